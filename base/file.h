@@ -1,0 +1,15 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/** Opens a path that a target or a profile named. A FIFO or a device is refused unopened. */
+MUST_CHECK struct error *file_open_regular(const char *path, int *fd_ret);
+
+/** The text of a small file, such as one in /proc. The caller frees it. NULL sets errno. */
+char *file_read_text(const char *path);
+
+/** Returns 0 or an errno. */
+MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);

@@ -1,0 +1,50 @@
+#include "base/id_index.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+static size_t capacity(const struct id_index *index)
+{
+    return index->slots ? (size_t)index->mask + 1 : 0;
+}
+
+static void place(struct id_index *index, struct id_slot slot)
+{
+    uint32_t position = slot.hash;
+    while (index->slots[position & index->mask].id_plus_one)
+        position++;
+    index->slots[position & index->mask] = slot;
+}
+
+static void grow(struct id_index *index)
+{
+    struct id_slot *old = index->slots;
+    size_t old_capacity = capacity(index);
+    size_t new_capacity = MAX(old_capacity * 2, 16);
+    index->slots = xcalloc(new_capacity, sizeof *index->slots);
+    index->mask = (uint32_t)(new_capacity - 1);
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].id_plus_one)
+            place(index, old[i]);
+    free(old);
+}
+
+void id_index_add(struct id_index *index, uint64_t hash, size_t id)
+{
+    if (!index->slots || index->count >= capacity(index) / 4 * 3)
+        grow(index);
+    place(index, (struct id_slot){ (uint32_t)hash, (uint32_t)id + 1 });
+    index->count++;
+}
+
+size_t id_index_memory(const struct id_index *index)
+{
+    return capacity(index) * sizeof *index->slots;
+}
+
+void id_index_deinit(struct id_index *index)
+{
+    free(index->slots);
+    *index = (struct id_index){ 0 };
+}

@@ -1,0 +1,18 @@
+base_needs = [dependency('threads'), dependency('libxxhash')]
+base = declare_dependency(
+  link_with: static_library(
+    'base',
+    'alloc.c',
+    'build_id.c',
+    'error.c',
+    'file.c',
+    'id_index.c',
+    'map.c',
+    'thread.c',
+    'vector.c',
+    include_directories: top,
+    dependencies: base_needs,
+  ),
+  include_directories: top,
+  dependencies: base_needs,
+)

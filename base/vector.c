@@ -1,0 +1,10 @@
+#include "base/vector.h"
+
+#include "base/alloc.h"
+
+void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+    size_t doubled = MAX(*capacity * 2, 8);
+    *capacity = MAX(needed, doubled);
+    return xreallocarray(items, *capacity, item_size);
+}

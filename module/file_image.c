@@ -1,0 +1,95 @@
+#include "module/file_image.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+// A copy outlives `cp new old`, which rewrites a file in place. Larger files cost too much to copy.
+#define LARGEST_COPY (128 * KIB)
+
+static size_t page_size;
+
+/** A mapped file was cut short: carry on over zeros, which every parser takes as damage. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    int saved_errno = errno;
+    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    errno = saved_errno;
+}
+
+static void catch_bus_errors(void)
+{
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
+    sigaction(SIGBUS, &action, NULL);
+}
+
+struct error *file_image_open(const char *path, struct file_image *ret)
+{
+    SCOPED(fd_guard) int fd = -1;
+    struct error *error = file_open_regular(path, &fd);
+    if (error)
+        return error;
+    struct stat status;
+    if (fstat(fd, &status))
+        return error_os(errno, "cannot read %s", path);
+    size_t size = (size_t)status.st_size;
+
+    if (size <= LARGEST_COPY) {
+        SCOPED(free_guard) void *copy = xmalloc(size);
+        ssize_t copied = pread(fd, copy, size, 0);
+        if (copied < 0)
+            return error_os(errno, "cannot read %s", path);
+        *ret = (struct file_image){ { TAKE(copy), (size_t)copied }, -1, status };
+        return NULL;
+    }
+
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_bus_errors);
+    void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (mapped == MAP_FAILED)
+        return error_os(errno, "cannot map %s", path);
+    *ret = (struct file_image){ { mapped, size }, take_fd(&fd), status };
+    return NULL;
+}
+
+struct file_image file_image_adopt(void *bytes, size_t size)
+{
+    return (struct file_image){ .bytes = { bytes, size }, .fd = -1 };
+}
+
+void file_image_deinit(struct file_image *image)
+{
+    if (image->fd < 0) {
+        free((void *)image->bytes.data);
+    } else {
+        munmap((void *)image->bytes.data, image->bytes.size);
+        close(image->fd);
+    }
+    *image = file_image_adopt(NULL, 0);
+}
+
+bool file_image_matches(const struct file_image *image, const struct stat *status)
+{
+    const struct stat *opened = &image->status;
+    return status->st_dev == opened->st_dev && status->st_ino == opened->st_ino &&
+           status->st_size == opened->st_size && status->st_mtim.tv_sec == opened->st_mtim.tv_sec &&
+           status->st_mtim.tv_nsec == opened->st_mtim.tv_nsec;
+}
+
+bool file_image_is_spoiled(const struct file_image *image)
+{
+    struct stat status;
+    return image->fd >= 0 && (fstat(image->fd, &status) || !file_image_matches(image, &status));
+}

@@ -1,0 +1,78 @@
+// What a source tells about its target, whichever way it found out.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/address.h"
+#include "base/build_id.h"
+#include "base/cursor.h"
+
+enum event_type {
+    EVENT_SAMPLE,
+    EVENT_MAPPING,  // executable memory was mapped, over whatever was there
+    EVENT_NAME,     // a thread was named; `tid` may be new, as when attaching
+    EVENT_EXEC,     // a process dropped its mappings and other threads, and has a new name
+    EVENT_FORK,     // a thread was born; a process too, if `pid` differs from `parent_pid`
+    EVENT_EXIT,     // a thread ended
+    EVENT_LOST,     // records were dropped, between `since` and `time`
+    EVENT_THROTTLE, // the kernel held sampling back, between `since` and `time`
+};
+
+struct sample_event {
+    /** How much of the event it stands for: nanoseconds for cpu-clock. */
+    uint64_t weight;
+    /** The thread was in the kernel. Registers and stack are those with which it left user code. */
+    bool in_kernel;
+    /** Of the user code: 4, 8, or 0 where the sample has no registers. */
+    uint8_t address_size;
+    /** Which registers follow, by PERF_REG_* number. */
+    uint64_t register_mask;
+    /** Eight bytes for each bit of the mask, lowest first. Not aligned. */
+    struct span registers;
+    /** From the stack pointer up. Only bytes that the kernel filled. */
+    struct span stack;
+    /** The kernel filled all of the room it had, so the stack may go on. */
+    bool stack_is_cut;
+    /** Eight bytes an address, leaf first: the user part of a chain that the kernel walked. */
+    struct span user_chain;
+    /** The sampled instruction, for a recording that has neither registers nor a chain. */
+    uint64_t avma;
+};
+
+struct mapping_event {
+    struct address_range avmas;
+    uint64_t offset;
+    /** As the kernel gives it: also "[vdso]", "//anon", "/memfd:name (deleted)". */
+    const char *path;
+    /** The file's identity, as far as it is known: a build id (else NULL), an inode (else 0). */
+    const struct build_id *build_id;
+    uint64_t inode;
+};
+
+/** What its pointers point at lives until the handler returns. */
+struct event {
+    enum event_type type;
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t time;
+    union {
+        struct sample_event sample;
+        struct mapping_event mapping;
+        /** For EVENT_NAME and EVENT_EXEC. */
+        const char *name;
+        struct {
+            uint32_t parent_pid;
+            uint32_t parent_tid;
+        } fork;
+        struct {
+            uint64_t since;
+            uint64_t samples;
+            /** Records of mappings and threads. */
+            uint64_t records;
+        } lost;
+        struct {
+            uint64_t since;
+        } throttle;
+    };
+};

@@ -1,0 +1,31 @@
+// The source that samples running processes with perf_event_open().
+#pragma once
+
+#include <sys/types.h>
+
+#include "perf/source.h"
+
+enum live_target {
+    LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
+    LIVE_PROCESSES, // every thread of each process
+    LIVE_THREADS,   // only these threads
+};
+
+struct live_options {
+    enum live_target target;
+    const pid_t *ids;
+    size_t id_count;
+    unsigned hz;
+    /** 0 for the most that the rings allow. */
+    size_t stack_bytes;
+    /** Follow mappings and threads from the start, but take no sample before live_resume(). */
+    bool paused;
+};
+
+/**
+ * Follows the targets, and the threads and children that they start later. For a target that
+ * already runs, the first events tell the threads and mappings that it has.
+ */
+MUST_CHECK struct error *live_open(const struct live_options *options, struct source **ret);
+
+void live_resume(struct source *source);

@@ -1,0 +1,52 @@
+// The interface of every source of events.
+#pragma once
+
+#include "base/error.h"
+#include "perf/event.h"
+
+struct source;
+
+typedef void event_handler(const struct event *event, void *context);
+
+struct source_ops {
+    /** Hands over the events that are waiting, in order of time. A live source never blocks. */
+    struct error *(*read)(struct source *source, event_handler *handle, void *context);
+    /** Ends sampling. What was taken until then can still be read. */
+    void (*stop)(struct source *source);
+    void (*destroy)(struct source *source);
+};
+
+struct source {
+    const struct source_ops *ops;
+    /** "perf" or "perf.data". */
+    const char *name;
+    /** Such as "cpu-clock". */
+    const char *event_name;
+    uint64_t hz;
+    uint64_t stack_bytes;
+    /** The ELF machine of the kernel that took the samples. */
+    uint16_t machine;
+    /** The pids are of processes that run here and now, and times are on CLOCK_MONOTONIC. */
+    bool is_live;
+    bool samples_kernel;
+    /** Readable when `read` has work; -1 if it always has. */
+    int fd;
+
+    // Brought up to date by `read`.
+    /** No event will follow: the source was stopped, or its targets or its file have ended. */
+    bool ended;
+    /** Every event up to this time has been handed over. */
+    uint64_t read_until;
+    /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
+    uint64_t cpu_ns;
+
+    /** Set by the reader: deliver samples within a few milliseconds, at some cost in wake-ups. */
+    _Atomic bool hurry;
+};
+
+static inline void source_destroy(struct source *source)
+{
+    if (source)
+        source->ops->destroy(source);
+}
+DEFINE_GUARD(source)

@@ -1,0 +1,200 @@
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+static void add_built_in_frame(struct profile *profile, const char *name)
+{
+    struct profile_place place = { .function = profile_intern_function(profile, name, 0) };
+    frame_id frame = profile_add_frame(profile, 0, 0, 0);
+    profile_name_frame(profile, frame, &place, 1);
+    vector_push(&profile->stacks, (struct profile_stack){ STACK_ROOT, frame });
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = xcalloc(1, sizeof *profile);
+    profile_add_module(profile, "", "");
+    vector_push(&profile->stacks, (struct profile_stack){ STACK_ROOT, 0 });
+    add_built_in_frame(profile, "[truncated]");
+    add_built_in_frame(profile, "[broken]");
+    profile_clear_logs(profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    vector_for_each (string, &profile->strings)
+        free(*string);
+    vector_deinit(&profile->command);
+    vector_deinit(&profile->strings);
+    vector_deinit(&profile->modules);
+    vector_deinit(&profile->functions);
+    vector_deinit(&profile->places);
+    vector_deinit(&profile->frames);
+    vector_deinit(&profile->stacks);
+    vector_deinit(&profile->threads);
+    vector_deinit(&profile->notes);
+    vector_deinit(&profile->samples);
+    vector_deinit(&profile->markers);
+    vector_deinit(&profile->named_frames);
+    vector_deinit(&profile->changed_threads);
+    id_index_deinit(&profile->string_index);
+    id_index_deinit(&profile->function_index);
+    id_index_deinit(&profile->stack_index);
+    free(profile);
+}
+
+static uint64_t hash_string(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
+static uint64_t hash_ids(uint32_t first, uint32_t second)
+{
+    return hash_u64((uint64_t)first << 32 | second);
+}
+
+string_id profile_intern_string(struct profile *profile, const char *text)
+{
+    struct id_index *index = &profile->string_index;
+    for (size_t id = index->count; id < profile->strings.count; id++)
+        id_index_add(index, hash_string(profile->strings.items[id]), id);
+
+    text = text ? text : "";
+    uint64_t hash = hash_string(text);
+    id_index_for_each_match (id, index, hash)
+        if (strcmp(profile->strings.items[id], text) == 0)
+            return id;
+    id_index_add(index, hash, profile->strings.count);
+    vector_push(&profile->strings, xstrdup(text));
+    return (string_id)profile->strings.count - 1;
+}
+
+function_id profile_intern_function(struct profile *profile, const char *name, module_id module)
+{
+    struct id_index *index = &profile->function_index;
+    const struct profile_function *known = profile->functions.items;
+    for (size_t id = index->count; id < profile->functions.count; id++)
+        id_index_add(index, hash_ids(known[id].name, known[id].module), id);
+
+    struct profile_function function = { profile_intern_string(profile, name), module };
+    id_index_for_each_match (id, index, hash_ids(function.name, module))
+        if (known[id].name == function.name && known[id].module == module)
+            return id;
+    vector_push(&profile->functions, function);
+    return (function_id)profile->functions.count - 1;
+}
+
+stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame)
+{
+    struct id_index *index = &profile->stack_index;
+    const struct profile_stack *known = profile->stacks.items;
+    for (size_t id = index->count + 1; id < profile->stacks.count; id++) // all but STACK_ROOT
+        id_index_add(index, hash_ids(known[id].parent, known[id].frame), id);
+
+    id_index_for_each_match (id, index, hash_ids(parent, frame))
+        if (known[id].parent == parent && known[id].frame == frame)
+            return id;
+    vector_push(&profile->stacks, (struct profile_stack){ parent, frame });
+    return (stack_id)profile->stacks.count - 1;
+}
+
+module_id profile_add_module(struct profile *profile, const char *path, const char *build_id)
+{
+    struct profile_module module = { .path = profile_intern_string(profile, path) };
+    module.build_id = profile_intern_string(profile, build_id);
+    vector_push(&profile->modules, module);
+    return (module_id)profile->modules.count - 1;
+}
+
+const char *profile_module_name(const struct profile *profile, module_id module)
+{
+    return basename(profile_string(profile, profile->modules.items[module].path));
+}
+
+frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t svma,
+                           uint64_t start_svma)
+{
+    vector_push(&profile->frames,
+                (struct profile_frame){ .svma = svma, .start_svma = start_svma, .module = module });
+    return (frame_id)profile->frames.count - 1;
+}
+
+static void set_places(struct profile *profile, struct profile_frame *frame,
+                       const struct profile_place *places, size_t count)
+{
+    frame->first_place = (uint32_t)profile->places.count;
+    frame->place_count = (uint16_t)count;
+    vector_append(&profile->places, places, count);
+}
+
+void profile_name_frame(struct profile *profile, frame_id frame, const struct profile_place *places,
+                        size_t count)
+{
+    set_places(profile, &profile->frames.items[frame], places, count);
+    profile->frames.items[frame].named = true;
+    vector_push(&profile->named_frames, frame);
+}
+
+void profile_fill_unnamed_frames(struct profile *profile)
+{
+    for (; profile->frames_with_places < profile->frames.count; profile->frames_with_places++) {
+        struct profile_frame *frame = &profile->frames.items[profile->frames_with_places];
+        if (frame->place_count)
+            continue;
+        const char *module = frame->module ? profile_module_name(profile, frame->module) : "?";
+        SCOPED(free_guard) char *name = xasprintf("%s+0x%" PRIx64, module, frame->start_svma);
+        struct profile_place place = { .function =
+                                           profile_intern_function(profile, name, frame->module) };
+        set_places(profile, frame, &place, 1);
+    }
+}
+
+thread_id profile_add_thread(struct profile *profile, struct profile_thread thread)
+{
+    thread_id id = (thread_id)profile->threads.count;
+    vector_push(&profile->threads, thread);
+    vector_push(&profile->changed_threads, id);
+    return id;
+}
+
+struct profile_thread *profile_change_thread(struct profile *profile, thread_id thread)
+{
+    vector_push(&profile->changed_threads, thread);
+    return &profile->threads.items[thread];
+}
+
+void profile_mark(struct profile *profile, const char *name, const char *detail, uint64_t start,
+                  uint64_t end)
+{
+    struct profile_marker marker = { .start = start, .end = end, .thread = NO_THREAD };
+    marker.name = profile_intern_string(profile, name);
+    marker.detail = profile_intern_string(profile, detail);
+    vector_push(&profile->markers, marker);
+}
+
+struct profile_note *profile_note(struct profile *profile, enum note_topic topic, module_id module,
+                                  const char *cause, const char *advice)
+{
+    string_id cause_id = profile_intern_string(profile, cause);
+    vector_for_each (note, &profile->notes)
+        if (note->topic == topic && note->module == module && note->cause == cause_id)
+            return note;
+    vector_push(&profile->notes,
+                (struct profile_note){ topic, module, cause_id,
+                                       profile_intern_string(profile, advice), 0 });
+    return &vector_last(&profile->notes);
+}
+
+void profile_clear_logs(struct profile *profile)
+{
+    profile->samples.count = 0;
+    profile->markers.count = 0;
+    profile->named_frames.count = 0;
+    profile->changed_threads.count = 0;
+}

@@ -1,0 +1,244 @@
+// The data model: tables that refer to each other by index. One thread at a time may use it.
+//
+// A sample has a stack; a stack is a frame and the stack of its caller; a frame is an address in
+// a module; and a frame's name is a list of places, one for each level of inlining. Names arrive
+// after their frames, so that a slow debug file never holds up samples.
+//
+// Times are nanoseconds since the recording began.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/id_index.h"
+#include "base/vector.h"
+
+/** 0 is the empty string. */
+typedef uint32_t string_id;
+/** 0 is no module. */
+typedef uint32_t module_id;
+typedef uint32_t function_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+
+struct profile_module {
+    string_id path;
+    /** In lower-case hex. */
+    string_id build_id;
+};
+
+struct profile_function {
+    /** Demangled and in full. */
+    string_id name;
+    module_id module;
+};
+
+/** A function and a line in it. For all but a frame's last place, the line is that of a call. */
+struct profile_place {
+    function_id function;
+    string_id file;
+    uint32_t line;
+};
+
+struct profile_frame {
+    /** In a caller, the return address minus one: a byte of the call. An avma if not in a file. */
+    uint64_t svma;
+    /** Where its function starts, if CFI tells; else `svma`. */
+    uint64_t start_svma;
+    module_id module;
+    /** In `places`: the real function, then the calls inlined into it, the innermost last. */
+    uint32_t first_place;
+    uint16_t place_count;
+    /** Unset while it has no places, or only a stand-in such as "libfoo.so+0x1a40". */
+    bool named;
+};
+
+/** A parent always has a lower id than its children. */
+struct profile_stack {
+    stack_id parent;
+    frame_id frame;
+};
+
+// Every profile starts with these frames and stacks.
+enum {
+    FRAME_TRUNCATED, // "[truncated]"
+    FRAME_BROKEN,    // "[broken]"
+    FRAME_BUILT_IN_COUNT,
+};
+enum {
+    STACK_ROOT,      // the empty stack: it has no frame, and is its own parent
+    STACK_TRUNCATED, // FRAME_TRUNCATED, which stands for the missing callers of a stack
+    STACK_BROKEN,    // FRAME_BROKEN, likewise
+    STACK_BUILT_IN_COUNT,
+};
+
+/** How a stack was obtained. Where several apply, the last counts. The values are stored. */
+enum stack_kind {
+    STACK_KIND_COMPLETE,  // reached the thread's root through CFI or sound frame pointers
+    STACK_KIND_JOINED,    // deeper than the kernel's copy; the outer part was added and verified
+    STACK_KIND_GUESSED,   // crossed a frame without CFI by analysing code or scanning the stack
+    STACK_KIND_TRUNCATED, // the copy ended first
+    STACK_KIND_BROKEN,    // no rule, or a rule that gave nonsense
+    STACK_KIND_COUNT,
+};
+
+#define PROFILE_MAX_THREADS (1U << 24)
+
+/** Samples are in no strict order of time. */
+struct profile_sample {
+    uint64_t time;
+    /** How much of the event it stands for: nanoseconds for cpu-clock. */
+    uint64_t weight;
+    stack_id stack;
+    thread_id thread : 24;
+    /** An enum stack_kind. */
+    uint32_t kind : 8;
+};
+
+/** An exec starts a new one under the same tid, as does a tid that is used again. */
+struct profile_thread {
+    uint32_t pid;
+    uint32_t tid;
+    /** The last that it had. */
+    string_id name;
+    uint64_t start;
+    /** 0 if it outlived the recording. */
+    uint64_t end;
+};
+
+#define NO_THREAD UINT32_MAX
+
+/** The names of the profiler's own begin with "sps:". */
+struct profile_marker {
+    uint64_t start;
+    /** Equal to `start` for an instant. */
+    uint64_t end;
+    string_id name;
+    string_id detail;
+    /** NO_THREAD for the profiler's own. */
+    thread_id thread;
+};
+
+/** The values are stored. */
+enum note_topic {
+    NOTE_RECORDING, // about the recording as a whole
+    NOTE_STACKS,    // why stacks broke in a module, or had to be guessed
+    NOTE_NAMES,     // why a module lacks names
+    NOTE_TOPIC_COUNT,
+};
+
+/** Something that lowers the profile's quality, with its cause and what would cure it. */
+struct profile_note {
+    enum note_topic topic;
+    module_id module;
+    string_id cause;
+    string_id advice;
+    /** The samples that it spoiled, where they are counted; else 0. */
+    uint64_t samples;
+};
+
+/** What is known of the recording as a whole. A fact that is unknown is 0. */
+struct profile_facts {
+    /** "perf", or "perf.data" for an import. */
+    string_id source;
+    /** Such as "cpu-clock". */
+    string_id event;
+    uint64_t hz;
+    /** The size of the kernel's copy of each stack. */
+    uint64_t stack_bytes;
+    /** 1 if time in the kernel gave samples too. */
+    uint64_t kernel_sampled;
+    /** Unix time in nanoseconds of time 0. */
+    uint64_t start_unix_ns;
+    uint64_t wall_ns;
+    /** The CPU time that the target used while it was recorded, sampled or not. */
+    uint64_t cpu_ns;
+    /** Dropped by the kernel or by sps for lack of room. */
+    uint64_t lost_samples;
+    /** Lost records of mappings and threads. After one, stacks may break. */
+    uint64_t lost_records;
+    /** How often, and for how long, the kernel held sampling back. */
+    uint64_t throttles;
+    uint64_t throttled_ns;
+    /** 1 once sampling is complete, which it is from `ready_ns` on. */
+    uint64_t ready;
+    uint64_t ready_ns;
+    uint64_t own_cpu_ns;
+    uint64_t own_peak_rss_bytes;
+    uint64_t own_cfi_bytes;
+    /** 1 once the recording has ended in good order. */
+    uint64_t finished;
+};
+
+struct profile {
+    struct profile_facts facts;
+    /** The target's arguments. */
+    VECTOR(string_id) command;
+    /** Each stays where it is for as long as the profile lives. */
+    VECTOR(char *) strings;
+    VECTOR(struct profile_module) modules;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_place) places;
+    VECTOR(struct profile_frame) frames;
+    VECTOR(struct profile_stack) stacks;
+    VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_note) notes;
+
+    // Logs. A live profile's owner consumes and empties them, to keep its memory flat.
+    VECTOR(struct profile_sample) samples;
+    VECTOR(struct profile_marker) markers;
+    /** The frames that profile_name_frame() has named. */
+    VECTOR(frame_id) named_frames;
+    /** The threads that were added or changed; one may be listed twice. */
+    VECTOR(thread_id) changed_threads;
+
+    // Private. An index may lag behind its table, so that a reader can append without hashing.
+    struct id_index string_index;
+    struct id_index function_index;
+    struct id_index stack_index;
+    /** Frames below this have places. */
+    size_t frames_with_places;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+DEFINE_GUARD(profile)
+
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+    return profile->strings.items[id];
+}
+
+/** NULL counts as "". */
+string_id profile_intern_string(struct profile *profile, const char *text);
+function_id profile_intern_function(struct profile *profile, const char *name, module_id module);
+stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame);
+
+module_id profile_add_module(struct profile *profile, const char *path, const char *build_id);
+/** The last part of the module's path; "" for no module. */
+const char *profile_module_name(const struct profile *profile, module_id module);
+
+/** Adds a frame with no name. The caller sees to it that an address gets only one. */
+frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t svma,
+                           uint64_t start_svma);
+/** Names a frame, or names it again. `count` is 1 to UINT16_MAX. */
+void profile_name_frame(struct profile *profile, frame_id frame, const struct profile_place *places,
+                        size_t count);
+/** Gives each frame that has no places a stand-in. Queries need this done. */
+void profile_fill_unnamed_frames(struct profile *profile);
+
+thread_id profile_add_thread(struct profile *profile, struct profile_thread thread);
+/** The thread, to be changed at once. */
+struct profile_thread *profile_change_thread(struct profile *profile, thread_id thread);
+
+/** Adds a marker for the profiler's own work. */
+void profile_mark(struct profile *profile, const char *name, const char *detail, uint64_t start,
+                  uint64_t end);
+/** The note with this topic, module and cause, added if it is new. Valid until the next call. */
+struct profile_note *profile_note(struct profile *profile, enum note_topic topic, module_id module,
+                                  const char *cause, const char *advice);
+
+/** Empties the logs. */
+void profile_clear_logs(struct profile *profile);

@@ -1,0 +1,64 @@
+// A live recording: launch or attach, sample, and grow a profile. `sps record` and `sps-top`
+// differ only in what they do with the profile.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+#define SESSION_DEFAULT_HZ 997
+
+struct session_options {
+    /** The program to launch, ending in NULL; or NULL to attach to `ids`. */
+    char *const *command;
+    /** Descriptors for the program's standard streams; NULL leaves it ours. */
+    const int *streams;
+    const pid_t *ids;
+    size_t id_count;
+    /** `ids` are single threads, not processes. */
+    bool ids_are_threads;
+    unsigned hz;
+    /** 0 for the most that the rings allow. */
+    size_t stack_bytes;
+    /** Sampling starts after `delay_ns`, and lasts `duration_ns` unless that is 0. */
+    uint64_t delay_ns;
+    uint64_t duration_ns;
+    /** Skip DWARF: no inlined calls, files or lines. */
+    bool no_inline;
+};
+
+struct session;
+
+/**
+ * Notes the signal mask, ignored signals and limits that a launched program is to inherit. Call it
+ * before changing any of them.
+ */
+void session_save_inheritance(void);
+
+/**
+ * On failure, `status_ret` is the exit status to report: 126 or 127 if the program can't be run,
+ * else 0.
+ */
+MUST_CHECK struct error *session_start(const struct session_options *options, struct session **ret,
+                                       int *status_ret);
+/** Detaches. The target runs on. */
+void session_destroy(struct session *session);
+DEFINE_GUARD(session)
+
+/** The session owns it. The caller consumes its logs, and empties them. */
+struct profile *session_profile(struct session *session);
+/** The launched program's pid, or 0. */
+pid_t session_child(const struct session *session);
+
+/** Readable when session_step() has work. */
+int session_fd(const struct session *session);
+/** Adds what has happened to the profile, and updates its facts. Never waits for the target. */
+MUST_CHECK struct error *session_step(struct session *session);
+/** The target has exited, or the duration is over: time for session_finish(). */
+bool session_is_over(const struct session *session);
+/** Stops sampling, and completes the profile with the last samples and names. */
+MUST_CHECK struct error *session_finish(struct session *session);
+
+/** Whether the launched program has ended; then `ret` is its status as a shell gives it. */
+bool session_child_status(struct session *session, int *ret);
