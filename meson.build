@@ -32,6 +32,8 @@ subdir('module')
 
 subdir('profile')
 
+subdir('cli')
+
 if get_option('tests').allowed()
   cmocka = dependency('cmocka', required: get_option('tests'))
   if cmocka.found()

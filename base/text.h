@@ -1,0 +1,29 @@
+// Text from a profiled program or a file, made safe to show. The encoding is that of LC_CTYPE.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/vector.h"
+
+/** Borrowed strings. */
+struct text_vector {
+    VECTOR_FIELDS(const char *);
+};
+
+/**
+ * A copy that can't move a cursor, end a line or turn the text around: each byte of such a
+ * character, and each byte that is no text, becomes "\xNN".
+ */
+ALLOCATES char *text_inert(const char *text);
+/** Writes text_inert(text). */
+void text_print(FILE *out, const char *text);
+/** Formats, and writes the result as inert text and then a newline. */
+void text_print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** The columns that inert text takes on a terminal. */
+size_t text_width(const char *inert);
+/** How many bytes from the start of inert text fit in `columns`. */
+size_t text_prefix(const char *inert, size_t columns);
+/** Inert text of at most `columns`. What is too long loses its middle to "..". */
+ALLOCATES char *text_fit(const char *text, size_t columns);

@@ -1,0 +1,93 @@
+// A command and its options, as tables. Parsing and --help are made from them.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define DEFAULT_PROFILE_PATH "sps.data"
+
+/** Stores what the user typed in `field`. `text` is NULL for an option that takes no value. */
+typedef struct error *option_setter(void *field, const char *text);
+
+struct option_spec {
+    /** Without its dashes. */
+    const char *name;
+    /** 0 if it has no short form. */
+    char letter;
+    /** What --help calls its value, such as "FILE"; NULL if it takes none. */
+    const char *value;
+    const char *help;
+    option_setter *set;
+    /** Of its field, within the settings of its group. */
+    size_t offset;
+};
+
+struct option_group {
+    const char *title;
+    /** Ends with an empty entry. */
+    const struct option_spec *options;
+    /** Of the group's settings, within the command's. */
+    size_t offset;
+};
+
+struct example {
+    const char *line;
+    const char *purpose;
+};
+
+struct command {
+    const char *name;
+    /** A few words, for the list of commands. */
+    const char *summary;
+    /** What follows the command's name; one line for each form. */
+    const char *usage;
+    /** Lines of at most 80 columns. */
+    const char *description;
+    /** Each of these ends with an empty entry. */
+    const struct option_group *groups;
+    const struct example *examples;
+    /** Its operands are a program and its arguments, so the first one ends the options. */
+    bool launches;
+    /** `argv[0]` is the command's name. Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+/**
+ * Stores the options in `settings`, and returns the operands, which end in NULL. It exits after
+ * --help, --version and wrong usage.
+ */
+char **command_parse(const struct command *command, int argc, char **argv, void *settings);
+void command_print_help(const struct command *command, FILE *out);
+void print_examples(const struct example *examples, FILE *out);
+
+/** Prints `error`, and exits with EXIT_USAGE. */
+_Noreturn void command_misused(const struct command *command, struct error *error);
+/** The profile to read: `input` (from -i), or the only operand, or the default. */
+const char *command_input(const struct command *command, const char *input, char **operands);
+
+/** For a `bool`. */
+option_setter option_flag;
+/** For a `const char *`, which is never empty. */
+option_setter option_text;
+/** For an `unsigned`, from 1 up. */
+option_setter option_count;
+/** For a `uint64_t`, in nanoseconds. */
+option_setter option_duration;
+/** Likewise, but not 0. */
+option_setter option_period;
+/** For a `size_t`, from 1 up. */
+option_setter option_size;
+/** For a `double` from 0 to 1. */
+option_setter option_percent;
+/** For a `struct text_vector`: the option may be given many times. */
+option_setter option_list;
+
+/** The option -i, for the `const char *` at `offset`. */
+#define INPUT_OPTION(offset)                                                                       \
+    {                                                                                              \
+        "input", 'i', "FILE", "the profile to read (default: " DEFAULT_PROFILE_PATH ")",           \
+            option_text, offset                                                                    \
+    }

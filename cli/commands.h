@@ -1,0 +1,4 @@
+// The commands of `sps`. Each is defined in the file of its name, and listed in sps.c.
+#pragma once
+
+#include "cli/command.h"

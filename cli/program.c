@@ -1,0 +1,61 @@
+#include "cli/program.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static int fatal_status = EXIT_FAILURE;
+static void (*fatal_tidy)(void);
+
+static void out_of_memory(void)
+{
+    if (fatal_tidy)
+        fatal_tidy();
+    fputs("sps: out of memory\n", stderr);
+    _exit(fatal_status);
+}
+
+void program_start(void)
+{
+    // Names are UTF-8 whatever the user's locale, so that scripts get the same bytes everywhere.
+    setlocale(LC_CTYPE, "C.UTF-8");
+    on_out_of_memory(out_of_memory);
+}
+
+void program_on_fatal(int status, void (*tidy)(void))
+{
+    fatal_status = status;
+    fatal_tidy = tidy;
+}
+
+int program_finish(int status)
+{
+    // A closed pipe has ended the process by now, unless SIGPIPE is ignored.
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+        return status;
+    return fail_with(error_os(errno, "cannot write to standard output"),
+                     status ? status : fatal_status);
+}
+
+void print_version(void)
+{
+    puts("sps " SPS_VERSION);
+}
+
+void print_error(struct error *error)
+{
+    fflush(stdout);
+    text_print_line(stderr, "sps: %s", error->message);
+    if (error->advice)
+        text_print_line(stderr, "     %s", error->advice);
+    error_destroy(error);
+}
+
+int fail_with(struct error *error, int status)
+{
+    print_error(error);
+    return status;
+}

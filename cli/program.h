@@ -1,0 +1,24 @@
+// What `sps` and `sps-top` do as processes: start, messages and exit status.
+#pragma once
+
+#include "base/error.h"
+
+// Beside EXIT_SUCCESS and EXIT_FAILURE.
+enum {
+    EXIT_USAGE = 2,
+    /** In place of EXIT_FAILURE, where the status is otherwise that of a launched program. */
+    EXIT_OWN_FAILURE = 125,
+};
+
+/** Touches no signal, limit or variable that a launched program would inherit. */
+void program_start(void);
+/** Flushes standard output. Returns `status`, or a failure if output was lost. */
+int program_finish(int status);
+/** Sets the status for running out of memory, and what to call first. `tidy` may be NULL. */
+void program_on_fatal(int status, void (*tidy)(void));
+
+void print_version(void);
+/** Prints the cause and the advice on standard error, as inert text, and destroys `error`. */
+void print_error(struct error *error);
+/** print_error(), then returns `status`. */
+int fail_with(struct error *error, int status);
