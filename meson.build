@@ -30,6 +30,8 @@ subdir('base')
 
 subdir('module')
 
+subdir('symbols')
+
 subdir('profile')
 
 subdir('cli')

@@ -1,0 +1,100 @@
+#include "symbols/demangle.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+
+#define HAVE_DECL_BASENAME 1 // or libiberty.h declares it differently from <string.h>
+#include <libiberty/demangle.h>
+
+#include "base/cleanup.h"
+#include "base/vector.h"
+
+// libiberty's own limit refuses C++ symbols over 1 KiB, which templates often exceed. Its use of
+// the stack grows with the symbol, and a short symbol can expand exponentially, so both are
+// bounded.
+#define LONGEST_SYMBOL (8 * KIB)
+#define LONGEST_NAME (64 * KIB)
+
+struct output {
+    VECTOR(char) text;
+    jmp_buf too_long;
+};
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref emit, void *output);
+
+static void emit(const char *text, size_t length, void *data)
+{
+    struct output *output = data;
+    if (output->text.count + length > LONGEST_NAME)
+        longjmp(output->too_long, 1);
+    vector_append(&output->text, text, length);
+}
+
+static bool run_into(struct output *output, demangler *run, const char *symbol, int options)
+{
+    if (setjmp(output->too_long))
+        return false;
+    return run(symbol, options, emit, output) && output->text.count;
+}
+
+static char *demangle_with(demangler *run, const char *symbol, int options)
+{
+    struct output output = { 0 };
+    bool done = run_into(&output, run, symbol, options);
+    char *name = done ? xstrndup(output.text.items, output.text.count) : NULL;
+    vector_deinit(&output.text);
+    return name;
+}
+
+static char *demangle_cxx(const char *symbol)
+{
+    char *name = demangle_with(cplus_demangle_v3_callback, symbol,
+                               DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+    char *clone = name ? strstr(name, " [clone ") : NULL;
+    if (clone)
+        *clone = '\0';
+    return name;
+}
+
+static bool is_copy_suffix(const char *word)
+{
+    static const char *const suffixes[] = {
+        "__part", "__uniq",     "abi0",     "clone", "cold",        "constprop",
+        "isra",   "localalias", "lto_priv", "llvm",  "specialized", "part",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+        if (strcmp(word, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_number(const char *word, const char *digits)
+{
+    return *word && !word[strspn(word, digits)];
+}
+
+static void drop_suffixes(char *symbol)
+{
+    char *version = strchr(symbol, '@');
+    if (version && version != symbol)
+        *version = '\0';
+    char *hash = strstr(symbol, ".llvm.");
+    if (hash && hash != symbol && is_number(hash + strlen(".llvm."), "0123456789ABCDEF"))
+        *hash = '\0';
+    for (char *dot; (dot = strrchr(symbol, '.')) && dot != symbol; *dot = '\0')
+        if (!is_copy_suffix(dot + 1) && !is_number(dot + 1, "0123456789"))
+            break;
+}
+
+char *demangle(const char *symbol)
+{
+    SCOPED(free_guard) char *plain = xstrdup(symbol);
+    drop_suffixes(plain);
+    if (plain[0] != '_' || strlen(plain) > LONGEST_SYMBOL)
+        return TAKE(plain);
+    // Rust goes first, since its legacy names are valid C++ too.
+    char *name = demangle_with(rust_demangle_callback, plain, 0);
+    if (!name)
+        name = plain[1] == 'D' ? dlang_demangle(plain, DMGL_PARAMS) : demangle_cxx(plain);
+    return name ? name : TAKE(plain);
+}

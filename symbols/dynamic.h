@@ -1,0 +1,58 @@
+// The tables that the dynamic linker uses. They need no section headers.
+#pragma once
+
+#include "module/elf_file.h"
+
+/** A table that the file lacks is empty. */
+struct dynamic_tables {
+    struct span symbols;
+    struct span strings;
+    /** 16 bits a symbol. */
+    struct span versions;
+    struct span plt_relocations;
+    /** Without the relative ones, where the file tells how many those are. */
+    struct span other_relocations;
+    bool relocations_have_addends;
+    uint64_t got_svma;
+};
+
+struct dynamic_tables dynamic_tables_find(const struct elf_file *file);
+
+struct elf_symbol {
+    uint64_t svma;
+    uint64_t size;
+    uint32_t name;
+    uint16_t section;
+    uint8_t info;
+};
+
+static inline size_t elf_symbol_size(unsigned address_size)
+{
+    return address_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+/** All zeros past the end of `symbols`. */
+static inline struct elf_symbol elf_symbol_at(struct span symbols, unsigned address_size,
+                                              size_t index)
+{
+    struct cursor cursor = cursor_at(symbols, index * elf_symbol_size(address_size));
+    struct elf_symbol symbol = { .name = cursor_u32(&cursor) };
+    if (address_size == 4) {
+        symbol.svma = cursor_u32(&cursor);
+        symbol.size = cursor_u32(&cursor);
+    }
+    symbol.info = (uint8_t)cursor_u16(&cursor);
+    symbol.section = cursor_u16(&cursor);
+    if (address_size == 8) {
+        symbol.svma = cursor_u64(&cursor);
+        symbol.size = cursor_u64(&cursor);
+    }
+    return symbol;
+}
+
+/** "" where `strings` has none at `offset`. */
+static inline const char *string_at(struct span strings, uint64_t offset)
+{
+    struct cursor cursor = cursor_at(strings, offset);
+    return cursor_string(&cursor);
+}

@@ -1,0 +1,20 @@
+// The stubs through which x86 code calls into other modules.
+#pragma once
+
+#include "module/elf_file.h"
+#include "symbols/dynamic.h"
+
+/** Where a stub leads. */
+struct plt_target {
+    /** As stored; NULL for an indirect function of the same module. */
+    const char *symbol;
+    /** The function that chooses that indirect function's code. */
+    uint64_t resolver_svma;
+};
+
+/** Whether `svma` is in a section of stubs. */
+bool plt_contains(const struct elf_file *file, uint64_t svma);
+
+/** Decodes the stub at `svma`. Without section headers it knows only stubs that bind lazily. */
+bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *dynamic,
+                     uint64_t svma, struct plt_target *ret);

@@ -1,0 +1,242 @@
+// Nothing is sorted. Two passes deal the symbols into buckets by address, and a lookup reads the
+// few symbols of a bucket in place. Only the names of the symbols that it finds are touched.
+#include "symbols/symbol_table.h"
+
+#include "base/alloc.h"
+
+#define SYMBOLS_PER_BUCKET 4
+#define VERSION_HIDDEN 0x8000
+
+struct bucket {
+    /** In `members`. The next bucket's `first` ends it. */
+    uint32_t first;
+    /** The highest end, from the start of the code, of the symbols here and in lower buckets. */
+    uint32_t reach;
+};
+
+struct symbol_table {
+    const struct elf_file *file;
+    struct span symbols;
+    struct span strings;
+    struct span versions;
+    /** Local functions are listed too, so nothing hides between one symbol and the next. */
+    bool lists_locals;
+
+    struct address_range code;
+    unsigned bucket_shift;
+    struct bucket *buckets;
+    uint32_t *members;
+};
+
+static struct elf_symbol symbol_at(const struct symbol_table *table, size_t index)
+{
+    return elf_symbol_at(table->symbols, table->file->address_size, index);
+}
+
+static struct address_range code_range(const struct elf_file *file)
+{
+    struct address_range code = { UINT64_MAX, 0 };
+    vector_for_each (segment, &file->segments)
+        if (segment->type == PT_LOAD && segment->flags & PF_X) {
+            code.start = MIN(code.start, segment->svma);
+            code.end = MAX(code.end, segment->svma + segment->memory_size);
+        }
+    if (code.start >= code.end)
+        return (struct address_range){ 0 };
+    code.end = code.start + MIN(code.end - code.start, UINT32_MAX);
+    return code;
+}
+
+/** The section of `symbol` if it holds code, or NULL. */
+static const struct elf_section *code_section(const struct symbol_table *table,
+                                              struct elf_symbol symbol)
+{
+    if (symbol.section >= table->file->sections.count)
+        return NULL;
+    const struct elf_section *section = &table->file->sections.items[symbol.section];
+    return section->flags & SHF_EXECINSTR ? section : NULL;
+}
+
+static inline bool is_code(const struct symbol_table *table, struct elf_symbol symbol)
+{
+    if (symbol.section == SHN_UNDEF || !symbol.name || !range_contains(table->code, symbol.svma) ||
+        symbol.size > table->code.end - symbol.svma)
+        return false;
+    unsigned type = ELF64_ST_TYPE(symbol.info);
+    return type == STT_FUNC || type == STT_GNU_IFUNC ||
+           (type == STT_NOTYPE && code_section(table, symbol));
+}
+
+static size_t bucket_of(const struct symbol_table *table, uint64_t svma)
+{
+    return (svma - table->code.start) >> table->bucket_shift;
+}
+
+static void fill_buckets(struct symbol_table *table)
+{
+    size_t count = MIN(table->symbols.size / elf_symbol_size(table->file->address_size), INT32_MAX);
+    table->code = code_range(table->file);
+    while (bucket_of(table, table->code.end) > count / SYMBOLS_PER_BUCKET)
+        table->bucket_shift++;
+    size_t bucket_count = bucket_of(table, table->code.end) + 2;
+    struct bucket *buckets = table->buckets = xcalloc(bucket_count, sizeof *buckets);
+
+    // The file is read only once, since it may be rewritten meanwhile.
+    SCOPED(free_guard) uint32_t *homes = xreallocarray(NULL, count + 1, sizeof *homes);
+    for (size_t i = 0; i < count; i++) {
+        struct elf_symbol symbol = symbol_at(table, i);
+        homes[i] = is_code(table, symbol) ? (uint32_t)bucket_of(table, symbol.svma) : UINT32_MAX;
+        if (homes[i] == UINT32_MAX)
+            continue;
+        struct bucket *bucket = &buckets[homes[i]];
+        bucket->first++;
+        bucket->reach =
+            MAX(bucket->reach, (uint32_t)(symbol.svma + symbol.size - table->code.start));
+        table->lists_locals |= ELF64_ST_BIND(symbol.info) == STB_LOCAL;
+    }
+    for (size_t i = 1; i < bucket_count; i++) {
+        buckets[i].first += buckets[i - 1].first;
+        buckets[i].reach = MAX(buckets[i].reach, buckets[i - 1].reach);
+    }
+    table->members = xcalloc(buckets[bucket_count - 1].first + 1, sizeof *table->members);
+    for (size_t i = count; i--;)
+        if (homes[i] != UINT32_MAX)
+            table->members[--buckets[homes[i]].first] = (uint32_t)i;
+}
+
+static struct symbol_table *symbol_table_create(struct symbol_table sources)
+{
+    fill_buckets(&sources);
+    return xmemdup(&sources, sizeof sources);
+}
+
+struct error *symbol_table_from_symtab(struct elf_file *file, struct symbol_table **ret)
+{
+    *ret = NULL;
+    struct elf_section *symbols = elf_file_section(file, ".symtab");
+    if (!symbols)
+        return NULL;
+    struct elf_section *strings =
+        symbols->link < file->sections.count ? &file->sections.items[symbols->link] : NULL;
+    if (!strings || strings->type != SHT_STRTAB || strings->stored.size < strings->size ||
+        symbols->stored.size < symbols->size)
+        return error_create("the symbol table of %s is damaged", file->path);
+
+    struct symbol_table sources = { .file = file };
+    struct error *error;
+    if ((error = elf_file_section_bytes(file, symbols, &sources.symbols)) ||
+        (error = elf_file_section_bytes(file, strings, &sources.strings)))
+        return error;
+    *ret = symbol_table_create(sources);
+    return NULL;
+}
+
+struct symbol_table *symbol_table_from_dynsym(const struct elf_file *file,
+                                              const struct dynamic_tables *dynamic)
+{
+    return symbol_table_create((struct symbol_table){
+        .file = file,
+        .symbols = dynamic->symbols,
+        .strings = dynamic->strings,
+        .versions = dynamic->versions,
+    });
+}
+
+void symbol_table_destroy(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    free(table->members);
+    free(table->buckets);
+    free(table);
+}
+
+static const char *name_of(const struct symbol_table *table, uint32_t index)
+{
+    const char *name = string_at(table->strings, symbol_at(table, index).name);
+    return *name ? name : NULL;
+}
+
+/** Whether only programs linked long ago use the name, as with cfree beside free. */
+static bool is_old_version(const struct symbol_table *table, uint32_t index, const char *name)
+{
+    struct cursor version = cursor_at(table->versions, index * sizeof(uint16_t));
+    const char *at = strchr(name, '@');
+    return cursor_u16(&version) & VERSION_HIDDEN || (at && at[1] != '@');
+}
+
+/** Of the aliases of a function, the one with the lowest cost is what programmers call it. */
+static uint64_t alias_cost(const struct symbol_table *table, uint32_t index)
+{
+    struct elf_symbol symbol = symbol_at(table, index);
+    const char *name = string_at(table->strings, symbol.name);
+    const size_t by_importance[] = {
+        !*name,
+        ELF64_ST_TYPE(symbol.info) == STT_NOTYPE,
+        ELF64_ST_BIND(symbol.info) == STB_LOCAL,
+        strspn(name, "_"),
+        is_old_version(table, index, name),
+        strcspn(name, "@"),
+        ELF64_ST_BIND(symbol.info) == STB_WEAK,
+    };
+    uint64_t cost = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(by_importance); i++)
+        cost = cost << 8 | MIN(by_importance[i], UINT8_MAX);
+    return cost;
+}
+
+/** In one bucket, the best of the nearest symbols at or below `svma`; 0 for none. */
+static uint32_t nearest_in_bucket(const struct symbol_table *table, size_t bucket, uint64_t svma,
+                                  bool must_cover)
+{
+    uint32_t best = 0;
+    uint64_t best_svma = 0;
+    for (uint32_t i = table->buckets[bucket].first; i < table->buckets[bucket + 1].first; i++) {
+        uint32_t index = table->members[i];
+        struct elf_symbol symbol = symbol_at(table, index);
+        if (symbol.svma > svma || (must_cover && svma - symbol.svma >= symbol.size))
+            continue;
+        if (!best || symbol.svma > best_svma ||
+            (symbol.svma == best_svma && alias_cost(table, index) < alias_cost(table, best))) {
+            best = index;
+            best_svma = symbol.svma;
+        }
+    }
+    return best;
+}
+
+static uint32_t nearest(const struct symbol_table *table, uint64_t svma, bool must_cover)
+{
+    if (!range_contains(table->code, svma))
+        return 0;
+    uint32_t found = 0;
+    for (size_t bucket = bucket_of(table, svma) + 1; bucket-- && !found;) {
+        if (must_cover && table->buckets[bucket].reach <= svma - table->code.start)
+            break;
+        found = nearest_in_bucket(table, bucket, svma, must_cover);
+    }
+    return found;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t svma)
+{
+    uint32_t index = nearest(table, svma, true);
+    return index ? name_of(table, index) : NULL;
+}
+
+const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
+                                      uint64_t start_svma)
+{
+    uint32_t index = nearest(table, start_svma, false);
+    struct elf_symbol symbol = symbol_at(table, index);
+    if (!index || symbol.size)
+        return NULL;
+    if (symbol.svma == start_svma)
+        return name_of(table, index);
+
+    // Without CFI to bound it, a symbol reaches to the next one, if none can be missing.
+    const struct elf_section *section = code_section(table, symbol);
+    bool reaches = start_svma == svma && table->lists_locals && section &&
+                   svma - section->svma < section->size;
+    return reaches ? name_of(table, index) : NULL;
+}
