@@ -3,7 +3,9 @@
 #include <setjmp.h>
 #include <stdbool.h>
 
-#define HAVE_DECL_BASENAME 1 // or libiberty.h declares it differently from <string.h>
+// Keeps out <libiberty.h>, whose xmemdup() and basename() clash with ours and the C library's.
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 
 #include "base/cleanup.h"
@@ -14,6 +16,13 @@
 // bounded.
 #define LONGEST_SYMBOL (8 * KIB)
 #define LONGEST_NAME (64 * KIB)
+
+// The D demangler calls this. libiberty's own would bring a second xmalloc() into the link.
+void *xrealloc(void *memory, size_t size);
+void *xrealloc(void *memory, size_t size)
+{
+    return xreallocarray(memory, size, 1);
+}
 
 struct output {
     VECTOR(char) text;
