@@ -1,0 +1,313 @@
+// The tables of the file format: how each maps to the data model, and what makes a row valid.
+#include "profile/format.h"
+
+#include "base/alloc.h"
+
+#define DEFINE_COUNT(table)                                                                        \
+    static size_t count_##table(const struct profile *profile)                                     \
+    {                                                                                              \
+        return profile->table.count;                                                               \
+    }
+
+DEFINE_COUNT(strings)
+DEFINE_COUNT(command)
+DEFINE_COUNT(modules)
+DEFINE_COUNT(functions)
+DEFINE_COUNT(places)
+DEFINE_COUNT(frames)
+DEFINE_COUNT(stacks)
+DEFINE_COUNT(threads)
+DEFINE_COUNT(samples)
+DEFINE_COUNT(markers)
+DEFINE_COUNT(notes)
+
+/** Whether `cell` is the id of a row of `table` that has been read. */
+#define REFERS(cell, table) ((cell).number < profile->table.count)
+
+static void get_string(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].text = profile->strings.items[index];
+}
+
+static bool put_string(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->strings, xstrdup(row[0].text));
+    return true;
+}
+
+static void get_argument(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = profile->command.items[index];
+}
+
+static bool put_argument(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->command, (string_id)row[0].number);
+    return REFERS(row[0], strings);
+}
+
+static void get_module(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = profile->modules.items[index].path;
+    row[1].number = profile->modules.items[index].build_id;
+}
+
+static bool put_module(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->modules, { .path = row[0].number, .build_id = row[1].number });
+    return REFERS(row[0], strings) && REFERS(row[1], strings);
+}
+
+static void get_function(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = profile->functions.items[index].name;
+    row[1].number = profile->functions.items[index].module;
+}
+
+static bool put_function(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->functions, { .name = row[0].number, .module = row[1].number });
+    return REFERS(row[0], strings) && REFERS(row[1], modules);
+}
+
+static void get_place(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_place *place = &profile->places.items[index];
+    row[0].number = place->function;
+    row[1].number = place->file;
+    row[2].number = place->line;
+}
+
+static bool put_place(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->places,
+                { .function = row[0].number, .file = row[1].number, .line = row[2].number });
+    return REFERS(row[0], functions) && REFERS(row[1], strings) && row[2].number <= UINT32_MAX;
+}
+
+static void get_frame(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_frame *frame = &profile->frames.items[index];
+    row[0].number = frame->module;
+    row[1].number = frame->start_svma;
+    row[2].number = frame->svma - frame->start_svma;
+}
+
+static bool put_frame(struct profile *profile, const union cell *row)
+{
+    profile_add_frame(profile, row[0].number, row[1].number + row[2].number, row[1].number);
+    return REFERS(row[0], modules);
+}
+
+static void get_name(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = index;
+    row[1].number = profile->frames.items[index].first_place;
+    row[2].number = profile->frames.items[index].place_count;
+}
+
+static bool put_name(struct profile *profile, const union cell *row)
+{
+    uint64_t first = row[1].number;
+    uint64_t count = row[2].number;
+    if (!REFERS(row[0], frames) || row[0].number < FRAME_BUILT_IN_COUNT ||
+        !REFERS(row[1], places) || count == 0 || count > UINT16_MAX ||
+        first + count > profile->places.count)
+        return false;
+    struct profile_frame *frame = &profile->frames.items[row[0].number];
+    frame->first_place = first;
+    frame->place_count = count;
+    frame->named = true;
+    return true;
+}
+
+static void get_stack(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = index - 1 - profile->stacks.items[index].parent;
+    row[1].number = profile->stacks.items[index].frame;
+}
+
+static bool put_stack(struct profile *profile, const union cell *row)
+{
+    if (!REFERS(row[0], stacks) || !REFERS(row[1], frames))
+        return false;
+    vector_push(&profile->stacks,
+                { .parent = profile->stacks.count - 1 - row[0].number, .frame = row[1].number });
+    return true;
+}
+
+static void get_thread(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_thread *thread = &profile->threads.items[index];
+    row[0].number = index;
+    row[1].number = thread->pid;
+    row[2].number = thread->tid;
+    row[3].number = thread->name;
+    row[4].number = thread->start;
+    row[5].number = thread->end;
+}
+
+static bool put_thread(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->threads.count || id >= PROFILE_MAX_THREADS)
+        return false;
+    vector_extend_to(&profile->threads, id + 1);
+    profile->threads.items[id] = (struct profile_thread){
+        .pid = row[1].number,
+        .tid = row[2].number,
+        .name = row[3].number,
+        .start = row[4].number,
+        .end = row[5].number,
+    };
+    return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings);
+}
+
+static void get_sample(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_sample *sample = &profile->samples.items[index];
+    row[0].number = sample->time;
+    row[1].number = sample->weight;
+    row[2].number = sample->stack;
+    row[3].number = sample->thread;
+    row[4].number = sample->kind;
+}
+
+static bool put_sample(struct profile *profile, const union cell *row)
+{
+    struct profile_sample sample = {
+        .time = row[0].number,
+        .weight = row[1].number,
+        .stack = row[2].number,
+        .thread = row[3].number,
+        .kind = row[4].number,
+    };
+    vector_push(&profile->samples, sample);
+    return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT;
+}
+
+static void get_marker(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_marker *marker = &profile->markers.items[index];
+    row[0].number = marker->start;
+    row[1].number = marker->end - marker->start;
+    row[2].number = marker->name;
+    row[3].number = marker->detail;
+    row[4].number = marker->thread == NO_THREAD ? 0 : marker->thread + 1;
+}
+
+static bool put_marker(struct profile *profile, const union cell *row)
+{
+    struct profile_marker marker = {
+        .start = row[0].number,
+        .end = row[0].number + row[1].number,
+        .name = row[2].number,
+        .detail = row[3].number,
+        .thread = row[4].number ? row[4].number - 1 : NO_THREAD,
+    };
+    vector_push(&profile->markers, marker);
+    return REFERS(row[2], strings) && REFERS(row[3], strings) &&
+           row[4].number <= profile->threads.count;
+}
+
+static void get_note(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_note *note = &profile->notes.items[index];
+    row[0].number = index;
+    row[1].number = note->topic;
+    row[2].number = note->module;
+    row[3].number = note->cause;
+    row[4].number = note->advice;
+    row[5].number = note->samples;
+}
+
+static bool put_note(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->notes.count)
+        return false;
+    vector_extend_to(&profile->notes, id + 1);
+    profile->notes.items[id] = (struct profile_note){
+        .topic = row[1].number < NOTE_TOPIC_COUNT ? (enum note_topic)row[1].number : NOTE_RECORDING,
+        .module = row[2].number,
+        .cause = row[3].number,
+        .advice = row[4].number,
+        .samples = row[5].number,
+    };
+    return REFERS(row[2], modules) && REFERS(row[3], strings) && REFERS(row[4], strings);
+}
+
+/** A field of struct profile_facts. Its name is stored, and so can never change. */
+#define FACT(field)                                                                                \
+    {                                                                                              \
+        .name = #field, .offset = offsetof(struct profile_facts, field),                           \
+        .is_text = sizeof((struct profile_facts){ 0 }.field) == sizeof(string_id),                 \
+    }
+
+static const struct fact {
+    const char *name;
+    size_t offset;
+    bool is_text;
+} facts[] = {
+    FACT(source),         FACT(event),         FACT(hz),         FACT(stack_bytes),
+    FACT(kernel_sampled), FACT(start_unix_ns), FACT(wall_ns),    FACT(cpu_ns),
+    FACT(lost_samples),   FACT(lost_records),  FACT(throttles),  FACT(throttled_ns),
+    FACT(ready),          FACT(ready_ns),      FACT(own_cpu_ns), FACT(own_peak_rss_bytes),
+    FACT(own_cfi_bytes),  FACT(finished),
+};
+
+static size_t count_facts(const struct profile *profile)
+{
+    (void)profile;
+    return ARRAY_SIZE(facts);
+}
+
+static void get_fact(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct fact *fact = &facts[index];
+    const void *field = (const char *)&profile->facts + fact->offset;
+    row[0].text = fact->name;
+    row[1].number = fact->is_text ? *(const string_id *)field : *(const uint64_t *)field;
+}
+
+static bool put_fact(struct profile *profile, const union cell *row)
+{
+    for (const struct fact *fact = facts; fact < facts + ARRAY_SIZE(facts); fact++) {
+        if (strcmp(fact->name, row[0].text) != 0)
+            continue;
+        void *field = (char *)&profile->facts + fact->offset;
+        if (fact->is_text)
+            *(string_id *)field = row[1].number;
+        else
+            *(uint64_t *)field = row[1].number;
+        return !fact->is_text || REFERS(row[1], strings);
+    }
+    return true;
+}
+
+#define PLAIN CODING_PLAIN
+#define DELTA CODING_DELTA
+#define ID CODING_ID
+#define TEXT CODING_TEXT
+
+// clang-format off
+const struct table format_tables[TABLE_COUNT] = {
+    [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                count_strings, get_string, put_string },
+    [TABLE_COMMAND] =   { "CMND", { ID }, 0,                  count_command, get_argument, put_argument },
+    [TABLE_MODULES] =   { "MODL", { ID, ID }, 1,              count_modules, get_module, put_module },
+    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
+    [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN }, 2,       count_places, get_place, put_place },
+    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
+    [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
+    [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
+    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA }, 0,
+                          count_threads, get_thread, put_thread },
+    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN }, 0,
+                          count_samples, get_sample, put_sample },
+    [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
+                          count_markers, get_marker, put_marker },
+    [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,
+                          count_notes, get_note, put_note },
+    [TABLE_FACTS] =     { "FACT", { TEXT, PLAIN }, 0,         count_facts, get_fact, put_fact },
+};
+// clang-format on

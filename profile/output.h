@@ -1,0 +1,27 @@
+// Where a profile goes. A file is written under another name until it is committed, so that a
+// recording that never starts costs no earlier profile.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct output {
+    char *path;
+    /** NULL for a stream, and once committed. */
+    char *temporary_path;
+    bool keep_old;
+    int fd;
+};
+
+/**
+ * "-", a FIFO or a character device is a stream, and is written in place. Anything else will be
+ * replaced, and with `keep_old` renamed to PATH.old. Call output_deinit() after a failure too.
+ */
+MUST_CHECK struct error *output_init(struct output *output, const char *path, bool keep_old);
+/** Removes a file that was not committed. */
+void output_deinit(struct output *output);
+
+MUST_CHECK struct error *output_write(struct output *output, const void *bytes, size_t size);
+/** Gives the file its name. It stays open. */
+MUST_CHECK struct error *output_commit(struct output *output);
