@@ -1,7 +1,6 @@
 #include "symbols/demangle.h"
 
 #include <setjmp.h>
-#include <stdbool.h>
 
 // Keeps out <libiberty.h>, whose xmemdup() and basename() clash with ours and the C library's.
 #define LIBIBERTY_H
@@ -95,11 +94,16 @@ static void drop_suffixes(char *symbol)
             break;
 }
 
+bool is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == 'D');
+}
+
 char *demangle(const char *symbol)
 {
     SCOPED(free_guard) char *plain = xstrdup(symbol);
     drop_suffixes(plain);
-    if (plain[0] != '_' || strlen(plain) > LONGEST_SYMBOL)
+    if (!is_mangled(plain) || strlen(plain) > LONGEST_SYMBOL)
         return TAKE(plain);
     // Rust goes first, since its legacy names are valid C++ too.
     char *name = demangle_with(rust_demangle_callback, plain, 0);
