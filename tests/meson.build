@@ -1,1 +1,11 @@
+# The time limits only end a hang: no test depends on the machine's speed.
+add_test_setup(
+  'default',
+  is_default: true,
+  timeout_multiplier: 10,
+  env: {'DEBUGINFOD_URLS': '', 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+)
+
+subdir('support')
+
 subdir('base')

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Checks that each folder includes only its own headers, base/, and the folders in its row.
+set -eu
+cd "$(dirname "$0")/.."
+
+layers='
+cli     record report tui perf unwind symbols profile ring lul module
+record  perf unwind symbols module profile
+report  profile
+tui     profile
+perf    ring
+unwind  lul module
+symbols module
+profile
+ring
+lul
+module
+base
+'
+
+status=0
+for folder in */; do
+    folder=${folder%/}
+    case $folder in build* | tests | bench | docs) continue ;; esac
+    [ -n "$(find "$folder" -name '*.[ch]')" ] || continue
+    if ! row=$(echo "$layers" | grep -E "^$folder( |\$)"); then
+        echo "$folder/ has no row in $0"
+        status=1
+        continue
+    fi
+    allowed=$(echo "base $row" | tr -s ' ' '|')
+    if grep -rnE --include='*.[ch]' '^\s*#\s*include\s*"' "$folder" |
+        grep -vE "include\s*\"($allowed)/[^.]"; then
+        echo "$folder/ may include only: $allowed"
+        status=1
+    fi
+done
+exit $status

@@ -1,0 +1,11 @@
+support_needs = declare_dependency(
+  compile_args: [
+    '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
+    '-DPROGRAM_DIR="@0@"'.format(meson.project_build_root() / 'cli'),
+  ],
+  dependencies: [base, cmocka, dependency('yajl')],
+)
+support = declare_dependency(
+  link_with: static_library('support', 'outputs.c', 'scratch.c', 'shell.c', dependencies: support_needs),
+  dependencies: support_needs,
+)

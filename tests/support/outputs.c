@@ -1,0 +1,112 @@
+#include "tests/support/outputs.h"
+
+#include <regex.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+const char *folded_report(const char *arguments)
+{
+    return shell_ok("sps report --folded %s", arguments);
+}
+
+uint64_t folded_count(const char *folded, const char *pattern)
+{
+    regex_t regex;
+    if (regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
+        FAIL("not a regular expression: %s", pattern);
+    uint64_t sum = 0;
+    SCOPED(free_guard) char *copy = xstrdup(folded);
+    char *rest = copy;
+    for (char *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
+        char *count = strrchr(line, ' ');
+        if (!count || !count[1] || count[1 + strspn(count + 1, "0123456789")])
+            FAIL("not a folded stack: %s", line);
+        *count++ = '\0';
+        if (regexec(&regex, line, 0, NULL, 0) == 0)
+            sum += strtoull(count, NULL, 10);
+    }
+    regfree(&regex);
+    return sum;
+}
+
+double folded_share(const char *folded, const char *pattern)
+{
+    uint64_t all = folded_count(folded, "");
+    if (!all)
+        FAIL("the profile has no samples");
+    return (double)folded_count(folded, pattern) / (double)all;
+}
+
+void check_share(const char *folded, const char *pattern, double least, double most,
+                 const char *file, int line)
+{
+    double share = folded_share(folded, pattern);
+    if (share < least || share > most)
+        fail_at(file, line, "%.20000s\n/%s/ matches %.3f of the samples above, not %g to %g",
+                folded, pattern, share, least, most);
+}
+
+static void free_json(void *root)
+{
+    yajl_tree_free(root);
+}
+
+yajl_val json_parse(const char *text)
+{
+    char problem[256];
+    yajl_val root = yajl_tree_parse(text, problem, sizeof problem);
+    if (!root)
+        FAIL("not JSON: %s\n%s", problem, text);
+    return keep(root, free_json);
+}
+
+yajl_val info_json(const char *arguments)
+{
+    return json_parse(shell_ok("sps info --json %s", arguments));
+}
+
+static yajl_val get_typed(yajl_val root, const char *path, yajl_type type)
+{
+    const char *keys[8] = { 0 };
+    char *rest = textf("%s", path);
+    for (size_t i = 0; rest && i + 1 < ARRAY_SIZE(keys); i++)
+        keys[i] = strsep(&rest, ".");
+    yajl_val value = yajl_tree_get(root, keys, type);
+    if (!value)
+        FAIL("the JSON has no %s of the right type", path);
+    return value;
+}
+
+yajl_val json_get(yajl_val root, const char *path)
+{
+    return get_typed(root, path, yajl_t_any);
+}
+
+double json_number(yajl_val root, const char *path)
+{
+    return get_typed(root, path, yajl_t_number)->u.number.d;
+}
+
+const char *json_string(yajl_val root, const char *path)
+{
+    return get_typed(root, path, yajl_t_string)->u.string;
+}
+
+bool json_bool(yajl_val root, const char *path)
+{
+    yajl_val value = json_get(root, path);
+    assert_true(value->type == yajl_t_true || value->type == yajl_t_false);
+    return value->type == yajl_t_true;
+}
+
+double kinds_share(yajl_val info, const char *kinds)
+{
+    double all = json_number(info, "samples");
+    if (all == 0)
+        FAIL("the profile has no samples");
+    double sum = 0;
+    for (char *rest = textf("%s", kinds); rest;)
+        sum += json_number(info, textf("stacks.%s", strsep(&rest, "+")));
+    return sum / all;
+}
