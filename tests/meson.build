@@ -9,3 +9,4 @@ add_test_setup(
 subdir('support')
 
 subdir('base')
+subdir('cases')

@@ -1,0 +1,6 @@
+run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
+
+foreach name : [
+]
+  test(name, run_cases, args: files(name + '.ini'), depends: sps, suite: 'cases')
+endforeach
