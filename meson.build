@@ -28,6 +28,9 @@ top = include_directories('.')
 
 subdir('base')
 
+subdir('ring')
+subdir('perf')
+
 subdir('module')
 
 subdir('symbols')

@@ -17,6 +17,13 @@ enum event_type {
     EVENT_EXIT,     // a thread ended
     EVENT_LOST,     // records were dropped, between `since` and `time`
     EVENT_THROTTLE, // the kernel held sampling back, between `since` and `time`
+    EVENT_SWITCH,   // a thread got a CPU or left it; only where switches were asked for
+};
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_RUNNABLE, // preempted: it waits for a CPU
+    THREAD_BLOCKED,
 };
 
 struct sample_event {
@@ -36,6 +43,8 @@ struct sample_event {
     bool stack_is_cut;
     /** Eight bytes an address, leaf first: the user part of a chain that the kernel walked. */
     struct span user_chain;
+    /** Likewise the kernel's part, where the thread was in the kernel and we may see it. */
+    struct span kernel_chain;
     /** The sampled instruction, for a recording that has neither registers nor a chain. */
     uint64_t avma;
 };
@@ -74,5 +83,7 @@ struct event {
         struct {
             uint64_t since;
         } throttle;
+        /** For EVENT_SWITCH: the thread's state from now on. */
+        enum thread_state state;
     };
 };

@@ -15,11 +15,15 @@ struct live_options {
     enum live_target target;
     const pid_t *ids;
     size_t id_count;
+    /** What to count, by a name in perf/counter.h. NULL for cpu-clock. */
+    const char *event;
     unsigned hz;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
     /** Follow mappings and threads from the start, but take no sample before live_resume(). */
     bool paused;
+    /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
+    bool switches;
 };
 
 /**

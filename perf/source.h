@@ -11,6 +11,8 @@ typedef void event_handler(const struct event *event, void *context);
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
+    /** Starts the sampling of a live source that was opened paused. */
+    void (*resume)(struct source *source);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     void (*destroy)(struct source *source);
@@ -18,10 +20,12 @@ struct source_ops {
 
 struct source {
     const struct source_ops *ops;
-    /** "perf" or "perf.data". */
+    /** "perf", "ptrace" or "perf.data". */
     const char *name;
     /** Such as "cpu-clock". */
     const char *event_name;
+    /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
+    const char *unit;
     uint64_t hz;
     uint64_t stack_bytes;
     /** The ELF machine of the kernel that took the samples. */

@@ -1,0 +1,28 @@
+// The thread that empties the rings into the queue, in order of time, and does nothing slow.
+#pragma once
+
+#include "perf/queue.h"
+#include "perf/taps.h"
+#include "perf/targets.h"
+
+struct drain_options {
+    /** The drain's alone until it has stopped. */
+    struct taps *taps;
+    const struct targets *targets;
+    struct queue *queue;
+    const _Atomic bool *hurry;
+    /** The targets ran while they were tapped. */
+    bool attached;
+    bool paused;
+};
+
+struct drain;
+
+MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **ret);
+/** Stops it first. */
+void drain_destroy(struct drain *drain);
+
+/** Starts the sampling of a drain that is paused. */
+void drain_resume(struct drain *drain);
+/** Returns when sampling is off, and the last event and the final counts are in the queue. */
+void drain_stop(struct drain *drain);

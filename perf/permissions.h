@@ -1,0 +1,27 @@
+// The settings and limits that decide what this user may profile. sps only ever reads them.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/** For a setting that this kernel lacks or hides. */
+#define SETTING_ABSENT LONG_MIN
+
+struct permissions {
+    long paranoid;
+    long max_sample_rate;
+    long ptrace_scope;
+    bool has_seccomp_filter;
+    /** In effect for the whole machine, not just in a user namespace. */
+    bool cap_perfmon;
+    bool cap_ipc_lock;
+    bool cap_sys_ptrace;
+    size_t cpus;
+    /** What rings may take in all, if no other recording of this user runs; or SIZE_MAX. */
+    size_t locked_bytes;
+    size_t descriptors;
+    size_t hard_descriptors;
+};
+
+struct permissions permissions_read(void);

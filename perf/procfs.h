@@ -1,0 +1,50 @@
+// What /proc and /sys tell about running threads and about the CPUs.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vector.h"
+#include "perf/source.h"
+
+struct thread_id {
+    pid_t pid;
+    pid_t tid;
+};
+
+struct thread_ids {
+    VECTOR_FIELDS(struct thread_id);
+};
+
+/** The text of the file at a formatted path. The caller frees it. NULL sets errno. */
+char *procfs_read(const char *format, ...) PRINTF_LIKE(1, 2);
+/** The number that a file such as a sysctl holds, or `otherwise`. */
+long procfs_number(const char *path, long otherwise);
+/** The number after "NAME:" in the text of a status file, or `otherwise`. `status` may be NULL. */
+uint64_t procfs_field(const char *status, const char *name, int base, uint64_t otherwise);
+
+/** The process that `tid` belongs to, or 0. */
+pid_t procfs_process_of(pid_t tid);
+/** Appends the threads that `pid` has now, a dead leader among them. */
+void procfs_list_threads(pid_t pid, struct thread_ids *threads);
+/** The letter that ps shows, such as 'R', 'S' or 'Z'; 0 if the thread is gone. */
+char procfs_state(struct thread_id thread);
+/** Whether that letter is of a thread that has not exited. */
+bool procfs_state_is_alive(char state);
+size_t procfs_open_descriptors(void);
+
+/** An event about `thread`, for the caller to complete. */
+struct event procfs_event(enum event_type type, struct thread_id thread, uint64_t time);
+/** Hands over an EVENT_NAME at `time`, unless the thread is gone. */
+void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *handle, void *context);
+/**
+ * Hands over an EVENT_MAPPING at `time` for each executable mapping, as the kernel would have.
+ * Returns false if there is none, as for a thread that has exited.
+ */
+bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
+                          void *context);
+
+/** Appends the numbers of a list such as "0-3,8". `text` may be NULL. */
+void cpu_list_parse(const char *text, struct u32_vector *cpus);
+void cpu_list_online(struct u32_vector *cpus);
+/** The type of the PMU for `cpu` on a machine with several kinds of CPU; else 0. */
+uint32_t cpu_pmu_type(uint32_t cpu);

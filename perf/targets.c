@@ -1,0 +1,101 @@
+#include "perf/targets.h"
+
+#include <errno.h>
+
+static bool has_living_thread(pid_t pid)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    procfs_list_threads(pid, &threads);
+    vector_for_each (thread, &threads)
+        if (procfs_state_is_alive(procfs_state(*thread)))
+            return true;
+    return false;
+}
+
+static struct error *add_target(struct targets *targets, pid_t id, bool is_thread)
+{
+    const char *kind = is_thread ? "thread" : "process";
+    struct thread_id thread = { id > 0 ? procfs_process_of(id) : 0, id };
+    if (!thread.pid && access("/proc/self", F_OK))
+        return error_advise(error_os(errno, "cannot read /proc"),
+                            "mount it: sudo mount -t proc proc /proc");
+    if (!thread.pid)
+        return error_advise(error_create("there is no %s %d", kind, id), "find its id with %s",
+                            is_thread ? "ps -eL" : "pgrep NAME or ps -e");
+    if (is_thread ? !procfs_state_is_alive(procfs_state(thread)) : !has_living_thread(thread.pid))
+        return error_advise(error_create("%s %d has exited", kind, id),
+                            "start it under sps: sps record -- COMMAND");
+    if (is_thread)
+        vector_push(&targets->chosen, thread);
+    vector_for_each (pid, &targets->pids)
+        if (*pid == (uint32_t)thread.pid)
+            return NULL;
+    vector_push(&targets->pids, (uint32_t)thread.pid);
+    return NULL;
+}
+
+struct error *targets_init(struct targets *targets, const struct live_options *options)
+{
+    *targets = (struct targets){ 0 };
+    struct error *error = NULL;
+    for (size_t i = 0; i < options->id_count && !error; i++)
+        error = add_target(targets, options->ids[i], options->target == LIVE_THREADS);
+    return error;
+}
+
+void targets_deinit(struct targets *targets)
+{
+    vector_deinit(&targets->pids);
+    vector_deinit(&targets->chosen);
+}
+
+void targets_list(const struct targets *targets, struct thread_ids *threads)
+{
+    vector_append(threads, targets->chosen.items, targets->chosen.count);
+    vector_for_each (pid, &targets->pids)
+        procfs_list_threads((pid_t)*pid, threads);
+}
+
+bool targets_is_sampled(const struct targets *targets, struct thread_id thread)
+{
+    vector_for_each (chosen, &targets->chosen)
+        if (chosen->tid == thread.tid)
+            return true;
+    return !targets->chosen.count;
+}
+
+void targets_tell(const struct targets *targets, uint64_t time, event_handler *handle,
+                  void *context)
+{
+    vector_for_each (pid, &targets->pids) {
+        SCOPED(vector_guard) struct thread_ids threads = { 0 };
+        procfs_list_threads((pid_t)*pid, &threads);
+        vector_for_each (thread, &threads) {
+            // Only the leader stays listed when it has exited.
+            bool is_dead =
+                thread->tid == thread->pid && !procfs_state_is_alive(procfs_state(*thread));
+            if (!is_dead && targets_is_sampled(targets, *thread))
+                procfs_tell_name(*thread, time, handle, context);
+        }
+        vector_for_each (thread, &threads)
+            if (targets_is_sampled(targets, *thread) &&
+                procfs_tell_mappings(*thread, time, handle, context))
+                break;
+    }
+}
+
+void targets_tell_states(const struct targets *targets, uint64_t time, event_handler *handle,
+                         void *context)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    vector_for_each (pid, &targets->pids)
+        procfs_list_threads((pid_t)*pid, &threads);
+    vector_for_each (thread, &threads) {
+        char state = procfs_state(*thread);
+        if (!targets_is_sampled(targets, *thread) || !procfs_state_is_alive(state))
+            continue;
+        struct event event = procfs_event(EVENT_SWITCH, *thread, time);
+        event.state = state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED;
+        handle(&event, context);
+    }
+}

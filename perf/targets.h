@@ -1,0 +1,27 @@
+// The threads that a live source is to follow.
+#pragma once
+
+#include "perf/live.h"
+#include "perf/procfs.h"
+
+struct targets {
+    /** Each process once. */
+    struct u32_vector pids;
+    /** Where only some threads are sampled, those. */
+    struct thread_ids chosen;
+};
+
+/** Fails for an id that names no thread, or a process that has exited. */
+MUST_CHECK struct error *targets_init(struct targets *targets, const struct live_options *options);
+void targets_deinit(struct targets *targets);
+
+/** Appends the threads that the processes have now, after the chosen ones, which come twice. */
+void targets_list(const struct targets *targets, struct thread_ids *threads);
+bool targets_is_sampled(const struct targets *targets, struct thread_id thread);
+
+/** Hands over the names of the sampled threads and the mappings of their processes. */
+void targets_tell(const struct targets *targets, uint64_t time, event_handler *handle,
+                  void *context);
+/** Hands over an EVENT_SWITCH for each sampled thread. */
+void targets_tell_states(const struct targets *targets, uint64_t time, event_handler *handle,
+                         void *context);
