@@ -1,6 +1,7 @@
 #include "perf/decode.h"
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 
 #define WORD sizeof(uint64_t)

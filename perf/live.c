@@ -1,5 +1,7 @@
 #include "perf/live.h"
 
+#include <sys/wait.h>
+
 #include "perf/refusal.h"
 #include "perf/sampler.h"
 
@@ -47,4 +49,11 @@ struct error *live_open(const struct live_options *options, struct source **ret)
 void live_resume(struct source *source)
 {
     source->ops->resume(source);
+}
+
+pid_t live_wait(struct source *source, pid_t child, int *status_ret)
+{
+    if (source->ops->wait)
+        return source->ops->wait(source, child, status_ret);
+    return waitpid(child, status_ret, WNOHANG);
 }

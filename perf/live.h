@@ -33,3 +33,10 @@ struct live_options {
 MUST_CHECK struct error *live_open(const struct live_options *options, struct source **ret);
 
 void live_resume(struct source *source);
+
+/**
+ * waitpid(child, status_ret, WNOHANG), for the launched child. Wait for it in no other way, nor
+ * for any child, while the source runs: that would take stops away from a tracer. The source's
+ * `fd` becomes readable several times a second, and at once when its last target has exited.
+ */
+pid_t live_wait(struct source *source, pid_t child, int *status_ret);

@@ -1,6 +1,8 @@
 // The interface of every source of events.
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "perf/event.h"
 
@@ -15,6 +17,8 @@ struct source_ops {
     void (*resume)(struct source *source);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
+    /** For live_wait(); NULL in a source that leaves children alone. */
+    pid_t (*wait)(struct source *source, pid_t child, int *status_ret);
     void (*destroy)(struct source *source);
 };
 
