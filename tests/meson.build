@@ -10,3 +10,4 @@ subdir('support')
 
 subdir('base')
 subdir('cases')
+subdir('profile')

@@ -1,0 +1,434 @@
+// The file format: what is written is read back, and no file misleads or crashes the reader.
+#include <inttypes.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "profile/format.h"
+#include "profile/reader.h"
+#include "profile/writer.h"
+#include "tests/support/shell.h"
+
+static void release_profile(void *profile)
+{
+    profile_destroy(profile);
+}
+
+static struct profile *load(const char *path)
+{
+    struct profile *profile = NULL;
+    assert_ok(profile_load(path, &profile, NULL));
+    return keep(profile, release_profile);
+}
+
+static void assert_refused(const char *path, const char *pattern)
+{
+    struct profile *profile = NULL;
+    SCOPED(error_guard) struct error *error = profile_load(path, &profile, NULL);
+    assert_non_null(error);
+    assert_matches(textf("%s; %s", error->message, error->advice), pattern);
+}
+
+/** Of any magnitude. */
+static uint64_t random_number(uint64_t *seed)
+{
+    uint64_t number = random_below(seed, UINT64_MAX);
+    return number >> random_below(seed, 64);
+}
+
+static void name_a_frame(struct profile *profile, uint64_t *seed)
+{
+    struct profile_place places[3];
+    size_t count = 1 + random_below(seed, ARRAY_SIZE(places));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = textf("f\xff\n%" PRIu64, random_below(seed, 500));
+        places[i].function = profile_intern_function(profile, name, profile->modules.count - 1);
+        places[i].file = random_below(seed, profile->strings.count);
+        places[i].line = random_number(seed);
+    }
+    size_t frames = profile->frames.count - FRAME_BUILT_IN_COUNT;
+    profile_name_frame(profile, FRAME_BUILT_IN_COUNT + random_below(seed, frames), places, count);
+}
+
+static void change_at_random(struct profile *profile, uint64_t *seed)
+{
+    uint64_t a = random_number(seed);
+    uint64_t b = random_number(seed);
+    const char *text = textf("%" PRIx64, a % 100);
+    string_id string = profile_intern_string(profile, text);
+    thread_id thread = b % profile->threads.count;
+    module_id module = b % profile->modules.count;
+    switch (random_below(seed, 14)) {
+    case 0:
+        profile_add_module(profile, text, "ab");
+        vector_push(&profile->command, string);
+        break;
+    case 1:
+        profile_add_frame(profile, module, a, b);
+        break;
+    case 2:
+        name_a_frame(profile, seed);
+        break;
+    case 3:
+        profile_add_thread(profile, (struct profile_thread){ .pid = a, .tid = b, .start = a });
+        break;
+    case 4:
+        profile_change_thread(profile, thread)->name = string;
+        profile_change_thread(profile, thread)->end = a;
+        break;
+    case 5:
+        profile_mark(profile, "sps:cfi", text, MIN(a, b), MAX(a, b));
+        vector_last(&profile->markers).thread = a % 2 ? thread : NO_THREAD;
+        break;
+    case 6:
+        profile_note(profile, a % NOTE_TOPIC_COUNT, module % 2, "cause", text)->samples = a;
+        break;
+    case 7:
+        profile->facts.event = string;
+        profile->facts.lost_samples = a % 2 * b;
+        break;
+    case 8:
+    case 9:
+        profile_intern_stack(profile, a % profile->stacks.count, b % profile->frames.count);
+        break;
+    default:
+        vector_push(&profile->samples, { .time = a,
+                                         .weight = b,
+                                         .stack = a % profile->stacks.count,
+                                         .thread = thread,
+                                         .kind = a % STACK_KIND_COUNT });
+    }
+}
+
+static struct profile *start_profile(void)
+{
+    struct profile *profile = keep(profile_create(), release_profile);
+    profile_add_thread(profile, (struct profile_thread){ .pid = 1, .tid = 1 });
+    profile_add_frame(profile, 0, 0x10, 0x10);
+    return profile;
+}
+
+/** Writes a profile in several flushes, and returns all that went into it. */
+static struct profile *record_at_random(const char *path, uint64_t seed, int flushes, int changes)
+{
+    struct profile *live = start_profile();
+    struct profile *whole = start_profile();
+    SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
+    assert_ok(profile_writer_create(path, &writer));
+    assert_ok(profile_writer_commit(writer));
+    for (int flush = 1; flush <= flushes; flush++) {
+        for (int i = 0; i < changes; i++) {
+            change_at_random(live, &(uint64_t){ seed });
+            change_at_random(whole, &seed);
+        }
+        live->facts.finished = whole->facts.finished = flush == flushes;
+        assert_ok(profile_writer_flush(writer, live));
+        profile_clear_logs(live);
+    }
+    assert_int_equal(profile_writer_size(writer), read_bytes(path).size);
+    profile_fill_unnamed_frames(whole);
+    return whole;
+}
+
+#define assert_starts_with(whole, part, table)                                                     \
+    do {                                                                                           \
+        assert_in_range((part)->table.count, 0, (whole)->table.count);                             \
+        if ((part)->table.count)                                                                   \
+            assert_memory_equal((whole)->table.items, (part)->table.items,                         \
+                                (part)->table.count * sizeof *(part)->table.items);                \
+    } while (0)
+
+#define assert_same_rows(a, b, table)                                                              \
+    do {                                                                                           \
+        assert_int_equal((a)->table.count, (b)->table.count);                                      \
+        assert_starts_with(a, b, table);                                                           \
+    } while (0)
+
+#define assert_same_field(a, b, table, field)                                                      \
+    do {                                                                                           \
+        assert_int_equal((a)->table.count, (b)->table.count);                                      \
+        for (size_t i_ = 0; i_ < (a)->table.count; i_++)                                           \
+            assert_int_equal((a)->table.items[i_].field, (b)->table.items[i_].field);              \
+    } while (0)
+
+static void assert_same_profile(const struct profile *a, const struct profile *b)
+{
+    assert_memory_equal(&a->facts, &b->facts, sizeof a->facts);
+    assert_int_equal(a->strings.count, b->strings.count);
+    for (size_t id = 0; id < a->strings.count; id++)
+        assert_string_equal(profile_string(a, id), profile_string(b, id));
+    assert_same_rows(a, b, command);
+    assert_same_rows(a, b, modules);
+    assert_same_rows(a, b, functions);
+    assert_same_rows(a, b, places);
+    assert_same_rows(a, b, stacks);
+    assert_same_rows(a, b, notes);
+    assert_same_rows(a, b, samples);
+    // These rows have padding.
+    assert_same_field(a, b, frames, svma);
+    assert_same_field(a, b, frames, start_svma);
+    assert_same_field(a, b, frames, module);
+    assert_same_field(a, b, frames, first_place);
+    assert_same_field(a, b, frames, place_count);
+    assert_same_field(a, b, frames, named);
+    assert_same_field(a, b, threads, pid);
+    assert_same_field(a, b, threads, tid);
+    assert_same_field(a, b, threads, name);
+    assert_same_field(a, b, threads, start);
+    assert_same_field(a, b, threads, end);
+    assert_same_field(a, b, markers, start);
+    assert_same_field(a, b, markers, end);
+    assert_same_field(a, b, markers, name);
+    assert_same_field(a, b, markers, detail);
+    assert_same_field(a, b, markers, thread);
+}
+
+TEST(what_is_flushed_is_read_back)
+{
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        struct profile *whole = record_at_random("p", seed, 1 + (int)seed % 7, (int)seed * 4);
+        assert_same_profile(whole, load("p"));
+    }
+}
+
+TEST(a_table_may_span_many_chunks)
+{
+    struct profile *whole = start_profile();
+    uint64_t seed = 1;
+    for (int i = 0; i < 200000; i++)
+        vector_push(&whole->samples, { .time = random_number(&seed), .weight = i });
+    whole->facts.finished = 1;
+    assert_ok(profile_save(whole, "p"));
+    profile_fill_unnamed_frames(whole);
+    assert_same_profile(whole, load("p"));
+}
+
+TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
+{
+    struct profile *whole = start_profile();
+    vector_extend_to(&whole->samples, 300000);
+    profile_intern_string(whole, textf("%500000s", ""));
+    whole->facts.finished = 1;
+    assert_ok(profile_save(whole, "p"));
+    profile_fill_unnamed_frames(whole);
+    assert_same_profile(whole, load("p"));
+}
+
+TEST(every_fact_is_stored)
+{
+    struct profile *whole = start_profile();
+    memset(&whole->facts, 1, sizeof whole->facts);
+    whole->facts.source = profile_intern_string(whole, "perf");
+    whole->facts.event = profile_intern_string(whole, "cycles");
+    assert_ok(profile_save(whole, "p"));
+    assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
+}
+
+TEST(a_loaded_profile_can_be_saved_again)
+{
+    record_at_random("p", 3, 4, 100);
+    struct profile *first = load("p");
+    assert_ok(profile_save(first, "p"));
+    struct profile *second = load("p");
+    assert_same_rows(first, second, samples);
+    assert_same_rows(first, second, functions);
+    assert_same_field(first, second, frames, named);
+    assert_same_field(first, second, threads, end);
+}
+
+TEST(a_pipe_can_be_read)
+{
+    struct profile *whole = record_at_random("p", 5, 3, 100);
+    shell_ok("mkfifo pipe");
+    job_start("cat p >pipe");
+    assert_same_profile(whole, load("pipe"));
+}
+
+/** Returns how many samples the bytes give. */
+static size_t assert_refused_or_warned(const struct profile *whole, struct span bytes,
+                                       size_t fault_offset, const char *warning)
+{
+    write_bytes("harmed", bytes);
+    SCOPED(profile_guard) struct profile *part = NULL;
+    SCOPED(error_guard) struct error *error = profile_load("harmed", &part, NULL);
+    assert_int_equal(error != NULL, fault_offset < sizeof(struct file_header));
+    if (error)
+        return 0;
+    assert_false(part->facts.finished);
+    assert_int_equal(vector_last(&part->notes).topic, NOTE_RECORDING);
+    assert_matches(profile_string(part, vector_last(&part->notes).cause), warning);
+    assert_starts_with(whole, part, samples);
+    assert_starts_with(whole, part, stacks);
+    return part->samples.count;
+}
+
+TEST(a_file_cut_anywhere_gives_its_whole_chunks)
+{
+    struct profile *whole = record_at_random("p", 7, 3, 20);
+    struct span bytes = read_bytes("p");
+    size_t samples = 0;
+    for (size_t size = 0; size < bytes.size; size++) {
+        size_t now = assert_refused_or_warned(whole, (struct span){ bytes.data, size }, size,
+                                              "cut short|did not finish");
+        assert_in_range(now, samples, SIZE_MAX);
+        samples = now;
+    }
+    assert_int_equal(samples, whole->samples.count);
+}
+
+TEST(any_changed_byte_is_noticed)
+{
+    struct profile *whole = record_at_random("p", 8, 3, 20);
+    struct span bytes = read_bytes("p");
+    uint8_t *data = (uint8_t *)bytes.data;
+    uint64_t seed = 8;
+    for (size_t offset = 0; offset < bytes.size; offset++) {
+        uint8_t flip = 1 + random_below(&seed, 255);
+        data[offset] ^= flip;
+        assert_refused_or_warned(whole, bytes, offset, "damaged");
+        data[offset] ^= flip;
+    }
+}
+
+TEST(a_chunk_out_of_its_place_is_noticed)
+{
+    struct profile *whole = record_at_random("p", 9, 2, 50);
+    shell_ok("cp p twice; tail -c +13 p >>twice");
+    assert_refused_or_warned(whole, read_bytes("twice"), SIZE_MAX, "damaged");
+}
+
+/** Appends a chunk with right checksums to the file "made". */
+static void append_chunk(const char *kind, const void *payload, size_t size)
+{
+    if (!exists("made"))
+        write_bytes("made", (struct span){ (const uint8_t *)FORMAT_MAGIC "\1\0\0", 12 });
+    char *stored = textf("%*s", (int)ZSTD_compressBound(size), "");
+    struct chunk_header header = { .size = size };
+    memcpy(header.kind, kind, sizeof header.kind);
+    header.stored_size = ZSTD_compress(stored, ZSTD_compressBound(size), payload, size, 1);
+    header.payload_checksum = XXH3_64bits(stored, header.stored_size);
+    header.header_checksum = chunk_header_checksum(header, read_bytes("made").size);
+    FILE *file = fopen("made", "ae");
+    fwrite(&header, sizeof header, 1, file);
+    fwrite(stored, header.stored_size, 1, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+/** The bytes are: rows, columns, each column's size, and the columns. */
+#define APPEND_CHUNK(kind, ...)                                                                    \
+    append_chunk(kind, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+
+TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
+{
+    APPEND_CHUNK("NEW?", 0xff, 0xff);
+    APPEND_CHUNK("THRD", 1, 2, 1, 1, 0, 14);
+    APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 0, 0, 0, 0, 0, 0, 2, 0, 64, 3, 0xff, 0xff);
+    APPEND_CHUNK("FACT", 3, 2, 8, 3, 'h', 'z', 0, 'x', 0, 'h', 'z', 0, 1, 2, 99);
+    struct profile *profile = load("made");
+    assert_int_equal(profile->threads.count, 1);
+    assert_int_equal(profile->threads.items[0].pid, 7);
+    assert_int_equal(profile->threads.items[0].tid, 0);
+    assert_int_equal(vector_last(&profile->frames).svma, 67);
+    assert_int_equal(profile->facts.hz, 99);
+}
+
+TEST(a_bomb_is_refused)
+{
+    APPEND_CHUNK("FRAM", 0xff, 0xff, 0xff, 0x7f, 0);
+    assert_refused("made", "breaks the format's rules");
+    remove("made");
+    uint8_t *text = (uint8_t *)textf("\1\1\x80\x80\x40%*s", (int)MIB - 1, "");
+    append_chunk("STRG", text, 5 + MIB);
+    assert_refused("made", "breaks the format's rules");
+}
+
+#define assert_ids_valid(profile, table, field, target)                                            \
+    vector_for_each (row_, &(profile)->table)                                                      \
+    assert_true(row_->field < (profile)->target.count)
+
+static void assert_consistent(const struct profile *profile)
+{
+    assert_ids_valid(profile, modules, path, strings);
+    assert_ids_valid(profile, modules, build_id, strings);
+    assert_ids_valid(profile, functions, name, strings);
+    assert_ids_valid(profile, functions, module, modules);
+    assert_ids_valid(profile, places, function, functions);
+    assert_ids_valid(profile, places, file, strings);
+    assert_ids_valid(profile, frames, module, modules);
+    assert_ids_valid(profile, stacks, frame, frames);
+    assert_ids_valid(profile, threads, name, strings);
+    assert_ids_valid(profile, samples, stack, stacks);
+    assert_ids_valid(profile, samples, thread, threads);
+    assert_ids_valid(profile, markers, name, strings);
+    assert_ids_valid(profile, markers, detail, strings);
+    assert_ids_valid(profile, notes, module, modules);
+    assert_ids_valid(profile, notes, cause, strings);
+    assert_ids_valid(profile, notes, advice, strings);
+    vector_for_each (argument, &profile->command)
+        assert_true(*argument < profile->strings.count);
+    vector_for_each (frame, &profile->frames)
+        assert_in_range(frame->place_count, 1, profile->places.count - frame->first_place);
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        assert_true(profile->stacks.items[id].parent < id);
+    vector_for_each (sample, &profile->samples)
+        assert_true(sample->kind < STACK_KIND_COUNT);
+    vector_for_each (marker, &profile->markers)
+        assert_true(marker->thread == NO_THREAD || marker->thread < profile->threads.count);
+}
+
+TEST(right_checksums_do_not_get_bad_ids_past_the_reader)
+{
+    uint64_t seed = 10;
+    int accepted = 0;
+    for (int trial = 0; trial < 3000; trial++) {
+        remove("made");
+        APPEND_CHUNK("THRD", 1, 0);
+        APPEND_CHUNK("FRAM", 2, 0);
+        const struct table *table = &format_tables[random_below(&seed, TABLE_COUNT)];
+        uint8_t payload[2 + 2 * TABLE_MAX_COLUMNS] = { 1, table_column_count(table) };
+        for (size_t i = 0; i < payload[1]; i++) {
+            payload[2 + i] = 1;
+            payload[2 + payload[1] + i] = random_below(&seed, 2) ? random_below(&seed, 10) : 0;
+        }
+        append_chunk(table->kind, payload, 2 + 2 * payload[1]);
+        SCOPED(profile_guard) struct profile *profile = NULL;
+        SCOPED(error_guard) struct error *error = profile_load("made", &profile, NULL);
+        if (!error)
+            assert_consistent(profile);
+        accepted += !error;
+    }
+    assert_in_range(accepted, 500, 2500);
+}
+
+TEST(other_files_get_a_cause_and_a_next_step)
+{
+    assert_refused("missing", "missing: No such file.*sps record");
+    assert_refused(".", "Is a directory");
+    write_text("f", "");
+    assert_refused("f", "is empty");
+    write_text("f", "main;work 10\nmain;rest 3\n");
+    assert_refused("f", "not an sps profile");
+    write_text("f", "PERFILE2h");
+    assert_refused("f", "perf.data.*sps import");
+    write_bytes("f", (struct span){ (const uint8_t *)FORMAT_MAGIC "\2\0\0", 12 });
+    assert_refused("f", "version 2.*newer sps");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(what_is_flushed_is_read_back),
+        SCRATCH_TEST(a_table_may_span_many_chunks),
+        SCRATCH_TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb),
+        SCRATCH_TEST(every_fact_is_stored),
+        SCRATCH_TEST(a_loaded_profile_can_be_saved_again),
+        SCRATCH_TEST(a_pipe_can_be_read),
+        SCRATCH_TEST(a_file_cut_anywhere_gives_its_whole_chunks),
+        SCRATCH_TEST(any_changed_byte_is_noticed),
+        SCRATCH_TEST(a_chunk_out_of_its_place_is_noticed),
+        SCRATCH_TEST(unknown_parts_are_skipped_and_missing_columns_are_zero),
+        SCRATCH_TEST(a_bomb_is_refused),
+        SCRATCH_TEST(right_checksums_do_not_get_bad_ids_past_the_reader),
+        SCRATCH_TEST(other_files_get_a_cause_and_a_next_step),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
