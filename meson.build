@@ -33,6 +33,9 @@ subdir('perf')
 
 subdir('module')
 
+subdir('lul')
+subdir('unwind')
+
 subdir('symbols')
 
 subdir('profile')

@@ -1,0 +1,64 @@
+#include "lul/pool.h"
+
+#include "base/hash.h"
+
+void lul_pool_init(struct lul_pool *pool)
+{
+    *pool = (struct lul_pool){ 0 };
+    vector_extend_to(&pool->rules, LUL_DAMAGED_RULE + 1);
+    vector_extend_to(&pool->expressions, 1);
+}
+
+void lul_pool_deinit(struct lul_pool *pool)
+{
+    vector_deinit(&pool->rules);
+    vector_deinit(&pool->expressions);
+    id_index_deinit(&pool->rule_index);
+    id_index_deinit(&pool->expression_index);
+}
+
+/** Runs for every row, where a general hash would cost more than the rest of the compiler. */
+static uint64_t hash_rule(const struct lul_rule *rule)
+{
+    uint64_t hash = 0;
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < sizeof *rule; offset += sizeof hash) {
+        uint64_t word;
+        memcpy(&word, (const char *)rule + offset, sizeof word);
+        hash = hash * 0x3779b1 + word;
+    }
+    return hash_u64(hash);
+}
+
+_Static_assert(sizeof(struct lul_rule) % sizeof(uint64_t) == 0, "hash_rule() reads whole words");
+
+uint32_t lul_pool_intern_rule(struct lul_pool *pool, const struct lul_rule *rule)
+{
+    uint64_t hash = hash_rule(rule);
+    id_index_for_each_match (id, &pool->rule_index, hash)
+        if (memcmp(&pool->rules.items[id], rule, sizeof *rule) == 0)
+            return id;
+    id_index_add(&pool->rule_index, hash, pool->rules.count);
+    vector_push(&pool->rules, *rule);
+    return (uint32_t)pool->rules.count - 1;
+}
+
+uint32_t lul_pool_intern_expression(struct lul_pool *pool, struct span expression)
+{
+    uint64_t hash = hash_bytes(expression.data, expression.size);
+    id_index_for_each_match (id, &pool->expression_index, hash) {
+        struct span known = pool->expressions.items[id];
+        if (known.size == expression.size && memcmp(known.data, expression.data, known.size) == 0)
+            return id;
+    }
+    id_index_add(&pool->expression_index, hash, pool->expressions.count);
+    vector_push(&pool->expressions, expression);
+    return (uint32_t)pool->expressions.count - 1;
+}
+
+size_t lul_pool_memory(const struct lul_pool *pool)
+{
+    return pool->rules.count * sizeof *pool->rules.items +
+           pool->expressions.count * sizeof *pool->expressions.items +
+           id_index_memory(&pool->rule_index) + id_index_memory(&pool->expression_index);
+}

@@ -1,0 +1,147 @@
+// x86-64, and the i386 programs that its kernels run.
+#include <elf.h>
+
+#include "unwind/arch.h"
+#include "unwind/x86_effect.h"
+#include "unwind/x86_layout.h"
+
+#define CODE(text)                                                                                 \
+    {                                                                                              \
+        (const uint8_t *)(text), sizeof(text) - 1                                                  \
+    }
+
+#define DIRECT_CALL_SIZE 5
+/** Without prefixes, which make no difference to where a call ends. */
+#define SHORTEST_CALL 2
+#define LONGEST_CALL 7
+/** How far the first code of a program or thread is followed. */
+#define MAX_START_INSTRUCTIONS 32
+#define DWARF_AX 0
+
+static bool is_plt_stub(const struct arch *arch, struct code_space *space, uint64_t avma)
+{
+    // mold's stubs load an index first; others may start with endbr.
+    struct x86_effect effect = x86_effect_at(arch, space, avma);
+    for (int i = 0; i < 2 && (effect.action == X86_PADDING || effect.action == X86_OTHER); i++)
+        effect = x86_effect_at(arch, space, effect.next);
+    return effect.action == X86_TAIL_CALL || effect.action == X86_DEAD_END;
+}
+
+static bool follows_call(const struct arch *arch, struct code_space *space, uint64_t avma,
+                         uint64_t *target_ret)
+{
+    if (!space->ops->code_at(space, avma - 1).size)
+        return false;
+    struct x86_effect effect = x86_effect_at(arch, space, avma - DIRECT_CALL_SIZE);
+    if (effect.action == X86_CALL && effect.next == avma && effect.target &&
+        space->ops->code_at(space, effect.target).size) {
+        *target_ret = is_plt_stub(arch, space, effect.target) ? 0 : effect.target;
+        return true;
+    }
+    *target_ret = 0;
+    for (unsigned size = SHORTEST_CALL; size <= LONGEST_CALL; size++) {
+        effect = x86_effect_at(arch, space, avma - size);
+        if (effect.action == X86_CALL && effect.next == avma && !effect.target)
+            return true;
+    }
+    return false;
+}
+
+static bool runs_straight_to(const struct arch *arch, struct code_space *space, uint64_t from,
+                             uint64_t to)
+{
+    for (int i = 0; i < MAX_START_INSTRUCTIONS && from < to; i++) {
+        struct x86_effect effect = x86_effect_at(arch, space, from);
+        if (effect.action == X86_RETURN || effect.action == X86_JUMP ||
+            effect.action == X86_TAIL_CALL || effect.action == X86_DEAD_END)
+            return false;
+        from = effect.next;
+    }
+    return from == to;
+}
+
+/** What clone() runs when the thread's function returns: a system call, and then a trap. */
+static bool ends_thread(const struct arch *arch, struct code_space *space, uint64_t avma)
+{
+    struct x86_effect effect = x86_effect_at(arch, space, avma);
+    for (int i = 0; i < 4 && effect.action == X86_OTHER; i++)
+        effect = x86_effect_at(arch, space, effect.next);
+    return effect.action == X86_SYSCALL &&
+           x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
+}
+
+/** Right after the system call of clone(), only its result tells the new thread from the old. */
+static bool begins_thread(const struct arch *arch, struct code_space *space, uint64_t avma,
+                          const struct unwind_registers *registers)
+{
+    static const struct span result_tests[] = {
+        CODE("\x0f\x05\x48\x85\xc0"), // syscall; test %rax,%rax
+        CODE("\x0f\x05\x85\xc0"),     // syscall; test %eax,%eax
+        CODE("\xcd\x80\x85\xc0"),     // int $0x80; test %eax,%eax
+    };
+    if (!(registers->known >> DWARF_AX & 1) || registers->values[DWARF_AX] != 0)
+        return false;
+    for (uint64_t start = avma - 2; avma - start <= MAX_START_INSTRUCTIONS / 2; start--) {
+        struct span code = space->ops->code_at(space, start);
+        for (size_t i = 0; i < ARRAY_SIZE(result_tests); i++)
+            if (code.size >= result_tests[i].size &&
+                memcmp(code.data, result_tests[i].data, result_tests[i].size) == 0)
+                return runs_straight_to(arch, space, start, avma);
+    }
+    return false;
+}
+
+static bool is_outermost(const struct arch *arch, struct code_space *space,
+                         struct code_address address, const struct unwind_registers *registers,
+                         uint64_t entry)
+{
+    if (entry && address.avma - entry < 8 * MAX_START_INSTRUCTIONS &&
+        runs_straight_to(arch, space, entry, address.avma))
+        return true;
+    return address.is_return ? ends_thread(arch, space, address.avma)
+                             : begins_thread(arch, space, address.avma, registers);
+}
+
+// The numbers are from the kernel's <asm/perf_regs.h>, and the offsets from its struct sigcontext
+// within struct rt_sigframe or struct sigframe_ia32.
+
+const struct arch arch_x86_64 = {
+    .elf_machine = EM_X86_64,
+    .address_size = 8,
+    .sp = 7,
+    .fp = 6,
+    .pc = 16,
+    .register_names = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
+                        "r11", "r12", "r13", "r14", "r15", "rip" },
+    .perf_registers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
+    .signal_layouts = {
+        // mov $SYS_rt_sigreturn,%rax; syscall
+        { CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
+        // the same with %eax
+        { CODE("\xb8\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
+    },
+    .follows_call = follows_call,
+    .layout_from_exit = x86_layout_from_exit,
+    .layout_from_entry = x86_layout_from_entry,
+    .is_outermost = is_outermost,
+};
+
+const struct arch arch_i386 = {
+    .elf_machine = EM_386,
+    .address_size = 4,
+    .sp = 4,
+    .fp = 5,
+    .pc = 8,
+    .register_names = { "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip" },
+    .perf_registers = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
+    .signal_layouts = {
+        // mov $SYS_rt_sigreturn,%eax; int $0x80
+        { CODE("\xb8\xad\0\0\0\xcd\x80"), .pc_offset = 216, .sp_offset = 188, .fp_offset = 184 },
+        // pop %eax; mov $SYS_sigreturn,%eax; int $0x80
+        { CODE("\x58\xb8\x77\0\0\0\xcd\x80"), .pc_offset = 60, .sp_offset = 32, .fp_offset = 28 },
+    },
+    .follows_call = follows_call,
+    .layout_from_exit = x86_layout_from_exit,
+    .layout_from_entry = x86_layout_from_entry,
+    .is_outermost = is_outermost,
+};

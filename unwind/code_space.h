@@ -1,0 +1,38 @@
+// What the unwinder asks of a process: its code, and the CFI for it.
+#pragma once
+
+#include "base/cursor.h"
+#include "lul/table.h"
+
+struct code_site {
+    /** If LUL_FOUND, `row` is set. */
+    enum lul_status cfi;
+    struct lul_row row;
+    uint64_t load_bias;
+    /** Where the module starts to run as a program, or 0. */
+    uint64_t entry_avma;
+    /** The code is in no file, and may be rewritten. */
+    bool is_jit;
+};
+
+struct code_space;
+
+struct code_space_ops {
+    /** Returns false where nothing executable is mapped. */
+    bool (*find)(struct code_space *space, uint64_t avma, struct code_site *ret);
+    /** Some of the code from `avma` on: 15 bytes at least, if it has them. Valid until the next. */
+    struct span (*code_at)(struct code_space *space, uint64_t avma);
+    /** The caller's own number for a frame. `start_avma` is its function's start, or `avma`. */
+    uint32_t (*tag)(struct code_space *space, uint64_t avma, uint64_t start_avma);
+};
+
+/**
+ * The unwinder caches the answers under a generation: a number other than 0 that no other space
+ * uses. The owner takes a new one whenever an answer that it gave may no longer hold.
+ */
+struct code_space {
+    const struct code_space_ops *ops;
+    uint32_t generation;
+    /** For sites with `is_jit`. */
+    uint32_t jit_generation;
+};

@@ -1,0 +1,111 @@
+// Decides, once for each address, how to step from it.
+#include "unwind/step.h"
+
+/** Room for the return address and every register that a callee saves. */
+#define MAX_SAVED_WORDS 8
+
+static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rule,
+                             struct frame_layout *ret)
+{
+    struct lul_column pc = rule->columns[rule->return_column];
+    struct lul_column fp = rule->columns[arch->fp];
+    *ret = (struct frame_layout){
+        .cfa_offset = rule->cfa_offset,
+        .fp_offset = (int16_t)fp.operand,
+        .cfa_from_fp = rule->cfa_register == arch->fp,
+    };
+    return !rule->is_signal_frame && !rule->cfa_expression &&
+           (rule->cfa_register == arch->sp || ret->cfa_from_fp) &&
+           rule->columns[arch->sp].place == LUL_SAME && pc.place == LUL_AT_OFFSET &&
+           pc.operand == -arch->address_size &&
+           (fp.place == LUL_SAME ||
+            (fp.place == LUL_AT_OFFSET && fp.operand < 0 && fp.operand == ret->fp_offset));
+}
+
+/** The size of the unbroken run of saved registers that ends at the CFA. */
+static uint8_t saved_size(const struct arch *arch, const struct lul_rule *rule)
+{
+    unsigned slots = 0;
+    for (size_t column = 0; column < LUL_COLUMNS; column++) {
+        int word = -rule->columns[column].operand / arch->address_size - 1;
+        if (rule->columns[column].place == LUL_AT_OFFSET && word >= 0 && word < MAX_SAVED_WORDS)
+            slots |= 1U << word;
+    }
+    return (uint8_t)(__builtin_ctz(~slots) * arch->address_size);
+}
+
+static void plan_from_cfi(const struct arch *arch, const struct lul_rule *rule,
+                          struct step_plan *plan)
+{
+    plan->saved_size = saved_size(arch, rule);
+    if (rule->columns[rule->return_column].place == LUL_UNDEFINED)
+        plan->kind = PLAN_ROOT;
+    else
+        plan->kind = layout_from_rule(arch, rule, &plan->layout) ? PLAN_LAYOUT : PLAN_RULE;
+}
+
+bool find_signal_layout(const struct arch *arch, struct code_space *space, uint64_t avma,
+                        uint8_t *ret)
+{
+    struct span code = space->ops->code_at(space, avma);
+    for (uint8_t i = 0; i < ARRAY_SIZE(arch->signal_layouts); i++) {
+        struct span wanted = arch->signal_layouts[i].code;
+        if (wanted.size && code.size >= wanted.size &&
+            memcmp(code.data, wanted.data, wanted.size) == 0) {
+            *ret = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t avma,
+                  uint64_t *start_ret)
+{
+    struct code_site site;
+    uint64_t callee;
+    if (!space->ops->find(space, avma, &site) || site.cfi != LUL_FOUND ||
+        site.row.rule->is_signal_frame || avma - site.load_bias - site.row.function_svma > 1 ||
+        arch->follows_call(arch, space, avma, &callee))
+        return false;
+    *start_ret = site.row.function_svma + site.load_bias;
+    return true;
+}
+
+bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
+               struct step_plan *ret, bool *is_jit_ret)
+{
+    struct code_site site;
+    uint64_t avma = lookup_avma(address);
+    if (!space->ops->find(space, avma, &site))
+        return false;
+    *ret = (struct step_plan){ .cfi = site.cfi };
+    *is_jit_ret = site.is_jit;
+
+    uint64_t start = avma;
+    bool no_call_leads_here = false;
+    bool at_function_edge = true;
+    if (site.cfi == LUL_FOUND) {
+        plan_from_cfi(arch, site.row.rule, ret);
+        start = site.row.function_svma + site.load_bias;
+        no_call_leads_here = site.row.rule->is_signal_frame;
+        at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias;
+    }
+
+    if (at_function_edge && !no_call_leads_here) {
+        if (find_signal_layout(arch, space, address.avma, &ret->signal_layout)) {
+            ret->kind = PLAN_SIGNAL;
+            start = address.avma;
+            no_call_leads_here = true;
+        } else if (address.is_return && starts_fiber(arch, space, address.avma, &start)) {
+            ret->kind = PLAN_ROOT;
+            no_call_leads_here = true;
+        } else if (site.cfi != LUL_FOUND) {
+            bool analysed = arch->layout_from_exit(arch, space, address, &ret->layout);
+            ret->kind = analysed ? PLAN_ANALYSED : PLAN_UNKNOWN;
+        }
+    }
+    ret->function = (uint32_t)start;
+    ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
+    return true;
+}

@@ -1,0 +1,132 @@
+// One step of a walk, from a frame to its caller. Private to unwind/.
+#pragma once
+
+#include "unwind/unwinder.h"
+
+/** No frame is larger. A CFA further off than this is nonsense, not a cut stack. */
+#define MAX_FRAME_SIZE (1024 * MIB)
+
+/** A frame's registers, which a step turns into its caller's. */
+struct frame_state {
+    struct unwind_registers registers;
+    bool pc_is_return;
+};
+
+/** The registers that nearly every step makes do with. */
+struct frame_pointers {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    bool fp_is_known;
+};
+
+enum step_result {
+    STEP_OK,
+    STEP_ROOT,
+    STEP_CUT,
+    STEP_NONSENSE,
+    STEP_NO_REGISTER,
+};
+
+enum plan_kind {
+    PLAN_LAYOUT,   // CFI that `layout` expresses: the fast path
+    PLAN_RULE,     // CFI that needs the whole rule
+    PLAN_ROOT,     // the outermost frame
+    PLAN_SIGNAL,   // a signal trampoline without CFI, of the kind `signal_layout`
+    PLAN_ANALYSED, // no CFI; `layout` comes from reading the code, and has to be checked
+    PLAN_UNKNOWN,  // no CFI, and the code doesn't tell
+};
+
+/** How to step from one address. */
+struct step_plan {
+    struct frame_layout layout;
+    /** These three go into the struct unwind_frame. */
+    uint32_t tag;
+    uint32_t function;
+    uint8_t saved_size;
+    /** An enum plan_kind. */
+    uint8_t kind;
+    uint8_t signal_layout;
+    /** An enum lul_status. */
+    uint8_t cfi;
+};
+
+static inline struct code_address frame_address(const struct arch *arch,
+                                                const struct frame_state *state)
+{
+    return (struct code_address){ state->registers.values[arch->pc], state->pc_is_return };
+}
+
+static inline struct frame_pointers frame_pointers_of(const struct arch *arch,
+                                                      const struct frame_state *state)
+{
+    const uint64_t *values = state->registers.values;
+    return (struct frame_pointers){ values[arch->pc], values[arch->sp], values[arch->fp],
+                                    state->registers.known >> arch->fp & 1 };
+}
+
+/** Makes `state` that of a caller of which nothing else is known. */
+static inline void set_frame_pointers(const struct arch *arch, struct frame_state *state,
+                                      struct frame_pointers caller)
+{
+    state->registers.values[arch->pc] = caller.pc;
+    state->registers.values[arch->sp] = caller.sp;
+    state->registers.values[arch->fp] = caller.fp;
+    state->registers.known = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp |
+                             (uint64_t)caller.fp_is_known << arch->fp;
+    state->pc_is_return = true;
+}
+
+/** Makes the plan for an address. Returns false where nothing executable is mapped. */
+bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
+               struct step_plan *ret, bool *is_jit_ret);
+
+/** Whether the code at `avma` is one of the architecture's `signal_layouts`, and which. */
+bool find_signal_layout(const struct arch *arch, struct code_space *space, uint64_t avma,
+                        uint8_t *ret);
+
+/**
+ * makecontext(), Go and other runtimes of fibers start a stack with a return address that no call
+ * left there: the start of the function that ends the fiber, or one byte into it.
+ */
+bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t avma,
+                  uint64_t *start_ret);
+
+// A step moves to the caller only if it succeeds. It sets the frame's CFA as soon as that is known.
+
+static inline enum step_result follow_layout(const struct unwind_input *input,
+                                             struct frame_layout layout,
+                                             struct frame_pointers *frame, uint64_t *cfa_ret)
+{
+    if (UNLIKELY(layout.cfa_from_fp && !frame->fp_is_known))
+        return STEP_NO_REGISTER;
+    uint64_t cfa = (layout.cfa_from_fp ? frame->fp : frame->sp) + (uint64_t)layout.cfa_offset;
+    if (UNLIKELY(cfa - frame->sp - 1 >= MAX_FRAME_SIZE))
+        return STEP_NONSENSE;
+    *cfa_ret = cfa;
+
+    size_t word = input->arch->address_size;
+    uint64_t value;
+    if (UNLIKELY(!stack_read(&input->memory, cfa - word, word, &value)))
+        return STEP_CUT;
+    frame->pc = value;
+    // An epilogue's CFI keeps naming the slot that the register was just popped from.
+    uint64_t fp_slot = cfa + (uint64_t)layout.fp_offset;
+    if (layout.fp_offset && fp_slot >= frame->sp) {
+        frame->fp_is_known = stack_read(&input->memory, fp_slot, word, &value);
+        frame->fp = value;
+    }
+    frame->sp = cfa;
+    return STEP_OK;
+}
+
+/** Restores every register that the CFI describes. */
+enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
+                              uint64_t *cfa_ret);
+
+enum step_result step_out_of_signal(const struct unwind_input *input,
+                                    const struct signal_layout *layout, struct frame_state *state);
+
+/** For a frame with no usable CFI. It may improve `plan`, and sets the frame's `guessed`. */
+enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
+                                  struct frame_state *state, struct unwind_frame *frame);

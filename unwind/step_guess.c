@@ -1,0 +1,169 @@
+// Steps across code that has no CFI. Whatever the method, the caller's address must follow a call.
+#include "unwind/step.h"
+
+/** How far up the stack a scan looks for a return address. */
+#define MAX_SCAN_WORDS 2048
+/** How many functions one scan may analyse. */
+#define MAX_SCAN_ANALYSES 8
+/** The ABIs of x86 align the stack to this at a call that leaves the compiler's sight. */
+#define CALL_ALIGNMENT 16
+
+struct guess {
+    const struct unwind_input *input;
+    struct frame_pointers frame;
+    /** By the last layout that was tried. */
+    struct frame_pointers caller;
+    uint64_t cfa;
+};
+
+static bool is_return_address(const struct unwind_input *input, uint64_t avma, uint64_t *callee_ret)
+{
+    return input->arch->follows_call(input->arch, input->space, avma, callee_ret);
+}
+
+/** Also takes the addresses that a signal handler or a fiber returns to, which follow no call. */
+static bool can_return_to(const struct unwind_input *input, uint64_t avma)
+{
+    uint64_t unused;
+    uint8_t layout;
+    return is_return_address(input, avma, &unused) ||
+           find_signal_layout(input->arch, input->space, avma, &layout) ||
+           starts_fiber(input->arch, input->space, avma, &unused);
+}
+
+static enum step_result try_layout(struct guess *guess, struct frame_layout layout)
+{
+    guess->caller = guess->frame;
+    enum step_result result = follow_layout(guess->input, layout, &guess->caller, &guess->cfa);
+    if (result == STEP_OK && !can_return_to(guess->input, guess->caller.pc))
+        return STEP_NONSENSE;
+    return result;
+}
+
+static struct frame_layout frame_record(const struct arch *arch)
+{
+    int16_t size = (int16_t)(2 * arch->address_size);
+    return (struct frame_layout){ size, (int16_t)-size, .cfa_from_fp = true };
+}
+
+/** Whether the frame pointer points at the record of the frame that `layout` led out of. */
+static bool agrees_with_frame_pointer(const struct guess *guess, struct frame_layout layout)
+{
+    return layout.fp_offset == frame_record(guess->input->arch).fp_offset &&
+           guess->frame.fp_is_known && guess->frame.fp == guess->cfa + (uint64_t)layout.fp_offset;
+}
+
+/** Whether the caller that a scan found has a caller in turn, as a stale one seldom does. */
+static bool leads_on(const struct guess *guess)
+{
+    const struct unwind_input *input = guess->input;
+    struct code_site site;
+    if (!input->space->ops->find(input->space, guess->caller.pc - 1, &site))
+        return false;
+    if (site.cfi != LUL_FOUND)
+        return true;
+    struct frame_state next = { 0 };
+    set_frame_pointers(input->arch, &next, guess->caller);
+    uint64_t cfa;
+    enum step_result result = step_by_rule(input, &next, &cfa);
+    if (result != STEP_OK)
+        return result != STEP_NONSENSE;
+    return can_return_to(input, next.registers.values[input->arch->pc]);
+}
+
+struct scan {
+    /** Some word was a return address. */
+    bool saw_return_address;
+    /** `layout` is that of a function that was called from the stack and leads to this frame. */
+    bool is_proven;
+    /** `layout` leads to a call through a pointer, which may have come here. */
+    bool is_plausible;
+    struct frame_layout layout;
+};
+
+/** Looks through the stack for the frame's return address, up to the CFA `limit`. */
+static struct scan scan_stack(struct guess *guess, uint64_t limit)
+{
+    const struct unwind_input *input = guess->input;
+    const struct arch *arch = input->arch;
+    struct scan scan = { 0 };
+    unsigned analyses = 0;
+    for (int32_t words = 1; words <= MAX_SCAN_WORDS; words++) {
+        struct frame_layout layout = { .cfa_offset = words * arch->address_size };
+        uint64_t cfa = guess->frame.sp + (uint64_t)layout.cfa_offset;
+        uint64_t word;
+        uint64_t callee;
+        if (cfa > limit ||
+            !stack_read(&input->memory, cfa - arch->address_size, arch->address_size, &word))
+            return scan;
+        if (!is_return_address(input, word, &callee))
+            continue;
+        scan.saw_return_address = true;
+
+        struct frame_layout analysed;
+        if (callee && analyses++ < MAX_SCAN_ANALYSES &&
+            arch->layout_from_entry(arch, input->space, callee, guess->frame.pc, &analysed) &&
+            try_layout(guess, analysed) == STEP_OK)
+            return (struct scan){ true, .is_proven = true, .layout = analysed };
+        if (!callee && !scan.is_plausible && cfa % CALL_ALIGNMENT == 0 &&
+            try_layout(guess, layout) == STEP_OK && leads_on(guess)) {
+            scan.is_plausible = true;
+            scan.layout = layout;
+        }
+    }
+    scan.saw_return_address = true; // for all we know
+    return scan;
+}
+
+/** For a frame whose own code doesn't show how it returns. */
+static enum step_result search(struct guess *guess, struct step_plan *plan, bool *guessed_ret)
+{
+    const struct arch *arch = guess->input->arch;
+    enum step_result by_record = try_layout(guess, frame_record(arch));
+    struct scan scan = scan_stack(guess, by_record == STEP_OK ? guess->frame.fp : UINT64_MAX);
+
+    if (scan.is_proven) {
+        plan->kind = PLAN_ANALYSED;
+        plan->layout = scan.layout;
+        *guessed_ret = !agrees_with_frame_pointer(guess, scan.layout);
+        return STEP_OK;
+    }
+    if (by_record == STEP_OK) {
+        // The record may be a caller's, but only if this frame's return address lies below it.
+        *guessed_ret = scan.saw_return_address;
+        return try_layout(guess, frame_record(arch));
+    }
+    *guessed_ret = true;
+    if (scan.is_plausible)
+        return try_layout(guess, scan.layout);
+    return by_record == STEP_CUT && !scan.saw_return_address ? STEP_CUT : STEP_NONSENSE;
+}
+
+static bool is_outermost(const struct unwind_input *input, const struct frame_state *state)
+{
+    struct code_address address = frame_address(input->arch, state);
+    struct code_site site;
+    return input->space->ops->find(input->space, lookup_avma(address), &site) &&
+           input->arch->is_outermost(input->arch, input->space, address, &state->registers,
+                                     site.entry_avma);
+}
+
+enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
+                                  struct frame_state *state, struct unwind_frame *frame)
+{
+    struct guess guess = { .input = input, .frame = frame_pointers_of(input->arch, state) };
+    enum step_result result =
+        plan->kind == PLAN_ANALYSED ? try_layout(&guess, plan->layout) : STEP_NONSENSE;
+    bool guessed = !agrees_with_frame_pointer(&guess, plan->layout);
+    if (result != STEP_OK && is_outermost(input, state))
+        return STEP_ROOT;
+    if (result != STEP_OK && result != STEP_CUT)
+        result = search(&guess, plan, &guessed);
+
+    if (result == STEP_OK) {
+        set_frame_pointers(input->arch, state, guess.caller);
+        frame->guessed = guessed;
+    }
+    frame->cfa = guess.cfa;
+    return result;
+}

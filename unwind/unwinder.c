@@ -1,0 +1,183 @@
+#include "unwind/unwinder.h"
+
+#include "base/alloc.h"
+#include "unwind/step.h"
+
+/** clang is sampled at some 15,000 addresses. Slots that are never used cost no memory. */
+#define CACHE_BITS 14
+
+struct cached_plan {
+    /** The address, with the top bit flipped for a return address. */
+    uint64_t key;
+    uint32_t generation;
+    struct step_plan plan;
+};
+
+_Static_assert(sizeof(struct cached_plan) == 32, "two slots fill a cache line");
+
+struct unwinder {
+    struct cached_plan cache[1 << CACHE_BITS];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct unwind_input *input;
+    struct unwind_stack *stack;
+    /** Follow whole rules even where the fast path would do, so that no register is lost. */
+    bool keep_registers;
+};
+
+struct unwinder *unwinder_create(void)
+{
+    return xcalloc(1, sizeof(struct unwinder));
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    free(unwinder);
+}
+
+/** Returns NULL where nothing executable is mapped. The next call may overwrite the plan. */
+static inline struct step_plan *find_plan(const struct walk *walk, struct code_address address)
+{
+    struct code_space *space = walk->input->space;
+    uint64_t key = address.avma ^ (uint64_t)address.is_return << 63;
+    struct cached_plan *slot =
+        &walk->unwinder->cache[(key + space->generation) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+    if (LIKELY(slot->key == key && (slot->generation == space->generation ||
+                                    slot->generation == space->jit_generation)))
+        return &slot->plan;
+
+    bool is_jit;
+    if (!plan_step(walk->input->arch, space, address, &slot->plan, &is_jit))
+        return NULL;
+    slot->key = key;
+    slot->generation = is_jit ? space->jit_generation : space->generation;
+    return &slot->plan;
+}
+
+static struct unwind_frame *push_frame(struct unwind_stack *stack, const struct step_plan *plan)
+{
+    vector_reserve(&stack->frames, 1);
+    struct unwind_frame *frame = &stack->frames.items[stack->frames.count++];
+    *frame = (struct unwind_frame){
+        .tag = plan->tag,
+        .function = plan->function,
+        .saved_size = plan->saved_size,
+    };
+    return frame;
+}
+
+/** Steps by CFI. Where that leads to no code, `state` stays as it was. */
+static enum step_result step_with_cfi(const struct walk *walk, const struct step_plan *plan,
+                                      struct frame_state *state, struct unwind_frame *frame)
+{
+    const struct unwind_input *input = walk->input;
+    struct frame_state caller = *state;
+    enum step_result result =
+        plan->kind == PLAN_SIGNAL
+            ? step_out_of_signal(input, &input->arch->signal_layouts[plan->signal_layout], &caller)
+            : step_by_rule(input, &caller, &frame->cfa);
+    if (result != STEP_OK)
+        return result;
+    struct code_address address = frame_address(input->arch, &caller);
+    // Some runtimes end a stack with 0. In a leaf, wrong CFI is the likelier cause.
+    if (address.avma == 0 && state->pc_is_return && caller.pc_is_return)
+        return STEP_ROOT;
+    if (!find_plan(walk, address))
+        return STEP_NONSENSE;
+    *state = caller;
+    return STEP_OK;
+}
+
+static enum step_result step_slowly(const struct walk *walk, struct step_plan *plan,
+                                    struct frame_state *state, struct unwind_frame *frame)
+{
+    if (plan->kind == PLAN_ROOT)
+        return STEP_ROOT;
+    if (plan->kind == PLAN_ANALYSED || plan->kind == PLAN_UNKNOWN)
+        return step_without_cfi(walk->input, plan, state, frame);
+
+    struct code_address address = frame_address(walk->input->arch, state);
+    enum step_result result = step_with_cfi(walk, plan, state, frame);
+    if (result != STEP_NONSENSE && !(result == STEP_NO_REGISTER && walk->keep_registers))
+        return result;
+
+    // The CFI is wrong, as around inline assembly that pushes, or out of reach: do without it.
+    const struct arch *arch = walk->input->arch;
+    struct step_plan fallback = { .kind = PLAN_UNKNOWN };
+    if (arch->layout_from_exit(arch, walk->input->space, address, &fallback.layout))
+        fallback.kind = PLAN_ANALYSED;
+    enum step_result rescued = step_without_cfi(walk->input, &fallback, state, frame);
+    frame->guessed = rescued == STEP_OK;
+    return rescued == STEP_OK || rescued == STEP_ROOT ? rescued : result;
+}
+
+static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
+{
+    if (result == STEP_ROOT)
+        return UNWIND_ROOT;
+    if (result == STEP_CUT)
+        return UNWIND_CUT;
+    if (cfi != LUL_FOUND)
+        return cfi == LUL_DAMAGED ? UNWIND_DAMAGED_CFI : UNWIND_NO_CFI;
+    return result == STEP_NO_REGISTER ? UNWIND_NO_REGISTER : UNWIND_NONSENSE;
+}
+
+/**
+ * The fast path: adds frames while each has a simple layout that leads to known code. It leaves
+ * `state` at the first frame that is otherwise, and doesn't add that one.
+ */
+static void walk_quickly(const struct walk *walk, struct frame_state *state)
+{
+    const struct unwind_input *input = walk->input;
+    const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));
+    struct frame_pointers pointers = frame_pointers_of(input->arch, state);
+    struct unwind_stack *stack = walk->stack;
+    size_t first = stack->frames.count;
+    while (plan && plan->kind == PLAN_LAYOUT && stack->frames.count < UNWIND_MAX_FRAMES - 1) {
+        struct frame_pointers caller = pointers;
+        struct unwind_frame *frame = push_frame(stack, plan);
+        if (follow_layout(input, plan->layout, &caller, &frame->cfa) != STEP_OK ||
+            !(plan = find_plan(walk, (struct code_address){ caller.pc, true }))) {
+            stack->frames.count--;
+            break;
+        }
+        pointers = caller;
+    }
+    if (stack->frames.count > first)
+        set_frame_pointers(input->arch, state, pointers);
+}
+
+static enum unwind_end walk_frames(const struct walk *walk)
+{
+    struct unwind_stack *stack = walk->stack;
+    struct frame_state state = { .registers = walk->input->registers };
+    stack->frames.count = 0;
+    stack->guessed = false;
+    while (stack->frames.count < UNWIND_MAX_FRAMES) {
+        if (!walk->keep_registers)
+            walk_quickly(walk, &state);
+        struct step_plan *plan = find_plan(walk, frame_address(walk->input->arch, &state));
+        if (!plan)
+            return stack->frames.count ? UNWIND_NONSENSE : UNWIND_UNMAPPED;
+        enum lul_status cfi = plan->cfi;
+        struct unwind_frame *frame = push_frame(stack, plan);
+        enum step_result result = step_slowly(walk, plan, &state, frame);
+        if (result != STEP_OK)
+            return end_of(result, cfi);
+        stack->guessed |= frame->guessed;
+    }
+    return UNWIND_CUT;
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
+                   struct unwind_stack *stack)
+{
+    struct walk walk = { unwinder, input, stack, .keep_registers = false };
+    stack->end = walk_frames(&walk);
+    if (stack->end == UNWIND_NO_REGISTER) {
+        walk.keep_registers = true;
+        stack->end = walk_frames(&walk);
+    }
+}

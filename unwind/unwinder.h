@@ -1,0 +1,60 @@
+// Registers and stack bytes in, frames out.
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/vector.h"
+#include "unwind/arch.h"
+#include "unwind/stack_memory.h"
+
+#define UNWIND_MAX_FRAMES 32768
+
+struct unwind_frame {
+    /** The stack pointer before the call that made this frame; 0 where that isn't known. */
+    uint64_t cfa;
+    /** What the code space gave for its address. */
+    uint32_t tag;
+    /** Tells functions apart: the low half of its start, or of its address without CFI. */
+    uint32_t function;
+    /** How many bytes right below the CFA hold the return address and the caller's registers. */
+    uint8_t saved_size;
+    /** The way to its caller is a guess. */
+    bool guessed;
+};
+
+/** Why a walk ended, at its last frame. */
+enum unwind_end {
+    UNWIND_ROOT,
+    UNWIND_CUT,         // the caller lies outside the bytes at hand, or past UNWIND_MAX_FRAMES
+    UNWIND_NO_CFI,      // there is no rule, and nothing else led to a caller
+    UNWIND_DAMAGED_CFI, // likewise, where the rule can't be read
+    UNWIND_NONSENSE,    // the rule led to no code, or to no plausible place on the stack
+    UNWIND_NO_REGISTER, // the rule needs a register whose value is lost
+    UNWIND_UNMAPPED,    // the sampled address is in no known mapping: there are no frames
+};
+
+/** Start with a zeroed one, and use it again and again. */
+struct unwind_stack {
+    /** The leaf comes first. */
+    VECTOR(struct unwind_frame) frames;
+    enum unwind_end end;
+    /** Some frame is. */
+    bool guessed;
+};
+
+struct unwind_input {
+    const struct arch *arch;
+    struct code_space *space;
+    /** Has the instruction pointer and the stack pointer at least. */
+    struct unwind_registers registers;
+    struct stack_memory memory;
+};
+
+/** Holds the cache of steps, which any number of code spaces can share. */
+struct unwinder;
+
+struct unwinder *unwinder_create(void);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_GUARD(unwinder)
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
+                   struct unwind_stack *stack);
