@@ -50,11 +50,13 @@ static void get_module(const struct profile *profile, size_t index, union cell *
 {
     row[0].number = profile->modules.items[index].path;
     row[1].number = profile->modules.items[index].build_id;
+    row[2].number = profile->modules.items[index].base_svma;
 }
 
 static bool put_module(struct profile *profile, const union cell *row)
 {
-    vector_push(&profile->modules, { .path = row[0].number, .build_id = row[1].number });
+    vector_push(&profile->modules,
+                { .path = row[0].number, .build_id = row[1].number, .base_svma = row[2].number });
     return REFERS(row[0], strings) && REFERS(row[1], strings);
 }
 
@@ -171,6 +173,7 @@ static void get_sample(const struct profile *profile, size_t index, union cell *
     row[2].number = sample->stack;
     row[3].number = sample->thread;
     row[4].number = sample->kind;
+    row[5].number = sample->state;
 }
 
 static bool put_sample(struct profile *profile, const union cell *row)
@@ -181,9 +184,11 @@ static bool put_sample(struct profile *profile, const union cell *row)
         .stack = row[2].number,
         .thread = row[3].number,
         .kind = row[4].number,
+        .state = row[5].number,
     };
     vector_push(&profile->samples, sample);
-    return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT;
+    return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT &&
+           row[5].number < SAMPLE_STATE_COUNT;
 }
 
 static void get_marker(const struct profile *profile, size_t index, union cell *row)
@@ -253,7 +258,7 @@ static const struct fact {
     FACT(kernel_sampled), FACT(start_unix_ns), FACT(wall_ns),    FACT(cpu_ns),
     FACT(lost_samples),   FACT(lost_records),  FACT(throttles),  FACT(throttled_ns),
     FACT(ready),          FACT(ready_ns),      FACT(own_cpu_ns), FACT(own_peak_rss_bytes),
-    FACT(own_cfi_bytes),  FACT(finished),
+    FACT(own_cfi_bytes),  FACT(finished),      FACT(unit),       FACT(has_wall_time),
 };
 
 static size_t count_facts(const struct profile *profile)
@@ -294,7 +299,7 @@ static bool put_fact(struct profile *profile, const union cell *row)
 const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                count_strings, get_string, put_string },
     [TABLE_COMMAND] =   { "CMND", { ID }, 0,                  count_command, get_argument, put_argument },
-    [TABLE_MODULES] =   { "MODL", { ID, ID }, 1,              count_modules, get_module, put_module },
+    [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       count_modules, get_module, put_module },
     [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN }, 2,       count_places, get_place, put_place },
     [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
@@ -302,7 +307,7 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA }, 0,
                           count_threads, get_thread, put_thread },
-    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN }, 0,
+    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 0,
                           count_samples, get_sample, put_sample },
     [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
                           count_markers, get_marker, put_marker },

@@ -27,6 +27,8 @@ struct profile_module {
     string_id path;
     /** In lower-case hex. */
     string_id build_id;
+    /** Where its first loaded segment starts. */
+    uint64_t base_svma;
 };
 
 struct profile_function {
@@ -84,6 +86,21 @@ enum stack_kind {
     STACK_KIND_COUNT,
 };
 
+/**
+ * What a sample stands for. All but the first are stretches of time from `time` on, for `weight`
+ * nanoseconds, that only a recording of wall time has. The values are stored.
+ */
+enum sample_state {
+    SAMPLE_TAKEN,    // a sample proper: the thread ran
+    SAMPLE_UNSEEN,   // it had a CPU but gave no sample; ends in "[kernel]" or "[unsampled]"
+    SAMPLE_RUNNABLE, // it waited for a CPU; ends in "[runnable]"
+    SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", or "[blocked]" where the call is unknown
+    SAMPLE_STATE_COUNT,
+};
+
+/** The path of the kernel's module, and the name of the frame through which a stack enters it. */
+#define KERNEL_NAME "[kernel]"
+
 #define PROFILE_MAX_THREADS (1U << 24)
 
 /** Samples are in no strict order of time. */
@@ -94,7 +111,9 @@ struct profile_sample {
     stack_id stack;
     thread_id thread : 24;
     /** An enum stack_kind. */
-    uint32_t kind : 8;
+    uint32_t kind : 4;
+    /** An enum sample_state. */
+    uint32_t state : 4;
 };
 
 /** An exec starts a new one under the same tid, as does a tid that is used again. */
@@ -141,11 +160,15 @@ struct profile_note {
 
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
-    /** "perf", or "perf.data" for an import. */
+    /** "perf", "ptrace", or "perf.data" for an import. */
     string_id source;
     /** Such as "cpu-clock". */
     string_id event;
+    /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
+    string_id unit;
     uint64_t hz;
+    /** 1 if each thread's samples, of all states, add up to its lifetime. */
+    uint64_t has_wall_time;
     /** The size of the kernel's copy of each stack. */
     uint64_t stack_bytes;
     /** 1 if time in the kernel gave samples too. */
