@@ -60,6 +60,7 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
     switch (random_below(seed, 14)) {
     case 0:
         profile_add_module(profile, text, "ab");
+        vector_last(&profile->modules).base_svma = a;
         vector_push(&profile->command, string);
         break;
     case 1:
@@ -95,7 +96,8 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
                                          .weight = b,
                                          .stack = a % profile->stacks.count,
                                          .thread = thread,
-                                         .kind = a % STACK_KIND_COUNT });
+                                         .kind = a % STACK_KIND_COUNT,
+                                         .state = b % SAMPLE_STATE_COUNT });
     }
 }
 
@@ -370,7 +372,7 @@ static void assert_consistent(const struct profile *profile)
     for (stack_id id = 1; id < profile->stacks.count; id++)
         assert_true(profile->stacks.items[id].parent < id);
     vector_for_each (sample, &profile->samples)
-        assert_true(sample->kind < STACK_KIND_COUNT);
+        assert_true(sample->kind < STACK_KIND_COUNT && sample->state < SAMPLE_STATE_COUNT);
     vector_for_each (marker, &profile->markers)
         assert_true(marker->thread == NO_THREAD || marker->thread < profile->threads.count);
 }
