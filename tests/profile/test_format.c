@@ -221,6 +221,7 @@ TEST(every_fact_is_stored)
     memset(&whole->facts, 1, sizeof whole->facts);
     whole->facts.source = profile_intern_string(whole, "perf");
     whole->facts.event = profile_intern_string(whole, "cycles");
+    whole->facts.unit = profile_intern_string(whole, "faults");
     assert_ok(profile_save(whole, "p"));
     assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
 }

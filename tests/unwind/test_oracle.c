@@ -77,7 +77,7 @@ static void unwind(struct oracle *oracle)
         .registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
                          r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip },
                        .known = (1 << 17) - 1 },
-        .memory = { stepper_read(stepper, r->rsp, copy, sizeof copy), r->rsp },
+        .memory = { .bytes = stepper_read(stepper, r->rsp, copy, sizeof copy), .avma = r->rsp },
     };
     unwinder_walk(oracle->unwinder, &input, &oracle->stack);
 }
