@@ -220,7 +220,8 @@ static enum decode_result decode_body(struct cursor *cursor, struct perf_event_h
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         decode_task(cursor, header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT, event);
-        return DECODE_EVENT;
+        // perf makes up a fork for each thread that it finds running, and marks it so.
+        return header.misc & PERF_RECORD_MISC_FORK_EXEC ? DECODE_OTHER : DECODE_EVENT;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         decode_switch(header.misc, event);

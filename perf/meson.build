@@ -1,9 +1,14 @@
-perf_needs = [base, ring]
+perf_needs = [base, ring, dependency('libzstd')]
 perf = declare_dependency(
   link_with: static_library(
     'perf',
     'attr.c',
     'counter.c',
+    'data.c',
+    'data_choice.c',
+    'data_header.c',
+    'data_input.c',
+    'data_order.c',
     'decode.c',
     'drain.c',
     'live.c',
