@@ -2,14 +2,30 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <zlib.h>
+#include <libdeflate.h>
+#include <lzma.h>
 #include <zstd.h>
+
+#include "base/alloc.h"
+#include "base/vector.h"
+
+#define XZ_MAX_SIZE (256 * MIB)
 
 // ELFCOMPRESS_*. The <elf.h> of Debian 12 lacks zstd.
 enum compression {
     COMPRESSION_ZLIB = 1,
     COMPRESSION_ZSTD = 2,
 };
+
+/** libdeflate rather than zlib, for its speed: most recordings inflate libc's debug file. */
+static bool fill_from_zlib(uint8_t *bytes, size_t size, struct span stored)
+{
+    struct libdeflate_decompressor *decompressor = allocated(libdeflate_alloc_decompressor());
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, stored.data, stored.size, bytes, size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS;
+}
 
 static struct error *inflate_rest(struct cursor *cursor, uint32_t compression, uint64_t size,
                                   struct span *ret)
@@ -25,12 +41,11 @@ static struct error *inflate_rest(struct cursor *cursor, uint32_t compression, u
     if (!bytes)
         return error_os(ENOMEM, "cannot decompress %" PRIu64 " bytes", size);
 
-    uLongf filled = size;
-    if (compression == COMPRESSION_ZSTD)
-        filled = ZSTD_decompress(bytes, size, cursor->at, cursor_left(cursor));
-    else if (uncompress(bytes, &filled, cursor->at, cursor_left(cursor)) != Z_OK)
-        filled = size + 1;
-    if (filled != size)
+    struct span stored = cursor_span(cursor, cursor_left(cursor));
+    bool filled = compression == COMPRESSION_ZSTD
+                      ? ZSTD_decompress(bytes, size, stored.data, stored.size) == size
+                      : fill_from_zlib(bytes, size, stored);
+    if (!filled)
         return error_create("the compressed data is damaged");
     *ret = (struct span){ TAKE(bytes), size };
     return NULL;
@@ -50,4 +65,26 @@ struct error *inflate_gnu_section(struct span stored, struct span *ret)
     struct cursor cursor = cursor_at(stored, strlen("ZLIB"));
     uint64_t size = __builtin_bswap64(cursor_u64(&cursor));
     return inflate_rest(&cursor, COMPRESSION_ZLIB, size, ret);
+}
+
+struct error *inflate_xz(struct span stored, struct span *ret)
+{
+    SCOPED(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+    SCOPED(vector_guard) struct byte_vector bytes = { 0 };
+    lzma_ret result = lzma_stream_decoder(&stream, XZ_MAX_SIZE, 0);
+    stream.next_in = stored.data;
+    stream.avail_in = stored.size;
+    while (result == LZMA_OK) {
+        if (bytes.count >= XZ_MAX_SIZE)
+            return error_create("the compressed data is past the limit of 256 MiB");
+        vector_reserve(&bytes, 64 * KIB);
+        stream.next_out = bytes.items + bytes.count;
+        stream.avail_out = bytes.capacity - bytes.count;
+        result = lzma_code(&stream, LZMA_FINISH);
+        bytes.count = stream.total_out;
+    }
+    if (result != LZMA_STREAM_END)
+        return error_create("the compressed data is damaged");
+    *ret = (struct span){ TAKE(bytes.items), bytes.count };
+    return NULL;
 }

@@ -12,3 +12,5 @@ MUST_CHECK struct error *inflate_elf_section(struct span stored, unsigned addres
                                              struct span *ret);
 /** A .zdebug section, as older binutils and Go write them. */
 MUST_CHECK struct error *inflate_gnu_section(struct span stored, struct span *ret);
+/** An xz stream, as in .gnu_debugdata. */
+MUST_CHECK struct error *inflate_xz(struct span stored, struct span *ret);

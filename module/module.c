@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
+#include "module/debug_files.h"
 
 struct module *module_create(const char *path, const char *root, const struct build_id *build_id,
                              struct elf_file *file, const struct debug_search *search)
@@ -11,6 +12,8 @@ struct module *module_create(const char *path, const char *root, const struct bu
     module->root = xstrdup(root);
     module->build_id = file ? file->build_id : *build_id;
     module->file = file;
+    const struct elf_segment *first = file ? elf_file_segment(file, PT_LOAD) : NULL;
+    module->base_svma = first ? first->svma : 0;
     module->search = search;
     pthread_mutex_init(&module->debug_lock, NULL);
     return module;
@@ -20,6 +23,7 @@ void module_destroy(struct module *module)
 {
     if (!module)
         return;
+    error_destroy(module->debug_problem);
     elf_file_destroy(module->debug_file);
     elf_file_destroy(module->file);
     pthread_mutex_destroy(&module->debug_lock);
@@ -28,24 +32,17 @@ void module_destroy(struct module *module)
     free(module);
 }
 
-static struct elf_file *open_by_build_id(const struct module *module)
-{
-    if (module->build_id.size < 2)
-        return NULL;
-    struct build_id_text id = build_id_to_hex(&module->build_id);
-    SCOPED(free_guard)
-    char *path =
-        xasprintf("%s/usr/lib/debug/.build-id/%.2s/%s.debug", module->root, id.text, id.text + 2);
-    SCOPED(elf_file_guard) struct elf_file *file = NULL;
-    error_destroy(elf_file_open(path, &file));
-    return file && build_id_equal(&file->build_id, &module->build_id) ? TAKE(file) : NULL;
-}
-
 struct elf_file *module_debug_file(struct module *module)
 {
     LOCK_SCOPE(&module->debug_lock);
     if (!module->debug_searched)
-        module->debug_file = open_by_build_id(module);
+        module->debug_problem = debug_file_open_separate(module, &module->debug_file);
     module->debug_searched = true;
     return module->debug_file;
+}
+
+struct error *module_take_debug_problem(struct module *module)
+{
+    LOCK_SCOPE(&module->debug_lock);
+    return TAKE(module->debug_problem);
 }

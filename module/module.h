@@ -1,14 +1,8 @@
 // A program or library that some process mapped, with the debug file that belongs to it.
 #pragma once
 
+#include "module/debug_search.h"
 #include "module/elf_file.h"
-
-/** Where to look for debug files, beside the standard places. */
-struct debug_search {
-    /** Folders of debug files, unstripped binaries or Breakpad symbols. */
-    const char *const *folders;
-    size_t folder_count;
-};
 
 struct module {
     /** As the process saw it, such as "/usr/lib/libc.so.6" or "[vdso]". */
@@ -18,13 +12,16 @@ struct module {
     struct build_id build_id;
     /** NULL where the file could not be had. A debug file may still be found by build id. */
     struct elf_file *file;
-    /** Borrowed; may be NULL. */
+    /** Where the first loaded segment starts. Without `file`, whoever knows it sets it. */
+    uint64_t base_svma;
+    /** Where to look for debug files before the standard places. Borrowed; may be NULL. */
     const struct debug_search *search;
 
     // Private to module_debug_file().
     pthread_mutex_t debug_lock;
     bool debug_searched;
     struct elf_file *debug_file;
+    struct error *debug_problem;
 };
 
 /** Takes over `file`, which may be NULL. The file's build id wins over `build_id`. */
@@ -35,3 +32,5 @@ DEFINE_GUARD(module)
 
 /** The separate debug file, looked for on first use, or NULL. Any thread may call it. */
 struct elf_file *module_debug_file(struct module *module);
+/** Why module_debug_file() refused what it found, or NULL. Only the first call gets it. */
+MUST_CHECK struct error *module_take_debug_problem(struct module *module);

@@ -1,16 +1,41 @@
-symbols_needs = [module, cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+# Debian 12's libdwarf has no pkg-config file, and keeps its headers in a folder of their own.
+libdwarf = dependency('libdwarf', required: false, include_type: 'system')
+if not libdwarf.found()
+  libdwarf = declare_dependency(
+    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
+    compile_args: '-isystem/usr/include/libdwarf',
+  )
+endif
+
+symbols_needs = [module, libdwarf, cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
 symbols = declare_dependency(
   link_with: static_library(
     'symbols',
+    'breakpad.c',
     'demangle.c',
+    'dwarf/cxx_names.c',
+    'dwarf/entry.c',
+    'dwarf/fault_guard.c',
+    'dwarf/functions.c',
+    'dwarf/library.c',
+    'dwarf/line_program.c',
+    'dwarf/lines.c',
+    'dwarf/names.c',
+    'dwarf/ranges.c',
+    'dwarf/reader.c',
+    'dwarf/split.c',
+    'dwarf/unit.c',
     'dynamic.c',
     'fields.c',
+    'function_names.c',
+    'go_table.c',
     'jit_code.c',
     'jit_dump.c',
     'jit_perf_map.c',
     'jit_reader.c',
     'jit_space.c',
     'plt.c',
+    'range_index.c',
     'symbol_table.c',
     'symbolizer.c',
     dependencies: symbols_needs,

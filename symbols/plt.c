@@ -49,6 +49,12 @@ static bool take_opcode(struct cursor *code, const char *opcode)
     return true;
 }
 
+static void skip_endbr(struct cursor *code)
+{
+    if (!take_opcode(code, "\xf3\x0f\x1e\xfa"))
+        take_opcode(code, "\xf3\x0f\x1e\xfb");
+}
+
 /** What ebx holds in position-independent i386 code. */
 static uint64_t got_base(const struct elf_file *file, const struct dynamic_tables *dynamic,
                          bool made_by_mold)
@@ -62,8 +68,7 @@ static struct stub decode_stub(const struct elf_file *file, const struct dynamic
 {
     struct span bytes = elf_file_bytes_at(file, svma);
     struct cursor code = cursor_over(bytes);
-    if (!take_opcode(&code, "\xf3\x0f\x1e\xfa")) // endbr64
-        take_opcode(&code, "\xf3\x0f\x1e\xfb");  // endbr32
+    skip_endbr(&code);
     // mold passes the relocation in r11d or ecx.
     bool made_by_mold = take_opcode(&code, "\x41\xbb") || take_opcode(&code, "\xb9");
     if (made_by_mold)
@@ -166,4 +171,16 @@ bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *d
             (section &&
              find_relocation(file, dynamic, dynamic->other_relocations, stub.operand, &relocation));
     return found && target_of(file, dynamic, relocation, ret);
+}
+
+bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma)
+{
+    struct span bytes = elf_file_bytes_at(file, svma);
+    struct cursor code = cursor_over(bytes);
+    skip_endbr(&code);
+    bool is_short = take_opcode(&code, "\xeb");
+    if (!is_short && !take_opcode(&code, "\xe9"))
+        return false;
+    uint64_t distance = (uint64_t)cursor_int(&code, is_short ? 1 : 4);
+    return svma + (bytes.size - cursor_left(&code)) + distance == target_svma;
 }

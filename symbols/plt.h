@@ -18,3 +18,6 @@ bool plt_contains(const struct elf_file *file, uint64_t svma);
 /** Decodes the stub at `svma`. Without section headers it knows only stubs that bind lazily. */
 bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *dynamic,
                      uint64_t svma, struct plt_target *ret);
+
+/** Whether the function at `svma` does nothing but jump to `target_svma`. */
+bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma);

@@ -1,22 +1,30 @@
 #include "symbols/symbolizer.h"
 
 #include "base/alloc.h"
-#include "symbols/demangle.h"
-#include "symbols/symbol_table.h"
+#include "symbols/breakpad.h"
+#include "symbols/dwarf/reader.h"
+#include "symbols/function_names.h"
+#include "symbols/go_table.h"
 
 struct symbolizer {
     struct module *module;
-    bool loaded;
-    struct symbol_table *tables[2];
-    char *name;
-    struct error *problem;
+    bool use_dwarf;
+    struct problems problems;
+    bool stripped_reported;
+
+    /** NULL until the first lookup. */
+    struct function_names *names;
+    // Each is NULL where the module has none.
+    struct go_table *go;
+    struct breakpad *breakpad;
+    struct dwarf_reader *dwarf;
 };
 
 struct symbolizer *symbolizer_create(struct module *module, bool use_dwarf)
 {
-    (void)use_dwarf;
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
     symbolizer->module = module;
+    symbolizer->use_dwarf = use_dwarf;
     return symbolizer;
 }
 
@@ -24,45 +32,102 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
-        symbol_table_destroy(symbolizer->tables[i]);
-    error_destroy(symbolizer->problem);
-    free(symbolizer->name);
+    dwarf_reader_destroy(symbolizer->dwarf);
+    breakpad_destroy(symbolizer->breakpad);
+    go_table_destroy(symbolizer->go);
+    function_names_destroy(symbolizer->names);
+    vector_for_each (problem, &symbolizer->problems)
+        error_destroy(*problem);
+    vector_deinit(&symbolizer->problems);
     free(symbolizer);
 }
 
-static void load_tables(struct symbolizer *symbolizer)
+static void load(struct symbolizer *symbolizer)
 {
-    struct elf_file *file = symbolizer->module->file;
-    struct elf_file *full =
-        file && elf_file_section(file, ".symtab") ? file : module_debug_file(symbolizer->module);
-    if (full)
-        symbolizer->problem = symbol_table_from_symtab(full, &symbolizer->tables[0]);
-    if (file && !symbolizer->tables[0]) {
-        struct dynamic_tables dynamic = dynamic_tables_find(file);
-        symbolizer->tables[1] = symbol_table_from_dynsym(file, &dynamic);
+    struct module *module = symbolizer->module;
+    struct problems *problems = &symbolizer->problems;
+    symbolizer->names = function_names_create(module, problems);
+    if (module->file)
+        symbolizer->go = go_table_create(module->file);
+    if (symbolizer->use_dwarf)
+        symbolizer->dwarf = dwarf_reader_create(module, problems);
+    if (!symbolizer->dwarf)
+        problems_add(problems, module_take_debug_problem(module));
+
+    const char *path = debug_search_by_id(module->search, &module->build_id, DEBUG_BREAKPAD);
+    if (path && !symbolizer->dwarf)
+        problems_add(problems, breakpad_open(path, &symbolizer->breakpad));
+    if (symbolizer->breakpad)
+        problems_add(problems, breakpad_damage(symbolizer->breakpad));
+}
+
+static bool comes_from_a_package(const char *path)
+{
+    static const char *const folders[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/",
+                                           "/lib",     "/bin/",     "/sbin/" };
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+            return true;
+    return false;
+}
+
+static struct error *stripped_problem(const struct module *module)
+{
+    struct error *error = error_create(
+        "%s is stripped: only the functions that it exports have names", basename(module->path));
+    if (!module->build_id.size)
+        return error_advise(error, "build it again without -s or strip, and record again");
+    if (comes_from_a_package(module->path))
+        return error_advise(error, "install its debug package (-dbgsym, -dbg or -debuginfo), then "
+                                   "run `sps symbolize`");
+    return error_advise(error, "run `sps symbolize --symbols DIR` with its debug file or "
+                               "unstripped copy in DIR, or build it without -s or strip");
+}
+
+static void lookup_native(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                          struct source_places *ret)
+{
+    const char *name = function_names_find(symbolizer->names, svma, start_svma);
+    if (symbolizer->dwarf) {
+        dwarf_reader_lookup(symbolizer->dwarf, svma, name, ret);
+    } else if (symbolizer->breakpad) {
+        uint64_t base = symbolizer->module->base_svma;
+        breakpad_lookup(symbolizer->breakpad, svma - base, start_svma - base, ret);
     }
-    symbolizer->loaded = true;
+    if (!name)
+        return;
+    // The symbol is the name that callers know: DWARF has __libc_malloc for malloc.
+    vector_extend_to(ret, 1);
+    ret->items[0].function = name;
 }
 
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
                        struct source_places *ret)
 {
-    if (!symbolizer->loaded)
-        load_tables(symbolizer);
+    if (!symbolizer->names)
+        load(symbolizer);
     ret->count = 0;
-    struct symbol_table *table = symbolizer->tables[!symbolizer->tables[0]];
-    const char *name = table ? symbol_table_find(table, svma) : NULL;
-    if (table && !name)
-        name = symbol_table_find_unsized(table, svma, start_svma);
-    if (!name)
-        return;
-    free(symbolizer->name);
-    symbolizer->name = demangle(name);
-    vector_push(ret, (struct source_place){ .function = symbolizer->name });
+    if (symbolizer->go)
+        go_table_lookup(symbolizer->go, svma, ret);
+    if (!ret->count)
+        lookup_native(symbolizer, svma, start_svma, ret);
+
+    if (ret->count && !symbolizer->use_dwarf) {
+        ret->items[0] = (struct source_place){ .function = ret->items[0].function };
+        ret->count = 1;
+    }
+    if (!ret->count && !symbolizer->stripped_reported && !symbolizer->breakpad &&
+        function_names_were_stripped(symbolizer->names, svma)) {
+        problems_add(&symbolizer->problems, stripped_problem(symbolizer->module));
+        symbolizer->stripped_reported = true;
+    }
 }
 
 struct error *symbolizer_take_problem(struct symbolizer *symbolizer)
 {
-    return TAKE(symbolizer->problem);
+    if (!symbolizer->problems.count)
+        return NULL;
+    struct error *problem = symbolizer->problems.items[0];
+    vector_erase(&symbolizer->problems, 0, 1);
+    return problem;
 }

@@ -2,20 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vector.h"
 #include "module/module.h"
-
-struct source_place {
-    /** Demangled and in full. */
-    const char *function;
-    /** NULL and 0 where unknown. */
-    const char *file;
-    uint32_t line;
-};
-
-struct source_places {
-    VECTOR_FIELDS(struct source_place);
-};
+#include "symbols/source_place.h"
 
 /** Names one module's addresses. One thread at a time may use it. */
 struct symbolizer;

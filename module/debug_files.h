@@ -1,0 +1,41 @@
+// Finds the files that hold a module's debug information, and checks that they belong to it.
+// The caller owns each file that it gets.
+#pragma once
+
+#include "module/module.h"
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/** Where a file may be, the likeliest place first. */
+struct debug_paths {
+    VECTOR_FIELDS(char *);
+};
+
+/** Adds a path as the module's process sees it, and as sps does: that process may have ended. */
+void debug_paths_add(struct debug_paths *paths, const struct module *module, const char *format,
+                     ...) PRINTF_LIKE(3, 4);
+/** Adds `name` in the folder of the module. */
+void debug_paths_add_beside(struct debug_paths *paths, const struct module *module,
+                            const char *name);
+/** Adds the files in the module's debug_search that are named as the last part of `path`. */
+void debug_paths_add_namesakes(struct debug_paths *paths, const struct module *module,
+                               const char *path);
+void debug_paths_deinit(struct debug_paths *paths);
+
+/**
+ * By build id, then by .gnu_debuglink. Where there is none, `*ret` is NULL, and the error, if any,
+ * tells of a file that was refused.
+ */
+MUST_CHECK struct error *debug_file_open_separate(const struct module *module,
+                                                  struct elf_file **ret);
+
+/** Reads .gnu_debugaltlink or .debug_sup: the file with what dwz moved out of `holder`. */
+bool debug_file_names_shared(struct elf_file *holder, const char **path_ret,
+                             struct build_id *id_ret);
+/** Opens that file. Gives NULL, and no error, where `holder` names none. */
+MUST_CHECK struct error *debug_file_open_shared(const struct module *module,
+                                                struct elf_file *holder, struct elf_file **ret);
+
+/** The ELF file in .gnu_debugdata. Gives NULL, and no error, where there is none. */
+MUST_CHECK struct error *debug_file_open_embedded(const struct elf_file *holder,
+                                                  struct elf_file **ret);

@@ -1,0 +1,253 @@
+#include "symbols/dwarf/entry.h"
+
+#include "base/alloc.h"
+
+/** Calls libdwarf, whose functions all end in a place for an error. */
+#define CALL(unit, function, ...) unit_succeeds(unit, function(__VA_ARGS__, &(unit)->error))
+
+void entry_release(struct entry *entry)
+{
+    if (entry->die)
+        dwarf_dealloc_die(entry->die);
+    *entry = (struct entry){ 0 };
+}
+
+static struct entry wrap(struct dwarf_unit *unit, Dwarf_Die die)
+{
+    struct entry entry = { .unit = unit, .die = die };
+    Dwarf_Off offset = 0;
+    if (!CALL(unit, dwarf_tag, die, &entry.tag) || !CALL(unit, dwarf_dieoffset, die, &offset))
+        entry_release(&entry);
+    entry.offset = offset;
+    return entry;
+}
+
+struct entry entry_at(struct dwarf_unit *unit, uint64_t offset)
+{
+    Dwarf_Debug debug = unit ? unit_debug(unit) : NULL;
+    if (!debug)
+        return (struct entry){ 0 };
+    Dwarf_Die die;
+    if (offset >= unit->root_offset && offset < unit->size &&
+        CALL(unit, dwarf_offdie_b, debug, offset, true, &die))
+        return wrap(unit, die);
+    unit_mark_damaged(unit, "an entry is missing");
+    return (struct entry){ 0 };
+}
+
+struct entry entry_root(struct dwarf_unit *unit)
+{
+    return entry_at(unit, unit->root_offset);
+}
+
+struct entry entry_first_child(struct entry parent)
+{
+    Dwarf_Die die;
+    if (parent.die && CALL(parent.unit, dwarf_child, parent.die, &die))
+        return wrap(parent.unit, die);
+    return (struct entry){ 0 };
+}
+
+void entry_advance(struct entry *entry)
+{
+    SCOPED_ENTRY last = *entry;
+    *entry = (struct entry){ 0 };
+    Dwarf_Debug debug = last.die ? unit_debug(last.unit) : NULL;
+    Dwarf_Die die;
+    if (debug && CALL(last.unit, dwarf_siblingof_b, debug, last.die, true, &die))
+        *entry = wrap(last.unit, die);
+    if (entry->die && entry->offset <= last.offset) {
+        unit_mark_damaged(last.unit, "its entries form a loop");
+        entry_release(entry);
+    }
+}
+
+/** The offsets of the children of `parent` in order, after their count. */
+static const uint32_t *children_of(struct dwarf_unit *unit, uint64_t parent_offset)
+{
+    const uint32_t *cached = map_get(&unit->caches[CACHE_CHILDREN], parent_offset);
+    if (cached)
+        return cached;
+    SCOPED_ENTRY parent = entry_at(unit, parent_offset);
+    SCOPED(vector_guard) struct u32_vector offsets = { 0 };
+    vector_push(&offsets, 0);
+    entry_for_each_child (child, parent)
+        vector_push(&offsets, (uint32_t)child.offset);
+    offsets.items[0] = (uint32_t)offsets.count - 1;
+    size_t size = offsets.count * sizeof *offsets.items;
+    return unit_cache(unit, CACHE_CHILDREN, parent_offset, xmemdup(offsets.items, size), size);
+}
+
+/** The child of an entry that is or holds `offset`; 0 for none. */
+static uint64_t child_toward(struct dwarf_unit *unit, uint64_t parent_offset, uint64_t offset)
+{
+    const uint32_t *children = children_of(unit, parent_offset);
+    size_t low = 0;
+    for (size_t high = children[0]; low < high;) {
+        size_t middle = high - (high - low) / 2;
+        if (children[middle] <= offset)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low ? children[low] : 0;
+}
+
+struct entry entry_scope(struct entry entry)
+{
+    // An entry doesn't know its parent, so go down to it from the root.
+    SCOPED(vector_guard) struct u64_vector path = { 0 };
+    for (uint64_t at = entry.die ? entry.unit->root_offset : 0, next; at; at = next) {
+        next = child_toward(entry.unit, at, entry.offset);
+        if (next <= at || next == entry.offset)
+            break;
+        vector_push(&path, next);
+    }
+    while (path.count) {
+        struct entry scope = entry_at(entry.unit, path.items[--path.count]);
+        if (scope.tag != DW_TAG_lexical_block)
+            return scope;
+        entry_release(&scope);
+    }
+    return (struct entry){ 0 };
+}
+
+struct attribute {
+    Dwarf_Attribute handle;
+    /** 0 where it is absent. */
+    Dwarf_Half form;
+};
+
+static void attribute_release(struct attribute *attribute)
+{
+    if (attribute->handle)
+        dwarf_dealloc_attribute(attribute->handle);
+}
+
+static struct attribute attribute_of(struct entry entry, uint16_t name)
+{
+    struct attribute attribute = { 0 };
+    if (entry.die && CALL(entry.unit, dwarf_attr, entry.die, name, &attribute.handle))
+        CALL(entry.unit, dwarf_whatform, attribute.handle, &attribute.form);
+    return attribute;
+}
+
+struct entry_value entry_value(struct entry entry, uint16_t attribute)
+{
+    SCOPED(attribute_release) struct attribute found = attribute_of(entry, attribute);
+    struct dwarf_unit *unit = entry.unit;
+    struct entry_value value = { .form = found.form };
+    Dwarf_Unsigned number = 0;
+    Dwarf_Bool flag = false;
+    switch (found.form) {
+    case DW_FORM_addr:
+        value.is_address = CALL(unit, dwarf_formaddr, found.handle, &number);
+        break;
+    case DW_FORM_addrx:
+    case DW_FORM_addrx1 ... DW_FORM_addrx4:
+    case DW_FORM_GNU_addr_index:
+        value.is_address = CALL(unit, dwarf_get_debug_addr_index, found.handle, &number);
+        number = unit_address(unit, number);
+        break;
+    case DW_FORM_sec_offset:
+        CALL(unit, dwarf_global_formref, found.handle, &number);
+        break;
+    case DW_FORM_sdata:
+    case DW_FORM_implicit_const:
+        CALL(unit, dwarf_formsdata, found.handle, (Dwarf_Signed *)&number);
+        break;
+    case DW_FORM_flag:
+    case DW_FORM_flag_present:
+        number = CALL(unit, dwarf_formflag, found.handle, &flag) && flag;
+        break;
+    case DW_FORM_data1:
+    case DW_FORM_data2:
+    case DW_FORM_data4:
+    case DW_FORM_data8:
+    case DW_FORM_udata:
+    case DW_FORM_rnglistx:
+        CALL(unit, dwarf_formudata, found.handle, &number);
+        break;
+    default:
+        value.form = 0;
+    }
+    value.number = number;
+    return value;
+}
+
+uint64_t entry_number(struct entry entry, uint16_t attribute)
+{
+    return entry_value(entry, attribute).number;
+}
+
+const char *entry_string(struct entry entry, uint16_t attribute)
+{
+    SCOPED(attribute_release) struct attribute found = attribute_of(entry, attribute);
+    // Without the shared file, libdwarf would make up a string.
+    bool is_shared = found.form == DW_FORM_GNU_strp_alt || found.form == DW_FORM_strp_sup;
+    if (!found.form || (is_shared && !entry.unit->file->shared))
+        return NULL;
+    char *string = NULL;
+    return CALL(entry.unit, dwarf_formstring, found.handle, &string) && *string ? string : NULL;
+}
+
+struct entry entry_follow(struct entry entry, uint16_t attribute)
+{
+    SCOPED(attribute_release) struct attribute found = attribute_of(entry, attribute);
+    Dwarf_Off offset;
+    if (!found.form || found.form == DW_FORM_ref_sig8 ||
+        !CALL(entry.unit, dwarf_global_formref, found.handle, &offset))
+        return (struct entry){ 0 };
+    if (found.form >= DW_FORM_ref1 && found.form <= DW_FORM_ref_udata)
+        return entry_at(entry.unit, offset);
+
+    struct dwarf_file *file = entry.unit->file;
+    if (found.form != DW_FORM_ref_addr)
+        file = file->shared;
+    struct dwarf_unit *unit = file ? dwarf_file_unit_at(file, offset) : NULL;
+    if (file && !unit)
+        unit_mark_damaged(entry.unit, "a reference leads nowhere");
+    return entry_at(unit, unit ? offset - unit->offset : 0);
+}
+
+uint64_t unit_address(struct dwarf_unit *unit, uint64_t index)
+{
+    struct dwarf_file *file = unit->file->skeleton ? unit->file->skeleton->file : unit->file;
+    struct cursor cursor = cursor_at(file->sections.spans[SECTION_ADDR],
+                                     unit_bases(unit)->addresses + index * unit->address_size);
+    uint64_t address = cursor_uint(&cursor, unit->address_size);
+    if (cursor.failed)
+        unit_mark_damaged(unit, "an address is missing");
+    return address;
+}
+
+static void inherit_bases(struct dwarf_unit *unit, struct dwarf_unit *skeleton)
+{
+    SCOPED_ENTRY root = entry_root(skeleton);
+    *unit->bases = *unit_bases(skeleton);
+    // In DWARF 5 the unit has range lists of its own, which start after a header.
+    unit->bases->ranges = unit->version < 5        ? entry_number(root, DW_AT_GNU_ranges_base)
+                          : unit->offset_size == 4 ? 12
+                                                   : 20;
+}
+
+const struct unit_bases *unit_bases(struct dwarf_unit *unit)
+{
+    if (unit->bases)
+        return unit->bases;
+    struct unit_bases *bases = unit->bases = xcalloc(1, sizeof *bases);
+    SCOPED_ENTRY root = entry_root(unit);
+    if (unit->file->skeleton) {
+        inherit_bases(unit, unit->file->skeleton);
+    } else {
+        bases->addresses =
+            entry_number(root, unit->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base);
+        bases->ranges = entry_number(root, DW_AT_rnglists_base);
+        bases->svma = entry_number(root, DW_AT_low_pc);
+    }
+    bases->language = (uint16_t)entry_number(root, DW_AT_language);
+    const char *producer = entry_string(root, DW_AT_producer);
+    bases->describes_signatures =
+        producer && strncmp(producer, "GNU ", 4) == 0 && !strstr(producer, " -g1");
+    return bases;
+}

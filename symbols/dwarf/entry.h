@@ -1,0 +1,58 @@
+// Debugging information entries, without libdwarf's ceremony. What can't be read counts as absent,
+// and marks its unit as damaged.
+#pragma once
+
+#include "symbols/dwarf/unit.h"
+
+/** No entry, where `die` is NULL. All functions accept that. Release each that you are given. */
+struct entry {
+    struct dwarf_unit *unit;
+    Dwarf_Die die;
+    uint64_t offset;
+    uint16_t tag;
+};
+
+void entry_release(struct entry *entry);
+#define SCOPED_ENTRY SCOPED(entry_release) struct entry
+
+struct entry entry_at(struct dwarf_unit *unit, uint64_t offset);
+struct entry entry_root(struct dwarf_unit *unit);
+struct entry entry_first_child(struct entry parent);
+/** Replaces `entry` by its next sibling. */
+void entry_advance(struct entry *entry);
+/** The nearest ancestor that is no block; none for an entry at the top of its unit. */
+struct entry entry_scope(struct entry entry);
+
+#define entry_for_each_child(child, parent)                                                        \
+    for (SCOPED_ENTRY child = entry_first_child(parent); (child).die; entry_advance(&(child)))
+
+struct entry_value {
+    uint64_t number;
+    /** A DW_FORM_*; 0 where the attribute is absent. */
+    uint16_t form;
+    bool is_address;
+};
+
+/** A constant, a flag, an address, or an offset or index into another section. */
+struct entry_value entry_value(struct entry entry, uint16_t attribute);
+/** 0 where absent. */
+uint64_t entry_number(struct entry entry, uint16_t attribute);
+/** NULL where absent or empty. It lives as long as the file. */
+const char *entry_string(struct entry entry, uint16_t attribute);
+/** What the attribute refers to, in any unit. */
+struct entry entry_follow(struct entry entry, uint16_t attribute);
+
+/** What a unit's root says about its other entries. For a split unit, with its skeleton's part. */
+struct unit_bases {
+    uint64_t svma;
+    uint64_t addresses;
+    uint64_t ranges;
+    /** A DW_LANG_*, or 0. */
+    uint16_t language;
+    /** Functions have their scopes and parameters, but perhaps no linkage names: GCC's way. */
+    bool describes_signatures;
+};
+
+const struct unit_bases *unit_bases(struct dwarf_unit *unit);
+/** An address from .debug_addr. */
+uint64_t unit_address(struct dwarf_unit *unit, uint64_t index);

@@ -1,0 +1,13 @@
+// A unit's files and lines, read on first use. The strings live as long as the unit.
+#pragma once
+
+#include "symbols/dwarf/unit.h"
+#include "symbols/source_place.h"
+
+/** Sets the file and line of `place` to those of `svma`, where they are known. */
+void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place);
+/** Sets them from a file's number and a line, as the entry of an inlined call has them. */
+void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
+                      struct source_place *place);
+
+void line_table_destroy(struct line_table *table);

@@ -1,0 +1,76 @@
+#include "symbols/dwarf/names.h"
+
+#include "base/alloc.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/cxx_names.h"
+
+static bool is_c(uint16_t language)
+{
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+static bool is_cxx(uint16_t language)
+{
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+/** From an inlined call or a copy to the function, and from a definition to its declaration. */
+static struct entry origin_of(struct entry entry)
+{
+    struct entry origin = entry_follow(entry, DW_AT_abstract_origin);
+    return origin.die ? origin : entry_follow(entry, DW_AT_specification);
+}
+
+static char *spell(struct naming *naming, struct entry entry)
+{
+    // The units that dwz makes have no language of their own.
+    const struct unit_bases *bases = unit_bases(entry.unit);
+    if (!bases->language)
+        bases = naming->bases;
+    const char *linkage_name = entry_string(entry, DW_AT_linkage_name);
+    if (!linkage_name)
+        linkage_name = entry_string(entry, DW_AT_MIPS_linkage_name);
+    // In C it is only an assembler's label, such as __GI_memcpy.
+    if (linkage_name &&
+        (is_mangled(linkage_name) || !(is_c(bases->language) || is_cxx(bases->language))))
+        return demangle(linkage_name);
+
+    SCOPED_ENTRY origin = origin_of(entry);
+    const char *name = origin.die ? entry_function_name(naming, origin) : NULL;
+    if (name)
+        return xstrdup(name);
+    name = entry_string(entry, DW_AT_name);
+    if (name && is_cxx(bases->language))
+        return cxx_function_name(naming, entry, bases->describes_signatures);
+    return xstrdup(name ? name : "");
+}
+
+const char *entry_function_name(struct naming *naming, struct entry entry)
+{
+    const char *name = cached_name(naming, entry, spell);
+    return *name ? name : NULL;
+}
+
+const char *cached_name(struct naming *naming, struct entry entry,
+                        char *(*make)(struct naming *, struct entry))
+{
+    const char *cached = entry.die ? map_get(&entry.unit->caches[CACHE_NAMES], entry.offset) : "";
+    if (cached)
+        return cached;
+    if (!naming_enter(naming))
+        return "";
+    char *name = make(naming, entry);
+    naming_leave(naming);
+    return unit_cache(entry.unit, CACHE_NAMES, entry.offset, name, strlen(name));
+}
+
+const char *unit_function_name(struct dwarf_unit *unit, uint64_t offset)
+{
+    struct naming naming = { .bases = unit_bases(unit) };
+    SCOPED_ENTRY entry = entry_at(unit, offset);
+    // The many inlined calls of a function share the name that its own entry caches.
+    SCOPED_ENTRY origin = entry_follow(entry, DW_AT_abstract_origin);
+    return entry_function_name(&naming, origin.die ? origin : entry);
+}

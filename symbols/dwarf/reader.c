@@ -1,0 +1,200 @@
+#include "symbols/dwarf/reader.h"
+
+#include "base/alloc.h"
+#include "module/debug_files.h"
+#include "symbols/dwarf/fault_guard.h"
+#include "symbols/dwarf/functions.h"
+#include "symbols/dwarf/lines.h"
+#include "symbols/dwarf/names.h"
+#include "symbols/dwarf/ranges.h"
+#include "symbols/dwarf/split.h"
+
+#define MOST_OPEN_UNITS 64
+#define MOST_CACHED_BYTES (32 * MIB)
+
+struct dwarf_reader {
+    struct problems *problems;
+    struct dwarf_pool pool;
+    struct dwarf_file *file;
+    struct split_files split_files;
+    /** The value of each range is the offset of its unit. */
+    struct range_index units;
+    /** The offsets of the units that .debug_aranges lists. */
+    struct u64_vector listed_units;
+    bool all_units_indexed;
+    bool damage_reported;
+    bool faulted;
+    struct inlined_calls calls;
+};
+
+/** By sections: with gold, the executable segment starts at 0, where discarded code is put. */
+static struct address_range code_range(const struct elf_file *file)
+{
+    struct address_range code = { UINT64_MAX, 0 };
+    vector_for_each (section, &file->sections)
+        if (section->flags & SHF_EXECINSTR && section->svma) {
+            code.start = MIN(code.start, section->svma);
+            code.end = MAX(code.end, section->svma + section->size);
+        }
+    return code;
+}
+
+static void open_shared_file(struct dwarf_reader *reader, const struct module *module)
+{
+    SCOPED(elf_file_guard) struct elf_file *elf = NULL;
+    struct dwarf_file **shared = &reader->file->shared;
+    problems_add(reader->problems, debug_file_open_shared(module, reader->file->elf, &elf));
+    if (elf)
+        problems_add_damage(reader->problems, dwarf_file_create(&reader->pool, elf, false, shared));
+    if (*shared) {
+        (*shared)->elf = TAKE(elf);
+        (*shared)->owns_elf = true;
+    }
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    return file && elf_file_section(file, ".debug_info");
+}
+
+struct dwarf_reader *dwarf_reader_create(struct module *module, struct problems *problems)
+{
+    struct elf_file *elf = has_dwarf(module->file) ? module->file : module_debug_file(module);
+    if (!has_dwarf(elf))
+        return NULL;
+    SCOPED(free_guard) struct dwarf_reader *reader = xcalloc(1, sizeof *reader);
+    reader->problems = problems;
+    reader->pool.code = code_range(elf);
+    reader->split_files = (struct split_files){ .module = module, .problems = problems };
+    problems_add_damage(problems, dwarf_file_create(&reader->pool, elf, false, &reader->file));
+    if (!reader->file)
+        return NULL;
+    open_shared_file(reader, module);
+    dwarf_file_add_aranges(reader->file, &reader->units, &reader->listed_units);
+    return TAKE(reader);
+}
+
+static void close_all_units(void *pool)
+{
+    dwarf_pool_close_units(pool, 0);
+}
+
+void dwarf_reader_destroy(struct dwarf_reader *reader)
+{
+    if (!reader)
+        return;
+    run_guarded(close_all_units, &reader->pool);
+    vector_deinit(&reader->pool.open_units);
+    error_destroy(reader->pool.damage);
+    dwarf_file_destroy(reader->file);
+    split_files_deinit(&reader->split_files);
+    vector_deinit(&reader->units);
+    vector_deinit(&reader->listed_units);
+    vector_deinit(&reader->calls);
+    free(reader);
+}
+
+static void bound_memory(struct dwarf_reader *reader)
+{
+    if (reader->pool.open_units.count > MOST_OPEN_UNITS)
+        dwarf_pool_close_units(&reader->pool, MOST_OPEN_UNITS * 3 / 4);
+    if (reader->pool.cached_bytes > MOST_CACHED_BYTES) {
+        dwarf_file_drop_caches(reader->file);
+        reader->pool.cached_bytes = 0;
+    }
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/** clang writes no .debug_aranges, and a program may mix its units with those of GCC. */
+static void index_unlisted_units(struct dwarf_reader *reader)
+{
+    struct u64_vector *listed = &reader->listed_units;
+    vector_sort(listed, compare_offsets);
+    dwarf_file_for_each_unit (unit, reader->file) {
+        if ((unit->type != DW_UT_compile && unit->type != DW_UT_skeleton) ||
+            (listed->count && bsearch(&unit->offset, listed->items, listed->count,
+                                      sizeof *listed->items, compare_offsets)))
+            continue;
+        bound_memory(reader);
+        SCOPED_ENTRY root = entry_root(unit);
+        entry_add_ranges(root, &reader->units, unit->offset);
+    }
+    reader->all_units_indexed = true;
+}
+
+static struct dwarf_unit *find_unit(struct dwarf_reader *reader, uint64_t svma)
+{
+    const struct indexed_range *found = range_index_find(&reader->units, svma);
+    if (!found && !reader->all_units_indexed) {
+        index_unlisted_units(reader);
+        found = range_index_find(&reader->units, svma);
+    }
+    return found ? dwarf_file_unit_at(reader->file, found->value) : NULL;
+}
+
+struct lookup {
+    struct dwarf_reader *reader;
+    uint64_t svma;
+    const char *function;
+    struct source_places *places;
+};
+
+/** `unit` has the lines, and `full` the entries. */
+static void add_places(const struct lookup *lookup, struct dwarf_unit *unit,
+                       struct dwarf_unit *full)
+{
+    struct inlined_calls *calls = &lookup->reader->calls;
+    calls->count = 0;
+    const char *name = lookup->function;
+    uint64_t function = unit_function_at(full, lookup->svma);
+    if (function) {
+        unit_inlined_calls_at(full, function, lookup->svma, calls);
+        name = name ? name : unit_function_name(full, function);
+    }
+    // An inlined call without a name ends the list. Its caller keeps the line of the call.
+    for (size_t left = calls->count; name; left--) {
+        vector_push(lookup->places, (struct source_place){ .function = name });
+        if (!left) {
+            unit_locate(unit, lookup->svma, &vector_last(lookup->places));
+            return;
+        }
+        struct inlined_call call = calls->items[left - 1];
+        unit_locate_call(unit, call.file, call.line, &vector_last(lookup->places));
+        name = unit_function_name(full, call.offset);
+    }
+}
+
+static void look_up(void *argument)
+{
+    struct lookup *lookup = argument;
+    struct dwarf_reader *reader = lookup->reader;
+    bound_memory(reader);
+    struct dwarf_unit *unit = find_unit(reader, lookup->svma);
+    if (!unit)
+        return;
+    struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
+    add_places(lookup, unit, full);
+    if (unit->damaged || full->damaged)
+        lookup->places->count = 0;
+}
+
+void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char *function,
+                         struct source_places *ret)
+{
+    if (reader->faulted)
+        return;
+    if (!run_guarded(look_up, &(struct lookup){ reader, svma, function, ret })) {
+        ret->count = 0;
+        reader->faulted = true;
+        problems_add_damage(reader->problems,
+                            error_create("the DWARF of %s is damaged: libdwarf crashed on it",
+                                         reader->file->elf->path));
+    } else if (reader->pool.damage && !reader->damage_reported) {
+        problems_add_damage(reader->problems, TAKE(reader->pool.damage));
+        reader->damage_reported = true;
+    }
+}

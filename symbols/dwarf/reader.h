@@ -1,0 +1,19 @@
+// Inlined calls, files and lines from DWARF. Only the units that lookups hit are read.
+#pragma once
+
+#include "module/module.h"
+#include "symbols/problems.h"
+#include "symbols/source_place.h"
+
+struct dwarf_reader;
+
+/** NULL where the module has no DWARF that can be read. Borrows both arguments. */
+struct dwarf_reader *dwarf_reader_create(struct module *module, struct problems *problems);
+void dwarf_reader_destroy(struct dwarf_reader *reader);
+
+/**
+ * Fills the empty `ret` as symbolizer_lookup() does. `function`, unless NULL, is taken as the name
+ * of the real function.
+ */
+void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char *function,
+                         struct source_places *ret);

@@ -1,0 +1,137 @@
+#include "symbols/function_names.h"
+
+#include "base/alloc.h"
+#include "module/debug_files.h"
+#include "symbols/demangle.h"
+#include "symbols/plt.h"
+#include "symbols/symbol_table.h"
+
+struct function_names {
+    struct elf_file *file;
+    struct dynamic_tables dynamic;
+    struct elf_file *embedded;
+    bool is_vdso;
+    /** A .symtab; or .dynsym, after the .symtab of `embedded`, which has only the rest. */
+    VECTOR(struct symbol_table *) tables;
+    bool stripped;
+
+    /** New addresses come in runs within one function. */
+    const char *last_symbol;
+    char *last_name;
+};
+
+/** `file` may be NULL. Returns whether it has a sound .symtab. */
+static bool add_symtab(struct function_names *names, struct elf_file *file,
+                       struct problems *problems)
+{
+    struct symbol_table *table = NULL;
+    if (file)
+        problems_add_damage(problems, symbol_table_from_symtab(file, &table));
+    if (table)
+        vector_push(&names->tables, table);
+    return table;
+}
+
+struct function_names *function_names_create(struct module *module, struct problems *problems)
+{
+    struct function_names *names = xcalloc(1, sizeof *names);
+    struct elf_file *file = names->file = module->file;
+    names->is_vdso = strcmp(module->path, "[vdso]") == 0;
+    if (file)
+        names->dynamic = dynamic_tables_find(file);
+
+    // Some distributions leave a part of .symtab in the binary, so the debug file goes first.
+    if (add_symtab(names, module_debug_file(module), problems) || add_symtab(names, file, problems))
+        return names;
+    if (file) {
+        problems_add_damage(problems, debug_file_open_embedded(file, &names->embedded));
+        add_symtab(names, names->embedded, problems);
+        vector_push(&names->tables, symbol_table_from_dynsym(file, &names->dynamic));
+    }
+    names->stripped = !names->embedded && !names->is_vdso;
+    return names;
+}
+
+void function_names_destroy(struct function_names *names)
+{
+    if (!names)
+        return;
+    vector_for_each (table, &names->tables)
+        symbol_table_destroy(*table);
+    vector_deinit(&names->tables);
+    elf_file_destroy(names->embedded);
+    free(names->last_name);
+    free(names);
+}
+
+static const char *find_symbol(const struct function_names *names, uint64_t svma,
+                               uint64_t start_svma)
+{
+    const char *symbol = NULL;
+    for (size_t i = 0; i < names->tables.count && !symbol; i++)
+        symbol = symbol_table_find(names->tables.items[i], svma);
+    for (size_t i = 0; i < names->tables.count && !symbol; i++)
+        symbol = symbol_table_find_unsized(names->tables.items[i], svma, start_svma);
+    return symbol;
+}
+
+/** The vdso is stripped, and some of its entry points are only a jump to the real function. */
+static const char *find_jump_to(const struct function_names *names, uint64_t start_svma)
+{
+    unsigned address_size = names->file->address_size;
+    for (size_t i = 0; i < names->dynamic.symbols.size / elf_symbol_size(address_size); i++) {
+        struct elf_symbol symbol = elf_symbol_at(names->dynamic.symbols, address_size, i);
+        if (symbol.size && is_jump_to(names->file, symbol.svma, start_svma))
+            return find_symbol(names, symbol.svma, symbol.svma);
+    }
+    return NULL;
+}
+
+static const char *keep(struct function_names *names, const char *symbol, char *name)
+{
+    free(names->last_name);
+    names->last_symbol = symbol;
+    return names->last_name = name;
+}
+
+/** Not by the alias without a prefix: that is the name of the C library's function that calls it.
+ */
+static const char *name_in_vdso(struct function_names *names, uint64_t svma, uint64_t start_svma)
+{
+    const char *symbol = find_symbol(names, svma, start_svma);
+    if (!symbol && names->file)
+        symbol = find_jump_to(names, start_svma);
+    if (!symbol)
+        return NULL;
+    SCOPED(free_guard) char *name = demangle(symbol);
+    return keep(names, NULL, xasprintf("%s%s", *name == '_' ? "" : "__vdso_", name));
+}
+
+static const char *name_stub(struct function_names *names, struct plt_target target)
+{
+    const char *symbol = target.symbol;
+    if (!symbol)
+        symbol = find_symbol(names, target.resolver_svma, target.resolver_svma);
+    if (!symbol)
+        return NULL;
+    SCOPED(free_guard) char *name = demangle(symbol);
+    return keep(names, NULL, xasprintf("%s@plt", name));
+}
+
+const char *function_names_find(struct function_names *names, uint64_t svma, uint64_t start_svma)
+{
+    struct plt_target target;
+    if (names->is_vdso)
+        return name_in_vdso(names, svma, start_svma);
+    if (names->file && plt_find_target(names->file, &names->dynamic, svma, &target))
+        return name_stub(names, target);
+    const char *symbol = find_symbol(names, svma, start_svma);
+    if (!symbol)
+        return NULL;
+    return symbol == names->last_symbol ? names->last_name : keep(names, symbol, demangle(symbol));
+}
+
+bool function_names_were_stripped(const struct function_names *names, uint64_t svma)
+{
+    return names->stripped && names->file && !plt_contains(names->file, svma);
+}

@@ -1,0 +1,220 @@
+// The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's src/runtime.
+#include "symbols/go_table.h"
+
+#include "base/alloc.h"
+#include "symbols/dynamic.h"
+
+#define PCDATA_INLINED_CALL 2
+#define FUNCDATA_INLINED_CALLS 3
+#define DEEPEST_INLINING 256
+
+// Words of the runtime's moduledata, which starts with the address of the table.
+#define MODULE_NAMES_WORD 1
+#define MODULE_TEXT_WORD 22
+
+/** What differs between versions of Go. */
+struct go_layout {
+    uint32_t magic;
+    /** In a function: the offset of the count of its funcdata, which its pcdata follow. */
+    uint8_t funcdata_count_offset;
+    uint8_t call_size;
+    /** In an inlined call: the offset of its name, which the place of its caller follows. */
+    uint8_t call_name_offset;
+    uint8_t module_funcdata_word;
+};
+
+static const struct go_layout layouts[] = {
+    { 0xfffffff0, 39, 20, 12, 38 }, // 1.18 and 1.19
+    { 0xfffffff1, 43, 16, 4, 40 },  // since 1.20
+};
+
+struct go_table {
+    const struct go_layout *layout;
+    uint8_t instruction_unit;
+    uint64_t function_count;
+    uint64_t text_svma;
+    struct span names;
+    struct span unit_files;
+    struct span files;
+    struct span values;
+    struct span functions;
+    struct span funcdata;
+};
+
+struct go_function {
+    uint32_t name;
+    /** These three are offsets in `values`. */
+    uint32_t files;
+    uint32_t lines;
+    uint32_t inlined_call;
+    uint32_t first_unit_file;
+    /** An offset in `funcdata`. */
+    uint32_t inlined_calls;
+};
+
+static struct span tail(struct span span, uint64_t offset)
+{
+    struct cursor cursor = cursor_at(span, offset);
+    return cursor_span(&cursor, cursor_left(&cursor));
+}
+
+static uint64_t item_at(struct span array, size_t item_size, uint64_t index)
+{
+    struct cursor cursor = cursor_at(array, index * item_size);
+    return cursor_uint(&cursor, item_size);
+}
+
+static uint32_t u32_at(struct span array, uint64_t index)
+{
+    return (uint32_t)item_at(array, sizeof(uint32_t), index);
+}
+
+/** Takes `module` for the runtime's moduledata if it leads to a table that agrees with it. */
+static bool read_module(const struct elf_file *file, struct span module, struct go_table *table)
+{
+    size_t word = file->address_size;
+    uint64_t svma = item_at(module, word, 0);
+    uint64_t names_offset = item_at(module, word, MODULE_NAMES_WORD) - svma;
+    if (names_offset < 8 * word || names_offset > 32 * word)
+        return false;
+    struct span bytes = elf_file_bytes_at(file, svma);
+    struct cursor header = cursor_over(bytes);
+    uint32_t magic = cursor_u32(&header);
+    table->layout = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
+        if (layouts[i].magic == magic)
+            table->layout = &layouts[i];
+    cursor_u16(&header); // padding
+    table->instruction_unit = cursor_u8(&header);
+    if (!table->layout || cursor_u8(&header) != word)
+        return false;
+
+    table->function_count = cursor_uint(&header, word);
+    cursor_skip(&header, 2 * word); // the count of files; a start of text that may not be filled in
+    struct span *parts[] = { &table->names, &table->unit_files, &table->files, &table->values,
+                             &table->functions };
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        *parts[i] = tail(bytes, cursor_uint(&header, word));
+    table->text_svma = item_at(module, word, MODULE_TEXT_WORD);
+    table->funcdata =
+        elf_file_bytes_at(file, item_at(module, word, table->layout->module_funcdata_word));
+    return table->names.size == bytes.size - names_offset &&
+           table->function_count < table->functions.size / (2 * sizeof(uint32_t));
+}
+
+struct go_table *go_table_create(const struct elf_file *file)
+{
+    const struct elf_section *section = elf_file_section(file, ".go.module");
+    if (!section)
+        section = elf_file_section(file, ".noptrdata");
+    struct go_table table;
+    for (size_t offset = 0; section && offset < section->stored.size; offset += file->address_size)
+        if (read_module(file, tail(section->stored, offset), &table))
+            return xmemdup(&table, sizeof table);
+    return NULL;
+}
+
+void go_table_destroy(struct go_table *table)
+{
+    free(table);
+}
+
+/** `functions` starts with sorted pairs: where in the text one starts, and where its record is. */
+static bool find_function(const struct go_table *table, uint64_t text_offset, uint64_t *index_ret)
+{
+    uint64_t low = 0;
+    uint64_t high = table->function_count;
+    if (text_offset < u32_at(table->functions, 0) ||
+        text_offset >= u32_at(table->functions, 2 * high))
+        return false;
+    while (high - low > 1) {
+        uint64_t middle = low + (high - low) / 2;
+        if (u32_at(table->functions, 2 * middle) <= text_offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    *index_ret = low;
+    return true;
+}
+
+static struct go_function read_function(const struct go_table *table, struct span record)
+{
+    size_t count_offset = table->layout->funcdata_count_offset;
+    uint64_t funcdata_count = item_at(record, 1, count_offset);
+    uint64_t pcdata_count = u32_at(record, 7);
+    struct span data = tail(record, count_offset + 1);
+    bool inlines = pcdata_count > PCDATA_INLINED_CALL && funcdata_count > FUNCDATA_INLINED_CALLS;
+    return (struct go_function){
+        .name = u32_at(record, 1),
+        .files = u32_at(record, 5),
+        .lines = u32_at(record, 6),
+        .first_unit_file = u32_at(record, 8),
+        .inlined_call = inlines ? u32_at(data, PCDATA_INLINED_CALL) : 0,
+        .inlined_calls = u32_at(data, pcdata_count + FUNCDATA_INLINED_CALLS),
+    };
+}
+
+/** Follows a list of changes of value and of place up to `offset` in the function. -1 for none. */
+static int32_t value_at(const struct go_table *table, uint32_t list, uint64_t offset)
+{
+    struct cursor cursor = cursor_at(table->values, list);
+    uint32_t value = UINT32_MAX;
+    for (uint64_t end = 0; list && cursor_left(&cursor);) {
+        uint32_t zigzag = (uint32_t)cursor_uleb(&cursor);
+        if (!zigzag && end)
+            break;
+        value += zigzag >> 1 ^ -(zigzag & 1);
+        end += cursor_uleb(&cursor) * table->instruction_unit;
+        if (offset < end)
+            return (int32_t)value;
+    }
+    return -1;
+}
+
+static struct source_place place_at(const struct go_table *table,
+                                    const struct go_function *function, uint32_t name,
+                                    uint64_t offset)
+{
+    struct source_place place = { .function = string_at(table->names, name) };
+    int32_t file = value_at(table, function->files, offset);
+    int32_t line = value_at(table, function->lines, offset);
+    if (file >= 0 && line > 0) {
+        uint32_t path = u32_at(table->unit_files, function->first_unit_file + (uint64_t)file);
+        place.file = string_at(table->files, path);
+        place.line = (uint32_t)line;
+    }
+    return place;
+}
+
+void go_table_lookup(const struct go_table *table, uint64_t svma, struct source_places *ret)
+{
+    uint64_t index;
+    if (!find_function(table, svma - table->text_svma, &index))
+        return;
+    uint64_t offset = svma - table->text_svma - u32_at(table->functions, 2 * index);
+    struct go_function function =
+        read_function(table, tail(table->functions, u32_at(table->functions, 2 * index + 1)));
+    if (!*string_at(table->names, function.name))
+        return;
+
+    // From the innermost call outwards: each names an instruction that has its caller's place.
+    struct source_place places[DEEPEST_INLINING];
+    size_t count = 0;
+    struct span calls = tail(table->funcdata, function.inlined_calls);
+    for (int32_t call; count + 1 < ARRAY_SIZE(places) &&
+                       (call = value_at(table, function.inlined_call, offset)) >= 0;) {
+        struct cursor fields = cursor_at(calls, (uint64_t)call * table->layout->call_size +
+                                                    table->layout->call_name_offset);
+        places[count] = place_at(table, &function, cursor_u32(&fields), offset);
+        offset = cursor_u32(&fields);
+        if (fields.failed || !*places[count++].function) {
+            vector_push(
+                ret, (struct source_place){ .function = string_at(table->names, function.name) });
+            return;
+        }
+    }
+    vector_push(ret, place_at(table, &function, function.name, offset));
+    while (count--)
+        vector_push(ret, places[count]);
+}
