@@ -48,3 +48,8 @@ if get_option('tests').allowed()
     subdir('tests')
   endif
 endif
+
+libunwind = dependency('libunwind-generic', required: get_option('bench'))
+if libunwind.found() and host_machine.cpu_family() == 'x86_64'
+  subdir('bench')
+endif

@@ -1,0 +1,103 @@
+"""Sections about what sps takes: disk, memory and CPU time."""
+import os
+import pty
+import re
+import select
+import termios
+import time
+from pathlib import Path
+
+import workloads
+from commands import SPS_RECORD, Command, Failure, run, running, sps_info
+from figures import Results, Series, series_by_name
+
+#: For measurements that take long and vary little.
+FEW_ROUNDS = 3
+
+
+def bytes_a_sample(target: Command) -> float:
+    run(*SPS_RECORD, *target, statuses=(0, workloads.TIMED_OUT))
+    return os.path.getsize("sps.data") / int(sps_info()["samples"])
+
+
+def size(results: Results, rounds: int) -> None:
+    """File size, names included"""
+    clang, sqlite = Series(), Series()
+    for _ in range(min(rounds, FEW_ROUNDS)):
+        clang.add(bytes_a_sample(workloads.CLANG))
+        sqlite.add(bytes_a_sample(["timeout", "10", *workloads.ENDLESS_SQLITE]))
+    results.at_most("a sample of clang", clang, "bytes", 120)
+    results.at_most("a sample of 10 s of sqlite3", sqlite, "bytes", 16)
+
+
+def peak_anonymous_megabytes(target: Command) -> float:
+    """The kernel keeps no peak of this, so it is polled."""
+    peak = 0
+    with running(*SPS_RECORD, *target) as recorder:
+        while recorder.poll() is None:
+            status = Path(f"/proc/{recorder.pid}/status").read_text()
+            peak = max(peak, sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))))
+            time.sleep(0.002)
+    if recorder.returncode not in (0, workloads.TIMED_OUT):
+        raise Failure(f"sps record gave status {recorder.returncode}")
+    return peak * 1024 / 1e6
+
+
+def memory(results: Results, rounds: int) -> None:
+    """The recorder's peak memory, mapped files aside"""
+    peak = series_by_name()
+    for _ in range(min(rounds, FEW_ROUNDS)):
+        peak["clang"].add(peak_anonymous_megabytes(workloads.CLANG))
+        for seconds in ("2", "20"):
+            steady = ["timeout", seconds, workloads.two_busy_threads()]
+            peak[seconds].add(round(peak_anonymous_megabytes(steady), 1))
+    results.at_most("recording clang", peak["clang"], "MB", 48)
+    results.beside("a steady workload for 20 s", peak["20"], "for 2 s", peak["2"], "MB", 1)
+
+
+def loss(results: Results, rounds: int) -> None:
+    """Two busy threads at 10 kHz, without privileges"""
+    lost, taken = Series(), Series()
+    for _ in range(rounds):
+        run("sps", "record", "-F", "10000", "-o", "open/fast.sps", "--", "timeout", "3",
+            workloads.two_busy_threads(), statuses=(workloads.TIMED_OUT,), as_nobody=True)
+        info = sps_info("open/fast.sps")
+        lost.add(info["lost_samples"])
+        taken.add(info["samples"])
+    results.at_most(f"lost in the worst round, of {taken.show('samples')}",
+                    Series([max(lost.values)]), "", 0)
+
+
+def cpu_seconds_of(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid() gives
+
+
+def read_screen_for(terminal: int, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        if select.select([terminal], [], [], left)[0]:
+            os.read(terminal, 65536)
+
+
+def percent_of_a_core_for_top(target: Command) -> float:
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(ours, (50, 160))
+    with running(*target) as busy, \
+            running("env", "TERM=xterm", "sps-top", "-p", str(busy.pid), terminal=theirs) as top:
+        read_screen_for(ours, 1)
+        before = cpu_seconds_of(top.pid)
+        read_screen_for(ours, 5)
+        if top.poll() is not None:
+            raise Failure(f"sps-top gave status {top.returncode}")
+        used = cpu_seconds_of(top.pid) - before
+    os.close(ours)
+    os.close(theirs)
+    return 100 * used / 5
+
+
+def top(results: Results, rounds: int) -> None:
+    """sps-top"""
+    share = Series()
+    for _ in range(rounds):
+        share.add(percent_of_a_core_for_top(workloads.ENDLESS_SQLITE))
+    results.at_most("on a busy sqlite3, after its first second", share, "% of a core", 2)
