@@ -1,10 +1,13 @@
 #include "symbols/function_names.h"
 
 #include "base/alloc.h"
+#include "base/map.h"
 #include "module/debug_files.h"
 #include "symbols/demangle.h"
 #include "symbols/plt.h"
 #include "symbols/symbol_table.h"
+
+#define MOST_CACHED_BYTES MIB
 
 struct function_names {
     struct elf_file *file;
@@ -15,9 +18,11 @@ struct function_names {
     VECTOR(struct symbol_table *) tables;
     bool stripped;
 
-    /** New addresses come in runs within one function. */
-    const char *last_symbol;
-    char *last_name;
+    /** Demangled names, by the address of their symbols' text. */
+    struct map cache;
+    size_t cached_bytes;
+    /** The last name that was made of parts. */
+    char *composed;
 };
 
 /** `file` may be NULL. Returns whether it has a sound .symtab. */
@@ -52,6 +57,15 @@ struct function_names *function_names_create(struct module *module, struct probl
     return names;
 }
 
+static void drop_cache(struct function_names *names)
+{
+    map_for_each (entry, &names->cache)
+        free(entry->value);
+    map_deinit(&names->cache);
+    names->cache = (struct map){ 0 };
+    names->cached_bytes = 0;
+}
+
 void function_names_destroy(struct function_names *names)
 {
     if (!names)
@@ -60,7 +74,8 @@ void function_names_destroy(struct function_names *names)
         symbol_table_destroy(*table);
     vector_deinit(&names->tables);
     elf_file_destroy(names->embedded);
-    free(names->last_name);
+    drop_cache(names);
+    free(names->composed);
     free(names);
 }
 
@@ -87,11 +102,23 @@ static const char *find_jump_to(const struct function_names *names, uint64_t sta
     return NULL;
 }
 
-static const char *keep(struct function_names *names, const char *symbol, char *name)
+static const char *demangled(struct function_names *names, const char *symbol)
 {
-    free(names->last_name);
-    names->last_symbol = symbol;
-    return names->last_name = name;
+    char *name = map_get(&names->cache, (uintptr_t)symbol);
+    if (name)
+        return name;
+    if (names->cached_bytes > MOST_CACHED_BYTES)
+        drop_cache(names);
+    name = demangle(symbol);
+    map_put(&names->cache, (uintptr_t)symbol, name);
+    names->cached_bytes += strlen(name);
+    return name;
+}
+
+static const char *compose(struct function_names *names, const char *start, const char *end)
+{
+    free(names->composed);
+    return names->composed = xasprintf("%s%s", start, end);
 }
 
 /** Not by the alias without a prefix: that is the name of the C library's function that calls it.
@@ -101,10 +128,8 @@ static const char *name_in_vdso(struct function_names *names, uint64_t svma, uin
     const char *symbol = find_symbol(names, svma, start_svma);
     if (!symbol && names->file)
         symbol = find_jump_to(names, start_svma);
-    if (!symbol)
-        return NULL;
-    SCOPED(free_guard) char *name = demangle(symbol);
-    return keep(names, NULL, xasprintf("%s%s", *name == '_' ? "" : "__vdso_", name));
+    return symbol ? compose(names, *symbol == '_' ? "" : "__vdso_", demangled(names, symbol))
+                  : NULL;
 }
 
 static const char *name_stub(struct function_names *names, struct plt_target target)
@@ -112,10 +137,7 @@ static const char *name_stub(struct function_names *names, struct plt_target tar
     const char *symbol = target.symbol;
     if (!symbol)
         symbol = find_symbol(names, target.resolver_svma, target.resolver_svma);
-    if (!symbol)
-        return NULL;
-    SCOPED(free_guard) char *name = demangle(symbol);
-    return keep(names, NULL, xasprintf("%s@plt", name));
+    return symbol ? compose(names, demangled(names, symbol), "@plt") : NULL;
 }
 
 const char *function_names_find(struct function_names *names, uint64_t svma, uint64_t start_svma)
@@ -126,9 +148,7 @@ const char *function_names_find(struct function_names *names, uint64_t svma, uin
     if (names->file && plt_find_target(names->file, &names->dynamic, svma, &target))
         return name_stub(names, target);
     const char *symbol = find_symbol(names, svma, start_svma);
-    if (!symbol)
-        return NULL;
-    return symbol == names->last_symbol ? names->last_name : keep(names, symbol, demangle(symbol));
+    return symbol ? demangled(names, symbol) : NULL;
 }
 
 bool function_names_were_stripped(const struct function_names *names, uint64_t svma)

@@ -24,6 +24,7 @@ symbols = declare_dependency(
     'dwarf/ranges.c',
     'dwarf/reader.c',
     'dwarf/split.c',
+    'dwarf/tree.c',
     'dwarf/unit.c',
     'dynamic.c',
     'fields.c',

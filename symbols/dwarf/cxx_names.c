@@ -65,7 +65,7 @@ static void put_type_of(struct naming *naming, struct text *text, struct entry e
 {
     if (!naming_enter(naming))
         return;
-    SCOPED_ENTRY type = entry_follow(entry, DW_AT_type);
+    struct entry type = entry_follow(entry, DW_AT_type);
     put_type(naming, text, type, declarator);
     naming_leave(naming);
 }
@@ -155,7 +155,7 @@ static char *declarator_of(struct naming *naming, struct entry type, const char 
     case DW_TAG_restrict_type:
         return xstrdup(outer);
     case DW_TAG_ptr_to_member_type: {
-        SCOPED_ENTRY class = entry_follow(type, DW_AT_containing_type);
+        struct entry class = entry_follow(type, DW_AT_containing_type);
         return xasprintf(" %s::*%s", scope_name(naming, class), outer);
     }
     default:
@@ -166,7 +166,7 @@ static char *declarator_of(struct naming *naming, struct entry type, const char 
 /** In `typedef struct {...} name`, the only name there is. */
 static bool names_unnamed_type(struct entry type)
 {
-    SCOPED_ENTRY target = entry_follow(type, DW_AT_type);
+    struct entry target = entry_follow(type, DW_AT_type);
     return (target.tag == DW_TAG_structure_type || target.tag == DW_TAG_union_type ||
             target.tag == DW_TAG_enumeration_type) &&
            !entry_string(target, DW_AT_name) && entry_string(target, DW_AT_linkage_name);
@@ -187,7 +187,7 @@ static void put_type(struct naming *naming, struct text *text, struct entry type
         put(text, put_parameters(naming, text, type) ? " const" : "");
     } else {
         bool is_basic = type.tag == DW_TAG_base_type || type.tag == DW_TAG_unspecified_type;
-        put(text, !type.die  ? "void"
+        put(text, !type.tag  ? "void"
                   : is_basic ? basic_type_name(entry_string(type, DW_AT_name))
                              : scope_name(naming, type));
         put(text, declarator);
@@ -276,11 +276,10 @@ static struct entry call_operator(struct entry type)
         !entry_string(type, DW_AT_name))
         entry_for_each_child (child, type)
             if (starts_with(entry_string(child, DW_AT_name), "operator()"))
-                return entry_at(child.unit, child.offset);
+                return child;
     return (struct entry){ 0 };
 }
 
-/** A lambda's own entry may have no place in the source, but its members do. */
 static uint64_t source_position(struct entry type)
 {
     uint64_t position = entry_number(type, DW_AT_decl_line) << 32;
@@ -292,8 +291,8 @@ static unsigned count_lambdas_before(struct naming *naming, struct entry parent,
 {
     unsigned count = 0;
     entry_for_each_child (child, parent) {
-        SCOPED_ENTRY call = call_operator(child);
-        count += call.die && source_position(child) < position;
+        struct entry call = call_operator(child);
+        count += call.tag && source_position(child) < position;
         if (child.tag == DW_TAG_lexical_block && naming_enter(naming)) {
             count += count_lambdas_before(naming, child, position);
             naming_leave(naming);
@@ -305,8 +304,8 @@ static unsigned count_lambdas_before(struct naming *naming, struct entry parent,
 static void put_unnamed(struct naming *naming, struct text *text, struct entry entry,
                         struct entry scope)
 {
-    SCOPED_ENTRY call = call_operator(entry);
-    if (!call.die) {
+    struct entry call = call_operator(entry);
+    if (!call.tag) {
         put(text, entry.tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}");
         return;
     }
@@ -320,7 +319,7 @@ static void put_unnamed(struct naming *naming, struct text *text, struct entry e
 
 static void put_qualified(struct naming *naming, struct text *text, struct entry entry)
 {
-    SCOPED_ENTRY scope = entry_scope(entry);
+    struct entry scope = entry_scope(entry);
     bool is_local = scope.tag == DW_TAG_subprogram || scope.tag == DW_TAG_inlined_subroutine;
     const char *prefix = is_local ? entry_function_name(naming, scope) : scope_name(naming, scope);
     if (prefix && *prefix) {
@@ -336,8 +335,8 @@ static void put_qualified(struct naming *naming, struct text *text, struct entry
 
 static char *spell_scope(struct naming *naming, struct entry entry)
 {
-    SCOPED_ENTRY declaration = entry_follow(entry, DW_AT_specification);
-    if (declaration.die)
+    struct entry declaration = entry_follow(entry, DW_AT_specification);
+    if (declaration.tag)
         return xstrdup(scope_name(naming, declaration));
     struct text text = { 0 };
     put_qualified(naming, &text, entry);
@@ -352,8 +351,8 @@ static const char *scope_name(struct naming *naming, struct entry entry)
 
 static bool is_member(struct entry function)
 {
-    SCOPED_ENTRY scope = entry_scope(function);
-    return scope.die && scope.tag != DW_TAG_namespace;
+    struct entry scope = entry_scope(function);
+    return scope.tag && scope.tag != DW_TAG_namespace;
 }
 
 char *cxx_function_name(struct naming *naming, struct entry function, bool with_parameters)

@@ -5,113 +5,6 @@
 /** Calls libdwarf, whose functions all end in a place for an error. */
 #define CALL(unit, function, ...) unit_succeeds(unit, function(__VA_ARGS__, &(unit)->error))
 
-void entry_release(struct entry *entry)
-{
-    if (entry->die)
-        dwarf_dealloc_die(entry->die);
-    *entry = (struct entry){ 0 };
-}
-
-static struct entry wrap(struct dwarf_unit *unit, Dwarf_Die die)
-{
-    struct entry entry = { .unit = unit, .die = die };
-    Dwarf_Off offset = 0;
-    if (!CALL(unit, dwarf_tag, die, &entry.tag) || !CALL(unit, dwarf_dieoffset, die, &offset))
-        entry_release(&entry);
-    entry.offset = offset;
-    return entry;
-}
-
-struct entry entry_at(struct dwarf_unit *unit, uint64_t offset)
-{
-    Dwarf_Debug debug = unit ? unit_debug(unit) : NULL;
-    if (!debug)
-        return (struct entry){ 0 };
-    Dwarf_Die die;
-    if (offset >= unit->root_offset && offset < unit->size &&
-        CALL(unit, dwarf_offdie_b, debug, offset, true, &die))
-        return wrap(unit, die);
-    unit_mark_damaged(unit, "an entry is missing");
-    return (struct entry){ 0 };
-}
-
-struct entry entry_root(struct dwarf_unit *unit)
-{
-    return entry_at(unit, unit->root_offset);
-}
-
-struct entry entry_first_child(struct entry parent)
-{
-    Dwarf_Die die;
-    if (parent.die && CALL(parent.unit, dwarf_child, parent.die, &die))
-        return wrap(parent.unit, die);
-    return (struct entry){ 0 };
-}
-
-void entry_advance(struct entry *entry)
-{
-    SCOPED_ENTRY last = *entry;
-    *entry = (struct entry){ 0 };
-    Dwarf_Debug debug = last.die ? unit_debug(last.unit) : NULL;
-    Dwarf_Die die;
-    if (debug && CALL(last.unit, dwarf_siblingof_b, debug, last.die, true, &die))
-        *entry = wrap(last.unit, die);
-    if (entry->die && entry->offset <= last.offset) {
-        unit_mark_damaged(last.unit, "its entries form a loop");
-        entry_release(entry);
-    }
-}
-
-/** The offsets of the children of `parent` in order, after their count. */
-static const uint32_t *children_of(struct dwarf_unit *unit, uint64_t parent_offset)
-{
-    const uint32_t *cached = map_get(&unit->caches[CACHE_CHILDREN], parent_offset);
-    if (cached)
-        return cached;
-    SCOPED_ENTRY parent = entry_at(unit, parent_offset);
-    SCOPED(vector_guard) struct u32_vector offsets = { 0 };
-    vector_push(&offsets, 0);
-    entry_for_each_child (child, parent)
-        vector_push(&offsets, (uint32_t)child.offset);
-    offsets.items[0] = (uint32_t)offsets.count - 1;
-    size_t size = offsets.count * sizeof *offsets.items;
-    return unit_cache(unit, CACHE_CHILDREN, parent_offset, xmemdup(offsets.items, size), size);
-}
-
-/** The child of an entry that is or holds `offset`; 0 for none. */
-static uint64_t child_toward(struct dwarf_unit *unit, uint64_t parent_offset, uint64_t offset)
-{
-    const uint32_t *children = children_of(unit, parent_offset);
-    size_t low = 0;
-    for (size_t high = children[0]; low < high;) {
-        size_t middle = high - (high - low) / 2;
-        if (children[middle] <= offset)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low ? children[low] : 0;
-}
-
-struct entry entry_scope(struct entry entry)
-{
-    // An entry doesn't know its parent, so go down to it from the root.
-    SCOPED(vector_guard) struct u64_vector path = { 0 };
-    for (uint64_t at = entry.die ? entry.unit->root_offset : 0, next; at; at = next) {
-        next = child_toward(entry.unit, at, entry.offset);
-        if (next <= at || next == entry.offset)
-            break;
-        vector_push(&path, next);
-    }
-    while (path.count) {
-        struct entry scope = entry_at(entry.unit, path.items[--path.count]);
-        if (scope.tag != DW_TAG_lexical_block)
-            return scope;
-        entry_release(&scope);
-    }
-    return (struct entry){ 0 };
-}
-
 struct attribute {
     Dwarf_Attribute handle;
     /** 0 where it is absent. */
@@ -127,7 +20,8 @@ static void attribute_release(struct attribute *attribute)
 static struct attribute attribute_of(struct entry entry, uint16_t name)
 {
     struct attribute attribute = { 0 };
-    if (entry.die && CALL(entry.unit, dwarf_attr, entry.die, name, &attribute.handle))
+    Dwarf_Die die = entry_has(entry, name) ? unit_die(entry.unit, entry.offset) : NULL;
+    if (die && CALL(entry.unit, dwarf_attr, die, name, &attribute.handle))
         CALL(entry.unit, dwarf_whatform, attribute.handle, &attribute.form);
     return attribute;
 }
@@ -223,7 +117,7 @@ uint64_t unit_address(struct dwarf_unit *unit, uint64_t index)
 
 static void inherit_bases(struct dwarf_unit *unit, struct dwarf_unit *skeleton)
 {
-    SCOPED_ENTRY root = entry_root(skeleton);
+    struct entry root = entry_root(skeleton);
     *unit->bases = *unit_bases(skeleton);
     // In DWARF 5 the unit has range lists of its own, which start after a header.
     unit->bases->ranges = unit->version < 5        ? entry_number(root, DW_AT_GNU_ranges_base)
@@ -236,7 +130,7 @@ const struct unit_bases *unit_bases(struct dwarf_unit *unit)
     if (unit->bases)
         return unit->bases;
     struct unit_bases *bases = unit->bases = xcalloc(1, sizeof *bases);
-    SCOPED_ENTRY root = entry_root(unit);
+    struct entry root = entry_root(unit);
     if (unit->file->skeleton) {
         inherit_bases(unit, unit->file->skeleton);
     } else {

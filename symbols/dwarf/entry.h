@@ -1,30 +1,8 @@
-// Debugging information entries, without libdwarf's ceremony. What can't be read counts as absent,
-// and marks its unit as damaged.
+// The attributes of entries, through libdwarf. What can't be read counts as absent, and marks its
+// unit as damaged.
 #pragma once
 
-#include "symbols/dwarf/unit.h"
-
-/** No entry, where `die` is NULL. All functions accept that. Release each that you are given. */
-struct entry {
-    struct dwarf_unit *unit;
-    Dwarf_Die die;
-    uint64_t offset;
-    uint16_t tag;
-};
-
-void entry_release(struct entry *entry);
-#define SCOPED_ENTRY SCOPED(entry_release) struct entry
-
-struct entry entry_at(struct dwarf_unit *unit, uint64_t offset);
-struct entry entry_root(struct dwarf_unit *unit);
-struct entry entry_first_child(struct entry parent);
-/** Replaces `entry` by its next sibling. */
-void entry_advance(struct entry *entry);
-/** The nearest ancestor that is no block; none for an entry at the top of its unit. */
-struct entry entry_scope(struct entry entry);
-
-#define entry_for_each_child(child, parent)                                                        \
-    for (SCOPED_ENTRY child = entry_first_child(parent); (child).die; entry_advance(&(child)))
+#include "symbols/dwarf/tree.h"
 
 struct entry_value {
     uint64_t number;

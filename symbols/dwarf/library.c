@@ -165,6 +165,8 @@ static struct dwarf_handle *open_sections(const struct dwarf_sections *sections)
     SCOPED(free_guard) struct dwarf_handle *handle = xcalloc(1, sizeof *handle);
     handle->sections = *sections;
     handle->interface = (object_interface){ handle, &methods };
+    // We free what we are given. Otherwise libdwarf keeps each block in a table sized for the file.
+    dwarf_set_de_alloc_flag(false);
     Dwarf_Error error = NULL;
     int result = dwarf_object_init_b(&handle->interface, NULL, NULL,
                                      sections->split ? DW_GROUPNUMBER_DWO : DW_GROUPNUMBER_BASE,

@@ -63,7 +63,8 @@ static void read_files(struct line_table *table, struct entry root, uint64_t ver
 {
     char **paths;
     Dwarf_Signed count;
-    if (!unit_succeeds(root.unit, dwarf_srcfiles(root.die, &paths, &count, &root.unit->error)))
+    Dwarf_Die die = unit_die(root.unit, root.offset);
+    if (!die || !unit_succeeds(root.unit, dwarf_srcfiles(die, &paths, &count, &root.unit->error)))
         return;
     if (version < 5)
         vector_push(&table->files, NULL);
@@ -113,7 +114,7 @@ static struct line_table *line_table_of(struct dwarf_unit *unit)
     if (unit->lines)
         return unit->lines;
     struct line_table *table = unit->lines = xcalloc(1, sizeof *table);
-    SCOPED_ENTRY root = entry_root(unit);
+    struct entry root = entry_root(unit);
     struct entry_value where = entry_value(root, DW_AT_stmt_list);
     if (!where.form)
         return table;

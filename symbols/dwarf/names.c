@@ -20,7 +20,7 @@ static bool is_cxx(uint16_t language)
 static struct entry origin_of(struct entry entry)
 {
     struct entry origin = entry_follow(entry, DW_AT_abstract_origin);
-    return origin.die ? origin : entry_follow(entry, DW_AT_specification);
+    return origin.tag ? origin : entry_follow(entry, DW_AT_specification);
 }
 
 static char *spell(struct naming *naming, struct entry entry)
@@ -37,8 +37,8 @@ static char *spell(struct naming *naming, struct entry entry)
         (is_mangled(linkage_name) || !(is_c(bases->language) || is_cxx(bases->language))))
         return demangle(linkage_name);
 
-    SCOPED_ENTRY origin = origin_of(entry);
-    const char *name = origin.die ? entry_function_name(naming, origin) : NULL;
+    struct entry origin = origin_of(entry);
+    const char *name = origin.tag ? entry_function_name(naming, origin) : NULL;
     if (name)
         return xstrdup(name);
     name = entry_string(entry, DW_AT_name);
@@ -56,7 +56,7 @@ const char *entry_function_name(struct naming *naming, struct entry entry)
 const char *cached_name(struct naming *naming, struct entry entry,
                         char *(*make)(struct naming *, struct entry))
 {
-    const char *cached = entry.die ? map_get(&entry.unit->caches[CACHE_NAMES], entry.offset) : "";
+    const char *cached = entry.tag ? map_get(&entry.unit->caches[CACHE_NAMES], entry.offset) : "";
     if (cached)
         return cached;
     if (!naming_enter(naming))
@@ -66,11 +66,12 @@ const char *cached_name(struct naming *naming, struct entry entry,
     return unit_cache(entry.unit, CACHE_NAMES, entry.offset, name, strlen(name));
 }
 
-const char *unit_function_name(struct dwarf_unit *unit, uint64_t offset)
+const char *function_name(struct entry function)
 {
-    struct naming naming = { .bases = unit_bases(unit) };
-    SCOPED_ENTRY entry = entry_at(unit, offset);
+    if (!function.tag)
+        return NULL;
+    struct naming naming = { .bases = unit_bases(function.unit) };
     // The many inlined calls of a function share the name that its own entry caches.
-    SCOPED_ENTRY origin = entry_follow(entry, DW_AT_abstract_origin);
-    return entry_function_name(&naming, origin.die ? origin : entry);
+    struct entry origin = entry_follow(function, DW_AT_abstract_origin);
+    return entry_function_name(&naming, origin.tag ? origin : function);
 }

@@ -4,7 +4,7 @@
 #include "symbols/dwarf/entry.h"
 
 /** The name of a function or an inlined call, or NULL. It lives in a unit's cache. */
-const char *unit_function_name(struct dwarf_unit *unit, uint64_t offset);
+const char *function_name(struct entry function);
 
 // The rest is for cxx_names.c.
 

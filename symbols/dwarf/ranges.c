@@ -79,7 +79,7 @@ static bool read_list(struct dwarf_unit *unit, struct entry_value where, const s
 
 bool entry_add_ranges(struct entry entry, struct range_index *index, uint64_t value)
 {
-    if (!entry.die)
+    if (!entry.tag)
         return false;
     struct dwarf_unit *unit = entry.unit;
     struct sink sink = { unit->file->pool, index, value };

@@ -9,6 +9,7 @@
 #include "symbols/dwarf/ranges.h"
 #include "symbols/dwarf/split.h"
 
+#define DEEPEST_INLINING 4096
 #define MOST_OPEN_UNITS 64
 #define MOST_CACHED_BYTES (32 * MIB)
 
@@ -24,7 +25,6 @@ struct dwarf_reader {
     bool all_units_indexed;
     bool damage_reported;
     bool faulted;
-    struct inlined_calls calls;
 };
 
 /** By sections: with gold, the executable segment starts at 0, where discarded code is put. */
@@ -90,7 +90,6 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
     split_files_deinit(&reader->split_files);
     vector_deinit(&reader->units);
     vector_deinit(&reader->listed_units);
-    vector_deinit(&reader->calls);
     free(reader);
 }
 
@@ -120,7 +119,7 @@ static void index_unlisted_units(struct dwarf_reader *reader)
                                       sizeof *listed->items, compare_offsets)))
             continue;
         bound_memory(reader);
-        SCOPED_ENTRY root = entry_root(unit);
+        struct entry root = entry_root(unit);
         entry_add_ranges(root, &reader->units, unit->offset);
     }
     reader->all_units_indexed = true;
@@ -147,24 +146,18 @@ struct lookup {
 static void add_places(const struct lookup *lookup, struct dwarf_unit *unit,
                        struct dwarf_unit *full)
 {
-    struct inlined_calls *calls = &lookup->reader->calls;
-    calls->count = 0;
-    const char *name = lookup->function;
-    uint64_t function = unit_function_at(full, lookup->svma);
-    if (function) {
-        unit_inlined_calls_at(full, function, lookup->svma, calls);
-        name = name ? name : unit_function_name(full, function);
-    }
+    struct entry entry = unit_function_at(full, lookup->svma);
+    const char *name = lookup->function ? lookup->function : function_name(entry);
     // An inlined call without a name ends the list. Its caller keeps the line of the call.
-    for (size_t left = calls->count; name; left--) {
-        vector_push(lookup->places, (struct source_place){ .function = name });
-        if (!left) {
-            unit_locate(unit, lookup->svma, &vector_last(lookup->places));
-            return;
-        }
-        struct inlined_call call = calls->items[left - 1];
-        unit_locate_call(unit, call.file, call.line, &vector_last(lookup->places));
-        name = unit_function_name(full, call.offset);
+    for (; name && lookup->places->count < DEEPEST_INLINING; name = function_name(entry)) {
+        struct source_place place = { .function = name };
+        entry = entry_inlined_call_at(entry, lookup->svma);
+        if (entry.tag)
+            unit_locate_call(unit, entry_number(entry, DW_AT_call_file),
+                             (uint32_t)entry_number(entry, DW_AT_call_line), &place);
+        else
+            unit_locate(unit, lookup->svma, &place);
+        vector_push(lookup->places, place);
     }
 }
 

@@ -15,7 +15,7 @@ static uint64_t dwo_id_of(struct dwarf_unit *unit)
 {
     if (unit->version >= 5)
         return unit->dwo_id;
-    SCOPED_ENTRY root = entry_root(unit);
+    struct entry root = entry_root(unit);
     return entry_number(root, DW_AT_GNU_dwo_id);
 }
 
@@ -187,7 +187,6 @@ static void search(struct split_files *files, struct dwarf_unit *unit)
     struct entry root = entry_root(unit);
     const char *name = entry_string(root, unit->version < 5 ? DW_AT_GNU_dwo_name : DW_AT_dwo_name);
     const char *folder = entry_string(root, DW_AT_comp_dir);
-    entry_release(&root);
     if (!name || attach_any(files, unit, name, folder) || files->miss_reported)
         return;
     files->miss_reported = true;

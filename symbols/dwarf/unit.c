@@ -67,6 +67,9 @@ void dwarf_file_destroy(struct dwarf_file *file)
     vector_for_each (slot, &file->slots)
         unit_destroy(slot->unit);
     vector_deinit(&file->slots);
+    map_for_each (entry, &file->abbreviations)
+        free(entry->value);
+    map_deinit(&file->abbreviations);
     dwarf_file_destroy(file->shared);
     if (file->owns_elf)
         elf_file_destroy(file->elf);
@@ -109,7 +112,7 @@ static struct dwarf_unit *unit_create(struct dwarf_file *file, uint64_t offset)
         unit->type = cursor_u8(&header);
         unit->address_size = cursor_u8(&header);
     }
-    cursor_skip(&header, unit->offset_size); // where its abbreviations are
+    unit->abbreviations_offset = cursor_uint(&header, unit->offset_size);
     if (unit->version < 5)
         unit->address_size = cursor_u8(&header);
     if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
@@ -118,7 +121,7 @@ static struct dwarf_unit *unit_create(struct dwarf_file *file, uint64_t offset)
         cursor_skip(&header, sizeof(uint64_t) + unit->offset_size);
     unit->root_offset = unit->size - cursor_left(&header);
 
-    if (header.failed || unit->version < 2 || unit->version > 5 ||
+    if (header.failed || unit->size > UINT32_MAX || unit->version < 2 || unit->version > 5 ||
         (unit->address_size != 4 && unit->address_size != 8))
         unit_mark_damaged(unit, "its header makes no sense");
     return unit;
@@ -144,21 +147,41 @@ struct dwarf_unit *dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset)
     return offset - slot->offset < slot->unit->size ? slot->unit : NULL;
 }
 
-Dwarf_Debug unit_debug(struct dwarf_unit *unit)
+static void open_unit(struct dwarf_unit *unit)
 {
     struct dwarf_file *file = unit->file;
-    if (!unit->handle && !unit->damaged) {
-        struct dwarf_sections window = file->sections;
-        window.spans[SECTION_INFO].data += unit->offset;
-        window.spans[SECTION_INFO].size = unit->size;
-        unit->handle = dwarf_handle_create(&window, file->shared ? &file->shared->sections : NULL);
-        if (unit->handle)
-            vector_push(&file->pool->open_units, unit);
-        else
-            unit_mark_damaged(unit, "libdwarf cannot open it");
-    }
-    unit->last_used = ++file->pool->clock;
-    return unit->damaged ? NULL : dwarf_handle_debug(unit->handle);
+    struct dwarf_sections window = file->sections;
+    window.spans[SECTION_INFO].data += unit->offset;
+    window.spans[SECTION_INFO].size = unit->size;
+    unit->handle = dwarf_handle_create(&window, file->shared ? &file->shared->sections : NULL);
+    if (unit->handle)
+        vector_push(&file->pool->open_units, unit);
+    else
+        unit_mark_damaged(unit, "libdwarf cannot open it");
+}
+
+static void drop_die(struct dwarf_unit *unit)
+{
+    if (unit->die)
+        dwarf_dealloc_die(TAKE(unit->die));
+}
+
+Dwarf_Die unit_die(struct dwarf_unit *unit, uint64_t offset)
+{
+    if (!unit->handle && !unit->damaged)
+        open_unit(unit);
+    if (unit->damaged)
+        return NULL;
+    unit->last_used = ++unit->file->pool->clock;
+    if (unit->die && unit->die_offset == offset)
+        return unit->die;
+    drop_die(unit);
+    Dwarf_Die die;
+    Dwarf_Debug debug = dwarf_handle_debug(unit->handle);
+    if (unit_succeeds(unit, dwarf_offdie_b(debug, offset, true, &die, &unit->error)))
+        unit->die = die;
+    unit->die_offset = offset;
+    return unit->die;
 }
 
 bool unit_succeeds(struct dwarf_unit *unit, int result)
@@ -198,6 +221,7 @@ void dwarf_pool_close_units(struct dwarf_pool *pool, size_t kept)
     vector_sort(&pool->open_units, newest_first);
     while (pool->open_units.count > kept) {
         struct dwarf_unit *unit = pool->open_units.items[--pool->open_units.count];
+        drop_die(unit);
         dwarf_handle_destroy(TAKE(unit->handle));
     }
 }

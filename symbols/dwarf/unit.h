@@ -40,6 +40,8 @@ struct dwarf_file {
     /** Those below `scanned_size` in .debug_info. */
     VECTOR(struct unit_slot) slots;
     uint64_t scanned_size;
+    /** Filled in by tree.c. Each value is one block from malloc(). */
+    struct map abbreviations;
 };
 
 /** What is kept about entries, by offset. */
@@ -56,6 +58,7 @@ struct dwarf_unit {
     uint64_t offset;
     uint64_t size;
     uint64_t root_offset;
+    uint64_t abbreviations_offset;
     uint16_t version;
     /** A DW_UT_*; DW_UT_compile before DWARF 5. */
     uint8_t type;
@@ -67,17 +70,21 @@ struct dwarf_unit {
     /** NULL while it is closed. */
     struct dwarf_handle *handle;
     Dwarf_Error error;
+    /** What unit_die() gave last. */
+    Dwarf_Die die;
+    uint64_t die_offset;
     uint64_t last_used;
     bool damaged;
     /** Each value is one block from malloc(). */
     struct map caches[CACHE_COUNT];
 
-    // Owned by the unit, but filled in by the files that are named.
-    struct unit_bases *bases;     // entry.c
-    struct line_table *lines;     // lines.c
-    struct dwarf_file *split;     // split.c
-    struct range_index functions; // functions.c
-    uint8_t search_depth;
+    // Filled in by the files that are named.
+    struct abbreviations *abbreviations; // tree.c; the file owns it
+    struct unit_bases *bases;            // entry.c
+    struct line_table *lines;            // lines.c
+    struct dwarf_file *split;            // split.c
+    struct range_index functions;        // functions.c
+    bool functions_indexed;
     bool split_searched;
 };
 
@@ -98,8 +105,8 @@ struct dwarf_unit *dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset);
 /** Takes the length that starts a unit or a table, and as many bytes. */
 struct cursor take_contribution(struct cursor *section, uint8_t *offset_size_ret);
 
-/** Opens the unit if need be. NULL where it is damaged. */
-Dwarf_Debug unit_debug(struct dwarf_unit *unit);
+/** libdwarf's view of an entry, until the next call for this unit. NULL where that is damaged. */
+Dwarf_Die unit_die(struct dwarf_unit *unit, uint64_t offset);
 /** For the result of a libdwarf call that was given `&unit->error`. An error counts as damage. */
 bool unit_succeeds(struct dwarf_unit *unit, int result);
 void unit_mark_damaged(struct dwarf_unit *unit, const char *reason);
@@ -108,9 +115,7 @@ void unit_mark_damaged(struct dwarf_unit *unit, const char *reason);
 void *unit_cache(struct dwarf_unit *unit, enum unit_cache cache, uint64_t offset, void *block,
                  size_t size);
 
-// No entry, and nothing from a cache, may be in use during these.
-
-/** Closes all but the `kept` units that were used last. */
+/** Has libdwarf forget all but the `kept` units that it read last. */
 void dwarf_pool_close_units(struct dwarf_pool *pool, size_t kept);
-/** Those of its split and shared files too. */
+/** Those of its split and shared files too. Nothing from them may be in use. */
 void dwarf_file_drop_caches(struct dwarf_file *file);

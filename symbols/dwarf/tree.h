@@ -1,0 +1,47 @@
+// Moves through the tree of a unit's entries, without reading their attributes.
+//
+// Finding a unit's functions means passing all of its entries. libdwarf decodes each one, at over
+// 1,000 instructions. Here most are stepped over by a size that their abbreviation fixes, and
+// libdwarf reads only the few that matter.
+#pragma once
+
+#include "symbols/dwarf/unit.h"
+
+struct abbreviation {
+    /** Its pairs of attribute and form, up to the end of the section. */
+    struct span attributes;
+    /** Of all the attributes together, unless `size_varies`. */
+    uint32_t size;
+    /** 0 where no abbreviation has this code. */
+    uint16_t tag;
+    bool size_varies : 1;
+    bool has_children : 1;
+    bool has_sibling : 1;
+    bool has_code : 1;
+};
+
+/** No entry, where `tag` is 0. All functions accept that. */
+struct entry {
+    struct dwarf_unit *unit;
+    const struct abbreviation *abbreviation;
+    uint32_t offset;
+    uint16_t tag;
+    /** Of its code. */
+    uint8_t code_size;
+};
+
+/** `unit` may be NULL. */
+struct entry entry_at(struct dwarf_unit *unit, uint64_t offset);
+struct entry entry_root(struct dwarf_unit *unit);
+struct entry entry_first_child(struct entry parent);
+struct entry entry_next_sibling(struct entry entry);
+/** The nearest ancestor that is no block; none for an entry at the top of its unit. */
+struct entry entry_scope(struct entry entry);
+bool entry_has(struct entry entry, uint16_t attribute);
+
+#define entry_for_each_child(child, parent)                                                        \
+    for (struct entry child = entry_first_child(parent); (child).tag;                              \
+         (child) = entry_next_sibling(child))
+
+/** Appends the offset of each function that has code, at any depth. */
+void unit_list_functions(struct dwarf_unit *unit, struct u32_vector *ret);
