@@ -39,22 +39,30 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t avma, unw_proc_info
     return search_unwind_table(space, avma, &table, ret, need_unwind_info, input);
 }
 
+/** The loaded segment that holds `avma`; no bytes if none does. */
+static struct stack_memory segment_at(const struct mapped_code *code, uint64_t avma)
+{
+    vector_for_each (module, &code->modules)
+        vector_for_each (segment, &module->cfi.module->file->segments)
+            if (segment->type == PT_LOAD &&
+                avma - module->load_bias - segment->svma < segment->bytes.size)
+                return (struct stack_memory){ .bytes = segment->bytes,
+                                              .avma = module->load_bias + segment->svma };
+    return (struct stack_memory){ 0 };
+}
+
 static int access_mem(unw_addr_space_t space, unw_word_t avma, unw_word_t *ret, int write,
                       void *context)
 {
     (void)space, (void)write;
     const struct unwind_input *input = context;
-    if (stack_read(&input->memory, avma, sizeof *ret, ret))
+    static struct stack_memory last_segment;
+    if (stack_read(&input->memory, avma, sizeof *ret, ret) ||
+        stack_read(&last_segment, avma, sizeof *ret, ret))
         return 0;
-    vector_for_each (module, &code_of(input)->modules) {
-        struct span bytes = elf_file_bytes_at(module->cfi.module->file, avma - module->load_bias);
-        if (bytes.size) {
-            *ret = 0;
-            memcpy(ret, bytes.data, MIN(bytes.size, sizeof *ret));
-            return 0;
-        }
-    }
-    *ret = 0; // as perf answers: libunwind also reads pointers to personality routines
+    last_segment = segment_at(code_of(input), avma);
+    if (!stack_read(&last_segment, avma, sizeof *ret, ret))
+        *ret = 0; // not a failure: libunwind also reads pointers to personality routines
     return 0;
 }
 
