@@ -1,9 +1,11 @@
 #include "perf/live.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
 #include "perf/refusal.h"
 #include "perf/sampler.h"
+#include "perf/tracer.h"
 
 static struct error *check_options(const struct live_options *options)
 {
@@ -18,15 +20,37 @@ static struct error *check_options(const struct live_options *options)
     return NULL;
 }
 
+static struct error *fall_back_to_ptrace(const struct live_request *request, int number,
+                                         struct source **ret)
+{
+    SCOPED(error_guard)
+    struct error *refusal = refusal_of_perf(request->permissions, request->counter, number);
+    struct error *error = tracer_open(request, refusal->message, ret);
+    if (error && error->number == EPERM) // neither works, and perf events are the better to get
+        return error_advise(error_prefix(error, "%s, and ptrace fails too", refusal->message), "%s",
+                            refusal->advice);
+    return error;
+}
+
 static struct error *open_source(const struct live_request *request, struct source **ret)
 {
+    const struct live_options *options = request->options;
     const struct permissions *permissions = request->permissions;
+    bool is_clock = counter_is_clock(request->counter);
+    if (options->method == LIVE_PTRACE && !is_clock)
+        return error_advise(error_create("ptrace cannot count %s", request->counter->name),
+                            "use --source perf, or -e cpu-clock");
+    if (options->method == LIVE_PTRACE)
+        return tracer_open(request, NULL, ret);
+
     struct kernel_offer offer;
     int number = attr_probe(request->counter, &offer);
+    if (refusal_is_total(number) && options->method == LIVE_ANY && is_clock)
+        return fall_back_to_ptrace(request, number, ret);
     if (number)
         return refusal_of_perf(permissions, request->counter, number);
-    if (permissions->max_sample_rate > 0 && request->options->hz > permissions->max_sample_rate)
-        return refusal_of_rate(permissions, request->options->hz);
+    if (permissions->max_sample_rate > 0 && options->hz > permissions->max_sample_rate)
+        return refusal_of_rate(permissions, options->hz);
     return sampler_open(request, offer, ret);
 }
 

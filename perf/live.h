@@ -1,4 +1,4 @@
-// The source that samples running processes with perf_event_open().
+// The sources that sample running processes: with perf_event_open(), or with ptrace().
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,14 @@ enum live_target {
     LIVE_THREADS,   // only these threads
 };
 
+enum live_method {
+    LIVE_ANY, // perf events, and ptrace where those are refused
+    LIVE_PERF,
+    LIVE_PTRACE,
+};
+
 struct live_options {
+    enum live_method method;
     enum live_target target;
     const pid_t *ids;
     size_t id_count;

@@ -1,8 +1,19 @@
 perf_needs = [base, ring, dependency('libzstd')]
+
+syscall_tables = []
+foreach bits : ['32', '64']
+  syscall_tables += custom_target(
+    output: 'syscalls_@0@.inc'.format(bits),
+    command: [files('syscall_names.sh'), 'asm/unistd_@0@.h'.format(bits), cc.cmd_array()],
+    capture: true,
+  )
+endforeach
+
 perf = declare_dependency(
   link_with: static_library(
     'perf',
     'attr.c',
+    'code_watch.c',
     'counter.c',
     'data.c',
     'data_choice.c',
@@ -20,8 +31,14 @@ perf = declare_dependency(
     'queue.c',
     'refusal.c',
     'sampler.c',
+    'snapshot.c',
+    'syscall_names.c',
     'taps.c',
     'targets.c',
+    'tracee.c',
+    'tracer.c',
+    'trap.c',
+    syscall_tables,
     dependencies: perf_needs,
   ),
   dependencies: perf_needs,

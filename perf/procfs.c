@@ -6,6 +6,7 @@
 #include <libgen.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 #define CPU_MAX 65535
@@ -59,14 +60,48 @@ void procfs_list_threads(pid_t pid, struct thread_ids *threads)
         vector_push(threads, (struct thread_id){ pid, (pid_t)*tid });
 }
 
+bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
+{
+    // "TID (NAME) STATE PPID ...", where the name can hold anything. See proc(5).
+    enum {
+        STATE = 3,
+        PPID = 4,
+        UTIME = 14,
+        STIME = 15
+    };
+    SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
+    const char *name = text ? strchr(text, '(') : NULL;
+    char *rest = name ? strrchr(name, ')') : NULL;
+    *ret = (struct thread_stat){ 0 };
+    if (!rest || !rest[1] || !rest[2])
+        return false;
+    memcpy(ret->name, name + 1, MIN((size_t)(rest - name - 1), sizeof ret->name - 1));
+    ret->state = rest[2];
+    rest += strlen(") S");
+    uint64_t fields[STIME + 1];
+    for (int i = STATE + 1; i <= STIME; i++)
+        fields[i] = strtoull(rest, &rest, 10);
+    ret->parent_pid = (pid_t)fields[PPID];
+    ret->rough_cpu_ns =
+        (fields[UTIME] + fields[STIME]) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return true;
+}
+
+uint64_t procfs_cpu_ns(struct thread_id thread)
+{
+    SCOPED(free_guard)
+    char *text = procfs_read("/proc/%d/task/%d/schedstat", thread.pid, thread.tid);
+    uint64_t ns = text ? strtoull(text, NULL, 10) : 0;
+    struct thread_stat stat;
+    // That file needs CONFIG_SCHED_INFO.
+    return !ns && procfs_stat(thread, &stat) ? stat.rough_cpu_ns : ns;
+}
+
 char procfs_state(struct thread_id thread)
 {
-    // "TID (NAME) STATE ...", where the name can hold anything.
-    SCOPED(free_guard) char *stat = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    if (!name_end || !name_end[1])
-        return 0;
-    return name_end[2];
+    struct thread_stat stat;
+    procfs_stat(thread, &stat);
+    return stat.state;
 }
 
 bool procfs_state_is_alive(char state)

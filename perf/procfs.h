@@ -15,6 +15,15 @@ struct thread_ids {
     VECTOR_FIELDS(struct thread_id);
 };
 
+struct thread_stat {
+    /** As for procfs_state(). */
+    char state;
+    char name[16];
+    pid_t parent_pid;
+    /** In steps of 10 ms. */
+    uint64_t rough_cpu_ns;
+};
+
 /** The text of the file at a formatted path. The caller frees it. NULL sets errno. */
 char *procfs_read(const char *format, ...) PRINTF_LIKE(1, 2);
 /** The number that a file such as a sysctl holds, or `otherwise`. */
@@ -26,6 +35,10 @@ uint64_t procfs_field(const char *status, const char *name, int base, uint64_t o
 pid_t procfs_process_of(pid_t tid);
 /** Appends the threads that `pid` has now, a dead leader among them. */
 void procfs_list_threads(pid_t pid, struct thread_ids *threads);
+/** Returns false if the thread is gone. */
+bool procfs_stat(struct thread_id thread, struct thread_stat *ret);
+/** The CPU time that the thread has used, or 0. While it runs, that can lag by a tick. */
+uint64_t procfs_cpu_ns(struct thread_id thread);
 /** The letter that ps shows, such as 'R', 'S' or 'Z'; 0 if the thread is gone. */
 char procfs_state(struct thread_id thread);
 /** Whether that letter is of a thread that has not exited. */

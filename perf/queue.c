@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 
-/** Any one event fits: none is larger than a record and a `struct event`. */
+/** Any one event fits: the largest is a snapshot of a stack. */
 #define BLOCK_BYTES (512 * KIB)
 
 /** What the event points at follows it. */

@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/drain.h"
-#include "perf/machine.h"
 #include "perf/refusal.h"
 
 /** Left to the rest of sps, for modules and output; at most half of those that are free. */
@@ -169,16 +168,8 @@ struct error *sampler_open(const struct live_request *request, struct kernel_off
                            struct source **ret)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
-    sampler->source = (struct source){
-        .ops = &sampler_ops,
-        .name = "perf",
-        .event_name = request->counter->name,
-        .unit = request->counter->unit,
-        .hz = request->options->hz,
-        .machine = HOST_MACHINE,
-        .is_live = true,
-        .samples_kernel = offer.kernel_samples,
-    };
+    sampler->source = live_request_describe(request, &sampler_ops, "perf");
+    sampler->source.samples_kernel = offer.kernel_samples;
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
     struct error *error = start(sampler, request, offer);

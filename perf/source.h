@@ -37,6 +37,8 @@ struct source {
     /** The pids are of processes that run here and now, and times are on CLOCK_MONOTONIC. */
     bool is_live;
     bool samples_kernel;
+    /** A line to show the user at the start, or NULL. */
+    const char *notice;
     /** Readable when `read` has work; -1 if it always has. */
     int fd;
 

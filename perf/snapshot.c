@@ -1,0 +1,112 @@
+#include "perf/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "perf/machine.h"
+#include "perf/syscall_names.h"
+
+_Static_assert(REGISTER_SP < REGISTER_IP, "registers are stored in the order of their numbers");
+
+struct blocked_call {
+    /** Negative outside of system calls. */
+    long number;
+    uint64_t sp;
+    uint64_t ip;
+};
+
+int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
+                        struct sample_event *sample)
+{
+    // The copy ends at the first page that is not there.
+    struct iovec to = { buffer, size };
+    struct iovec from = { (void *)(uintptr_t)sp, size };
+    ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
+    sample->stack = (struct span){ buffer, (size_t)MAX(copied, 0) };
+    sample->stack_is_cut = sample->stack.size == size;
+    return copied < 0 ? errno : 0;
+}
+
+/** "running", or "NUMBER [SIX ARGUMENTS] SP IP". A thread that has exited has zeros. */
+static bool parse_call(const char *text, struct blocked_call *ret)
+{
+    char *rest;
+    *ret = (struct blocked_call){ .number = strtol(text, &rest, 10) };
+    while (rest[0] == ' ' && rest[1] == '0') {
+        ret->sp = ret->ip;
+        ret->ip = strtoull(rest, &rest, 16);
+    }
+    return ret->sp;
+}
+
+static uint8_t address_size_of(struct thread_id thread, const struct blocked_call *call)
+{
+    if ((call->sp | call->ip) > UINT32_MAX)
+        return 8;
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d/task/%d/exe", thread.pid, thread.tid);
+    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint8_t class = ELFCLASSNONE;
+    return fd >= 0 && pread(fd, &class, 1, EI_CLASS) == 1 && class == ELFCLASS64 ? 8 : 4;
+}
+
+static void name_call(struct snapshot *snapshot, long number)
+{
+    const char *name = syscall_name(snapshot->event.sample.address_size, (uint64_t)number);
+    if (name || number < 0)
+        snprintf(snapshot->syscall, sizeof snapshot->syscall, "%s", name ?: "");
+    else
+        snprintf(snapshot->syscall, sizeof snapshot->syscall, "syscall_%ld", number);
+}
+
+static char *read_call(struct thread_id thread)
+{
+    return procfs_read("/proc/%d/task/%d/syscall", thread.pid, thread.tid);
+}
+
+static uint64_t times_blocked(struct thread_id thread)
+{
+    SCOPED(free_guard)
+    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
+    return procfs_field(status, "voluntary_ctxt_switches", 10, 0);
+}
+
+static enum snapshot_result result_of_failure(struct thread_id thread, int number)
+{
+    bool is_refusal = number != ESRCH && procfs_state_is_alive(procfs_state(thread));
+    return is_refusal ? SNAPSHOT_REFUSED : SNAPSHOT_MOVED;
+}
+
+enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id thread)
+{
+    uint64_t blocks = times_blocked(thread);
+    SCOPED(free_guard) char *before = read_call(thread);
+    struct blocked_call call;
+    if (!before)
+        return result_of_failure(thread, errno);
+    if (!parse_call(before, &call))
+        return SNAPSHOT_MOVED;
+
+    snapshot->registers[0] = call.sp;
+    snapshot->registers[1] = call.ip;
+    snapshot->event = procfs_event(EVENT_SAMPLE, thread, clock_now());
+    snapshot->event.sample = (struct sample_event){
+        .in_kernel = true,
+        .address_size = address_size_of(thread, &call),
+        .register_mask = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP),
+        .registers = { (const uint8_t *)snapshot->registers, sizeof snapshot->registers },
+    };
+    name_call(snapshot, call.number);
+    int number = snapshot_copy_stack(thread.tid, call.sp, snapshot->stack, sizeof snapshot->stack,
+                                     &snapshot->event.sample);
+    if (number && number != EFAULT)
+        return result_of_failure(thread, number);
+
+    // The same call could have been made again, by way of other callers; then the count differs.
+    SCOPED(free_guard) char *after = read_call(thread);
+    bool is_same = after && !strcmp(before, after) && times_blocked(thread) == blocks;
+    return is_same ? SNAPSHOT_TAKEN : SNAPSHOT_MOVED;
+}

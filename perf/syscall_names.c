@@ -1,0 +1,18 @@
+#include "perf/syscall_names.h"
+
+#include "base/macros.h"
+
+static const char *const names_32[] = {
+#include "syscalls_32.inc"
+};
+
+static const char *const names_64[] = {
+#include "syscalls_64.inc"
+};
+
+const char *syscall_name(uint8_t address_size, uint64_t number)
+{
+    if (address_size == 4)
+        return number < ARRAY_SIZE(names_32) ? names_32[number] : NULL;
+    return number < ARRAY_SIZE(names_64) ? names_64[number] : NULL;
+}

@@ -1,0 +1,9 @@
+// The live source that samples with ptrace(), for where perf events are refused. Open it through
+// live_open(). It takes over the signal SIGRTMAX.
+#pragma once
+
+#include "perf/request.h"
+
+/** `reason` is why perf events are not used, or NULL if that is the user's choice. */
+MUST_CHECK struct error *tracer_open(const struct live_request *request, const char *reason,
+                                     struct source **ret);

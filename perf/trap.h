@@ -1,0 +1,34 @@
+// The registers of a thread that ptrace has stopped, and the system call that the stop disturbed.
+#pragma once
+
+#include <sys/user.h>
+
+#include "perf/machine.h"
+#include "perf/procfs.h"
+
+struct trap {
+    struct thread_id thread;
+    struct user_regs_struct registers;
+    /** In the order of a sample's. */
+    uint64_t sampled[__builtin_popcountll(SAMPLED_REGISTERS)];
+};
+
+enum trap_call {
+    TRAP_NO_CALL,
+    TRAP_CALL_DONE,
+    TRAP_CALL_WAITED,    // it was waiting, and will go on with that
+    TRAP_CALL_CUT_SHORT, // it did less than was asked, and can safely be restarted
+};
+
+/** Returns false if the thread was killed meanwhile. */
+bool trap_read(struct trap *trap, struct thread_id thread);
+/** Points `sample` at the registers, and returns the stack pointer. */
+uint64_t trap_describe(struct trap *trap, struct sample_event *sample);
+
+/**
+ * To a system call, a stop looks like a signal. This arranges that the thread won't notice, unless
+ * a handler does run. Call it only at stops on the way back to user code.
+ */
+enum trap_call trap_mend_call(const struct trap *trap);
+/** Has the kernel make the call again, or fail it with EINTR if a signal's handler runs. */
+void trap_restart_call(const struct trap *trap);
