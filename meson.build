@@ -39,6 +39,7 @@ subdir('unwind')
 subdir('symbols')
 
 subdir('profile')
+subdir('report')
 
 subdir('cli')
 

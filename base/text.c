@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -31,12 +30,17 @@ static struct character next_character(const char *text)
 
 char *text_inert(const char *text)
 {
+    return text_inert_but(text, "");
+}
+
+char *text_inert_but(const char *text, const char *spared)
+{
     size_t size = strlen(text) * strlen("\\xNN") + 1;
     char *inert = xmalloc(size), *at = inert;
     while (*text) {
         struct character character = next_character(text);
         for (size_t i = 0; i < character.size; i++, text++) {
-            if (character.width < 0)
+            if (character.width < 0 && !strchr(spared, *text))
                 at += snprintf(at, size - (size_t)(at - inert), "\\x%02x", (unsigned char)*text);
             else
                 *at++ = *text;
@@ -60,6 +64,16 @@ void text_print_line(FILE *out, const char *format, ...)
     va_end(arguments);
     SCOPED(free_guard) char *inert = text_inert(line);
     fprintf(out, "%s\n", inert);
+}
+
+void text_append(char **text, const char *separator, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SCOPED(free_guard) char *addition = xvasprintf(format, arguments);
+    va_end(arguments);
+    SCOPED(free_guard) char *before = *text;
+    *text = xasprintf("%s%s%s", before, *before ? separator : "", addition);
 }
 
 size_t text_width(const char *inert)
@@ -103,4 +117,10 @@ char *text_fit(const char *text, size_t columns)
     if (text_width(end) > tail) // a wide character lies across the cut
         end += next_character(end).size;
     return xasprintf("%.*s%s%s", (int)text_prefix(inert, head), inert, gap, end);
+}
+
+bool colour_is_wanted(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return !no_colour || !*no_colour;
 }

@@ -1,6 +1,7 @@
 // Text from a profiled program or a file, made safe to show. The encoding is that of LC_CTYPE.
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -16,10 +17,15 @@ struct text_vector {
  * character, and each byte that is no text, becomes "\xNN".
  */
 ALLOCATES char *text_inert(const char *text);
+/** Likewise, but the ASCII characters in `spared` stay. */
+ALLOCATES char *text_inert_but(const char *text, const char *spared);
 /** Writes text_inert(text). */
 void text_print(FILE *out, const char *text);
 /** Formats, and writes the result as inert text and then a newline. */
 void text_print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** Appends to `*text`, which is on the heap; after `separator`, unless `*text` is empty. */
+void text_append(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /** The columns that inert text takes on a terminal. */
 size_t text_width(const char *inert);
@@ -27,3 +33,6 @@ size_t text_width(const char *inert);
 size_t text_prefix(const char *inert, size_t columns);
 /** Inert text of at most `columns`. What is too long loses its middle to "..". */
 ALLOCATES char *text_fit(const char *text, size_t columns);
+
+/** False if the user has set NO_COLOR. */
+bool colour_is_wanted(void);

@@ -191,3 +191,30 @@ struct error *option_list(void *field, const char *text)
     vector_push(list, text);
     return option_text(&vector_last(list), text);
 }
+
+static void add_id(struct u32_vector *list, uint32_t id)
+{
+    vector_for_each (known, list)
+        if (*known == id)
+            return;
+    vector_push(list, id);
+}
+
+// Blanks part the ids too, for -p "$(pidof app)".
+struct error *option_ids(void *field, const char *text)
+{
+    static const char separators[] = ", \t\r\n";
+    SCOPED(free_guard) char *copy = xstrdup(text);
+    char *rest;
+    char *word = strtok_r(copy, separators, &rest);
+    if (!word)
+        return error_create("the list of ids is empty");
+    for (; word; word = strtok_r(NULL, separators, &rest)) {
+        uint64_t id;
+        if (!parse_count(word, &id) || id < 1 || id > INT_MAX)
+            return error_advise(error_create("'%s' is not a process or thread id", word),
+                                "'pgrep -l NAME' finds a process by its name.");
+        add_id(field, (uint32_t)id);
+    }
+    return NULL;
+}

@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-
-#define DEFAULT_PROFILE_PATH "sps.data"
+#include "profile/reader.h"
 
 /** Stores what the user typed in `field`. `text` is NULL for an option that takes no value. */
 typedef struct error *option_setter(void *field, const char *text);
@@ -84,6 +83,8 @@ option_setter option_size;
 option_setter option_percent;
 /** For a `struct text_vector`: the option may be given many times. */
 option_setter option_list;
+/** For a `struct u32_vector` of process or thread ids. */
+option_setter option_ids;
 
 /** The option -i, for the `const char *` at `offset`. */
 #define INPUT_OPTION(offset)                                                                       \

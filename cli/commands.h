@@ -2,3 +2,6 @@
 #pragma once
 
 #include "cli/command.h"
+
+extern const struct command info_command;
+extern const struct command report_command;

@@ -1,13 +1,17 @@
 cli_needs = [
   base,
   profile,
+  report,
 ]
 cli = declare_dependency(
   link_with: static_library(
     'cli',
     'command.c',
+    'filters.c',
     'help.c',
+    'info.c',
     'program.c',
+    'report.c',
     'target.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,

@@ -6,6 +6,8 @@
 
 // In the order of --help.
 static const struct command *const commands[] = {
+    &report_command,
+    &info_command,
     NULL,
 };
 

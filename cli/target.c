@@ -1,37 +1,5 @@
 #include "cli/target.h"
 
-#include <limits.h>
-
-#include "base/alloc.h"
-#include "base/units.h"
-
-static void add_id(struct id_list *list, pid_t id)
-{
-    vector_for_each (known, list)
-        if (*known == id)
-            return;
-    vector_push(list, id);
-}
-
-// Blanks part the ids too, for -p "$(pidof app)".
-static struct error *option_ids(void *field, const char *text)
-{
-    static const char separators[] = ", \t\r\n";
-    SCOPED(free_guard) char *copy = xstrdup(text);
-    char *rest;
-    char *word = strtok_r(copy, separators, &rest);
-    if (!word)
-        return error_create("the list of ids is empty");
-    for (; word; word = strtok_r(NULL, separators, &rest)) {
-        uint64_t id;
-        if (!parse_count(word, &id) || id < 1 || id > INT_MAX)
-            return error_advise(error_create("'%s' is not a process or thread id", word),
-                                "'pgrep -l NAME' finds a process by its name.");
-        add_id(field, (pid_t)id);
-    }
-    return NULL;
-}
-
 #define FIELD(name) offsetof(struct target, name)
 
 const struct option_spec target_options[] = {
@@ -53,9 +21,9 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("give only one of -p, -t and a command to run"));
 
     struct session_options *session = &target->session;
-    const struct id_list *ids = target->tids.count ? &target->tids : &target->pids;
+    const struct u32_vector *ids = target->tids.count ? &target->tids : &target->pids;
     session->command = *operands ? operands : NULL;
-    session->ids = ids->items;
+    session->ids = (const pid_t *)ids->items;
     session->id_count = ids->count;
     session->ids_are_threads = target->tids.count > 0;
     if (!session->hz)

@@ -4,15 +4,11 @@
 #include "cli/command.h"
 #include "record/session.h"
 
-struct id_list {
-    VECTOR_FIELDS(pid_t);
-};
-
 /** Start it zeroed. */
 struct target {
     struct session_options session;
-    struct id_list pids;
-    struct id_list tids;
+    struct u32_vector pids;
+    struct u32_vector tids;
 };
 
 /** A group whose settings are a struct target. */

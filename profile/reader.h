@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
+#define DEFAULT_PROFILE_PATH "sps.data"
+
 /**
  * Reads a file or a pipe; "-" is standard input. Every id in the result is valid, and every frame
  * has places. A file that is cut short or damaged gives the chunks before the fault, with

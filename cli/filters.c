@@ -1,0 +1,51 @@
+#include "cli/filters.h"
+
+static struct error *option_thread(void *filter, const char *text)
+{
+    filter_add_thread(filter, text);
+    return option_text(&(const char *){ NULL }, text);
+}
+
+static struct error *option_time(void *range, const char *text)
+{
+    return time_range_parse(text, range);
+}
+
+static struct error *option_focus(void *filter, const char *text)
+{
+    return filter_add_regex(filter, text, false);
+}
+
+static struct error *option_ignore(void *filter, const char *text)
+{
+    return filter_add_regex(filter, text, true);
+}
+
+#define FIELD(name) offsetof(struct filter_settings, name)
+
+const struct option_spec pid_filter_options[] = {
+    { "pid", 0, "PID[,PID]...", "keep only these processes", option_ids, FIELD(filter.pids) },
+    { 0 },
+};
+
+const struct option_spec filter_options[] = {
+    { "thread", 0, "NAME|TID", "keep only this thread; may be repeated", option_thread,
+      FIELD(filter) },
+    { "time", 0, "FROM..TO", "keep only this part of the recording; either end may be left out",
+      option_time, FIELD(filter.time) },
+    { "focus", 0, "REGEX", "keep only samples with a matching function on their stack",
+      option_focus, FIELD(filter) },
+    { "ignore", 0, "REGEX", "drop samples with a matching function on their stack", option_ignore,
+      FIELD(filter) },
+    { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",
+      option_flag, FIELD(filter.wall) },
+    { "collapse-recursion", 0, NULL, "show a cycle of calls once, however often it repeats",
+      option_flag, FIELD(filter.collapse_recursion) },
+    { "no-inline", 0, NULL, "count inlined code as part of the function that holds it", option_flag,
+      FIELD(filter.no_inline) },
+    { "full-names", 0, NULL, "keep templates and parameters in names", option_flag,
+      FIELD(style.full) },
+    { "min", 0, "PERCENT", "leave out rows with a smaller share; 0 shows all", option_percent,
+      FIELD(least_share) },
+    { 0 },
+};

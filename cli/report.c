@@ -1,0 +1,170 @@
+// sps report
+#include "cli/commands.h"
+#include "cli/filters.h"
+#include "cli/program.h"
+#include "profile/query/lookup.h"
+#include "profile/reader.h"
+#include "report/table.h"
+
+// So that the hottest rows of a table don't scroll off a terminal.
+enum {
+    ROWS_ON_A_TERMINAL = 30
+};
+
+enum view_id {
+    FLAT,
+    TREE,
+    CALLERS,
+    LINES,
+    THREADS,
+    MARKERS,
+    FOLDED,
+    VIEW_COUNT
+};
+
+struct view {
+    void (*print)(const struct report *report);
+    double least_share;
+    bool is_table;
+};
+
+static const struct view views[VIEW_COUNT] = {
+    [FLAT] = { report_flat, 0.001, .is_table = true },
+    [TREE] = { report_tree, 0.005 },
+    [CALLERS] = { report_callers, 0.005 },
+    [LINES] = { report_lines, 0.001, .is_table = true },
+    [THREADS] = { report_threads, 0, .is_table = true },
+    [MARKERS] = { report_markers, 0.005 },
+    [FOLDED] = { report_folded, 0 },
+};
+
+struct settings {
+    const char *input;
+    bool wanted[VIEW_COUNT];
+    enum hotspot_order order;
+    unsigned row_limit;
+    struct filter_settings filters;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+    filter_deinit(&settings->filters.filter);
+}
+
+static enum view_id choose_view(const struct settings *settings)
+{
+    enum view_id chosen = FLAT;
+    int count = 0;
+    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+        count += settings->wanted[id];
+        chosen = settings->wanted[id] ? id : chosen;
+    }
+    if (count > 1)
+        command_misused(&report_command, error_create("choose one view at a time"));
+    return chosen;
+}
+
+static struct error *show(const struct settings *settings, enum view_id id, struct query *query)
+{
+    struct error *error = check_filter(query->profile, &settings->filters.filter);
+    if (error)
+        return error;
+    query_run(query, &settings->filters.filter);
+    if (!query->samples && id != MARKERS)
+        return query_explain_emptiness(query);
+
+    struct report report = report_to(stdout, query);
+    report.least_share = least_share_or(&settings->filters, views[id].least_share);
+    report.order = settings->order;
+    report.row_limit = settings->row_limit;
+    if (!report.row_limit && report.width && views[id].is_table &&
+        settings->filters.least_share < 0)
+        report.row_limit = ROWS_ON_A_TERMINAL;
+
+    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
+    sample_counts_add(&counts, query->profile, 0);
+    if (id != FOLDED)
+        report_header(&report, &counts);
+    views[id].print(&report);
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
+    char **operands = command_parse(&report_command, argc, argv, &settings);
+    const char *path = command_input(&report_command, settings.input, operands);
+    enum view_id view = choose_view(&settings);
+    settings.filters.style.folded = view == FOLDED;
+
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    struct error *error = profile_load(path, &profile, NULL);
+    if (error)
+        return fail_with(error, EXIT_FAILURE);
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, settings.filters.style);
+    error = show(&settings, view, &query);
+    return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
+}
+
+static struct error *option_order(void *field, const char *text)
+{
+    for (enum hotspot_order order = 0; order < HOTSPOT_ORDER_COUNT; order++) {
+        if (strcasecmp(text, hotspot_order_names[order]) == 0) {
+            *(enum hotspot_order *)field = order;
+            return NULL;
+        }
+    }
+    return error_create("'%s' is not one of self, total, name and module", text);
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec view_options[] = {
+    { "flat", 0, NULL, "functions by their self and total time (default)", option_flag,
+      FIELD(wanted[FLAT]) },
+    { "tree", 0, NULL, "the call tree, from the roots down", option_flag, FIELD(wanted[TREE]) },
+    { "callers", 0, NULL, "the call tree, from the hot functions up", option_flag,
+      FIELD(wanted[CALLERS]) },
+    { "lines", 0, NULL, "the hottest source lines", option_flag, FIELD(wanted[LINES]) },
+    { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
+    { "markers", 0, NULL, "markers, with the profiler's own work", option_flag,
+      FIELD(wanted[MARKERS]) },
+    { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,
+      FIELD(wanted[FOLDED]) },
+    { 0 },
+};
+
+static const struct option_spec options[] = {
+    INPUT_OPTION(FIELD(input)),
+    { "sort", 0, "KEY", "order functions by self (default), total, name or module", option_order,
+      FIELD(order) },
+    { "limit", 'n', "ROWS", "show no more rows (default: 30 for a table on a terminal)",
+      option_count, FIELD(row_limit) },
+    { 0 },
+};
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "show a profile",
+    .usage = "[VIEW] [OPTION]... [FILE]",
+    .description =
+        "Shows where the time in a profile went. Self is the time in a function's own code;\n"
+        "total adds the time in what it calls.",
+    .groups =
+        (const struct option_group[]){
+            { "Views", view_options, 0 },
+            { "Options", options, 0 },
+            { "Filters", pid_filter_options, FIELD(filters) },
+            { NULL, filter_options, FIELD(filters) },
+            { 0 },
+        },
+    .examples =
+        (const struct example[]){
+            { "sps report --tree", "show sps.data as a call tree" },
+            { "sps report --callers --focus malloc", "find who allocates" },
+            { "sps report --thread worker --time 2s..3s run.sps", "look at one thread's stall" },
+            { 0 },
+        },
+    .run = run,
+};

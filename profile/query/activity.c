@@ -1,0 +1,176 @@
+#include "profile/query/activity.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+struct thread_function {
+    thread_id thread;
+    name_id name;
+    uint64_t weight;
+};
+
+struct thread_functions {
+    VECTOR_FIELDS(struct thread_function);
+    struct id_index index;
+};
+
+struct ranked_actor {
+    struct actor actor;
+    uint32_t pid;
+    /** The row of its process. */
+    const struct actor *process;
+};
+
+static struct thread_function *intern_pair(struct thread_functions *pairs, thread_id thread,
+                                           name_id name)
+{
+    uint64_t hash = hash_u64((uint64_t)thread << 32 | name);
+    id_index_for_each_match (id, &pairs->index, hash)
+        if (pairs->items[id].thread == thread && pairs->items[id].name == name)
+            return &pairs->items[id];
+    id_index_add(&pairs->index, hash, pairs->count);
+    vector_push(pairs, (struct thread_function){ .thread = thread, .name = name });
+    return &vector_last(pairs);
+}
+
+/** By thread id. The caller frees it. */
+static struct actor *weigh_threads(struct query *query)
+{
+    size_t count = query->profile->threads.count;
+    struct actor *threads = xcalloc(count, sizeof *threads);
+    SCOPED(free_guard) uint64_t *hottest_weights = xcalloc(count, sizeof *hottest_weights);
+    SCOPED(vector_guard) struct thread_functions pairs = { 0 };
+    vector_for_each (sample, &query->profile->samples) {
+        struct kept kept = query_keep(query, sample);
+        if (!kept.path)
+            continue;
+        threads[sample->thread].samples += sample->state == SAMPLE_TAKEN;
+        threads[sample->thread].weight += kept.weight;
+        intern_pair(&pairs, sample->thread, query->paths.items[kept.path].name)->weight +=
+            kept.weight;
+    }
+    vector_for_each (pair, &pairs) {
+        if (pair->weight > hottest_weights[pair->thread]) {
+            hottest_weights[pair->thread] = pair->weight;
+            threads[pair->thread].hottest = pair->name;
+        }
+    }
+    id_index_deinit(&pairs.index);
+    return threads;
+}
+
+static int compare_actors(const void *left, const void *right)
+{
+    const struct ranked_actor *a = left, *b = right;
+    if (a->process->weight != b->process->weight)
+        return COMPARE(b->process->weight, a->process->weight);
+    if (a->pid != b->pid)
+        return COMPARE(a->pid, b->pid);
+    if (a->actor.weight != b->actor.weight)
+        return COMPARE(b->actor.weight, a->actor.weight);
+    return COMPARE(a->actor.thread, b->actor.thread);
+}
+
+void query_actors(struct query *query, struct actors *ret)
+{
+    const struct profile *profile = query->profile;
+    SCOPED(free_guard) struct actor *threads = weigh_threads(query);
+    SCOPED(free_guard) struct actor *processes = xcalloc(profile->threads.count, sizeof *processes);
+    SCOPED(map_deinit) struct map process_of_pid = { 0 };
+    SCOPED(vector_guard) VECTOR(struct ranked_actor) ranked = { 0 };
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (!query->admitted_threads.items[id])
+            continue;
+        const struct profile_thread *thread = &profile->threads.items[id];
+        struct actor *process = map_get(&process_of_pid, thread->pid);
+        if (!process) {
+            process = &processes[id];
+            *process = (struct actor){ .thread = id, .is_process = true };
+            map_put(&process_of_pid, thread->pid, process);
+        }
+        if (thread->tid == thread->pid) // it goes by the name of its last exec
+            process->thread = id;
+        process->samples += threads[id].samples;
+        process->weight += threads[id].weight;
+        threads[id].thread = id;
+        vector_push(&ranked, (struct ranked_actor){ threads[id], thread->pid, process });
+    }
+    vector_sort(&ranked, compare_actors);
+
+    ret->count = 0;
+    vector_for_each (row, &ranked) {
+        if (process_of_pid.count > 1 && (row == ranked.items || row->pid != row[-1].pid))
+            vector_push(ret, *row->process);
+        vector_push(ret, row->actor);
+    }
+}
+
+void histogram_reset(struct histogram *histogram, struct time_range range, size_t bin_count,
+                     size_t row_count)
+{
+    histogram->range = range;
+    histogram->bin_count = bin_count;
+    histogram->bins.count = 0;
+    vector_extend_to(&histogram->bins, bin_count * row_count);
+}
+
+/** Rounded up, so that the last bin may be short. */
+static uint64_t bin_length(const struct histogram *histogram)
+{
+    return (histogram->range.to - histogram->range.from - 1) / histogram->bin_count + 1;
+}
+
+size_t histogram_bin(const struct histogram *histogram, uint64_t time)
+{
+    return (time - histogram->range.from) / bin_length(histogram);
+}
+
+uint64_t histogram_time(const struct histogram *histogram, size_t bin)
+{
+    return histogram->range.from + bin * bin_length(histogram);
+}
+
+static struct time_range bin_range(const struct histogram *histogram, size_t bin)
+{
+    return (struct time_range){ histogram_time(histogram, bin),
+                                MIN(histogram_time(histogram, bin + 1), histogram->range.to) };
+}
+
+static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
+                        struct histogram *histogram)
+{
+    // Samples come nearly in order, so most start in the bin where the one before ended.
+    size_t bin = 0;
+    struct time_range slice = bin_range(histogram, bin);
+    vector_for_each (sample, &query->profile->samples) {
+        struct kept kept = query_keep_in(query, sample, histogram->range);
+        if (!kept.path)
+            continue;
+        uint32_t key = by_thread ? sample->thread : query->paths.items[kept.path].name;
+        uint32_t row = key < row_of->count ? row_of->items[key] : 0;
+        for (uint64_t time = MAX(sample->time, histogram->range.from); kept.weight;
+             time = slice.to) {
+            if (!time_range_contains(slice, time)) {
+                bin = histogram_bin(histogram, time);
+                slice = bin_range(histogram, bin);
+            }
+            uint64_t part = weight_within(sample, slice);
+            histogram_row(histogram, 0)[bin] += part;
+            histogram_row(histogram, row)[bin] += row ? part : 0;
+            kept.weight -= part;
+        }
+    }
+}
+
+void query_thread_history(struct query *query, const struct u32_vector *row_of,
+                          struct histogram *histogram)
+{
+    add_history(query, row_of, true, histogram);
+}
+
+void query_self_history(struct query *query, const struct u32_vector *row_of,
+                        struct histogram *histogram)
+{
+    add_history(query, row_of, false, histogram);
+}

@@ -1,0 +1,55 @@
+// Who was busy, and when: processes, threads, and weights over time.
+#pragma once
+
+#include "profile/query/query.h"
+
+/** A thread, or a whole process. */
+struct actor {
+    /** For a process, its first thread. */
+    thread_id thread;
+    bool is_process;
+    uint64_t samples;
+    uint64_t weight;
+    /** For a thread: the function with the most self weight. */
+    name_id hottest;
+};
+
+struct actors {
+    VECTOR_FIELDS(struct actor);
+};
+
+/**
+ * Replaces the content of `ret` with the threads that the filter admits, idle ones too, the
+ * busiest first. Where there are several processes, each comes before its own threads.
+ */
+void query_actors(struct query *query, struct actors *ret);
+
+/** Rows of weights over equal slices of time. */
+struct histogram {
+    struct time_range range;
+    size_t bin_count;
+    struct u64_vector bins;
+};
+
+/** Empties it. `range` has an end. */
+void histogram_reset(struct histogram *histogram, struct time_range range, size_t bin_count,
+                     size_t row_count);
+/** `time` is within the range. */
+size_t histogram_bin(const struct histogram *histogram, uint64_t time);
+/** Where a bin starts; for `bin_count`, where the last one ends. */
+uint64_t histogram_time(const struct histogram *histogram, size_t bin);
+
+static inline uint64_t *histogram_row(const struct histogram *histogram, size_t row)
+{
+    return histogram->bins.items + row * histogram->bin_count;
+}
+
+// These add the samples that pass the filter, but for its time range, to the first row. They add
+// each to one more: that which `row_of` gives, unless that is 0.
+
+/** `row_of` is by thread. */
+void query_thread_history(struct query *query, const struct u32_vector *row_of,
+                          struct histogram *histogram);
+/** `row_of` is by the name that a sample ends in. */
+void query_self_history(struct query *query, const struct u32_vector *row_of,
+                        struct histogram *histogram);

@@ -1,0 +1,139 @@
+#include "profile/query/call_tree.h"
+
+#include "base/hash.h"
+
+void call_tree_init(struct call_tree *tree, const struct query *query,
+                    enum tree_direction direction)
+{
+    *tree = (struct call_tree){ .query = query, .direction = direction };
+    if (direction == BOTTOM_UP) {
+        vector_extend_to(&tree->child_of_name, query->names.all.count);
+        for (path_id path = 1; path < query->weights.count; path++)
+            if (query->weights.items[path].self)
+                vector_push(&tree->climbers, (struct climber){
+                                                 .next = path,
+                                                 .weight = query->weights.items[path].self,
+                                             });
+    }
+    vector_push(&tree->nodes, (struct tree_node){ .weights.total = query->weight,
+                                                  .has_children = query->weight > 0,
+                                                  .count = (uint32_t)tree->climbers.count });
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    vector_deinit(&tree->nodes);
+    vector_deinit(&tree->climbers);
+    vector_deinit(&tree->spare_climbers);
+    vector_deinit(&tree->child_of_name);
+}
+
+static void add_callees(struct call_tree *tree, path_id path)
+{
+    const struct query *query = tree->query;
+    path_for_each_child (child, &query->paths, path) {
+        struct weights weights = query_weights(query, child);
+        if (weights.total)
+            vector_push(&tree->nodes, (struct tree_node){
+                                          .name = query->paths.items[child].name,
+                                          .weights = weights,
+                                          .has_children = weights.total > weights.self,
+                                          .first = child,
+                                      });
+    }
+}
+
+/** Moves each climber up a step, and adds it to the child of that name. Returns those left. */
+static uint32_t climb(struct call_tree *tree, struct climber *climbers, uint32_t count)
+{
+    const struct path *paths = tree->query->paths.items;
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct path *path = &paths[climbers[i].next];
+        node_id *child = &tree->child_of_name.items[path->name];
+        if (!*child) {
+            *child = (node_id)tree->nodes.count;
+            vector_push(&tree->nodes, (struct tree_node){ .name = path->name });
+        }
+        tree->nodes.items[*child].weights.total += climbers[i].weight;
+        if (path->parent) {
+            tree->nodes.items[*child].count++;
+            climbers[left++] = (struct climber){ path->parent, path->name, climbers[i].weight };
+        }
+    }
+    return left;
+}
+
+/** The children share out the parent's part of `climbers`, so the tree needs no more of them. */
+static void add_callers(struct call_tree *tree, node_id parent)
+{
+    size_t first_child = tree->nodes.count;
+    uint32_t first = tree->nodes.items[parent].first;
+    struct climber *climbers = tree->climbers.items;
+    uint32_t left = climb(tree, climbers + first, tree->nodes.items[parent].count);
+    tree->spare_climbers.count = 0;
+    vector_append(&tree->spare_climbers, climbers + first, left);
+
+    struct tree_node *nodes = tree->nodes.items;
+    for (size_t child = first_child; child < tree->nodes.count; child++) {
+        nodes[child].weights.self = parent == NODE_ROOT ? nodes[child].weights.total : 0;
+        nodes[child].has_children = nodes[child].count > 0;
+        first += nodes[child].count;
+        nodes[child].first = first;
+    }
+    vector_for_each (climber, &tree->spare_climbers)
+        climbers[--nodes[tree->child_of_name.items[climber->name]].first] = *climber;
+    for (size_t child = first_child; child < tree->nodes.count; child++)
+        tree->child_of_name.items[nodes[child].name] = 0;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct tree_node *a = left, *b = right;
+    return a->weights.total != b->weights.total ? COMPARE(b->weights.total, a->weights.total)
+                                                : COMPARE(a->name, b->name);
+}
+
+const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node)
+{
+    struct tree_node *parent = &tree->nodes.items[node];
+    if (parent->child_count || !parent->has_children)
+        return parent;
+    size_t first_child = tree->nodes.count;
+    if (tree->direction == TOP_DOWN)
+        add_callees(tree, parent->first);
+    else
+        add_callers(tree, node);
+
+    parent = &tree->nodes.items[node];
+    parent->first_child = (node_id)first_child;
+    parent->child_count = (uint32_t)(tree->nodes.count - first_child);
+    struct tree_node *children = &tree->nodes.items[first_child];
+    qsort(children, parent->child_count, sizeof *children, compare_nodes);
+    for (uint32_t i = 0; i < parent->child_count; i++) {
+        children[i].parent = node;
+        children[i].key = hash_combine(parent->key, children[i].name);
+    }
+    return parent;
+}
+
+node_id call_tree_child(struct call_tree *tree, node_id node, name_id name)
+{
+    const struct tree_node *parent = call_tree_expand(tree, node);
+    for (node_id child = parent->first_child; child < parent->first_child + parent->child_count;
+         child++)
+        if (tree->nodes.items[child].name == name)
+            return child;
+    return NODE_ROOT;
+}
+
+node_id call_tree_hottest(struct call_tree *tree, node_id from)
+{
+    for (;;) {
+        const struct tree_node *node = call_tree_expand(tree, from);
+        uint64_t self = tree->direction == TOP_DOWN ? node->weights.self : 0;
+        if (!node->child_count || tree->nodes.items[node->first_child].weights.total < self)
+            return from;
+        from = node->first_child;
+    }
+}

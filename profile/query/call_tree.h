@@ -1,0 +1,64 @@
+// A call tree in either direction. A node's children are worked out when they are first asked for.
+#pragma once
+
+#include "profile/query/query.h"
+
+/** A node's children have consecutive ids, the heaviest first. */
+typedef uint32_t node_id;
+
+enum {
+    NODE_ROOT
+};
+
+enum tree_direction {
+    TOP_DOWN,  // from the threads' roots to their callees
+    BOTTOM_UP, // from the functions that samples end in to their callers
+};
+
+struct tree_node {
+    name_id name;
+    node_id parent;
+    /** Bottom-up, `self` is set in the first level alone. */
+    struct weights weights;
+    /** A hash of the names that lead here: it finds the node again in a later tree. */
+    uint64_t key;
+    bool has_children;
+
+    // After call_tree_expand().
+    node_id first_child;
+    uint32_t child_count;
+
+    // Private: its path if top-down, else its part of `climbers`.
+    uint32_t first;
+    uint32_t count;
+};
+
+/** The samples that end in one path, on their way up it. */
+struct climber {
+    path_id next;
+    name_id name;
+    uint64_t weight;
+};
+
+struct call_tree {
+    const struct query *query;
+    enum tree_direction direction;
+    VECTOR(struct tree_node) nodes;
+
+    // Private.
+    VECTOR(struct climber) climbers;
+    VECTOR(struct climber) spare_climbers;
+    /** By name; all 0 between calls. */
+    struct u32_vector child_of_name;
+};
+
+/** Borrows `query`, and is valid until its next run. */
+void call_tree_init(struct call_tree *tree, const struct query *query,
+                    enum tree_direction direction);
+void call_tree_deinit(struct call_tree *tree);
+/** The node, with its children known. Pointers to nodes last until the next call. */
+const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node);
+/** The child with this name, or NODE_ROOT. */
+node_id call_tree_child(struct call_tree *tree, node_id node, name_id name);
+/** Follows the heaviest child for as long as it outweighs its parent's self. */
+node_id call_tree_hottest(struct call_tree *tree, node_id from);

@@ -1,0 +1,121 @@
+#include "profile/query/filter.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+// The kernel keeps no more of a thread's name.
+enum {
+    THREAD_NAME_LENGTH = 15
+};
+
+void filter_deinit(struct filter *filter)
+{
+    filter_drop_threads(filter);
+    while (filter->patterns.count)
+        filter_drop_last_pattern(filter);
+    vector_deinit(&filter->patterns);
+}
+
+struct error *filter_add_name(struct filter *filter, const char *name, bool ignore)
+{
+    if (filter->patterns.count == FILTER_MAX_PATTERNS)
+        return error_advise(error_create("more than %d patterns", FILTER_MAX_PATTERNS),
+                            "Join some of them with '|'.");
+    vector_push(&filter->patterns, (struct pattern){ .text = xstrdup(name), .ignore = ignore });
+    return NULL;
+}
+
+struct error *filter_add_regex(struct filter *filter, const char *regex, bool ignore)
+{
+    struct error *error = filter_add_name(filter, regex, ignore);
+    if (error)
+        return error;
+    SCOPED(free_guard) regex_t *compiled = xmalloc(sizeof *compiled);
+    int code = regcomp(compiled, regex, REG_EXTENDED | REG_NOSUB);
+    if (!code) {
+        vector_last(&filter->patterns).regex = TAKE(compiled);
+        return NULL;
+    }
+    filter_drop_last_pattern(filter);
+    char cause[128];
+    regerror(code, compiled, cause, sizeof cause);
+    return error_advise(error_create("bad regular expression '%s': %s", regex, cause),
+                        "Put \\ before any of ( ) [ ] { } * + ? | . that stands for itself.");
+}
+
+void filter_drop_last_pattern(struct filter *filter)
+{
+    struct pattern *pattern = &filter->patterns.items[--filter->patterns.count];
+    if (pattern->regex)
+        regfree(pattern->regex);
+    free(pattern->regex);
+    free(pattern->text);
+}
+
+void filter_add_thread(struct filter *filter, const char *name_or_tid)
+{
+    vector_push(&filter->threads, xstrdup(name_or_tid));
+}
+
+void filter_drop_threads(struct filter *filter)
+{
+    vector_for_each (thread, &filter->threads)
+        free(*thread);
+    vector_deinit(&filter->threads);
+    vector_deinit(&filter->pids);
+}
+
+struct error *time_range_parse(const char *text, struct time_range *ret)
+{
+    const char *dots = strstr(text, "..");
+    SCOPED(free_guard) char *from = xstrndup(text, dots ? (size_t)(dots - text) : 0);
+    const char *to = dots ? dots + 2 : "";
+    struct time_range range = { 0 };
+    if ((!*from && !*to) || (*from && !parse_duration(from, &range.from)) ||
+        (*to && !parse_duration(to, &range.to)))
+        return error_advise(error_create("'%s' is not a time range", text),
+                            "Write it like 1s..2.5s, 500ms.. or ..2s, from the recording's start.");
+    if (*to && range.to <= range.from)
+        return error_advise(error_create("the time range '%s' does not end after it starts", text),
+                            "Put the earlier time first. A bare number is seconds.");
+    *ret = range;
+    return NULL;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+    return pattern->regex ? regexec(pattern->regex, name, 0, NULL, 0) == 0
+                          : strcmp(pattern->text, name) == 0;
+}
+
+bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
+                          const struct profile_thread *thread)
+{
+    bool pid_passes = !filter->pids.count, thread_passes = !filter->threads.count;
+    vector_for_each (pid, &filter->pids)
+        pid_passes |= *pid == thread->pid;
+
+    const char *name = profile_string(profile, thread->name);
+    size_t compared = strlen(name) == THREAD_NAME_LENGTH ? THREAD_NAME_LENGTH : strlen(name) + 1;
+    vector_for_each (wanted, &filter->threads) {
+        uint64_t tid;
+        thread_passes |= strncasecmp(*wanted, name, compared) == 0 ||
+                         (parse_count(*wanted, &tid) && tid == thread->tid);
+    }
+    return pid_passes && thread_passes;
+}
+
+char *filter_describe(const struct filter *filter)
+{
+    char *text = xstrdup("");
+    vector_for_each (pid, &filter->pids)
+        text_append(&text, ", ", "pid %u", *pid);
+    vector_for_each (thread, &filter->threads)
+        text_append(&text, ", ", "thread %s", *thread);
+    if (filter->time.from || filter->time.to)
+        text_append(&text, ", ", "time %s..%s", format_duration(filter->time.from).text,
+                    filter->time.to ? format_duration(filter->time.to).text : "");
+    vector_for_each (pattern, &filter->patterns)
+        text_append(&text, ", ", "%s %s", pattern->ignore ? "ignore" : "focus", pattern->text);
+    return text;
+}

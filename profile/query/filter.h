@@ -1,0 +1,69 @@
+// Which samples a view shows, and how their stacks are read.
+#pragma once
+
+#include <regex.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+enum {
+    FILTER_MAX_PATTERNS = 30
+};
+
+struct pattern {
+    char *text;
+    /** NULL where `text` is a whole name. */
+    regex_t *regex;
+    /** Drop the samples with such a function on their stack, rather than keep only those. */
+    bool ignore;
+};
+
+/** From `from` up to, but without, `to`. A `to` of 0 is the end of the recording. */
+struct time_range {
+    uint64_t from;
+    uint64_t to;
+};
+
+/** A zeroed filter keeps every sample that was taken. */
+struct filter {
+    /** Names or tids. A sample passes if it has any one of them; likewise with `pids`. */
+    VECTOR(char *) threads;
+    struct u32_vector pids;
+    struct time_range time;
+    /** A sample has to pass every one. */
+    VECTOR(struct pattern) patterns;
+    bool collapse_recursion;
+    bool no_inline;
+    /** Time off the CPU counts too. */
+    bool wall;
+};
+
+void filter_deinit(struct filter *filter);
+
+/** `regex` is a POSIX extended regular expression, which may match any part of a name. */
+MUST_CHECK struct error *filter_add_regex(struct filter *filter, const char *regex, bool ignore);
+MUST_CHECK struct error *filter_add_name(struct filter *filter, const char *name, bool ignore);
+void filter_drop_last_pattern(struct filter *filter);
+void filter_add_thread(struct filter *filter, const char *name_or_tid);
+/** Drops `threads` and `pids`. */
+void filter_drop_threads(struct filter *filter);
+
+/** "1s..2.5s", "500ms.." or "..2s". */
+MUST_CHECK struct error *time_range_parse(const char *text, struct time_range *ret);
+
+static inline bool time_range_contains(struct time_range range, uint64_t time)
+{
+    return time >= range.from && (time < range.to || !range.to);
+}
+
+static inline bool filter_keeps_all(const struct filter *filter)
+{
+    return !filter->threads.count && !filter->pids.count && !filter->patterns.count &&
+           !filter->time.from && !filter->time.to;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name);
+bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
+                          const struct profile_thread *thread);
+/** What it keeps, such as "thread main, focus parse"; "" if it keeps all. The caller frees it. */
+char *filter_describe(const struct filter *filter);

@@ -1,0 +1,45 @@
+#include "profile/query/folded.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+
+int folded_compare(const void *left, const void *right)
+{
+    const struct folded_stack *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->path, b->path);
+}
+
+static struct folded_stack *intern_stack(struct folded_stacks *stacks, struct id_index *index,
+                                         name_id thread, path_id path)
+{
+    uint64_t hash = hash_u64((uint64_t)thread << 32 | path);
+    id_index_for_each_match (id, index, hash)
+        if (stacks->items[id].thread == thread && stacks->items[id].path == path)
+            return &stacks->items[id];
+    id_index_add(index, hash, stacks->count);
+    vector_push(stacks, (struct folded_stack){ .thread = thread, .path = path });
+    return &vector_last(stacks);
+}
+
+void query_folded(struct query *query, struct folded_stacks *ret)
+{
+    const struct profile *profile = query->profile;
+    SCOPED(free_guard) name_id *thread_names = xcalloc(profile->threads.count, sizeof(name_id));
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        thread_names[id] =
+            names_intern(&query->names, thread_name(profile, &profile->threads.items[id]));
+
+    ret->count = 0;
+    SCOPED(id_index_deinit) struct id_index index = { 0 };
+    vector_for_each (sample, &profile->samples) {
+        struct kept kept = query_keep(query, sample);
+        if (kept.path)
+            intern_stack(ret, &index, thread_names[sample->thread], kept.path)->count +=
+                query->filter->wall ? kept.weight : 1;
+    }
+    if (query->filter->wall)
+        vector_for_each (stack, ret)
+            stack->count = MAX((stack->count + NS_PER_US / 2) / NS_PER_US, 1);
+    vector_sort(ret, folded_compare);
+}

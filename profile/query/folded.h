@@ -1,0 +1,21 @@
+// Distinct stacks by thread name, with their counts.
+#pragma once
+
+#include "profile/query/query.h"
+
+struct folded_stack {
+    name_id thread;
+    path_id path;
+    /** Samples; for wall time, microseconds. */
+    uint64_t count;
+};
+
+/** Sorted by folded_compare(). */
+struct folded_stacks {
+    VECTOR_FIELDS(struct folded_stack);
+};
+
+/** Replaces the content of `ret`. The threads' names are added to the query's. */
+void query_folded(struct query *query, struct folded_stacks *ret);
+/** By the ids of thread and path, for qsort(). */
+int folded_compare(const void *left, const void *right);

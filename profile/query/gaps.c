@@ -1,0 +1,65 @@
+#include "profile/query/gaps.h"
+
+#include "base/clock.h"
+
+const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
+    [GAP_LOST] = { "[unsampled: lost]", "Its samples were lost: lower the rate with -F." },
+    [GAP_THROTTLED] = { "[unsampled: throttled]",
+                        "The kernel held sampling back: lower the rate with -F." },
+    [GAP_KERNEL] = { "[unsampled: kernel]",
+                     "It went to the kernel: record with --wall, or as root, to see it." },
+    [GAP_KERNEL_OR_SHORT_THREADS] = { "[unsampled: kernel, short processes]",
+                                      "It went to the kernel and to short processes: record with "
+                                      "--wall, or as root with a higher -F." },
+    [GAP_SHORT_THREADS] = { "[unsampled: short processes]", "Processes and threads ended between "
+                                                            "samples: raise the rate with -F." },
+    [GAP_LATE_TIMER] = { "[unsampled: late timer]",
+                         "The timer came late, as on a busy virtual machine: lower the rate with "
+                         "-F." },
+};
+
+bool weighs_time(const struct profile *profile)
+{
+    return strcmp(profile_string(profile, profile->facts.unit), "nanoseconds") == 0;
+}
+
+uint64_t sampling_period_ns(const struct profile *profile)
+{
+    return profile->facts.hz ? NS_PER_SECOND / profile->facts.hz : NS_PER_MS;
+}
+
+/** A thread that ends takes the part of a period that it had used with it. */
+static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns)
+{
+    uint64_t ended = 0;
+    vector_for_each (thread, &profile->threads)
+        ended += thread->end > 0;
+    bool many_ended = ended > 1 && ended * sampling_period_ns(profile) >= ns / 4;
+    if (profile->facts.kernel_sampled)
+        return many_ended ? GAP_SHORT_THREADS : GAP_LATE_TIMER;
+    return many_ended ? GAP_KERNEL_OR_SHORT_THREADS : GAP_KERNEL;
+}
+
+struct gaps gaps_find(const struct profile *profile, const struct profile_facts *facts,
+                      uint64_t sampled)
+{
+    struct gaps gaps = { 0 };
+    if (!weighs_time(profile) || facts->cpu_ns <= sampled)
+        return gaps;
+    uint64_t rest = gaps.total_ns = facts->cpu_ns - sampled;
+    gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples * sampling_period_ns(profile));
+    rest -= gaps.ns[GAP_LOST];
+    gaps.ns[GAP_THROTTLED] = MIN(rest, facts->throttled_ns);
+    rest -= gaps.ns[GAP_THROTTLED];
+    gaps.ns[remaining_cause(profile, rest)] = rest;
+    return gaps;
+}
+
+enum gap_cause gaps_main_cause(const struct gaps *gaps)
+{
+    enum gap_cause main_cause = 0;
+    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (gaps->ns[cause] > gaps->ns[main_cause])
+            main_cause = cause;
+    return main_cause;
+}

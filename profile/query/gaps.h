@@ -1,0 +1,36 @@
+// CPU time that the target used and that no sample shows, by its cause.
+#pragma once
+
+#include "profile/profile.h"
+
+enum gap_cause {
+    GAP_LOST,
+    GAP_THROTTLED,
+    GAP_KERNEL,
+    GAP_KERNEL_OR_SHORT_THREADS,
+    GAP_SHORT_THREADS,
+    GAP_LATE_TIMER,
+    GAP_CAUSE_COUNT,
+};
+
+struct gap_text {
+    /** Its row in the views. */
+    const char *name;
+    /** What would reveal it. */
+    const char *advice;
+};
+
+extern const struct gap_text gap_texts[GAP_CAUSE_COUNT];
+
+struct gaps {
+    uint64_t total_ns;
+    uint64_t ns[GAP_CAUSE_COUNT];
+};
+
+/** `sampled` is the weight of the samples taken in the time that `facts` cover. */
+struct gaps gaps_find(const struct profile *profile, const struct profile_facts *facts,
+                      uint64_t sampled);
+enum gap_cause gaps_main_cause(const struct gaps *gaps);
+uint64_t sampling_period_ns(const struct profile *profile);
+/** Whether weights are nanoseconds, rather than counts of an event. */
+bool weighs_time(const struct profile *profile);

@@ -1,0 +1,109 @@
+#include "profile/query/hotspots.h"
+
+#include "base/alloc.h"
+
+const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT] = {
+    [BY_SELF] = "self",
+    [BY_TOTAL] = "total",
+    [BY_NAME] = "name",
+    [BY_MODULE] = "module",
+};
+
+struct ordering {
+    const struct names *names;
+    enum hotspot_order order;
+};
+
+static int compare_hotspots(const void *left, const void *right, void *context)
+{
+    const struct hotspot *a = left, *b = right;
+    const struct ordering *ordering = context;
+    const struct names *names = ordering->names;
+    int result = 0;
+    if (ordering->order == BY_MODULE)
+        result = strcmp(name_module(names, a->name), name_module(names, b->name));
+    if (ordering->order == BY_TOTAL)
+        result = COMPARE(b->weights.total, a->weights.total);
+    if (!result && ordering->order != BY_NAME)
+        result = a->weights.self != b->weights.self ? COMPARE(b->weights.self, a->weights.self)
+                                                    : COMPARE(b->weights.total, a->weights.total);
+    return result ? result : strcmp(name_text(names, a->name), name_text(names, b->name));
+}
+
+void hotspots_sort(struct hotspots *hotspots, const struct names *names, enum hotspot_order order)
+{
+    if (hotspots->count)
+        qsort_r(hotspots->items, hotspots->count, sizeof *hotspots->items, compare_hotspots,
+                &(struct ordering){ names, order });
+}
+
+static struct weights *begin_sums(struct query *query)
+{
+    paths_find_recursion(&query->paths, query->names.all.count);
+    return xcalloc(query->names.all.count, sizeof(struct weights));
+}
+
+static void list_sums(const struct query *query, const struct weights *sums, struct hotspots *ret)
+{
+    ret->count = 0;
+    for (name_id name = 1; name < query->names.all.count; name++)
+        if (sums[name].total)
+            vector_push(ret, (struct hotspot){ name, sums[name] });
+}
+
+struct weights *query_name_weights(struct query *query)
+{
+    struct weights *sums = begin_sums(query);
+    for (path_id path = 1; path < query->weights.count; path++) {
+        struct weights *sum = &sums[query->paths.items[path].name];
+        sum->self += query->weights.items[path].self;
+        sum->total += query->paths.outer.items[path] ? 0 : query->weights.items[path].total;
+    }
+    return sums;
+}
+
+void query_hotspots(struct query *query, struct hotspots *ret)
+{
+    SCOPED(free_guard) struct weights *sums = query_name_weights(query);
+    list_sums(query, sums, ret);
+}
+
+static name_id caller_of(const struct paths *paths, path_id path)
+{
+    return paths->items[paths->items[path].parent].name;
+}
+
+/** Adds the weight of the last call on `path`; its total only if that call is not further out. */
+static void add_call(const struct query *query, path_id path, struct weights *sum)
+{
+    const struct paths *paths = &query->paths;
+    struct weights weights = query_weights(query, path);
+    if (!weights.total)
+        return;
+    path_id outer = paths->outer.items[path];
+    while (outer && caller_of(paths, outer) != caller_of(paths, path))
+        outer = paths->outer.items[outer];
+    sum->self += weights.self;
+    sum->total += outer ? 0 : weights.total;
+}
+
+void query_callers(struct query *query, name_id name, struct hotspots *ret)
+{
+    SCOPED(free_guard) struct weights *sums = begin_sums(query);
+    for (path_id path = 1; path < query->weights.count; path++)
+        if (query->paths.items[path].name == name)
+            add_call(query, path, &sums[caller_of(&query->paths, path)]);
+    list_sums(query, sums, ret);
+    hotspots_sort(ret, &query->names, BY_TOTAL);
+}
+
+void query_callees(struct query *query, name_id name, struct hotspots *ret)
+{
+    SCOPED(free_guard) struct weights *sums = begin_sums(query);
+    for (path_id path = 1; path < query->weights.count; path++)
+        if (query->paths.items[path].name == name)
+            path_for_each_child (child, &query->paths, path)
+                add_call(query, child, &sums[query->paths.items[child].name]);
+    list_sums(query, sums, ret);
+    hotspots_sort(ret, &query->names, BY_TOTAL);
+}

@@ -1,0 +1,37 @@
+// Functions by their weight: all of them, or those next to one.
+#pragma once
+
+#include "profile/query/query.h"
+
+struct hotspot {
+    name_id name;
+    struct weights weights;
+};
+
+struct hotspots {
+    VECTOR_FIELDS(struct hotspot);
+};
+
+enum hotspot_order {
+    BY_SELF,
+    BY_TOTAL,
+    BY_NAME,
+    BY_MODULE,
+    HOTSPOT_ORDER_COUNT
+};
+
+extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
+
+/** By name. The caller frees it. */
+struct weights *query_name_weights(struct query *query);
+
+// These replace the content of `ret`. A sample counts once in a row, however deep it recurses.
+
+/** Every function that has weight, in no order. */
+void query_hotspots(struct query *query, struct hotspots *ret);
+/** Who calls `name`, the heaviest first. The weights are those of `name` under each caller. */
+void query_callers(struct query *query, name_id name, struct hotspots *ret);
+/** Whom `name` calls, the heaviest first. The weights are those of each callee under `name`. */
+void query_callees(struct query *query, name_id name, struct hotspots *ret);
+
+void hotspots_sort(struct hotspots *hotspots, const struct names *names, enum hotspot_order order);

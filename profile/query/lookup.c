@@ -1,0 +1,188 @@
+#include "profile/query/lookup.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "profile/query/quality.h"
+#include "profile/query/short_name.h"
+
+enum {
+    SUGGESTIONS = 5,
+    LONGEST_COMPARED = 64
+};
+
+/** From the best to none. */
+enum likeness {
+    SAME,
+    SAME_IN_FULL,
+    SAME_WHEN_SHORT,
+    SAME_END,
+    SAME_BUT_CASE,
+    DIFFERENT
+};
+
+struct candidate {
+    const char *text;
+    size_t distance;
+};
+
+static bool has_end(const char *name, const char *end, int (*compare)(const char *, const char *))
+{
+    size_t length = strlen(name), wanted = strlen(end);
+    return length >= wanted && compare(name + length - wanted, end) == 0 &&
+           (length == wanted || strchr(":.", name[length - wanted - 1]));
+}
+
+static enum likeness likeness(const struct names *names, name_id name, const char *typed,
+                              const char *typed_short)
+{
+    const char *text = name_text(names, name);
+    if (strcmp(text, typed) == 0)
+        return SAME;
+    if (strcmp(name_in_full(names, name), typed) == 0)
+        return SAME_IN_FULL;
+    SCOPED(free_guard) char *shortened = names->style.full ? short_name(text) : NULL;
+    text = shortened ? shortened : text;
+    if (strcmp(text, typed_short) == 0)
+        return SAME_WHEN_SHORT;
+    if (has_end(text, typed_short, strcmp))
+        return SAME_END;
+    return has_end(text, typed_short, strcasecmp) ? SAME_BUT_CASE : DIFFERENT;
+}
+
+/** The fewest edits that make `typed` a part of `name`, in either letter case. */
+static size_t edits_to_part(const char *typed, const char *name)
+{
+    size_t length = strnlen(typed, LONGEST_COMPARED), best = length;
+    size_t edits[LONGEST_COMPARED + 1];
+    for (size_t i = 0; i <= length; i++)
+        edits[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = 0;
+        for (size_t i = 1; i <= length; i++) {
+            bool differ = tolower((unsigned char)typed[i - 1]) != tolower((unsigned char)*name);
+            size_t replaced = diagonal + differ;
+            diagonal = edits[i];
+            edits[i] = MIN(replaced, MIN(edits[i], edits[i - 1]) + 1);
+        }
+        best = MIN(best, edits[length]);
+    }
+    return best;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->distance != b->distance)
+        return COMPARE(a->distance, b->distance);
+    return strlen(a->text) != strlen(b->text) ? COMPARE(strlen(a->text), strlen(b->text))
+                                              : strcmp(a->text, b->text);
+}
+
+/** By name: whether a path that has weight ends in it. The caller frees it. */
+static bool *sampled_names(const struct query *query)
+{
+    bool *sampled = xcalloc(query->names.all.count, sizeof *sampled);
+    for (path_id path = 1; path < query->weights.count; path++)
+        sampled[query->paths.items[path].name] |= query->weights.items[path].total > 0;
+    return sampled;
+}
+
+static struct error *suggest_names(struct error *error, const struct query *query,
+                                   const char *typed)
+{
+    SCOPED(free_guard) bool *sampled = sampled_names(query);
+    SCOPED(vector_guard) VECTOR(struct candidate) candidates = { 0 };
+    for (name_id name = 1; name < query->names.all.count; name++) {
+        const char *text = name_text(&query->names, name);
+        if (sampled[name])
+            vector_push(&candidates, (struct candidate){ text, edits_to_part(typed, text) });
+    }
+    vector_sort(&candidates, compare_candidates);
+
+    SCOPED(free_guard) char *list = xstrdup("");
+    for (size_t i = 0; i < MIN(candidates.count, SUGGESTIONS); i++)
+        if (candidates.items[i].distance <= candidates.items[0].distance + 1)
+            text_append(&list, ", ", "%s", candidates.items[i].text);
+    return error_advise(error, "The nearest names: %s", list);
+}
+
+struct error *query_find_function(struct query *query, const char *typed, name_id *ret)
+{
+    SCOPED(free_guard) bool *sampled = sampled_names(query);
+    SCOPED(free_guard) char *typed_short = short_name(typed);
+    enum likeness best = DIFFERENT;
+    size_t ties = 0;
+    for (name_id name = 1; name < query->names.all.count; name++) {
+        enum likeness found =
+            sampled[name] ? likeness(&query->names, name, typed, typed_short) : DIFFERENT;
+        if (found < best) {
+            best = found;
+            ties = 0;
+            *ret = name;
+        }
+        ties += found == best;
+    }
+    if (best == DIFFERENT)
+        return suggest_names(error_create("no sample is in a function named '%s'", typed), query,
+                             typed);
+    if (ties > 1)
+        return suggest_names(error_create("'%s' could be any of %zu functions", typed, ties), query,
+                             typed);
+    return NULL;
+}
+
+static struct error *explain_threads(const struct query *query)
+{
+    vector_for_each (admitted, &query->admitted_threads)
+        if (*admitted)
+            return NULL;
+    return error_advise(error_create("no thread matches"), "'sps report --threads' lists them.");
+}
+
+static struct error *explain_time(const struct query *query)
+{
+    vector_for_each (sample, &query->profile->samples)
+        if (weight_within(sample, query->time))
+            return NULL;
+    return error_advise(error_create("no sample lies in that time"), "The recording lasts %s.",
+                        format_duration(recording_end(query->profile)).text);
+}
+
+static struct error *explain_focus(const struct query *query, const struct pattern *focus)
+{
+    SCOPED(query_deinit) struct query whole;
+    query_init(&whole, query->profile, query->names.style);
+    const struct filter keep_all = { .no_inline = query->no_inline, .wall = query->filter->wall };
+    query_run(&whole, &keep_all);
+    SCOPED(free_guard) bool *sampled = sampled_names(&whole);
+    for (name_id name = 1; name < whole.names.all.count; name++)
+        if (sampled[name] && pattern_matches(focus, name_text(&whole.names, name)))
+            return NULL;
+    return suggest_names(error_create("no function matches '%s'", focus->text), &whole,
+                         focus->text);
+}
+
+struct error *query_explain_emptiness(struct query *query)
+{
+    if (!query->profile->samples.count || filter_keeps_all(query->filter))
+        return explain_no_samples(query->profile);
+
+    struct error *error = explain_threads(query);
+    if (!error)
+        error = explain_time(query);
+    vector_for_each (pattern, &query->filter->patterns)
+        if (!error && !pattern->ignore)
+            error = explain_focus(query, pattern);
+    if (!error)
+        error = error_advise(error_create("no sample passes"), "Drop or widen one of the filters.");
+    SCOPED(free_guard) char *filter = filter_describe(query->filter);
+    return error_prefix(error, "the filter (%s) matches nothing", filter);
+}
+
+struct error *check_filter(const struct profile *profile, const struct filter *filter)
+{
+    if (filter->wall && !profile->facts.has_wall_time)
+        return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
+    return NULL;
+}

@@ -1,0 +1,47 @@
+#include "profile/query/markers.h"
+
+static int compare_markers(const void *left, const void *right)
+{
+    const struct profile_marker *a = left, *b = right;
+    if (a->name != b->name)
+        return COMPARE(a->name, b->name);
+    if (marker_length(a) != marker_length(b))
+        return COMPARE(marker_length(b), marker_length(a));
+    return COMPARE(a->start, b->start);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct marker_group *a = left, *b = right;
+    return a->first_start != b->first_start ? COMPARE(a->first_start, b->first_start)
+                                            : COMPARE(a->name, b->name);
+}
+
+void marker_groups_init(struct marker_groups *groups, const struct query *query,
+                        struct time_range time)
+{
+    *groups = (struct marker_groups){ 0 };
+    vector_for_each (marker, &query->profile->markers)
+        if (marker->end >= time.from && (marker->start < time.to || !time.to) &&
+            (marker->thread == NO_THREAD || query->admitted_threads.items[marker->thread]))
+            vector_push(&groups->markers, *marker);
+    vector_sort(&groups->markers, compare_markers);
+
+    vector_for_each (marker, &groups->markers) {
+        if (!groups->count || vector_last(groups).name != marker->name)
+            vector_push(groups, (struct marker_group){ .name = marker->name,
+                                                       .markers = marker,
+                                                       .first_start = marker->start });
+        struct marker_group *group = &vector_last(groups);
+        group->count++;
+        group->first_start = MIN(group->first_start, marker->start);
+        group->total_ns += marker_length(marker);
+    }
+    vector_sort(groups, compare_groups);
+}
+
+void marker_groups_deinit(struct marker_groups *groups)
+{
+    vector_deinit(&groups->markers);
+    vector_deinit(groups);
+}

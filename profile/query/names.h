@@ -1,0 +1,61 @@
+// Functions as the user sees them. All that come out with the same text share one name.
+#pragma once
+
+#include "profile/profile.h"
+
+/** 0 is the empty name. An id stays valid while the profile grows. */
+typedef uint32_t name_id;
+
+enum {
+    NO_NAME
+};
+
+struct name_style {
+    /** Keep templates and parameters. */
+    bool full;
+    /** Fit for a folded stack: inert, and without ';'. */
+    bool folded;
+};
+
+struct name {
+    char *text;
+    /** The first function that came out so; 0 and no module for other text. */
+    function_id function;
+    module_id module;
+    bool is_function;
+    bool in_many_modules;
+};
+
+struct names {
+    const struct profile *profile;
+    struct name_style style;
+    VECTOR(struct name) all;
+    /** By function id. */
+    struct u32_vector of_function;
+    struct id_index index;
+};
+
+void names_init(struct names *names, const struct profile *profile, struct name_style style);
+void names_deinit(struct names *names);
+/** Catches up with the profile's functions. */
+void names_update(struct names *names);
+/** The name for text that is not one of the profile's functions. */
+name_id names_intern(struct names *names, const char *text);
+
+static inline const char *name_text(const struct names *names, name_id name)
+{
+    return names->all.items[name].text;
+}
+
+static inline name_id name_of_place(const struct names *names, const struct profile_place *place)
+{
+    return names->of_function.items[place->function];
+}
+
+/** With templates and parameters. */
+const char *name_in_full(const struct names *names, name_id name);
+/** The last part of its module's path. */
+const char *name_module(const struct names *names, name_id name);
+
+/** Unlike "[vdso]", "[jit]" and "//anon". */
+bool module_is_file(const struct profile *profile, module_id module);

@@ -1,0 +1,56 @@
+#include "profile/query/outline.h"
+
+#include "base/text.h"
+
+/** Pushes the rows of the children that are shown, the first one last. */
+static void push_children(struct call_tree *tree, struct outline_row parent, uint64_t least_weight,
+                          struct outline *pending)
+{
+    const struct tree_node *node = call_tree_expand(tree, parent.node);
+    const struct tree_node *children = &tree->nodes.items[node->first_child];
+    uint32_t shown = 0;
+    while (shown < node->child_count && children[shown].weights.total >= least_weight)
+        shown++;
+
+    for (uint32_t i = shown; i-- > 0;) {
+        struct outline_row row = { .node = node->first_child + i,
+                                   .level = parent.level,
+                                   .continuing = parent.continuing };
+        if (shown > 1) {
+            row.branch = i + 1 < shown ? BRANCH_MIDDLE : BRANCH_LAST;
+            row.level++;
+            row.continuing = row.continuing << 1 | (row.branch == BRANCH_MIDDLE);
+        }
+        vector_push(pending, row);
+    }
+}
+
+void outline_tree(struct call_tree *tree, const struct outline_rules *rules, struct outline *ret)
+{
+    ret->count = 0;
+    SCOPED(vector_guard) struct outline pending = { 0 };
+    push_children(tree, (struct outline_row){ .node = NODE_ROOT }, rules->least_weight, &pending);
+    while (pending.count) {
+        struct outline_row row = pending.items[--pending.count];
+        const struct tree_node *node = &tree->nodes.items[row.node];
+        row.is_open =
+            node->has_children && (!rules->is_open || rules->is_open(node, rules->context));
+        vector_push(ret, row);
+        if (row.is_open)
+            push_children(tree, row, rules->least_weight, &pending);
+    }
+}
+
+char *outline_guide(const struct outline_row *row, const struct guide_pieces *pieces,
+                    uint32_t most_levels)
+{
+    uint32_t left_out = row->level ? (row->level - 1) / most_levels * most_levels : 0;
+    char *guide = left_out ? xasprintf("+%u ", left_out) : xstrdup("");
+    for (uint32_t out = row->level - left_out; out-- > 0;) {
+        const char *piece = row->continuing >> out & 1 ? pieces->passing : pieces->blank;
+        if (out == 0 && row->branch != BRANCH_NONE)
+            piece = row->branch == BRANCH_MIDDLE ? pieces->middle : pieces->last;
+        text_append(&guide, "", "%s", piece);
+    }
+    return guide;
+}

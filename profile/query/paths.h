@@ -1,0 +1,47 @@
+// Call paths by name: the tree that stacks make once their addresses are forgotten.
+#pragma once
+
+#include "profile/query/names.h"
+
+/** A parent has a lower id than its children. */
+typedef uint32_t path_id;
+
+/** The empty path. As a child or a sibling, it means none. */
+enum {
+    PATH_ROOT
+};
+
+struct path {
+    path_id parent;
+    name_id name;
+    path_id first_child;
+    path_id next_sibling;
+};
+
+struct paths {
+    VECTOR_FIELDS(struct path);
+    /** All but first children. Most paths are links of a chain, and so never touch it. */
+    struct id_index later_children;
+    /** By path, after paths_find_recursion(): its nearest ancestor of the same name, or 0. */
+    struct u32_vector outer;
+};
+
+void paths_init(struct paths *paths);
+void paths_deinit(struct paths *paths);
+
+/** The path of a call from `parent` to `name`, added if it is new. */
+path_id paths_child(struct paths *paths, path_id parent, name_id name);
+/**
+ * Likewise, but a cycle of calls that repeats at once is kept only once: a;a is a, and a;b;a;b is
+ * a;b. So a path keeps all of its names, its last name, and only calls that really were made.
+ */
+path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name);
+
+/** Brings `outer` up to date. */
+void paths_find_recursion(struct paths *paths, size_t name_count);
+/** Replaces the content of `ret` with the path's names, the innermost first. */
+void paths_list_names(const struct paths *paths, path_id path, struct u32_vector *ret);
+
+#define path_for_each_child(child, paths, path)                                                    \
+    for (path_id child = (paths)->items[path].first_child; child;                                  \
+         (child) = (paths)->items[child].next_sibling)

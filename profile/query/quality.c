@@ -1,0 +1,191 @@
+#include "profile/query/quality.h"
+
+#include <inttypes.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "profile/query/query.h"
+
+// Below these, a flaw isn't worth a user's attention.
+#define NOTABLE_UNSAMPLED 0.05
+#define NOTABLE_SHARE 0.01
+enum {
+    FEW_SAMPLES = 100,
+    NOTABLE_PERIODS = 10
+};
+
+const char *const stack_kind_names[STACK_KIND_COUNT] = {
+    [STACK_KIND_COMPLETE] = "complete", [STACK_KIND_JOINED] = "joined",
+    [STACK_KIND_GUESSED] = "guessed",   [STACK_KIND_TRUNCATED] = "truncated",
+    [STACK_KIND_BROKEN] = "broken",
+};
+
+uint64_t unsampled_cpu_ns(const struct profile *profile, const struct sample_counts *counts)
+{
+    return gaps_find(profile, &profile->facts, counts->weight).total_ns;
+}
+
+char *describe_stacks(const struct sample_counts *counts)
+{
+    char *text = xstrdup("");
+    for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
+        if (counts->by_kind[kind])
+            text_append(&text, ", ", "%s %s",
+                        format_percent(counts->by_kind[kind], counts->samples).text,
+                        stack_kind_names[kind]);
+    return text;
+}
+
+char *describe_target(const struct profile *profile)
+{
+    char *text = xstrdup("");
+    vector_for_each (word, &profile->command)
+        text_append(&text, " ", "%s", profile_string(profile, *word));
+    if (!*text && profile->threads.count)
+        text_append(&text, "", "%s (pid %u)", profile_string(profile, profile->threads.items->name),
+                    profile->threads.items->pid);
+    return text;
+}
+
+static size_t count_ids(const struct profile *profile, bool tids)
+{
+    SCOPED(map_deinit) struct map seen = { 0 };
+    vector_for_each (thread, &profile->threads)
+        map_put(&seen, tids ? thread->tid : thread->pid, thread);
+    return seen.count;
+}
+
+size_t count_processes(const struct profile *profile)
+{
+    return count_ids(profile, false);
+}
+
+size_t count_threads(const struct profile *profile)
+{
+    return count_ids(profile, true);
+}
+
+struct error *explain_no_samples(const struct profile *profile)
+{
+    const struct profile_facts *facts = &profile->facts;
+    if (!facts->finished)
+        return error_advise(error_create("the profile has no samples: its recording is unfinished"),
+                            "If sps is still recording, try again in a second; else record again.");
+    struct error *error =
+        error_create("the profile has no samples: the target used %s of CPU time in %s",
+                     format_duration(facts->cpu_ns).text, format_duration(facts->wall_ns).text);
+    struct gaps gaps = gaps_find(profile, facts, 0);
+    if (facts->has_wall_time)
+        return error_advise(error, "'sps report --wall' shows where it waited.");
+    if (gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
+        return error_advise(error, "%s", gap_texts[gaps_main_cause(&gaps)].advice);
+    return error_advise(error, "Record it while it is busy, raise the rate with -F, or see where "
+                               "it waits with --wall.");
+}
+
+PRINTF_LIKE(3, 4)
+static void warn(struct warnings *warnings, const char *advice, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vector_push(warnings, (struct warning){ xvasprintf(format, arguments), xstrdup(advice) });
+    va_end(arguments);
+}
+
+static void warn_of_gaps(struct warnings *warnings, const struct profile *profile,
+                         const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
+    if (facts->lost_samples)
+        warn(warnings, "Lower the rate with -F, or the size of a sample with --stack-bytes.",
+             "%s sample%s lost (%s)", format_count(facts->lost_samples).text,
+             plural(facts->lost_samples),
+             format_percent(facts->lost_samples, facts->lost_samples + counts->samples).text);
+    if (facts->lost_records)
+        warn(warnings, "Lower the rate with -F.",
+             "%s record%s of mappings and threads lost: later stacks may be broken",
+             format_count(facts->lost_records).text, plural(facts->lost_records));
+    if (facts->throttles)
+        warn(warnings, "Lower the rate with -F.", "the kernel throttled sampling %s time%s, for %s",
+             format_count(facts->throttles).text, plural(facts->throttles),
+             format_duration(facts->throttled_ns).text);
+
+    struct gaps gaps = gaps_find(profile, facts, counts->weight);
+    if (share_of(gaps.total_ns, facts->cpu_ns) > NOTABLE_UNSAMPLED &&
+        gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
+        warn(warnings,
+             facts->has_wall_time ? "'sps report --wall' shows it."
+                                  : gap_texts[gaps_main_cause(&gaps)].advice,
+             "%s of the CPU time (%s) is unsampled",
+             format_percent(gaps.total_ns, facts->cpu_ns).text,
+             format_duration(gaps.total_ns).text);
+}
+
+static void warn_of_stacks(struct warnings *warnings, const struct sample_counts *counts)
+{
+    uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED];
+    if (share_of(truncated, counts->samples) >= NOTABLE_SHARE)
+        warn(warnings, "Their self time is right, but their outer callers' totals are too low.",
+             "%s of the stacks are deeper than the kernel's copy",
+             format_percent(truncated, counts->samples).text);
+    if (counts->samples < FEW_SAMPLES)
+        warn(warnings, "Record for longer, or raise the rate with -F.",
+             "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
+             plural(counts->samples));
+}
+
+/** The weight of the samples that end in a frame of `module` that has no name. */
+static uint64_t nameless_weight(const struct profile *profile, const struct sample_counts *counts,
+                                module_id module)
+{
+    uint64_t weight = 0;
+    for (frame_id id = 0; id < counts->by_leaf.count; id++)
+        if (profile->frames.items[id].module == module && !profile->frames.items[id].named)
+            weight += counts->by_leaf.items[id];
+    return weight;
+}
+
+static void warn_of_note(struct warnings *warnings, const struct profile *profile,
+                         const struct profile_note *note, const char *extent)
+{
+    const char *module = profile_module_name(profile, note->module);
+    const char *cause = profile_string(profile, note->cause);
+    bool says_module = strstr(cause, module);
+    warn(warnings, profile_string(profile, note->advice), "%s%s%s%s", says_module ? "" : module,
+         says_module ? "" : ": ", cause, extent);
+}
+
+static void warn_of_notes(struct warnings *warnings, const struct profile *profile,
+                          const struct sample_counts *counts)
+{
+    vector_for_each (note, &profile->notes) {
+        bool by_weight = note->topic == NOTE_NAMES && note->module;
+        uint64_t part = by_weight ? nameless_weight(profile, counts, note->module) : note->samples;
+        uint64_t whole = by_weight ? counts->weight : counts->samples;
+        if ((by_weight || part) && share_of(part, whole) < NOTABLE_SHARE / (by_weight ? 1 : 10))
+            continue;
+        SCOPED(free_guard)
+        char *extent = part ? xasprintf(" (%s of the samples)", format_percent(part, whole).text)
+                            : xstrdup("");
+        warn_of_note(warnings, profile, note, extent);
+    }
+}
+
+void warnings_init(struct warnings *warnings, const struct profile *profile,
+                   const struct sample_counts *counts)
+{
+    *warnings = (struct warnings){ 0 };
+    warn_of_gaps(warnings, profile, counts);
+    warn_of_notes(warnings, profile, counts);
+    if (counts->samples)
+        warn_of_stacks(warnings, counts);
+}
+
+void warnings_deinit(struct warnings *warnings)
+{
+    vector_for_each (warning, warnings) {
+        free(warning->cause);
+        free(warning->advice);
+    }
+    vector_deinit(warnings);
+}

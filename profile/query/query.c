@@ -1,0 +1,229 @@
+#include "profile/query/query.h"
+
+// The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
+enum {
+    MATCHES_IGNORED = 1
+};
+
+void query_init(struct query *query, struct profile *profile, struct name_style style)
+{
+    *query = (struct query){ .profile = profile };
+    names_init(&query->names, profile, style);
+    paths_init(&query->paths);
+}
+
+void query_deinit(struct query *query)
+{
+    names_deinit(&query->names);
+    paths_deinit(&query->paths);
+    vector_deinit(&query->weights);
+    vector_deinit(&query->admitted_threads);
+    vector_deinit(&query->path_of_stack);
+    vector_deinit(&query->unresolved_stacks);
+    vector_deinit(&query->name_matches);
+    vector_deinit(&query->path_matches);
+}
+
+void query_forget_stacks(struct query *query)
+{
+    paths_deinit(&query->paths);
+    paths_init(&query->paths);
+    query->path_of_stack.count = 0;
+}
+
+static path_id enter_frame(struct query *query, path_id path, frame_id frame)
+{
+    size_t count;
+    const struct profile_place *places = query_places(query, frame, &count);
+    for (size_t i = 0; i < count; i++) {
+        name_id name = name_of_place(&query->names, &places[i]);
+        path = query->collapse_recursion ? paths_child_collapsed(&query->paths, path, name)
+                                         : paths_child(&query->paths, path, name);
+    }
+    return path;
+}
+
+path_id query_resolve(struct query *query, stack_id stack)
+{
+    if (stack == STACK_ROOT)
+        return paths_child(&query->paths, PATH_ROOT, names_intern(&query->names, "[unknown]"));
+
+    const struct profile_stack *stacks = query->profile->stacks.items;
+    path_id *known = query->path_of_stack.items;
+    struct u32_vector *unresolved = &query->unresolved_stacks;
+    for (; stack != STACK_ROOT && !known[stack]; stack = stacks[stack].parent)
+        vector_push(unresolved, stack);
+    path_id path = known[stack];
+    while (unresolved->count) {
+        stack = unresolved->items[--unresolved->count];
+        known[stack] = path = enter_frame(query, path, stacks[stack].frame);
+    }
+    return path;
+}
+
+stack_id query_cut_kernel(const struct query *query, stack_id stack)
+{
+    const struct profile *profile = query->profile;
+    for (; stack != STACK_ROOT; stack = profile->stacks.items[stack].parent) {
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->stacks.items[stack].frame];
+        if (frame->module != query->hidden_kernel)
+            break;
+        name_id name = name_of_place(&query->names, &profile->places.items[frame->first_place]);
+        if (strcmp(name_text(&query->names, name), KERNEL_NAME) == 0)
+            break;
+    }
+    return stack;
+}
+
+static module_id kernel_module(const struct profile *profile)
+{
+    vector_for_each (module, &profile->modules)
+        if (strcmp(profile_string(profile, module->path), KERNEL_NAME) == 0)
+            return (module_id)(module - profile->modules.items);
+    return 0;
+}
+
+static uint32_t match_bit(const struct filter *filter, const struct pattern *pattern)
+{
+    return pattern->ignore ? MATCHES_IGNORED : 2U << (pattern - filter->patterns.items);
+}
+
+static void match_new_paths(struct query *query)
+{
+    struct u32_vector *names = &query->name_matches, *paths = &query->path_matches;
+    while (names->count < query->names.all.count) {
+        const char *text = name_text(&query->names, (name_id)names->count);
+        uint32_t matches = 0;
+        vector_for_each (pattern, &query->filter->patterns)
+            if (pattern_matches(pattern, text))
+                matches |= match_bit(query->filter, pattern);
+        vector_push(names, matches);
+    }
+    vector_extend_to(paths, PATH_ROOT + 1);
+    vector_reserve(paths, query->paths.count - paths->count);
+    for (; paths->count < query->paths.count; paths->count++) {
+        const struct path *path = &query->paths.items[paths->count];
+        paths->items[paths->count] = paths->items[path->parent] | names->items[path->name];
+    }
+}
+
+bool query_path_passes(struct query *query, path_id path)
+{
+    if (path >= query->path_matches.count)
+        match_new_paths(query);
+    return query->path_matches.items[path] == query->wanted_matches;
+}
+
+static void begin_run(struct query *query, const struct filter *filter)
+{
+    struct profile *profile = query->profile;
+    profile_fill_unnamed_frames(profile);
+    names_update(&query->names);
+    // New places may be new names for frames that are on paths already.
+    if (query->place_count != profile->places.count || query->no_inline != filter->no_inline ||
+        query->collapse_recursion != filter->collapse_recursion)
+        query_forget_stacks(query);
+    query->place_count = profile->places.count;
+    query->no_inline = filter->no_inline;
+    query->collapse_recursion = filter->collapse_recursion;
+    vector_extend_to(&query->path_of_stack, profile->stacks.count);
+
+    query->filter = filter;
+    query->hidden_kernel = filter->wall ? kernel_module(profile) : 0;
+    query->gaps = (struct gaps){ 0 };
+    query->admitted_threads.count = 0;
+    vector_for_each (thread, &profile->threads)
+        vector_push(&query->admitted_threads, filter_admits_thread(filter, profile, thread));
+    query->name_matches.count = query->path_matches.count = query->wanted_matches = 0;
+    vector_for_each (pattern, &filter->patterns)
+        query->wanted_matches |= pattern->ignore ? 0 : match_bit(filter, pattern);
+    query->weights.count = query->samples = 0;
+}
+
+static void add_weight(struct query *query, path_id path, uint64_t weight)
+{
+    if (path >= query->weights.count)
+        vector_extend_to(&query->weights, query->paths.count);
+    query->weights.items[path].self += weight;
+}
+
+static void end_run(struct query *query)
+{
+    vector_extend_to(&query->weights, query->paths.count);
+    struct weights *weights = query->weights.items;
+    for (size_t path = query->paths.count - 1; path > PATH_ROOT; path--) {
+        weights[path].total += weights[path].self;
+        weights[query->paths.items[path].parent].total += weights[path].total;
+    }
+    query->weight = weights[PATH_ROOT].total;
+}
+
+void query_run_in(struct query *query, const struct filter *filter, struct time_range time)
+{
+    begin_run(query, filter);
+    query->time = time;
+    vector_for_each (sample, &query->profile->samples) {
+        struct kept kept = query_keep(query, sample);
+        if (kept.path) {
+            add_weight(query, kept.path, kept.weight);
+            query->samples++;
+        }
+    }
+    end_run(query);
+}
+
+static void add_all_gaps(struct query *query)
+{
+    struct gaps gaps = gaps_find(query->profile, &query->profile->facts, query->weight);
+    query_add_gaps(query, &gaps);
+}
+
+void query_run(struct query *query, const struct filter *filter)
+{
+    query_run_in(query, filter, filter->time);
+    if (filter_keeps_all(filter) && !filter->wall)
+        add_all_gaps(query);
+}
+
+void query_run_tally(struct query *query, const struct tally *tally)
+{
+    static const struct filter keep_all;
+    begin_run(query, &keep_all);
+    for (stack_id stack = 0; stack < tally->weights.count; stack++)
+        if (tally->weights.items[stack])
+            add_weight(query, query_resolve(query, stack), tally->weights.items[stack]);
+    query->samples = tally->counts.samples;
+    end_run(query);
+    add_all_gaps(query);
+}
+
+void query_add_gaps(struct query *query, const struct gaps *gaps)
+{
+    // Sampling itself is off by this much.
+    uint64_t least = 2 * sampling_period_ns(query->profile);
+    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
+        uint64_t ns = gaps->ns[cause];
+        if (ns <= least)
+            continue;
+        name_id name = names_intern(&query->names, gap_texts[cause].name);
+        path_id path = paths_child(&query->paths, PATH_ROOT, name);
+        add_weight(query, path, ns);
+        query->weights.items[path].total = query->gaps.ns[cause] = ns;
+        query->gaps.total_ns += ns;
+        query->weight = query->weights.items[PATH_ROOT].total += ns;
+    }
+}
+
+struct short_text format_weight(const struct profile *profile, uint64_t weight)
+{
+    return weighs_time(profile) ? format_duration(weight) : format_count(weight);
+}
+
+uint64_t recording_end(const struct profile *profile)
+{
+    uint64_t end = MAX(profile->facts.wall_ns, 1);
+    vector_for_each (sample, &profile->samples)
+        end = MAX(end, sample->time + (sample->state == SAMPLE_TAKEN ? 1 : sample->weight));
+    return end;
+}

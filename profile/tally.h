@@ -1,0 +1,28 @@
+// A running sum of samples, for a recorder that does not keep them.
+#pragma once
+
+#include "profile/profile.h"
+
+/** Of the samples taken. Start it zeroed. */
+struct sample_counts {
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t by_kind[STACK_KIND_COUNT];
+    /** By frame id: the weight of the samples that end in it. */
+    struct u64_vector by_leaf;
+};
+
+/** A zeroed tally is empty. */
+struct tally {
+    struct sample_counts counts;
+    /** By stack id. Stacks past its end have none. */
+    struct u64_vector weights;
+};
+
+/** Adds the profile's log of samples. Call it once before each time that the log is emptied. */
+void tally_add(struct tally *tally, const struct profile *profile);
+void tally_deinit(struct tally *tally);
+
+/** Adds the samples from the `first` in the log to its end. */
+void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first);
+void sample_counts_deinit(struct sample_counts *counts);

@@ -1,0 +1,32 @@
+#include "report/folded.h"
+
+#include <inttypes.h>
+
+#include "report/report.h"
+
+void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack)
+{
+    SCOPED(vector_guard) struct u32_vector names = { 0 };
+    paths_list_names(&query->paths, stack->path, &names);
+    fputs(name_text(&query->names, stack->thread), out);
+    while (names.count) {
+        fputc_unlocked(';', out);
+        fputs_unlocked(name_text(&query->names, names.items[--names.count]), out);
+    }
+}
+
+void report_folded(const struct report *report)
+{
+    SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
+    query_folded(report->query, &stacks);
+    uint64_t all = 0;
+    vector_for_each (stack, &stacks)
+        all += stack->count;
+    vector_for_each (stack, &stacks) {
+        if (share_of(stack->count, all) < report->least_share)
+            continue;
+        print_folded_stack(report->out, report->query, stack);
+        if (fprintf(report->out, " %" PRIu64 "\n", stack->count) < 0)
+            return;
+    }
+}

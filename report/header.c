@@ -1,0 +1,87 @@
+#include "report/header.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "profile/query/quality.h"
+#include "report/table.h"
+
+enum {
+    TARGET_WIDTH = 78
+};
+
+char *describe_samples(const struct profile *profile, const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
+    char *text =
+        xasprintf("%s sample%s", format_count(counts->samples).text, plural(counts->samples));
+    if (facts->hz)
+        text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
+    if (weighs_time(profile))
+        text_append(&text, ": ", "%s of CPU time",
+                    format_duration(facts->cpu_ns ? facts->cpu_ns : counts->weight).text);
+    else if (facts->unit)
+        text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
+                    profile_string(profile, facts->event ? facts->event : facts->unit));
+    if (facts->wall_ns)
+        text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
+
+    size_t threads = count_threads(profile), processes = count_processes(profile);
+    text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
+    if (processes > 1)
+        text_append(&text, " ", "of %s processes", format_count(processes).text);
+    return text;
+}
+
+void print_warnings(const struct report *report, const struct profile *profile,
+                    const struct sample_counts *counts, size_t limit)
+{
+    SCOPED(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings, profile, counts);
+    for (size_t i = 0; i < MIN(warnings.count, limit); i++) {
+        print_as(report, WARM, "Note:");
+        print_line_as(report, PLAIN, " %s", warnings.items[i].cause);
+        if (*warnings.items[i].advice)
+            print_line_as(report, PLAIN, "      %s", warnings.items[i].advice);
+    }
+    if (warnings.count > limit)
+        print_line_as(report, FAINT, "'sps info' has %zu more note%s.", warnings.count - limit,
+                      plural(warnings.count - limit));
+}
+
+void print_quality(const struct report *report, const struct sample_counts *counts)
+{
+    const struct profile *profile = report->query->profile;
+    SCOPED(free_guard) char *samples = describe_samples(profile, counts);
+    SCOPED(free_guard) char *stacks = describe_stacks(counts);
+    print_line_as(report, PLAIN, "%s", samples);
+    if (counts->samples)
+        print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
+                      profile->facts.lost_samples ? format_count(profile->facts.lost_samples).text
+                                                  : "none");
+    print_warnings(report, profile, counts, BRIEF_WARNINGS);
+}
+
+void report_header(const struct report *report, const struct sample_counts *counts)
+{
+    const struct query *query = report->query;
+    SCOPED(free_guard) char *target = describe_target(query->profile);
+    SCOPED(free_guard)
+    char *fitted = text_fit(target, report->width ? report->width : TARGET_WIDTH);
+    print_line_as(report, HEADING, "%s", fitted);
+    print_quality(report, counts);
+
+    SCOPED(free_guard) char *filter = filter_describe(query->filter);
+    if (*filter && query->filter->wall)
+        print_line_as(report, PLAIN, "Filter: %s", filter);
+    else if (*filter)
+        print_line_as(report, PLAIN, "Filter: %s. Shares are of the %s (%s) that it keeps.", filter,
+                      format_weight(query->profile, query->weight).text,
+                      format_percent(query->weight, counts->weight).text);
+    if (query->filter->wall)
+        print_line_as(report, PLAIN, "Shares are of wall time: %s, summed over the threads.",
+                      format_duration(query->weight).text);
+    else if (query->profile->facts.has_wall_time)
+        print_line_as(report, PLAIN, "This is CPU time; --wall shows waiting too.");
+    fputc('\n', report->out);
+}

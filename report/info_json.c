@@ -1,0 +1,80 @@
+#include "profile/query/quality.h"
+#include "report/info.h"
+#include "report/json.h"
+
+static void put_command(yajl_gen json, const struct profile *profile)
+{
+    json_text(json, "command");
+    yajl_gen_array_open(json);
+    vector_for_each (word, &profile->command)
+        json_text(json, profile_string(profile, *word));
+    yajl_gen_array_close(json);
+}
+
+static void put_stacks(yajl_gen json, const struct sample_counts *counts)
+{
+    json_text(json, "stacks");
+    yajl_gen_map_open(json);
+    for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
+        json_put_count(json, stack_kind_names[kind], counts->by_kind[kind]);
+    yajl_gen_map_close(json);
+}
+
+static void put_profiler(yajl_gen json, const struct profile_facts *facts)
+{
+    json_text(json, "profiler");
+    yajl_gen_map_open(json);
+    json_put_seconds(json, "cpu_seconds", facts->own_cpu_ns);
+    json_put_count(json, "peak_rss_bytes", facts->own_peak_rss_bytes);
+    json_put_count(json, "cfi_bytes", facts->own_cfi_bytes);
+    json_put_seconds(json, "ready_seconds", facts->ready_ns);
+    yajl_gen_map_close(json);
+}
+
+static void put_notes(yajl_gen json, const struct profile *profile,
+                      const struct sample_counts *counts)
+{
+    SCOPED(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings, profile, counts);
+    json_text(json, "notes");
+    yajl_gen_array_open(json);
+    vector_for_each (warning, &warnings) {
+        yajl_gen_map_open(json);
+        json_put_text(json, "cause", warning->cause);
+        json_put_text(json, "advice", warning->advice);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
+void report_info_json(FILE *out, const struct profile *profile, unsigned format_version)
+{
+    const struct profile_facts *facts = &profile->facts;
+    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
+    sample_counts_add(&counts, profile, 0);
+
+    yajl_gen json = json_create(out);
+    yajl_gen_map_open(json);
+    json_put_count(json, "format_version", format_version);
+    json_put_bool(json, "finished", facts->finished);
+    put_command(json, profile);
+    json_put_text(json, "source", profile_string(profile, facts->source));
+    json_put_text(json, "event", profile_string(profile, facts->event));
+    json_put_count(json, "hz", facts->hz);
+    json_put_count(json, "stack_bytes", facts->stack_bytes);
+    json_put_bool(json, "kernel_sampled", facts->kernel_sampled);
+    json_put_seconds(json, "wall_seconds", facts->wall_ns);
+    json_put_seconds(json, "cpu_seconds", facts->cpu_ns);
+    json_put_seconds(json, "unsampled_cpu_seconds", unsampled_cpu_ns(profile, &counts));
+    json_put_seconds(json, "throttled_seconds", facts->throttled_ns);
+    json_put_count(json, "samples", counts.samples);
+    json_put_count(json, "lost_samples", facts->lost_samples);
+    json_put_count(json, "lost_records", facts->lost_records);
+    json_put_count(json, "processes", count_processes(profile));
+    json_put_count(json, "threads", count_threads(profile));
+    put_stacks(json, &counts);
+    put_profiler(json, facts);
+    put_notes(json, profile, &counts);
+    yajl_gen_map_close(json);
+    yajl_gen_free(json);
+}

@@ -1,0 +1,34 @@
+// The text views. Each prints a query that has been run, and has kept some samples.
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/query/hotspots.h"
+
+struct report {
+    FILE *out;
+    struct query *query;
+    /** Rows with a smaller share are left out. */
+    double least_share;
+    /** The most rows that a table has; 0 for all. */
+    size_t row_limit;
+    enum hotspot_order order;
+    /** The columns that a table's names are cut to fit in; 0 for no limit. */
+    size_t width;
+    bool colour;
+    /** The flat view has only functions with self weight, and no word on the rest. */
+    bool brief;
+};
+
+/** What was recorded, how far to trust it, and what the filter has kept. */
+void report_header(const struct report *report, const struct sample_counts *counts);
+
+void report_flat(const struct report *report);
+void report_tree(const struct report *report);
+void report_callers(const struct report *report);
+void report_lines(const struct report *report);
+void report_threads(const struct report *report);
+/** Needs no samples. */
+void report_markers(const struct report *report);
+/** The query's names are in the folded style. */
+void report_folded(const struct report *report);

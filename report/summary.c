@@ -1,0 +1,41 @@
+#include "report/summary.h"
+
+#include "base/alloc.h"
+#include "profile/query/quality.h"
+#include "profile/reader.h"
+#include "report/header.h"
+#include "report/table.h"
+
+enum {
+    TOP_FUNCTIONS = 8
+};
+
+void report_summary(FILE *out, struct profile *profile, const struct tally *tally, const char *path)
+{
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, (struct name_style){ 0 });
+    query_run_tally(&query, tally);
+    struct report report = report_to(out, &query);
+    report.row_limit = TOP_FUNCTIONS;
+    report.brief = true;
+
+    // Standard error has no buffer, and would take a system call for each cell.
+    SCOPED(free_guard) char *text = NULL;
+    size_t size;
+    report.out = allocated(open_memstream(&text, &size));
+    print_as(&report, HEADING, "sps: ");
+    print_quality(&report, &tally->counts);
+    if (query.samples) {
+        report_flat(&report);
+        bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
+        print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s", path,
+                      profile->facts.has_wall_time ? " --wall" : "", is_default ? "" : " ",
+                      is_default ? "" : path);
+    } else {
+        SCOPED(error_guard) struct error *error = explain_no_samples(profile);
+        print_line_as(&report, PLAIN, "Wrote %s, but %s.", path, error->message);
+        print_line_as(&report, PLAIN, "%s", error->advice);
+    }
+    fclose(report.out);
+    fwrite(text, 1, size, out);
+}

@@ -1,0 +1,51 @@
+// Processes and threads by their weight.
+#include "base/text.h"
+#include "profile/query/activity.h"
+#include "report/table.h"
+
+enum {
+    NAME_WIDTH = 17,
+    ID_WIDTH = 8,
+    SAMPLES_WIDTH = 11
+};
+
+static void print_actor(const struct report *report, const struct actor *actor, bool nested)
+{
+    const struct query *query = report->query;
+    const struct profile_thread *thread = &query->profile->threads.items[actor->thread];
+    print_share(report, actor->weight);
+    print_weight(report, actor->weight);
+    fprintf(report->out, "%*s%*u", SAMPLES_WIDTH, format_count(actor->samples).text, ID_WIDTH,
+            thread->pid);
+    const char *name = thread_name(query->profile, thread);
+    if (actor->is_process) {
+        print_line_as(report, HEADING, "%*s  %s", ID_WIDTH, "all", name);
+        return;
+    }
+    fprintf(report->out, "%*u  %s", ID_WIDTH, thread->tid, nested ? "  " : "");
+    print_column(report, name, nested ? NAME_WIDTH - 2 : NAME_WIDTH);
+    print_line_as(report, PLAIN, "  %s", name_text(&query->names, actor->hottest));
+}
+
+void report_threads(const struct report *report)
+{
+    SCOPED(vector_guard) struct actors actors = { 0 };
+    query_actors(report->query, &actors);
+    print_line_as(report, HEADING, "%*s%*s%*s%*s%*s  %-*s  Hottest function", SHARE_WIDTH, "Share",
+                  WEIGHT_WIDTH, weight_heading(report), SAMPLES_WIDTH, "Samples", ID_WIDTH, "PID",
+                  ID_WIDTH, "TID", NAME_WIDTH, "Name");
+    size_t shown = 0;
+    vector_for_each (actor, &actors) {
+        if (is_past_limit(report, shown) ||
+            share_of(actor->weight, report->query->weight) < report->least_share)
+            continue;
+        print_actor(report, actor, actors.items[0].is_process);
+        shown++;
+    }
+    if (report->query->gaps.total_ns) {
+        print_share(report, report->query->gaps.total_ns);
+        print_weight(report, report->query->gaps.total_ns);
+        fprintf(report->out, "%*s  [unsampled]\n", SAMPLES_WIDTH + 2 * ID_WIDTH, "");
+    }
+    print_left_out(report, shown, actors.count, "row");
+}

@@ -1,0 +1,84 @@
+// The call tree, top-down and bottom-up.
+#include "base/text.h"
+#include "profile/query/outline.h"
+#include "report/table.h"
+
+enum {
+    NUMBERS_WIDTH = 2 * SHARE_WIDTH + WEIGHT_WIDTH + 2,
+    SHORTEST_RUN = 4
+};
+
+static const struct guide_pieces guide_pieces = { "|- ", "`- ", "|  ", "   " };
+
+/** How many rows from `first` on are one function calling itself, with nothing else to show. */
+static size_t run_length(const struct report *report, const struct call_tree *tree,
+                         const struct outline *rows, size_t first)
+{
+    size_t end = first + 1;
+    for (; end < rows->count; end++) {
+        const struct tree_node *above = &tree->nodes.items[rows->items[end - 1].node];
+        const struct tree_node *node = &tree->nodes.items[rows->items[end].node];
+        if (rows->items[end].branch != BRANCH_NONE || node->name != above->name ||
+            above->weights.self >= least_weight(report))
+            break;
+    }
+    return end - first >= SHORTEST_RUN ? end - first : 1;
+}
+
+static void print_rows(const struct report *report, const struct call_tree *tree,
+                       const struct outline_row *rows, size_t count)
+{
+    const struct tree_node *node = &tree->nodes.items[rows->node];
+    uint64_t self = 0;
+    for (size_t i = 0; i < count; i++)
+        self += tree->nodes.items[rows[i].node].weights.self;
+    print_share(report, node->weights.total);
+    print_weight(report, node->weights.total);
+    print_share(report, self);
+
+    size_t room = report->width ? MAX(report->width, NUMBERS_WIDTH + 24) - NUMBERS_WIDTH : 120;
+    uint32_t most_levels = (uint32_t)MIN(room / 2 / strlen(guide_pieces.blank), 64);
+    SCOPED(free_guard) char *guide = outline_guide(rows, &guide_pieces, most_levels);
+    SCOPED(free_guard) char *run = count > 1 ? xasprintf(" (%zu deep)", count) : xstrdup("");
+    size_t taken = MIN(strlen(guide) + strlen(run), room - 8);
+    SCOPED(free_guard)
+    char *name = text_fit(name_text(&report->query->names, node->name),
+                          report->width ? room - taken : SIZE_MAX);
+    print_as(report, FAINT, "  %s", guide);
+    fputs(name, report->out);
+    print_line_as(report, FAINT, "%s", run);
+}
+
+static void print_tree(const struct report *report, enum tree_direction direction)
+{
+    SCOPED(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, report->query, direction);
+    SCOPED(vector_guard) struct outline rows = { 0 };
+    outline_tree(&tree, &(struct outline_rules){ .least_weight = least_weight(report) }, &rows);
+
+    print_line_as(report, HEADING, "%*s%*s%*s  %s", SHARE_WIDTH, "Total", WEIGHT_WIDTH,
+                  weight_heading(report), SHARE_WIDTH, "Self",
+                  direction == TOP_DOWN ? "Function, and under it what it calls"
+                                        : "Function, and under it who calls it");
+    size_t next = 0;
+    for (size_t printed = 0; next < rows.count && !is_past_limit(report, printed); printed++) {
+        size_t count = run_length(report, &tree, &rows, next);
+        print_rows(report, &tree, &rows.items[next], count);
+        next += count;
+    }
+    if (next < rows.count)
+        print_left_out(report, next, rows.count, "row");
+    else if (rows.count + 1 < tree.nodes.count)
+        print_line_as(report, FAINT, "Calls under %g%% are left out: --min 0 shows all.",
+                      100 * report->least_share);
+}
+
+void report_tree(const struct report *report)
+{
+    print_tree(report, TOP_DOWN);
+}
+
+void report_callers(const struct report *report)
+{
+    print_tree(report, BOTTOM_UP);
+}
