@@ -219,7 +219,8 @@ struct entry entry_first_child(struct entry parent)
     return take_entry(parent.unit, &cursor);
 }
 
-static uint64_t read_sibling(struct entry entry)
+/** What DW_AT_sibling says, or 0. */
+static uint64_t stated_sibling(struct entry entry)
 {
     struct cursor values = attributes_of(entry);
     struct cursor specs = cursor_over(entry.abbreviation->attributes);
@@ -233,19 +234,12 @@ static uint64_t read_sibling(struct entry entry)
     return 0;
 }
 
-/** What DW_AT_sibling says, or 0. */
-static uint64_t stated_sibling(struct entry entry)
-{
-    uint64_t offset = entry.abbreviation->has_sibling ? read_sibling(entry) : 0;
-    return offset > entry.offset ? offset : 0;
-}
-
 struct entry entry_next_sibling(struct entry entry)
 {
     if (!entry.tag)
         return entry;
-    uint64_t stated = stated_sibling(entry);
-    if (stated)
+    uint64_t stated = entry.abbreviation->has_sibling ? stated_sibling(entry) : 0;
+    if (stated > entry.offset)
         return entry_at(entry.unit, stated);
     struct cursor cursor = attributes_of(entry);
     size_t depth = 0;
@@ -277,12 +271,7 @@ void unit_list_functions(struct dwarf_unit *unit, struct u32_vector *ret)
         struct entry entry = take_entry(unit, &cursor);
         if (entry.tag == DW_TAG_subprogram && entry.abbreviation->has_code)
             vector_push(ret, entry.offset);
-        // Inlined calls make up much of a unit, and no function is defined in one.
-        uint64_t sibling = entry.tag == DW_TAG_inlined_subroutine ? stated_sibling(entry) : 0;
-        if (sibling)
-            cursor = cursor_in(unit, sibling);
-        else
-            skip_attributes(entry, &cursor);
+        skip_attributes(entry, &cursor);
     }
     if (cursor.failed)
         unit_mark_damaged(unit, "an entry makes no sense");
