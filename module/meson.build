@@ -1,4 +1,14 @@
-module_needs = [base, dependency('libelf'), dependency('libdeflate'), dependency('liblzma'), dependency('libzstd')]
+# Only its header is needed: the library is loaded on request.
+has_debuginfod = cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
+
+module_needs = [
+  base,
+  cc.find_library('dl', required: false),
+  dependency('libdeflate'),
+  dependency('libelf'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+]
 module = declare_dependency(
   link_with: static_library(
     'module',
@@ -8,6 +18,7 @@ module = declare_dependency(
     'file_image.c',
     'inflate.c',
     'module.c',
+    has_debuginfod ? 'debuginfod.c' : 'debuginfod_absent.c',
     dependencies: module_needs,
   ),
   dependencies: module_needs,

@@ -135,6 +135,10 @@ static const char *name_in_vdso(struct function_names *names, uint64_t svma, uin
 static const char *name_stub(struct function_names *names, struct plt_target target)
 {
     const char *symbol = target.symbol;
+    // lld may move an indirect function's symbol to its stub. mold gives stubs symbols with a $.
+    if (!symbol && (symbol = find_symbol(names, target.stub_svma, target.stub_svma)) &&
+        strchr(symbol, '$'))
+        symbol = NULL;
     if (!symbol)
         symbol = find_symbol(names, target.resolver_svma, target.resolver_svma);
     return symbol ? compose(names, demangled(names, symbol), "@plt") : NULL;

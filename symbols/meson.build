@@ -13,6 +13,7 @@ symbols = declare_dependency(
     'symbols',
     'breakpad.c',
     'demangle.c',
+    'dwarf/abbreviations.c',
     'dwarf/cxx_names.c',
     'dwarf/entry.c',
     'dwarf/fault_guard.c',

@@ -11,6 +11,7 @@ struct stub {
         STUB_JUMPS,
         STUB_PUSHES
     } kind;
+    uint64_t svma;
     /** The svma of the slot, or what is pushed. */
     uint64_t operand;
     /** Up to the end of the jump or push. */
@@ -55,12 +56,14 @@ static void skip_endbr(struct cursor *code)
         take_opcode(code, "\xf3\x0f\x1e\xfb");
 }
 
-/** What ebx holds in position-independent i386 code. */
+/** What ebx holds in position-independent i386 code. mold, which pads with int3, has its own way.
+ */
 static uint64_t got_base(const struct elf_file *file, const struct dynamic_tables *dynamic,
-                         bool made_by_mold)
+                         struct cursor operand)
 {
     const struct elf_section *got = elf_file_section(file, ".got");
-    return made_by_mold && got ? got->svma : dynamic->got_svma;
+    cursor_skip(&operand, 4);
+    return got && take_opcode(&operand, "\xcc") ? got->svma : dynamic->got_svma;
 }
 
 static struct stub decode_stub(const struct elf_file *file, const struct dynamic_tables *dynamic,
@@ -70,18 +73,17 @@ static struct stub decode_stub(const struct elf_file *file, const struct dynamic
     struct cursor code = cursor_over(bytes);
     skip_endbr(&code);
     // mold passes the relocation in r11d or ecx.
-    bool made_by_mold = take_opcode(&code, "\x41\xbb") || take_opcode(&code, "\xb9");
-    if (made_by_mold)
+    if (take_opcode(&code, "\x41\xbb") || take_opcode(&code, "\xb9"))
         cursor_skip(&code, 4);
     take_opcode(&code, "\xf2"); // bnd
 
-    struct stub stub = { STUB_JUMPS, 0, 0 };
+    struct stub stub = { .kind = STUB_JUMPS, .svma = svma };
     if (take_opcode(&code, "\x68"))
         stub.kind = STUB_PUSHES;
     else if (take_opcode(&code, "\xff\xa3")) // jmp *offset(%ebx)
-        stub.operand = got_base(file, dynamic, made_by_mold);
+        stub.operand = got_base(file, dynamic, code);
     else if (!take_opcode(&code, "\xff\x25")) // jmp *offset(%rip); on i386, jmp *address
-        return (struct stub){ STUB_UNKNOWN, 0, 0 };
+        return (struct stub){ .kind = STUB_UNKNOWN };
     stub.operand += (uint64_t)cursor_int(&code, 4);
     stub.size = bytes.size - cursor_left(&code);
     if (file->machine == EM_386)
@@ -170,7 +172,9 @@ bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *d
             find_relocation(file, dynamic, dynamic->plt_relocations, stub.operand, &relocation) ||
             (section &&
              find_relocation(file, dynamic, dynamic->other_relocations, stub.operand, &relocation));
-    return found && target_of(file, dynamic, relocation, ret);
+    found = found && target_of(file, dynamic, relocation, ret);
+    ret->stub_svma = stub.svma;
+    return found;
 }
 
 bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma)

@@ -6,6 +6,7 @@
 
 /** Where a stub leads. */
 struct plt_target {
+    uint64_t stub_svma;
     /** As stored; NULL for an indirect function of the same module. */
     const char *symbol;
     /** The function that chooses that indirect function's code. */

@@ -85,25 +85,6 @@ const char *entry_string(struct entry entry, uint16_t attribute)
     return CALL(entry.unit, dwarf_formstring, found.handle, &string) && *string ? string : NULL;
 }
 
-struct entry entry_follow(struct entry entry, uint16_t attribute)
-{
-    SCOPED(attribute_release) struct attribute found = attribute_of(entry, attribute);
-    Dwarf_Off offset;
-    if (!found.form || found.form == DW_FORM_ref_sig8 ||
-        !CALL(entry.unit, dwarf_global_formref, found.handle, &offset))
-        return (struct entry){ 0 };
-    if (found.form >= DW_FORM_ref1 && found.form <= DW_FORM_ref_udata)
-        return entry_at(entry.unit, offset);
-
-    struct dwarf_file *file = entry.unit->file;
-    if (found.form != DW_FORM_ref_addr)
-        file = file->shared;
-    struct dwarf_unit *unit = file ? dwarf_file_unit_at(file, offset) : NULL;
-    if (file && !unit)
-        unit_mark_damaged(entry.unit, "a reference leads nowhere");
-    return entry_at(unit, unit ? offset - unit->offset : 0);
-}
-
 uint64_t unit_address(struct dwarf_unit *unit, uint64_t index)
 {
     struct dwarf_file *file = unit->file->skeleton ? unit->file->skeleton->file : unit->file;

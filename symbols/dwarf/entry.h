@@ -17,8 +17,6 @@ struct entry_value entry_value(struct entry entry, uint16_t attribute);
 uint64_t entry_number(struct entry entry, uint16_t attribute);
 /** NULL where absent or empty. It lives as long as the file. */
 const char *entry_string(struct entry entry, uint16_t attribute);
-/** What the attribute refers to, in any unit. */
-struct entry entry_follow(struct entry entry, uint16_t attribute);
 
 /** What a unit's root says about its other entries. For a split unit, with its skeleton's part. */
 struct unit_bases {

@@ -2,161 +2,6 @@
 
 #include "base/alloc.h"
 
-#define HIGHEST_CODE (1 << 17)
-#define SIZE_VARIES (-1)
-
-static int form_size(const struct dwarf_unit *unit, uint64_t form)
-{
-    switch (form) {
-    case DW_FORM_flag_present:
-    case DW_FORM_implicit_const:
-        return 0;
-    case DW_FORM_data1:
-    case DW_FORM_flag:
-    case DW_FORM_ref1:
-        return 1;
-    case DW_FORM_data2:
-    case DW_FORM_ref2:
-        return 2;
-    case DW_FORM_data4:
-    case DW_FORM_ref4:
-    case DW_FORM_ref_sup4:
-        return 4;
-    case DW_FORM_data8:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_sig8:
-    case DW_FORM_ref_sup8:
-        return 8;
-    case DW_FORM_data16:
-        return 16;
-    case DW_FORM_strx1 ... DW_FORM_strx4:
-        return (int)(1 + form - DW_FORM_strx1);
-    case DW_FORM_addrx1 ... DW_FORM_addrx4:
-        return (int)(1 + form - DW_FORM_addrx1);
-    case DW_FORM_addr:
-        return unit->address_size;
-    case DW_FORM_ref_addr:
-        return unit->version == 2 ? unit->address_size : unit->offset_size;
-    case DW_FORM_GNU_ref_alt:
-    case DW_FORM_GNU_strp_alt:
-    case DW_FORM_line_strp:
-    case DW_FORM_sec_offset:
-    case DW_FORM_strp:
-    case DW_FORM_strp_sup:
-        return unit->offset_size;
-    default:
-        return SIZE_VARIES;
-    }
-}
-
-/** Of any length: constants may be wider than 64 bits. */
-static void skip_leb(struct cursor *cursor)
-{
-    while (cursor_u8(cursor) & 0x80)
-        continue;
-}
-
-static void skip_value(const struct dwarf_unit *unit, struct cursor *values, uint64_t form)
-{
-    if (form == DW_FORM_indirect)
-        form = cursor_uleb(values);
-    int size = form_size(unit, form);
-    switch (size == SIZE_VARIES ? form : 0) {
-    case DW_FORM_string:
-        cursor_string(values);
-        break;
-    case DW_FORM_block:
-    case DW_FORM_exprloc:
-        cursor_skip(values, cursor_uleb(values));
-        break;
-    case DW_FORM_block1:
-        cursor_skip(values, cursor_u8(values));
-        break;
-    case DW_FORM_block2:
-        cursor_skip(values, cursor_u16(values));
-        break;
-    case DW_FORM_block4:
-        cursor_skip(values, cursor_u32(values));
-        break;
-    case DW_FORM_GNU_addr_index:
-    case DW_FORM_GNU_str_index:
-    case DW_FORM_addrx:
-    case DW_FORM_loclistx:
-    case DW_FORM_ref_udata:
-    case DW_FORM_rnglistx:
-    case DW_FORM_sdata:
-    case DW_FORM_strx:
-    case DW_FORM_udata:
-        skip_leb(values);
-        break;
-    default:
-        cursor_skip(values, (uint64_t)size); // which fails for an unknown form
-    }
-}
-
-struct attribute_spec {
-    uint64_t name;
-    uint64_t form;
-};
-
-/** Returns false at the end of the list. */
-static inline bool take_spec(struct cursor *specs, struct attribute_spec *ret)
-{
-    ret->name = cursor_uleb(specs);
-    ret->form = cursor_uleb(specs);
-    if (ret->form == DW_FORM_implicit_const)
-        skip_leb(specs);
-    return ret->name;
-}
-
-static struct abbreviation take_abbreviation(const struct dwarf_unit *unit, struct cursor *table)
-{
-    struct abbreviation taken = { .tag = (uint16_t)cursor_uleb(table) };
-    taken.has_children = cursor_u8(table);
-    taken.attributes = (struct span){ table->at, cursor_left(table) };
-    for (struct attribute_spec spec; take_spec(table, &spec);) {
-        int size = form_size(unit, spec.form);
-        taken.size += (uint32_t)size;
-        taken.size_varies |= size == SIZE_VARIES;
-        taken.has_sibling |= spec.name == DW_AT_sibling;
-        taken.has_code |= spec.name == DW_AT_high_pc || spec.name == DW_AT_ranges;
-    }
-    return taken;
-}
-
-struct abbreviations {
-    size_t count;
-    struct abbreviation by_code[];
-};
-
-static struct abbreviations *read_abbreviations(const struct dwarf_unit *unit)
-{
-    SCOPED(vector_guard) VECTOR(struct abbreviation) list = { 0 };
-    vector_extend_to(&list, 1);
-    struct cursor table =
-        cursor_at(unit->file->sections.spans[SECTION_ABBREV], unit->abbreviations_offset);
-    for (uint64_t code; (code = cursor_uleb(&table)) && code <= HIGHEST_CODE;) {
-        vector_extend_to(&list, code + 1);
-        list.items[code] = take_abbreviation(unit, &table);
-    }
-    struct abbreviations *read = xmalloc(sizeof *read + list.count * sizeof *list.items);
-    read->count = list.count;
-    memcpy(read->by_code, list.items, list.count * sizeof *list.items);
-    return read;
-}
-
-/** Units share a table, after dwz above all. The sizes in it depend on their headers. */
-static void find_abbreviations(struct dwarf_unit *unit)
-{
-    uint64_t key = unit->abbreviations_offset << 8 | unit->address_size << 4 | unit->offset_size |
-                   (unit->version == 2);
-    unit->abbreviations = map_get(&unit->file->abbreviations, key);
-    if (!unit->abbreviations) {
-        unit->abbreviations = read_abbreviations(unit);
-        map_put(&unit->file->abbreviations, key, unit->abbreviations);
-    }
-}
-
 static struct cursor cursor_in(const struct dwarf_unit *unit, uint64_t offset)
 {
     const uint8_t *start = unit->file->sections.spans[SECTION_INFO].data + unit->offset;
@@ -200,7 +45,7 @@ struct entry entry_at(struct dwarf_unit *unit, uint64_t offset)
     if (!unit || unit->damaged)
         return (struct entry){ 0 };
     if (!unit->abbreviations)
-        find_abbreviations(unit);
+        unit_find_abbreviations(unit);
     struct cursor cursor = cursor_in(unit, offset < unit->root_offset ? UINT64_MAX : offset);
     return take_entry(unit, &cursor);
 }
@@ -219,28 +64,60 @@ struct entry entry_first_child(struct entry parent)
     return take_entry(parent.unit, &cursor);
 }
 
-/** What DW_AT_sibling says, or 0. */
-static uint64_t stated_sibling(struct entry entry)
+struct reference {
+    /** 0 where the attribute is absent. */
+    uint64_t form;
+    uint64_t offset;
+};
+
+static struct reference read_reference(struct entry entry, uint16_t attribute)
 {
     struct cursor values = attributes_of(entry);
     struct cursor specs = cursor_over(entry.abbreviation->attributes);
     for (struct attribute_spec spec; take_spec(&specs, &spec);) {
-        if (spec.name == DW_AT_sibling && spec.form == DW_FORM_ref_udata)
-            return cursor_uleb(&values);
-        if (spec.name == DW_AT_sibling && spec.form >= DW_FORM_ref1 && spec.form <= DW_FORM_ref8)
-            return cursor_uint(&values, 1U << (spec.form - DW_FORM_ref1));
-        skip_value(entry.unit, &values, spec.form);
+        if (spec.name != attribute) {
+            skip_value(entry.unit, &values, spec.form);
+            continue;
+        }
+        uint64_t form = spec.form == DW_FORM_indirect ? cursor_uleb(&values) : spec.form;
+        int size = form_size(entry.unit, form);
+        return (struct reference){ form, size > 0 && size <= 8 ? cursor_uint(&values, (size_t)size)
+                                                               : cursor_uleb(&values) };
     }
-    return 0;
+    return (struct reference){ 0 };
+}
+
+static bool is_within_unit(struct reference reference)
+{
+    return reference.form >= DW_FORM_ref1 && reference.form <= DW_FORM_ref_udata;
+}
+
+struct entry entry_follow(struct entry entry, uint16_t attribute)
+{
+    if (!entry_has(entry, attribute))
+        return (struct entry){ 0 };
+    struct reference reference = read_reference(entry, attribute);
+    if (is_within_unit(reference))
+        return entry_at(entry.unit, reference.offset);
+
+    struct dwarf_file *file = entry.unit->file;
+    if (reference.form != DW_FORM_ref_addr)
+        file = reference.form == DW_FORM_ref_sig8 ? NULL : file->shared;
+    struct dwarf_unit *unit = file ? dwarf_file_unit_at(file, reference.offset) : NULL;
+    if (file && !unit)
+        unit_mark_damaged(entry.unit, "a reference leads nowhere");
+    return entry_at(unit, unit ? reference.offset - unit->offset : 0);
 }
 
 struct entry entry_next_sibling(struct entry entry)
 {
     if (!entry.tag)
         return entry;
-    uint64_t stated = entry.abbreviation->has_sibling ? stated_sibling(entry) : 0;
-    if (stated > entry.offset)
-        return entry_at(entry.unit, stated);
+    if (entry.abbreviation->has_sibling) {
+        struct reference sibling = read_reference(entry, DW_AT_sibling);
+        if (is_within_unit(sibling) && sibling.offset > entry.offset)
+            return entry_at(entry.unit, sibling.offset);
+    }
     struct cursor cursor = attributes_of(entry);
     size_t depth = 0;
     do {

@@ -5,20 +5,7 @@
 // libdwarf reads only the few that matter.
 #pragma once
 
-#include "symbols/dwarf/unit.h"
-
-struct abbreviation {
-    /** Its pairs of attribute and form, up to the end of the section. */
-    struct span attributes;
-    /** Of all the attributes together, unless `size_varies`. */
-    uint32_t size;
-    /** 0 where no abbreviation has this code. */
-    uint16_t tag;
-    bool size_varies : 1;
-    bool has_children : 1;
-    bool has_sibling : 1;
-    bool has_code : 1;
-};
+#include "symbols/dwarf/abbreviations.h"
 
 /** No entry, where `tag` is 0. All functions accept that. */
 struct entry {
@@ -37,6 +24,8 @@ struct entry entry_first_child(struct entry parent);
 struct entry entry_next_sibling(struct entry entry);
 /** The nearest ancestor that is no block; none for an entry at the top of its unit. */
 struct entry entry_scope(struct entry entry);
+/** What the attribute refers to, in any unit but a type unit. */
+struct entry entry_follow(struct entry entry, uint16_t attribute);
 bool entry_has(struct entry entry, uint16_t attribute);
 
 #define entry_for_each_child(child, parent)                                                        \

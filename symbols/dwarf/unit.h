@@ -2,7 +2,7 @@
 //
 // libdwarf is shown one unit at a time, as if that were all of .debug_info. Shown the whole, it
 // would read every unit before the one that is wanted, and keep them all. So an entry's offset
-// counts from the start of its unit, and references between units are followed here.
+// counts from the start of its unit, and references are followed without libdwarf.
 #pragma once
 
 #include "base/map.h"
@@ -40,7 +40,7 @@ struct dwarf_file {
     /** Those below `scanned_size` in .debug_info. */
     VECTOR(struct unit_slot) slots;
     uint64_t scanned_size;
-    /** Filled in by tree.c. Each value is one block from malloc(). */
+    /** Filled in by abbreviations.c. Each value is one block from malloc(). */
     struct map abbreviations;
 };
 
@@ -79,7 +79,7 @@ struct dwarf_unit {
     struct map caches[CACHE_COUNT];
 
     // Filled in by the files that are named.
-    struct abbreviations *abbreviations; // tree.c; the file owns it
+    struct abbreviations *abbreviations; // abbreviations.c; the file owns it
     struct unit_bases *bases;            // entry.c
     struct line_table *lines;            // lines.c
     struct dwarf_file *split;            // split.c

@@ -14,6 +14,11 @@ static volatile unsigned long sink;
 // Each of these is both inlined into main and, because its address is taken, a symbol.
 #define BOTH inline __attribute__((always_inline))
 
+template <typename T> static void keep(T pointer)
+{
+    asm volatile("" : : "m"(pointer));
+}
+
 struct point {
     int x, y;
 };
@@ -50,16 +55,10 @@ static BOTH void with_lambdas(int seed)
 {
     auto first = [](int value) __attribute__((always_inline)) { sink += value; };
     auto second = [seed](double value) __attribute__((always_inline)) { sink += value * seed; };
-    static volatile auto keep_first = &decltype(first)::operator();
-    static volatile auto keep_second = &decltype(second)::operator();
-    first(seed + !keep_first);
-    second(sink + !keep_second);
-}
-
-template <typename T> static void keep(T pointer)
-{
-    static volatile T kept;
-    kept = pointer;
+    first(seed);
+    second(sink);
+    keep(&decltype(first)::operator());
+    keep(&decltype(second)::operator());
 }
 
 int main(int argc, char **argv)

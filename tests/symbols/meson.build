@@ -1,1 +1,13 @@
 name_addresses = executable('name_addresses', 'name_addresses.c', dependencies: symbols)
+lookups = static_library('lookups', 'lookups.c', dependencies: [support, symbols])
+
+foreach name : ['damage', 'demangle', 'dwarf', 'jit', 'oracle', 'symbols']
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    c_args: '-DNAME_ADDRESSES="@0@"'.format(name_addresses.full_path()),
+    link_with: lookups,
+    dependencies: [support, symbols],
+  )
+  test(name, program, depends: name_addresses, suite: 'symbols')
+endforeach

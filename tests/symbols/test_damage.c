@@ -1,0 +1,124 @@
+// Damage to a file may cost its names, and nothing else.
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "symbols/dwarf/fault_guard.h"
+#include "tests/symbols/lookups.h"
+
+static unsigned round_count(void)
+{
+    const char *wanted = getenv("SPS_DAMAGE_ROUNDS");
+    return wanted ? (unsigned)strtoul(wanted, NULL, 10) : 400;
+}
+
+/** Returns whether a problem was reported. */
+static bool name_all(const char *path, struct address_range svmas)
+{
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    SCOPED(error_guard) struct error *error = elf_file_open(path, &file);
+    if (error)
+        return true;
+    SCOPED(module_guard) struct module *module = module_create(path, "", NULL, TAKE(file), NULL);
+    SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, true);
+    SCOPED(vector_guard) struct source_places places = { 0 };
+    for (uint64_t svma = svmas.start; svma < svmas.end; svma += 5) {
+        symbolizer_lookup(symbolizer, svma, svma, &places);
+        vector_for_each (place, &places)
+            assert_true(strlen(place->function) > 0);
+    }
+    error = symbolizer_take_problem(symbolizer);
+    return error;
+}
+
+/** Changes a few bytes, in a section that is picked at random or in the headers. */
+static void damage(uint8_t *bytes, const struct elf_file *intact, uint64_t *seed)
+{
+    struct span part = intact->sections.items[random_below(seed, intact->sections.count)].stored;
+    if (!part.size)
+        part = intact->image.bytes;
+    uint8_t *start = bytes + (part.data - intact->image.bytes.data);
+    for (uint64_t count = 1 + random_below(seed, 6); count--;) {
+        static const uint8_t telling[] = { 0, 1, 0x7f, 0x80, 0xff };
+        start[random_below(seed, part.size)] = random_below(seed, 2)
+                                                   ? (uint8_t)random_below(seed, 256)
+                                                   : telling[random_below(seed, sizeof telling)];
+    }
+}
+
+/** Builds ./app with `command`, and names it again and again with `victim` damaged. */
+static void try_damage(const char *command, const char *victim)
+{
+    shell_ok("%s && cp %s intact", command, victim);
+    SCOPED(elf_file_guard) struct elf_file *app = NULL;
+    SCOPED(elf_file_guard) struct elf_file *intact = NULL;
+    assert_ok(elf_file_open("app", &app));
+    assert_ok(elf_file_open("intact", &intact));
+    const struct elf_section *text = elf_file_section(app, ".text");
+    struct address_range svmas = { text->svma - 64, text->svma + MIN(text->size, 2 * KIB) };
+
+    size_t size = intact->image.bytes.size;
+    unsigned reported = 0;
+    for (uint64_t round = 0; round < round_count(); round++) {
+        SCOPED(free_guard) uint8_t *bytes = xmemdup(intact->image.bytes.data, size);
+        uint64_t seed = round * 0x9e3779b97f4a7c15;
+        damage(bytes, intact, &seed);
+        unlink(victim);
+        write_bytes(victim, (struct span){ bytes, round % 50 ? size : random_below(&seed, size) });
+        reported += name_all("./app", svmas);
+    }
+    assert_true(reported > round_count() / 50);
+}
+
+#define LAYERS(compiler)                                                                           \
+    compiler " -O2 -c $SRC/layers.c -o a.o && " compiler                                           \
+             " -O2 -c -DSECOND $SRC/layers.c -o b.o && " compiler " a.o b.o -o app"
+
+TEST(in_a_program)
+{
+    try_damage(LAYERS("gcc -gdwarf-5"), "app");
+    try_damage(LAYERS("g++ -gdwarf-4 -m64"), "app");
+    try_damage(LAYERS("clang -gdwarf-5 -ffunction-sections"), "app");
+    try_damage(LAYERS("gcc -g -gz -m32"), "app");
+}
+
+TEST(in_the_files_beside_it)
+{
+    try_damage(LAYERS("gcc -g -gsplit-dwarf"), "a.dwo");
+    try_damage(LAYERS("clang -g -gsplit-dwarf") " && llvm-dwp ?.dwo -o app.dwp && rm ?.dwo",
+               "app.dwp");
+    try_damage(LAYERS("g++ -g") " && cp app twin && dwz -m shared.dwz app twin", "shared.dwz");
+}
+
+TEST(damaged_dwarf_leaves_the_symbols)
+{
+    shell_ok(LAYERS("gcc -g") " && yes | head -c 300 > junk && "
+                              "objcopy --update-section .debug_abbrev=junk app");
+    struct symbolizer *symbolizer = symbolizer_for("app", NULL);
+    assert_string_equal(places_in(symbolizer, symbol_range("app", "first")), "first\n");
+    assert_matches(problems_of(symbolizer), "^the DWARF of .*/app is damaged.* \\| .*again$");
+}
+
+static void read_byte(void *address)
+{
+    *(volatile uint8_t *)address;
+}
+
+TEST(a_fault_in_guarded_work_is_survived)
+{
+    void *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_false(run_guarded(read_byte, forbidden));
+    assert_false(run_guarded(read_byte, forbidden));
+    assert_true(run_guarded(read_byte, &(uint8_t){ 0 }));
+    munmap(forbidden, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(in_a_program),
+        SCRATCH_TEST(in_the_files_beside_it),
+        SCRATCH_TEST(damaged_dwarf_leaves_the_symbols),
+        SCRATCH_TEST(a_fault_in_guarded_work_is_survived),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,78 @@
+#include "symbols/demangle.h"
+#include "tests/support/scratch.h"
+
+static void check(const char *symbol, const char *wanted)
+{
+    SCOPED(free_guard) char *name = demangle(symbol);
+    assert_string_equal(name, wanted);
+}
+
+TEST(copies_of_a_function_have_its_name)
+{
+    static const char *const suffixes[] = {
+        ".isra.0",    ".constprop.3",     ".part.0",     ".cold",        ".cold.12",
+        ".llvm.1234", ".llvm.9D1C93AF",   ".lto_priv.0", ".localalias",  ".part.0.isra.1.cold",
+        ".17",        ".__uniq.31415926", "@GLIBC_2.2",  "@@GLIBC_2.34", ".specialized.1",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+        check(textf("parse%s", suffixes[i]), "parse");
+        check(textf("_ZN2ns5parseEPKc%s", suffixes[i]), "ns::parse(char const*)");
+    }
+    check("_Z4workv._omp_fn.0", "work()");
+}
+
+TEST(other_dots_stay)
+{
+    check("main.(*server).run", "main.(*server).run");
+    check("main.main.func1", "main.main.func1");
+    check("runtime.goexit.abi0", "runtime.goexit");
+    check(".cold", ".cold");
+    check("", "");
+}
+
+TEST(each_language)
+{
+    check("_Z3maxIiET_S0_S0_", "max<int>(int, int)");
+    check("_ZNKSt8functionIFviEEclEi", "std::function<void (int)>::operator()(int) const");
+    check("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write");
+    check("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write");
+    check("_ZN35_$LT$a..Lexer$u20$as$u20$b..Run$GT$3run17hfedcba9876543210E",
+          "<a::Lexer as b::Run>::run");
+    check("_RNvNtCs1234_3app5parse4word", "app::parse::word");
+    check("_D3app4burnFmZv", "app.burn(ulong)");
+    check("_Dmain", "D main");
+    check("_Zebra", "_Zebra");
+    check("_Run", "_Run");
+}
+
+TEST(long_symbols_are_demangled)
+{
+    const char *symbol = "_ZN";
+    const char *name = "";
+    for (int i = 0; i < 300; i++) {
+        symbol = textf("%s5scope", symbol);
+        name = textf("%sscope::", name);
+    }
+    check(textf("%s1fEv", symbol), textf("%sf()", name));
+}
+
+TEST(a_symbol_that_expands_without_end_stays_as_it_is)
+{
+    // Each parameter is a pair of the one before.
+    const char *symbol = "_Z1f1PIiiE";
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        symbol = textf("%sS_IS%c_S%c_E", symbol, *digit, *digit);
+    check(symbol, symbol);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(copies_of_a_function_have_its_name),
+        SCRATCH_TEST(other_dots_stay),
+        SCRATCH_TEST(each_language),
+        SCRATCH_TEST(long_symbols_are_demangled),
+        SCRATCH_TEST(a_symbol_that_expands_without_end_stays_as_it_is),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,165 @@
+// Inlined calls and lines, however the DWARF was written and wherever it was put.
+#include "tests/symbols/lookups.h"
+
+/** Builds `app` from two units, and keeps a copy with symbols. */
+static void build(const char *compiler)
+{
+    shell_ok("rm -rf ./* && %s -O2 -c $SRC/layers.c -o a.o && "
+             "%s -O2 -c -DSECOND $SRC/layers.c -o b.o && %s -O2 a.o b.o -o app && cp app original",
+             compiler, compiler, compiler);
+}
+
+static const char *places_of(struct symbolizer *symbolizer, const char *function)
+{
+    return places_in(symbolizer, symbol_range("original", function));
+}
+
+static void check_inlined(const char *how, const char *folder)
+{
+    struct symbolizer *symbolizer = symbolizer_for("app", folder);
+    const char *places =
+        textf("%s\n%s%s", how, places_of(symbolizer, "second"), places_of(symbolizer, "first"));
+    assert_string_equal(problems_of(symbolizer), "");
+    assert_matches(places, "^first layers.c:32;middle layers.c:19;innermost layers.c:13$");
+    assert_matches(places, "^second layers.c:25;middle layers.c:19;innermost layers.c:13$");
+}
+
+static void check_problem(const char *first, const char *problem)
+{
+    struct symbolizer *symbolizer = symbolizer_for("app", NULL);
+    const char *places = places_of(symbolizer, "first");
+    assert_matches(places, first);
+    assert_no_match(places, "middle");
+    assert_matches(problems_of(symbolizer), problem);
+}
+
+TEST(every_way_to_compile)
+{
+    static const char *const compilers[] = {
+        "gcc -gdwarf-2",
+        "gcc -gdwarf-4",
+        "gcc -gdwarf-5",
+        "gcc -gdwarf-5 -gdwarf64",
+        "gcc -g1",
+        "gcc -g -m32",
+        "gcc -gdwarf-4 -m32 -ffunction-sections",
+        "gcc -g -flto",
+        "gcc -gdwarf-4 -flto",
+        "gcc -g -gz=zlib",
+        "gcc -g -gz=zlib-gnu",
+        "gcc -g -Wl,--compress-debug-sections=zstd",
+        "gcc -g -ffunction-sections -fuse-ld=gold -Wl,--gc-sections",
+        "gcc -g -fuse-ld=mold",
+        "gcc -gdwarf-4 -gsplit-dwarf",
+        "gcc -gdwarf-5 -gsplit-dwarf",
+        "gcc -gdwarf-5 -gsplit-dwarf -gz -fdebug-types-section",
+        "clang -gdwarf-4",
+        "clang -gdwarf-5 -ffunction-sections",
+        "clang -gline-tables-only",
+        "clang -g -flto -fuse-ld=lld",
+        "clang -g -flto=thin -fuse-ld=lld",
+        "clang -gdwarf-4 -gsplit-dwarf -ffunction-sections",
+        "clang -gdwarf-5 -gsplit-dwarf -ffunction-sections",
+        "clang -g -gsplit-dwarf=single",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+        build(compilers[i]);
+        check_inlined(compilers[i], NULL);
+    }
+}
+
+TEST(units_with_and_without_aranges)
+{
+    shell_ok("gcc -g -O2 -c $SRC/layers.c -o a.o && clang -g -O2 -c -DSECOND $SRC/layers.c -o b.o "
+             "&& gcc a.o b.o -o app && cp app original");
+    check_inlined("mixed", NULL);
+}
+
+TEST(packages_of_split_units)
+{
+    static const char *const ways[][2] = {
+        { "gcc -gdwarf-4 -gsplit-dwarf", "dwp" },
+        { "clang -gdwarf-4 -gsplit-dwarf", "llvm-dwp" },
+        { "clang -gdwarf-5 -gsplit-dwarf", "llvm-dwp" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        build(ways[i][0]);
+        shell_ok("%s a.dwo b.dwo -o app.dwp && rm a.dwo b.dwo", ways[i][1]);
+        check_inlined(ways[i][0], NULL);
+        shell_ok("mkdir away && mv app.dwp away");
+        check_inlined(ways[i][0], "away");
+    }
+}
+
+TEST(a_missing_or_stale_dwo_costs_only_inlined_calls)
+{
+    build("gcc -g -gsplit-dwarf");
+    shell_ok("mkdir away && mv a.dwo away");
+    check_problem("^first layers.c:", "app lacks inlined calls.*a.dwo.*--symbols");
+    shell_ok("cp b.dwo a.dwo");
+    check_problem("^first layers.c:", "of another build");
+    check_inlined("moved", "away");
+}
+
+TEST(what_dwz_shares)
+{
+    static const char *const ways[][2] = { { "gcc -gdwarf-4", "" },
+                                           { "gcc -gdwarf-5", "" },
+                                           { "gcc -gdwarf-5", "--dwarf-5" } };
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        build(ways[i][0]);
+        shell_ok("cp app twin && dwz %s -m shared.dwz app twin", ways[i][1]);
+        check_inlined(textf("%s, dwz %s", ways[i][0], ways[i][1]), NULL);
+        shell_ok("mkdir away && mv shared.dwz away");
+        check_inlined("moved", "away");
+        check_problem("^first", "part of the debug information of app is missing");
+    }
+}
+
+#define SPLIT_OFF                                                                                  \
+    "objcopy --only-keep-debug app app.debug && strip app && "                                     \
+    "objcopy --add-gnu-debuglink=app.debug app"
+
+TEST(debuglink_is_checked)
+{
+    static const char *const compilers[] = { "gcc -g", "gcc -g -Wl,--build-id=none" };
+    for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+        build(compilers[i]);
+        shell_ok(SPLIT_OFF);
+        check_inlined(compilers[i], NULL);
+        shell_ok("mkdir .debug && mv app.debug .debug");
+        check_inlined(compilers[i], NULL);
+
+        shell_ok("head -c 2000 .debug/app.debug > app.debug && rm -r .debug");
+        check_problem("^$", "debug file of app is unusable: .*app.debug is .*damaged");
+        shell_ok("%s -O1 $SRC/layers.c b.o -o app.debug", compilers[i]);
+        check_problem("^$", "app.debug is of another build \\| replace it");
+    }
+}
+
+TEST(debug_files_are_found_under_the_root_of_the_process)
+{
+    build("gcc -g -Wl,--build-id=0xabcdef01");
+    shell_ok("mkdir -p root/usr/lib/debug/.build-id/ab && "
+             "objcopy --only-keep-debug app root/usr/lib/debug/.build-id/ab/cdef01.debug");
+    struct build_id id = build_id_from_hex("abcdef01");
+    SCOPED(module_guard) struct module *module = module_create("/bin/app", "root", &id, NULL, NULL);
+    SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, true);
+    assert_matches(places_of(symbolizer, "first"), "^first .*;middle .*;innermost ");
+    SCOPED(symbolizer_guard) struct symbolizer *plain = symbolizer_create(module, false);
+    assert_string_equal(places_of(plain, "first"), "first\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(every_way_to_compile),
+        SCRATCH_TEST(units_with_and_without_aranges),
+        SCRATCH_TEST(packages_of_split_units),
+        SCRATCH_TEST(a_missing_or_stale_dwo_costs_only_inlined_calls),
+        SCRATCH_TEST(what_dwz_shares),
+        SCRATCH_TEST(debuglink_is_checked),
+        SCRATCH_TEST(debug_files_are_found_under_the_root_of_the_process),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

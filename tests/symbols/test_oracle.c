@@ -1,0 +1,111 @@
+// Compares with llvm-symbolizer, on many addresses of real code.
+#include <stdio.h>
+
+#include "symbols/demangle.h"
+#include "tests/symbols/lookups.h"
+
+/** From "0xADDRESS" and then pairs of lines, function and place, to each address and its places. */
+#define SUMMARY                                                                                    \
+    "awk '/^0x/ { printf \"\\n%%s\", $0; n = 0; next } n++ %% 2 { sub(/ \\(discr.*/, \"\"); "      \
+    "sub(/.*\\//, \"\"); sub(/.*:0$/, \"?\"); printf \" %%s\", $0 }'"
+
+/** Writes the file `addresses`, with random ones inside functions. */
+static void pick_addresses(const char *path, size_t count)
+{
+    SCOPED(vector_guard) VECTOR(struct address_range) functions = { 0 };
+    const char *list = shell_ok("nm -P %s | awk '$2 ~ /^[tTW]$/ && $4 { print $3, $4 }'", path);
+    for (char *end; *list; list = end + 1) {
+        uint64_t start = strtoull(list, &end, 16);
+        vector_push(&functions, (struct address_range){ start, start + strtoull(end, &end, 16) });
+    }
+    if (functions.count < 100)
+        FAIL("%s has only %zu functions", path, functions.count);
+    FILE *file = fopen("addresses", "we");
+    assert_non_null(file);
+    for (uint64_t seed = 1; count--;) {
+        struct address_range range = functions.items[random_below(&seed, functions.count)];
+        fprintf(file, "%#lx\n", range.start + random_below(&seed, range.end - range.start));
+    }
+    fclose(file);
+}
+
+static void compare(const char *path, size_t count)
+{
+    pick_addresses(path, count);
+    shell_ok(NAME_ADDRESSES " %s < addresses > our_names && " SUMMARY " our_names > ours", path);
+    shell_ok("llvm-symbolizer --output-style=GNU --addresses --no-demangle -e %s < addresses "
+             "> their_names && " SUMMARY " their_names > theirs",
+             path);
+    assert_string_equal(shell_ok("diff ours theirs | head -20"), "");
+    size_t inlined = strtoul(shell_ok("awk 'NF > 2' ours | wc -l"), NULL, 10);
+    assert_in_range(inlined, count / 20, count);
+}
+
+/** Each linkage name that the oracle gives for an inlined call, demangled, is ours for that call.
+ */
+static void compare_inlined_names(void)
+{
+    char *our_rest = (char *)read_text("our_names");
+    char *their_rest = (char *)read_text("their_names");
+    size_t compared = 0;
+    while (our_rest && their_rest) {
+        const char *name = strsep(&our_rest, "\n");
+        const char *symbol = strsep(&their_rest, "\n");
+        const char *after_place = their_rest ? strchr(their_rest, '\n') : NULL;
+        if (!is_mangled(symbol) || !after_place || after_place[1] == '0' || !after_place[1])
+            continue;
+        SCOPED(free_guard) char *wanted = demangle(symbol);
+        assert_string_equal(name, wanted);
+        compared++;
+    }
+    assert_true(compared > 10000);
+}
+
+/** The functions that are both inlined into main and symbols must have one name for both. */
+static void check_local_names(void)
+{
+    const char *inlined = places_in(symbolizer_for("app", NULL), symbol_range("app", "main"));
+    char *symbols = (char *)shell_ok("nm -P app | awk '$2 == \"t\" { print $1 }' | "
+                                     "grep -E 'plain_static|odd_parameters|5outer|with_lambdas'");
+    size_t count = 0;
+    for (const char *symbol; *(symbol = strsep(&symbols, "\n")); count++) {
+        SCOPED(free_guard) char *name = demangle(symbol);
+        if (!strstr(inlined, textf(";%s library_tour.cpp:", name)))
+            FAIL("no inlined call is named %s", name);
+    }
+    assert_true(count >= 7);
+}
+
+TEST(cxx)
+{
+    shell_ok("g++ -O1 -g $SRC/library_tour.cpp -o app");
+    compare("app", 10000);
+    compare_inlined_names();
+    check_local_names();
+
+    shell_ok("cp app packed && cp app twin && dwz -m shared.dwz packed twin");
+    shell_ok(NAME_ADDRESSES " packed < addresses | cmp - our_names");
+}
+
+TEST(go_without_debug_information)
+{
+    static const char *const modes[] = { "exe", "pie" };
+    for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+        shell_ok("GOCACHE=$PWD/cache GOPATH=$PWD/path go build -buildmode=%s "
+                 "-o app $SRC/layers.go && strip -o stripped app",
+                 modes[i]);
+        assert_matches(
+            places_in(symbolizer_for("stripped", NULL), symbol_range("app", "main.cold")),
+            "^main.cold layers.go:19;main.middle layers.go:13;"
+            "main.\\(\\*counter\\).add layers.go:9$");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(cxx),
+        SCRATCH_TEST(go_without_debug_information),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
