@@ -41,6 +41,8 @@ subdir('symbols')
 subdir('profile')
 subdir('report')
 
+subdir('record')
+
 subdir('cli')
 
 if get_option('tests').allowed()

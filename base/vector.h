@@ -68,6 +68,17 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
                     ((vector)->count - at_) * sizeof *(vector)->items);                            \
     })
 
+/** Puts `length` items from `source` in place of the `replaced` ones from `index` on. */
+#define vector_replace(vector, index, replaced, source, length)                                    \
+    ({                                                                                             \
+        size_t at_ = (index), old_ = (replaced), new_ = (length);                                  \
+        vector_reserve(vector, new_);                                                              \
+        memmove((vector)->items + at_ + new_, (vector)->items + at_ + old_,                        \
+                ((vector)->count - at_ - old_) * sizeof *(vector)->items);                         \
+        memcpy((vector)->items + at_, source, new_ * sizeof *(vector)->items);                     \
+        (void)((vector)->count += new_ - old_);                                                    \
+    })
+
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 #define vector_sort(vector, compare)                                                               \

@@ -1,17 +1,22 @@
 cli_needs = [
   base,
   profile,
+  record,
   report,
 ]
 cli = declare_dependency(
   link_with: static_library(
     'cli',
+    'cfi.c',
     'command.c',
     'filters.c',
     'help.c',
+    'import.c',
     'info.c',
     'program.c',
+    'record.c',
     'report.c',
+    'sink.c',
     'target.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,

@@ -6,9 +6,7 @@
 
 // In the order of --help.
 static const struct command *const commands[] = {
-    &report_command,
-    &info_command,
-    NULL,
+    &record_command, &report_command, &info_command, &import_command, &cfi_command, NULL,
 };
 
 static const struct example examples[] = {

@@ -1,5 +1,27 @@
 #include "cli/target.h"
 
+#include <strings.h>
+
+#include "perf/counter.h"
+
+static struct error *option_event(void *field, const char *text)
+{
+    const struct counter *counter;
+    struct error *error = counter_find(text, &counter);
+    if (!error)
+        *(const char **)field = counter->name;
+    return error;
+}
+
+static struct error *option_source(void *field, const char *text)
+{
+    bool is_ptrace = strcasecmp(text, "ptrace") == 0;
+    if (!is_ptrace && strcasecmp(text, "perf") != 0)
+        return error_advise(error_create("'%s' is not a source", text), "Choose perf or ptrace.");
+    *(enum live_method *)field = is_ptrace ? LIVE_PTRACE : LIVE_PERF;
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct target, name)
 
 const struct option_spec target_options[] = {
@@ -11,6 +33,14 @@ const struct option_spec target_options[] = {
     { "stack-bytes", 0, "SIZE",
       "how much of each stack the kernel copies (default: the most that the rings allow)",
       option_size, FIELD(session.stack_bytes) },
+    { "wall", 0, NULL, "record the time that threads are blocked or wait for a CPU too",
+      option_flag, FIELD(session.wall) },
+    { "event", 'e', "EVENT",
+      "cpu-clock (default), cycles, instructions, cache-misses, branch-misses or page-faults",
+      option_event, FIELD(session.event) },
+    { "source", 0, "perf|ptrace",
+      "how to take samples (default: perf, and ptrace where that is refused)", option_source,
+      FIELD(session.method) },
     { 0 },
 };
 

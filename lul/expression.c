@@ -118,7 +118,7 @@ static void dereference(struct evaluator *evaluator, size_t size)
     uint64_t value = 0;
     if (size == 0 || size > frame->address_size)
         fail(evaluator, LUL_INVALID);
-    else if (!frame->read(frame->memory, pop(evaluator), size, &value))
+    else if (!frame->read(frame->context, pop(evaluator), size, &value))
         fail(evaluator, LUL_UNREADABLE_MEMORY);
     push(evaluator, value);
 }

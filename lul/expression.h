@@ -21,8 +21,8 @@ struct lul_frame {
     uint64_t known_registers;
     uint64_t load_bias;
     uint8_t address_size;
-    bool (*read)(const void *memory, uint64_t avma, size_t size, uint64_t *ret);
-    const void *memory;
+    bool (*read)(void *context, uint64_t avma, size_t size, uint64_t *ret);
+    void *context;
 };
 
 static inline enum lul_outcome lul_frame_register(const struct lul_frame *frame, uint64_t number,

@@ -23,6 +23,7 @@ static void read_segments(struct elf_file *file)
                         .flags = header.p_flags,
                         .svma = header.p_vaddr,
                         .offset = header.p_offset,
+                        .file_size = header.p_filesz,
                         .memory_size = header.p_memsz,
                         .bytes = bytes_in_file(file, header.p_offset, header.p_filesz),
                     });
@@ -172,6 +173,20 @@ const struct elf_segment *elf_file_segment(const struct elf_file *file, uint32_t
         if (segment->type == type)
             return segment;
     return NULL;
+}
+
+bool elf_file_can_start(const struct elf_file *file)
+{
+    const struct elf_segment *dynamic = elf_file_segment(file, PT_DYNAMIC);
+    if (!dynamic || elf_file_segment(file, PT_INTERP))
+        return true;
+    // Linkers give libraries an entry point too. But a loader needs no other library.
+    for (struct cursor entries = cursor_over(dynamic->bytes); cursor_left(&entries);) {
+        if (cursor_uint(&entries, file->address_size) == DT_NEEDED)
+            return false;
+        cursor_skip(&entries, file->address_size);
+    }
+    return file->entry_svma != 0;
 }
 
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t svma)

@@ -16,6 +16,7 @@ struct elf_segment {
     uint32_t flags;
     uint64_t svma;
     uint64_t offset;
+    uint64_t file_size;
     uint64_t memory_size;
     /** What the file holds of it. */
     struct span bytes;
@@ -64,6 +65,9 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 /** A section's content, decompressed on first use. It lives as long as the file. */
 MUST_CHECK struct error *elf_file_section_bytes(struct elf_file *file, struct elf_section *section,
                                                 struct span *ret);
+
+/** Whether a process can begin at `entry_svma`: in a program or a loader, not in a library. */
+bool elf_file_can_start(const struct elf_file *file);
 
 /** The first segment of this type, or NULL. */
 const struct elf_segment *elf_file_segment(const struct elf_file *file, uint32_t type);

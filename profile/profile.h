@@ -94,7 +94,7 @@ enum sample_state {
     SAMPLE_TAKEN,    // a sample proper: the thread ran
     SAMPLE_UNSEEN,   // it had a CPU but gave no sample; ends in "[kernel]" or "[unsampled]"
     SAMPLE_RUNNABLE, // it waited for a CPU; ends in "[runnable]"
-    SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", or "[blocked]" where the call is unknown
+    SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", where SYSCALL may be "unknown"
     SAMPLE_STATE_COUNT,
 };
 

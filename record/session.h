@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "perf/live.h"
 #include "profile/profile.h"
 
 #define SESSION_DEFAULT_HZ 997
@@ -18,6 +19,9 @@ struct session_options {
     size_t id_count;
     /** `ids` are single threads, not processes. */
     bool ids_are_threads;
+    /** What drives sampling, by its name; NULL for cpu-clock. */
+    const char *event;
+    enum live_method method;
     unsigned hz;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
@@ -26,6 +30,8 @@ struct session_options {
     uint64_t duration_ns;
     /** Skip DWARF: no inlined calls, files or lines. */
     bool no_inline;
+    /** Record blocked and waiting time too. */
+    bool wall;
 };
 
 struct session;
@@ -48,8 +54,13 @@ DEFINE_GUARD(session)
 
 /** The session owns it. The caller consumes its logs, and empties them. */
 struct profile *session_profile(struct session *session);
+/** A line for the user where samples are not taken the usual way; else NULL. */
+const char *session_notice(const struct session *session);
 /** The launched program's pid, or 0. */
 pid_t session_child(const struct session *session);
+
+/** The time now, as the profile counts it. */
+uint64_t session_time(const struct session *session);
 
 /** Readable when session_step() has work. */
 int session_fd(const struct session *session);
@@ -62,3 +73,7 @@ MUST_CHECK struct error *session_finish(struct session *session);
 
 /** Whether the launched program has ended; then `ret` is its status as a shell gives it. */
 bool session_child_status(struct session *session, int *ret);
+
+/** Adds the samples that are held, and drops every stack_id, so that stacks can be numbered anew.
+ */
+void session_forget_stacks(struct session *session);

@@ -36,6 +36,7 @@ symbols = declare_dependency(
     'jit_perf_map.c',
     'jit_reader.c',
     'jit_space.c',
+    'kallsyms.c',
     'plt.c',
     'range_index.c',
     'symbol_table.c',

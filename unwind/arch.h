@@ -31,6 +31,15 @@ struct frame_layout {
     /** From the CFA to the caller's frame pointer; 0 if that is still in its register. */
     int16_t fp_offset;
     bool cfa_from_fp;
+    /** The return address here is a copy: the real one, and the real CFA, are further up. */
+    bool is_realigned;
+};
+
+/** Whether the code leads from a function's entry to some address. */
+enum reach {
+    REACH_NO,
+    REACH_MAYBE, // through a jump table, say; or it does, but the layout there is unknown
+    REACH_YES,
 };
 
 /** Where the kernel saved the interrupted registers, from the trampoline's stack pointer. */
@@ -53,6 +62,8 @@ struct arch {
     const char *register_names[LUL_COLUMNS];
     /** Likewise: the PERF_REG_* number. */
     uint8_t perf_registers[LUL_COLUMNS];
+    /** A bit for each register that only the functions that deliver exceptions save. */
+    uint32_t exception_registers;
     /** For a C library whose trampolines have no CFI. */
     struct signal_layout signal_layouts[2];
 
@@ -64,9 +75,14 @@ struct arch {
     /** The layout at `address`, from the way in which the code goes on to return. */
     bool (*layout_from_exit)(const struct arch *arch, struct code_space *space,
                              struct code_address address, struct frame_layout *ret);
-    /** The layout at `avma`, if the code leads there from the function that starts at `entry`. */
-    bool (*layout_from_entry)(const struct arch *arch, struct code_space *space, uint64_t entry,
-                              uint64_t avma, struct frame_layout *ret);
+    /** The layout at `avma`, from the function's `entry`; without `use_fp`, by the stack pointer.
+     */
+    enum reach (*layout_from_entry)(const struct arch *arch, struct code_space *space,
+                                    uint64_t entry, uint64_t avma, bool use_fp,
+                                    struct frame_layout *ret);
+    /** In a function that delivers exceptions: whether it is about to jump to the handler. */
+    bool (*is_entering_handler)(const struct arch *arch, struct code_space *space,
+                                struct code_address address);
     /** Whether this is the code that starts a program (at `entry`) or a thread. */
     bool (*is_outermost)(const struct arch *arch, struct code_space *space,
                          struct code_address address, const struct unwind_registers *registers,

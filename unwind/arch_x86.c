@@ -24,7 +24,7 @@ static bool is_plt_stub(const struct arch *arch, struct code_space *space, uint6
     struct x86_effect effect = x86_effect_at(arch, space, avma);
     for (int i = 0; i < 2 && (effect.action == X86_PADDING || effect.action == X86_OTHER); i++)
         effect = x86_effect_at(arch, space, effect.next);
-    return effect.action == X86_TAIL_CALL || effect.action == X86_DEAD_END;
+    return effect.action == X86_TAIL_CALL || effect.action == X86_INDIRECT_JUMP;
 }
 
 static bool follows_call(const struct arch *arch, struct code_space *space, uint64_t avma,
@@ -53,7 +53,8 @@ static bool runs_straight_to(const struct arch *arch, struct code_space *space, 
     for (int i = 0; i < MAX_START_INSTRUCTIONS && from < to; i++) {
         struct x86_effect effect = x86_effect_at(arch, space, from);
         if (effect.action == X86_RETURN || effect.action == X86_JUMP ||
-            effect.action == X86_TAIL_CALL || effect.action == X86_DEAD_END)
+            effect.action == X86_TAIL_CALL || effect.action == X86_INDIRECT_JUMP ||
+            effect.action == X86_DEAD_END)
             return false;
         from = effect.next;
     }
@@ -114,6 +115,7 @@ const struct arch arch_x86_64 = {
     .register_names = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
                         "r11", "r12", "r13", "r14", "r15", "rip" },
     .perf_registers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
+    .exception_registers = 1 << 0 | 1 << 1,
     .signal_layouts = {
         // mov $SYS_rt_sigreturn,%rax; syscall
         { CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
@@ -123,6 +125,7 @@ const struct arch arch_x86_64 = {
     .follows_call = follows_call,
     .layout_from_exit = x86_layout_from_exit,
     .layout_from_entry = x86_layout_from_entry,
+    .is_entering_handler = x86_is_entering_handler,
     .is_outermost = is_outermost,
 };
 
@@ -134,6 +137,7 @@ const struct arch arch_i386 = {
     .pc = 8,
     .register_names = { "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip" },
     .perf_registers = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
+    .exception_registers = 1 << 0 | 1 << 2,
     .signal_layouts = {
         // mov $SYS_rt_sigreturn,%eax; int $0x80
         { CODE("\xb8\xad\0\0\0\xcd\x80"), .pc_offset = 216, .sp_offset = 188, .fp_offset = 184 },
@@ -143,5 +147,6 @@ const struct arch arch_i386 = {
     .follows_call = follows_call,
     .layout_from_exit = x86_layout_from_exit,
     .layout_from_entry = x86_layout_from_entry,
+    .is_entering_handler = x86_is_entering_handler,
     .is_outermost = is_outermost,
 };

@@ -44,6 +44,14 @@ static void plan_from_cfi(const struct arch *arch, const struct lul_rule *rule,
         plan->kind = layout_from_rule(arch, rule, &plan->layout) ? PLAN_LAYOUT : PLAN_RULE;
 }
 
+static bool delivers_exceptions(const struct arch *arch, const struct lul_rule *rule)
+{
+    for (uint32_t columns = arch->exception_registers; columns; columns &= columns - 1)
+        if (rule->columns[__builtin_ctz(columns)].place != LUL_AT_OFFSET)
+            return false;
+    return !rule->is_signal_frame;
+}
+
 bool find_signal_layout(const struct arch *arch, struct code_space *space, uint64_t avma,
                         uint8_t *ret)
 {
@@ -87,6 +95,9 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
     bool at_function_edge = true;
     if (site.cfi == LUL_FOUND) {
         plan_from_cfi(arch, site.row.rule, ret);
+        if (delivers_exceptions(arch, site.row.rule) &&
+            arch->is_entering_handler(arch, space, address))
+            ret->kind = PLAN_OVERWRITTEN;
         start = site.row.function_svma + site.load_bias;
         no_call_leads_here = site.row.rule->is_signal_frame;
         at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias;

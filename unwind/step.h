@@ -25,16 +25,18 @@ enum step_result {
     STEP_ROOT,
     STEP_CUT,
     STEP_NONSENSE,
-    STEP_NO_REGISTER,
+    STEP_NO_REGISTER, // or a word below the stack pointer, which the kernel doesn't copy
+    STEP_OVERWRITTEN,
 };
 
 enum plan_kind {
-    PLAN_LAYOUT,   // CFI that `layout` expresses: the fast path
-    PLAN_RULE,     // CFI that needs the whole rule
-    PLAN_ROOT,     // the outermost frame
-    PLAN_SIGNAL,   // a signal trampoline without CFI, of the kind `signal_layout`
-    PLAN_ANALYSED, // no CFI; `layout` comes from reading the code, and has to be checked
-    PLAN_UNKNOWN,  // no CFI, and the code doesn't tell
+    PLAN_LAYOUT,      // CFI that `layout` expresses: the fast path
+    PLAN_RULE,        // CFI that needs the whole rule
+    PLAN_ROOT,        // the outermost frame
+    PLAN_OVERWRITTEN, // an exception's handler has taken the place of the caller
+    PLAN_SIGNAL,      // a signal trampoline without CFI, of the kind `signal_layout`
+    PLAN_ANALYSED,    // no CFI; `layout` comes from reading the code, and has to be checked
+    PLAN_UNKNOWN,     // no CFI, and the code doesn't tell
 };
 
 /** How to step from one address. */
@@ -48,7 +50,10 @@ struct step_plan {
     uint8_t kind;
     uint8_t signal_layout;
     /** An enum lul_status. */
-    uint8_t cfi;
+    uint8_t cfi : 2;
+    /** For the end of a chain: whether the function has been found never to return. */
+    bool exit_is_known : 1;
+    bool never_returns : 1;
 };
 
 static inline struct code_address frame_address(const struct arch *arch,
@@ -120,13 +125,20 @@ static inline enum step_result follow_layout(const struct unwind_input *input,
     return STEP_OK;
 }
 
-/** Restores every register that the CFI describes. */
+/** Restores every register that the CFI describes. A `cfa` other than 0 overrides the rule's. */
 enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
-                              uint64_t *cfa_ret);
+                              uint64_t *cfa);
 
 enum step_result step_out_of_signal(const struct unwind_input *input,
                                     const struct signal_layout *layout, struct frame_state *state);
 
 /** For a frame with no usable CFI. It may improve `plan`, and sets the frame's `guessed`. */
 enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
+                                  struct frame_state *state, struct unwind_frame *frame);
+
+/**
+ * For a frame whose CFI ended in `failure`: it is wrong, as around inline assembly that pushes, or
+ * needs a value that is lost. The step is always a guess.
+ */
+enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
                                   struct frame_state *state, struct unwind_frame *frame);

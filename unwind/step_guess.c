@@ -7,6 +7,8 @@
 #define MAX_SCAN_ANALYSES 8
 /** The ABIs of x86 align the stack to this at a call that leaves the compiler's sight. */
 #define CALL_ALIGNMENT 16
+/** The most that a function may realign its stack by. */
+#define MAX_REALIGNMENT 4096
 
 struct guess {
     const struct unwind_input *input;
@@ -26,9 +28,28 @@ static bool can_return_to(const struct unwind_input *input, uint64_t avma)
 {
     uint64_t unused;
     uint8_t layout;
+    struct code_site site;
+    if (!input->space->ops->code_at(input->space, avma - 1).size) // a JIT's code may be gone
+        return input->space->ops->find(input->space, avma - 1, &site) && site.is_jit;
     return is_return_address(input, avma, &unused) ||
            find_signal_layout(input->arch, input->space, avma, &layout) ||
            starts_fiber(input->arch, input->space, avma, &unused);
+}
+
+/** Moves the CFA from above a copy of the return address to above the original. */
+static enum step_result undo_realignment(struct guess *guess)
+{
+    size_t size = guess->input->arch->address_size;
+    uint64_t word;
+    for (uint64_t slot = guess->cfa; slot - guess->cfa <= MAX_REALIGNMENT; slot += size) {
+        if (!stack_read(&guess->input->memory, slot, size, &word))
+            return STEP_CUT;
+        if (word == guess->caller.pc) {
+            guess->cfa = guess->caller.sp = slot + size;
+            return STEP_OK;
+        }
+    }
+    return STEP_NONSENSE;
 }
 
 static enum step_result try_layout(struct guess *guess, struct frame_layout layout)
@@ -37,7 +58,7 @@ static enum step_result try_layout(struct guess *guess, struct frame_layout layo
     enum step_result result = follow_layout(guess->input, layout, &guess->caller, &guess->cfa);
     if (result == STEP_OK && !can_return_to(guess->input, guess->caller.pc))
         return STEP_NONSENSE;
-    return result;
+    return result == STEP_OK && layout.is_realigned ? undo_realignment(guess) : result;
 }
 
 static struct frame_layout frame_record(const struct arch *arch)
@@ -64,11 +85,19 @@ static bool leads_on(const struct guess *guess)
         return true;
     struct frame_state next = { 0 };
     set_frame_pointers(input->arch, &next, guess->caller);
-    uint64_t cfa;
+    uint64_t cfa = 0;
     enum step_result result = step_by_rule(input, &next, &cfa);
     if (result != STEP_OK)
         return result != STEP_NONSENSE;
     return can_return_to(input, next.registers.values[input->arch->pc]);
+}
+
+static enum reach layout_from_entry(const struct guess *guess, uint64_t entry,
+                                    struct frame_layout *ret)
+{
+    const struct unwind_input *input = guess->input;
+    return input->arch->layout_from_entry(input->arch, input->space, entry, guess->frame.pc,
+                                          guess->frame.fp_is_known, ret);
 }
 
 struct scan {
@@ -76,7 +105,7 @@ struct scan {
     bool saw_return_address;
     /** `layout` is that of a function that was called from the stack and leads to this frame. */
     bool is_proven;
-    /** `layout` leads to a call through a pointer, which may have come here. */
+    /** `layout` leads to a call that may have come here, such as one through a pointer. */
     bool is_plausible;
     struct frame_layout layout;
 };
@@ -101,11 +130,12 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit)
         scan.saw_return_address = true;
 
         struct frame_layout analysed;
-        if (callee && analyses++ < MAX_SCAN_ANALYSES &&
-            arch->layout_from_entry(arch, input->space, callee, guess->frame.pc, &analysed) &&
-            try_layout(guess, analysed) == STEP_OK)
+        enum reach reach = callee ? REACH_NO : REACH_MAYBE;
+        if (callee && analyses++ < MAX_SCAN_ANALYSES)
+            reach = layout_from_entry(guess, callee, &analysed);
+        if (reach == REACH_YES && try_layout(guess, analysed) == STEP_OK)
             return (struct scan){ true, .is_proven = true, .layout = analysed };
-        if (!callee && !scan.is_plausible && cfa % CALL_ALIGNMENT == 0 &&
+        if (reach != REACH_NO && !scan.is_plausible && cfa % CALL_ALIGNMENT == 0 &&
             try_layout(guess, layout) == STEP_OK && leads_on(guess)) {
             scan.is_plausible = true;
             scan.layout = layout;
@@ -120,6 +150,13 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
 {
     const struct arch *arch = guess->input->arch;
     enum step_result by_record = try_layout(guess, frame_record(arch));
+    // A scan would pass over the return addresses into code that can't be read.
+    *guessed_ret = true;
+    struct code_space *space = guess->input->space;
+    struct code_site site;
+    if (!space->ops->code_at(space, guess->frame.pc).size)
+        return space->ops->find(space, guess->frame.pc, &site) && site.is_jit ? by_record
+                                                                              : STEP_NONSENSE;
     struct scan scan = scan_stack(guess, by_record == STEP_OK ? guess->frame.fp : UINT64_MAX);
 
     if (scan.is_proven) {
@@ -133,7 +170,6 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
         *guessed_ret = scan.saw_return_address;
         return try_layout(guess, frame_record(arch));
     }
-    *guessed_ret = true;
     if (scan.is_plausible)
         return try_layout(guess, scan.layout);
     return by_record == STEP_CUT && !scan.saw_return_address ? STEP_CUT : STEP_NONSENSE;
@@ -165,5 +201,61 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
         frame->guessed = guessed;
     }
     frame->cfa = guess.cfa;
+    return result;
+}
+
+/** Code that aligns its stack keeps the old stack pointer, which points at the return address. */
+static bool find_saved_sp(struct guess *guess, struct frame_layout *ret)
+{
+    const struct unwind_input *input = guess->input;
+    size_t size = input->arch->address_size;
+    uint64_t sp = guess->frame.sp;
+    uint64_t end = sp + MAX_SCAN_WORDS * size;
+    uint64_t word;
+    for (uint64_t slot = sp; slot < end && stack_read(&input->memory, slot, size, &word);
+         slot += size) {
+        *ret = (struct frame_layout){ .cfa_offset = (int32_t)(word + size - sp) };
+        if (word > slot && word - slot <= MAX_REALIGNMENT && try_layout(guess, *ret) == STEP_OK &&
+            leads_on(guess))
+            return true;
+    }
+    return false;
+}
+
+/** Finds a layout that needs nothing that the frame lacks. */
+static bool find_other_layout(struct guess *guess, struct code_address address,
+                              struct frame_layout *ret)
+{
+    const struct unwind_input *input = guess->input;
+    if (input->arch->layout_from_exit(input->arch, input->space, address, ret) &&
+        (guess->frame.fp_is_known || !ret->cfa_from_fp))
+        return true;
+    struct code_site site;
+    if (!input->space->ops->find(input->space, lookup_avma(address), &site) ||
+        site.cfi != LUL_FOUND)
+        return false;
+    return site.row.rule->cfa_expression
+               ? find_saved_sp(guess, ret)
+               : layout_from_entry(guess, site.row.function_svma + site.load_bias, ret) ==
+                     REACH_YES;
+}
+
+enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
+                                  struct frame_state *state, struct unwind_frame *frame)
+{
+    const struct arch *arch = input->arch;
+    struct guess guess = { .input = input, .frame = frame_pointers_of(arch, state) };
+    struct step_plan plan = { .kind = PLAN_UNKNOWN };
+    if (find_other_layout(&guess, frame_address(arch, state), &plan.layout))
+        plan.kind = PLAN_ANALYSED;
+
+    struct frame_state by_rule = *state;
+    enum step_result result = step_without_cfi(input, &plan, state, frame);
+    frame->guessed = result == STEP_OK;
+    // Where only the CFA was missing, the rule still tells where the registers are.
+    if (result == STEP_OK && failure == STEP_NO_REGISTER &&
+        step_by_rule(input, &by_rule, &frame->cfa) == STEP_OK &&
+        by_rule.registers.values[arch->pc] == state->registers.values[arch->pc])
+        *state = by_rule;
     return result;
 }

@@ -5,13 +5,17 @@
 struct rule_step {
     const struct lul_row *row;
     struct lul_frame frame;
+    const struct stack_memory *memory;
     uint64_t sp;
     uint64_t cfa;
+    bool wanted_red_zone;
 };
 
-static bool read_stack(const void *memory, uint64_t avma, size_t size, uint64_t *ret)
+static bool read_stack(void *context, uint64_t avma, size_t size, uint64_t *ret)
 {
-    return stack_read(memory, avma, size, ret);
+    struct rule_step *step = context;
+    step->wanted_red_zone |= avma < step->sp;
+    return avma >= step->sp && stack_read(step->memory, avma, size, ret);
 }
 
 static enum lul_outcome find_cfa(struct rule_step *step)
@@ -34,9 +38,8 @@ static enum lul_outcome load_saved(const struct rule_step *step, unsigned column
     bool popped = slot < step->sp || (by_expression && slot >= step->cfa);
     if (popped && !rule->is_signal_frame && column != rule->return_column)
         return lul_frame_register(&step->frame, column, ret);
-    return stack_read(step->frame.memory, slot, step->frame.address_size, ret)
-               ? LUL_OK
-               : LUL_UNREADABLE_MEMORY;
+    return stack_read(step->memory, slot, step->frame.address_size, ret) ? LUL_OK
+                                                                         : LUL_UNREADABLE_MEMORY;
 }
 
 static enum lul_outcome restore(const struct rule_step *step, unsigned column, uint64_t *ret)
@@ -77,7 +80,7 @@ static enum step_result result_of(enum lul_outcome outcome)
 }
 
 enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
-                              uint64_t *cfa_ret)
+                              uint64_t *cfa)
 {
     const struct arch *arch = input->arch;
     struct code_site site;
@@ -88,12 +91,14 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
     struct rule_step step = {
         .row = &site.row,
         .frame = { state->registers.values, state->registers.known, site.load_bias,
-                   arch->address_size, read_stack, &input->memory },
+                   arch->address_size, read_stack, &step },
+        .memory = &input->memory,
+        .cfa = *cfa,
         .sp = state->registers.values[arch->sp],
     };
-    enum lul_outcome outcome = find_cfa(&step);
+    enum lul_outcome outcome = step.cfa ? LUL_OK : find_cfa(&step);
     if (outcome != LUL_OK)
-        return result_of(outcome);
+        return step.wanted_red_zone ? STEP_NO_REGISTER : result_of(outcome);
 
     // Stacks grow down, except where a signal or longjmp() leads from one to another.
     bool sp_has_rule = rule->columns[arch->sp].place != LUL_SAME;
@@ -102,7 +107,7 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
     if (rule->columns[rule->return_column].place == LUL_SAME ||
         (!may_leave_stack && step.cfa - step.sp - least_size >= MAX_FRAME_SIZE))
         return STEP_NONSENSE;
-    *cfa_ret = step.cfa;
+    *cfa = step.cfa;
 
     struct unwind_registers caller = { .known = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp };
     caller.values[arch->sp] = step.cfa;

@@ -95,21 +95,15 @@ static enum step_result step_slowly(const struct walk *walk, struct step_plan *p
 {
     if (plan->kind == PLAN_ROOT)
         return STEP_ROOT;
+    if (plan->kind == PLAN_OVERWRITTEN)
+        return STEP_OVERWRITTEN;
     if (plan->kind == PLAN_ANALYSED || plan->kind == PLAN_UNKNOWN)
         return step_without_cfi(walk->input, plan, state, frame);
 
-    struct code_address address = frame_address(walk->input->arch, state);
     enum step_result result = step_with_cfi(walk, plan, state, frame);
     if (result != STEP_NONSENSE && !(result == STEP_NO_REGISTER && walk->keep_registers))
         return result;
-
-    // The CFI is wrong, as around inline assembly that pushes, or out of reach: do without it.
-    const struct arch *arch = walk->input->arch;
-    struct step_plan fallback = { .kind = PLAN_UNKNOWN };
-    if (arch->layout_from_exit(arch, walk->input->space, address, &fallback.layout))
-        fallback.kind = PLAN_ANALYSED;
-    enum step_result rescued = step_without_cfi(walk->input, &fallback, state, frame);
-    frame->guessed = rescued == STEP_OK;
+    enum step_result rescued = step_despite_cfi(walk->input, result, state, frame);
     return rescued == STEP_OK || rescued == STEP_ROOT ? rescued : result;
 }
 
@@ -119,6 +113,8 @@ static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
         return UNWIND_ROOT;
     if (result == STEP_CUT)
         return UNWIND_CUT;
+    if (result == STEP_OVERWRITTEN)
+        return UNWIND_OVERWRITTEN;
     if (cfi != LUL_FOUND)
         return cfi == LUL_DAMAGED ? UNWIND_DAMAGED_CFI : UNWIND_NO_CFI;
     return result == STEP_NO_REGISTER ? UNWIND_NO_REGISTER : UNWIND_NONSENSE;
@@ -179,5 +175,43 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
     if (stack->end == UNWIND_NO_REGISTER) {
         walk.keep_registers = true;
         stack->end = walk_frames(&walk);
+    }
+}
+
+/** The C library calls main() and threads from functions that keep no frame pointer. */
+static bool can_end_chain(const struct walk *walk, struct step_plan *plan,
+                          struct code_address address)
+{
+    const struct unwind_input *input = walk->input;
+    struct frame_layout unused;
+    if (!plan->exit_is_known)
+        plan->never_returns =
+            !input->arch->layout_from_exit(input->arch, input->space, address, &unused);
+    plan->exit_is_known = true;
+    return plan->never_returns;
+}
+
+void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,
+                           struct span chain, struct unwind_stack *stack)
+{
+    struct walk walk = { unwinder, input, stack, false };
+    stack->frames.count = 0;
+    stack->guessed = false;
+    stack->end = UNWIND_UNMAPPED;
+    for (struct cursor cursor = cursor_over(chain); cursor_left(&cursor);) {
+        struct code_address address = { cursor_u64(&cursor), stack->frames.count > 0 };
+        struct step_plan *plan = find_plan(&walk, address);
+        if (!plan)
+            return;
+        stack->guessed |= stack->frames.count && vector_last(&stack->frames).guessed;
+        bool lacks_record = plan->kind == PLAN_LAYOUT && !plan->layout.cfa_from_fp;
+        push_frame(stack, plan)->guessed = lacks_record;
+        if (plan->kind == PLAN_ROOT ||
+            (address.is_return && lacks_record && can_end_chain(&walk, plan, address))) {
+            vector_last(&stack->frames).guessed = false;
+            stack->end = UNWIND_ROOT;
+            return;
+        }
+        stack->end = UNWIND_CUT;
     }
 }

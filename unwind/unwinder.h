@@ -29,6 +29,7 @@ enum unwind_end {
     UNWIND_DAMAGED_CFI, // likewise, where the rule can't be read
     UNWIND_NONSENSE,    // the rule led to no code, or to no plausible place on the stack
     UNWIND_NO_REGISTER, // the rule needs a register whose value is lost
+    UNWIND_OVERWRITTEN, // an exception was being delivered, which overwrites the way to the caller
     UNWIND_UNMAPPED,    // the sampled address is in no known mapping: there are no frames
 };
 
@@ -58,3 +59,11 @@ DEFINE_GUARD(unwinder)
 
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
                    struct unwind_stack *stack);
+
+/**
+ * Takes a chain that the kernel walked by frame pointers: eight bytes an address, the leaf first.
+ * Where CFI shows that a function keeps no frame pointer, its caller is missing from the chain, and
+ * the frame counts as guessed. Only `arch` and `space` of the input are used.
+ */
+void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,
+                           struct span chain, struct unwind_stack *stack);

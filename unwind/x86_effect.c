@@ -22,8 +22,10 @@ static struct x86_effect assignment(uint8_t to, uint8_t from, int64_t amount)
 {
     if (to == X86_SP && from == X86_SP)
         return effect(X86_ADD_SP, amount);
+    if (to == X86_SP && from == X86_BP)
+        return effect(X86_SP_FROM_FP, amount);
     if (to == X86_SP)
-        return effect(from == X86_BP ? X86_SP_FROM_FP : X86_LOSE_SP, amount);
+        return effect(from < X86_NO_REGISTER ? X86_SP_FROM_OTHER : X86_LOSE_SP, amount);
     return effect(to == X86_BP && from == X86_SP ? X86_FP_FROM_SP : X86_OTHER, amount);
 }
 
@@ -53,7 +55,7 @@ static struct x86_effect indirect(const struct x86_instruction *instruction, int
     case INDIRECT_CALL:
         return effect(X86_CALL, 0);
     case INDIRECT_JUMP:
-        return effect(instruction->base == X86_IP ? X86_TAIL_CALL : X86_DEAD_END, 0);
+        return effect(instruction->base == X86_IP ? X86_TAIL_CALL : X86_INDIRECT_JUMP, 0);
     case INDIRECT_PUSH:
         return effect(X86_ADD_SP, -word);
     default:

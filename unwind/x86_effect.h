@@ -11,12 +11,14 @@ enum x86_action {
     X86_JUMP,   // to `target`
     X86_BRANCH, // to `target`, or on
     X86_RETURN,
-    X86_TAIL_CALL,  // a jump through a pointer at a fixed address, as in a PLT stub
-    X86_DEAD_END,   // a trap, any other jump through a pointer, or no instruction at all
-    X86_ADD_SP,     // sp += amount
-    X86_LOSE_SP,    // sp = something else
-    X86_SP_FROM_FP, // sp = fp + amount
-    X86_FP_FROM_SP, // fp = sp + amount
+    X86_TAIL_CALL,     // a jump through a pointer at a fixed address, as in a PLT stub
+    X86_INDIRECT_JUMP, // any other jump through a pointer
+    X86_DEAD_END,      // a trap, or no instruction at all
+    X86_ADD_SP,        // sp += amount
+    X86_SP_FROM_OTHER, // sp = another register + amount
+    X86_LOSE_SP,       // sp = something else
+    X86_SP_FROM_FP,    // sp = fp + amount
+    X86_FP_FROM_SP,    // fp = sp + amount
     X86_PUSH_FP,
     X86_POP_FP,
     X86_STORE_FP, // *(sp + amount) = fp

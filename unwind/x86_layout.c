@@ -8,6 +8,7 @@
 #define MAX_INSTRUCTIONS 4096
 #define MAX_PENDING_PATHS 128
 #define VISITED_SLOTS 1024
+#define MAX_EPILOGUE_INSTRUCTIONS 4
 #define STACK_ALIGNMENT 16
 
 /** A value as an offset from what a register held at the start. */
@@ -30,8 +31,10 @@ struct path {
     struct value fp_restored_from;
     /** The stack pointer at its last call, which may be one that never returns. */
     struct value sp_at_call;
-    bool crossed_call;
+    unsigned calls;
     bool just_called;
+    /** It has taken something off the stack since its last call or branch, as an epilogue does. */
+    bool has_popped;
     /** What followed a call looked like the start of the next function. */
     bool may_have_strayed;
 };
@@ -40,6 +43,8 @@ struct explorer {
     const struct arch *arch;
     struct code_space *space;
     unsigned instructions;
+    /** Some path could not be followed to its end. */
+    bool is_incomplete;
     size_t pending_count;
     struct path pending[MAX_PENDING_PATHS];
     /** Targets of jumps. One that is forgotten only costs time. */
@@ -62,6 +67,7 @@ static void explorer_init(struct explorer *explorer, const struct arch *arch,
     explorer->arch = arch;
     explorer->space = space;
     explorer->instructions = 0;
+    explorer->is_incomplete = false;
     memset(explorer->visited, 0, sizeof explorer->visited);
     explorer->pending_count = 1;
     explorer->pending[0] = (struct path){
@@ -69,7 +75,7 @@ static void explorer_init(struct explorer *explorer, const struct arch *arch,
         .sp = { START_SP, 0 },
         .fp = { START_FP, 0 },
         .sp_at_call = { start.is_return ? START_SP : UNKNOWN, 0 },
-        .crossed_call = start.is_return,
+        .calls = start.is_return,
         .just_called = start.is_return,
     };
 }
@@ -111,8 +117,10 @@ static void restore_fp(struct path *path, struct value slot)
 /** Runs one instruction. Returns its action, or X86_DEAD_END where the path has no way on. */
 static enum x86_action run(struct explorer *explorer, struct path *path)
 {
-    if (++explorer->instructions > MAX_INSTRUCTIONS)
+    if (++explorer->instructions > MAX_INSTRUCTIONS) {
+        explorer->is_incomplete = true;
         return X86_DEAD_END;
+    }
     int64_t word = explorer->arch->address_size;
     struct x86_effect effect = x86_effect_at(explorer->arch, explorer->space, path->avma);
     if (path->just_called && effect.action != X86_RETURN &&
@@ -120,10 +128,14 @@ static enum x86_action run(struct explorer *explorer, struct path *path)
         path->may_have_strayed = true;
     path->just_called = effect.action == X86_CALL;
     path->avma = effect.next;
+    if (effect.action == X86_CALL || effect.action == X86_BRANCH)
+        path->has_popped = false;
+    else if (effect.action == X86_POP_FP || (effect.action == X86_ADD_SP && effect.amount > 0))
+        path->has_popped = true;
 
     switch (effect.action) {
     case X86_CALL:
-        path->crossed_call = true;
+        path->calls++;
         path->sp_at_call = path->sp;
         break;
     case X86_BRANCH:
@@ -132,9 +144,16 @@ static enum x86_action run(struct explorer *explorer, struct path *path)
     case X86_JUMP:
         fork_path(explorer, path, effect.target);
         return X86_DEAD_END;
+    case X86_INDIRECT_JUMP:
+        explorer->is_incomplete = true;
+        return path->has_popped ? X86_TAIL_CALL : X86_DEAD_END;
+    case X86_TAIL_CALL:
+        explorer->is_incomplete = true;
+        break;
     case X86_ADD_SP:
         path->sp = plus(path->sp, effect.amount);
         break;
+    case X86_SP_FROM_OTHER:
     case X86_LOSE_SP:
         path->sp.base = UNKNOWN;
         break;
@@ -175,7 +194,7 @@ static bool is_exit(enum x86_action action)
 static bool make_layout(bool from_fp, int64_t cfa_offset, int64_t fp_offset,
                         struct frame_layout *ret)
 {
-    *ret = (struct frame_layout){ (int32_t)cfa_offset, (int16_t)fp_offset, from_fp };
+    *ret = (struct frame_layout){ (int32_t)cfa_offset, (int16_t)fp_offset, from_fp, false };
     return cfa_offset > 0 && ret->cfa_offset == cfa_offset && fp_offset <= 0 &&
            ret->fp_offset == fp_offset;
 }
@@ -193,9 +212,19 @@ static struct value find_return_slot(struct explorer *explorer, struct path *pat
             return path->sp;
         // A frame record is made, so this is a prologue: after a call, the next function's.
         if (action == X86_FP_FROM_SP && same(path->fp, path->fp_saved_at))
-            return path->crossed_call ? (struct value){ UNKNOWN, 0 } : plus(path->fp, word);
+            return path->calls ? (struct value){ UNKNOWN, 0 } : plus(path->fp, word);
     }
     return (struct value){ UNKNOWN, 0 };
+}
+
+/** gcc ends a realigned function by popping the frame record and then setting sp from a register.
+ */
+static bool undoes_realignment(struct explorer *explorer, struct path *path)
+{
+    enum x86_action action = X86_OTHER;
+    for (int i = 0; i < MAX_EPILOGUE_INSTRUCTIONS && action == X86_OTHER; i++)
+        action = run(explorer, path);
+    return action == X86_SP_FROM_OTHER;
 }
 
 bool x86_layout_from_exit(const struct arch *arch, struct code_space *space,
@@ -219,6 +248,9 @@ bool x86_layout_from_exit(const struct arch *arch, struct code_space *space,
                           (cfa.offset - path.sp_at_call.offset) % STACK_ALIGNMENT == 0;
         if (is_aligned || (!found && !path.may_have_strayed)) {
             *ret = layout;
+            ret->is_realigned = layout.cfa_from_fp &&
+                                same(path.sp, plus(cfa, -arch->address_size)) &&
+                                undoes_realignment(&explorer, &path);
             found = true;
         }
         if (is_aligned)
@@ -228,30 +260,52 @@ bool x86_layout_from_exit(const struct arch *arch, struct code_space *space,
 }
 
 /** The layout at the end of a path from a function's entry, where the CFA is a word above sp. */
-static bool layout_after(const struct arch *arch, const struct path *path, struct frame_layout *ret)
+static bool layout_after(const struct arch *arch, const struct path *path, bool use_fp,
+                         struct frame_layout *ret)
 {
     int64_t word = arch->address_size;
     int64_t fp_offset = path->fp_saved_at.base == START_SP ? path->fp_saved_at.offset - word : 0;
-    if (same(path->fp, path->fp_saved_at))
+    if (use_fp && same(path->fp, path->fp_saved_at))
         return make_layout(true, -fp_offset, fp_offset, ret);
     return path->sp.base == START_SP && make_layout(false, word - path->sp.offset, fp_offset, ret);
 }
 
-bool x86_layout_from_entry(const struct arch *arch, struct code_space *space, uint64_t entry,
-                           uint64_t avma, struct frame_layout *ret)
+enum reach x86_layout_from_entry(const struct arch *arch, struct code_space *space, uint64_t entry,
+                                 uint64_t avma, bool use_fp, struct frame_layout *ret)
 {
     struct explorer explorer;
     explorer_init(&explorer, arch, space, (struct code_address){ entry, false });
     for (struct path path; next_path(&explorer, &path);) {
         for (;;) {
             if (path.avma == avma)
-                return layout_after(arch, &path, ret);
+                return layout_after(arch, &path, use_fp, ret) ? REACH_YES : REACH_MAYBE;
             bool just_called = path.just_called;
             enum x86_action action = run(&explorer, &path);
             // Not past what may be the function's end: the next one was never called from here.
-            if (action == X86_DEAD_END || is_exit(action) ||
-                (just_called && (action == X86_PADDING || action == X86_PUSH_FP)))
+            bool may_be_end = just_called && (action == X86_PADDING || action == X86_PUSH_FP);
+            explorer.is_incomplete |=
+                may_be_end && action == X86_PADDING && path.avma % STACK_ALIGNMENT == 0;
+            if (action == X86_DEAD_END || is_exit(action) || may_be_end)
                 break;
+        }
+    }
+    return explorer.is_incomplete ? REACH_MAYBE : REACH_NO;
+}
+
+bool x86_is_entering_handler(const struct arch *arch, struct code_space *space,
+                             struct code_address address)
+{
+    // libgcc writes the handler's registers over its own saved ones in its last call but one. The
+    // last is a hook for debuggers. Then it loads the handler's stack pointer.
+    struct explorer explorer;
+    explorer_init(&explorer, arch, space, (struct code_address){ address.avma, false });
+    for (struct path path; next_path(&explorer, &path);) {
+        for (enum x86_action action = X86_OTHER;
+             action != X86_DEAD_END && !is_exit(action) && path.calls <= 1;) {
+            action = x86_effect_at(arch, space, path.avma).action;
+            if (action == X86_SP_FROM_OTHER || action == X86_INDIRECT_JUMP)
+                return true;
+            action = run(&explorer, &path);
         }
     }
     return false;

@@ -6,4 +6,9 @@ if host_machine.cpu_family() == 'x86_64'
     'test_oracle.c',
     dependencies: [perf, support, unwind],
   )
+  test('oracle', oracle, priority: 1, suite: 'unwind')
 endif
+
+foreach name : ['unwinder', 'x86_decode']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, unwind]), suite: 'unwind')
+endforeach

@@ -1,0 +1,94 @@
+// sps import
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "cli/program.h"
+#include "cli/sink.h"
+#include "profile/reader.h"
+#include "record/import.h"
+
+/** Flushing this often keeps memory flat, and chunks large enough to compress well. */
+#define SAMPLES_PER_FLUSH 65536
+
+struct settings {
+    const char *input;
+    const char *output;
+    const char *event;
+    bool quiet;
+    bool no_inline;
+};
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static struct error *convert(const char *input, const struct settings *settings)
+{
+    if (is_same_file(input, settings->output))
+        return error_advise(error_create("%s is both the input and the output", input),
+                            "Name another file with -o.");
+    SCOPED(import_guard) struct import *import = NULL;
+    SCOPED(sink_deinit) struct sink sink = { 0 };
+    struct error *error;
+    if ((error = import_open(input, settings->event, settings->no_inline, &import)) ||
+        (error = sink_open(&sink, settings->output)))
+        return error;
+
+    struct profile *profile = import_profile(import);
+    while (!import_is_done(import))
+        if ((error = import_step(import)) ||
+            (profile->samples.count >= SAMPLES_PER_FLUSH && !import_is_done(import) &&
+             (error = sink_flush(&sink, profile))))
+            return error;
+    if ((error = sink_flush(&sink, profile)) || (error = profile_writer_commit(sink.writer)))
+        return error;
+    if (!settings->quiet)
+        sink_print_summary(&sink, profile);
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    struct settings settings = { .output = DEFAULT_PROFILE_PATH };
+    char **operands = command_parse(&import_command, argc, argv, &settings);
+    const char *input = settings.input || *operands
+                            ? command_input(&import_command, settings.input, operands)
+                            : "perf.data";
+    struct error *error = convert(input, &settings);
+    return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+    { "input", 'i', "FILE", "what perf wrote (default: perf.data); - for standard input",
+      option_text, FIELD(input) },
+    SINK_OPTIONS(FIELD(output), FIELD(quiet)),
+    { "event", 'e', "EVENT", "which of several events to take (default: one that stands for time)",
+      option_text, FIELD(event) },
+    { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
+      FIELD(no_inline) },
+    { 0 },
+};
+
+const struct command import_command = {
+    .name = "import",
+    .summary = "make a profile from a perf.data file",
+    .usage = "[OPTION]... [FILE]",
+    .description =
+        "Unwinds and names what `perf record` wrote. The programs and libraries that it\n"
+        "recorded must still be where they were; one that has changed is not used.",
+    .groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
+    .examples =
+        (const struct example[]){
+            { "sps import perf.data -o app.data", "convert a recording" },
+            { "perf record --call-graph dwarf,65528 -o - ./app | sps import -",
+              "with no file in between" },
+            { 0 },
+        },
+    .run = run,
+};

@@ -1,0 +1,34 @@
+#include "cli/sink.h"
+
+#include <signal.h>
+
+#include "report/summary.h"
+
+struct error *sink_open(struct sink *sink, const char *path)
+{
+    // A write that fails is an error to report, not a reason to die.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sink->path = path;
+    return profile_writer_create(path, &sink->writer);
+}
+
+void sink_deinit(struct sink *sink)
+{
+    tally_deinit(&sink->tally);
+    profile_writer_destroy(TAKE(sink->writer));
+}
+
+struct error *sink_flush(struct sink *sink, struct profile *profile)
+{
+    struct error *error = profile_writer_flush(sink->writer, profile);
+    tally_add(&sink->tally, profile);
+    profile_clear_logs(profile);
+    return error;
+}
+
+void sink_print_summary(struct sink *sink, struct profile *profile)
+{
+    profile_fill_unnamed_frames(profile);
+    report_summary(stderr, profile, &sink->tally, sink->path);
+}

@@ -1,0 +1,33 @@
+// Where `sps record` and `sps import` put a profile as it grows.
+#pragma once
+
+#include "profile/tally.h"
+#include "profile/writer.h"
+
+/** Start with a zeroed one. */
+struct sink {
+    const char *path;
+    struct profile_writer *writer;
+    /** What the summary needs of the samples, which are dropped once they are written. */
+    struct tally tally;
+};
+
+/** Finds out that `path` can be written. Commit the writer once there is something to record. */
+MUST_CHECK struct error *sink_open(struct sink *sink, const char *path);
+void sink_deinit(struct sink *sink);
+
+/** Writes what is new, and empties the profile's logs. */
+MUST_CHECK struct error *sink_flush(struct sink *sink, struct profile *profile);
+void sink_print_summary(struct sink *sink, struct profile *profile);
+
+/** The options -o and -q, for the `const char *` and the `bool` at these offsets. */
+#define SINK_OPTIONS(path_offset, quiet_offset)                                                    \
+    { "output",                                                                                    \
+      'o',                                                                                         \
+      "FILE",                                                                                      \
+      "the profile to write (default: " DEFAULT_PROFILE_PATH "); an earlier one becomes FILE.old", \
+      option_text,                                                                                 \
+      path_offset },                                                                               \
+    {                                                                                              \
+        "quiet", 'q', NULL, "print nothing but errors", option_flag, quiet_offset                  \
+    }

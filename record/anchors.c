@@ -1,0 +1,41 @@
+#include "record/anchors.h"
+
+#include "base/hash.h"
+
+void anchors_deinit(struct anchors *anchors)
+{
+    id_index_deinit(&anchors->index);
+    vector_deinit(anchors);
+}
+
+struct anchor *anchors_get(struct anchors *anchors, thread_id thread,
+                           const struct unwind_frame *frame)
+{
+    uint64_t hash = hash_combine(frame->cfa, (uint64_t)thread << 32 | frame->function);
+    id_index_for_each_match (id, &anchors->index, hash) {
+        struct anchor *known = &anchors->items[id];
+        if (known->cfa == frame->cfa && known->thread == thread &&
+            known->function == frame->function)
+            return known;
+    }
+    id_index_add(&anchors->index, hash, anchors->count);
+    vector_push(anchors, { frame->cfa, thread, frame->function, .callers = NO_STACK });
+    return &vector_last(anchors);
+}
+
+struct anchor *anchors_observe(struct anchors *anchors, thread_id thread,
+                               const struct stack_chain *chain, size_t position)
+{
+    const struct stack_link *link = &chain->links.items[position];
+    struct anchor *anchor = anchors_get(anchors, thread, &link->frame);
+    stack_id callers = stack_chain_prefix(chain, position);
+    if (anchor->callers != NO_STACK && anchor->callers != callers) {
+        bool is_disguised = link->fingerprint && link->fingerprint == anchor->fingerprint;
+        anchor->trust = MAX(anchor->trust, is_disguised ? ANCHOR_DISGUISED : ANCHOR_SHARED);
+    }
+    if (link->fingerprint || anchor->callers != callers)
+        anchor->fingerprint = link->fingerprint;
+    anchor->callers = callers;
+    anchor->callers_are_guessed = link->frame.guessed;
+    return anchor;
+}

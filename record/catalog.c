@@ -1,0 +1,203 @@
+#include "record/catalog.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "record/mapped_file.h"
+#include "record/naming.h"
+
+struct error *catalog_init(struct catalog *catalog, struct record_context *context, bool use_dwarf)
+{
+    *catalog = (struct catalog){ .context = context };
+    return namer_create(context, use_dwarf, &catalog->namer);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    namer_destroy(catalog->namer);
+    vector_for_each (module, &catalog->modules) {
+        module_cfi_deinit(&(*module)->cfi);
+        module_destroy((*module)->cfi.module);
+        free(*module);
+    }
+    vector_deinit(&catalog->modules);
+    id_index_deinit(&catalog->module_index);
+    id_index_deinit(&catalog->frame_index);
+    id_index_deinit(&catalog->label_index);
+}
+
+static bool is_same_file(const struct catalog *catalog, const struct catalog_module *known,
+                         const struct mapping_event *mapping)
+{
+    const struct module *module = known->cfi.module;
+    if (module->file && file_image_is_spoiled(&module->file->image))
+        return false;
+    if (mapping->build_id)
+        return build_id_equal(mapping->build_id, &module->build_id);
+    if (known->inode != mapping->inode)
+        return false;
+    if (!mapping->inode) // the vdso, of which 32-bit processes have their own
+        return !module->file ||
+               (module->file->address_size == 8) == (mapping->avmas.start > UINT32_MAX);
+    // A file that is built again often gets its old inode.
+    struct stat status;
+    return !catalog->context->source->is_live || !module->file || stat(module->path, &status) ||
+           status.st_ino != mapping->inode || file_image_matches(&module->file->image, &status);
+}
+
+static struct catalog_module *find_known(const struct catalog *catalog, const char *path,
+                                         const struct mapping_event *mapping)
+{
+    struct catalog_module *lost = NULL;
+    id_index_for_each_match (id, &catalog->module_index, hash_bytes(path, strlen(path))) {
+        struct catalog_module *known = catalog->modules.items[id];
+        if (strcmp(known->cfi.module->path, path) != 0 || !is_same_file(catalog, known, mapping))
+            continue;
+        if (known->cfi.module->file)
+            return known;
+        lost = known;
+    }
+    return lost;
+}
+
+static struct catalog_module *add_module(struct catalog *catalog, const char *path,
+                                         const struct mapped_file_query *query,
+                                         struct elf_file *file)
+{
+    struct profile *profile = catalog->context->profile;
+    const struct mapping_event *mapping = query->mapping;
+    SCOPED(free_guard) char *root = process_root(query->tid);
+    struct build_id no_id = { 0 };
+    struct module *module = module_create(path, root, mapping->build_id ?: &no_id, file, NULL);
+
+    struct catalog_module *added = xcalloc(1, sizeof *added);
+    added->cfi.module = module;
+    added->inode = mapping->inode;
+    added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
+    profile->modules.items[added->id].base_svma = module->base_svma;
+    id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), catalog->modules.count);
+    vector_push(&catalog->modules, added);
+    return added;
+}
+
+struct catalog_module *catalog_module_of(struct catalog *catalog, const struct event *event)
+{
+    if (!mapping_has_file(&event->mapping))
+        return NULL;
+    const struct record_context *context = catalog->context;
+    bool is_live = context->source->is_live;
+    SCOPED(free_guard) char *path = mapping_plain_path(&event->mapping);
+    struct catalog_module *known = find_known(catalog, path, &event->mapping);
+    // A file that was lost with one process may be within reach through this one.
+    if (known && (known->cfi.module->file || !is_live))
+        return known;
+
+    uint64_t started = clock_now();
+    struct mapped_file_query query = {
+        .mapping = &event->mapping,
+        .tid = is_live ? (pid_t)event->tid : 0,
+        .unix_ns = context_unix_time(context, event->time),
+    };
+    struct elf_file *file;
+    struct error *error = mapped_file_open(&query, &file);
+    if (!file && !error)
+        return NULL;
+    if (file || !known)
+        known = add_module(catalog, path, &query, file);
+    note_problem(context->profile, NOTE_NAMES, known->id, error);
+    context_mark(context, "sps:module", basename(path), started, clock_now());
+    return known;
+}
+
+const struct elf_file *catalog_file(const struct catalog *catalog, struct catalog_module *module)
+{
+    const struct elf_file *file = module->cfi.module->file;
+    if (file && module->checked_batch != catalog->context->batch && !module->is_spoiled) {
+        module->checked_batch = catalog->context->batch;
+        module->is_spoiled = file_image_is_spoiled(&file->image);
+    }
+    return module->is_spoiled ? NULL : file;
+}
+
+enum lul_status catalog_find_rule(struct catalog *catalog, struct catalog_module *module,
+                                  uint64_t svma, struct lul_row *ret)
+{
+    if (!catalog_file(catalog, module))
+        return LUL_UNCOVERED;
+    size_t compiled = module_cfi_stats(&module->cfi).fdes;
+    uint64_t started = catalog->cfi_started ?: clock_now();
+    enum lul_status status = module_cfi_find(&module->cfi, svma, ret);
+    if (module_cfi_stats(&module->cfi).fdes > compiled) {
+        catalog->cfi_started = started;
+        catalog->cfi_ended = clock_now();
+    }
+    return status;
+}
+
+static frame_id intern_frame(struct catalog *catalog, struct name_request request)
+{
+    struct profile *profile = catalog->context->profile;
+    uint64_t hash = hash_combine(request.module_id, request.svma);
+    id_index_for_each_match (id, &catalog->frame_index, hash)
+        if (profile->frames.items[id].svma == request.svma &&
+            profile->frames.items[id].module == request.module_id)
+            return id;
+    request.frame = profile_add_frame(profile, request.module_id, request.svma, request.start_svma);
+    id_index_add(&catalog->frame_index, hash, request.frame);
+    // Without its file, a module's addresses are only offsets, which no name can be trusted for.
+    if (!request.module || request.module->file)
+        namer_ask(catalog->namer, request);
+    return request.frame;
+}
+
+frame_id catalog_frame(struct catalog *catalog, struct catalog_module *module, uint64_t svma,
+                       uint64_t start_svma)
+{
+    return intern_frame(catalog, (struct name_request){ .module = module->cfi.module,
+                                                        .module_id = module->id,
+                                                        .svma = svma,
+                                                        .start_svma = start_svma });
+}
+
+static module_id kernel_module(struct catalog *catalog)
+{
+    if (!catalog->kernel)
+        catalog->kernel = profile_add_module(catalog->context->profile, KERNEL_NAME, "");
+    return catalog->kernel;
+}
+
+frame_id catalog_kernel_frame(struct catalog *catalog, uint64_t avma)
+{
+    return intern_frame(catalog, (struct name_request){ .module_id = kernel_module(catalog),
+                                                        .svma = avma,
+                                                        .start_svma = avma });
+}
+
+frame_id catalog_label(struct catalog *catalog, const char *name)
+{
+    struct profile *profile = catalog->context->profile;
+    // Interned names are distinct numbers, so they serve as hashes that never collide.
+    string_id key = profile_intern_string(profile, name);
+    id_index_for_each_match (id, &catalog->label_index, key)
+        return id;
+    module_id module = strcmp(name, KERNEL_NAME) == 0 ? kernel_module(catalog) : 0;
+    frame_id frame = profile_add_frame(profile, module, 0, 0);
+    name_frame(profile, frame, &(struct source_place){ .function = name }, 1);
+    id_index_add(&catalog->label_index, key, frame);
+    return frame;
+}
+
+void catalog_end_batch(struct catalog *catalog)
+{
+    if (catalog->cfi_started)
+        context_mark(catalog->context, "sps:cfi", NULL, catalog->cfi_started, catalog->cfi_ended);
+    catalog->cfi_started = 0;
+    namer_exchange(catalog->namer);
+}
+
+size_t catalog_cfi_bytes(const struct catalog *catalog)
+{
+    size_t bytes = 0;
+    vector_for_each (module, &catalog->modules)
+        bytes += module_cfi_stats(&(*module)->cfi).memory_bytes;
+    return bytes;
+}

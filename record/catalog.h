@@ -1,0 +1,54 @@
+// The modules that any process has mapped, each opened once, and the frames within them.
+#pragma once
+
+#include "record/context.h"
+#include "record/namer.h"
+#include "unwind/module_cfi.h"
+
+struct catalog_module {
+    /** Owns its module. */
+    struct module_cfi cfi;
+    module_id id;
+    uint64_t inode;
+    /** The batch in which its file was last seen to be sound. */
+    uint64_t checked_batch;
+    bool is_spoiled;
+};
+
+struct catalog {
+    struct record_context *context;
+    struct namer *namer;
+    VECTOR(struct catalog_module *) modules;
+    /** By path. */
+    struct id_index module_index;
+    /** The profile's frames in files and in the kernel, by module and address. */
+    struct id_index frame_index;
+    /** Frames that stand for no address, such as "[kernel]", by name. */
+    struct id_index label_index;
+    /** 0 until it is needed. */
+    module_id kernel;
+    /** From the first to the last compiling of CFI in this batch; 0 if there was none. */
+    uint64_t cfi_started;
+    uint64_t cfi_ended;
+};
+
+MUST_CHECK struct error *catalog_init(struct catalog *catalog, struct record_context *context,
+                                      bool use_dwarf);
+void catalog_deinit(struct catalog *catalog);
+
+/** The module that the event maps; NULL for plain memory. Its `file` is NULL if that is lost. */
+struct catalog_module *catalog_module_of(struct catalog *catalog, const struct event *event);
+/** NULL where the file is lost, or has been overwritten. */
+const struct elf_file *catalog_file(const struct catalog *catalog, struct catalog_module *module);
+enum lul_status catalog_find_rule(struct catalog *catalog, struct catalog_module *module,
+                                  uint64_t svma, struct lul_row *ret);
+
+// Each gives the same frame for the same arguments, and sees to its name.
+frame_id catalog_frame(struct catalog *catalog, struct catalog_module *module, uint64_t svma,
+                       uint64_t start_svma);
+frame_id catalog_kernel_frame(struct catalog *catalog, uint64_t avma);
+frame_id catalog_label(struct catalog *catalog, const char *name);
+
+/** Call after each batch of events. */
+void catalog_end_batch(struct catalog *catalog);
+size_t catalog_cfi_bytes(const struct catalog *catalog);

@@ -1,0 +1,45 @@
+// What all parts of a recorder share.
+#pragma once
+
+#include "base/clock.h"
+#include "perf/source.h"
+#include "profile/profile.h"
+
+struct record_context {
+    struct profile *profile;
+    struct source *source;
+    /** The profile's time 0, on the source's clock. */
+    uint64_t epoch;
+    /** Counts the batches of events, from 1. */
+    uint64_t batch;
+    /** The last generation that was given out. */
+    uint32_t generation;
+};
+
+/** A time on the source's clock as a time in the profile. */
+static inline uint64_t context_time(const struct record_context *context, uint64_t time)
+{
+    return time > context->epoch ? time - context->epoch : 0;
+}
+
+/** Likewise as Unix time; 0 where that isn't known. */
+static inline uint64_t context_unix_time(const struct record_context *context, uint64_t time)
+{
+    uint64_t start = context->profile->facts.start_unix_ns;
+    return start ? start + context_time(context, time) : 0;
+}
+
+/** Marks the profiler's own work. For a stored recording, that is not on the same clock. */
+static inline void context_mark(const struct record_context *context, const char *name,
+                                const char *detail, uint64_t start, uint64_t end)
+{
+    if (context->source->is_live)
+        profile_mark(context->profile, name, detail, context_time(context, start),
+                     context_time(context, end));
+}
+
+/** A number for caches to file their entries under. It is never 0. */
+static inline uint32_t context_new_generation(struct record_context *context)
+{
+    return ++context->generation ? context->generation : ++context->generation;
+}

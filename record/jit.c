@@ -1,0 +1,196 @@
+#include "record/jit.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "perf/procfs.h"
+#include "record/naming.h"
+
+#define SEARCH_INTERVAL (100 * NS_PER_MS)
+/** The times of files come from a clock that lags by up to a tick. */
+#define FILE_CLOCK_SLACK (20 * NS_PER_MS)
+
+void jit_deinit(struct jit *jit)
+{
+    lul_table_destroy(jit->table);
+    id_index_deinit(&jit->site_index);
+    vector_deinit(&jit->sites);
+    jit_reader_destroy(jit->perf_map);
+    jit_reader_destroy(jit->dump);
+}
+
+static module_id module_of(struct jit *jit)
+{
+    if (!jit->module)
+        jit->module = profile_add_module(jit->context->profile, "[jit]", "");
+    return jit->module;
+}
+
+static void note(struct jit *jit, struct error *problem)
+{
+    if (problem)
+        note_problem(jit->context->profile, NOTE_NAMES, module_of(jit), problem);
+}
+
+/** Opens `path` as the thread sees it or, once that is gone, as we do. */
+static struct error *open_their_file(const struct jit *jit, pid_t tid, const char *path,
+                                     int *fd_ret)
+{
+    SCOPED(free_guard) char *root = xasprintf("/proc/%d/root", tid);
+    bool is_there = jit->context->source->is_live && access(root, F_OK) == 0;
+    SCOPED(free_guard) char *full = xasprintf("%s%s", is_there ? root : "", path);
+    return file_open_regular(full, fd_ret);
+}
+
+bool jit_notice_dump(struct jit *jit, const struct event *event)
+{
+    const char *path = event->mapping.path;
+    if (fnmatch("jit-[0-9]*.dump", basename(path), 0) != 0)
+        return false;
+    int fd;
+    struct error *error = jit->dump ? NULL : open_their_file(jit, (pid_t)event->tid, path, &fd);
+    if (!error && !jit->dump)
+        jit->dump = jit_reader_create(JIT_DUMP, fd, path);
+    note(jit, error);
+    return true;
+}
+
+static void learn_identity(struct jit *jit, pid_t tid)
+{
+    SCOPED(free_guard)
+    char *status = jit->context->source->is_live ? procfs_read("/proc/%d/status", tid) : NULL;
+    jit->owner = (uid_t)procfs_field(status, "Uid", 10, getuid());
+    // The line lists its pid in each namespace, the innermost last.
+    const char *line = status ? strstr(status, "\nNStgid:") : NULL;
+    const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+    jit->own_pid = last ? (uint32_t)strtoul(last, NULL, 10) : jit->pid;
+}
+
+static void search_perf_map(struct jit *jit, pid_t tid)
+{
+    if (!jit->own_pid)
+        learn_identity(jit, tid);
+    SCOPED(free_guard) char *path = xasprintf("/tmp/perf-%u.map", jit->own_pid);
+    SCOPED(fd_guard) int fd = -1;
+    error_destroy(open_their_file(jit, tid, path, &fd));
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status))
+        return;
+    uint64_t written =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    if (written + FILE_CLOCK_SLACK < jit->start_unix_ns)
+        return;
+    // Anyone can write to /tmp. A stored recording doesn't tell whose process it was.
+    if (jit->context->source->is_live && status.st_uid != jit->owner && status.st_uid != 0)
+        note(jit, error_advise(error_create("%s belongs to another user than the program", path),
+                               "Remove it, and run the program again."));
+    else
+        jit->perf_map = jit_reader_create(JIT_PERF_MAP, take_fd(&fd), path);
+}
+
+static void refresh_reader(struct jit *jit, struct jit_reader *reader, uint64_t time)
+{
+    if (!reader)
+        return;
+    jit_reader_forget(reader, time > NS_PER_SECOND ? time - NS_PER_SECOND : 0);
+    note(jit, jit_reader_refresh(reader, jit->context->source->is_live ? clock_now() : time));
+}
+
+void jit_refresh(struct jit *jit, pid_t tid, uint64_t time)
+{
+    if (jit->fresh_batch == jit->context->batch)
+        return;
+    jit->fresh_batch = jit->context->batch;
+    if (!jit->perf_map && time >= jit->next_search) {
+        jit->next_search = time + SEARCH_INTERVAL;
+        search_perf_map(jit, tid);
+    }
+    refresh_reader(jit, jit->dump, time);
+    refresh_reader(jit, jit->perf_map, time);
+}
+
+static const struct jit_code *find_code(const struct jit *jit, uint64_t avma, uint64_t time)
+{
+    const struct jit_code *code = jit->dump ? jit_reader_find(jit->dump, avma, time) : NULL;
+    return code || !jit->perf_map ? code : jit_reader_find(jit->perf_map, avma, time);
+}
+
+enum lul_status jit_find_rule(struct jit *jit, uint64_t avma, uint64_t time, uint8_t address_size,
+                              struct lul_row *ret)
+{
+    const struct jit_code *code = find_code(jit, avma, time);
+    if (!code || !code->eh_frame.count)
+        return LUL_UNCOVERED;
+    struct lul_section section = {
+        .bytes = { code->eh_frame.items, code->eh_frame.count },
+        .svma = code->eh_frame_avma,
+        .address_size = address_size,
+    };
+    lul_table_destroy(jit->table);
+    jit->table = lul_table_create(&section, NULL);
+    return lul_table_find(jit->table, avma, ret);
+}
+
+static void name_site(struct jit *jit, struct jit_site *site, const struct jit_code *code)
+{
+    struct source_place place = { .function = code->name };
+    place.line = jit_code_line(code, site->avma, &place.file);
+    name_frame(jit->context->profile, site->frame, &place, 1);
+    site->code_id = code->id;
+}
+
+static void give_new_frame(struct jit *jit, struct jit_site *site, const struct jit_code *code)
+{
+    site->frame = profile_add_frame(jit->context->profile, module_of(jit), site->avma,
+                                    code ? code->avmas.start : site->region_avma);
+    site->code_id = 0;
+    if (code)
+        name_site(jit, site, code);
+}
+
+uint32_t jit_site(struct jit *jit, uint64_t avma, uint64_t region_avma, uint64_t time)
+{
+    id_index_for_each_match (id, &jit->site_index, hash_u64(avma))
+        if (jit->sites.items[id].avma == avma)
+            return id;
+    id_index_add(&jit->site_index, hash_u64(avma), jit->sites.count);
+    vector_push(&jit->sites, { .avma = avma, .region_avma = region_avma });
+    give_new_frame(jit, &vector_last(&jit->sites), find_code(jit, avma, time));
+    return (uint32_t)jit->sites.count - 1;
+}
+
+bool jit_update_site(struct jit *jit, uint32_t site_number, uint64_t time)
+{
+    struct jit_site *site = &jit->sites.items[site_number];
+    const struct jit_code *code = find_code(jit, site->avma, time);
+    if ((code ? code->id : 0) == site->code_id)
+        return false;
+    if (site->code_id) {
+        give_new_frame(jit, site, code);
+        return true;
+    }
+    name_site(jit, site, code); // the JIT was late to write it down
+    return false;
+}
+
+void jit_finish(struct jit *jit, pid_t tid, uint64_t time)
+{
+    if (!jit->sites.count)
+        return;
+    jit->fresh_batch = 0;
+    jit->next_search = 0;
+    jit_refresh(jit, tid, time);
+    bool lacks_names = false;
+    for (uint32_t i = 0; i < jit->sites.count; i++) {
+        if (!jit->sites.items[i].code_id)
+            jit_update_site(jit, i, time);
+        lacks_names |= !jit->sites.items[i].code_id;
+    }
+    if (lacks_names && !jit->dump && !jit->perf_map)
+        note(jit, error_advise(error_create("the program made code as it ran, and did not name it"),
+                               "Have it write a perf map or a jitdump: node --perf-basic-prof, "
+                               "java -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1"));
+}

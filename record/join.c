@@ -1,0 +1,312 @@
+#include "record/join.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+/** With the time between flushes, this is what a recorder that is killed can lose. */
+#define HOLD_TIME (400 * NS_PER_MS)
+#define MAX_HELD_FRAMES (1024 * 1024)
+/** How much of the thread's time one read vouches for, until there have been enough. */
+#define TIME_PER_READ (24 * NS_PER_MS)
+#define ENOUGH_READS 48
+/** Between reads: while an anchor is being proven, once it is settled, and by their cost. */
+#define EAGER_READ_INTERVAL (2 * NS_PER_MS)
+#define CALM_READ_INTERVAL (10 * NS_PER_MS)
+#define READ_COST_FACTOR 20
+#define HURRY_TIME (50 * NS_PER_MS)
+
+void join_history_deinit(struct join_history *history)
+{
+    stack_chain_deinit(&history->last);
+    stack_chain_deinit(&history->read);
+    *history = (struct join_history){ 0 };
+}
+
+void joiner_deinit(struct joiner *joiner)
+{
+    vector_deinit(&joiner->read_stack.frames);
+    free(joiner->pages);
+    vector_deinit(&joiner->held_frames);
+    vector_deinit(&joiner->held);
+    anchors_deinit(&joiner->anchors);
+}
+
+/** Of the caller of `callee`: its registers at the call, which stay put while the callee runs. */
+static uint32_t fingerprint(const struct unwind_input *input, const struct unwind_frame *callee)
+{
+    size_t word = input->arch->address_size;
+    uint64_t hash = callee->cfa;
+    for (size_t offset = word; offset <= MAX(callee->saved_size, word); offset += word) {
+        uint64_t value;
+        if (!stack_read(&input->memory, callee->cfa - offset, word, &value))
+            return 0;
+        hash = hash_u64(hash + value);
+    }
+    return (uint32_t)hash | 1;
+}
+
+static void take_fingerprints(struct stack_chain *chain, size_t from,
+                              const struct unwind_input *input)
+{
+    for (size_t i = from; i + 1 < chain->links.count; i++)
+        chain->links.items[i].fingerprint = fingerprint(input, &chain->links.items[i + 1].frame);
+}
+
+/** One more than the position of the link that is `frame`, or 0. */
+static size_t links_up_to(const struct stack_chain *chain, const struct unwind_frame *frame)
+{
+    // Addresses fall from link to link, except at the root, which has none.
+    size_t low = 0;
+    for (size_t high = chain->links.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        uint64_t cfa = chain->links.items[middle].frame.cfa;
+        if (!cfa || cfa >= frame->cfa)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct unwind_frame *found = low ? &chain->links.items[low - 1].frame : NULL;
+    return found && frame->cfa && found->cfa == frame->cfa && found->function == frame->function
+               ? low
+               : 0;
+}
+
+static size_t shared_links(const struct stack_chain *chain, const struct unwind_stack *stack)
+{
+    vector_for_each (frame, &stack->frames) {
+        size_t count = links_up_to(chain, frame);
+        if (count)
+            return count;
+    }
+    return 0;
+}
+
+/** Believes as much of the pending read as the samples on either side of it bear out. */
+static void settle_read(struct joiner *joiner, const struct walked_sample *walked)
+{
+    struct join_history *history = walked->history;
+    if (!history->read_time)
+        return;
+    size_t shared = shared_links(&history->read, walked->stack);
+    if (walked->time < history->read_time) {
+        history->read_shared = shared;
+        return;
+    }
+    for (size_t i = 0; i < MIN(shared, history->read_shared); i++) {
+        struct anchor *anchor =
+            anchors_observe(&joiner->anchors, walked->sample.thread, &history->read, i);
+        anchor->reads += anchor->reads < ENOUGH_READS;
+    }
+    history->read_time = 0;
+}
+
+static bool fetch_live(void *context, uint64_t avma, size_t size, uint64_t *ret)
+{
+    const struct joiner *joiner = context;
+    struct cursor cursor = cursor_over(
+        remote_cache_read(joiner->pages, joiner->read_tid, joiner->read_generation, avma));
+    *ret = cursor_uint(&cursor, size);
+    return !cursor.failed;
+}
+
+void joiner_go_live(struct joiner *joiner, const struct process *process,
+                    struct stack_memory *memory)
+{
+    if (!joiner->pages)
+        joiner->pages = xcalloc(1, sizeof *joiner->pages);
+    joiner->read_tid = process->tid;
+    joiner->read_generation = context_new_generation(joiner->context);
+    memory->fetch = fetch_live;
+    memory->context = joiner;
+}
+
+static void read_live_stack(struct joiner *joiner, const struct walked_sample *walked,
+                            size_t anchor_position, bool is_settled)
+{
+    struct join_history *history = walked->history;
+    uint64_t started = clock_now();
+    if (!joiner->context->source->is_live || history->read_time || started < joiner->next_read)
+        return;
+
+    struct unwind_stack *stack = &joiner->read_stack;
+    struct unwind_input input = *walked->input;
+    joiner_go_live(joiner, walked->process, &input.memory);
+    process_unwind(walked->process, joiner->unwinder, &input, stack);
+    if (stack->end == UNWIND_ROOT && stack->frames.count > anchor_position) {
+        const struct unwind_frame *anchor = &stack->frames.items[anchor_position];
+        stack_chain_intern(&history->read, joiner->context->profile, STACK_ROOT, anchor,
+                           stack->frames.count - anchor_position);
+        // All from the live stack: the copy may be of an earlier visit to the same depth.
+        input.memory.bytes.size = 0;
+        take_fingerprints(&history->read, 0, &input);
+        if (anchor_position)
+            vector_last(&history->read.links).fingerprint = fingerprint(&input, anchor - 1);
+        history->read_time = started;
+        history->read_shared = history->read.links.count;
+        if (!is_settled)
+            joiner->hurry_until = started + HURRY_TIME;
+    }
+    uint64_t interval = is_settled ? CALM_READ_INTERVAL : EAGER_READ_INTERVAL;
+    uint64_t cost = clock_now() - started;
+    joiner->next_read = started + MAX(interval, MIN(READ_COST_FACTOR * cost, HURRY_TIME));
+}
+
+/** Notes the callers of each frame from link number `from` on. */
+static void observe_last(struct joiner *joiner, const struct walked_sample *walked, size_t from)
+{
+    struct stack_chain *last = &walked->history->last;
+    take_fingerprints(last, from, walked->input);
+    for (size_t i = from; i < last->links.count; i++)
+        anchors_observe(&joiner->anchors, walked->sample.thread, last, i);
+}
+
+static stack_id with_kernel_frames(struct joiner *joiner, const struct walked_sample *walked)
+{
+    const struct stack_chain *last = &walked->history->last;
+    return extend_stack(joiner->context->profile, stack_chain_prefix(last, last->links.count),
+                        walked->kernel_frames->items, walked->kernel_frames->count);
+}
+
+void joiner_add_whole(struct joiner *joiner, const struct walked_sample *walked)
+{
+    struct join_history *history = walked->history;
+    const struct unwind_stack *stack = walked->stack;
+    struct profile *profile = joiner->context->profile;
+    settle_read(joiner, walked);
+    stack_chain_intern(&history->last, profile, STACK_ROOT, stack->frames.items,
+                       stack->frames.count);
+
+    // The root has no CFA, so the frame before it tells how much of the copy the stack took.
+    uint64_t top = stack->frames.count > 1 ? stack->frames.items[stack->frames.count - 2].cfa : 0;
+    if (top > walked->input->memory.avma + joiner->context->source->stack_bytes / 2) {
+        history->runs_deep = true;
+        observe_last(joiner, walked, 0);
+    } else if (history->runs_deep) {
+        take_fingerprints(&history->last, 0, walked->input);
+    }
+
+    struct profile_sample sample = walked->sample;
+    sample.stack = with_kernel_frames(joiner, walked);
+    sample.kind = stack->guessed ? STACK_KIND_GUESSED : STACK_KIND_COMPLETE;
+    vector_push(&profile->samples, sample);
+}
+
+/** Makes the sample the thread's last stack, if that has the same anchor. */
+static bool continue_last(struct joiner *joiner, const struct walked_sample *walked,
+                          size_t anchor_position)
+{
+    struct stack_chain *last = &walked->history->last;
+    const struct unwind_frame *frames = walked->stack->frames.items;
+    size_t count = anchor_position ? links_up_to(last, &frames[anchor_position]) : 0;
+    if (!count || !last->links.items[count - 1].fingerprint ||
+        last->links.items[count - 1].fingerprint !=
+            fingerprint(walked->input, &frames[anchor_position - 1]))
+        return false;
+    stack_chain_replace(last, joiner->context->profile, count, frames, anchor_position);
+    observe_last(joiner, walked, count - 1);
+    return true;
+}
+
+static void make_room(struct joiner *joiner)
+{
+    if (joiner->anchors.count > MAX_ANCHORS || joiner->held_frames.count > MAX_HELD_FRAMES)
+        joiner_release_all(joiner);
+    if (joiner->anchors.count > MAX_ANCHORS)
+        anchors_deinit(&joiner->anchors);
+}
+
+bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked)
+{
+    const struct unwind_stack *stack = walked->stack;
+    size_t count = stack->frames.count;
+    while (count && !stack->frames.items[count - 1].cfa)
+        count--;
+    if (!count)
+        return false;
+    const struct unwind_frame *anchor_frame = &stack->frames.items[count - 1];
+    make_room(joiner);
+    walked->history->runs_deep = true;
+    settle_read(joiner, walked);
+
+    struct held_sample held = { .sample = walked->sample, .continued = NO_STACK };
+    bool guessed = stack->guessed;
+    if (continue_last(joiner, walked, count - 1)) {
+        held.continued = with_kernel_frames(joiner, walked);
+        guessed = vector_last(&walked->history->last.links).frame.guessed;
+    }
+    held.sample.kind = guessed ? STACK_KIND_GUESSED : STACK_KIND_JOINED;
+    held.frame_count = (uint32_t)(walked->kernel_frames->count + count);
+    vector_append(&joiner->held_frames, walked->kernel_frames->items, walked->kernel_frames->count);
+    for (size_t i = 0; i < count; i++)
+        vector_push(&joiner->held_frames, stack->frames.items[i].tag);
+
+    const struct anchor *anchor =
+        anchors_get(&joiner->anchors, walked->sample.thread, anchor_frame);
+    held.anchor = (uint32_t)(anchor - joiner->anchors.items);
+    vector_push(&joiner->held, held);
+    if (anchor->trust != ANCHOR_DISGUISED)
+        read_live_stack(joiner, walked, count - 1, anchor->reads == ENOUGH_READS);
+    return true;
+}
+
+static bool reads_vouch_for(const struct joiner *joiner, struct anchor *anchor)
+{
+    if (anchor->trust != ANCHOR_UNIQUE || anchor->callers == NO_STACK)
+        return false;
+    uint64_t per_read = 1 + joiner->context->source->hz * TIME_PER_READ / NS_PER_SECOND;
+    if (anchor->reads < ENOUGH_READS && anchor->joins >= anchor->reads * per_read)
+        return false;
+    anchor->joins++;
+    return true;
+}
+
+static void release(struct joiner *joiner, const struct held_sample *held, const frame_id *frames)
+{
+    struct profile *profile = joiner->context->profile;
+    struct anchor *anchor = &joiner->anchors.items[held->anchor];
+    struct profile_sample sample = held->sample;
+    if (held->continued != NO_STACK && anchor->trust != ANCHOR_DISGUISED) {
+        sample.stack = held->continued;
+    } else if (reads_vouch_for(joiner, anchor)) {
+        sample.stack = extend_stack(profile, anchor->callers, frames, held->frame_count);
+        sample.kind = anchor->callers_are_guessed ? STACK_KIND_GUESSED : sample.kind;
+    } else {
+        sample.stack = extend_stack(profile, STACK_TRUNCATED, frames, held->frame_count);
+        sample.kind = STACK_KIND_TRUNCATED;
+    }
+    vector_push(&profile->samples, sample);
+}
+
+static void release_before(struct joiner *joiner, uint64_t time)
+{
+    size_t samples = 0;
+    size_t frames = 0;
+    for (; samples < joiner->held.count && joiner->held.items[samples].sample.time < time;
+         samples++) {
+        release(joiner, &joiner->held.items[samples], joiner->held_frames.items + frames);
+        frames += joiner->held.items[samples].frame_count;
+    }
+    vector_erase(&joiner->held, 0, samples);
+    vector_erase(&joiner->held_frames, 0, frames);
+}
+
+void joiner_release(struct joiner *joiner, uint64_t now)
+{
+    release_before(joiner, now > HOLD_TIME ? now - HOLD_TIME : 0);
+    make_room(joiner);
+}
+
+void joiner_release_all(struct joiner *joiner)
+{
+    release_before(joiner, UINT64_MAX);
+}
+
+void joiner_forget_stacks(struct joiner *joiner)
+{
+    joiner_release_all(joiner);
+    vector_for_each (anchor, &joiner->anchors) {
+        anchor->callers = NO_STACK;
+        anchor->reads = 0;
+        anchor->joins = 0;
+    }
+}

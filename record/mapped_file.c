@@ -1,0 +1,192 @@
+#include "record/mapped_file.h"
+
+#include <glob.h>
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "record/memory_image.h"
+
+#define DELETED_SUFFIX " (deleted)"
+#define VDSO_PATH "[vdso]"
+
+struct search {
+    const struct mapped_file_query *query;
+    const char *path;
+    struct elf_file *found;
+    bool is_no_elf;
+    /** Of the first candidate that failed. */
+    struct error *error;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool mapping_has_file(const struct mapping_event *mapping)
+{
+    const char *path = mapping->path;
+    if (*path != '/')
+        return strcmp(path, VDSO_PATH) == 0;
+    return !starts_with(path, "//") && !starts_with(path, "/dev/zero") &&
+           !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
+}
+
+char *mapping_plain_path(const struct mapping_event *mapping)
+{
+    size_t length = strlen(mapping->path);
+    size_t suffix = strlen(DELETED_SUFFIX);
+    if (length > suffix && strcmp(mapping->path + length - suffix, DELETED_SUFFIX) == 0)
+        length -= suffix;
+    return xstrndup(mapping->path, length);
+}
+
+static bool is_since(struct timespec time, uint64_t unix_ns)
+{
+    // A time in the future comes from a wrong clock, and tells nothing.
+    uint64_t ns = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+    return unix_ns && ns > unix_ns && ns <= clock_read(CLOCK_REALTIME);
+}
+
+/** For a file without a build id. Inodes are reused, and some file systems show two for a file. */
+static bool is_same_inode(const struct search *search, const struct stat *status, bool is_own_path)
+{
+    const struct mapped_file_query *query = search->query;
+    if (is_since(status->st_mtim, query->unix_ns))
+        return false;
+    if (!query->mapping->inode || query->mapping->inode == status->st_ino)
+        return true;
+    return is_own_path && !is_since(status->st_ctim, query->unix_ns);
+}
+
+static struct error *changed(const char *path)
+{
+    return error_advise(error_create("%s has changed since the program mapped it", path),
+                        "Record again, and leave the file as it is until then.");
+}
+
+/** `is_own_path`: the process reached its file by this path, and had not lost it by then. */
+static struct error *open_candidate(struct search *search, const char *candidate, bool is_own_path)
+{
+    const struct build_id *wanted = search->query->mapping->build_id;
+    struct file_image image;
+    struct error *error = file_image_open(candidate, &image);
+    if (error)
+        return error;
+    bool has_magic = image.bytes.size >= SELFMAG && memcmp(image.bytes.data, ELFMAG, SELFMAG) == 0;
+    bool is_other = wanted ? !has_magic : !is_same_inode(search, &image.status, is_own_path);
+    if (is_other || !has_magic) {
+        file_image_deinit(&image);
+        search->is_no_elf = !is_other;
+        return is_other ? changed(search->path) : NULL;
+    }
+
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    if ((error = elf_file_create(search->path, image, &file)))
+        return error;
+    if (wanted && !build_id_equal(wanted, &file->build_id))
+        return changed(search->path);
+    search->found = TAKE(file);
+    return NULL;
+}
+
+/** Returns whether the search is over. */
+PRINTF_LIKE(3, 4)
+static bool try_path(struct search *search, bool is_own_path, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    SCOPED(free_guard) char *candidate = xvasprintf(format, arguments);
+    va_end(arguments);
+    struct error *error = open_candidate(search, candidate, is_own_path);
+    if (search->error)
+        error_destroy(error);
+    else
+        search->error = error;
+    return !error;
+}
+
+/** A memfd has no path, but the process may still hold it open. */
+static bool try_descriptors(struct search *search)
+{
+    SCOPED(free_guard) char *pattern = xasprintf("/proc/%d/fd/*", search->query->tid);
+    const char *wanted = search->query->mapping->path;
+    SCOPED(free_guard) char *target = xmalloc(strlen(wanted) + 1);
+    SCOPED(globfree) glob_t links = { 0 };
+    glob(pattern, GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc; i++)
+        if (readlink(links.gl_pathv[i], target, strlen(wanted) + 1) == (ssize_t)strlen(wanted) &&
+            memcmp(target, wanted, strlen(wanted)) == 0 &&
+            try_path(search, false, "%s", links.gl_pathv[i]))
+            return true;
+    return false;
+}
+
+static bool try_image(struct search *search, struct file_image image)
+{
+    const struct build_id *wanted = search->query->mapping->build_id;
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    error_destroy(elf_file_create(search->path, image, &file));
+    if (file && (!wanted || build_id_equal(wanted, &file->build_id)))
+        search->found = TAKE(file);
+    return search->found;
+}
+
+static bool find_vdso(struct search *search)
+{
+    // All 64-bit processes have ours, which can be read after they are gone.
+    struct address_range avmas = search->query->mapping->avmas;
+    return try_image(search, avmas.start > UINT32_MAX
+                                 ? memory_image_of_own_vdso()
+                                 : memory_image_of_range(search->query->tid, avmas));
+}
+
+static bool find_file(struct search *search)
+{
+    const struct mapping_event *mapping = search->query->mapping;
+    pid_t tid = search->query->tid;
+    if (!tid)
+        return try_path(search, false, "%s", search->path);
+    bool is_linked = strcmp(search->path, mapping->path) == 0;
+    return try_path(search, false, "%s", search->path) ||
+           try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
+           try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                    mapping->avmas.start, mapping->avmas.end) ||
+           try_path(search, false, "/proc/%d/exe", tid) || try_descriptors(search) ||
+           try_image(search, memory_image_of_file(tid, mapping->avmas.start));
+}
+
+struct error *mapped_file_open(const struct mapped_file_query *query, struct elf_file **ret)
+{
+    SCOPED(free_guard) char *path = mapping_plain_path(query->mapping);
+    struct search search = { .query = query, .path = path };
+    bool is_over = strcmp(path, VDSO_PATH) == 0 ? find_vdso(&search) : find_file(&search);
+    *ret = search.found;
+    if (is_over || (starts_with(path, "/memfd:") && !query->mapping->build_id)) {
+        error_destroy(search.error);
+        return NULL;
+    }
+    if (!search.error)
+        return error_advise(error_create("the program's vdso is not that of this kernel"),
+                            "Import the recording on the machine that made it.");
+    if (search.error->advice)
+        return search.error;
+    return error_advise(search.error, "Keep the file in place, and readable, until sps is done.");
+}
+
+char *process_root(pid_t tid)
+{
+    // The same folder in another mount namespace has other things mounted under it.
+    static const char *const links[] = { "root", "ns/mnt" };
+    for (size_t i = 0; tid && i < ARRAY_SIZE(links); i++) {
+        SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/%s", tid, links[i]);
+        SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
+        struct stat a;
+        struct stat b;
+        if (stat(theirs, &a) == 0 && stat(ours, &b) == 0 &&
+            (a.st_dev != b.st_dev || a.st_ino != b.st_ino))
+            return xasprintf("/proc/%d/root", tid);
+    }
+    return xstrdup("");
+}

@@ -1,0 +1,26 @@
+// Finds the very file that a mapping shows, which its path may no longer lead to.
+#pragma once
+
+#include "module/elf_file.h"
+#include "perf/event.h"
+
+struct mapped_file_query {
+    const struct mapping_event *mapping;
+    /** A thread of the process; 0 if the mapping is from a stored recording. */
+    pid_t tid;
+    /** When the file was mapped, in Unix nanoseconds; 0 if unknown. */
+    uint64_t unix_ns;
+};
+
+/** Whether the mapping is of a file, or of the vdso, rather than of plain memory. */
+bool mapping_has_file(const struct mapping_event *mapping);
+/** The mapping's path without " (deleted)". The caller frees it. */
+char *mapping_plain_path(const struct mapping_event *mapping);
+
+/** Sets `ret` to NULL, with no error, if what is mapped is no ELF file: a JIT's memory. */
+MUST_CHECK struct error *mapped_file_open(const struct mapped_file_query *query,
+                                          struct elf_file **ret);
+
+/** What leads to the thread's files where it has a root of its own, else "". The caller frees it.
+ */
+char *process_root(pid_t tid);

@@ -1,0 +1,27 @@
+record_needs = [perf, profile, symbols, unwind]
+record = declare_dependency(
+  link_with: static_library(
+    'record',
+    'anchors.c',
+    'catalog.c',
+    'family.c',
+    'import.c',
+    'jit.c',
+    'join.c',
+    'launch.c',
+    'mapped_file.c',
+    'memory_image.c',
+    'namer.c',
+    'naming.c',
+    'own_usage.c',
+    'process.c',
+    'recorder.c',
+    'remote_memory.c',
+    'session.c',
+    'stack_chain.c',
+    'stacker.c',
+    'wall.c',
+    dependencies: record_needs,
+  ),
+  dependencies: record_needs,
+)

@@ -1,0 +1,26 @@
+// Names frames on a thread of its own, so that a large debug file never holds up samples.
+#pragma once
+
+#include "module/module.h"
+#include "record/context.h"
+
+struct name_request {
+    /** NULL for the running kernel. It must outlive the namer. */
+    struct module *module;
+    module_id module_id;
+    frame_id frame;
+    uint64_t svma;
+    uint64_t start_svma;
+};
+
+struct namer;
+
+MUST_CHECK struct error *namer_create(struct record_context *context, bool use_dwarf,
+                                      struct namer **ret);
+void namer_destroy(struct namer *namer);
+
+void namer_ask(struct namer *namer, struct name_request request);
+/** Hands over what was asked, and puts the names that are ready into the profile. */
+void namer_exchange(struct namer *namer);
+/** Likewise, but waits for every name. */
+void namer_finish(struct namer *namer);

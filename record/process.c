@@ -1,0 +1,198 @@
+#include "record/process.h"
+
+#include "base/alloc.h"
+
+/** A JIT may rewrite code without a word, so what is cached about it expires. */
+#define JIT_CACHE_LIFETIME (250 * NS_PER_MS)
+/** Marks a tag as the number of a JIT's site, whose frame depends on the time. */
+#define JIT_TAG (UINT32_C(1) << 31)
+
+static struct process *process_of(struct code_space *space)
+{
+    return CONTAINER_OF(space, struct process, space);
+}
+
+static const struct mapping *find_mapping(const struct process *process, uint64_t avma)
+{
+    size_t count = vector_count_up_to(&process->mappings, avmas.start, avma);
+    const struct mapping *mapping = count ? &process->mappings.items[count - 1] : NULL;
+    return mapping && avma < mapping->avmas.end ? mapping : NULL;
+}
+
+static bool find_site(struct code_space *space, uint64_t avma, struct code_site *ret)
+{
+    struct process *process = process_of(space);
+    const struct mapping *mapping = find_mapping(process, avma);
+    if (!mapping)
+        return false;
+    *ret = (struct code_site){ .load_bias = mapping->load_bias, .is_jit = !mapping->module };
+    if (ret->is_jit) {
+        jit_refresh(&process->jit, process->tid, process->time);
+        ret->cfi =
+            jit_find_rule(&process->jit, avma, process->time, process->address_size, &ret->row);
+        return true;
+    }
+    ret->cfi =
+        catalog_find_rule(process->catalog, mapping->module, avma - ret->load_bias, &ret->row);
+    const struct elf_file *file = catalog_file(process->catalog, mapping->module);
+    if (file && elf_file_can_start(file))
+        ret->entry_avma = file->entry_svma + ret->load_bias;
+    return true;
+}
+
+static struct span code_at(struct code_space *space, uint64_t avma)
+{
+    struct process *process = process_of(space);
+    const struct mapping *mapping = find_mapping(process, avma);
+    if (mapping && mapping->module) {
+        const struct elf_file *file = catalog_file(process->catalog, mapping->module);
+        if (file)
+            return elf_file_bytes_at(file, avma - mapping->load_bias);
+    } else if (mapping && process->catalog->context->source->is_live) {
+        return remote_cache_read(process->code_cache, process->tid, space->jit_generation, avma);
+    }
+    return (struct span){ 0 };
+}
+
+static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma)
+{
+    struct process *process = process_of(space);
+    // A signal trampoline or a fiber's root is tagged one byte on from where it was found.
+    const struct mapping *mapping = find_mapping(process, avma) ?: find_mapping(process, avma - 1);
+    if (!mapping->module)
+        return JIT_TAG | jit_site(&process->jit, avma, mapping->avmas.start, process->time);
+    return catalog_frame(process->catalog, mapping->module, avma - mapping->load_bias,
+                         start_avma - mapping->load_bias);
+}
+
+static const struct code_space_ops process_ops = { find_site, code_at, tag };
+
+static void renew_jit_generation(struct process *process)
+{
+    process->space.jit_generation = context_new_generation(process->catalog->context);
+    process->jit_renewed = process->time;
+}
+
+struct process *process_create(struct catalog *catalog, struct remote_cache *code_cache,
+                               uint32_t pid, uint64_t start_unix_ns, const struct process *parent)
+{
+    struct process *process = xmalloc(sizeof *process);
+    *process = (struct process){
+        .space = { &process_ops, .generation = context_new_generation(catalog->context) },
+        .catalog = catalog,
+        .code_cache = code_cache,
+        .pid = pid,
+        .jit = { .context = catalog->context, .pid = pid, .start_unix_ns = start_unix_ns },
+        .tid = (pid_t)pid,
+    };
+    renew_jit_generation(process);
+    if (parent)
+        vector_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+    return process;
+}
+
+void process_destroy(struct process *process)
+{
+    if (!process)
+        return;
+    jit_deinit(&process->jit);
+    vector_deinit(&process->mappings);
+    free(process);
+}
+
+/** Puts `added` in place of whatever it overlaps. The kernel tells of no unmapping. */
+static void insert_mapping(struct process *process, struct mapping added)
+{
+    size_t first = vector_count_up_to(&process->mappings, avmas.end, added.avmas.start);
+    size_t end = vector_count_up_to(&process->mappings, avmas.start, added.avmas.end - 1);
+    const struct mapping *old = process->mappings.items;
+    struct mapping pieces[3];
+    size_t count = 0;
+    if (first < end && old[first].avmas.start < added.avmas.start) {
+        pieces[count] = old[first];
+        pieces[count++].avmas.end = added.avmas.start;
+    }
+    pieces[count++] = added;
+    if (first < end && old[end - 1].avmas.end > added.avmas.end) {
+        pieces[count] = old[end - 1];
+        pieces[count++].avmas.start = added.avmas.end;
+    }
+    for (size_t i = first; i < end; i++) {
+        if (!old[i].module)
+            renew_jit_generation(process);
+        else if (old[i].module != added.module || old[i].load_bias != added.load_bias)
+            process->space.generation = context_new_generation(process->catalog->context);
+    }
+    vector_replace(&process->mappings, first, end - first, pieces, count);
+}
+
+void process_add_mapping(struct process *process, const struct event *event)
+{
+    const struct mapping_event *mapped = &event->mapping;
+    if (mapped->avmas.start >= mapped->avmas.end || jit_notice_dump(&process->jit, event))
+        return;
+    struct mapping mapping = { mapped->avmas,
+                               .module = catalog_module_of(process->catalog, event) };
+    const struct elf_file *file = mapping.module ? mapping.module->cfi.module->file : NULL;
+    if (mapping.module &&
+        !(file && elf_file_load_bias(file, mapped->avmas, mapped->offset, &mapping.load_bias)))
+        mapping.load_bias = mapped->avmas.start - mapped->offset;
+    insert_mapping(process, mapping);
+}
+
+bool process_lacks_file(const struct process *process, module_id module)
+{
+    vector_for_each (mapping, &process->mappings)
+        if (mapping->module && mapping->module->id == module)
+            return !catalog_file(process->catalog, mapping->module);
+    return false;
+}
+
+void process_enter(struct process *process, const struct event *sample, uint8_t address_size)
+{
+    process->tid = (pid_t)sample->tid;
+    process->time = sample->time;
+    process->address_size = address_size;
+    if (process->jit.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME)
+        renew_jit_generation(process);
+}
+
+/** Turns a tag into a frame_id. Returns whether the code there has been replaced. */
+static bool resolve_tag(struct process *process, uint32_t *tag)
+{
+    if (!(*tag & JIT_TAG))
+        return false;
+    uint32_t site = *tag & ~JIT_TAG;
+    jit_refresh(&process->jit, process->tid, process->time);
+    bool is_replaced = jit_update_site(&process->jit, site, process->time);
+    *tag = process->jit.sites.items[site].frame;
+    return is_replaced;
+}
+
+static bool resolve_tags(struct process *process, struct unwind_stack *stack)
+{
+    bool is_replaced = false;
+    if (process->jit.sites.count)
+        vector_for_each (frame, &stack->frames)
+            is_replaced |= resolve_tag(process, &frame->tag);
+    return is_replaced;
+}
+
+void process_unwind(struct process *process, struct unwinder *unwinder,
+                    const struct unwind_input *input, struct unwind_stack *stack)
+{
+    unwinder_walk(unwinder, input, stack);
+    if (resolve_tags(process, stack)) { // the walk followed the rules of the old code
+        renew_jit_generation(process);
+        unwinder_walk(unwinder, input, stack);
+        resolve_tags(process, stack);
+    }
+}
+
+void process_follow_chain(struct process *process, struct unwinder *unwinder,
+                          const struct unwind_input *input, struct span chain,
+                          struct unwind_stack *stack)
+{
+    unwinder_follow_chain(unwinder, input, chain, stack);
+    resolve_tags(process, stack);
+}

@@ -1,0 +1,52 @@
+// A process's executable mappings as they are at the time of the event in hand. This is the code
+// space in which its samples are unwound.
+#pragma once
+
+#include "record/catalog.h"
+#include "record/jit.h"
+#include "record/remote_memory.h"
+#include "unwind/unwinder.h"
+
+struct mapping {
+    struct address_range avmas;
+    uint64_t load_bias;
+    /** NULL for code that is in no file. */
+    struct catalog_module *module;
+};
+
+struct process {
+    struct code_space space;
+    struct catalog *catalog;
+    struct remote_cache *code_cache;
+    uint32_t pid;
+    size_t thread_count;
+    /** In order of address, and never overlapping. */
+    VECTOR(struct mapping) mappings;
+    struct jit jit;
+    uint64_t jit_renewed;
+
+    // Of the event in hand. A thread stands for the process, whose leader may be gone.
+    pid_t tid;
+    uint64_t time;
+    uint8_t address_size;
+};
+
+/** `start_unix_ns` is 0 if unknown. `parent`, whose mappings it inherits, may be NULL. */
+struct process *process_create(struct catalog *catalog, struct remote_cache *code_cache,
+                               uint32_t pid, uint64_t start_unix_ns, const struct process *parent);
+void process_destroy(struct process *process);
+
+void process_add_mapping(struct process *process, const struct event *event);
+
+/** Whether it maps that module, and sps could not get the file. */
+bool process_lacks_file(const struct process *process, module_id module);
+
+/** Call before asking about the addresses of a sample. */
+void process_enter(struct process *process, const struct event *sample, uint8_t address_size);
+/** Walks a stack, and leaves a frame_id as each frame's tag. */
+void process_unwind(struct process *process, struct unwinder *unwinder,
+                    const struct unwind_input *input, struct unwind_stack *stack);
+/** Likewise for a chain that the kernel walked. */
+void process_follow_chain(struct process *process, struct unwinder *unwinder,
+                          const struct unwind_input *input, struct span chain,
+                          struct unwind_stack *stack);

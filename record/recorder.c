@@ -1,0 +1,172 @@
+#include "record/recorder.h"
+
+#include "base/alloc.h"
+#include "record/stacker.h"
+
+struct recorder {
+    struct record_context context;
+    struct catalog catalog;
+    struct family family;
+    struct stacker stacker;
+    /** NULL unless wall time is recorded. */
+    struct wall *wall;
+    /** That of the latest event. */
+    uint64_t time;
+};
+
+static void end_thread(void *context, struct thread *thread, uint64_t time)
+{
+    struct recorder *recorder = context;
+    if (recorder->wall)
+        wall_end_thread(recorder->wall, thread, time);
+}
+
+static void describe_source(struct profile *profile, const struct source *source)
+{
+    struct profile_facts *facts = &profile->facts;
+    facts->source = profile_intern_string(profile, source->name);
+    facts->event = profile_intern_string(profile, source->event_name);
+    facts->unit = profile_intern_string(profile, source->unit);
+    facts->hz = source->hz;
+    facts->stack_bytes = source->stack_bytes;
+    facts->kernel_sampled = source->samples_kernel;
+}
+
+struct error *recorder_create(struct source *source, struct profile *profile,
+                              const struct recorder_options *options, struct recorder **ret)
+{
+    SCOPED(recorder_guard) struct recorder *recorder = xcalloc(1, sizeof *recorder);
+    recorder->context =
+        (struct record_context){ profile, source, .epoch = options->epoch, .batch = 1 };
+    struct error *error = catalog_init(&recorder->catalog, &recorder->context, !options->no_inline);
+    if (error)
+        return error;
+    recorder->family = (struct family){ &recorder->catalog, end_thread, .context = recorder };
+    stacker_init(&recorder->stacker, &recorder->catalog, options->knows_kernel);
+    if (options->wall)
+        recorder->wall = wall_create(&recorder->stacker, &recorder->family);
+    describe_source(profile, source);
+    profile->facts.has_wall_time = options->wall;
+    *ret = TAKE(recorder);
+    return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    wall_destroy(recorder->wall);
+    stacker_deinit(&recorder->stacker);
+    family_deinit(&recorder->family);
+    catalog_deinit(&recorder->catalog);
+    free(recorder);
+}
+
+static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
+{
+    const struct record_context *context = &recorder->context;
+    uint64_t end = context_time(context, until);
+    profile_mark(context->profile, "sps:lost", detail, MIN(context_time(context, since), end), end);
+}
+
+static void count_loss(struct recorder *recorder, const struct event *event)
+{
+    struct profile_facts *facts = &recorder->context.profile->facts;
+    facts->lost_samples += event->lost.samples;
+    facts->lost_records += event->lost.records;
+    mark_gap(recorder, event->lost.samples ? "samples" : "records of mappings and threads",
+             event->lost.since, event->time);
+}
+
+static void count_throttle(struct recorder *recorder, const struct event *event)
+{
+    struct profile_facts *facts = &recorder->context.profile->facts;
+    facts->throttles++;
+    facts->throttled_ns += event->time - MIN(event->throttle.since, event->time);
+    mark_gap(recorder, "throttled by the kernel", event->throttle.since, event->time);
+}
+
+static void handle(const struct event *event, void *context)
+{
+    struct recorder *recorder = context;
+    struct family *family = &recorder->family;
+    if (!recorder->context.epoch)
+        recorder->context.epoch = event->time;
+    recorder->time = MAX(recorder->time, event->time);
+
+    switch (event->type) {
+    case EVENT_SAMPLE:
+        stacker_add_sample(&recorder->stacker, family_thread(family, event), event);
+        break;
+    case EVENT_MAPPING:
+        process_add_mapping(family_thread(family, event)->process, event);
+        break;
+    case EVENT_NAME:
+        family_on_name(family, event);
+        break;
+    case EVENT_EXEC:
+        family_on_exec(family, event);
+        break;
+    case EVENT_FORK:
+        family_on_fork(family, event);
+        break;
+    case EVENT_EXIT:
+        family_on_exit(family, event);
+        break;
+    case EVENT_LOST:
+        count_loss(recorder, event);
+        break;
+    case EVENT_THROTTLE:
+        count_throttle(recorder, event);
+        break;
+    case EVENT_SWITCH:
+        break;
+    }
+    if (recorder->wall)
+        wall_on_event(recorder->wall, event);
+}
+
+static void update_facts(struct recorder *recorder)
+{
+    struct profile_facts *facts = &recorder->context.profile->facts;
+    facts->wall_ns = context_time(&recorder->context, recorder->time);
+    facts->cpu_ns = recorder->context.source->cpu_ns;
+    facts->own_cfi_bytes = catalog_cfi_bytes(&recorder->catalog);
+}
+
+struct error *recorder_step(struct recorder *recorder)
+{
+    struct source *source = recorder->context.source;
+    struct error *error = source->ops->read(source, handle, recorder);
+    if (source->is_live)
+        recorder->time = MAX(recorder->time, source->read_until);
+
+    struct joiner *joiner = &recorder->stacker.joiner;
+    joiner_release(joiner, context_time(&recorder->context, recorder->time));
+    bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
+    source->hurry = wall_hurries || recorder->time < joiner->hurry_until;
+    family_end_batch(&recorder->family, recorder->time);
+    catalog_end_batch(&recorder->catalog);
+    update_facts(recorder);
+    recorder->context.batch++;
+    return error;
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+    joiner_release_all(&recorder->stacker.joiner);
+    family_finish(&recorder->family, recorder->time);
+    namer_finish(recorder->catalog.namer);
+    describe_source(recorder->context.profile, recorder->context.source);
+    update_facts(recorder);
+}
+
+void recorder_forget_stacks(struct recorder *recorder)
+{
+    if (recorder->wall)
+        wall_forget_stacks(recorder->wall);
+    joiner_forget_stacks(&recorder->stacker.joiner);
+    stack_chain_deinit(&recorder->stacker.stump);
+    map_for_each (entry, &recorder->family.threads)
+        join_history_deinit(&((struct thread *)entry->value)->history);
+}

@@ -1,0 +1,262 @@
+#include "record/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "perf/counter.h"
+#include "record/launch.h"
+#include "record/own_usage.h"
+#include "record/recorder.h"
+
+struct session {
+    struct profile *profile;
+    struct source *source;
+    struct recorder *recorder;
+    struct launch child;
+    /** -1 until the child has been reaped. */
+    int child_status;
+    /** Watches the source and the timer, which rings at the end of the delay and of the duration.
+     */
+    int poller;
+    int timer;
+    uint64_t epoch;
+    uint64_t duration;
+    /** When sampling is to start and to end; 0 if it has started, or has no end. */
+    uint64_t starts;
+    uint64_t ends;
+    bool is_finished;
+};
+
+void session_save_inheritance(void)
+{
+    launch_save_inheritance();
+}
+
+static void set_timer(const struct session *session, uint64_t time)
+{
+    struct itimerspec setting = { .it_value = timespec_from_ns(time) };
+    timerfd_settime(session->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+static void become_ready(struct session *session)
+{
+    uint64_t now = clock_now();
+    struct profile_facts *facts = &session->profile->facts;
+    facts->ready = true;
+    facts->ready_ns = now - session->epoch;
+    profile_mark(session->profile, "sps:ready", NULL, facts->ready_ns, facts->ready_ns);
+    session->starts = 0;
+    session->ends = session->duration ? now + session->duration : 0;
+    set_timer(session, session->ends);
+}
+
+static void note_command(struct profile *profile, const struct session_options *options)
+{
+    for (char *const *word = options->command; word && *word; word++)
+        vector_push(&profile->command, profile_intern_string(profile, *word));
+    if (options->command)
+        return;
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", options->ids[0]);
+    SCOPED(free_guard) char *word = NULL;
+    size_t capacity = 0;
+    FILE *file = fopen(path, "re");
+    while (file && getdelim(&word, &capacity, '\0', file) > 0)
+        vector_push(&profile->command, profile_intern_string(profile, word));
+    if (file)
+        fclose(file);
+}
+
+static struct error *open_source(struct session *session, const struct session_options *options)
+{
+    struct live_options live = {
+        .target = options->ids_are_threads ? LIVE_THREADS : LIVE_PROCESSES,
+        .ids = options->ids,
+        .id_count = options->id_count,
+        .event = options->event,
+        .method = options->method,
+        .hz = options->hz,
+        .stack_bytes = options->stack_bytes,
+        .paused = options->delay_ns > 0,
+        .switches = options->wall,
+    };
+    if (options->command) {
+        live.target = LIVE_LAUNCHED;
+        live.ids = &session->child.pid;
+        live.id_count = 1;
+    }
+    const struct counter *counter;
+    struct error *error = counter_find(options->event, &counter);
+    if (error)
+        return error;
+    if (options->wall && !counter_is_clock(counter))
+        return error_advise(
+            error_create("wall time can't be added to a count of %s", counter->unit),
+            "Leave out --wall or -e.");
+    launch_raise_own_limits();
+    return live_open(&live, &session->source);
+}
+
+static struct error *open_poller(struct session *session)
+{
+    session->poller = epoll_create1(EPOLL_CLOEXEC);
+    session->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    struct epoll_event readable = { .events = EPOLLIN };
+    if (session->poller < 0 || session->timer < 0 ||
+        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->timer, &readable) ||
+        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->source->fd, &readable))
+        return error_advise(error_os(errno, "cannot wait for samples"),
+                            "Check the limit on descriptors: ulimit -n");
+    return NULL;
+}
+
+static struct error *open_all(struct session *session, const struct session_options *options,
+                              int *status_ret)
+{
+    struct recorder_options recording = {
+        .epoch = session->epoch,
+        .no_inline = options->no_inline,
+        .knows_kernel = true,
+        .wall = options->wall,
+    };
+    struct error *error;
+    if ((error = open_source(session, options)) || (error = open_poller(session)) ||
+        (error =
+             recorder_create(session->source, session->profile, &recording, &session->recorder)))
+        return error;
+    profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
+
+    if (options->delay_ns) {
+        session->starts = clock_now() + options->delay_ns;
+        set_timer(session, session->starts);
+    } else {
+        become_ready(session);
+    }
+    return options->command ? launch_release(&session->child, options->command[0], status_ret)
+                            : NULL;
+}
+
+struct error *session_start(const struct session_options *options, struct session **ret,
+                            int *status_ret)
+{
+    SCOPED(session_guard) struct session *session = xmalloc(sizeof *session);
+    *session = (struct session){
+        .profile = profile_create(),
+        .child_status = -1,
+        .poller = -1,
+        .timer = -1,
+        .epoch = clock_now(),
+        .duration = options->duration_ns,
+    };
+    session->profile->facts.start_unix_ns = clock_read(CLOCK_REALTIME);
+    *status_ret = 0;
+
+    struct error *error =
+        options->command ? launch_hold(options->command, options->streams, &session->child) : NULL;
+    if (error)
+        return error;
+    if ((error = open_all(session, options, status_ret))) {
+        source_destroy(TAKE(session->source));
+        if (options->command)
+            launch_cancel(&session->child);
+        return error;
+    }
+    note_command(session->profile, options);
+    *ret = TAKE(session);
+    return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+    if (!session)
+        return;
+    recorder_destroy(session->recorder);
+    source_destroy(session->source);
+    fd_guard(&session->timer);
+    fd_guard(&session->poller);
+    profile_destroy(session->profile);
+    free(session);
+}
+
+struct profile *session_profile(struct session *session)
+{
+    return session->profile;
+}
+
+const char *session_notice(const struct session *session)
+{
+    return session->source->notice;
+}
+
+pid_t session_child(const struct session *session)
+{
+    return session->child.pid;
+}
+
+uint64_t session_time(const struct session *session)
+{
+    return clock_now() - session->epoch;
+}
+
+int session_fd(const struct session *session)
+{
+    return session->poller;
+}
+
+bool session_child_status(struct session *session, int *ret)
+{
+    int status;
+    if (session->child.pid && session->child_status < 0 &&
+        live_wait(session->source, session->child.pid, &status) == session->child.pid)
+        session->child_status = shell_status(status);
+    *ret = session->child_status;
+    return session->child_status >= 0;
+}
+
+struct error *session_step(struct session *session)
+{
+    if (session->is_finished)
+        return NULL;
+    if (session->starts && clock_now() >= session->starts) {
+        live_resume(session->source);
+        become_ready(session);
+    }
+    struct error *error = recorder_step(session->recorder);
+    int status;
+    session_child_status(session, &status);
+    note_own_usage(&session->profile->facts);
+    return error;
+}
+
+bool session_is_over(const struct session *session)
+{
+    return session->source->ended || session->child_status >= 0 ||
+           (session->ends && clock_now() >= session->ends);
+}
+
+struct error *session_finish(struct session *session)
+{
+    if (session->is_finished)
+        return NULL;
+    session->is_finished = true;
+    set_timer(session, 0);
+    epoll_ctl(session->poller, EPOLL_CTL_DEL, session->source->fd, NULL);
+
+    struct error *error = NULL;
+    session->source->ops->stop(session->source);
+    while (!error && !session->source->ended)
+        error = recorder_step(session->recorder);
+    recorder_finish(session->recorder);
+    note_own_usage(&session->profile->facts);
+    session->profile->facts.finished = !error;
+    return error;
+}
+
+void session_forget_stacks(struct session *session)
+{
+    recorder_forget_stacks(session->recorder);
+}

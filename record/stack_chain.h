@@ -1,0 +1,50 @@
+// A stack that has been interned, kept so that the next need look up only the frames that differ.
+#pragma once
+
+#include "profile/profile.h"
+#include "unwind/unwinder.h"
+
+struct stack_link {
+    /** Its tag is a frame_id. It counts as guessed if any frame further out is. */
+    struct unwind_frame frame;
+    /** The stack from the root to this frame. */
+    stack_id stack;
+    /** For the joiner: a hash of what the frame's callee saved of it; 0 if unknown. */
+    uint32_t fingerprint;
+};
+
+/** A zeroed one is empty. */
+struct stack_chain {
+    /** What the first link hangs from. */
+    stack_id base;
+    /** The outermost comes first. */
+    VECTOR(struct stack_link) links;
+};
+
+/** Puts `frames`, whose leaf comes first, in place of all but the `kept` outermost links. */
+void stack_chain_replace(struct stack_chain *chain, struct profile *profile, size_t kept,
+                         const struct unwind_frame *frames, size_t count);
+
+/** Makes it the stack of `frames` under `base`, and returns that. */
+stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, stack_id base,
+                            const struct unwind_frame *frames, size_t count);
+
+/** The stack of the `count` outermost links. */
+static inline stack_id stack_chain_prefix(const struct stack_chain *chain, size_t count)
+{
+    return count ? chain->links.items[count - 1].stack : chain->base;
+}
+
+/** `stack` with `frames` under it, whose leaf comes first. */
+static inline stack_id extend_stack(struct profile *profile, stack_id stack, const frame_id *frames,
+                                    size_t count)
+{
+    while (count)
+        stack = profile_intern_stack(profile, stack, frames[--count]);
+    return stack;
+}
+
+static inline void stack_chain_deinit(struct stack_chain *chain)
+{
+    vector_deinit(&chain->links);
+}

@@ -1,0 +1,172 @@
+#include "record/stacker.h"
+
+static const struct {
+    const char *cause;
+    const char *advice;
+} faults[] = {
+    [UNWIND_NO_CFI] = { "code with no unwind tables and no frame pointers",
+                        "Build it with -fasynchronous-unwind-tables, add .cfi directives to its "
+                        "assembly, or install its debug file." },
+    [UNWIND_DAMAGED_CFI] = { "its unwind tables are damaged", "Install or build it again." },
+    [UNWIND_NONSENSE] = { "its unwind tables lead to no caller, as where code switches stacks",
+                          "Check the .cfi directives of its assembly." },
+    [UNWIND_NO_REGISTER] = { "its unwind tables need a register that its callees did not keep",
+                             "Build what it calls with -fasynchronous-unwind-tables." },
+    [UNWIND_OVERWRITTEN] = { "the last moments of delivering an exception, when its way back is "
+                             "overwritten",
+                             NULL },
+    [UNWIND_UNMAPPED] = { "samples at addresses where no code is known to be mapped",
+                          "Record again on a machine that is less busy, or at a lower rate." },
+};
+
+void stacker_init(struct stacker *stacker, struct catalog *catalog, bool knows_kernel)
+{
+    *stacker = (struct stacker){
+        .catalog = catalog,
+        .joiner = { .context = catalog->context, .unwinder = unwinder_create() },
+        .knows_kernel = knows_kernel,
+    };
+}
+
+void stacker_deinit(struct stacker *stacker)
+{
+    stack_chain_deinit(&stacker->stump);
+    vector_deinit(&stacker->kernel_frames);
+    vector_deinit(&stacker->stack.frames);
+    unwinder_destroy(stacker->joiner.unwinder);
+    joiner_deinit(&stacker->joiner);
+}
+
+static void find_kernel_frames(struct stacker *stacker, const struct sample_event *sample)
+{
+    struct u32_vector *frames = &stacker->kernel_frames;
+    frames->count = 0;
+    if (!sample->in_kernel)
+        return;
+    for (struct cursor chain = cursor_over(sample->kernel_chain);
+         stacker->knows_kernel && cursor_left(&chain);) {
+        struct code_address address = { cursor_u64(&chain), frames->count > 0 };
+        vector_push(frames, catalog_kernel_frame(stacker->catalog, lookup_avma(address)));
+    }
+    vector_push(frames, catalog_label(stacker->catalog, KERNEL_NAME));
+}
+
+/** Returns false for a sample that has no registers to walk from. */
+static bool prepare_walk(const struct stacker *stacker, struct thread *thread,
+                         const struct event *event, struct unwind_input *ret)
+{
+    const struct sample_event *sample = &event->sample;
+    uint16_t machine = stacker->catalog->context->source->machine;
+    const struct arch *arch = arch_find(machine, sample->address_size ?: sizeof(uint64_t));
+    *ret = (struct unwind_input){ .arch = arch, .space = &thread->process->space };
+    if (!arch)
+        return false;
+    process_enter(thread->process, event, arch->address_size);
+    ret->registers = arch_read_registers(arch, sample->register_mask, sample->registers);
+    ret->memory =
+        (struct stack_memory){ .bytes = sample->stack, .avma = ret->registers.values[arch->sp] };
+    return ret->registers.known >> arch->pc & ret->registers.known >> arch->sp & 1;
+}
+
+static void follow_chain(struct stacker *stacker, struct thread *thread,
+                         const struct sample_event *sample, const struct unwind_input *input)
+{
+    struct span chain = sample->user_chain;
+    if (!chain.size && !sample->in_kernel)
+        chain = (struct span){ (const uint8_t *)&sample->avma, sizeof sample->avma };
+    stacker->stack.frames.count = 0;
+    stacker->stack.end = UNWIND_UNMAPPED;
+    if (input->arch)
+        process_follow_chain(thread->process, stacker->joiner.unwinder, input, chain,
+                             &stacker->stack);
+}
+
+static void note_fault(struct stacker *stacker, const struct process *process)
+{
+    struct profile *profile = stacker->catalog->context->profile;
+    const struct unwind_stack *stack = &stacker->stack;
+    module_id module =
+        stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
+    if (process_lacks_file(process, module))
+        profile_note(profile, NOTE_STACKS, module, "the file that was mapped can't be had",
+                     "Record again, and leave the file as it is until sps is done.")
+            ->samples++;
+    else
+        profile_note(profile, NOTE_STACKS, module, faults[stack->end].cause,
+                     faults[stack->end].advice)
+            ->samples++;
+}
+
+/** Interns the walk as it stands, with no joining. */
+static stack_id intern_walk(struct stacker *stacker, const struct process *process,
+                            enum stack_kind *kind_ret)
+{
+    const struct unwind_stack *stack = &stacker->stack;
+    stack_id base = STACK_ROOT;
+    *kind_ret = stack->guessed ? STACK_KIND_GUESSED : STACK_KIND_COMPLETE;
+    if (stack->end == UNWIND_CUT) {
+        base = STACK_TRUNCATED;
+        *kind_ret = STACK_KIND_TRUNCATED;
+    } else if (stack->end != UNWIND_ROOT) {
+        base = STACK_BROKEN;
+        *kind_ret = STACK_KIND_BROKEN;
+        note_fault(stacker, process);
+    }
+    return stack_chain_intern(&stacker->stump, stacker->catalog->context->profile, base,
+                              stack->frames.items, stack->frames.count);
+}
+
+void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
+{
+    const struct record_context *context = stacker->catalog->context;
+    const struct sample_event *sample = &event->sample;
+    struct unwind_stack *stack = &stacker->stack;
+    struct unwind_input input;
+    struct walked_sample walked = {
+        .sample = { .time = context_time(context, event->time),
+                    .weight = sample->weight,
+                    .thread = thread->id },
+        .time = event->time,
+        .process = thread->process,
+        .history = &thread->history,
+        .input = &input,
+        .stack = stack,
+        .kernel_frames = &stacker->kernel_frames,
+    };
+    find_kernel_frames(stacker, sample);
+
+    if (prepare_walk(stacker, thread, event, &input) &&
+        (sample->stack.size || !sample->user_chain.size)) {
+        process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
+        if (stack->end == UNWIND_ROOT) {
+            joiner_add_whole(&stacker->joiner, &walked);
+            return;
+        }
+        if (stack->end == UNWIND_CUT && joiner_add_cut(&stacker->joiner, &walked))
+            return;
+    } else {
+        follow_chain(stacker, thread, sample, &input);
+    }
+
+    // While the kernel replaces or takes down a program, there is no user stack to miss.
+    if (sample->in_kernel && !stack->frames.count)
+        *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
+    enum stack_kind kind;
+    stack_id user_stack = intern_walk(stacker, thread->process, &kind);
+    walked.sample.stack = extend_stack(context->profile, user_stack, stacker->kernel_frames.items,
+                                       stacker->kernel_frames.count);
+    walked.sample.kind = kind;
+    vector_push(&context->profile->samples, walked.sample);
+}
+
+stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
+                             const struct event *event, enum stack_kind *kind_ret)
+{
+    struct unwind_input input;
+    *kind_ret = STACK_KIND_COMPLETE;
+    if (!prepare_walk(stacker, thread, event, &input))
+        return STACK_ROOT;
+    joiner_go_live(&stacker->joiner, thread->process, &input.memory);
+    process_unwind(thread->process, stacker->joiner.unwinder, &input, &stacker->stack);
+    return intern_walk(stacker, thread->process, kind_ret);
+}

@@ -1,0 +1,25 @@
+// Turns a sample's registers and bytes into a stack in the profile.
+#pragma once
+
+#include "record/family.h"
+
+struct stacker {
+    struct catalog *catalog;
+    struct joiner joiner;
+    struct unwind_stack stack;
+    struct u32_vector kernel_frames;
+    /** For stacks that miss their root. */
+    struct stack_chain stump;
+    /** The samples' kernel addresses are those of the running kernel. */
+    bool knows_kernel;
+};
+
+void stacker_init(struct stacker *stacker, struct catalog *catalog, bool knows_kernel);
+void stacker_deinit(struct stacker *stacker);
+
+/** Adds the sample to the profile, now or once its stack has been joined. */
+void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event);
+
+/** The stack of a thread that stands still, which may be read beyond the event's copy. */
+stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
+                             const struct event *event, enum stack_kind *kind_ret);

@@ -1,0 +1,310 @@
+#include "record/wall.h"
+
+#include "base/alloc.h"
+#include "perf/snapshot.h"
+#include "record/stacker.h"
+
+/** How much of a busy thread's time is summed up before it goes into the profile. */
+#define WINDOW (50 * NS_PER_MS)
+/** How often that happens for threads that do nothing. */
+#define SWEEP_INTERVAL (500 * NS_PER_MS)
+/** Waits that were missed look this long for one that was caught. */
+#define MISSED_PATIENCE (400 * NS_PER_MS)
+/** For how long after a thread blocks the source is asked to hurry. */
+#define HURRY_TIME (100 * NS_PER_MS)
+
+struct wall {
+    struct record_context *context;
+    struct stacker *stacker;
+    struct family *family;
+    /** The tids of the threads that have done something lately. */
+    struct u32_vector active;
+    uint64_t last_round;
+    uint64_t last_sweep;
+    uint64_t hurry_until;
+    struct snapshot snapshot;
+};
+
+struct wall *wall_create(struct stacker *stacker, struct family *family)
+{
+    struct wall *wall = xcalloc(1, sizeof *wall);
+    wall->context = stacker->catalog->context;
+    wall->stacker = stacker;
+    wall->family = family;
+    return wall;
+}
+
+void wall_destroy(struct wall *wall)
+{
+    if (!wall)
+        return;
+    vector_deinit(&wall->active);
+    free(wall);
+}
+
+static struct profile_sample labelled(struct wall *wall, stack_id stack, enum sample_state state,
+                                      const char *label)
+{
+    frame_id frame = catalog_label(wall->stacker->catalog, label);
+    return (struct profile_sample){ .stack =
+                                        profile_intern_stack(wall->context->profile, stack, frame),
+                                    .state = state };
+}
+
+static struct wall_share *add_share(struct wall_thread *thread, struct profile_sample like,
+                                    uint64_t start, uint64_t duration)
+{
+    vector_for_each (share, &thread->shares)
+        if (share->sample.stack == like.stack) {
+            share->sample.weight += duration;
+            return share;
+        }
+    like.time = start;
+    like.weight = duration;
+    vector_push(&thread->shares, { .sample = like });
+    return &vector_last(&thread->shares);
+}
+
+static void add_runnable(struct wall *wall, struct wall_thread *thread, uint64_t start,
+                         uint64_t duration)
+{
+    add_share(thread, labelled(wall, STACK_ROOT, SAMPLE_RUNNABLE, "[runnable]"), start, duration);
+    thread->runnable_total += duration;
+}
+
+/** Accounts for the time up to `until`. `leaves`: the thread's state ends then. */
+static void advance(struct wall *wall, struct wall_thread *thread, uint64_t until, bool leaves)
+{
+    if (until <= thread->since)
+        return;
+    uint64_t duration = until - thread->since;
+    if (thread->state == THREAD_RUNNING) {
+        thread->unseen += (int64_t)duration;
+    } else if (thread->state == THREAD_RUNNABLE) {
+        add_runnable(wall, thread, thread->since, duration);
+    } else if (thread->seen_at >= thread->entered && thread->seen_at <= until) {
+        // Of the waits as long as this, the share that is missed is 1 - length / gap.
+        struct wall_share *share = add_share(thread, thread->seen, thread->since, duration);
+        uint64_t length = until - thread->entered;
+        share->claim += leaves && length < thread->seen_gap ? thread->seen_gap - length : 0;
+    } else if (leaves || thread->seen_at < thread->entered) {
+        thread->missed_since = thread->missed ? thread->missed_since : thread->since;
+        thread->missed += duration;
+    } else {
+        return; // later events will tell whether the snapshot is of this wait
+    }
+    thread->since = until;
+}
+
+/** The time that the thread has waited for a CPU in its whole life; 0 if unknown. */
+static uint64_t scheduler_delay(const struct thread *thread)
+{
+    SCOPED(free_guard)
+    char *text = procfs_read("/proc/%u/task/%u/schedstat", thread->process->pid, thread->tid);
+    const char *second = text ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) : 0;
+}
+
+static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
+{
+    return whole ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
+}
+
+static void spread_missed(struct wall *wall, struct wall_thread *thread, bool is_final)
+{
+    uint64_t claims = 0;
+    vector_for_each (share, &thread->shares)
+        claims += share->claim;
+    vector_for_each (share, &thread->shares) {
+        uint64_t given = portion(thread->missed, share->claim, claims);
+        share->sample.time =
+            given ? MIN(share->sample.time, thread->missed_since) : share->sample.time;
+        share->sample.weight += given;
+        thread->missed -= given;
+        claims -= share->claim;
+    }
+    if (thread->missed && (is_final || thread->since > thread->missed_since + MISSED_PATIENCE)) {
+        add_share(thread, labelled(wall, STACK_ROOT, SAMPLE_BLOCKED, "[blocked: unknown]"),
+                  thread->missed_since, thread->missed);
+        thread->missed = 0;
+    }
+}
+
+/** No event tells of a wake-up, so the wait for a CPU that follows one has passed as blocked. */
+static void move_wakeup_delay(struct wall *wall, struct thread *owner)
+{
+    struct wall_thread *thread = &owner->wall;
+    uint64_t blocked = 0;
+    vector_for_each (share, &thread->shares)
+        blocked += share->sample.state == SAMPLE_BLOCKED ? share->sample.weight : 0;
+    if (!thread->has_woken || !blocked)
+        return;
+    thread->has_woken = false;
+    uint64_t delay = scheduler_delay(owner);
+    uint64_t owed = MIN(delay - MIN(delay, thread->runnable_total), blocked);
+    uint64_t moved = 0;
+    vector_for_each (share, &thread->shares) {
+        uint64_t taken = share->sample.state == SAMPLE_BLOCKED
+                             ? portion(owed, share->sample.weight, blocked)
+                             : 0;
+        share->sample.weight -= taken;
+        moved += taken;
+    }
+    add_runnable(wall, thread, thread->since - moved, moved);
+}
+
+static void add_unseen(struct wall *wall, struct wall_thread *thread, bool is_final)
+{
+    // Up to a period of it belongs to the sample that is yet to come.
+    const struct source *source = wall->context->source;
+    int64_t unseen = thread->unseen - (is_final ? 0 : (int64_t)(NS_PER_SECOND / source->hz));
+    if (unseen <= 0)
+        return;
+    const char *label = source->samples_kernel ? "[unsampled]" : KERNEL_NAME;
+    add_share(thread, labelled(wall, STACK_ROOT, SAMPLE_UNSEEN, label), thread->opened,
+              (uint64_t)unseen);
+    thread->unseen -= unseen;
+}
+
+static void flush(struct wall *wall, struct thread *owner, uint64_t time, bool is_final)
+{
+    struct wall_thread *thread = &owner->wall;
+    advance(wall, thread, time, is_final);
+    spread_missed(wall, thread, is_final);
+    move_wakeup_delay(wall, owner);
+    add_unseen(wall, thread, is_final);
+    vector_for_each (share, &thread->shares) {
+        share->sample.time = context_time(wall->context, share->sample.time);
+        share->sample.thread = owner->id;
+        if (share->sample.weight)
+            vector_push(&wall->context->profile->samples, share->sample);
+    }
+    thread->shares.count = 0;
+    thread->opened = time;
+}
+
+static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
+                  const struct event *event)
+{
+    struct wall_thread *thread = &owner->wall;
+    if (!thread->is_listed) {
+        vector_push(&wall->active, owner->tid);
+        thread->is_listed = true;
+    }
+    if (!thread->since) {
+        thread->since = thread->opened = event->time;
+        thread->runnable_total = event->type == EVENT_FORK ? 0 : scheduler_delay(owner);
+    } else if (state == thread->state) {
+        return;
+    }
+    advance(wall, thread, event->time, true);
+    thread->has_woken |= thread->state == THREAD_BLOCKED;
+    thread->state = state;
+    thread->entered = event->time;
+
+    if (state == THREAD_BLOCKED)
+        wall->hurry_until = event->time + HURRY_TIME;
+}
+
+void wall_on_event(struct wall *wall, const struct event *event)
+{
+    const struct profile_facts *facts = &wall->context->profile->facts;
+    bool is_sampling = facts->ready && context_time(wall->context, event->time) >= facts->ready_ns;
+    bool tells_state = event->type == EVENT_SWITCH || event->type == EVENT_SAMPLE ||
+                       (is_sampling && (event->type == EVENT_FORK || event->type == EVENT_EXEC));
+    struct thread *thread = tells_state ? family_thread(wall->family, event) : NULL;
+    if (!thread || thread->exited)
+        return;
+    if (event->type == EVENT_SWITCH)
+        enter(wall, thread, event->state, event);
+    else
+        enter(wall, thread, event->type == EVENT_FORK ? THREAD_RUNNABLE : THREAD_RUNNING, event);
+    if (event->type == EVENT_SAMPLE)
+        thread->wall.unseen -= (int64_t)event->sample.weight;
+}
+
+static bool needs_snapshot(const struct thread *owner)
+{
+    const struct wall_thread *thread = &owner->wall;
+    return !owner->exited && thread->state == THREAD_BLOCKED && !thread->was_refused &&
+           thread->seen_at < thread->entered;
+}
+
+static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
+{
+    struct wall_thread *thread = &owner->wall;
+    struct snapshot *snapshot = &wall->snapshot;
+    enum snapshot_result result = snapshot_take(
+        snapshot, (struct thread_id){ (pid_t)owner->process->pid, (pid_t)owner->tid });
+    if (result == SNAPSHOT_REFUSED) {
+        thread->was_refused = true;
+        profile_note(wall->context->profile, NOTE_RECORDING, 0,
+                     "sps may not look at where threads are blocked",
+                     "Let sps start the program, or see `sps doctor` on tracing.");
+    }
+    if (result != SNAPSHOT_TAKEN)
+        return;
+
+    enum stack_kind kind;
+    stack_id stack = stacker_still_stack(wall->stacker, owner, &snapshot->event, &kind);
+    SCOPED(free_guard)
+    char *label =
+        xasprintf("[blocked: %s]", *snapshot->syscall ? snapshot->syscall : "no system call");
+    thread->seen = labelled(wall, stack, SAMPLE_BLOCKED, label);
+    thread->seen.kind = kind;
+    thread->seen_at = snapshot->event.time;
+    thread->seen_gap = gap;
+}
+
+bool wall_end_batch(struct wall *wall, uint64_t time)
+{
+    size_t kept = 0;
+    vector_for_each (tid, &wall->active) {
+        struct thread *owner = map_get(&wall->family->threads, *tid);
+        if (!owner || !owner->wall.is_listed || owner->exited)
+            continue;
+        struct wall_thread *thread = &owner->wall;
+        if (needs_snapshot(owner))
+            take_snapshot(wall, owner, time - wall->last_round);
+        if (time >= thread->opened + WINDOW) {
+            flush(wall, owner, time, false);
+            thread->is_listed = needs_snapshot(owner);
+        }
+        if (thread->is_listed)
+            wall->active.items[kept++] = *tid;
+    }
+    wall->active.count = kept;
+    wall->last_round = time;
+
+    if (time >= wall->last_sweep + SWEEP_INTERVAL) {
+        wall->last_sweep = time;
+        map_for_each (entry, &wall->family->threads) {
+            struct thread *owner = entry->value;
+            if (owner->wall.since && !owner->wall.is_listed && !owner->exited)
+                flush(wall, owner, time, false);
+        }
+    }
+    return time < wall->hurry_until;
+}
+
+void wall_end_thread(struct wall *wall, struct thread *thread, uint64_t time)
+{
+    if (thread->wall.since)
+        flush(wall, thread, time, true);
+}
+
+void wall_forget_stacks(struct wall *wall)
+{
+    map_for_each (entry, &wall->family->threads) {
+        struct thread *owner = entry->value;
+        struct wall_thread *thread = &owner->wall;
+        if (!thread->since)
+            continue;
+        flush(wall, owner, owner->exited ?: wall->last_round, false);
+        // A thread that is still blocked gets a new snapshot.
+        thread->seen_at = 0;
+        if (!thread->is_listed)
+            vector_push(&wall->active, owner->tid);
+        thread->is_listed = true;
+    }
+}

@@ -1,0 +1,20 @@
+// The names of the running kernel's functions.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+
+struct kallsyms;
+
+/** Reads the file only as far as lookups need, since the kernel is slow to write it out. */
+struct kallsyms *kallsyms_create(const char *path);
+void kallsyms_destroy(struct kallsyms *kallsyms);
+DEFINE_GUARD(kallsyms)
+
+/** The function at `avma`, or NULL. The name lives until the next call. */
+const char *kallsyms_lookup(struct kallsyms *kallsyms, uint64_t avma);
+/** Why there are no names, once; else NULL. */
+MUST_CHECK struct error *kallsyms_take_problem(struct kallsyms *kallsyms);
