@@ -8,3 +8,4 @@ extern const struct command import_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command report_command;
+extern const struct command symbolize_command;

@@ -17,6 +17,7 @@ cli = declare_dependency(
     'record.c',
     'report.c',
     'sink.c',
+    'symbolize.c',
     'target.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,

@@ -3,12 +3,15 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "module/debug_files.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
+/** How long past the deadline the library may take to stop by itself. */
+#define GRACE (4 * NS_PER_SECOND)
 
 // clang-format off
 #define FOR_EACH_FUNCTION(X) \
@@ -40,11 +43,6 @@ static struct error *load_library(void)
                         "install libdebuginfod1 (on Fedora, elfutils-debuginfod-client)");
 }
 
-static bool is_late(const struct debuginfod *debuginfod)
-{
-    return clock_now() >= debuginfod->watcher.deadline;
-}
-
 /** Returns whether to give up. */
 static int on_progress(debuginfod_client *client, long received, long total)
 {
@@ -52,7 +50,7 @@ static int on_progress(debuginfod_client *client, long received, long total)
     if (debuginfod->watcher.show_progress)
         debuginfod->watcher.show_progress(debuginfod->name, total > 0 ? (uint64_t)received : 0,
                                           (uint64_t)MAX(total, 0));
-    return is_late(debuginfod);
+    return clock_now() >= debuginfod->watcher.deadline + GRACE;
 }
 
 struct error *debuginfod_create(struct debuginfod_watcher watcher, struct debuginfod **ret)
@@ -78,16 +76,29 @@ void debuginfod_destroy(struct debuginfod *debuginfod)
     free(debuginfod);
 }
 
+/** Returns an fd or a negative errno. */
+static int find_in_time(struct debuginfod *debuginfod, const struct build_id *id, char **path_ret)
+{
+    uint64_t now = clock_now();
+    if (now >= debuginfod->watcher.deadline)
+        return -ETIME;
+    // The library's own limit, in whole seconds, must end the wait. A transfer that on_progress()
+    // gives up is cached as a file that no server has, and is not tried again for ten minutes.
+    SCOPED(free_guard)
+    char *seconds =
+        xasprintf("%" PRIu64, (debuginfod->watcher.deadline - now - 1) / NS_PER_SECOND + 1);
+    setenv("DEBUGINFOD_MAXTIME", seconds, true);
+    return library.find_debuginfo(debuginfod->client, id->bytes, id->size, path_ret);
+}
+
 static struct error *download(struct debuginfod *debuginfod, const struct build_id *id,
                               struct debug_search *search)
 {
     const char *name = debuginfod->name;
     SCOPED(free_guard) char *path = NULL;
     SCOPED(fd_guard)
-    int fd = is_late(debuginfod)
-                 ? -ETIME
-                 : library.find_debuginfo(debuginfod->client, id->bytes, id->size, &path);
-    if (fd < 0 && is_late(debuginfod))
+    int fd = find_in_time(debuginfod, id, &path);
+    if (fd < 0 && clock_now() >= debuginfod->watcher.deadline)
         return error_advise(error_create("the time to fetch the debug file of %s ran out", name),
                             "allow more with --timeout");
     if (fd == -ENOENT)

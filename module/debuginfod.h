@@ -4,7 +4,7 @@
 #include "module/debug_search.h"
 
 struct debuginfod_watcher {
-    /** On clock_now(). Nothing is fetched after it. */
+    /** On clock_now(). No transfer starts after it, and one under way ends within seconds. */
     uint64_t deadline;
     /** Called about once a second or more often; `total` is 0 while unknown. May be NULL. */
     void (*show_progress)(const char *name, uint64_t received, uint64_t total);
