@@ -134,6 +134,15 @@ static void warn_of_stacks(struct warnings *warnings, const struct sample_counts
              plural(counts->samples));
 }
 
+/** If not, a note on its names is about inlined calls or lines, which no count measures. */
+static bool lacks_names(const struct profile *profile, module_id module)
+{
+    vector_for_each (frame, &profile->frames)
+        if (module && frame->module == module && !frame->named)
+            return true;
+    return false;
+}
+
 /** The weight of the samples that end in a frame of `module` that has no name. */
 static uint64_t nameless_weight(const struct profile *profile, const struct sample_counts *counts,
                                 module_id module)
@@ -159,7 +168,7 @@ static void warn_of_notes(struct warnings *warnings, const struct profile *profi
                           const struct sample_counts *counts)
 {
     vector_for_each (note, &profile->notes) {
-        bool by_weight = note->topic == NOTE_NAMES && note->module;
+        bool by_weight = note->topic == NOTE_NAMES && lacks_names(profile, note->module);
         uint64_t part = by_weight ? nameless_weight(profile, counts, note->module) : note->samples;
         uint64_t whole = by_weight ? counts->weight : counts->samples;
         if ((by_weight || part) && share_of(part, whole) < NOTABLE_SHARE / (by_weight ? 1 : 10))
