@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -18,8 +19,17 @@ static void out_of_memory(void)
     _exit(fatal_status);
 }
 
+/** Or a file would get a closed stream's number, and our messages. A child finds it closed. */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 void program_start(void)
 {
+    reserve_closed_streams();
     // Names are UTF-8 whatever the user's locale, so that scripts get the same bytes everywhere.
     setlocale(LC_CTYPE, "C.UTF-8");
     on_out_of_memory(out_of_memory);
