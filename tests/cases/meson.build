@@ -1,6 +1,7 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
 foreach name : [
+  'common',
   'names',
 ]
   test(name, run_cases, args: files(name + '.ini'), depends: sps, suite: 'cases')

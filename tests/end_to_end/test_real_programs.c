@@ -1,0 +1,48 @@
+// The distribution's own programs, stripped and without frame pointers, as an ordinary user.
+#include "tests/support/outputs.h"
+
+static const char *record(const char *input, const char *command, double least_reaching_root)
+{
+    shell_ok("cp $SRC/%s .", input);
+    shell_drop_privileges();
+    const struct job *recording = shell("sps record -- %s", command);
+    assert_status(recording, 0);
+    yajl_val info = info_json("");
+    if (json_number(info, "samples") < 100 || json_number(info, "lost_samples") != 0 ||
+        kinds_share(info, "complete+joined") < least_reaching_root)
+        FAIL("too few samples or whole stacks:\n%s", recording->err);
+
+    // The stacks that claim a root do have one: the program's, or the loader's before it starts.
+    const char *folded = folded_report("");
+    assert_share(folded, "^[^;]*;([^;]*;(__libc_start_main|_dl_start|_dl_init)|_start;|ld-linux)",
+                 least_reaching_root, 1);
+    return folded;
+}
+
+TEST(sqlite3)
+{
+    const char *folded = record("queries.sql", "sqlite3 :memory: '.read queries.sql'", 0.99);
+    assert_share(folded, ";sqlite3_step;(.*;)?sqlite3VdbeExec", 0.9, 1);
+}
+
+TEST(python3)
+{
+    const char *folded = record("words.py", "/usr/bin/python3 words.py", 0.99);
+    assert_share(folded, ";Py_BytesMain;.*;_PyEval_EvalFrameDefault", 0.8, 1);
+}
+
+TEST(clang)
+{
+    const char *folded = record("regex.cc", "clang++ -O2 -c regex.cc", 0.9);
+    assert_share(folded, "cc1_main.*;clang::ParseAST", 0.8, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(sqlite3),
+        SCRATCH_TEST(python3),
+        SCRATCH_TEST(clang),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
