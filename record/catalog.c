@@ -25,32 +25,23 @@ void catalog_deinit(struct catalog *catalog)
     id_index_deinit(&catalog->label_index);
 }
 
-static bool is_same_file(const struct catalog *catalog, const struct catalog_module *known,
-                         const struct mapping_event *mapping)
+static bool is_same_file(const struct catalog_module *known, const struct mapped_file_query *query)
 {
     const struct module *module = known->cfi.module;
-    if (module->file && file_image_is_spoiled(&module->file->image))
+    const struct mapping_event *mapping = query->mapping;
+    if (mapping->build_id ? !build_id_equal(mapping->build_id, &module->build_id)
+                          : known->inode != mapping->inode)
         return false;
-    if (mapping->build_id)
-        return build_id_equal(mapping->build_id, &module->build_id);
-    if (known->inode != mapping->inode)
-        return false;
-    if (!mapping->inode) // the vdso, of which 32-bit processes have their own
-        return !module->file ||
-               (module->file->address_size == 8) == (mapping->avmas.start > UINT32_MAX);
-    // A file that is built again often gets its old inode.
-    struct stat status;
-    return !catalog->context->source->is_live || !module->file || stat(module->path, &status) ||
-           status.st_ino != mapping->inode || file_image_matches(&module->file->image, &status);
+    return !module->file || mapped_file_is(query, module->file, *module->root);
 }
 
 static struct catalog_module *find_known(const struct catalog *catalog, const char *path,
-                                         const struct mapping_event *mapping)
+                                         const struct mapped_file_query *query)
 {
     struct catalog_module *lost = NULL;
     id_index_for_each_match (id, &catalog->module_index, hash_bytes(path, strlen(path))) {
         struct catalog_module *known = catalog->modules.items[id];
-        if (strcmp(known->cfi.module->path, path) != 0 || !is_same_file(catalog, known, mapping))
+        if (strcmp(known->cfi.module->path, path) != 0 || !is_same_file(known, query))
             continue;
         if (known->cfi.module->file)
             return known;
@@ -72,6 +63,7 @@ static struct catalog_module *add_module(struct catalog *catalog, const char *pa
     struct catalog_module *added = xcalloc(1, sizeof *added);
     added->cfi.module = module;
     added->inode = mapping->inode;
+    added->is_go = file && elf_file_section(file, ".go.buildinfo");
     added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
     profile->modules.items[added->id].base_svma = module->base_svma;
     id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), catalog->modules.count);
@@ -86,17 +78,17 @@ struct catalog_module *catalog_module_of(struct catalog *catalog, const struct e
     const struct record_context *context = catalog->context;
     bool is_live = context->source->is_live;
     SCOPED(free_guard) char *path = mapping_plain_path(&event->mapping);
-    struct catalog_module *known = find_known(catalog, path, &event->mapping);
-    // A file that was lost with one process may be within reach through this one.
-    if (known && (known->cfi.module->file || !is_live))
-        return known;
-
-    uint64_t started = clock_now();
     struct mapped_file_query query = {
         .mapping = &event->mapping,
         .tid = is_live ? (pid_t)event->tid : 0,
         .unix_ns = context_unix_time(context, event->time),
     };
+    struct catalog_module *known = find_known(catalog, path, &query);
+    // A file that was lost with one process may be within reach through this one.
+    if (known && (known->cfi.module->file || !is_live))
+        return known;
+
+    uint64_t started = clock_now();
     struct elf_file *file;
     struct error *error = mapped_file_open(&query, &file);
     if (!file && !error)

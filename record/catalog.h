@@ -13,6 +13,7 @@ struct catalog_module {
     /** The batch in which its file was last seen to be sound. */
     uint64_t checked_batch;
     bool is_spoiled;
+    bool is_go;
 };
 
 struct catalog {

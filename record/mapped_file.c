@@ -15,7 +15,7 @@ struct search {
     const char *path;
     struct elf_file *found;
     bool is_no_elf;
-    /** Of the first candidate that failed. */
+    /** Of the last candidate, which is the plain path. */
     struct error *error;
 };
 
@@ -100,10 +100,8 @@ static bool try_path(struct search *search, bool is_own_path, const char *format
     SCOPED(free_guard) char *candidate = xvasprintf(format, arguments);
     va_end(arguments);
     struct error *error = open_candidate(search, candidate, is_own_path);
-    if (search->error)
-        error_destroy(error);
-    else
-        search->error = error;
+    error_destroy(search->error);
+    search->error = error;
     return !error;
 }
 
@@ -149,11 +147,11 @@ static bool find_file(struct search *search)
     if (!tid)
         return try_path(search, false, "%s", search->path);
     bool is_linked = strcmp(search->path, mapping->path) == 0;
-    return try_path(search, false, "%s", search->path) ||
-           try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
+    return try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
            try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
                     mapping->avmas.start, mapping->avmas.end) ||
            try_path(search, false, "/proc/%d/exe", tid) || try_descriptors(search) ||
+           try_path(search, false, "%s", search->path) ||
            try_image(search, memory_image_of_file(tid, mapping->avmas.start));
 }
 
@@ -173,6 +171,24 @@ struct error *mapped_file_open(const struct mapped_file_query *query, struct elf
     if (search.error->advice)
         return search.error;
     return error_advise(search.error, "Keep the file in place, and readable, until sps is done.");
+}
+
+bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
+                    bool was_in_other_root)
+{
+    const struct mapping_event *mapping = query->mapping;
+    if (strcmp(mapping->path, VDSO_PATH) == 0)
+        return (file->address_size == 8) == (mapping->avmas.start > UINT32_MAX);
+    if (file_image_is_spoiled(&file->image))
+        return false;
+    if (!query->tid || !file->image.status.st_ino)
+        return true;
+    // A path that ends in " (deleted)" leads nowhere, and so raises no doubt.
+    SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/root%s", query->tid, mapping->path);
+    struct stat status;
+    if (stat(theirs, &status) && (was_in_other_root || stat(mapping->path, &status)))
+        return true;
+    return file_image_matches(&file->image, &status);
 }
 
 char *process_root(pid_t tid)

@@ -21,6 +21,14 @@ char *mapping_plain_path(const struct mapping_event *mapping);
 MUST_CHECK struct error *mapped_file_open(const struct mapped_file_query *query,
                                           struct elf_file **ret);
 
+/**
+ * Whether `file`, which has the mapping's path and its build id or inode, is still what that path
+ * holds. A rebuilt file often gets its old inode, and one that differs only in names its old id.
+ * `was_in_other_root`: the process through which it was opened had a root of its own.
+ */
+bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
+                    bool was_in_other_root);
+
 /** What leads to the thread's files where it has a root of its own, else "". The caller frees it.
  */
 char *process_root(pid_t tid);

@@ -83,6 +83,11 @@ struct arch {
     /** In a function that delivers exceptions: whether it is about to jump to the handler. */
     bool (*is_entering_handler)(const struct arch *arch, struct code_space *space,
                                 struct code_address address);
+    /** Whether a short function, which starts at `entry` or 0, is on another stack at `avma`. */
+    bool (*has_switched_stacks)(const struct arch *arch, struct code_space *space, uint64_t entry,
+                                uint64_t avma);
+    /** Whether `avma` is the return address with which Go begins a goroutine's stack. */
+    bool (*is_goroutine_exit)(struct code_space *space, uint64_t avma);
     /** Whether this is the code that starts a program (at `entry`) or a thread. */
     bool (*is_outermost)(const struct arch *arch, struct code_space *space,
                          struct code_address address, const struct unwind_registers *registers,

@@ -10,7 +10,10 @@
         (const uint8_t *)(text), sizeof(text) - 1                                                  \
     }
 
+#define NOP 0x90
+#define DIRECT_CALL 0xe8
 #define DIRECT_CALL_SIZE 5
+#define FUNCTION_ALIGNMENT 16
 /** Without prefixes, which make no difference to where a call ends. */
 #define SHORTEST_CALL 2
 #define LONGEST_CALL 7
@@ -45,6 +48,15 @@ static bool follows_call(const struct arch *arch, struct code_space *space, uint
             return true;
     }
     return false;
+}
+
+static bool is_goroutine_exit(struct code_space *space, uint64_t avma)
+{
+    // runtime.goexit is nop; call; nop, and the address is that of the call.
+    struct span code = space->ops->code_at(space, avma - 1);
+    return (avma - 1) % FUNCTION_ALIGNMENT == 0 && code.size > 1 + DIRECT_CALL_SIZE &&
+           code.data[0] == NOP && code.data[1] == DIRECT_CALL &&
+           code.data[1 + DIRECT_CALL_SIZE] == NOP;
 }
 
 static bool runs_straight_to(const struct arch *arch, struct code_space *space, uint64_t from,
@@ -126,6 +138,8 @@ const struct arch arch_x86_64 = {
     .layout_from_exit = x86_layout_from_exit,
     .layout_from_entry = x86_layout_from_entry,
     .is_entering_handler = x86_is_entering_handler,
+    .has_switched_stacks = x86_has_switched_stacks,
+    .is_goroutine_exit = is_goroutine_exit,
     .is_outermost = is_outermost,
 };
 
@@ -148,5 +162,7 @@ const struct arch arch_i386 = {
     .layout_from_exit = x86_layout_from_exit,
     .layout_from_entry = x86_layout_from_entry,
     .is_entering_handler = x86_is_entering_handler,
+    .has_switched_stacks = x86_has_switched_stacks,
+    .is_goroutine_exit = is_goroutine_exit,
     .is_outermost = is_outermost,
 };

@@ -13,6 +13,8 @@ struct code_site {
     uint64_t entry_avma;
     /** The code is in no file, and may be rewritten. */
     bool is_jit;
+    /** Go's runtime moves to other stacks, and its CFI doesn't tell. */
+    bool is_go;
 };
 
 struct code_space;

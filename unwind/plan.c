@@ -72,8 +72,14 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
 {
     struct code_site site;
     uint64_t callee;
-    if (!space->ops->find(space, avma, &site) || site.cfi != LUL_FOUND ||
-        site.row.rule->is_signal_frame || avma - site.load_bias - site.row.function_svma > 1 ||
+    if (!space->ops->find(space, avma, &site))
+        return false;
+    if (site.is_go && arch->is_goroutine_exit(space, avma)) {
+        *start_ret = avma - 1;
+        return true;
+    }
+    if (site.cfi != LUL_FOUND || site.row.rule->is_signal_frame ||
+        avma - site.load_bias - site.row.function_svma > 1 ||
         arch->follows_call(arch, space, avma, &callee))
         return false;
     *start_ret = site.row.function_svma + site.load_bias;
@@ -97,7 +103,8 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
         plan_from_cfi(arch, site.row.rule, ret);
         if (delivers_exceptions(arch, site.row.rule) &&
             arch->is_entering_handler(arch, space, address))
-            ret->kind = PLAN_OVERWRITTEN;
+            ret->kind = ret->kind == PLAN_LAYOUT && ret->layout.cfa_from_fp ? PLAN_THROWING
+                                                                            : PLAN_OVERWRITTEN;
         start = site.row.function_svma + site.load_bias;
         no_call_leads_here = site.row.rule->is_signal_frame;
         at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias;
@@ -116,6 +123,9 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
             ret->kind = analysed ? PLAN_ANALYSED : PLAN_UNKNOWN;
         }
     }
+    if (site.is_go && !no_call_leads_here &&
+        arch->has_switched_stacks(arch, space, site.cfi == LUL_FOUND ? start : 0, address.avma))
+        ret->kind = PLAN_OWN_STACK;
     ret->function = (uint32_t)start;
     ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
     return true;

@@ -33,7 +33,10 @@ enum plan_kind {
     PLAN_LAYOUT,      // CFI that `layout` expresses: the fast path
     PLAN_RULE,        // CFI that needs the whole rule
     PLAN_ROOT,        // the outermost frame
-    PLAN_OVERWRITTEN, // an exception's handler has taken the place of the caller
+    PLAN_OWN_STACK,   // likewise, as it seems: it moved to this stack from another
+    PLAN_THROWING,    // as PLAN_LAYOUT, but a handler's registers are being written over the saved
+                      // ones
+    PLAN_OVERWRITTEN, // later on, when it has left its frame for the handler
     PLAN_SIGNAL,      // a signal trampoline without CFI, of the kind `signal_layout`
     PLAN_ANALYSED,    // no CFI; `layout` comes from reading the code, and has to be checked
     PLAN_UNKNOWN,     // no CFI, and the code doesn't tell
@@ -142,3 +145,7 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
  */
 enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
                                   struct frame_state *state, struct unwind_frame *frame);
+
+/** For PLAN_THROWING. The step is always a guess. */
+enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
+                                     struct frame_state *state, struct unwind_frame *frame);

@@ -16,6 +16,7 @@ struct guess {
     /** By the last layout that was tried. */
     struct frame_pointers caller;
     uint64_t cfa;
+    bool scanned;
 };
 
 static bool is_return_address(const struct unwind_input *input, uint64_t avma, uint64_t *callee_ret)
@@ -170,6 +171,7 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
         *guessed_ret = scan.saw_return_address;
         return try_layout(guess, frame_record(arch));
     }
+    guess->scanned = scan.is_plausible;
     if (scan.is_plausible)
         return try_layout(guess, scan.layout);
     return by_record == STEP_CUT && !scan.saw_return_address ? STEP_CUT : STEP_NONSENSE;
@@ -199,6 +201,7 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
     if (result == STEP_OK) {
         set_frame_pointers(input->arch, state, guess.caller);
         frame->guessed = guessed;
+        frame->scanned = guess.scanned;
     }
     frame->cfa = guess.cfa;
     return result;
@@ -258,4 +261,33 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
         by_rule.registers.values[arch->pc] == state->registers.values[arch->pc])
         *state = by_rule;
     return result;
+}
+
+enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
+                                     struct frame_state *state, struct unwind_frame *frame)
+{
+    struct guess guess = { .input = input, .frame = frame_pointers_of(input->arch, state) };
+    enum step_result result = try_layout(&guess, layout);
+    if (result != STEP_OK)
+        return result == STEP_NONSENSE ? STEP_OVERWRITTEN : result;
+
+    // The return address is overwritten last, with a copy of the one into the handler's function.
+    // Until then, there is no telling whose frame pointer is saved beside it.
+    struct frame_pointers caller = guess.caller;
+    caller.fp_is_known = false;
+    size_t size = input->arch->address_size;
+    uint64_t word;
+    for (uint64_t slot = guess.cfa;
+         slot - guess.cfa < MAX_SCAN_WORDS * size && stack_read(&input->memory, slot, size, &word);
+         slot += size) {
+        guess.caller.sp = slot + size;
+        if (word == caller.pc && leads_on(&guess)) {
+            caller = guess.caller;
+            break;
+        }
+    }
+    set_frame_pointers(input->arch, state, caller);
+    frame->cfa = guess.cfa;
+    frame->guessed = true;
+    return STEP_OK;
 }

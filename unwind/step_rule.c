@@ -2,6 +2,11 @@
 #include "lul/expression.h"
 #include "unwind/step.h"
 
+/** Linux maps nothing below vm.mmap_min_addr. */
+#define LOWEST_STACK (64 * KIB)
+/** Two stacks are at least a guard page apart. */
+#define STACK_DISTANCE (4 * KIB)
+
 struct rule_step {
     const struct lul_row *row;
     struct lul_frame frame;
@@ -35,7 +40,7 @@ static enum lul_outcome load_saved(const struct rule_step *step, unsigned column
     // In an epilogue, a register that was popped keeps its rule. The slot is then below the stack
     // pointer; or above the CFA, where the rule of a realigned frame is based on that register.
     const struct lul_rule *rule = step->row->rule;
-    bool popped = slot < step->sp || (by_expression && slot >= step->cfa);
+    bool popped = step->sp - slot - 1 < STACK_DISTANCE || (by_expression && slot >= step->cfa);
     if (popped && !rule->is_signal_frame && column != rule->return_column)
         return lul_frame_register(&step->frame, column, ret);
     return stack_read(step->memory, slot, step->frame.address_size, ret) ? LUL_OK
@@ -79,6 +84,14 @@ static enum step_result result_of(enum lul_outcome outcome)
     return results[outcome];
 }
 
+/** A function that calls on a fresh stack keeps its CFA in a register that points at the old one.
+ */
+static bool is_on_other_stack(const struct arch *arch, const struct rule_step *step)
+{
+    return step->row->rule->cfa_register != arch->sp && step->cfa % arch->address_size == 0 &&
+           step->cfa >= LOWEST_STACK && step->sp - step->cfa > STACK_DISTANCE;
+}
+
 enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
                               uint64_t *cfa)
 {
@@ -102,7 +115,7 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
 
     // Stacks grow down, except where a signal or longjmp() leads from one to another.
     bool sp_has_rule = rule->columns[arch->sp].place != LUL_SAME;
-    bool may_leave_stack = rule->is_signal_frame || sp_has_rule;
+    bool may_leave_stack = rule->is_signal_frame || sp_has_rule || is_on_other_stack(arch, &step);
     uint64_t least_size = state->pc_is_return ? 1 : 0; // a leaf may have popped its return address
     if (rule->columns[rule->return_column].place == LUL_SAME ||
         (!may_leave_stack && step.cfa - step.sp - least_size >= MAX_FRAME_SIZE))

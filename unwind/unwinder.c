@@ -93,12 +93,23 @@ static enum step_result step_with_cfi(const struct walk *walk, const struct step
 static enum step_result step_slowly(const struct walk *walk, struct step_plan *plan,
                                     struct frame_state *state, struct unwind_frame *frame)
 {
-    if (plan->kind == PLAN_ROOT)
+    switch ((enum plan_kind)plan->kind) {
+    case PLAN_ROOT:
+    case PLAN_OWN_STACK:
+        frame->guessed = plan->kind == PLAN_OWN_STACK;
         return STEP_ROOT;
-    if (plan->kind == PLAN_OVERWRITTEN)
+    case PLAN_THROWING:
+        return step_while_throwing(walk->input, plan->layout, state, frame);
+    case PLAN_OVERWRITTEN:
         return STEP_OVERWRITTEN;
-    if (plan->kind == PLAN_ANALYSED || plan->kind == PLAN_UNKNOWN)
+    case PLAN_ANALYSED:
+    case PLAN_UNKNOWN:
         return step_without_cfi(walk->input, plan, state, frame);
+    case PLAN_LAYOUT:
+    case PLAN_RULE:
+    case PLAN_SIGNAL:
+        break;
+    }
 
     enum step_result result = step_with_cfi(walk, plan, state, frame);
     if (result != STEP_NONSENSE && !(result == STEP_NO_REGISTER && walk->keep_registers))
@@ -160,11 +171,22 @@ static enum unwind_end walk_frames(const struct walk *walk)
         enum lul_status cfi = plan->cfi;
         struct unwind_frame *frame = push_frame(stack, plan);
         enum step_result result = step_slowly(walk, plan, &state, frame);
+        stack->guessed |= frame->guessed;
         if (result != STEP_OK)
             return end_of(result, cfi);
-        stack->guessed |= frame->guessed;
     }
     return UNWIND_CUT;
+}
+
+/** A scan is borne out only by the walk that follows it. */
+static void drop_scanned_callers(struct unwind_stack *stack)
+{
+    for (size_t i = 0; i < stack->frames.count; i++) {
+        if (stack->frames.items[i].scanned) {
+            stack->frames.count = i + 1;
+            stack->end = UNWIND_NO_CFI;
+        }
+    }
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
@@ -176,6 +198,8 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
         walk.keep_registers = true;
         stack->end = walk_frames(&walk);
     }
+    if (stack->guessed && stack->end != UNWIND_ROOT && stack->end != UNWIND_CUT)
+        drop_scanned_callers(stack);
 }
 
 /** The C library calls main() and threads from functions that keep no frame pointer. */

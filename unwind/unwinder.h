@@ -17,8 +17,9 @@ struct unwind_frame {
     uint32_t function;
     /** How many bytes right below the CFA hold the return address and the caller's registers. */
     uint8_t saved_size;
-    /** The way to its caller is a guess. */
+    /** The way to its caller is a guess; and one that rests on a scan of the stack alone. */
     bool guessed;
+    bool scanned;
 };
 
 /** Why a walk ended, at its last frame. */

@@ -6,6 +6,7 @@
 #include "unwind/x86_effect.h"
 
 #define MAX_INSTRUCTIONS 4096
+#define MAX_SWITCH_INSTRUCTIONS 128
 #define MAX_PENDING_PATHS 128
 #define VISITED_SLOTS 1024
 #define MAX_EPILOGUE_INSTRUCTIONS 4
@@ -42,7 +43,7 @@ struct path {
 struct explorer {
     const struct arch *arch;
     struct code_space *space;
-    unsigned instructions;
+    int instructions_left;
     /** Some path could not be followed to its end. */
     bool is_incomplete;
     size_t pending_count;
@@ -66,7 +67,7 @@ static void explorer_init(struct explorer *explorer, const struct arch *arch,
 {
     explorer->arch = arch;
     explorer->space = space;
-    explorer->instructions = 0;
+    explorer->instructions_left = MAX_INSTRUCTIONS;
     explorer->is_incomplete = false;
     memset(explorer->visited, 0, sizeof explorer->visited);
     explorer->pending_count = 1;
@@ -117,7 +118,7 @@ static void restore_fp(struct path *path, struct value slot)
 /** Runs one instruction. Returns its action, or X86_DEAD_END where the path has no way on. */
 static enum x86_action run(struct explorer *explorer, struct path *path)
 {
-    if (++explorer->instructions > MAX_INSTRUCTIONS) {
+    if (--explorer->instructions_left < 0) {
         explorer->is_incomplete = true;
         return X86_DEAD_END;
     }
@@ -307,6 +308,25 @@ bool x86_is_entering_handler(const struct arch *arch, struct code_space *space,
                 return true;
             action = run(&explorer, &path);
         }
+    }
+    return false;
+}
+
+bool x86_has_switched_stacks(const struct arch *arch, struct code_space *space, uint64_t entry,
+                             uint64_t avma)
+{
+    // From the entry, sp is replaced on the way here. Else, from here, it is put back on the way
+    // out.
+    struct explorer explorer;
+    explorer_init(&explorer, arch, space, (struct code_address){ entry ?: avma, false });
+    explorer.instructions_left = MAX_SWITCH_INSTRUCTIONS;
+    for (struct path path; next_path(&explorer, &path);) {
+        enum x86_action action = X86_OTHER;
+        while (action != X86_DEAD_END && !is_exit(action) && !(entry && path.avma == avma))
+            action = run(&explorer, &path);
+        if (entry ? path.avma == avma && action != X86_DEAD_END && !is_exit(action)
+                  : is_exit(action))
+            return path.sp.base == UNKNOWN;
     }
     return false;
 }

@@ -9,3 +9,5 @@ enum reach x86_layout_from_entry(const struct arch *arch, struct code_space *spa
                                  uint64_t avma, bool use_fp, struct frame_layout *ret);
 bool x86_is_entering_handler(const struct arch *arch, struct code_space *space,
                              struct code_address address);
+bool x86_has_switched_stacks(const struct arch *arch, struct code_space *space, uint64_t entry,
+                             uint64_t avma);

@@ -2,6 +2,10 @@ run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
 foreach name : [
   'common',
+  'instructions',
+  'joins',
+  'layouts',
+  'mappings',
   'names',
 ]
   test(name, run_cases, args: files(name + '.ini'), depends: sps, suite: 'cases')

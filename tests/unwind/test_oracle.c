@@ -43,8 +43,6 @@ struct oracle {
     struct count guessed;
     /** Stacks that miss their root. Such a one is wrong if one of its frames is. */
     struct count partial;
-    /** Those of them whose callers an exception's delivery has overwritten, for good. */
-    uint64_t overwritten;
     VECTOR(struct fault) faults;
 };
 
@@ -130,7 +128,7 @@ static void judge(struct oracle *oracle)
     bool is_wrong =
         right < stack->frames.count || (has_root && right <= oracle->stepper->callers.count);
     count->all++;
-    oracle->overwritten += stack->end == UNWIND_OVERWRITTEN;
+
     count->wrong += is_wrong;
 
     uint64_t last_right = true_address(oracle->stepper, right ? right - 1 : 0);
@@ -187,9 +185,7 @@ static void run_workload(void **state)
     assert_true(steps >= workload->least_steps && oracle->stepper->signals > 0);
     assert_int_equal(oracle->complete.wrong, 0);
     assert_in_range(oracle->guessed.wrong + oracle->partial.wrong, 0, steps / 100);
-    assert_in_range(oracle->overwritten, 0, steps / 100);
-    assert_in_range(oracle->partial.all - oracle->overwritten, 0,
-                    (1 - workload->least_reaching_root) * (double)steps);
+    assert_in_range(oracle->partial.all, 0, (1 - workload->least_reaching_root) * (double)steps);
 }
 
 static struct workload workloads[] = {

@@ -1,0 +1,34 @@
+// Nearly all time goes into exceptions in flight.
+#include <stdexcept>
+
+#include "burn.h"
+
+struct Guard {
+    KEEP ~Guard()
+    {
+        NO_TAIL_CALL();
+    }
+};
+
+KEEP void thrower(int depth)
+{
+    Guard guard;
+    if (depth == 0)
+        throw std::runtime_error("thrown");
+    thrower(depth - 1);
+}
+
+KEEP void catcher()
+{
+    try {
+        thrower(3);
+    } catch (const std::exception &) {
+        NO_TAIL_CALL();
+    }
+}
+
+int main()
+{
+    for (int i = 0; i < 40000; i++)
+        catcher();
+}
