@@ -80,7 +80,7 @@ def main() -> int:
             print(f"### {SECTIONS[name].__doc__}\n\n`./dev bench {name}`\n", flush=True)
             try:
                 SECTIONS[name](results, arguments.rounds)
-            except Failure as failure:
+            except (Failure, OSError) as failure:
                 print(f"Failed: {failure}\n")
                 failures += 1
             results.end_section()

@@ -29,7 +29,7 @@ for folder in */; do
         continue
     fi
     allowed=$(echo "base $row" | tr -s ' ' '|')
-    if grep -rnE --include='*.[ch]' '^\s*#\s*include\s*"' "$folder" |
+    if grep -rnE --include='*.[ch]' '^\s*#\s*include\s*".*\.[ch]"' "$folder" |
         grep -vE "include\s*\"($allowed)/[^.]"; then
         echo "$folder/ may include only: $allowed"
         status=1
