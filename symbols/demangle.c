@@ -64,15 +64,21 @@ static char *demangle_cxx(const char *symbol)
     return name;
 }
 
-static bool is_copy_suffix(const char *word)
+/** Most count only before a number: in Zig and Go, `list.clone` is a function of its own. */
+static bool is_copy_suffix(const char *word, bool before_number)
 {
-    static const char *const suffixes[] = {
-        "__part", "__uniq",     "abi0",     "clone", "cold",        "constprop",
-        "isra",   "localalias", "lto_priv", "llvm",  "specialized", "part",
+    static const struct {
+        const char *word;
+        bool numbered;
+    } suffixes[] = {
+        { "__part", true }, { "__uniq", true },      { "abi0", false },
+        { "clone", true },  { "cold", false },       { "constprop", true },
+        { "isra", true },   { "localalias", false }, { "lto_priv", true },
+        { "part", true },   { "specialized", true },
     };
     for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-        if (strcmp(word, suffixes[i]) == 0)
-            return true;
+        if (strcmp(word, suffixes[i].word) == 0)
+            return before_number || !suffixes[i].numbered;
     return false;
 }
 
@@ -89,9 +95,15 @@ static void drop_suffixes(char *symbol)
     char *hash = strstr(symbol, ".llvm.");
     if (hash && hash != symbol && is_number(hash + strlen(".llvm."), "0123456789ABCDEF"))
         *hash = '\0';
-    for (char *dot; (dot = strrchr(symbol, '.')) && dot != symbol; *dot = '\0')
-        if (!is_copy_suffix(dot + 1) && !is_number(dot + 1, "0123456789"))
+    bool before_number = false;
+    for (char *dot; (dot = strrchr(symbol, '.')) && dot != symbol; *dot = '\0') {
+        // OpenMP's numbers tell the parallel regions of a function apart.
+        bool is_copy_number = is_number(dot + 1, "0123456789") && !strstr(symbol, "._omp_") &&
+                              !strstr(symbol, ".omp_");
+        if (!is_copy_number && !is_copy_suffix(dot + 1, before_number))
             break;
+        before_number = is_copy_number;
+    }
 }
 
 bool is_mangled(const char *symbol)

@@ -152,6 +152,9 @@ const char *function_names_find(struct function_names *names, uint64_t svma, uin
     if (names->file && plt_find_target(names->file, &names->dynamic, svma, &target))
         return name_stub(names, target);
     const char *symbol = find_symbol(names, svma, start_svma);
+    // C libraries start its CFI a byte early, since a return address is looked up a byte back.
+    if (!symbol && names->file && is_signal_return(names->file, start_svma + 1))
+        return "__restore_rt";
     return symbol ? demangled(names, symbol) : NULL;
 }
 

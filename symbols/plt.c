@@ -188,3 +188,11 @@ bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma
     uint64_t distance = (uint64_t)cursor_int(&code, is_short ? 1 : 4);
     return svma + (bytes.size - cursor_left(&code)) + distance == target_svma;
 }
+
+bool is_signal_return(const struct elf_file *file, uint64_t svma)
+{
+    // mov $SYS_rt_sigreturn, %rax; syscall
+    struct cursor code = cursor_over(elf_file_bytes_at(file, svma));
+    return take_opcode(&code, "\x48\xc7\xc0") && cursor_u32(&code) == 15 &&
+           take_opcode(&code, "\x0f\x05");
+}

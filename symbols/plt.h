@@ -1,4 +1,4 @@
-// The stubs through which x86 code calls into other modules.
+// The stubs through which x86 code calls into other modules, and their like.
 #pragma once
 
 #include "module/elf_file.h"
@@ -22,3 +22,5 @@ bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *d
 
 /** Whether the function at `svma` does nothing but jump to `target_svma`. */
 bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma);
+/** Whether the code at `svma` is that to which a signal handler returns on x86-64. */
+bool is_signal_return(const struct elf_file *file, uint64_t svma);

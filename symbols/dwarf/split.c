@@ -142,8 +142,9 @@ static bool attach_from_dwo(struct dwarf_unit *skeleton, const char *path)
     error_destroy(elf_file_open(path, &elf));
     if (!elf)
         return false;
-    // With type units there are many sections of this name.
-    vector_for_each (section, &elf->sections) {
+    // GCC gives each type unit a section of this name too, before that of the wanted unit.
+    for (size_t i = elf->sections.count; i--;) {
+        struct elf_section *section = &elf->sections.items[i];
         struct dwarf_file *file = NULL;
         if (strcmp(section->name, dwarf_section_name(SECTION_INFO, true)) == 0)
             error_destroy(dwarf_file_create(skeleton->file->pool, elf, true, &file));

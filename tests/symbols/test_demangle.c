@@ -26,6 +26,8 @@ TEST(other_dots_stay)
     check("main.(*server).run", "main.(*server).run");
     check("main.main.func1", "main.main.func1");
     check("runtime.goexit.abi0", "runtime.goexit");
+    check("list.clone", "list.clone");
+    check("main._omp_fn.1", "main._omp_fn.1");
     check(".cold", ".cold");
     check("", "");
 }
