@@ -4,16 +4,24 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf/cxx_names.h"
 
+// DW_LANG_* that came after DWARF 5, and that older headers lack.
+enum {
+    LANGUAGE_CXX17 = 0x2a,
+    LANGUAGE_CXX20 = 0x2b,
+    LANGUAGE_C17 = 0x2c,
+};
+
 static bool is_c(uint16_t language)
 {
     return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
+           language == DW_LANG_C11 || language == LANGUAGE_C17;
 }
 
 static bool is_cxx(uint16_t language)
 {
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language == LANGUAGE_CXX17 || language == LANGUAGE_CXX20;
 }
 
 /** From an inlined call or a copy to the function, and from a definition to its declaration. */
