@@ -8,3 +8,4 @@ executable(
   'replay.c',
   dependencies: [libunwind, perf, unwind],
 )
+executable('drain', 'drain.c', dependencies: perf)

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 
 extern const struct command cfi_command;
+extern const struct command doctor_command;
 extern const struct command import_command;
 extern const struct command info_command;
 extern const struct command record_command;

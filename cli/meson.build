@@ -1,5 +1,6 @@
 cli_needs = [
   base,
+  perf,
   profile,
   record,
   report,
@@ -9,6 +10,7 @@ cli = declare_dependency(
     'cli',
     'cfi.c',
     'command.c',
+    'doctor.c',
     'filters.c',
     'help.c',
     'import.c',

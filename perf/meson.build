@@ -21,6 +21,7 @@ perf = declare_dependency(
     'data_input.c',
     'data_order.c',
     'decode.c',
+    'diagnosis.c',
     'drain.c',
     'live.c',
     'overlap.c',

@@ -16,6 +16,7 @@
 #define TRACKING_RING_MAX (256 * KIB)
 /** Room for a few records with the longest path. */
 #define TRACKING_RING_MIN (16 * KIB)
+#define RESERVED_DESCRIPTORS 256
 
 static size_t power_of_two_from(size_t least)
 {
@@ -74,6 +75,11 @@ static size_t choose_stack(unsigned hz, size_t sample_ring)
     if (room < CHOSEN_STACK_MIN + SAMPLE_OVERHEAD)
         return CHOSEN_STACK_MIN;
     return (room - SAMPLE_OVERHEAD) / KIB * KIB;
+}
+
+size_t plan_spare_descriptors(size_t unused)
+{
+    return unused - MIN(unused / 2, RESERVED_DESCRIPTORS);
 }
 
 enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)

@@ -37,4 +37,7 @@ enum plan_result {
     PLAN_NEEDS_LOCKED_MEMORY,
 };
 
+/** How many may go to events. The rest of sps needs some for modules and output. */
+size_t plan_spare_descriptors(size_t unused);
+
 enum plan_result plan_choose(const struct plan_input *input, struct plan *ret);

@@ -7,8 +7,6 @@
 #include "perf/drain.h"
 #include "perf/refusal.h"
 
-/** Left to the rest of sps, for modules and output; at most half of those that are free. */
-#define RESERVED_DESCRIPTORS 256
 /** A target that keeps starting threads would keep us listing them. Those inherit their taps. */
 #define MAX_LISTINGS 4
 
@@ -96,7 +94,7 @@ static size_t spare_descriptors(const struct permissions *permissions)
 {
     size_t unused =
         permissions->descriptors - MIN(procfs_open_descriptors(), permissions->descriptors);
-    return unused - MIN(unused / 2, RESERVED_DESCRIPTORS);
+    return plan_spare_descriptors(unused);
 }
 
 static struct error *open_taps(struct sampler *sampler, const struct live_request *request,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -107,6 +108,9 @@ static bool serve(struct tracer *tracer)
     siginfo_t info = { 0 };
     if (waitid(P_ALL, 0, &info, WAIT_FLAGS | WNOWAIT))
         return errno == EINTR;
+    // But after an exec has changed a thread's id, it takes no request until a wait has told us so.
+    if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC)
+        waitid(P_PID, (id_t)info.si_pid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
     if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
         tracees_on_stop(&tracer->tracees, info.si_pid, info.si_status);
     else

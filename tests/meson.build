@@ -10,6 +10,8 @@ subdir('support')
 
 subdir('base')
 subdir('cases')
+subdir('ring')
+subdir('perf')
 subdir('profile')
 subdir('lul')
 subdir('unwind')

@@ -1,0 +1,24 @@
+# Profiled programs are built without sanitizers, which start threads and use ptrace.
+plain = ['b_sanitize=none', 'b_coverage=false']
+actor = executable(
+  'actor',
+  '../programs/actor.c',
+  dependencies: dependency('threads'),
+  override_options: plain,
+)
+refuse = executable('refuse', '../programs/refuse.c', override_options: plain)
+
+capture_needs = declare_dependency(
+  compile_args: '-DHELPER_DIR="@0@"'.format(meson.current_build_dir()),
+  dependencies: [perf, support],
+)
+capture = static_library('capture', 'capture.c', dependencies: capture_needs)
+
+foreach name : ['data', 'decode', 'doctor', 'live', 'plan', 'queue', 'sampler', 'snapshot', 'tracer']
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', link_with: capture, dependencies: capture_needs),
+    depends: [actor, refuse, sps],
+    suite: 'perf',
+  )
+endforeach

@@ -1,0 +1,97 @@
+#include <poll.h>
+
+#include "perf/queue.h"
+#include "tests/perf/capture.h"
+
+static void release_queue(void *queue)
+{
+    queue_destroy(queue);
+}
+
+static struct queue *small_queue(void)
+{
+    struct queue *queue;
+    assert_ok(queue_create(MIB, &queue));
+    return keep(queue, release_queue);
+}
+
+static struct capture *read_all(struct queue *queue)
+{
+    struct capture *capture = capture_create(NULL);
+    struct source source = { 0 };
+    queue_read(queue, &source, capture_handle, capture);
+    assert_false(capture->is_out_of_order);
+    return capture;
+}
+
+static void push_sample(struct queue *queue, uint64_t time)
+{
+    static const uint8_t stack[60000];
+    queue_push(queue, &(struct event){ .type = EVENT_SAMPLE,
+                                       .time = time,
+                                       .sample.stack = { stack, sizeof stack } });
+}
+
+TEST(events_are_copied_and_times_never_run_backwards)
+{
+    struct queue *queue = small_queue();
+    char text[] = "a mark on the stack";
+    struct build_id id = build_id_from_hex("abcdef");
+    queue_push(queue, &(struct event){ .type = EVENT_MAPPING,
+                                       .time = 9,
+                                       .mapping = { .path = text, .build_id = &id } });
+    queue_push(queue, &(struct event){ .type = EVENT_NAME, .time = 5, .name = text });
+    queue_push(queue, &(struct event){ .type = EVENT_SAMPLE,
+                                       .time = 11,
+                                       .sample.stack = { (uint8_t *)text, sizeof text } });
+    text[0] = id.bytes[0] = 0;
+    struct capture *capture = read_all(queue);
+    assert_string_equal(
+        build_id_to_hex(&find_event(capture, EVENT_MAPPING, "a mark on the stack")->build_id).text,
+        "abcdef");
+    assert_int_equal(find_event(capture, EVENT_NAME, "a mark on the stack")->event.time, 9);
+    assert_true(find_event(capture, EVENT_SAMPLE, "")->is_marked);
+}
+
+TEST(a_full_queue_sheds_only_samples_and_counts_them)
+{
+    struct queue *queue = small_queue();
+    for (int round = 0; round < 2; round++) {
+        uint64_t start = 1000 * (uint64_t)round;
+        for (uint64_t i = 0; i < 100; i++) {
+            push_sample(queue, start + i);
+            queue_push(queue, &(struct event){ .type = EVENT_EXIT, .time = start + i });
+        }
+        queue_publish(queue, (struct progress){ .read_until = start + 100 });
+        struct capture *capture = read_all(queue);
+        size_t kept = count_events(capture, EVENT_SAMPLE, ANY);
+        const struct event *loss = &find_event(capture, EVENT_LOST, "")->event;
+        assert_int_equal(kept, 16);
+        assert_int_equal(loss->lost.samples, 100 - kept);
+        assert_int_equal(loss->lost.since, start + kept);
+        assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 100);
+    }
+}
+
+TEST(publishing_wakes_the_reader_once)
+{
+    struct queue *queue = small_queue();
+    struct pollfd wanted = { .fd = queue_fd(queue), .events = POLLIN };
+    assert_int_equal(poll(&wanted, 1, 0), 0);
+    queue_publish(queue, (struct progress){ 5, 6, true });
+    assert_int_equal(poll(&wanted, 1, 0), 1);
+    struct source source = { 0 };
+    queue_read(queue, &source, NULL, NULL);
+    assert_true(source.read_until == 5 && source.cpu_ns == 6 && source.ended);
+    assert_int_equal(poll(&wanted, 1, 0), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(events_are_copied_and_times_never_run_backwards),
+        SCRATCH_TEST(a_full_queue_sheds_only_samples_and_counts_them),
+        SCRATCH_TEST(publishing_wakes_the_reader_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,226 @@
+// What is particular to sampling with perf events.
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "perf/drain.h"
+#include "perf/permissions.h"
+#include "tests/perf/capture.h"
+
+#define OPTIONS(...) ((struct live_options){ .method = LIVE_PERF, __VA_ARGS__ })
+
+static struct kernel_offer offer;
+
+TEST(samples_stand_for_the_cpu_time)
+{
+    struct capture *capture = capture_launch(OPTIONS(), "work=300");
+    capture_until_end(capture);
+    assert_in_range(total_weight(capture), 150 * NS_PER_MS, capture->source->cpu_ns);
+    assert_string_equal(capture->source->unit, "nanoseconds");
+    const struct captured *program = find_event(capture, EVENT_MAPPING, "/actor");
+    if (offer.build_ids)
+        assert_matches(shell_ok("readelf -n '%s'", ACTOR),
+                       textf("ID: %s$", build_id_to_hex(&program->build_id).text));
+}
+
+TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted)
+{
+    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=100");
+    capture_until_end(capture);
+    assert_true(capture->source->cpu_ns >= 100 * NS_PER_MS);
+    size_t in_kernel = 0;
+    vector_for_each (each, &capture->events) {
+        if (each->event.type == EVENT_SAMPLE) {
+            assert_int_equal(each->event.sample.in_kernel,
+                             each->event.sample.kernel_chain.size > 0);
+            in_kernel += each->event.sample.in_kernel;
+        }
+    }
+    assert_int_equal(in_kernel > 0, capture->source->samples_kernel);
+}
+
+TEST(other_events_weigh_what_they_count)
+{
+    struct capture *capture = capture_launch(OPTIONS(.event = "Page-Faults"), "touch=40000");
+    capture_until_end(capture);
+    assert_string_equal(capture->source->event_name, "page-faults");
+    assert_string_equal(capture->source->unit, "faults");
+    uint64_t faults = 0;
+    vector_for_each (each, &capture->events)
+        faults += each->event.type == EVENT_SAMPLE ? each->event.sample.weight : 0;
+    assert_in_range(faults, 20000, 60000);
+}
+
+TEST(a_hardware_event_samples_or_says_why_not)
+{
+    struct job *job = actor_start("say=1 work=" FOREVER);
+    struct live_options options = OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1,
+                                          .event = "cycles", .hz = 997);
+    struct source *source = NULL;
+    SCOPED(error_guard) struct error *error = live_open(&options, &source);
+    struct capture *capture = capture_create(source);
+    if (error)
+        assert_matches(error->message, "no hardware counter that can sample cycles");
+    else
+        wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY));
+}
+
+static void restore_descriptors(void *limit)
+{
+    setrlimit(RLIMIT_NOFILE, limit);
+    free(limit);
+}
+
+/** Leaves so many to the source's events. */
+static void limit_descriptors(size_t spare)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    keep(xmemdup(&limit, sizeof limit), restore_descriptors);
+    for (limit.rlim_cur = 0; plan_spare_descriptors(limit.rlim_cur) < spare;)
+        limit.rlim_cur++;
+    limit.rlim_cur += procfs_open_descriptors();
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+}
+
+TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
+{
+    struct job *job = actor_start("crowd=20 say=1 gate work=30 say=2 gate release join");
+    size_t cpus = permissions_read().cpus;
+    size_t before = procfs_open_descriptors();
+    limit_descriptors(30 * cpus);
+    struct capture *capture =
+        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .paused = true), job);
+    assert_in_range(procfs_open_descriptors() - before, 21 * cpus, 30 * cpus);
+    open_gate();
+    wait_until(strstr(job_output(job), "at 2"));
+    uint64_t resumed = clock_now();
+    live_resume(capture->source);
+    open_gate();
+    capture_until_end(capture);
+    assert_true(find_event(capture, EVENT_SAMPLE, "")->event.time >= resumed);
+    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 21);
+}
+
+TEST(too_few_descriptors_are_named_as_the_cause)
+{
+    struct job *job = actor_start("crowd=20 say=1 gate");
+    limit_descriptors(10);
+    struct source *source = NULL;
+    SCOPED(error_guard)
+    struct error *error = live_open(
+        &OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 997), &source);
+    assert_non_null(error);
+    assert_matches(error->message, "21 threads on [0-9]+ CPUs need [0-9]+ descriptors");
+    assert_matches(error->advice, "ulimit -n");
+}
+
+/** A drain over taps that the test opens itself, with the smallest rings. */
+struct rig {
+    struct taps taps;
+    struct targets targets;
+    struct queue *queue;
+    struct drain *drain;
+    struct source source;
+};
+
+static void rig_destroy(void *argument)
+{
+    struct rig *rig = argument;
+    drain_destroy(rig->drain);
+    taps_deinit(&rig->taps);
+    queue_destroy(rig->queue);
+    free(rig);
+}
+
+static struct rig *rig_create(size_t sample_ring_bytes)
+{
+    struct rig *rig = keep(xcalloc(1, sizeof *rig), rig_destroy);
+    struct plan plan = { .stack_bytes = 64,
+                         .sample_ring_bytes = sample_ring_bytes,
+                         .tracking_ring_bytes = 16 * KIB };
+    struct attrs attrs =
+        attrs_create(&OPTIONS(.target = LIVE_PROCESSES, .hz = 1000), counters, offer, &plan);
+    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
+    cpu_list_online(&cpus);
+    taps_init(&rig->taps, &attrs, &plan, &cpus);
+    assert_ok(queue_create(MIB, &rig->queue));
+    return rig;
+}
+
+static struct capture *rig_drain_to_end(struct rig *rig)
+{
+    struct capture *capture = capture_create(NULL);
+    struct drain_options options = { &rig->taps, &rig->targets, rig->queue, &rig->source.hurry,
+                                     .attached = true };
+    assert_ok(drain_start(&options, &rig->drain));
+    wait_until((queue_read(rig->queue, &rig->source, capture_handle, capture), rig->source.ended));
+    return capture;
+}
+
+TEST(a_thread_that_is_tapped_twice_counts_once)
+{
+    struct job *job = actor_start("say=1 gate crowd=0 thread=200 say=2 gate release join");
+    struct rig *rig = rig_create(256 * KIB);
+    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
+    open_gate();
+    wait_until(strstr(job_output(job), "at 2"));
+    pid_t heir = other_thread(job->pid);
+    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, heir }, true), 0);
+    uint64_t began = clock_now();
+    taps_set_sampling(&rig->taps, true);
+    open_gate();
+    struct capture *capture = rig_drain_to_end(rig);
+    assert_int_equal(count_events(capture, EVENT_EXIT, heir), 1);
+    assert_in_range(count_events(capture, EVENT_SAMPLE, heir), 100,
+                    rig->source.cpu_ns / NS_PER_MS + 2);
+    assert_in_range(rig->source.cpu_ns, 200 * NS_PER_MS, clock_now() - began + 20 * NS_PER_MS);
+}
+
+TEST(losses_at_the_very_end_are_counted_and_spare_other_records)
+{
+    if (!offer.lost_counts)
+        skip();
+    struct job *job = actor_start("say=1 gate work=300 map_code=1");
+    struct rig *rig = rig_create(4 * KIB);
+    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
+    taps_set_sampling(&rig->taps, true);
+    open_gate();
+    job_wait(job);
+    struct capture *capture = rig_drain_to_end(rig);
+    const struct event *loss = &find_event(capture, EVENT_LOST, "")->event;
+    assert_true(loss->lost.samples > 0 && loss->lost.since < loss->time);
+    uint64_t seen = count_events(capture, EVENT_SAMPLE, ANY);
+    vector_for_each (each, &capture->events)
+        seen += each->event.type == EVENT_LOST ? each->event.lost.samples : 0;
+    assert_in_range(seen, 150, rig->source.cpu_ns / NS_PER_MS);
+    assert_int_equal(count_events(capture, EVENT_MAPPING, ANY), 1);
+    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 1);
+}
+
+TEST(cpu_lists_may_have_holes)
+{
+    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
+    cpu_list_parse("0-2,5,7-8\n", &cpus);
+    const uint32_t wanted[] = { 0, 1, 2, 5, 7, 8 };
+    assert_int_equal(cpus.count, ARRAY_SIZE(wanted));
+    assert_memory_equal(cpus.items, wanted, sizeof wanted);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(samples_stand_for_the_cpu_time),
+        SCRATCH_TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted),
+        SCRATCH_TEST(other_events_weigh_what_they_count),
+        SCRATCH_TEST(a_hardware_event_samples_or_says_why_not),
+        SCRATCH_TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause),
+        SCRATCH_TEST(too_few_descriptors_are_named_as_the_cause),
+        SCRATCH_TEST(a_thread_that_is_tapped_twice_counts_once),
+        SCRATCH_TEST(losses_at_the_very_end_are_counted_and_spare_other_records),
+        cmocka_unit_test(cpu_lists_may_have_holes),
+    };
+    return attr_probe(counters, &offer) ?: cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,162 @@
+// The target of the ptrace source must not notice it.
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "tests/perf/capture.h"
+
+#define OPTIONS(...) ((struct live_options){ .method = LIVE_PTRACE, __VA_ARGS__ })
+
+static char state_of(const struct job *job)
+{
+    return procfs_state((struct thread_id){ job->pid, job->pid });
+}
+
+static bool is_in_epoll_wait(const struct job *job)
+{
+    return state_of(job) == 'S' && strstr(job_output(job), "at 2");
+}
+
+static uint64_t times_blocked(const struct job *job)
+{
+    return procfs_field(read_text(textf("/proc/%d/status", job->pid)), "voluntary_ctxt_switches",
+                        10, 0);
+}
+
+static void let_time_pass(struct capture *capture)
+{
+    uint64_t until = clock_now() + 50 * NS_PER_MS;
+    wait_until(capture_read(capture)->source->read_until > until);
+}
+
+TEST(calls_that_wait_do_not_fail)
+{
+    struct capture *capture = capture_launch(OPTIONS(.hz = 10000), "wait_briefly=1500");
+    assert_int_equal(capture_exit_status(capture), 0);
+    assert_true(count_events(capture, EVENT_SAMPLE, ANY) > 0);
+}
+
+TEST(endless_reads_are_not_cut_short)
+{
+    struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "read_zeros=200");
+    assert_int_equal(capture_exit_status(capture), 0);
+    size_t in_kernel = 0;
+    vector_for_each (each, &capture->events)
+        in_kernel += each->event.type == EVENT_SAMPLE && each->event.sample.in_kernel;
+    assert_true(in_kernel > 0);
+}
+
+TEST(every_signal_arrives)
+{
+    struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "signal_self=500");
+    assert_int_equal(capture_exit_status(capture), 0);
+}
+
+TEST(only_a_handled_signal_ends_a_wait)
+{
+    struct capture *capture = capture_launch(OPTIONS(), "say=2 await_signal");
+    struct job *job = capture->job;
+    wait_until(is_in_epoll_wait(job));
+    uint64_t blocks = times_blocked(job);
+    let_time_pass(capture);
+    assert_int_equal(times_blocked(job), blocks);
+    kill(job->pid, SIGWINCH);
+    wait_until(times_blocked(job) > blocks + 1 && is_in_epoll_wait(job));
+    kill(job->pid, SIGUSR1);
+    assert_int_equal(capture_exit_status(capture), 0);
+}
+
+TEST(the_end_of_a_recording_wakes_no_sleeper)
+{
+    struct job *job = actor_start("say=1 say=2 await_signal");
+    wait_until(is_in_epoll_wait(job));
+    uint64_t blocks = times_blocked(job);
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(capture);
+    capture_stop(capture);
+    assert_int_equal(times_blocked(job), blocks);
+    kill(job->pid, SIGUSR1);
+    assert_status(job_wait(job), 0);
+}
+
+TEST(job_control_and_fatal_signals_pass_through)
+{
+    struct capture *capture = capture_launch(OPTIONS(.switches = true), "work=" FOREVER);
+    struct job *job = capture->job;
+    struct thread_id thread = { job->pid, job->pid };
+    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY));
+    kill(job->pid, SIGSTOP);
+    uint64_t used;
+    wait_until((used = procfs_cpu_ns(thread), let_time_pass(capture),
+                procfs_cpu_ns(thread) == used && state_of(job) == 't'));
+    assert_true(count_switches(capture, job->pid, THREAD_BLOCKED) > 0);
+    size_t samples = count_events(capture, EVENT_SAMPLE, ANY);
+    kill(job->pid, SIGCONT);
+    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY) > samples);
+    kill(job->pid, SIGTERM);
+    assert_int_equal(capture_exit_status(capture), 128 + SIGTERM);
+}
+
+TEST(a_stopped_process_stays_stopped)
+{
+    struct job *job = actor_start("say=1 work=" FOREVER);
+    kill(job->pid, SIGSTOP);
+    wait_until(state_of(job) == 'T');
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(capture);
+    capture_stop(capture);
+    assert_int_equal(count_events(capture, EVENT_SAMPLE, ANY), 0);
+    wait_until(state_of(job) == 'T');
+}
+
+TEST(the_target_outlives_a_tracer_that_is_killed)
+{
+    struct job *job = actor_start("thread=" FOREVER " say=1 work=" FOREVER);
+    struct thread_id thread = { job->pid, job->pid };
+    for (int round = 0; round < 5; round++) {
+        uint64_t blocks = times_blocked(job);
+        pid_t tracer = fork();
+        if (!tracer) {
+            struct source *source;
+            if (!live_open(&OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1,
+                                    .hz = 10000),
+                           &source))
+                sleep(60);
+            _exit(1);
+        }
+        wait_until(times_blocked(job) > blocks + 20);
+        kill(tracer, SIGKILL);
+        waitpid(tracer, NULL, 0);
+        uint64_t used = procfs_cpu_ns(thread);
+        wait_until(procfs_cpu_ns(thread) > used + 10 * NS_PER_MS);
+    }
+    assert_true(job_is_running(job));
+}
+
+TEST(a_second_tracer_is_told_of_the_first)
+{
+    struct job *job = actor_start("say=1 gate");
+    struct live_options options =
+        OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 100);
+    capture_attach(options, job);
+    struct source *source = NULL;
+    SCOPED(error_guard) struct error *error = live_open(&options, &source);
+    assert_non_null(error);
+    assert_matches(error->message, "already traced by [0-9]+");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(calls_that_wait_do_not_fail),
+        SCRATCH_TEST(endless_reads_are_not_cut_short),
+        SCRATCH_TEST(every_signal_arrives),
+        SCRATCH_TEST(only_a_handled_signal_ends_a_wait),
+        SCRATCH_TEST(the_end_of_a_recording_wakes_no_sleeper),
+        SCRATCH_TEST(job_control_and_fatal_signals_pass_through),
+        SCRATCH_TEST(a_stopped_process_stays_stopped),
+        SCRATCH_TEST(the_target_outlives_a_tracer_that_is_killed),
+        SCRATCH_TEST(a_second_tracer_is_told_of_the_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,124 @@
+// The test plays the kernel, on a ring in a memory file.
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "base/thread.h"
+#include "ring/ring.h"
+#include "tests/test.h"
+
+#define RING_BYTES (16 * KIB)
+#define RECORDS 20000
+
+static struct ring map_ring(void)
+{
+    SCOPED(fd_guard) int fd = memfd_create("ring", 0);
+    assert_int_equal(ftruncate(fd, getpagesize() + RING_BYTES), 0);
+    struct ring ring;
+    assert_int_equal(ring_map(&ring, fd, RING_BYTES), 0);
+    return ring;
+}
+
+/** Returns false if there is no room. The record's bytes count up from `number`. */
+static bool write_record(const struct ring *ring, uint32_t number, uint16_t size, uint16_t stated)
+{
+    uint64_t head = ring->control->data_head;
+    if (head + size - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE) >= RING_BYTES)
+        return false;
+    uint8_t *data = (uint8_t *)ring->data;
+    struct perf_event_header header = { .type = number, .size = stated };
+    memcpy(data + head % RING_BYTES, &header, sizeof header);
+    for (size_t i = sizeof header; i < size; i++)
+        data[(head + i) % RING_BYTES] = (uint8_t)(number + i);
+    __atomic_store_n(&ring->control->data_head, head + size, __ATOMIC_RELEASE);
+    return true;
+}
+
+static bool is_record(struct span record, uint32_t number, size_t size)
+{
+    struct cursor cursor = cursor_over(record);
+    bool is_right = record.size == size && cursor_u32(&cursor) == number;
+    for (size_t i = sizeof(struct perf_event_header); is_right && i < size; i++)
+        is_right = record.data[i] == (uint8_t)(number + i);
+    return is_right;
+}
+
+static uint16_t random_size(uint64_t *seed)
+{
+    return (uint16_t)(8 + 8 * random_below(seed, 40));
+}
+
+static void *write_records(void *ring)
+{
+    uint64_t seed = 1;
+    for (uint32_t number = 0; number < RECORDS; number++)
+        for (uint16_t size = random_size(&seed); !write_record(ring, number, size, size);)
+            sched_yield();
+    return NULL;
+}
+
+TEST(records_arrive_whole_from_a_concurrent_writer)
+{
+    SCOPED(ring_unmap) struct ring ring = map_ring();
+    pthread_t writer;
+    assert_ok(thread_start("writer", write_records, &ring, &writer));
+    uint64_t seed = 1;
+    size_t wrong = 0;
+    size_t wrapped = 0;
+    for (uint32_t number = 0; number < RECORDS; sched_yield()) {
+        ring_refresh(&ring);
+        for (struct span record; (record = ring_peek(&ring)).size; ring_consume(&ring, record)) {
+            wrong += !is_record(record, number++, random_size(&seed));
+            wrapped += record.data == ring.unwrapped;
+        }
+    }
+    pthread_join(writer, NULL);
+    assert_int_equal(wrong, 0);
+    assert_true(wrapped > 0);
+}
+
+TEST(a_record_keeps_its_room_until_it_is_consumed)
+{
+    SCOPED(ring_unmap) struct ring ring = map_ring();
+    assert_true(write_record(&ring, 1, 10000, 10000));
+    assert_int_equal(ring_peek(&ring).size, 0);
+    ring_refresh(&ring);
+    struct span record = ring_peek(&ring);
+    assert_true(is_record(record, 1, 10000));
+    assert_false(write_record(&ring, 2, 10000, 10000));
+    ring_consume(&ring, record);
+    assert_true(write_record(&ring, 2, 10000, 10000));
+    ring_refresh(&ring);
+    assert_true(is_record(ring_peek(&ring), 2, 10000));
+}
+
+TEST(an_impossible_size_costs_only_what_was_waiting)
+{
+    SCOPED(ring_unmap) struct ring ring = map_ring();
+    const uint16_t sizes[] = { 0, 12, 72, 65528 };
+    for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+        write_record(&ring, 1, 64, sizes[i]);
+        ring_refresh(&ring);
+        assert_int_equal(ring_peek(&ring).size, 0);
+    }
+    write_record(&ring, 2, 64, 64);
+    ring_refresh(&ring);
+    assert_true(is_record(ring_peek(&ring), 2, 64));
+}
+
+TEST(a_failed_mapping_gives_its_errno)
+{
+    struct ring ring;
+    assert_int_equal(ring_map(&ring, -1, RING_BYTES), EBADF);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_arrive_whole_from_a_concurrent_writer),
+        cmocka_unit_test(a_record_keeps_its_room_until_it_is_consumed),
+        cmocka_unit_test(an_impossible_size_costs_only_what_was_waiting),
+        cmocka_unit_test(a_failed_mapping_gives_its_errno),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
