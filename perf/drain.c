@@ -48,6 +48,7 @@ struct drain {
     struct overlap overlap;
     /** The tapped threads that have forked since the attach. */
     struct map forkers;
+    int64_t clock_offset;
     uint64_t started_at;
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
@@ -130,6 +131,7 @@ static bool peek(struct drain *drain, size_t channel, uint64_t limit)
     if (!lane->record.size)
         return false;
     lane->result = decode_record(&drain->taps->attrs.sampler, lane->record, &lane->decoded);
+    lane->decoded.event.time += (uint64_t)drain->clock_offset;
     return lane->decoded.event.time <= limit || lane->result == DECODE_MALFORMED;
 }
 
@@ -273,6 +275,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .lanes = xcalloc(count, sizeof *drain->lanes),
         .polls = xcalloc(count + 1, sizeof *drain->polls),
+        .clock_offset = procfs_clock_offset(),
         .started_at = clock_now(),
         .sampling_since = options->paused ? UINT64_MAX : 0,
     };

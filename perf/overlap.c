@@ -13,8 +13,11 @@ static void follow_tids(struct overlap *overlap, const struct event *event)
     if (event->type == EVENT_EXIT && event->tid != overlap->last_exited) {
         forget(overlap, overlap->last_exited);
         overlap->last_exited = event->tid;
-    } else if (event->type == EVENT_FORK || event->type == EVENT_EXEC) {
+    } else if (event->type == EVENT_FORK) {
         forget(overlap, event->tid);
+    } else if (event->type == EVENT_EXEC && event->tid == overlap->last_exited) {
+        forget(overlap, event->tid); // another thread has taken the leader's place
+        overlap->last_exited = 0;
     }
 }
 

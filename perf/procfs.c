@@ -116,6 +116,17 @@ size_t procfs_open_descriptors(void)
     return descriptors.count;
 }
 
+int64_t procfs_clock_offset(void)
+{
+    // "monotonic SECONDS NANOSECONDS" comes first.
+    SCOPED(free_guard) char *text = file_read_text("/proc/self/timens_offsets");
+    char *rest = text ? strchr(text, ' ') : NULL;
+    if (!rest)
+        return 0;
+    int64_t seconds = strtoll(rest, &rest, 10);
+    return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
+}
+
 struct event procfs_event(enum event_type type, struct thread_id thread, uint64_t time)
 {
     return (struct event){

@@ -309,7 +309,7 @@ static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool
     if (call != TRAP_CALL_WAITED)
         sample_if_due(tracees, tracee, &trap);
     if (call == TRAP_CALL_CUT_SHORT) {
-        trap_restart_call(&trap);
+        trap_repeat_call(&trap);
         tracee->call_stops_left = 2;
     }
 }

@@ -11,6 +11,7 @@
 #define USER32_CS 0x23
 /** The kernel's own results that ask for a restart, from include/linux/errno.h. */
 #define ERESTARTSYS 512
+#define ERESTARTNOINTR 513
 #define ERESTARTNOHAND 514
 #define ERESTART_RESTARTBLOCK 516
 /** No call moves more bytes at once. */
@@ -64,10 +65,14 @@ static struct call call_of(const struct trap *trap)
     return (struct call){ name, (int64_t)r->rax, { r->rdi, r->rsi, r->rdx } };
 }
 
-void trap_restart_call(const struct trap *trap)
+static void set_error(const struct trap *trap, long number)
 {
-    ptrace(PTRACE_POKEUSER, trap->thread.tid, offsetof(struct user, regs.rax),
-           -(long)ERESTARTNOHAND);
+    ptrace(PTRACE_POKEUSER, trap->thread.tid, offsetof(struct user, regs.rax), -number);
+}
+
+void trap_repeat_call(const struct trap *trap)
+{
+    set_error(trap, ERESTARTNOINTR);
 }
 
 /** /dev/zero, /dev/full, /dev/random or /dev/urandom. */
@@ -102,7 +107,7 @@ enum trap_call trap_mend_call(const struct trap *trap)
         return TRAP_CALL_WAITED;
     // signal(7) lists the calls that fail even without a handler. close() has freed its descriptor.
     if (call.result == -EINTR && strcmp(call.name, "close") != 0) {
-        trap_restart_call(trap);
+        set_error(trap, ERESTARTNOHAND); // restarts it, or gives EINTR if a handler does run
         return TRAP_CALL_WAITED;
     }
     return was_endless_read_cut_short(trap, &call) ? TRAP_CALL_CUT_SHORT : TRAP_CALL_DONE;

@@ -30,5 +30,5 @@ uint64_t trap_describe(struct trap *trap, struct sample_event *sample);
  * a handler does run. Call it only at stops on the way back to user code.
  */
 enum trap_call trap_mend_call(const struct trap *trap);
-/** Has the kernel make the call again, or fail it with EINTR if a signal's handler runs. */
-void trap_restart_call(const struct trap *trap);
+/** Has the kernel make the call again. */
+void trap_repeat_call(const struct trap *trap);

@@ -179,6 +179,19 @@ TEST(a_thread_that_is_tapped_twice_counts_once)
     assert_in_range(rig->source.cpu_ns, 200 * NS_PER_MS, clock_now() - began + 20 * NS_PER_MS);
 }
 
+TEST(an_exec_that_is_told_twice_keeps_its_mappings)
+{
+    struct job *job = job_start("mkfifo gate; echo held; read -r _ <gate; exec '%s'", ACTOR);
+    wait_until(*job_output(job));
+    struct rig *rig = rig_create(4 * KIB);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
+    open_gate();
+    struct capture *capture = rig_drain_to_end(rig);
+    assert_int_equal(count_events(capture, EVENT_EXEC, ANY), 1);
+    assert_int_equal(find_event(capture, EVENT_MAPPING, "/actor")->event.pid, job->pid);
+}
+
 TEST(losses_at_the_very_end_are_counted_and_spare_other_records)
 {
     if (!offer.lost_counts)
@@ -219,6 +232,7 @@ int main(void)
         SCRATCH_TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause),
         SCRATCH_TEST(too_few_descriptors_are_named_as_the_cause),
         SCRATCH_TEST(a_thread_that_is_tapped_twice_counts_once),
+        SCRATCH_TEST(an_exec_that_is_told_twice_keeps_its_mappings),
         SCRATCH_TEST(losses_at_the_very_end_are_counted_and_spare_other_records),
         cmocka_unit_test(cpu_lists_may_have_holes),
     };

@@ -1,0 +1,87 @@
+// `sps record` where the machine allows less than usual.
+#include "tests/perf/capture.h"
+
+/** Copies the programs to where any user can run them. */
+static void become_ordinary_user(void)
+{
+    shell_ok("cp '%s' '%s' .", ACTOR, REFUSE);
+    shell_drop_privileges();
+}
+
+static const char *facts_of(const char *path)
+{
+    const char *facts = shell_ok("sps info --json %s", path);
+    assert_matches(facts, "\"samples\": *[1-9]");
+    return facts;
+}
+
+TEST(without_perf_events_ptrace_takes_over_and_says_so)
+{
+    become_ordinary_user();
+    const struct job *job = shell("./refuse perf sps record -- ./actor child=100 quit=3");
+    assert_status(job, 3);
+    assert_matches(job->err, "seccomp filter refuses perf events.*using ptrace");
+    assert_matches(facts_of("sps.data"), "\"source\": *\"ptrace\"");
+    assert_matches(shell_ok("sps report --folded"), ";main;work;burn[; ]");
+}
+
+TEST(without_a_fallback_the_cause_is_named)
+{
+    become_ordinary_user();
+    const char *commands[] = {
+        "./refuse perf sps record --source perf", "./refuse perf sps record -e page-faults",
+        "ASAN_OPTIONS=detect_leaks=0 ./refuse both sps record", // LeakSanitizer needs ptrace
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        const struct job *job = shell("%s -- ./actor say=1", commands[i]);
+        assert_status(job, 125);
+        assert_matches(job->err, "seccomp filter refuses perf events");
+        assert_matches(job->err, "--cap-add PERFMON");
+        assert_string_equal(job->out, "");
+    }
+}
+
+TEST(a_process_of_another_user_is_refused)
+{
+    if (geteuid())
+        skip();
+    struct job *target = actor_start("say=1 gate");
+    become_ordinary_user();
+    const char *sources[] = { "perf", "ptrace" };
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        const struct job *job = shell("sps record --source %s -p %d", sources[i], target->pid);
+        assert_int_not_equal(job->status, 0);
+        assert_matches(job->err, "belongs to another user \\(uid 0\\)");
+    }
+}
+
+TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left)
+{
+    become_ordinary_user();
+    // The first takes the allowance that all of a user's processes share.
+    struct job *first = job_start("exec sps record -q -o first -- ./actor say=1 await_signal");
+    wait_until(*job_output(first));
+    const char *record = "sps record -q --source perf -- ./actor work=100";
+    shell_ok("ulimit -l $((200 * $(getconf _NPROCESSORS_ONLN))); %s", record);
+    facts_of("sps.data");
+}
+
+TEST(a_time_namespace_does_not_hold_samples_back)
+{
+    if (shell("unshare --time --monotonic -10 true")->status)
+        skip();
+    shell_ok("unshare --time --monotonic -10 --fork sps record -q -- '%s' work=100", ACTOR);
+    facts_of("sps.data");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(without_perf_events_ptrace_takes_over_and_says_so),
+        SCRATCH_TEST(without_a_fallback_the_cause_is_named),
+        SCRATCH_TEST(a_process_of_another_user_is_refused),
+        SCRATCH_TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left),
+        SCRATCH_TEST(a_time_namespace_does_not_hold_samples_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
