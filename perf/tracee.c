@@ -19,6 +19,10 @@
 #define IDLE_LOOKS_PER_TICK 4
 /** CPU time that no sample stands for is made up for only within this many periods. */
 #define MAX_BACKLOG 32
+/** A thread that has a CPU stops within this time, unless a long system call holds it. */
+#define PROMPT_STOP_NS (300 * NS_PER_US)
+/** More CPU time than it takes to be scheduled and to stop at once. */
+#define WAY_TO_STOP_NS (100 * NS_PER_US)
 
 struct traced_process {
     struct code_watch code;
@@ -32,6 +36,7 @@ struct tracee {
     char name[sizeof((struct thread_stat *)0)->name];
     bool awaits_exec;
     bool is_awaited;
+    uint64_t asked_at;
     /** A call is being repeated: stops at its entry and exit are still to come. */
     uint8_t call_stops_left;
     enum thread_state state;
@@ -191,6 +196,15 @@ static void look_at_sleeper(struct tracees *tracees, struct tracee *tracee, uint
     change_state(tracees, tracee, THREAD_BLOCKED);
 }
 
+static void ask_to_stop(struct tracees *tracees, struct tracee *tracee)
+{
+    if (tracee->call_stops_left)
+        return;
+    count(tracees, tracee);
+    tracee->asked_at = clock_now();
+    set_awaited(tracees, tracee, !ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL));
+}
+
 static void look_at(struct tracees *tracees, struct tracee *tracee, uint64_t now)
 {
     struct thread_stat stat;
@@ -207,8 +221,7 @@ static void look_at(struct tracees *tracees, struct tracee *tracee, uint64_t now
         change_state(tracees, tracee, THREAD_RUNNABLE); // or it would have stopped by now
     } else {
         tracee->last_active = now;
-        if (!tracee->call_stops_left && !ptrace(PTRACE_INTERRUPT, tracee->id.tid, NULL, NULL))
-            set_awaited(tracees, tracee, true);
+        ask_to_stop(tracees, tracee);
         change_state(tracees, tracee, THREAD_RUNNING);
     }
 }
@@ -280,8 +293,11 @@ static void on_exec(struct tracees *tracees, pid_t pid)
 static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct trap *trap)
 {
     uint64_t period = tracees->period_ns;
-    count(tracees, tracee);
-    if (tracee->sampled_ns + period / 2 > tracee->cpu_ns)
+    // One that had no CPU when it was asked stops where it was last preempted or woken, which is
+    // often a system call, and says little about where it spends its time.
+    uint64_t used = count(tracees, tracee);
+    bool had_no_cpu = clock_now() - tracee->asked_at > PROMPT_STOP_NS && used < WAY_TO_STOP_NS;
+    if (had_no_cpu || tracee->sampled_ns + period / 2 > tracee->cpu_ns)
         return;
     uint64_t backlog = MIN(tracee->cpu_ns, MAX_BACKLOG * period);
     tracee->sampled_ns = MAX(tracee->sampled_ns + period, tracee->cpu_ns - backlog);
