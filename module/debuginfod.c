@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -15,7 +16,8 @@
 
 // clang-format off
 #define FOR_EACH_FUNCTION(X) \
-    X(begin) X(end) X(find_debuginfo) X(set_progressfn) X(set_user_data) X(get_user_data)
+    X(begin) X(end) X(find_debuginfo) X(set_progressfn) X(set_user_data) X(get_user_data) \
+    X(set_verbose_fd)
 // clang-format on
 
 static struct {
@@ -28,6 +30,7 @@ struct debuginfod {
     struct debuginfod_watcher watcher;
     /** Of the module that is being fetched. */
     const char *name;
+    int null_fd;
 };
 
 static struct error *load_library(void)
@@ -66,13 +69,19 @@ struct error *debuginfod_create(struct debuginfod_watcher watcher, struct debugi
                    sizeof **ret);
     library.set_user_data((*ret)->client, *ret);
     library.set_progressfn((*ret)->client, on_progress);
+    // elfutils 0.188 logs a timeout even when it has no log, and that failed write leaks memory.
+    (*ret)->null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (!getenv(DEBUGINFOD_VERBOSE_ENV_VAR))
+        library.set_verbose_fd((*ret)->client, (*ret)->null_fd);
     return NULL;
 }
 
 void debuginfod_destroy(struct debuginfod *debuginfod)
 {
-    if (debuginfod)
-        library.end(debuginfod->client);
+    if (!debuginfod)
+        return;
+    library.end(debuginfod->client);
+    close(debuginfod->null_fd);
     free(debuginfod);
 }
 
