@@ -125,8 +125,9 @@ static struct error *explain_miss(const struct job *job, const struct module *mo
                                              namesake, name),
                                 "look for the debug file with build id %s", id.text);
     }
-    return error_advise(error_create("no debug file was found for %s", name),
-                        "give --symbols a folder that has the one with build id %s", id.text);
+    return error_advise(
+        error_create("no debug file was found for %s", name),
+        "install its debug package, or give --symbols a folder that has build id %s", id.text);
 }
 
 static void report_problems(struct job *job, module_id id, struct symbolizer *symbolizer,

@@ -22,7 +22,10 @@ template <typename T> static void keep(T pointer)
 struct point {
     int x, y;
 };
-enum class colour { red, green };
+enum class colour {
+    red,
+    green
+};
 
 static BOTH void plain_static(const char *text, unsigned long size, const point &at)
 {
@@ -35,8 +38,10 @@ static BOTH void odd_parameters(int (*callback)(long, const void *), const int (
     sink += !callback + array[sink % 3] + count + !member + !words;
 }
 
-namespace outer {
-namespace {
+namespace outer
+{
+namespace
+{
 struct widget {
     BOTH void draw(const std::string &label, colour tint) const
     {
@@ -53,8 +58,14 @@ template <typename T, int N, bool B> BOTH T scaled(T value, std::pair<T, point> 
 
 static BOTH void with_lambdas(int seed)
 {
-    auto first = [](int value) __attribute__((always_inline)) { sink += value; };
-    auto second = [seed](double value) __attribute__((always_inline)) { sink += value * seed; };
+    auto first = [](int value) __attribute__((always_inline))
+    {
+        sink += value;
+    };
+    auto second = [seed](double value) __attribute__((always_inline))
+    {
+        sink += value * seed;
+    };
     first(seed);
     second(sink);
     keep(&decltype(first)::operator());

@@ -1,8 +1,10 @@
 // Spends its time under C++ functions of the kinds that have no linkage name.
 static volatile unsigned long total;
 
-namespace shapes {
-namespace {
+namespace shapes
+{
+namespace
+{
 template <typename Step> inline __attribute__((always_inline)) void repeat(long count, Step step)
 {
     for (long i = 0; i < count; i++)
