@@ -9,7 +9,7 @@ from commands import LARGEST_COPY, SPS_RECORD, Command, perf_record, run, sps_in
 from figures import Results, Series, print_table, series_by_name
 
 #: perf does not say where a walk ended. One of these among the last three frames counts as a root.
-ROOT_FUNCTION = re.compile(r"\b(_start|__libc_start_main\w*|start_thread|_*clone3?|_dl_start\w*)\b")
+ROOT_FUNCTION = re.compile(r"\b(_start|__libc_start_\w+|start_thread|_*clone3?|_dl_start\w*)\b")
 
 
 def perf_share_reaching_root(stack_bytes: int | None, target: Command) -> float:
