@@ -40,6 +40,7 @@ subdir('symbols')
 
 subdir('profile')
 subdir('report')
+subdir('tui')
 
 subdir('record')
 

@@ -4,9 +4,11 @@
 #include "cli/command.h"
 
 extern const struct command cfi_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command import_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command symbolize_command;
+extern const struct command top_command;

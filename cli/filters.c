@@ -21,24 +21,37 @@ static struct error *option_ignore(void *filter, const char *text)
     return filter_add_regex(filter, text, true);
 }
 
+static struct error *option_source_map(void *list, const char *text)
+{
+    if (!strchr(text, '='))
+        return error_create("'%s' is not of the form OLD=NEW", text);
+    return option_list(list, text);
+}
+
+void filter_settings_deinit(struct filter_settings *settings)
+{
+    filter_deinit(&settings->filter);
+    vector_deinit(&settings->code.sources.maps);
+}
+
 #define FIELD(name) offsetof(struct filter_settings, name)
 
-const struct option_spec pid_filter_options[] = {
+const struct option_spec stored_filter_options[] = {
     { "pid", 0, "PID[,PID]...", "keep only these processes", option_ids, FIELD(filter.pids) },
+    { "time", 0, "FROM..TO", "keep only this part of the recording; either end may be left out",
+      option_time, FIELD(filter.time) },
+    { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",
+      option_flag, FIELD(filter.wall) },
     { 0 },
 };
 
 const struct option_spec filter_options[] = {
     { "thread", 0, "NAME|TID", "keep only this thread; may be repeated", option_thread,
       FIELD(filter) },
-    { "time", 0, "FROM..TO", "keep only this part of the recording; either end may be left out",
-      option_time, FIELD(filter.time) },
     { "focus", 0, "REGEX", "keep only samples with a matching function on their stack",
       option_focus, FIELD(filter) },
     { "ignore", 0, "REGEX", "drop samples with a matching function on their stack", option_ignore,
       FIELD(filter) },
-    { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",
-      option_flag, FIELD(filter.wall) },
     { "collapse-recursion", 0, NULL, "show a cycle of calls once, however often it repeats",
       option_flag, FIELD(filter.collapse_recursion) },
     { "no-inline", 0, NULL, "count inlined code as part of the function that holds it", option_flag,
@@ -47,5 +60,14 @@ const struct option_spec filter_options[] = {
       FIELD(style.full) },
     { "min", 0, "PERCENT", "leave out rows with a smaller share; 0 shows all", option_percent,
       FIELD(least_share) },
+    { 0 },
+};
+
+const struct option_spec source_options[] = {
+    { "source-map", 0, "OLD=NEW",
+      "look under NEW for sources that were built under OLD; may be repeated", option_source_map,
+      FIELD(code.sources.maps) },
+    { "trust-sources", 0, NULL, "show a source file even if it is newer than its binary",
+      option_flag, FIELD(code.sources.trust_times) },
     { 0 },
 };

@@ -2,24 +2,29 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/query/query.h"
+#include "profile/query/listing.h"
+#include "symbols/disassemble.h"
 
 struct filter_settings {
     struct filter filter;
     struct name_style style;
     /** Negative unless --min was given. */
     double least_share;
+    struct code_access code;
 };
 
 #define FILTER_SETTINGS_INIT                                                                       \
     {                                                                                              \
-        .least_share = -1                                                                          \
+        .least_share = -1, .code.disassemble = disassemble                                         \
     }
 
-/** A group whose settings are a struct filter_settings. */
+void filter_settings_deinit(struct filter_settings *settings);
+
+// Groups whose settings are a struct filter_settings.
 extern const struct option_spec filter_options[];
-/** Likewise. It is apart because to `sps-top`, --pid names the target. */
-extern const struct option_spec pid_filter_options[];
+/** Filters that `sps-top` lacks: there, --pid and --wall say what to sample. */
+extern const struct option_spec stored_filter_options[];
+extern const struct option_spec source_options[];
 
 static inline double least_share_or(const struct filter_settings *settings, double fallback)
 {

@@ -4,23 +4,28 @@ cli_needs = [
   profile,
   record,
   report,
+  tui,
 ]
 cli = declare_dependency(
   link_with: static_library(
     'cli',
     'cfi.c',
     'command.c',
+    'diff.c',
     'doctor.c',
     'filters.c',
+    'held_output.c',
     'help.c',
     'import.c',
     'info.c',
+    'processes.c',
     'program.c',
     'record.c',
     'report.c',
     'sink.c',
     'symbolize.c',
     'target.c',
+    'top.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,
   ),
@@ -28,3 +33,4 @@ cli = declare_dependency(
 )
 
 sps = executable('sps', 'sps.c', dependencies: cli, install: true)
+sps_top = executable('sps-top', 'sps_top.c', dependencies: cli, install: true)

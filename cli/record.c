@@ -11,6 +11,7 @@
 #include "cli/sink.h"
 #include "cli/target.h"
 #include "profile/reader.h"
+#include "profile/sources.h"
 #include "record/launch.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
@@ -106,6 +107,7 @@ static struct error *record(struct recording *recording)
     struct error *errors[] = { profile_writer_commit(recording->sink.writer), NULL, NULL, NULL };
     errors[0] = errors[0] ?: sample(recording);
     errors[1] = session_finish(recording->session);
+    profile_checksum_sources(profile);
 
     // The last flush can't mark its own end, so it is left with only the facts to write.
     bool finished = profile->facts.finished && !errors[0];

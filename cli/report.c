@@ -5,6 +5,8 @@
 #include "profile/query/lookup.h"
 #include "profile/reader.h"
 #include "report/table.h"
+#include "tui/terminal.h"
+#include "tui/tui.h"
 
 // So that the hottest rows of a table don't scroll off a terminal.
 enum {
@@ -19,6 +21,8 @@ enum view_id {
     THREADS,
     MARKERS,
     FOLDED,
+    ANNOTATE,
+    TUI,
     VIEW_COUNT
 };
 
@@ -36,11 +40,13 @@ static const struct view views[VIEW_COUNT] = {
     [THREADS] = { report_threads, 0, .is_table = true },
     [MARKERS] = { report_markers, 0.005 },
     [FOLDED] = { report_folded, 0 },
+    [ANNOTATE] = { NULL, 0.005 },
 };
 
 struct settings {
     const char *input;
     bool wanted[VIEW_COUNT];
+    const char *annotated;
     enum hotspot_order order;
     unsigned row_limit;
     struct filter_settings filters;
@@ -48,7 +54,7 @@ struct settings {
 
 static void settings_deinit(struct settings *settings)
 {
-    filter_deinit(&settings->filters.filter);
+    filter_settings_deinit(&settings->filters);
 }
 
 static enum view_id choose_view(const struct settings *settings)
@@ -64,14 +70,41 @@ static enum view_id choose_view(const struct settings *settings)
     return chosen;
 }
 
-static struct error *show(const struct settings *settings, enum view_id id, struct query *query)
+static struct error *browse(struct filter_settings *filters, struct profile *profile)
 {
-    struct error *error = check_filter(query->profile, &settings->filters.filter);
+    struct error *error = terminal_open();
+    if (error)
+        return error->advice ? error : error_advise(error, "Leave out --tui for a text view.");
+    program_on_fatal(EXIT_FAILURE, terminal_close);
+    struct tui *tui = tui_create(&(struct tui_options){ .profile = profile,
+                                                        .filter = &filters->filter,
+                                                        .style = filters->style,
+                                                        .least_share = least_share_or(filters, 0),
+                                                        .code = &filters->code });
+    while (tui_step(tui))
+        terminal_wait(NULL, 0, WAIT_FOR_EVER);
+    tui_destroy(tui);
+    terminal_close();
+    return NULL;
+}
+
+static struct error *show(struct settings *settings, enum view_id id, struct query *query)
+{
+    const struct filter *filter = &settings->filters.filter;
+    struct error *error = check_filter(query->profile, filter);
     if (error)
         return error;
-    query_run(query, &settings->filters.filter);
+    // The screens run a query of their own; this one is only to refuse a filter that is no use.
+    if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
+        return browse(&settings->filters, query->profile);
+    query_run(query, filter);
     if (!query->samples && id != MARKERS)
         return query_explain_emptiness(query);
+    if (id == TUI)
+        return browse(&settings->filters, query->profile);
+    name_id annotated = NO_NAME;
+    if (id == ANNOTATE && (error = query_find_function(query, settings->annotated, &annotated)))
+        return error;
 
     struct report report = report_to(stdout, query);
     report.least_share = least_share_or(&settings->filters, views[id].least_share);
@@ -85,7 +118,10 @@ static struct error *show(const struct settings *settings, enum view_id id, stru
     sample_counts_add(&counts, query->profile, 0);
     if (id != FOLDED)
         report_header(&report, &counts);
-    views[id].print(&report);
+    if (id == ANNOTATE)
+        report_annotation(&report, annotated, &settings->filters.code);
+    else
+        views[id].print(&report);
     return NULL;
 }
 
@@ -94,6 +130,7 @@ static int run(int argc, char **argv)
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&report_command, argc, argv, &settings);
     const char *path = command_input(&report_command, settings.input, operands);
+    settings.wanted[ANNOTATE] = settings.annotated;
     enum view_id view = choose_view(&settings);
     settings.filters.style.folded = view == FOLDED;
 
@@ -127,11 +164,14 @@ static const struct option_spec view_options[] = {
     { "callers", 0, NULL, "the call tree, from the hot functions up", option_flag,
       FIELD(wanted[CALLERS]) },
     { "lines", 0, NULL, "the hottest source lines", option_flag, FIELD(wanted[LINES]) },
+    { "annotate", 0, "FUNCTION", "its source lines and instructions", option_text,
+      FIELD(annotated) },
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
     { "markers", 0, NULL, "markers, with the profiler's own work", option_flag,
       FIELD(wanted[MARKERS]) },
     { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,
       FIELD(wanted[FOLDED]) },
+    { "tui", 0, NULL, "browse it on the screens of sps-top", option_flag, FIELD(wanted[TUI]) },
     { 0 },
 };
 
@@ -155,14 +195,16 @@ const struct command report_command = {
         (const struct option_group[]){
             { "Views", view_options, 0 },
             { "Options", options, 0 },
-            { "Filters", pid_filter_options, FIELD(filters) },
+            { "Filters", stored_filter_options, FIELD(filters) },
             { NULL, filter_options, FIELD(filters) },
+            { "Source files", source_options, FIELD(filters) },
             { 0 },
         },
     .examples =
         (const struct example[]){
             { "sps report --tree", "show sps.data as a call tree" },
             { "sps report --callers --focus malloc", "find who allocates" },
+            { "sps report --annotate parse", "see which lines of a function are slow" },
             { "sps report --thread worker --time 2s..3s run.sps", "look at one thread's stall" },
             { 0 },
         },

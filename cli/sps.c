@@ -6,8 +6,8 @@
 
 // In the order of --help.
 static const struct command *const commands[] = {
-    &record_command, &report_command, &info_command,   &symbolize_command,
-    &import_command, &cfi_command,    &doctor_command, NULL,
+    &record_command,    &report_command, &top_command, &diff_command,   &info_command,
+    &symbolize_command, &import_command, &cfi_command, &doctor_command, NULL,
 };
 
 static const struct example examples[] = {

@@ -20,6 +20,7 @@ DEFINE_COUNT(threads)
 DEFINE_COUNT(samples)
 DEFINE_COUNT(markers)
 DEFINE_COUNT(notes)
+DEFINE_COUNT(sources)
 
 /** Whether `cell` is the id of a row of `table` that has been read. */
 #define REFERS(cell, table) ((cell).number < profile->table.count)
@@ -242,6 +243,18 @@ static bool put_note(struct profile *profile, const union cell *row)
     return REFERS(row[2], modules) && REFERS(row[3], strings) && REFERS(row[4], strings);
 }
 
+static void get_source(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = profile->sources.items[index].path;
+    row[1].number = profile->sources.items[index].checksum;
+}
+
+static bool put_source(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->sources, { .path = row[0].number, .checksum = row[1].number });
+    return REFERS(row[0], strings);
+}
+
 /** A field of struct profile_facts. Its name is stored, and so can never change. */
 #define FACT(field)                                                                                \
     {                                                                                              \
@@ -313,6 +326,7 @@ const struct table format_tables[TABLE_COUNT] = {
                           count_markers, get_marker, put_marker },
     [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,
                           count_notes, get_note, put_note },
+    [TABLE_SOURCES] =   { "SRCS", { ID, PLAIN }, 0,           count_sources, get_source, put_source },
     [TABLE_FACTS] =     { "FACT", { TEXT, PLAIN }, 0,         count_facts, get_fact, put_fact },
 };
 // clang-format on

@@ -52,6 +52,7 @@ enum table_id {
     TABLE_SAMPLES,
     TABLE_MARKERS,
     TABLE_NOTES,
+    TABLE_SOURCES,
     TABLE_FACTS,
     TABLE_COUNT,
 };

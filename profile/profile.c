@@ -39,6 +39,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->notes);
+    vector_deinit(&profile->sources);
     vector_deinit(&profile->samples);
     vector_deinit(&profile->markers);
     vector_deinit(&profile->named_frames);

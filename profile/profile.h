@@ -158,6 +158,13 @@ struct profile_note {
     uint64_t samples;
 };
 
+/** A source file as it was when the recording ended. */
+struct profile_source {
+    string_id path;
+    /** Of its lines; 0 if it was newer than its binary even then. */
+    uint64_t checksum;
+};
+
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
     /** "perf", "ptrace", or "perf.data" for an import. */
@@ -208,6 +215,7 @@ struct profile {
     VECTOR(struct profile_stack) stacks;
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_note) notes;
+    VECTOR(struct profile_source) sources;
 
     // Logs. A live profile's owner consumes and empties them, to keep its memory flat.
     VECTOR(struct profile_sample) samples;

@@ -19,9 +19,7 @@ void report_folded(const struct report *report)
 {
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(report->query, &stacks);
-    uint64_t all = 0;
-    vector_for_each (stack, &stacks)
-        all += stack->count;
+    uint64_t all = folded_sum(&stacks);
     vector_for_each (stack, &stacks) {
         if (share_of(stack->count, all) < report->least_share)
             continue;

@@ -7,9 +7,6 @@ enum {
     BRIEF_WARNINGS = 4
 };
 
-/** Such as "1,954 samples at 997 Hz: 1.98 s of CPU time in 2.01 s, 3 threads". The caller frees it.
- */
-char *describe_samples(const struct profile *profile, const struct sample_counts *counts);
 void print_warnings(const struct report *report, const struct profile *profile,
                     const struct sample_counts *counts, size_t limit);
 /** The samples, their stacks, and the first few warnings. */

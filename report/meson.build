@@ -2,6 +2,8 @@ report_needs = [profile, dependency('yajl')]
 report = declare_dependency(
   link_with: static_library(
     'report',
+    'annotation.c',
+    'diff.c',
     'flat.c',
     'folded.c',
     'header.c',
@@ -9,6 +11,7 @@ report = declare_dependency(
     'info_json.c',
     'json.c',
     'lines.c',
+    'live.c',
     'markers.c',
     'summary.c',
     'table.c',

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "profile/query/hotspots.h"
+#include "profile/query/listing.h"
 
 struct report {
     FILE *out;
@@ -28,6 +29,7 @@ void report_tree(const struct report *report);
 void report_callers(const struct report *report);
 void report_lines(const struct report *report);
 void report_threads(const struct report *report);
+void report_annotation(const struct report *report, name_id name, const struct code_access *access);
 /** Needs no samples. */
 void report_markers(const struct report *report);
 /** The query's names are in the folded style. */

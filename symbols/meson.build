@@ -8,6 +8,11 @@ if not libdwarf.found()
 endif
 
 symbols_needs = [module, libdwarf, cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+
+# Only its headers are needed here: the library is loaded on first use.
+capstone = dependency('capstone', required: get_option('disassembly'), include_type: 'system')
+symbols_needs += [capstone.partial_dependency(compile_args: true), dependency('dl')]
+
 symbols = declare_dependency(
   link_with: static_library(
     'symbols',
@@ -41,6 +46,7 @@ symbols = declare_dependency(
     'range_index.c',
     'symbol_table.c',
     'symbolizer.c',
+    capstone.found() ? 'disassemble.c' : 'disassemble_absent.c',
     dependencies: symbols_needs,
   ),
   dependencies: symbols_needs,

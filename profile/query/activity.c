@@ -126,40 +126,46 @@ size_t histogram_bin(const struct histogram *histogram, uint64_t time)
     return (time - histogram->range.from) / bin_length(histogram);
 }
 
-uint64_t histogram_time(const struct histogram *histogram, size_t bin)
+struct time_range histogram_slice(const struct histogram *histogram, size_t bin)
 {
-    return histogram->range.from + bin * bin_length(histogram);
+    uint64_t from = histogram->range.from + bin * bin_length(histogram);
+    return (struct time_range){ from, MIN(from + bin_length(histogram), histogram->range.to) };
 }
 
-static struct time_range bin_range(const struct histogram *histogram, size_t bin)
+void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start, uint64_t length)
 {
-    return (struct time_range){ histogram_time(histogram, bin),
-                                MIN(histogram_time(histogram, bin + 1), histogram->range.to) };
+    uint64_t end = MIN(start + length, histogram->range.to);
+    for (start = MAX(start, histogram->range.from); start < end;) {
+        size_t bin = histogram_bin(histogram, start);
+        uint64_t next = MIN(histogram_slice(histogram, bin).to, end);
+        histogram_row(histogram, row)[bin] += next - start;
+        start = next;
+    }
 }
 
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
                         struct histogram *histogram)
 {
-    // Samples come nearly in order, so most start in the bin where the one before ended.
+    // Samples come nearly in order, so most fall in the bin of the one before.
     size_t bin = 0;
-    struct time_range slice = bin_range(histogram, bin);
+    struct time_range slice = histogram_slice(histogram, bin);
     vector_for_each (sample, &query->profile->samples) {
         struct kept kept = query_keep_in(query, sample, histogram->range);
         if (!kept.path)
             continue;
         uint32_t key = by_thread ? sample->thread : query->paths.items[kept.path].name;
         uint32_t row = key < row_of->count ? row_of->items[key] : 0;
-        for (uint64_t time = MAX(sample->time, histogram->range.from); kept.weight;
-             time = slice.to) {
-            if (!time_range_contains(slice, time)) {
-                bin = histogram_bin(histogram, time);
-                slice = bin_range(histogram, bin);
-            }
-            uint64_t part = weight_within(sample, slice);
-            histogram_row(histogram, 0)[bin] += part;
-            histogram_row(histogram, row)[bin] += row ? part : 0;
-            kept.weight -= part;
+        if (sample->state != SAMPLE_TAKEN) {
+            histogram_add_span(histogram, 0, sample->time, sample->weight);
+            histogram_add_span(histogram, row, sample->time, row ? sample->weight : 0);
+            continue;
         }
+        if (!time_range_contains(slice, sample->time)) {
+            bin = histogram_bin(histogram, sample->time);
+            slice = histogram_slice(histogram, bin);
+        }
+        histogram_row(histogram, 0)[bin] += kept.weight;
+        histogram_row(histogram, row)[bin] += row ? kept.weight : 0;
     }
 }
 

@@ -36,8 +36,9 @@ void histogram_reset(struct histogram *histogram, struct time_range range, size_
                      size_t row_count);
 /** `time` is within the range. */
 size_t histogram_bin(const struct histogram *histogram, uint64_t time);
-/** Where a bin starts; for `bin_count`, where the last one ends. */
-uint64_t histogram_time(const struct histogram *histogram, size_t bin);
+struct time_range histogram_slice(const struct histogram *histogram, size_t bin);
+/** Adds to each bin the time that the span has in it. */
+void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start, uint64_t length);
 
 static inline uint64_t *histogram_row(const struct histogram *histogram, size_t row)
 {

@@ -1,5 +1,6 @@
 #include "profile/query/call_tree.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
 
 void call_tree_init(struct call_tree *tree, const struct query *query,
@@ -117,7 +118,7 @@ const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node)
     return parent;
 }
 
-node_id call_tree_child(struct call_tree *tree, node_id node, name_id name)
+static node_id find_child(struct call_tree *tree, node_id node, name_id name)
 {
     const struct tree_node *parent = call_tree_expand(tree, node);
     for (node_id child = parent->first_child; child < parent->first_child + parent->child_count;
@@ -125,6 +126,48 @@ node_id call_tree_child(struct call_tree *tree, node_id node, name_id name)
         if (tree->nodes.items[child].name == name)
             return child;
     return NODE_ROOT;
+}
+
+void call_tree_trail(const struct call_tree *tree, node_id node, struct u32_vector *ret)
+{
+    ret->count = 0;
+    for (; node != NODE_ROOT; node = tree->nodes.items[node].parent)
+        vector_push(ret, tree->nodes.items[node].name);
+}
+
+node_id call_tree_follow(struct call_tree *tree, const struct u32_vector *trail)
+{
+    node_id node = NODE_ROOT, child;
+    for (size_t i = trail->count; i > 0 && (child = find_child(tree, node, trail->items[i - 1]));
+         i--)
+        node = child;
+    return node;
+}
+
+node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, const void *context),
+                       const void *context)
+{
+    const struct query *query = tree->query;
+    SCOPED(free_guard) bool *accepted = xcalloc(query->names.all.count, sizeof *accepted);
+    for (name_id name = 1; name < query->names.all.count; name++)
+        accepted[name] = accept(name, context);
+
+    // Bottom-up, only the first level is searched: it has each function that has self weight.
+    if (tree->direction == BOTTOM_UP) {
+        const struct tree_node *root = call_tree_expand(tree, NODE_ROOT);
+        for (uint32_t i = 0; i < root->child_count; i++)
+            if (accepted[tree->nodes.items[root->first_child + i].name])
+                return root->first_child + i;
+        return NODE_ROOT;
+    }
+    path_id best = PATH_ROOT;
+    for (path_id path = 1; path < query->weights.count; path++)
+        if (accepted[query->paths.items[path].name] &&
+            query->weights.items[path].total > (best ? query->weights.items[best].total : 0))
+            best = path;
+    SCOPED(vector_guard) struct u32_vector trail = { 0 };
+    paths_list_names(&query->paths, best, &trail);
+    return call_tree_follow(tree, &trail);
 }
 
 node_id call_tree_hottest(struct call_tree *tree, node_id from)

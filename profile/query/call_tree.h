@@ -58,7 +58,12 @@ void call_tree_init(struct call_tree *tree, const struct query *query,
 void call_tree_deinit(struct call_tree *tree);
 /** The node, with its children known. Pointers to nodes last until the next call. */
 const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node);
-/** The child with this name, or NODE_ROOT. */
-node_id call_tree_child(struct call_tree *tree, node_id node, name_id name);
+/** Replaces the content of `ret` with the names from `node` up to the root. */
+void call_tree_trail(const struct call_tree *tree, node_id node, struct u32_vector *ret);
+/** The node that a trail leads to, or else the last one on its way that this tree has. */
+node_id call_tree_follow(struct call_tree *tree, const struct u32_vector *trail);
+/** The heaviest node that `accept` takes the name of, or NODE_ROOT. */
+node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, const void *context),
+                       const void *context);
 /** Follows the heaviest child for as long as it outweighs its parent's self. */
 node_id call_tree_hottest(struct call_tree *tree, node_id from);

@@ -57,6 +57,16 @@ void filter_add_thread(struct filter *filter, const char *name_or_tid)
     vector_push(&filter->threads, xstrdup(name_or_tid));
 }
 
+void filter_keep_only(struct filter *filter, const struct profile_thread *thread,
+                      bool whole_process)
+{
+    filter_drop_threads(filter);
+    if (whole_process)
+        vector_push(&filter->pids, thread->pid);
+    else
+        vector_push(&filter->threads, xasprintf("%u", thread->tid));
+}
+
 void filter_drop_threads(struct filter *filter)
 {
     vector_for_each (thread, &filter->threads)

@@ -45,6 +45,9 @@ MUST_CHECK struct error *filter_add_regex(struct filter *filter, const char *reg
 MUST_CHECK struct error *filter_add_name(struct filter *filter, const char *name, bool ignore);
 void filter_drop_last_pattern(struct filter *filter);
 void filter_add_thread(struct filter *filter, const char *name_or_tid);
+/** Keeps this thread, or its whole process, in place of any others. */
+void filter_keep_only(struct filter *filter, const struct profile_thread *thread,
+                      bool whole_process);
 /** Drops `threads` and `pids`. */
 void filter_drop_threads(struct filter *filter);
 

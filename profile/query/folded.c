@@ -43,3 +43,11 @@ void query_folded(struct query *query, struct folded_stacks *ret)
             stack->count = MAX((stack->count + NS_PER_US / 2) / NS_PER_US, 1);
     vector_sort(ret, folded_compare);
 }
+
+uint64_t folded_sum(const struct folded_stacks *stacks)
+{
+    uint64_t sum = 0;
+    vector_for_each (stack, stacks)
+        sum += stack->count;
+    return sum;
+}

@@ -19,3 +19,4 @@ struct folded_stacks {
 void query_folded(struct query *query, struct folded_stacks *ret);
 /** By the ids of thread and path, for qsort(). */
 int folded_compare(const void *left, const void *right);
+uint64_t folded_sum(const struct folded_stacks *stacks);

@@ -62,6 +62,15 @@ struct weights *query_name_weights(struct query *query)
     return sums;
 }
 
+name_id query_hottest_function(struct query *query)
+{
+    SCOPED(free_guard) struct weights *sums = query_name_weights(query);
+    name_id hottest = NO_NAME;
+    for (name_id name = 1; name < query->names.all.count; name++)
+        hottest = sums[name].self > sums[hottest].self ? name : hottest;
+    return hottest;
+}
+
 void query_hotspots(struct query *query, struct hotspots *ret)
 {
     SCOPED(free_guard) struct weights *sums = query_name_weights(query);

@@ -25,6 +25,9 @@ extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
 /** By name. The caller frees it. */
 struct weights *query_name_weights(struct query *query);
 
+/** By self weight; NO_NAME if there is none. */
+name_id query_hottest_function(struct query *query);
+
 // These replace the content of `ret`. A sample counts once in a row, however deep it recurses.
 
 /** Every function that has weight, in no order. */

@@ -25,6 +25,29 @@ uint64_t unsampled_cpu_ns(const struct profile *profile, const struct sample_cou
     return gaps_find(profile, &profile->facts, counts->weight).total_ns;
 }
 
+char *describe_samples(const struct profile *profile, const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
+    char *text =
+        xasprintf("%s sample%s", format_count(counts->samples).text, plural(counts->samples));
+    if (facts->hz)
+        text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
+    if (weighs_time(profile))
+        text_append(&text, ": ", "%s of CPU time",
+                    format_duration(facts->cpu_ns ? facts->cpu_ns : counts->weight).text);
+    else if (facts->unit)
+        text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
+                    profile_string(profile, facts->event ? facts->event : facts->unit));
+    if (facts->wall_ns)
+        text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
+
+    size_t threads = count_threads(profile), processes = count_processes(profile);
+    text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
+    if (processes > 1)
+        text_append(&text, " ", "of %s processes", format_count(processes).text);
+    return text;
+}
+
 char *describe_stacks(const struct sample_counts *counts)
 {
     char *text = xstrdup("");

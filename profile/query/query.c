@@ -159,7 +159,24 @@ static void end_run(struct query *query)
     query->weight = weights[PATH_ROOT].total;
 }
 
-void query_run_in(struct query *query, const struct filter *filter, struct time_range time)
+static void add_gaps(struct query *query, const struct gaps *gaps)
+{
+    // Sampling itself is off by this much.
+    uint64_t least = 2 * sampling_period_ns(query->profile);
+    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
+        uint64_t ns = gaps->ns[cause];
+        if (ns <= least)
+            continue;
+        name_id name = names_intern(&query->names, gap_texts[cause].name);
+        path_id path = paths_child(&query->paths, PATH_ROOT, name);
+        add_weight(query, path, ns);
+        query->weights.items[path].total = query->gaps.ns[cause] = ns;
+        query->gaps.total_ns += ns;
+        query->weight = query->weights.items[PATH_ROOT].total += ns;
+    }
+}
+
+static void run_within(struct query *query, const struct filter *filter, struct time_range time)
 {
     begin_run(query, filter);
     query->time = time;
@@ -176,14 +193,24 @@ void query_run_in(struct query *query, const struct filter *filter, struct time_
 static void add_all_gaps(struct query *query)
 {
     struct gaps gaps = gaps_find(query->profile, &query->profile->facts, query->weight);
-    query_add_gaps(query, &gaps);
+    add_gaps(query, &gaps);
 }
 
 void query_run(struct query *query, const struct filter *filter)
 {
-    query_run_in(query, filter, filter->time);
+    run_within(query, filter, filter->time);
     if (filter_keeps_all(filter) && !filter->wall)
         add_all_gaps(query);
+}
+
+void query_run_stretch(struct query *query, const struct filter *filter,
+                       const struct stretch *stretch)
+{
+    struct time_range time = filter->time.from || filter->time.to ? filter->time : stretch->time;
+    time.to = time.to ? MIN(time.to, stretch->time.to) : stretch->time.to;
+    run_within(query, filter, time);
+    if (filter_keeps_all(filter) && !filter->wall)
+        add_gaps(query, &stretch->gaps);
 }
 
 void query_run_tally(struct query *query, const struct tally *tally)
@@ -196,23 +223,6 @@ void query_run_tally(struct query *query, const struct tally *tally)
     query->samples = tally->counts.samples;
     end_run(query);
     add_all_gaps(query);
-}
-
-void query_add_gaps(struct query *query, const struct gaps *gaps)
-{
-    // Sampling itself is off by this much.
-    uint64_t least = 2 * sampling_period_ns(query->profile);
-    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
-        uint64_t ns = gaps->ns[cause];
-        if (ns <= least)
-            continue;
-        name_id name = names_intern(&query->names, gap_texts[cause].name);
-        path_id path = paths_child(&query->paths, PATH_ROOT, name);
-        add_weight(query, path, ns);
-        query->weights.items[path].total = query->gaps.ns[cause] = ns;
-        query->gaps.total_ns += ns;
-        query->weight = query->weights.items[PATH_ROOT].total += ns;
-    }
 }
 
 struct short_text format_weight(const struct profile *profile, uint64_t weight)

@@ -18,6 +18,14 @@ struct weights_vector {
     VECTOR_FIELDS(struct weights);
 };
 
+/** What happened in some part of a recording. */
+struct stretch {
+    /** It has an end. */
+    struct time_range time;
+    uint64_t samples;
+    struct gaps gaps;
+};
+
 struct query {
     struct profile *profile;
     struct names names;
@@ -60,12 +68,11 @@ void query_deinit(struct query *query);
  * paths too. A later run reuses the paths.
  */
 void query_run(struct query *query, const struct filter *filter);
-/** Likewise, but `time` takes the place of the filter's range, and gaps are left out. */
-void query_run_in(struct query *query, const struct filter *filter, struct time_range time);
+/** Likewise, but within `stretch` where the filter has no time range. */
+void query_run_stretch(struct query *query, const struct filter *filter,
+                       const struct stretch *stretch);
 /** Weighs a tally in place of the samples. Only views of paths can follow. */
 void query_run_tally(struct query *query, const struct tally *tally);
-/** After a run that kept all CPU time: adds a path for each gap that is worth a row. */
-void query_add_gaps(struct query *query, const struct gaps *gaps);
 /** Call it after the profile's stacks have been renumbered. */
 void query_forget_stacks(struct query *query);
 

@@ -1,0 +1,130 @@
+// sps diff
+#include "report/diff.h"
+#include "cli/commands.h"
+#include "cli/filters.h"
+#include "cli/program.h"
+#include "profile/query/lookup.h"
+#include "report/table.h"
+
+#define DEFAULT_LEAST_SHARE 0.001
+
+struct settings {
+    bool folded;
+    bool by_total;
+    bool normalize;
+    unsigned row_limit;
+    struct filter_settings filters;
+};
+
+struct side {
+    const char *path;
+    struct profile *profile;
+    struct query query;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+    filter_settings_deinit(&settings->filters);
+}
+
+static void side_deinit(struct side *side)
+{
+    query_deinit(&side->query);
+    profile_destroy(side->profile);
+}
+
+static struct error *side_load(struct side *side, const struct filter_settings *filters)
+{
+    struct error *error = profile_load(side->path, &side->profile, NULL);
+    if (error)
+        return error;
+    query_init(&side->query, side->profile, filters->style);
+    if ((error = check_filter(side->profile, &filters->filter)))
+        return error_prefix(error, "%s", side->path);
+    query_run(&side->query, &filters->filter);
+    return NULL;
+}
+
+static struct error *check_sides(struct side *old, struct side *new)
+{
+    const char *old_unit = profile_string(old->profile, old->profile->facts.unit);
+    const char *new_unit = profile_string(new->profile, new->profile->facts.unit);
+    if (strcmp(old_unit, new_unit) != 0)
+        return error_advise(error_create("%s counts %s, but %s counts %s", old->path, old_unit,
+                                         new->path, new_unit),
+                            "Record both with the same -e.");
+    struct side *empty = !old->query.samples ? old : new;
+    if (!empty->query.samples)
+        return error_prefix(query_explain_emptiness(&empty->query), "%s", empty->path);
+    return NULL;
+}
+
+static void show(const struct settings *settings, struct side *old, struct side *new)
+{
+    SCOPED(diff_deinit) struct diff diff;
+    diff_init(&diff, &old->query, &new->query, settings->normalize);
+    struct report report = report_to(stdout, &new->query);
+    report.least_share =
+        least_share_or(&settings->filters, settings->folded ? 0 : DEFAULT_LEAST_SHARE);
+    report.order = settings->by_total ? BY_TOTAL : BY_SELF;
+    report.row_limit = settings->row_limit;
+    if (settings->folded)
+        report_folded_diff(&report, &diff);
+    else
+        report_diff(&report, &diff, old->path, new->path);
+}
+
+static int run(int argc, char **argv)
+{
+    SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
+    char **operands = command_parse(&diff_command, argc, argv, &settings);
+    if (operands[0] && (!operands[1] || operands[2]))
+        command_misused(&diff_command, error_create("give two profiles: the old, then the new"));
+    settings.filters.style.folded = settings.folded;
+
+    SCOPED(side_deinit)
+    struct side old = { .path = *operands ? operands[0] : DEFAULT_PROFILE_PATH ".old" };
+    SCOPED(side_deinit)
+    struct side new = { .path = *operands ? operands[1] : DEFAULT_PROFILE_PATH };
+    struct error *error;
+    if ((error = side_load(&old, &settings.filters)) ||
+        (error = side_load(&new, &settings.filters)) || (error = check_sides(&old, &new)))
+        return fail_with(error, EXIT_FAILURE);
+    show(&settings, &old, &new);
+    return EXIT_SUCCESS;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+    { "total", 0, NULL, "compare functions with all that they call", option_flag, FIELD(by_total) },
+    { "normalize", 0, NULL, "scale the old profile to the new one, for runs of unequal work",
+      option_flag, FIELD(normalize) },
+    { "folded", 0, NULL, "print folded stacks that end in the old and the new count", option_flag,
+      FIELD(folded) },
+    { "limit", 'n', "ROWS", "show no more rows in each table", option_count, FIELD(row_limit) },
+    { 0 },
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "show what changed between two profiles",
+    .usage = "[OPTION]... [OLD NEW]",
+    .description = "Lists the functions and call paths whose time changed, and sets apart what is\n"
+                   "only sampling noise. By default it compares sps.data.old with sps.data.",
+    .groups =
+        (const struct option_group[]){
+            { "Options", options, 0 },
+            { "Filters", stored_filter_options, FIELD(filters) },
+            { NULL, filter_options, FIELD(filters) },
+            { 0 },
+        },
+    .examples =
+        (const struct example[]){
+            { "sps diff", "compare the last two recordings" },
+            { "sps diff --total --focus parse before.sps after.sps",
+              "compare one part of two runs" },
+            { 0 },
+        },
+    .run = run,
+};

@@ -1,0 +1,174 @@
+#include "report/diff.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "profile/query/quality.h"
+#include "report/folded.h"
+#include "report/header.h"
+#include "report/table.h"
+
+enum {
+    MINOR_ROWS = 5,
+    NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + 2 * SHARE_WIDTH + 3,
+    PATH_WIDTH = 100
+};
+
+static const char *const verdict_titles[VERDICT_COUNT] = {
+    [VERDICT_CHANGED] = "Functions that changed",
+    [VERDICT_SHARE_ONLY] = "Their share moved because others changed",
+    [VERDICT_IN_STEP] = "Same share of a longer or shorter run",
+    [VERDICT_NOISE] = "Within sampling noise",
+};
+
+static void print_side(const struct report *report, const char *label, const char *path,
+                       const struct query *query)
+{
+    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
+    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
+    print_as(report, HEADING, "%s %s: ", label, path);
+    print_line_as(report, PLAIN, "%s", samples);
+    print_warnings(report, query->profile, &counts, BRIEF_WARNINGS);
+}
+
+static void print_overall(const struct report *report, const struct diff *diff)
+{
+    SCOPED(free_guard) char *filter = filter_describe(diff->new->filter);
+    if (*filter)
+        print_line_as(report, PLAIN, "Filter: %s", filter);
+    if (diff->scale != 1)
+        print_line_as(report, PLAIN, "The old figures are scaled by %.3g, for the new length.",
+                      diff->scale);
+    double old = (double)diff->old->weight * diff->scale;
+    print_line_as(report, PLAIN, "In all: %s -> %s (%+.1f%%)",
+                  format_weight(diff->old->profile, (uint64_t)old).text,
+                  format_weight(diff->new->profile, diff->new->weight).text,
+                  100 * ((double)diff->new->weight / old - 1));
+}
+
+static void print_heading(const struct report *report, const char *title)
+{
+    fputc('\n', report->out);
+    print_line_as(report, HEADING, "%s, by %s:", title,
+                  report->order == BY_TOTAL ? "total" : "self");
+    print_line_as(report, HEADING, "%*s%*s%*s %*s%*s", WEIGHT_WIDTH, "Change", WEIGHT_WIDTH, "Old",
+                  WEIGHT_WIDTH, "New", SHARE_WIDTH, "Old", SHARE_WIDTH, "New");
+}
+
+static void print_change(const struct report *report, const struct diff *diff,
+                         const struct change *change, const char *name)
+{
+    const struct profile *profile = diff->new->profile;
+    enum emphasis emphasis = change->difference > 0 ? HOT : GOOD;
+    SCOPED(free_guard)
+    char *difference = xasprintf("%c%s", change->difference < 0 ? '-' : '+',
+                                 format_weight(profile, (uint64_t)fabs(change->difference)).text);
+    print_as(report, change->verdict == VERDICT_CHANGED ? emphasis : PLAIN, "%*s", WEIGHT_WIDTH,
+             difference);
+    print_weight(report, (uint64_t)((double)change->old_weight * diff->scale));
+    print_weight(report, change->new_weight);
+    SCOPED(free_guard)
+    char *fitted = text_fit(name, report->width ? name_column_width(report, SIZE_MAX, NUMBERS_WIDTH)
+                                                : SIZE_MAX);
+    fprintf(report->out, " %*s%*s  %s\n", SHARE_WIDTH,
+            format_percent(change->old_weight, diff->old->weight).text, SHARE_WIDTH,
+            format_percent(change->new_weight, diff->new->weight).text, fitted);
+}
+
+static bool is_shown(const struct report *report, const struct diff *diff,
+                     const struct change *change)
+{
+    return MAX(share_of(change->old_weight, diff->old->weight),
+               share_of(change->new_weight, diff->new->weight)) >= report->least_share;
+}
+
+static void print_functions(const struct report *report, const struct diff *diff,
+                            const struct changes *changes, enum verdict verdict)
+{
+    size_t shown = 0, all = 0;
+    bool is_brief = verdict != VERDICT_CHANGED && report->least_share > 0 && !report->row_limit;
+    vector_for_each (change, changes) {
+        if (change->verdict != verdict)
+            continue;
+        all++;
+        if (!is_shown(report, diff, change) || is_past_limit(report, shown) ||
+            (is_brief && shown == MINOR_ROWS))
+            continue;
+        if (!shown++)
+            print_heading(report, verdict_titles[verdict]);
+        print_change(report, diff, change, name_text(&diff->new->names, change->id));
+    }
+    if (!all && verdict == VERDICT_CHANGED)
+        fputs("\nNo significant change in any function.\n", report->out);
+    print_left_out(report, shown, all, "function");
+}
+
+/** As much of the path's end as fits. The caller frees it. */
+static char *describe_path(const struct query *query, path_id path, size_t width)
+{
+    char *text = xstrdup("");
+    for (; path; path = query->paths.items[path].parent) {
+        const char *name = name_text(&query->names, query->paths.items[path].name);
+        if (*text && text_width(text) + text_width(name) + strlen(" <  < ..") > width) {
+            text_append(&text, " < ", "..");
+            break;
+        }
+        text_append(&text, " < ", "%s", name);
+    }
+    return text;
+}
+
+static void print_paths(const struct report *report, const struct diff *diff)
+{
+    SCOPED(vector_guard) struct changes changes = { 0 };
+    diff_paths(diff, &changes);
+    struct report by_total = *report;
+    by_total.order = BY_TOTAL;
+    size_t width = report->width ? name_column_width(report, SIZE_MAX, NUMBERS_WIDTH) : PATH_WIDTH;
+    size_t shown = 0;
+    vector_for_each (change, &changes) {
+        if (!is_shown(report, diff, change) || is_past_limit(report, shown))
+            continue;
+        if (!shown++)
+            print_heading(&by_total, "Call paths that changed (callee < caller)");
+        SCOPED(free_guard) char *text = describe_path(diff->new, change->id, width);
+        print_change(report, diff, change, text);
+    }
+    print_left_out(report, shown, changes.count, "path");
+}
+
+void report_diff(const struct report *report, struct diff *diff, const char *old_path,
+                 const char *new_path)
+{
+    print_side(report, "Old", old_path, diff->old);
+    print_side(report, "New", new_path, diff->new);
+    print_overall(report, diff);
+    SCOPED(vector_guard) struct changes changes = { 0 };
+    diff_functions(diff, report->order == BY_TOTAL, &changes);
+    print_functions(report, diff, &changes, VERDICT_CHANGED);
+    print_paths(report, diff);
+    for (enum verdict verdict = VERDICT_CHANGED + 1; verdict < VERDICT_COUNT; verdict++)
+        print_functions(report, diff, &changes, verdict);
+}
+
+void report_folded_diff(const struct report *report, struct diff *diff)
+{
+    SCOPED(vector_guard) struct folded_stacks old = { 0 };
+    SCOPED(vector_guard) struct folded_stacks new = { 0 };
+    diff_old_folded(diff, &old);
+    query_folded(diff->new, &new);
+    uint64_t old_sum = folded_sum(&old), new_sum = folded_sum(&new);
+    for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
+        int order = i == old.count ? 1 : -1;
+        if (i < old.count && j < new.count)
+            order = folded_compare(&old.items[i], &new.items[j]);
+        const struct folded_stack *stack = order <= 0 ? &old.items[i] : &new.items[j];
+        uint64_t before = order <= 0 ? old.items[i++].count : 0;
+        uint64_t after = order >= 0 ? new.items[j++].count : 0;
+        if (MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
+            continue;
+        print_folded_stack(report->out, diff->new, stack);
+        fprintf(report->out, " %" PRIu64 " %" PRIu64 "\n", before, after);
+    }
+}

@@ -1,0 +1,262 @@
+// The keys that mean the same on every screen.
+#include "profile/reader.h"
+#include "tui/screen.h"
+
+static bool is_live(const struct tui *tui)
+{
+    return tui->options.history;
+}
+
+static bool has_wall_time(const struct tui *tui)
+{
+    return tui->options.profile->facts.has_wall_time;
+}
+
+static void go_up(struct tui *tui)
+{
+    list_move(tui_list(tui), -1);
+}
+
+static void go_down(struct tui *tui)
+{
+    list_move(tui_list(tui), 1);
+}
+
+static void page_up(struct tui *tui)
+{
+    list_move(tui_list(tui), -tui_list(tui)->area.height);
+}
+
+static void page_down(struct tui *tui)
+{
+    list_move(tui_list(tui), tui_list(tui)->area.height);
+}
+
+static void go_to_first(struct tui *tui)
+{
+    list_select(tui_list(tui), 0);
+}
+
+static void go_to_last(struct tui *tui)
+{
+    list_select(tui_list(tui), SIZE_MAX);
+}
+
+static void next_tab(struct tui *tui)
+{
+    tui_show(tui, (tui->last_tab + 1) % TAB_COUNT);
+}
+
+static void previous_tab(struct tui *tui)
+{
+    tui_show(tui, (tui->last_tab + TAB_COUNT - 1) % TAB_COUNT);
+}
+
+static void toggle_screen(struct tui *tui, enum screen_id screen, enum screen_id other)
+{
+    tui_show(tui, tui->screen == screen ? other : screen);
+}
+
+static void show_help(struct tui *tui)
+{
+    toggle_screen(tui, SCREEN_HELP, tui->last_tab);
+}
+
+static void show_info(struct tui *tui)
+{
+    toggle_screen(tui, SCREEN_INFO, tui->last_tab);
+}
+
+static void show_tree(struct tui *tui)
+{
+    toggle_screen(tui, SCREEN_TREE, SCREEN_HOTSPOTS);
+}
+
+static void show_calls(struct tui *tui)
+{
+    tui_show(tui, SCREEN_CALLS);
+}
+
+void show_source(struct tui *tui)
+{
+    tui_show(tui, SCREEN_SOURCE);
+}
+
+static void after_narrowing(struct tui *tui, struct error *error)
+{
+    if (error)
+        tui_complain(tui, error);
+    tui->query_is_stale |= !error;
+}
+
+static void narrow_to_selected(struct tui *tui, bool ignore)
+{
+    name_id name = tui_selected_function(tui);
+    if (name)
+        after_narrowing(tui, filter_add_name(tui->options.filter, tui_name(tui, name), ignore));
+}
+
+static void focus_selected(struct tui *tui)
+{
+    narrow_to_selected(tui, false);
+}
+
+static void ignore_selected(struct tui *tui)
+{
+    narrow_to_selected(tui, true);
+}
+
+static void accept_focus(struct tui *tui, const char *text)
+{
+    after_narrowing(tui, filter_add_regex(tui->options.filter, text, false));
+}
+
+static void accept_ignore(struct tui *tui, const char *text)
+{
+    after_narrowing(tui, filter_add_regex(tui->options.filter, text, true));
+}
+
+static void ask_for_focus(struct tui *tui)
+{
+    tui->prompt = (struct prompt){ .label = "Focus on (regex)", .accept = accept_focus };
+}
+
+static void ask_for_ignore(struct tui *tui)
+{
+    tui->prompt = (struct prompt){ .label = "Ignore (regex)", .accept = accept_ignore };
+}
+
+static void widen(struct tui *tui)
+{
+    struct filter *filter = tui->options.filter;
+    tui->query_is_stale |= !filter_keeps_all(filter);
+    if (filter->patterns.count)
+        filter_drop_last_pattern(filter);
+    else if (filter->threads.count || filter->pids.count)
+        filter_drop_threads(filter);
+    else
+        filter->time = (struct time_range){ 0 };
+}
+
+static void go_back(struct tui *tui)
+{
+    if (tui->screen >= TAB_COUNT)
+        tui_show(tui, tui->last_tab);
+    else if (tui->screen == SCREEN_SOURCE)
+        tui_show(tui, tui->before_source);
+    else
+        widen(tui);
+}
+
+static void drop_filters(struct tui *tui)
+{
+    while (!filter_keeps_all(tui->options.filter))
+        widen(tui);
+}
+
+static void toggle(struct tui *tui, bool *setting)
+{
+    *setting = !*setting;
+    tui->query_is_stale = true;
+}
+
+static void toggle_wall(struct tui *tui)
+{
+    if (has_wall_time(tui))
+        toggle(tui, &tui->options.filter->wall);
+    else
+        tui_say(tui, "Only CPU time was recorded. Start %s with --wall for wall time.",
+                is_live(tui) ? "sps-top" : "sps record");
+}
+
+static void toggle_recursion(struct tui *tui)
+{
+    toggle(tui, &tui->options.filter->collapse_recursion);
+}
+
+static void toggle_inlining(struct tui *tui)
+{
+    toggle(tui, &tui->options.filter->no_inline);
+}
+
+static void toggle_recent(struct tui *tui)
+{
+    toggle(tui, &tui->shows_recent);
+}
+
+static void toggle_pause(struct tui *tui)
+{
+    tui->is_paused = !tui->is_paused;
+    tui_refresh(tui, false);
+}
+
+static void reset(struct tui *tui)
+{
+    history_reset(tui->options.history);
+    tui->options.filter->time = (struct time_range){ 0 };
+    tui->is_paused = false;
+    tui_refresh(tui, false);
+}
+
+static void accept_save(struct tui *tui, const char *path)
+{
+    struct error *error = strcmp(path, "-") == 0 ? error_create("standard output is the screen")
+                                                 : history_save(tui->options.history, path);
+    if (error)
+        tui_complain(tui, error);
+    else
+        tui_say(tui, "Saved %s. 'sps report --tui %s' shows it again.", path, path);
+}
+
+static void ask_where_to_save(struct tui *tui)
+{
+    tui->prompt = (struct prompt){ "Save as", DEFAULT_PROFILE_PATH, .accept = accept_save };
+}
+
+static void repaint(struct tui *tui)
+{
+    (void)tui;
+    clearok(stdscr, true);
+}
+
+static void quit(struct tui *tui)
+{
+    tui->has_quit = true;
+}
+
+// clang-format off
+const struct binding general_keys[] = {
+    { { KEY_F(1), 'h', '?' }, "Help", "this help", show_help, NULL },
+    { { '\t' }, NULL, "next screen; 1 to 7 choose one", next_tab, NULL },
+    { { KEY_BTAB }, NULL, "previous screen", previous_tab, NULL },
+    { { KEY_UP, 'k', CONTROL('P') }, NULL, "up", go_up, NULL },
+    { { KEY_DOWN, 'j', CONTROL('N') }, NULL, "down", go_down, NULL },
+    { { KEY_PPAGE, 'b' }, NULL, "a page up", page_up, NULL },
+    { { KEY_NPAGE, ' ' }, NULL, "a page down", page_down, NULL },
+    { { KEY_HOME, 'g' }, NULL, "first row", go_to_first, NULL },
+    { { KEY_END, 'G' }, NULL, "last row", go_to_last, NULL },
+    { { 's', 'a' }, NULL, "source of the selected function", show_source, NULL },
+    { { 'c' }, NULL, "its callers and callees", show_calls, NULL },
+    { { KEY_F(5), 't' }, NULL, "switch between hotspots and tree", show_tree, NULL },
+    { { '/', KEY_F(3) }, "Search", "search as you type", search_begin, NULL },
+    { { 'n' }, NULL, "next match", search_next, NULL },
+    { { 'N' }, NULL, "previous match", search_previous, NULL },
+    { { 'f' }, "Focus", "keep only stacks with the selected function", focus_selected, NULL },
+    { { 'p', 'Z' }, "Pause", "pause the screen, not the sampling", toggle_pause, is_live },
+    { { 'r' }, "Recent/All", "recent samples, or all since the start", toggle_recent, is_live },
+    { { 'x' }, "Ignore", "drop stacks with the selected function", ignore_selected, NULL },
+    { { KEY_F(4), '\\', 'F' }, NULL, "keep only stacks that match a regex", ask_for_focus, NULL },
+    { { 'X' }, NULL, "drop stacks that match a regex", ask_for_ignore, NULL },
+    { { KEY_ESCAPE, KEY_BACKSPACE }, "Back", "go back, or drop one filter", go_back, NULL },
+    { { 'u' }, NULL, "drop all filters", drop_filters, NULL },
+    { { 'w' }, "CPU/Wall", "CPU time or wall time", toggle_wall, NULL },
+    { { 'R' }, NULL, "collapse recursion, or not", toggle_recursion, NULL },
+    { { 'L' }, NULL, "show inlined calls, or not", toggle_inlining, NULL },
+    { { 'z' }, "Reset", "forget all samples so far", reset, is_live },
+    { { KEY_F(2), 'S' }, "Save", "save what was seen as a profile", ask_where_to_save, is_live },
+    { { 'i' }, "Info", "how far to trust the samples", show_info, NULL },
+    { { CONTROL('L') }, NULL, "draw the screen again", repaint, NULL },
+    { { 'q', KEY_F(10) }, "Quit", "quit", quit, NULL },
+    { .run = NULL },
+};
+// clang-format on

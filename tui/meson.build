@@ -1,0 +1,26 @@
+tui_needs = [profile, dependency('ncursesw', include_type: 'system')]
+tui = declare_dependency(
+  link_with: static_library(
+    'tui',
+    'calls_screen.c',
+    'flame_screen.c',
+    'frame.c',
+    'hotspots_screen.c',
+    'keys.c',
+    'list.c',
+    'pages.c',
+    'pen.c',
+    'picker.c',
+    'prompt.c',
+    'search.c',
+    'source_screen.c',
+    'terminal.c',
+    'threads_screen.c',
+    'timeline_screen.c',
+    'tree_screen.c',
+    'tui.c',
+    c_args: '-DNCURSES_WIDECHAR=1',
+    dependencies: tui_needs,
+  ),
+  dependencies: tui_needs,
+)

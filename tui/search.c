@@ -1,0 +1,60 @@
+// Search as you type: for a part of a name, in either letter case.
+#include "tui/screen.h"
+
+bool search_matches(const struct tui *tui, const char *text)
+{
+    return tui->search && *tui->search && strcasestr(text, tui->search);
+}
+
+bool search_accepts(name_id name, const void *tui)
+{
+    return search_matches(tui, tui_name(tui, name));
+}
+
+bool search_rows(struct tui *tui, int step)
+{
+    const struct screen *screen = screens[tui->screen];
+    struct list *list = tui_list(tui);
+    size_t row = step ? list->selected : list->count - 1;
+    for (size_t tried = 0; screen->row_text && tried < list->count; tried++) {
+        row = (row + (step < 0 ? list->count - 1 : 1)) % list->count;
+        if (search_matches(tui, screen->row_text(tui, tui_state(tui), row))) {
+            list_select(list, row);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void search(struct tui *tui, int step)
+{
+    const struct screen *screen = screens[tui->screen];
+    if (tui->search && *tui->search &&
+        !(screen->find ? screen->find(tui, tui_state(tui), step) : search_rows(tui, step)))
+        tui_say(tui, "Nothing here matches '%s'.", tui->search);
+}
+
+static void preview(struct tui *tui, const char *text)
+{
+    free(tui->search);
+    tui->search = xstrdup(text);
+    search(tui, 0);
+}
+
+void search_begin(struct tui *tui)
+{
+    if (tui->prompt.label && tui->prompt.preview) // F3 again, as in htop
+        search(tui, 1);
+    else
+        tui->prompt = (struct prompt){ .label = "Search", .preview = preview };
+}
+
+void search_next(struct tui *tui)
+{
+    search(tui, 1);
+}
+
+void search_previous(struct tui *tui)
+{
+    search(tui, -1);
+}

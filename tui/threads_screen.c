@@ -1,0 +1,111 @@
+// Processes and threads by their weight.
+#include "profile/query/activity.h"
+#include "tui/screen.h"
+
+enum {
+    ID_COLUMNS = 8,
+    NAME_COLUMNS = 18
+};
+
+struct state {
+    struct list list;
+    struct actors rows;
+};
+
+static void deinit(void *opaque)
+{
+    struct state *state = opaque;
+    vector_deinit(&state->rows);
+}
+
+static const struct profile_thread *thread_of(const struct tui *tui, const struct actor *actor)
+{
+    return &tui->options.profile->threads.items[actor->thread];
+}
+
+static void build(struct tui *tui, void *opaque)
+{
+    struct state *state = opaque;
+    bool is_pinned = state->list.is_pinned && state->rows.count;
+    struct actor was = is_pinned ? state->rows.items[state->list.selected] : (struct actor){ 0 };
+    SCOPED(vector_guard) struct actors all = { 0 };
+    query_actors(&tui->query, &all);
+    state->rows.count = state->list.selected = 0;
+    vector_for_each (actor, &all) {
+        uint64_t end = thread_of(tui, actor)->end;
+        if (!actor->weight && end && end < tui->query.time.from)
+            continue;
+        if (is_pinned && actor->thread == was.thread && actor->is_process == was.is_process)
+            state->list.selected = state->rows.count;
+        vector_push(&state->rows, *actor);
+    }
+    state->list.count = state->rows.count;
+}
+
+static name_id function(const void *opaque)
+{
+    const struct state *state = opaque;
+    return state->rows.count ? state->rows.items[state->list.selected].hottest : NO_NAME;
+}
+
+static const char *row_text(const struct tui *tui, const void *opaque, size_t row)
+{
+    const struct state *state = opaque;
+    return thread_name(tui->options.profile, thread_of(tui, &state->rows.items[row]));
+}
+
+static void draw(struct tui *tui, void *opaque, struct area area)
+{
+    struct state *state = opaque;
+    struct pen pen = pen_at(area.y, STYLE_HEADING);
+    pen_put(&pen, STYLE_PLAIN, " %*s %*s %*s%*s  %-*sHottest function", SHARE_COLUMNS - 1, "Share",
+            WEIGHT_COLUMNS - 1, weighs_time(tui->options.profile) ? "Time" : "Count", ID_COLUMNS,
+            "PID", ID_COLUMNS, "TID", NAME_COLUMNS, "Name");
+    list_place(&state->list, (struct area){ area.y + 1, area.height - 1 });
+    list_for_each_shown (row, &state->list) {
+        const struct actor *actor = &state->rows.items[row];
+        const struct profile_thread *thread = thread_of(tui, actor);
+        pen = list_pen(&state->list, row);
+        pen_share(&pen, actor->weight, tui->query.weight);
+        pen_weight(&pen, tui->options.profile, actor->weight);
+        pen_put(&pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->pid);
+        if (actor->is_process)
+            pen_put(&pen, STYLE_FAINT, "%*s  ", ID_COLUMNS, "all");
+        else
+            pen_put(&pen, STYLE_PLAIN, "%*u  ", ID_COLUMNS, thread->tid);
+        int indent = state->rows.items[0].is_process && !actor->is_process ? 2 : 0;
+        pen.x += indent;
+        pen_column(&pen, actor->is_process ? STYLE_STRONG : STYLE_PLAIN, row_text(tui, state, row),
+                   NAME_COLUMNS - indent - 1);
+        pen.x++;
+        pen_name(&pen, tui, actor->hottest, pen_room(&pen));
+    }
+}
+
+static void keep_selected(struct tui *tui)
+{
+    const struct state *state = tui_state(tui);
+    if (!state->rows.count)
+        return;
+    const struct actor *actor = &state->rows.items[state->list.selected];
+    filter_keep_only(tui->options.filter, thread_of(tui, actor), actor->is_process);
+    tui->query_is_stale = true;
+    tui_show(tui, SCREEN_HOTSPOTS);
+}
+
+static const struct binding keys[] = {
+    { { '\n', KEY_RIGHT }, "Only this", "keep only this thread or process", keep_selected, NULL },
+    { .run = NULL },
+};
+
+const struct screen threads_screen = {
+    .title = "Threads",
+    .state_size = sizeof(struct state),
+    .deinit = deinit,
+    .build = build,
+    .draw = draw,
+    .function = function,
+    .row_text = row_text,
+    .keys = keys,
+    .needs_no_samples = true,
+};

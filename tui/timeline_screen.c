@@ -1,0 +1,324 @@
+// Activity over time: a row for all threads, one for each, and one for each name of marker.
+#include "profile/query/activity.h"
+#include "profile/query/markers.h"
+#include "tui/screen.h"
+
+enum {
+    LABEL_COLUMNS = 20,
+    CHART_X = 1 + LABEL_COLUMNS + 1,
+    TICK_COLUMNS = 14,
+    LONG_STEP = 10
+};
+
+/** It has the same number in the histogram. */
+struct row {
+    char *label;
+    /** NO_THREAD for the first row and for markers. */
+    thread_id thread;
+    /** For markers, their name. */
+    string_id marker;
+};
+
+struct state {
+    struct list list;
+    VECTOR(struct row) rows;
+    struct histogram histogram;
+    struct marker_groups markers;
+    /** Zeroed to show all. */
+    struct time_range zoom;
+    uint64_t cursor;
+};
+
+static void drop_rows(struct state *state)
+{
+    vector_for_each (row, &state->rows)
+        free(row->label);
+    vector_deinit(&state->rows);
+    marker_groups_deinit(&state->markers);
+}
+
+static void deinit(void *opaque)
+{
+    struct state *state = opaque;
+    drop_rows(state);
+    vector_deinit(&state->histogram.bins);
+}
+
+/** Gives a row to each thread that lived in `range`, and returns the rows of the histogram. */
+static size_t add_thread_rows(const struct tui *tui, struct state *state, struct time_range range,
+                              struct u32_vector *row_of)
+{
+    const struct profile *profile = tui->options.profile;
+    vector_push(&state->rows, { xstrdup("all threads"), NO_THREAD, 0 });
+    vector_extend_to(row_of, profile->threads.count);
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (!tui->query.admitted_threads.items[id] || thread->start >= range.to ||
+            (thread->end && thread->end < range.from))
+            continue;
+        row_of->items[id] = (uint32_t)state->rows.count;
+        vector_push(&state->rows,
+                    { xasprintf("%s %u", thread_name(profile, thread), thread->tid), id, 0 });
+    }
+    return state->rows.count;
+}
+
+static void add_marker_rows(const struct tui *tui, struct state *state)
+{
+    struct histogram *histogram = &state->histogram;
+    vector_for_each (group, &state->markers) {
+        size_t index = state->rows.count;
+        vector_push(&state->rows, { xstrdup(profile_string(tui->options.profile, group->name)),
+                                    NO_THREAD, group->name });
+        for (size_t i = 0; i < group->count; i++) {
+            const struct profile_marker *marker = &group->markers[i];
+            histogram_add_span(histogram, index, marker->start, MAX(marker_length(marker), 1));
+        }
+    }
+}
+
+static void build(struct tui *tui, void *opaque)
+{
+    struct state *state = opaque;
+    struct row was = state->rows.count ? state->rows.items[state->list.selected]
+                                       : (struct row){ .thread = NO_THREAD };
+    drop_rows(state);
+    struct time_range range = state->zoom.to ? state->zoom : tui->all.time;
+    SCOPED(vector_guard) struct u32_vector row_of = { 0 };
+    size_t thread_rows = add_thread_rows(tui, state, range, &row_of);
+    marker_groups_init(&state->markers, &tui->query, range);
+    histogram_reset(&state->histogram, range, (size_t)MAX(COLS - CHART_X - 1, 1),
+                    thread_rows + state->markers.count);
+    query_thread_history(&tui->query, &row_of, &state->histogram);
+    add_marker_rows(tui, state);
+
+    state->cursor = MIN(MAX(state->cursor, range.from), range.to - 1);
+    state->list.count = state->rows.count;
+    state->list.selected = 0;
+    vector_for_each (row, &state->rows)
+        if (row->thread == was.thread && row->marker == was.marker)
+            state->list.selected = (size_t)(row - state->rows.items);
+}
+
+static size_t cursor_bin(const struct state *state)
+{
+    return histogram_bin(&state->histogram, state->cursor);
+}
+
+static bool is_chosen(const struct tui *tui, const struct state *state, size_t bin)
+{
+    struct time_range chosen = tui->options.filter->time,
+                      slice = histogram_slice(&state->histogram, bin);
+    return (chosen.from || chosen.to) && time_range_contains(chosen, slice.from / 2 + slice.to / 2);
+}
+
+static void draw_axis(const struct tui *tui, const struct state *state, int y)
+{
+    const struct histogram *histogram = &state->histogram;
+    struct pen pen = pen_at(y, STYLE_HEADING);
+    pen_put(&pen, STYLE_PLAIN, " Time");
+    for (size_t bin = 0; bin + TICK_COLUMNS * 2 / 3 < histogram->bin_count; bin += TICK_COLUMNS) {
+        pen.x = CHART_X + (int)bin;
+        pen_put(&pen, STYLE_PLAIN, "%s%s", glyphs->edge,
+                format_duration(histogram_slice(histogram, bin).from).text);
+    }
+    pen = pen_at(y + 1, STYLE_PLAIN);
+    pen.x = CHART_X;
+    for (size_t bin = 0; bin < histogram->bin_count; bin++) {
+        const char *ground = is_chosen(tui, state, bin) ? "=" : " ";
+        pen_put(&pen, STYLE_HOT, "%s", bin == cursor_bin(state) ? "v" : ground);
+    }
+}
+
+static void draw_row(const struct tui *tui, const struct state *state, size_t index)
+{
+    const struct row *row = &state->rows.items[index];
+    const struct histogram *histogram = &state->histogram;
+    bool is_selected = index == state->list.selected;
+    struct pen pen = pen_at(state->list.area.y + (int)(index - state->list.top), STYLE_PLAIN);
+    pen.override = is_selected ? STYLE_SELECTED : STYLE_PLAIN;
+    pen_put(&pen, STYLE_PLAIN, "%c", is_selected ? '>' : ' ');
+    pen_column(&pen, row->marker ? STYLE_WARM : STYLE_PLAIN, row->label, LABEL_COLUMNS);
+    pen.override = STYLE_PLAIN;
+    pen.x = CHART_X;
+
+    // A full column is one busy CPU, unless there is more, or the weights are not time.
+    struct time_range slice = histogram_slice(histogram, 0);
+    uint64_t full = weighs_time(tui->options.profile) || row->marker ? slice.to - slice.from : 0;
+    for (size_t bin = 0; (!full || !index) && bin < histogram->bin_count; bin++)
+        full = MAX(full, histogram_row(histogram, 0)[bin]);
+    for (size_t bin = 0; bin < histogram->bin_count; bin++) {
+        enum style style = row->marker ? STYLE_WARM : STYLE_CHART;
+        pen_level(&pen, is_chosen(tui, state, bin) ? STYLE_HOT : style,
+                  histogram_row(histogram, index)[bin], full);
+    }
+}
+
+/** The longest marker of that name under the cursor, or NULL. */
+static const struct profile_marker *marker_at_cursor(const struct state *state, string_id name)
+{
+    struct time_range slice = histogram_slice(&state->histogram, cursor_bin(state));
+    vector_for_each (marker, &state->markers.markers)
+        if (marker->name == name && marker->start < slice.to && marker->end >= slice.from)
+            return marker;
+    return NULL;
+}
+
+static void draw_reading(const struct tui *tui, const struct state *state, int y)
+{
+    const struct profile *profile = tui->options.profile;
+    const struct row *row = &state->rows.items[state->list.selected];
+    struct time_range slice = histogram_slice(&state->histogram, cursor_bin(state));
+    struct pen pen = pen_at(y, STYLE_PLAIN);
+    pen_put(&pen, STYLE_STRONG, " At %s: ", format_duration(slice.from).text);
+    const struct profile_marker *marker = marker_at_cursor(state, row->marker);
+    uint64_t weight = histogram_row(&state->histogram, state->list.selected)[cursor_bin(state)];
+    if (!row->marker)
+        pen_put(&pen, STYLE_PLAIN, "%s of %s in %s", format_weight(profile, weight).text,
+                row->label, format_duration(slice.to - slice.from).text);
+    else if (marker)
+        pen_put(&pen, STYLE_PLAIN, "%s for %s  %s", row->label,
+                format_duration(marker_length(marker)).text,
+                profile_string(profile, marker->detail));
+    else
+        pen_put(&pen, STYLE_FAINT, "no %s", row->label);
+}
+
+static void draw(struct tui *tui, void *opaque, struct area area)
+{
+    struct state *state = opaque;
+    draw_axis(tui, state, area.y);
+    list_place(&state->list, (struct area){ area.y + 2, area.height - 3 });
+    list_for_each_shown (row, &state->list)
+        draw_row(tui, state, row);
+    draw_reading(tui, state, area.y + area.height - 1);
+}
+
+static const char *row_text(const struct tui *tui, const void *opaque, size_t row)
+{
+    (void)tui;
+    const struct state *state = opaque;
+    return state->rows.items[row].label;
+}
+
+static struct time_range slice_at(const struct state *state, long bin)
+{
+    size_t last = histogram_bin(&state->histogram, state->histogram.range.to - 1);
+    return histogram_slice(&state->histogram, MIN((size_t)MAX(bin, 0), last));
+}
+
+static void choose(struct tui *tui, struct time_range range)
+{
+    tui->options.filter->time = range;
+    tui->query_is_stale = true;
+}
+
+static void click(struct tui *tui, void *opaque, struct click click)
+{
+    struct state *state = opaque;
+    size_t row;
+    if (!click.is_release && list_row_at(&state->list, click.y, &row))
+        list_select(&state->list, row);
+    if (click.from_x < CHART_X || (click.is_release && click.x == click.from_x))
+        return;
+    state->cursor = slice_at(state, click.x - CHART_X).from;
+    if (click.is_release)
+        choose(tui,
+               (struct time_range){ slice_at(state, MIN(click.x, click.from_x) - CHART_X).from,
+                                    slice_at(state, MAX(click.x, click.from_x) - CHART_X).to });
+}
+
+static void move_cursor(struct tui *tui, long step)
+{
+    struct state *state = tui_state(tui);
+    state->cursor = slice_at(state, (long)cursor_bin(state) + step).from;
+}
+
+static void go_left(struct tui *tui)
+{
+    move_cursor(tui, -1);
+}
+
+static void go_right(struct tui *tui)
+{
+    move_cursor(tui, 1);
+}
+
+static void leap_left(struct tui *tui)
+{
+    move_cursor(tui, -LONG_STEP);
+}
+
+static void leap_right(struct tui *tui)
+{
+    move_cursor(tui, LONG_STEP);
+}
+
+static void start_here(struct tui *tui)
+{
+    const struct state *state = tui_state(tui);
+    uint64_t from = slice_at(state, (long)cursor_bin(state)).from,
+             to = tui->options.filter->time.to;
+    choose(tui, (struct time_range){ from, to > from ? to : 0 });
+}
+
+static void end_here(struct tui *tui)
+{
+    const struct state *state = tui_state(tui);
+    uint64_t to = slice_at(state, (long)cursor_bin(state)).to,
+             from = tui->options.filter->time.from;
+    choose(tui, (struct time_range){ from < to ? from : 0, to });
+}
+
+static void zoom_in(struct tui *tui)
+{
+    struct state *state = tui_state(tui);
+    struct time_range range = state->histogram.range;
+    if (range.to - range.from > 2 * state->histogram.bin_count)
+        state->zoom = (struct time_range){ state->cursor - (state->cursor - range.from) / 2,
+                                           state->cursor + (range.to - state->cursor + 1) / 2 };
+    tui_rebuild(tui);
+}
+
+static void zoom_out(struct tui *tui)
+{
+    struct state *state = tui_state(tui);
+    state->zoom = (struct time_range){ 0 };
+    tui_rebuild(tui);
+}
+
+static void keep_selected(struct tui *tui)
+{
+    const struct state *state = tui_state(tui);
+    thread_id thread = state->rows.items[state->list.selected].thread;
+    if (thread != NO_THREAD) {
+        filter_keep_only(tui->options.filter, &tui->options.profile->threads.items[thread], false);
+        tui->query_is_stale = true;
+    }
+    tui_show(tui, SCREEN_HOTSPOTS);
+}
+
+static const struct binding keys[] = {
+    { { KEY_LEFT }, NULL, "move the cursor back", go_left, NULL },
+    { { KEY_RIGHT }, NULL, "move the cursor on", go_right, NULL },
+    { { '<', ',' }, NULL, "ten columns back", leap_left, NULL },
+    { { '>', '.' }, NULL, "ten columns on", leap_right, NULL },
+    { { '[' }, "From", "keep samples from the cursor on; or drag the mouse", start_here, NULL },
+    { { ']' }, "To", "keep samples up to the cursor", end_here, NULL },
+    { { '\n' }, "Hotspots", "hotspots of the selected row", keep_selected, NULL },
+    { { '+' }, "Zoom", "zoom in at the cursor", zoom_in, NULL },
+    { { '-' }, NULL, "zoom out", zoom_out, NULL },
+    { .run = NULL },
+};
+
+const struct screen timeline_screen = {
+    .title = "Timeline",
+    .state_size = sizeof(struct state),
+    .deinit = deinit,
+    .build = build,
+    .draw = draw,
+    .row_text = row_text,
+    .click = click,
+    .keys = keys,
+    .needs_no_samples = true,
+};

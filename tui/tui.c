@@ -1,0 +1,244 @@
+#include "tui/screen.h"
+
+enum {
+    WHEEL_ROWS = 3
+};
+
+const struct screen *const screens[SCREEN_COUNT] = {
+    [SCREEN_HOTSPOTS] = &hotspots_screen, [SCREEN_TREE] = &tree_screen,
+    [SCREEN_CALLS] = &calls_screen,       [SCREEN_FLAME] = &flame_screen,
+    [SCREEN_THREADS] = &threads_screen,   [SCREEN_TIMELINE] = &timeline_screen,
+    [SCREEN_SOURCE] = &source_screen,     [SCREEN_HELP] = &help_screen,
+    [SCREEN_INFO] = &info_screen,
+};
+
+struct profile tui_profile(const struct tui *tui)
+{
+    return tui->options.history ? history_view(tui->options.history) : *tui->options.profile;
+}
+
+static void take_stock(struct tui *tui)
+{
+    const struct history *history = tui->options.history;
+    struct profile profile = tui_profile(tui);
+    if (history) {
+        tui->all = history_stretch(history, 0);
+        tui->recent = history_stretch(history, tui->options.recent_ns);
+    } else {
+        sample_counts_add(&tui->counts, &profile, 0);
+        tui->all = tui->recent = (struct stretch){
+            .time = { 0, recording_end(&profile) },
+            .samples = tui->counts.samples,
+            .gaps = gaps_find(&profile, &profile.facts, tui->counts.weight),
+        };
+    }
+    free(tui->target);
+    tui->target = describe_target(&profile);
+    SCOPED(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings, &profile, tui_counts(tui));
+    tui->warning_count = warnings.count;
+    tui->query_is_stale = true;
+}
+
+static void redraw(struct tui *tui)
+{
+    tui_catch_up(tui);
+    frame_draw(tui);
+}
+
+struct tui *tui_create(const struct tui_options *options)
+{
+    struct tui *tui = xcalloc(1, sizeof *tui);
+    tui->options = *options;
+    tui->shows_recent = options->history;
+    query_init(&tui->query, options->profile, options->style);
+    for (enum screen_id id = 0; id < SCREEN_COUNT; id++)
+        tui->states[id] = xcalloc(1, screens[id]->state_size);
+    take_stock(tui);
+    redraw(tui);
+    return tui;
+}
+
+void tui_destroy(struct tui *tui)
+{
+    if (!tui)
+        return;
+    for (enum screen_id id = 0; id < SCREEN_COUNT; id++) {
+        screens[id]->deinit(tui->states[id]);
+        free(tui->states[id]);
+    }
+    query_deinit(&tui->query);
+    sample_counts_deinit(&tui->counts);
+    free(tui->search);
+    free(tui->message);
+    free(tui->ending);
+    free(tui->target);
+    free(tui);
+}
+
+void tui_catch_up(struct tui *tui)
+{
+    // A live profile has grown since the last run, and a screen must not read past what that saw.
+    bool is_built = tui->built_from[tui->screen] == tui->run_count;
+    if (tui->query_is_stale || (!is_built && tui->options.history)) {
+        query_run_stretch(&tui->query, tui->options.filter,
+                          tui->shows_recent ? &tui->recent : &tui->all);
+        tui->query_is_stale = false;
+        tui->run_count++;
+    }
+    if (tui->built_from[tui->screen] != tui->run_count)
+        screens[tui->screen]->build(tui, tui_state(tui));
+    tui->built_from[tui->screen] = tui->run_count;
+}
+
+void tui_rebuild(struct tui *tui)
+{
+    tui->built_from[tui->screen] = 0;
+}
+
+name_id tui_selected_function(const struct tui *tui)
+{
+    const struct screen *screen = screens[tui->screen];
+    name_id name = screen->function ? screen->function(tui_state(tui)) : NO_NAME;
+    return name ? name : tui->function;
+}
+
+void tui_show(struct tui *tui, enum screen_id screen)
+{
+    if (screen == tui->screen)
+        return;
+    tui->function = tui_selected_function(tui);
+    if (screen == SCREEN_SOURCE && tui->screen < TAB_COUNT)
+        tui->before_source = tui->screen;
+    bool comes_back = tui->screen >= TAB_COUNT && screen == tui->last_tab;
+    if (screen < TAB_COUNT)
+        tui->last_tab = screen;
+    tui->screen = screen;
+    if (screens[screen]->enter && !comes_back) {
+        screens[screen]->enter(tui, tui_state(tui));
+        tui_rebuild(tui);
+    }
+}
+
+void tui_say(struct tui *tui, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    free(tui->message);
+    tui->message = xvasprintf(format, arguments);
+    va_end(arguments);
+}
+
+void tui_complain(struct tui *tui, struct error *error)
+{
+    tui_say(tui, "%s. %s", error->message, error->advice ? error->advice : "");
+    error_destroy(error);
+}
+
+static const struct binding *find_binding(const struct tui *tui, const struct binding *table,
+                                          int key)
+{
+    for (const struct binding *binding = table; binding && binding->run; binding++)
+        for (size_t i = 0; i < ARRAY_SIZE(binding->keys); i++)
+            if (binding->keys[i] == key && binding_applies(binding, tui))
+                return binding;
+    return NULL;
+}
+
+void tui_press(struct tui *tui, int key)
+{
+    const struct binding *binding = find_binding(tui, screens[tui->screen]->keys, key);
+    if (!binding)
+        binding = find_binding(tui, general_keys, key);
+    if (binding)
+        binding->run(tui);
+    else if (key >= '1' && key < '1' + TAB_COUNT)
+        tui_show(tui, (enum screen_id)(key - '1'));
+}
+
+static void type(struct tui *tui, int key)
+{
+    struct prompt *prompt = &tui->prompt;
+    if (key == '\n' || key == KEY_ESCAPE) {
+        prompt->label = NULL;
+        if (key == '\n' && *prompt->text && prompt->accept)
+            prompt->accept(tui, prompt->text);
+        if (key == KEY_ESCAPE && prompt->preview)
+            prompt->preview(tui, "");
+    } else if (!prompt_edit(prompt, key)) {
+        tui_press(tui, key);
+    } else if (prompt->preview) {
+        prompt->preview(tui, prompt->text);
+    }
+}
+
+static void click(struct tui *tui, struct click click)
+{
+    const struct screen *screen = screens[tui->screen];
+    struct list *list = tui_list(tui);
+    size_t row;
+    if (!click.is_release && frame_click(tui, click.y, click.x))
+        return;
+    if (screen->click) {
+        screen->click(tui, tui_state(tui), click);
+    } else if (!click.is_release && list_row_at(list, click.y, &row)) {
+        bool is_second = list->is_pinned && row == list->selected;
+        list_select(list, row);
+        if (is_second)
+            tui_press(tui, '\n');
+    }
+}
+
+static void use_mouse(struct tui *tui)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return;
+    if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+        for (int i = 0; i < WHEEL_ROWS; i++)
+            tui_press(tui, event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN);
+    } else if (event.bstate & BUTTON1_PRESSED) {
+        free(TAKE(tui->message));
+        tui->pressed_x = event.x;
+        click(tui, (struct click){ event.y, event.x, false, event.x });
+    } else if (event.bstate & BUTTON1_RELEASED) {
+        click(tui, (struct click){ event.y, event.x, true, tui->pressed_x });
+    }
+}
+
+bool tui_step(struct tui *tui)
+{
+    for (int key; !tui->has_quit && (key = terminal_read_key());) {
+        if (key == KEY_MOUSE) {
+            use_mouse(tui);
+        } else if (key == KEY_RESIZE) {
+            tui_rebuild(tui);
+        } else {
+            free(TAKE(tui->message));
+            (tui->prompt.label ? type : tui_press)(tui, key);
+        }
+        redraw(tui);
+    }
+    return !tui->has_quit && !terminal_end_signal();
+}
+
+void tui_refresh(struct tui *tui, bool stacks_renumbered)
+{
+    if (stacks_renumbered) {
+        query_forget_stacks(&tui->query);
+        tui->query_is_stale = true;
+    }
+    if (!tui->is_paused)
+        take_stock(tui);
+    redraw(tui);
+}
+
+void tui_end(struct tui *tui, const char *how)
+{
+    free(tui->ending);
+    tui->ending = xstrdup(how);
+    // A program's last moments are seldom what it was slow in.
+    if (!tui->is_paused)
+        tui->shows_recent = false;
+    tui_refresh(tui, false);
+}

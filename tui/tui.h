@@ -1,0 +1,35 @@
+// The screens over a profile, stored or live. The terminal is open while they exist.
+#pragma once
+
+#include "profile/history.h"
+#include "profile/query/listing.h"
+
+struct tui_options {
+    struct profile *profile;
+    /** The screens change it. */
+    struct filter *filter;
+    struct name_style style;
+    /** Lighter rows are left out. */
+    double least_share;
+    const struct code_access *code;
+    /** NULL for a stored profile. */
+    struct history *history;
+    /** For a live profile: how far back "recent" reaches. */
+    uint64_t recent_ns;
+};
+
+struct tui;
+
+/** Borrows all that `options` points to. */
+struct tui *tui_create(const struct tui_options *options);
+void tui_destroy(struct tui *tui);
+DEFINE_GUARD(tui)
+
+/** Acts on the keys that wait, and redraws. Returns false once the user has quit. */
+bool tui_step(struct tui *tui);
+/** Call it after each history_update(), with what that returned. */
+void tui_refresh(struct tui *tui, bool stacks_renumbered);
+/** No more samples will come. `how` is a few words, such as "exited with 1". */
+void tui_end(struct tui *tui, const char *how);
+/** Shows a line until the next key. */
+void tui_say(struct tui *tui, const char *format, ...) PRINTF_LIKE(2, 3);
