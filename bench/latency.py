@@ -89,7 +89,7 @@ def dwarf(results: Results, rounds: int) -> None:
 
 def large_perf_data() -> str:
     path = "large.perf"
-    compiles = 2
+    compiles = 0
     while not os.path.exists(path) or os.path.getsize(path) < 500_000_000:
         compiles += 1
         run(*perf_record(LARGEST_COPY, path), "sh", "-c", '"$@";' * compiles, "-", *workloads.CLANG)
