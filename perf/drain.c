@@ -202,10 +202,12 @@ static void drain_last(struct drain *drain)
     taps_set_sampling(drain->taps, false);
     uint64_t now = clock_now();
     merge_until(drain, now);
-    // The kernel reports a loss with the next record that fits, and there will be none.
+    // The kernel reports a loss with the next record that fits, and there will be none. Its total
+    // also has drops that no full ring caused, at no known time; those stay unsampled CPU time.
     for (size_t i = 0; i < drain->taps->channels.count; i++) {
         uint64_t lost = taps_count(drain->taps, i).lost;
-        if (lost > drain->lanes[i].reported_losses)
+        if (lost > drain->lanes[i].reported_losses &&
+            drain->taps->channels.items[i].ring.may_have_overflowed)
             deliver_loss(drain, i, lost - drain->lanes[i].reported_losses, now);
     }
     update_cpu_ns(drain);

@@ -1,9 +1,9 @@
 perf_needs = [base, ring, dependency('libzstd')]
 
-syscall_tables = []
+# Made at setup, so that clang-tidy finds them without a build.
 foreach bits : ['32', '64']
-  syscall_tables += custom_target(
-    output: 'syscalls_@0@.inc'.format(bits),
+  configure_file(
+    output: 'syscall_table_@0@.inc'.format(bits),
     command: [files('syscall_names.sh'), 'asm/unistd_@0@.h'.format(bits), cc.cmd_array()],
     capture: true,
   )
@@ -39,7 +39,6 @@ perf = declare_dependency(
     'tracee.c',
     'tracer.c',
     'trap.c',
-    syscall_tables,
     dependencies: perf_needs,
   ),
   dependencies: perf_needs,

@@ -3,11 +3,11 @@
 #include "base/macros.h"
 
 static const char *const names_32[] = {
-#include "syscalls_32.inc"
+#include "syscall_table_32.inc"
 };
 
 static const char *const names_64[] = {
-#include "syscalls_64.inc"
+#include "syscall_table_64.inc"
 };
 
 const char *syscall_name(uint8_t address_size, uint64_t number)

@@ -17,6 +17,7 @@
 /** A thread that has not run for this long is idle. Those are looked at a few a tick, in turn. */
 #define IDLE_AFTER_NS (250 * NS_PER_MS)
 #define IDLE_LOOKS_PER_TICK 4
+#define FEW_THREADS 32
 /** CPU time that no sample stands for is made up for only within this many periods. */
 #define MAX_BACKLOG 32
 /** A thread that has a CPU stops within this time, unless a long system call holds it. */
@@ -160,10 +161,28 @@ void tracees_count(struct tracees *tracees)
         count(tracees, *tracee);
 }
 
+/** One clock for each process tells that none of its threads has run, far faster than /proc. */
+static bool may_idlers_have_run(struct tracees *tracees)
+{
+    uint64_t total = 0;
+    map_for_each (entry, &tracees->processes) {
+        clockid_t clock;
+        if (!clock_getcpuclockid((pid_t)entry->key, &clock))
+            total += clock_read(clock);
+    }
+    if (total != tracees->process_cpu_ns)
+        tracees->looks_owed = tracees->all.count;
+    tracees->process_cpu_ns = total;
+    tracees->looks_owed -= MIN(tracees->looks_owed, IDLE_LOOKS_PER_TICK);
+    return tracees->looks_owed;
+}
+
 void tracees_start_sampling(struct tracees *tracees)
 {
     tracees_count(tracees);
     tracees->is_sampling = true;
+    may_idlers_have_run(tracees);
+    tracees->looks_owed = 0; // each gets a look right here
     vector_for_each (each, &tracees->all) {
         struct tracee *tracee = *each;
         if (tracee->awaits_exec)
@@ -231,13 +250,8 @@ static bool is_idle(const struct tracee *tracee, uint64_t now)
     return tracee->last_active + IDLE_AFTER_NS < now;
 }
 
-void tracees_tick(struct tracees *tracees)
+static void look_at_some_idlers(struct tracees *tracees, uint64_t now)
 {
-    uint64_t now = clock_now();
-    // Backwards, as a look can drop the thread.
-    for (size_t i = tracees->all.count; i-- > 0;)
-        if (!is_idle(tracees->all.items[i], now))
-            look_at(tracees, tracees->all.items[i], now);
     for (size_t i = 0, looks = 0; i < tracees->all.count && looks < IDLE_LOOKS_PER_TICK; i++) {
         struct tracee *tracee = tracees->all.items[tracees->next_idle++ % tracees->all.count];
         if (is_idle(tracee, now)) {
@@ -245,6 +259,21 @@ void tracees_tick(struct tracees *tracees)
             looks++;
         }
     }
+}
+
+bool tracees_tick(struct tracees *tracees)
+{
+    uint64_t now = clock_now();
+    bool is_busy = tracees->all.count <= FEW_THREADS;
+    // Backwards, as a look can drop the thread.
+    for (size_t i = tracees->all.count; i-- > 0;) {
+        if (!is_idle(tracees->all.items[i], now)) {
+            look_at(tracees, tracees->all.items[i], now);
+            is_busy = true;
+        }
+    }
+    look_at_some_idlers(tracees, now);
+    return is_busy || may_idlers_have_run(tracees);
 }
 
 /** The kernel traces new threads and children for us, and stops each before it runs. */

@@ -30,6 +30,9 @@ struct tracees {
     struct map by_tid;
     struct map processes;
     size_t next_idle;
+    /** The CPU time of all processes when last read, and the idle threads to look at since. */
+    uint64_t process_cpu_ns;
+    size_t looks_owed;
     uint8_t *stack;
 };
 
@@ -40,8 +43,8 @@ MUST_CHECK int tracees_seize(struct tracees *tracees, struct thread_id thread, b
 bool tracees_has(const struct tracees *tracees, pid_t tid);
 
 void tracees_start_sampling(struct tracees *tracees);
-/** Asks those that run to stop. */
-void tracees_tick(struct tracees *tracees);
+/** Asks those that run to stop. Returns false if they are many and all idle: tick less often. */
+bool tracees_tick(struct tracees *tracees);
 /** Brings `cpu_ns` up to date. */
 void tracees_count(struct tracees *tracees);
 

@@ -19,6 +19,7 @@
 #define WAKE_SIGNAL SIGRTMAX
 /** A wake-up that comes just before the wait is lost, so the timer repeats. */
 #define WAKE_AGAIN_NS NS_PER_MS
+#define IDLE_PERIOD_NS (20 * NS_PER_MS)
 #define PUBLISH_INTERVAL_NS (50 * NS_PER_MS)
 /** At the end, how long to wait for threads that were asked to stop. */
 #define PARTING_NS NS_PER_SECOND
@@ -139,7 +140,8 @@ static void tick(struct tracer *tracer, uint64_t now)
         tracees_start_sampling(&tracer->tracees);
         tracer->next_tick = now;
     }
-    tracees_tick(&tracer->tracees);
+    if (!tracees_tick(&tracer->tracees))
+        period = MAX(period, IDLE_PERIOD_NS);
     // A late tick is not made up for in a burst, and stops get their turn between ticks.
     tracer->next_tick += pace_jitter(&tracer->jitter_seed, period, period / 4);
     tracer->next_tick = MAX(tracer->next_tick, clock_now() + period / 4);

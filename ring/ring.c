@@ -28,9 +28,14 @@ void ring_unmap(struct ring *ring)
 
 void ring_refresh(struct ring *ring)
 {
+    if (!ring->control)
+        return;
     // Acquire: no record is read before the head that covers it.
-    if (ring->control)
-        ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    if (head != ring->head)
+        ring->may_have_overflowed = head - ring->tail_at_refresh + UINT16_MAX >= ring->size;
+    ring->head = head;
+    ring->tail_at_refresh = ring->tail;
 }
 
 static void give_back(struct ring *ring, uint64_t size)

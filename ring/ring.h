@@ -14,6 +14,9 @@ struct ring {
     /** Bytes written as of the last ring_refresh(), and bytes taken. They never wrap. */
     uint64_t head;
     uint64_t tail;
+    /** The kernel may have found no room after it wrote the last record up to `head`. */
+    bool may_have_overflowed;
+    uint64_t tail_at_refresh;
     /** Holds the one record that wraps around the end. */
     uint8_t *unwrapped;
 };

@@ -33,7 +33,8 @@ struct capture {
 
 /** Takes over `source`, which may be NULL, until the test ends. */
 struct capture *capture_create(struct source *source);
-void capture_handle(const struct event *event, void *capture);
+/** An event_handler whose context is a capture. */
+void capture_handle(const struct event *event, void *context);
 
 /** Starts the actor, and returns once it has said "at 1". It gets a FIFO for its `gate` step. */
 struct job *actor_start(const char *steps);

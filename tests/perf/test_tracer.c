@@ -79,6 +79,16 @@ TEST(the_end_of_a_recording_wakes_no_sleeper)
     assert_status(job_wait(job), 0);
 }
 
+TEST(a_thread_that_wakes_among_many_sleepers_is_found)
+{
+    struct job *job = actor_start("crowd=100 say=1 gate work=" FOREVER);
+    wait_until(state_of(job) == 'S');
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(capture);
+    open_gate();
+    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, job->pid) > 20);
+}
+
 TEST(job_control_and_fatal_signals_pass_through)
 {
     struct capture *capture = capture_launch(OPTIONS(.switches = true), "work=" FOREVER);
@@ -153,6 +163,7 @@ int main(void)
         SCRATCH_TEST(every_signal_arrives),
         SCRATCH_TEST(only_a_handled_signal_ends_a_wait),
         SCRATCH_TEST(the_end_of_a_recording_wakes_no_sleeper),
+        SCRATCH_TEST(a_thread_that_wakes_among_many_sleepers_is_found),
         SCRATCH_TEST(job_control_and_fatal_signals_pass_through),
         SCRATCH_TEST(a_stopped_process_stays_stopped),
         SCRATCH_TEST(the_target_outlives_a_tracer_that_is_killed),

@@ -7,7 +7,9 @@
 #include "ring/ring.h"
 #include "tests/test.h"
 
-#define RING_BYTES (16 * KIB)
+#define RING_BYTES (128 * KIB)
+/** Two of these fit. */
+#define LARGE 60000
 #define RECORDS 20000
 
 static struct ring map_ring(void)
@@ -80,16 +82,34 @@ TEST(records_arrive_whole_from_a_concurrent_writer)
 TEST(a_record_keeps_its_room_until_it_is_consumed)
 {
     SCOPED(ring_unmap) struct ring ring = map_ring();
-    assert_true(write_record(&ring, 1, 10000, 10000));
+    assert_true(write_record(&ring, 1, LARGE, LARGE));
+    assert_true(write_record(&ring, 2, LARGE, LARGE));
     assert_int_equal(ring_peek(&ring).size, 0);
     ring_refresh(&ring);
     struct span record = ring_peek(&ring);
-    assert_true(is_record(record, 1, 10000));
-    assert_false(write_record(&ring, 2, 10000, 10000));
+    assert_true(is_record(record, 1, LARGE));
+    assert_false(write_record(&ring, 3, LARGE, LARGE));
     ring_consume(&ring, record);
-    assert_true(write_record(&ring, 2, 10000, 10000));
-    ring_refresh(&ring);
-    assert_true(is_record(ring_peek(&ring), 2, 10000));
+    assert_true(write_record(&ring, 3, LARGE, LARGE));
+    assert_true(is_record(ring_peek(&ring), 2, LARGE));
+}
+
+static bool may_have_overflowed_after(struct ring *ring, int records)
+{
+    while (records--)
+        write_record(ring, 1, LARGE, LARGE);
+    ring_refresh(ring);
+    for (struct span record; (record = ring_peek(ring)).size;)
+        ring_consume(ring, record);
+    return ring->may_have_overflowed;
+}
+
+TEST(an_overflow_is_suspected_until_a_later_record_has_room)
+{
+    SCOPED(ring_unmap) struct ring ring = map_ring();
+    assert_true(may_have_overflowed_after(&ring, 3));
+    assert_true(may_have_overflowed_after(&ring, 0));
+    assert_false(may_have_overflowed_after(&ring, 1));
 }
 
 TEST(an_impossible_size_costs_only_what_was_waiting)
@@ -117,6 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_arrive_whole_from_a_concurrent_writer),
         cmocka_unit_test(a_record_keeps_its_room_until_it_is_consumed),
+        cmocka_unit_test(an_overflow_is_suspected_until_a_later_record_has_room),
         cmocka_unit_test(an_impossible_size_costs_only_what_was_waiting),
         cmocka_unit_test(a_failed_mapping_gives_its_errno),
     };
