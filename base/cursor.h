@@ -117,11 +117,13 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
+    if (LIKELY(cursor->at != cursor->end && *cursor->at < 0x80))
+        return *cursor->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->at != cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
-        if (LIKELY(!(byte & 0x80)))
+        if (!(byte & 0x80))
             return value;
     }
     cursor_fail(cursor);

@@ -21,3 +21,5 @@
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
+
+#define CACHE_LINE 64

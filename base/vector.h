@@ -126,12 +126,17 @@ struct u64_vector {
 
 #define ULEB_MAX_SIZE 10
 
+/** Needs room for ULEB_MAX_SIZE bytes. Returns the end of what it wrote. */
+static inline uint8_t *write_uleb(uint8_t *at, uint64_t value)
+{
+    for (; UNLIKELY(value >= 0x80); value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
 static inline void byte_vector_push_uleb(struct byte_vector *bytes, uint64_t value)
 {
     vector_reserve(bytes, ULEB_MAX_SIZE);
-    uint8_t *at = bytes->items + bytes->count;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    bytes->count = (size_t)(at - bytes->items);
+    bytes->count = (size_t)(write_uleb(bytes->items + bytes->count, value) - bytes->items);
 }

@@ -17,30 +17,46 @@ void lul_pool_deinit(struct lul_pool *pool)
     id_index_deinit(&pool->expression_index);
 }
 
-/** Runs for every row, where a general hash would cost more than the rest of the compiler. */
+// These two run for every row, where a general hash and memcmp() would cost more than the rest of
+// the compiler. So they take a rule 16 bytes at a time.
+typedef uint64_t rule_part __attribute__((vector_size(16), aligned(4), may_alias));
+#define RULE_PARTS (sizeof(struct lul_rule) / sizeof(rule_part))
+
+_Static_assert(sizeof(struct lul_rule) % sizeof(rule_part) == 0, "a rule is whole parts");
+
 static uint64_t hash_rule(const struct lul_rule *rule)
 {
-    uint64_t hash = 0;
+    rule_part sum = { 0 };
 #pragma GCC unroll 16
-    for (size_t offset = 0; offset < sizeof *rule; offset += sizeof hash) {
-        uint64_t word;
-        memcpy(&word, (const char *)rule + offset, sizeof word);
-        hash = hash * 0x3779b1 + word;
-    }
-    return hash_u64(hash);
+    for (size_t i = 0; i < RULE_PARTS; i++)
+        sum = (sum << 3) + ((const rule_part *)rule)[i];
+    return hash_u64(sum[0] * 0x3779b1 + sum[1]);
 }
 
-_Static_assert(sizeof(struct lul_rule) % sizeof(uint64_t) == 0, "hash_rule() reads whole words");
+static bool same_rule(const struct lul_rule *a, const struct lul_rule *b)
+{
+    rule_part difference = { 0 };
+#pragma GCC unroll 16
+    for (size_t i = 0; i < RULE_PARTS; i++)
+        difference |= ((const rule_part *)a)[i] ^ ((const rule_part *)b)[i];
+    return !(difference[0] | difference[1]);
+}
+
+__attribute__((noinline)) static uint32_t add_rule(struct lul_pool *pool,
+                                                   const struct lul_rule *rule, uint64_t hash)
+{
+    id_index_add(&pool->rule_index, hash, pool->rules.count);
+    vector_push(&pool->rules, *rule);
+    return (uint32_t)pool->rules.count - 1;
+}
 
 uint32_t lul_pool_intern_rule(struct lul_pool *pool, const struct lul_rule *rule)
 {
     uint64_t hash = hash_rule(rule);
     id_index_for_each_match (id, &pool->rule_index, hash)
-        if (memcmp(&pool->rules.items[id], rule, sizeof *rule) == 0)
+        if (same_rule(&pool->rules.items[id], rule))
             return id;
-    id_index_add(&pool->rule_index, hash, pool->rules.count);
-    vector_push(&pool->rules, *rule);
-    return (uint32_t)pool->rules.count - 1;
+    return add_rule(pool, rule, hash);
 }
 
 uint32_t lul_pool_intern_expression(struct lul_pool *pool, struct span expression)

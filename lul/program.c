@@ -43,25 +43,25 @@ struct machine {
     struct lul_pool *pool;
     /** Damage of any kind fails it. */
     struct cursor program;
-    struct lul_rule rule;
+    struct lul_rule *rule;
     struct lul_rule *remembered;
     size_t remembered_count;
     /** The addresses that have no row yet. */
     struct address_range svmas;
-    struct byte_vector *rows;
+    /** Where the next row goes. */
+    uint8_t *rows;
     size_t row_count;
 };
 
 /** Ends the current row after `length` bytes of code. */
-static void end_row(struct machine *machine, uint64_t length)
+static inline void end_row(struct machine *machine, uint64_t length)
 {
     length = MIN(length, machine->svmas.end - machine->svmas.start);
     if (!length)
         return;
-    byte_vector_push_uleb(machine->rows, length);
-    byte_vector_push_uleb(machine->rows, machine->program.failed
-                                             ? LUL_DAMAGED_RULE
-                                             : lul_pool_intern_rule(machine->pool, &machine->rule));
+    uint32_t rule = machine->program.failed ? LUL_DAMAGED_RULE
+                                            : lul_pool_intern_rule(machine->pool, machine->rule);
+    machine->rows = write_uleb(write_uleb(machine->rows, length), rule);
     machine->svmas.start += length;
     machine->row_count++;
 }
@@ -73,8 +73,10 @@ static void advance(struct machine *machine, uint64_t units)
 
 static void advance_to_pointer(struct machine *machine)
 {
-    uint64_t svma = lul_read_pointer(machine->section, &machine->program,
-                                     machine->preamble->cie.pointer_encoding);
+    struct cursor program = machine->program;
+    uint64_t svma =
+        lul_read_pointer(machine->section, &program, machine->preamble->cie.pointer_encoding);
+    machine->program = program;
     if (svma < machine->svmas.start)
         cursor_fail(&machine->program);
     else
@@ -109,26 +111,26 @@ static void set_column(struct machine *machine, uint64_t column, enum lul_place 
     if (rule.operand != operand)
         cursor_fail(&machine->program);
     else if (column < LUL_COLUMNS)
-        machine->rule.columns[column] = rule;
+        machine->rule->columns[column] = rule;
 }
 
 static void restore_column(struct machine *machine, uint64_t column)
 {
     if (column < LUL_COLUMNS)
-        machine->rule.columns[column] = machine->preamble->rule.columns[column];
+        machine->rule->columns[column] = machine->preamble->rule.columns[column];
 }
 
 static void read_cfa_register(struct machine *machine)
 {
     uint64_t column = cursor_uleb(&machine->program);
-    machine->rule.cfa_register = column < LUL_COLUMNS ? (uint8_t)column : LUL_NO_REGISTER;
-    machine->rule.cfa_expression = 0;
+    machine->rule->cfa_register = column < LUL_COLUMNS ? (uint8_t)column : LUL_NO_REGISTER;
+    machine->rule->cfa_expression = 0;
 }
 
 static void set_cfa_offset(struct machine *machine, int64_t offset)
 {
-    machine->rule.cfa_offset = (int32_t)offset;
-    if (machine->rule.cfa_offset != offset)
+    machine->rule->cfa_offset = (int32_t)offset;
+    if (machine->rule->cfa_offset != offset)
         cursor_fail(&machine->program);
 }
 
@@ -138,7 +140,7 @@ static void remember_state(struct machine *machine)
     if (machine->remembered_count == LUL_MAX_REMEMBERED)
         cursor_fail(&machine->program);
     else
-        machine->remembered[machine->remembered_count++] = machine->rule;
+        machine->remembered[machine->remembered_count++] = *machine->rule;
 }
 
 static void restore_state(struct machine *machine)
@@ -146,7 +148,7 @@ static void restore_state(struct machine *machine)
     if (machine->remembered_count == 0)
         cursor_fail(&machine->program);
     else
-        machine->rule = machine->remembered[--machine->remembered_count];
+        *machine->rule = machine->remembered[--machine->remembered_count];
 }
 
 /** The operations whose first operand is a register number. */
@@ -238,10 +240,10 @@ static void run_operation(struct machine *machine, uint8_t operation)
         set_cfa_offset(machine, read_signed_offset(machine));
         break;
     case DW_CFA_def_cfa_expression:
-        machine->rule.cfa_expression = read_expression(machine);
+        machine->rule->cfa_expression = read_expression(machine);
         break;
     case DW_CFA_AARCH64_negate_ra_state:
-        machine->rule.return_is_signed = !machine->rule.return_is_signed;
+        machine->rule->return_is_signed = !machine->rule->return_is_signed;
         break;
     case DW_CFA_GNU_args_size: // matters only when resuming at a landing pad
         cursor_uleb(program);
@@ -292,25 +294,31 @@ bool lul_run_cie(const struct lul_section *section, uint64_t offset, struct lul_
         .preamble = ret,
         .pool = pool,
         .program = cursor_over(ret->cie.program),
-        .rule = ret->rule,
+        .rule = &ret->rule,
     };
     run(&machine);
-    ret->rule = machine.rule;
     return !machine.program.failed;
 }
 
-size_t lul_run_fde(const struct lul_section *section, const struct lul_preamble *preamble,
-                   const struct lul_fde *fde, struct lul_pool *pool, struct byte_vector *rows)
+// In one piece, so that the machine lives in registers.
+__attribute__((flatten)) size_t lul_run_fde(const struct lul_section *section,
+                                            const struct lul_preamble *preamble,
+                                            const struct lul_fde *fde, struct lul_pool *pool,
+                                            struct byte_vector *rows)
 {
+    struct lul_rule rule = preamble->rule;
+    // Every row but the last takes an operation.
+    vector_reserve(rows, (fde->program.size + 1) * 2 * ULEB_MAX_SIZE);
     struct machine machine = {
         .section = section,
         .preamble = preamble,
         .pool = pool,
         .program = cursor_over(fde->program),
-        .rule = preamble->rule,
+        .rule = &rule,
         .svmas = fde->svmas,
-        .rows = rows,
+        .rows = rows->items + rows->count,
     };
     run(&machine);
+    rows->count = (size_t)(machine.rows - rows->items);
     return machine.row_count;
 }

@@ -5,7 +5,9 @@
 #include "lul/index.h"
 #include "lul/program.h"
 
-/** Rows are found by 32-bit offsets, and a byte of CFI makes at most a few bytes of rows. */
+/** Of one FDE. The largest that compilers write have some tens of KiB. */
+#define MAX_PROGRAM_SIZE (4 * MIB)
+/** Rows are found by 32-bit offsets. */
 #define MAX_ROWS_SIZE (1024 * MIB)
 
 // The first bytes of `rows` are taken, so that no function's rows start at these offsets.
@@ -74,7 +76,8 @@ static uint32_t compile(struct lul_table *table, struct lul_index_entry indexed)
     const struct lul_preamble *preamble = find_preamble(table, entry.cie_offset);
     struct lul_fde fde;
     if (!preamble || !lul_read_fde(&table->section, &preamble->cie, entry.body, &fde) ||
-        fde.svmas.start != indexed.svma || table->rows.count + fde.program.size > MAX_ROWS_SIZE)
+        fde.svmas.start != indexed.svma || fde.program.size > MAX_PROGRAM_SIZE ||
+        table->rows.count > MAX_ROWS_SIZE)
         return UNREADABLE;
 
     uint32_t offset = (uint32_t)table->rows.count;
@@ -94,6 +97,7 @@ static uint32_t rows_offset(struct lul_table *table, size_t position)
 static enum lul_status find_in_function(struct lul_table *table, size_t position, uint64_t svma,
                                         struct lul_row *ret)
 {
+    bool is_new = table->rows_offsets[position] == NOT_COMPILED;
     uint32_t offset = rows_offset(table, position);
     if (offset == UNREADABLE)
         return LUL_DAMAGED;
@@ -108,6 +112,7 @@ static enum lul_status find_in_function(struct lul_table *table, size_t position
             .function_svma = function_svma,
             .rule = &table->pool.rules.items[rule],
             .expressions = table->pool.expressions.items,
+            .is_new = is_new,
         };
         return rule == LUL_DAMAGED_RULE ? LUL_DAMAGED : LUL_FOUND;
     }

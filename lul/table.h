@@ -19,6 +19,8 @@ struct lul_row {
     const struct lul_rule *rule;
     /** What the rule's expression numbers refer to. */
     const struct span *expressions;
+    /** This lookup compiled the function. */
+    bool is_new;
 };
 
 /** Of the work done so far. */

@@ -46,7 +46,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->changed_threads);
     id_index_deinit(&profile->string_index);
     id_index_deinit(&profile->function_index);
-    id_index_deinit(&profile->stack_index);
+    profile_reindex_stacks(profile);
     free(profile);
 }
 
@@ -91,18 +91,40 @@ function_id profile_intern_function(struct profile *profile, const char *name, m
     return (function_id)profile->functions.count - 1;
 }
 
+/** Most stacks have one child at most, so only the later ones go into the hash index. */
+static void index_new_stacks(struct profile *profile)
+{
+    struct u32_vector *first_children = &profile->first_children;
+    size_t id = MAX(first_children->count, STACK_ROOT + 1);
+    vector_extend_to(first_children, profile->stacks.count);
+    for (; id < profile->stacks.count; id++) {
+        struct profile_stack stack = profile->stacks.items[id];
+        if (first_children->items[stack.parent])
+            id_index_add(&profile->stack_index, hash_ids(stack.parent, stack.frame), id);
+        else
+            first_children->items[stack.parent] = (stack_id)id;
+    }
+}
+
 stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame)
 {
-    struct id_index *index = &profile->stack_index;
+    index_new_stacks(profile);
     const struct profile_stack *known = profile->stacks.items;
-    for (size_t id = index->count + 1; id < profile->stacks.count; id++) // all but STACK_ROOT
-        id_index_add(index, hash_ids(known[id].parent, known[id].frame), id);
-
-    id_index_for_each_match (id, index, hash_ids(parent, frame))
-        if (known[id].parent == parent && known[id].frame == frame)
-            return id;
+    stack_id first = profile->first_children.items[parent];
+    if (first && known[first].frame == frame)
+        return first;
+    if (first)
+        id_index_for_each_match (id, &profile->stack_index, hash_ids(parent, frame))
+            if (known[id].parent == parent && known[id].frame == frame)
+                return id;
     vector_push(&profile->stacks, (struct profile_stack){ parent, frame });
     return (stack_id)profile->stacks.count - 1;
+}
+
+void profile_reindex_stacks(struct profile *profile)
+{
+    vector_deinit(&profile->first_children);
+    id_index_deinit(&profile->stack_index);
 }
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id)

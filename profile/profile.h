@@ -229,6 +229,7 @@ struct profile {
     struct id_index string_index;
     struct id_index function_index;
     struct id_index stack_index;
+    struct u32_vector first_children;
     /** Frames below this have places. */
     size_t frames_with_places;
 };
@@ -246,6 +247,9 @@ static inline const char *profile_string(const struct profile *profile, string_i
 string_id profile_intern_string(struct profile *profile, const char *text);
 function_id profile_intern_function(struct profile *profile, const char *name, module_id module);
 stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame);
+
+/** Call after numbering the stacks anew. */
+void profile_reindex_stacks(struct profile *profile);
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id);
 /** The last part of the module's path; "" for no module. */

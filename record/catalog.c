@@ -63,6 +63,7 @@ static struct catalog_module *add_module(struct catalog *catalog, const char *pa
     struct catalog_module *added = xcalloc(1, sizeof *added);
     added->cfi.module = module;
     added->inode = mapping->inode;
+    added->entry_svma = file && elf_file_can_start(file) ? file->entry_svma : 0;
     added->is_go = file && elf_file_section(file, ".go.buildinfo");
     added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
     profile->modules.items[added->id].base_svma = module->base_svma;
@@ -115,10 +116,10 @@ enum lul_status catalog_find_rule(struct catalog *catalog, struct catalog_module
 {
     if (!catalog_file(catalog, module))
         return LUL_UNCOVERED;
-    size_t compiled = module_cfi_stats(&module->cfi).fdes;
+
     uint64_t started = catalog->cfi_started ?: clock_now();
     enum lul_status status = module_cfi_find(&module->cfi, svma, ret);
-    if (module_cfi_stats(&module->cfi).fdes > compiled) {
+    if (status == LUL_FOUND && ret->is_new) {
         catalog->cfi_started = started;
         catalog->cfi_ended = clock_now();
     }

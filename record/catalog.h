@@ -14,6 +14,8 @@ struct catalog_module {
     uint64_t checked_batch;
     bool is_spoiled;
     bool is_go;
+    /** Where a process begins in it, or 0. */
+    uint64_t entry_svma;
 };
 
 struct catalog {

@@ -15,7 +15,7 @@
 
 void jit_deinit(struct jit *jit)
 {
-    lul_table_destroy(jit->table);
+    jit_cfi_deinit(&jit->cfi);
     id_index_deinit(&jit->site_index);
     vector_deinit(&jit->sites);
     jit_reader_destroy(jit->perf_map);
@@ -124,14 +124,8 @@ enum lul_status jit_find_rule(struct jit *jit, uint64_t avma, uint64_t time, uin
     const struct jit_code *code = find_code(jit, avma, time);
     if (!code || !code->eh_frame.count)
         return LUL_UNCOVERED;
-    struct lul_section section = {
-        .bytes = { code->eh_frame.items, code->eh_frame.count },
-        .svma = code->eh_frame_avma,
-        .address_size = address_size,
-    };
-    lul_table_destroy(jit->table);
-    jit->table = lul_table_create(&section, NULL);
-    return lul_table_find(jit->table, avma, ret);
+    struct span eh_frame = { code->eh_frame.items, code->eh_frame.count };
+    return jit_cfi_find(&jit->cfi, eh_frame, code->eh_frame_avma, address_size, avma, ret);
 }
 
 static void name_site(struct jit *jit, struct jit_site *site, const struct jit_code *code)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/map.h"
-#include "lul/table.h"
+
 #include "record/context.h"
 #include "symbols/jit_reader.h"
+#include "unwind/jit_cfi.h"
 
 /** An address that has been seen. */
 struct jit_site {
@@ -36,8 +37,7 @@ struct jit {
     uint64_t fresh_batch;
     VECTOR(struct jit_site) sites;
     struct id_index site_index;
-    /** For the last code whose CFI was asked for. */
-    struct lul_table *table;
+    struct jit_cfi cfi;
 };
 
 void jit_deinit(struct jit *jit);

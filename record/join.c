@@ -34,22 +34,26 @@ void joiner_deinit(struct joiner *joiner)
 /** Of the caller of `callee`: its registers at the call, which stay put while the callee runs. */
 static uint32_t fingerprint(const struct unwind_input *input, const struct unwind_frame *callee)
 {
-    size_t word = input->arch->address_size;
     uint64_t hash = callee->cfa;
-    for (size_t offset = word; offset <= MAX(callee->saved_size, word); offset += word) {
+    uint64_t size = MAX(callee->saved_size, input->arch->address_size);
+    for (uint64_t avma = callee->cfa - size; avma < callee->cfa; avma += sizeof hash) {
         uint64_t value;
-        if (!stack_read(&input->memory, callee->cfa - offset, word, &value))
+        if (!stack_read(&input->memory, avma, MIN(sizeof value, callee->cfa - avma), &value))
             return 0;
-        hash = hash_u64(hash + value);
+        hash = hash * 31 + value;
     }
-    return (uint32_t)hash | 1;
+    return (uint32_t)hash_u64(hash) | 1;
 }
 
 static void take_fingerprints(struct stack_chain *chain, size_t from,
                               const struct unwind_input *input)
 {
-    for (size_t i = from; i + 1 < chain->links.count; i++)
-        chain->links.items[i].fingerprint = fingerprint(input, &chain->links.items[i + 1].frame);
+    for (size_t i = from; i < chain->links.count; i++) {
+        struct stack_link *link = &chain->links.items[i];
+        uint32_t taken = i + 1 < chain->links.count ? fingerprint(input, &link[1].frame) : 0;
+        link->is_observed &= link->fingerprint == taken;
+        link->fingerprint = taken;
+    }
 }
 
 /** One more than the position of the link that is `frame`, or 0. */
@@ -130,6 +134,7 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
 
     struct unwind_stack *stack = &joiner->read_stack;
     struct unwind_input input = *walked->input;
+    input.may_be_stale = true;
     joiner_go_live(joiner, walked->process, &input.memory);
     process_unwind(walked->process, joiner->unwinder, &input, stack);
     if (stack->end == UNWIND_ROOT && stack->frames.count > anchor_position) {
@@ -156,8 +161,11 @@ static void observe_last(struct joiner *joiner, const struct walked_sample *walk
 {
     struct stack_chain *last = &walked->history->last;
     take_fingerprints(last, from, walked->input);
-    for (size_t i = from; i < last->links.count; i++)
-        anchors_observe(&joiner->anchors, walked->sample.thread, last, i);
+    for (size_t i = from; i < last->links.count; i++) {
+        if (!last->links.items[i].is_observed)
+            anchors_observe(&joiner->anchors, walked->sample.thread, last, i);
+        last->links.items[i].is_observed = true;
+    }
 }
 
 static stack_id with_kernel_frames(struct joiner *joiner, const struct walked_sample *walked)
@@ -203,6 +211,7 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
             fingerprint(walked->input, &frames[anchor_position - 1]))
         return false;
     stack_chain_replace(last, joiner->context->profile, count, frames, anchor_position);
+    last->links.items[count - 1].is_observed = false; // the table may have been emptied since
     observe_last(joiner, walked, count - 1);
     return true;
 }

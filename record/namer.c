@@ -6,6 +6,9 @@
 #include "record/naming.h"
 #include "symbols/kallsyms.h"
 
+/** Waking the thread costs as much as naming a dozen frames. */
+#define TRADE_INTERVAL (20 * NS_PER_MS)
+
 struct requests {
     VECTOR_FIELDS(struct name_request);
 };
@@ -29,6 +32,7 @@ struct namer {
     bool use_dwarf;
     /** Not handed over yet. */
     struct requests asked;
+    uint64_t next_trade;
     pthread_t thread;
 
     pthread_mutex_t lock;
@@ -245,6 +249,12 @@ static void exchange(struct namer *namer, bool wait)
 
 void namer_exchange(struct namer *namer)
 {
+    uint64_t now = clock_now();
+    if (now < namer->next_trade)
+        return;
+    if (namer->asked.count)
+        namer->next_trade =
+            now + (namer->context->source->is_live ? TRADE_INTERVAL : TRADE_INTERVAL / 10);
     exchange(namer, false);
 }
 

@@ -1,13 +1,12 @@
 #include "record/own_usage.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "perf/procfs.h"
 
 void note_own_usage(struct profile_facts *facts)
 {
-    struct rusage usage = { 0 };
-    getrusage(RUSAGE_SELF, &usage);
+    // Not getrusage(), whose peak may be that of whatever program ran in this process before.
+    SCOPED(free_guard) char *status = procfs_read("/proc/self/status");
+    facts->own_peak_rss_bytes = procfs_field(status, "VmHWM", 10, 0) * KIB;
     facts->own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    facts->own_peak_rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
 }

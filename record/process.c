@@ -34,10 +34,9 @@ static bool find_site(struct code_space *space, uint64_t avma, struct code_site 
     }
     ret->cfi =
         catalog_find_rule(process->catalog, mapping->module, avma - ret->load_bias, &ret->row);
-    const struct elf_file *file = catalog_file(process->catalog, mapping->module);
     ret->is_go = mapping->module->is_go;
-    if (file && elf_file_can_start(file))
-        ret->entry_avma = file->entry_svma + ret->load_bias;
+    if (mapping->module->entry_svma)
+        ret->entry_avma = mapping->module->entry_svma + ret->load_bias;
     return true;
 }
 

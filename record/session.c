@@ -13,6 +13,9 @@
 #include "record/own_usage.h"
 #include "record/recorder.h"
 
+/** How often the facts about the profiler's own cost are brought up to date. */
+#define USAGE_INTERVAL (500 * NS_PER_MS)
+
 struct session {
     struct profile *profile;
     struct source *source;
@@ -29,6 +32,7 @@ struct session {
     /** When sampling is to start and to end; 0 if it has started, or has no end. */
     uint64_t starts;
     uint64_t ends;
+    uint64_t next_usage;
     bool is_finished;
 };
 
@@ -228,7 +232,10 @@ struct error *session_step(struct session *session)
     struct error *error = recorder_step(session->recorder);
     int status;
     session_child_status(session, &status);
-    note_own_usage(&session->profile->facts);
+    if (clock_now() >= session->next_usage) {
+        session->next_usage = clock_now() + USAGE_INTERVAL;
+        note_own_usage(&session->profile->facts);
+    }
     return error;
 }
 

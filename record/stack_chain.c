@@ -10,14 +10,18 @@ void stack_chain_replace(struct stack_chain *chain, struct profile *profile, siz
     bool guessed = kept && chain->links.items[kept - 1].frame.guessed;
     for (const struct unwind_frame *frame = frames + count; frame-- > frames;) {
         struct stack_link *link = &chain->links.items[chain->links.count];
-        if (chain->links.count++ < reusable && link->frame.tag == frame->tag) {
-            stack = link->stack;
-        } else {
+        bool is_same = chain->links.count++ < reusable && link->frame.tag == frame->tag;
+        if (!is_same) {
             reusable = 0;
-            stack = profile_intern_stack(profile, stack, frame->tag);
+            link->stack = profile_intern_stack(profile, stack, frame->tag);
         }
+        if (!is_same || link->frame.cfa != frame->cfa) {
+            link->fingerprint = 0;
+            link->is_observed = false;
+        }
+        stack = link->stack;
         guessed |= frame->guessed;
-        *link = (struct stack_link){ *frame, stack, 0 };
+        link->frame = *frame;
         link->frame.guessed = guessed;
     }
 }

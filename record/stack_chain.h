@@ -11,6 +11,8 @@ struct stack_link {
     stack_id stack;
     /** For the joiner: a hash of what the frame's callee saved of it; 0 if unknown. */
     uint32_t fingerprint;
+    /** For the joiner: it has taken note of the link as it is. */
+    bool is_observed;
 };
 
 /** A zeroed one is empty. */

@@ -1,5 +1,8 @@
 #include "record/stacker.h"
 
+/** From the stack pointer up: these frames are the likeliest to be new. */
+#define PREFETCHED_BYTES (1 * KIB)
+
 static const struct {
     const char *cause;
     const char *advice;
@@ -116,6 +119,19 @@ static stack_id intern_walk(struct stacker *stacker, const struct process *proce
                               stack->frames.items, stack->frames.count);
 }
 
+/** A walk's loads wait for one another. Most go where they went the last time: start those now. */
+static void prefetch_stack(const struct stack_memory *memory, const struct stack_chain *last)
+{
+    vector_for_each (link, &last->links) {
+        uint64_t offset = link->frame.cfa - sizeof(uint64_t) - memory->avma;
+        if (offset < memory->bytes.size)
+            __builtin_prefetch(memory->bytes.data + offset);
+    }
+    for (size_t offset = 0; offset < MIN(memory->bytes.size, PREFETCHED_BYTES);
+         offset += CACHE_LINE)
+        __builtin_prefetch(memory->bytes.data + offset);
+}
+
 void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
 {
     const struct record_context *context = stacker->catalog->context;
@@ -137,6 +153,7 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
 
     if (prepare_walk(stacker, thread, event, &input) &&
         (sample->stack.size || !sample->user_chain.size)) {
+        prefetch_stack(&input.memory, &thread->history.last);
         process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);

@@ -5,6 +5,7 @@ unwind = declare_dependency(
     'arch_x86.c',
     'module_cfi.c',
     'plan.c',
+    'plan_cache.c',
     'step_guess.c',
     'step_rule.c',
     'unwinder.c',

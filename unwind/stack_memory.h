@@ -13,16 +13,20 @@ struct stack_memory {
 };
 
 /** Reads an integer of 1 to 8 bytes. */
-static inline bool stack_read(const struct stack_memory *memory, uint64_t avma, size_t size,
-                              uint64_t *ret)
+__attribute__((always_inline)) static inline bool
+stack_read(const struct stack_memory *memory, uint64_t avma, size_t size, uint64_t *ret)
 {
     uint64_t offset = avma - memory->avma;
-    if (UNLIKELY(offset >= memory->bytes.size || size > memory->bytes.size - offset))
-        return memory->fetch && memory->fetch(memory->context, avma, size, ret);
-    *ret = 0;
-    if (LIKELY(size == sizeof *ret)) // a constant size compiles to one load
-        memcpy(ret, memory->bytes.data + offset, sizeof *ret);
-    else
-        memcpy(ret, memory->bytes.data + offset, size);
+    if (LIKELY(offset < memory->bytes.size && memory->bytes.size - offset >= sizeof *ret)) {
+        uint64_t word; // a whole word is one load
+        memcpy(&word, memory->bytes.data + offset, sizeof word);
+        *ret = word & UINT64_MAX >> (64 - 8 * size);
+        return true;
+    }
+    struct cursor last_bytes = cursor_at(memory->bytes, offset);
+    uint64_t value = cursor_uint(&last_bytes, size);
+    if (last_bytes.failed && !(memory->fetch && memory->fetch(memory->context, avma, size, &value)))
+        return false;
+    *ret = value;
     return true;
 }

@@ -102,9 +102,9 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
 
 // A step moves to the caller only if it succeeds. It sets the frame's CFA as soon as that is known.
 
-static inline enum step_result follow_layout(const struct unwind_input *input,
-                                             struct frame_layout layout,
-                                             struct frame_pointers *frame, uint64_t *cfa_ret)
+__attribute__((always_inline)) static inline enum step_result
+follow_layout(const struct stack_memory *memory, size_t word, struct frame_layout layout,
+              struct frame_pointers *frame, uint64_t *cfa_ret)
 {
     if (UNLIKELY(layout.cfa_from_fp && !frame->fp_is_known))
         return STEP_NO_REGISTER;
@@ -113,17 +113,12 @@ static inline enum step_result follow_layout(const struct unwind_input *input,
         return STEP_NONSENSE;
     *cfa_ret = cfa;
 
-    size_t word = input->arch->address_size;
-    uint64_t value;
-    if (UNLIKELY(!stack_read(&input->memory, cfa - word, word, &value)))
+    if (UNLIKELY(!stack_read(memory, cfa - word, word, &frame->pc)))
         return STEP_CUT;
-    frame->pc = value;
     // An epilogue's CFI keeps naming the slot that the register was just popped from.
     uint64_t fp_slot = cfa + (uint64_t)layout.fp_offset;
-    if (layout.fp_offset && fp_slot >= frame->sp) {
-        frame->fp_is_known = stack_read(&input->memory, fp_slot, word, &value);
-        frame->fp = value;
-    }
+    if (layout.fp_offset && fp_slot >= frame->sp)
+        frame->fp_is_known = stack_read(memory, fp_slot, word, &frame->fp);
     frame->sp = cfa;
     return STEP_OK;
 }

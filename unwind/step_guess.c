@@ -56,7 +56,8 @@ static enum step_result undo_realignment(struct guess *guess)
 static enum step_result try_layout(struct guess *guess, struct frame_layout layout)
 {
     guess->caller = guess->frame;
-    enum step_result result = follow_layout(guess->input, layout, &guess->caller, &guess->cfa);
+    enum step_result result = follow_layout(&guess->input->memory, guess->input->arch->address_size,
+                                            layout, &guess->caller, &guess->cfa);
     if (result == STEP_OK && !can_return_to(guess->input, guess->caller.pc))
         return STEP_NONSENSE;
     return result == STEP_OK && layout.is_realigned ? undo_realignment(guess) : result;

@@ -1,22 +1,10 @@
 #include "unwind/unwinder.h"
 
 #include "base/alloc.h"
-#include "unwind/step.h"
-
-/** clang is sampled at some 15,000 addresses. Slots that are never used cost no memory. */
-#define CACHE_BITS 14
-
-struct cached_plan {
-    /** The address, with the top bit flipped for a return address. */
-    uint64_t key;
-    uint32_t generation;
-    struct step_plan plan;
-};
-
-_Static_assert(sizeof(struct cached_plan) == 32, "two slots fill a cache line");
+#include "unwind/plan_cache.h"
 
 struct unwinder {
-    struct cached_plan cache[1 << CACHE_BITS];
+    struct plan_cache cache;
 };
 
 struct walk {
@@ -29,43 +17,36 @@ struct walk {
 
 struct unwinder *unwinder_create(void)
 {
-    return xcalloc(1, sizeof(struct unwinder));
+    struct unwinder *unwinder = xmalloc(sizeof *unwinder);
+    plan_cache_init(&unwinder->cache);
+    return unwinder;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
+    if (unwinder)
+        plan_cache_deinit(&unwinder->cache);
     free(unwinder);
 }
 
-/** Returns NULL where nothing executable is mapped. The next call may overwrite the plan. */
-static inline struct step_plan *find_plan(const struct walk *walk, struct code_address address)
+/** Returns NULL where nothing executable is mapped. Valid until the next plan is looked up. */
+static struct step_plan *find_plan(const struct walk *walk, struct code_address address)
 {
-    struct code_space *space = walk->input->space;
-    uint64_t key = address.avma ^ (uint64_t)address.is_return << 63;
-    struct cached_plan *slot =
-        &walk->unwinder->cache[(key + space->generation) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
-    if (LIKELY(slot->key == key && (slot->generation == space->generation ||
-                                    slot->generation == space->jit_generation)))
-        return &slot->plan;
+    struct cached_plan *slot = plan_cache_get(&walk->unwinder->cache, walk->input, address);
+    return slot ? &slot->plan : NULL;
+}
 
-    bool is_jit;
-    if (!plan_step(walk->input->arch, space, address, &slot->plan, &is_jit))
-        return NULL;
-    slot->key = key;
-    slot->generation = is_jit ? space->jit_generation : space->generation;
-    return &slot->plan;
+static inline struct unwind_frame frame_of(const struct step_plan *plan)
+{
+    return (struct unwind_frame){ .tag = plan->tag,
+                                  .function = plan->function,
+                                  .saved_size = plan->saved_size };
 }
 
 static struct unwind_frame *push_frame(struct unwind_stack *stack, const struct step_plan *plan)
 {
-    vector_reserve(&stack->frames, 1);
-    struct unwind_frame *frame = &stack->frames.items[stack->frames.count++];
-    *frame = (struct unwind_frame){
-        .tag = plan->tag,
-        .function = plan->function,
-        .saved_size = plan->saved_size,
-    };
-    return frame;
+    vector_push(&stack->frames, frame_of(plan));
+    return &vector_last(&stack->frames);
 }
 
 /** Steps by CFI. Where that leads to no code, `state` stays as it was. */
@@ -112,7 +93,8 @@ static enum step_result step_slowly(const struct walk *walk, struct step_plan *p
     }
 
     enum step_result result = step_with_cfi(walk, plan, state, frame);
-    if (result != STEP_NONSENSE && !(result == STEP_NO_REGISTER && walk->keep_registers))
+    bool is_wrong = result == STEP_NONSENSE && !walk->input->may_be_stale;
+    if (!is_wrong && !(result == STEP_NO_REGISTER && walk->keep_registers))
         return result;
     enum step_result rescued = step_despite_cfi(walk->input, result, state, frame);
     return rescued == STEP_OK || rescued == STEP_ROOT ? rescued : result;
@@ -135,24 +117,31 @@ static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
  * The fast path: adds frames while each has a simple layout that leads to known code. It leaves
  * `state` at the first frame that is otherwise, and doesn't add that one.
  */
-static void walk_quickly(const struct walk *walk, struct frame_state *state)
+__attribute__((noinline)) static void walk_quickly(const struct walk *walk,
+                                                   struct frame_state *state)
 {
     const struct unwind_input *input = walk->input;
     const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));
     struct frame_pointers pointers = frame_pointers_of(input->arch, state);
+    // Local copies stay in registers, which stores through `next` might otherwise change.
+    const struct stack_memory memory = input->memory;
+    struct plan_cache *cache = &walk->unwinder->cache;
+    size_t word = input->arch->address_size;
     struct unwind_stack *stack = walk->stack;
-    size_t first = stack->frames.count;
-    while (plan && plan->kind == PLAN_LAYOUT && stack->frames.count < UNWIND_MAX_FRAMES - 1) {
+    vector_reserve(&stack->frames, UNWIND_MAX_FRAMES - stack->frames.count);
+    struct unwind_frame *first = stack->frames.items + stack->frames.count;
+    struct unwind_frame *last = stack->frames.items + UNWIND_MAX_FRAMES - 1;
+    struct unwind_frame *next = first;
+    for (; plan && plan->kind == PLAN_LAYOUT && next < last; next++) {
         struct frame_pointers caller = pointers;
-        struct unwind_frame *frame = push_frame(stack, plan);
-        if (follow_layout(input, plan->layout, &caller, &frame->cfa) != STEP_OK ||
-            !(plan = find_plan(walk, (struct code_address){ caller.pc, true }))) {
-            stack->frames.count--;
+        *next = frame_of(plan);
+        if (follow_layout(&memory, word, plan->layout, &caller, &next->cfa) != STEP_OK ||
+            !(plan = plan_cache_get_caller(cache, input, caller.pc, caller.sp)))
             break;
-        }
         pointers = caller;
     }
-    if (stack->frames.count > first)
+    stack->frames.count += (size_t)(next - first);
+    if (next > first)
         set_frame_pointers(input->arch, state, pointers);
 }
 

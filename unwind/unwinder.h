@@ -49,6 +49,8 @@ struct unwind_input {
     /** Has the instruction pointer and the stack pointer at least. */
     struct unwind_registers registers;
     struct stack_memory memory;
+    /** The memory may have moved on, so where CFI leads nowhere, it isn't the CFI that is wrong. */
+    bool may_be_stale;
 };
 
 /** Holds the cache of steps, which any number of code spaces can share. */
