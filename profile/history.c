@@ -67,7 +67,7 @@ static void drop_unused_stacks(struct profile *profile)
             (struct profile_stack){ new_ids[stacks[stack].parent], stacks[stack].frame };
     }
     profile->stacks.count = count;
-    id_index_deinit(&profile->stack_index);
+    profile_reindex_stacks(profile);
     vector_for_each (sample, &profile->samples)
         sample->stack = new_ids[sample->stack];
 }
