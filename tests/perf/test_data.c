@@ -8,7 +8,7 @@
 #include "perf/data.h"
 #include "tests/perf/capture.h"
 
-#define RECORD "perf record -q -N --no-bpf-event -m 64 -F 997 "
+#define RECORD "perf record -q -N --no-bpf-event -m 64 -F 997 --all-user --user-callchains "
 #define FAMILY " '" ACTOR "' thread=60 child=60 join"
 
 static struct capture *import(const char *path, const char *event)
