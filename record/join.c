@@ -216,6 +216,20 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
     return true;
 }
 
+/**
+ * The kernel's copy also ends at a page that the thread has never touched, as in a large buffer.
+ * Reading such a page maps the shared page of zeros there, and later copies go past it.
+ */
+static void fill_hole(const struct joiner *joiner, const struct walked_sample *walked, uint64_t cfa)
+{
+    const struct source *source = joiner->context->source;
+    const struct stack_memory *copy = &walked->input->memory;
+    if (!source->is_live || cfa - copy->avma > source->stack_bytes)
+        return;
+    for (uint64_t avma = copy->avma + copy->bytes.size; avma < cfa; avma += REMOTE_PAGE_SIZE)
+        remote_read(walked->process->tid, avma, &(char){ 0 }, 1);
+}
+
 static void make_room(struct joiner *joiner)
 {
     if (joiner->anchors.count > MAX_ANCHORS || joiner->held_frames.count > MAX_HELD_FRAMES)
@@ -234,6 +248,7 @@ bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked)
         return false;
     const struct unwind_frame *anchor_frame = &stack->frames.items[count - 1];
     make_room(joiner);
+    fill_hole(joiner, walked, anchor_frame->cfa);
     walked->history->runs_deep = true;
     settle_read(joiner, walked);
 

@@ -66,7 +66,7 @@ static bool runs_straight_to(const struct arch *arch, struct code_space *space, 
         struct x86_effect effect = x86_effect_at(arch, space, from);
         if (effect.action == X86_RETURN || effect.action == X86_JUMP ||
             effect.action == X86_TAIL_CALL || effect.action == X86_INDIRECT_JUMP ||
-            effect.action == X86_DEAD_END)
+            effect.action == X86_TABLE_JUMP || effect.action == X86_DEAD_END)
             return false;
         from = effect.next;
     }

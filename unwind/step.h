@@ -54,6 +54,8 @@ struct step_plan {
     uint8_t signal_layout;
     /** An enum lul_status. */
     uint8_t cfi : 2;
+    /** Without CFI: how often code was analysed in vain, with a frame record at hand. */
+    uint8_t futile_scans : 2;
     /** For the end of a chain: whether the function has been found never to return. */
     bool exit_is_known : 1;
     bool never_returns : 1;

@@ -5,6 +5,10 @@
 #define MAX_SCAN_WORDS 2048
 /** How many functions one scan may analyse. */
 #define MAX_SCAN_ANALYSES 8
+/** After this many at one address, the frame record is taken with no more analysis. */
+#define MAX_FUTILE_SCANS 3
+/** Past this many return addresses, it is likelier that some were live than that all were stale. */
+#define MAX_PASSED_ADDRESSES 4
 /** The ABIs of x86 align the stack to this at a call that leaves the compiler's sight. */
 #define CALL_ALIGNMENT 16
 /** The most that a function may realign its stack by. */
@@ -24,15 +28,18 @@ static bool is_return_address(const struct unwind_input *input, uint64_t avma, u
     return input->arch->follows_call(input->arch, input->space, avma, callee_ret);
 }
 
-/** Also takes the addresses that a signal handler or a fiber returns to, which follow no call. */
+static bool is_in_jit(const struct unwind_input *input, uint64_t avma)
+{
+    struct code_site site;
+    return input->space->ops->find(input->space, avma, &site) && site.is_jit;
+}
+
+/** Signal handlers and fibers return to addresses that follow no call. So do many interpreters. */
 static bool can_return_to(const struct unwind_input *input, uint64_t avma)
 {
     uint64_t unused;
     uint8_t layout;
-    struct code_site site;
-    if (!input->space->ops->code_at(input->space, avma - 1).size) // a JIT's code may be gone
-        return input->space->ops->find(input->space, avma - 1, &site) && site.is_jit;
-    return is_return_address(input, avma, &unused) ||
+    return is_return_address(input, avma, &unused) || is_in_jit(input, avma) ||
            find_signal_layout(input->arch, input->space, avma, &layout) ||
            starts_fiber(input->arch, input->space, avma, &unused);
 }
@@ -113,12 +120,13 @@ struct scan {
 };
 
 /** Looks through the stack for the frame's return address, up to the CFA `limit`. */
-static struct scan scan_stack(struct guess *guess, uint64_t limit)
+static struct scan scan_stack(struct guess *guess, uint64_t limit, unsigned analyses)
 {
     const struct unwind_input *input = guess->input;
     const struct arch *arch = input->arch;
     struct scan scan = { 0 };
-    unsigned analyses = 0;
+
+    unsigned passed = 0;
     for (int32_t words = 1; words <= MAX_SCAN_WORDS; words++) {
         struct frame_layout layout = { .cfa_offset = words * arch->address_size };
         uint64_t cfa = guess->frame.sp + (uint64_t)layout.cfa_offset;
@@ -130,15 +138,18 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit)
         if (!is_return_address(input, word, &callee))
             continue;
         scan.saw_return_address = true;
+        passed++;
 
         struct frame_layout analysed;
         enum reach reach = callee ? REACH_NO : REACH_MAYBE;
-        if (callee && analyses++ < MAX_SCAN_ANALYSES)
+        if (callee && analyses) {
+            analyses--;
             reach = layout_from_entry(guess, callee, &analysed);
+        }
         if (reach == REACH_YES && try_layout(guess, analysed) == STEP_OK)
             return (struct scan){ true, .is_proven = true, .layout = analysed };
-        if (reach != REACH_NO && !scan.is_plausible && cfa % CALL_ALIGNMENT == 0 &&
-            try_layout(guess, layout) == STEP_OK && leads_on(guess)) {
+        if (reach != REACH_NO && !scan.is_plausible && passed <= MAX_PASSED_ADDRESSES &&
+            cfa % CALL_ALIGNMENT == 0 && try_layout(guess, layout) == STEP_OK && leads_on(guess)) {
             scan.is_plausible = true;
             scan.layout = layout;
         }
@@ -155,11 +166,11 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
     // A scan would pass over the return addresses into code that can't be read.
     *guessed_ret = true;
     struct code_space *space = guess->input->space;
-    struct code_site site;
     if (!space->ops->code_at(space, guess->frame.pc).size)
-        return space->ops->find(space, guess->frame.pc, &site) && site.is_jit ? by_record
-                                                                              : STEP_NONSENSE;
-    struct scan scan = scan_stack(guess, by_record == STEP_OK ? guess->frame.fp : UINT64_MAX);
+        return is_in_jit(guess->input, guess->frame.pc) ? by_record : STEP_NONSENSE;
+    bool is_futile = by_record == STEP_OK && plan->futile_scans == MAX_FUTILE_SCANS;
+    struct scan scan = scan_stack(guess, by_record == STEP_OK ? guess->frame.fp : UINT64_MAX,
+                                  is_futile ? 0 : MAX_SCAN_ANALYSES);
 
     if (scan.is_proven) {
         plan->kind = PLAN_ANALYSED;
@@ -170,6 +181,7 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
     if (by_record == STEP_OK) {
         // The record may be a caller's, but only if this frame's return address lies below it.
         *guessed_ret = scan.saw_return_address;
+        plan->futile_scans += scan.saw_return_address && !is_futile;
         return try_layout(guess, frame_record(arch));
     }
     guess->scanned = scan.is_plausible;
@@ -200,6 +212,11 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
         result = search(&guess, plan, &guessed);
 
     if (result == STEP_OK) {
+        // A scan doesn't tell where the frame pointer was saved, if the frame used it for other
+        // things.
+        if (guess.scanned &&
+            guess.caller.fp - guess.caller.sp > MAX_SCAN_WORDS * input->arch->address_size)
+            guess.caller.fp_is_known = false;
         set_frame_pointers(input->arch, state, guess.caller);
         frame->guessed = guessed;
         frame->scanned = guess.scanned;

@@ -55,7 +55,12 @@ static struct x86_effect indirect(const struct x86_instruction *instruction, int
     case INDIRECT_CALL:
         return effect(X86_CALL, 0);
     case INDIRECT_JUMP:
-        return effect(instruction->base == X86_IP ? X86_TAIL_CALL : X86_INDIRECT_JUMP, 0);
+        if (instruction->base == X86_IP)
+            return effect(X86_TAIL_CALL, 0);
+        return effect(instruction->rm == X86_NO_REGISTER && instruction->base == X86_NO_REGISTER
+                          ? X86_TABLE_JUMP
+                          : X86_INDIRECT_JUMP,
+                      0);
     case INDIRECT_PUSH:
         return effect(X86_ADD_SP, -word);
     default:

@@ -12,6 +12,7 @@ enum x86_action {
     X86_BRANCH, // to `target`, or on
     X86_RETURN,
     X86_TAIL_CALL,     // a jump through a pointer at a fixed address, as in a PLT stub
+    X86_TABLE_JUMP,    // through an indexed table, as in a switch or an interpreter
     X86_INDIRECT_JUMP, // any other jump through a pointer
     X86_DEAD_END,      // a trap, or no instruction at all
     X86_ADD_SP,        // sp += amount

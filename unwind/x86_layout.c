@@ -145,9 +145,11 @@ static enum x86_action run(struct explorer *explorer, struct path *path)
     case X86_JUMP:
         fork_path(explorer, path, effect.target);
         return X86_DEAD_END;
+    case X86_TABLE_JUMP:
     case X86_INDIRECT_JUMP:
         explorer->is_incomplete = true;
-        return path->has_popped ? X86_TAIL_CALL : X86_DEAD_END;
+        return effect.action == X86_INDIRECT_JUMP && path->has_popped ? X86_TAIL_CALL
+                                                                      : X86_DEAD_END;
     case X86_TAIL_CALL:
         explorer->is_incomplete = true;
         break;
