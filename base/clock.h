@@ -8,11 +8,16 @@
 #define NS_PER_MS (1000 * NS_PER_US)
 #define NS_PER_SECOND (1000 * NS_PER_MS)
 
+static inline uint64_t ns_from_timespec(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t clock_read(clockid_t clock)
 {
     struct timespec time = { 0 };
     clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+    return ns_from_timespec(time);
 }
 
 static inline uint64_t clock_now(void)

@@ -9,8 +9,10 @@
 #include "perf/data_choice.h"
 #include "perf/data_order.h"
 #include "perf/decode.h"
+#include "perf/running_kernel.h"
 
-#define KERNEL_TEXT_PATH "[kernel.kallsyms]_text"
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define KERNEL_TEXT_PATH KERNEL_PATH "_text"
 
 struct data {
     struct source source;
@@ -71,7 +73,9 @@ static void note_unused_record(struct data *data, const struct data_event *origi
         data->summed_losses += cursor_u64(&body);
     // In place of an offset, this mapping has the address of the symbol in its name.
     if (event->type == EVENT_MAPPING && !strcmp(event->mapping.path, KERNEL_TEXT_PATH))
-        data->facts.kernel_text_avma = event->mapping.offset;
+        data->source.is_of_running_kernel = is_running_kernel(
+            event->mapping.offset,
+            event->mapping.build_id ?: data_header_build_id(&data->header, KERNEL_PATH));
 }
 
 static void add_kernel_record(struct data *data, const struct data_record *record)
@@ -206,6 +210,7 @@ static void describe(struct data *data, const struct data_event *chosen)
         source->stack_bytes = attr->sample_stack_user;
     source->machine = data->header.machine;
     source->samples_kernel = !attr->exclude_kernel;
+    source->written_unix_ns = data->input.written_unix_ns;
     if (!data_event_has_stacks(chosen))
         add_note(data,
                  "the recording has no stacks; for callers, use perf record --call-graph dwarf");

@@ -11,8 +11,7 @@ struct data_facts {
     /** The time of the first event, and what Unix time that was (0 if unknown). */
     uint64_t start_time;
     uint64_t start_unix_ns;
-    /** Where `_text` was, or 0. Only a kernel that has it there can name the kernel's frames. */
-    uint64_t kernel_text_avma;
+
     /** False if the recording was cut off, damaged, or never finished. */
     bool is_whole;
     /** For the user, a line each: damage, events that were skipped, stacks that are missing. */

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "perf/decode.h"
 
@@ -44,8 +45,10 @@ struct error *data_input_init(struct data_input *input, const char *path)
     if (isatty(fd))
         return error_advise(error_create("it is a terminal"),
                             "name a file, or pipe one in: perf record -o - ... | sps import -");
-    if (S_ISREG(status.st_mode))
+    if (S_ISREG(status.st_mode)) {
+        input->written_unix_ns = ns_from_timespec(status.st_mtim);
         return map_file(input, fd, (size_t)status.st_size);
+    }
     fcntl(fd, F_SETPIPE_SZ, WINDOW_BYTES); // fewer turns with the writer
     input->pipe_fd = take_fd(&fd);
     return NULL;

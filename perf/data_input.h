@@ -35,6 +35,7 @@ struct data_window {
 struct data_input {
     /** All of it, where it could be mapped. */
     struct span file;
+    uint64_t written_unix_ns;
     /** Else -1. */
     int pipe_fd;
     struct data_window outer;

@@ -31,6 +31,7 @@ perf = declare_dependency(
     'procfs.c',
     'queue.c',
     'refusal.c',
+    'running_kernel.c',
     'sampler.c',
     'snapshot.c',
     'syscall_names.c',

@@ -37,6 +37,10 @@ struct source {
     /** The pids are of processes that run here and now, and times are on CLOCK_MONOTONIC. */
     bool is_live;
     bool samples_kernel;
+    /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
+    bool is_of_running_kernel;
+    /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
+    uint64_t written_unix_ns;
     /** A line to show the user at the start, or NULL. */
     const char *notice;
     /** Readable when `read` has work; -1 if it always has. */

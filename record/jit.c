@@ -79,8 +79,7 @@ static void search_perf_map(struct jit *jit, pid_t tid)
     struct stat status;
     if (fd < 0 || fstat(fd, &status))
         return;
-    uint64_t written =
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    uint64_t written = ns_from_timespec(status.st_mtim);
     if (written + FILE_CLOCK_SLACK < jit->start_unix_ns)
         return;
     // Anyone can write to /tmp. A stored recording doesn't tell whose process it was.

@@ -45,7 +45,7 @@ char *mapping_plain_path(const struct mapping_event *mapping)
 static bool is_since(struct timespec time, uint64_t unix_ns)
 {
     // A time in the future comes from a wrong clock, and tells nothing.
-    uint64_t ns = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+    uint64_t ns = ns_from_timespec(time);
     return unix_ns && ns > unix_ns && ns <= clock_read(CLOCK_REALTIME);
 }
 

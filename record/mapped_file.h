@@ -8,7 +8,7 @@ struct mapped_file_query {
     const struct mapping_event *mapping;
     /** A thread of the process; 0 if the mapping is from a stored recording. */
     pid_t tid;
-    /** When the file was mapped, in Unix nanoseconds; 0 if unknown. */
+    /** By when the file was mapped, in Unix nanoseconds; 0 if unknown. */
     uint64_t unix_ns;
 };
 

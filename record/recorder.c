@@ -42,7 +42,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     if (error)
         return error;
     recorder->family = (struct family){ &recorder->catalog, end_thread, .context = recorder };
-    stacker_init(&recorder->stacker, &recorder->catalog, options->knows_kernel);
+    stacker_init(&recorder->stacker, &recorder->catalog);
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->family);
     describe_source(profile, source);

@@ -9,8 +9,7 @@ struct recorder_options {
     uint64_t epoch;
     /** Skip DWARF: no inlined calls, files or lines. */
     bool no_inline;
-    /** The samples are from the kernel that runs now, so its frames can be named. */
-    bool knows_kernel;
+
     /** Account for the time between samples too. The source must tell of switches. */
     bool wall;
 };

@@ -124,7 +124,7 @@ static struct error *open_all(struct session *session, const struct session_opti
     struct recorder_options recording = {
         .epoch = session->epoch,
         .no_inline = options->no_inline,
-        .knows_kernel = true,
+
         .wall = options->wall,
     };
     struct error *error;

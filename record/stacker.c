@@ -22,12 +22,12 @@ static const struct {
                           "Record again on a machine that is less busy, or at a lower rate." },
 };
 
-void stacker_init(struct stacker *stacker, struct catalog *catalog, bool knows_kernel)
+void stacker_init(struct stacker *stacker, struct catalog *catalog)
 {
     *stacker = (struct stacker){
         .catalog = catalog,
         .joiner = { .context = catalog->context, .unwinder = unwinder_create() },
-        .knows_kernel = knows_kernel,
+
     };
 }
 
@@ -46,8 +46,10 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
     frames->count = 0;
     if (!sample->in_kernel)
         return;
+    const struct source *source = stacker->catalog->context->source;
+    bool has_names = source->is_live || source->is_of_running_kernel;
     for (struct cursor chain = cursor_over(sample->kernel_chain);
-         stacker->knows_kernel && cursor_left(&chain);) {
+         has_names && cursor_left(&chain);) {
         struct code_address address = { cursor_u64(&chain), frames->count > 0 };
         vector_push(frames, catalog_kernel_frame(stacker->catalog, lookup_avma(address)));
     }
@@ -82,6 +84,18 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
     if (input->arch)
         process_follow_chain(thread->process, stacker->joiner.unwinder, input, chain,
                              &stacker->stack);
+    // The caller of the outermost frame is missing anyway.
+    struct profile *profile = stacker->catalog->context->profile;
+    for (size_t i = 0; i + 1 < stacker->stack.frames.count; i++) {
+        const struct unwind_frame *frame = &stacker->stack.frames.items[i];
+        if (frame->guessed) {
+            profile_note(profile, NOTE_STACKS, profile->frames.items[frame->tag].module,
+                         "a function keeps no frame pointer, so the recording skips its caller",
+                         "Record with `sps record`, or with `perf record --call-graph dwarf`.")
+                ->samples++;
+            break;
+        }
+    }
 }
 
 static void note_fault(struct stacker *stacker, const struct process *process)

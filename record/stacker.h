@@ -10,11 +10,9 @@ struct stacker {
     struct u32_vector kernel_frames;
     /** For stacks that miss their root. */
     struct stack_chain stump;
-    /** The samples' kernel addresses are those of the running kernel. */
-    bool knows_kernel;
 };
 
-void stacker_init(struct stacker *stacker, struct catalog *catalog, bool knows_kernel);
+void stacker_init(struct stacker *stacker, struct catalog *catalog);
 void stacker_deinit(struct stacker *stacker);
 
 /** Adds the sample to the profile, now or once its stack has been joined. */

@@ -144,10 +144,11 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
              format_duration(gaps.total_ns).text);
 }
 
-static void warn_of_stacks(struct warnings *warnings, const struct sample_counts *counts)
+static void warn_of_stacks(struct warnings *warnings, const struct profile *profile,
+                           const struct sample_counts *counts)
 {
     uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED];
-    if (share_of(truncated, counts->samples) >= NOTABLE_SHARE)
+    if (profile->facts.stack_bytes && share_of(truncated, counts->samples) >= NOTABLE_SHARE)
         warn(warnings, "Their self time is right, but their outer callers' totals are too low.",
              "%s of the stacks are deeper than the kernel's copy",
              format_percent(truncated, counts->samples).text);
@@ -210,7 +211,7 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
     warn_of_gaps(warnings, profile, counts);
     warn_of_notes(warnings, profile, counts);
     if (counts->samples)
-        warn_of_stacks(warnings, counts);
+        warn_of_stacks(warnings, profile, counts);
 }
 
 void warnings_deinit(struct warnings *warnings)
