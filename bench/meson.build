@@ -9,3 +9,4 @@ executable(
   dependencies: [libunwind, perf, unwind],
 )
 executable('drain', 'drain.c', dependencies: perf)
+executable('key_press', 'key_press.c', dependencies: [symbols, tui, cc.find_library('util')])

@@ -53,8 +53,10 @@ static struct error *check_sides(struct side *old, struct side *new)
         return error_advise(error_create("%s counts %s, but %s counts %s", old->path, old_unit,
                                          new->path, new_unit),
                             "Record both with the same -e.");
+    // A fix may leave the filter nothing on one side, but the recording itself needs samples.
+    bool both_empty = !old->query.samples && !new->query.samples;
     struct side *empty = !old->query.samples ? old : new;
-    if (!empty->query.samples)
+    if (both_empty || (!empty->query.samples && !empty->query.filter->patterns.count))
         return error_prefix(query_explain_emptiness(&empty->query), "%s", empty->path);
     return NULL;
 }

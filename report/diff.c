@@ -41,10 +41,12 @@ static void print_overall(const struct report *report, const struct diff *diff)
         print_line_as(report, PLAIN, "The old figures are scaled by %.3g, for the new length.",
                       diff->scale);
     double old = (double)diff->old->weight * diff->scale;
-    print_line_as(report, PLAIN, "In all: %s -> %s (%+.1f%%)",
-                  format_weight(diff->old->profile, (uint64_t)old).text,
-                  format_weight(diff->new->profile, diff->new->weight).text,
-                  100 * ((double)diff->new->weight / old - 1));
+    print_as(report, PLAIN, "In all: %s -> %s",
+             format_weight(diff->old->profile, (uint64_t)old).text,
+             format_weight(diff->new->profile, diff->new->weight).text);
+    if (old > 0)
+        print_as(report, PLAIN, " (%+.1f%%)", 100 * ((double)diff->new->weight / old - 1));
+    fputc('\n', report->out);
 }
 
 static void print_heading(const struct report *report, const char *title)

@@ -49,12 +49,18 @@ static void print_rows(const struct report *report, const struct call_tree *tree
     print_line_as(report, FAINT, "%s", run);
 }
 
+static uint64_t least_child(const struct tree_node *node, const void *report)
+{
+    (void)node;
+    return least_weight(report);
+}
+
 static void print_tree(const struct report *report, enum tree_direction direction)
 {
     SCOPED(call_tree_deinit) struct call_tree tree;
     call_tree_init(&tree, report->query, direction);
     SCOPED(vector_guard) struct outline rows = { 0 };
-    outline_tree(&tree, &(struct outline_rules){ .least_weight = least_weight(report) }, &rows);
+    outline_tree(&tree, least_child, report, &rows);
 
     print_line_as(report, HEADING, "%*s%*s%*s  %s", SHARE_WIDTH, "Total", WEIGHT_WIDTH,
                   weight_heading(report), SHARE_WIDTH, "Self",

@@ -121,8 +121,13 @@ static void draw_block(const struct tui *tui, const struct state *state, const s
                        .x = column(block->left),
                        .end = column(block->right),
                        .override = is_selected ? STYLE_SELECTED : style };
+    pen_fill(&pen);
     pen_put(&pen, STYLE_PLAIN, "%s", is_selected ? ">" : glyphs->edge);
-    pen_column(&pen, STYLE_PLAIN, pen_room(&pen) > 1 ? name : "", pen_room(&pen));
+    // In a narrow block, the last part of a qualified name says the most.
+    const char *colons = strrchr(name, ':');
+    if ((int)text_width(name) > pen_room(&pen) && colons && colons > name && colons[-1] == ':')
+        name = colons + 1;
+    pen_put(&pen, STYLE_PLAIN, "%s", pen_room(&pen) > 2 ? name : "");
 }
 
 /** The general keys move the list: follow it to the block above or below. */

@@ -38,7 +38,7 @@ static void deinit(void *opaque)
 static struct columns lay_out(void)
 {
     struct columns columns = { .history = COLS >= WIDE_SCREEN ? 24 : 8,
-                               .module = COLS >= WIDE_SCREEN ? 28 : COLS / 6 };
+                               .module = COLS >= WIDE_SCREEN ? 28 : COLS / 8 };
     columns.name =
         COLS - (1 + 2 * SHARE_COLUMNS + WEIGHT_COLUMNS) - columns.history - columns.module - 3;
     return columns;
@@ -116,7 +116,7 @@ static void draw_heading(const struct tui *tui, const struct state *state, int y
 {
     struct columns columns = lay_out();
     const char *marks[HOTSPOT_ORDER_COUNT] = { " ", " ", " ", " " };
-    marks[state->order] = state->is_reversed ? "^" : "v";
+    marks[state->order] = state->is_reversed ? glyphs->reversed : glyphs->sorted;
     struct pen pen = pen_at(y, STYLE_HEADING);
     pen_put(&pen, STYLE_PLAIN, " %*s%s%*s %*s%s%-*s Function %-*s Module %s", SHARE_COLUMNS - 1,
             "Self", marks[BY_SELF], WEIGHT_COLUMNS - 1,
@@ -139,7 +139,7 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t ro
     pen.x++;
     pen_name(&pen, tui, hotspot->name, columns.name);
     pen.x++;
-    pen_column(&pen, STYLE_FAINT, name_module(&tui->query.names, hotspot->name), columns.module);
+    pen_put(&pen, STYLE_FAINT, "%s", name_module(&tui->query.names, hotspot->name));
 }
 
 static void draw_callers(struct tui *tui, struct state *state, struct area area)
@@ -153,6 +153,10 @@ static void draw_callers(struct tui *tui, struct state *state, struct area area)
     pen_put(&pen, STYLE_PLAIN, " Callers of ");
     pen_column(&pen, STYLE_PLAIN, tui_name(tui, name), pen_room(&pen));
     uint64_t whole = state->rows.items[state->list.selected].weights.total;
+    if (gap_advice(tui_name(tui, name))) {
+        pen = pen_for_row(area.y + 1, false);
+        pen_put(&pen, STYLE_WARM, "%s", gap_advice(tui_name(tui, name)));
+    }
     for (size_t i = 0; i < MIN(state->callers.count, (size_t)area.height - 1); i++) {
         const struct hotspot *caller = &state->callers.items[i];
         pen = pen_for_row(area.y + 1 + (int)i, false);

@@ -35,10 +35,10 @@ static const struct look {
 };
 
 static const struct glyphs ascii_glyphs = {
-    { " ", "_", ".", ":", "-", "=", "+", "*", "#" }, "|-", "`-", "| ", "|",
+    { " ", "_", ".", ":", "-", "=", "+", "*", "#" }, "|-", "`-", "| ", "|", "-", "+",
 };
 static const struct glyphs unicode_glyphs = {
-    { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }, "├─", "└─", "│ ", "▏",
+    { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }, "├─", "└─", "│ ", "▏", "▾", "▴",
 };
 
 const struct glyphs *glyphs = &ascii_glyphs;
@@ -58,11 +58,17 @@ void styles_init(void)
     }
 }
 
+void pen_fill(const struct pen *pen)
+{
+    mvhline(pen->y, pen->x, ' ' | attributes[pen->override], pen_room(pen));
+}
+
 struct pen pen_at(int y, enum style override)
 {
+    struct pen pen = { .y = y, .end = COLS, .override = override };
     if (override != STYLE_PLAIN)
-        mvhline(y, 0, ' ' | attributes[override], COLS);
-    return (struct pen){ .y = y, .end = COLS, .override = override };
+        pen_fill(&pen);
+    return pen;
 }
 
 bool begin_drawing(void)

@@ -31,6 +31,8 @@ struct glyphs {
     const char *last;
     const char *passing;
     const char *edge;
+    const char *sorted;
+    const char *reversed;
 };
 
 extern const struct glyphs *glyphs;
@@ -66,6 +68,8 @@ static inline int pen_room(const struct pen *pen)
     return MAX(pen->end - pen->x, 0);
 }
 
+/** Fills its room in its `override`, and stays where it is. */
+void pen_fill(const struct pen *pen);
 void pen_put(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 /** Takes exactly `width` columns; text that is too long loses its middle. */
 void pen_column(struct pen *pen, enum style style, const char *text, int width);

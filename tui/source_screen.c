@@ -50,7 +50,10 @@ static void list_rows(struct tui *tui, struct state *state)
         state->shows_assembly = !has_lines;
 
     listing_deinit(&state->rows);
-    if (!annotation.total)
+    const char *advice = gap_advice(tui_name(tui, state->name));
+    if (advice)
+        listing_add(&state->rows, ROW_MESSAGE, xstrdup(advice));
+    else if (!annotation.total)
         listing_add(&state->rows, ROW_MESSAGE,
                     xasprintf("No sample shown is in %s.", tui_name(tui, state->name)));
     else if (state->shows_assembly && !has_lines)

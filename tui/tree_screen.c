@@ -3,17 +3,25 @@
 #include "profile/query/outline.h"
 #include "tui/screen.h"
 
-// What the user has not folded or unfolded is open if it is this heavy.
-#define OPEN_SHARE 0.2
+// What the user has not folded or unfolded is ajar if it is this heavy.
+#define AJAR_SHARE 0.2
+// A node that is ajar shows only children this heavy, since each fork costs an indent.
+#define AJAR_CHILD_SHARE 0.005
 // "All" stops here: the rest of a large profile would be millions of rows.
 #define OPEN_ALL_SHARE 0.001
+
+enum fold {
+    FOLDED,
+    AJAR,
+    UNFOLDED
+};
 
 struct state {
     struct list list;
     struct call_tree tree;
     enum tree_direction direction;
     struct outline rows;
-    /** By a node's key: `&unfolded` or `&folded`. */
+    /** By a node's key: an item of `folds`. */
     struct map choices;
     enum {
         OPEN_HEAVY,
@@ -22,7 +30,7 @@ struct state {
     } opening;
 };
 
-static bool unfolded = true, folded = false;
+static enum fold folds[] = { FOLDED, AJAR, UNFOLDED };
 
 static void deinit(void *opaque)
 {
@@ -44,23 +52,38 @@ static name_id function(const void *opaque)
     return state->rows.count ? state->tree.nodes.items[selected_node(state)].name : NO_NAME;
 }
 
-static bool is_open(const struct tree_node *node, const void *opaque)
+static uint64_t least_when_ajar(const struct state *state)
 {
-    const struct state *state = opaque;
-    const bool *choice = map_get(&state->choices, node->key);
+    return (uint64_t)(AJAR_CHILD_SHARE * (double)state->tree.query->weight);
+}
+
+static enum fold fold_of(const struct state *state, const struct tree_node *node)
+{
+    const enum fold *choice = map_get(&state->choices, node->key);
     if (choice)
         return *choice;
     double share = share_of(node->weights.total, state->tree.query->weight);
-    if (state->opening == OPEN_ALL)
-        return share >= OPEN_ALL_SHARE;
-    return state->opening == OPEN_HEAVY && state->direction == TOP_DOWN && share >= OPEN_SHARE;
+    if (!node->name || (state->opening == OPEN_ALL && share >= OPEN_ALL_SHARE))
+        return UNFOLDED;
+    bool is_ajar =
+        state->opening == OPEN_HEAVY && state->direction == TOP_DOWN && share >= AJAR_SHARE;
+    return is_ajar ? AJAR : FOLDED;
+}
+
+static uint64_t least_child(const struct tree_node *node, const void *opaque)
+{
+    const struct tui *tui = opaque;
+    const struct state *state = tui->states[SCREEN_TREE];
+    enum fold fold = fold_of(state, node);
+    if (fold == FOLDED)
+        return OUTLINE_FOLDED;
+    return MAX(tui_least_weight(tui), fold == AJAR ? least_when_ajar(state) : 0);
 }
 
 /** Lists the rows, and selects `node` or else the nearest row above it. */
 static void outline(const struct tui *tui, struct state *state, node_id node)
 {
-    outline_tree(&state->tree, &(struct outline_rules){ tui_least_weight(tui), is_open, state },
-                 &state->rows);
+    outline_tree(&state->tree, least_child, tui, &state->rows);
     state->list.count = state->rows.count;
     state->list.selected = 0;
     for (; node != NODE_ROOT; node = state->tree.nodes.items[node].parent) {
@@ -83,15 +106,18 @@ static void build(struct tui *tui, void *opaque)
     outline(tui, state, call_tree_follow(&state->tree, &trail));
 }
 
-static void choose(struct state *state, node_id node, bool *choice)
+static void choose(struct state *state, node_id node, enum fold fold)
 {
-    map_put(&state->choices, state->tree.nodes.items[node].key, choice);
+    map_put(&state->choices, state->tree.nodes.items[node].key, &folds[fold]);
 }
 
 static void reveal(const struct tui *tui, struct state *state, node_id node)
 {
-    for (node_id above = node; (above = state->tree.nodes.items[above].parent) != NODE_ROOT;)
-        choose(state, above, &unfolded);
+    const struct tree_node *nodes = state->tree.nodes.items;
+    for (node_id link = node; nodes[link].parent != NODE_ROOT; link = nodes[link].parent) {
+        enum fold needed = nodes[link].weights.total < least_when_ajar(state) ? UNFOLDED : AJAR;
+        choose(state, nodes[link].parent, MAX(needed, fold_of(state, &nodes[nodes[link].parent])));
+    }
     outline(tui, state, node);
 }
 
@@ -143,15 +169,18 @@ static bool find(struct tui *tui, void *opaque, int step)
     return true;
 }
 
-static void fold(struct tui *tui, bool *choice)
+static void fold(struct tui *tui, enum fold choice)
 {
     struct state *state = tui_state(tui);
     node_id node = selected_node(state);
+    if (node == NODE_ROOT)
+        return;
     choose(state, node, choice);
     // A chain of single calls opens at once.
-    for (node_id link = node; *choice && call_tree_expand(&state->tree, link)->child_count == 1;) {
+    for (node_id link = node;
+         choice == UNFOLDED && call_tree_expand(&state->tree, link)->child_count == 1;) {
         link = state->tree.nodes.items[link].first_child;
-        choose(state, link, &unfolded);
+        choose(state, link, UNFOLDED);
     }
     outline(tui, state, node);
 }
@@ -166,17 +195,18 @@ static void toggle_node(struct tui *tui)
 {
     const struct state *state = tui_state(tui);
     if (state->tree.nodes.items[selected_node(state)].has_children)
-        fold(tui, selected_is_open(tui) ? &folded : &unfolded);
+        fold(tui, selected_is_open(tui) ? FOLDED : UNFOLDED);
     else
         show_source(tui);
 }
 
 static void go_in(struct tui *tui)
 {
-    if (selected_is_open(tui))
+    const struct state *state = tui_state(tui);
+    if (fold_of(state, &state->tree.nodes.items[selected_node(state)]) == UNFOLDED)
         list_move(tui_list(tui), 1);
     else
-        fold(tui, &unfolded);
+        fold(tui, UNFOLDED);
 }
 
 static void go_out(struct tui *tui)
@@ -184,7 +214,7 @@ static void go_out(struct tui *tui)
     struct state *state = tui_state(tui);
     node_id parent = state->tree.nodes.items[selected_node(state)].parent;
     if (selected_is_open(tui))
-        fold(tui, &folded);
+        fold(tui, FOLDED);
     else if (parent != NODE_ROOT)
         outline(tui, state, parent);
 }
@@ -214,7 +244,7 @@ static void invert(struct tui *tui)
 
 static const struct binding keys[] = {
     { { '\n' }, "Fold", "fold or unfold; on a leaf, its source", toggle_node, NULL },
-    { { KEY_RIGHT, '+' }, NULL, "unfold, or go to the first child", go_in, NULL },
+    { { KEY_RIGHT, '+' }, NULL, "unfold, with the smallest calls too; or go in", go_in, NULL },
     { { KEY_LEFT, '-' }, NULL, "fold, or go to the parent", go_out, NULL },
     { { 'e' }, "Hottest", "open the hottest path from here", open_hottest, NULL },
     { { 'I' }, "Invert", "top-down or bottom-up", invert, NULL },

@@ -172,10 +172,12 @@ node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, cons
 
 node_id call_tree_hottest(struct call_tree *tree, node_id from)
 {
+    uint64_t least = tree->nodes.items[from].weights.total / 100;
     for (;;) {
         const struct tree_node *node = call_tree_expand(tree, from);
         uint64_t self = tree->direction == TOP_DOWN ? node->weights.self : 0;
-        if (!node->child_count || tree->nodes.items[node->first_child].weights.total < self)
+        if (!node->child_count ||
+            tree->nodes.items[node->first_child].weights.total < MAX(self, least))
             return from;
         from = node->first_child;
     }

@@ -65,5 +65,6 @@ node_id call_tree_follow(struct call_tree *tree, const struct u32_vector *trail)
 /** The heaviest node that `accept` takes the name of, or NODE_ROOT. */
 node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, const void *context),
                        const void *context);
-/** Follows the heaviest child for as long as it outweighs its parent's self. */
+/** Follows the heaviest child for as long as it outweighs its parent's self, and has 1% of `from`.
+ */
 node_id call_tree_hottest(struct call_tree *tree, node_id from);

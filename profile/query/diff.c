@@ -30,7 +30,7 @@ static uint64_t covered_ns(const struct query *query)
 
 static double choose_scale(const struct query *old, const struct query *new, bool normalize)
 {
-    if (normalize)
+    if (normalize && old->weight && new->weight)
         return share_of(new->weight, old->weight);
     if ((was_cut_short(old) || was_cut_short(new)) && covered_ns(old) && covered_ns(new))
         return share_of(covered_ns(new), covered_ns(old));
@@ -77,7 +77,14 @@ static double sample_size(const struct query *query)
 
 static struct change judge(const struct diff *diff, uint32_t id, uint64_t old, uint64_t new)
 {
+    double scaled = (double)old * diff->scale, difference = (double)new - scaled;
     double old_size = sample_size(diff->old), new_size = sample_size(diff->new);
+    if (!diff->old->weight || !diff->new->weight) { // there are no shares to compare
+        double samples =
+            share_of(old + new, diff->old->weight + diff->new->weight) * (old_size + new_size);
+        return (struct change){ id, old, new, difference,
+                                samples > SIGNIFICANT_VARIANCES ? VERDICT_CHANGED : VERDICT_NOISE };
+    }
     double old_share = share_of(old, diff->old->weight),
            new_share = share_of(new, diff->new->weight);
     double pooled = (old_share * old_size + new_share * new_size) / (old_size + new_size);
@@ -87,7 +94,6 @@ static struct change judge(const struct diff *diff, uint32_t id, uint64_t old, u
     bool share_moved = square(new_share - old_share) > SIGNIFICANT_VARIANCES * share_variance;
 
     // Each weight is a count of samples, whose variance is that count, times a sample's weight.
-    double scaled = (double)old * diff->scale, difference = (double)new - scaled;
     double mean = (scaled + (double)new) / 2;
     double sample_weights =
         (double)diff->old->weight * diff->scale / old_size + (double)diff->new->weight / new_size;

@@ -41,7 +41,7 @@ struct diff {
 };
 
 /**
- * Borrows two queries that have kept samples. Whole runs are compared as they are. If either
+ * Borrows two queries that have been run. Whole runs are compared as they are. If either
  * recording stopped before its target did, they are compared by the second; with `normalize`, by
  * share.
  */

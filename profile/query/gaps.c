@@ -63,3 +63,11 @@ enum gap_cause gaps_main_cause(const struct gaps *gaps)
             main_cause = cause;
     return main_cause;
 }
+
+const char *gap_advice(const char *name)
+{
+    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (strcmp(name, gap_texts[cause].name) == 0)
+            return gap_texts[cause].advice;
+    return NULL;
+}

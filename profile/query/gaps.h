@@ -31,6 +31,8 @@ struct gaps {
 struct gaps gaps_find(const struct profile *profile, const struct profile_facts *facts,
                       uint64_t sampled);
 enum gap_cause gaps_main_cause(const struct gaps *gaps);
+/** NULL unless `name` is that of a gap. */
+const char *gap_advice(const char *name);
 uint64_t sampling_period_ns(const struct profile *profile);
 /** Whether weights are nanoseconds, rather than counts of an event. */
 bool weighs_time(const struct profile *profile);

@@ -25,19 +25,22 @@ static void push_children(struct call_tree *tree, struct outline_row parent, uin
     }
 }
 
-void outline_tree(struct call_tree *tree, const struct outline_rules *rules, struct outline *ret)
+void outline_tree(struct call_tree *tree, outline_rule *rule, const void *context,
+                  struct outline *ret)
 {
     ret->count = 0;
     SCOPED(vector_guard) struct outline pending = { 0 };
-    push_children(tree, (struct outline_row){ .node = NODE_ROOT }, rules->least_weight, &pending);
+    push_children(tree, (struct outline_row){ .node = NODE_ROOT }, rule(tree->nodes.items, context),
+                  &pending);
     while (pending.count) {
         struct outline_row row = pending.items[--pending.count];
         const struct tree_node *node = &tree->nodes.items[row.node];
-        row.is_open =
-            node->has_children && (!rules->is_open || rules->is_open(node, rules->context));
+        uint64_t least = rule(node, context);
+        size_t before = pending.count;
+        if (least <= node->weights.total)
+            push_children(tree, row, least, &pending);
+        row.is_open = pending.count > before;
         vector_push(ret, row);
-        if (row.is_open)
-            push_children(tree, row, rules->least_weight, &pending);
     }
 }
 

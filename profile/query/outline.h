@@ -23,13 +23,9 @@ struct outline {
     VECTOR_FIELDS(struct outline_row);
 };
 
-struct outline_rules {
-    /** Lighter nodes get no row. */
-    uint64_t least_weight;
-    /** NULL opens every node. */
-    bool (*is_open)(const struct tree_node *node, const void *context);
-    const void *context;
-};
+/** The least weight that a child of `node` needs for a row; OUTLINE_FOLDED to show none. */
+typedef uint64_t outline_rule(const struct tree_node *node, const void *context);
+#define OUTLINE_FOLDED UINT64_MAX
 
 /** Each of the same width. */
 struct guide_pieces {
@@ -40,7 +36,8 @@ struct guide_pieces {
 };
 
 /** Replaces the content of `ret`. */
-void outline_tree(struct call_tree *tree, const struct outline_rules *rules, struct outline *ret);
+void outline_tree(struct call_tree *tree, outline_rule *rule, const void *context,
+                  struct outline *ret);
 /**
  * The lines that lead to the row's name. After each `most_levels`, which is 2 to 64, they start
  * again from the left behind a count of the levels left out. The caller frees it.
