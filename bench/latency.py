@@ -1,6 +1,7 @@
 """Sections about how long a user waits."""
 import os
 import shutil
+import statistics
 from collections.abc import Iterable
 
 import workloads
@@ -130,3 +131,18 @@ def scale(results: Results, rounds: int) -> None:
         results.at_most(f"`sps report --tree`, a million samples, {shape}", time[small], "s", 0.3)
         results.beside("time at ten million", time[large], "a million", time[small], "s", 11)
         results.beside("memory at ten million", memory[large], "a million", memory[small], "MB", 11)
+
+
+def keys(results: Results, rounds: int) -> None:
+    """A key press on a million samples"""
+    run("sps", "record", "-o", "clang.sps", "--", *workloads.CLANG)
+    for new_frames, shape in (("0", "clang's stacks"), ("2", "each stack distinct")):
+        run("enlarge", "clang.sps", "1000000", new_frames, "large.sps")
+        times = series_by_name()
+        for _ in range(rounds):
+            for line in run("key_press", "large.sps").output.splitlines():
+                key, seconds = line.split("\t")
+                times[key].add(1000 * float(seconds))
+        slowest = sorted(times, key=lambda key: -statistics.median(times[key].values))
+        for key in slowest[:3]:
+            results.at_most(f"{shape}, slowest of {len(times)} keys: {key}", times[key], "ms", 50)

@@ -23,6 +23,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "dwarf": latency.dwarf,
     "import": latency.importing,
     "scale": latency.scale,
+    "keys": latency.keys,
     "step": unwinding.step,
     "cfi": unwinding.cfi,
     "size": footprint.size,

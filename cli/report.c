@@ -189,8 +189,8 @@ const struct command report_command = {
     .summary = "show a profile",
     .usage = "[VIEW] [OPTION]... [FILE]",
     .description =
-        "Shows where the time in a profile went. Self is the time in a function's own code;\n"
-        "total adds the time in what it calls.",
+        "Shows where the time in a profile went. Self is the time in a function's own\n"
+        "code; total adds the time in what it calls.",
     .groups =
         (const struct option_group[]){
             { "Views", view_options, 0 },

@@ -16,7 +16,7 @@
 #define LEAST_RECENT (2 * NS_PER_SECOND)
 #define SHORTEST_INTERVAL (50 * NS_PER_MS)
 #define TIME_TO_END (2 * NS_PER_SECOND)
-#define EXIT_POLL (10 * NS_PER_MS)
+#define EXIT_POLL (2 * NS_PER_MS)
 enum {
     BATCH_ROWS = 20
 };
@@ -79,11 +79,24 @@ static struct error *step(struct top *top, uint64_t deadline)
     return session_finish(top->session);
 }
 
+/** A program's events end a moment before its status can be had. */
+static bool await_child(struct top *top, int *status_ret)
+{
+    uint64_t limit = clock_now() + TIME_TO_END;
+    while (!session_child_status(top->session, status_ret)) {
+        if (clock_now() > limit)
+            return false;
+        usleep(EXIT_POLL / NS_PER_US);
+        held_output_read(&top->held);
+    }
+    return true;
+}
+
 static void show_ending(struct top *top)
 {
     int status;
     SCOPED(free_guard)
-    char *how = session_child(top->session) && session_child_status(top->session, &status)
+    char *how = session_child(top->session) && await_child(top, &status)
                     ? xasprintf("exited with %d", status)
                     : xstrdup("target exited");
     tui_refresh(top->tui, update_history(top));
@@ -162,23 +175,18 @@ static struct error *watch_as_text(struct top *top)
     return NULL;
 }
 
-/** Ends a launched program that still runs. Returns its status, or 0 if it ended at our wish. */
+/** Ends a launched program that still runs. Returns its status, or 0 if the user chose its end. */
 static int end_child(struct top *top)
 {
     int status;
-    if (session_child_status(top->session, &status))
+    if (top->has_ended ? await_child(top, &status) : session_child_status(top->session, &status))
         return status;
     if (!top->has_ended)
         error_destroy(session_finish(top->session));
-    top->has_ended = true;
     kill(session_child(top->session), SIGTERM);
-    for (uint64_t limit = clock_now() + TIME_TO_END;
-         !session_child_status(top->session, &status);) {
-        if (clock_now() > limit)
-            kill(session_child(top->session), SIGKILL);
-        error_destroy(step(top, clock_now() + EXIT_POLL));
-    }
-    return EXIT_SUCCESS;
+    while (!await_child(top, &status))
+        kill(session_child(top->session), SIGKILL);
+    return terminal_end_signal() ? status : EXIT_SUCCESS;
 }
 
 static struct error *ask_for_target(struct target *target)

@@ -4,6 +4,10 @@
 #include "base/hash.h"
 #include "base/map.h"
 
+enum {
+    SKETCH_SAMPLES = 150000
+};
+
 struct thread_function {
     thread_id thread;
     name_id name;
@@ -13,6 +17,8 @@ struct thread_function {
 struct thread_functions {
     VECTOR_FIELDS(struct thread_function);
     struct id_index index;
+    /** By name: its last pair, plus one. Most names stay with one thread for a while. */
+    struct u32_vector last_of_name;
 };
 
 struct ranked_actor {
@@ -22,16 +28,25 @@ struct ranked_actor {
     const struct actor *process;
 };
 
-static struct thread_function *intern_pair(struct thread_functions *pairs, thread_id thread,
-                                           name_id name)
+static uint32_t intern_pair(struct thread_functions *pairs, thread_id thread, name_id name)
 {
     uint64_t hash = hash_u64((uint64_t)thread << 32 | name);
     id_index_for_each_match (id, &pairs->index, hash)
         if (pairs->items[id].thread == thread && pairs->items[id].name == name)
-            return &pairs->items[id];
+            return id;
     id_index_add(&pairs->index, hash, pairs->count);
-    vector_push(pairs, (struct thread_function){ .thread = thread, .name = name });
-    return &vector_last(pairs);
+    vector_push(pairs, { .thread = thread, .name = name });
+    return (uint32_t)pairs->count - 1;
+}
+
+static void add_to_pair(struct thread_functions *pairs, thread_id thread, name_id name,
+                        uint64_t weight)
+{
+    vector_extend_to(&pairs->last_of_name, name + 1);
+    uint32_t *last = &pairs->last_of_name.items[name];
+    if (!*last || pairs->items[*last - 1].thread != thread)
+        *last = intern_pair(pairs, thread, name) + 1;
+    pairs->items[*last - 1].weight += weight;
 }
 
 /** By thread id. The caller frees it. */
@@ -47,8 +62,7 @@ static struct actor *weigh_threads(struct query *query)
             continue;
         threads[sample->thread].samples += sample->state == SAMPLE_TAKEN;
         threads[sample->thread].weight += kept.weight;
-        intern_pair(&pairs, sample->thread, query->paths.items[kept.path].name)->weight +=
-            kept.weight;
+        add_to_pair(&pairs, sample->thread, query->paths.items[kept.path].name, kept.weight);
     }
     vector_for_each (pair, &pairs) {
         if (pair->weight > hottest_weights[pair->thread]) {
@@ -57,6 +71,7 @@ static struct actor *weigh_threads(struct query *query)
         }
     }
     id_index_deinit(&pairs.index);
+    vector_deinit(&pairs.last_of_name);
     return threads;
 }
 
@@ -144,12 +159,14 @@ void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start,
 }
 
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
-                        struct histogram *histogram)
+                        size_t stride, struct histogram *histogram)
 {
     // Samples come nearly in order, so most fall in the bin of the one before.
     size_t bin = 0;
     struct time_range slice = histogram_slice(histogram, bin);
-    vector_for_each (sample, &query->profile->samples) {
+    for (size_t first = 0; first + stride <= query->profile->samples.count; first += stride) {
+        const struct profile_sample *sample =
+            &query->profile->samples.items[first + (stride > 1 ? hash_u64(first) % stride : 0)];
         struct kept kept = query_keep_in(query, sample, histogram->range);
         if (!kept.path)
             continue;
@@ -172,11 +189,12 @@ static void add_history(struct query *query, const struct u32_vector *row_of, bo
 void query_thread_history(struct query *query, const struct u32_vector *row_of,
                           struct histogram *histogram)
 {
-    add_history(query, row_of, true, histogram);
+    add_history(query, row_of, true, 1, histogram);
 }
 
 void query_self_history(struct query *query, const struct u32_vector *row_of,
                         struct histogram *histogram)
 {
-    add_history(query, row_of, false, histogram);
+    size_t stride = query->samples / SKETCH_SAMPLES + 1;
+    add_history(query, row_of, false, stride, histogram);
 }

@@ -51,6 +51,9 @@ static inline uint64_t *histogram_row(const struct histogram *histogram, size_t 
 /** `row_of` is by thread. */
 void query_thread_history(struct query *query, const struct u32_vector *row_of,
                           struct histogram *histogram);
-/** `row_of` is by the name that a sample ends in. */
+/**
+ * `row_of` is by the name that a sample ends in. It is for a sketch: of a large profile it takes a
+ * random part, so that the bins are right only in proportion to each other.
+ */
 void query_self_history(struct query *query, const struct u32_vector *row_of,
                         struct histogram *histogram);

@@ -55,6 +55,8 @@ struct weights *query_name_weights(struct query *query)
 {
     struct weights *sums = begin_sums(query);
     for (path_id path = 1; path < query->weights.count; path++) {
+        if (!query->weights.items[path].total)
+            continue;
         struct weights *sum = &sums[query->paths.items[path].name];
         sum->self += query->weights.items[path].self;
         sum->total += query->paths.outer.items[path] ? 0 : query->weights.items[path].total;

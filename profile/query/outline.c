@@ -48,12 +48,15 @@ char *outline_guide(const struct outline_row *row, const struct guide_pieces *pi
                     uint32_t most_levels)
 {
     uint32_t left_out = row->level ? (row->level - 1) / most_levels * most_levels : 0;
-    char *guide = left_out ? xasprintf("+%u ", left_out) : xstrdup("");
+    size_t widest = MAX(MAX(strlen(pieces->middle), strlen(pieces->last)), strlen(pieces->passing));
+    size_t size = sizeof "+4294967295 " + most_levels * widest;
+    char *guide = xcalloc(size, 1);
+    char *end = guide + (left_out ? snprintf(guide, size, "+%u ", left_out) : 0);
     for (uint32_t out = row->level - left_out; out-- > 0;) {
         const char *piece = row->continuing >> out & 1 ? pieces->passing : pieces->blank;
         if (out == 0 && row->branch != BRANCH_NONE)
             piece = row->branch == BRANCH_MIDDLE ? pieces->middle : pieces->last;
-        text_append(&guide, "", "%s", piece);
+        end = mempcpy(end, piece, strlen(piece));
     }
     return guide;
 }

@@ -20,6 +20,7 @@ void query_deinit(struct query *query)
     vector_deinit(&query->admitted_threads);
     vector_deinit(&query->path_of_stack);
     vector_deinit(&query->unresolved_stacks);
+    vector_deinit(&query->only_names);
     vector_deinit(&query->name_matches);
     vector_deinit(&query->path_matches);
 }
@@ -28,19 +29,59 @@ void query_forget_stacks(struct query *query)
 {
     paths_deinit(&query->paths);
     paths_init(&query->paths);
-    query->path_of_stack.count = 0;
+    query->path_of_stack.count = query->only_names.count = 0;
+}
+
+static path_id enter(struct query *query, path_id path, name_id name)
+{
+    return query->collapse_recursion ? paths_child_collapsed(&query->paths, path, name)
+                                     : paths_child(&query->paths, path, name);
 }
 
 static path_id enter_frame(struct query *query, path_id path, frame_id frame)
 {
+    if (query->only_names.items[frame])
+        return enter(query, path, query->only_names.items[frame]);
     size_t count;
     const struct profile_place *places = query_places(query, frame, &count);
-    for (size_t i = 0; i < count; i++) {
-        name_id name = name_of_place(&query->names, &places[i]);
-        path = query->collapse_recursion ? paths_child_collapsed(&query->paths, path, name)
-                                         : paths_child(&query->paths, path, name);
-    }
+    for (size_t i = 0; i < count; i++)
+        path = enter(query, path, name_of_place(&query->names, &places[i]));
     return path;
+}
+
+static void list_only_names(struct query *query)
+{
+    while (query->only_names.count < query->profile->frames.count) {
+        size_t count;
+        const struct profile_place *places =
+            query_places(query, (frame_id)query->only_names.count, &count);
+        vector_push(&query->only_names,
+                    count == 1 ? name_of_place(&query->names, places) : NO_NAME);
+    }
+}
+
+/** When all stacks will be needed, taking them in order lets their loads overlap. */
+static void resolve_all(struct query *query)
+{
+    enum {
+        AHEAD = 24
+    };
+    const struct profile_stack *stacks = query->profile->stacks.items;
+    size_t count = query->profile->stacks.count;
+    path_id *known = query->path_of_stack.items;
+    vector_reserve(&query->paths, count);
+    for (stack_id id = STACK_BUILT_IN_COUNT; id < count; id++) {
+        if (id + 2 * AHEAD < count) {
+            __builtin_prefetch(&known[stacks[id + 2 * AHEAD].parent]);
+            struct profile_stack soon = stacks[id + AHEAD];
+            if (known[soon.parent])
+                paths_prefetch(&query->paths, known[soon.parent],
+                               query->only_names.items[soon.frame]);
+        }
+        stack_id parent = stacks[id].parent;
+        path_id path = parent && !known[parent] ? query_resolve(query, parent) : known[parent];
+        known[id] = enter_frame(query, path, stacks[id].frame);
+    }
 }
 
 path_id query_resolve(struct query *query, stack_id stack)
@@ -127,7 +168,11 @@ static void begin_run(struct query *query, const struct filter *filter)
     query->place_count = profile->places.count;
     query->no_inline = filter->no_inline;
     query->collapse_recursion = filter->collapse_recursion;
+    bool is_fresh = !query->path_of_stack.count;
     vector_extend_to(&query->path_of_stack, profile->stacks.count);
+    list_only_names(query);
+    if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
+        resolve_all(query);
 
     query->filter = filter;
     query->hidden_kernel = filter->wall ? kernel_module(profile) : 0;
@@ -141,9 +186,9 @@ static void begin_run(struct query *query, const struct filter *filter)
     query->weights.count = query->samples = 0;
 }
 
-static void add_weight(struct query *query, path_id path, uint64_t weight)
+static inline void add_weight(struct query *query, path_id path, uint64_t weight)
 {
-    if (path >= query->weights.count)
+    if (UNLIKELY(path >= query->weights.count))
         vector_extend_to(&query->weights, query->paths.count);
     query->weights.items[path].self += weight;
 }

@@ -49,6 +49,8 @@ struct query {
     /** By stack id; 0 until it is needed. */
     struct u32_vector path_of_stack;
     struct u32_vector unresolved_stacks;
+    /** By frame id: its name if it has only one, else 0. It spares three loads a stack. */
+    struct u32_vector only_names;
     /** Which of the filter's patterns each name and each path matches, as bits. */
     struct u32_vector name_matches;
     struct u32_vector path_matches;

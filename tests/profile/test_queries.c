@@ -1,0 +1,257 @@
+// On random recursive profiles under random filters, every view agrees with a naive count.
+#include "profile/query/activity.h"
+#include "profile/query/annotation.h"
+#include "profile/query/call_tree.h"
+#include "profile/query/folded.h"
+#include "profile/query/hotspots.h"
+#include "profile/query/lines.h"
+#include "tests/profile/sketch.h"
+#include "tests/test.h"
+
+// Functions are named by one letter, so that a stack is a string.
+enum {
+    LETTERS = 6,
+    DEEPEST = 12,
+    THREADS = 4
+};
+
+struct truth {
+    uint64_t samples;
+    uint64_t weight;
+    struct weights functions[LETTERS];
+    uint64_t calls[LETTERS][LETTERS];
+    uint64_t threads[THREADS];
+};
+
+static char random_letter(uint64_t *seed)
+{
+    return (char)('a' + random_below(seed, LETTERS));
+}
+
+static struct profile *random_profile(uint64_t *seed)
+{
+    struct profile *profile = sketch_profile();
+    for (uint32_t i = 0; i < THREADS; i++)
+        sketch_thread(profile, i % 2 ? "odd" : "even", 10 + i / 2, 20 + i);
+    for (uint64_t time = 0; time < 3000; time += 10) {
+        stack_id stack = STACK_ROOT;
+        for (uint64_t depth = 1 + random_below(seed, DEEPEST); depth > 0; depth--) {
+            char text[] = { random_letter(seed), random_below(seed, 4) ? '\0' : '/',
+                            random_letter(seed), '\0' };
+            stack = profile_intern_stack(profile, stack,
+                                         sketch_frame(profile, text, random_below(seed, 2)));
+        }
+        vector_push(&profile->samples,
+                    { .time = time,
+                      .weight = 1 + random_below(seed, 100),
+                      .stack = stack,
+                      .thread = (thread_id)random_below(seed, THREADS),
+                      .state = random_below(seed, 4) ? SAMPLE_TAKEN : SAMPLE_BLOCKED });
+    }
+    return profile;
+}
+
+static void random_filter(uint64_t *seed, struct filter *filter)
+{
+    *filter = (struct filter){ .collapse_recursion = random_below(seed, 2),
+                               .no_inline = random_below(seed, 2),
+                               .wall = random_below(seed, 2) };
+    if (!random_below(seed, 3))
+        filter_add_thread(filter, random_below(seed, 2) ? "Odd" : "22");
+    if (!random_below(seed, 3))
+        vector_push(&filter->pids, 11);
+    if (!random_below(seed, 2))
+        filter->time =
+            (struct time_range){ random_below(seed, 1500), 1500 + random_below(seed, 1500) };
+    for (uint64_t left = random_below(seed, 3); left > 0; left--)
+        assert_ok(
+            filter_add_regex(filter, (char[]){ random_letter(seed), 0 }, !random_below(seed, 3)));
+}
+
+/** The innermost letter first. */
+static void spell(const struct profile *profile, stack_id stack, bool no_inline, char *letters)
+{
+    for (; stack != STACK_ROOT; stack = profile->stacks.items[stack].parent) {
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->stacks.items[stack].frame];
+        for (size_t i = no_inline ? 1 : frame->place_count; i-- > 0;) {
+            function_id function = profile->places.items[frame->first_place + i].function;
+            *letters++ = *profile_string(profile, profile->functions.items[function].name);
+        }
+    }
+    *letters = '\0';
+}
+
+static uint64_t kept_weight(const struct profile_sample *sample, const struct filter *filter,
+                            const char *letters)
+{
+    bool passes = sample->state == SAMPLE_TAKEN || filter->wall;
+    if (filter->threads.count)
+        passes &= filter->threads.items[0][0] == 'O' ? sample->thread % 2 : sample->thread == 2;
+    if (filter->pids.count)
+        passes &= sample->thread >= 2;
+    vector_for_each (pattern, &filter->patterns)
+        passes &= !strstr(letters, pattern->text) == pattern->ignore;
+    uint64_t weight = 0;
+    for (uint64_t i = 0; passes && i < sample->weight; i++)
+        weight += time_range_contains(filter->time, sample->time + (sample->state ? i : 0));
+    return weight;
+}
+
+static struct truth count_naively(const struct profile *profile, const struct filter *filter)
+{
+    struct truth truth = { 0 };
+    vector_for_each (sample, &profile->samples) {
+        char letters[2 * DEEPEST + 1];
+        spell(profile, sample->stack, filter->no_inline, letters);
+        uint64_t weight = kept_weight(sample, filter, letters);
+        truth.samples += weight > 0;
+        truth.weight += weight;
+        truth.threads[sample->thread] += weight;
+        for (int f = 0; f < LETTERS; f++) {
+            truth.functions[f].self += letters[0] == 'a' + f ? weight : 0;
+            truth.functions[f].total += strchr(letters, 'a' + f) ? weight : 0;
+            for (int g = 0; g < LETTERS; g++)
+                if (strstr(letters, (char[]){ (char)('a' + g), (char)('a' + f), 0 }))
+                    truth.calls[f][g] += weight;
+        }
+    }
+    return truth;
+}
+
+static int letter_of(const struct query *query, name_id name)
+{
+    return *name_text(&query->names, name) - 'a';
+}
+
+static void check_neighbours(struct query *query, const struct truth *truth, name_id name)
+{
+    int f = letter_of(query, name);
+    uint64_t callers[LETTERS] = { 0 }, callees[LETTERS] = { 0 };
+    SCOPED(vector_guard) struct hotspots next = { 0 };
+    query_callers(query, name, &next);
+    vector_for_each (caller, &next)
+        callers[letter_of(query, caller->name)] = caller->weights.total;
+    query_callees(query, name, &next);
+    vector_for_each (callee, &next)
+        callees[letter_of(query, callee->name)] = callee->weights.total;
+    for (int g = 0; g < LETTERS; g++) {
+        // Collapsing drops the call that closes a cycle, but makes none up.
+        bool may_drop = query->filter->collapse_recursion;
+        assert_in_range(callers[g], may_drop ? 0 : truth->calls[g][f], truth->calls[g][f]);
+        assert_in_range(callees[g], may_drop ? 0 : truth->calls[f][g], truth->calls[f][g]);
+    }
+}
+
+static void check_annotation(struct query *query, const struct hotspot *hotspot)
+{
+    SCOPED(annotation_deinit) struct annotation annotation;
+    annotation_init(&annotation, query, hotspot->name);
+    assert_int_equal(annotation.total, hotspot->weights.total);
+    uint64_t self = 0;
+    vector_for_each (line, &annotation.lines) {
+        assert_in_range(line->weights.total, line->weights.self, annotation.total);
+        self += line->name == hotspot->name ? line->weights.self : 0;
+    }
+    assert_int_equal(self, hotspot->weights.self);
+}
+
+static void check_functions(struct query *query, const struct truth *truth)
+{
+    SCOPED(vector_guard) struct hotspots hotspots = { 0 };
+    query_hotspots(query, &hotspots);
+    struct weights found[LETTERS] = { 0 };
+    vector_for_each (hotspot, &hotspots) {
+        found[letter_of(query, hotspot->name)] = hotspot->weights;
+        assert_true(hotspot->weights.total <= query->weight);
+        check_neighbours(query, truth, hotspot->name);
+        check_annotation(query, hotspot);
+    }
+    assert_memory_equal(found, truth->functions, sizeof found);
+
+    SCOPED(vector_guard) struct hot_lines lines = { 0 };
+    query_lines(query, &lines);
+    vector_for_each (line, &lines)
+        found[letter_of(query, line->name)].self -= line->self;
+    for (int f = 0; f < LETTERS; f++)
+        assert_int_equal(found[f].self, 0);
+}
+
+static void check_tree(const struct query *query, const struct truth *truth,
+                       enum tree_direction direction)
+{
+    SCOPED(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, query, direction);
+    struct weights found[LETTERS] = { 0 };
+    for (node_id id = NODE_ROOT; id < tree.nodes.count; id++) {
+        const struct tree_node *node = call_tree_expand(&tree, id);
+        uint64_t below = 0;
+        for (uint32_t i = 0; i < node->child_count; i++)
+            below += tree.nodes.items[node->first_child + i].weights.total;
+        assert_true(below <= node->weights.total);
+        if (direction == TOP_DOWN)
+            assert_int_equal(below + node->weights.self, node->weights.total);
+        if (id == NODE_ROOT)
+            continue;
+        bool is_first = true;
+        for (node_id above = node->parent; above; above = tree.nodes.items[above].parent)
+            is_first &= tree.nodes.items[above].name != node->name;
+        found[letter_of(query, node->name)].self += node->weights.self;
+        found[letter_of(query, node->name)].total += is_first ? node->weights.total : 0;
+    }
+    assert_memory_equal(found, truth->functions, sizeof found);
+}
+
+static void check_threads(struct query *query, const struct truth *truth)
+{
+    SCOPED(vector_guard) struct actors actors = { 0 };
+    query_actors(query, &actors);
+    uint64_t found[THREADS] = { 0 };
+    vector_for_each (actor, &actors)
+        found[actor->thread] += actor->is_process ? 0 : actor->weight;
+    assert_memory_equal(found, truth->threads, sizeof found);
+
+    SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
+    query_folded(query, &stacks);
+    if (!query->filter->wall)
+        assert_int_equal(folded_sum(&stacks), truth->samples);
+    for (size_t i = 1; i < stacks.count; i++)
+        assert_true(folded_compare(&stacks.items[i - 1], &stacks.items[i]) < 0);
+
+    struct histogram histogram = { 0 };
+    histogram_reset(&histogram, (struct time_range){ query->time.from, query->time.to ?: 4000 }, 7,
+                    1);
+    query_thread_history(query, &(struct u32_vector){ 0 }, &histogram);
+    uint64_t sum = 0;
+    vector_for_each (bin, &histogram.bins)
+        sum += *bin;
+    vector_deinit(&histogram.bins);
+    assert_int_equal(sum, truth->weight);
+}
+
+TEST(views_agree_under_every_filter)
+{
+    for (uint64_t round = 0; round < 12; round++) {
+        uint64_t seed = round;
+        SCOPED(profile_guard) struct profile *profile = random_profile(&seed);
+        SCOPED(query_deinit) struct query query;
+        query_init(&query, profile, (struct name_style){ 0 });
+        for (int run = 0; run < 20; run++) {
+            SCOPED(filter_deinit) struct filter filter;
+            random_filter(&seed, &filter);
+            struct truth truth = count_naively(profile, &filter);
+            query_run(&query, &filter);
+            assert_int_equal(query.weight, truth.weight);
+            check_functions(&query, &truth);
+            check_tree(&query, &truth, TOP_DOWN);
+            check_tree(&query, &truth, BOTTOM_UP);
+            check_threads(&query, &truth);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = { cmocka_unit_test(views_agree_under_every_filter) };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

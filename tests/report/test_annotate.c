@@ -1,0 +1,83 @@
+// From a real program's slow line to the proof of its fix.
+#include "tests/support/outputs.h"
+
+#define SLOW_LINE "[4-9][0-9].[0-9]% +[0-9]+ .*// the slow line"
+
+static void record(const char *flags, const char *output)
+{
+    shell_ok("gcc -O2 -g %s \"$PWD/src/phases.c\" -o app", flags);
+    assert_status(shell("sps record -q -o %s ./app 700", output), 3);
+}
+
+static void record_first(void)
+{
+    shell_ok("mkdir src && cp $SRC/phases.c src");
+    record("", "sps.data");
+}
+
+TEST(shows_lines_and_instructions)
+{
+    record_first();
+    assert_matches(shell_ok("sps report --lines"), "first_phase +/.*/src/phases.c:28$");
+    const char *slow = shell_ok("sps report --annotate FIRST_PHASE");
+    assert_matches(slow, SLOW_LINE);
+    assert_matches(slow, HAS_CAPSTONE ? "[0-9a-f]+  u?div " : "without a disassembler");
+    assert_matches(
+        shell_ok("sps report --annotate steady_work"),
+        "spin \\(inlined\\) in .*phases.c\n(.*\n)*.*% +[0-9]+ .*(the inlined line|turns--)");
+    if (HAS_CAPSTONE)
+        assert_matches(shell_ok("sps report --annotate one_round"),
+                       "% +[0-9a-f]+  (call|bl) .*# first_phase");
+}
+
+TEST(never_shows_wrong_lines)
+{
+    record_first();
+    const char *annotate = "sps report --annotate first_phase";
+    shell_ok("mkdir moved && sed 's/$/\\r/' src/phases.c > moved/phases.c && rm src/phases.c");
+    assert_matches(shell_ok("%s", annotate), "the source is missing.*\n.*--source-map");
+    assert_matches(shell_ok("%s --source-map \"$PWD/src/=moved\"", annotate), SLOW_LINE "$");
+
+    shell_ok("(echo; cat moved/phases.c) > src/phases.c && touch -d 2001-01-01 src/phases.c");
+    const char *changed = shell_ok("%s --trust-sources", annotate);
+    assert_matches(changed, "phases.c has changed since the recording");
+    assert_no_match(changed, "sum");
+
+    shell_ok("gcc -O1 src/phases.c -o app");
+    if (HAS_CAPSTONE)
+        assert_matches(shell_ok("%s", annotate), "app has changed since the recording");
+    assert_no_match(shell_ok("%s", annotate), "div ");
+}
+
+TEST(doubts_a_source_that_is_newer_than_its_binary)
+{
+    shell_ok(
+        "cp $SRC/phases.c . && gcc -O2 -g \"$PWD/phases.c\" -o app && touch -d 2001-01-01 app");
+    assert_status(shell("sps record -q ./app 300"), 3);
+    assert_matches(shell_ok("sps report --annotate first_phase"),
+                   "has changed since app was built");
+    assert_matches(shell_ok("sps report --annotate first_phase --trust-sources"), SLOW_LINE);
+}
+
+TEST(puts_the_fix_first)
+{
+    record_first();
+    record("", "again.sps");
+    record("-DFIXED", "fixed.sps");
+    // The machine's own time, in the kernel and between samples, is not the program's doing.
+    assert_matches(shell_ok("sps diff --focus main --ignore kernel sps.data again.sps"),
+                   "No significant change");
+    assert_matches(shell_ok("sps diff sps.data fixed.sps"),
+                   "Functions that changed.*\n.*\n +-.* first_phase$");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(shows_lines_and_instructions),
+        SCRATCH_TEST(never_shows_wrong_lines),
+        SCRATCH_TEST(doubts_a_source_that_is_newer_than_its_binary),
+        SCRATCH_TEST(puts_the_fix_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
