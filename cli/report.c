@@ -188,9 +188,8 @@ const struct command report_command = {
     .name = "report",
     .summary = "show a profile",
     .usage = "[VIEW] [OPTION]... [FILE]",
-    .description =
-        "Shows where the time in a profile went. Self is the time in a function's own\n"
-        "code; total adds the time in what it calls.",
+    .description = "Shows where the time in a profile went. Self is the time in a function's own\n"
+                   "code; total adds the time in what it calls.",
     .groups =
         (const struct option_group[]){
             { "Views", view_options, 0 },

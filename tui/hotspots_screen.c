@@ -38,7 +38,7 @@ static void deinit(void *opaque)
 static struct columns lay_out(void)
 {
     struct columns columns = { .history = COLS >= WIDE_SCREEN ? 24 : 8,
-                               .module = COLS >= WIDE_SCREEN ? 28 : COLS / 8 };
+                               .module = MIN(MAX((COLS - 56) / 2, 8), 28) };
     columns.name =
         COLS - (1 + 2 * SHARE_COLUMNS + WEIGHT_COLUMNS) - columns.history - columns.module - 3;
     return columns;

@@ -49,13 +49,20 @@ static size_t operator_length(const char *name, const char *at)
     return 0;
 }
 
+/** The length of the sign in "(a)<=(b)", else 0. The demangler puts a lone > in more brackets. */
+static size_t comparison_length(const char *at)
+{
+    size_t length = at[-1] == ')' ? strspn(at, "<>=") : 0;
+    return at[length] == '(' && !STARTS_WITH(at, ">(") ? length : 0;
+}
+
 /** The end of the group whose opening bracket is at `at`, or NULL if it has none. */
 static const char *group_end(const char *name, const char *at)
 {
     // Within other brackets, < and > may be comparisons.
     int angles = 0, others = 0;
     for (const char *first = at; (at = strpbrk(at, "<>()[]-")); at++) {
-        size_t symbol = at == first ? 0 : operator_length(name, at);
+        size_t symbol = at == first ? 0 : operator_length(name, at) + comparison_length(at);
         if (symbol)
             at += symbol - 1;
         else if (*at == '-')

@@ -91,6 +91,7 @@ TEST(shows_what_no_sample_does)
     struct profile *profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
     profile->facts.lost_samples = 100;
+    profile_add_frame(profile, 1, 0x10, 0x10); // it has no name, but no weight either
     profile_note(profile, NOTE_NAMES, 1, "it is stripped", "install its symbols");
     profile_note(profile, NOTE_STACKS, 1, "it has no CFI", "rebuild it")->samples = 100;
     save(profile, "sps.data");

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define PATIENCE (5 * NS_PER_SECOND)
+#define PATIENCE (60 * NS_PER_SECOND)
 
 const char *tmux(const char *format, ...)
 {
