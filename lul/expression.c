@@ -179,44 +179,13 @@ static uint64_t combine(struct evaluator *evaluator, uint8_t operation)
     }
 }
 
-static void run_operation(struct evaluator *evaluator, uint8_t operation)
+/** The operations that work on what is on the stack. */
+static void run_stack_operation(struct evaluator *evaluator, uint8_t operation)
 {
     struct cursor *code = &evaluator->code;
-    const struct lul_frame *frame = evaluator->frame;
     switch (operation) {
-    case DW_OP_nop:
-        break;
-    case DW_OP_lit0 ... DW_OP_lit31:
-        push(evaluator, operation - DW_OP_lit0);
-        break;
-    case DW_OP_const1u ... DW_OP_const8s: {
-        size_t size = (size_t)1 << (operation - DW_OP_const1u) / 2;
-        push(evaluator, operation % 2 ? (uint64_t)cursor_int(code, size) : cursor_uint(code, size));
-        break;
-    }
-    case DW_OP_constu:
-        push(evaluator, cursor_uleb(code));
-        break;
-    case DW_OP_consts:
-        push(evaluator, (uint64_t)cursor_sleb(code));
-        break;
-    case DW_OP_addr:
-        push(evaluator, cursor_uint(code, frame->address_size) + frame->load_bias);
-        break;
-    case DW_OP_reg0 ... DW_OP_reg31: // not a value in DWARF, but libgcc takes it as one
-        push_register(evaluator, operation - DW_OP_reg0, false);
-        break;
-    case DW_OP_regx:
-        push_register(evaluator, cursor_uleb(code), false);
-        break;
-    case DW_OP_breg0 ... DW_OP_breg31:
-        push_register(evaluator, operation - DW_OP_breg0, true);
-        break;
-    case DW_OP_bregx:
-        push_register(evaluator, cursor_uleb(code), true);
-        break;
     case DW_OP_deref:
-        dereference(evaluator, frame->address_size);
+        dereference(evaluator, evaluator->frame->address_size);
         break;
     case DW_OP_deref_size:
         dereference(evaluator, cursor_u8(code));
@@ -261,6 +230,47 @@ static void run_operation(struct evaluator *evaluator, uint8_t operation)
         break;
     default:
         push(evaluator, combine(evaluator, operation));
+    }
+}
+
+static void run_operation(struct evaluator *evaluator, uint8_t operation)
+{
+    struct cursor *code = &evaluator->code;
+    const struct lul_frame *frame = evaluator->frame;
+    switch (operation) {
+    case DW_OP_nop:
+        break;
+    case DW_OP_lit0 ... DW_OP_lit31:
+        push(evaluator, operation - DW_OP_lit0);
+        break;
+    case DW_OP_const1u ... DW_OP_const8s: {
+        size_t size = (size_t)1 << (operation - DW_OP_const1u) / 2;
+        push(evaluator, operation % 2 ? (uint64_t)cursor_int(code, size) : cursor_uint(code, size));
+        break;
+    }
+    case DW_OP_constu:
+        push(evaluator, cursor_uleb(code));
+        break;
+    case DW_OP_consts:
+        push(evaluator, (uint64_t)cursor_sleb(code));
+        break;
+    case DW_OP_addr:
+        push(evaluator, cursor_uint(code, frame->address_size) + frame->load_bias);
+        break;
+    case DW_OP_reg0 ... DW_OP_reg31: // not a value in DWARF, but libgcc takes it as one
+        push_register(evaluator, operation - DW_OP_reg0, false);
+        break;
+    case DW_OP_regx:
+        push_register(evaluator, cursor_uleb(code), false);
+        break;
+    case DW_OP_breg0 ... DW_OP_breg31:
+        push_register(evaluator, operation - DW_OP_breg0, true);
+        break;
+    case DW_OP_bregx:
+        push_register(evaluator, cursor_uleb(code), true);
+        break;
+    default:
+        run_stack_operation(evaluator, operation);
     }
 }
 

@@ -56,11 +56,11 @@ bool find_signal_layout(const struct arch *arch, struct code_space *space, uint6
                         uint8_t *ret)
 {
     struct span code = space->ops->code_at(space, avma);
-    for (uint8_t i = 0; i < ARRAY_SIZE(arch->signal_layouts); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(arch->signal_layouts); i++) {
         struct span wanted = arch->signal_layouts[i].code;
         if (wanted.size && code.size >= wanted.size &&
             memcmp(code.data, wanted.data, wanted.size) == 0) {
-            *ret = i;
+            *ret = (uint8_t)i;
             return true;
         }
     }

@@ -1,0 +1,106 @@
+// sps import, on what the installed perf records.
+#include "tests/support/outputs.h"
+
+#define PERF "perf record -q -N -e cpu-clock:u -F 997 "
+#define CHAIN "^app;_start;.*main;outer;inner;burn"
+
+static void build_chain(void)
+{
+    shell_ok("gcc -O2 $SRC/chain.c -o app");
+}
+
+TEST(a_file_and_a_pipe_give_whole_stacks)
+{
+    build_chain();
+    shell_drop_privileges();
+    shell_ok(PERF "--call-graph dwarf ./app && sps import perf.data -o file.data");
+    assert_share(folded_report("file.data"), CHAIN, 0.95, 1);
+    yajl_val info = info_json("file.data");
+    assert_string_equal(json_string(info, "source"), "perf.data");
+    assert_true(json_bool(info, "finished"));
+    assert_int_equal(json_number(info, "samples"),
+                     strtol(shell_ok("perf script -F tid -G | wc -l"), NULL, 10));
+
+    shell_ok(PERF "--call-graph dwarf -z -o - ./app | sps import - -o pipe.data");
+    assert_share(folded_report("pipe.data"), CHAIN, 0.95, 1);
+}
+
+TEST(deep_stacks_are_joined_from_earlier_samples)
+{
+    shell_ok("gcc -O2 $SRC/deep.c -o app");
+    shell_ok(PERF "-m 1024 --call-graph dwarf,65528 ./app 300 && sps import");
+    assert_share(folded_report(""), "_start;.*main;descend", 0.95, 1);
+}
+
+TEST(a_chain_that_skips_a_caller_counts_as_guessed)
+{
+    shell_ok("gcc -O0 $SRC/chain.c -o app && " PERF "-g ./app && sps import");
+    assert_share(folded_report(""), "^app;[^[]*main;outer;inner;burn", 0.95, 1);
+    assert_true(kinds_share(info_json(""), "complete") >= 0.95);
+
+    shell_ok("gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer $SRC/chain.c -o app");
+    const struct job *job = shell(PERF "-g ./app && sps import");
+    assert_matches(job->err, "keeps no frame pointer");
+    assert_true(kinds_share(info_json(""), "guessed") >= 0.95);
+}
+
+static void assert_rebuilt_program_is_refused(const char *perf_options)
+{
+    build_chain();
+    shell_ok(PERF "--call-graph dwarf %s ./app", perf_options);
+    shell_ok("sleep 0.05; gcc -O2 $SRC/deep.c -o other && cp other app");
+    const struct job *job = shell("sps import");
+    assert_status(job, 0);
+    assert_matches(job->err, "app has changed");
+    assert_share(folded_report(""), ";(descend|main)", 0, 0);
+}
+
+TEST(a_program_with_another_build_id_is_not_used)
+{
+    assert_rebuilt_program_is_refused("");
+}
+
+TEST(nor_is_one_that_changed_where_the_recording_has_no_ids)
+{
+    assert_rebuilt_program_is_refused("-z");
+}
+
+TEST(a_recording_that_was_cut_off_gives_what_it_has)
+{
+    build_chain();
+    shell_ok(PERF "--call-graph dwarf ./app && head -c 1000000 perf.data >cut.data");
+    const struct job *job = shell("sps import cut.data");
+    assert_status(job, 0);
+    assert_matches(job->err, "cut off");
+    assert_false(json_bool(info_json(""), "finished"));
+    assert_share(folded_report(""), CHAIN, 0.9, 1);
+}
+
+TEST(bad_input_leaves_every_file_as_it_was)
+{
+    write_text("sps.data", "earlier");
+    write_text("notes.txt", "these are only some words, and no recording of any kind\n");
+    const char *const commands[] = { "sps import", "sps import notes.txt", "sps import sps.data" };
+    const char *const causes[] = { "perf.data: .*No such file", "not a perf.data",
+                                   "both the input" };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        const struct job *job = shell("%s", commands[i]);
+        assert_status(job, 1);
+        assert_matches(job->err, causes[i]);
+        assert_string_equal(shell_ok("cat sps.data*"), "earlier");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_file_and_a_pipe_give_whole_stacks),
+        SCRATCH_TEST(deep_stacks_are_joined_from_earlier_samples),
+        SCRATCH_TEST(a_chain_that_skips_a_caller_counts_as_guessed),
+        SCRATCH_TEST(a_program_with_another_build_id_is_not_used),
+        SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),
+        SCRATCH_TEST(a_recording_that_was_cut_off_gives_what_it_has),
+        SCRATCH_TEST(bad_input_leaves_every_file_as_it_was),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,11 @@
+test(
+  'recorder',
+  executable('test_recorder', 'test_recorder.c', dependencies: [record, cmocka]),
+  suite: 'record',
+)
+test(
+  'attach',
+  executable('test_attach', 'test_attach.c', dependencies: support),
+  depends: sps,
+  suite: 'record',
+)

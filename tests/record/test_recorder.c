@@ -1,0 +1,173 @@
+// Feeds the recorder made-up events, to see what it makes of orders that are hard to bring about.
+#include "tests/test.h"
+
+#include <elf.h>
+
+#include "record/recorder.h"
+
+static struct {
+    struct source source;
+    VECTOR(struct event) events;
+    struct profile *profile;
+} script;
+
+static struct error *read_script(struct source *source, event_handler *handle, void *context)
+{
+    uint64_t time = 1000;
+    vector_for_each (event, &script.events) {
+        event->time = time++;
+        handle(event, context);
+    }
+    source->ended = true;
+    return NULL;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    static const struct source_ops ops = { .read = read_script };
+    script.source = (struct source){ .ops = &ops, .hz = 1000, .machine = EM_X86_64 };
+    script.profile = profile_create();
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    vector_deinit(&script.events);
+    profile_destroy(script.profile);
+    return 0;
+}
+
+static struct event *add(enum event_type type, uint32_t pid, uint32_t tid)
+{
+    vector_push(&script.events, { .type = type, .pid = pid, .tid = tid });
+    return &vector_last(&script.events);
+}
+
+static void map(uint32_t pid, const char *path, uint64_t start, uint64_t end)
+{
+    add(EVENT_MAPPING, pid, pid)->mapping = (struct mapping_event){ { start, end }, .path = path };
+}
+
+static void sample(uint32_t pid, uint32_t tid, uint64_t avma)
+{
+    add(EVENT_SAMPLE, pid, tid)->sample = (struct sample_event){ .weight = 1, .avma = avma };
+}
+
+static void fork_from(uint32_t parent, uint32_t pid, uint32_t tid)
+{
+    struct event *event = add(EVENT_FORK, pid, tid);
+    event->fork.parent_pid = event->fork.parent_tid = parent;
+}
+
+static void play(void)
+{
+    SCOPED(recorder_guard) struct recorder *recorder = NULL;
+    assert_ok(recorder_create(&script.source, script.profile, &(struct recorder_options){ 0 },
+                              &recorder));
+    assert_ok(recorder_step(recorder));
+    recorder_finish(recorder);
+    profile_fill_unnamed_frames(script.profile);
+}
+
+/** The modules don't exist, so a leaf is named by its module and offset. */
+static void assert_sample(size_t number, const char *thread, const char *leaf)
+{
+    const struct profile *profile = script.profile;
+    const struct profile_sample *sample = &profile->samples.items[number];
+    const struct profile_frame *frame =
+        &profile->frames.items[profile->stacks.items[sample->stack].frame];
+    function_id function = profile->places.items[frame->first_place].function;
+    assert_string_equal(profile_string(profile, profile->functions.items[function].name), leaf);
+    assert_string_equal(profile_string(profile, profile->threads.items[sample->thread].name),
+                        thread);
+}
+
+TEST(a_mapping_replaces_only_what_it_covers)
+{
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    map(1, "/no/old", 0x1000, 0x4000);
+    sample(1, 1, 0x2010);
+    map(1, "/no/new", 0x2000, 0x3000);
+    for (uint64_t avma = 0x1010; avma < 0x5000; avma += 0x1000)
+        sample(1, 1, avma);
+    play();
+    const char *const leaves[] = { "old+0x1010", "old+0x10", "new+0x10", "old+0x2010", "[broken]" };
+    for (size_t i = 0; i < ARRAY_SIZE(leaves); i++)
+        assert_sample(i, "app", leaves[i]);
+}
+
+TEST(a_child_has_its_parents_mappings_until_it_execs)
+{
+    add(EVENT_EXEC, 1, 1)->name = "shell";
+    map(1, "/no/shell", 0x1000, 0x2000);
+    fork_from(1, 2, 2);
+    sample(2, 2, 0x1010);
+    add(EVENT_EXEC, 2, 2)->name = "tool";
+    sample(2, 2, 0x1010);
+    map(2, "/no/tool", 0x1000, 0x2000);
+    sample(2, 2, 0x1010);
+    sample(1, 1, 0x1010);
+    play();
+    assert_sample(0, "shell", "shell+0x10");
+    assert_sample(1, "tool", "[broken]");
+    assert_sample(2, "tool", "tool+0x10");
+    assert_sample(3, "shell", "shell+0x10");
+}
+
+TEST(a_process_outlives_its_leader_and_a_late_sample_finds_its_thread)
+{
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    map(1, "/no/app", 0x1000, 0x2000);
+    fork_from(1, 1, 2);
+    add(EVENT_NAME, 1, 2)->name = "worker";
+    add(EVENT_EXIT, 1, 1);
+    add(EVENT_EXIT, 1, 2);
+    sample(1, 2, 0x1010);
+    play();
+    assert_sample(0, "worker", "app+0x10");
+    assert_int_equal(script.profile->threads.count, 2);
+}
+
+TEST(a_pid_that_is_used_again_starts_afresh)
+{
+    add(EVENT_EXEC, 1, 1)->name = "shell";
+    add(EVENT_EXEC, 2, 2)->name = "first";
+    map(2, "/no/first", 0x1000, 0x2000);
+    fork_from(1, 2, 2); // the exit was lost
+    sample(2, 2, 0x1010);
+    play();
+    assert_sample(0, "shell", "[broken]");
+    assert_int_not_equal(script.profile->threads.items[1].end, 0);
+}
+
+TEST(losses_are_counted_and_marked)
+{
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    struct event *lost = add(EVENT_LOST, 0, 0);
+    lost->lost.since = 1000;
+    lost->lost.samples = 7;
+    add(EVENT_THROTTLE, 0, 0)->throttle.since = 1000;
+    play();
+    const struct profile *profile = script.profile;
+    assert_int_equal(profile->facts.lost_samples, 7);
+    assert_int_equal(profile->facts.throttled_ns, 2);
+    assert_int_equal(profile->markers.count, 2);
+    assert_string_equal(profile_string(profile, profile->markers.items[0].name), "sps:lost");
+    assert_int_equal(profile->markers.items[0].end, 1);
+}
+
+#define SCRIPT_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRIPT_TEST(a_mapping_replaces_only_what_it_covers),
+        SCRIPT_TEST(a_child_has_its_parents_mappings_until_it_execs),
+        SCRIPT_TEST(a_process_outlives_its_leader_and_a_late_sample_finds_its_thread),
+        SCRIPT_TEST(a_pid_that_is_used_again_starts_afresh),
+        SCRIPT_TEST(losses_are_counted_and_marked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
