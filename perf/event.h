@@ -18,6 +18,7 @@ enum event_type {
     EVENT_LOST,     // records were dropped, between `since` and `time`
     EVENT_THROTTLE, // the kernel held sampling back, between `since` and `time`
     EVENT_SWITCH,   // a thread got a CPU or left it; only where switches were asked for
+    EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
 };
 
 enum thread_state {
@@ -85,5 +86,6 @@ struct event {
         } throttle;
         /** For EVENT_SWITCH: the thread's state from now on. */
         enum thread_state state;
+        uint64_t cpu_ns;
     };
 };

@@ -67,11 +67,12 @@ static char *read_call(struct thread_id thread)
     return procfs_read("/proc/%d/task/%d/syscall", thread.pid, thread.tid);
 }
 
-static uint64_t times_blocked(struct thread_id thread)
+/** Text that changes whenever the thread gets a CPU; NULL where the kernel keeps no such count. */
+static char *read_progress(struct thread_id thread)
 {
     SCOPED(free_guard)
-    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
-    return procfs_field(status, "voluntary_ctxt_switches", 10, 0);
+    char *text = procfs_read("/proc/%d/task/%d/schedstat", thread.pid, thread.tid);
+    return text && strcmp(text, "0 0 0\n") != 0 ? TAKE(text) : NULL;
 }
 
 static enum snapshot_result result_of_failure(struct thread_id thread, int number)
@@ -82,7 +83,7 @@ static enum snapshot_result result_of_failure(struct thread_id thread, int numbe
 
 enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id thread)
 {
-    uint64_t blocks = times_blocked(thread);
+    SCOPED(free_guard) char *progress = read_progress(thread);
     SCOPED(free_guard) char *before = read_call(thread);
     struct blocked_call call;
     if (!before)
@@ -105,8 +106,8 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
     if (number && number != EFAULT)
         return result_of_failure(thread, number);
 
-    // The same call could have been made again, by way of other callers; then the count differs.
-    SCOPED(free_guard) char *after = read_call(thread);
-    bool is_same = after && !strcmp(before, after) && times_blocked(thread) == blocks;
+    // Progress is the better witness: the same call can be made again, by way of other callers.
+    SCOPED(free_guard) char *after = progress ? read_progress(thread) : read_call(thread);
+    bool is_same = after && !strcmp(progress ?: before, after);
     return is_same ? SNAPSHOT_TAKEN : SNAPSHOT_MOVED;
 }

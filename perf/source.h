@@ -41,6 +41,8 @@ struct source {
     bool is_of_running_kernel;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
     uint64_t written_unix_ns;
+    /** Its switches tell only whether a thread is blocked. EVENT_CPU_TIME tells how long it ran. */
+    bool polls_states;
     /** A line to show the user at the start, or NULL. */
     const char *notice;
     /** Readable when `read` has work; -1 if it always has. */

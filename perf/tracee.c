@@ -36,6 +36,9 @@ struct tracee {
     size_t index;
     char name[sizeof((struct thread_stat *)0)->name];
     bool awaits_exec;
+    /** Job control has stopped it. /proc shows that just as it does a stop of ours. */
+    bool is_suspended;
+    bool is_renamed;
     bool is_awaited;
     uint64_t asked_at;
     /** A call is being repeated: stops at its entry and exit are still to come. */
@@ -95,6 +98,7 @@ static void tell_name(struct tracees *tracees, struct tracee *tracee, enum event
                       const struct thread_stat *stat)
 {
     memcpy(tracee->name, stat->name, sizeof tracee->name);
+    tracee->is_renamed = false;
     struct event event = procfs_event(type, tracee->id, clock_now());
     event.name = tracee->name;
     queue_push(tracees->queue, &event);
@@ -127,10 +131,15 @@ static uint64_t count(struct tracees *tracees, struct tracee *tracee)
     uint64_t total = procfs_cpu_ns(tracee->id);
     uint64_t used = total - MIN(total, tracee->cpu_ns);
     tracee->cpu_ns += used;
-    if (tracees->is_sampling && !tracee->awaits_exec)
-        tracees->cpu_ns += used;
-    else
+    if (!tracees->is_sampling || tracee->awaits_exec) {
         tracee->sampled_ns = tracee->cpu_ns;
+        return used;
+    }
+    tracees->cpu_ns += used;
+    struct event event = procfs_event(EVENT_CPU_TIME, tracee->id, clock_now());
+    event.cpu_ns = used;
+    if (used && tracees->tells_switches)
+        queue_push(tracees->queue, &event);
     return used;
 }
 
@@ -189,6 +198,8 @@ void tracees_start_sampling(struct tracees *tracees)
             continue;
         bool runs = procfs_state(tracee->id) == 'R';
         tracee->last_active = runs ? clock_now() : 0;
+        if (tracee->id.tid == tracee->id.pid)
+            tell_mappings(tracees, tracee, 0); // it may sleep in code that came during a delay
         tell_state(tracees, tracee, runs ? THREAD_RUNNING : THREAD_BLOCKED, clock_now());
     }
 }
@@ -229,15 +240,18 @@ static void look_at(struct tracees *tracees, struct tracee *tracee, uint64_t now
     struct thread_stat stat;
     if (tracee->awaits_exec || !procfs_stat(tracee->id, &stat))
         return;
-    if (strcmp(stat.name, tracee->name) != 0)
+    bool is_awake = stat.state == 'R' || (stat.state == 't' && !tracee->is_suspended);
+    // An exec renames a thread before we hear of it, so a busy one's name waits for its next stop.
+    tracee->is_renamed = strcmp(stat.name, tracee->name) != 0;
+    if (tracee->is_renamed && !is_awake && stat.state != 'D')
         tell_name(tracees, tracee, EVENT_NAME, &stat);
     if (!procfs_state_is_alive(stat.state)) {
         end(tracees, tracee); // a leader's exit is not reported while other threads live
-    } else if (stat.state != 'R') {
+    } else if (!is_awake) {
         look_at_sleeper(tracees, tracee, now);
-    } else if (tracee->is_awaited) {
+    } else if (tracee->is_awaited || stat.state == 't') {
         tracee->last_active = now;
-        change_state(tracees, tracee, THREAD_RUNNABLE); // or it would have stopped by now
+        change_state(tracees, tracee, THREAD_RUNNABLE); // it waits for a CPU, or for us
     } else {
         tracee->last_active = now;
         ask_to_stop(tracees, tracee);
@@ -348,6 +362,9 @@ static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool
     if (!trap_read(&trap, tracee->id))
         return;
     enum trap_call call = trap_mend_call(&trap);
+    struct thread_stat stat;
+    if (tracee->is_renamed && procfs_stat(tracee->id, &stat))
+        tell_name(tracees, tracee, EVENT_NAME, &stat);
     if (!was_awaited)
         return;
     change_state(tracees, tracee, THREAD_RUNNING);
@@ -369,7 +386,8 @@ void tracees_on_stop(struct tracees *tracees, pid_t tid, int status)
     bool was_awaited = tracee->is_awaited;
     set_awaited(tracees, tracee, false); // any stop fulfils the request
 
-    if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+    tracee->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+    if (tracee->is_suspended) {
         // Job control has stopped it. It stays so, and we hear when it is continued.
         on_interruption(tracees, tracee, false);
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);

@@ -316,6 +316,7 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     *request->targets = (struct targets){ 0 };
     sem_init(&tracer->opened, 0, 0);
     tracer->source.samples_kernel = true;
+    tracer->source.polls_states = true;
     tracer->source.stack_bytes = options->stack_bytes ?: SNAPSHOT_STACK_BYTES;
     if (reason)
         tracer->source.notice = tracer->notice =

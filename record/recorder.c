@@ -120,6 +120,7 @@ static void handle(const struct event *event, void *context)
         count_throttle(recorder, event);
         break;
     case EVENT_SWITCH:
+    case EVENT_CPU_TIME:
         break;
     }
     if (recorder->wall)

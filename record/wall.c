@@ -78,7 +78,9 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t unti
     if (until <= thread->since)
         return;
     uint64_t duration = until - thread->since;
-    if (thread->state == THREAD_RUNNING) {
+    if (thread->state != THREAD_BLOCKED && wall->context->source->polls_states) {
+        thread->awake += (int64_t)duration;
+    } else if (thread->state == THREAD_RUNNING) {
         thread->unseen += (int64_t)duration;
     } else if (thread->state == THREAD_RUNNABLE) {
         add_runnable(wall, thread, thread->since, duration);
@@ -130,26 +132,49 @@ static void spread_missed(struct wall *wall, struct wall_thread *thread, bool is
     }
 }
 
+static uint64_t blocked_time(const struct wall_thread *thread)
+{
+    uint64_t blocked = 0;
+    vector_for_each (share, &thread->shares)
+        blocked += share->sample.state == SAMPLE_BLOCKED ? share->sample.weight : 0;
+    return blocked;
+}
+
+/** Shortens all waits alike, by at most `amount` in all. Returns by how much. */
+static uint64_t shorten_waits(struct wall_thread *thread, uint64_t amount)
+{
+    uint64_t blocked = blocked_time(thread);
+    uint64_t total = 0;
+    vector_for_each (share, &thread->shares) {
+        if (share->sample.state != SAMPLE_BLOCKED)
+            continue;
+        uint64_t taken = portion(MIN(amount, blocked), share->sample.weight, blocked);
+        share->sample.weight -= taken;
+        total += taken;
+    }
+    return total;
+}
+
+/** Awake and not running, a thread was runnable. If it ran for longer, that was between looks. */
+static void settle_awake(struct wall *wall, struct wall_thread *thread)
+{
+    if (thread->awake > 0) {
+        add_runnable(wall, thread, thread->opened, (uint64_t)thread->awake);
+        thread->awake = 0;
+    } else if (thread->awake < 0) {
+        thread->awake += (int64_t)shorten_waits(thread, (uint64_t)-thread->awake);
+    }
+}
+
 /** No event tells of a wake-up, so the wait for a CPU that follows one has passed as blocked. */
 static void move_wakeup_delay(struct wall *wall, struct thread *owner)
 {
     struct wall_thread *thread = &owner->wall;
-    uint64_t blocked = 0;
-    vector_for_each (share, &thread->shares)
-        blocked += share->sample.state == SAMPLE_BLOCKED ? share->sample.weight : 0;
-    if (!thread->has_woken || !blocked)
+    if (!thread->has_woken || !blocked_time(thread))
         return;
     thread->has_woken = false;
     uint64_t delay = scheduler_delay(owner);
-    uint64_t owed = MIN(delay - MIN(delay, thread->runnable_total), blocked);
-    uint64_t moved = 0;
-    vector_for_each (share, &thread->shares) {
-        uint64_t taken = share->sample.state == SAMPLE_BLOCKED
-                             ? portion(owed, share->sample.weight, blocked)
-                             : 0;
-        share->sample.weight -= taken;
-        moved += taken;
-    }
+    uint64_t moved = shorten_waits(thread, delay - MIN(delay, thread->runnable_total));
     add_runnable(wall, thread, thread->since - moved, moved);
 }
 
@@ -171,6 +196,7 @@ static void flush(struct wall *wall, struct thread *owner, uint64_t time, bool i
     struct wall_thread *thread = &owner->wall;
     advance(wall, thread, time, is_final);
     spread_missed(wall, thread, is_final);
+    settle_awake(wall, thread);
     move_wakeup_delay(wall, owner);
     add_unseen(wall, thread, is_final);
     vector_for_each (share, &thread->shares) {
@@ -206,8 +232,19 @@ static void enter(struct wall *wall, struct thread *owner, enum thread_state sta
         wall->hurry_until = event->time + HURRY_TIME;
 }
 
+static void count_cpu_time(struct wall *wall, const struct event *event)
+{
+    struct thread *owner = map_get(&wall->family->threads, event->tid);
+    if (!owner || !owner->wall.since)
+        return;
+    owner->wall.unseen += (int64_t)event->cpu_ns;
+    owner->wall.awake -= (int64_t)event->cpu_ns;
+}
+
 void wall_on_event(struct wall *wall, const struct event *event)
 {
+    if (event->type == EVENT_CPU_TIME)
+        count_cpu_time(wall, event);
     const struct profile_facts *facts = &wall->context->profile->facts;
     bool is_sampling = facts->ready && context_time(wall->context, event->time) >= facts->ready_ns;
     bool tells_state = event->type == EVENT_SWITCH || event->type == EVENT_SAMPLE ||

@@ -3,6 +3,7 @@
 // Switch events tell exactly when a thread ran, was preempted or was blocked. Where it was blocked
 // is known only from a snapshot that is taken while it still is. That catches every long wait, and
 // short ones in proportion to their length; the short ones that are caught stand for those missed.
+// docs/wall-time.md has the rest.
 #pragma once
 
 #include "perf/event.h"
@@ -32,8 +33,7 @@ struct wall_thread {
     /** We have no right to a snapshot. */
     bool was_refused;
 
-    /** The latest snapshot: its time (else 0), what it showed, and the time since the one before.
-     */
+    /** The latest snapshot: its time (else 0), what it showed, and the time since the last. */
     uint64_t seen_at;
     struct profile_sample seen;
     uint64_t seen_gap;
@@ -46,6 +46,8 @@ struct wall_thread {
     uint64_t missed_since;
     /** Time on a CPU less the weight of the samples. */
     int64_t unseen;
+    /** Where states are polled: the time that it was not blocked, less its CPU time. */
+    int64_t awake;
     /** Time that is known to have been spent waiting for a CPU, by the scheduler's own count. */
     uint64_t runnable_total;
     bool has_woken;
