@@ -23,6 +23,9 @@ struct session {
     struct launch child;
     /** -1 until the child has been reaped. */
     int child_status;
+    /** What reaped_cpu_ns() gave before the launch. */
+    uint64_t earlier_cpu_ns;
+    bool was_delayed;
     /** Watches the source and the timer, which rings at the end of the delay and of the duration.
      */
     int poller;
@@ -151,6 +154,8 @@ struct error *session_start(const struct session_options *options, struct sessio
     *session = (struct session){
         .profile = profile_create(),
         .child_status = -1,
+        .earlier_cpu_ns = reaped_cpu_ns(),
+        .was_delayed = options->delay_ns > 0,
         .poller = -1,
         .timer = -1,
         .epoch = clock_now(),
@@ -245,6 +250,14 @@ bool session_is_over(const struct session *session)
            (session->ends && clock_now() >= session->ends);
 }
 
+/** Perf events stop counting before the kernel takes a process down: a tenth of a short one. */
+static void count_exits(struct session *session)
+{
+    struct profile_facts *facts = &session->profile->facts;
+    if (session->child_status >= 0 && !session->was_delayed)
+        facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
+}
+
 struct error *session_finish(struct session *session)
 {
     if (session->is_finished)
@@ -258,6 +271,7 @@ struct error *session_finish(struct session *session)
     while (!error && !session->source->ended)
         error = recorder_step(session->recorder);
     recorder_finish(session->recorder);
+    count_exits(session);
     note_own_usage(&session->profile->facts);
     session->profile->facts.finished = !error;
     return error;

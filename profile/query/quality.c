@@ -137,8 +137,9 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
     if (share_of(gaps.total_ns, facts->cpu_ns) > NOTABLE_UNSAMPLED &&
         gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
         warn(warnings,
-             facts->has_wall_time ? "'sps report --wall' shows it."
-                                  : gap_texts[gaps_main_cause(&gaps)].advice,
+             facts->has_wall_time && !facts->kernel_sampled
+                 ? "--wall shows it as each thread's [kernel]; record as root to see its stacks."
+                 : gap_texts[gaps_main_cause(&gaps)].advice,
              "%s of the CPU time (%s) is unsampled",
              format_percent(gaps.total_ns, facts->cpu_ns).text,
              format_duration(gaps.total_ns).text);
