@@ -10,3 +10,11 @@ foreach name : [
 ]
   test(name, run_cases, args: files(name + '.ini'), depends: sps, suite: 'cases')
 endforeach
+
+test(
+  'common_without_perf',
+  run_cases,
+  args: ['--without-perf', files('common.ini')],
+  depends: sps,
+  suite: 'cases',
+)

@@ -24,6 +24,8 @@ struct case_list {
 
 /** A shell command that sets $SRC for a file from outside the project. */
 static char *prelude;
+/** Record as in a container: as an ordinary user, with perf events refused. */
+static bool without_perf;
 
 static char *trim(char *text)
 {
@@ -98,12 +100,19 @@ static bool check(const struct setting *setting, const char *folded, const char 
 static void run_case(void **state)
 {
     const struct test_case *test = *state;
-    shell_ok("%s set -e; %s", prelude, value_of(test, "build", "\n"));
+    const char *start = prelude;
+    if (without_perf) {
+        shell_ok("gcc $SRC/refuse.c -o refuse; %s cp -r $SRC src", prelude);
+        shell_drop_privileges();
+        start = "SRC=$PWD/src;";
+    }
+    shell_ok("%s set -e; %s", start, value_of(test, "build", "\n"));
     const char *run = value_of(test, "run", " ");
-    const struct job *recording = shell("%s sps record %s -- %s", prelude,
-                                        value_of(test, "record", " "), *run ? run : "./app");
+    const struct job *recording =
+        shell("%s %s sps record %s -- %s", start, without_perf ? "./refuse perf" : "",
+              value_of(test, "record", " "), *run ? run : "./app");
     assert_status(recording, 0);
-    shell_ok("%s set -e; %s", prelude, value_of(test, "then", "\n"));
+    shell_ok("%s set -e; %s", start, value_of(test, "then", "\n"));
 
     const char *folded = folded_report(value_of(test, "report", " "));
     size_t checks = 0;
@@ -129,9 +138,12 @@ static int run_cases(const char *path, const struct case_list *cases)
 
 int main(int argc, char **argv)
 {
+    without_perf = argc > 1 && strcmp(argv[1], "--without-perf") == 0;
+    argc -= without_perf;
+    argv += without_perf;
     SCOPED(free_guard) char *text = argc == 2 || argc == 3 ? file_read_text(argv[1]) : NULL;
     if (!text) {
-        fputs("Usage: run_cases FILE.ini [GLOB]\n", stderr);
+        fputs("Usage: run_cases [--without-perf] FILE.ini [GLOB]\n", stderr);
         return 2;
     }
     if (argc == 3)

@@ -1,4 +1,13 @@
-foreach name : ['bad_input', 'cfi', 'import', 'launch', 'lifetime', 'real_programs']
+foreach name : [
+  'bad_input',
+  'cfi',
+  'import',
+  'launch',
+  'lifetime',
+  'real_programs',
+  'unsampled',
+  'wall',
+]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
   test(name, program, depends: sps, suite: 'end_to_end')
 endforeach

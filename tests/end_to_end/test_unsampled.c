@@ -1,0 +1,66 @@
+// CPU time that gives an ordinary user no samples is still counted, and shown.
+#include <math.h>
+
+#include "tests/support/outputs.h"
+
+/** Adds up the output of bash's `times`, which is that of getrusage(). */
+static double reported_seconds(const char *times)
+{
+    double total = 0;
+    for (char *rest = strchr(times, 'm'); rest; rest = strchr(rest, 'm'))
+        total += strtod(rest + 1, &rest);
+    return total;
+}
+
+static void record(const char *script, const char *cause)
+{
+    shell_drop_privileges();
+    const struct job *recording = shell("LC_ALL=C sps record -- bash -c '%s; times'", script);
+    assert_status(recording, 0);
+    yajl_val info = info_json("");
+    double expected = reported_seconds(recording->out);
+    double counted = json_number(info, "cpu_seconds");
+    if (fabs(counted - expected) > 0.1 * expected)
+        FAIL("%g s of CPU time, but getrusage() gives %g s", counted, expected);
+    double sampled = json_number(info, "samples") / json_number(info, "hz");
+    assert_true(fabs(sampled + json_number(info, "unsampled_cpu_seconds") - counted) < 0.01);
+    if (json_bool(info, "kernel_sampled"))
+        return;
+
+    const char *row = textf("%% .*\\[unsampled: %s]", cause);
+    assert_matches(recording->err, "of the CPU time .* is unsampled\n.*as root");
+    assert_matches(shell_ok("sps report"), row);
+    assert_matches(shell_ok("sps report --tree"), row);
+}
+
+TEST(time_in_the_kernel)
+{
+    record("dd if=/dev/zero of=/dev/null bs=1M count=20000", "kernel");
+}
+
+TEST(processes_shorter_than_a_period)
+{
+    record("for i in {1..500}; do /bin/true; done", "kernel, short processes");
+}
+
+TEST(another_event_is_shown_in_its_own_unit)
+{
+    shell_drop_privileges();
+    shell_ok("sps record -e page-faults -- perl -e '$x = q(a) x 40e6'");
+    static const char *const views[] = { "--flat", "--tree", "--callers", "--threads", "--lines" };
+    for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+        const char *view = shell_ok("sps report %s", views[i]);
+        assert_matches(view, "[0-9] page-faults");
+        assert_no_match(view, "%.* [mu]s |unsampled");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(time_in_the_kernel),
+        SCRATCH_TEST(processes_shorter_than_a_period),
+        SCRATCH_TEST(another_event_is_shown_in_its_own_unit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
