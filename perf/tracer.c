@@ -320,7 +320,7 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     tracer->source.stack_bytes = options->stack_bytes ?: SNAPSHOT_STACK_BYTES;
     if (reason)
         tracer->source.notice = tracer->notice =
-            xasprintf("%s; using ptrace, which stops a thread for about 0.1 ms a sample "
+            xasprintf("%s; using ptrace, which stops a thread for 0.1 ms or more a sample "
                       "(see sps doctor)",
                       reason);
     struct error *error = start(tracer, options);
