@@ -26,7 +26,7 @@ static bool find_site(struct code_space *space, uint64_t avma, struct code_site 
     if (!mapping)
         return false;
     *ret = (struct code_site){ .load_bias = mapping->load_bias, .is_jit = !mapping->module };
-    if (ret->is_jit) {
+    if (!mapping->module) {
         jit_refresh(&process->jit, process->tid, process->time);
         ret->cfi =
             jit_find_rule(&process->jit, avma, process->time, process->address_size, &ret->row);
@@ -59,8 +59,9 @@ static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma
     struct process *process = process_of(space);
     // A signal trampoline or a fiber's root is tagged one byte on from where it was found.
     const struct mapping *mapping = find_mapping(process, avma) ?: find_mapping(process, avma - 1);
-    if (!mapping->module)
-        return JIT_TAG | jit_site(&process->jit, avma, mapping->avmas.start, process->time);
+    if (!mapping || !mapping->module)
+        return JIT_TAG |
+               jit_site(&process->jit, avma, mapping ? mapping->avmas.start : avma, process->time);
     return catalog_frame(process->catalog, mapping->module, avma - mapping->load_bias,
                          start_avma - mapping->load_bias);
 }
