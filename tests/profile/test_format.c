@@ -218,7 +218,9 @@ TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
 TEST(every_fact_is_stored)
 {
     struct profile *whole = start_profile();
-    memset(&whole->facts, 1, sizeof whole->facts);
+    // The strings come first, and padding follows them.
+    size_t first_number = offsetof(struct profile_facts, hz);
+    memset((char *)&whole->facts + first_number, 1, sizeof whole->facts - first_number);
     whole->facts.source = profile_intern_string(whole, "perf");
     whole->facts.event = profile_intern_string(whole, "cycles");
     whole->facts.unit = profile_intern_string(whole, "faults");
