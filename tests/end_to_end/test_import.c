@@ -1,7 +1,7 @@
 // sps import, on what the installed perf records.
 #include "tests/support/outputs.h"
 
-#define PERF "perf record -q -N -e cpu-clock:u -F 997 "
+#define PERF "perf record -q -N -e cpu-clock:u --user-callchains -F 997 "
 #define CHAIN "^app;_start;.*main;outer;inner;burn"
 
 static void build_chain(void)
