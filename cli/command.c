@@ -75,6 +75,12 @@ static char *spell(const struct option_spec *spec, int code)
     return code >= FIRST_LONG ? xasprintf("--%s", spec->name) : xasprintf("-%c", code);
 }
 
+static struct error *blame(const struct option_spec *spec, int code, struct error *error)
+{
+    SCOPED(free_guard) char *name = spell(spec, code);
+    return error_prefix(error, "%s", name);
+}
+
 /** Why getopt_long() refused `word`. */
 static struct error *refusal(const struct parser *parser, const char *word)
 {
@@ -107,10 +113,8 @@ char **command_parse(const struct command *command, int argc, char **argv, void 
             exit(program_finish(EXIT_SUCCESS));
 
         struct error *error = option->spec->set(option->field, optarg);
-        if (error) {
-            SCOPED(free_guard) char *name = spell(option->spec, code);
-            command_misused(command, error_prefix(error, "%s", name));
-        }
+        if (error)
+            command_misused(command, blame(option->spec, code, error));
     }
     return argv + optind;
 }

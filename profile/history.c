@@ -10,7 +10,7 @@ enum {
 };
 
 // Samples on their way from the kernel make a live gap this uncertain.
-#define LEAST_LIVE_GAP 0.05
+#define LEAST_LIVE_GAP 0.1
 
 void history_deinit(struct history *history)
 {

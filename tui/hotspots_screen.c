@@ -66,6 +66,7 @@ static struct time_range history_range(const struct tui *tui, size_t columns)
 static void build_history(struct tui *tui, struct state *state)
 {
     SCOPED(vector_guard) struct u32_vector row_of = { 0 };
+    vector_reserve(&row_of, tui->query.names.all.count);
     vector_extend_to(&row_of, tui->query.names.all.count);
     for (uint32_t row = 0; row < state->rows.count; row++)
         row_of.items[state->rows.items[row].name] = row + 1;

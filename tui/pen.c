@@ -49,11 +49,12 @@ void styles_init(void)
     glyphs = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? &unicode_glyphs : &ascii_glyphs;
     bool colour =
         colour_is_wanted() && has_colors() && start_color() == OK && use_default_colors() == OK;
-    for (short style = 1; style < STYLE_COUNT; style++) {
+    for (int style = 1; style < STYLE_COUNT; style++) {
         const struct look *look = &looks[style];
         bool is_fine = COLORS >= MANY_COLOURS && look->fine_background;
         if (colour)
-            init_pair(style, look->foreground, is_fine ? look->fine_background : look->background);
+            init_pair((short)style, look->foreground,
+                      is_fine ? look->fine_background : look->background);
         attributes[style] = colour ? COLOR_PAIR(style) | look->with_colour : look->without_colour;
     }
 }

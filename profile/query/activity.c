@@ -42,7 +42,7 @@ static uint32_t intern_pair(struct thread_functions *pairs, thread_id thread, na
 static void add_to_pair(struct thread_functions *pairs, thread_id thread, name_id name,
                         uint64_t weight)
 {
-    vector_extend_to(&pairs->last_of_name, name + 1);
+    vector_extend_to(&pairs->last_of_name, (size_t)name + 1);
     uint32_t *last = &pairs->last_of_name.items[name];
     if (!*last || pairs->items[*last - 1].thread != thread)
         *last = intern_pair(pairs, thread, name) + 1;

@@ -183,7 +183,7 @@ static bool take_piece(struct shortener *s)
     case '>':
         return (last_written(s) == '-' || s->open_angles-- > 0) && copy(s, 1);
     case '(':
-        s->in_operator |= follows_word(s->name, s->in - 1, "operator") && s->in[-1] == '!';
+        s->in_operator |= follows_word(s->name, s->in, "operator!");
         return take_parenthesis(s);
     case '[':
         if (STARTS_WITH(s->in, "[abi:") || (is_word(last_written(s)) && s->in[1] != ']'))

@@ -145,7 +145,7 @@ TEST(explains_itself)
 TEST(lines_up_wide_characters)
 {
     browse(80, 24, "");
-    await_screen(" next {32}app\n(.*\n)*.* 計算 {32}app$");
+    await_screen(" next {30}app\n(.*\n)*.* 計算 {30}app$");
     assert_matches(tmux("capture-pane -p -e"), "\033\\[3[0-7]m");
     quit();
 }
@@ -153,7 +153,7 @@ TEST(lines_up_wide_characters)
 TEST(needs_no_colour_or_unicode)
 {
     browse(80, 24, "NO_COLOR=1 LC_ALL=C");
-    for (char tab = '1'; tab <= '7'; tab++) {
+    for (int tab = '1'; tab <= '7'; tab++) {
         press(textf("%c", tab));
         await_screen(textf("\\[%c ", tab));
         const char *screen = tmux("capture-pane -p -e");
