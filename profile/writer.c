@@ -11,7 +11,7 @@
 #define TEXT_MAX_SIZE MIB
 /** From this size on, a column gains by a zstd block, and so an entropy table, of its own. */
 #define OWN_BLOCK_MIN_SIZE 256
-#define COMPRESSION_LEVEL 3
+#define COMPRESSION_LEVEL 1
 
 struct column {
     struct byte_vector bytes;

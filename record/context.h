@@ -38,8 +38,9 @@ static inline void context_mark(const struct record_context *context, const char
                      context_time(context, end));
 }
 
-/** A number for caches to file their entries under. It is never 0. */
+/** A number for caches to file their entries under. It is never 0 or UINT32_MAX. */
 static inline uint32_t context_new_generation(struct record_context *context)
 {
-    return ++context->generation ? context->generation : ++context->generation;
+    context->generation = context->generation % (UINT32_MAX - 1) + 1;
+    return context->generation;
 }

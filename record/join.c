@@ -186,12 +186,13 @@ void joiner_add_whole(struct joiner *joiner, const struct walked_sample *walked)
 
     // The root has no CFA, so the frame before it tells how much of the copy the stack took.
     uint64_t top = stack->frames.count > 1 ? stack->frames.items[stack->frames.count - 2].cfa : 0;
-    if (top > walked->input->memory.avma + joiner->context->source->stack_bytes / 2) {
-        history->runs_deep = true;
+    uint64_t depth = top - MIN(top, walked->input->memory.avma);
+    uint64_t room = joiner->context->source->stack_bytes;
+    history->runs_deep |= depth > room / 2;
+    if (depth > room / 4 * 3)
         observe_last(joiner, walked, 0);
-    } else if (history->runs_deep) {
+    else if (history->runs_deep)
         take_fingerprints(&history->last, 0, walked->input);
-    }
 
     struct profile_sample sample = walked->sample;
     sample.stack = with_kernel_frames(joiner, walked);

@@ -4,6 +4,8 @@
 
 /** A JIT may rewrite code without a word, so what is cached about it expires. */
 #define JIT_CACHE_LIFETIME (250 * NS_PER_MS)
+/** In the identity of an instruction; its module's id takes the rest. */
+#define SVMA_BITS 40
 /** Marks a tag as the number of a JIT's site, whose frame depends on the time. */
 #define JIT_TAG (UINT32_C(1) << 31)
 
@@ -66,7 +68,22 @@ static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma
                          start_avma - mapping->load_bias);
 }
 
-static const struct code_space_ops process_ops = { find_site, code_at, tag };
+static uint64_t identify(struct code_space *space, uint64_t avma)
+{
+    struct process *process = process_of(space);
+    const struct mapping *mapping = find_mapping(process, avma);
+    struct catalog_module *module = mapping ? mapping->module : NULL;
+    if (!module)
+        return 0;
+    // While only one process runs the module's code, a second copy of each plan would be waste.
+    module->first_runner = module->first_runner ?: space->generation;
+    module->is_shared |= module->first_runner != space->generation;
+    uint64_t svma = avma - mapping->load_bias;
+    bool fits = svma >> SVMA_BITS == 0 && module->id >> (63 - SVMA_BITS) == 0;
+    return module->is_shared && fits ? (uint64_t)module->id << SVMA_BITS | svma : 0;
+}
+
+static const struct code_space_ops process_ops = { find_site, code_at, tag, identify };
 
 static void renew_jit_generation(struct process *process)
 {

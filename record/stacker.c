@@ -138,8 +138,10 @@ static void prefetch_stack(const struct stack_memory *memory, const struct stack
 {
     vector_for_each (link, &last->links) {
         uint64_t offset = link->frame.cfa - sizeof(uint64_t) - memory->avma;
-        if (offset < memory->bytes.size)
+        if (offset < memory->bytes.size) {
             __builtin_prefetch(memory->bytes.data + offset);
+            __builtin_prefetch(memory->bytes.data + offset - MIN(offset, link->frame.saved_size));
+        }
     }
     for (size_t offset = 0; offset < MIN(memory->bytes.size, PREFETCHED_BYTES);
          offset += CACHE_LINE)

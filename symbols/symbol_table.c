@@ -1,5 +1,5 @@
 // Nothing is sorted. Two passes deal the symbols into buckets by address, and a lookup reads the
-// few symbols of a bucket in place. Only the names of the symbols that it finds are touched.
+// few members of a bucket. Only the symbols that it finds are touched in the file again.
 #include "symbols/symbol_table.h"
 
 #include "base/alloc.h"
@@ -14,6 +14,13 @@ struct bucket {
     uint32_t reach;
 };
 
+struct member {
+    uint32_t index;
+    /** From the start of the code. */
+    uint32_t start;
+    uint32_t size;
+};
+
 struct symbol_table {
     const struct elf_file *file;
     struct span symbols;
@@ -25,7 +32,7 @@ struct symbol_table {
     struct address_range code;
     unsigned bucket_shift;
     struct bucket *buckets;
-    uint32_t *members;
+    struct member *members;
 };
 
 static struct elf_symbol symbol_at(const struct symbol_table *table, size_t index)
@@ -82,26 +89,27 @@ static void fill_buckets(struct symbol_table *table)
     struct bucket *buckets = table->buckets = xcalloc(bucket_count, sizeof *buckets);
 
     // The file is read only once, since it may be rewritten meanwhile.
-    SCOPED(free_guard) uint32_t *homes = xreallocarray(NULL, count + 1, sizeof *homes);
+    SCOPED(vector_guard) VECTOR(struct member) found = { 0 };
     for (size_t i = 0; i < count; i++) {
         struct elf_symbol symbol = symbol_at(table, i);
-        homes[i] = is_code(table, symbol) ? (uint32_t)bucket_of(table, symbol.svma) : UINT32_MAX;
-        if (homes[i] == UINT32_MAX)
+        if (!is_code(table, symbol))
             continue;
-        struct bucket *bucket = &buckets[homes[i]];
+        struct member member = { i, symbol.svma - table->code.start, symbol.size };
+        vector_push(&found, member);
+        struct bucket *bucket = &buckets[bucket_of(table, symbol.svma)];
         bucket->first++;
-        bucket->reach =
-            MAX(bucket->reach, (uint32_t)(symbol.svma + symbol.size - table->code.start));
+        bucket->reach = MAX(bucket->reach, member.start + member.size);
         table->lists_locals |= ELF64_ST_BIND(symbol.info) == STB_LOCAL;
     }
     for (size_t i = 1; i < bucket_count; i++) {
         buckets[i].first += buckets[i - 1].first;
         buckets[i].reach = MAX(buckets[i].reach, buckets[i - 1].reach);
     }
-    table->members = xcalloc(buckets[bucket_count - 1].first + 1, sizeof *table->members);
-    for (size_t i = count; i--;)
-        if (homes[i] != UINT32_MAX)
-            table->members[--buckets[homes[i]].first] = (uint32_t)i;
+    table->members = xcalloc(found.count, sizeof *table->members);
+    for (size_t i = found.count; i--;)
+        table
+            ->members[--buckets[bucket_of(table, table->code.start + found.items[i].start)].first] =
+            found.items[i];
 }
 
 static struct symbol_table *symbol_table_create(struct symbol_table sources)
@@ -189,20 +197,18 @@ static uint64_t alias_cost(const struct symbol_table *table, uint32_t index)
 static uint32_t nearest_in_bucket(const struct symbol_table *table, size_t bucket, uint64_t svma,
                                   bool must_cover)
 {
-    uint32_t best = 0;
-    uint64_t best_svma = 0;
+    uint64_t offset = svma - table->code.start;
+    struct member best = { 0 };
     for (uint32_t i = table->buckets[bucket].first; i < table->buckets[bucket + 1].first; i++) {
-        uint32_t index = table->members[i];
-        struct elf_symbol symbol = symbol_at(table, index);
-        if (symbol.svma > svma || (must_cover && svma - symbol.svma >= symbol.size))
+        struct member member = table->members[i];
+        if (member.start > offset || (must_cover && offset - member.start >= member.size))
             continue;
-        if (!best || symbol.svma > best_svma ||
-            (symbol.svma == best_svma && alias_cost(table, index) < alias_cost(table, best))) {
-            best = index;
-            best_svma = symbol.svma;
-        }
+        if (!best.index || member.start > best.start ||
+            (member.start == best.start &&
+             alias_cost(table, member.index) < alias_cost(table, best.index)))
+            best = member;
     }
-    return best;
+    return best.index;
 }
 
 static uint32_t nearest(const struct symbol_table *table, uint64_t svma, bool must_cover)

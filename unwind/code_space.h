@@ -26,11 +26,16 @@ struct code_space_ops {
     struct span (*code_at)(struct code_space *space, uint64_t avma);
     /** The caller's own number for a frame. `start_avma` is its function's start, or `avma`. */
     uint32_t (*tag)(struct code_space *space, uint64_t avma, uint64_t start_avma);
+    /**
+     * Optional. A number below 2^63 for the instruction at `avma`, the same in every space that
+     * has it, and with the same tag; or 0. What is worked out for one space then serves the others.
+     */
+    uint64_t (*identify)(struct code_space *space, uint64_t avma);
 };
 
 /**
- * The unwinder caches the answers under a generation: a number other than 0 that no other space
- * uses. The owner takes a new one whenever an answer that it gave may no longer hold.
+ * The unwinder caches the answers under a generation: a number other than 0 and UINT32_MAX that no
+ * other space uses. The owner takes a new one whenever an answer that it gave may no longer hold.
  */
 struct code_space {
     const struct code_space_ops *ops;

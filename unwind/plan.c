@@ -126,7 +126,7 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
     if (site.is_go && !no_call_leads_here &&
         arch->has_switched_stacks(arch, space, site.cfi == LUL_FOUND ? start : 0, address.avma))
         ret->kind = PLAN_OWN_STACK;
-    ret->function = (uint32_t)start;
+    ret->function = (uint32_t)(start - site.load_bias);
     ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
     return true;
 }

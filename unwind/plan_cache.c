@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 
+/** For plans that are filed under the instruction's identity, and not under an address. */
+#define SHARED_GENERATION UINT32_MAX
 #define FIRST_BITS 9
 /** 4 MiB. clang is sampled at some 30,000 addresses in ten seconds. */
 #define MAX_BITS 17
@@ -47,16 +49,28 @@ static void make_room(struct plan_cache *cache)
     size_t capacity = (size_t)1 << cache->bits;
     if (cache->count < capacity / 8 * 5)
         return;
-    if (cache->bits == MAX_BITS) {
-        memset(old, 0, capacity * sizeof *old);
-        cache->count = 0;
-        return;
-    }
-    cache->slots = create_slots((size_t)1 << ++cache->bits);
-    for (size_t i = 0; i < capacity; i++)
-        if (old[i].generation)
+    // At the limit, most plans are of processes that are gone. The shared ones are worth keeping.
+    bool is_full = cache->bits == MAX_BITS;
+    cache->bits += !is_full;
+    cache->slots = create_slots((size_t)1 << cache->bits);
+    cache->count = 0;
+    for (size_t i = 0; i < capacity; i++) {
+        if (is_full ? old[i].generation == SHARED_GENERATION && cache->count < capacity / 8 * 3
+                    : old[i].generation) {
             *find_slot(cache, old[i].key, old[i].generation) = old[i];
+            cache->count++;
+        }
+    }
     free(old);
+}
+
+static struct cached_plan *add(struct plan_cache *cache, struct cached_plan made)
+{
+    make_room(cache);
+    cache->count++;
+    struct cached_plan *slot = find_slot(cache, made.key, made.generation);
+    *slot = made;
+    return slot;
 }
 
 __attribute__((noinline)) static struct cached_plan *
@@ -68,15 +82,20 @@ get_rare(struct plan_cache *cache, const struct unwind_input *input, struct code
     if (slot->generation)
         return slot;
 
-    bool is_jit;
-    if (!plan_step(input->arch, space, address, &made.plan, &is_jit))
-        return NULL;
+    uint64_t identity =
+        space->ops->identify ? space->ops->identify(space, lookup_avma(address)) : 0;
+    uint64_t shared_key = plan_key((struct code_address){ identity, address.is_return });
+    bool is_jit = false;
+    if (identity && (slot = find_slot(cache, shared_key, SHARED_GENERATION))->generation) {
+        made.plan = slot->plan;
+    } else {
+        if (!plan_step(input->arch, space, address, &made.plan, &is_jit))
+            return NULL;
+        if (identity)
+            add(cache, (struct cached_plan){ shared_key, SHARED_GENERATION, made.plan });
+    }
     made.generation = is_jit ? space->jit_generation : space->generation;
-    make_room(cache);
-    cache->count++;
-    slot = find_slot(cache, made.key, made.generation);
-    *slot = made;
-    return slot;
+    return add(cache, made);
 }
 
 struct cached_plan *plan_cache_get(struct plan_cache *cache, const struct unwind_input *input,

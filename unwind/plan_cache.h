@@ -16,7 +16,7 @@ struct cached_plan {
 _Static_assert(sizeof(struct cached_plan) == CACHE_LINE / 2, "no slot spans two lines");
 
 struct plan_cache {
-    /** An open hash table. It grows up to a limit, and then starts again from nothing. */
+    /** An open hash table. It grows up to a limit, and from then on is cleared out when full. */
     struct cached_plan *slots;
     unsigned bits;
     size_t count;

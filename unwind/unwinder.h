@@ -13,7 +13,7 @@ struct unwind_frame {
     uint64_t cfa;
     /** What the code space gave for its address. */
     uint32_t tag;
-    /** Tells functions apart: the low half of its start, or of its address without CFI. */
+    /** Tells functions apart: its start in its module, or its address without CFI. */
     uint32_t function;
     /** How many bytes right below the CFA hold the return address and the caller's registers. */
     uint8_t saved_size;

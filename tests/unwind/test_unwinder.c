@@ -79,7 +79,7 @@ static uint64_t put_call(uint64_t avma, uint64_t callee)
 static int set_up(void **state)
 {
     (void)state;
-    static const struct code_space_ops ops = { find, code_at, tag };
+    static const struct code_space_ops ops = { find, code_at, tag, NULL };
     memset(&world, 0, sizeof world);
     memset(world.code, 0xcc, CODE_SIZE);
     world.space = (struct code_space){ &ops, 1, 2 };
