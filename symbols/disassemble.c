@@ -134,9 +134,9 @@ struct error *disassemble(const char *path, const char *build_id, uint64_t first
                                     : error_create("capstone does not know the instruction at %llx",
                                                    (unsigned long long)svma);
         SCOPED(free_guard)
-        char *text =
-            *instruction->op_str ? xasprintf("%-7s %s", instruction->mnemonic, instruction->op_str)
-                                 : xstrdup(instruction->mnemonic);
+        char *text = *instruction->op_str
+                         ? xasprintf("%-7s %s", instruction->mnemonic, instruction->op_str)
+                         : xstrdup(instruction->mnemonic);
         visit(instruction->address, instruction->size, text, callee_name(&decoder), context);
         if (svma > last_svma && ends_flow(instruction))
             break;

@@ -42,7 +42,8 @@ static uint32_t intern_pair(struct thread_functions *pairs, thread_id thread, na
 static void add_to_pair(struct thread_functions *pairs, thread_id thread, name_id name,
                         uint64_t weight)
 {
-    vector_extend_to(&pairs->last_of_name, (size_t)name + 1);
+    while (pairs->last_of_name.count <= name)
+        vector_push(&pairs->last_of_name, 0);
     uint32_t *last = &pairs->last_of_name.items[name];
     if (!*last || pairs->items[*last - 1].thread != thread)
         *last = intern_pair(pairs, thread, name) + 1;

@@ -26,8 +26,8 @@ NOINLINE void first_phase(void)
 #ifndef FIXED
     // clang-format off
     for (unsigned long i = 1; i < 60000; i++) sum = (sum + 7) * i % (i + 3); // the slow line
-    // clang-format on
 #endif
+    // clang-format on
     sink = sum;
 }
 
