@@ -87,7 +87,18 @@ static void search_perf_map(struct jit *jit, pid_t tid)
         note(jit, error_advise(error_create("%s belongs to another user than the program", path),
                                "Remove it, and run the program again."));
     else
-        jit->perf_map = jit_reader_create(JIT_PERF_MAP, take_fd(&fd), path);
+        jit->perf_map = jit_reader_create(JIT_PERF_MAP, jit->perf_map_fd = take_fd(&fd), path);
+}
+
+/** A perf map has no times. That of the file is right for its last line, to within a tick. */
+static uint64_t time_of_new_lines(const struct jit *jit, uint64_t time)
+{
+    struct stat status;
+    if (!jit->context->source->is_live || !jit->perf_map || fstat(jit->perf_map_fd, &status))
+        return time;
+    uint64_t unix_now = clock_read(CLOCK_REALTIME);
+    uint64_t age = unix_now - MIN(ns_from_timespec(status.st_mtim), unix_now);
+    return clock_now() - MIN(age, NS_PER_SECOND);
 }
 
 static void refresh_reader(struct jit *jit, struct jit_reader *reader, uint64_t time)
@@ -95,7 +106,7 @@ static void refresh_reader(struct jit *jit, struct jit_reader *reader, uint64_t 
     if (!reader)
         return;
     jit_reader_forget(reader, time > NS_PER_SECOND ? time - NS_PER_SECOND : 0);
-    note(jit, jit_reader_refresh(reader, jit->context->source->is_live ? clock_now() : time));
+    note(jit, jit_reader_refresh(reader, time_of_new_lines(jit, time)));
 }
 
 void jit_refresh(struct jit *jit, pid_t tid, uint64_t time)

@@ -29,6 +29,8 @@ struct jit {
     /** A jitdump has times, so it is asked first. */
     struct jit_reader *dump;
     struct jit_reader *perf_map;
+    /** The reader's own. */
+    int perf_map_fd;
     /** As the process knows itself; 0 until it is needed. */
     uint32_t own_pid;
     uid_t owner;

@@ -42,6 +42,16 @@ static bool find_site(struct code_space *space, uint64_t avma, struct code_site 
     return true;
 }
 
+static struct span read_jit_code(struct process *process, uint64_t avma)
+{
+    struct record_context *context = process->catalog->context;
+    if (process->code_batch != context->batch) {
+        process->code_batch = context->batch;
+        process->code_generation = context_new_generation(context);
+    }
+    return remote_cache_read(process->code_cache, process->tid, process->code_generation, avma);
+}
+
 static struct span code_at(struct code_space *space, uint64_t avma)
 {
     struct process *process = process_of(space);
@@ -51,7 +61,7 @@ static struct span code_at(struct code_space *space, uint64_t avma)
         if (file)
             return elf_file_bytes_at(file, avma - mapping->load_bias);
     } else if (mapping && process->catalog->context->source->is_live) {
-        return remote_cache_read(process->code_cache, process->tid, space->jit_generation, avma);
+        return read_jit_code(process, avma);
     }
     return (struct span){ 0 };
 }

@@ -24,6 +24,9 @@ struct process {
     VECTOR(struct mapping) mappings;
     struct jit jit;
     uint64_t jit_renewed;
+    /** Generated code is read anew for each batch of events. */
+    uint64_t code_batch;
+    uint32_t code_generation;
 
     // Of the event in hand. A thread stands for the process, whose leader may be gone.
     pid_t tid;
