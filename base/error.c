@@ -51,3 +51,11 @@ void error_destroy(struct error *error)
     free(error->advice);
     free(error);
 }
+
+struct error *error_first(struct error *first, struct error *second)
+{
+    if (!first)
+        return second;
+    error_destroy(second);
+    return first;
+}

@@ -24,3 +24,6 @@ MUST_CHECK struct error *error_prefix(struct error *error, const char *format, .
     PRINTF_LIKE(2, 3);
 void error_destroy(struct error *error);
 DEFINE_GUARD(error)
+
+/** Returns `first`, unless it is NULL, and then `second`. Destroys the other. */
+MUST_CHECK struct error *error_first(struct error *first, struct error *second);

@@ -1,6 +1,8 @@
 // sps import
+#include <signal.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "cli/commands.h"
 #include "cli/program.h"
 #include "cli/sink.h"
@@ -26,11 +28,36 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+}
+
+/** Ctrl-C is how one ends a perf that writes into a pipe, so a pipe is still read to its end. */
+static struct error *check_interrupt(const char *input)
+{
+    struct stat status;
+    if (!interrupted ||
+        (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) ||
+        !S_ISREG(status.st_mode))
+        return NULL;
+    return error_create("interrupted; no profile was written");
+}
+
 static struct error *convert(const char *input, const struct settings *settings)
 {
-    if (is_same_file(input, settings->output))
-        return error_advise(error_create("%s is both the input and the output", input),
-                            "Name another file with -o.");
+    SCOPED(free_guard) char *backup = xasprintf("%s.old", settings->output);
+    if (is_same_file(input, settings->output) || is_same_file(input, backup))
+        return error_advise(
+            error_create("%s is both the input and the output, or its backup", input),
+            "Name another file with -o.");
+    sigaction(
+        SIGINT,
+        &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART | SA_RESETHAND },
+        NULL);
     SCOPED(import_guard) struct import *import = NULL;
     SCOPED(sink_deinit) struct sink sink = { 0 };
     struct error *error;
@@ -40,7 +67,7 @@ static struct error *convert(const char *input, const struct settings *settings)
 
     struct profile *profile = import_profile(import);
     while (!import_is_done(import))
-        if ((error = import_step(import)) ||
+        if ((error = check_interrupt(input)) || (error = import_step(import)) ||
             (profile->samples.count >= SAMPLES_PER_FLUSH && !import_is_done(import) &&
              (error = sink_flush(&sink, profile))))
             return error;

@@ -18,6 +18,7 @@ cli = declare_dependency(
     'help.c',
     'import.c',
     'info.c',
+    'interrupt.c',
     'processes.c',
     'program.c',
     'record.c',

@@ -1,23 +1,18 @@
 // sps record
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/program.h"
 #include "cli/sink.h"
 #include "cli/target.h"
 #include "profile/reader.h"
 #include "profile/sources.h"
-#include "record/launch.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
-/** How long a program gets to end by itself before a signal to sps is passed on to it. */
-#define GRACE_MS 100
 
 struct settings {
     struct target target;
@@ -29,33 +24,8 @@ struct recording {
     const struct settings *settings;
     struct session *session;
     struct sink sink;
-    /** A signalfd for the signals that end a recording. */
-    int signals;
-    /** The one that did; zeroed if none has. */
-    struct signalfd_siginfo interrupt;
+    struct interrupts interrupts;
 };
-
-static struct error *catch_signals(int *fd_ret)
-{
-    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-        // nohup is obeyed. But a script's `sps &` ignores SIGINT, and `kill -INT` must still work.
-        struct sigaction action;
-        sigaction(numbers[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN || numbers[i] == SIGINT)
-            sigaddset(&set, numbers[i]);
-    }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    *fd_ret = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    return *fd_ret < 0 ? error_os(errno, "cannot watch for signals") : NULL;
-}
-
-static bool read_signal(const struct recording *recording, struct signalfd_siginfo *ret)
-{
-    return read(recording->signals, ret, sizeof *ret) == sizeof *ret;
-}
 
 static void print_ready(const struct recording *recording)
 {
@@ -79,7 +49,7 @@ static struct error *sample(struct recording *recording)
 {
     struct session *session = recording->session;
     struct pollfd watched[] = { { session_fd(session), POLLIN, 0 },
-                                { recording->signals, POLLIN, 0 } };
+                                { recording->interrupts.fd, POLLIN, 0 } };
     bool told_ready = recording->settings->quiet;
     for (uint64_t next_flush = 0; !session_is_over(session);) {
         if (!told_ready && session_profile(session)->facts.ready) {
@@ -94,7 +64,7 @@ static struct error *sample(struct recording *recording)
         poll(watched, ARRAY_SIZE(watched), FLUSH_INTERVAL / NS_PER_MS);
         if (error || (error = session_step(session)))
             return error;
-        if (watched[1].revents && read_signal(recording, &recording->interrupt))
+        if (watched[1].revents && interrupts_take(&recording->interrupts))
             break;
     }
     return NULL;
@@ -104,80 +74,54 @@ static struct error *sample(struct recording *recording)
 static struct error *record(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
-    struct error *errors[] = { profile_writer_commit(recording->sink.writer), NULL, NULL, NULL };
-    errors[0] = errors[0] ?: sample(recording);
-    errors[1] = session_finish(recording->session);
+    struct error *error = profile_writer_commit(recording->sink.writer) ?: sample(recording);
+    error = error_first(error, session_finish(recording->session));
     profile_checksum_sources(profile);
 
     // The last flush can't mark its own end, so it is left with only the facts to write.
-    bool finished = profile->facts.finished && !errors[0];
     profile->facts.finished = false;
-    errors[2] = flush(recording);
-    profile->facts.finished = finished;
-    errors[3] = sink_flush(&recording->sink, profile);
-
-    struct error *first = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
-        if (first)
-            error_destroy(errors[i]);
-        else
-            first = errors[i];
-    }
-    return first;
-}
-
-/** A signal from the terminal has reached the program already. */
-static void pass_on(const struct recording *recording, const struct signalfd_siginfo *signal)
-{
-    pid_t child = session_child(recording->session);
-    if (signal->ssi_signo && (signal->ssi_code != SI_KERNEL || getpgid(child) != getpgrp()))
-        kill(child, (int)signal->ssi_signo);
-}
-
-/** Returns false if `milliseconds` pass, or a signal comes, before the program ends. */
-static bool await_child(const struct recording *recording, int milliseconds, int *status_ret)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { recording->signals, POLLIN, 0 } };
-    while (!session_child_status(recording->session, status_ret)) {
-        struct signalfd_siginfo unused;
-        if (poll(watched, ARRAY_SIZE(watched), milliseconds) == 0 || watched[1].revents ||
-            read(child_signals, &unused, sizeof unused) < 0)
-            return session_child_status(recording->session, status_ret);
-    }
-    return true;
-}
-
-/** The program's status is ours, so sps stays until it ends, or until a second signal. */
-static int wait_for_child(const struct recording *recording)
-{
-    int status;
-    if (await_child(recording, GRACE_MS, &status))
-        return status;
-    pass_on(recording, &recording->interrupt);
-    if (await_child(recording, GRACE_MS, &status))
-        return status;
-    if (!recording->settings->quiet)
-        fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n",
-                session_child(recording->session));
-    struct signalfd_siginfo signal = { 0 };
-    while (!read_signal(recording, &signal))
-        if (await_child(recording, -1, &status))
-            return status;
-    pass_on(recording, &signal);
-    return await_child(recording, GRACE_MS, &status) ? status
-                                                     : STATUS_KILLED_BY + (int)signal.ssi_signo;
+    error = error_first(error, flush(recording));
+    profile->facts.finished = !error;
+    return error_first(error, sink_flush(&recording->sink, profile));
 }
 
 static void recording_deinit(struct recording *recording)
 {
     session_destroy(recording->session);
     sink_deinit(&recording->sink);
-    fd_guard(&recording->signals);
+    fd_guard(&recording->interrupts.fd);
+}
+
+static int record_with(const struct settings *settings)
+{
+    struct session_options options = settings->target.session;
+    int failure = options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+    program_on_fatal(failure, NULL);
+    // The program's output must not get into the profile.
+    static const int output_to_errors[] = { STDIN_FILENO, STDERR_FILENO, STDERR_FILENO };
+    if (strcmp(settings->output, "-") == 0 || strcmp(settings->output, "/dev/stdout") == 0)
+        options.streams = output_to_errors;
+
+    SCOPED(recording_deinit) struct recording recording = { settings, .interrupts.fd = -1 };
+    int status = 0;
+    struct error *error;
+    if ((error = interrupts_init(&recording.interrupts)) ||
+        (error = sink_open(&recording.sink, settings->output)) ||
+        (error = session_start(&options, &recording.session, &status)))
+        return fail_with(error, status ?: failure);
+    if (session_notice(recording.session))
+        fprintf(stderr, "sps: %s\n", session_notice(recording.session));
+
+    error = record(&recording);
+    bool failed = error;
+    if (failed)
+        print_error(error);
+    else if (!settings->quiet)
+        sink_print_summary(&recording.sink, session_profile(recording.session));
+    if (options.command)
+        status =
+            interrupts_await_program(&recording.interrupts, recording.session, settings->quiet);
+    return failed ? failure : status;
 }
 
 static int run(int argc, char **argv)
@@ -188,31 +132,9 @@ static int run(int argc, char **argv)
     if (!target_resolve(&settings.target, &record_command, operands))
         command_misused(&record_command,
                         error_create("name a command to run, or a process with -p"));
-    bool launches = settings.target.session.command;
-    int failure = launches ? EXIT_OWN_FAILURE : EXIT_FAILURE;
-    program_on_fatal(failure, NULL);
-
-    SCOPED(recording_deinit) struct recording recording = { &settings, .signals = -1 };
-    int status = 0;
-    struct error *error = catch_signals(&recording.signals)
-                              ?: sink_open(&recording.sink, settings.output)
-                                     ?: session_start(&settings.target.session, &recording.session, &status);
-    if (error) {
-        target_deinit(&settings.target);
-        return fail_with(error, status ?: failure);
-    }
-
-    if (session_notice(recording.session))
-        fprintf(stderr, "sps: %s\n", session_notice(recording.session));
-    error = record(&recording);
-    bool failed = error;
-    if (failed)
-        print_error(error);
-    else if (!settings.quiet)
-        sink_print_summary(&recording.sink, session_profile(recording.session));
-    status = launches ? wait_for_child(&recording) : EXIT_SUCCESS;
+    int status = record_with(&settings);
     target_deinit(&settings.target);
-    return failed ? failure : status;
+    return status;
 }
 
 #define FIELD(name) offsetof(struct settings, name)

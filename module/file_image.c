@@ -7,9 +7,11 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 // A copy outlives `cp new old`, which rewrites a file in place. Larger files cost too much to copy.
 #define LARGEST_COPY (128 * KIB)
+#define END_SIZE (16 * KIB)
 
 static size_t page_size;
 
@@ -35,6 +37,12 @@ static void catch_bus_errors(void)
     sigaction(SIGBUS, &action, NULL);
 }
 
+static uint64_t hash_ends(struct span bytes)
+{
+    return hash_combine(hash_bytes(bytes.data, END_SIZE),
+                        hash_bytes(bytes.data + bytes.size - END_SIZE, END_SIZE));
+}
+
 struct error *file_image_open(const char *path, struct file_image *ret)
 {
     SCOPED(fd_guard) int fd = -1;
@@ -51,7 +59,7 @@ struct error *file_image_open(const char *path, struct file_image *ret)
         ssize_t copied = pread(fd, copy, size, 0);
         if (copied < 0)
             return error_os(errno, "cannot read %s", path);
-        *ret = (struct file_image){ { TAKE(copy), (size_t)copied }, -1, status };
+        *ret = (struct file_image){ { TAKE(copy), (size_t)copied }, -1, status, 0 };
         return NULL;
     }
 
@@ -60,7 +68,8 @@ struct error *file_image_open(const char *path, struct file_image *ret)
     void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (mapped == MAP_FAILED)
         return error_os(errno, "cannot map %s", path);
-    *ret = (struct file_image){ { mapped, size }, take_fd(&fd), status };
+    struct span bytes = { mapped, size };
+    *ret = (struct file_image){ bytes, take_fd(&fd), status, hash_ends(bytes) };
     return NULL;
 }
 
@@ -91,5 +100,8 @@ bool file_image_matches(const struct file_image *image, const struct stat *statu
 bool file_image_is_spoiled(const struct file_image *image)
 {
     struct stat status;
-    return image->fd >= 0 && (fstat(image->fd, &status) || !file_image_matches(image, &status));
+    if (image->fd < 0 || (fstat(image->fd, &status) == 0 && file_image_matches(image, &status)))
+        return false;
+    return lseek(image->fd, 0, SEEK_END) != image->status.st_size ||
+           hash_ends(image->bytes) != image->ends_hash;
 }

@@ -12,6 +12,8 @@ struct file_image {
     int fd;
     /** When it was opened. Zeroed for an image that came from memory. */
     struct stat status;
+    /** Of a mapped file's first and last bytes, which hold its build id and its sections' sizes. */
+    uint64_t ends_hash;
 };
 
 /** Opens a regular file. Bytes that are cut off later read as zeros instead of raising SIGBUS. */
@@ -20,7 +22,8 @@ MUST_CHECK struct error *file_image_open(const char *path, struct file_image *re
 struct file_image file_image_adopt(void *bytes, size_t size);
 void file_image_deinit(struct file_image *image);
 
-/** Whether the file was written to since, so that `bytes` can no longer be trusted. */
+/** Whether the file was rewritten since, and not just touched, so that `bytes` can no longer be
+ * trusted. */
 bool file_image_is_spoiled(const struct file_image *image);
 /** Whether `status` is of the same file, with the content that it had when it was opened. */
 bool file_image_matches(const struct file_image *image, const struct stat *status);

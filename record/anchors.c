@@ -23,6 +23,18 @@ struct anchor *anchors_get(struct anchors *anchors, thread_id thread,
     return &vector_last(anchors);
 }
 
+void anchors_thin_out(struct anchors *anchors)
+{
+    SCOPED(anchors_deinit) struct anchors old = *anchors;
+    *anchors = (struct anchors){ 0 };
+    for (size_t i = old.count; i-- && anchors->count < MAX_ANCHORS / 2;) {
+        const struct anchor *kept = &old.items[i];
+        struct unwind_frame frame = { .cfa = kept->cfa, .function = kept->function };
+        if (kept->trust != ANCHOR_UNIQUE)
+            *anchors_get(anchors, kept->thread, &frame) = *kept;
+    }
+}
+
 struct anchor *anchors_observe(struct anchors *anchors, thread_id thread,
                                const struct stack_chain *chain, size_t position)
 {

@@ -3,7 +3,7 @@
 
 #include "record/stack_chain.h"
 
-/** Past this many, the table is emptied. */
+/** Past this many, the table is thinned out. */
 #define MAX_ANCHORS 100000
 
 #define NO_STACK UINT32_MAX
@@ -38,6 +38,9 @@ struct anchors {
 };
 
 void anchors_deinit(struct anchors *anchors);
+
+/** Keeps only the newest of those that are distrusted, since forgetting that could do harm. */
+void anchors_thin_out(struct anchors *anchors);
 
 /** Adds the anchor if it is new. Valid until the next call. */
 struct anchor *anchors_get(struct anchors *anchors, thread_id thread,

@@ -5,6 +5,9 @@
 #include "record/mapped_file.h"
 #include "record/naming.h"
 
+/** A build or a test suite runs thousands of programs once, and a few dozen all the time. */
+#define MAX_IDLE_MODULES 64
+
 struct error *catalog_init(struct catalog *catalog, struct record_context *context, bool use_dwarf)
 {
     *catalog = (struct catalog){ .context = context };
@@ -20,6 +23,7 @@ void catalog_deinit(struct catalog *catalog)
         free(*module);
     }
     vector_deinit(&catalog->modules);
+    vector_deinit(&catalog->idle);
     id_index_deinit(&catalog->module_index);
     id_index_deinit(&catalog->frame_index);
     id_index_deinit(&catalog->label_index);
@@ -41,7 +45,8 @@ static struct catalog_module *find_known(const struct catalog *catalog, const ch
     struct catalog_module *lost = NULL;
     id_index_for_each_match (id, &catalog->module_index, hash_bytes(path, strlen(path))) {
         struct catalog_module *known = catalog->modules.items[id];
-        if (strcmp(known->cfi.module->path, path) != 0 || !is_same_file(known, query))
+        if (!known->cfi.module || strcmp(known->cfi.module->path, path) != 0 ||
+            !is_same_file(known, query))
             continue;
         if (known->cfi.module->file)
             return known;
@@ -100,6 +105,33 @@ struct catalog_module *catalog_module_of(struct catalog *catalog, const struct e
     note_problem(context->profile, NOTE_NAMES, known->id, error);
     context_mark(context, "sps:module", basename(path), started, clock_now());
     return known;
+}
+
+void catalog_hold(struct catalog *catalog, struct catalog_module *module)
+{
+    if (!module || module->uses++)
+        return;
+    for (size_t i = catalog->idle.count; i--;)
+        if (catalog->idle.items[i] == module)
+            vector_erase(&catalog->idle, i, 1);
+}
+
+void catalog_release(struct catalog *catalog, struct catalog_module *module)
+{
+    if (module && --module->uses == 0)
+        vector_push(&catalog->idle, module);
+}
+
+static void retire_idle_modules(struct catalog *catalog)
+{
+    size_t excess = catalog->idle.count - MIN(catalog->idle.count, MAX_IDLE_MODULES);
+    for (size_t i = 0; i < excess; i++) {
+        struct catalog_module *module = catalog->idle.items[i];
+        catalog->retired_cfi_bytes += module_cfi_stats(&module->cfi).memory_bytes;
+        module_cfi_deinit(&module->cfi);
+        namer_retire(catalog->namer, TAKE(module->cfi.module), module->id);
+    }
+    vector_erase(&catalog->idle, 0, excess);
 }
 
 const struct elf_file *catalog_file(const struct catalog *catalog, struct catalog_module *module)
@@ -185,12 +217,13 @@ void catalog_end_batch(struct catalog *catalog)
     if (catalog->cfi_started)
         context_mark(catalog->context, "sps:cfi", NULL, catalog->cfi_started, catalog->cfi_ended);
     catalog->cfi_started = 0;
+    retire_idle_modules(catalog);
     namer_exchange(catalog->namer);
 }
 
 size_t catalog_cfi_bytes(const struct catalog *catalog)
 {
-    size_t bytes = 0;
+    size_t bytes = catalog->retired_cfi_bytes;
     vector_for_each (module, &catalog->modules)
         bytes += module_cfi_stats(&(*module)->cfi).memory_bytes;
     return bytes;

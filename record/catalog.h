@@ -6,10 +6,12 @@
 #include "unwind/module_cfi.h"
 
 struct catalog_module {
-    /** Owns its module. */
+    /** Owns its module, which is NULL once it has been retired. */
     struct module_cfi cfi;
     module_id id;
     uint64_t inode;
+    /** How many mappings of live processes show it. */
+    size_t uses;
     /** The batch in which its file was last seen to be sound. */
     uint64_t checked_batch;
     bool is_spoiled;
@@ -25,6 +27,10 @@ struct catalog {
     struct record_context *context;
     struct namer *namer;
     VECTOR(struct catalog_module *) modules;
+    /** Those that nothing maps any more, the oldest first. */
+    VECTOR(struct catalog_module *) idle;
+    /** The bytes of CFI that retired ones had. */
+    size_t retired_cfi_bytes;
     /** By path. */
     struct id_index module_index;
     /** The profile's frames in files and in the kernel, by module and address. */
@@ -44,6 +50,10 @@ void catalog_deinit(struct catalog *catalog);
 
 /** The module that the event maps; NULL for plain memory. Its `file` is NULL if that is lost. */
 struct catalog_module *catalog_module_of(struct catalog *catalog, const struct event *event);
+/** Each mapping holds its module. These accept NULL. */
+void catalog_hold(struct catalog *catalog, struct catalog_module *module);
+void catalog_release(struct catalog *catalog, struct catalog_module *module);
+
 /** NULL where the file is lost, or has been overwritten. */
 const struct elf_file *catalog_file(const struct catalog *catalog, struct catalog_module *module);
 enum lul_status catalog_find_rule(struct catalog *catalog, struct catalog_module *module,

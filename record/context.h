@@ -14,6 +14,8 @@ struct record_context {
     uint64_t batch;
     /** The last generation that was given out. */
     uint32_t generation;
+    /** For the generated code of all processes; 0 until it is needed. */
+    module_id jit_module;
 };
 
 /** A time on the source's clock as a time in the profile. */

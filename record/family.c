@@ -1,6 +1,7 @@
 #include "record/family.h"
 
 #include "base/alloc.h"
+#include "perf/procfs.h"
 
 /** How long a thread is kept after its exit. */
 #define LINGER_TIME (10 * NS_PER_MS)
@@ -126,7 +127,7 @@ void family_on_exec(struct family *family, const struct event *event)
 {
     // A thread that isn't the leader takes over the leader's tid, and its own ends with no word.
     const struct process *old = map_get(&family->processes, event->pid);
-    if (old && old->thread_count > 1)
+    if (old && (old->thread_count > 1 || !map_get(&family->threads, event->tid)))
         map_for_each (entry, &family->threads) {
             struct thread *thread = entry->value;
             if (thread->process == old && !thread->exited) {
@@ -152,6 +153,20 @@ void family_on_exit(struct family *family, const struct event *event)
         return;
     mark_exited(family, thread, event->time);
     vector_push(&family->exited, event->tid);
+}
+
+static void add_mapping(const struct event *event, void *process)
+{
+    process_add_mapping(process, event);
+}
+
+void family_reread_mappings(struct family *family, uint64_t time)
+{
+    map_for_each (entry, &family->processes) {
+        struct process *process = entry->value;
+        procfs_tell_mappings((struct thread_id){ (pid_t)process->pid, process->tid }, time,
+                             add_mapping, process);
+    }
 }
 
 void family_end_batch(struct family *family, uint64_t time)

@@ -39,6 +39,9 @@ void family_on_exec(struct family *family, const struct event *event);
 void family_on_name(struct family *family, const struct event *event);
 void family_on_exit(struct family *family, const struct event *event);
 
+/** Asks /proc what each process has mapped, for when events have been lost. */
+void family_reread_mappings(struct family *family, uint64_t time);
+
 /** Call after each batch of events, which ended at `time`. */
 void family_end_batch(struct family *family, uint64_t time);
 /** Ends the recording of every thread. */

@@ -24,9 +24,10 @@ void jit_deinit(struct jit *jit)
 
 static module_id module_of(struct jit *jit)
 {
-    if (!jit->module)
-        jit->module = profile_add_module(jit->context->profile, "[jit]", "");
-    return jit->module;
+    struct record_context *context = jit->context;
+    if (!context->jit_module)
+        context->jit_module = profile_add_module(context->profile, "[jit]", "");
+    return context->jit_module;
 }
 
 static void note(struct jit *jit, struct error *problem)
@@ -80,8 +81,10 @@ static void search_perf_map(struct jit *jit, pid_t tid)
     if (fd < 0 || fstat(fd, &status))
         return;
     uint64_t written = ns_from_timespec(status.st_mtim);
-    if (written + FILE_CLOCK_SLACK < jit->start_unix_ns)
-        return;
+    uint64_t recorded = jit->context->source->written_unix_ns;
+    if (written + FILE_CLOCK_SLACK < jit->start_unix_ns ||
+        (recorded && written > recorded + NS_PER_SECOND))
+        return; // it is another process's, which had the same pid
     // Anyone can write to /tmp. A stored recording doesn't tell whose process it was.
     if (jit->context->source->is_live && status.st_uid != jit->owner && status.st_uid != 0)
         note(jit, error_advise(error_create("%s belongs to another user than the program", path),

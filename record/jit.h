@@ -24,8 +24,6 @@ struct jit {
     /** When the process began, in Unix nanoseconds; 0 if unknown. An older map is another's. */
     uint64_t start_unix_ns;
 
-    /** 0 until it is needed. */
-    module_id module;
     /** A jitdump has times, so it is asked first. */
     struct jit_reader *dump;
     struct jit_reader *perf_map;

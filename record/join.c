@@ -212,7 +212,7 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
             fingerprint(walked->input, &frames[anchor_position - 1]))
         return false;
     stack_chain_replace(last, joiner->context->profile, count, frames, anchor_position);
-    last->links.items[count - 1].is_observed = false; // the table may have been emptied since
+    last->links.items[count - 1].is_observed = false; // the table may have been thinned out since
     observe_last(joiner, walked, count - 1);
     return true;
 }
@@ -233,10 +233,9 @@ static void fill_hole(const struct joiner *joiner, const struct walked_sample *w
 
 static void make_room(struct joiner *joiner)
 {
-    if (joiner->anchors.count > MAX_ANCHORS || joiner->held_frames.count > MAX_HELD_FRAMES)
-        joiner_release_all(joiner);
-    if (joiner->anchors.count > MAX_ANCHORS)
-        anchors_deinit(&joiner->anchors);
+    if (joiner->held_frames.count > MAX_HELD_FRAMES)
+        joiner_release(joiner,
+                       joiner->held.items[joiner->held.count / 2].sample.time + 1 + HOLD_TIME);
 }
 
 bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked)
@@ -318,7 +317,10 @@ static void release_before(struct joiner *joiner, uint64_t time)
 void joiner_release(struct joiner *joiner, uint64_t now)
 {
     release_before(joiner, now > HOLD_TIME ? now - HOLD_TIME : 0);
-    make_room(joiner);
+    if (joiner->anchors.count > MAX_ANCHORS) {
+        joiner_release_all(joiner); // they refer to anchors by position
+        anchors_thin_out(&joiner->anchors);
+    }
 }
 
 void joiner_release_all(struct joiner *joiner)

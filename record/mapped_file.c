@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "perf/procfs.h"
 #include "record/memory_image.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -14,7 +15,7 @@ struct search {
     const struct mapped_file_query *query;
     const char *path;
     struct elf_file *found;
-    bool is_no_elf;
+
     /** Of the last candidate, which is the plain path. */
     struct error *error;
 };
@@ -78,7 +79,7 @@ static struct error *open_candidate(struct search *search, const char *candidate
     bool is_other = wanted ? !has_magic : !is_same_inode(search, &image.status, is_own_path);
     if (is_other || !has_magic) {
         file_image_deinit(&image);
-        search->is_no_elf = !is_other;
+
         return is_other ? changed(search->path) : NULL;
     }
 
@@ -133,11 +134,47 @@ static bool try_image(struct search *search, struct file_image image)
 
 static bool find_vdso(struct search *search)
 {
+    const struct mapped_file_query *query = search->query;
+    uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+    if (!query->tid && !query->mapping->build_id && query->unix_ns && query->unix_ns < boot)
+        return false;
     // All 64-bit processes have ours, which can be read after they are gone.
     struct address_range avmas = search->query->mapping->avmas;
     return try_image(search, avmas.start > UINT32_MAX
                                  ? memory_image_of_own_vdso()
                                  : memory_image_of_range(search->query->tid, avmas));
+}
+
+struct presence {
+    const struct search *search;
+    bool is_there;
+};
+
+static void check_presence(const struct event *event, void *context)
+{
+    struct presence *presence = context;
+    const struct mapping_event *wanted = presence->search->query->mapping;
+    if (!range_contains(event->mapping.avmas, wanted->avmas.start))
+        return;
+    SCOPED(free_guard) char *path = mapping_plain_path(&event->mapping);
+    const char *wanted_path = presence->search->path;
+    // /proc shows paths from our root, which may be above the process's.
+    size_t prefix = strlen(path) - MIN(strlen(path), strlen(wanted_path));
+    presence->is_there =
+        strcmp(path + prefix, wanted_path) == 0 && event->mapping.inode == wanted->inode;
+}
+
+/** For what was found by its address, where another file may have been mapped meanwhile. */
+static bool is_still_mapped(struct search *search)
+{
+    const struct mapped_file_query *query = search->query;
+    struct presence presence = { search, .is_there = query->mapping->build_id };
+    if (!presence.is_there)
+        procfs_tell_mappings((struct thread_id){ query->tid, query->tid }, 0, check_presence,
+                             &presence);
+    if (!presence.is_there)
+        elf_file_destroy(TAKE(search->found));
+    return presence.is_there;
 }
 
 static bool find_file(struct search *search)
@@ -148,11 +185,13 @@ static bool find_file(struct search *search)
         return try_path(search, false, "%s", search->path);
     bool is_linked = strcmp(search->path, mapping->path) == 0;
     return try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
-           try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                    mapping->avmas.start, mapping->avmas.end) ||
+           (try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                     mapping->avmas.start, mapping->avmas.end) &&
+            is_still_mapped(search)) ||
            try_path(search, false, "/proc/%d/exe", tid) || try_descriptors(search) ||
            try_path(search, false, "%s", search->path) ||
-           try_image(search, memory_image_of_file(tid, mapping->avmas.start));
+           (try_image(search, memory_image_of_file(tid, mapping->avmas.start)) &&
+            is_still_mapped(search));
 }
 
 struct error *mapped_file_open(const struct mapped_file_query *query, struct elf_file **ret)

@@ -9,6 +9,9 @@
 /** Waking the thread costs as much as naming a dozen frames. */
 #define TRADE_INTERVAL (20 * NS_PER_MS)
 
+/** In place of a frame, in the last request about a module. */
+#define RETIREMENT UINT32_MAX
+
 struct requests {
     VECTOR_FIELDS(struct name_request);
 };
@@ -138,8 +141,22 @@ static int compare_requests(const void *a, const void *b)
 {
     const struct name_request *first = a;
     const struct name_request *second = b;
-    return first->module_id != second->module_id ? COMPARE(first->module_id, second->module_id)
-                                                 : COMPARE(first->svma, second->svma);
+    return COMPARE(first->module_id, second->module_id) ?: COMPARE(first->svma, second->svma) ?: COMPARE(first->frame, second->frame);
+}
+
+static void answer(struct namer *namer, const struct name_request *requests, size_t count)
+{
+    struct answers answers = { .module = requests->module_id, .started = clock_now() };
+    (requests->module ? answer_for_module : answer_for_kernel)(namer, requests, count, &answers);
+    answers.ended = clock_now();
+    LOCK_SCOPE(&namer->lock);
+    vector_push(&namer->ready, answers);
+}
+
+static void retire(struct namer *namer, const struct name_request *request)
+{
+    symbolizer_destroy(map_remove(&namer->symbolizers, request->module_id));
+    module_destroy(request->module);
 }
 
 static void answer_all(struct namer *namer, struct requests *requests)
@@ -150,16 +167,16 @@ static void answer_all(struct namer *namer, struct requests *requests)
         const struct name_request *first = &requests->items[start];
         while (end < requests->count && requests->items[end].module_id == first->module_id)
             end++;
-        struct answers answers = { .module = first->module_id, .started = clock_now() };
-        (first->module ? answer_for_module : answer_for_kernel)(namer, first, end - start,
-                                                                &answers);
-        answers.ended = clock_now();
-        LOCK_SCOPE(&namer->lock);
-        vector_push(&namer->ready, answers);
+        const struct name_request *last = &requests->items[end - 1];
+        size_t count = end - start - (last->frame == RETIREMENT);
+        if (count && !namer->quit)
+            answer(namer, first, count);
+        if (last->frame == RETIREMENT)
+            retire(namer, last);
     }
 }
 
-/** Returns false when it is time to quit. */
+/** Returns false when it is time to quit, and no module is left to retire. */
 static bool take_requests(struct namer *namer, struct requests *ret)
 {
     LOCK_SCOPE(&namer->lock);
@@ -171,7 +188,7 @@ static bool take_requests(struct namer *namer, struct requests *ret)
     vector_append(ret, namer->waiting.items, namer->waiting.count);
     namer->waiting.count = 0;
     namer->is_busy = true;
-    return !namer->quit;
+    return ret->count > 0;
 }
 
 static void *run(void *argument)
@@ -201,6 +218,7 @@ void namer_destroy(struct namer *namer)
         return;
     pthread_mutex_lock(&namer->lock);
     namer->quit = true;
+    vector_append(&namer->waiting, namer->asked.items, namer->asked.count);
     pthread_cond_broadcast(&namer->changed);
     pthread_mutex_unlock(&namer->lock);
     pthread_join(namer->thread, NULL);
@@ -223,6 +241,11 @@ void namer_destroy(struct namer *namer)
 void namer_ask(struct namer *namer, struct name_request request)
 {
     vector_push(&namer->asked, request);
+}
+
+void namer_retire(struct namer *namer, struct module *module, module_id id)
+{
+    namer_ask(namer, (struct name_request){ module, id, .frame = RETIREMENT, .svma = UINT64_MAX });
 }
 
 static struct answers_vector trade(struct namer *namer, bool wait)

@@ -20,6 +20,8 @@ MUST_CHECK struct error *namer_create(struct record_context *context, bool use_d
 void namer_destroy(struct namer *namer);
 
 void namer_ask(struct namer *namer, struct name_request request);
+/** Takes over the module, and destroys it once what was asked about it is answered. */
+void namer_retire(struct namer *namer, struct module *module, module_id id);
 /** Hands over what was asked, and puts the names that are ready into the profile. */
 void namer_exchange(struct namer *namer);
 /** Likewise, but waits for every name. */

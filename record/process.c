@@ -99,6 +99,7 @@ static void renew_jit_generation(struct process *process)
 {
     process->space.jit_generation = context_new_generation(process->catalog->context);
     process->jit_renewed = process->time;
+    process->code_batch = 0;
 }
 
 struct process *process_create(struct catalog *catalog, struct remote_cache *code_cache,
@@ -116,6 +117,8 @@ struct process *process_create(struct catalog *catalog, struct remote_cache *cod
     renew_jit_generation(process);
     if (parent)
         vector_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+    vector_for_each (mapping, &process->mappings)
+        catalog_hold(catalog, mapping->module);
     return process;
 }
 
@@ -124,6 +127,8 @@ void process_destroy(struct process *process)
     if (!process)
         return;
     jit_deinit(&process->jit);
+    vector_for_each (mapping, &process->mappings)
+        catalog_release(process->catalog, mapping->module);
     vector_deinit(&process->mappings);
     free(process);
 }
@@ -145,7 +150,10 @@ static void insert_mapping(struct process *process, struct mapping added)
         pieces[count] = old[end - 1];
         pieces[count++].avmas.start = added.avmas.end;
     }
+    for (size_t i = 0; i < count; i++)
+        catalog_hold(process->catalog, pieces[i].module);
     for (size_t i = first; i < end; i++) {
+        catalog_release(process->catalog, old[i].module);
         if (!old[i].module)
             renew_jit_generation(process);
         else if (old[i].module != added.module || old[i].load_bias != added.load_bias)

@@ -12,6 +12,7 @@ struct recorder {
     struct wall *wall;
     /** That of the latest event. */
     uint64_t time;
+    bool has_missed_mappings;
 };
 
 static void end_thread(void *context, struct thread *thread, uint64_t time)
@@ -74,6 +75,7 @@ static void count_loss(struct recorder *recorder, const struct event *event)
     struct profile_facts *facts = &recorder->context.profile->facts;
     facts->lost_samples += event->lost.samples;
     facts->lost_records += event->lost.records;
+    recorder->has_missed_mappings |= event->lost.records > 0;
     mark_gap(recorder, event->lost.samples ? "samples" : "records of mappings and threads",
              event->lost.since, event->time);
 }
@@ -141,6 +143,9 @@ struct error *recorder_step(struct recorder *recorder)
     struct error *error = source->ops->read(source, handle, recorder);
     if (source->is_live)
         recorder->time = MAX(recorder->time, source->read_until);
+    if (source->is_live && recorder->has_missed_mappings)
+        family_reread_mappings(&recorder->family, recorder->time);
+    recorder->has_missed_mappings = false;
 
     struct joiner *joiner = &recorder->stacker.joiner;
     joiner_release(joiner, context_time(&recorder->context, recorder->time));

@@ -182,7 +182,8 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
     }
 
     // While the kernel replaces or takes down a program, there is no user stack to miss.
-    if (sample->in_kernel && !stack->frames.count)
+    if (sample->in_kernel && !stack->frames.count && !sample->stack.size &&
+        sample->user_chain.size <= sizeof(uint64_t))
         *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
     enum stack_kind kind;
     stack_id user_stack = intern_walk(stacker, thread->process, &kind);

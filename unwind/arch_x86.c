@@ -19,6 +19,8 @@
 #define LONGEST_CALL 7
 /** How far the first code of a program or thread is followed. */
 #define MAX_START_INSTRUCTIONS 32
+/** The bytes between clone()'s choice of a system call and the call. */
+#define MAX_CLONE_SETUP 64
 #define DWARF_AX 0
 
 static bool is_plt_stub(const struct arch *arch, struct code_space *space, uint64_t avma)
@@ -83,6 +85,22 @@ static bool ends_thread(const struct arch *arch, struct code_space *space, uint6
            x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
 }
 
+static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)
+{
+    static const struct span loads[] = {
+        CODE("\xb8\xb3\x01\0\0"), // mov $SYS_clone3,%eax
+        CODE("\xb8\x38\0\0\0"),   // mov $SYS_clone,%eax
+        CODE("\xb0\x38"),         // the same, into %al
+        CODE("\xb8\x78\0\0\0"),   // likewise for i386
+        CODE("\xb0\x78"),
+    };
+    struct span code = space->ops->code_at(space, syscall_avma - MAX_CLONE_SETUP);
+    for (size_t i = 0; code.size >= MAX_CLONE_SETUP && i < ARRAY_SIZE(loads); i++)
+        if (memmem(code.data, MAX_CLONE_SETUP, loads[i].data, loads[i].size))
+            return true;
+    return false;
+}
+
 /** Right after the system call of clone(), only its result tells the new thread from the old. */
 static bool begins_thread(const struct arch *arch, struct code_space *space, uint64_t avma,
                           const struct unwind_registers *registers)
@@ -99,7 +117,8 @@ static bool begins_thread(const struct arch *arch, struct code_space *space, uin
         for (size_t i = 0; i < ARRAY_SIZE(result_tests); i++)
             if (code.size >= result_tests[i].size &&
                 memcmp(code.data, result_tests[i].data, result_tests[i].size) == 0)
-                return runs_straight_to(arch, space, start, avma);
+                return runs_straight_to(arch, space, start, avma) &&
+                       loads_clone_number(space, start);
     }
     return false;
 }

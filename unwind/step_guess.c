@@ -272,7 +272,7 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
 
     struct frame_state by_rule = *state;
     enum step_result result = step_without_cfi(input, &plan, state, frame);
-    frame->guessed = result == STEP_OK;
+    frame->guessed = result == STEP_OK || result == STEP_ROOT;
     // Where only the CFA was missing, the rule still tells where the registers are.
     if (result == STEP_OK && failure == STEP_NO_REGISTER &&
         step_by_rule(input, &by_rule, &frame->cfa) == STEP_OK &&

@@ -62,13 +62,29 @@ static enum step_result step_with_cfi(const struct walk *walk, const struct step
     if (result != STEP_OK)
         return result;
     struct code_address address = frame_address(input->arch, &caller);
-    // Some runtimes end a stack with 0. In a leaf, wrong CFI is the likelier cause.
+    // Some runtimes end a stack with 0. In a leaf, wrong CFI is the only likely cause.
     if (address.avma == 0 && state->pc_is_return && caller.pc_is_return)
         return STEP_ROOT;
     if (!find_plan(walk, address))
         return STEP_NONSENSE;
     *state = caller;
     return STEP_OK;
+}
+
+/** CFI that misses a push finds a 0 too. Then the code shows where the real address is. */
+static enum step_result step_past_zero(const struct unwind_input *input, struct frame_state *state,
+                                       struct unwind_frame *frame)
+{
+    if (input->may_be_stale)
+        return STEP_NONSENSE;
+    struct frame_state caller = *state;
+    if (step_despite_cfi(input, STEP_NONSENSE, &caller, frame) == STEP_OK && !frame->scanned) {
+        *state = caller;
+        return STEP_OK;
+    }
+    frame->guessed = true;
+    frame->scanned = false;
+    return STEP_ROOT;
 }
 
 static enum step_result step_slowly(const struct walk *walk, struct step_plan *plan,
@@ -93,6 +109,8 @@ static enum step_result step_slowly(const struct walk *walk, struct step_plan *p
     }
 
     enum step_result result = step_with_cfi(walk, plan, state, frame);
+    if (result == STEP_ROOT)
+        return step_past_zero(walk->input, state, frame);
     bool is_wrong = result == STEP_NONSENSE && !walk->input->may_be_stale;
     if (!is_wrong && !(result == STEP_NO_REGISTER && walk->keep_registers))
         return result;
@@ -204,6 +222,13 @@ static bool can_end_chain(const struct walk *walk, struct step_plan *plan,
     return plan->never_returns;
 }
 
+static bool lacks_frame_record(const struct arch *arch, const struct step_plan *plan)
+{
+    if (plan->kind == PLAN_ANALYSED)
+        return plan->layout.fp_offset != -2 * arch->address_size;
+    return (plan->kind == PLAN_LAYOUT || plan->kind == PLAN_RULE) && !plan->layout.cfa_from_fp;
+}
+
 void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,
                            struct span chain, struct unwind_stack *stack)
 {
@@ -217,14 +242,12 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
         if (!plan)
             return;
         stack->guessed |= stack->frames.count && vector_last(&stack->frames).guessed;
-        bool lacks_record = plan->kind == PLAN_LAYOUT && !plan->layout.cfa_from_fp;
-        push_frame(stack, plan)->guessed = lacks_record;
-        if (plan->kind == PLAN_ROOT ||
-            (address.is_return && lacks_record && can_end_chain(&walk, plan, address))) {
-            vector_last(&stack->frames).guessed = false;
-            stack->end = UNWIND_ROOT;
+        struct unwind_frame *frame = push_frame(stack, plan);
+        frame->guessed = lacks_frame_record(input->arch, plan);
+        bool is_root = plan->kind == PLAN_ROOT ||
+                       (address.is_return && frame->guessed && can_end_chain(&walk, plan, address));
+        stack->end = is_root ? UNWIND_ROOT : UNWIND_CUT;
+        if (plan->kind == PLAN_ROOT)
             return;
-        }
-        stack->end = UNWIND_CUT;
     }
 }

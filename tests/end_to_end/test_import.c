@@ -1,4 +1,6 @@
 // sps import, on what the installed perf records.
+#include <signal.h>
+
 #include "tests/support/outputs.h"
 
 #define PERF "perf record -q -N -e cpu-clock:u --user-callchains -F 997 "
@@ -65,6 +67,18 @@ TEST(nor_is_one_that_changed_where_the_recording_has_no_ids)
     assert_rebuilt_program_is_refused("-z");
 }
 
+TEST(ctrl_c_ends_perf_and_keeps_the_profile)
+{
+    shell_ok("gcc -O2 -pthread $SRC/workers.c -o app && mkfifo pipe");
+    struct job *import = job_start("exec sps import pipe");
+    struct job *perf = job_start("exec " PERF "--call-graph dwarf -o - ./app >pipe");
+    wait_until(*job_errors(perf) && shell("ls sps.data.*")->status == 0);
+    kill(import->pid, SIGINT);
+    write_text("stop", "");
+    assert_status(job_wait(import), 0);
+    assert_true(json_bool(info_json(""), "finished"));
+}
+
 TEST(a_recording_that_was_cut_off_gives_what_it_has)
 {
     build_chain();
@@ -83,6 +97,8 @@ TEST(bad_input_leaves_every_file_as_it_was)
     const char *const commands[] = { "sps import", "sps import notes.txt", "sps import sps.data" };
     const char *const causes[] = { "perf.data: .*No such file", "not a perf.data",
                                    "both the input" };
+    write_text("other.old", "kept");
+    assert_matches(shell("sps import other.old -o other")->err, "its backup");
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
         const struct job *job = shell("%s", commands[i]);
         assert_status(job, 1);
@@ -99,6 +115,7 @@ int main(void)
         SCRATCH_TEST(a_chain_that_skips_a_caller_counts_as_guessed),
         SCRATCH_TEST(a_program_with_another_build_id_is_not_used),
         SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),
+        SCRATCH_TEST(ctrl_c_ends_perf_and_keeps_the_profile),
         SCRATCH_TEST(a_recording_that_was_cut_off_gives_what_it_has),
         SCRATCH_TEST(bad_input_leaves_every_file_as_it_was),
     };

@@ -110,9 +110,19 @@ TEST(the_profilers_own_work_is_marked)
         assert_matches(markers, textf("sps:%s", names[i]));
 }
 
+TEST(a_profile_on_standard_output_holds_none_of_the_programs_text)
+{
+    shell_ok("gcc -O2 $SRC/chain.c -o app");
+    const struct job *job =
+        shell("sps record -q -o - -- sh -c 'echo hello; ./app' | cat >sps.data");
+    assert_string_equal(job->err, "hello\n");
+    assert_share(folded_report(""), "main;outer;inner;burn", 0.95, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_profile_on_standard_output_holds_none_of_the_programs_text),
         SCRATCH_TEST(streams_are_the_targets),
         SCRATCH_TEST(arguments_and_environment_are_kept),
         SCRATCH_TEST(signal_mask_and_dispositions_are_kept),

@@ -1,0 +1,82 @@
+#include "cli/interrupt.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "record/launch.h"
+
+/** kill() doesn't tell whether it went to the whole group. If so, the program may end by itself. */
+#define GRACE_MS 500
+
+struct error *interrupts_init(struct interrupts *interrupts)
+{
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+        // nohup is obeyed. But a script's `sps &` ignores SIGINT, and `kill -INT` must still work.
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        if (action.sa_handler != SIG_IGN || numbers[i] == SIGINT)
+            sigaddset(&set, numbers[i]);
+    }
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    *interrupts = (struct interrupts){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK) };
+    return interrupts->fd < 0 ? error_os(errno, "cannot watch for signals") : NULL;
+}
+
+bool interrupts_take(struct interrupts *interrupts)
+{
+    return read(interrupts->fd, &interrupts->last, sizeof interrupts->last) ==
+           sizeof interrupts->last;
+}
+
+static void pass_on(const struct signalfd_siginfo *signal, pid_t child)
+{
+    // A terminal signals its foreground group; but of a hang-up, only the session's leader.
+    bool is_own_hangup = signal->ssi_signo == SIGHUP && getsid(0) == getpid();
+    bool has_it = signal->ssi_code == SI_KERNEL && getpgid(child) == getpgrp() && !is_own_hangup;
+    if (signal->ssi_signo && !has_it)
+        kill(child, (int)signal->ssi_signo);
+}
+
+/** Returns false if `milliseconds` pass, or a signal comes, before the program ends. */
+static bool await_exit(const struct interrupts *interrupts, struct session *session,
+                       int milliseconds, int *status_ret)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { interrupts->fd, POLLIN, 0 } };
+    while (!session_child_status(session, status_ret)) {
+        struct signalfd_siginfo unused;
+        if (poll(watched, ARRAY_SIZE(watched), milliseconds) == 0 || watched[1].revents ||
+            read(child_signals, &unused, sizeof unused) < 0)
+            return session_child_status(session, status_ret);
+    }
+    return true;
+}
+
+int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet)
+{
+    pid_t child = session_child(session);
+    int status;
+    if (await_exit(interrupts, session, GRACE_MS, &status))
+        return status;
+    pass_on(&interrupts->last, child);
+    if (await_exit(interrupts, session, GRACE_MS, &status))
+        return status;
+    if (!quiet)
+        fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n", child);
+    while (!interrupts_take(interrupts))
+        if (await_exit(interrupts, session, -1, &status))
+            return status;
+    pass_on(&interrupts->last, child);
+    if (await_exit(interrupts, session, GRACE_MS, &status))
+        return status;
+    return STATUS_KILLED_BY + (int)interrupts->last.ssi_signo;
+}

@@ -1,0 +1,24 @@
+// The signals that end a recording, and what becomes of a launched program afterwards.
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include "record/session.h"
+
+struct interrupts {
+    /** Readable when a signal has come. */
+    int fd;
+    /** The last one that was taken; zeroed if none was. */
+    struct signalfd_siginfo last;
+};
+
+/** From now on these signals don't end sps. */
+MUST_CHECK struct error *interrupts_init(struct interrupts *interrupts);
+/** Returns whether a signal had come. */
+bool interrupts_take(struct interrupts *interrupts);
+
+/**
+ * Sees that the launched program gets the signal that ended the recording, if one did, and waits
+ * for it until it ends or another signal comes. Returns the status to exit with.
+ */
+int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet);
