@@ -35,10 +35,15 @@ class Run:
         return self.end - self.start
 
 
+def unprivileged(*command: str) -> tuple[str, ...]:
+    """As `nobody`, if the benchmark runs as root."""
+    prefix = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+    return (*prefix, *command) if os.geteuid() == 0 else command
+
+
 def run(*command: str, statuses: Sequence[int] = (0,), as_nobody: bool = False) -> Run:
-    """`as_nobody` has no effect for a user who is not root."""
-    if as_nobody and os.geteuid() == 0:
-        command = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *command)
+    if as_nobody:
+        command = unprivileged(*command)
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.monotonic()
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)

@@ -53,6 +53,9 @@ class Results:
         print(f"bench: skipping {what}", file=sys.stderr)
         self.skipped.append(what)
 
+    def plain(self, figure: str, ours: Series, unit: str) -> None:
+        self.rows.append([figure, ours.show(unit), "", "", "", ""])
+
     def at_most(self, figure: str, ours: Series, unit: str, limit: float) -> None:
         self.rows.append([figure, ours.show(unit), "", "", f"≤ {number(limit)} {unit}".rstrip(),
                           self.verdict(ours.median() <= limit)])

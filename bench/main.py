@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import accounting
 import footprint
 import latency
 import unwinding
@@ -30,6 +31,12 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "memory": footprint.memory,
     "loss": footprint.loss,
     "top": footprint.top,
+    "wall": accounting.wall,
+    "sleepers": accounting.sleepers,
+    "unsampled": accounting.unsampled,
+    "ptrace": accounting.ptrace,
+    "intervals": accounting.intervals,
+    "shares": accounting.shares,
 }
 
 
@@ -37,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", formatter_class=argparse.RawDescriptionHelpFormatter,
         description="Measure sps beside its peers. Run it on an idle machine.",
-        epilog="sections:\n" + "\n".join(f"  {name:8}{section.__doc__}"
+        epilog="sections:\n" + "\n".join(f"  {name:11}{section.__doc__}"
                                          for name, section in SECTIONS.items()))
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all")
     parser.add_argument("-r", "--rounds", type=int, default=5, help="by default, 5")
