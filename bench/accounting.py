@@ -54,29 +54,28 @@ def points_from_thirds(kernel: str) -> float:
 
 
 def percent_from_lifetimes(own: str) -> float:
-    """A thread's own clock starts at its first instruction, so its birth is not in `own`."""
     folded = folded_report("--wall")
     threads = set(re.findall(r"^\w+;", own, re.MULTILINE))
-    return max(100 * abs(count(folded, f"^{name}") / count(own, f"^{name}") - 1)
-               for name in threads)
+    return max(100 * abs(count(folded, f"^{name}") / count(own, name) - 1) for name in threads)
 
 
 def wall(results: Results, rounds: int) -> None:
     """Wall time"""
+    rates = {"perf": "997", "ptrace": "100"}
     worst = series_by_name()
     for _ in range(rounds):
-        for source in SOURCES:
-            record("--wall", built("waits"), source=source)
+        for source, hz in rates.items():
+            record("--wall", "-F", hz, built("waits"), source=source)
             worst[f"thirds {source}"].add(points_from_thirds(r"\[kernel]$"))
-            own = record("--wall", built("crowd"), source=source).output
+            own = record("--wall", "-F", hz, built("crowd"), source=source).output
             worst[f"lifetimes {source}"].add(percent_from_lifetimes(own))
         if os.geteuid() == 0:
             record("--wall", built("waits"), as_nobody=False)
             worst["root"].add(points_from_thirds(r";calls_kernel;.*\[kernel]$"))
-    for source in SOURCES:
-        results.at_most(f"`waits.c`, {source}: the part furthest from a third",
+    for source, hz in rates.items():
+        results.at_most(f"`waits.c`, {source} at {hz} Hz: the part furthest from a third",
                         worst[f"thirds {source}"], "points", 5)
-        results.at_most(f"`crowd.c`, {source}: the thread furthest from its lifetime",
+        results.at_most(f"`crowd.c`, {source} at {hz} Hz: the thread furthest from its lifetime",
                         worst[f"lifetimes {source}"], "%", 2)
     if worst["root"].values:
         results.at_most("`waits.c` as root, with kernel time under `calls_kernel`", worst["root"],
@@ -153,7 +152,7 @@ def intervals(_: Results, rounds: int) -> None:
             record_shares(10**8, source)
             times = sorted(map(float, run("sample_times", PROFILE).output.split()))
             gaps += (1e6 * (later - earlier) for earlier, later in zip(times, times[1:]))
-        cuts = statistics.quantiles(gaps, n=1000)
+        cuts = statistics.quantiles(gaps, n=1000, method="inclusive")
         figures = (len(gaps), statistics.mean(gaps), cuts[9], cuts[499], cuts[989], cuts[998],
                    max(gaps))
         rows.append([source, *map(number, figures)])

@@ -182,8 +182,9 @@ static bool may_idlers_have_run(struct tracees *tracees)
     if (total != tracees->process_cpu_ns)
         tracees->looks_owed = tracees->all.count;
     tracees->process_cpu_ns = total;
-    tracees->looks_owed -= MIN(tracees->looks_owed, IDLE_LOOKS_PER_TICK);
-    return tracees->looks_owed;
+    size_t looks = MIN(tracees->looks_owed, IDLE_LOOKS_PER_TICK);
+    tracees->looks_owed -= looks;
+    return looks;
 }
 
 void tracees_start_sampling(struct tracees *tracees)
@@ -286,8 +287,10 @@ bool tracees_tick(struct tracees *tracees)
             is_busy = true;
         }
     }
+    if (!is_busy && !may_idlers_have_run(tracees))
+        return false;
     look_at_some_idlers(tracees, now);
-    return is_busy || may_idlers_have_run(tracees);
+    return true;
 }
 
 /** The kernel traces new threads and children for us, and stops each before it runs. */

@@ -19,7 +19,6 @@
 #define WAKE_SIGNAL SIGRTMAX
 /** A wake-up that comes just before the wait is lost, so the timer repeats. */
 #define WAKE_AGAIN_NS NS_PER_MS
-#define IDLE_PERIOD_NS (20 * NS_PER_MS)
 #define PUBLISH_INTERVAL_NS (50 * NS_PER_MS)
 /** At the end, how long to wait for threads that were asked to stop. */
 #define PARTING_NS NS_PER_SECOND
@@ -133,18 +132,19 @@ static void wake_at(struct tracer *tracer, uint64_t time)
     timer_settime(tracer->timer, TIMER_ABSTIME, &when, NULL);
 }
 
-static void tick(struct tracer *tracer, uint64_t now)
+/** Returns false while there are many threads, and all are idle. */
+static bool tick(struct tracer *tracer, uint64_t now)
 {
     uint64_t period = tracer->tracees.period_ns;
     if (!tracer->tracees.is_sampling) {
         tracees_start_sampling(&tracer->tracees);
         tracer->next_tick = now;
     }
-    if (!tracees_tick(&tracer->tracees))
-        period = MAX(period, IDLE_PERIOD_NS);
+    bool is_busy = tracees_tick(&tracer->tracees);
     // A late tick is not made up for in a burst, and stops get their turn between ticks.
     tracer->next_tick += pace_jitter(&tracer->jitter_seed, period, period / 4);
     tracer->next_tick = MAX(tracer->next_tick, clock_now() + period / 4);
+    return is_busy;
 }
 
 static void do_what_is_due(struct tracer *tracer)
@@ -153,10 +153,12 @@ static void do_what_is_due(struct tracer *tracer)
     bool ticks = tracer->wants_sampling && now >= tracer->next_tick;
     bool publishes =
         now >= tracer->next_publish || tracer->tracees.has_news || (ticks && tracer->source.hurry);
-    if (ticks)
-        tick(tracer, now);
+    bool is_idle = ticks && !tick(tracer, now);
     if (publishes)
         publish(tracer, false);
+    // At each wake-up, waitid() goes through all threads. So let one do for both.
+    if (is_idle)
+        tracer->next_tick = MAX(tracer->next_tick, tracer->next_publish);
     if (ticks || publishes)
         wake_at(tracer, MIN(tracer->next_tick ?: UINT64_MAX, tracer->next_publish));
 }

@@ -81,6 +81,7 @@ static void *play(void *argument)
     while (!has_ended)
         role->act();
     print_time_since(role->name, start);
+    printf("birth of %s; %ld\n", role->name, start.running + start.runnable);
     return NULL;
 }
 
