@@ -28,9 +28,10 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    int64_t period = atoll(argv[1]);
+    int64_t period = strtoll(argv[1], NULL, 10);
     int64_t start = now();
-    for (int64_t end = start + atoll(argv[2]) * 1000000000; start < end; start += period) {
+    for (int64_t end = start + strtoll(argv[2], NULL, 10) * 1000000000; start < end;
+         start += period) {
         takes_50(start + period * 50 / 100);
         takes_30(start + period * 80 / 100);
         takes_15(start + period * 95 / 100);

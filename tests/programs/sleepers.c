@@ -24,7 +24,7 @@ KEEP void *sleeper(void *unused)
 
 int main(int argc, char **argv)
 {
-    int count = argc > 1 ? atoi(argv[1]) : 1;
+    long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     pthread_barrier_init(&all_started, NULL, count + 1);
     for (pthread_t thread; count--;)
         if (pthread_create(&thread, NULL, sleeper, NULL))
