@@ -9,6 +9,8 @@
 
 #if defined(__x86_64__)
 #define HOST_MACHINE EM_X86_64
+/** It holds a system call's first argument in 64-bit code; in vfork(), the return address. */
+#define REGISTER_ARGUMENT PERF_REG_X86_DI
 #define REGISTER_SP PERF_REG_X86_SP
 #define REGISTER_IP PERF_REG_X86_IP
 /** ax to ip, and r8 to r15. */

@@ -10,11 +10,13 @@
 #include "perf/machine.h"
 #include "perf/syscall_names.h"
 
-_Static_assert(REGISTER_SP < REGISTER_IP, "registers are stored in the order of their numbers");
+_Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
+               "registers are stored in the order of their numbers");
 
 struct blocked_call {
     /** Negative outside of system calls. */
     long number;
+    uint64_t argument;
     uint64_t sp;
     uint64_t ip;
 };
@@ -36,6 +38,7 @@ static bool parse_call(const char *text, struct blocked_call *ret)
 {
     char *rest;
     *ret = (struct blocked_call){ .number = strtol(text, &rest, 10) };
+    ret->argument = strtoull(rest, NULL, 16);
     while (rest[0] == ' ' && rest[1] == '0') {
         ret->sp = ret->ip;
         ret->ip = strtoull(rest, &rest, 16);
@@ -91,14 +94,21 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
     if (!parse_call(before, &call))
         return SNAPSHOT_MOVED;
 
-    snapshot->registers[0] = call.sp;
-    snapshot->registers[1] = call.ip;
+    uint8_t address_size = address_size_of(thread, &call);
+    bool has_argument = call.number >= 0 && address_size == 8;
+    uint64_t *next = snapshot->registers;
+    if (has_argument)
+        *next++ = call.argument;
+    *next++ = call.sp;
+    *next++ = call.ip;
     snapshot->event = procfs_event(EVENT_SAMPLE, thread, clock_now());
     snapshot->event.sample = (struct sample_event){
         .in_kernel = true,
-        .address_size = address_size_of(thread, &call),
-        .register_mask = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP),
-        .registers = { (const uint8_t *)snapshot->registers, sizeof snapshot->registers },
+        .address_size = address_size,
+        .register_mask = (has_argument ? REGISTER_BIT(REGISTER_ARGUMENT) : 0) |
+                         REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP),
+        .registers = { (const uint8_t *)snapshot->registers,
+                       (size_t)(next - snapshot->registers) * sizeof *next },
     };
     name_call(snapshot, call.number);
     int number = snapshot_copy_stack(thread.tid, call.sp, snapshot->stack, sizeof snapshot->stack,

@@ -7,13 +7,14 @@
 
 /** Large: allocate one, and use it again. */
 struct snapshot {
-    /** Its only registers are sp and ip, and its weight is 0. The thread was blocked at `time`. */
+    /** It has sp, ip and at most one more register, and no weight. The thread was blocked at
+     * `time`. */
     struct event event;
     /** Such as "futex"; "syscall_451" for a new one; "" if it is in none, as in a page fault. */
     char syscall[32];
 
     // What the event points at.
-    uint64_t registers[2];
+    uint64_t registers[3];
     uint8_t stack[SNAPSHOT_STACK_BYTES];
 };
 

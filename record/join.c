@@ -7,12 +7,13 @@
 #define HOLD_TIME (400 * NS_PER_MS)
 #define MAX_HELD_FRAMES (1024 * 1024)
 /** How much of the thread's time one read vouches for, until there have been enough. */
-#define TIME_PER_READ (24 * NS_PER_MS)
-#define ENOUGH_READS 48
+#define TIME_PER_READ (32 * NS_PER_MS)
+#define ENOUGH_READS 24
 /** Between reads: while an anchor is being proven, once it is settled, and by their cost. */
 #define EAGER_READ_INTERVAL (2 * NS_PER_MS)
 #define CALM_READ_INTERVAL (10 * NS_PER_MS)
-#define READ_COST_FACTOR 20
+#define EAGER_COST_FACTOR 4
+#define CALM_COST_FACTOR 20
 #define HURRY_TIME (50 * NS_PER_MS)
 
 void join_history_deinit(struct join_history *history)
@@ -132,6 +133,7 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
     if (!joiner->context->source->is_live || history->read_time || started < joiner->next_read)
         return;
 
+    uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct unwind_stack *stack = &joiner->read_stack;
     struct unwind_input input = *walked->input;
     input.may_be_stale = true;
@@ -152,8 +154,9 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
             joiner->hurry_until = started + HURRY_TIME;
     }
     uint64_t interval = is_settled ? CALM_READ_INTERVAL : EAGER_READ_INTERVAL;
-    uint64_t cost = clock_now() - started;
-    joiner->next_read = started + MAX(interval, MIN(READ_COST_FACTOR * cost, HURRY_TIME));
+    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+    uint64_t rest = cost * (is_settled ? CALM_COST_FACTOR : EAGER_COST_FACTOR);
+    joiner->next_read = started + MAX(interval, rest);
 }
 
 /** Notes the callers of each frame from link number `from` on. */

@@ -21,6 +21,7 @@
 #define MAX_START_INSTRUCTIONS 32
 /** The bytes between clone()'s choice of a system call and the call. */
 #define MAX_CLONE_SETUP 64
+#define MAX_SCHEDULER_SETUP 20
 #define DWARF_AX 0
 
 static bool is_plt_stub(const struct arch *arch, struct code_space *space, uint64_t avma)
@@ -85,6 +86,17 @@ static bool ends_thread(const struct arch *arch, struct code_space *space, uint6
            x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
 }
 
+/** Whether the `distance` bytes before `avma` hold any of the `wanted`. */
+static bool has_code_before(struct code_space *space, uint64_t avma, size_t distance,
+                            const struct span *wanted, size_t count)
+{
+    struct span code = space->ops->code_at(space, avma - distance);
+    for (size_t i = 0; code.size >= distance && i < count; i++)
+        if (memmem(code.data, distance, wanted[i].data, wanted[i].size))
+            return true;
+    return false;
+}
+
 static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)
 {
     static const struct span loads[] = {
@@ -94,11 +106,7 @@ static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)
         CODE("\xb8\x78\0\0\0"),   // likewise for i386
         CODE("\xb0\x78"),
     };
-    struct span code = space->ops->code_at(space, syscall_avma - MAX_CLONE_SETUP);
-    for (size_t i = 0; code.size >= MAX_CLONE_SETUP && i < ARRAY_SIZE(loads); i++)
-        if (memmem(code.data, MAX_CLONE_SETUP, loads[i].data, loads[i].size))
-            return true;
-    return false;
+    return has_code_before(space, syscall_avma, MAX_CLONE_SETUP, loads, ARRAY_SIZE(loads));
 }
 
 /** Right after the system call of clone(), only its result tells the new thread from the old. */
@@ -123,6 +131,16 @@ static bool begins_thread(const struct arch *arch, struct code_space *space, uin
     return false;
 }
 
+/** Go enters its scheduler with a call, right after it loads the stack pointer that it keeps. */
+static bool enters_scheduler(struct code_space *space, uint64_t avma)
+{
+    static const struct span loads[] = {
+        CODE("\x48\x8b\x63\x38"), // mov 0x38(%rbx),%rsp
+        CODE("\x49\x8b\x66\x38"), // mov 0x38(%r14),%rsp
+    };
+    return has_code_before(space, avma, MAX_SCHEDULER_SETUP, loads, ARRAY_SIZE(loads));
+}
+
 static bool is_outermost(const struct arch *arch, struct code_space *space,
                          struct code_address address, const struct unwind_registers *registers,
                          uint64_t entry)
@@ -130,8 +148,9 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
     if (entry && address.avma - entry < 8 * MAX_START_INSTRUCTIONS &&
         runs_straight_to(arch, space, entry, address.avma))
         return true;
-    return address.is_return ? ends_thread(arch, space, address.avma)
-                             : begins_thread(arch, space, address.avma, registers);
+    return address.is_return
+               ? ends_thread(arch, space, address.avma) || enters_scheduler(space, address.avma)
+               : begins_thread(arch, space, address.avma, registers);
 }
 
 // The numbers are from the kernel's <asm/perf_regs.h>, and the offsets from its struct sigcontext

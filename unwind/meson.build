@@ -6,6 +6,7 @@ unwind = declare_dependency(
     'module_cfi.c',
     'plan.c',
     'plan_cache.c',
+    'step_go.c',
     'step_guess.c',
     'step_rule.c',
     'unwinder.c',

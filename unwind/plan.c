@@ -86,6 +86,23 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     return true;
 }
 
+/** `start` is that of the function, or 0. */
+static void plan_for_go(const struct arch *arch, struct code_space *space,
+                        struct code_address address, uint64_t start, struct step_plan *plan)
+{
+    // Every function that has a frame saves the frame pointer, though its CFI doesn't say so.
+    int record_size = 2 * arch->address_size;
+    if (plan->kind == PLAN_LAYOUT && arch->address_size == 8 &&
+        plan->layout.cfa_offset >= record_size)
+        plan->layout.fp_offset = (int16_t)-record_size;
+
+    bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
+    if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
+        plan->kind = PLAN_SWITCHED;
+    else if (came_over)
+        plan->kind = PLAN_OWN_STACK;
+}
+
 bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
                struct step_plan *ret, bool *is_jit_ret)
 {
@@ -123,9 +140,8 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
             ret->kind = analysed ? PLAN_ANALYSED : PLAN_UNKNOWN;
         }
     }
-    if (site.is_go && !no_call_leads_here &&
-        arch->has_switched_stacks(arch, space, site.cfi == LUL_FOUND ? start : 0, address.avma))
-        ret->kind = PLAN_OWN_STACK;
+    if (site.is_go && !no_call_leads_here)
+        plan_for_go(arch, space, address, site.cfi == LUL_FOUND ? start : 0, ret);
     ret->function = (uint32_t)(start - site.load_bias);
     ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
     return true;

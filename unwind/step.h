@@ -33,7 +33,8 @@ enum plan_kind {
     PLAN_LAYOUT,      // CFI that `layout` expresses: the fast path
     PLAN_RULE,        // CFI that needs the whole rule
     PLAN_ROOT,        // the outermost frame
-    PLAN_OWN_STACK,   // likewise, as it seems: it moved to this stack from another
+    PLAN_OWN_STACK,   // likewise, as it seems: it has left another stack for good
+    PLAN_SWITCHED,    // it will go back to another stack, which the frame pointer is still on
     PLAN_THROWING,    // as PLAN_LAYOUT, but a handler's registers are being written over the saved
                       // ones
     PLAN_OVERWRITTEN, // later on, when it has left its frame for the handler
@@ -146,3 +147,7 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
 /** For PLAN_THROWING. The step is always a guess. */
 enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
                                      struct frame_state *state, struct unwind_frame *frame);
+
+/** For PLAN_SWITCHED. The step is always a guess. */
+enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
+                                     struct unwind_frame *frame);

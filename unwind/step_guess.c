@@ -261,11 +261,21 @@ static bool find_other_layout(struct guess *guess, struct code_address address,
                      REACH_YES;
 }
 
+static bool has_return_in_register(const struct unwind_input *input, struct code_address address)
+{
+    struct code_site site;
+    return input->space->ops->find(input->space, lookup_avma(address), &site) &&
+           site.cfi == LUL_FOUND &&
+           site.row.rule->columns[site.row.rule->return_column].place == LUL_IN_REGISTER;
+}
+
 enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
                                   struct frame_state *state, struct unwind_frame *frame)
 {
     const struct arch *arch = input->arch;
     struct guess guess = { .input = input, .frame = frame_pointers_of(arch, state) };
+    if (has_return_in_register(input, frame_address(arch, state)))
+        return failure; // whatever the stack holds is stale
     struct step_plan plan = { .kind = PLAN_UNKNOWN };
     if (find_other_layout(&guess, frame_address(arch, state), &plan.layout))
         plan.kind = PLAN_ANALYSED;

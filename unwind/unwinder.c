@@ -95,6 +95,8 @@ static enum step_result step_slowly(const struct walk *walk, struct step_plan *p
     case PLAN_OWN_STACK:
         frame->guessed = plan->kind == PLAN_OWN_STACK;
         return STEP_ROOT;
+    case PLAN_SWITCHED:
+        return step_to_other_stack(walk->input, state, frame);
     case PLAN_THROWING:
         return step_while_throwing(walk->input, plan->layout, state, frame);
     case PLAN_OVERWRITTEN:

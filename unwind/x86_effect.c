@@ -110,16 +110,18 @@ static struct x86_effect classify(const struct x86_instruction *instruction, int
     case 0x89:
     case 0x8b:
         return move(instruction, instruction->opcode == 0x8b);
-    case 0x8d: // lea
+    case 0x8d: // lea, which is also i386's long nop
+        if (instruction->reg == instruction->base && !instruction->displacement)
+            return effect(X86_PADDING, 0);
         return assignment(instruction->reg, instruction->base, instruction->displacement);
     case 0xc9:
         return effect(X86_LEAVE, 0);
     case 0xc2:
     case 0xc3:
         return effect(X86_RETURN, 0);
-    case 0xe8: // a call to the next instruction only pushes its address
-        return instruction->immediate ? transfer(X86_CALL, instruction, next)
-                                      : effect(X86_ADD_SP, -word);
+    case 0xe8: // i386 code finds its own address by calling the next instruction
+        return instruction->immediate || word == 8 ? transfer(X86_CALL, instruction, next)
+                                                   : effect(X86_ADD_SP, -word);
     case 0xe9:
     case 0xeb:
         return transfer(X86_JUMP, instruction, next);

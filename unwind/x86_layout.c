@@ -30,14 +30,12 @@ struct path {
     struct value fp_saved_at;
     /** Where it restored the frame pointer from, if that was saved before the start. */
     struct value fp_restored_from;
-    /** The stack pointer at its last call, which may be one that never returns. */
+    /** The stack pointer at its first call. That, or any later one, may never return. */
     struct value sp_at_call;
     unsigned calls;
     bool just_called;
     /** It has taken something off the stack since its last call or branch, as an epilogue does. */
     bool has_popped;
-    /** What followed a call looked like the start of the next function. */
-    bool may_have_strayed;
 };
 
 struct explorer {
@@ -124,9 +122,7 @@ static enum x86_action run(struct explorer *explorer, struct path *path)
     }
     int64_t word = explorer->arch->address_size;
     struct x86_effect effect = x86_effect_at(explorer->arch, explorer->space, path->avma);
-    if (path->just_called && effect.action != X86_RETURN &&
-        (effect.action == X86_PADDING || path->avma % STACK_ALIGNMENT == 0))
-        path->may_have_strayed = true;
+
     path->just_called = effect.action == X86_CALL;
     path->avma = effect.next;
     if (effect.action == X86_CALL || effect.action == X86_BRANCH)
@@ -136,8 +132,8 @@ static enum x86_action run(struct explorer *explorer, struct path *path)
 
     switch (effect.action) {
     case X86_CALL:
-        path->calls++;
-        path->sp_at_call = path->sp;
+        if (path->calls++ == 0)
+            path->sp_at_call = path->sp;
         break;
     case X86_BRANCH:
         fork_path(explorer, path, effect.target);
@@ -235,7 +231,7 @@ bool x86_layout_from_exit(const struct arch *arch, struct code_space *space,
 {
     struct explorer explorer;
     explorer_init(&explorer, arch, space, address);
-    bool found = false;
+
     for (struct path path; next_path(&explorer, &path);) {
         struct value cfa = plus(find_return_slot(&explorer, &path), arch->address_size);
         struct value slot = path.fp_restored_from;
@@ -246,20 +242,16 @@ bool x86_layout_from_exit(const struct arch *arch, struct code_space *space,
             continue;
 
         // A path that ran past a call that never returns, and through the next function, comes
-        // out misaligned. So does a call to a leaf that the compiler knows, which is second best.
-        bool is_aligned = path.sp_at_call.base != cfa.base ||
-                          (cfa.offset - path.sp_at_call.offset) % STACK_ALIGNMENT == 0;
-        if (is_aligned || (!found && !path.may_have_strayed)) {
-            *ret = layout;
-            ret->is_realigned = layout.cfa_from_fp &&
-                                same(path.sp, plus(cfa, -arch->address_size)) &&
-                                undoes_realignment(&explorer, &path);
-            found = true;
-        }
-        if (is_aligned)
-            break;
+        // out misaligned. So does a call to a leaf that the compiler knows: that is left to a scan.
+        if (path.sp_at_call.base == cfa.base &&
+            (cfa.offset - path.sp_at_call.offset) % STACK_ALIGNMENT)
+            continue;
+        layout.is_realigned = layout.cfa_from_fp && same(path.sp, plus(cfa, -arch->address_size)) &&
+                              undoes_realignment(&explorer, &path);
+        *ret = layout;
+        return true;
     }
-    return found;
+    return false;
 }
 
 /** The layout at the end of a path from a function's entry, where the CFA is a word above sp. */

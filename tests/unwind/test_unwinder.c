@@ -213,6 +213,14 @@ TEST(a_sound_frame_record_is_no_guess)
     assert_false(world.stack.guessed);
 }
 
+TEST(a_call_may_lead_to_the_next_instruction)
+{
+    uint64_t callee = put_call(ROOT + 0x40 - 5, ROOT + 0x40);
+    put_code(BARE, BYTES("\xc3"));
+    assert_int_equal(walk(BARE, 0, WORDS(callee)), UNWIND_ROOT);
+    assert_frames(WORDS(BARE, callee - 1));
+}
+
 TEST(a_guess_needs_a_call_before_the_return_address)
 {
     put_code(BARE, BYTES("\xc3"));
@@ -250,6 +258,7 @@ int main(void)
         WALK_TEST(analysis_passes_over_a_stale_return_address),
         WALK_TEST(a_leaf_with_no_frame_record_keeps_its_caller),
         WALK_TEST(a_sound_frame_record_is_no_guess),
+        WALK_TEST(a_call_may_lead_to_the_next_instruction),
         WALK_TEST(a_guess_needs_a_call_before_the_return_address),
         WALK_TEST(walks_end_and_climb_whatever_the_bytes),
     };
