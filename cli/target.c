@@ -13,6 +13,11 @@ static struct error *option_event(void *field, const char *text)
     return error;
 }
 
+static struct error *option_stack_bytes(void *field, const char *text)
+{
+    return option_size(field, text) ?: live_check_stack_bytes(*(size_t *)field);
+}
+
 static struct error *option_source(void *field, const char *text)
 {
     bool is_ptrace = strcasecmp(text, "ptrace") == 0;
@@ -32,7 +37,7 @@ const struct option_spec target_options[] = {
       FIELD(session.hz) },
     { "stack-bytes", 0, "SIZE",
       "how much of each stack the kernel copies (default: the most that the rings allow)",
-      option_size, FIELD(session.stack_bytes) },
+      option_stack_bytes, FIELD(session.stack_bytes) },
     { "wall", 0, NULL, "record the time that threads are blocked or wait for a CPU too",
       option_flag, FIELD(session.wall) },
     { "event", 'e', "EVENT",

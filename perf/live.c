@@ -7,17 +7,21 @@
 #include "perf/sampler.h"
 #include "perf/tracer.h"
 
+struct error *live_check_stack_bytes(size_t bytes)
+{
+    if (bytes && (bytes < STACK_BYTES_MIN || bytes > 64 * KIB))
+        return error_advise(error_create("cannot copy %zu bytes of stack", bytes),
+                            "give --stack-bytes a size from %d to 64K", STACK_BYTES_MIN);
+    return NULL;
+}
+
 static struct error *check_options(const struct live_options *options)
 {
     if (!options->id_count)
         return error_create("no process was named");
     if (!options->hz)
         return error_advise(error_create("the rate must be at least 1 Hz"), "try -F 997");
-    size_t bytes = options->stack_bytes;
-    if (bytes && (bytes < STACK_BYTES_MIN || bytes > 64 * KIB))
-        return error_advise(error_create("cannot copy %zu bytes of stack", bytes),
-                            "give --stack-bytes a size from %d to 64K", STACK_BYTES_MIN);
-    return NULL;
+    return live_check_stack_bytes(options->stack_bytes);
 }
 
 static struct error *fall_back_to_ptrace(const struct live_request *request, int number,

@@ -39,6 +39,9 @@ struct live_options {
  */
 MUST_CHECK struct error *live_open(const struct live_options *options, struct source **ret);
 
+/** Whether the kernel can copy that much of a stack. 0 passes. */
+MUST_CHECK struct error *live_check_stack_bytes(size_t bytes);
+
 void live_resume(struct source *source);
 
 /**

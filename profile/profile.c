@@ -164,18 +164,32 @@ void profile_name_frame(struct profile *profile, frame_id frame, const struct pr
     vector_push(&profile->named_frames, frame);
 }
 
+/** `filled` has the frames that got a stand-in. Those of one function share it. */
+static void give_stand_in(struct profile *profile, frame_id id, struct id_index *filled)
+{
+    struct profile_frame *frame = &profile->frames.items[id];
+    uint64_t hash = hash_combine(frame->module, frame->start_svma);
+    id_index_for_each_match (other_id, filled, hash) {
+        const struct profile_frame *other = &profile->frames.items[other_id];
+        if (other->module == frame->module && other->start_svma == frame->start_svma) {
+            frame->first_place = other->first_place;
+            frame->place_count = 1;
+            return;
+        }
+    }
+    const char *module = frame->module ? profile_module_name(profile, frame->module) : "?";
+    SCOPED(free_guard) char *name = xasprintf("%s+0x%" PRIx64, module, frame->start_svma);
+    function_id function = profile_intern_function(profile, name, frame->module);
+    set_places(profile, frame, &(struct profile_place){ .function = function }, 1);
+    id_index_add(filled, hash, id);
+}
+
 void profile_fill_unnamed_frames(struct profile *profile)
 {
-    for (; profile->frames_with_places < profile->frames.count; profile->frames_with_places++) {
-        struct profile_frame *frame = &profile->frames.items[profile->frames_with_places];
-        if (frame->place_count)
-            continue;
-        const char *module = frame->module ? profile_module_name(profile, frame->module) : "?";
-        SCOPED(free_guard) char *name = xasprintf("%s+0x%" PRIx64, module, frame->start_svma);
-        struct profile_place place = { .function =
-                                           profile_intern_function(profile, name, frame->module) };
-        set_places(profile, frame, &place, 1);
-    }
+    SCOPED(id_index_deinit) struct id_index filled = { 0 };
+    for (; profile->frames_with_places < profile->frames.count; profile->frames_with_places++)
+        if (!profile->frames.items[profile->frames_with_places].place_count)
+            give_stand_in(profile, (frame_id)profile->frames_with_places, &filled);
 }
 
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread)

@@ -6,8 +6,9 @@
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
 #define WINDOW (50 * NS_PER_MS)
-/** How often that happens for threads that do nothing. */
-#define SWEEP_INTERVAL (500 * NS_PER_MS)
+/** How often that happens for threads that do nothing: less often, the more there are. */
+#define SWEEP_INTERVAL_PER_THREAD (5 * NS_PER_MS)
+#define LONGEST_SWEEP_INTERVAL (500 * NS_PER_MS)
 /** Waits that were missed look this long for one that was caught. */
 #define MISSED_PATIENCE (400 * NS_PER_MS)
 /** For how long after a thread blocks the source is asked to hurry. */
@@ -313,7 +314,9 @@ bool wall_end_batch(struct wall *wall, uint64_t time)
     wall->active.count = kept;
     wall->last_round = time;
 
-    if (time >= wall->last_sweep + SWEEP_INTERVAL) {
+    uint64_t interval =
+        MIN(wall->family->threads.count * SWEEP_INTERVAL_PER_THREAD, LONGEST_SWEEP_INTERVAL);
+    if (time >= wall->last_sweep + MAX(interval, WINDOW)) {
         wall->last_sweep = time;
         map_for_each (entry, &wall->family->threads) {
             struct thread *owner = entry->value;

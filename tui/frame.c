@@ -87,7 +87,8 @@ static void draw_state(const struct tui *tui, const struct profile_facts *facts,
         pen_put(pen, STYLE_PLAIN, " %s samples/s ",
                 format_count(tui->recent.samples * NS_PER_SECOND / length).text);
     else
-        pen_put(pen, STYLE_PLAIN, " %s samples ", format_count(tui->all.samples).text);
+        pen_put(pen, STYLE_PLAIN, " %s sample%s ", format_count(tui->all.samples).text,
+                plural(tui->all.samples));
 }
 
 static void draw_status(const struct tui *tui)

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define MANY_THREADS 10
+
 const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
     [GAP_LOST] = { "[unsampled: lost]", "Its samples were lost: lower the rate with -F." },
     [GAP_THROTTLED] = { "[unsampled: throttled]",
@@ -13,9 +15,9 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
                                       "--wall, or as root with a higher -F." },
     [GAP_SHORT_THREADS] = { "[unsampled: short processes]", "Processes and threads ended between "
                                                             "samples: raise the rate with -F." },
-    [GAP_LATE_TIMER] = { "[unsampled: late timer]",
-                         "The timer came late, as on a busy virtual machine: lower the rate with "
-                         "-F." },
+    [GAP_OTHER] = { "[unsampled: other]",
+                    "The timer came late, as on a busy virtual machine, or threads ended between "
+                    "samples: record on an idler machine." },
 };
 
 bool weighs_time(const struct profile *profile)
@@ -34,9 +36,9 @@ static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns
     uint64_t ended = 0;
     vector_for_each (thread, &profile->threads)
         ended += thread->end > 0;
-    bool many_ended = ended > 1 && ended * sampling_period_ns(profile) >= ns / 4;
+    bool many_ended = ended >= MANY_THREADS && ended * sampling_period_ns(profile) >= ns / 4;
     if (profile->facts.kernel_sampled)
-        return many_ended ? GAP_SHORT_THREADS : GAP_LATE_TIMER;
+        return many_ended ? GAP_SHORT_THREADS : GAP_OTHER;
     return many_ended ? GAP_KERNEL_OR_SHORT_THREADS : GAP_KERNEL;
 }
 

@@ -9,7 +9,7 @@ enum gap_cause {
     GAP_KERNEL,
     GAP_KERNEL_OR_SHORT_THREADS,
     GAP_SHORT_THREADS,
-    GAP_LATE_TIMER,
+    GAP_OTHER,
     GAP_CAUSE_COUNT,
 };
 
