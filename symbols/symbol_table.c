@@ -233,7 +233,10 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t svma)
 const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
                                       uint64_t start_svma)
 {
-    uint32_t index = nearest(table, start_svma, false);
+    // Where CFI gives the function's start, only a symbol right there can be its name.
+    uint32_t index = start_svma != svma && range_contains(table->code, start_svma)
+                         ? nearest_in_bucket(table, bucket_of(table, start_svma), start_svma, false)
+                         : nearest(table, start_svma, false);
     struct elf_symbol symbol = symbol_at(table, index);
     if (!index || symbol.size)
         return NULL;

@@ -99,7 +99,7 @@ static void plan_for_go(const struct arch *arch, struct code_space *space,
     bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
     if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
         plan->kind = PLAN_SWITCHED;
-    else if (came_over)
+    else if (came_over && address.is_return) // a leaf may be back on its own stack already
         plan->kind = PLAN_OWN_STACK;
 }
 
