@@ -8,7 +8,7 @@
 #include "perf/procfs.h"
 
 /** The reader is woken when a ring is this full, which leaves it the rest to get there. */
-#define WAKE_AT_ONE_PART_IN 4
+#define WAKE_AT_ONE_PART_IN 3
 
 static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {

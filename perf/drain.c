@@ -11,6 +11,7 @@
 #include "perf/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
+#define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)
 #define HURRIED_SPREAD_NS (2 * NS_PER_MS)
 /** Mappings come in bursts. After one wakes us, the next ones wait this long to go together. */
@@ -193,6 +194,9 @@ static void drain_once(struct drain *drain)
     merge_until(drain, now);
     if (now >= drain->next_count_at)
         update_cpu_ns(drain);
+    if (*drain->options.urgency == URGENCY_LOW && now < drain->progress.read_until + LINGER_NS &&
+        !queue_is_pressing(drain->options.queue))
+        return;
     drain->progress.read_until = now;
     queue_publish(drain->options.queue, drain->progress);
 }
@@ -229,7 +233,7 @@ static uint64_t prepare_polls(struct drain *drain)
     drain->polls[count] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
     if (tracking_rests)
         return TRACKING_REST_NS;
-    if (*drain->options.hurry)
+    if (*drain->options.urgency == URGENCY_HIGH)
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
     return IDLE_WAIT_NS;
 }

@@ -10,7 +10,7 @@ struct drain_options {
     struct taps *taps;
     const struct targets *targets;
     struct queue *queue;
-    const _Atomic bool *hurry;
+    const _Atomic enum urgency *urgency;
     /** The targets ran while they were tapped. */
     bool attached;
     bool paused;

@@ -34,6 +34,7 @@ struct queue {
     /** Filled, or being read. */
     size_t busy_blocks;
     uint64_t latest_time;
+    bool has_news;
     /** The samples that were shed and not yet reported. */
     struct event shed;
     struct progress progress;
@@ -194,6 +195,7 @@ void queue_push(struct queue *queue, const struct event *event)
 {
     LOCK_SCOPE(&queue->lock);
     bool sheds = must_shed(queue, event);
+    queue->has_news |= event->type != EVENT_SAMPLE;
     if (!sheds && event->type == EVENT_SAMPLE)
         report_shed(queue);
     queue->latest_time = MAX(queue->latest_time, event->time);
@@ -208,12 +210,19 @@ void queue_handle(const struct event *event, void *queue)
     queue_push(queue, event);
 }
 
+bool queue_is_pressing(struct queue *queue)
+{
+    LOCK_SCOPE(&queue->lock);
+    return queue->has_news || queue->busy_blocks > queue->max_blocks / 8;
+}
+
 void queue_publish(struct queue *queue, struct progress progress)
 {
     pthread_mutex_lock(&queue->lock);
     report_shed(queue);
     queue->latest_time = MAX(queue->latest_time, progress.read_until);
     queue->progress = progress;
+    queue->has_news = false;
     pthread_mutex_unlock(&queue->lock);
     eventfd_write(queue->fd, 1);
 }

@@ -27,6 +27,8 @@ int queue_fd(const struct queue *queue);
 void queue_push(struct queue *queue, const struct event *event);
 /** The same, as an event_handler whose context is the queue. */
 void queue_handle(const struct event *event, void *queue);
+/** Whether it has more than samples since the reader was last woken, or many of those. */
+bool queue_is_pressing(struct queue *queue);
 /** Wakes the reader. */
 void queue_publish(struct queue *queue, struct progress progress);
 

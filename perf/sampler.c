@@ -151,7 +151,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         .taps = &sampler->taps,
         .targets = &sampler->targets,
         .queue = sampler->queue,
-        .hurry = &sampler->source.hurry,
+        .urgency = &sampler->source.urgency,
         .attached = attached,
         .paused = attached || request->options->paused,
     };

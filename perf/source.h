@@ -10,6 +10,13 @@ struct source;
 
 typedef void event_handler(const struct event *event, void *context);
 
+/** How soon a live source is to deliver samples. Each wake-up costs as much as several of them. */
+enum urgency {
+    URGENCY_USUAL, // whenever a ring has been drained
+    URGENCY_HIGH,  // within a few milliseconds
+    URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
+};
+
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
@@ -56,8 +63,8 @@ struct source {
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
     uint64_t cpu_ns;
 
-    /** Set by the reader: deliver samples within a few milliseconds, at some cost in wake-ups. */
-    _Atomic bool hurry;
+    /** Set by the reader. */
+    _Atomic enum urgency urgency;
 };
 
 static inline void source_destroy(struct source *source)

@@ -151,8 +151,8 @@ static void do_what_is_due(struct tracer *tracer)
 {
     uint64_t now = clock_now();
     bool ticks = tracer->wants_sampling && now >= tracer->next_tick;
-    bool publishes =
-        now >= tracer->next_publish || tracer->tracees.has_news || (ticks && tracer->source.hurry);
+    bool publishes = now >= tracer->next_publish || tracer->tracees.has_news ||
+                     (ticks && tracer->source.urgency == URGENCY_HIGH);
     bool is_idle = ticks && !tick(tracer, now);
     if (publishes)
         publish(tracer, false);

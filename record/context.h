@@ -10,6 +10,8 @@ struct record_context {
     struct source *source;
     /** The profile's time 0, on the source's clock. */
     uint64_t epoch;
+    /** The time of the last event whose handling read from the live process. */
+    uint64_t last_live_read;
     /** Counts the batches of events, from 1. */
     uint64_t batch;
     /** The last generation that was given out. */

@@ -117,6 +117,7 @@ void jit_refresh(struct jit *jit, pid_t tid, uint64_t time)
     if (jit->fresh_batch == jit->context->batch)
         return;
     jit->fresh_batch = jit->context->batch;
+    jit->context->last_live_read = time;
     if (!jit->perf_map && time >= jit->next_search) {
         jit->next_search = time + SEARCH_INTERVAL;
         search_perf_map(jit, tid);

@@ -250,6 +250,7 @@ bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked)
     if (!count)
         return false;
     const struct unwind_frame *anchor_frame = &stack->frames.items[count - 1];
+    joiner->context->last_live_read = walked->time;
     make_room(joiner);
     fill_hole(joiner, walked, anchor_frame->cfa);
     walked->history->runs_deep = true;

@@ -3,6 +3,9 @@
 #include "base/alloc.h"
 #include "record/stacker.h"
 
+/** After a look at the live process, another is likely for this long, and shouldn't be late. */
+#define VIGILANCE (500 * NS_PER_MS)
+
 struct recorder {
     struct record_context context;
     struct catalog catalog;
@@ -96,6 +99,9 @@ static void handle(const struct event *event, void *context)
         recorder->context.epoch = event->time;
     recorder->time = MAX(recorder->time, event->time);
 
+    if (event->type != EVENT_SAMPLE)
+        recorder->context.last_live_read = recorder->time;
+
     switch (event->type) {
     case EVENT_SAMPLE:
         stacker_add_sample(&recorder->stacker, family_thread(family, event), event);
@@ -150,7 +156,12 @@ struct error *recorder_step(struct recorder *recorder)
     struct joiner *joiner = &recorder->stacker.joiner;
     joiner_release(joiner, context_time(&recorder->context, recorder->time));
     bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
-    source->hurry = wall_hurries || recorder->time < joiner->hurry_until;
+    if (wall_hurries || recorder->time < joiner->hurry_until)
+        source->urgency = URGENCY_HIGH;
+    else if (recorder->time < recorder->context.last_live_read + VIGILANCE)
+        source->urgency = URGENCY_USUAL;
+    else
+        source->urgency = URGENCY_LOW;
     family_end_batch(&recorder->family, recorder->time);
     catalog_end_batch(&recorder->catalog);
     update_facts(recorder);

@@ -153,7 +153,7 @@ static struct rig *rig_create(size_t sample_ring_bytes)
 static struct capture *rig_drain_to_end(struct rig *rig)
 {
     struct capture *capture = capture_create(NULL);
-    struct drain_options options = { &rig->taps, &rig->targets, rig->queue, &rig->source.hurry,
+    struct drain_options options = { &rig->taps, &rig->targets, rig->queue, &rig->source.urgency,
                                      .attached = true };
     assert_ok(drain_start(&options, &rig->drain));
     wait_until((queue_read(rig->queue, &rig->source, capture_handle, capture), rig->source.ended));
