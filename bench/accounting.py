@@ -128,12 +128,16 @@ def ptrace(results: Results, rounds: int) -> None:
     shutil.copy(shutil.which("stamp") or "stamp", "bin")
     shutil.copy(PROGRAMS / "queries.sql", ".")
     target = ["stamp", "open/stamp.txt", "sqlite3", ":memory:", ".read queries.sql"]
-    seconds = series_by_name()
+    stolen = built("stolen", ROOT / "bench/programs")
+    seconds, held_up = series_by_name(), Series()
     for _ in range(rounds):
+        alone = float(run(stolen, as_nobody=True).output)
+        held_up.add(float(record("-F", "100", stolen, source="ptrace").output) - alone)
         for rate in ("", "100", "997"):
             run(*([*recorder("ptrace"), "-F", rate] if rate else []), *target, as_nobody=True)
             start, end, _ = map(float, Path("open/stamp.txt").read_text().split())
             seconds[rate].add(end - start)
+    results.at_most("time that a busy loop is held up at 100 Hz", held_up, "%", 5)
     results.beside("sqlite3 at 100 Hz", seconds["100"], "alone", seconds[""], "s", 1.05)
     results.beside("sqlite3 at 997 Hz", seconds["997"], "alone", seconds[""], "s")
 
