@@ -11,7 +11,9 @@
 
 // A copy outlives `cp new old`, which rewrites a file in place. Larger files cost too much to copy.
 #define LARGEST_COPY (128 * KIB)
-#define END_SIZE (16 * KIB)
+#define HEAD_SIZE (16 * KIB)
+// The names of symbols come last in a file, and a build id doesn't cover them.
+#define TAIL_SIZE LARGEST_COPY
 
 static size_t page_size;
 
@@ -39,8 +41,8 @@ static void catch_bus_errors(void)
 
 static uint64_t hash_ends(struct span bytes)
 {
-    return hash_combine(hash_bytes(bytes.data, END_SIZE),
-                        hash_bytes(bytes.data + bytes.size - END_SIZE, END_SIZE));
+    return hash_combine(hash_bytes(bytes.data, HEAD_SIZE),
+                        hash_bytes(bytes.data + bytes.size - TAIL_SIZE, TAIL_SIZE));
 }
 
 struct error *file_image_open(const char *path, struct file_image *ret)
