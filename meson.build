@@ -46,6 +46,11 @@ subdir('record')
 
 subdir('cli')
 
+scdoc = find_program('scdoc', native: true, required: get_option('manuals'))
+if scdoc.found()
+  subdir('docs/man')
+endif
+
 if get_option('tests').allowed()
   cmocka = dependency('cmocka', required: get_option('tests'))
   if cmocka.found()

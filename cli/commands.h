@@ -1,4 +1,4 @@
-// The commands of `sps`. Each is defined in the file of its name, and listed in sps.c.
+// The commands of `sps`. Each is defined in the file of its name, and listed in commands.c.
 #pragma once
 
 #include "cli/command.h"
@@ -12,3 +12,8 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command symbolize_command;
 extern const struct command top_command;
+
+/** In the order of --help. Ends in NULL. */
+extern const struct command *const all_commands[];
+/** The examples of `sps` as a whole. */
+extern const struct example first_examples[];

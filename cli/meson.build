@@ -11,6 +11,7 @@ cli = declare_dependency(
     'cli',
     'cfi.c',
     'command.c',
+    'commands.c',
     'diff.c',
     'doctor.c',
     'filters.c',

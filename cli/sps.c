@@ -4,35 +4,22 @@
 #include "cli/commands.h"
 #include "cli/program.h"
 
-// In the order of --help.
-static const struct command *const commands[] = {
-    &record_command,    &report_command, &top_command, &diff_command,   &info_command,
-    &symbolize_command, &import_command, &cfi_command, &doctor_command, NULL,
-};
-
-static const struct example examples[] = {
-    { "sps record -- ./app input.txt", "run a program, and record where its time goes" },
-    { "sps report --tree", "show that recording as a call tree" },
-    { "sps top -p 1234", "watch a running process" },
-    { 0 },
-};
-
 static void print_help(FILE *out)
 {
     fputs("Usage: sps COMMAND [OPTION]...\n\n"
           "A sampling profiler that needs no frame pointers.\n\n"
           "Commands:\n",
           out);
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = all_commands; *command; command++)
         fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);
     fputs("\n'sps COMMAND --help' lists a command's options; 'sps --version' shows the version.\n",
           out);
-    print_examples(examples, out);
+    print_examples(first_examples, out);
 }
 
 static const struct command *find_command(const char *name)
 {
-    const struct command *const *command = commands;
+    const struct command *const *command = all_commands;
     while (*command && strcmp((*command)->name, name) != 0)
         command++;
     return *command;
