@@ -3,7 +3,11 @@ add_test_setup(
   'default',
   is_default: true,
   timeout_multiplier: 10,
-  env: {'DEBUGINFOD_URLS': '', 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+  env: {
+    'DEBUGINFOD_URLS': '',
+    'NODE_PATH': meson.project_source_root() / 'build/npm/node_modules',
+    'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  },
 )
 
 subdir('support')
