@@ -8,6 +8,7 @@ const struct command *const all_commands[] = {
     &diff_command,
     &info_command,
     &symbolize_command,
+    &export_command,
     &import_command,
     &cfi_command,
     &doctor_command,

@@ -5,6 +5,7 @@ cli_needs = [
   record,
   report,
   tui,
+  dependency('zlib'),
 ]
 cli = declare_dependency(
   link_with: static_library(
@@ -14,6 +15,8 @@ cli = declare_dependency(
     'commands.c',
     'diff.c',
     'doctor.c',
+    'export.c',
+    'export_file.c',
     'filters.c',
     'held_output.c',
     'help.c',

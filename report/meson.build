@@ -4,6 +4,8 @@ report = declare_dependency(
     'report',
     'annotation.c',
     'diff.c',
+    'export/folded.c',
+    'export/formats.c',
     'flat.c',
     'folded.c',
     'header.c',

@@ -1,0 +1,10 @@
+// What `sps export` does, for the commands that build on it.
+#pragma once
+
+#include "cli/filters.h"
+#include "report/export/export.h"
+
+/** Reads the profile at `input`, and writes what passes `filters` to `output`. */
+MUST_CHECK struct error *export_profile(const char *input, const char *output,
+                                        const struct export_format *format,
+                                        struct filter_settings *filters);

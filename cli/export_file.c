@@ -1,0 +1,105 @@
+#include "cli/export_file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+static int stat_or_stream(const char *path, int stream, struct stat *ret)
+{
+    return strcmp(path, "-") == 0 ? fstat(stream, ret) : stat(path, ret);
+}
+
+struct error *export_check_input(const char *path, const char *input)
+{
+    struct stat to, from;
+    if (stat_or_stream(path, STDOUT_FILENO, &to) || stat_or_stream(input, STDIN_FILENO, &from) ||
+        !S_ISREG(to.st_mode) || to.st_dev != from.st_dev || to.st_ino != from.st_ino)
+        return NULL;
+    return error_advise(error_create("%s is both the input and the output", path),
+                        "Name another file with -o.");
+}
+
+static char unfinished_path[PATH_MAX];
+
+static void remove_and_die(int number)
+{
+    unlink(unfinished_path);
+    raise(number);
+}
+
+static void remove_on_signals(const char *path)
+{
+    static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+    snprintf(unfinished_path, sizeof unfinished_path, "%s", path);
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
+            action = (struct sigaction){ .sa_handler = remove_and_die, .sa_flags = SA_RESETHAND };
+            sigaction(signals[i], &action, NULL);
+        }
+    }
+}
+
+static ssize_t write_through(void *cookie, const char *bytes, size_t size)
+{
+    struct export_file *file = cookie;
+    if (!file->failure && file->gzip)
+        file->failure = gzfwrite(bytes, 1, size, file->gzip) == size ? 0 : errno;
+    else if (!file->failure)
+        file->failure = file_write_all(file->output.fd, bytes, size);
+    return file->failure ? 0 : (ssize_t)size;
+}
+
+struct error *export_file_open(struct export_file *file, const char *path, bool gzipped)
+{
+    signal(SIGXFSZ, SIG_IGN);
+    struct error *error = output_init(&file->output, path, false);
+    // Only bytes are kept off a terminal.
+    if (error && !gzipped && isatty(file->output.fd))
+        error_destroy(TAKE(error));
+    if (error)
+        return error;
+    if (file->output.temporary_path)
+        remove_on_signals(file->output.temporary_path);
+    // Higher levels take three times as long to save a fifth.
+    if (gzipped)
+        file->gzip = allocated(gzdopen(dup(file->output.fd), "wb2"));
+
+    static char buffer[64 * KIB];
+    file->stream =
+        allocated(fopencookie(file, "w", (cookie_io_functions_t){ .write = write_through }));
+    setvbuf(file->stream, buffer, _IOFBF, sizeof buffer);
+    __fsetlocking(file->stream, FSETLOCKING_BYCALLER);
+    return NULL;
+}
+
+static void close_streams(struct export_file *file)
+{
+    if (file->stream)
+        fclose(TAKE(file->stream));
+    if (file->gzip && gzclose(TAKE(file->gzip)) != Z_OK && !file->failure)
+        file->failure = errno;
+}
+
+struct error *export_file_commit(struct export_file *file)
+{
+    close_streams(file);
+    if (file->failure && file->failure != EPIPE)
+        return error_advise(error_os(file->failure, "cannot write %s", file->output.path),
+                            "Make room, or choose another place with -o.");
+    return output_commit(&file->output);
+}
+
+void export_file_deinit(struct export_file *file)
+{
+    close_streams(file);
+    if (file->output.path)
+        output_deinit(&file->output);
+    *unfinished_path = '\0';
+}
