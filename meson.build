@@ -27,6 +27,7 @@ add_project_arguments(
 top = include_directories('.')
 
 subdir('base')
+subdir('libsps')
 
 subdir('ring')
 subdir('perf')

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 layers='
 cli     record report tui perf unwind symbols profile ring lul module
-record  perf unwind symbols module profile
+record  perf unwind symbols module profile libsps
 report  profile
 tui     profile
 perf    ring
@@ -16,6 +16,7 @@ ring
 lul
 module
 base
+libsps
 '
 
 status=0
