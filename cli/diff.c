@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/program.h"
+#include "profile/query/counts.h"
 #include "profile/query/lookup.h"
 #include "report/table.h"
 
@@ -33,13 +34,11 @@ static void side_deinit(struct side *side)
     profile_destroy(side->profile);
 }
 
-static struct error *side_load(struct side *side, const struct filter_settings *filters)
+static struct error *side_run(struct side *side, const struct filter_settings *filters)
 {
-    struct error *error = profile_load(side->path, &side->profile, NULL);
-    if (error)
-        return error;
     query_init(&side->query, side->profile, filters->style);
-    if ((error = check_filter(side->profile, &filters->filter)))
+    struct error *error = check_filter(side->profile, &filters->filter);
+    if (error)
         return error_prefix(error, "%s", side->path);
     query_run(&side->query, &filters->filter);
     return NULL;
@@ -59,6 +58,17 @@ static struct error *check_sides(struct side *old, struct side *new)
     if (both_empty || (!empty->query.samples && !empty->query.filter->patterns.count))
         return error_prefix(query_explain_emptiness(&empty->query), "%s", empty->path);
     return NULL;
+}
+
+static struct error *load_sides(struct side *old, struct side *new,
+                                const struct filter_settings *filters)
+{
+    struct error *error;
+    if ((error = profile_load(old->path, &old->profile, NULL)) ||
+        (error = profile_load(new->path, &new->profile, NULL)))
+        return error;
+    profiles_count_alike(old->profile, new->profile);
+    return side_run(old, filters) ?: side_run(new, filters) ?: check_sides(old, new);
 }
 
 static void show(const struct settings *settings, struct side *old, struct side *new)
@@ -88,9 +98,8 @@ static int run(int argc, char **argv)
     struct side old = { .path = *operands ? operands[0] : DEFAULT_PROFILE_PATH ".old" };
     SCOPED(side_deinit)
     struct side new = { .path = *operands ? operands[1] : DEFAULT_PROFILE_PATH };
-    struct error *error;
-    if ((error = side_load(&old, &settings.filters)) ||
-        (error = side_load(&new, &settings.filters)) || (error = check_sides(&old, &new)))
+    struct error *error = load_sides(&old, &new, &settings.filters);
+    if (error)
         return fail_with(error, EXIT_FAILURE);
     show(&settings, &old, &new);
     return EXIT_SUCCESS;

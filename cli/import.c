@@ -15,9 +15,8 @@
 struct settings {
     const char *input;
     const char *output;
-    const char *event;
     bool quiet;
-    bool no_inline;
+    struct import_options import;
 };
 
 static bool is_same_file(const char *a, const char *b)
@@ -61,7 +60,7 @@ static struct error *convert(const char *input, const struct settings *settings)
     SCOPED(import_guard) struct import *import = NULL;
     SCOPED(sink_deinit) struct sink sink = { 0 };
     struct error *error;
-    if ((error = import_open(input, settings->event, settings->no_inline, &import)) ||
+    if ((error = import_open(input, &settings->import, &import)) ||
         (error = sink_open(&sink, settings->output)))
         return error;
 
@@ -89,32 +88,46 @@ static int run(int argc, char **argv)
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
+static struct error *option_first_name(void *field, const char *text)
+{
+    bool is_thread = strcasecmp(text, "thread") == 0;
+    if (!is_thread && strcasecmp(text, "function") != 0)
+        return error_create("'%s' is neither thread nor function", text);
+    *(enum first_name *)field = is_thread ? FIRST_NAME_THREAD : FIRST_NAME_FUNCTION;
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    { "input", 'i', "FILE", "what perf wrote (default: perf.data); - for standard input",
+    { "input", 'i', "FILE", "the file to convert (default: perf.data); - for standard input",
       option_text, FIELD(input) },
     SINK_OPTIONS(FIELD(output), FIELD(quiet)),
     { "event", 'e', "EVENT", "which of several events to take (default: one that stands for time)",
-      option_text, FIELD(event) },
+      option_text, FIELD(import.event) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
-      FIELD(no_inline) },
+      FIELD(import.no_inline) },
+    { "first-name", 0, "thread|function",
+      "what folded stacks start with (default: told from the names)", option_first_name,
+      FIELD(import.first_name) },
     { 0 },
 };
 
 const struct command import_command = {
     .name = "import",
-    .summary = "make a profile from a perf.data file",
+    .summary = "make a profile from a perf.data file or folded stacks",
     .usage = "[OPTION]... [FILE]",
     .description =
         "Unwinds and names what `perf record` wrote. The programs and libraries that it\n"
-        "recorded must still be where they were; one that has changed is not used.",
+        "recorded must still be where they were; one that has changed is not used.\n"
+        "Any other file is read as folded stacks: lines of 'root;caller;leaf COUNT'.",
     .groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
     .examples =
         (const struct example[]){
             { "sps import perf.data -o app.data", "convert a recording" },
             { "perf record --call-graph dwarf,65528 -o - ./app | sps import -",
               "with no file in between" },
+            { "sps import stacks.folded && sps report --tree", "browse another profiler's stacks" },
             { 0 },
         },
     .run = run,

@@ -94,6 +94,9 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     struct error *error = check_filter(query->profile, filter);
     if (error)
         return error;
+    if (id == ANNOTATE && !profile_has_times(query->profile))
+        return error_advise(error_create("folded stacks have no lines or addresses"),
+                            "Try --tree --focus FUNCTION.");
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);

@@ -216,11 +216,10 @@ static void describe(struct data *data, const struct data_event *chosen)
                  "the recording has no stacks; for callers, use perf record --call-graph dwarf");
 }
 
-static struct error *open_recording(struct data *data, const char *path, const char *event)
+static struct error *open_recording(struct data *data, const char *event)
 {
-    struct error *error;
-    if ((error = data_input_init(&data->input, path)) ||
-        (error = data_header_init(&data->header, &data->input)))
+    struct error *error = data_header_init(&data->header, &data->input);
+    if (error)
         return error;
 
     // A pipe tells its events before the first of the kernel's records.
@@ -237,17 +236,25 @@ static struct error *open_recording(struct data *data, const char *path, const c
     return NULL;
 }
 
-struct error *data_open(const char *path, const char *event, struct source **ret)
+struct error *data_take(struct data_input *input, const char *event, struct source **ret)
 {
     struct data *data = xcalloc(1, sizeof *data);
     data->source = (struct source){ .ops = &data_ops, .name = "perf.data", .fd = -1 };
-    struct error *error = open_recording(data, path, event);
-    if (error) {
+    data->input = *input;
+    *input = (struct data_input){ .pipe_fd = -1 };
+    struct error *error = open_recording(data, event);
+    if (error)
         data_destroy(&data->source);
-        return error_prefix(error, "%s", strcmp(path, "-") != 0 ? path : "standard input");
-    }
-    *ret = &data->source;
-    return NULL;
+    else
+        *ret = &data->source;
+    return error;
+}
+
+struct error *data_open(const char *path, const char *event, struct source **ret)
+{
+    SCOPED(data_input_deinit) struct data_input input;
+    struct error *error = data_input_init(&input, path) ?: data_take(&input, event, ret);
+    return error ? error_prefix(error, "%s", data_input_name(path)) : NULL;
 }
 
 const struct data_facts *data_facts(struct source *source)

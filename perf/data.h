@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "perf/data_input.h"
 #include "perf/source.h"
 
 /** All of it comes from the file: print it as plain text. */
@@ -23,6 +24,9 @@ struct data_facts {
  * named `event`; with NULL, of the one that best stands for time.
  */
 MUST_CHECK struct error *data_open(const char *path, const char *event, struct source **ret);
+/** Likewise, but takes over `input`, which is left empty. Errors don't name the file. */
+MUST_CHECK struct error *data_take(struct data_input *input, const char *event,
+                                   struct source **ret);
 
 /** `start_time` is known from the first event on, and the rest once the source has ended. */
 const struct data_facts *data_facts(struct source *source);

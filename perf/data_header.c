@@ -179,6 +179,13 @@ static struct error *read_file_header(struct data_header *header, struct data_in
     return NULL;
 }
 
+bool data_has_magic(struct data_input *input)
+{
+    return data_input_fill(input, MAGIC_SIZE) &&
+           (!memcmp(input->outer.unread.at, MAGIC, MAGIC_SIZE) ||
+            !memcmp(input->outer.unread.at, SWAPPED_MAGIC, MAGIC_SIZE));
+}
+
 struct error *data_header_init(struct data_header *header, struct data_input *input)
 {
     *header = (struct data_header){ .machine = HOST_MACHINE };

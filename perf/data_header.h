@@ -33,6 +33,8 @@ struct data_header {
     bool is_cut_off;
 };
 
+/** Whether it starts as a perf.data does. Consumes nothing. */
+bool data_has_magic(struct data_input *input);
 /** Leaves `input` at its first record. Call data_header_deinit() even if it fails. */
 MUST_CHECK struct error *data_header_init(struct data_header *header, struct data_input *input);
 void data_header_deinit(struct data_header *header);

@@ -59,6 +59,11 @@ struct data_record {
     bool is_lasting;
 };
 
+static inline const char *data_input_name(const char *path)
+{
+    return strcmp(path, "-") != 0 ? path : "standard input";
+}
+
 /** Call data_input_deinit() even if it fails. The outer window then starts at the first byte. */
 MUST_CHECK struct error *data_input_init(struct data_input *input, const char *path);
 void data_input_deinit(struct data_input *input);

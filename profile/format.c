@@ -267,11 +267,27 @@ static const struct fact {
     size_t offset;
     bool is_text;
 } facts[] = {
-    FACT(source),         FACT(event),         FACT(hz),         FACT(stack_bytes),
-    FACT(kernel_sampled), FACT(start_unix_ns), FACT(wall_ns),    FACT(cpu_ns),
-    FACT(lost_samples),   FACT(lost_records),  FACT(throttles),  FACT(throttled_ns),
-    FACT(ready),          FACT(ready_ns),      FACT(own_cpu_ns), FACT(own_peak_rss_bytes),
-    FACT(own_cfi_bytes),  FACT(finished),      FACT(unit),       FACT(has_wall_time),
+    FACT(source),
+    FACT(event),
+    FACT(hz),
+    FACT(stack_bytes),
+    FACT(kernel_sampled),
+    FACT(start_unix_ns),
+    FACT(wall_ns),
+    FACT(cpu_ns),
+    FACT(lost_samples),
+    FACT(lost_records),
+    FACT(throttles),
+    FACT(throttled_ns),
+    FACT(ready),
+    FACT(ready_ns),
+    FACT(own_cpu_ns),
+    FACT(own_peak_rss_bytes),
+    FACT(own_cfi_bytes),
+    FACT(finished),
+    FACT(unit),
+    FACT(has_wall_time),
+    FACT(weight_per_count),
 };
 
 static size_t count_facts(const struct profile *profile)

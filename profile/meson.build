@@ -10,6 +10,7 @@ profile = declare_dependency(
     'query/annotation.c',
     'query/assembly_listing.c',
     'query/call_tree.c',
+    'query/counts.c',
     'query/diff.c',
     'query/filter.c',
     'query/folded.c',

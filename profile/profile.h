@@ -167,13 +167,18 @@ struct profile_source {
 
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
-    /** "perf", "ptrace", or "perf.data" for an import. */
+    /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
     string_id source;
     /** Such as "cpu-clock". */
     string_id event;
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     string_id unit;
     uint64_t hz;
+    /**
+     * A power of ten for imported folded stacks. These have no times, and each sample stands for
+     * `weight / weight_per_count` of them.
+     */
+    uint64_t weight_per_count;
     /** 1 if each thread's samples, of all states, add up to its lifetime. */
     uint64_t has_wall_time;
     /** The size of the kernel's copy of each stack. */
@@ -241,6 +246,18 @@ DEFINE_GUARD(profile)
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
     return profile->strings.items[id];
+}
+
+static inline bool profile_has_times(const struct profile *profile)
+{
+    return !profile->facts.weight_per_count;
+}
+
+/** The samples that `weight` stands for in a profile with no times: the nearest number but 0. */
+static inline uint64_t whole_count(const struct profile *profile, uint64_t weight)
+{
+    uint64_t scale = MAX(profile->facts.weight_per_count, 1);
+    return weight ? MAX((weight + scale / 2) / scale, 1) : 0;
 }
 
 /** NULL counts as "". */

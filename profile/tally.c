@@ -1,5 +1,15 @@
 #include "profile/tally.h"
 
+static void count_by_weight(struct sample_counts *counts, const struct profile *profile)
+{
+    uint64_t weights[STACK_KIND_COUNT] = { 0 };
+    vector_for_each (sample, &profile->samples)
+        weights[sample->kind] += sample->weight;
+    counts->samples = whole_count(profile, counts->weight);
+    for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
+        counts->by_kind[kind] = whole_count(profile, weights[kind]);
+}
+
 void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first)
 {
     vector_extend_to(&counts->by_leaf, profile->frames.count);
@@ -12,6 +22,8 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
         counts->by_kind[sample->kind]++;
         counts->by_leaf.items[profile->stacks.items[sample->stack].frame] += sample->weight;
     }
+    if (!profile_has_times(profile))
+        count_by_weight(counts, profile);
 }
 
 void sample_counts_deinit(struct sample_counts *counts)

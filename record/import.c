@@ -2,25 +2,50 @@
 
 #include "base/alloc.h"
 #include "perf/data.h"
+#include "perf/data_header.h"
+#include "profile/format.h"
 #include "record/own_usage.h"
 #include "record/recorder.h"
 
+/** A step of this many bytes takes some 10 ms. */
+#define FOLDED_STEP (2 * MIB)
+
 struct import {
-    struct source *source;
+    const char *name;
     struct profile *profile;
+    struct data_input input;
+    // Either these two, which have taken over the input, or the third.
+    struct source *source;
     struct recorder *recorder;
+    struct folded_import *folded;
 };
 
-struct error *import_open(const char *path, const char *event, bool no_inline, struct import **ret)
+static struct error *start(struct import *import, const struct import_options *options)
+{
+    if (data_has_magic(&import->input))
+        return data_take(&import->input, options->event, &import->source)
+                   ?: recorder_create(import->source, import->profile,
+                                      &(struct recorder_options){ .no_inline = options->no_inline },
+                                      &import->recorder);
+    if (!cursor_left(&import->input.outer.unread))
+        return error_advise(error_create("it is empty"), "Give a perf.data, or folded stacks.");
+    if (cursor_left(&import->input.outer.unread) >= strlen(FORMAT_MAGIC) &&
+        memcmp(import->input.outer.unread.at, FORMAT_MAGIC, strlen(FORMAT_MAGIC)) == 0)
+        return error_advise(error_create("it is an sps profile already"), "'sps report' reads it.");
+    vector_push(&import->profile->command, profile_intern_string(import->profile, import->name));
+    import->folded = folded_import_create(import->profile, options->first_name);
+    return NULL;
+}
+
+struct error *import_open(const char *path, const struct import_options *options,
+                          struct import **ret)
 {
     SCOPED(import_guard) struct import *import = xcalloc(1, sizeof *import);
-    struct error *error = data_open(path, event, &import->source);
-    if (error)
-        return error;
+    import->name = data_input_name(path);
     import->profile = profile_create();
-    struct recorder_options options = { .no_inline = no_inline };
-    if ((error = recorder_create(import->source, import->profile, &options, &import->recorder)))
-        return error;
+    struct error *error = data_input_init(&import->input, path) ?: start(import, options);
+    if (error)
+        return error_prefix(error, "%s", import->name);
     *ret = TAKE(import);
     return NULL;
 }
@@ -29,9 +54,11 @@ void import_destroy(struct import *import)
 {
     if (!import)
         return;
+    folded_import_destroy(import->folded);
     recorder_destroy(import->recorder);
     profile_destroy(import->profile);
     source_destroy(import->source);
+    data_input_deinit(&import->input);
     free(import);
 }
 
@@ -55,8 +82,23 @@ static void finish(struct import *import)
     note_own_usage(&profile->facts);
 }
 
+static struct error *read_folded(struct import *import)
+{
+    struct cursor *unread = &import->input.outer.unread;
+    if (data_input_fill(&import->input, 1))
+        return folded_import_add(import->folded,
+                                 cursor_span(unread, MIN(cursor_left(unread), FOLDED_STEP)));
+    if (import->input.read_error)
+        return error_os(import->input.read_error, "cannot read it");
+    return folded_import_finish(import->folded);
+}
+
 struct error *import_step(struct import *import)
 {
+    if (import->folded) {
+        struct error *error = read_folded(import);
+        return error ? error_prefix(error, "%s", import->name) : NULL;
+    }
     struct error *error = recorder_step(import->recorder);
     if (!error && import->source->ended)
         finish(import);
@@ -65,5 +107,5 @@ struct error *import_step(struct import *import)
 
 bool import_is_done(const struct import *import)
 {
-    return import->source->ended;
+    return import->folded ? import->profile->facts.finished : import->source->ended;
 }

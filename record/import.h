@@ -1,13 +1,23 @@
-// Turns a perf.data file into a profile, through the same recorder as a live session.
+// Turns a perf.data file into a profile, through the same recorder as a live session; or folded
+// stacks, if that is what the file holds.
 #pragma once
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "record/folded_import.h"
 
 struct import;
 
-/** `path` and `event` are as for data_open(). */
-MUST_CHECK struct error *import_open(const char *path, const char *event, bool no_inline,
+struct import_options {
+    /** As for data_open(). */
+    const char *event;
+    bool no_inline;
+    /** For folded stacks. */
+    enum first_name first_name;
+};
+
+/** Borrows `path`, which is "-" for standard input. */
+MUST_CHECK struct error *import_open(const char *path, const struct import_options *options,
                                      struct import **ret);
 void import_destroy(struct import *import);
 DEFINE_GUARD(import)

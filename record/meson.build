@@ -5,6 +5,8 @@ record = declare_dependency(
     'anchors.c',
     'catalog.c',
     'family.c',
+    'folded_import.c',
+    'folded_line.c',
     'import.c',
     'jit.c',
     'join.c',

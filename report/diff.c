@@ -1,8 +1,8 @@
 #include "report/diff.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "profile/query/counts.h"
 #include "profile/query/quality.h"
 #include "report/folded.h"
 #include "report/header.h"
@@ -171,6 +171,7 @@ void report_folded_diff(const struct report *report, struct diff *diff)
         if (MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
             continue;
         print_folded_stack(report->out, diff->new, stack);
-        fprintf(report->out, " %" PRIu64 " %" PRIu64 "\n", before, after);
+        fprintf(report->out, " %s %s\n", format_exact_count(diff->old->profile, before).text,
+                format_exact_count(diff->new->profile, after).text);
     }
 }

@@ -1,7 +1,6 @@
 #include "report/folded.h"
 
-#include <inttypes.h>
-
+#include "profile/query/counts.h"
 #include "report/report.h"
 
 void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack)
@@ -9,8 +8,9 @@ void print_folded_stack(FILE *out, const struct query *query, const struct folde
     SCOPED(vector_guard) struct u32_vector names = { 0 };
     paths_list_names(&query->paths, stack->path, &names);
     fputs(name_text(&query->names, stack->thread), out);
-    while (names.count) {
-        fputc_unlocked(';', out);
+    for (bool is_first = !stack->thread; names.count; is_first = false) {
+        if (!is_first)
+            fputc_unlocked(';', out);
         fputs_unlocked(name_text(&query->names, names.items[--names.count]), out);
     }
 }
@@ -24,7 +24,8 @@ void report_folded(const struct report *report)
         if (share_of(stack->count, all) < report->least_share)
             continue;
         print_folded_stack(report->out, report->query, stack);
-        if (fprintf(report->out, " %" PRIu64 "\n", stack->count) < 0)
+        if (fprintf(report->out, " %s\n",
+                    format_exact_count(report->query->profile, stack->count).text) < 0)
             return;
     }
 }

@@ -30,7 +30,7 @@ void print_quality(const struct report *report, const struct sample_counts *coun
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
     SCOPED(free_guard) char *stacks = describe_stacks(counts);
     print_line_as(report, PLAIN, "%s", samples);
-    if (counts->samples)
+    if (counts->samples && profile_has_times(profile))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
                       profile->facts.lost_samples ? format_count(profile->facts.lost_samples).text
                                                   : "none");

@@ -59,13 +59,26 @@ static void print_counts(const struct report *report, const struct profile *prof
                format_size(facts->own_peak_rss_bytes).text, format_size(facts->own_cfi_bytes).text);
 }
 
+static void print_import(const struct report *report, const struct profile *profile,
+                         const struct sample_counts *counts)
+{
+    SCOPED(free_guard) char *target = describe_target(profile);
+    SCOPED(free_guard) char *samples = describe_samples(profile, counts);
+    print_fact(report, "Source", "folded stacks from %s", target);
+    print_fact(report, "Samples", "%s", samples);
+}
+
 void report_info(FILE *out, const struct profile *profile, unsigned format_version)
 {
     struct report report = report_to(out, NULL);
     SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
     sample_counts_add(&counts, profile, 0);
-    print_setting(&report, profile);
-    print_counts(&report, profile, &counts);
+    if (profile_has_times(profile)) {
+        print_setting(&report, profile);
+        print_counts(&report, profile, &counts);
+    } else {
+        print_import(&report, profile, &counts);
+    }
     print_fact(&report, "Format", "version %u", format_version);
     print_warnings(&report, profile, &counts, SIZE_MAX);
 }

@@ -34,7 +34,9 @@ void report_lines(const struct report *report)
         any_line |= line->line > 0;
     }
     print_left_out(report, shown, lines.count, "line");
-    if (!any_line)
+    if (!profile_has_times(query->profile))
+        print_line_as(report, PLAIN, "Folded stacks have no lines.");
+    else if (!any_line)
         print_line_as(
             report, PLAIN,
             "This code has no line tables: build it with -g, or install its debug files.");

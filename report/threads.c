@@ -15,14 +15,17 @@ static void print_actor(const struct report *report, const struct actor *actor, 
     const struct profile_thread *thread = &query->profile->threads.items[actor->thread];
     print_share(report, actor->weight);
     print_weight(report, actor->weight);
-    fprintf(report->out, "%*s%*u", SAMPLES_WIDTH, format_count(actor->samples).text, ID_WIDTH,
-            thread->pid);
+    if (profile_has_times(query->profile))
+        fprintf(report->out, "%*s%*u", SAMPLES_WIDTH, format_count(actor->samples).text, ID_WIDTH,
+                thread->pid);
     const char *name = thread_name(query->profile, thread);
     if (actor->is_process) {
         print_line_as(report, HEADING, "%*s  %s", ID_WIDTH, "all", name);
         return;
     }
-    fprintf(report->out, "%*u  %s", ID_WIDTH, thread->tid, nested ? "  " : "");
+    if (profile_has_times(query->profile))
+        fprintf(report->out, "%*u", ID_WIDTH, thread->tid);
+    fputs(nested ? "    " : "  ", report->out);
     print_column(report, name, nested ? NAME_WIDTH - 2 : NAME_WIDTH);
     print_line_as(report, PLAIN, "  %s", name_text(&query->names, actor->hottest));
 }
@@ -31,9 +34,11 @@ void report_threads(const struct report *report)
 {
     SCOPED(vector_guard) struct actors actors = { 0 };
     query_actors(report->query, &actors);
-    print_line_as(report, HEADING, "%*s%*s%*s%*s%*s  %-*s  Hottest function", SHARE_WIDTH, "Share",
-                  WEIGHT_WIDTH, weight_heading(report), SAMPLES_WIDTH, "Samples", ID_WIDTH, "PID",
-                  ID_WIDTH, "TID", NAME_WIDTH, "Name");
+    print_as(report, HEADING, "%*s%*s", SHARE_WIDTH, "Share", WEIGHT_WIDTH, weight_heading(report));
+    if (profile_has_times(report->query->profile))
+        print_as(report, HEADING, "%*s%*s%*s", SAMPLES_WIDTH, "Samples", ID_WIDTH, "PID", ID_WIDTH,
+                 "TID");
+    print_line_as(report, HEADING, "  %-*s  Hottest function", NAME_WIDTH, "Name");
     size_t shown = 0;
     vector_for_each (actor, &actors) {
         if (is_past_limit(report, shown) ||

@@ -65,6 +65,8 @@ static struct actor *weigh_threads(struct query *query)
         threads[sample->thread].weight += kept.weight;
         add_to_pair(&pairs, sample->thread, query->paths.items[kept.path].name, kept.weight);
     }
+    for (thread_id id = 0; id < count && !profile_has_times(query->profile); id++)
+        threads[id].samples = whole_count(query->profile, threads[id].weight);
     vector_for_each (pair, &pairs) {
         if (pair->weight > hottest_weights[pair->thread]) {
             hottest_weights[pair->thread] = pair->weight;
@@ -196,6 +198,6 @@ void query_thread_history(struct query *query, const struct u32_vector *row_of,
 void query_self_history(struct query *query, const struct u32_vector *row_of,
                         struct histogram *histogram)
 {
-    size_t stride = query->samples / SKETCH_SAMPLES + 1;
+    size_t stride = MIN(query->samples, query->profile->samples.count) / SKETCH_SAMPLES + 1;
     add_history(query, row_of, false, stride, histogram);
 }

@@ -26,9 +26,12 @@ void query_folded(struct query *query, struct folded_stacks *ret)
 {
     const struct profile *profile = query->profile;
     SCOPED(free_guard) name_id *thread_names = xcalloc(profile->threads.count, sizeof(name_id));
-    for (thread_id id = 0; id < profile->threads.count; id++)
-        thread_names[id] =
-            names_intern(&query->names, thread_name(profile, &profile->threads.items[id]));
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (thread->name || profile_has_times(profile))
+            thread_names[id] = names_intern(&query->names, thread_name(profile, thread));
+    }
+    bool by_weight = query->filter->wall || !profile_has_times(profile);
 
     ret->count = 0;
     SCOPED(id_index_deinit) struct id_index index = { 0 };
@@ -36,7 +39,7 @@ void query_folded(struct query *query, struct folded_stacks *ret)
         struct kept kept = query_keep(query, sample);
         if (kept.path)
             intern_stack(ret, &index, thread_names[sample->thread], kept.path)->count +=
-                query->filter->wall ? kept.weight : 1;
+                by_weight ? kept.weight : 1;
     }
     if (query->filter->wall)
         vector_for_each (stack, ret)

@@ -4,9 +4,10 @@
 #include "profile/query/query.h"
 
 struct folded_stack {
+    /** NO_NAME for imported stacks that came without one. */
     name_id thread;
     path_id path;
-    /** Samples; for wall time, microseconds. */
+    /** Samples; for wall time, microseconds. Print it with format_exact_count(). */
     uint64_t count;
 };
 

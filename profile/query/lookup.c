@@ -182,6 +182,9 @@ struct error *query_explain_emptiness(struct query *query)
 
 struct error *check_filter(const struct profile *profile, const struct filter *filter)
 {
+    if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
+        return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
+                            filter->wall ? "--wall" : "--time");
     if (filter->wall && !profile->facts.has_wall_time)
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;

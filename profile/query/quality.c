@@ -25,9 +25,22 @@ uint64_t unsampled_cpu_ns(const struct profile *profile, const struct sample_cou
     return gaps_find(profile, &profile->facts, counts->weight).total_ns;
 }
 
+static char *describe_counts(const struct profile *profile, const struct sample_counts *counts)
+{
+    char *text =
+        xasprintf("%s sample%s, with no times", format_weight(profile, counts->weight).text,
+                  counts->weight == profile->facts.weight_per_count ? "" : "s");
+    size_t threads = count_threads(profile);
+    if (threads > 1 || (threads && profile->threads.items->name))
+        text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
+    return text;
+}
+
 char *describe_samples(const struct profile *profile, const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
+    if (!profile_has_times(profile))
+        return describe_counts(profile, counts);
     char *text =
         xasprintf("%s sample%s", format_count(counts->samples).text, plural(counts->samples));
     if (facts->hz)
@@ -211,7 +224,7 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
     *warnings = (struct warnings){ 0 };
     warn_of_gaps(warnings, profile, counts);
     warn_of_notes(warnings, profile, counts);
-    if (counts->samples)
+    if (counts->samples && profile_has_times(profile))
         warn_of_stacks(warnings, profile, counts);
 }
 

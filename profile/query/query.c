@@ -1,5 +1,7 @@
 #include "profile/query/query.h"
 
+#include "profile/query/counts.h"
+
 // The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
 enum {
     MATCHES_IGNORED = 1
@@ -202,6 +204,8 @@ static void end_run(struct query *query)
         weights[query->paths.items[path].parent].total += weights[path].total;
     }
     query->weight = weights[PATH_ROOT].total;
+    if (!profile_has_times(query->profile))
+        query->samples = whole_count(query->profile, query->weight);
 }
 
 static void add_gaps(struct query *query, const struct gaps *gaps)
@@ -272,6 +276,8 @@ void query_run_tally(struct query *query, const struct tally *tally)
 
 struct short_text format_weight(const struct profile *profile, uint64_t weight)
 {
+    if (!profile_has_times(profile))
+        return format_rounded_count(profile, weight);
     return weighs_time(profile) ? format_duration(weight) : format_count(weight);
 }
 
