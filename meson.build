@@ -51,6 +51,7 @@ scdoc = find_program('scdoc', native: true, required: get_option('manuals'))
 if scdoc.found()
   subdir('docs/man')
 endif
+subdir('packaging')
 
 if get_option('tests').allowed()
   cmocka = dependency('cmocka', required: get_option('tests'))

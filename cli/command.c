@@ -24,8 +24,8 @@ struct parser {
     VECTOR(char) letters;
 };
 
-static const struct option_spec help_option = { .name = "help", .letter = 'h' };
-static const struct option_spec version_option = { .name = "version" };
+const struct option_spec help_option = { .name = "help", .letter = 'h', .help = "show this help" };
+const struct option_spec version_option = { .name = "version", .help = "show the version" };
 
 static void parser_add(struct parser *parser, const struct option_spec *spec, void *field)
 {

@@ -1,4 +1,5 @@
-// A command and its options, as tables. Parsing and --help are made from them.
+// A command and its options, as tables. Parsing, --help, manual pages and completions are made
+// from them.
 #pragma once
 
 #include <stdbool.h>
@@ -16,13 +17,20 @@ struct option_spec {
     const char *name;
     /** 0 if it has no short form. */
     char letter;
-    /** What --help calls its value, such as "FILE"; NULL if it takes none. */
+    /**
+     * What --help calls its value, such as "FILE" or "perf|ptrace"; NULL if it takes none.
+     * packaging/values.c says which names get completed.
+     */
     const char *value;
     const char *help;
     option_setter *set;
     /** Of its field, within the settings of its group. */
     size_t offset;
 };
+
+// Every command has these.
+extern const struct option_spec help_option;
+extern const struct option_spec version_option;
 
 struct option_group {
     const char *title;

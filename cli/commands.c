@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include <string.h>
+
 // clang-format off
 const struct command *const all_commands[] = {
     &record_command,
@@ -22,3 +24,11 @@ const struct example first_examples[] = {
     { "sps top -p 1234", "watch a running process" },
     { 0 },
 };
+
+const struct command *find_command(const char *name)
+{
+    const struct command *const *command = all_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}

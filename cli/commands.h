@@ -18,3 +18,6 @@ extern const struct command top_command;
 extern const struct command *const all_commands[];
 /** The examples of `sps` as a whole. */
 extern const struct example first_examples[];
+
+/** NULL if there is none. */
+const struct command *find_command(const char *name);

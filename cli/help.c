@@ -63,8 +63,7 @@ void command_print_help(const struct command *command, FILE *out)
             print_option(spec, out);
     }
     fputc('\n', out);
-    print_option(&(struct option_spec){ .name = "help", .letter = 'h', .help = "show this help" },
-                 out);
-    print_option(&(struct option_spec){ .name = "version", .help = "show the version" }, out);
+    print_option(&help_option, out);
+    print_option(&version_option, out);
     print_examples(command->examples, out);
 }

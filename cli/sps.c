@@ -17,14 +17,6 @@ static void print_help(FILE *out)
     print_examples(first_examples, out);
 }
 
-static const struct command *find_command(const char *name)
-{
-    const struct command *const *command = all_commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
-
 static int refuse(const char *word)
 {
     struct error *error =

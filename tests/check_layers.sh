@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 layers='
+packaging cli
 cli     record report tui perf unwind symbols profile ring lul module
 record  perf unwind symbols module profile libsps
 report  profile

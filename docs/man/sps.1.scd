@@ -1,0 +1,57 @@
+sps(1) "sps"
+
+# NAME
+
+sps - a sampling profiler that needs no frame pointers
+
+# SYNOPSIS
+
+*sps* _COMMAND_ [OPTION]...
+
+*sps help* [COMMAND]
+
+*sps --version*
+
+# DESCRIPTION
+
+sps shows where a Linux program spends its time. It unwinds stacks while it
+records, so they reach their root, the answer is there when the program ends,
+and the file is small. Time that it could not see is shown, not hidden. It needs
+no root and no rebuilt program.
+
+Results go to standard output, and messages to standard error. Durations are
+written like *500ms*, *2s* or *1.5m*; a bare number means seconds. Sizes are
+written like *4096*, *64K* or *8M*.
+
+; @TABLES@
+
+# EXIT STATUS
+
+0 means success, 1 a failure, and 2 wrong usage.
+
+A command that launches a program exits with that program's status, which is 128
+plus the signal if it was killed. It exits with 126 if the program can't be run,
+127 if it is not found, and 125 if sps itself fails.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	turns colour off, unless it is empty
+
+*DEBUGINFOD_URLS*
+	the servers that *sps symbolize --debuginfod* asks; nothing else does
+
+# FILES
+
+_sps.data_
+	the profile that commands write and read by default
+
+_sps.data.old_
+	the one before it
+
+# SEE ALSO
+
+*sps-top*(1), *perf*(1), *perf_event_open*(2)
+
+The manual is installed as _share/doc/sps/README.md_, under the same prefix as
+sps.

@@ -1,0 +1,1 @@
+complete -c sps-top --wraps 'sps top'
