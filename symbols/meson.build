@@ -11,7 +11,7 @@ symbols_needs = [module, libdwarf, cc.find_library('iberty', has_headers: 'libib
 
 # Only its headers are needed here: the library is loaded on first use.
 capstone = dependency('capstone', required: get_option('disassembly'), include_type: 'system')
-symbols_needs += [capstone.partial_dependency(compile_args: true), dependency('dl')]
+symbols_needs += [capstone.partial_dependency(compile_args: true)]
 
 symbols = declare_dependency(
   link_with: static_library(

@@ -8,7 +8,7 @@ foreach name : [
   'mappings',
   'names',
 ]
-  test(name, run_cases, args: files(name + '.ini'), depends: sps, suite: 'cases')
+  test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: 'cases')
 endforeach
 
 test(
@@ -16,5 +16,6 @@ test(
   run_cases,
   args: ['--without-perf', files('common.ini')],
   depends: sps,
+  priority: 1,
   suite: 'cases',
 )

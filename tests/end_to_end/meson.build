@@ -9,5 +9,5 @@ foreach name : [
   'wall',
 ]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
-  test(name, program, depends: sps, suite: 'end_to_end')
+  test(name, program, depends: sps, priority: 1, suite: 'end_to_end')
 endforeach

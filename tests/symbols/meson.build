@@ -12,5 +12,6 @@ foreach name : ['damage', 'demangle', 'dwarf', 'jit', 'kallsyms', 'oracle', 'sym
     link_with: lookups,
     dependencies: [profile, support, symbols],
   )
-  test(name, program, depends: [name_addresses, sps], suite: 'symbols')
+  suites = ['symbols'] + (name == 'oracle' ? ['only_sanitized'] : [])
+  test(name, program, depends: [name_addresses, sps], suite: suites)
 endforeach

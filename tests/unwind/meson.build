@@ -6,7 +6,7 @@ if host_machine.cpu_family() == 'x86_64'
     'test_oracle.c',
     dependencies: [perf, support, unwind],
   )
-  test('oracle', oracle, priority: 1, suite: 'unwind')
+  test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
 endif
 
 foreach name : ['unwinder', 'x86_decode']
