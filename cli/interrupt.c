@@ -22,15 +22,22 @@ struct error *interrupts_init(struct interrupts *interrupts)
         if (action.sa_handler != SIG_IGN || numbers[i] == SIGINT)
             sigaddset(&set, numbers[i]);
     }
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
     sigprocmask(SIG_BLOCK, &set, NULL);
     *interrupts = (struct interrupts){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK) };
     return interrupts->fd < 0 ? error_os(errno, "cannot watch for signals") : NULL;
 }
 
-bool interrupts_take(struct interrupts *interrupts)
+enum interrupt interrupts_take(struct interrupts *interrupts)
 {
-    return read(interrupts->fd, &interrupts->last, sizeof interrupts->last) ==
-           sizeof interrupts->last;
+    struct signalfd_siginfo signal;
+    if (read(interrupts->fd, &signal, sizeof signal) != sizeof signal)
+        return INTERRUPT_NONE;
+    if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2)
+        return signal.ssi_signo == SIGUSR1 ? INTERRUPT_TOGGLE : INTERRUPT_DUMP;
+    interrupts->last = signal;
+    return INTERRUPT_END;
 }
 
 static void pass_on(const struct signalfd_siginfo *signal, pid_t child)
@@ -72,7 +79,7 @@ int interrupts_await_program(struct interrupts *interrupts, struct session *sess
         return status;
     if (!quiet)
         fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n", child);
-    while (!interrupts_take(interrupts))
+    while (interrupts_take(interrupts) != INTERRUPT_END)
         if (await_exit(interrupts, session, -1, &status))
             return status;
     pass_on(&interrupts->last, child);

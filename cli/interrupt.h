@@ -1,4 +1,4 @@
-// The signals that end a recording, and what becomes of a launched program afterwards.
+// The signals that steer and end a recording, and what becomes of a launched program afterwards.
 #pragma once
 
 #include <sys/signalfd.h>
@@ -8,14 +8,21 @@
 struct interrupts {
     /** Readable when a signal has come. */
     int fd;
-    /** The last one that was taken; zeroed if none was. */
+    /** The last one that asked for the end; zeroed if none did. */
     struct signalfd_siginfo last;
 };
 
 /** From now on these signals don't end sps. */
 MUST_CHECK struct error *interrupts_init(struct interrupts *interrupts);
-/** Returns whether a signal had come. */
-bool interrupts_take(struct interrupts *interrupts);
+
+enum interrupt {
+    INTERRUPT_NONE,
+    INTERRUPT_END,
+    INTERRUPT_TOGGLE, // SIGUSR1
+    INTERRUPT_DUMP,   // SIGUSR2
+};
+
+enum interrupt interrupts_take(struct interrupts *interrupts);
 
 /**
  * Sees that the launched program gets the signal that ended the recording, if one did, and waits

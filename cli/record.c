@@ -1,8 +1,10 @@
 // sps record
-#include <inttypes.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/program.h"
@@ -18,6 +20,8 @@ struct settings {
     struct target target;
     const char *output;
     bool quiet;
+    /** -1 if there is none. */
+    int ready_fd;
 };
 
 struct recording {
@@ -27,13 +31,30 @@ struct recording {
     struct interrupts interrupts;
 };
 
-static void print_ready(const struct recording *recording)
+static void tell_ready(const struct recording *recording)
 {
-    const struct profile *profile = session_profile(recording->session);
-    fprintf(stderr, "sps: ready, sampling at %" PRIu64 " Hz%s\n", profile->facts.hz,
-            session_child(recording->session) || recording->settings->target.session.duration_ns
-                ? ""
-                : "; Ctrl-C ends the recording");
+    const struct settings *settings = recording->settings;
+    if (settings->ready_fd >= 0)
+        dprintf(settings->ready_fd, "ready\n");
+    if (settings->ready_fd > STDERR_FILENO)
+        close(settings->ready_fd);
+    if (settings->quiet)
+        return;
+    SCOPED(free_guard)
+    char *line = settings->target.session.paused
+                     ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
+                     : xasprintf("sampling at %u Hz", settings->target.session.hz);
+    if (!session_child(recording->session) && !settings->target.session.duration_ns)
+        text_append(&line, "; ", "Ctrl-C ends the recording");
+    fprintf(stderr, "sps: ready, %s\n", line);
+}
+
+static void toggle_pause(const struct recording *recording)
+{
+    bool pauses = !session_is_paused(recording->session);
+    session_set_paused(recording->session, pauses);
+    if (!recording->settings->quiet)
+        fputs(pauses ? "sps: paused\n" : "sps: resumed\n", stderr);
 }
 
 static struct error *flush(struct recording *recording)
@@ -50,10 +71,10 @@ static struct error *sample(struct recording *recording)
     struct session *session = recording->session;
     struct pollfd watched[] = { { session_fd(session), POLLIN, 0 },
                                 { recording->interrupts.fd, POLLIN, 0 } };
-    bool told_ready = recording->settings->quiet;
+    bool told_ready = false;
     for (uint64_t next_flush = 0; !session_is_over(session);) {
         if (!told_ready && session_profile(session)->facts.ready) {
-            print_ready(recording);
+            tell_ready(recording);
             told_ready = true;
         }
         struct error *error = NULL;
@@ -64,8 +85,12 @@ static struct error *sample(struct recording *recording)
         poll(watched, ARRAY_SIZE(watched), FLUSH_INTERVAL / NS_PER_MS);
         if (error || (error = session_step(session)))
             return error;
-        if (watched[1].revents && interrupts_take(&recording->interrupts))
+        enum interrupt interrupt =
+            watched[1].revents ? interrupts_take(&recording->interrupts) : INTERRUPT_NONE;
+        if (interrupt == INTERRUPT_END)
             break;
+        if (interrupt == INTERRUPT_TOGGLE)
+            toggle_pause(recording);
     }
     return NULL;
 }
@@ -127,7 +152,7 @@ static int record_with(const struct settings *settings)
 static int run(int argc, char **argv)
 {
     session_save_inheritance();
-    struct settings settings = { .output = DEFAULT_PROFILE_PATH };
+    struct settings settings = { .output = DEFAULT_PROFILE_PATH, .ready_fd = -1 };
     char **operands = command_parse(&record_command, argc, argv, &settings);
     if (!target_resolve(&settings.target, &record_command, operands))
         command_misused(&record_command,
@@ -135,6 +160,22 @@ static int run(int argc, char **argv)
     int status = record_with(&settings);
     target_deinit(&settings.target);
     return status;
+}
+
+static struct error *option_ready_fd(void *field, const char *text)
+{
+    uint64_t number;
+    if (!parse_count(text, &number) || number > INT_MAX)
+        return error_create("'%s' is not the number of a descriptor", text);
+    int fd = (int)number, flags = fcntl(fd, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        return error_advise(error_create("descriptor %d is not open for writing", fd),
+                            "Open it for sps, as with %d>FILE.", fd);
+    // Whoever waits for its end should not have to wait for the program's.
+    if (fd > STDERR_FILENO)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    *(int *)field = fd;
+    return NULL;
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -145,6 +186,10 @@ static const struct option_spec options[] = {
       FIELD(target.session.duration_ns) },
     { "delay", 0, "DURATION", "start sampling after this long", option_duration,
       FIELD(target.session.delay_ns) },
+    { "paused", 0, NULL, "start paused; SIGUSR1, sps_resume() and sps_pause() switch", option_flag,
+      FIELD(target.session.paused) },
+    { "ready-fd", 0, "N", "write a line to this descriptor, and close it, once sps is ready",
+      option_ready_fd, FIELD(ready_fd) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
       FIELD(target.session.no_inline) },
     { 0 },

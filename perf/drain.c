@@ -177,7 +177,7 @@ static uint64_t read_cpu_ns(const struct drain *drain)
     return sum;
 }
 
-static void update_cpu_ns(struct drain *drain)
+static void update_cpu_ns(struct drain *drain, uint64_t now)
 {
     if (is_paused(drain))
         return;
@@ -186,6 +186,7 @@ static void update_cpu_ns(struct drain *drain)
     cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cost;
     drain->next_count_at = clock_now() + MAX(COUNT_INTERVAL_NS, cost * COUNT_SHARE);
     drain->progress.cpu_ns = total - MIN(total, drain->cpu_ns_while_paused);
+    queue_push_count(drain->options.queue, now, drain->progress.cpu_ns);
 }
 
 static void drain_once(struct drain *drain)
@@ -193,7 +194,7 @@ static void drain_once(struct drain *drain)
     uint64_t now = clock_now();
     merge_until(drain, now);
     if (now >= drain->next_count_at)
-        update_cpu_ns(drain);
+        update_cpu_ns(drain, now);
     if (*drain->options.urgency == URGENCY_LOW && now < drain->progress.read_until + LINGER_NS &&
         !queue_is_pressing(drain->options.queue))
         return;
@@ -214,7 +215,7 @@ static void drain_last(struct drain *drain)
             drain->taps->channels.items[i].ring.may_have_overflowed)
             deliver_loss(drain, i, lost - drain->lanes[i].reported_losses, now);
     }
-    update_cpu_ns(drain);
+    update_cpu_ns(drain, now);
     drain->progress.read_until = now;
     drain->progress.ended = true;
     queue_publish(drain->options.queue, drain->progress);
@@ -316,15 +317,43 @@ void drain_resume(struct drain *drain)
     LOCK_SCOPE(&drain->lock);
     if (!is_paused(drain) || drain->progress.ended)
         return;
-    drain->cpu_ns_while_paused = read_cpu_ns(drain);
+    drain->cpu_ns_while_paused = read_cpu_ns(drain) - drain->progress.cpu_ns;
     drain->sampling_since = clock_now();
     taps_set_sampling(drain->taps, true);
+    merge_until(drain, drain->sampling_since);
+    queue_push_count(drain->options.queue, drain->sampling_since, drain->progress.cpu_ns);
     // Read after switches are on and dated before, so that none falls between the two.
-    if (drain->taps->attrs.sampler.context_switch) {
-        merge_until(drain, drain->sampling_since);
+    if (drain->taps->attrs.sampler.context_switch)
         targets_tell_states(drain->options.targets, drain->sampling_since, queue_handle,
                             drain->options.queue);
-    }
+}
+
+static void catch_up(struct drain *drain)
+{
+    uint64_t now = clock_now();
+    merge_until(drain, now);
+    update_cpu_ns(drain, now);
+    drain->progress.read_until = now;
+    queue_publish(drain->options.queue, drain->progress);
+}
+
+void drain_catch_up(struct drain *drain)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (!drain->progress.ended)
+        catch_up(drain);
+}
+
+void drain_pause(struct drain *drain)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (is_paused(drain) || drain->progress.ended)
+        return;
+    // Without rings of their own, mappings come through the taps that sample.
+    if (drain->taps->plan.tracking_ring_bytes)
+        taps_set_sampling(drain->taps, false);
+    catch_up(drain);
+    drain->sampling_since = UINT64_MAX;
 }
 
 void drain_stop(struct drain *drain)

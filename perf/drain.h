@@ -24,5 +24,8 @@ void drain_destroy(struct drain *drain);
 
 /** Starts the sampling of a drain that is paused. */
 void drain_resume(struct drain *drain);
+void drain_pause(struct drain *drain);
+/** Returns when all events up to now, and a count, are in the queue. */
+void drain_catch_up(struct drain *drain);
 /** Returns when sampling is off, and the last event and the final counts are in the queue. */
 void drain_stop(struct drain *drain);

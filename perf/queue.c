@@ -195,7 +195,7 @@ void queue_push(struct queue *queue, const struct event *event)
 {
     LOCK_SCOPE(&queue->lock);
     bool sheds = must_shed(queue, event);
-    queue->has_news |= event->type != EVENT_SAMPLE;
+    queue->has_news |= event->type != EVENT_SAMPLE && event->type != EVENT_COUNT;
     if (!sheds && event->type == EVENT_SAMPLE)
         report_shed(queue);
     queue->latest_time = MAX(queue->latest_time, event->time);
@@ -208,6 +208,11 @@ void queue_push(struct queue *queue, const struct event *event)
 void queue_handle(const struct event *event, void *queue)
 {
     queue_push(queue, event);
+}
+
+void queue_push_count(struct queue *queue, uint64_t time, uint64_t cpu_ns)
+{
+    queue_push(queue, &(struct event){ .type = EVENT_COUNT, .time = time, .cpu_ns = cpu_ns });
 }
 
 bool queue_is_pressing(struct queue *queue)

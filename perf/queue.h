@@ -27,6 +27,7 @@ int queue_fd(const struct queue *queue);
 void queue_push(struct queue *queue, const struct event *event);
 /** The same, as an event_handler whose context is the queue. */
 void queue_handle(const struct event *event, void *queue);
+void queue_push_count(struct queue *queue, uint64_t time, uint64_t cpu_ns);
 /** Whether it has more than samples since the reader was last woken, or many of those. */
 bool queue_is_pressing(struct queue *queue);
 /** Wakes the reader. */

@@ -29,9 +29,14 @@ static struct error *sampler_read(struct source *source, event_handler *handle, 
     return NULL;
 }
 
-static void sampler_resume(struct source *source)
+static void sampler_set_sampling(struct source *source, bool on)
 {
-    drain_resume(sampler_of(source)->drain);
+    (on ? drain_resume : drain_pause)(sampler_of(source)->drain);
+}
+
+static void sampler_catch_up(struct source *source)
+{
+    drain_catch_up(sampler_of(source)->drain);
 }
 
 static void sampler_stop(struct source *source)
@@ -51,7 +56,8 @@ static void sampler_destroy(struct source *source)
 
 static const struct source_ops sampler_ops = {
     .read = sampler_read,
-    .resume = sampler_resume,
+    .set_sampling = sampler_set_sampling,
+    .catch_up = sampler_catch_up,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };
@@ -158,7 +164,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     if ((error = drain_start(&options, &sampler->drain)))
         return error;
     if (attached && !request->options->paused)
-        sampler_resume(&sampler->source);
+        drain_resume(sampler->drain);
     return NULL;
 }
 

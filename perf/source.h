@@ -20,8 +20,10 @@ enum urgency {
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
-    /** Starts the sampling of a live source that was opened paused. */
-    void (*resume)(struct source *source);
+    /** Switches the sampling of a live source on or off. It still follows threads and mappings. */
+    void (*set_sampling)(struct source *source, bool on);
+    /** Has a live source deliver all events up to now, at once. */
+    void (*catch_up)(struct source *source);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */

@@ -205,6 +205,12 @@ void tracees_start_sampling(struct tracees *tracees)
     }
 }
 
+void tracees_stop_sampling(struct tracees *tracees)
+{
+    tracees_count(tracees);
+    tracees->is_sampling = false;
+}
+
 static void end(struct tracees *tracees, struct tracee *tracee)
 {
     count(tracees, tracee);

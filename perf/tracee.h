@@ -24,8 +24,9 @@ struct tracees {
     /** There is a new mapping, whose file the reader should open soon. The caller clears it. */
     bool has_news;
 
-    // Private.
     bool is_sampling;
+
+    // Private.
     VECTOR(struct tracee *) all;
     struct map by_tid;
     struct map processes;
@@ -43,6 +44,7 @@ MUST_CHECK int tracees_seize(struct tracees *tracees, struct thread_id thread, b
 bool tracees_has(const struct tracees *tracees, pid_t tid);
 
 void tracees_start_sampling(struct tracees *tracees);
+void tracees_stop_sampling(struct tracees *tracees);
 /** Asks those that run to stop. Returns false if they are many and all idle: tick less often. */
 bool tracees_tick(struct tracees *tracees);
 /** Brings `cpu_ns` up to date. */

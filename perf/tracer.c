@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -36,6 +37,7 @@ struct tracer {
     bool is_running;
 
     _Atomic bool wants_sampling;
+    _Atomic bool wants_news;
     _Atomic bool wants_stop;
     /** Held from reaping the launched child until its status is stored. */
     pthread_mutex_t child_lock;
@@ -121,6 +123,7 @@ static bool serve(struct tracer *tracer)
 static void publish(struct tracer *tracer, bool ended)
 {
     uint64_t now = clock_now();
+    queue_push_count(tracer->queue, now, tracer->tracees.cpu_ns);
     queue_publish(tracer->queue, (struct progress){ now, tracer->tracees.cpu_ns, ended });
     tracer->tracees.has_news = false;
     tracer->next_publish = now + PUBLISH_INTERVAL_NS;
@@ -150,7 +153,13 @@ static bool tick(struct tracer *tracer, uint64_t now)
 static void do_what_is_due(struct tracer *tracer)
 {
     uint64_t now = clock_now();
-    bool ticks = tracer->wants_sampling && now >= tracer->next_tick;
+    bool wants_sampling = tracer->wants_sampling;
+    if (!wants_sampling && tracer->tracees.is_sampling) {
+        tracees_stop_sampling(&tracer->tracees);
+        tracer->next_tick = 0;
+    }
+    tracer->tracees.has_news |= tracer->wants_news && atomic_exchange(&tracer->wants_news, false);
+    bool ticks = wants_sampling && now >= tracer->next_tick;
     bool publishes = now >= tracer->next_publish || tracer->tracees.has_news ||
                      (ticks && tracer->source.urgency == URGENCY_HIGH);
     bool is_idle = ticks && !tick(tracer, now);
@@ -227,12 +236,18 @@ static struct error *tracer_read(struct source *source, event_handler *handle, v
     return NULL;
 }
 
-static void tracer_resume(struct source *source)
+static void tracer_catch_up(struct source *source)
 {
     struct tracer *tracer = tracer_of(source);
-    tracer->wants_sampling = true;
+    tracer->wants_news = true;
     if (tracer->is_running)
         pthread_kill(tracer->thread, WAKE_SIGNAL);
+}
+
+static void tracer_set_sampling(struct source *source, bool on)
+{
+    tracer_of(source)->wants_sampling = on;
+    tracer_catch_up(source);
 }
 
 static void tracer_stop(struct source *source)
@@ -274,7 +289,8 @@ static void tracer_destroy(struct source *source)
 
 static const struct source_ops tracer_ops = {
     .read = tracer_read,
-    .resume = tracer_resume,
+    .set_sampling = tracer_set_sampling,
+    .catch_up = tracer_catch_up,
     .stop = tracer_stop,
     .wait = tracer_wait,
     .destroy = tracer_destroy,

@@ -284,6 +284,7 @@ static const struct fact {
     FACT(own_cpu_ns),
     FACT(own_peak_rss_bytes),
     FACT(own_cfi_bytes),
+    FACT(paused_ns),
     FACT(finished),
     FACT(unit),
     FACT(has_wall_time),

@@ -197,6 +197,8 @@ struct profile_facts {
     /** How often, and for how long, the kernel held sampling back. */
     uint64_t throttles;
     uint64_t throttled_ns;
+    /** For how long sampling was paused. That time is in no sample, and not in `cpu_ns`. */
+    uint64_t paused_ns;
     /** 1 once sampling is complete, which it is from `ready_ns` on. */
     uint64_t ready;
     uint64_t ready_ns;

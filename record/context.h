@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "perf/source.h"
 #include "profile/profile.h"
+#include "record/pauses.h"
 
 struct record_context {
     struct profile *profile;
@@ -18,6 +19,7 @@ struct record_context {
     uint32_t generation;
     /** For the generated code of all processes; 0 until it is needed. */
     module_id jit_module;
+    struct pauses pauses;
 };
 
 /** A time on the source's clock as a time in the profile. */

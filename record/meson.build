@@ -16,6 +16,7 @@ record = declare_dependency(
     'namer.c',
     'naming.c',
     'own_usage.c',
+    'pauses.c',
     'process.c',
     'recorder.c',
     'remote_memory.c',

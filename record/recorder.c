@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
+#include "profile/query/gaps.h"
 #include "record/stacker.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
@@ -16,6 +17,7 @@ struct recorder {
     /** That of the latest event. */
     uint64_t time;
     bool has_missed_mappings;
+    bool weighs_time;
 };
 
 static void end_thread(void *context, struct thread *thread, uint64_t time)
@@ -50,6 +52,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->family);
     describe_source(profile, source);
+    recorder->weighs_time = weighs_time(profile);
     profile->facts.has_wall_time = options->wall;
     *ret = TAKE(recorder);
     return NULL;
@@ -63,7 +66,35 @@ void recorder_destroy(struct recorder *recorder)
     stacker_deinit(&recorder->stacker);
     family_deinit(&recorder->family);
     catalog_deinit(&recorder->catalog);
+    pauses_deinit(&recorder->context.pauses);
     free(recorder);
+}
+
+struct pauses *recorder_pauses(struct recorder *recorder)
+{
+    return &recorder->context.pauses;
+}
+
+static void apply_pause_changes(struct recorder *recorder, uint64_t time)
+{
+    struct pauses *pauses = &recorder->context.pauses;
+    size_t due = pauses_due(pauses, time);
+    for (size_t i = 0; i < due; i++) {
+        struct pause_change change = pauses->changes.items[i];
+        if (recorder->wall)
+            wall_cut(recorder->wall, change.time, change.kind == PAUSE_SOURCE_BACK);
+        pauses_apply(&recorder->context, change);
+    }
+    vector_erase(&pauses->changes, 0, due);
+}
+
+static void add_sample(struct recorder *recorder, const struct event *event)
+{
+    struct pauses *pauses = &recorder->context.pauses;
+    if (recorder->weighs_time)
+        pauses_count_sample(pauses, event->sample.weight);
+    if (!pauses->is_paused)
+        stacker_add_sample(&recorder->stacker, family_thread(&recorder->family, event), event);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
@@ -98,13 +129,15 @@ static void handle(const struct event *event, void *context)
     if (!recorder->context.epoch)
         recorder->context.epoch = event->time;
     recorder->time = MAX(recorder->time, event->time);
+    if (recorder->context.pauses.changes.count)
+        apply_pause_changes(recorder, event->time);
 
-    if (event->type != EVENT_SAMPLE)
+    if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT)
         recorder->context.last_live_read = recorder->time;
 
     switch (event->type) {
     case EVENT_SAMPLE:
-        stacker_add_sample(&recorder->stacker, family_thread(family, event), event);
+        add_sample(recorder, event);
         break;
     case EVENT_MAPPING:
         process_add_mapping(family_thread(family, event)->process, event);
@@ -127,6 +160,9 @@ static void handle(const struct event *event, void *context)
     case EVENT_THROTTLE:
         count_throttle(recorder, event);
         break;
+    case EVENT_COUNT:
+        pauses_count_cpu(&recorder->context.pauses, event->time, event->cpu_ns);
+        break;
     case EVENT_SWITCH:
     case EVENT_CPU_TIME:
         break;
@@ -139,7 +175,9 @@ static void update_facts(struct recorder *recorder)
 {
     struct profile_facts *facts = &recorder->context.profile->facts;
     facts->wall_ns = context_time(&recorder->context, recorder->time);
-    facts->cpu_ns = recorder->context.source->cpu_ns;
+    int64_t cpu_ns =
+        (int64_t)recorder->context.source->cpu_ns - recorder->context.pauses.paused_cpu_ns;
+    facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
     facts->own_cfi_bytes = catalog_cfi_bytes(&recorder->catalog);
 }
 
@@ -152,6 +190,7 @@ struct error *recorder_step(struct recorder *recorder)
     if (source->is_live && recorder->has_missed_mappings)
         family_reread_mappings(&recorder->family, recorder->time);
     recorder->has_missed_mappings = false;
+    apply_pause_changes(recorder, recorder->time);
 
     struct joiner *joiner = &recorder->stacker.joiner;
     joiner_release(joiner, context_time(&recorder->context, recorder->time));
@@ -173,6 +212,7 @@ void recorder_finish(struct recorder *recorder)
 {
     joiner_release_all(&recorder->stacker.joiner);
     family_finish(&recorder->family, recorder->time);
+    pauses_apply(&recorder->context, (struct pause_change){ recorder->time, PAUSE_CUT });
     namer_finish(recorder->catalog.namer);
     describe_source(recorder->context.profile, recorder->context.source);
     update_facts(recorder);

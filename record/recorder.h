@@ -3,6 +3,7 @@
 
 #include "perf/source.h"
 #include "profile/profile.h"
+#include "record/pauses.h"
 
 struct recorder_options {
     /** The profile's time 0 on the source's clock; 0 for the time of its first event. */
@@ -22,6 +23,8 @@ MUST_CHECK struct error *recorder_create(struct source *source, struct profile *
                                          struct recorder **ret);
 void recorder_destroy(struct recorder *recorder);
 DEFINE_GUARD(recorder)
+
+struct pauses *recorder_pauses(struct recorder *recorder);
 
 /** Reads one batch of events. The profile is sound after a failure too. */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);

@@ -15,6 +15,8 @@
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
+/** By then a program has shown whether it has libsps, and can end a pause by itself. */
+#define PAUSE_BEFORE_REST (500 * NS_PER_MS)
 
 struct session {
     struct profile *profile;
@@ -26,6 +28,8 @@ struct session {
     /** What reaped_cpu_ns() gave before the launch. */
     uint64_t earlier_cpu_ns;
     bool was_delayed;
+    /** The source has been switched off for a pause. */
+    bool source_rests;
     /** Watches the source and the timer, which rings at the end of the delay and of the duration.
      */
     int poller;
@@ -137,6 +141,8 @@ static struct error *open_all(struct session *session, const struct session_opti
         return error;
     profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
 
+    if (options->paused)
+        pauses_set(recorder_pauses(session->recorder), true, session->epoch);
     if (options->delay_ns) {
         session->starts = clock_now() + options->delay_ns;
         set_timer(session, session->starts);
@@ -226,6 +232,39 @@ bool session_child_status(struct session *session, int *ret)
     return session->child_status >= 0;
 }
 
+static void set_source_resting(struct session *session, bool rests, uint64_t now)
+{
+    session->source_rests = rests;
+    session->source->ops->set_sampling(session->source, !rests);
+    if (!rests)
+        pauses_add(recorder_pauses(session->recorder),
+                   (struct pause_change){ now, PAUSE_SOURCE_BACK });
+}
+
+static void rest_or_wake_source(struct session *session)
+{
+    struct pauses *pauses = recorder_pauses(session->recorder);
+    uint64_t now = clock_now();
+    bool rests = pauses->is_wanted && !pauses->program_may_resume &&
+                 now > pauses->wanted_at + PAUSE_BEFORE_REST;
+    if (!session->starts && rests != session->source_rests)
+        set_source_resting(session, rests, now);
+}
+
+void session_set_paused(struct session *session, bool paused)
+{
+    struct pauses *pauses = recorder_pauses(session->recorder);
+    uint64_t now = clock_now();
+    if (!paused && session->source_rests)
+        set_source_resting(session, false, now);
+    pauses_set(pauses, paused, now);
+}
+
+bool session_is_paused(const struct session *session)
+{
+    return recorder_pauses(session->recorder)->is_wanted;
+}
+
 struct error *session_step(struct session *session)
 {
     if (session->is_finished)
@@ -235,6 +274,7 @@ struct error *session_step(struct session *session)
         become_ready(session);
     }
     struct error *error = recorder_step(session->recorder);
+    rest_or_wake_source(session);
     int status;
     session_child_status(session, &status);
     if (clock_now() >= session->next_usage) {
@@ -254,7 +294,7 @@ bool session_is_over(const struct session *session)
 static void count_exits(struct session *session)
 {
     struct profile_facts *facts = &session->profile->facts;
-    if (session->child_status >= 0 && !session->was_delayed)
+    if (session->child_status >= 0 && !session->was_delayed && !facts->paused_ns)
         facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
 }
 

@@ -32,6 +32,8 @@ struct session_options {
     bool no_inline;
     /** Record blocked and waiting time too. */
     bool wall;
+    /** Begin as after session_set_paused(). */
+    bool paused;
 };
 
 struct session;
@@ -61,6 +63,10 @@ pid_t session_child(const struct session *session);
 
 /** The time now, as the profile counts it. */
 uint64_t session_time(const struct session *session);
+
+/** Leaves out what happens from now on, or no longer does. The program can change this too. */
+void session_set_paused(struct session *session, bool paused);
+bool session_is_paused(const struct session *session);
 
 /** Readable when session_step() has work. */
 int session_fd(const struct session *session);

@@ -203,21 +203,25 @@ static void flush(struct wall *wall, struct thread *owner, uint64_t time, bool i
     vector_for_each (share, &thread->shares) {
         share->sample.time = context_time(wall->context, share->sample.time);
         share->sample.thread = owner->id;
-        if (share->sample.weight)
+        if (share->sample.weight && !wall->context->pauses.is_paused)
             vector_push(&wall->context->profile->samples, share->sample);
     }
     thread->shares.count = 0;
     thread->opened = time;
 }
 
+static void list_as_active(struct wall *wall, struct thread *owner)
+{
+    if (!owner->wall.is_listed)
+        vector_push(&wall->active, owner->tid);
+    owner->wall.is_listed = true;
+}
+
 static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
                   const struct event *event)
 {
     struct wall_thread *thread = &owner->wall;
-    if (!thread->is_listed) {
-        vector_push(&wall->active, owner->tid);
-        thread->is_listed = true;
-    }
+    list_as_active(wall, owner);
     if (!thread->since) {
         thread->since = thread->opened = event->time;
         thread->runnable_total = event->type == EVENT_FORK ? 0 : scheduler_delay(owner);
@@ -333,6 +337,27 @@ void wall_end_thread(struct wall *wall, struct thread *thread, uint64_t time)
         flush(wall, thread, time, true);
 }
 
+static void start_afresh(struct wall *wall, struct thread *owner, uint64_t time)
+{
+    struct wall_thread *thread = &owner->wall;
+    char state = procfs_state((struct thread_id){ (pid_t)owner->process->pid, (pid_t)owner->tid });
+    thread->state = state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED;
+    thread->since = thread->opened = thread->entered = time;
+    thread->unseen = thread->awake = 0;
+    thread->runnable_total = scheduler_delay(owner);
+    list_as_active(wall, owner);
+}
+
+void wall_cut(struct wall *wall, uint64_t time, bool was_deaf)
+{
+    map_for_each (entry, &wall->family->threads) {
+        struct thread *owner = entry->value;
+        wall_end_thread(wall, owner, owner->exited ?: time);
+        if (was_deaf && !owner->exited)
+            start_afresh(wall, owner, time);
+    }
+}
+
 void wall_forget_stacks(struct wall *wall)
 {
     map_for_each (entry, &wall->family->threads) {
@@ -343,8 +368,6 @@ void wall_forget_stacks(struct wall *wall)
         flush(wall, owner, owner->exited ?: wall->last_round, false);
         // A thread that is still blocked gets a new snapshot.
         thread->seen_at = 0;
-        if (!thread->is_listed)
-            vector_push(&wall->active, owner->tid);
-        thread->is_listed = true;
+        list_as_active(wall, owner);
     }
 }

@@ -69,4 +69,9 @@ void wall_on_event(struct wall *wall, const struct event *event);
 bool wall_end_batch(struct wall *wall, uint64_t time);
 /** Puts the rest of the thread's time into the profile. */
 void wall_end_thread(struct wall *wall, struct thread *thread, uint64_t time);
+/**
+ * Puts all time up to `time` into the profile, unless it is paused. `was_deaf`: switches have been
+ * missed, so each thread's state is looked up.
+ */
+void wall_cut(struct wall *wall, uint64_t time, bool was_deaf);
 void wall_forget_stacks(struct wall *wall);

@@ -67,6 +67,7 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_seconds(json, "cpu_seconds", facts->cpu_ns);
     json_put_seconds(json, "unsampled_cpu_seconds", unsampled_cpu_ns(profile, &counts));
     json_put_seconds(json, "throttled_seconds", facts->throttled_ns);
+    json_put_seconds(json, "paused_seconds", facts->paused_ns);
     json_put_count(json, "samples", counts.samples);
     json_put_count(json, "lost_samples", facts->lost_samples);
     json_put_count(json, "lost_records", facts->lost_records);

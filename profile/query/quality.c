@@ -53,6 +53,8 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
                     profile_string(profile, facts->event ? facts->event : facts->unit));
     if (facts->wall_ns)
         text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
+    if (facts->paused_ns)
+        text_append(&text, " ", "(paused for %s)", format_duration(facts->paused_ns).text);
 
     size_t threads = count_threads(profile), processes = count_processes(profile);
     text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
@@ -107,6 +109,12 @@ struct error *explain_no_samples(const struct profile *profile)
     if (!facts->finished)
         return error_advise(error_create("the profile has no samples: its recording is unfinished"),
                             "If sps is still recording, try again in a second; else record again.");
+    if (facts->paused_ns && facts->paused_ns >= facts->wall_ns / 2)
+        return error_advise(
+            error_create("the profile has no samples: sampling was paused for %s of %s",
+                         format_duration(facts->paused_ns).text,
+                         format_duration(facts->wall_ns).text),
+            "Resume it with SIGUSR1 to sps, or with sps_resume() in the program.");
     struct error *error =
         error_create("the profile has no samples: the target used %s of CPU time in %s",
                      format_duration(facts->cpu_ns).text, format_duration(facts->wall_ns).text);

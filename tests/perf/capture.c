@@ -39,6 +39,8 @@ static uint64_t ip_of(const struct sample_event *sample)
 void capture_handle(const struct event *event, void *context)
 {
     struct capture *capture = context;
+    if (event->type == EVENT_COUNT)
+        return;
     struct captured captured = { .event = *event };
     if (event->type == EVENT_NAME || event->type == EVENT_EXEC) {
         captured.text = xstrdup(event->name);
