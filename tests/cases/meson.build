@@ -1,14 +1,15 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
-foreach name : [
-  'common',
-  'instructions',
-  'joins',
-  'layouts',
-  'mappings',
-  'names',
-]
-  test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: 'cases')
+# Where the outcome can depend on how fast sps is, both builds run.
+foreach name, suites : {
+  'common': [],
+  'instructions': ['only_sanitized'],
+  'joins': [],
+  'layouts': ['only_sanitized'],
+  'mappings': [],
+  'names': ['only_sanitized'],
+}
+  test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: ['cases'] + suites)
 endforeach
 
 test(

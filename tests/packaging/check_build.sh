@@ -37,15 +37,17 @@ check_package() {
     test -s "$prefix/share/man/man1/sps-top.1.gz"
 }
 
-# With clang, and with the tests of all that depends on libdwarf's version.
+# With clang. The tests are those that depend on libdwarf's version, and the cases that ./dev test
+# runs only under the sanitizers.
 check_clone() {
     if (($#)); then
         export PKG_CONFIG_PATH=$1/lib/pkgconfig LDFLAGS=-Wl,-rpath,$1/lib
         pkg-config --atleast-version 2 libdwarf
     fi
-    CC=clang meson setup build --prefix "$prefix" -Dwerror=true -Dauto_features=enabled
+    CC=clang meson setup build --prefix "$prefix" -Dwerror=true -Dauto_features=enabled \
+        -Ddebug=false
     ninja -C build
-    meson test -C build --print-errorlogs damage dwarf libdwarf symbols names
+    meson test -C build --print-errorlogs damage dwarf libdwarf symbols instructions layouts names
     meson install -C build
     for file in man/man1/sps{,-record,-top}.1 bash-completion/completions/sps{,-top} \
         zsh/site-functions/_sps fish/vendor_completions.d/sps{,-top}.fish doc/sps/README.md; do
