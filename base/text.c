@@ -119,6 +119,17 @@ char *text_fit(const char *text, size_t columns)
     return xasprintf("%.*s%s%s", (int)text_prefix(inert, head), inert, gap, end);
 }
 
+size_t text_cut_utf8(const char *text, size_t size)
+{
+    for (size_t back = 1; back <= MIN(size, 3); back++) {
+        // A first byte has as many leading ones as its character has bytes; a later one has one.
+        size_t ones = (size_t)__builtin_clz(~((unsigned)(unsigned char)text[size - back] << 24));
+        if (ones != 1)
+            return ones > back ? size - back : size;
+    }
+    return size;
+}
+
 bool colour_is_wanted(void)
 {
     const char *no_colour = getenv("NO_COLOR");

@@ -34,5 +34,8 @@ size_t text_prefix(const char *inert, size_t columns);
 /** Inert text of at most `columns`. What is too long loses its middle to "..". */
 ALLOCATES char *text_fit(const char *text, size_t columns);
 
+/** `size`, less the bytes of a last UTF-8 character that runs on past it. */
+size_t text_cut_utf8(const char *text, size_t size);
+
 /** False if the user has set NO_COLOR. */
 bool colour_is_wanted(void);

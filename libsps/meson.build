@@ -1,6 +1,9 @@
 # It goes into users' programs. So it needs libc alone, also in a sanitized build, and each of its
 # global symbols begins with sps_. Only those declared SPS_API are exported.
 libsps_sources = files(
+  'marker.c',
+  'marker_setup.c',
+  'pause.c',
   'version.c',
 )
 libsps = both_libraries(

@@ -282,7 +282,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .lanes = xcalloc(count, sizeof *drain->lanes),
         .polls = xcalloc(count + 1, sizeof *drain->polls),
-        .clock_offset = procfs_clock_offset(),
+        .clock_offset = procfs_clock_offset(0),
         .started_at = clock_now(),
         .sampling_since = options->paused ? UINT64_MAX : 0,
     };

@@ -116,10 +116,12 @@ size_t procfs_open_descriptors(void)
     return descriptors.count;
 }
 
-int64_t procfs_clock_offset(void)
+int64_t procfs_clock_offset(pid_t pid)
 {
     // "monotonic SECONDS NANOSECONDS" comes first.
-    SCOPED(free_guard) char *text = file_read_text("/proc/self/timens_offsets");
+    SCOPED(free_guard)
+    char *text = pid ? procfs_read("/proc/%d/timens_offsets", pid)
+                     : file_read_text("/proc/self/timens_offsets");
     char *rest = text ? strchr(text, ' ') : NULL;
     if (!rest)
         return 0;

@@ -44,8 +44,8 @@ char procfs_state(struct thread_id thread);
 /** Whether that letter is of a thread that has not exited. */
 bool procfs_state_is_alive(char state);
 size_t procfs_open_descriptors(void);
-/** How far our CLOCK_MONOTONIC is ahead of the kernel's, in a time namespace. */
-int64_t procfs_clock_offset(void);
+/** How far the CLOCK_MONOTONIC of `pid`, or ours for 0, is ahead of the kernel's. */
+int64_t procfs_clock_offset(pid_t pid);
 
 /** An event about `thread`, for the caller to complete. */
 struct event procfs_event(enum event_type type, struct thread_id thread, uint64_t time);

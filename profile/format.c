@@ -277,6 +277,7 @@ static const struct fact {
     FACT(cpu_ns),
     FACT(lost_samples),
     FACT(lost_records),
+    FACT(lost_markers),
     FACT(throttles),
     FACT(throttled_ns),
     FACT(ready),

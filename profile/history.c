@@ -120,6 +120,7 @@ static struct profile_facts facts_since(struct profile_facts now, const struct p
     now.cpu_ns -= MIN(now.cpu_ns, then->cpu_ns);
     now.lost_samples -= then->lost_samples;
     now.lost_records -= then->lost_records;
+    now.lost_markers -= then->lost_markers;
     now.throttles -= then->throttles;
     now.throttled_ns -= then->throttled_ns;
     return now;

@@ -129,6 +129,9 @@ struct profile_thread {
 
 #define NO_THREAD UINT32_MAX
 
+/** Ends the detail of a span that was still open when its thread or the recording ended. */
+#define UNFINISHED_SPAN "[unfinished]"
+
 /** The names of the profiler's own begin with "sps:". */
 struct profile_marker {
     uint64_t start;
@@ -194,6 +197,8 @@ struct profile_facts {
     uint64_t lost_samples;
     /** Lost records of mappings and threads. After one, stacks may break. */
     uint64_t lost_records;
+    /** The program's own markers that were overwritten before sps had read them. */
+    uint64_t lost_markers;
     /** How often, and for how long, the kernel held sampling back. */
     uint64_t throttles;
     uint64_t throttled_ns;

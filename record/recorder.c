@@ -1,7 +1,9 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
+#include "perf/procfs.h"
 #include "profile/query/gaps.h"
+#include "record/marker_collector.h"
 #include "record/stacker.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
@@ -14,6 +16,9 @@ struct recorder {
     struct stacker stacker;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
+    /** NULL for a stored recording. */
+    struct marker_collector *markers;
+    uint64_t pauses_read_at;
     /** That of the latest event. */
     uint64_t time;
     bool has_missed_mappings;
@@ -51,6 +56,8 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     stacker_init(&recorder->stacker, &recorder->catalog);
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->family);
+    if (source->is_live)
+        recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
     recorder->weighs_time = weighs_time(profile);
     profile->facts.has_wall_time = options->wall;
@@ -62,6 +69,7 @@ void recorder_destroy(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    marker_collector_destroy(recorder->markers);
     wall_destroy(recorder->wall);
     stacker_deinit(&recorder->stacker);
     family_deinit(&recorder->family);
@@ -73,6 +81,46 @@ void recorder_destroy(struct recorder *recorder)
 struct pauses *recorder_pauses(struct recorder *recorder)
 {
     return &recorder->context.pauses;
+}
+
+static void follow_if_beacon(const struct event *event, void *markers)
+{
+    if (is_marker_beacon(&event->mapping))
+        marker_collector_follow(markers, event);
+}
+
+void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_running)
+{
+    marker_collector_listen(recorder->markers, pid);
+    // The source will tell of its mappings too, but only after we have said that we are ready.
+    if (is_running)
+        procfs_tell_mappings((struct thread_id){ pid, pid }, 0, follow_if_beacon,
+                             recorder->markers);
+}
+
+static void add_pause(void *pauses, uint64_t time, bool paused)
+{
+    pauses_set(pauses, paused, time);
+}
+
+/** Makes sure that we know of the program's pauses up to `time`. */
+static void read_pauses(struct recorder *recorder, uint64_t time)
+{
+    struct pauses *pauses = &recorder->context.pauses;
+    if (!recorder->markers || time <= recorder->pauses_read_at)
+        return;
+    recorder->pauses_read_at = clock_now();
+    marker_collector_read_pauses(recorder->markers, add_pause, pauses);
+    pauses->program_may_resume = marker_collector_has_programs(recorder->markers);
+}
+
+static void add_mapping(struct recorder *recorder, const struct event *event)
+{
+    struct thread *thread = family_thread(&recorder->family, event);
+    if (!is_marker_beacon(&event->mapping))
+        process_add_mapping(thread->process, event);
+    else if (recorder->markers)
+        marker_collector_follow(recorder->markers, event);
 }
 
 static void apply_pause_changes(struct recorder *recorder, uint64_t time)
@@ -129,6 +177,7 @@ static void handle(const struct event *event, void *context)
     if (!recorder->context.epoch)
         recorder->context.epoch = event->time;
     recorder->time = MAX(recorder->time, event->time);
+    read_pauses(recorder, event->time);
     if (recorder->context.pauses.changes.count)
         apply_pause_changes(recorder, event->time);
 
@@ -140,7 +189,7 @@ static void handle(const struct event *event, void *context)
         add_sample(recorder, event);
         break;
     case EVENT_MAPPING:
-        process_add_mapping(family_thread(family, event)->process, event);
+        add_mapping(recorder, event);
         break;
     case EVENT_NAME:
         family_on_name(family, event);
@@ -190,12 +239,15 @@ struct error *recorder_step(struct recorder *recorder)
     if (source->is_live && recorder->has_missed_mappings)
         family_reread_mappings(&recorder->family, recorder->time);
     recorder->has_missed_mappings = false;
+    read_pauses(recorder, recorder->time);
     apply_pause_changes(recorder, recorder->time);
+    bool markers_hurry =
+        recorder->markers && marker_collector_step(recorder->markers, recorder->time);
 
     struct joiner *joiner = &recorder->stacker.joiner;
     joiner_release(joiner, context_time(&recorder->context, recorder->time));
     bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
-    if (wall_hurries || recorder->time < joiner->hurry_until)
+    if (wall_hurries || markers_hurry || recorder->time < joiner->hurry_until)
         source->urgency = URGENCY_HIGH;
     else if (recorder->time < recorder->context.last_live_read + VIGILANCE)
         source->urgency = URGENCY_USUAL;
@@ -213,6 +265,8 @@ void recorder_finish(struct recorder *recorder)
     joiner_release_all(&recorder->stacker.joiner);
     family_finish(&recorder->family, recorder->time);
     pauses_apply(&recorder->context, (struct pause_change){ recorder->time, PAUSE_CUT });
+    if (recorder->markers)
+        marker_collector_finish(recorder->markers, recorder->time);
     namer_finish(recorder->catalog.namer);
     describe_source(recorder->context.profile, recorder->context.source);
     update_facts(recorder);

@@ -26,6 +26,9 @@ DEFINE_GUARD(recorder)
 
 struct pauses *recorder_pauses(struct recorder *recorder);
 
+/** For a live source: call it with each target, before a launched one is let go. */
+void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_running);
+
 /** Reads one batch of events. The profile is sound after a failure too. */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);
 /** Once the source has ended: adds the samples that were held, and waits for all names. */

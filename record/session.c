@@ -139,6 +139,10 @@ static struct error *open_all(struct session *session, const struct session_opti
         (error =
              recorder_create(session->source, session->profile, &recording, &session->recorder)))
         return error;
+    if (options->command)
+        recorder_take_markers_of(session->recorder, session->child.pid, false);
+    for (size_t i = 0; i < options->id_count; i++)
+        recorder_take_markers_of(session->recorder, options->ids[i], true);
     profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
 
     if (options->paused)

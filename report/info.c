@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/query/markers.h"
 #include "profile/query/quality.h"
 #include "report/header.h"
 #include "report/table.h"
@@ -54,6 +55,10 @@ static void print_counts(const struct report *report, const struct profile *prof
         print_fact(report, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
                    format_percent(counts->by_kind[kind], counts->samples).text,
                    format_count(counts->by_kind[kind]).text);
+    size_t markers = count_program_markers(profile);
+    if (markers || facts->lost_markers)
+        print_fact(report, "Markers", "%s taken, %s dropped", format_count(markers).text,
+                   format_count(facts->lost_markers).text);
     print_fact(report, "Profiler", "ready after %s; %s of CPU time, %s of memory, %s of CFI rules",
                format_duration(facts->ready_ns).text, format_duration(facts->own_cpu_ns).text,
                format_size(facts->own_peak_rss_bytes).text, format_size(facts->own_cfi_bytes).text);

@@ -1,3 +1,4 @@
+#include "profile/query/markers.h"
 #include "profile/query/quality.h"
 #include "report/info.h"
 #include "report/json.h"
@@ -71,6 +72,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_count(json, "samples", counts.samples);
     json_put_count(json, "lost_samples", facts->lost_samples);
     json_put_count(json, "lost_records", facts->lost_records);
+    json_put_count(json, "markers", count_program_markers(profile));
+    json_put_count(json, "lost_markers", facts->lost_markers);
     json_put_count(json, "processes", count_processes(profile));
     json_put_count(json, "threads", count_threads(profile));
     put_stacks(json, &counts);

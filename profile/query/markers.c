@@ -45,3 +45,11 @@ void marker_groups_deinit(struct marker_groups *groups)
     vector_deinit(&groups->markers);
     vector_deinit(groups);
 }
+
+size_t count_program_markers(const struct profile *profile)
+{
+    size_t count = 0;
+    vector_for_each (marker, &profile->markers)
+        count += marker->thread != NO_THREAD;
+    return count;
+}

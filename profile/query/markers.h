@@ -23,6 +23,9 @@ void marker_groups_init(struct marker_groups *groups, const struct query *query,
                         struct time_range time);
 void marker_groups_deinit(struct marker_groups *groups);
 
+/** Those that are not the profiler's own. */
+size_t count_program_markers(const struct profile *profile);
+
 static inline uint64_t marker_length(const struct profile_marker *marker)
 {
     return marker->end > marker->start ? marker->end - marker->start : 0;

@@ -149,6 +149,9 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
         warn(warnings, "Lower the rate with -F.",
              "%s record%s of mappings and threads lost: later stacks may be broken",
              format_count(facts->lost_records).text, plural(facts->lost_records));
+    if (facts->lost_markers)
+        warn(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
+             format_count(facts->lost_markers).text, plural(facts->lost_markers));
     if (facts->throttles)
         warn(warnings, "Lower the rate with -F.", "the kernel throttled sampling %s time%s, for %s",
              format_count(facts->throttles).text, plural(facts->throttles),
