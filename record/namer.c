@@ -5,9 +5,13 @@
 #include "base/thread.h"
 #include "record/naming.h"
 #include "symbols/kallsyms.h"
+#include "symbols/kernel_table.h"
 
-/** Waking the thread costs as much as naming a dozen frames. */
-#define TRADE_INTERVAL (20 * NS_PER_MS)
+// Waking the thread costs as much as naming a dozen frames, and neighbours are cheaper to name
+// together. So trades get rarer as a live recording goes on.
+#define STORED_TRADE_INTERVAL (2 * NS_PER_MS)
+#define FIRST_TRADE_INTERVAL (20 * NS_PER_MS)
+#define LAST_TRADE_INTERVAL (160 * NS_PER_MS)
 
 /** In place of a frame, in the last request about a module. */
 #define RETIREMENT UINT32_MAX
@@ -103,8 +107,10 @@ static void apply_answers(const struct record_context *context, struct answers *
 static void answer_for_kernel(struct namer *namer, const struct name_request *requests,
                               size_t count, struct answers *answers)
 {
-    if (!namer->kallsyms)
-        namer->kallsyms = kallsyms_create(KALLSYMS_PATH);
+    if (!namer->kallsyms) {
+        SCOPED(free_guard) char *cache_path = kernel_table_cache_path();
+        namer->kallsyms = kallsyms_create(KALLSYMS_PATH, cache_path);
+    }
     for (const struct name_request *request = requests; request < requests + count; request++) {
         struct source_place place = { .function = kallsyms_lookup(namer->kallsyms, request->svma) };
         add_answer(answers, request->frame,
@@ -248,40 +254,51 @@ void namer_retire(struct namer *namer, struct module *module, module_id id)
     namer_ask(namer, (struct name_request){ module, id, .frame = RETIREMENT, .svma = UINT64_MAX });
 }
 
-static struct answers_vector trade(struct namer *namer, bool wait)
+enum trade {
+    TRADE_COLLECT,
+    TRADE_BOTH_WAYS,
+    TRADE_AND_WAIT,
+};
+
+static struct answers_vector trade(struct namer *namer, enum trade kind)
 {
     LOCK_SCOPE(&namer->lock);
-    if (namer->asked.count) {
+    if (kind != TRADE_COLLECT && namer->asked.count) {
         vector_append(&namer->waiting, namer->asked.items, namer->asked.count);
         namer->asked.count = 0;
         pthread_cond_broadcast(&namer->changed);
     }
-    while (wait && (namer->is_busy || namer->waiting.count))
+    while (kind == TRADE_AND_WAIT && (namer->is_busy || namer->waiting.count))
         pthread_cond_wait(&namer->changed, &namer->lock);
     struct answers_vector ready = namer->ready;
     namer->ready = (struct answers_vector){ 0 };
     return ready;
 }
 
-static void exchange(struct namer *namer, bool wait)
+static void exchange(struct namer *namer, enum trade kind)
 {
-    SCOPED(vector_guard) struct answers_vector ready = trade(namer, wait);
+    SCOPED(vector_guard) struct answers_vector ready = trade(namer, kind);
     vector_for_each (answers, &ready)
         apply_answers(namer->context, answers);
+}
+
+static uint64_t trade_interval(const struct record_context *context, uint64_t now)
+{
+    if (!context->source->is_live)
+        return STORED_TRADE_INTERVAL;
+    return MIN(MAX(context_time(context, now) / 4, FIRST_TRADE_INTERVAL), LAST_TRADE_INTERVAL);
 }
 
 void namer_exchange(struct namer *namer)
 {
     uint64_t now = clock_now();
-    if (now < namer->next_trade)
-        return;
-    if (namer->asked.count)
-        namer->next_trade =
-            now + (namer->context->source->is_live ? TRADE_INTERVAL : TRADE_INTERVAL / 10);
-    exchange(namer, false);
+    bool may_ask = now >= namer->next_trade && namer->asked.count;
+    if (may_ask)
+        namer->next_trade = now + trade_interval(namer->context, now);
+    exchange(namer, may_ask ? TRADE_BOTH_WAYS : TRADE_COLLECT);
 }
 
 void namer_finish(struct namer *namer)
 {
-    exchange(namer, true);
+    exchange(namer, TRADE_AND_WAIT);
 }

@@ -7,33 +7,31 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/vector.h"
+#include "symbols/kernel_table.h"
 
-/** The file gives no sizes. An address further than this from a symbol is in code that has none. */
-#define MAX_FUNCTION_SIZE (128 * KIB)
 /** Some symbols at the start have address 0 by nature. This many mean that all are hidden. */
 #define MAX_ZERO_ADDRESSES 4096
-
-struct kernel_symbol {
-    uint64_t avma;
-    /** In `names`. */
-    uint32_t name;
-    bool is_code;
-};
 
 struct kallsyms {
     /** NULL once it has been read. */
     FILE *file;
-    VECTOR(struct kernel_symbol) symbols;
-    VECTOR(char) names;
+    struct kernel_table listed;
+    /** While it is, `listed` has only the kernel's own symbols, which never change. */
     bool is_sorted;
+    size_t own_count;
     size_t zero_addresses;
+    char *cache_path;
+    struct kernel_table cached;
     struct error *problem;
 };
 
-struct kallsyms *kallsyms_create(const char *path)
+struct kallsyms *kallsyms_create(const char *path, const char *cache_path)
 {
     struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
+    if (cache_path) {
+        kallsyms->cache_path = xstrdup(cache_path);
+        kernel_table_load(&kallsyms->cached, cache_path);
+    }
     kallsyms->is_sorted = true;
     kallsyms->file = fopen(path, "re");
     if (kallsyms->file)
@@ -44,14 +42,22 @@ struct kallsyms *kallsyms_create(const char *path)
     return kallsyms;
 }
 
+static void stop_reading(struct kallsyms *kallsyms)
+{
+    fclose(TAKE(kallsyms->file));
+    if (kallsyms->cache_path && kallsyms->own_count > kallsyms->cached.symbols.count)
+        kernel_table_save(&kallsyms->listed, kallsyms->own_count, kallsyms->cache_path);
+}
+
 void kallsyms_destroy(struct kallsyms *kallsyms)
 {
     if (!kallsyms)
         return;
     if (kallsyms->file)
-        fclose(kallsyms->file);
-    vector_deinit(&kallsyms->symbols);
-    vector_deinit(&kallsyms->names);
+        stop_reading(kallsyms);
+    kernel_table_deinit(&kallsyms->listed);
+    kernel_table_deinit(&kallsyms->cached);
+    free(kallsyms->cache_path);
     error_destroy(kallsyms->problem);
     free(kallsyms);
 }
@@ -66,14 +72,14 @@ static void add_line(struct kallsyms *kallsyms, const char *line)
     const char *name = rest + strlen(" T ");
     if (strncmp(name, "__pfx_", strlen("__pfx_")) == 0) // the padding before each function
         return;
-    if (kallsyms->symbols.count && avma < vector_last(&kallsyms->symbols).avma)
+    struct kernel_table *table = &kallsyms->listed;
+    if (strchr(name, '\t') || (table->symbols.count && avma < vector_last(&table->symbols).avma))
         kallsyms->is_sorted = false;
-    if (strchr(name, '\t'))
-        kallsyms->is_sorted = false;
+    kallsyms->own_count += kallsyms->is_sorted;
     bool is_code = strchr("tTwW", rest[1]);
-    vector_push(&kallsyms->symbols, { avma, (uint32_t)kallsyms->names.count, is_code });
-    vector_append(&kallsyms->names, name, strcspn(name, ".\t\n")); // without ".isra.0" or ".cold"
-    vector_push(&kallsyms->names, '\0');
+    vector_push(&table->symbols, { avma, (uint32_t)table->names.count, is_code });
+    vector_append(&table->names, name, strcspn(name, ".\t\n")); // without ".isra.0" or ".cold"
+    vector_push(&table->names, '\0');
 }
 
 static int compare_symbols(const void *a, const void *b)
@@ -88,16 +94,15 @@ static void read_past(struct kallsyms *kallsyms, uint64_t avma)
 {
     SCOPED(free_guard) char *line = NULL;
     size_t capacity = 0;
-    while (!kallsyms->is_sorted || !kallsyms->symbols.count ||
-           vector_last(&kallsyms->symbols).avma <= avma) {
+    while (!kallsyms->is_sorted || !kernel_table_spans(&kallsyms->listed, avma)) {
         if (kallsyms->zero_addresses < MAX_ZERO_ADDRESSES &&
             getline(&line, &capacity, kallsyms->file) > 0) {
             add_line(kallsyms, line);
             continue;
         }
-        fclose(TAKE(kallsyms->file));
-        vector_sort(&kallsyms->symbols, compare_symbols);
-        if (!kallsyms->symbols.count)
+        stop_reading(kallsyms);
+        vector_sort(&kallsyms->listed.symbols, compare_symbols);
+        if (!kallsyms->listed.symbols.count)
             kallsyms->problem = error_advise(error_create("the kernel hides its addresses"),
                                              "Record as root, or lower kernel.kptr_restrict.");
         return;
@@ -106,13 +111,11 @@ static void read_past(struct kallsyms *kallsyms, uint64_t avma)
 
 const char *kallsyms_lookup(struct kallsyms *kallsyms, uint64_t avma)
 {
+    if (kernel_table_spans(&kallsyms->cached, avma))
+        return kernel_table_find(&kallsyms->cached, avma);
     if (kallsyms->file)
         read_past(kallsyms, avma);
-    size_t count = vector_count_up_to(&kallsyms->symbols, avma, avma);
-    const struct kernel_symbol *symbol = count ? &kallsyms->symbols.items[count - 1] : NULL;
-    if (!symbol || !symbol->is_code || avma - symbol->avma >= MAX_FUNCTION_SIZE)
-        return NULL;
-    return kallsyms->names.items + symbol->name;
+    return kernel_table_find(&kallsyms->listed, avma);
 }
 
 struct error *kallsyms_take_problem(struct kallsyms *kallsyms)

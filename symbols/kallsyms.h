@@ -9,8 +9,11 @@
 
 struct kallsyms;
 
-/** Reads the file only as far as lookups need, since the kernel is slow to write it out. */
-struct kallsyms *kallsyms_create(const char *path);
+/**
+ * Reads the file only as far as lookups need, and only for addresses that the cache lacks. It adds
+ * to the cache what it has read. `cache_path` may be NULL.
+ */
+struct kallsyms *kallsyms_create(const char *path, const char *cache_path);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
 

@@ -42,6 +42,7 @@ symbols = declare_dependency(
     'jit_reader.c',
     'jit_space.c',
     'kallsyms.c',
+    'kernel_table.c',
     'plt.c',
     'range_index.c',
     'symbol_table.c',

@@ -7,6 +7,7 @@ add_test_setup(
     'DEBUGINFOD_URLS': '',
     'NODE_PATH': meson.project_source_root() / 'build/npm/node_modules',
     'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+    'XDG_CACHE_HOME': meson.current_build_dir(),
   },
 )
 

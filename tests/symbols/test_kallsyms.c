@@ -18,7 +18,13 @@ static const char listing[] = "0000000000000000 A fixed_percpu_data\n"
 static struct kallsyms *open_listing(const char *text)
 {
     write_text("kallsyms", text);
-    return kallsyms_create("kallsyms");
+    return kallsyms_create("kallsyms", NULL);
+}
+
+static const char *name_with_cache(uint64_t avma)
+{
+    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("kallsyms", "cache");
+    return textf("%s", kallsyms_lookup(kallsyms, avma) ?: "(none)");
 }
 
 static void assert_problem(struct kallsyms *kallsyms, const char *pattern)
@@ -44,11 +50,48 @@ TEST(an_address_has_the_same_name_however_much_was_read_before)
     };
     SCOPED(kallsyms_guard) struct kallsyms *used = open_listing(listing);
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        SCOPED(kallsyms_guard) struct kallsyms *fresh = kallsyms_create("kallsyms");
+        SCOPED(kallsyms_guard) struct kallsyms *fresh = kallsyms_create("kallsyms", NULL);
         assert_string_equal(kallsyms_lookup(fresh, cases[i].avma) ?: "(none)", cases[i].name);
         assert_string_equal(kallsyms_lookup(used, cases[i].avma) ?: "(none)", cases[i].name);
+        assert_string_equal(name_with_cache(cases[i].avma), cases[i].name);
     }
     assert_null(kallsyms_take_problem(used));
+}
+
+static const char other_listing[] = "ffffffff81000100 T listed_anew\n"
+                                    "ffffffffc0002000 t xfs_write\t[xfs]\n";
+
+TEST(the_cache_has_the_symbols_of_the_kernel_but_not_of_its_modules)
+{
+    write_text("kallsyms", listing);
+    assert_string_equal(name_with_cache(TEXT), "_stext");
+    assert_string_equal(name_with_cache(MODULES + 0x2000), "ext4_write");
+    write_text("kallsyms", other_listing);
+    assert_string_equal(name_with_cache(TEXT + 0x200), "read_zero");
+    assert_string_equal(name_with_cache(MODULES + 0x2000), "xfs_write");
+}
+
+TEST(a_damaged_cache_is_not_believed)
+{
+    write_text("kallsyms", listing);
+    assert_string_equal(name_with_cache(TEXT + 0x300), "arch_hook");
+    struct span cache = read_bytes("cache");
+    write_text("kallsyms", other_listing);
+    for (size_t i = 0; i < cache.size; i++) {
+        write_bytes("cache", (struct span){ cache.data, i });
+        assert_string_equal(name_with_cache(TEXT + 0x100), "listed_anew");
+        ((uint8_t *)cache.data)[i] ^= 0x80;
+        write_bytes("cache", cache);
+        ((uint8_t *)cache.data)[i] ^= 0x80;
+        assert_string_equal(name_with_cache(TEXT + 0x100), "listed_anew");
+    }
+}
+
+TEST(modules_may_lie_below_the_kernel)
+{
+    write_text("kallsyms", textf("%sffffffff80000000 t low\t[low]\n", listing));
+    assert_string_equal(name_with_cache(TEXT + 0x100), "vfs_read");
+    assert_string_equal(name_with_cache(0xffffffff80000010), "low");
 }
 
 TEST(damaged_lines_are_passed_over)
@@ -70,7 +113,7 @@ TEST(hidden_addresses_are_named_as_the_cause)
 
 TEST(a_missing_file_is_named_as_the_cause)
 {
-    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("missing");
+    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("missing", NULL);
     assert_problem(kallsyms, "cannot read missing");
 }
 
@@ -78,6 +121,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_address_has_the_same_name_however_much_was_read_before),
+        SCRATCH_TEST(the_cache_has_the_symbols_of_the_kernel_but_not_of_its_modules),
+        SCRATCH_TEST(a_damaged_cache_is_not_believed),
+        SCRATCH_TEST(modules_may_lie_below_the_kernel),
         SCRATCH_TEST(damaged_lines_are_passed_over),
         SCRATCH_TEST(hidden_addresses_are_named_as_the_cause),
         SCRATCH_TEST(a_missing_file_is_named_as_the_cause),
