@@ -8,6 +8,7 @@ base = declare_dependency(
     'file.c',
     'id_index.c',
     'map.c',
+    'mapped_files.c',
     'text.c',
     'thread.c',
     'units.c',

@@ -1,43 +1,18 @@
 #include "module/file_image.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/mapped_files.h"
 
 // A copy outlives `cp new old`, which rewrites a file in place. Larger files cost too much to copy.
 #define LARGEST_COPY (128 * KIB)
 #define HEAD_SIZE (16 * KIB)
 // The names of symbols come last in a file, and a build id doesn't cover them.
 #define TAIL_SIZE LARGEST_COPY
-
-static size_t page_size;
-
-/** A mapped file was cut short: carry on over zeros, which every parser takes as damage. */
-static void on_bus_error(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    int saved_errno = errno;
-    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
-    if (info->si_code != BUS_ADRERR ||
-        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-             0) == MAP_FAILED) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-    errno = saved_errno;
-}
-
-static void catch_bus_errors(void)
-{
-    page_size = (size_t)sysconf(_SC_PAGESIZE);
-    struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
-    sigaction(SIGBUS, &action, NULL);
-}
 
 static uint64_t hash_ends(struct span bytes)
 {
@@ -65,8 +40,7 @@ struct error *file_image_open(const char *path, struct file_image *ret)
         return NULL;
     }
 
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_bus_errors);
+    survive_files_cut_short();
     void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (mapped == MAP_FAILED)
         return error_os(errno, "cannot map %s", path);

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/mapped_files.h"
 #include "perf/decode.h"
 
 /** Several of the largest records, and small enough to stay in the cache. */
@@ -17,11 +18,13 @@
 // Most of a recording is stack bytes that nobody reads, so mapping beats reading.
 static struct error *map_file(struct data_input *input, int fd, size_t size)
 {
+    survive_files_cut_short();
     void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     if (bytes == MAP_FAILED)
         return error_os(errno, "cannot map it");
     input->file = (struct span){ bytes, size };
     input->outer.unread = cursor_over(input->file);
+    input->pager = data_pager_create(input->file);
     return NULL;
 }
 
@@ -56,6 +59,7 @@ struct error *data_input_init(struct data_input *input, const char *path)
 
 void data_input_deinit(struct data_input *input)
 {
+    data_pager_destroy(input->pager);
     if (input->file.size)
         munmap((void *)input->file.data, input->file.size);
     fd_guard(&input->pipe_fd);
@@ -172,6 +176,8 @@ static void skip_payload(struct data_input *input, const struct data_record *rec
 
 bool data_input_next(struct data_input *input, struct data_record *ret)
 {
+    if (input->pager)
+        data_pager_follow(input->pager, input->outer.unread.at);
     while (!take_record(input, &input->inner, ret)) {
         if (!take_record(input, &input->outer, ret)) {
             bool has_rest = cursor_left(&input->outer.unread) || cursor_left(&input->inner.unread);

@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vector.h"
+#include "perf/data_pager.h"
 
 /** The records that perf adds to the kernel's. */
 enum {
@@ -35,6 +36,7 @@ struct data_window {
 struct data_input {
     /** All of it, where it could be mapped. */
     struct span file;
+    struct data_pager *pager;
     uint64_t written_unix_ns;
     /** Else -1. */
     int pipe_fd;

@@ -20,6 +20,7 @@ perf = declare_dependency(
     'data_header.c',
     'data_input.c',
     'data_order.c',
+    'data_pager.c',
     'decode.c',
     'diagnosis.c',
     'drain.c',

@@ -163,6 +163,21 @@ TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
     assert_true(samples + 4 >= count_events(import("perf.data", NULL), EVENT_SAMPLE, ANY));
 }
 
+TEST(a_large_file_is_read_whole_and_may_be_cut_short_meanwhile)
+{
+    shell_ok(RECORD "-m 1024 -F 4999 -e cpu-clock --call-graph dwarf,65528 '%s' child=300", ACTOR);
+    struct capture *whole = import("perf.data", NULL);
+    assert_agrees_with_perf(whole, "perf.data", "cpu-clock");
+
+    struct source *source;
+    assert_ok(data_open("perf.data", NULL, &source));
+    struct capture *cut = capture_create(source);
+    assert_int_equal(truncate("perf.data", MIB), 0);
+    capture_until_end(cut);
+    assert_matches(notes_of(cut), "damaged");
+    assert_in_range(count_events(cut, EVENT_SAMPLE, ANY), 1, MIB / 65528);
+}
+
 /** Returns whether it could be opened. */
 static bool survives_damage(struct span whole, uint64_t *seed)
 {
@@ -220,6 +235,7 @@ int main(void)
         SCRATCH_TEST(of_several_events_time_wins_unless_one_is_named),
         SCRATCH_TEST(a_recording_that_perf_never_finished_is_read),
         SCRATCH_TEST(a_cut_anywhere_keeps_what_came_before_and_is_told),
+        SCRATCH_TEST(a_large_file_is_read_whole_and_may_be_cut_short_meanwhile),
         SCRATCH_TEST(damage_gives_an_error_or_events_in_order),
         SCRATCH_TEST(what_is_no_recording_is_refused_with_the_cause),
     };
