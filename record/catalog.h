@@ -15,9 +15,6 @@ struct catalog_module {
     /** The batch in which its file was last seen to be sound. */
     uint64_t checked_batch;
     bool is_spoiled;
-    /** The generation of the first process that ran its code, and whether another has since. */
-    uint32_t first_runner;
-    bool is_shared;
     bool is_go;
     /** Where a process begins in it, or 0. */
     uint64_t entry_svma;

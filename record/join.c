@@ -32,18 +32,40 @@ void joiner_deinit(struct joiner *joiner)
     anchors_deinit(&joiner->anchors);
 }
 
+/** Hashes the last `size` bytes of `window`, with no branch: this runs for every frame. */
+static uint64_t hash_saved_bytes(const uint8_t window[MAX_SAVED_SIZE], size_t size)
+{
+    typedef uint64_t part __attribute__((vector_size(16), aligned(1), may_alias));
+    static const uint64_t masks[] = { [MAX_SAVED_SIZE / 8 ... MAX_SAVED_SIZE / 4 - 1] =
+                                          UINT64_MAX };
+    const part *mask = (const part *)((const uint8_t *)masks + size);
+    part sum = { 0 };
+#pragma GCC unroll 4
+    for (size_t i = 0; i < MAX_SAVED_SIZE / sizeof sum; i++)
+        sum = (sum << 10) - sum + (((const part *)window)[i] & mask[i]);
+    return sum[0] * 31 + sum[1];
+}
+
 /** Of the caller of `callee`: its registers at the call, which stay put while the callee runs. */
 static uint32_t fingerprint(const struct unwind_input *input, const struct unwind_frame *callee)
 {
-    uint64_t hash = callee->cfa;
-    uint64_t size = MAX(callee->saved_size, input->arch->address_size);
-    for (uint64_t avma = callee->cfa - size; avma < callee->cfa; avma += sizeof hash) {
-        uint64_t value;
-        if (!stack_read(&input->memory, avma, MIN(sizeof value, callee->cfa - avma), &value))
-            return 0;
-        hash = hash * 31 + value;
+    const struct stack_memory *memory = &input->memory;
+    size_t word = input->arch->address_size;
+    size_t size = MAX(callee->saved_size, word);
+    uint64_t end = callee->cfa - memory->avma;
+    uint8_t fetched[MAX_SAVED_SIZE];
+    const uint8_t *window = fetched;
+    if (LIKELY(end >= MAX_SAVED_SIZE && end <= memory->bytes.size)) {
+        window = memory->bytes.data + end - MAX_SAVED_SIZE;
+    } else {
+        memset(fetched, 0, sizeof fetched);
+        for (uint64_t below = word, value; below <= size; below += word) {
+            if (!stack_read(memory, callee->cfa - below, word, &value))
+                return 0;
+            memcpy(fetched + sizeof fetched - below, &value, word);
+        }
     }
-    return (uint32_t)hash_u64(hash) | 1;
+    return (uint32_t)hash_u64(hash_saved_bytes(window, size) * 31 + callee->cfa) | 1;
 }
 
 static void take_fingerprints(struct stack_chain *chain, size_t from,

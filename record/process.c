@@ -78,19 +78,17 @@ static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma
                          start_avma - mapping->load_bias);
 }
 
-static uint64_t identify(struct code_space *space, uint64_t avma)
+static struct shared_code identify(struct code_space *space, uint64_t avma)
 {
-    struct process *process = process_of(space);
-    const struct mapping *mapping = find_mapping(process, avma);
-    struct catalog_module *module = mapping ? mapping->module : NULL;
-    if (!module)
-        return 0;
-    // While only one process runs the module's code, a second copy of each plan would be waste.
-    module->first_runner = module->first_runner ?: space->generation;
-    module->is_shared |= module->first_runner != space->generation;
-    uint64_t svma = avma - mapping->load_bias;
-    bool fits = svma >> SVMA_BITS == 0 && module->id >> (63 - SVMA_BITS) == 0;
-    return module->is_shared && fits ? (uint64_t)module->id << SVMA_BITS | svma : 0;
+    const struct mapping *mapping = find_mapping(process_of(space), avma);
+    if (!mapping || !mapping->module)
+        return (struct shared_code){ 0 };
+    uint64_t id = mapping->module->id;
+    uint64_t first = mapping->avmas.start - mapping->load_bias;
+    uint64_t last = mapping->avmas.end - 1 - mapping->load_bias;
+    if ((first | last) >> SVMA_BITS || id >> (63 - SVMA_BITS))
+        return (struct shared_code){ 0 };
+    return (struct shared_code){ mapping->avmas, id << SVMA_BITS | first };
 }
 
 static const struct code_space_ops process_ops = { find_site, code_at, tag, identify };

@@ -17,6 +17,13 @@ struct code_site {
     bool is_go;
 };
 
+/** Code that is the same, and has the same tags, in every space that has it. */
+struct shared_code {
+    struct address_range avmas;
+    /** Of its first byte; the others count on from there. Identities are from 1 to 2^63 - 1. */
+    uint64_t identity;
+};
+
 struct code_space;
 
 struct code_space_ops {
@@ -26,11 +33,8 @@ struct code_space_ops {
     struct span (*code_at)(struct code_space *space, uint64_t avma);
     /** The caller's own number for a frame. `start_avma` is its function's start, or `avma`. */
     uint32_t (*tag)(struct code_space *space, uint64_t avma, uint64_t start_avma);
-    /**
-     * Optional. A number below 2^63 for the instruction at `avma`, the same in every space that
-     * has it, and with the same tag; or 0. What is worked out for one space then serves the others.
-     */
-    uint64_t (*identify)(struct code_space *space, uint64_t avma);
+    /** Optional. The shared code at `avma`, or none. Work done for one space serves the others. */
+    struct shared_code (*identify)(struct code_space *space, uint64_t avma);
 };
 
 /**

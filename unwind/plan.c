@@ -1,9 +1,6 @@
 // Decides, once for each address, how to step from it.
 #include "unwind/step.h"
 
-/** Room for the return address and every register that a callee saves. */
-#define MAX_SAVED_WORDS 8
-
 static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rule,
                              struct frame_layout *ret)
 {
@@ -26,10 +23,11 @@ static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rul
 static uint8_t saved_size(const struct arch *arch, const struct lul_rule *rule)
 {
     unsigned slots = 0;
+    int word_bits = __builtin_ctz(arch->address_size);
     for (size_t column = 0; column < LUL_COLUMNS; column++) {
-        int word = -rule->columns[column].operand / arch->address_size - 1;
-        if (rule->columns[column].place == LUL_AT_OFFSET && word >= 0 && word < MAX_SAVED_WORDS)
-            slots |= 1U << word;
+        uint32_t below = -(uint32_t)rule->columns[column].operand - arch->address_size;
+        if (rule->columns[column].place == LUL_AT_OFFSET && below < MAX_SAVED_SIZE)
+            slots |= 1U << (below >> word_bits);
     }
     return (uint8_t)(__builtin_ctz(~slots) * arch->address_size);
 }

@@ -2,8 +2,7 @@
 
 #include "base/alloc.h"
 
-/** For plans that are filed under the instruction's identity, and not under an address. */
-#define SHARED_GENERATION UINT32_MAX
+#define REGION_SIZE MIB
 #define FIRST_BITS 9
 /** 4 MiB. clang is sampled at some 30,000 addresses in ten seconds. */
 #define MAX_BITS 17
@@ -49,7 +48,8 @@ static void make_room(struct plan_cache *cache)
     size_t capacity = (size_t)1 << cache->bits;
     if (cache->count < capacity / 8 * 5)
         return;
-    // At the limit, most plans are of processes that are gone. The shared ones are worth keeping.
+    // At the limit, the others are mostly of generated code that is gone. The shared ones are worth
+    // keeping.
     bool is_full = cache->bits == MAX_BITS;
     cache->bits += !is_full;
     cache->slots = create_slots((size_t)1 << cache->bits);
@@ -64,43 +64,53 @@ static void make_room(struct plan_cache *cache)
     free(old);
 }
 
-static struct cached_plan *add(struct plan_cache *cache, struct cached_plan made)
+/** `key` is that of the instruction's identity if it `is_shared`, else of its address. */
+__attribute__((noinline)) static struct cached_plan *get_rare(struct plan_cache *cache,
+                                                              const struct unwind_input *input,
+                                                              struct code_address address,
+                                                              uint64_t key, bool is_shared)
 {
+    struct code_space *space = input->space;
+    struct cached_plan *slot = is_shared ? NULL : find_slot(cache, key, space->jit_generation);
+    if (slot && slot->generation)
+        return slot;
+
+    struct cached_plan made = { .key = key, .generation = SHARED_GENERATION };
+    bool is_jit;
+    if (!plan_step(input->arch, space, address, &made.plan, &is_jit))
+        return NULL;
+    if (!is_shared)
+        made.generation = is_jit ? space->jit_generation : space->generation;
     make_room(cache);
     cache->count++;
-    struct cached_plan *slot = find_slot(cache, made.key, made.generation);
+    slot = find_slot(cache, made.key, made.generation);
     *slot = made;
     return slot;
 }
 
-__attribute__((noinline)) static struct cached_plan *
-get_rare(struct plan_cache *cache, const struct unwind_input *input, struct code_address address)
+/** Returns 0 for code that isn't shared. */
+static inline uint64_t identify(struct plan_cache *cache, struct code_space *space, uint64_t avma)
 {
-    struct code_space *space = input->space;
-    struct cached_plan made = { .key = plan_key(address) };
-    struct cached_plan *slot = find_slot(cache, made.key, space->jit_generation);
-    if (slot->generation)
-        return slot;
-
-    uint64_t identity =
-        space->ops->identify ? space->ops->identify(space, lookup_avma(address)) : 0;
-    uint64_t shared_key = plan_key((struct code_address){ identity, address.is_return });
-    bool is_jit = false;
-    if (identity && (slot = find_slot(cache, shared_key, SHARED_GENERATION))->generation) {
-        made.plan = slot->plan;
-    } else {
-        if (!plan_step(input->arch, space, address, &made.plan, &is_jit))
-            return NULL;
-        if (identity)
-            add(cache, (struct cached_plan){ shared_key, SHARED_GENERATION, made.plan });
+    __auto_type region = &cache->regions[avma / REGION_SIZE % PLAN_CACHE_REGIONS];
+    if (UNLIKELY(region->generation != space->generation ||
+                 !range_contains(region->code.avmas, avma))) {
+        if (!space->ops->identify)
+            return 0;
+        region->code = space->ops->identify(space, avma);
+        region->generation = space->generation;
+        if (!region->code.identity)
+            return 0;
     }
-    made.generation = is_jit ? space->jit_generation : space->generation;
-    return add(cache, made);
+    return region->code.identity + (avma - region->code.avmas.start);
 }
 
 struct cached_plan *plan_cache_get(struct plan_cache *cache, const struct unwind_input *input,
                                    struct code_address address)
 {
-    struct cached_plan *slot = find_slot(cache, plan_key(address), input->space->generation);
-    return LIKELY(slot->generation) ? slot : get_rare(cache, input, address);
+    struct code_space *space = input->space;
+    uint64_t identity = identify(cache, space, lookup_avma(address));
+    uint64_t key = plan_key((struct code_address){ identity ?: address.avma, address.is_return });
+    struct cached_plan *slot =
+        find_slot(cache, key, identity ? SHARED_GENERATION : space->generation);
+    return LIKELY(slot->generation) ? slot : get_rare(cache, input, address, key, identity);
 }

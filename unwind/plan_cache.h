@@ -3,7 +3,10 @@
 
 #include "unwind/step.h"
 
-#define PLAN_CACHE_RECENT_SLOTS 1024
+#define PLAN_CACHE_RECENT_SLOTS 4096
+#define PLAN_CACHE_REGIONS 256
+/** For plans that are filed under the instruction's identity, and not under an address. */
+#define SHARED_GENERATION UINT32_MAX
 
 struct cached_plan {
     /** The address, with the top bit flipped for a return address. */
@@ -25,6 +28,11 @@ struct plan_cache {
      * the next slot is known before the return address has been loaded, so steps overlap.
      */
     struct cached_plan *recent;
+    /** By the high bits of an address: the shared code that was last found there. */
+    struct {
+        struct shared_code code;
+        uint32_t generation;
+    } regions[PLAN_CACHE_REGIONS];
 };
 
 void plan_cache_init(struct plan_cache *cache);
@@ -58,6 +66,9 @@ static inline const struct step_plan *plan_cache_get_caller(struct plan_cache *c
     const struct cached_plan *slot = plan_cache_get(cache, input, address);
     if (!slot)
         return NULL;
-    *recent = *slot;
+    bool is_shared = slot->generation == SHARED_GENERATION;
+    *recent =
+        (struct cached_plan){ plan_key(address),
+                              is_shared ? input->space->generation : slot->generation, slot->plan };
     return &slot->plan;
 }

@@ -7,6 +7,8 @@
 #include "unwind/stack_memory.h"
 
 #define UNWIND_MAX_FRAMES 32768
+/** Of a frame's `saved_size`: room for the return address and the registers that callees save. */
+#define MAX_SAVED_SIZE 64
 
 struct unwind_frame {
     /** The stack pointer before the call that made this frame; 0 where that isn't known. */

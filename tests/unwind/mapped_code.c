@@ -47,9 +47,16 @@ static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma
     return tagged->count - 1;
 }
 
+static struct shared_code identify(struct code_space *space, uint64_t avma)
+{
+    const struct mapped_module *module = mapped_code_find(code_of(space), avma);
+    return module ? (struct shared_code){ module->avmas, module->avmas.start }
+                  : (struct shared_code){ 0 };
+}
+
 void mapped_code_init(struct mapped_code *code)
 {
-    static const struct code_space_ops ops = { .find = find, .code_at = code_at, .tag = tag };
+    static const struct code_space_ops ops = { find, code_at, tag, identify };
     *code = (struct mapped_code){ .space = { &ops, .generation = 2, .jit_generation = 1 } };
 }
 
