@@ -15,9 +15,10 @@ DEFINE_COUNT(modules)
 DEFINE_COUNT(functions)
 DEFINE_COUNT(places)
 DEFINE_COUNT(frames)
-DEFINE_COUNT(stacks)
 DEFINE_COUNT(threads)
 DEFINE_COUNT(samples)
+DEFINE_COUNT(call_sums)
+DEFINE_COUNT(call_blocks)
 DEFINE_COUNT(markers)
 DEFINE_COUNT(notes)
 DEFINE_COUNT(sources)
@@ -124,10 +125,16 @@ static bool put_name(struct profile *profile, const union cell *row)
     return true;
 }
 
+static size_t count_stacks(const struct profile *profile)
+{
+    return profile->forgotten_stacks + profile->stacks.count;
+}
+
 static void get_stack(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = index - 1 - profile->stacks.items[index].parent;
-    row[1].number = profile->stacks.items[index].frame;
+    struct profile_stack stack = profile->stacks.items[index - profile->forgotten_stacks];
+    row[0].number = index - 1 - profile_stored_stack(profile, stack.parent);
+    row[1].number = stack.frame;
 }
 
 static bool put_stack(struct profile *profile, const union cell *row)
@@ -171,7 +178,7 @@ static void get_sample(const struct profile *profile, size_t index, union cell *
     const struct profile_sample *sample = &profile->samples.items[index];
     row[0].number = sample->time;
     row[1].number = sample->weight;
-    row[2].number = sample->stack;
+    row[2].number = profile_stored_stack(profile, sample->stack);
     row[3].number = sample->thread;
     row[4].number = sample->kind;
     row[5].number = sample->state;
@@ -190,6 +197,47 @@ static bool put_sample(struct profile *profile, const union cell *row)
     vector_push(&profile->samples, sample);
     return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT &&
            row[5].number < SAMPLE_STATE_COUNT;
+}
+
+static void get_call_sum(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_call_sum *sum = &profile->call_sums.items[index];
+    row[0].number = sum->thread;
+    row[1].number = profile_stored_stack(profile, sum->stack);
+    row[2].number = sum->self;
+    row[3].number = sum->stats.calls;
+    row[4].number = sum->stats.longest;
+    row[5].number = sum->stats.duration - sum->stats.longest;
+}
+
+static bool put_call_sum(struct profile *profile, const union cell *row)
+{
+    struct call_stats stats = { .calls = row[3].number,
+                                .longest = row[4].number,
+                                .duration = row[4].number + row[5].number };
+    vector_push(&profile->call_sums, { row[0].number, row[1].number, row[2].number, stats });
+    return REFERS(row[0], threads) && REFERS(row[1], stacks);
+}
+
+static void get_call_block(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_call_block *block = &profile->call_blocks.items[index];
+    row[0].number = block->thread;
+    row[1].bytes = &block->codes;
+    row[2].bytes = &block->times;
+}
+
+static struct byte_vector copy_bytes(union cell cell)
+{
+    struct cursor bytes = cursor_over((struct span){ cell.counted_bytes, ULEB_MAX_SIZE });
+    size_t size = cursor_uleb(&bytes);
+    return (struct byte_vector){ xmemdup(bytes.at, size), size, size };
+}
+
+static bool put_call_block(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->call_blocks, { row[0].number, copy_bytes(row[1]), copy_bytes(row[2]) });
+    return REFERS(row[0], threads);
 }
 
 static void get_marker(const struct profile *profile, size_t index, union cell *row)
@@ -287,6 +335,14 @@ static const struct fact {
     FACT(own_cfi_bytes),
     FACT(paused_ns),
     FACT(finished),
+    FACT(is_trace),
+    FACT(probe_ns),
+    FACT(missing_exits),
+    FACT(missing_entries),
+    FACT(waits),
+    FACT(waited_ns),
+    FACT(omitted_calls),
+    FACT(lost_threads),
     FACT(unit),
     FACT(has_wall_time),
     FACT(weight_per_count),
@@ -325,6 +381,7 @@ static bool put_fact(struct profile *profile, const union cell *row)
 #define DELTA CODING_DELTA
 #define ID CODING_ID
 #define TEXT CODING_TEXT
+#define BYTES CODING_BYTES
 
 // clang-format off
 const struct table format_tables[TABLE_COUNT] = {
@@ -340,6 +397,10 @@ const struct table format_tables[TABLE_COUNT] = {
                           count_threads, get_thread, put_thread },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 0,
                           count_samples, get_sample, put_sample },
+    [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
+                          count_call_sums, get_call_sum, put_call_sum },
+    [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,
+                          count_call_blocks, get_call_block, put_call_block },
     [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
                           count_markers, get_marker, put_marker },
     [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,

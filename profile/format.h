@@ -50,6 +50,8 @@ enum table_id {
     TABLE_STACKS,
     TABLE_THREADS,
     TABLE_SAMPLES,
+    TABLE_CALL_SUMS,
+    TABLE_CALL_BLOCKS,
     TABLE_MARKERS,
     TABLE_NOTES,
     TABLE_SOURCES,
@@ -63,11 +65,16 @@ enum column_coding {
     CODING_DELTA, // the zigzag of its difference from the one before
     CODING_ID,    // twice the number; or, if it is the highest yet, twice the rise less one
     CODING_TEXT,  // bytes, and a NUL
+    CODING_BYTES, // their number, and bytes
 };
 
 union cell {
     uint64_t number;
     const char *text;
+    /** Bytes on their way out. */
+    const struct byte_vector *bytes;
+    /** Bytes on their way in, as they are stored: after their number. */
+    const uint8_t *counted_bytes;
 };
 
 #define TABLE_MAX_COLUMNS 8

@@ -2,6 +2,8 @@ profile_needs = [base, dependency('libzstd')]
 profile = declare_dependency(
   link_with: static_library(
     'profile',
+    'call_log.c',
+    'call_steps.c',
     'format.c',
     'history.c',
     'output.c',
@@ -10,6 +12,9 @@ profile = declare_dependency(
     'query/annotation.c',
     'query/assembly_listing.c',
     'query/call_tree.c',
+    'query/call_walk.c',
+    'query/calls.c',
+    'query/trace_quality.c',
     'query/counts.c',
     'query/diff.c',
     'query/filter.c',

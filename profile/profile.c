@@ -28,6 +28,7 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
+    profile_clear_logs(profile);
     vector_for_each (string, &profile->strings)
         free(*string);
     vector_deinit(&profile->command);
@@ -42,6 +43,8 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->sources);
     vector_deinit(&profile->samples);
     vector_deinit(&profile->markers);
+    vector_deinit(&profile->call_sums);
+    vector_deinit(&profile->call_blocks);
     vector_deinit(&profile->named_frames);
     vector_deinit(&profile->changed_threads);
     id_index_deinit(&profile->string_index);
@@ -125,6 +128,13 @@ void profile_reindex_stacks(struct profile *profile)
 {
     vector_deinit(&profile->first_children);
     id_index_deinit(&profile->stack_index);
+}
+
+void profile_forget_stacks(struct profile *profile)
+{
+    profile->forgotten_stacks += profile->stacks.count - STACK_BUILT_IN_COUNT;
+    profile->stacks.count = STACK_BUILT_IN_COUNT;
+    profile_reindex_stacks(profile);
 }
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id)
@@ -232,6 +242,12 @@ void profile_clear_logs(struct profile *profile)
 {
     profile->samples.count = 0;
     profile->markers.count = 0;
+    profile->call_sums.count = 0;
+    vector_for_each (block, &profile->call_blocks) {
+        vector_deinit(&block->codes);
+        vector_deinit(&block->times);
+    }
+    profile->call_blocks.count = 0;
     profile->named_frames.count = 0;
     profile->changed_threads.count = 0;
 }

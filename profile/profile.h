@@ -116,6 +116,10 @@ struct profile_sample {
     uint32_t state : 4;
 };
 
+struct samples {
+    VECTOR_FIELDS(struct profile_sample);
+};
+
 /** An exec starts a new one under the same tid, as does a tid that is used again. */
 struct profile_thread {
     uint32_t pid;
@@ -141,6 +145,45 @@ struct profile_marker {
     string_id detail;
     /** NO_THREAD for the profiler's own. */
     thread_id thread;
+};
+
+struct call_stats {
+    uint64_t calls;
+    /** Summed over the calls. Unlike a total, it has a recursive call's time again in its caller's.
+     */
+    uint64_t duration;
+    uint64_t longest;
+};
+
+static inline void call_stats_add(struct call_stats *sum, struct call_stats added)
+{
+    sum->calls += added.calls;
+    sum->duration += added.duration;
+    sum->longest = MAX(sum->longest, added.longest);
+}
+
+static inline uint64_t call_mean(struct call_stats stats)
+{
+    return stats.calls ? stats.duration / stats.calls : 0;
+}
+
+/** In a trace: what a thread did in a stack during some time. Rows of one stack add up. */
+struct profile_call_sum {
+    thread_id thread;
+    stack_id stack;
+    uint64_t self;
+    struct call_stats stats;
+};
+
+struct call_sums {
+    VECTOR_FIELDS(struct profile_call_sum);
+};
+
+/** In a trace: a thread's next entries and exits, as two zstd frames. See call_steps.h. */
+struct profile_call_block {
+    thread_id thread;
+    struct byte_vector codes;
+    struct byte_vector times;
 };
 
 /** The values are stored. */
@@ -207,6 +250,20 @@ struct profile_facts {
     /** 1 once sampling is complete, which it is from `ready_ns` on. */
     uint64_t ready;
     uint64_t ready_ns;
+    /** 1 for a trace, which has calls in place of samples. */
+    uint64_t is_trace;
+    /** What the two probes of a call add to it and its caller. */
+    uint64_t probe_ns;
+    /** Exits that never came, and entries that were not recorded. */
+    uint64_t missing_exits;
+    uint64_t missing_entries;
+    /** How often, and for how long, threads waited for the recorder. That is in no call's time. */
+    uint64_t waits;
+    uint64_t waited_ns;
+    /** Calls that the trace's limits left out. */
+    uint64_t omitted_calls;
+    /** Threads whose calls are missing, or cut short. */
+    uint64_t lost_threads;
     uint64_t own_cpu_ns;
     uint64_t own_peak_rss_bytes;
     uint64_t own_cfi_bytes;
@@ -230,8 +287,10 @@ struct profile {
     VECTOR(struct profile_source) sources;
 
     // Logs. A live profile's owner consumes and empties them, to keep its memory flat.
-    VECTOR(struct profile_sample) samples;
+    struct samples samples;
     VECTOR(struct profile_marker) markers;
+    struct call_sums call_sums;
+    VECTOR(struct profile_call_block) call_blocks;
     /** The frames that profile_name_frame() has named. */
     VECTOR(frame_id) named_frames;
     /** The threads that were added or changed; one may be listed twice. */
@@ -244,6 +303,8 @@ struct profile {
     struct u32_vector first_children;
     /** Frames below this have places. */
     size_t frames_with_places;
+    /** Stacks that are in the file, and no longer in `stacks`. */
+    size_t forgotten_stacks;
 };
 
 struct profile *profile_create(void);
@@ -253,6 +314,11 @@ DEFINE_GUARD(profile)
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
     return profile->strings.items[id];
+}
+
+static inline bool profile_is_trace(const struct profile *profile)
+{
+    return profile->facts.is_trace;
 }
 
 static inline bool profile_has_times(const struct profile *profile)
@@ -274,6 +340,14 @@ stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id
 
 /** Call after numbering the stacks anew. */
 void profile_reindex_stacks(struct profile *profile);
+/** Right after a flush: frees the stacks. One that is needed again is then stored again. */
+void profile_forget_stacks(struct profile *profile);
+
+/** A stack's id in the file. */
+static inline stack_id profile_stored_stack(const struct profile *profile, stack_id stack)
+{
+    return stack < STACK_BUILT_IN_COUNT ? stack : stack + (stack_id)profile->forgotten_stacks;
+}
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id);
 /** The last part of the module's path; "" for no module. */

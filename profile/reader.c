@@ -36,6 +36,14 @@ struct column {
     uint64_t state;
 };
 
+static const uint8_t *take_counted_bytes(struct cursor *cursor)
+{
+    static const uint8_t none[ULEB_MAX_SIZE];
+    const uint8_t *start = cursor->at;
+    cursor_skip(cursor, cursor_uleb(cursor));
+    return cursor->failed ? none : start;
+}
+
 static void decode_column(struct column *column, enum column_coding coding, size_t row_count,
                           union cell *cells)
 {
@@ -45,6 +53,8 @@ static void decode_column(struct column *column, enum column_coding coding, size
     for (union cell *cell = cells; cell < end; cell += TABLE_MAX_COLUMNS) {
         if (coding == CODING_TEXT)
             cell->text = cursor_string(&cursor);
+        else if (coding == CODING_BYTES)
+            cell->counted_bytes = take_counted_bytes(&cursor);
         else
             cell->number = column_decode(coding, &state, cursor_uleb(&cursor));
     }

@@ -10,6 +10,19 @@ static void count_by_weight(struct sample_counts *counts, const struct profile *
         counts->by_kind[kind] = whole_count(profile, weights[kind]);
 }
 
+static void count_calls(struct sample_counts *counts, const struct profile *profile)
+{
+    vector_extend_to(&counts->calls_by_leaf, profile->frames.count);
+    vector_for_each (sum, &profile->call_sums) {
+        frame_id leaf = profile->stacks.items[sum->stack].frame;
+        counts->samples += sum->stats.calls;
+        counts->by_kind[STACK_KIND_COMPLETE] += sum->stats.calls;
+        counts->weight += sum->self;
+        counts->by_leaf.items[leaf] += sum->self;
+        call_stats_add(&counts->calls_by_leaf.items[leaf], sum->stats);
+    }
+}
+
 void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first)
 {
     vector_extend_to(&counts->by_leaf, profile->frames.count);
@@ -24,11 +37,14 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
     }
     if (!profile_has_times(profile))
         count_by_weight(counts, profile);
+    if (profile_is_trace(profile) && !first)
+        count_calls(counts, profile);
 }
 
 void sample_counts_deinit(struct sample_counts *counts)
 {
     vector_deinit(&counts->by_leaf);
+    vector_deinit(&counts->calls_by_leaf);
 }
 
 void tally_add(struct tally *tally, const struct profile *profile)

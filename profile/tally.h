@@ -3,13 +3,15 @@
 
 #include "profile/profile.h"
 
-/** Of the samples taken. Start it zeroed. */
+/** Of the samples taken; in a trace, of the calls. Start it zeroed. */
 struct sample_counts {
     uint64_t samples;
     uint64_t weight;
     uint64_t by_kind[STACK_KIND_COUNT];
     /** By frame id: the weight of the samples that end in it. */
     struct u64_vector by_leaf;
+    /** Likewise, for a trace. */
+    VECTOR(struct call_stats) calls_by_leaf;
 };
 
 /** A zeroed tally is empty. */

@@ -118,6 +118,9 @@ static void add_row(struct profile_writer *writer, const struct table *table,
         if (table->columns[i] == CODING_TEXT) {
             vector_append(&column->bytes, row[i].text, strnlen(row[i].text, TEXT_MAX_SIZE));
             vector_push(&column->bytes, 0);
+        } else if (table->columns[i] == CODING_BYTES) {
+            byte_vector_push_uleb(&column->bytes, row[i].bytes->count);
+            vector_append(&column->bytes, row[i].bytes->items, row[i].bytes->count);
         } else {
             byte_vector_push_uleb(&column->bytes,
                                   column_encode(table->columns[i], &column->state, row[i].number));
@@ -178,7 +181,8 @@ static void flush_table(struct profile_writer *writer, enum table_id id,
         if (id != TABLE_NAMES || profile->frames.items[index].named)
             add_row(writer, table, profile, index);
     end_chunk(writer, table);
-    bool is_log = id == TABLE_SAMPLES || id == TABLE_MARKERS;
+    bool is_log = id == TABLE_SAMPLES || id == TABLE_CALL_SUMS || id == TABLE_CALL_BLOCKS ||
+                  id == TABLE_MARKERS;
     writer->seen[id] = is_log ? 0 : count;
 }
 

@@ -52,7 +52,7 @@ static void list_rows(struct tui *tui, struct state *state)
     query_callers(&tui->query, state->centre, &next);
     for (size_t i = next.count; i-- > 0;)
         vector_push(&state->rows, { CALLER, next.items[i] });
-    vector_push(&state->rows, { CENTRE, { state->centre, weights[state->centre] } });
+    vector_push(&state->rows, { CENTRE, { .name = state->centre, .weights = weights[state->centre] } });
     query_callees(&tui->query, state->centre, &next);
     vector_for_each (callee, &next)
         vector_push(&state->rows, { CALLEE, *callee });

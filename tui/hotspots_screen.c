@@ -192,7 +192,7 @@ static const char *row_text(const struct tui *tui, const void *opaque, size_t ro
 static void next_order(struct tui *tui)
 {
     struct state *state = tui_state(tui);
-    state->order = (state->order + 1) % HOTSPOT_ORDER_COUNT;
+    state->order = (state->order + 1) % hotspot_order_count(tui->query.profile);
     state->is_reversed = false;
     tui_rebuild(tui);
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "profile/query/call_walk.h"
 
 enum {
     SKETCH_SAMPLES = 150000
@@ -50,6 +51,13 @@ static void add_to_pair(struct thread_functions *pairs, thread_id thread, name_i
     pairs->items[*last - 1].weight += weight;
 }
 
+static void count_calls(struct query *query, struct actor *threads)
+{
+    vector_for_each (sum, query->sums)
+        if (query_path_passes(query, query_path(query, sum->stack)))
+            threads[sum->thread].samples += sum->stats.calls;
+}
+
 /** By thread id. The caller frees it. */
 static struct actor *weigh_threads(struct query *query)
 {
@@ -57,16 +65,19 @@ static struct actor *weigh_threads(struct query *query)
     struct actor *threads = xcalloc(count, sizeof *threads);
     SCOPED(free_guard) uint64_t *hottest_weights = xcalloc(count, sizeof *hottest_weights);
     SCOPED(vector_guard) struct thread_functions pairs = { 0 };
-    vector_for_each (sample, &query->profile->samples) {
+    const struct samples *samples = query_samples(query);
+    vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
         if (!kept.path)
             continue;
-        threads[sample->thread].samples += sample->state == SAMPLE_TAKEN;
+        threads[sample->thread].samples += sample->state == SAMPLE_TAKEN && !query->sums;
         threads[sample->thread].weight += kept.weight;
         add_to_pair(&pairs, sample->thread, query->paths.items[kept.path].name, kept.weight);
     }
     for (thread_id id = 0; id < count && !profile_has_times(query->profile); id++)
         threads[id].samples = whole_count(query->profile, threads[id].weight);
+    if (query->sums)
+        count_calls(query, threads);
     vector_for_each (pair, &pairs) {
         if (pair->weight > hottest_weights[pair->thread]) {
             hottest_weights[pair->thread] = pair->weight;
@@ -161,9 +172,42 @@ void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start,
     }
 }
 
+struct trace_history {
+    const struct query *query;
+    const struct u32_vector *row_of;
+    bool by_thread;
+    struct histogram *histogram;
+    /** The bin of the last stretch, which most share. */
+    size_t bin;
+    struct time_range slice;
+};
+
+static void add_stretch(const struct profile_sample *stretch, path_id path, void *context)
+{
+    struct trace_history *history = context;
+    struct histogram *histogram = history->histogram;
+    uint32_t key = history->by_thread ? stretch->thread : history->query->paths.items[path].name;
+    uint32_t row = key < history->row_of->count ? history->row_of->items[key] : 0;
+    uint64_t end = stretch->time + stretch->weight;
+    if (stretch->time >= history->slice.from && end <= history->slice.to) {
+        histogram_row(histogram, 0)[history->bin] += stretch->weight;
+        histogram_row(histogram, row)[history->bin] += row ? stretch->weight : 0;
+        return;
+    }
+    histogram_add_span(histogram, 0, stretch->time, stretch->weight);
+    histogram_add_span(histogram, row, stretch->time, row ? stretch->weight : 0);
+    history->bin = histogram_bin(histogram, end - 1);
+    history->slice = histogram_slice(histogram, history->bin);
+}
+
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
                         size_t stride, struct histogram *histogram)
 {
+    if (profile_is_trace(query->profile)) {
+        struct trace_history history = { query, row_of, by_thread, .histogram = histogram };
+        query_each_stretch(query, histogram->range, add_stretch, &history);
+        return;
+    }
     // Samples come nearly in order, so most fall in the bin of the one before.
     size_t bin = 0;
     struct time_range slice = histogram_slice(histogram, bin);

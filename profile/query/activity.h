@@ -8,6 +8,7 @@ struct actor {
     /** For a process, its first thread. */
     thread_id thread;
     bool is_process;
+    /** In a trace, calls. */
     uint64_t samples;
     uint64_t weight;
     /** For a thread: the function with the most self weight. */

@@ -109,7 +109,7 @@ static void find_calls(struct annotator *annotator)
 static void weigh_calls(struct annotator *annotator)
 {
     const struct profile *profile = annotator->query->profile;
-    vector_for_each (sample, &profile->samples) {
+    vector_for_each (sample, query_samples(annotator->query)) {
         if (!annotator->call_of_stack.items[sample->stack])
             continue;
         struct kept kept = query_keep(annotator->query, sample);

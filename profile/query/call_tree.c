@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "profile/query/calls.h"
 
 void call_tree_init(struct call_tree *tree, const struct query *query,
                     enum tree_direction direction)
@@ -13,7 +14,7 @@ void call_tree_init(struct call_tree *tree, const struct query *query,
             if (query->weights.items[path].self)
                 vector_push(&tree->climbers, (struct climber){
                                                  .next = path,
-                                                 .weight = query->weights.items[path].self,
+                                                 .origin = path,
                                              });
     }
     vector_push(&tree->nodes, (struct tree_node){ .weights.total = query->weight,
@@ -38,6 +39,7 @@ static void add_callees(struct call_tree *tree, path_id path)
             vector_push(&tree->nodes, (struct tree_node){
                                           .name = query->paths.items[child].name,
                                           .weights = weights,
+                                          .calls = query_calls(query, child),
                                           .has_children = weights.total > weights.self,
                                           .first = child,
                                       });
@@ -56,10 +58,12 @@ static uint32_t climb(struct call_tree *tree, struct climber *climbers, uint32_t
             *child = (node_id)tree->nodes.count;
             vector_push(&tree->nodes, (struct tree_node){ .name = path->name });
         }
-        tree->nodes.items[*child].weights.total += climbers[i].weight;
+        path_id origin = climbers[i].origin;
+        tree->nodes.items[*child].weights.total += tree->query->weights.items[origin].self;
+        call_stats_add(&tree->nodes.items[*child].calls, query_calls(tree->query, origin));
         if (path->parent) {
             tree->nodes.items[*child].count++;
-            climbers[left++] = (struct climber){ path->parent, path->name, climbers[i].weight };
+            climbers[left++] = (struct climber){ path->parent, path->name, origin };
         }
     }
     return left;

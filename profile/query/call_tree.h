@@ -20,6 +20,8 @@ struct tree_node {
     node_id parent;
     /** Bottom-up, `self` is set in the first level alone. */
     struct weights weights;
+    /** For a trace. Bottom-up, they are the calls of the first level's function that came so. */
+    struct call_stats calls;
     /** A hash of the names that lead here: it finds the node again in a later tree. */
     uint64_t key;
     bool has_children;
@@ -37,7 +39,8 @@ struct tree_node {
 struct climber {
     path_id next;
     name_id name;
-    uint64_t weight;
+    /** The path that they end in. */
+    path_id origin;
 };
 
 struct call_tree {

@@ -36,6 +36,8 @@ struct filter {
     bool no_inline;
     /** Time off the CPU counts too. */
     bool wall;
+    /** The folded stacks of a trace count calls, not nanoseconds. */
+    bool count_calls;
 };
 
 void filter_deinit(struct filter *filter);

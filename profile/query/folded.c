@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "profile/query/calls.h"
 
 int folded_compare(const void *left, const void *right)
 {
@@ -22,6 +23,18 @@ static struct folded_stack *intern_stack(struct folded_stacks *stacks, struct id
     return &vector_last(stacks);
 }
 
+static void fold_calls(struct query *query, const name_id *thread_names, struct id_index *index,
+                       struct folded_stacks *ret)
+{
+    vector_for_each (sum, query->sums) {
+        path_id path = query_path(query, sum->stack);
+        if (sum->stats.calls && query->admitted_threads.items[sum->thread] &&
+            query_path_passes(query, path))
+            intern_stack(ret, index, thread_names[sum->thread], path)->count += sum->stats.calls;
+    }
+    vector_sort(ret, folded_compare);
+}
+
 void query_folded(struct query *query, struct folded_stacks *ret)
 {
     const struct profile *profile = query->profile;
@@ -31,11 +44,17 @@ void query_folded(struct query *query, struct folded_stacks *ret)
         if (thread->name || profile_has_times(profile))
             thread_names[id] = names_intern(&query->names, thread_name(profile, thread));
     }
-    bool by_weight = query->filter->wall || !profile_has_times(profile);
+    bool by_weight =
+        query->filter->wall || !profile_has_times(profile) || profile_is_trace(profile);
 
     ret->count = 0;
     SCOPED(id_index_deinit) struct id_index index = { 0 };
-    vector_for_each (sample, &profile->samples) {
+    if (query->filter->count_calls && profile_is_trace(profile)) {
+        fold_calls(query, thread_names, &index, ret);
+        return;
+    }
+    const struct samples *samples = query_samples(query);
+    vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
         if (kept.path)
             intern_stack(ret, &index, thread_names[sample->thread], kept.path)->count +=

@@ -46,7 +46,7 @@ struct gaps gaps_find(const struct profile *profile, const struct profile_facts 
                       uint64_t sampled)
 {
     struct gaps gaps = { 0 };
-    if (!weighs_time(profile) || facts->cpu_ns <= sampled)
+    if (!weighs_time(profile) || profile_is_trace(profile) || facts->cpu_ns <= sampled)
         return gaps;
     uint64_t rest = gaps.total_ns = facts->cpu_ns - sampled;
     gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples * sampling_period_ns(profile));

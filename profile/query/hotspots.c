@@ -1,12 +1,11 @@
 #include "profile/query/hotspots.h"
 
 #include "base/alloc.h"
+#include "profile/query/calls.h"
 
 const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT] = {
-    [BY_SELF] = "self",
-    [BY_TOTAL] = "total",
-    [BY_NAME] = "name",
-    [BY_MODULE] = "module",
+    [BY_SELF] = "self",   [BY_TOTAL] = "total", [BY_NAME] = "name",       [BY_MODULE] = "module",
+    [BY_CALLS] = "calls", [BY_MEAN] = "mean",   [BY_LONGEST] = "longest",
 };
 
 struct ordering {
@@ -24,6 +23,12 @@ static int compare_hotspots(const void *left, const void *right, void *context)
         result = strcmp(name_module(names, a->name), name_module(names, b->name));
     if (ordering->order == BY_TOTAL)
         result = COMPARE(b->weights.total, a->weights.total);
+    if (ordering->order == BY_CALLS)
+        result = COMPARE(b->calls.calls, a->calls.calls);
+    if (ordering->order == BY_MEAN)
+        result = COMPARE(call_mean(b->calls), call_mean(a->calls));
+    if (ordering->order == BY_LONGEST)
+        result = COMPARE(b->calls.longest, a->calls.longest);
     if (!result && ordering->order != BY_NAME)
         result = a->weights.self != b->weights.self ? COMPARE(b->weights.self, a->weights.self)
                                                     : COMPARE(b->weights.total, a->weights.total);
@@ -43,12 +48,13 @@ static struct weights *begin_sums(struct query *query)
     return xcalloc(query->names.all.count, sizeof(struct weights));
 }
 
-static void list_sums(const struct query *query, const struct weights *sums, struct hotspots *ret)
+static void list_sums(const struct query *query, const struct weights *sums,
+                      const struct call_stats *calls, struct hotspots *ret)
 {
     ret->count = 0;
     for (name_id name = 1; name < query->names.all.count; name++)
         if (sums[name].total)
-            vector_push(ret, (struct hotspot){ name, sums[name] });
+            vector_push(ret, (struct hotspot){ name, sums[name], calls[name] });
 }
 
 struct weights *query_name_weights(struct query *query)
@@ -76,7 +82,8 @@ name_id query_hottest_function(struct query *query)
 void query_hotspots(struct query *query, struct hotspots *ret)
 {
     SCOPED(free_guard) struct weights *sums = query_name_weights(query);
-    list_sums(query, sums, ret);
+    SCOPED(free_guard) struct call_stats *calls = query_name_calls(query);
+    list_sums(query, sums, calls, ret);
 }
 
 static name_id caller_of(const struct paths *paths, path_id path)
@@ -85,7 +92,8 @@ static name_id caller_of(const struct paths *paths, path_id path)
 }
 
 /** Adds the weight of the last call on `path`; its total only if that call is not further out. */
-static void add_call(const struct query *query, path_id path, struct weights *sum)
+static void add_call(const struct query *query, path_id path, struct weights *sum,
+                     struct call_stats *calls)
 {
     const struct paths *paths = &query->paths;
     struct weights weights = query_weights(query, path);
@@ -94,6 +102,7 @@ static void add_call(const struct query *query, path_id path, struct weights *su
     path_id outer = paths->outer.items[path];
     while (outer && caller_of(paths, outer) != caller_of(paths, path))
         outer = paths->outer.items[outer];
+    call_stats_add(calls, query_calls(query, path));
     sum->self += weights.self;
     sum->total += outer ? 0 : weights.total;
 }
@@ -101,20 +110,29 @@ static void add_call(const struct query *query, path_id path, struct weights *su
 void query_callers(struct query *query, name_id name, struct hotspots *ret)
 {
     SCOPED(free_guard) struct weights *sums = begin_sums(query);
-    for (path_id path = 1; path < query->weights.count; path++)
-        if (query->paths.items[path].name == name)
-            add_call(query, path, &sums[caller_of(&query->paths, path)]);
-    list_sums(query, sums, ret);
+    SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
+    for (path_id path = 1; path < query->weights.count; path++) {
+        if (query->paths.items[path].name != name)
+            continue;
+        name_id caller = caller_of(&query->paths, path);
+        add_call(query, path, &sums[caller], &calls[caller]);
+    }
+    list_sums(query, sums, calls, ret);
     hotspots_sort(ret, &query->names, BY_TOTAL);
 }
 
 void query_callees(struct query *query, name_id name, struct hotspots *ret)
 {
     SCOPED(free_guard) struct weights *sums = begin_sums(query);
-    for (path_id path = 1; path < query->weights.count; path++)
-        if (query->paths.items[path].name == name)
-            path_for_each_child (child, &query->paths, path)
-                add_call(query, child, &sums[query->paths.items[child].name]);
-    list_sums(query, sums, ret);
+    SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
+    for (path_id path = 1; path < query->weights.count; path++) {
+        if (query->paths.items[path].name != name)
+            continue;
+        path_for_each_child (child, &query->paths, path) {
+            name_id callee = query->paths.items[child].name;
+            add_call(query, child, &sums[callee], &calls[callee]);
+        }
+    }
+    list_sums(query, sums, calls, ret);
     hotspots_sort(ret, &query->names, BY_TOTAL);
 }

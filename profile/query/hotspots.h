@@ -6,6 +6,8 @@
 struct hotspot {
     name_id name;
     struct weights weights;
+    /** For a trace. */
+    struct call_stats calls;
 };
 
 struct hotspots {
@@ -17,8 +19,18 @@ enum hotspot_order {
     BY_TOTAL,
     BY_NAME,
     BY_MODULE,
+    // For a trace.
+    BY_CALLS,
+    BY_MEAN,
+    BY_LONGEST,
     HOTSPOT_ORDER_COUNT
 };
+
+/** How many of the orders, from the first, suit the profile. */
+static inline int hotspot_order_count(const struct profile *profile)
+{
+    return profile_is_trace(profile) ? HOTSPOT_ORDER_COUNT : BY_CALLS;
+}
 
 extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
 

@@ -21,7 +21,7 @@ void query_lines(struct query *query, struct hot_lines *ret)
     const struct profile *profile = query->profile;
     SCOPED(free_guard) uint64_t *by_frame = xcalloc(profile->frames.count, sizeof *by_frame);
     struct hot_line stackless = { 0 };
-    vector_for_each (sample, &profile->samples) {
+    vector_for_each (sample, query_samples(query)) {
         struct kept kept = query_keep(query, sample);
         if (kept.path && kept.stack == STACK_ROOT) {
             stackless.name = query->paths.items[kept.path].name;

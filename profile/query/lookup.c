@@ -142,10 +142,12 @@ static struct error *explain_threads(const struct query *query)
 
 static struct error *explain_time(const struct query *query)
 {
-    vector_for_each (sample, &query->profile->samples)
+    vector_for_each (sample, query_samples(query))
         if (weight_within(sample, query->time))
             return NULL;
-    return error_advise(error_create("no sample lies in that time"), "The recording lasts %s.",
+    return error_advise(error_create("no %s lies in that time",
+                                     profile_is_trace(query->profile) ? "call" : "sample"),
+                        "The recording lasts %s.",
                         format_duration(recording_end(query->profile)).text);
 }
 
@@ -165,7 +167,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
 
 struct error *query_explain_emptiness(struct query *query)
 {
-    if (!query->profile->samples.count || filter_keeps_all(query->filter))
+    if ((!query->profile->samples.count && !query->profile->call_sums.count) ||
+        filter_keeps_all(query->filter))
         return explain_no_samples(query->profile);
 
     struct error *error = explain_threads(query);
@@ -185,6 +188,12 @@ struct error *check_filter(const struct profile *profile, const struct filter *f
     if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
         return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
                             filter->wall ? "--wall" : "--time");
+    if (filter->count_calls && !profile_is_trace(profile))
+        return error_advise(error_create("the profile has samples, which can't count calls"),
+                            "Build with -finstrument-functions, and record with 'sps trace'.");
+    if (filter->wall && profile_is_trace(profile))
+        return error_advise(error_create("the times in a trace are wall time already"),
+                            "Leave out --wall.");
     if (filter->wall && !profile->facts.has_wall_time)
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "profile/query/query.h"
+#include "profile/query/trace_quality.h"
 
 // Below these, a flaw isn't worth a user's attention.
 #define NOTABLE_UNSAMPLED 0.05
@@ -41,11 +42,13 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
     const struct profile_facts *facts = &profile->facts;
     if (!profile_has_times(profile))
         return describe_counts(profile, counts);
-    char *text =
-        xasprintf("%s sample%s", format_count(counts->samples).text, plural(counts->samples));
+    char *text = xasprintf("%s %s%s", format_count(counts->samples).text,
+                           profile_is_trace(profile) ? "call" : "sample", plural(counts->samples));
     if (facts->hz)
         text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
-    if (weighs_time(profile))
+    if (profile_is_trace(profile))
+        text_append(&text, ": ", "%s traced", format_duration(counts->weight).text);
+    else if (weighs_time(profile))
         text_append(&text, ": ", "%s of CPU time",
                     format_duration(facts->cpu_ns ? facts->cpu_ns : counts->weight).text);
     else if (facts->unit)
@@ -106,6 +109,8 @@ size_t count_threads(const struct profile *profile)
 struct error *explain_no_samples(const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
+    if (profile_is_trace(profile))
+        return explain_no_calls(profile);
     if (!facts->finished)
         return error_advise(error_create("the profile has no samples: its recording is unfinished"),
                             "If sps is still recording, try again in a second; else record again.");
@@ -127,8 +132,7 @@ struct error *explain_no_samples(const struct profile *profile)
                                "it waits with --wall.");
 }
 
-PRINTF_LIKE(3, 4)
-static void warn(struct warnings *warnings, const char *advice, const char *format, ...)
+void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -141,32 +145,34 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
 {
     const struct profile_facts *facts = &profile->facts;
     if (facts->lost_samples)
-        warn(warnings, "Lower the rate with -F, or the size of a sample with --stack-bytes.",
-             "%s sample%s lost (%s)", format_count(facts->lost_samples).text,
-             plural(facts->lost_samples),
-             format_percent(facts->lost_samples, facts->lost_samples + counts->samples).text);
+        warnings_add(
+            warnings, "Lower the rate with -F, or the size of a sample with --stack-bytes.",
+            "%s sample%s lost (%s)", format_count(facts->lost_samples).text,
+            plural(facts->lost_samples),
+            format_percent(facts->lost_samples, facts->lost_samples + counts->samples).text);
     if (facts->lost_records)
-        warn(warnings, "Lower the rate with -F.",
-             "%s record%s of mappings and threads lost: later stacks may be broken",
-             format_count(facts->lost_records).text, plural(facts->lost_records));
+        warnings_add(warnings, "Lower the rate with -F.",
+                     "%s record%s of mappings and threads lost: later stacks may be broken",
+                     format_count(facts->lost_records).text, plural(facts->lost_records));
     if (facts->lost_markers)
-        warn(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
-             format_count(facts->lost_markers).text, plural(facts->lost_markers));
+        warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
+                     format_count(facts->lost_markers).text, plural(facts->lost_markers));
     if (facts->throttles)
-        warn(warnings, "Lower the rate with -F.", "the kernel throttled sampling %s time%s, for %s",
-             format_count(facts->throttles).text, plural(facts->throttles),
-             format_duration(facts->throttled_ns).text);
+        warnings_add(warnings, "Lower the rate with -F.",
+                     "the kernel throttled sampling %s time%s, for %s",
+                     format_count(facts->throttles).text, plural(facts->throttles),
+                     format_duration(facts->throttled_ns).text);
 
     struct gaps gaps = gaps_find(profile, facts, counts->weight);
     if (share_of(gaps.total_ns, facts->cpu_ns) > NOTABLE_UNSAMPLED &&
         gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
-        warn(warnings,
-             facts->has_wall_time && !facts->kernel_sampled
-                 ? "--wall shows it as each thread's [kernel]; record as root to see its stacks."
-                 : gap_texts[gaps_main_cause(&gaps)].advice,
-             "%s of the CPU time (%s) is unsampled",
-             format_percent(gaps.total_ns, facts->cpu_ns).text,
-             format_duration(gaps.total_ns).text);
+        warnings_add(
+            warnings,
+            facts->has_wall_time && !facts->kernel_sampled
+                ? "--wall shows it as each thread's [kernel]; record as root to see its stacks."
+                : gap_texts[gaps_main_cause(&gaps)].advice,
+            "%s of the CPU time (%s) is unsampled",
+            format_percent(gaps.total_ns, facts->cpu_ns).text, format_duration(gaps.total_ns).text);
 }
 
 static void warn_of_stacks(struct warnings *warnings, const struct profile *profile,
@@ -174,13 +180,14 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
 {
     uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED];
     if (profile->facts.stack_bytes && share_of(truncated, counts->samples) >= NOTABLE_SHARE)
-        warn(warnings, "Their self time is right, but their outer callers' totals are too low.",
-             "%s of the stacks are deeper than the kernel's copy",
-             format_percent(truncated, counts->samples).text);
+        warnings_add(warnings,
+                     "Their self time is right, but their outer callers' totals are too low.",
+                     "%s of the stacks are deeper than the kernel's copy",
+                     format_percent(truncated, counts->samples).text);
     if (counts->samples < FEW_SAMPLES)
-        warn(warnings, "Record for longer, or raise the rate with -F.",
-             "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
-             plural(counts->samples));
+        warnings_add(warnings, "Record for longer, or raise the rate with -F.",
+                     "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
+                     plural(counts->samples));
 }
 
 /** If not, a note on its names is about inlined calls or lines, which no count measures. */
@@ -209,8 +216,8 @@ static void warn_of_note(struct warnings *warnings, const struct profile *profil
     const char *module = profile_module_name(profile, note->module);
     const char *cause = profile_string(profile, note->cause);
     bool says_module = strstr(cause, module);
-    warn(warnings, profile_string(profile, note->advice), "%s%s%s%s", says_module ? "" : module,
-         says_module ? "" : ": ", cause, extent);
+    warnings_add(warnings, profile_string(profile, note->advice), "%s%s%s%s",
+                 says_module ? "" : module, says_module ? "" : ": ", cause, extent);
 }
 
 static void warn_of_notes(struct warnings *warnings, const struct profile *profile,
@@ -223,7 +230,8 @@ static void warn_of_notes(struct warnings *warnings, const struct profile *profi
         if ((by_weight || part) && share_of(part, whole) < NOTABLE_SHARE / (by_weight ? 1 : 10))
             continue;
         SCOPED(free_guard)
-        char *extent = part ? xasprintf(" (%s of the samples)", format_percent(part, whole).text)
+        char *extent = part ? xasprintf(" (%s of the %s)", format_percent(part, whole).text,
+                                        profile_is_trace(profile) ? "time" : "samples")
                             : xstrdup("");
         warn_of_note(warnings, profile, note, extent);
     }
@@ -233,9 +241,9 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts)
 {
     *warnings = (struct warnings){ 0 };
-    warn_of_gaps(warnings, profile, counts);
+    (profile_is_trace(profile) ? warn_of_trace : warn_of_gaps)(warnings, profile, counts);
     warn_of_notes(warnings, profile, counts);
-    if (counts->samples && profile_has_times(profile))
+    if (counts->samples && profile_has_times(profile) && !profile_is_trace(profile))
         warn_of_stacks(warnings, profile, counts);
 }
 

@@ -18,6 +18,8 @@ struct warnings {
 void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts);
 void warnings_deinit(struct warnings *warnings);
+void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 
 extern const char *const stack_kind_names[STACK_KIND_COUNT];
 

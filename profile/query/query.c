@@ -1,5 +1,6 @@
 #include "profile/query/query.h"
 
+#include "profile/query/calls.h"
 #include "profile/query/counts.h"
 
 // The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
@@ -19,6 +20,9 @@ void query_deinit(struct query *query)
     names_deinit(&query->names);
     paths_deinit(&query->paths);
     vector_deinit(&query->weights);
+    vector_deinit(&query->calls);
+    vector_deinit(&query->clipped_sums);
+    vector_deinit(&query->summed_samples);
     vector_deinit(&query->admitted_threads);
     vector_deinit(&query->path_of_stack);
     vector_deinit(&query->unresolved_stacks);
@@ -163,12 +167,14 @@ static void begin_run(struct query *query, const struct filter *filter)
     struct profile *profile = query->profile;
     profile_fill_unnamed_frames(profile);
     names_update(&query->names);
+    // In a trace, inlined calls have frames of their own.
+    bool no_inline = filter->no_inline || profile_is_trace(profile);
     // New places may be new names for frames that are on paths already.
-    if (query->place_count != profile->places.count || query->no_inline != filter->no_inline ||
+    if (query->place_count != profile->places.count || query->no_inline != no_inline ||
         query->collapse_recursion != filter->collapse_recursion)
         query_forget_stacks(query);
     query->place_count = profile->places.count;
-    query->no_inline = filter->no_inline;
+    query->no_inline = no_inline;
     query->collapse_recursion = filter->collapse_recursion;
     bool is_fresh = !query->path_of_stack.count;
     vector_extend_to(&query->path_of_stack, profile->stacks.count);
@@ -229,7 +235,10 @@ static void run_within(struct query *query, const struct filter *filter, struct 
 {
     begin_run(query, filter);
     query->time = time;
-    vector_for_each (sample, &query->profile->samples) {
+    if (profile_is_trace(query->profile))
+        query_sum_calls(query);
+    const struct samples *samples = query_samples(query);
+    vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
         if (kept.path) {
             add_weight(query, kept.path, kept.weight);
@@ -237,6 +246,8 @@ static void run_within(struct query *query, const struct filter *filter, struct 
         }
     }
     end_run(query);
+    if (profile_is_trace(query->profile))
+        query_count_calls(query);
 }
 
 static void add_all_gaps(struct query *query)

@@ -40,8 +40,13 @@ struct query {
     uint64_t weight;
     struct gaps gaps;
     const struct filter *filter;
+    /** For a trace: its sums within the run's times, and by path those that pass. See calls.h. */
+    const struct call_sums *sums;
+    VECTOR(struct call_stats) calls;
 
     // Private.
+    struct call_sums clipped_sums;
+    struct samples summed_samples;
     /** Its functions are cut from the stacks; 0 to keep them. */
     module_id hidden_kernel;
     /** By thread id. */
@@ -77,6 +82,15 @@ void query_run_stretch(struct query *query, const struct filter *filter,
 void query_run_tally(struct query *query, const struct tally *tally);
 /** Call it after the profile's stacks have been renumbered. */
 void query_forget_stacks(struct query *query);
+
+/**
+ * What to give to query_keep(). A trace has one for each of the run's `sums`, whose weight is self
+ * time, and whose own time means nothing.
+ */
+static inline const struct samples *query_samples(const struct query *query)
+{
+    return profile_is_trace(query->profile) ? &query->summed_samples : &query->profile->samples;
+}
 
 static inline struct weights query_weights(const struct query *query, path_id path)
 {

@@ -1,0 +1,191 @@
+#include "profile/query/call_walk.h"
+
+#include "base/alloc.h"
+
+struct thread_walk {
+    struct call_event next;
+    struct step_reader *reader;
+    struct time_ranges times;
+    /** The first of `times` that is not over. */
+    size_t next_time;
+    struct call_step step;
+    /** Of the calls that were open before `step`: how many are kept, and how many were told of. */
+    size_t kept;
+    size_t told;
+};
+
+static bool touches_kept_time(struct thread_walk *walk)
+{
+    const struct time_range *times = walk->times.items;
+    while (walk->next_time < walk->times.count && times[walk->next_time].to <= walk->step.since)
+        walk->next_time++;
+    return walk->next_time < walk->times.count && times[walk->next_time].from < walk->step.time;
+}
+
+static bool passes(struct query *query, stack_id stack)
+{
+    return !query->filter->patterns.count || query_path_passes(query, query_path(query, stack));
+}
+
+static bool tell(struct thread_walk *walk, struct query *query, const struct single_call *call,
+                 bool is_exit)
+{
+    walk->next = (struct call_event){ is_exit, query_path(query, call->stack), *call };
+    return true;
+}
+
+/** An entry is held back until some time under it turns out to be kept. */
+static bool advance(struct thread_walk *walk, struct query *query)
+{
+    struct step_reader *reader = walk->reader;
+    struct call_step *step = &walk->step;
+    for (;;) {
+        if (walk->told < walk->kept)
+            return tell(walk, query, &reader->open.items[walk->told++], false);
+        if (step->left && step->left->depth < walk->told) {
+            walk->kept = --walk->told;
+            return tell(walk, query, step->left, true);
+        }
+        size_t depth = reader->open.count;
+        if ((!walk->told && walk->next_time == walk->times.count) ||
+            !step_reader_next(reader, step))
+            return false;
+        if (touches_kept_time(walk) && depth > walk->kept && step->running &&
+            passes(query, step->running))
+            walk->kept = depth;
+    }
+}
+
+static void thread_walk_destroy(struct thread_walk *walk)
+{
+    step_reader_close(walk->reader);
+    vector_deinit(&walk->times);
+    free(walk);
+}
+
+static bool is_earlier(const struct thread_walk *a, const struct thread_walk *b)
+{
+    return call_event_time(&a->next) < call_event_time(&b->next);
+}
+
+static void sift_down(struct call_walk *walk, size_t at)
+{
+    struct thread_walk **heap = walk->threads.items;
+    for (size_t child; (child = 2 * at + 1) < walk->threads.count; at = child) {
+        child += child + 1 < walk->threads.count && is_earlier(heap[child + 1], heap[child]);
+        if (!is_earlier(heap[child], heap[at]))
+            return;
+        struct thread_walk *later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+void call_walk_init(struct call_walk *walk, struct query *query, thread_id thread)
+{
+    *walk = (struct call_walk){ .query = query };
+    step_readers_init(&walk->readers, query->profile);
+    vector_for_each (reader, &walk->readers) {
+        if (thread != NO_THREAD && thread != reader->thread)
+            continue;
+        struct thread_walk *added = xcalloc(1, sizeof *added);
+        added->reader = reader;
+        query_kept_times(query, reader->thread, &added->times);
+        if (advance(added, query))
+            vector_push(&walk->threads, added);
+        else
+            thread_walk_destroy(added);
+    }
+    for (size_t at = walk->threads.count / 2; at--;)
+        sift_down(walk, at);
+}
+
+void call_walk_deinit(struct call_walk *walk)
+{
+    vector_for_each (thread, &walk->threads)
+        thread_walk_destroy(*thread);
+    vector_deinit(&walk->threads);
+    step_readers_deinit(&walk->readers);
+}
+
+bool call_walk_next(struct call_walk *walk, struct call_event *ret)
+{
+    if (!walk->threads.count)
+        return false;
+    struct thread_walk **first = walk->threads.items;
+    *ret = (*first)->next;
+    if (!advance(*first, walk->query)) {
+        thread_walk_destroy(*first);
+        *first = first[--walk->threads.count];
+    }
+    sift_down(walk, 0);
+    return true;
+}
+
+static int compare_durations(const void *left, const void *right)
+{
+    const struct call_event *a = left, *b = right;
+    return COMPARE(b->call.duration, a->call.duration) ?: COMPARE(a->call.depth, b->call.depth);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct single_call *a = &((const struct call_event *)left)->call;
+    const struct single_call *b = &((const struct call_event *)right)->call;
+    if (a->thread != b->thread)
+        return COMPARE(a->thread, b->thread);
+    return COMPARE(a->start, b->start) ?: COMPARE(a->depth, b->depth);
+}
+
+/** Returns the duration below which no call can be among the longest any more. */
+static uint64_t keep_longest(struct call_events *events, size_t limit)
+{
+    if (events->count <= limit)
+        return 0;
+    vector_sort(events, compare_durations);
+    events->count = limit;
+    return events->items[limit].call.duration + 1;
+}
+
+uint64_t query_longest_calls(struct query *query, size_t limit, struct call_events *ret)
+{
+    SCOPED(call_walk_deinit) struct call_walk walk;
+    call_walk_init(&walk, query, NO_THREAD);
+    uint64_t all = 0, least = 0;
+    ret->count = 0;
+    for (struct call_event event; call_walk_next(&walk, &event);) {
+        all += event.is_exit;
+        if (!event.is_exit || event.call.duration < least)
+            continue;
+        vector_push(ret, event);
+        if (ret->count / 2 > limit)
+            least = keep_longest(ret, limit);
+    }
+    keep_longest(ret, limit);
+    vector_sort(ret, compare_starts);
+    return all;
+}
+
+void query_each_stretch(struct query *query, struct time_range time,
+                        void (*visit)(const struct profile_sample *stretch, path_id path,
+                                      void *context),
+                        void *context)
+{
+    SCOPED(step_readers_deinit) struct step_readers readers;
+    step_readers_init(&readers, query->profile);
+    vector_for_each (reader, &readers) {
+        for (struct call_step step;
+             step_reader_next(reader, &step) && (!time.to || step.since < time.to);) {
+            uint64_t from = MAX(step.since, time.from), to = MIN(step.time, time.to ?: UINT64_MAX);
+            if (!step.running || from >= to)
+                continue;
+            struct profile_sample stretch = {
+                .time = from, .weight = to - from, .stack = step.running, .thread = reader->thread
+            };
+            path_id path = query_keep_in(query, &stretch, time).path;
+            if (path)
+                visit(&stretch, path, context);
+        }
+        step_reader_close(reader);
+    }
+}

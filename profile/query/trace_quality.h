@@ -1,0 +1,11 @@
+// How far to trust a trace, in words.
+#pragma once
+
+#include "profile/query/quality.h"
+
+/** Such as "24 ns a call; 3 missing exits repaired". The caller frees it. */
+char *describe_probes(const struct profile *profile);
+
+void warn_of_trace(struct warnings *warnings, const struct profile *profile,
+                   const struct sample_counts *counts);
+MUST_CHECK struct error *explain_no_calls(const struct profile *profile);
