@@ -34,13 +34,13 @@ struct view {
 
 static const struct view views[VIEW_COUNT] = {
     [FLAT] = { report_flat, 0.001, .is_table = true },
-    [TREE] = { report_tree, 0.005 },
-    [CALLERS] = { report_callers, 0.005 },
+    [TREE] = { report_tree, 0.005, .is_table = false },
+    [CALLERS] = { report_callers, 0.005, .is_table = false },
     [LINES] = { report_lines, 0.001, .is_table = true },
     [THREADS] = { report_threads, 0, .is_table = true },
-    [MARKERS] = { report_markers, 0.005 },
-    [FOLDED] = { report_folded, 0 },
-    [ANNOTATE] = { NULL, 0.005 },
+    [MARKERS] = { report_markers, 0.005, .is_table = false },
+    [FOLDED] = { report_folded, 0, .is_table = false },
+    [ANNOTATE] = { NULL, 0.005, .is_table = false },
 };
 
 struct settings {
