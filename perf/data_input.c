@@ -183,6 +183,7 @@ bool data_input_next(struct data_input *input, struct data_record *ret)
             bool has_rest = cursor_left(&input->outer.unread) || cursor_left(&input->inner.unread);
             if (!input->ending)
                 input->ending = has_rest ? DATA_CUT_OFF : DATA_ENDED;
+            data_pager_destroy(TAKE(input->pager));
             return false;
         }
         if (ret->type == DATA_RECORD_COMPRESSED || ret->type == DATA_RECORD_COMPRESSED2)

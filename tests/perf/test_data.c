@@ -165,17 +165,18 @@ TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
 
 TEST(a_large_file_is_read_whole_and_may_be_cut_short_meanwhile)
 {
-    shell_ok(RECORD "-m 1024 -F 4999 -e cpu-clock --call-graph dwarf,65528 '%s' child=300", ACTOR);
+    shell_ok(RECORD "-m 1024 -e cpu-clock --call-graph dwarf,65528 '%s' child=300", ACTOR);
     struct capture *whole = import("perf.data", NULL);
     assert_agrees_with_perf(whole, "perf.data", "cpu-clock");
 
     struct source *source;
     assert_ok(data_open("perf.data", NULL, &source));
     struct capture *cut = capture_create(source);
-    assert_int_equal(truncate("perf.data", MIB), 0);
+    shell_ok("truncate -s $(($(stat -c %%s perf.data) / 4)) perf.data");
     capture_until_end(cut);
     assert_matches(notes_of(cut), "damaged");
-    assert_in_range(count_events(cut, EVENT_SAMPLE, ANY), 1, MIB / 65528);
+    assert_in_range(count_events(cut, EVENT_SAMPLE, ANY), 1,
+                    count_events(whole, EVENT_SAMPLE, ANY) / 3);
 }
 
 /** Returns whether it could be opened. */
