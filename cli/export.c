@@ -17,8 +17,12 @@ struct error *export_profile(const char *input, const char *output,
         (error = check_filter(profile, &filters->filter)))
         return error;
 
+    if (filters->filter.count_calls && !profile_is_trace(profile))
+        return error_advise(error_create("samples don't count calls"), "Record with 'sps trace'.");
+
     SCOPED(query_deinit) struct query query;
     filters->style.folded = format->is_folded;
+    filters->filter.count_calls &= !format->has_times_and_calls;
     query_init(&query, profile, filters->style);
     query_run(&query, &filters->filter);
     if (!query.samples)
@@ -93,6 +97,8 @@ static const struct option_spec options[] = {
       FIELD(output) },
     { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded",
       "by default, the one that the name of OUT stands for", option_format, FIELD(format) },
+    { "calls", 0, NULL, "weigh a trace by its calls, not by their time", option_flag,
+      FIELD(filters.filter.count_calls) },
     { 0 },
 };
 

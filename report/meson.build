@@ -1,11 +1,35 @@
-report_needs = [profile, dependency('yajl')]
+# Made at set-up, so that the lint finds the header in a folder where nothing is built yet.
+pprof_messages = []
+foreach suffix : ['h', 'c']
+  pprof_messages += configure_file(
+    input: 'export/pprof.proto',
+    output: 'pprof.pb-c.' + suffix,
+    command: [
+      find_program('protoc-c', native: true),
+      '--proto_path=' + meson.current_source_dir() / 'export',
+      '--c_out=' + meson.current_build_dir(),
+      '@INPUT@',
+    ],
+  )
+endforeach
+
+report_needs = [profile, dependency('libprotobuf-c'), dependency('yajl')]
 report = declare_dependency(
   link_with: static_library(
     'report',
     'annotation.c',
     'diff.c',
+    'export/compact_json.c',
+    'export/firefox.c',
+    'export/firefox_tables.c',
     'export/folded.c',
     'export/formats.c',
+    'export/pprof.c',
+    'export/pprof_rows.c',
+    'export/selection.c',
+    'export/sites.c',
+    'export/speedscope.c',
+    'export/trace_json.c',
     'flat.c',
     'folded.c',
     'header.c',
@@ -19,6 +43,7 @@ report = declare_dependency(
     'table.c',
     'threads.c',
     'tree.c',
+    pprof_messages,
     dependencies: report_needs,
   ),
   dependencies: report_needs,

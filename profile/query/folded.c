@@ -35,15 +35,19 @@ static void fold_calls(struct query *query, const name_id *thread_names, struct 
     vector_sort(ret, folded_compare);
 }
 
+name_id folded_thread(struct query *query, const struct profile_thread *thread)
+{
+    if (!thread->name && !profile_has_times(query->profile))
+        return NO_NAME;
+    return names_intern(&query->names, thread_name(query->profile, thread));
+}
+
 void query_folded(struct query *query, struct folded_stacks *ret)
 {
     const struct profile *profile = query->profile;
     SCOPED(free_guard) name_id *thread_names = xcalloc(profile->threads.count, sizeof(name_id));
-    for (thread_id id = 0; id < profile->threads.count; id++) {
-        const struct profile_thread *thread = &profile->threads.items[id];
-        if (thread->name || profile_has_times(profile))
-            thread_names[id] = names_intern(&query->names, thread_name(profile, thread));
-    }
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        thread_names[id] = folded_thread(query, &profile->threads.items[id]);
     bool by_weight =
         query->filter->wall || !profile_has_times(profile) || profile_is_trace(profile);
 

@@ -19,6 +19,8 @@ struct folded_stacks {
 
 /** Replaces the content of `ret`. The threads' names are added to the query's. */
 void query_folded(struct query *query, struct folded_stacks *ret);
+/** What a stack of this thread has as its `thread`. */
+name_id folded_thread(struct query *query, const struct profile_thread *thread);
 /** By the ids of thread and path, for qsort(). */
 int folded_compare(const void *left, const void *right);
 uint64_t folded_sum(const struct folded_stacks *stacks);

@@ -23,13 +23,19 @@ struct export_format {
     bool is_gzipped;
     /** Its names are in the folded style. */
     bool is_folded;
+    /** It holds both of a trace, so --calls changes nothing. */
+    bool has_times_and_calls;
     void (*write)(const struct export_job *job);
 };
 
 /** Ends in NULL. */
 extern const struct export_format *const export_formats[];
 
+extern const struct export_format firefox_format;
 extern const struct export_format folded_format;
+extern const struct export_format pprof_format;
+extern const struct export_format speedscope_format;
+extern const struct export_format trace_json_format;
 
 /** In either letter case. NULL if there is none. */
 const struct export_format *export_format_named(const char *name);

@@ -5,8 +5,7 @@
 #define GZIP_SUFFIX ".gz"
 
 const struct export_format *const export_formats[] = {
-    &folded_format,
-    NULL,
+    &firefox_format, &pprof_format, &speedscope_format, &trace_json_format, &folded_format, NULL,
 };
 
 const struct export_format *export_format_named(const char *name)

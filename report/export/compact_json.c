@@ -1,0 +1,118 @@
+#include "report/export/compact_json.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+static void write_piece(void *out, const char *text, size_t size)
+{
+    if (size == 1)
+        putc_unlocked(*text, out);
+    else
+        fwrite_unlocked(text, 1, size, out);
+}
+
+static yajl_gen create_generator(void)
+{
+    yajl_gen json = allocated(yajl_gen_alloc(NULL));
+    yajl_gen_config(json, yajl_gen_escape_solidus, 1);
+    return json;
+}
+
+yajl_gen compact_json_create(FILE *out)
+{
+    yajl_gen json = create_generator();
+    yajl_gen_config(json, yajl_gen_print_callback, write_piece, out);
+    return json;
+}
+
+void json_word(yajl_gen json, const char *word)
+{
+    yajl_gen_string(json, (const unsigned char *)word, strlen(word));
+}
+
+void json_name(yajl_gen json, const char *name)
+{
+    SCOPED(free_guard) char *inert = text_inert(name);
+    json_word(json, inert);
+}
+
+char *json_quote(const char *name)
+{
+    yajl_gen json = create_generator();
+    json_name(json, name);
+    const unsigned char *text;
+    size_t length;
+    yajl_gen_get_buf(json, &text, &length);
+    char *quoted = xstrndup((const char *)text, length);
+    yajl_gen_free(json);
+    return quoted;
+}
+
+char *write_decimal(char *at, uint64_t value, int decimals)
+{
+    for (; decimals > 0 && value % 10 == 0; decimals--)
+        value /= 10;
+    char digits[DECIMAL_SIZE];
+    int count = 0;
+    do
+        digits[count++] = (char)('0' + value % 10);
+    while ((value /= 10) || count <= decimals);
+    while (count > 0) {
+        if (count == decimals)
+            *at++ = '.';
+        *at++ = digits[--count];
+    }
+    return at;
+}
+
+void json_verbatim(yajl_gen json, const char *start, const char *end)
+{
+    // yajl copies a number's text unseen.
+    yajl_gen_number(json, start, (size_t)(end - start));
+}
+
+void json_decimal(yajl_gen json, uint64_t value, int decimals)
+{
+    char text[DECIMAL_SIZE];
+    json_verbatim(json, text, write_decimal(text, value, decimals));
+}
+
+void json_integer(yajl_gen json, int64_t value)
+{
+    if (value >= 0)
+        json_decimal(json, (uint64_t)value, 0);
+    else if (value == JSON_NONE)
+        yajl_gen_null(json);
+    else
+        yajl_gen_integer(json, value);
+}
+
+void json_put_name(yajl_gen json, const char *key, const char *name)
+{
+    json_word(json, key);
+    json_name(json, name);
+}
+
+void json_put_integer(yajl_gen json, const char *key, int64_t value)
+{
+    json_word(json, key);
+    json_integer(json, value);
+}
+
+void json_put_verbatim(yajl_gen json, const char *key, const char *value)
+{
+    json_word(json, key);
+    json_verbatim(json, value, value + strlen(value));
+}
+
+void json_put_map(yajl_gen json, const char *key)
+{
+    json_word(json, key);
+    yajl_gen_map_open(json);
+}
+
+void json_put_array(yajl_gen json, const char *key)
+{
+    json_word(json, key);
+    yajl_gen_array_open(json);
+}

@@ -1,0 +1,143 @@
+// speedscope's own format: a "sampled" profile for each thread, with the samples in their order.
+#include "profile/query/quality.h"
+#include "report/export/compact_json.h"
+#include "report/export/sites.h"
+
+struct speedscope {
+    yajl_gen json;
+    const struct query *query;
+    const struct selection *selection;
+    /** The names in use: a frame is an index in here. */
+    struct u32_vector frames;
+    /** By name: its frame plus one. */
+    struct u32_vector frame_of_name;
+
+    /** The last stack that was written, and its text. */
+    path_id path;
+    VECTOR(char) text;
+    struct u32_vector names;
+};
+
+static uint32_t frame_of(struct speedscope *file, name_id name)
+{
+    if (!file->frame_of_name.items[name]) {
+        vector_push(&file->frames, name);
+        file->frame_of_name.items[name] = (uint32_t)file->frames.count;
+    }
+    return file->frame_of_name.items[name] - 1;
+}
+
+static void write_stack(struct speedscope *file, path_id path)
+{
+    if (path != file->path) {
+        file->path = path;
+        paths_list_names(&file->query->paths, path, &file->names);
+        file->text.count = 0;
+        vector_reserve(&file->text, (file->names.count + 1) * DECIMAL_SIZE);
+        char *at = file->text.items;
+        for (size_t i = file->names.count; i > 0; i--) {
+            *at++ = i == file->names.count ? '[' : ',';
+            at = write_decimal(at, frame_of(file, file->names.items[i - 1]), 0);
+        }
+        *at++ = ']';
+        file->text.count = (size_t)(at - file->text.items);
+    }
+    json_verbatim(file->json, file->text.items, file->text.items + file->text.count);
+}
+
+static uint64_t weight_of(const struct selected_thread *thread)
+{
+    uint64_t weight = 0;
+    vector_for_each (sample, &thread->samples)
+        weight += sample->weight;
+    return weight;
+}
+
+static void write_thread(struct speedscope *file, const struct selected_thread *thread)
+{
+    yajl_gen json = file->json;
+    const struct profile *profile = file->query->profile;
+    int decimals = file->selection->decimals;
+    SCOPED(free_guard) char *name = xstrdup(thread_name(profile, thread->thread));
+    if (profile_has_times(profile))
+        text_append(&name, " ", "(pid %u, tid %u)", thread->thread->pid, thread->thread->tid);
+
+    yajl_gen_map_open(json);
+    json_put_name(json, "type", "sampled");
+    json_put_name(json, "name", name);
+    json_put_name(json, "unit", file->selection->weighs_time ? "nanoseconds" : "none");
+    json_put_integer(json, "startValue", 0);
+    json_word(json, "endValue");
+    json_decimal(json, weight_of(thread), decimals);
+    json_put_each(json, "samples", sample, &thread->samples, write_stack(file, sample->path));
+    json_put_each(json, "weights", sample, &thread->samples,
+                  json_decimal(json, sample->weight, decimals));
+    yajl_gen_map_close(json);
+}
+
+/** It opens on the heaviest. */
+static void put_threads(struct speedscope *file)
+{
+    int64_t count = 0, heaviest = 0;
+    uint64_t most = 0;
+    json_put_array(file->json, "profiles");
+    vector_for_each (thread, &file->selection->threads) {
+        uint64_t weight = weight_of(thread);
+        if (!weight)
+            continue;
+        heaviest = weight > most ? count : heaviest;
+        most = MAX(most, weight);
+        count++;
+        write_thread(file, thread);
+    }
+    yajl_gen_array_close(file->json);
+    json_put_integer(file->json, "activeProfileIndex", heaviest);
+}
+
+static void write_frame(const struct speedscope *file, name_id id,
+                        const struct function_home *homes)
+{
+    const struct name *name = &file->query->names.all.items[id];
+    struct function_home home =
+        name->is_function ? homes[name->function] : (struct function_home){ 0 };
+    yajl_gen_map_open(file->json);
+    json_put_name(file->json, "name", name->text);
+    if (home.file)
+        json_put_name(file->json, "file", profile_string(file->query->profile, home.file));
+    if (home.line)
+        json_put_integer(file->json, "line", home.line);
+    yajl_gen_map_close(file->json);
+}
+
+static void write_speedscope(const struct export_job *job)
+{
+    SCOPED(selection_deinit) struct selection selection;
+    selection_init(&selection, job, TRACE_STRETCHES);
+    SCOPED(free_guard) struct function_home *homes = find_function_homes(job->query->profile);
+    SCOPED(free_guard) char *target = describe_target(job->query->profile);
+    yajl_gen json = compact_json_create(job->out);
+    struct speedscope file = { .json = json, .query = job->query, .selection = &selection };
+    vector_extend_to(&file.frame_of_name, job->query->names.all.count);
+
+    yajl_gen_map_open(json);
+    json_put_verbatim(json, "$schema", "\"https://www.speedscope.app/file-format-schema.json\"");
+    json_put_name(json, "exporter", EXPORTER_NAME);
+    json_put_name(json, "name", target);
+    put_threads(&file);
+    json_put_map(json, "shared");
+    json_put_each(json, "frames", name, &file.frames, write_frame(&file, *name, homes));
+    yajl_gen_map_close(json);
+    yajl_gen_map_close(json);
+
+    yajl_gen_free(json);
+    vector_deinit(&file.frames);
+    vector_deinit(&file.frame_of_name);
+    vector_deinit(&file.text);
+    vector_deinit(&file.names);
+}
+
+const struct export_format speedscope_format = {
+    .name = "speedscope",
+    .suffixes = (const char *const[]){ ".speedscope.json", ".speedscope", NULL },
+    .write = write_speedscope,
+};

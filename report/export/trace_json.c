@@ -1,0 +1,281 @@
+// Trace events, as Perfetto reads them. It ignores their sampled stacks, so samples become slices,
+// as the calls of a trace do.
+#include "base/clock.h"
+#include "base/map.h"
+#include "profile/query/call_walk.h"
+#include "report/export/compact_json.h"
+#include "report/export/selection.h"
+
+enum {
+    /** Its times are microseconds. */
+    US_DECIMALS = 3,
+    /** For the profiler's own markers: Linux gives no process this id. */
+    OWN_PID = (1 << 22) + 1,
+};
+
+/** A call, or one that stays on the stack through a run of samples. */
+struct slice {
+    uint64_t start;
+    uint64_t end;
+    uint64_t weight;
+    path_id path;
+};
+
+struct trace {
+    yajl_gen json;
+    struct query *query;
+    const struct selection *selection;
+    double least_share;
+    /** By name, as JSON; NULL until it is needed. */
+    VECTOR(char *) quoted_names;
+    VECTOR(char) text;
+    uint64_t span_count;
+
+    /** Those of one thread, each before those inside it: readers take equal slices in that order.
+     */
+    VECTOR(struct slice) slices;
+    /** Indexes of the slices that have no end yet, the outermost first. */
+    VECTOR(size_t) open;
+    struct u32_vector entered;
+    /** Where the thread's slices have got to, and their weight so far. */
+    uint64_t now;
+    uint64_t weight;
+};
+
+static void begin_event(yajl_gen json, const char *phase, const char *name,
+                        const struct profile_thread *thread)
+{
+    yajl_gen_map_open(json);
+    json_put_name(json, "ph", phase);
+    json_put_name(json, "name", name);
+    json_put_integer(json, "pid", thread->pid);
+    json_put_integer(json, "tid", thread->tid);
+}
+
+static void end_event(yajl_gen json, const char *key, const char *argument)
+{
+    json_put_map(json, "args");
+    if (*argument)
+        json_put_name(json, key, argument);
+    yajl_gen_map_close(json);
+    yajl_gen_map_close(json);
+}
+
+static void write_names(yajl_gen json, const struct profile_thread *thread,
+                        const char *process_name, const char *name)
+{
+    begin_event(json, "M", "process_name", thread);
+    end_event(json, "name", process_name);
+    begin_event(json, "M", "thread_name", thread);
+    end_event(json, "name", name);
+}
+
+/** A span need not nest with the slices or with other spans, so it is an async event. */
+static void write_marker(struct trace *trace, const struct profile_marker *marker,
+                         const struct profile_thread *thread)
+{
+    yajl_gen json = trace->json;
+    const struct profile *profile = trace->query->profile;
+    bool is_span = marker->end > marker->start;
+    trace->span_count += is_span;
+    for (int is_end = 0; is_end <= is_span; is_end++) {
+        begin_event(json,
+                    is_end    ? "e"
+                    : is_span ? "b"
+                              : "i",
+                    profile_string(profile, marker->name), thread);
+        json_put_name(json, "cat", "marker");
+        json_word(json, "ts");
+        json_decimal(json, is_end ? marker->end : marker->start, US_DECIMALS);
+        if (is_span)
+            json_put_count(json, "id", trace->span_count);
+        else
+            json_put_name(json, "s", "t");
+        end_event(json, "detail", is_end ? "" : profile_string(profile, marker->detail));
+    }
+}
+
+/** There are millions of these, and going through yajl for each token takes four times as long. */
+static void write_slice(struct trace *trace, const struct profile_thread *thread,
+                        const struct slice *slice)
+{
+    const struct query *query = trace->query;
+    name_id name = query->paths.items[slice->path].name;
+    char **quoted = &trace->quoted_names.items[name];
+    if (!*quoted)
+        *quoted = json_quote(name_text(&query->names, name));
+    vector_reserve(&trace->text, strlen(*quoted) + 256);
+    char *at = stpcpy(stpcpy(trace->text.items, "\n{\"ph\":\"X\",\"name\":"), *quoted);
+    at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
+    at = write_decimal(stpcpy(at, ",\"tid\":"), thread->tid, 0);
+    at = write_decimal(stpcpy(at, ",\"ts\":"), slice->start, US_DECIMALS);
+    at = write_decimal(stpcpy(at, ",\"dur\":"), slice->end - slice->start, US_DECIMALS);
+    if (!weighs_time(query->profile)) {
+        at = stpcpy(at, ",\"args\":{\"count\":");
+        at = stpcpy(write_decimal(at, slice->weight, trace->selection->decimals), "}");
+    }
+    json_verbatim(trace->json, trace->text.items, stpcpy(at, "}"));
+}
+
+static void end_slice(struct trace *trace)
+{
+    struct slice *slice = &trace->slices.items[trace->open.items[--trace->open.count]];
+    slice->end = trace->now;
+    slice->weight = trace->weight - slice->weight;
+}
+
+/** Ends and starts slices until the open ones are those of `path`. */
+static void move_to(struct trace *trace, path_id path)
+{
+    // A path's id is higher than its parent's, so the higher of two is not an ancestor of the
+    // other.
+    for (;;) {
+        path_id open =
+            trace->open.count ? trace->slices.items[vector_last(&trace->open)].path : PATH_ROOT;
+        if (open == path)
+            break;
+        if (open > path) {
+            end_slice(trace);
+        } else {
+            vector_push(&trace->entered, path);
+            path = trace->query->paths.items[path].parent;
+        }
+    }
+    while (trace->entered.count) {
+        vector_push(&trace->open, trace->slices.count);
+        vector_push(&trace->slices, { .start = trace->now,
+                                      .weight = trace->weight,
+                                      .path = trace->entered.items[--trace->entered.count] });
+    }
+}
+
+static uint64_t length_of(const struct profile *profile, const struct selected_thread *thread,
+                          const struct selected_sample *sample)
+{
+    if (weighs_time(profile))
+        return sample->weight;
+    // Counts with no times are laid end to end, a microsecond each.
+    if (!profile_has_times(profile))
+        return MAX(
+            (uint64_t)((__uint128_t)sample->weight * NS_PER_US / profile->facts.weight_per_count),
+            1);
+    uint64_t period = sampling_period_ns(profile);
+    bool is_last = sample == &vector_last(&thread->samples);
+    return is_last ? period : MAX(MIN(sample[1].time - sample->time, period), 1);
+}
+
+/** Samples that are about a period apart are made to touch, so that the lengths stay exact. */
+static void write_samples(struct trace *trace, const struct selected_thread *thread)
+{
+    const struct profile *profile = trace->query->profile;
+    uint64_t slack = sampling_period_ns(profile) / 2;
+    vector_for_each (sample, &thread->samples) {
+        if (sample->time > trace->now + (trace->open.count ? slack : 0)) {
+            move_to(trace, PATH_ROOT);
+            trace->now = sample->time;
+        }
+        move_to(trace, sample->path);
+        trace->now += length_of(profile, thread, sample);
+        trace->weight += sample->weight;
+    }
+    move_to(trace, PATH_ROOT);
+    vector_for_each (slice, &trace->slices)
+        write_slice(trace, thread->thread, slice);
+    trace->slices.count = 0;
+}
+
+/** No two calls of a thread start or end together, so they can be written as they end. */
+static void write_calls(struct trace *trace, FILE *out)
+{
+    struct query *query = trace->query;
+    SCOPED(call_walk_deinit) struct call_walk walk;
+    call_walk_init(&walk, query, NO_THREAD);
+    for (struct call_event event; !ferror(out) && call_walk_next(&walk, &event);) {
+        if (event.is_exit &&
+            share_of(query_weights(query, event.path).total, query->weight) >= trace->least_share)
+            write_slice(trace, &query->profile->threads.items[event.call.thread],
+                        &(struct slice){
+                            .start = event.call.start, .end = event.call.end, .path = event.path });
+    }
+}
+
+static void write_threads(struct trace *trace)
+{
+    const struct selection *selection = trace->selection;
+    const struct profile *profile = trace->query->profile;
+    // A tid that lives on through an exec stays on one track, where slices must not overlap.
+    SCOPED(map_deinit) struct map end_of_tid = { 0 };
+    SCOPED(free_guard) uint64_t *ends = xcalloc(selection->threads.count, sizeof *ends);
+    vector_for_each (selected, &selection->threads) {
+        const struct profile_thread *thread = selected->thread;
+        write_names(trace->json, thread, thread_name(profile, selected->process),
+                    thread_name(profile, thread));
+        vector_for_each (marker, &selected->markers)
+            write_marker(trace, marker, thread);
+        if (profile_is_trace(profile))
+            continue;
+        uint64_t *end =
+            map_get(&end_of_tid, thread->tid) ?: &ends[selected - selection->threads.items];
+        map_put(&end_of_tid, thread->tid, end);
+        trace->now = *end;
+        write_samples(trace, selected);
+        *end = trace->now;
+    }
+}
+
+static void put_remarks(yajl_gen json, const struct query *query)
+{
+    SCOPED(remarks_deinit) struct remarks remarks;
+    remarks_init(&remarks, query);
+    json_put_map(json, "otherData");
+    json_put_name(json, "exporter", EXPORTER_NAME);
+    json_put_array(json, "remarks");
+    vector_for_each (remark, &remarks) {
+        SCOPED(free_guard) char *line = xasprintf("%s: %s", remark->topic, remark->text);
+        json_name(json, line);
+    }
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
+}
+
+static void write_trace(const struct export_job *job)
+{
+    static const struct profile_thread profiler = { .pid = OWN_PID, .tid = OWN_PID };
+    SCOPED(selection_deinit) struct selection selection;
+    selection_init(&selection, job, TRACE_SUMS);
+    yajl_gen json = compact_json_create(job->out);
+    struct trace trace = {
+        .json = json, .query = job->query, .selection = &selection, .least_share = job->least_share
+    };
+    vector_extend_to(&trace.quoted_names, job->query->names.all.count);
+
+    yajl_gen_map_open(json);
+    json_put_array(json, "traceEvents");
+    write_threads(&trace);
+    if (profile_is_trace(job->query->profile))
+        write_calls(&trace, job->out);
+    if (selection.own_markers.count)
+        write_names(json, &profiler, EXPORTER_NAME, EXPORTER_NAME);
+    vector_for_each (marker, &selection.own_markers)
+        write_marker(&trace, marker, &profiler);
+    yajl_gen_array_close(json);
+    put_remarks(json, job->query);
+    yajl_gen_map_close(json);
+
+    yajl_gen_free(json);
+    vector_for_each (name, &trace.quoted_names)
+        free(*name);
+    vector_deinit(&trace.quoted_names);
+    vector_deinit(&trace.text);
+    vector_deinit(&trace.slices);
+    vector_deinit(&trace.open);
+    vector_deinit(&trace.entered);
+}
+
+const struct export_format trace_json_format = {
+    .name = "trace-json",
+    .suffixes =
+        (const char *const[]){ ".trace.json", ".perfetto.json", ".chrome.json", ".trace", NULL },
+    .has_times_and_calls = true,
+    .write = write_trace,
+};
