@@ -6,6 +6,12 @@ static struct error *option_thread(void *filter, const char *text)
     return option_text(&(const char *){ NULL }, text);
 }
 
+static struct error *option_marker(void *filter, const char *text)
+{
+    filter_add_marker(filter, text);
+    return option_text(&(const char *){ NULL }, text);
+}
+
 static struct error *option_time(void *range, const char *text)
 {
     return time_range_parse(text, range);
@@ -48,6 +54,10 @@ const struct option_spec stored_filter_options[] = {
 const struct option_spec filter_options[] = {
     { "thread", 0, "NAME|TID", "keep only this thread; may be repeated", option_thread,
       FIELD(filter) },
+    { "marker", 0, "NAME", "keep only samples inside spans of this name; may be repeated",
+      option_marker, FIELD(filter) },
+    { "longer-than", 0, "DURATION", "keep only samples inside spans that last longer",
+      option_duration, FIELD(filter.longer_than) },
     { "focus", 0, "REGEX", "keep only samples with a matching function on their stack",
       option_focus, FIELD(filter) },
     { "ignore", 0, "REGEX", "drop samples with a matching function on their stack", option_ignore,

@@ -170,8 +170,8 @@ static const struct option_spec view_options[] = {
     { "annotate", 0, "FUNCTION", "its source lines and instructions", option_text,
       FIELD(annotated) },
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
-    { "markers", 0, NULL, "markers, with the profiler's own work", option_flag,
-      FIELD(wanted[MARKERS]) },
+    { "markers", 0, NULL, "how long the program's spans and the profiler's own work took",
+      option_flag, FIELD(wanted[MARKERS]) },
     { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,
       FIELD(wanted[FOLDED]) },
     { "tui", 0, NULL, "browse it on the screens of sps-top", option_flag, FIELD(wanted[TUI]) },
@@ -206,6 +206,7 @@ const struct command report_command = {
         (const struct example[]){
             { "sps report --tree", "show sps.data as a call tree" },
             { "sps report --callers --focus malloc", "find who allocates" },
+            { "sps report --tree --marker request --longer-than 50ms", "see only slow requests" },
             { "sps report --annotate parse", "see which lines of a function are slow" },
             { "sps report --thread worker --time 2s..3s run.sps", "look at one thread's stall" },
             { 0 },

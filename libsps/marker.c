@@ -91,10 +91,9 @@ __attribute__((always_inline)) static inline void put(enum marker_kind kind, uns
     const size_t size =
         (sizeof(struct marker_record) + key_size + name_size + detail_size + 7) & ~7;
 
-    uint64_t head = header->lanes[lane].head += marker_step(kind, size);
-    if (UNLIKELY(head % LEASE_CHECK_SIZE < size))
+    const uint64_t head = atomic_fetch_add(&header->lanes[lane].head, marker_step(kind, size));
+    if (UNLIKELY((head + size) % LEASE_CHECK_SIZE < size))
         check_lease(header);
-    head -= marker_step(kind, size);
     void *memory = whole_memory;
     if (UNLIKELY(!memory))
         return; // readers count it as dropped

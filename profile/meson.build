@@ -32,6 +32,7 @@ profile = declare_dependency(
     'query/query.c',
     'query/short_name.c',
     'query/source_listing.c',
+    'query/spans.c',
     'reader.c',
     'sources.c',
     'tally.c',

@@ -7,57 +7,68 @@ enum {
     LONGEST_SHOWN = 3
 };
 
+#define ROW_FORMAT "%9s%9s%9s%9s%9s%9s%9s  %-*s"
+
 static void print_detail(const struct report *report, const struct profile_marker *marker)
 {
-    print_line_as(report, FAINT, "%s%s", marker->detail ? "  " : "",
-                  profile_string(report->query->profile, marker->detail));
+    const struct profile *profile = report->query->profile;
+    if (marker->detail)
+        print_as(report, FAINT, "  %s", profile_string(profile, marker->detail));
+    if (marker->thread != NO_THREAD && profile->threads.count > 1) {
+        const struct profile_thread *thread = &profile->threads.items[marker->thread];
+        print_as(report, FAINT, "  (%s %u)", thread_name(profile, thread), thread->tid);
+    }
+    fputc('\n', report->out);
 }
 
-static void print_marker(const struct report *report, const struct profile_marker *marker,
-                         const char *name, int width)
+/** Nothing for instants. */
+static struct short_text format_length(const struct marker_group *group, uint64_t length)
 {
-    print_as(report, FAINT, "%*s%10s%10s%10s%10s%10s  %-*s", 7, "",
-             format_duration(marker->start).text, format_duration(marker->end).text, "", "",
-             format_duration(marker_length(marker)).text, width, name);
-    print_detail(report, marker);
+    return group->total_ns ? format_duration(length) : (struct short_text){ "" };
 }
 
 static void print_group(const struct report *report, const struct marker_group *group, int width)
 {
-    const struct profile_marker *longest = group->markers;
     const char *name = profile_string(report->query->profile, group->name);
-    uint64_t end = 0;
-    for (size_t i = 0; i < group->count; i++)
-        end = MAX(end, group->markers[i].end);
-    print_as(report, PLAIN, "%7s%10s%10s%10s%10s%10s  %-*s", format_count(group->count).text,
-             format_duration(group->first_start).text, format_duration(end).text,
-             format_duration(group->total_ns).text,
-             format_duration(marker_length(&group->markers[group->count / 2])).text,
-             format_duration(marker_length(longest)).text, width, name);
-    if (group->count == 1 || !longest->detail) {
-        print_detail(report, longest);
+    print_as(report, PLAIN, ROW_FORMAT, format_count(group->count).text,
+             format_duration(group->first_start).text, format_duration(group->last_end).text,
+             format_length(group, group->total_ns).text,
+             format_length(group, marker_group_percentile(group, 50)).text,
+             format_length(group, marker_group_percentile(group, 99)).text,
+             format_length(group, marker_group_percentile(group, 100)).text, width, name);
+    if (group->count == 1) {
+        print_detail(report, group->markers);
         return;
     }
     fputc('\n', report->out);
-    size_t shown = report->least_share > 0 ? MIN(group->count, LONGEST_SHOWN) : group->count;
-    for (size_t i = 0; i < shown; i++)
-        print_marker(report, &group->markers[i], name, width);
+    size_t shown = report->least_share > 0 ? report->row_limit ?: LONGEST_SHOWN : group->count;
+    if (group->markers->thread == NO_THREAD && !group->markers->detail)
+        return;
+    for (size_t i = 0; i < MIN(shown, group->count); i++) {
+        const struct profile_marker *marker = &group->markers[i];
+        print_as(report, FAINT, ROW_FORMAT, "", format_duration(marker->start).text,
+                 format_length(group, marker->end).text, "", "", "",
+                 format_length(group, marker_length(marker)).text, width, name);
+        print_detail(report, marker);
+    }
 }
 
 void report_markers(const struct report *report)
 {
+    const struct query *query = report->query;
     SCOPED(marker_groups_deinit) struct marker_groups groups;
-    marker_groups_init(&groups, report->query, report->query->time);
+    marker_groups_init(&groups, query, query->time);
     if (!groups.count) {
-        print_line_as(report, PLAIN, "There are no markers.");
+        print_line_as(report, PLAIN, "There are no %smarkers.",
+                      filter_keeps_all(query->filter) ? "" : "such ");
         return;
     }
     size_t width = strlen("Marker");
     vector_for_each (group, &groups)
-        width = MAX(width, text_width(profile_string(report->query->profile, group->name)));
+        width = MAX(width, text_width(profile_string(query->profile, group->name)));
     width = name_column_width(report, width, 0);
-    print_line_as(report, HEADING, "%7s%10s%10s%10s%10s%10s  %-*s  Detail", "Count", "Start", "End",
-                  "Total", "Median", "Longest", (int)width, "Marker");
+    print_line_as(report, HEADING, ROW_FORMAT "  Detail", "Count", "Start", "End", "Total",
+                  "Median", "p99", "Longest", (int)width, "Marker");
     vector_for_each (group, &groups)
         print_group(report, group, (int)width);
 }

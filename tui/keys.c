@@ -132,6 +132,8 @@ static void widen(struct tui *tui)
     tui->query_is_stale |= !filter_keeps_all(filter);
     if (filter->patterns.count)
         filter_drop_last_pattern(filter);
+    else if (filter_has_spans(filter))
+        filter_drop_spans(filter);
     else if (filter->threads.count || filter->pids.count)
         filter_drop_threads(filter);
     else

@@ -17,6 +17,7 @@ struct row {
     thread_id thread;
     /** For markers, their name. */
     string_id marker;
+    bool is_of_program_spans;
 };
 
 struct state {
@@ -49,7 +50,7 @@ static size_t add_thread_rows(const struct tui *tui, struct state *state, struct
                               struct u32_vector *row_of)
 {
     const struct profile *profile = tui->options.profile;
-    vector_push(&state->rows, { xstrdup("all threads"), NO_THREAD, 0 });
+    vector_push(&state->rows, { xstrdup("all threads"), .thread = NO_THREAD });
     vector_extend_to(row_of, profile->threads.count);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
@@ -57,8 +58,8 @@ static size_t add_thread_rows(const struct tui *tui, struct state *state, struct
             (thread->end && thread->end < range.from))
             continue;
         row_of->items[id] = (uint32_t)state->rows.count;
-        vector_push(&state->rows,
-                    { xasprintf("%s %u", thread_name(profile, thread), thread->tid), id, 0 });
+        vector_push(&state->rows, { xasprintf("%s %u", thread_name(profile, thread), thread->tid),
+                                    .thread = id });
     }
     return state->rows.count;
 }
@@ -68,8 +69,9 @@ static void add_marker_rows(const struct tui *tui, struct state *state)
     struct histogram *histogram = &state->histogram;
     vector_for_each (group, &state->markers) {
         size_t index = state->rows.count;
-        vector_push(&state->rows, { xstrdup(profile_string(tui->options.profile, group->name)),
-                                    NO_THREAD, group->name });
+        vector_push(&state->rows,
+                    { xstrdup(profile_string(tui->options.profile, group->name)), NO_THREAD,
+                      group->name, group->total_ns && group->markers->thread != NO_THREAD });
         for (size_t i = 0; i < group->count; i++) {
             const struct profile_marker *marker = &group->markers[i];
             histogram_add_span(histogram, index, marker->start, MAX(marker_length(marker), 1));
@@ -176,6 +178,8 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
     if (!row->marker)
         pen_put(&pen, STYLE_PLAIN, "%s of %s in %s", format_weight(profile, weight).text,
                 row->label, format_duration(slice.to - slice.from).text);
+    else if (marker && !marker_length(marker))
+        pen_put(&pen, STYLE_PLAIN, "%s  %s", row->label, profile_string(profile, marker->detail));
     else if (marker)
         pen_put(&pen, STYLE_PLAIN, "%s for %s  %s", row->label,
                 format_duration(marker_length(marker)).text,
@@ -290,11 +294,15 @@ static void zoom_out(struct tui *tui)
 static void keep_selected(struct tui *tui)
 {
     const struct state *state = tui_state(tui);
-    thread_id thread = state->rows.items[state->list.selected].thread;
-    if (thread != NO_THREAD) {
-        filter_keep_only(tui->options.filter, &tui->options.profile->threads.items[thread], false);
-        tui->query_is_stale = true;
+    const struct row *row = &state->rows.items[state->list.selected];
+    struct filter *filter = tui->options.filter;
+    if (row->thread != NO_THREAD) {
+        filter_keep_only(filter, &tui->options.profile->threads.items[row->thread], false);
+    } else if (row->is_of_program_spans) {
+        filter_drop_spans(filter);
+        filter_add_marker(filter, row->label);
     }
+    tui->query_is_stale = true;
     tui_show(tui, SCREEN_HOTSPOTS);
 }
 

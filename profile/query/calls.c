@@ -14,13 +14,21 @@ struct call_stats *query_name_calls(const struct query *query)
 void query_kept_times(const struct query *query, thread_id thread, struct time_ranges *ret)
 {
     ret->count = 0;
-    if (query->admitted_threads.items[thread])
-        vector_push(ret, { query->time.from, query->time.to ?: UINT64_MAX });
+    if (!query->admitted_threads.items[thread])
+        return;
+    struct time_range time = { query->time.from, query->time.to ?: UINT64_MAX };
+    if (!query->spans.count) {
+        vector_push(ret, time);
+        return;
+    }
+    vector_for_each (span, &query->spans.items[thread])
+        if (span->to > time.from && span->from < time.to)
+            vector_push(ret, { MAX(span->from, time.from), MIN(span->to, time.to) });
 }
 
 static bool cuts_time(const struct query *query)
 {
-    return query->time.from || query->time.to;
+    return query->time.from || query->time.to || query->spans.count;
 }
 
 /** Sums the single calls of one thread within some times. */

@@ -20,10 +20,6 @@ static inline bool is_inflated(const struct profile *profile, uint64_t self, uin
     return calls && self / calls < profile->facts.probe_ns;
 }
 
-struct time_ranges {
-    VECTOR_FIELDS(struct time_range);
-};
-
 /** Replaces the content of `ret` with the times that the run keeps, in order; each has an end. */
 void query_kept_times(const struct query *query, thread_id thread, struct time_ranges *ret);
 

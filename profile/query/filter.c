@@ -11,6 +11,7 @@ enum {
 void filter_deinit(struct filter *filter)
 {
     filter_drop_threads(filter);
+    filter_drop_spans(filter);
     while (filter->patterns.count)
         filter_drop_last_pattern(filter);
     vector_deinit(&filter->patterns);
@@ -75,6 +76,19 @@ void filter_drop_threads(struct filter *filter)
     vector_deinit(&filter->pids);
 }
 
+void filter_add_marker(struct filter *filter, const char *name)
+{
+    vector_push(&filter->markers, xstrdup(name));
+}
+
+void filter_drop_spans(struct filter *filter)
+{
+    vector_for_each (name, &filter->markers)
+        free(*name);
+    vector_deinit(&filter->markers);
+    filter->longer_than = 0;
+}
+
 struct error *time_range_parse(const char *text, struct time_range *ret)
 {
     const char *dots = strstr(text, "..");
@@ -115,6 +129,22 @@ bool filter_admits_thread(const struct filter *filter, const struct profile *pro
     return pid_passes && thread_passes;
 }
 
+bool filter_names_marker(const struct filter *filter, const struct profile *profile,
+                         const struct profile_marker *marker)
+{
+    vector_for_each (name, &filter->markers)
+        if (strcasecmp(*name, profile_string(profile, marker->name)) == 0)
+            return true;
+    return !filter->markers.count;
+}
+
+bool filter_chooses_marker(const struct filter *filter, const struct profile *profile,
+                           const struct profile_marker *marker)
+{
+    return (!filter->longer_than || marker_length(marker) > filter->longer_than) &&
+           filter_names_marker(filter, profile, marker);
+}
+
 char *filter_describe(const struct filter *filter)
 {
     char *text = xstrdup("");
@@ -125,6 +155,10 @@ char *filter_describe(const struct filter *filter)
     if (filter->time.from || filter->time.to)
         text_append(&text, ", ", "time %s..%s", format_duration(filter->time.from).text,
                     filter->time.to ? format_duration(filter->time.to).text : "");
+    vector_for_each (name, &filter->markers)
+        text_append(&text, ", ", "marker %s", *name);
+    if (filter->longer_than)
+        text_append(&text, ", ", "spans longer than %s", format_duration(filter->longer_than).text);
     vector_for_each (pattern, &filter->patterns)
         text_append(&text, ", ", "%s %s", pattern->ignore ? "ignore" : "focus", pattern->text);
     return text;

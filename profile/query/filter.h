@@ -30,6 +30,9 @@ struct filter {
     VECTOR(char *) threads;
     struct u32_vector pids;
     struct time_range time;
+    /** Samples have to lie in a span of their thread with one of these names, and that long. */
+    VECTOR(char *) markers;
+    uint64_t longer_than;
     /** A sample has to pass every one. */
     VECTOR(struct pattern) patterns;
     bool collapse_recursion;
@@ -52,6 +55,9 @@ void filter_keep_only(struct filter *filter, const struct profile_thread *thread
                       bool whole_process);
 /** Drops `threads` and `pids`. */
 void filter_drop_threads(struct filter *filter);
+void filter_add_marker(struct filter *filter, const char *name);
+/** Drops `markers` and `longer_than`. */
+void filter_drop_spans(struct filter *filter);
 
 /** "1s..2.5s", "500ms.." or "..2s". */
 MUST_CHECK struct error *time_range_parse(const char *text, struct time_range *ret);
@@ -61,14 +67,32 @@ static inline bool time_range_contains(struct time_range range, uint64_t time)
     return time >= range.from && (time < range.to || !range.to);
 }
 
+static inline bool filter_has_spans(const struct filter *filter)
+{
+    return filter->markers.count || filter->longer_than;
+}
+
 static inline bool filter_keeps_all(const struct filter *filter)
 {
     return !filter->threads.count && !filter->pids.count && !filter->patterns.count &&
-           !filter->time.from && !filter->time.to;
+           !filter->time.from && !filter->time.to && !filter_has_spans(filter);
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name);
 bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
                           const struct profile_thread *thread);
+
+static inline uint64_t marker_length(const struct profile_marker *marker)
+{
+    return marker->end > marker->start ? marker->end - marker->start : 0;
+}
+
+/** Whether the marker has one of the names in `markers`, if there are any. */
+bool filter_names_marker(const struct filter *filter, const struct profile *profile,
+                         const struct profile_marker *marker);
+/** Whether it is long enough too. */
+bool filter_chooses_marker(const struct filter *filter, const struct profile *profile,
+                           const struct profile_marker *marker);
+
 /** What it keeps, such as "thread main, focus parse"; "" if it keeps all. The caller frees it. */
 char *filter_describe(const struct filter *filter);

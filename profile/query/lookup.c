@@ -173,7 +173,12 @@ struct error *query_explain_emptiness(struct query *query)
 
     struct error *error = explain_threads(query);
     if (!error)
-        error = explain_time(query);
+        error = explain_time(query) ?: explain_no_spans(query->profile, query->filter);
+    if (!error && filter_has_spans(query->filter) && !query->filter->patterns.count &&
+        !query->filter->wall && !profile_is_trace(query->profile))
+        error = error_advise(error_create("no sample lies in those spans"),
+                             "They are short, or they wait: raise the rate with -F, or record and "
+                             "report with --wall.");
     vector_for_each (pattern, &query->filter->patterns)
         if (!error && !pattern->ignore)
             error = explain_focus(query, pattern);
@@ -194,6 +199,9 @@ struct error *check_filter(const struct profile *profile, const struct filter *f
     if (filter->wall && profile_is_trace(profile))
         return error_advise(error_create("the times in a trace are wall time already"),
                             "Leave out --wall.");
+    if (!profile_has_times(profile) && filter_has_spans(filter))
+        return error_advise(error_create("folded stacks have no markers"),
+                            "Leave out --marker and --longer-than.");
     if (filter->wall && !profile->facts.has_wall_time)
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;

@@ -13,8 +13,26 @@ static int compare_markers(const void *left, const void *right)
 static int compare_groups(const void *left, const void *right)
 {
     const struct marker_group *a = left, *b = right;
+    bool a_is_own = a->markers->thread == NO_THREAD, b_is_own = b->markers->thread == NO_THREAD;
+    if (a_is_own != b_is_own)
+        return COMPARE(a_is_own, b_is_own);
     return a->first_start != b->first_start ? COMPARE(a->first_start, b->first_start)
                                             : COMPARE(a->name, b->name);
+}
+
+bool query_keeps_marker(const struct query *query, const struct profile_marker *marker,
+                        struct time_range time)
+{
+    const struct filter *filter = query->filter;
+    bool is_own = marker->thread == NO_THREAD;
+    if (marker->end < time.from || (time.to && marker->start >= time.to) ||
+        (!is_own && !query->admitted_threads.items[marker->thread]))
+        return false;
+    if (filter_names_marker(filter, query->profile, marker))
+        return filter_chooses_marker(filter, query->profile, marker);
+    uint64_t length = MAX(marker_length(marker), 1);
+    return !is_own && span_cover_length(&query->spans, marker->thread, marker->start,
+                                        marker->start + length) == length;
 }
 
 void marker_groups_init(struct marker_groups *groups, const struct query *query,
@@ -22,8 +40,7 @@ void marker_groups_init(struct marker_groups *groups, const struct query *query,
 {
     *groups = (struct marker_groups){ 0 };
     vector_for_each (marker, &query->profile->markers)
-        if (marker->end >= time.from && (marker->start < time.to || !time.to) &&
-            (marker->thread == NO_THREAD || query->admitted_threads.items[marker->thread]))
+        if (query_keeps_marker(query, marker, time))
             vector_push(&groups->markers, *marker);
     vector_sort(&groups->markers, compare_markers);
 
@@ -35,6 +52,7 @@ void marker_groups_init(struct marker_groups *groups, const struct query *query,
         struct marker_group *group = &vector_last(groups);
         group->count++;
         group->first_start = MIN(group->first_start, marker->start);
+        group->last_end = MAX(group->last_end, marker->end);
         group->total_ns += marker_length(marker);
     }
     vector_sort(groups, compare_groups);

@@ -23,6 +23,7 @@ void query_deinit(struct query *query)
     vector_deinit(&query->calls);
     vector_deinit(&query->clipped_sums);
     vector_deinit(&query->summed_samples);
+    span_cover_deinit(&query->spans);
     vector_deinit(&query->admitted_threads);
     vector_deinit(&query->path_of_stack);
     vector_deinit(&query->unresolved_stacks);
@@ -185,6 +186,7 @@ static void begin_run(struct query *query, const struct filter *filter)
     query->filter = filter;
     query->hidden_kernel = filter->wall ? kernel_module(profile) : 0;
     query->gaps = (struct gaps){ 0 };
+    span_cover_update(&query->spans, profile, filter);
     query->admitted_threads.count = 0;
     vector_for_each (thread, &profile->threads)
         vector_push(&query->admitted_threads, filter_admits_thread(filter, profile, thread));

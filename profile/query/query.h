@@ -5,6 +5,7 @@
 #include "profile/query/filter.h"
 #include "profile/query/gaps.h"
 #include "profile/query/paths.h"
+#include "profile/query/spans.h"
 #include "profile/tally.h"
 
 struct weights {
@@ -40,6 +41,7 @@ struct query {
     uint64_t weight;
     struct gaps gaps;
     const struct filter *filter;
+    struct span_cover spans;
     /** For a trace: its sums within the run's times, and by path those that pass. See calls.h. */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
@@ -133,6 +135,9 @@ static inline struct kept query_keep_in(struct query *query, const struct profil
                                         struct time_range time)
 {
     struct kept kept = { .stack = sample->stack, .weight = weight_within(sample, time) };
+    // A trace's sums have been cut to the spans already.
+    if (UNLIKELY(query->spans.count) && !profile_is_trace(query->profile))
+        kept.weight = span_cover_weight(&query->spans, sample, time);
     if (!kept.weight || !query->admitted_threads.items[sample->thread] ||
         (sample->state != SAMPLE_TAKEN && !query->filter->wall))
         return kept;
