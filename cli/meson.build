@@ -13,6 +13,7 @@ cli = declare_dependency(
     'cfi.c',
     'command.c',
     'commands.c',
+    'cut_files.c',
     'diff.c',
     'doctor.c',
     'export.c',

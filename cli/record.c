@@ -6,15 +6,18 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/cut_files.h"
 #include "cli/interrupt.h"
 #include "cli/program.h"
 #include "cli/sink.h"
 #include "cli/target.h"
 #include "profile/reader.h"
 #include "profile/sources.h"
+#include "record/flight.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
+#define SHORTEST_PERIOD (100 * NS_PER_MS)
 
 struct settings {
     struct target target;
@@ -22,14 +25,29 @@ struct settings {
     bool quiet;
     /** -1 if there is none. */
     int ready_fd;
+    struct keep keep;
+    uint64_t period_ns;
 };
 
 struct recording {
     const struct settings *settings;
     struct session *session;
-    struct sink sink;
     struct interrupts interrupts;
+    /** A whole recording goes to the sink as it grows; else it is cut into files. */
+    struct sink sink;
+    struct flight flight;
+    struct cut_files files;
 };
+
+static bool keeps_last(const struct settings *settings)
+{
+    return settings->keep.ns || settings->keep.bytes;
+}
+
+static bool is_cut(const struct settings *settings)
+{
+    return keeps_last(settings) || settings->period_ns;
+}
 
 static void tell_ready(const struct recording *recording)
 {
@@ -44,6 +62,8 @@ static void tell_ready(const struct recording *recording)
     char *line = settings->target.session.paused
                      ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
                      : xasprintf("sampling at %u Hz", settings->target.session.hz);
+    if (keeps_last(settings))
+        text_append(&line, "; ", "kill -USR2 %d writes the newest part", getpid());
     if (!session_child(recording->session) && !settings->target.session.duration_ns)
         text_append(&line, "; ", "Ctrl-C ends the recording");
     fprintf(stderr, "sps: ready, %s\n", line);
@@ -55,6 +75,23 @@ static void toggle_pause(const struct recording *recording)
     session_set_paused(recording->session, pauses);
     if (!recording->settings->quiet)
         fputs(pauses ? "sps: paused\n" : "sps: resumed\n", stderr);
+}
+
+static void ask_for_dump(struct recording *recording)
+{
+    if (keeps_last(recording->settings))
+        flight_ask(&recording->flight, (struct cut){ .to = session_time(recording->session) });
+    else if (!recording->settings->quiet)
+        fputs("sps: SIGUSR2 does nothing without --keep-last\n", stderr);
+}
+
+/** Gets each dump and each period, the last one too. */
+static void take_cut(void *context, const struct cut *cut, struct profile *profile)
+{
+    (void)cut;
+    struct recording *recording = context;
+    cut_files_add(&recording->files, profile);
+    profile_destroy(profile);
 }
 
 static struct error *flush(struct recording *recording)
@@ -78,7 +115,9 @@ static struct error *sample(struct recording *recording)
             told_ready = true;
         }
         struct error *error = NULL;
-        if (clock_now() >= next_flush) {
+        if (is_cut(recording->settings)) {
+            flight_update(&recording->flight);
+        } else if (clock_now() >= next_flush) {
             next_flush = clock_now() + FLUSH_INTERVAL;
             error = flush(recording);
         }
@@ -91,12 +130,14 @@ static struct error *sample(struct recording *recording)
             break;
         if (interrupt == INTERRUPT_TOGGLE)
             toggle_pause(recording);
+        if (interrupt == INTERRUPT_DUMP)
+            ask_for_dump(recording);
     }
     return NULL;
 }
 
 /** Keeps what was recorded after a failure too, and returns the first error. */
-static struct error *record(struct recording *recording)
+static struct error *record_whole(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
     struct error *error = profile_writer_commit(recording->sink.writer) ?: sample(recording);
@@ -107,11 +148,33 @@ static struct error *record(struct recording *recording)
     profile->facts.finished = false;
     error = error_first(error, flush(recording));
     profile->facts.finished = !error;
-    return error_first(error, sink_flush(&recording->sink, profile));
+    error = error_first(error, sink_flush(&recording->sink, profile));
+    if (!error && !recording->settings->quiet)
+        sink_print_summary(&recording->sink, profile);
+    return error;
+}
+
+static struct error *record_cuts(struct recording *recording)
+{
+    const struct settings *settings = recording->settings;
+    if (settings->period_ns)
+        cut_files_skip_existing(&recording->files);
+    flight_init(
+        &recording->flight, recording->session,
+        (struct flight_options){ settings->keep, settings->period_ns, take_cut, recording });
+    struct error *error = sample(recording);
+    error = error_first(error, session_finish(recording->session));
+    flight_finish(&recording->flight);
+    if (settings->period_ns)
+        return error;
+    uint64_t end = session_profile(recording->session)->facts.wall_ns + 1;
+    SCOPED(profile_guard) struct profile *last = flight_cut(&recording->flight, end, 0);
+    return error_first(error, cut_files_write_last(&recording->files, last));
 }
 
 static void recording_deinit(struct recording *recording)
 {
+    flight_deinit(&recording->flight);
     session_destroy(recording->session);
     sink_deinit(&recording->sink);
     fd_guard(&recording->interrupts.fd);
@@ -127,22 +190,23 @@ static int record_with(const struct settings *settings)
     if (strcmp(settings->output, "-") == 0 || strcmp(settings->output, "/dev/stdout") == 0)
         options.streams = output_to_errors;
 
-    SCOPED(recording_deinit) struct recording recording = { settings, .interrupts.fd = -1 };
+    SCOPED(recording_deinit)
+    struct recording recording = { settings, .interrupts.fd = -1,
+                                   .files = { settings->output, settings->quiet } };
     int status = 0;
     struct error *error;
     if ((error = interrupts_init(&recording.interrupts)) ||
-        (error = sink_open(&recording.sink, settings->output)) ||
+        (error = is_cut(settings) ? cut_files_check(&recording.files)
+                                  : sink_open(&recording.sink, settings->output)) ||
         (error = session_start(&options, &recording.session, &status)))
         return fail_with(error, status ?: failure);
     if (session_notice(recording.session))
         fprintf(stderr, "sps: %s\n", session_notice(recording.session));
 
-    error = record(&recording);
-    bool failed = error;
-    if (failed)
+    error = is_cut(settings) ? record_cuts(&recording) : record_whole(&recording);
+    bool failed = error || recording.files.has_failed;
+    if (error)
         print_error(error);
-    else if (!settings->quiet)
-        sink_print_summary(&recording.sink, session_profile(recording.session));
     if (options.command)
         status =
             interrupts_await_program(&recording.interrupts, recording.session, settings->quiet);
@@ -157,6 +221,8 @@ static int run(int argc, char **argv)
     if (!target_resolve(&settings.target, &record_command, operands))
         command_misused(&record_command,
                         error_create("name a command to run, or a process with -p"));
+    if (keeps_last(&settings) && settings.period_ns)
+        command_misused(&record_command, error_create("give only one of --keep-last and --rotate"));
     int status = record_with(&settings);
     target_deinit(&settings.target);
     return status;
@@ -178,6 +244,19 @@ static struct error *option_ready_fd(void *field, const char *text)
     return NULL;
 }
 
+static struct error *option_keep(void *field, const char *text)
+{
+    return keep_parse(text, field);
+}
+
+static struct error *option_rotate(void *field, const char *text)
+{
+    struct error *error = option_period(field, text);
+    return error || *(uint64_t *)field >= SHORTEST_PERIOD
+               ? error
+               : error_create("the shortest period is 100ms");
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
@@ -190,6 +269,11 @@ static const struct option_spec options[] = {
       FIELD(target.session.paused) },
     { "ready-fd", 0, "N", "write a line to this descriptor, and close it, once sps is ready",
       option_ready_fd, FIELD(ready_fd) },
+    { "keep-last", 0, "DURATION|SIZE",
+      "keep only the newest part, such as 30s or 64M; SIGUSR2 writes it to FILE.1, FILE.2...",
+      option_keep, FIELD(keep) },
+    { "rotate", 0, "DURATION", "write a profile for each period this long: FILE.1, FILE.2...",
+      option_rotate, FIELD(period_ns) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
       FIELD(target.session.no_inline) },
     { 0 },
@@ -215,6 +299,7 @@ const struct command record_command = {
             { "sps record -- ./app input.txt", "record a whole run" },
             { "sps record -p 1234 -d 10s", "record a running process for ten seconds" },
             { "sps record -F 4999 -o fast.data -- make -j8", "a higher rate, and another file" },
+            { "sps record --keep-last 30s -p 1234", "a flight recorder, for a rare stall" },
             { 0 },
         },
     .launches = true,

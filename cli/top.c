@@ -55,11 +55,18 @@ static uint64_t recent_ns(const struct top *top)
     return MAX(top->settings.interval_ns, LEAST_RECENT);
 }
 
+/** Returns whether the profile's rows have new ids. */
 static bool update_history(struct top *top)
 {
-    if (history_wants_renumbering(&top->history))
-        session_forget_stacks(top->session);
-    return history_update(&top->history);
+    bool compacts = history_wants_transfer(&top->history) && session_can_compact(top->session);
+    history_update(&top->history);
+    if (compacts) {
+        SCOPED(transfer_deinit) struct transfer transfer;
+        transfer_init(&transfer, top->history.profile);
+        history_transfer(&top->history, &transfer);
+        session_compact(top->session, &transfer);
+    }
+    return compacts;
 }
 
 /** Waits for a key, for samples or for `deadline`, and takes in what has happened. */
@@ -147,8 +154,10 @@ static struct error *watch_on_screen(struct top *top)
 
 static void print_refresh(struct top *top)
 {
-    if (update_history(top))
-        query_forget_stacks(&top->batch_query);
+    if (update_history(top)) {
+        query_deinit(&top->batch_query);
+        query_init(&top->batch_query, top->history.profile, top->settings.filters.style);
+    }
     struct stretch stretch = history_stretch(&top->history, recent_ns(top));
     query_run_stretch(&top->batch_query, &top->settings.filters.filter, &stretch);
     report_refresh(stdout, &top->batch_query, &top->history, &stretch,

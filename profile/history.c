@@ -5,10 +5,6 @@
 #include "profile/sources.h"
 #include "profile/writer.h"
 
-enum {
-    FEW_STACKS = 1 << 17
-};
-
 // Samples on their way from the kernel make a live gap this uncertain.
 #define LEAST_LIVE_GAP 0.1
 
@@ -50,28 +46,6 @@ static void thin_samples(struct history *history)
     history->thinned = true;
 }
 
-static void drop_unused_stacks(struct profile *profile)
-{
-    struct profile_stack *stacks = profile->stacks.items;
-    SCOPED(free_guard) stack_id *new_ids = xcalloc(profile->stacks.count, sizeof *new_ids);
-    vector_for_each (sample, &profile->samples)
-        for (stack_id stack = sample->stack; stack && !new_ids[stack]; stack = stacks[stack].parent)
-            new_ids[stack] = 1;
-
-    stack_id count = 0;
-    for (stack_id stack = 0; stack < profile->stacks.count; stack++) {
-        if (!new_ids[stack] && stack >= STACK_BUILT_IN_COUNT)
-            continue;
-        new_ids[stack] = count;
-        stacks[count++] =
-            (struct profile_stack){ new_ids[stacks[stack].parent], stacks[stack].frame };
-    }
-    profile->stacks.count = count;
-    profile_reindex_stacks(profile);
-    vector_for_each (sample, &profile->samples)
-        sample->stack = new_ids[sample->stack];
-}
-
 static void add_checkpoint(struct history *history)
 {
     if (history->checkpoints.count == HISTORY_CHECKPOINTS)
@@ -80,12 +54,7 @@ static void add_checkpoint(struct history *history)
                 { history->profile->facts, history->counts.samples, history->counts.weight });
 }
 
-bool history_wants_renumbering(const struct history *history)
-{
-    return history->profile->stacks.count >= 2 * history->stacks_in_use + FEW_STACKS;
-}
-
-bool history_update(struct history *history)
+void history_update(struct history *history)
 {
     struct profile *profile = history->profile;
     sample_counts_add(&history->counts, profile, history->counted);
@@ -96,12 +65,24 @@ bool history_update(struct history *history)
     if (profile->markers.count > HISTORY_MAX_MARKERS)
         vector_erase(&profile->markers, 0, profile->markers.count - HISTORY_MAX_MARKERS / 2);
     profile->named_frames.count = profile->changed_threads.count = 0;
+}
 
-    if (!history_wants_renumbering(history))
-        return false;
-    drop_unused_stacks(profile);
-    history->stacks_in_use = profile->stacks.count;
-    return true;
+bool history_wants_transfer(struct history *history)
+{
+    return table_meter_has_grown(&history->meter, history->profile);
+}
+
+void history_transfer(struct history *history, struct transfer *transfer)
+{
+    transfer_logs(transfer, history->profile->facts.wall_ns);
+    SCOPED(vector_guard) struct u64_vector old = history->counts.by_leaf;
+    struct u64_vector *by_leaf = &history->counts.by_leaf;
+    *by_leaf = (struct u64_vector){ 0 };
+    vector_extend_to(by_leaf, transfer->to->frames.count);
+    for (frame_id frame = 0; frame < old.count; frame++)
+        if (transfer_has_frame(transfer, frame))
+            by_leaf->items[transfer_frame(transfer, frame)] = old.items[frame];
+    history->meter = (struct table_meter){ 0 };
 }
 
 void history_reset(struct history *history)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/query/query.h"
+#include "profile/transfer.h"
 
 enum {
     HISTORY_MAX_SAMPLES = 1 << 17,
@@ -26,7 +27,7 @@ struct history {
 
     // Private.
     size_t counted;
-    size_t stacks_in_use;
+    struct table_meter meter;
     bool thinned;
     uint64_t draws;
     /** The oldest first. */
@@ -37,11 +38,13 @@ void history_deinit(struct history *history);
 
 /**
  * Takes in what is new. Where the samples have grown too many, it keeps a fair choice of the older
- * ones, with the weight of all. Returns true if it has renumbered the stacks.
+ * ones, with the weight of all.
  */
-bool history_update(struct history *history);
-/** Whether the next update will renumber the stacks. */
-bool history_wants_renumbering(const struct history *history);
+void history_update(struct history *history);
+/** Whether the profile's tables have grown enough to be worth a transfer. */
+bool history_wants_transfer(struct history *history);
+/** Copies what it still needs. The copy must then take the profile's place. */
+void history_transfer(struct history *history, struct transfer *transfer);
 /** Forgets all samples and markers so far. */
 void history_reset(struct history *history);
 

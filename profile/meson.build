@@ -36,6 +36,8 @@ profile = declare_dependency(
     'reader.c',
     'sources.c',
     'tally.c',
+    'transfer.c',
+    'window.c',
     'writer.c',
     dependencies: profile_needs,
   ),

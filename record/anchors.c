@@ -8,10 +8,36 @@ void anchors_deinit(struct anchors *anchors)
     vector_deinit(anchors);
 }
 
+static uint64_t hash_anchor(uint64_t cfa, thread_id thread, uint32_t function)
+{
+    return hash_combine(cfa, (uint64_t)thread << 32 | function);
+}
+
+void anchors_transfer(struct anchors *anchors, struct transfer *transfer)
+{
+    id_index_deinit(&anchors->index);
+    vector_for_each (anchor, anchors) {
+        if (anchor->callers != NO_STACK && transfer_has_stack(transfer, anchor->callers)) {
+            anchor->callers = transfer_stack(transfer, anchor->callers);
+        } else {
+            anchor->callers = NO_STACK;
+            anchor->reads = 0;
+            anchor->joins = 0;
+        }
+        if (anchor->thread == NO_THREAD || !transfer_has_thread(transfer, anchor->thread)) {
+            *anchor = (struct anchor){ .thread = NO_THREAD, .callers = NO_STACK };
+            continue;
+        }
+        anchor->thread = transfer_thread(transfer, anchor->thread);
+        id_index_add(&anchors->index, hash_anchor(anchor->cfa, anchor->thread, anchor->function),
+                     (size_t)(anchor - anchors->items));
+    }
+}
+
 struct anchor *anchors_get(struct anchors *anchors, thread_id thread,
                            const struct unwind_frame *frame)
 {
-    uint64_t hash = hash_combine(frame->cfa, (uint64_t)thread << 32 | frame->function);
+    uint64_t hash = hash_anchor(frame->cfa, thread, frame->function);
     id_index_for_each_match (id, &anchors->index, hash) {
         struct anchor *known = &anchors->items[id];
         if (known->cfa == frame->cfa && known->thread == thread &&

@@ -42,6 +42,9 @@ void anchors_deinit(struct anchors *anchors);
 /** Keeps only the newest of those that are distrusted, since forgetting that could do harm. */
 void anchors_thin_out(struct anchors *anchors);
 
+/** Forgets the callers and threads that have not been copied. Each anchor keeps its position. */
+void anchors_transfer(struct anchors *anchors, struct transfer *transfer);
+
 /** Adds the anchor if it is new. Valid until the next call. */
 struct anchor *anchors_get(struct anchors *anchors, thread_id thread,
                            const struct unwind_frame *frame);

@@ -228,3 +228,54 @@ size_t catalog_cfi_bytes(const struct catalog *catalog)
         bytes += module_cfi_stats(&(*module)->cfi).memory_bytes;
     return bytes;
 }
+
+static void transfer_modules(struct catalog *catalog, struct transfer *transfer)
+{
+    id_index_deinit(&catalog->module_index);
+    size_t kept = 0;
+    vector_for_each (each, &catalog->modules) {
+        struct catalog_module *module = *each;
+        if (!module->cfi.module) {
+            free(module);
+            continue;
+        }
+        const char *path = module->cfi.module->path;
+        module->id = transfer_module(transfer, module->id);
+        id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), kept);
+        catalog->modules.items[kept++] = module;
+    }
+    catalog->modules.count = kept;
+    catalog->kernel = transfer_module(transfer, catalog->kernel);
+}
+
+static uint64_t hash_by_address(const struct profile *profile, const struct profile_frame *frame)
+{
+    (void)profile;
+    return hash_combine(frame->module, frame->svma);
+}
+
+static uint64_t hash_by_name(const struct profile *profile, const struct profile_frame *frame)
+{
+    return profile->functions.items[profile->places.items[frame->first_place].function].name;
+}
+
+static void transfer_index(struct id_index *index, struct transfer *transfer,
+                           uint64_t (*hash)(const struct profile *, const struct profile_frame *))
+{
+    SCOPED(id_index_deinit) struct id_index old = *index;
+    *index = (struct id_index){ 0 };
+    for (size_t i = 0; old.slots && i <= old.mask; i++) {
+        uint32_t id_plus_one = old.slots[i].id_plus_one;
+        if (!id_plus_one || !transfer_has_frame(transfer, id_plus_one - 1))
+            continue;
+        frame_id frame = transfer_frame(transfer, id_plus_one - 1);
+        id_index_add(index, hash(transfer->to, &transfer->to->frames.items[frame]), frame);
+    }
+}
+
+void catalog_transfer(struct catalog *catalog, struct transfer *transfer)
+{
+    transfer_modules(catalog, transfer);
+    transfer_index(&catalog->frame_index, transfer, hash_by_address);
+    transfer_index(&catalog->label_index, transfer, hash_by_name);
+}

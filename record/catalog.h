@@ -65,3 +65,6 @@ frame_id catalog_label(struct catalog *catalog, const char *name);
 /** Call after each batch of events. */
 void catalog_end_batch(struct catalog *catalog);
 size_t catalog_cfi_bytes(const struct catalog *catalog);
+
+/** Keeps the frames that have been copied already. The namer must have answered all. */
+void catalog_transfer(struct catalog *catalog, struct transfer *transfer);

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "perf/source.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 #include "record/pauses.h"
 
 struct record_context {

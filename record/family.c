@@ -169,6 +169,42 @@ void family_reread_mappings(struct family *family, uint64_t time)
     }
 }
 
+bool family_has_process(const struct family *family, uint32_t pid)
+{
+    const struct thread *leader = map_get(&family->threads, pid);
+    if (leader && !leader->exited && leader->process->pid == pid)
+        return true;
+    map_for_each (entry, &family->threads) {
+        const struct thread *thread = entry->value;
+        if (thread->process->pid == pid && !thread->exited)
+            return true;
+    }
+    return false;
+}
+
+void family_transfer_threads(struct family *family, struct transfer *transfer)
+{
+    map_for_each (entry, &family->threads) {
+        struct thread *thread = entry->value;
+        thread->id = transfer_thread(transfer, thread->id);
+        stack_chain_transfer(&thread->history.last, transfer);
+        stack_chain_transfer(&thread->history.read, transfer);
+        wall_thread_transfer(&thread->wall, transfer);
+    }
+}
+
+void family_transfer_jits(struct family *family, struct transfer *transfer)
+{
+    // Not by `processes`: one that an exec has replaced lives on until its threads are dropped.
+    SCOPED(map_deinit) struct map done = { 0 };
+    map_for_each (entry, &family->threads) {
+        struct process *process = ((struct thread *)entry->value)->process;
+        if (!map_get(&done, (uintptr_t)process))
+            jit_transfer(&process->jit, transfer);
+        map_put(&done, (uintptr_t)process, process);
+    }
+}
+
 void family_end_batch(struct family *family, uint64_t time)
 {
     size_t done = 0;

@@ -42,6 +42,11 @@ void family_on_exit(struct family *family, const struct event *event);
 /** Asks /proc what each process has mapped, for when events have been lost. */
 void family_reread_mappings(struct family *family, uint64_t time);
 
+/** Whether a thread of that process has yet to exit. */
+bool family_has_process(const struct family *family, uint32_t pid);
+void family_transfer_threads(struct family *family, struct transfer *transfer);
+void family_transfer_jits(struct family *family, struct transfer *transfer);
+
 /** Call after each batch of events, which ended at `time`. */
 void family_end_batch(struct family *family, uint64_t time);
 /** Ends the recording of every thread. */

@@ -202,3 +202,17 @@ void jit_finish(struct jit *jit, pid_t tid, uint64_t time)
                                "Have it write a perf map or a jitdump: node --perf-basic-prof, "
                                "java -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1"));
 }
+
+void jit_transfer(struct jit *jit, struct transfer *transfer)
+{
+    id_index_deinit(&jit->site_index);
+    size_t kept = 0;
+    vector_for_each (site, &jit->sites) {
+        if (!transfer_has_frame(transfer, site->frame))
+            continue;
+        site->frame = transfer_frame(transfer, site->frame);
+        id_index_add(&jit->site_index, hash_u64(site->avma), kept);
+        jit->sites.items[kept++] = *site;
+    }
+    jit->sites.count = kept;
+}

@@ -56,3 +56,6 @@ enum lul_status jit_find_rule(struct jit *jit, uint64_t avma, uint64_t time, uin
 uint32_t jit_site(struct jit *jit, uint64_t avma, uint64_t region_avma, uint64_t time);
 /** Makes a site's frame that of the code at `time`. Returns whether the code had been replaced. */
 bool jit_update_site(struct jit *jit, uint32_t site, uint64_t time);
+
+/** Keeps the sites whose frames have been copied already, under new numbers. */
+void jit_transfer(struct jit *jit, struct transfer *transfer);

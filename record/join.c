@@ -354,12 +354,24 @@ void joiner_release_all(struct joiner *joiner)
     release_before(joiner, UINT64_MAX);
 }
 
-void joiner_forget_stacks(struct joiner *joiner)
+bool joiner_holds_before(const struct joiner *joiner, uint64_t time)
 {
-    joiner_release_all(joiner);
-    vector_for_each (anchor, &joiner->anchors) {
-        anchor->callers = NO_STACK;
-        anchor->reads = 0;
-        anchor->joins = 0;
+    return joiner->held.count && joiner->held.items[0].sample.time < time;
+}
+
+void joiner_transfer(struct joiner *joiner, struct transfer *transfer)
+{
+    vector_for_each (frame, &joiner->held_frames)
+        *frame = transfer_frame(transfer, *frame);
+    vector_for_each (held, &joiner->held) {
+        held->sample.thread = transfer_thread(transfer, held->sample.thread);
+        if (held->continued != NO_STACK)
+            held->continued = transfer_stack(transfer, held->continued);
+        if (joiner->anchors.items[held->anchor].callers != NO_STACK)
+            transfer_stack(transfer, joiner->anchors.items[held->anchor].callers);
     }
+    anchors_transfer(&joiner->anchors, transfer);
+    // Its plans have frames as their tags.
+    unwinder_destroy(joiner->unwinder);
+    joiner->unwinder = unwinder_create();
 }

@@ -83,8 +83,10 @@ bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked);
 /** Adds the samples that have been held long enough by the profile's time `now`. */
 void joiner_release(struct joiner *joiner, uint64_t now);
 void joiner_release_all(struct joiner *joiner);
-/** Releases all, and drops every stack_id. What it has learned to distrust stays so. */
-void joiner_forget_stacks(struct joiner *joiner);
+/** Whether it holds a sample from before the profile's `time`. */
+bool joiner_holds_before(const struct joiner *joiner, uint64_t time);
+/** Call it after each thread's history has been transferred. */
+void joiner_transfer(struct joiner *joiner, struct transfer *transfer);
 
 /** Lets `memory` go on past its copy, into the live stack as it is from now on. */
 void joiner_go_live(struct joiner *joiner, const struct process *process,

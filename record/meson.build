@@ -7,6 +7,7 @@ record = declare_dependency(
     'family.c',
     'folded_import.c',
     'folded_line.c',
+    'flight.c',
     'import.c',
     'jit.c',
     'join.c',

@@ -12,6 +12,7 @@
 #define STORED_TRADE_INTERVAL (2 * NS_PER_MS)
 #define FIRST_TRADE_INTERVAL (20 * NS_PER_MS)
 #define LAST_TRADE_INTERVAL (160 * NS_PER_MS)
+#define AWAIT_TIME (10 * NS_PER_MS)
 
 /** In place of a frame, in the last request about a module. */
 #define RETIREMENT UINT32_MAX
@@ -50,7 +51,7 @@ struct namer {
     _Atomic bool quit;
 
     // The thread's own.
-    /** struct symbolizer, by module_id. */
+    /** struct symbolizer, by the address of its module, whose id may change. */
     struct map symbolizers;
     struct kallsyms *kallsyms;
     struct source_places places;
@@ -123,10 +124,10 @@ static void answer_for_module(struct namer *namer, const struct name_request *re
                               size_t count, struct answers *answers)
 {
     struct module *module = requests->module;
-    struct symbolizer *symbolizer = map_get(&namer->symbolizers, answers->module);
+    struct symbolizer *symbolizer = map_get(&namer->symbolizers, (uintptr_t)module);
     if (!symbolizer) {
         symbolizer = symbolizer_create(module, namer->use_dwarf);
-        map_put(&namer->symbolizers, answers->module, symbolizer);
+        map_put(&namer->symbolizers, (uintptr_t)module, symbolizer);
     }
     for (size_t i = 0; i < count && !namer->quit; i++) {
         symbolizer_lookup(symbolizer, requests[i].svma, requests[i].start_svma, &namer->places);
@@ -161,7 +162,7 @@ static void answer(struct namer *namer, const struct name_request *requests, siz
 
 static void retire(struct namer *namer, const struct name_request *request)
 {
-    symbolizer_destroy(map_remove(&namer->symbolizers, request->module_id));
+    symbolizer_destroy(map_remove(&namer->symbolizers, (uintptr_t)request->module));
     module_destroy(request->module);
 }
 
@@ -211,7 +212,10 @@ struct error *namer_create(struct record_context *context, bool use_dwarf, struc
     namer->context = context;
     namer->use_dwarf = use_dwarf;
     pthread_mutex_init(&namer->lock, NULL);
-    pthread_cond_init(&namer->changed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&namer->changed, &monotonic);
     struct error *error = thread_start("sps:names", run, namer, &namer->thread);
     if (!error)
         *ret = TAKE(namer);
@@ -257,10 +261,15 @@ void namer_retire(struct namer *namer, struct module *module, module_id id)
 enum trade {
     TRADE_COLLECT,
     TRADE_BOTH_WAYS,
-    TRADE_AND_WAIT,
+    TRADE_AND_WAIT, // for a moment
 };
 
-static struct answers_vector trade(struct namer *namer, enum trade kind)
+static bool is_idle(const struct namer *namer)
+{
+    return !namer->is_busy && !namer->waiting.count;
+}
+
+static struct answers_vector trade(struct namer *namer, enum trade kind, bool *is_all_ret)
 {
     LOCK_SCOPE(&namer->lock);
     if (kind != TRADE_COLLECT && namer->asked.count) {
@@ -268,18 +277,23 @@ static struct answers_vector trade(struct namer *namer, enum trade kind)
         namer->asked.count = 0;
         pthread_cond_broadcast(&namer->changed);
     }
-    while (kind == TRADE_AND_WAIT && (namer->is_busy || namer->waiting.count))
-        pthread_cond_wait(&namer->changed, &namer->lock);
+    struct timespec until = timespec_from_ns(kind == TRADE_AND_WAIT ? clock_now() + AWAIT_TIME : 0);
+    while (kind == TRADE_AND_WAIT && !is_idle(namer) &&
+           !pthread_cond_timedwait(&namer->changed, &namer->lock, &until))
+        continue;
+    *is_all_ret = is_idle(namer);
     struct answers_vector ready = namer->ready;
     namer->ready = (struct answers_vector){ 0 };
     return ready;
 }
 
-static void exchange(struct namer *namer, enum trade kind)
+static bool exchange(struct namer *namer, enum trade kind)
 {
-    SCOPED(vector_guard) struct answers_vector ready = trade(namer, kind);
+    bool is_all;
+    SCOPED(vector_guard) struct answers_vector ready = trade(namer, kind, &is_all);
     vector_for_each (answers, &ready)
         apply_answers(namer->context, answers);
+    return is_all;
 }
 
 static uint64_t trade_interval(const struct record_context *context, uint64_t now)
@@ -298,7 +312,13 @@ void namer_exchange(struct namer *namer)
     exchange(namer, may_ask ? TRADE_BOTH_WAYS : TRADE_COLLECT);
 }
 
+bool namer_await(struct namer *namer)
+{
+    return exchange(namer, TRADE_AND_WAIT);
+}
+
 void namer_finish(struct namer *namer)
 {
-    exchange(namer, TRADE_AND_WAIT);
+    while (!namer_await(namer))
+        continue;
 }

@@ -24,5 +24,7 @@ void namer_ask(struct namer *namer, struct name_request request);
 void namer_retire(struct namer *namer, struct module *module, module_id id);
 /** Hands over what was asked, and puts the names that are ready into the profile. */
 void namer_exchange(struct namer *namer);
+/** Likewise, but waits a moment. Returns whether all that was asked is answered. */
+bool namer_await(struct namer *namer);
 /** Likewise, but waits for every name. */
 void namer_finish(struct namer *namer);

@@ -272,12 +272,37 @@ void recorder_finish(struct recorder *recorder)
     update_facts(recorder);
 }
 
-void recorder_forget_stacks(struct recorder *recorder)
+bool recorder_has_process(const struct recorder *recorder, uint32_t pid)
 {
-    if (recorder->wall)
-        wall_forget_stacks(recorder->wall);
-    joiner_forget_stacks(&recorder->stacker.joiner);
+    return family_has_process(&recorder->family, pid);
+}
+
+bool recorder_has_samples_until(const struct recorder *recorder, uint64_t time)
+{
+    const struct record_context *context = &recorder->context;
+    return context_time(context, context->source->read_until) >= time &&
+           !joiner_holds_before(&recorder->stacker.joiner, time);
+}
+
+bool recorder_await_names(struct recorder *recorder)
+{
+    return namer_await(recorder->catalog.namer);
+}
+
+void recorder_add_open_spans(struct recorder *recorder)
+{
+    marker_collector_add_unfinished(recorder->markers, recorder->time);
+}
+
+void recorder_compact(struct recorder *recorder, struct transfer *transfer)
+{
+    family_transfer_threads(&recorder->family, transfer);
+    joiner_transfer(&recorder->stacker.joiner, transfer);
     stack_chain_deinit(&recorder->stacker.stump);
-    map_for_each (entry, &recorder->family.threads)
-        join_history_deinit(&((struct thread *)entry->value)->history);
+    recorder->context.jit_module = transfer_module(transfer, recorder->context.jit_module);
+    // Caches come last: they keep only what something else has kept.
+    family_transfer_jits(&recorder->family, transfer);
+    catalog_transfer(&recorder->catalog, transfer);
+    transfer_replace(transfer, recorder->context.profile);
+    marker_collector_forget_threads(recorder->markers);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/source.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 #include "record/pauses.h"
 
 struct recorder_options {
@@ -33,5 +33,13 @@ void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_runn
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);
 /** Once the source has ended: adds the samples that were held, and waits for all names. */
 void recorder_finish(struct recorder *recorder);
-/** Drops every stack_id that it keeps, so that the profile's stacks can be numbered anew. */
-void recorder_forget_stacks(struct recorder *recorder);
+
+bool recorder_has_process(const struct recorder *recorder, uint32_t pid);
+/** Whether every sample before the profile's `time` is in the profile. */
+bool recorder_has_samples_until(const struct recorder *recorder, uint64_t time);
+/** Waits a moment for names. Returns whether every frame has got what it will get. */
+bool recorder_await_names(struct recorder *recorder);
+/** Adds a marker for each span that is open. It will be added again when it ends. */
+void recorder_add_open_spans(struct recorder *recorder);
+/** Translates or drops its ids, and has the copy replace the profile. No name may be awaited. */
+void recorder_compact(struct recorder *recorder, struct transfer *transfer);

@@ -321,7 +321,47 @@ struct error *session_finish(struct session *session)
     return error;
 }
 
-void session_forget_stacks(struct session *session)
+bool session_has_process(const struct session *session, uint32_t pid)
 {
-    recorder_forget_stacks(session->recorder);
+    return recorder_has_process(session->recorder, pid);
+}
+
+void session_prepare_cut(struct session *session, uint64_t time)
+{
+    pauses_add(recorder_pauses(session->recorder),
+               (struct pause_change){ session->epoch + time, PAUSE_CUT });
+    if (time <= session_time(session) && !session_has_samples_until(session, time))
+        session->source->ops->catch_up(session->source);
+}
+
+bool session_has_samples_until(const struct session *session, uint64_t time)
+{
+    return recorder_has_samples_until(session->recorder, time);
+}
+
+bool session_await_names(struct session *session)
+{
+    return recorder_await_names(session->recorder);
+}
+
+void session_add_open_spans(struct session *session)
+{
+    recorder_add_open_spans(session->recorder);
+}
+
+int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret)
+{
+    const struct pauses *pauses = recorder_pauses(session->recorder);
+    *time_ret = MAX(pauses->counted_at, session->epoch) - session->epoch;
+    return pauses->unsampled_ns;
+}
+
+bool session_can_compact(struct session *session)
+{
+    return !session->is_finished && session_await_names(session);
+}
+
+void session_compact(struct session *session, struct transfer *transfer)
+{
+    recorder_compact(session->recorder, transfer);
 }

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "perf/live.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 
 #define SESSION_DEFAULT_HZ 997
 
@@ -80,6 +80,25 @@ MUST_CHECK struct error *session_finish(struct session *session);
 /** Whether the launched program has ended; then `ret` is its status as a shell gives it. */
 bool session_child_status(struct session *session, int *ret);
 
-/** Adds the samples that are held, and drops every stack_id, so that stacks can be numbered anew.
+/** Whether that process is being followed, as of the last step. */
+bool session_has_process(const struct session *session, uint32_t pid);
+
+// For cutting a part out of the profile. Times are the profile's.
+
+/** Has all that is under way at `time` go into the profile; at once, if that time has come. */
+void session_prepare_cut(struct session *session, uint64_t time);
+bool session_has_samples_until(const struct session *session, uint64_t time);
+/** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
+bool session_await_names(struct session *session);
+/** Appends the program's open spans to the markers. Take them off again before the next step. */
+void session_add_open_spans(struct session *session);
+/** The CPU time that is in no sample and no pause, as of the last count; and when that was. */
+int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret);
+
+/** Whether session_compact() may follow, before the next step. It may add names to the profile. */
+bool session_can_compact(struct session *session);
+/**
+ * Adds what the session itself needs to a transfer of its profile, and puts the copy in that one's
+ * place. The pointer to the profile stays; every id and string that the caller holds is void.
  */
-void session_forget_stacks(struct session *session);
+void session_compact(struct session *session, struct transfer *transfer);

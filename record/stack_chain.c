@@ -36,3 +36,12 @@ stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, 
         stack_chain_replace(chain, profile, 0, frames, count);
     return stack_chain_prefix(chain, count);
 }
+
+void stack_chain_transfer(struct stack_chain *chain, struct transfer *transfer)
+{
+    chain->base = transfer_stack(transfer, chain->base);
+    vector_for_each (link, &chain->links) {
+        link->stack = transfer_stack(transfer, link->stack);
+        link->frame.tag = transfer_frame(transfer, link->frame.tag);
+    }
+}

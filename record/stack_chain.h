@@ -1,7 +1,7 @@
 // A stack that has been interned, kept so that the next need look up only the frames that differ.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/transfer.h"
 #include "unwind/unwinder.h"
 
 struct stack_link {
@@ -30,6 +30,8 @@ void stack_chain_replace(struct stack_chain *chain, struct profile *profile, siz
 /** Makes it the stack of `frames` under `base`, and returns that. */
 stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, stack_id base,
                             const struct unwind_frame *frames, size_t count);
+
+void stack_chain_transfer(struct stack_chain *chain, struct transfer *transfer);
 
 /** The stack of the `count` outermost links. */
 static inline stack_id stack_chain_prefix(const struct stack_chain *chain, size_t count)

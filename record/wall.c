@@ -358,16 +358,9 @@ void wall_cut(struct wall *wall, uint64_t time, bool was_deaf)
     }
 }
 
-void wall_forget_stacks(struct wall *wall)
+void wall_thread_transfer(struct wall_thread *thread, struct transfer *transfer)
 {
-    map_for_each (entry, &wall->family->threads) {
-        struct thread *owner = entry->value;
-        struct wall_thread *thread = &owner->wall;
-        if (!thread->since)
-            continue;
-        flush(wall, owner, owner->exited ?: wall->last_round, false);
-        // A thread that is still blocked gets a new snapshot.
-        thread->seen_at = 0;
-        list_as_active(wall, owner);
-    }
+    thread->seen.stack = transfer_stack(transfer, thread->seen.stack);
+    vector_for_each (share, &thread->shares)
+        share->sample.stack = transfer_stack(transfer, share->sample.stack);
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "perf/event.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 
 struct family;
 struct stacker;
@@ -58,6 +58,8 @@ static inline void wall_thread_deinit(struct wall_thread *thread)
     vector_deinit(&thread->shares);
 }
 
+void wall_thread_transfer(struct wall_thread *thread, struct transfer *transfer);
+
 struct wall;
 
 struct wall *wall_create(struct stacker *stacker, struct family *family);
@@ -74,4 +76,3 @@ void wall_end_thread(struct wall *wall, struct thread *thread, uint64_t time);
  * missed, so each thread's state is looked up.
  */
 void wall_cut(struct wall *wall, uint64_t time, bool was_deaf);
-void wall_forget_stacks(struct wall *wall);

@@ -1,7 +1,8 @@
 #include "tui/screen.h"
 
 enum {
-    WHEEL_ROWS = 3
+    WHEEL_ROWS = 3,
+    FEW_NAMES = 1 << 16,
 };
 
 const struct screen *const screens[SCREEN_COUNT] = {
@@ -222,12 +223,31 @@ bool tui_step(struct tui *tui)
     return !tui->has_quit && !terminal_end_signal();
 }
 
-void tui_refresh(struct tui *tui, bool stacks_renumbered)
+/** The screens hold names, so those stay; until most are of labels or code that are long gone. */
+static void forget_ids(struct tui *tui)
 {
-    if (stacks_renumbered) {
+    tui->query_is_stale = true;
+    if (tui->query.names.all.count < 2 * tui->options.profile->functions.count + FEW_NAMES) {
         query_forget_stacks(&tui->query);
-        tui->query_is_stale = true;
+        names_forget_functions(&tui->query.names);
+        return;
     }
+    SCOPED(free_guard) char *selected = xstrdup(tui_name(tui, tui_selected_function(tui)));
+    for (enum screen_id id = 0; id < SCREEN_COUNT; id++) {
+        screens[id]->deinit(tui->states[id]);
+        memset(tui->states[id], 0, screens[id]->state_size);
+    }
+    query_deinit(&tui->query);
+    query_init(&tui->query, tui->options.profile, tui->options.style);
+    tui->function = names_intern(&tui->query.names, selected);
+    if (screens[tui->screen]->enter)
+        screens[tui->screen]->enter(tui, tui_state(tui));
+}
+
+void tui_refresh(struct tui *tui, bool is_renumbered)
+{
+    if (is_renumbered)
+        forget_ids(tui);
     if (!tui->is_paused)
         take_stock(tui);
     redraw(tui);

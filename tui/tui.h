@@ -27,8 +27,8 @@ DEFINE_GUARD(tui)
 
 /** Acts on the keys that wait, and redraws. Returns false once the user has quit. */
 bool tui_step(struct tui *tui);
-/** Call it after each history_update(), with what that returned. */
-void tui_refresh(struct tui *tui, bool stacks_renumbered);
+/** Call it after each history_update(). `is_renumbered`: a copy has replaced the profile. */
+void tui_refresh(struct tui *tui, bool is_renumbered);
 /** No more samples will come. `how` is a few words, such as "exited with 1". */
 void tui_end(struct tui *tui, const char *how);
 /** Shows a line until the next key. */

@@ -82,6 +82,13 @@ void names_update(struct names *names)
                     add_function(names, (function_id)names->of_function.count));
 }
 
+void names_forget_functions(struct names *names)
+{
+    names->of_function.count = 0;
+    vector_for_each (name, &names->all)
+        *name = (struct name){ .text = name->text };
+}
+
 const char *name_in_full(const struct names *names, name_id id)
 {
     const struct name *name = &names->all.items[id];

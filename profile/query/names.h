@@ -39,6 +39,8 @@ void names_init(struct names *names, const struct profile *profile, struct name_
 void names_deinit(struct names *names);
 /** Catches up with the profile's functions. */
 void names_update(struct names *names);
+/** Call it after the profile's functions have got new ids. The names keep theirs. */
+void names_forget_functions(struct names *names);
 /** The name for text that is not one of the profile's functions. */
 name_id names_intern(struct names *names, const char *text);
 

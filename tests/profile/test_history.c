@@ -50,6 +50,14 @@ TEST(keeps_shares_in_bounded_memory)
     for (int round = 0; round < ROUNDS; round++) {
         add_round(profile, &seed);
         history_update(&history);
+        if (history_wants_transfer(&history)) {
+            SCOPED(transfer_deinit) struct transfer transfer;
+            transfer_init(&transfer, profile);
+            for (frame_id frame = 0; frame < profile->frames.count; frame++)
+                transfer_frame(&transfer, frame); // as add_round() holds their ids
+            history_transfer(&history, &transfer);
+            transfer_replace(&transfer, profile);
+        }
         assert_true(profile->samples.count <= HISTORY_MAX_SAMPLES);
         assert_true(profile->markers.count <= HISTORY_MAX_MARKERS);
         assert_true(profile->stacks.count <= 4 * HISTORY_MAX_SAMPLES);
