@@ -3,6 +3,7 @@ add_test_setup(
   'default',
   is_default: true,
   timeout_multiplier: 10,
+  exclude_suites: ['in_guest'], # for ./dev test-vm alone: they need a machine of their own
   env: {
     'DEBUGINFOD_URLS': '',
     'NODE_PATH': meson.project_source_root() / 'build/npm/node_modules',

@@ -19,6 +19,12 @@ struct kept {
 static VECTOR(struct kept) kept;
 static const char *folder;
 
+/** cmocka reads this variable itself only in versions newer than Debian 12's. */
+__attribute__((constructor)) static void choose_tests(void)
+{
+    cmocka_set_test_filter(getenv("CMOCKA_TEST_FILTER"));
+}
+
 void *keep(void *resource, void (*release)(void *))
 {
     vector_push(&kept, { resource, release });
