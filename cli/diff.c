@@ -1,15 +1,19 @@
 // sps diff
 #include "report/diff.h"
 #include "cli/commands.h"
+#include "cli/export_file.h"
 #include "cli/filters.h"
 #include "cli/program.h"
 #include "profile/query/counts.h"
 #include "profile/query/lookup.h"
+#include "report/export/export.h"
+#include "report/page/diff_flame.h"
 #include "report/table.h"
 
 #define DEFAULT_LEAST_SHARE 0.001
 
 struct settings {
+    const char *picture;
     bool folded;
     bool by_total;
     bool normalize;
@@ -86,12 +90,40 @@ static void show(const struct settings *settings, struct side *old, struct side 
         report_diff(&report, &diff, old->path, new->path);
 }
 
+static struct error *draw(const struct settings *settings, struct side *old, struct side *new)
+{
+    const char *path = settings->picture;
+    SCOPED(export_file_deinit) struct export_file file = { 0 };
+    struct error *error;
+    if ((error = export_check_input(path, old->path)) ||
+        (error = export_check_input(path, new->path)) ||
+        (error = export_file_open(&file, path, path_is_gzipped(path))))
+        return error;
+    SCOPED(diff_deinit) struct diff diff;
+    diff_init(&diff, &old->query, &new->query, settings->normalize);
+    struct diff_picture picture = { &diff, old->path, new->path,
+                                    least_share_or(&settings->filters, 0),
+                                    export_format_of_path(path) == &html_format };
+    diff_picture_write(&picture, file.stream);
+    return export_file_commit(&file);
+}
+
+static struct error *option_picture(void *field, const char *text)
+{
+    const struct export_format *format = export_format_of_path(text);
+    if (format != &svg_format && format != &html_format && strcmp(text, "-") != 0)
+        return error_create("'%s' ends in neither .svg nor .html", text);
+    return option_text(field, text);
+}
+
 static int run(int argc, char **argv)
 {
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&diff_command, argc, argv, &settings);
     if (operands[0] && (!operands[1] || operands[2]))
         command_misused(&diff_command, error_create("give two profiles: the old, then the new"));
+    if (settings.picture && settings.folded)
+        command_misused(&diff_command, error_create("-o draws a flame graph; leave out --folded"));
     settings.filters.style.folded = settings.folded;
 
     SCOPED(side_deinit)
@@ -99,10 +131,11 @@ static int run(int argc, char **argv)
     SCOPED(side_deinit)
     struct side new = { .path = *operands ? operands[1] : DEFAULT_PROFILE_PATH };
     struct error *error = load_sides(&old, &new, &settings.filters);
-    if (error)
-        return fail_with(error, EXIT_FAILURE);
-    show(&settings, &old, &new);
-    return EXIT_SUCCESS;
+    if (!error && settings.picture)
+        error = draw(&settings, &old, &new);
+    else if (!error)
+        show(&settings, &old, &new);
+    return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -113,6 +146,8 @@ static const struct option_spec options[] = {
       option_flag, FIELD(normalize) },
     { "folded", 0, NULL, "print folded stacks that end in the old and the new count", option_flag,
       FIELD(folded) },
+    { "output", 'o', "OUT", "draw a differential flame graph, as *.svg or *.html", option_picture,
+      FIELD(picture) },
     { "limit", 'n', "ROWS", "show no more rows in each table", option_count, FIELD(row_limit) },
     { 0 },
 };
@@ -133,6 +168,7 @@ const struct command diff_command = {
     .examples =
         (const struct example[]){
             { "sps diff", "compare the last two recordings" },
+            { "sps diff -o change.svg", "see the same as a flame graph" },
             { "sps diff --total --focus parse before.sps after.sps",
               "compare one part of two runs" },
             { 0 },

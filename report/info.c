@@ -10,67 +10,84 @@
 #include "report/table.h"
 
 PRINTF_LIKE(3, 4)
-static void print_fact(const struct report *report, const char *label, const char *format, ...)
+static void add_fact(struct info_lines *lines, const char *label, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    SCOPED(free_guard) char *text = xvasprintf(format, arguments);
+    vector_push(lines, { label, xvasprintf(format, arguments) });
     va_end(arguments);
-    print_as(report, HEADING, "%-11s", label);
-    print_line_as(report, PLAIN, "%s", text);
 }
 
-static void print_setting(const struct report *report, const struct profile *profile)
+static void add_setting(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
     SCOPED(free_guard) char *target = describe_target(profile);
-    print_fact(report, "Target", "%s", target);
+    add_fact(lines, "Target", "%s", target);
     time_t start = (time_t)(facts->start_unix_ns / NS_PER_SECOND);
     struct tm local;
     char date[64];
     if (start && localtime_r(&start, &local) && strftime(date, sizeof date, "%F %T %z", &local))
-        print_fact(report, "Started", "%s", date);
-    print_fact(report, "Length", "%s, %s", format_duration(facts->wall_ns).text,
-               facts->finished ? "finished" : "unfinished");
-    print_fact(report, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
-               profile_string(profile, facts->source), profile_string(profile, facts->event),
-               facts->hz, facts->kernel_sampled ? "with" : "without",
-               format_size(facts->stack_bytes).text);
+        add_fact(lines, "Started", "%s", date);
+    add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
+             facts->finished ? "finished" : "unfinished");
+    add_fact(lines, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
+             profile_string(profile, facts->source), profile_string(profile, facts->event),
+             facts->hz, facts->kernel_sampled ? "with" : "without",
+             format_size(facts->stack_bytes).text);
     size_t processes = count_processes(profile);
-    print_fact(report, "Threads", "%s in %s process%s", format_count(count_threads(profile)).text,
-               format_count(processes).text, processes == 1 ? "" : "es");
+    add_fact(lines, "Threads", "%s in %s process%s", format_count(count_threads(profile)).text,
+             format_count(processes).text, processes == 1 ? "" : "es");
 }
 
-static void print_counts(const struct report *report, const struct profile *profile,
-                         const struct sample_counts *counts)
+static void add_counts(struct info_lines *lines, const struct profile *profile,
+                       const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
-    print_fact(report, "CPU time", "%s, of which %s is in no sample",
-               format_duration(facts->cpu_ns).text,
-               format_duration(unsampled_cpu_ns(profile, counts)).text);
-    print_fact(report, "Samples", "%s taken, %s lost, throttled for %s",
-               format_count(counts->samples).text, format_count(facts->lost_samples).text,
-               format_duration(facts->throttled_ns).text);
+    add_fact(lines, "CPU time", "%s, of which %s is in no sample",
+             format_duration(facts->cpu_ns).text,
+             format_duration(unsampled_cpu_ns(profile, counts)).text);
+    add_fact(lines, "Samples", "%s taken, %s lost, throttled for %s",
+             format_count(counts->samples).text, format_count(facts->lost_samples).text,
+             format_duration(facts->throttled_ns).text);
     for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
-        print_fact(report, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
-                   format_percent(counts->by_kind[kind], counts->samples).text,
-                   format_count(counts->by_kind[kind]).text);
+        add_fact(lines, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
+                 format_percent(counts->by_kind[kind], counts->samples).text,
+                 format_count(counts->by_kind[kind]).text);
     size_t markers = count_program_markers(profile);
     if (markers || facts->lost_markers)
-        print_fact(report, "Markers", "%s taken, %s dropped", format_count(markers).text,
-                   format_count(facts->lost_markers).text);
-    print_fact(report, "Profiler", "ready after %s; %s of CPU time, %s of memory, %s of CFI rules",
-               format_duration(facts->ready_ns).text, format_duration(facts->own_cpu_ns).text,
-               format_size(facts->own_peak_rss_bytes).text, format_size(facts->own_cfi_bytes).text);
+        add_fact(lines, "Markers", "%s taken, %s dropped", format_count(markers).text,
+                 format_count(facts->lost_markers).text);
+    add_fact(lines, "Profiler", "ready after %s; %s of CPU time, %s of memory, %s of CFI rules",
+             format_duration(facts->ready_ns).text, format_duration(facts->own_cpu_ns).text,
+             format_size(facts->own_peak_rss_bytes).text, format_size(facts->own_cfi_bytes).text);
 }
 
-static void print_import(const struct report *report, const struct profile *profile,
-                         const struct sample_counts *counts)
+static void add_import(struct info_lines *lines, const struct profile *profile,
+                       const struct sample_counts *counts)
 {
     SCOPED(free_guard) char *target = describe_target(profile);
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
-    print_fact(report, "Source", "folded stacks from %s", target);
-    print_fact(report, "Samples", "%s", samples);
+    add_fact(lines, "Source", "folded stacks from %s", target);
+    add_fact(lines, "Samples", "%s", samples);
+}
+
+void info_lines_init(struct info_lines *lines, const struct profile *profile,
+                     const struct sample_counts *counts)
+{
+    *lines = (struct info_lines){ 0 };
+    if (profile_has_times(profile)) {
+        add_setting(lines, profile);
+        add_counts(lines, profile, counts);
+    } else {
+        add_import(lines, profile, counts);
+    }
+}
+
+void info_lines_deinit(struct info_lines *lines)
+{
+    vector_for_each (line, lines)
+        free(line->text);
+    vector_deinit(lines);
 }
 
 void report_info(FILE *out, const struct profile *profile, unsigned format_version)
@@ -78,12 +95,12 @@ void report_info(FILE *out, const struct profile *profile, unsigned format_versi
     struct report report = report_to(out, NULL);
     SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
     sample_counts_add(&counts, profile, 0);
-    if (profile_has_times(profile)) {
-        print_setting(&report, profile);
-        print_counts(&report, profile, &counts);
-    } else {
-        print_import(&report, profile, &counts);
+    SCOPED(info_lines_deinit) struct info_lines lines;
+    info_lines_init(&lines, profile, &counts);
+    add_fact(&lines, "Format", "version %u", format_version);
+    vector_for_each (line, &lines) {
+        print_as(&report, HEADING, "%-11s", line->label);
+        print_line_as(&report, PLAIN, "%s", line->text);
     }
-    print_fact(&report, "Format", "version %u", format_version);
     print_warnings(&report, profile, &counts, SIZE_MAX);
 }

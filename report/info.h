@@ -3,7 +3,21 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "profile/tally.h"
+
+struct info_line {
+    /** "" where it continues the line before. */
+    const char *label;
+    char *text;
+};
+
+struct info_lines {
+    VECTOR_FIELDS(struct info_line);
+};
+
+void info_lines_init(struct info_lines *lines, const struct profile *profile,
+                     const struct sample_counts *counts);
+void info_lines_deinit(struct info_lines *lines);
 
 void report_info(FILE *out, const struct profile *profile, unsigned format_version);
 /** Scripts rely on its keys. */

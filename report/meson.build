@@ -13,7 +13,15 @@ foreach suffix : ['h', 'c']
   )
 endforeach
 
-report_needs = [profile, dependency('libprotobuf-c'), dependency('yajl')]
+subdir('page')
+
+report_needs = [
+  profile,
+  cc.find_library('m'),
+  dependency('libdeflate'),
+  dependency('libprotobuf-c'),
+  dependency('yajl'),
+]
 report = declare_dependency(
   link_with: static_library(
     'report',
@@ -43,6 +51,7 @@ report = declare_dependency(
     'table.c',
     'threads.c',
     'tree.c',
+    page_sources,
     pprof_messages,
     dependencies: report_needs,
   ),

@@ -75,7 +75,7 @@ static double sample_size(const struct query *query)
     return (double)query->samples * share_of(query->weight, query->weight - query->gaps.total_ns);
 }
 
-static struct change judge(const struct diff *diff, uint32_t id, uint64_t old, uint64_t new)
+struct change diff_judge(const struct diff *diff, uint32_t id, uint64_t old, uint64_t new)
 {
     double scaled = (double)old * diff->scale, difference = (double)new - scaled;
     double old_size = sample_size(diff->old), new_size = sample_size(diff->new);
@@ -129,7 +129,7 @@ void diff_functions(struct diff *diff, bool by_total, struct changes *ret)
         uint64_t before = by_total ? old[name].total : old[name].self;
         uint64_t after = by_total ? new[name].total : new[name].self;
         if (before || after)
-            vector_push(ret, judge(diff, name, before, after));
+            vector_push(ret, diff_judge(diff, name, before, after));
     }
     vector_sort(ret, compare_changes);
 }
@@ -144,7 +144,8 @@ void diff_paths(const struct diff *diff, struct changes *ret)
     // By path: the part of its difference that longer paths have been listed for.
     SCOPED(free_guard) double *listed = xcalloc(paths->count, sizeof *listed);
     for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
-        struct change change = judge(diff, path, old[path], query_weights(diff->new, path).total);
+        struct change change =
+            diff_judge(diff, path, old[path], query_weights(diff->new, path).total);
         if (change.verdict == VERDICT_CHANGED &&
             listed[path] / change.difference < ACCOUNTING_SHARE) {
             vector_push(ret, change);

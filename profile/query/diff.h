@@ -48,6 +48,9 @@ struct diff {
 void diff_init(struct diff *diff, struct query *old, struct query *new, bool normalize);
 void diff_deinit(struct diff *diff);
 
+/** `old` and `new` are the weights of `id`, as recorded. */
+struct change diff_judge(const struct diff *diff, uint32_t id, uint64_t old, uint64_t new);
+
 // These append.
 
 /** By self weight, or by total. */

@@ -33,6 +33,8 @@ extern const struct export_format *const export_formats[];
 
 extern const struct export_format firefox_format;
 extern const struct export_format folded_format;
+extern const struct export_format html_format;
+extern const struct export_format svg_format;
 extern const struct export_format pprof_format;
 extern const struct export_format speedscope_format;
 extern const struct export_format trace_json_format;

@@ -5,7 +5,8 @@
 #define GZIP_SUFFIX ".gz"
 
 const struct export_format *const export_formats[] = {
-    &firefox_format, &pprof_format, &speedscope_format, &trace_json_format, &folded_format, NULL,
+    &html_format,       &svg_format,        &firefox_format, &pprof_format,
+    &speedscope_format, &trace_json_format, &folded_format,  NULL,
 };
 
 const struct export_format *export_format_named(const char *name)

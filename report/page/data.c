@@ -1,0 +1,303 @@
+#include "report/page/data.h"
+
+#include "base/text.h"
+#include "profile/query/call_walk.h"
+#include "profile/query/markers.h"
+#include "report/export/compact_json.h"
+#include "report/page/measure.h"
+#include "report/page/overview.h"
+#include "report/page/tones.h"
+
+enum {
+    MOST_SINGLE_CALLS = 100000
+};
+
+/** Numbers the ids that are used anew, in the order in which they are first used. */
+struct numbering {
+    struct u32_vector ids;
+    /** By id: its number plus one. */
+    struct u32_vector numbers;
+};
+
+struct data {
+    yajl_gen json;
+    struct query *query;
+    /** CPU time, and then wall time if it was recorded. */
+    VECTOR(struct measure) measures;
+    struct marker_groups markers;
+    struct numbering paths;
+    struct numbering names;
+    struct numbering threads;
+};
+
+static uint32_t number_of(struct numbering *numbering, uint32_t id)
+{
+    vector_extend_to(&numbering->numbers, id + 1);
+    if (!numbering->numbers.items[id]) {
+        vector_push(&numbering->ids, id);
+        numbering->numbers.items[id] = (uint32_t)numbering->ids.count;
+    }
+    return numbering->numbers.items[id] - 1;
+}
+
+static void numbering_deinit(struct numbering *numbering)
+{
+    vector_deinit(&numbering->ids);
+    vector_deinit(&numbering->numbers);
+}
+
+static void data_deinit(struct data *data)
+{
+    yajl_gen_free(data->json);
+    vector_for_each (measure, &data->measures)
+        measure_deinit(measure);
+    vector_deinit(&data->measures);
+    marker_groups_deinit(&data->markers);
+    numbering_deinit(&data->paths);
+    numbering_deinit(&data->names);
+    numbering_deinit(&data->threads);
+}
+
+/** Runs the query both ways where it can, and leaves it as it was. */
+static void take_measures(struct data *data)
+{
+    struct query *query = data->query;
+    const struct filter *asked = query->filter;
+    vector_extend_to(&data->measures, query->profile->facts.has_wall_time ? 2 : 1);
+    measure_init(&data->measures.items[asked->wall], query);
+    if (data->measures.count > 1) {
+        struct filter other = *asked;
+        other.wall = !asked->wall;
+        query_run(query, &other);
+        measure_init(&data->measures.items[other.wall], query);
+        query_run(query, asked);
+    }
+}
+
+static void number_threads(struct data *data)
+{
+    SCOPED(vector_guard) struct byte_vector used = { 0 };
+    vector_extend_to(&used, data->query->profile->threads.count);
+    vector_for_each (measure, &data->measures)
+        vector_for_each (entry, &measure->entries)
+            used.items[entry->thread] = true;
+    vector_for_each (marker, &data->markers.markers)
+        if (marker->thread != NO_THREAD)
+            used.items[marker->thread] = true;
+    for (thread_id thread = 0; thread < used.count; thread++)
+        if (used.items[thread])
+            number_of(&data->threads, thread);
+}
+
+/** Numbers the paths depth first. */
+static void put_paths(struct data *data)
+{
+    const struct paths *paths = &data->query->paths;
+    SCOPED(free_guard) bool *used = xcalloc(paths->count, sizeof *used);
+    vector_for_each (measure, &data->measures) {
+        vector_for_each (entry, &measure->entries)
+            used[entry->path] = true;
+        vector_for_each (gap, &measure->gaps)
+            used[gap->path] = true;
+    }
+    for (size_t path = paths->count - 1; path > PATH_ROOT; path--)
+        used[paths->items[path].parent] |= used[path];
+
+    SCOPED(vector_guard) struct u32_vector waiting = { 0 };
+    vector_push(&waiting, PATH_ROOT);
+    while (waiting.count) {
+        path_id path = waiting.items[--waiting.count];
+        number_of(&data->paths, path);
+        path_for_each_child (child, paths, path)
+            if (used[child])
+                vector_push(&waiting, child);
+    }
+
+    yajl_gen json = data->json;
+    json_put_map(json, "paths");
+    json_put_array(json, "climb");
+    path_id previous = PATH_ROOT;
+    vector_for_each (path, &data->paths.ids) {
+        uint64_t climb = 0;
+        for (; previous != paths->items[*path].parent; previous = paths->items[previous].parent)
+            climb++;
+        json_integer(json, climb);
+        previous = *path;
+    }
+    yajl_gen_array_close(json);
+    json_put_each(json, "name", path, &data->paths.ids,
+                  json_integer(json, number_of(&data->names, paths->items[*path].name)));
+    yajl_gen_map_close(json);
+}
+
+/** "" where it would say nothing more. */
+static const char *longer_name(const struct names *names, name_id name)
+{
+    const char *full = name_in_full(names, name);
+    return strcmp(full, name_text(names, name)) == 0 ? "" : full;
+}
+
+static void put_names(struct data *data)
+{
+    yajl_gen json = data->json;
+    const struct names *names = &data->query->names;
+    struct tones tones;
+    tones_init(&tones, data->query);
+    json_put_array(json, "tones");
+    for (unsigned tone = 0; tone < TONE_COUNT; tone++) {
+        yajl_gen_map_open(json);
+        json_put_name(json, "label", tones.all[tone].label);
+        json_put_count(json, "hue", tones.all[tone].hue);
+        json_put_count(json, "saturation", tones.all[tone].saturation);
+        json_put_bool(json, "idle", tone == TONE_BLOCKED);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+
+    const struct u32_vector *ids = &data->names.ids;
+    json_put_map(json, "names");
+    json_put_each(json, "text", name, ids, json_name(json, name_text(names, *name)));
+    json_put_each(json, "full", name, ids, json_name(json, longer_name(names, *name)));
+    json_put_each(json, "module", name, ids, json_name(json, name_module(names, *name)));
+    json_put_each(json, "tone", name, ids, json_integer(json, tone_of(&tones, *name)));
+    yajl_gen_map_close(json);
+}
+
+static void put_threads(struct data *data)
+{
+    yajl_gen json = data->json;
+    const struct profile *profile = data->query->profile;
+    json_put_array(json, "threads");
+    vector_for_each (id, &data->threads.ids) {
+        const struct profile_thread *thread = &profile->threads.items[*id];
+        yajl_gen_map_open(json);
+        json_put_name(json, "name", thread_name(profile, thread));
+        json_put_count(json, "pid", thread->pid);
+        json_put_count(json, "tid", thread->tid);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
+static void add_difference(yajl_gen json, uint64_t *previous, uint64_t value)
+{
+    json_integer(json, (int64_t)(value - *previous));
+    *previous = value;
+}
+
+static void add_measure(struct data *data, const struct measure *measure)
+{
+    yajl_gen json = data->json;
+    const struct query *query = data->query;
+    yajl_gen_map_open(json);
+    json_put_bool(json, "wall", measure->wall);
+    json_put_count(json, "tick", measure->tick);
+    json_put_array(json, "firsts");
+    json_integer(json, 0);
+    vector_for_each (thread, &data->threads.ids)
+        json_integer(json, vector_count_up_to(&measure->entries, thread, *thread));
+    yajl_gen_array_close(json);
+
+    uint64_t time = 0;
+    json_put_each(json, "time", entry, &measure->entries, add_difference(json, &time, entry->time));
+    json_put_each(json, "weight", entry, &measure->entries, json_decimal(json, entry->weight, 0));
+    json_put_each(json, "path", entry, &measure->entries,
+                  json_integer(json, number_of(&data->paths, entry->path)));
+    json_put_each(json, "lasts", entry, &measure->entries, json_integer(json, entry->lasts));
+
+    if (profile_is_trace(query->profile)) {
+        json_put_each(json, "calls", entry, &measure->entries,
+                      json_integer(json, entry->calls.calls));
+        json_put_each(json, "duration", entry, &measure->entries,
+                      json_integer(json, entry->calls.duration));
+        json_put_each(json, "longest", entry, &measure->entries,
+                      json_integer(json, entry->calls.longest));
+    }
+
+    json_put_array(json, "gaps");
+    vector_for_each (gap, &measure->gaps) {
+        yajl_gen_map_open(json);
+        json_put_count(json, "path", number_of(&data->paths, gap->path));
+        json_put_count(json, "weight", gap->weight);
+        json_put_text(json, "advice",
+                      gap_advice(name_text(&query->names, query->paths.items[gap->path].name)));
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
+}
+
+static void put_calls(struct data *data)
+{
+    yajl_gen json = data->json;
+    SCOPED(vector_guard) struct call_events calls = { 0 };
+    json_put_map(json, "calls");
+    json_put_count(json, "count", query_longest_calls(data->query, MOST_SINGLE_CALLS, &calls));
+    json_put_array(json, "firsts");
+    json_integer(json, 0);
+    vector_for_each (thread, &data->threads.ids)
+        json_integer(json, vector_count_up_to(&calls, call.thread, *thread));
+    yajl_gen_array_close(json);
+
+    uint64_t start = 0;
+    json_put_each(json, "depth", exit, &calls, json_integer(json, exit->call.depth));
+    json_put_each(json, "path", exit, &calls,
+                  json_integer(json, number_of(&data->paths, exit->path)));
+    json_put_each(json, "start", exit, &calls, add_difference(json, &start, exit->call.start));
+    json_put_each(json, "length", exit, &calls,
+                  json_integer(json, exit->call.end - exit->call.start));
+    json_put_each(json, "waited", exit, &calls,
+                  json_integer(json, exit->call.end - exit->call.start - exit->call.duration));
+    json_put_each(json, "self", exit, &calls, json_integer(json, exit->call.self));
+    yajl_gen_map_close(json);
+}
+
+/** One comes before those that lie inside it. */
+static int compare_markers(const void *left, const void *right)
+{
+    const struct profile_marker *a = left, *b = right;
+    if (a->thread != b->thread)
+        return COMPARE(a->thread, b->thread);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->end, a->end);
+}
+
+static void put_markers(struct data *data)
+{
+    yajl_gen json = data->json;
+    __auto_type markers = &data->markers.markers;
+    vector_sort(markers, compare_markers);
+    SCOPED(numbering_deinit) struct numbering texts = { 0 };
+    uint64_t start = 0;
+    json_put_map(json, "markers");
+    json_put_each(json, "thread", marker, markers,
+                  json_integer(json, marker->thread == NO_THREAD
+                                         ? -1LL
+                                         : number_of(&data->threads, marker->thread)));
+    json_put_each(json, "start", marker, markers, add_difference(json, &start, marker->start));
+    json_put_each(json, "length", marker, markers, json_integer(json, marker_length(marker)));
+    json_put_each(json, "name", marker, markers,
+                  json_integer(json, number_of(&texts, marker->name)));
+    json_put_each(json, "detail", marker, markers,
+                  json_integer(json, number_of(&texts, marker->detail)));
+    json_put_each(json, "texts", text, &texts.ids,
+                  json_name(json, profile_string(data->query->profile, *text)));
+    yajl_gen_map_close(json);
+}
+
+void page_write_data(FILE *out, struct query *query, double least_share)
+{
+    SCOPED(data_deinit) struct data data = { .json = compact_json_create(out), .query = query };
+    take_measures(&data);
+    marker_groups_init(&data.markers, query, query->time);
+    number_threads(&data);
+
+    yajl_gen_map_open(data.json);
+    put_overview(data.json, query, least_share);
+    put_paths(&data);
+    put_names(&data);
+    put_threads(&data);
+    json_put_each(data.json, "measures", measure, &data.measures, add_measure(&data, measure));
+    put_markers(&data);
+    put_calls(&data);
+    yajl_gen_map_close(data.json);
+}

@@ -1,0 +1,101 @@
+#include "report/page/diff_flame.h"
+
+#include <math.h>
+
+#include "base/cleanup.h"
+#include "profile/query/quality.h"
+#include "report/page/flame.h"
+
+struct sides {
+    const struct diff *diff;
+    /** By path of the new query. */
+    const struct weights *old;
+};
+
+/** `change` is from -1, for all gone, to 1, for all new. */
+static struct colour colour_of(double change)
+{
+    if (change == 0)
+        return (struct colour){ 220, 8, 90 };
+    return (struct colour){ change > 0 ? 6 : 212, 88, 91 - 22 * fabs(change) };
+}
+
+static struct box box_of(path_id path, const void *context)
+{
+    const struct sides *sides = context;
+    const struct diff *diff = sides->diff;
+    const struct profile *profile = diff->new->profile;
+    struct change change =
+        diff_judge(diff, path, sides->old[path].total, query_weights(diff->new, path).total);
+    double old = (double)change.old_weight * diff->scale, new = (double)change.new_weight;
+    bool has_moved = change.verdict == VERDICT_CHANGED || change.verdict == VERDICT_IN_STEP;
+
+    char *figures = xasprintf("%s -> %s", format_weight(profile, (uint64_t)old).text,
+                              format_weight(profile, change.new_weight).text);
+    if (change.old_weight && change.new_weight)
+        text_append(&figures, ", ", "%+.1f%%", 100 * change.difference / old);
+    else
+        text_append(&figures, ", ", "%s", change.old_weight ? "gone" : "new");
+    if (!has_moved)
+        text_append(&figures, ", ", "within noise");
+    return (struct box){ colour_of(has_moved ? change.difference / MAX(old, new) : 0),
+                         has_moved && !change.new_weight, figures };
+}
+
+static char *describe_side(const char *label, const char *path, const struct query *query)
+{
+    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
+    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
+    return xasprintf("%s %s: %s", label, path, samples);
+}
+
+static void explain(struct flame *flame, const struct diff_picture *picture)
+{
+    const struct diff *diff = picture->diff;
+    struct box all = box_of(PATH_ROOT, flame->context);
+    flame->title = xasprintf("What changed: %s", all.figures);
+    free(all.figures);
+    vector_push(&flame->captions, describe_side("Old", picture->old_path, diff->old));
+    vector_push(&flame->captions, describe_side("New", picture->new_path, diff->new));
+    SCOPED(free_guard) char *filter = filter_describe(diff->new->filter);
+    if (*filter)
+        vector_push(&flame->captions, xasprintf("Filter: %s", filter));
+    if (diff->scale != 1)
+        vector_push(&flame->captions,
+                    xasprintf("The old figures are scaled by %.3g.", diff->scale));
+    vector_push(
+        &flame->captions,
+        xasprintf("A stack is as wide as its %s in the old or the new run, whichever is more.",
+                  diff->new->filter->wall ? "wall time" : "cost"));
+    vector_push(&flame->legend, { "gone", colour_of(-1), true });
+    vector_push(&flame->legend, { "halved", colour_of(-0.5), false });
+    vector_push(&flame->legend, { "within noise", colour_of(0), false });
+    vector_push(&flame->legend, { "doubled", colour_of(0.5), false });
+    vector_push(&flame->legend, { "new", colour_of(1), false });
+}
+
+void diff_picture_write(const struct diff_picture *picture, FILE *out)
+{
+    const struct diff *diff = picture->diff;
+    const struct paths *paths = &diff->new->paths;
+    SCOPED(free_guard) struct weights *old = xcalloc(paths->count, sizeof *old);
+    for (path_id path = 0; path < diff->new_paths.count; path++)
+        old[diff->new_paths.items[path]] = query_weights(diff->old, path);
+    SCOPED(free_guard) double *widths = xcalloc(paths->count, sizeof *widths);
+    for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
+        widths[path] +=
+            fmax((double)old[path].self * diff->scale, (double)query_weights(diff->new, path).self);
+        widths[paths->items[path].parent] += widths[path];
+    }
+
+    SCOPED(flame_deinit)
+    struct flame flame = { .names = &diff->new->names,
+                           .paths = paths,
+                           .widths = widths,
+                           .least_share = picture->least_share,
+                           .box_of = box_of,
+                           .context = &(struct sides){ diff, old } };
+    explain(&flame, picture);
+    flame_write(&flame, out, picture->in_page);
+}

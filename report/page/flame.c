@@ -1,0 +1,186 @@
+#include "report/page/flame.h"
+
+#include <math.h>
+
+#include "base/cleanup.h"
+#include "report/page/assets.h"
+#include "report/page/markup.h"
+
+// In pixels. web/picture.js has some of them too.
+enum {
+    WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = WIDTH - 2 * MARGIN,
+    BOX_HEIGHT = 18,
+    LINE_HEIGHT = 18,
+    TEXT_INSET = 4,
+    CONTROLS_WIDTH = 260,
+};
+#define LETTER_WIDTH 6.7
+#define NARROWEST_BOX 0.25
+#define FEWEST_LETTERS 3
+
+struct placed {
+    path_id path;
+    uint32_t depth;
+    double offset;
+};
+
+struct layout {
+    /** A box comes before its children. */
+    VECTOR_FIELDS(struct placed);
+    uint32_t depth;
+};
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct flame *flame = context;
+    path_id a = ((const struct placed *)left)->path, b = ((const struct placed *)right)->path;
+    if (flame->widths[a] != flame->widths[b])
+        return COMPARE(flame->widths[b], flame->widths[a]);
+    return COMPARE(flame->paths->items[a].name, flame->paths->items[b].name);
+}
+
+static void lay_out(const struct flame *flame, struct layout *layout)
+{
+    double share = flame->least_share > 0 ? flame->least_share : NARROWEST_BOX / GRAPH_WIDTH;
+    vector_push(layout, { PATH_ROOT, 0, 0 });
+    for (size_t next = 0; next < layout->count; next++) {
+        struct placed parent = layout->items[next];
+        size_t first = layout->count;
+        path_for_each_child (child, flame->paths, parent.path)
+            if (flame->widths[child] >= share * flame->widths[PATH_ROOT])
+                vector_push(layout, { child, parent.depth + 1, 0 });
+        qsort_r(layout->items + first, layout->count - first, sizeof parent, compare_siblings,
+                (void *)flame);
+        for (size_t i = first; i < layout->count; i++) {
+            layout->items[i].offset = parent.offset;
+            parent.offset += flame->widths[layout->items[i].path];
+        }
+        layout->depth = parent.depth;
+    }
+}
+
+/** Not every program that reads SVG knows hsl(). */
+static unsigned rgb_of(struct colour colour)
+{
+    double lightness = colour.lightness / 100;
+    double reach = colour.saturation / 100 * MIN(lightness, 1 - lightness);
+    unsigned rgb = 0;
+    for (int shift = 12; shift > 0; shift -= 4) {
+        double sector = fmod(shift + colour.hue / 30, 12);
+        double level = lightness - reach * fmax(-1, fmin(fmin(sector - 3, 9 - sector), 1));
+        rgb = rgb << 8 | (unsigned)(255 * level + 0.5);
+    }
+    return rgb;
+}
+
+static void write_fill(FILE *out, struct colour colour, bool is_outlined)
+{
+    fprintf(out, " rx=\"2\" fill=\"#%06x\"%s/>", rgb_of(colour),
+            is_outlined ? " stroke=\"#1b1f27\" stroke-width=\".7\" stroke-dasharray=\"3 2\"" : "");
+}
+
+static void write_fitted(FILE *out, const char *text, double room)
+{
+    SCOPED(free_guard) char *fitted = text_fit(text, (size_t)(room / LETTER_WIDTH));
+    markup_text(out, fitted);
+}
+
+static void write_box(const struct flame *flame, FILE *out, const struct placed *placed, int top)
+{
+    const char *name =
+        placed->path ? name_text(flame->names, flame->paths->items[placed->path].name) : "all";
+    struct box box = flame->box_of(placed->path, flame->context);
+    double scale = GRAPH_WIDTH / flame->widths[PATH_ROOT];
+    double x = MARGIN + placed->offset * scale, width = flame->widths[placed->path] * scale;
+    unsigned y = (unsigned)top + placed->depth * BOX_HEIGHT;
+
+    fputs("<g><title>", out);
+    markup_text(out, name);
+    fputs(" (", out);
+    markup_text(out, box.figures);
+    fprintf(out, ")</title><rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\"", x, y, width,
+            BOX_HEIGHT - 1);
+    write_fill(out, box.colour, box.is_outlined);
+    if (width - TEXT_INSET >= FEWEST_LETTERS * LETTER_WIDTH) {
+        fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_INSET, y + BOX_HEIGHT - 6);
+        write_fitted(out, name, width - TEXT_INSET);
+        fputs("</text>", out);
+    }
+    fputs("</g>\n", out);
+    free(box.figures);
+}
+
+static void write_heading(const struct flame *flame, FILE *out)
+{
+    int y = MARGIN + 12;
+    fprintf(out, "<text x=\"%d\" y=\"%d\" font-size=\"14\" font-weight=\"bold\">", MARGIN, y);
+    write_fitted(out, flame->title, (GRAPH_WIDTH - CONTROLS_WIDTH) * 11.0 / 14);
+    fputs("</text>\n<g fill=\"#565e6c\">\n", out);
+    vector_for_each (caption, &flame->captions) {
+        fprintf(out, "<text x=\"%d\" y=\"%d\">", MARGIN, y += LINE_HEIGHT);
+        write_fitted(out, *caption, GRAPH_WIDTH);
+        fputs("</text>\n", out);
+    }
+    y += LINE_HEIGHT;
+    double x = MARGIN;
+    vector_for_each (key, &flame->legend) {
+        SCOPED(free_guard) char *label = text_fit(key->label, 24);
+        fprintf(out, "<rect x=\"%.0f\" y=\"%d\" width=\"10\" height=\"10\"", x, y - 9);
+        write_fill(out, key->colour, key->is_outlined);
+        fprintf(out, "<text x=\"%.0f\" y=\"%d\">", x + 14, y);
+        markup_text(out, label);
+        fputs("</text>\n", out);
+        x += 28 + LETTER_WIDTH * (double)text_width(label);
+    }
+    fputs("</g>\n", out);
+}
+
+static void write_title(const struct flame *flame, FILE *out)
+{
+    fputs("<title>", out);
+    write_fitted(out, flame->title, GRAPH_WIDTH);
+    fputs("</title>\n", out);
+}
+
+void flame_write(const struct flame *flame, FILE *out, bool in_page)
+{
+    SCOPED(vector_guard) struct layout layout = { 0 };
+    lay_out(flame, &layout);
+    int top = MARGIN + LINE_HEIGHT * ((int)flame->captions.count + 2) + 6;
+    unsigned height = (unsigned)top + (layout.depth + 1) * BOX_HEIGHT + MARGIN;
+
+    if (in_page) {
+        fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
+              "<link rel=\"icon\" href=\"data:,\">",
+              out);
+        write_title(flame, out);
+        fputs("<body style=\"margin: 0\">\n", out);
+    } else {
+        fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+    }
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+            "viewBox=\"0 0 %d %u\" font-family=\"Menlo, Consolas, 'DejaVu Sans Mono', monospace\" "
+            "font-size=\"11\" fill=\"#1b1f27\">\n",
+            WIDTH, height, WIDTH, height);
+    fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<g>", out);
+    write_title(flame, out);
+    write_heading(flame, out);
+    fputs("</g>\n<g id=\"boxes\" stroke=\"#fff\" stroke-width=\".4\">\n"
+          "<style>text { stroke: none }</style>\n",
+          out);
+    for (size_t i = 0; i < layout.count && !ferror(out); i++)
+        write_box(flame, out, &layout.items[i], top);
+    fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
+}
+
+void flame_deinit(struct flame *flame)
+{
+    free(flame->title);
+    vector_for_each (caption, &flame->captions)
+        free(*caption);
+    vector_deinit(&flame->captions);
+    vector_deinit(&flame->legend);
+}

@@ -1,0 +1,29 @@
+// What a run of a query has kept, in the form from which the page works out any part of it again.
+#pragma once
+
+#include "profile/query/query.h"
+
+struct entry {
+    /** In ticks. */
+    uint64_t time;
+    uint64_t weight;
+    path_id path;
+    thread_id thread : 24;
+    /** It is a stretch of time, as long as its weight. */
+    bool lasts : 1;
+    /** In a trace: the calls that start in this tick. */
+    struct call_stats calls;
+};
+
+struct measure {
+    bool wall;
+    /** In nanoseconds. The page makes each range of time whole ticks, so no digit is wasted. */
+    uint64_t tick;
+    /** By thread, and then by time. */
+    VECTOR(struct entry) entries;
+    /** Of these, only the path and the weight are set. */
+    VECTOR(struct entry) gaps;
+};
+
+void measure_init(struct measure *measure, struct query *query);
+void measure_deinit(struct measure *measure);

@@ -1,0 +1,70 @@
+#include "report/page/tones.h"
+
+#include "profile/query/hotspots.h"
+
+static const struct tones blank = {
+    .all = {
+        { "", 30, 92 },
+        { "", 206, 80 },
+        { "", 140, 52 },
+        { "", 52, 82 },
+        { "", 330, 72 },
+        { "", 178, 52 },
+        [TONE_OTHER_CODE] = { "other code", 85, 40 },
+        [TONE_KERNEL] = { "kernel", 245, 62 },
+        [TONE_RUNNABLE] = { "waiting for a CPU", 2, 78 },
+        [TONE_BLOCKED] = { "blocked", 215, 24 },
+        [TONE_UNKNOWN] = { "unknown", 30, 4 },
+    },
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+unsigned tone_of(const struct tones *tones, name_id name)
+{
+    static const char *const unknown[] = { "[unsampled", "[truncated]", "[broken]", "[unknown]" };
+    const char *text = name_text(tones->names, name);
+    const char *module =
+        profile_module_name(tones->names->profile, tones->names->all.items[name].module);
+    if (starts_with(text, "[blocked"))
+        return TONE_BLOCKED;
+    if (strcmp(text, "[runnable]") == 0)
+        return TONE_RUNNABLE;
+    if (strcmp(text, KERNEL_NAME) == 0 || strcmp(module, KERNEL_NAME) == 0)
+        return TONE_KERNEL;
+    for (size_t i = 0; i < ARRAY_SIZE(unknown); i++)
+        if (name == NO_NAME || starts_with(text, unknown[i]))
+            return TONE_UNKNOWN;
+    // Imported stacks have no modules: the first label is empty too, then.
+    for (unsigned tone = 0; tone < TONE_MODULE_COUNT; tone++)
+        if (strcmp(module, tones->all[tone].label) == 0 && (*module || !tone))
+            return tone;
+    return TONE_OTHER_CODE;
+}
+
+void tones_init(struct tones *tones, struct query *query)
+{
+    *tones = blank;
+    tones->names = &query->names;
+    const struct profile *profile = query->profile;
+    SCOPED(free_guard) struct weights *by_name = query_name_weights(query);
+    SCOPED(vector_guard) struct u64_vector by_module = { 0 };
+    vector_extend_to(&by_module, profile->modules.count);
+    for (name_id name = 1; name < query->names.all.count; name++) {
+        module_id module = query->names.all.items[name].module;
+        if (module && tone_of(tones, name) == TONE_OTHER_CODE)
+            by_module.items[module] += by_name[name].self + (by_name[name].total > 0);
+    }
+    for (unsigned tone = 0; tone < TONE_MODULE_COUNT; tone++) {
+        module_id heaviest = 0;
+        for (module_id module = 1; module < by_module.count; module++)
+            heaviest = by_module.items[module] > by_module.items[heaviest] ? module : heaviest;
+        tones->all[tone].label = profile_module_name(profile, heaviest);
+        for (module_id module = 1; module < by_module.count; module++)
+            if (strcmp(profile_module_name(profile, module), tones->all[tone].label) == 0)
+                by_module.items[module] = 0;
+    }
+}

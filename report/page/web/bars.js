@@ -1,0 +1,104 @@
+// The bars around the view: what was recorded, what is chosen, and what is selected.
+import { byId, make, makeButton } from "./dom.js";
+import { formatCounted, formatDuration, formatInstant, formatPercent } from "./format.js";
+
+/** @import {Choices, Session} from "./session.js" */
+
+const RANGE_HINT = "Drag across the timeline to choose a range.";
+
+/** @param {Session} session */
+export function drawHeader({ profile: { target, summary, stacks, warnings } }) {
+    byId("target").textContent = byId("target").title = target;
+    byId("summary").textContent = summary;
+    const all = stacks.reduce((sum, kind) => sum + kind.samples, 0);
+    const verdicts = all ? [`${formatPercent(stacks[0].samples, all)} complete`] : [];
+    if (warnings.length || !all)
+        verdicts.push(formatCounted(warnings.length, "note"));
+    byId("verdict").textContent = verdicts.join(" · ");
+    byId("verdict").title = warnings.map((warning) => warning.cause).join("\n");
+    byId("verdict").classList.toggle("warns", warnings.length > 0);
+}
+
+/**
+ * The filters that are on, the first to drop last.
+ * @param {Session} session
+ * @returns {{text: string, undo: Partial<Choices>}[]}
+ */
+export function listFilters({ profile, choices }) {
+    const filters = [], { threads, range } = choices;
+    if (threads.length) {
+        const { name, tid } = profile.threads[threads[0]];
+        const text = threads.length > 1 ? `${threads.length} threads` : `${name} ${tid}`;
+        filters.push({ text, undo: { threads: [] } });
+    }
+    if (range) {
+        const length = range.to - range.from;
+        const [from, to] = [range.from, range.to].map((ns) => formatInstant(ns, length / 50, range.to));
+        filters.push({ text: `${from} – ${to} (${formatDuration(length)})`, undo: { range: null } });
+    }
+    for (const [key, word] of /** @type {const} */ ([["focused", "focus"], ["ignored", "ignore"]]))
+        for (const name of choices[key])
+            filters.push({
+                text: `${word} ${profile.names.text[name]}`,
+                undo: { [key]: choices[key].filter((other) => other !== name) },
+            });
+    return filters;
+}
+
+/** @param {Session} session */
+function describeWeight({ profile: { unit, isTrace, weightPerCount }, query: { measure, samples } }) {
+    if (isTrace)
+        return `in functions · ${formatCounted(samples, "call")}`;
+    if (measure.wall)
+        return "of wall time, summed over the threads";
+    return weightPerCount ? `${unit}, with no times` : `${unit || "of CPU time"} · ${formatCounted(samples, "sample")}`;
+}
+
+/**
+ * @param {Session} session
+ * @param {() => void} refocus The button that had the focus is gone.
+ */
+export function drawScope(session, refocus) {
+    const { profile, query, palette } = session;
+    byId("kept").replaceChildren(make("b", "", session.weightText(query.weight)), " ", describeWeight(session));
+    const chips = listFilters(session).map(({ text, undo }) => Object.assign(makeButton("chip", () => {
+        session.choose(undo);
+        refocus();
+    }, make("span", "text", text)), { title: "Drop this filter" }));
+    const fixed = Object.assign(make("span", "chip", make("span", "text", profile.filter)),
+        { title: "The page was exported with this filter" });
+    byId("filters").replaceChildren(...profile.filter ? [fixed] : [], ...chips);
+
+    const weights = profile.tones.map(() => 0);
+    query.self.forEach((self, path) => {
+        weights[profile.names.tone[profile.paths.name[path]]] += self;
+    });
+    byId("legend").replaceChildren(...[...weights.keys()]
+        .filter((tone) => weights[tone] > query.weight / 1000 && profile.tones[tone].label)
+        .sort((a, b) => weights[b] - weights[a])
+        .map((tone) => make("span", "", palette.swatch(tone),
+            `${profile.tones[tone].label} ${session.shareText(weights[tone])}`)));
+}
+
+/** @param {Session} session */
+export function drawFound(session) {
+    const { matches, query } = session;
+    const weight = matches ? query.self.reduce((sum, self, path) => sum + self * matches.paths[path], 0) : 0;
+    byId("found").textContent = !matches || session.choices.view === "markers" ? ""
+        : weight ? session.shareText(weight) : "no match";
+}
+
+/**
+ * @param {Session} session
+ * @param {string} hint
+ */
+export function drawSelection(session, hint = session.profile.weightPerCount ? "" : RANGE_HINT) {
+    const { selection, profile: { names } } = session;
+    byId("actions").hidden = !selection?.name;
+    byId("selection").replaceChildren(...selection?.name ? [
+        session.palette.swatch(names.tone[selection.name]),
+        make("b", "text", session.nameText(selection.name)),
+        ...session.figures(selection).map(([label, value]) =>
+            make("span", "figure", make("span", "faint", `${label} `), value)),
+    ] : [make("span", "faint text", `${hint} Press ? for the keys.`)]);
+}

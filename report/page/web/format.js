@@ -1,0 +1,65 @@
+// Numbers as text, digit for digit as base/units.c writes them.
+
+/** @type {[string, number][]} */
+const TIME_UNITS = [["ns", 1], ["us", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9], ["h", 3600e9]];
+
+/**
+ * Like printf(), which rounds a tie to even where toFixed() rounds it up.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+    const isTie = (value * 2 ** (decimals + 1)) % 2 === 1;
+    const scale = 10 ** decimals;
+    return (isTie ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
+
+/** @param {number} ns */
+export function formatDuration(ns) {
+    if (!ns)
+        return "0 s";
+    const [unit, size] = TIME_UNITS.find((each) => ns / each[1] < 999.5) ?? TIME_UNITS[5];
+    const value = ns / size;
+    return `${fixed(value, size === 1 ? 0 : +(value < 99.95) + +(value < 9.995))} ${unit}`;
+}
+
+/**
+ * A point in time, with the digits to tell it from one that is `step` away.
+ * @param {number} ns
+ * @param {number} step
+ * @param {number} latest The same for all that should share a unit.
+ */
+export function formatInstant(ns, step, latest) {
+    const [unit, size] = TIME_UNITS[latest >= 1e9 ? 3 : latest >= 1e6 ? 2 : 1];
+    const decimals = Math.ceil(Math.log10(size / Math.max(step, 1)) - 1e-9);
+    return `${(ns / size).toFixed(Math.max(decimals, 0))} ${unit}`;
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+    return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** @param {number} count It may have a fraction. */
+export function formatRoundedCount(count) {
+    return count >= 1000 ? formatCount(Math.round(count)) : String(Number(count.toPrecision(4)));
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function formatCounted(count, noun) {
+    return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatPercent(part, whole) {
+    const percent = whole ? 100 * (part / whole) : 0;
+    if (percent > 0 && percent < 0.05)
+        return "<0.1%";
+    return `${fixed(part < whole ? Math.min(percent, 99.9) : percent, 1)}%`;
+}

@@ -1,0 +1,119 @@
+// The profile that report/page/data.c has put into the page. Times are nanoseconds.
+
+/**
+ * @typedef {{from: number, to: number}} Range Without its `to`.
+ * @typedef {{label: string, hue: number, saturation: number, idle: boolean}} Tone
+ * @typedef {{name: string, pid: number, tid: number}} Thread
+ * @typedef {{cause: string, advice: string}} Warning
+ * @typedef {{path: number, weight: number, advice: string}} Gap
+ */
+
+/**
+ * The samples that count as CPU time, or as wall time, in columns: by thread, and then by time.
+ * @typedef {object} Measure
+ * @property {boolean} wall
+ * @property {number} tick Times are rounded down to this, so a range has to be too.
+ * @property {number[]} firsts By thread, and one more: where its samples start.
+ * @property {number[]} time
+ * @property {number[]} weight
+ * @property {number[]} path
+ * @property {number[]} lasts 1 for a stretch of time, of which a range can take a part.
+ * @property {number[]} calls For a trace: those that start in this tick. Else it is absent.
+ * @property {number[]} duration Of those calls, summed.
+ * @property {number[]} longest
+ * @property {Gap[]} gaps
+ */
+
+/**
+ * The longest single calls of a trace: by thread, and then by start.
+ * @typedef {object} Calls
+ * @property {number} count With those that are too short to be here.
+ * @property {number[]} firsts
+ * @property {number[]} depth
+ * @property {number[]} path
+ * @property {number[]} start
+ * @property {number[]} length
+ * @property {number[]} waited The part of `length` that the call is not to blame for.
+ * @property {number[]} self
+ */
+
+/**
+ * By thread, and then by start. The profiler's own have the thread -1.
+ * @typedef {object} Markers
+ * @property {string[]} texts
+ * @property {number[]} thread
+ * @property {number[]} start
+ * @property {number[]} length
+ * @property {number[]} name In `texts`.
+ * @property {number[]} detail Likewise.
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} target
+ * @property {string} summary
+ * @property {string} filter What the export has kept, or "".
+ * @property {[string, string][]} facts
+ * @property {{name: string, samples: number}[]} stacks
+ * @property {Warning[]} warnings
+ * @property {string} unit What weights count, or "" for time.
+ * @property {number} weightPerCount Not 0 for imported stacks, which have no times.
+ * @property {boolean} isTrace
+ * @property {number} probeCost What a trace adds to each call.
+ * @property {number} period Between two samples.
+ * @property {number} leastShare
+ * @property {boolean} startsWithWall
+ * @property {Range} range
+ * @property {Tone[]} tones
+ * @property {{text: string[], full: string[], module: string[], tone: number[]}} names
+ * @property {{climb: number[], name: number[], parent: Uint32Array, end: Uint32Array}} paths
+ *     Depth first from the empty path, so those below a path reach up to its `end`. A path's parent
+ *     is `climb` levels above the path before it.
+ * @property {Thread[]} threads
+ * @property {Measure[]} measures
+ * @property {Markers} markers
+ * @property {Calls} calls
+ */
+
+/** @param {Profile["paths"]} paths */
+function linkPaths(paths) {
+    const count = paths.climb.length;
+    paths.parent = new Uint32Array(count);
+    paths.end = new Uint32Array(count).fill(count);
+    for (let path = 1; path < count; path++) {
+        let above = path - 1;
+        for (let left = paths.climb[path]; left > 0; left--, above = paths.parent[above])
+            paths.end[above] = path;
+        paths.parent[path] = above;
+    }
+}
+
+/**
+ * Columns that grow steadily are stored as differences, which compress well.
+ * @param {number[]} column
+ * @param {number} scale
+ */
+function addUp(column, scale = 1) {
+    for (let i = 0, sum = 0; i < column.length; i++)
+        column[i] = (sum += column[i]) * scale;
+}
+
+/**
+ * @param {string} base64 Of deflated JSON.
+ * @returns {Promise<Profile>}
+ */
+export async function unpackProfile(base64) {
+    const text = atob(base64);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++)
+        bytes[i] = text.charCodeAt(i);
+    const json = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    /** @type {Profile} */
+    const profile = await new Response(json).json();
+    linkPaths(profile.paths);
+    for (const measure of profile.measures)
+        addUp(measure.time, measure.tick);
+    addUp(profile.markers.start);
+    addUp(profile.calls.start);
+    return profile;
+}

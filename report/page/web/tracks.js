@@ -1,0 +1,159 @@
+// Draws one row of the timeline: the ruler, the activity of threads, or markers.
+import { clamp, drawFitted } from "./dom.js";
+import { formatInstant } from "./format.js";
+
+/** @import {Palette} from "./palette.js" */
+/** @import {Range} from "./profile.js" */
+/** @import {Session} from "./session.js" */
+
+/** @typedef {{context: CanvasRenderingContext2D, width: number, height: number, window: Range}} Chart */
+
+/** With fewer, a bar shows chance more than load. */
+const LEAST_SAMPLES_A_BAR = 4;
+
+/**
+ * @param {Chart} chart
+ * @param {Palette} palette
+ */
+export function drawRuler({ context, width, height, window: { from, to } }, palette) {
+    const least = Math.max((to - from) * 90 / width, 1), power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    context.font = `11px ${palette.font}`;
+    for (let time = Math.ceil(from / step) * step; time < to; time += step) {
+        const x = Math.round((time - from) / (to - from) * width);
+        const text = formatInstant(time, step, to);
+        context.fillStyle = palette.line;
+        context.fillRect(x, 4, 1, height);
+        context.fillStyle = palette.faint;
+        if (x + 5 + context.measureText(text).width < width)
+            context.fillText(text, x + 5, height / 2 + 1);
+    }
+}
+
+/**
+ * The weight in each bar, by the tone of the function that it ends in; after those, the matches.
+ * @param {Session} session
+ * @param {number[]} threads
+ * @param {Range} window
+ * @param {number} barCount
+ */
+function weighBars({ profile, query, matches }, threads, { from, to }, barCount) {
+    const { tones, names, paths, unit, isTrace } = profile;
+    const { firsts, time, weight, path, lasts, tick, wall } = query.measure;
+    const layers = Array.from({ length: tones.length + 1 }, () => new Float64Array(barCount));
+    const barLength = (to - from) / barCount;
+    /** What one thread has put into each bar. */
+    const used = new Float64Array(barCount);
+    /** @param {number} i */
+    const layerOf = (i) =>
+        layers[matches?.paths[path[i]] ? tones.length : names.tone[paths.name[path[i]]]];
+
+    /** @param {number} i A sample stands for the time before it. */
+    const spread = (i) => {
+        const length = isTrace ? Math.max(weight[i], tick) : unit ? 1 : weight[i];
+        const left = (time[i] - from - (isTrace || unit ? 0 : length)) / barLength;
+        const right = Math.min(left + length / barLength, barCount), layer = layerOf(i);
+        for (let bar = Math.max(Math.floor(left), 0); bar < right; bar++) {
+            const part = weight[i] / length * barLength * (Math.min(right, bar + 1) - Math.max(left, bar));
+            layer[bar] += part;
+            used[bar] += part;
+        }
+    };
+    /** @param {number} i A wait may be the sum of many, so it goes where the thread has room. */
+    const pour = (i) => {
+        const left = Math.max(time[i] - from, 0) / barLength, layer = layerOf(i);
+        let rest = weight[i] - Math.max(from - time[i], 0);
+        for (let bar = Math.floor(left); rest > 0 && bar < barCount; bar++) {
+            const part = clamp(barLength - used[bar], 0, Math.min(rest, (bar + 1 - left) * barLength));
+            layer[bar] += part;
+            used[bar] += part;
+            rest -= part;
+        }
+    };
+    for (const thread of threads) {
+        used.fill(0);
+        for (const add of wall ? [spread, pour] : [spread])
+            for (let i = firsts[thread]; i < firsts[thread + 1]; i++)
+                if ((wall && lasts[i] ? pour : spread) === add && weight[i] && !query.dropped[path[i]])
+                    add(i);
+    }
+    return layers;
+}
+
+/**
+ * A full bar is a thread that is busy all the time, or else the highest bar.
+ * @param {Chart} chart
+ * @param {Session} session
+ * @param {number[]} threads
+ */
+export function drawActivity({ context, width, height, window }, session, threads) {
+    const { profile: { tones, unit, period, isTrace }, palette, matches } = session;
+    const length = window.to - window.from;
+    const barCount = Math.ceil(isTrace ? width / 2
+        : Math.min(width / 3, Math.max(length / period / LEAST_SAMPLES_A_BAR, 100)));
+    const layers = weighBars(session, threads, window, barCount);
+    const sums = layers.reduce((sum, layer) => sum.map((each, bar) => each + layer[bar]));
+    const busy = unit ? 0 : length / barCount;
+    const full = threads.length === 1 && busy ? busy : Math.max(busy, ...sums);
+
+    const order = [tones.length, ...[...tones.keys()].sort((a, b) => +tones[a].idle - +tones[b].idle)];
+    const edge = (/** @type {number} */ bar) => Math.round(bar * width / barCount);
+    const floors = new Float64Array(barCount).fill(height);
+    for (const tone of order) {
+        context.fillStyle = tone === tones.length ? palette.match : palette.solid(tone);
+        context.globalAlpha = matches && tone < tones.length ? 0.25 : 1;
+        layers[tone].forEach((weight, bar) => {
+            const rise = weight && weight / Math.max(full, sums[bar]) * (height - 3);
+            if (rise)
+                context.fillRect(edge(bar), floors[bar] -= rise, edge(bar + 1) - edge(bar), rise);
+        });
+    }
+}
+
+/**
+ * Visits the markers that are in sight. One that lies inside another is inset.
+ * @param {Omit<Chart, "context" | "height">} chart
+ * @param {Session} session
+ * @param {number[]} markers By start.
+ * @param {(marker: number, left: number, right: number, level: number) => void} visit
+ */
+export function eachMarker({ width, window: { from, to } }, session, markers, visit) {
+    const { start, length } = session.profile.markers, scale = width / (to - from);
+    /** @type {number[]} */
+    const ends = [], covered = [];
+    for (const marker of markers) {
+        const end = start[marker] + length[marker];
+        if (end < from || start[marker] >= to)
+            continue;
+        while (ends[ends.length - 1] <= start[marker])
+            ends.pop();
+        const level = Math.min(ends.push(end) - 1, 3);
+        const left = Math.max((start[marker] - from) * scale, 0);
+        const right = Math.max(Math.min((end - from) * scale, width), left + 2);
+        if (right >= (covered[level] ?? 0) + 1)
+            visit(marker, left, covered[level] = right, level);
+    }
+}
+
+/**
+ * @param {Chart} chart
+ * @param {Session} session
+ * @param {number[]} markers
+ */
+export function drawMarkers(chart, session, markers) {
+    const { context, height } = chart, { palette, profile: { markers: { texts, name, length, thread } } } = session;
+    context.font = `11px ${palette.font}`;
+    eachMarker(chart, session, markers, (marker, left, right, level) => {
+        const top = 3 + 3 * level, middle = (top + height - 2) / 2;
+        context.fillStyle = palette.shade(190 + 47 * name[marker], thread[marker] < 0 ? 12 : 62,
+            (right - left < 6 && thread[marker] >= 0 ? 20 : 0) + 4 * level);
+        context.beginPath();
+        if (length[marker])
+            context.roundRect(left, top, Math.max(right - left - 1, 1.5), height - 2 - top, 2);
+        else
+            context.arc(left, middle, 3, 0, 2 * Math.PI);
+        context.fill();
+        context.fillStyle = palette.text;
+        drawFitted(context, texts[name[marker]], left + 4, middle + 1, right - left - 7);
+    });
+}
