@@ -67,8 +67,8 @@ static inline void know_thread(void)
 
 __attribute__((cold, noinline)) static void check_lease(struct marker_header *header)
 {
-    uint64_t until = header->listened_until;
-    if (clock_now() > until)
+    uint32_t until = header->listened_until;
+    if (clock_now() / NS_PER_SECOND > until)
         atomic_compare_exchange_strong(&header->listened_until, &until, 0);
 }
 

@@ -51,10 +51,13 @@ enum marker_lock {
 
 /** Times are on the program's CLOCK_MONOTONIC. */
 struct marker_header {
-    /** Markers are written while this isn't 0. Recorders put it off; writers clear it when due. */
-    _Atomic uint64_t listened_until;
+    /**
+     * In seconds. Markers are written while it isn't 0. Recorders put it off, and writers clear it
+     * when it has passed.
+     */
+    _Atomic uint32_t listened_until;
     /** Set by a recorder that can read times from sps_ticks(). */
-    _Atomic uint64_t wants_ticks;
+    _Atomic uint32_t wants_ticks;
 
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t pause_count;
     /** The newest calls of sps_pause() and sps_resume(); see marker_pause_entry(). */
@@ -92,6 +95,11 @@ struct marker_record {
 
 _Static_assert(sizeof(struct marker_header) <= MARKER_PAGE, "the header outgrew its page");
 _Static_assert(sizeof(struct marker_record) == 32, "the layout is fixed");
+
+static inline uint32_t marker_lease_from(uint64_t time)
+{
+    return (uint32_t)((time + MARKER_LEASE) / NS_PER_SECOND);
+}
 
 /** Its second bit changes with each lap, which tells a written entry from one that is to come. */
 static inline uint64_t marker_pause_entry(uint64_t number, uint64_t time, bool paused)

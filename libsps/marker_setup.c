@@ -13,9 +13,9 @@
 #define LEAST_DESCRIPTOR 200
 #define MAX_ANCESTORS 32
 
-static const uint64_t nobody_listens;
+static const uint32_t nobody_listens;
 
-const uint64_t *sps_listening_ = &nobody_listens;
+const uint32_t *sps_listening_ = &nobody_listens;
 struct marker_header *sps_marker_header;
 struct marker_process *sps_marker_process;
 
@@ -51,7 +51,7 @@ static bool map_memory(int fd)
     madvise(header, MARKER_PAGE, MADV_DONTDUMP);
     sps_marker_process = process;
     sps_marker_header = header;
-    sps_listening_ = (const uint64_t *)&header->listened_until;
+    sps_listening_ = (const uint32_t *)&header->listened_until;
     return true;
 }
 
@@ -103,7 +103,7 @@ static void announce(int fd)
     pid_t pid = getpid();
     for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++, pid = parent_of(pid))
         if (offer_to_recorder_of(pid, fd))
-            sps_marker_header->listened_until = clock_now() + MARKER_LEASE;
+            sps_marker_header->listened_until = marker_lease_from(clock_now());
     (void)!mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, (off_t)MARKER_BEACON_OFFSET(fd));
 }
 

@@ -38,7 +38,7 @@ static void ask_for_markers(struct marker_reader *reader, uint64_t now)
                      NULL);
     reader->asked_at = now;
     reader->header->wants_ticks = reader->sink->wants_ticks;
-    reader->header->listened_until = now + (uint64_t)reader->clock_offset + MARKER_LEASE;
+    reader->header->listened_until = marker_lease_from(now + (uint64_t)reader->clock_offset);
 }
 
 bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, const char *path,
