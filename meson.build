@@ -41,6 +41,7 @@ subdir('symbols')
 
 subdir('profile')
 subdir('report')
+subdir('push')
 subdir('tui')
 
 subdir('record')

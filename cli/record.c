@@ -9,6 +9,7 @@
 #include "cli/cut_files.h"
 #include "cli/interrupt.h"
 #include "cli/program.h"
+#include "cli/push.h"
 #include "cli/sink.h"
 #include "cli/target.h"
 #include "profile/reader.h"
@@ -18,15 +19,18 @@
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
+#define PUSH_PERIOD (10 * NS_PER_SECOND)
 
 struct settings {
     struct target target;
+    /** NULL if the periods are only pushed. */
     const char *output;
     bool quiet;
     /** -1 if there is none. */
     int ready_fd;
     struct keep keep;
     uint64_t period_ns;
+    struct push_settings push;
 };
 
 struct recording {
@@ -37,6 +41,7 @@ struct recording {
     struct sink sink;
     struct flight flight;
     struct cut_files files;
+    struct push push;
 };
 
 static bool keeps_last(const struct settings *settings)
@@ -90,8 +95,12 @@ static void take_cut(void *context, const struct cut *cut, struct profile *profi
 {
     (void)cut;
     struct recording *recording = context;
-    cut_files_add(&recording->files, profile);
-    profile_destroy(profile);
+    if (recording->files.path)
+        cut_files_add(&recording->files, profile);
+    if (recording->push.pusher)
+        pusher_add(recording->push.pusher, profile);
+    else
+        profile_destroy(profile);
 }
 
 static struct error *flush(struct recording *recording)
@@ -157,7 +166,7 @@ static struct error *record_whole(struct recording *recording)
 static struct error *record_cuts(struct recording *recording)
 {
     const struct settings *settings = recording->settings;
-    if (settings->period_ns)
+    if (settings->period_ns && settings->output)
         cut_files_skip_existing(&recording->files);
     flight_init(
         &recording->flight, recording->session,
@@ -174,10 +183,23 @@ static struct error *record_cuts(struct recording *recording)
 
 static void recording_deinit(struct recording *recording)
 {
+    push_deinit(&recording->push);
     flight_deinit(&recording->flight);
     session_destroy(recording->session);
     sink_deinit(&recording->sink);
     fd_guard(&recording->interrupts.fd);
+}
+
+static struct error *open_outputs(struct recording *recording)
+{
+    const struct settings *settings = recording->settings;
+    if (!is_cut(settings))
+        return sink_open(&recording->sink, settings->output);
+    struct error *error = settings->output ? cut_files_check(&recording->files) : NULL;
+    if (error || !settings->push.url)
+        return error;
+    return push_open(&recording->push, &settings->push, &settings->target.session,
+                     settings->period_ns);
 }
 
 static int record_with(const struct settings *settings)
@@ -187,7 +209,8 @@ static int record_with(const struct settings *settings)
     program_on_fatal(failure, NULL);
     // The program's output must not get into the profile.
     static const int output_to_errors[] = { STDIN_FILENO, STDERR_FILENO, STDERR_FILENO };
-    if (strcmp(settings->output, "-") == 0 || strcmp(settings->output, "/dev/stdout") == 0)
+    if (settings->output &&
+        (strcmp(settings->output, "-") == 0 || strcmp(settings->output, "/dev/stdout") == 0))
         options.streams = output_to_errors;
 
     SCOPED(recording_deinit)
@@ -195,9 +218,7 @@ static int record_with(const struct settings *settings)
                                    .files = { settings->output, settings->quiet } };
     int status = 0;
     struct error *error;
-    if ((error = interrupts_init(&recording.interrupts)) ||
-        (error = is_cut(settings) ? cut_files_check(&recording.files)
-                                  : sink_open(&recording.sink, settings->output)) ||
+    if ((error = interrupts_init(&recording.interrupts)) || (error = open_outputs(&recording)) ||
         (error = session_start(&options, &recording.session, &status)))
         return fail_with(error, status ?: failure);
     if (session_notice(recording.session))
@@ -210,20 +231,31 @@ static int record_with(const struct settings *settings)
     if (options.command)
         status =
             interrupts_await_program(&recording.interrupts, recording.session, settings->quiet);
+    if (recording.push.pusher)
+        push_finish(&recording.push, settings->quiet);
     return failed ? failure : status;
 }
 
 static int run(int argc, char **argv)
 {
     session_save_inheritance();
-    struct settings settings = { .output = DEFAULT_PROFILE_PATH, .ready_fd = -1 };
+    struct settings settings = { .ready_fd = -1 };
     char **operands = command_parse(&record_command, argc, argv, &settings);
     if (!target_resolve(&settings.target, &record_command, operands))
         command_misused(&record_command,
                         error_create("name a command to run, or a process with -p"));
+    struct error *error = push_settings_check(&settings.push);
+    if (error)
+        command_misused(&record_command, error);
+    if (settings.push.url)
+        settings.period_ns = settings.period_ns ?: PUSH_PERIOD;
+    else
+        settings.output = settings.output ?: DEFAULT_PROFILE_PATH;
     if (keeps_last(&settings) && settings.period_ns)
-        command_misused(&record_command, error_create("give only one of --keep-last and --rotate"));
+        command_misused(&record_command, error_create("give only one of --keep-last and %s",
+                                                      settings.push.url ? "--push" : "--rotate"));
     int status = record_with(&settings);
+    vector_deinit(&settings.push.labels);
     target_deinit(&settings.target);
     return status;
 }
@@ -292,6 +324,7 @@ const struct command record_command = {
         (const struct option_group[]){
             { "What to sample", target_options, FIELD(target) },
             { "The recording", options, 0 },
+            { "Pushing", push_options, FIELD(push) },
             { 0 },
         },
     .examples =
@@ -300,6 +333,8 @@ const struct command record_command = {
             { "sps record -p 1234 -d 10s", "record a running process for ten seconds" },
             { "sps record -F 4999 -o fast.data -- make -j8", "a higher rate, and another file" },
             { "sps record --keep-last 30s -p 1234", "a flight recorder, for a rare stall" },
+            { "sps record -F 99 --push http://localhost:4040 -p 1234",
+              "send a profile to Pyroscope every ten seconds" },
             { 0 },
         },
     .launches = true,

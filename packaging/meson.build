@@ -1,6 +1,7 @@
 data = get_option('datadir')
 manual = data / 'doc/sps'
 install_data('../README.md', install_dir: manual)
+install_data('examples/sps-push@.service', install_dir: manual / 'examples')
 install_subdir(
   '../docs',
   exclude_directories: ['man', '__pycache__'],

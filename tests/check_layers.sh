@@ -5,8 +5,9 @@ cd "$(dirname "$0")/.."
 
 layers='
 packaging cli
-cli     record report tui perf unwind symbols profile ring lul module
+cli     push record report tui perf unwind symbols profile ring lul module
 record  perf unwind symbols module profile libsps
+push    report profile
 report  profile
 tui     profile
 perf    ring

@@ -68,6 +68,16 @@ static void put_remarks(yajl_gen json, const struct query *query)
     yajl_gen_array_close(json);
 }
 
+/** Otherwise it shows only the time from the first sample to the last, and no marker outside that.
+ */
+static void put_range(const struct firefox *file)
+{
+    struct time_range time = file->selection->query->time;
+    put_time(file->json, "profilingStartTime", time.from);
+    put_time(file->json, "profilingEndTime",
+             MIN(time.to ?: UINT64_MAX, recording_end(file->profile)));
+}
+
 static void put_meta(const struct firefox *file)
 {
     yajl_gen json = file->json;
@@ -79,6 +89,8 @@ static void put_meta(const struct firefox *file)
     json_put_name(json, "importedFrom", EXPORTER_NAME);
     put_time(json, "interval", sampling_period_ns(file->profile));
     put_time(json, "startTime", file->profile->facts.start_unix_ns);
+    if (file->selection->has_times)
+        put_range(file);
     json_put_integer(json, "processType", 0);
     json_put_integer(json, "stackwalk", 1);
     // Otherwise it would ask a server for names.

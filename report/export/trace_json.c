@@ -194,8 +194,9 @@ static void write_calls(struct trace *trace, FILE *out)
         if (event.is_exit &&
             share_of(query_weights(query, event.path).total, query->weight) >= trace->least_share)
             write_slice(trace, &query->profile->threads.items[event.call.thread],
-                        &(struct slice){
-                            .start = event.call.start, .end = event.call.end, .path = event.path });
+                        &(struct slice){ .start = MAX(event.call.start, query->time.from),
+                                         .end = MIN(event.call.end, query->time.to ?: UINT64_MAX),
+                                         .path = event.path });
     }
 }
 
