@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/helper/helper.h"
 #include "cli/program.h"
 
 static void print_help(FILE *out)
@@ -49,6 +50,8 @@ static int run(int argc, char **argv)
         print_version();
         return EXIT_SUCCESS;
     }
+    if (strcmp(word, HELPER_OPTION) == 0)
+        return helper_main(argv + 1);
     const struct command *command = find_command(word);
     return command ? command->run(argc, argv) : refuse(word);
 }

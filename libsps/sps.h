@@ -21,7 +21,8 @@ extern "C" {
  * text is copied, and may be NULL. Each is a declaration, which no goto or case may jump past.
  */
 #define SPS_LABEL(name) SPS_LABEL_NAMED_(SPS_JOIN_(sps_label_, __COUNTER__), name, 0, SPS_NULL_)
-#define SPS_LABEL_TEXT(name, text) SPS_LABEL_NAMED_(SPS_JOIN_(sps_label_, __COUNTER__), name, 1, text)
+#define SPS_LABEL_TEXT(name, text)                                                                 \
+    SPS_LABEL_NAMED_(SPS_JOIN_(sps_label_, __COUNTER__), name, 1, text)
 
 /** A label's text is cut to this many bytes. A name that is no literal counts towards them. */
 #define SPS_LABEL_TEXT_MAX 127
@@ -34,6 +35,33 @@ struct sps_span {
     uint32_t generation;
     uint32_t lane;
 };
+
+/** For sps_start(). Zero it first: 0 is each field's default. */
+struct sps_options {
+    /** Samples a second and thread; by default 997. */
+    unsigned hz;
+    /** SPS_WALL and SPS_NO_INLINE. */
+    unsigned flags;
+    /** Keep only the newest samples: for this long, and within this much memory (256 MiB). */
+    uint64_t keep_ns;
+    uint64_t keep_bytes;
+    /** For later versions. */
+    uint64_t reserved[12];
+};
+
+/** Blocked and waiting time too. Counts are then microseconds. */
+#define SPS_WALL 0x1U
+/** Read no DWARF: no inlined calls, files or lines. */
+#define SPS_NO_INLINE 0x2U
+
+/** sps_start() works here. */
+#define SPS_FEATURE_SAMPLING 0x1U
+/** It uses perf events rather than ptrace, and so never stops a thread. */
+#define SPS_FEATURE_PERF_EVENTS 0x2U
+/** Time in the kernel has the kernel's frames. */
+#define SPS_FEATURE_KERNEL_STACKS 0x4U
+/** Markers and pauses can reach a recorder. */
+#define SPS_FEATURE_MARKERS 0x8U
 
 #ifndef SPS_DISABLE
 
@@ -55,6 +83,22 @@ SPS_INLINE_ void sps_span_end(struct sps_span *span);
 SPS_API void sps_pause(void);
 SPS_API void sps_resume(void);
 
+/* A program that profiles itself. Each of these returns 0 or a negative errno. */
+
+/** Samples all threads, from when it returns. Drops the last result. NULL means the defaults. */
+SPS_API int sps_start(const struct sps_options *options);
+SPS_API int sps_stop(void);
+/** Writes the result as a profile. While sampling runs, the result is what there is so far. */
+SPS_API int sps_save(const char *path);
+/** Gives each distinct stack of the result, as "thread;root;...;leaf". */
+SPS_API int sps_each_stack(void (*visit)(const char *folded, uint64_t count, void *data),
+                           void *data);
+/** Starts, calls `work` again and again until there are that many samples, and stops. */
+SPS_API int sps_sample_until(unsigned hz, uint64_t samples, void (*work)(void *data), void *data);
+
+/** What works for this process on this machine, as SPS_FEATURE_ bits. */
+SPS_API unsigned sps_features(void);
+
 #else
 
 #define sps_version() ""
@@ -65,6 +109,18 @@ SPS_API void sps_resume(void);
 #define sps_span_end(span) SPS_IGNORE_(span)
 #define sps_pause() ((void)0)
 #define sps_resume() ((void)0)
+
+/* clang-format off */
+#define SPS_UNUSED_ __attribute__((unused))
+SPS_INLINE_ int sps_start(SPS_UNUSED_ const struct sps_options *options) { return 0; }
+SPS_INLINE_ int sps_stop(void) { return 0; }
+SPS_INLINE_ int sps_save(SPS_UNUSED_ const char *path) { return 0; }
+SPS_INLINE_ int sps_each_stack(SPS_UNUSED_ void (*visit)(const char *, uint64_t, void *),
+                               SPS_UNUSED_ void *data) { return 0; }
+SPS_INLINE_ int sps_sample_until(SPS_UNUSED_ unsigned hz, SPS_UNUSED_ uint64_t samples,
+                                 SPS_UNUSED_ void (*work)(void *), SPS_UNUSED_ void *data) { return 0; }
+SPS_INLINE_ unsigned sps_features(void) { return 0; }
+/* clang-format on */
 
 #endif
 

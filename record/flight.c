@@ -76,6 +76,7 @@ static void serve(struct flight *flight, struct cut cut)
 {
     if (flight->options.period_ns)
         admit_late_markers(&flight->window);
+    session_release_samples(flight->session, cut.to, cut.pid);
     struct profile *profile = flight_cut(flight, cut.to, cut.pid);
     if (flight->options.period_ns)
         window_forget(&flight->window, cut.to);
@@ -91,11 +92,13 @@ static struct cut take_first_cut(struct flight *flight)
 
 static bool can_serve(struct flight *flight, uint64_t to)
 {
-    uint64_t grace = flight->options.period_ns ? LONGEST_REMNANT : 0;
-    return flight->window.profile->facts.wall_ns >= to + grace &&
-           session_has_samples_until(flight->session, to) &&
-           (session_await_names(flight->session) ||
-            session_time(flight->session) > to + NAMES_PATIENCE);
+    struct session *session = flight->session;
+    // Nobody waits for a period, so it can wait for what would make it better.
+    if (flight->options.period_ns && (!session_has_events_until(session, to + LONGEST_REMNANT) ||
+                                      session_holds_samples_before(session, to)))
+        return false;
+    return session_has_events_until(session, to) &&
+           (session_await_names(session) || session_time(session) > to + NAMES_PATIENCE);
 }
 
 static void announce_periods(struct flight *flight)

@@ -327,22 +327,31 @@ static void release(struct joiner *joiner, const struct held_sample *held, const
     vector_push(&profile->samples, sample);
 }
 
-static void release_before(struct joiner *joiner, uint64_t time)
+void joiner_release_before(struct joiner *joiner, uint64_t time, uint32_t pid)
 {
-    size_t samples = 0;
-    size_t frames = 0;
+    const struct profile_thread *threads = joiner->context->profile->threads.items;
+    size_t samples = 0, frames = 0, kept_samples = 0, kept_frames = 0;
     for (; samples < joiner->held.count && joiner->held.items[samples].sample.time < time;
          samples++) {
-        release(joiner, &joiner->held.items[samples], joiner->held_frames.items + frames);
-        frames += joiner->held.items[samples].frame_count;
+        struct held_sample held = joiner->held.items[samples];
+        frame_id *all_frames = joiner->held_frames.items;
+        if (!pid || threads[held.sample.thread].pid == pid) {
+            release(joiner, &held, all_frames + frames);
+        } else {
+            joiner->held.items[kept_samples++] = held;
+            memmove(all_frames + kept_frames, all_frames + frames,
+                    held.frame_count * sizeof *all_frames);
+            kept_frames += held.frame_count;
+        }
+        frames += held.frame_count;
     }
-    vector_erase(&joiner->held, 0, samples);
-    vector_erase(&joiner->held_frames, 0, frames);
+    vector_erase(&joiner->held, kept_samples, samples - kept_samples);
+    vector_erase(&joiner->held_frames, kept_frames, frames - kept_frames);
 }
 
 void joiner_release(struct joiner *joiner, uint64_t now)
 {
-    release_before(joiner, now > HOLD_TIME ? now - HOLD_TIME : 0);
+    joiner_release_before(joiner, now > HOLD_TIME ? now - HOLD_TIME : 0, 0);
     if (joiner->anchors.count > MAX_ANCHORS) {
         joiner_release_all(joiner); // they refer to anchors by position
         anchors_thin_out(&joiner->anchors);
@@ -351,7 +360,7 @@ void joiner_release(struct joiner *joiner, uint64_t now)
 
 void joiner_release_all(struct joiner *joiner)
 {
-    release_before(joiner, UINT64_MAX);
+    joiner_release_before(joiner, UINT64_MAX, 0);
 }
 
 bool joiner_holds_before(const struct joiner *joiner, uint64_t time)

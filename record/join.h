@@ -83,6 +83,8 @@ bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked);
 /** Adds the samples that have been held long enough by the profile's time `now`. */
 void joiner_release(struct joiner *joiner, uint64_t now);
 void joiner_release_all(struct joiner *joiner);
+/** Adds the samples from before the profile's `time` at once; unless `pid` is 0, only its own. */
+void joiner_release_before(struct joiner *joiner, uint64_t time, uint32_t pid);
 /** Whether it holds a sample from before the profile's `time`. */
 bool joiner_holds_before(const struct joiner *joiner, uint64_t time);
 /** Call it after each thread's history has been transferred. */

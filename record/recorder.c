@@ -277,11 +277,14 @@ bool recorder_has_process(const struct recorder *recorder, uint32_t pid)
     return family_has_process(&recorder->family, pid);
 }
 
-bool recorder_has_samples_until(const struct recorder *recorder, uint64_t time)
+bool recorder_holds_before(const struct recorder *recorder, uint64_t time)
 {
-    const struct record_context *context = &recorder->context;
-    return context_time(context, context->source->read_until) >= time &&
-           !joiner_holds_before(&recorder->stacker.joiner, time);
+    return joiner_holds_before(&recorder->stacker.joiner, time);
+}
+
+void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t pid)
+{
+    joiner_release_before(&recorder->stacker.joiner, time, pid);
 }
 
 bool recorder_await_names(struct recorder *recorder)

@@ -30,6 +30,7 @@ struct session {
     bool was_delayed;
     /** The source has been switched off for a pause. */
     bool source_rests;
+    bool is_idle;
     /** Watches the source and the timer, which rings at the end of the delay and of the duration.
      */
     int poller;
@@ -211,6 +212,11 @@ const char *session_notice(const struct session *session)
     return session->source->notice;
 }
 
+const struct source *session_source(const struct session *session)
+{
+    return session->source;
+}
+
 pid_t session_child(const struct session *session)
 {
     return session->child.pid;
@@ -251,6 +257,7 @@ static void rest_or_wake_source(struct session *session)
     uint64_t now = clock_now();
     bool rests = pauses->is_wanted && !pauses->program_may_resume &&
                  now > pauses->wanted_at + PAUSE_BEFORE_REST;
+    rests |= session->is_idle;
     if (!session->starts && rests != session->source_rests)
         set_source_resting(session, rests, now);
 }
@@ -262,6 +269,12 @@ void session_set_paused(struct session *session, bool paused)
     if (!paused && session->source_rests)
         set_source_resting(session, false, now);
     pauses_set(pauses, paused, now);
+}
+
+void session_set_idle(struct session *session, bool idle)
+{
+    session->is_idle = idle;
+    rest_or_wake_source(session);
 }
 
 bool session_is_paused(const struct session *session)
@@ -330,13 +343,24 @@ void session_prepare_cut(struct session *session, uint64_t time)
 {
     pauses_add(recorder_pauses(session->recorder),
                (struct pause_change){ session->epoch + time, PAUSE_CUT });
-    if (time <= session_time(session) && !session_has_samples_until(session, time))
+    session->next_usage = 0;
+    if (time <= session_time(session) && !session_has_events_until(session, time))
         session->source->ops->catch_up(session->source);
 }
 
-bool session_has_samples_until(const struct session *session, uint64_t time)
+bool session_has_events_until(const struct session *session, uint64_t time)
 {
-    return recorder_has_samples_until(session->recorder, time);
+    return session->source->read_until >= session->epoch + time;
+}
+
+bool session_holds_samples_before(const struct session *session, uint64_t time)
+{
+    return recorder_holds_before(session->recorder, time);
+}
+
+void session_release_samples(struct session *session, uint64_t time, uint32_t pid)
+{
+    recorder_release_before(session->recorder, time, pid);
 }
 
 bool session_await_names(struct session *session)

@@ -58,6 +58,7 @@ DEFINE_GUARD(session)
 struct profile *session_profile(struct session *session);
 /** A line for the user where samples are not taken the usual way; else NULL. */
 const char *session_notice(const struct session *session);
+const struct source *session_source(const struct session *session);
 /** The launched program's pid, or 0. */
 pid_t session_child(const struct session *session);
 
@@ -67,6 +68,9 @@ uint64_t session_time(const struct session *session);
 /** Leaves out what happens from now on, or no longer does. The program can change this too. */
 void session_set_paused(struct session *session, bool paused);
 bool session_is_paused(const struct session *session);
+/** Switches the source off or on, whatever the pauses are. Nothing accounts for the time between.
+ */
+void session_set_idle(struct session *session, bool idle);
 
 /** Readable when session_step() has work. */
 int session_fd(const struct session *session);
@@ -87,7 +91,11 @@ bool session_has_process(const struct session *session, uint32_t pid);
 
 /** Has all that is under way at `time` go into the profile; at once, if that time has come. */
 void session_prepare_cut(struct session *session, uint64_t time);
-bool session_has_samples_until(const struct session *session, uint64_t time);
+bool session_has_events_until(const struct session *session, uint64_t time);
+/** Deep stacks are held back for a while, in case later ones cast doubt on their callers. */
+bool session_holds_samples_before(const struct session *session, uint64_t time);
+/** Ends that wait, as the end of a recording does. `pid` is 0 for all processes. */
+void session_release_samples(struct session *session, uint64_t time, uint32_t pid);
 /** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
 bool session_await_names(struct session *session);
 /** Appends the program's open spans to the markers. Take them off again before the next step. */

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 layers='
 packaging cli
-cli     push record report tui perf unwind symbols profile ring lul module
+cli     push record report tui perf unwind symbols profile ring lul module libsps
 record  perf unwind symbols module profile libsps
 push    report profile
 report  profile

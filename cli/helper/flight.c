@@ -1,0 +1,304 @@
+// The helper behind SPS_PROFILE: one flight recorder for a family, and a file for each process.
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "cli/command.h"
+#include "cli/helper/helper.h"
+#include "profile/sources.h"
+#include "profile/writer.h"
+#include "record/flight.h"
+
+#define DEFAULT_KEEP (30 * NS_PER_SECOND)
+/** A process that is gone this soon after it had its file written needs no other. */
+#define EXIT_TIME NS_PER_SECOND
+#define MAX_STRANGERS 256
+
+struct member {
+    /** The ordinal of the last dump on a signal, and whether that is what its file holds. */
+    unsigned dumps;
+    bool file_is_dump;
+    /** When it last said that it was about to end; else 0. */
+    uint64_t left_at;
+    /** Its arguments, each with a NUL, as last seen. */
+    struct byte_vector command;
+};
+
+/** A call, or what we do on our own as if there had been one. */
+struct errand {
+    struct call call;
+    uint64_t time;
+    bool is_last;
+};
+
+struct server {
+    struct helper *helper;
+    char *folder;
+    struct session *session;
+    struct flight flight;
+    /** struct member by pid. */
+    struct map members;
+    /** Callers whose forks have yet to reach us, if they are of the family at all. */
+    VECTOR(struct errand) strangers;
+};
+
+static struct member *member_of(struct server *server, pid_t pid)
+{
+    struct member *member = map_get(&server->members, (uint64_t)pid);
+    if (!member)
+        map_put(&server->members, (uint64_t)pid, member = xcalloc(1, sizeof *member));
+    return member;
+}
+
+static void member_destroy(struct member *member)
+{
+    vector_deinit(&member->command);
+    free(member);
+}
+
+static void learn_command(struct member *member, pid_t pid)
+{
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", pid);
+    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[4 * KIB];
+    ssize_t size = read(fd, text, sizeof text);
+    if (size <= 0)
+        return;
+    text[size - 1] = '\0';
+    member->command.count = 0;
+    vector_append(&member->command, text, (size_t)size);
+}
+
+static struct error *write_file(struct server *server, const struct errand *errand,
+                                struct profile *profile)
+{
+    struct member *member = member_of(server, errand->call.pid);
+    profile->command.count = 0;
+    struct cursor words =
+        cursor_over((struct span){ member->command.items, member->command.count });
+    while (cursor_left(&words))
+        vector_push(&profile->command, profile_intern_string(profile, cursor_string(&words)));
+    int signal = (int)errand->call.request.signal;
+    if (signal)
+        profile_mark(profile, "sps:crash", strsignal(signal), profile->facts.wall_ns,
+                     profile->facts.wall_ns);
+    profile_checksum_sources(profile);
+
+    // A dump may hold the one stall of the day, so a later file must not take its place.
+    SCOPED(free_guard)
+    char *path = xasprintf("%s/profile_%d.sps", server->folder, errand->call.pid);
+    SCOPED(free_guard) char *kept_path = xasprintf("%s.%u", path, member->dumps);
+    if (member->file_is_dump && link(path, kept_path))
+        rename(path, kept_path);
+    member->file_is_dump = errand->call.request.kind == HELPER_DUMP;
+    member->dumps += member->file_is_dump;
+    struct error *error = profile_save(profile, path);
+    return error ? error_advise(error, "Check the folder in SPS_PROFILE.") : NULL;
+}
+
+static void take_cut(void *context, const struct cut *cut, struct profile *profile)
+{
+    struct server *server = context;
+    SCOPED(free_guard) struct errand *errand = cut->purpose;
+    call_finish(&errand->call, write_file(server, errand, profile));
+    profile_destroy(profile);
+    if (errand->is_last)
+        member_destroy(map_remove(&server->members, cut->pid));
+}
+
+static void ask_for_file(struct server *server, struct errand errand)
+{
+    flight_ask(&server->flight, (struct cut){ errand.time, (uint32_t)errand.call.pid,
+                                              xmemdup(&errand, sizeof errand) });
+}
+
+static struct errand own_errand(uint32_t pid, enum helper_request_kind kind, uint64_t time)
+{
+    return (struct errand){ .call = { .fd = -1, .pid = (pid_t)pid, .request.kind = kind },
+                            .time = time };
+}
+
+static bool has_cut_for(const struct server *server, uint32_t pid)
+{
+    vector_for_each (cut, &server->flight.cuts)
+        if (cut->pid == pid)
+            return true;
+    return false;
+}
+
+static void on_process_end(struct server *server, uint32_t pid)
+{
+    struct member *member = member_of(server, (pid_t)pid);
+    uint64_t now = session_profile(server->session)->facts.wall_ns;
+    if (member->left_at && now < member->left_at + EXIT_TIME && !has_cut_for(server, pid)) {
+        member_destroy(map_remove(&server->members, pid));
+        return;
+    }
+    // After the last call that it made, so that this cut is served last.
+    struct errand errand = own_errand(pid, HELPER_EXIT, session_time(server->session));
+    errand.is_last = true;
+    ask_for_file(server, errand);
+}
+
+/** Call it before the flight recorder empties the log of threads. */
+static void follow_processes(struct server *server)
+{
+    const struct profile *profile = session_profile(server->session);
+    SCOPED(map_deinit) struct map seen = { 0 };
+    vector_for_each (id, &profile->changed_threads) {
+        struct profile_thread *thread = &profile->threads.items[*id];
+        if (!session_has_process(server->session, thread->pid))
+            map_put(&seen, thread->pid, thread);
+        else if (thread->tid == thread->pid)
+            learn_command(member_of(server, (pid_t)thread->pid), (pid_t)thread->pid);
+    }
+    map_for_each (entry, &seen)
+        on_process_end(server, (uint32_t)entry->key);
+}
+
+static void ask_for_all_files(struct server *server, enum helper_request_kind kind)
+{
+    map_for_each (entry, &server->members)
+        if (!has_cut_for(server, (uint32_t)entry->key) && !((struct member *)entry->value)->left_at)
+            ask_for_file(server,
+                         own_errand((uint32_t)entry->key, kind, session_time(server->session)));
+}
+
+static void serve(struct server *server, struct errand errand)
+{
+    uint32_t kind = errand.call.request.kind;
+    if (kind == HELPER_EXIT)
+        member_of(server, errand.call.pid)->left_at = errand.time;
+    if (kind == HELPER_EXIT || kind == HELPER_DUMP)
+        ask_for_file(server, errand);
+    else
+        call_answer(&errand.call, kind == HELPER_JOIN ? 0 : ENOSYS, 0, (struct span){ 0 });
+}
+
+static void take_calls(struct server *server)
+{
+    struct errand errand = { 0 };
+    while (server->strangers.count < MAX_STRANGERS &&
+           helper_take_call(server->helper, &errand.call)) {
+        errand.time = session_time(server->session);
+        vector_push(&server->strangers, errand);
+        if (!session_has_process(server->session, (uint32_t)errand.call.pid))
+            session_prepare_cut(server->session, errand.time);
+    }
+    size_t kept = 0;
+    vector_for_each (stranger, &server->strangers) {
+        if (session_has_process(server->session, (uint32_t)stranger->call.pid))
+            serve(server, *stranger);
+        else if (session_has_events_until(server->session, stranger->time))
+            call_answer(&stranger->call, ESRCH, 0, (struct span){ 0 });
+        else
+            server->strangers.items[kept++] = *stranger;
+    }
+    server->strangers.count = kept;
+}
+
+static struct error *option_keep(void *field, const char *text)
+{
+    return keep_parse(text, field);
+}
+
+static struct error *option_switch(void *field, const char *text)
+{
+    *(bool *)field = strcmp(text, "1") == 0;
+    return *(bool *)field || strcmp(text, "0") == 0 ? NULL
+                                                    : error_create("'%s' is neither 0 nor 1", text);
+}
+
+static struct error *read_variable(const char *name, option_setter *set, void *field)
+{
+    const char *text = getenv(name);
+    struct error *error = text && *text ? set(field, text) : NULL;
+    return error ? error_prefix(error, "%s", name) : NULL;
+}
+
+static struct error *open_folder(struct server *server)
+{
+    const char *folder = getenv("SPS_PROFILE") ?: "";
+    if ((mkdir(folder, 0777) && errno != EEXIST) || !(server->folder = realpath(folder, NULL)) ||
+        chdir(folder) || access(".", W_OK))
+        return error_advise(error_os(errno, "SPS_PROFILE: cannot write into %s", folder),
+                            "Name a folder that the program may write to. It runs on unprofiled.");
+    return chdir("/") ? error_os(errno, "cannot leave %s", folder) : NULL;
+}
+
+static struct error *begin(struct server *server)
+{
+    struct session_options options = { .ids = &server->helper->owner,
+                                       .id_count = 1,
+                                       .hz = SESSION_DEFAULT_HZ };
+    struct keep keep = { .ns = DEFAULT_KEEP };
+    struct error *error;
+    if ((error = read_variable("SPS_PROFILE_KEEP", option_keep, &keep)) ||
+        (error = read_variable("SPS_PROFILE_HZ", option_count, &options.hz)) ||
+        (error = read_variable("SPS_PROFILE_WALL", option_switch, &options.wall)) ||
+        (error = open_folder(server)) ||
+        (error = session_start(&options, &server->session, &(int){ 0 })))
+        return error;
+    flight_init(&server->flight, server->session,
+                (struct flight_options){ .keep = keep, .on_cut = take_cut, .context = server });
+    member_of(server, server->helper->owner);
+    return NULL;
+}
+
+/** Waits for the owner to have let us trace it. */
+static void await_beginning(struct server *server)
+{
+    struct helper *helper = server->helper;
+    while (!helper_owner_has_ended(helper) &&
+           interrupts_take(&helper->interrupts) != INTERRUPT_END) {
+        helper_wait(helper, NULL, false);
+        struct call call;
+        if (!helper_take_call(helper, &call))
+            continue;
+        if (call.pid == helper->owner && call.request.kind == HELPER_BEGIN) {
+            call_finish(&call, begin(server));
+            return;
+        }
+        call_answer(&call, ENOSYS, 0, (struct span){ 0 });
+    }
+}
+
+static void record(struct server *server)
+{
+    struct session *session = server->session;
+    for (enum interrupt interrupt = INTERRUPT_NONE; interrupt != INTERRUPT_END;) {
+        helper_wait(server->helper, session, flight_is_awaited(&server->flight));
+        SCOPED(error_guard) struct error *error = session_step(session);
+        follow_processes(server);
+        take_calls(server);
+        flight_update(&server->flight);
+        interrupt = error || session_is_over(session)
+                        ? INTERRUPT_END
+                        : interrupts_take(&server->helper->interrupts);
+        if (interrupt == INTERRUPT_DUMP)
+            ask_for_all_files(server, HELPER_DUMP);
+        if (interrupt == INTERRUPT_TOGGLE)
+            session_set_paused(session, !session_is_paused(session));
+    }
+    ask_for_all_files(server, HELPER_EXIT);
+    error_destroy(session_finish(session));
+    flight_finish(&server->flight);
+}
+
+void serve_flight(struct helper *helper)
+{
+    struct server server = { .helper = helper };
+    await_beginning(&server);
+    if (server.session)
+        record(&server);
+    map_for_each (entry, &server.members)
+        member_destroy(entry->value);
+    map_deinit(&server.members);
+    vector_deinit(&server.strangers);
+    flight_deinit(&server.flight);
+    session_destroy(server.session);
+    free(server.folder);
+}

@@ -1,0 +1,69 @@
+#include "cli/helper/own_frames.h"
+
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "profile/query/gaps.h"
+
+#define DROPPED UINT32_MAX
+
+enum role {
+    ROLE_PROGRAM,
+    ROLE_LIBRARY,
+    ROLE_CALLER_OF_WORK,
+};
+
+/** The ways into the static library. Those that users don't call end in an underscore. */
+static const char *const entries[] = {
+    "sps_start", "sps_stop",  "sps_save",   "sps_each_stack", "sps_features",
+    "sps_mark",  "sps_pause", "sps_resume", "sps_*_",
+};
+
+static enum role role_of(const struct profile *profile, const struct profile_frame *frame)
+{
+    const char *name = "";
+    if (frame->named) {
+        function_id function = profile->places.items[frame->first_place].function;
+        name = profile_string(profile, profile->functions.items[function].name);
+    }
+    if (strcmp(name, "sps_sample_until") == 0)
+        return ROLE_CALLER_OF_WORK;
+    for (size_t i = 0; strncmp(name, "sps_", strlen("sps_")) == 0 && i < ARRAY_SIZE(entries); i++)
+        if (fnmatch(entries[i], name, 0) == 0)
+            return ROLE_LIBRARY;
+    return fnmatch("libsps.so*", profile_module_name(profile, frame->module), 0) == 0
+               ? ROLE_LIBRARY
+               : ROLE_PROGRAM;
+}
+
+void drop_own_frames(struct profile *profile)
+{
+    SCOPED(vector_guard) struct byte_vector roles = { 0 };
+    vector_for_each (frame, &profile->frames)
+        vector_push(&roles, role_of(profile, frame));
+
+    size_t count = profile->stacks.count;
+    SCOPED(free_guard) stack_id *new_ids = xcalloc(count, sizeof *new_ids);
+    for (stack_id id = STACK_ROOT + 1; id < count; id++) {
+        struct profile_stack stack = profile->stacks.items[id];
+        stack_id parent = new_ids[stack.parent];
+        if (parent == DROPPED || roles.items[stack.frame] == ROLE_LIBRARY)
+            new_ids[id] = DROPPED;
+        else if (roles.items[stack.frame] == ROLE_CALLER_OF_WORK)
+            new_ids[id] = parent;
+        else
+            new_ids[id] =
+                parent == stack.parent ? id : profile_intern_stack(profile, parent, stack.frame);
+    }
+
+    size_t kept = 0;
+    vector_for_each (sample, &profile->samples) {
+        frame_id leaf = profile->stacks.items[sample->stack].frame;
+        sample->stack = new_ids[sample->stack];
+        if (sample->stack != DROPPED && roles.items[leaf] == ROLE_PROGRAM)
+            profile->samples.items[kept++] = *sample;
+        else if (sample->state == SAMPLE_TAKEN && weighs_time(profile))
+            profile->facts.cpu_ns -= MIN(profile->facts.cpu_ns, sample->weight);
+    }
+    profile->samples.count = kept;
+}
