@@ -95,14 +95,17 @@ static void add_rows(struct parcel *parcel, const struct pprof_rows *rows)
         FILE *out = allocated(open_memstream(&bytes, &size));
         pprof_write(out, rows, &part);
         fclose(out);
-        if (size > MOST_BYTES && part.count > 1) {
-            part.count /= 2;
+        size_t *excess = part.count > 1 ? &part.count : &part.depth_limit;
+        if (size > MOST_BYTES && *excess > 1) {
+            *excess /= 2;
             continue;
         }
         add_body(parcel, bytes, size);
         part.delay_ns += NS_PER_MS;
         part.first += part.count;
         is_done = part.first == rows->count;
+        part.count = size < MOST_BYTES / 2 ? MIN(2 * part.count, MOST_ROWS) : part.count;
+        part.depth_limit = DEEPEST_STACK;
     }
 }
 

@@ -177,6 +177,8 @@ void query_each_stretch(struct query *query, struct time_range time,
         for (struct call_step step;
              step_reader_next(reader, &step) && (!time.to || step.since < time.to);) {
             uint64_t from = MAX(step.since, time.from), to = MIN(step.time, time.to ?: UINT64_MAX);
+            if (step.running && query->spans.count && from < to)
+                to = from + span_cover_length(&query->spans, reader->thread, from, to);
             if (!step.running || from >= to)
                 continue;
             struct profile_sample stretch = {

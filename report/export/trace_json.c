@@ -19,13 +19,13 @@ struct slice {
     uint64_t end;
     uint64_t weight;
     path_id path;
+    thread_id thread;
 };
 
 struct trace {
     yajl_gen json;
     struct query *query;
     const struct selection *selection;
-    double least_share;
     /** By name, as JSON; NULL until it is needed. */
     VECTOR(char *) quoted_names;
     VECTOR(char) text;
@@ -96,10 +96,10 @@ static void write_marker(struct trace *trace, const struct profile_marker *marke
 }
 
 /** There are millions of these, and going through yajl for each token takes four times as long. */
-static void write_slice(struct trace *trace, const struct profile_thread *thread,
-                        const struct slice *slice)
+static void write_slice(struct trace *trace, const struct slice *slice)
 {
     const struct query *query = trace->query;
+    const struct profile_thread *thread = &query->profile->threads.items[slice->thread];
     name_id name = query->paths.items[slice->path].name;
     char **quoted = &trace->quoted_names.items[name];
     if (!*quoted)
@@ -179,25 +179,46 @@ static void write_samples(struct trace *trace, const struct selected_thread *thr
         trace->weight += sample->weight;
     }
     move_to(trace, PATH_ROOT);
-    vector_for_each (slice, &trace->slices)
-        write_slice(trace, thread->thread, slice);
+    vector_for_each (slice, &trace->slices) {
+        slice->thread = (thread_id)(thread->thread - profile->threads.items);
+        write_slice(trace, slice);
+    }
     trace->slices.count = 0;
 }
 
-/** No two calls of a thread start or end together, so they can be written as they end. */
-static void write_calls(struct trace *trace, FILE *out)
+/**
+ * Writes what lies of a call in `times`. No two calls start or end together, so their order doesn't
+ * matter; but those that fill one of the times are cut alike, and wait for their callers.
+ */
+static void write_call(struct trace *trace, const struct call_event *exit, const struct time_ranges *times)
 {
-    struct query *query = trace->query;
+    for (size_t i = vector_count_up_to(times, to, exit->call.start);
+         i < times->count && times->items[i].from < exit->call.end; i++) {
+        struct time_range time = times->items[i];
+        struct slice slice = { .start = MAX(exit->call.start, time.from),
+                               .end = MIN(exit->call.end, time.to),
+                               .path = exit->path, .thread = exit->call.thread };
+        if (slice.start == time.from && slice.end == time.to)
+            vector_push(&trace->slices, slice);
+        else
+            write_slice(trace, &slice);
+    }
+}
+
+static void write_calls(struct trace *trace, const struct export_job *job)
+{
+    struct query *query = job->query;
+    SCOPED(span_cover_deinit) struct span_cover times = { 0 };
+    vector_extend_to(&times, query->profile->threads.count);
+    for (thread_id id = 0; id < times.count; id++)
+        query_kept_times(query, id, &times.items[id]);
     SCOPED(call_walk_deinit) struct call_walk walk;
     call_walk_init(&walk, query, NO_THREAD);
-    for (struct call_event event; !ferror(out) && call_walk_next(&walk, &event);) {
-        if (event.is_exit &&
-            share_of(query_weights(query, event.path).total, query->weight) >= trace->least_share)
-            write_slice(trace, &query->profile->threads.items[event.call.thread],
-                        &(struct slice){ .start = MAX(event.call.start, query->time.from),
-                                         .end = MIN(event.call.end, query->time.to ?: UINT64_MAX),
-                                         .path = event.path });
-    }
+    for (struct call_event event; call_walk_next(&walk, &event) && !ferror(job->out);)
+        if (event.is_exit && share_of(query_weights(query, event.path).total, query->weight) >= job->least_share)
+            write_call(trace, &event, &times.items[event.call.thread]);
+    while (trace->slices.count)
+        write_slice(trace, &trace->slices.items[--trace->slices.count]);
 }
 
 static void write_threads(struct trace *trace)
@@ -245,16 +266,14 @@ static void write_trace(const struct export_job *job)
     SCOPED(selection_deinit) struct selection selection;
     selection_init(&selection, job, TRACE_SUMS);
     yajl_gen json = compact_json_create(job->out);
-    struct trace trace = {
-        .json = json, .query = job->query, .selection = &selection, .least_share = job->least_share
-    };
+    struct trace trace = { .json = json, .query = job->query, .selection = &selection,  };
     vector_extend_to(&trace.quoted_names, job->query->names.all.count);
 
     yajl_gen_map_open(json);
     json_put_array(json, "traceEvents");
     write_threads(&trace);
     if (profile_is_trace(job->query->profile))
-        write_calls(&trace, job->out);
+        write_calls(&trace, job);
     if (selection.own_markers.count)
         write_names(json, &profiler, EXPORTER_NAME, EXPORTER_NAME);
     vector_for_each (marker, &selection.own_markers)

@@ -1,5 +1,6 @@
 // node fold.js NANOSECONDS FILE...: checks each export against the rules of its format, and writes
-// its stacks to FILE.txt, folded and sorted. NANOSECONDS of time make a count of 1.
+// its stacks to FILE.txt, folded and sorted. NANOSECONDS of time make a count of 1;
+// 0 for a profile that weighs no time.
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
@@ -70,7 +71,7 @@ function foldTraceEvents(file, add) {
 }
 
 function foldPprof(file, add) {
-    const text = execFileSync("go", ["tool", "pprof", "-traces", "-unit=ns", file], { encoding: "utf8", stdio: "pipe" });
+    const text = execFileSync("go", ["tool", "pprof", "-traces", `-unit=${Number(unitNs) ? "ns" : "minimum"}`, file], { encoding: "utf8", stdio: "pipe" });
     for (const block of text.split(/^-+\+-+\n/m).slice(1, -1)) {
         const [, value, unit, rest] = block.match(/^ *(\d+)(\S*) {3}([^]*)\n$/m);
         const names = rest.trimEnd().split("\n").map((line) => line.trim().replace(/ \(inline\)$/, ""));

@@ -93,7 +93,7 @@ TEST(holds_fractions_of_imported_counts)
 {
     write_text("in", "main;a 1.5\nmain;a;b_[i];c_[k] 0.025\nmain 4000000000\n");
     shell_ok("sps import in");
-    assert_all_agree(1, "", "--focus a --no-inline");
+    assert_all_agree(0, "", "--focus a --no-inline");
 }
 
 TEST(weighs_other_events_by_their_count)
@@ -109,7 +109,7 @@ TEST(weighs_other_events_by_their_count)
     save(profile);
     for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
         shell_ok("sps export -o out.%s", suffixes[i]);
-    shell_ok("node '" SOURCE_DIR "/tests/export/fold.js' 1 out*");
+    shell_ok("node '" SOURCE_DIR "/tests/export/fold.js' 0 out*");
     for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
         assert_string_equal(read_text(textf("out.%s.txt", suffixes[i])),
                             "app;main;a 21\napp;main;b 12\n");
@@ -153,7 +153,8 @@ static void save_trace(void)
 TEST(holds_the_times_and_calls_of_a_trace)
 {
     save_trace();
-    assert_all_agree(1, "", "--time 30us..90us --thread worker", "--marker request");
+    assert_all_agree(1, "", "--time 30us..90us --thread worker", "--time 50000ns..50002ns",
+                     "--marker request");
     assert_agree(1, 2,
                  (const char *const[]){ "--calls", "--calls --focus c", "--ignore c --min 1",
                                         "--collapse-recursion", NULL });

@@ -92,7 +92,7 @@ TEST(every_view_does_without_times)
     assert_matches(shell_ok("sps report --threads"), "Count +Name.*\n.* 2,000 +app +fast$");
     assert_no_match(
         shell_ok("sps info; sps report --callers; sps report --lines; sps report --markers"),
-        " Hz| 0 s|complete|-g");
+        " Hz| 0 s( |,|$)|complete| -g");
     assert_matches(shell("sps report --time 1s..")->err, "have no times");
     assert_matches(shell("sps report --wall")->err, "have no times");
     assert_matches(shell("sps report --annotate fast")->err, "have no lines");
