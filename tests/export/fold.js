@@ -71,12 +71,12 @@ function foldTraceEvents(file, add) {
 }
 
 function foldPprof(file, add) {
-    const text = execFileSync("go", ["tool", "pprof", "-traces", `-unit=${Number(unitNs) ? "ns" : "minimum"}`, file], { encoding: "utf8", stdio: "pipe" });
-    for (const block of text.split(/^-+\+-+\n/m).slice(1, -1)) {
-        const [, value, unit, rest] = block.match(/^ *(\d+)(\S*) {3}([^]*)\n$/m);
+    const pprof = (...options) => execFileSync("go", ["tool", "pprof", ...options, file], { encoding: "utf8", stdio: "pipe" });
+    const divisor = Number(unitNs) || (pprof("-raw").match(/^samples\/\/(\d+)$/m)?.[1] ?? 1);
+    for (const block of pprof("-traces", "-unit=ns").split(/^-+\+-+\n/m).slice(1, -1)) {
+        const [, value, rest] = block.match(/^ *(\d+)\S* {3}([^]*)\n$/m);
         const names = rest.trimEnd().split("\n").map((line) => line.trim().replace(/ \(inline\)$/, ""));
-        const fraction = unit.match(/^\/(\d+)$/)?.[1] ?? 1;
-        add(block.match(/^ *thread: {2}(.*)/m)?.[1], names.reverse(), value / (unit === "ns" ? unitNs : fraction));
+        add(block.match(/^ *thread: {2}(.*)/m)?.[1], names.reverse(), value / divisor);
     }
 }
 
