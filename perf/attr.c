@@ -10,6 +10,11 @@
 /** The reader is woken when a ring is this full, which leaves it the rest to get there. */
 #define WAKE_AT_ONE_PART_IN 3
 
+uint32_t attr_watermark(size_t ring_bytes)
+{
+    return (uint32_t)(ring_bytes / WAKE_AT_ONE_PART_IN);
+}
+
 static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
     long fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -102,7 +107,8 @@ int attr_probe(const struct counter *counter, struct kernel_offer *ret)
 struct attrs attrs_create(const struct live_options *options, const struct counter *counter,
                           struct kernel_offer offer, const struct plan *plan)
 {
-    bool launched = options->target == LIVE_LAUNCHED;
+    bool is_cpu_wide = plan->kind == PLAN_CPUS;
+    bool launched = options->target == LIVE_LAUNCHED && !is_cpu_wide;
 
     struct perf_event_attr tracker = common_attr(offer);
     add_tracking(&tracker, offer);
@@ -116,15 +122,14 @@ struct attrs attrs_create(const struct live_options *options, const struct count
     sampler.sample_type |= PERF_SAMPLE_STACK_USER;
     sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
     sampler.context_switch = options->switches;
-    sampler.wakeup_watermark = (uint32_t)(plan->sample_ring_bytes / WAKE_AT_ONE_PART_IN);
-    if (plan->tracking_ring_bytes) {
+    sampler.inherit = tracker.inherit = !is_cpu_wide;
+    if (plan->rings.tracking) {
         sampler.disabled = 1;
         sampler.enable_on_exec = launched && !options->paused;
     } else {
         // A disabled event tracks nothing, so it runs even while paused.
         add_tracking(&sampler, offer);
         sampler.disabled = sampler.enable_on_exec = launched;
-        tracker.wakeup_watermark = sampler.wakeup_watermark;
     }
     return (struct attrs){ sampler, tracker };
 }

@@ -29,6 +29,9 @@ struct attrs {
     struct perf_event_attr tracker;
 };
 
+/** How full a ring for samples is when its reader is woken. */
+uint32_t attr_watermark(size_t ring_bytes);
+
 /** Returns a descriptor, or a negative errno. */
 int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 

@@ -64,7 +64,8 @@ static struct finding judge_paranoia(const struct permissions *permissions)
         : permissions->cap_perfmon ? "With your capabilities it does not limit you."
         : level > 2                ? "You may not use perf events."
         : level == 2 ? "You may sample your own programs, but not their time in the kernel."
-                     : "You may sample your own programs, in the kernel too.";
+        : level == 1 ? "You may sample your own programs, in the kernel too. -a needs root."
+                     : "You may sample your own programs, in the kernel too, and use -a.";
     struct finding finding = finding_of("perf_event_paranoid", setting_text(level), meaning);
     if (level > 1 && !permissions->cap_perfmon)
         finding.remedy = xasprintf("sudo sysctl kernel.perf_event_paranoid=%d", level > 2 ? 2 : 1);
@@ -141,7 +142,7 @@ static struct finding judge_locked_memory(const struct examination *examination,
         .value = xstrdup(bytes == SIZE_MAX ? "unlimited" : format_size(bytes).text),
         .meaning =
             fits ? xasprintf("Each CPU gets a ring of %s; at %u Hz a sample copies %s of stack.",
-                             format_size(plan.sample_ring_bytes).text, hz,
+                             format_size(plan.rings.samples).text, hz,
                              format_size(plan.stack_bytes).text)
                  : xstrdup("That is too little for the rings of perf events."),
     };
@@ -152,14 +153,26 @@ static struct finding judge_locked_memory(const struct examination *examination,
 
 static struct finding judge_descriptors(const struct permissions *permissions)
 {
-    size_t threads = plan_spare_descriptors(permissions->hard_descriptors) / permissions->cpus;
+    struct plan_input input = { .wanted = PLAN_BUSY,
+                                .cpus = permissions->cpus,
+                                .threads = PLAN_MAX_EVENTS,
+                                .hz = 1,
+                                .page_size = 1,
+                                .descriptors =
+                                    plan_spare_descriptors(permissions->hard_descriptors),
+                                .annex_descriptors = permissions->hard_descriptors,
+                                .locked_bytes = SIZE_MAX };
+    struct plan plan;
+    plan_choose(&input, &plan);
+    size_t threads = plan.max_threads;
     struct finding finding = {
         .topic = "descriptors",
         .value = xstrdup(format_count(permissions->hard_descriptors).text),
-        .meaning = xasprintf("With perf events, sps can attach to about %s threads.",
-                             format_count(threads).text),
+        .meaning = xasprintf(
+            "With perf events, sps can attach to %s threads in full, and to the busy ones of more.",
+            format_count(threads).text),
     };
-    if (threads < MANY_THREADS)
+    if (threads < MIN(MANY_THREADS, PLAN_MAX_EVENTS / permissions->cpus))
         finding.remedy = xstrdup("sudo prlimit --pid $$ --nofile=1048576");
     return finding;
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "perf/merge.h"
 #include "perf/overlap.h"
 #include "perf/pace.h"
 
@@ -17,20 +18,12 @@
 /** Mappings come in bursts. After one wakes us, the next ones wait this long to go together. */
 #define TRACKING_REST_NS (500 * NS_PER_US)
 #define COUNT_INTERVAL_NS (200 * NS_PER_MS)
-/** With very many taps, reading their counts gets one part in this many of the time. */
-#define COUNT_SHARE 200
+/** Very many taps are counted less often, and in slices between which the rings are drained. */
+#define COUNT_INTERVAL_PER_TAP_NS (200 * NS_PER_US)
+#define COUNT_SLICE_TAPS 1024
+#define HOTPLUG_INTERVAL_NS (200 * NS_PER_MS)
 /** How long after the attach a fork may have been under way during it. */
 #define FORK_DOUBT_NS (250 * NS_PER_MS)
-
-/** The drain's place in one channel. */
-struct lane {
-    /** The next record, which stays in the ring until its turn. */
-    struct span record;
-    enum decode_result result;
-    struct decoded decoded;
-    uint64_t latest_time;
-    uint64_t reported_losses;
-};
 
 struct drain {
     struct drain_options options;
@@ -42,19 +35,26 @@ struct drain {
     /** Held by the thread except while it waits. It guards the taps and all below. */
     pthread_mutex_t lock;
     /** One for each channel; the polls have `stop_fd` after them. */
-    struct lane *lanes;
+    uint64_t *reported_losses;
     struct pollfd *polls;
-    struct u32_vector due_lanes;
+    struct merger merger;
     struct throttles throttles;
     struct overlap overlap;
     /** The tapped threads that have forked since the attach. */
     struct map forkers;
-    int64_t clock_offset;
+    /** With PLAN_BUSY: the living threads that have inherited taps. */
+    struct map heirs;
     uint64_t started_at;
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
     uint64_t cpu_ns_while_paused;
+    /** CPU time that is known otherwise than from the taps' counts. */
+    uint64_t uncounted_ns;
+    /** A count that is under way: the threads that it has done, and their sum. */
+    size_t counted_threads;
+    uint64_t counted_ns;
     uint64_t next_count_at;
+    uint64_t next_hotplug_check_at;
     uint64_t tracking_rests_until;
     uint64_t jitter_seed;
     struct progress progress;
@@ -73,38 +73,67 @@ static void tap_doubtful_child(struct drain *drain, const struct event *fork)
 {
     struct taps *taps = drain->taps;
     struct tapped_thread *parent = map_get(&taps->threads_by_tid, fork->fork.parent_tid);
-    if (!drain->options.attached || fork->time > drain->started_at + FORK_DOUBT_NS || !parent ||
+    if (fork->time > drain->started_at + FORK_DOUBT_NS || !parent ||
         map_get(&drain->forkers, fork->fork.parent_tid) ||
         map_get(&taps->threads_by_tid, fork->tid))
         return;
     map_put(&drain->forkers, fork->fork.parent_tid, parent);
     map_put(&drain->forkers, fork->tid, parent); // or each generation would cast doubt on the next
-    taps->attrs.sampler.disabled &= is_paused(drain);
     struct thread_id child = { (pid_t)fork->pid, (pid_t)fork->tid };
     // Nearly always it has inherited its taps, so a failure is not worth the recording.
     (void)!taps_add(taps, child, parent->sampled);
 }
 
-static void deliver_loss(struct drain *drain, size_t channel, uint64_t count, uint64_t time)
+/** CPU-wide taps count the time of all, so that of some processes is what their samples weigh. */
+static bool is_filtering(const struct drain *drain)
 {
-    struct lane *lane = &drain->lanes[channel];
-    struct event event = { .type = EVENT_LOST, .time = time };
-    bool only_tracks = drain->taps->channels.items[channel].only_tracks;
-    event.lost.since = MIN(lane->latest_time, time);
-    event.lost.samples = only_tracks ? 0 : count;
-    event.lost.records = only_tracks ? count : 0;
-    lane->reported_losses += count;
-    queue_push(drain->options.queue, &event);
+    return drain->options.census && !drain->options.targets->is_machine;
 }
 
-static void deliver(struct drain *drain, size_t channel)
+static void pass_on(struct drain *drain, const struct event *event)
 {
-    struct lane *lane = &drain->lanes[channel];
+    if (!drain->options.census)
+        queue_push(drain->options.queue, event);
+    else if (census_pass(drain->options.census, event) && is_filtering(drain) &&
+             event->type == EVENT_SAMPLE && !drain->taps->attrs.sampler.freq)
+        drain->uncounted_ns += event->sample.weight;
+}
+
+static void deliver_loss(struct drain *drain, size_t channel, uint64_t count, uint64_t time)
+{
+    struct event event = { .type = EVENT_LOST, .time = time };
+    bool only_tracks = drain->taps->channels.items[channel].only_tracks;
+    event.lost.since = MIN(drain->merger.lanes[channel].latest_time, time);
+    event.lost.samples = only_tracks ? 0 : count;
+    event.lost.records = only_tracks ? count : 0;
+    drain->reported_losses[channel] += count;
+    pass_on(drain, &event);
+}
+
+/** Looks after the taps of threads that ran while they were tapped. Returns false for a double. */
+static bool mind_taps(struct drain *drain, size_t channel, const struct decoded *decoded)
+{
+    const struct event *event = &decoded->event;
+    if (overlap_is_duplicate(&drain->overlap, drain->taps, channel, decoded))
+        return false;
+    if (event->type == EVENT_FORK)
+        tap_doubtful_child(drain, event);
+    if (event->type == EVENT_FORK && drain->taps->plan.kind == PLAN_BUSY)
+        map_put(&drain->heirs, event->tid, drain);
+    else if (event->type == EVENT_EXIT)
+        map_remove(&drain->heirs, event->tid);
+    return true;
+}
+
+static void deliver(void *context, size_t channel)
+{
+    struct drain *drain = context;
+    struct lane *lane = &drain->merger.lanes[channel];
     const struct event *event = &lane->decoded.event;
     if (lane->result == DECODE_OTHER)
         return;
     if (lane->result == DECODE_MALFORMED) {
-        deliver_loss(drain, channel, 1, lane->latest_time);
+        deliver_loss(drain, channel, 1, event->time);
         return;
     }
     if (lane->result != DECODE_EVENT &&
@@ -114,87 +143,77 @@ static void deliver(struct drain *drain, size_t channel)
         deliver_loss(drain, channel, event->lost.samples, event->time);
         return;
     }
-    if (drain->options.attached &&
-        overlap_is_duplicate(&drain->overlap, drain->taps, channel, &lane->decoded))
+    if (drain->options.attached && !mind_taps(drain, channel, &lane->decoded))
         return;
-    if (event->type == EVENT_FORK)
-        tap_doubtful_child(drain, event);
     bool is_sampling = event->type == EVENT_SAMPLE || event->type == EVENT_SWITCH;
     if (!is_sampling || event->time >= drain->sampling_since)
-        queue_push(drain->options.queue, event);
+        pass_on(drain, event);
 }
 
-/** Decodes the channel's next record. Returns whether there is one up to `limit`. */
-static bool peek(struct drain *drain, size_t channel, uint64_t limit)
-{
-    struct lane *lane = &drain->lanes[channel];
-    lane->record = ring_peek(&drain->taps->channels.items[channel].ring);
-    if (!lane->record.size)
-        return false;
-    lane->result = decode_record(&drain->taps->attrs.sampler, lane->record, &lane->decoded);
-    lane->decoded.event.time += (uint64_t)drain->clock_offset;
-    return lane->decoded.event.time <= limit || lane->result == DECODE_MALFORMED;
-}
-
-static uint32_t *earliest_due(struct drain *drain)
-{
-    uint32_t *earliest = drain->due_lanes.items;
-    vector_for_each (due, &drain->due_lanes)
-        if (drain->lanes[*due].decoded.event.time < drain->lanes[*earliest].decoded.event.time)
-            earliest = due;
-    return earliest;
-}
-
-/**
- * `limit` must be read before the rings are. Then whatever led to a record up to it, such as the
- * mapping of a sampled address, is already in some ring.
- */
 static void merge_until(struct drain *drain, uint64_t limit)
 {
-    struct channel *channels = drain->taps->channels.items;
-    for (uint32_t i = 0; i < drain->taps->channels.count; i++) {
-        ring_refresh(&channels[i].ring);
-        if (peek(drain, i, limit))
-            vector_push(&drain->due_lanes, i);
-    }
-    while (drain->due_lanes.count) {
-        uint32_t *due = earliest_due(drain);
-        struct lane *lane = &drain->lanes[*due];
-        deliver(drain, *due);
-        lane->latest_time = lane->decoded.event.time;
-        ring_consume(&channels[*due].ring, lane->record);
-        if (!peek(drain, *due, limit))
-            *due = drain->due_lanes.items[--drain->due_lanes.count];
-    }
+    merger_run(&drain->merger, limit, deliver, drain);
 }
 
-static uint64_t read_cpu_ns(const struct drain *drain)
+/** Reads the taps of at most `limit` more threads. Returns whether that completes a count. */
+static bool count_on(struct drain *drain, size_t limit, uint64_t *cpu_ns_ret)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < drain->taps->channels.count; i++)
-        if (!drain->taps->channels.items[i].only_tracks)
-            sum += taps_count(drain->taps, i).running_ns;
-    return sum;
+    size_t first = drain->counted_threads;
+    size_t threads = is_filtering(drain) ? 0 : drain->taps->threads.count;
+    drain->counted_threads += MIN(limit, threads - first);
+    drain->counted_ns += taps_running_ns(drain->taps, first, drain->counted_threads);
+    if (drain->counted_threads < threads)
+        return false;
+    *cpu_ns_ret = drain->counted_ns + drain->uncounted_ns;
+    drain->counted_threads = drain->counted_ns = 0;
+    return true;
+}
+
+static uint64_t read_cpu_ns(struct drain *drain)
+{
+    uint64_t cpu_ns = drain->counted_threads = drain->counted_ns = 0;
+    count_on(drain, SIZE_MAX, &cpu_ns);
+    return cpu_ns;
+}
+
+static void tell_cpu_ns(struct drain *drain, uint64_t now, uint64_t total)
+{
+    size_t taps = drain->taps->threads.count * drain->taps->channels.count;
+    drain->next_count_at = clock_now() + MAX(COUNT_INTERVAL_NS, taps * COUNT_INTERVAL_PER_TAP_NS);
+    drain->progress.cpu_ns = total - MIN(total, drain->cpu_ns_while_paused);
+    queue_push_count(drain->options.queue, now, drain->progress.cpu_ns);
 }
 
 static void update_cpu_ns(struct drain *drain, uint64_t now)
 {
-    if (is_paused(drain))
+    if (!is_paused(drain))
+        tell_cpu_ns(drain, now, read_cpu_ns(drain));
+}
+
+static void mind_cpus(struct drain *drain, uint64_t now)
+{
+    census_tidy(drain->options.census, now);
+    if (now < drain->next_hotplug_check_at)
         return;
-    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t total = read_cpu_ns(drain);
-    cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cost;
-    drain->next_count_at = clock_now() + MAX(COUNT_INTERVAL_NS, cost * COUNT_SHARE);
-    drain->progress.cpu_ns = total - MIN(total, drain->cpu_ns_while_paused);
-    queue_push_count(drain->options.queue, now, drain->progress.cpu_ns);
+    // What happened on a CPU before it was tapped is as good as lost.
+    struct event loss = { .type = EVENT_LOST, .time = now };
+    loss.lost.since = now - HOTPLUG_INTERVAL_NS;
+    loss.lost.records = 1;
+    if (taps_follow_hotplug(drain->taps))
+        pass_on(drain, &loss);
+    drain->next_hotplug_check_at = clock_now() + HOTPLUG_INTERVAL_NS;
 }
 
 static void drain_once(struct drain *drain)
 {
     uint64_t now = clock_now();
     merge_until(drain, now);
-    if (now >= drain->next_count_at)
-        update_cpu_ns(drain, now);
+    if (drain->options.census)
+        mind_cpus(drain, now);
+    uint64_t total;
+    if (now >= drain->next_count_at && !is_paused(drain) &&
+        count_on(drain, COUNT_SLICE_TAPS / drain->taps->channels.count + 1, &total))
+        tell_cpu_ns(drain, now, total);
     if (*drain->options.urgency == URGENCY_LOW && now < drain->progress.read_until + LINGER_NS &&
         !queue_is_pressing(drain->options.queue))
         return;
@@ -210,10 +229,10 @@ static void drain_last(struct drain *drain)
     // The kernel reports a loss with the next record that fits, and there will be none. Its total
     // also has drops that no full ring caused, at no known time; those stay unsampled CPU time.
     for (size_t i = 0; i < drain->taps->channels.count; i++) {
-        uint64_t lost = taps_count(drain->taps, i).lost;
-        if (lost > drain->lanes[i].reported_losses &&
-            drain->taps->channels.items[i].ring.may_have_overflowed)
-            deliver_loss(drain, i, lost - drain->lanes[i].reported_losses, now);
+        bool is_suspect = drain->taps->channels.items[i].ring.may_have_overflowed;
+        uint64_t lost = is_suspect ? taps_lost(drain->taps, i) : 0;
+        if (lost > drain->reported_losses[i])
+            deliver_loss(drain, i, lost - drain->reported_losses[i], now);
     }
     update_cpu_ns(drain, now);
     drain->progress.read_until = now;
@@ -226,15 +245,17 @@ static uint64_t prepare_polls(struct drain *drain)
 {
     size_t count = drain->taps->channels.count;
     bool tracking_rests = clock_now() < drain->tracking_rests_until;
+    bool hurries = *drain->options.urgency == URGENCY_HIGH || drain->counted_threads;
     for (size_t i = 0; i < count; i++) {
         bool rests = tracking_rests && drain->taps->channels.items[i].only_tracks;
         int fd = rests ? -1 : taps_poll_fd(drain->taps, i);
         drain->polls[i] = (struct pollfd){ .fd = fd, .events = POLLIN };
+        hurries |= fd == POLL_ANNEXED;
     }
     drain->polls[count] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
     if (tracking_rests)
         return TRACKING_REST_NS;
-    if (*drain->options.urgency == URGENCY_HIGH)
+    if (hurries)
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
     return IDLE_WAIT_NS;
 }
@@ -256,6 +277,14 @@ static bool wait_for_work(struct drain *drain)
     return !drain->polls[count].revents;
 }
 
+static bool targets_have_ended(struct drain *drain)
+{
+    if (drain->options.census)
+        return is_filtering(drain) && census_is_empty(drain->options.census);
+    return taps_have_ended(drain->taps) &&
+           !(drain->taps->plan.kind == PLAN_BUSY && targets_are_alive(drain->options.targets));
+}
+
 static void *run(void *argument)
 {
     struct drain *drain = argument;
@@ -263,7 +292,7 @@ static void *run(void *argument)
     LOCK_SCOPE(&drain->lock);
     do
         drain_once(drain);
-    while (!taps_have_ended(drain->taps) && wait_for_work(drain));
+    while (!targets_have_ended(drain) && wait_for_work(drain));
     drain_last(drain);
     return NULL;
 }
@@ -280,14 +309,13 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
         .taps = options->taps,
         .stop_fd = stop_fd,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .lanes = xcalloc(count, sizeof *drain->lanes),
+        .reported_losses = xcalloc(count, sizeof *drain->reported_losses),
         .polls = xcalloc(count + 1, sizeof *drain->polls),
-        .clock_offset = procfs_clock_offset(0),
         .started_at = clock_now(),
         .sampling_since = options->paused ? UINT64_MAX : 0,
     };
-    for (size_t i = 0; i < count; i++)
-        drain->lanes[i].latest_time = drain->started_at;
+    drain->next_hotplug_check_at = drain->started_at + HOTPLUG_INTERVAL_NS;
+    merger_init(&drain->merger, drain->taps, drain->started_at);
     struct error *error = thread_start("sps-drain", run, drain, &drain->thread);
     drain->is_running = !error;
     if (error)
@@ -306,10 +334,16 @@ void drain_destroy(struct drain *drain)
     throttles_deinit(&drain->throttles);
     overlap_deinit(&drain->overlap);
     map_deinit(&drain->forkers);
-    vector_deinit(&drain->due_lanes);
-    free(drain->lanes);
+    map_deinit(&drain->heirs);
+    merger_deinit(&drain->merger);
+    free(drain->reported_losses);
     free(drain->polls);
     free(drain);
+}
+
+static void handle_own(const struct event *event, void *drain)
+{
+    pass_on(drain, event);
 }
 
 void drain_resume(struct drain *drain)
@@ -324,8 +358,7 @@ void drain_resume(struct drain *drain)
     queue_push_count(drain->options.queue, drain->sampling_since, drain->progress.cpu_ns);
     // Read after switches are on and dated before, so that none falls between the two.
     if (drain->taps->attrs.sampler.context_switch)
-        targets_tell_states(drain->options.targets, drain->sampling_since, queue_handle,
-                            drain->options.queue);
+        targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
 }
 
 static void catch_up(struct drain *drain)
@@ -350,7 +383,7 @@ void drain_pause(struct drain *drain)
     if (is_paused(drain) || drain->progress.ended)
         return;
     // Without rings of their own, mappings come through the taps that sample.
-    if (drain->taps->plan.tracking_ring_bytes)
+    if (drain->taps->plan.rings.tracking)
         taps_set_sampling(drain->taps, false);
     catch_up(drain);
     drain->sampling_since = UINT64_MAX;
@@ -363,4 +396,42 @@ void drain_stop(struct drain *drain)
     eventfd_write(drain->stop_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->is_running = false;
+}
+
+bool drain_watches(struct drain *drain, pid_t tid)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (drain->progress.ended || map_get(&drain->taps->threads_by_tid, (uint64_t)tid))
+        return true;
+    merge_until(drain, clock_now());
+    return map_get(&drain->heirs, (uint64_t)tid);
+}
+
+bool drain_tap_late(struct drain *drain, struct thread_id thread)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (drain->progress.ended || drain->taps->threads.count >= drain->taps->plan.max_threads)
+        return false;
+    uint64_t now = clock_now();
+    merge_until(drain, now);
+    if (taps_add(drain->taps, thread, true))
+        return false;
+    procfs_tell_name(thread, now, handle_own, drain);
+    if (drain->taps->attrs.sampler.context_switch && !is_paused(drain))
+        targets_tell_state(thread, now, handle_own, drain);
+    return true;
+}
+
+uint64_t drain_count_unwatched(struct drain *drain, uint64_t ns)
+{
+    LOCK_SCOPE(&drain->lock);
+    uint64_t counted = is_paused(drain) || drain->progress.ended ? 0 : ns;
+    drain->uncounted_ns += counted;
+    return counted;
+}
+
+void drain_retell_mappings(struct drain *drain)
+{
+    // This is slow, so it takes no lock. The queue gives them the time of its latest event.
+    targets_tell_mappings(drain->options.targets, 0, queue_handle, drain->options.queue);
 }

@@ -8,6 +8,11 @@
 #include "base/build_id.h"
 #include "base/cursor.h"
 
+// Threads that stand for work of no process, where the whole machine is sampled. Each is a process
+// of its own. Real pids stay below the second.
+#define IDLE_PID 0
+#define EXITING_PID (1 << 22)
+
 enum event_type {
     EVENT_SAMPLE,
     EVENT_MAPPING,  // executable memory was mapped, over whatever was there
@@ -59,6 +64,8 @@ struct mapping_event {
     /** The file's identity, as far as it is known: a build id (else NULL), an inode (else 0). */
     const struct build_id *build_id;
     uint64_t inode;
+    /** When it was seen, if that was well before the event's time; else 0. */
+    uint64_t seen_at;
 };
 
 /** What its pointers point at lives until the handler returns. */

@@ -17,18 +17,27 @@ struct error *live_check_stack_bytes(size_t bytes)
 
 static struct error *check_options(const struct live_options *options)
 {
-    if (!options->id_count)
+    if (!options->id_count && options->target != LIVE_MACHINE)
         return error_create("no process was named");
     if (!options->hz)
         return error_advise(error_create("the rate must be at least 1 Hz"), "try -F 997");
+    if (options->method == LIVE_PTRACE && options->target == LIVE_MACHINE)
+        return error_advise(error_create("ptrace cannot sample the whole machine"),
+                            "leave out --source, or name processes with -p");
+    if (options->method == LIVE_PTRACE && options->plan != PLAN_ANY)
+        return error_advise(error_create("ptrace has no use for a plan of events"),
+                            "leave out --source or --plan");
+    if (options->switches && options->target == LIVE_MACHINE)
+        return error_advise(error_create("wall time can't be recorded for the whole machine"),
+                            "leave out --wall, or name processes with -p");
     return live_check_stack_bytes(options->stack_bytes);
 }
 
-static struct error *fall_back_to_ptrace(const struct live_request *request, int number,
+/** Takes over `why`. */
+static struct error *fall_back_to_ptrace(const struct live_request *request, struct error *why,
                                          struct source **ret)
 {
-    SCOPED(error_guard)
-    struct error *refusal = refusal_of_perf(request->permissions, request->counter, number);
+    SCOPED(error_guard) struct error *refusal = why;
     struct error *error = tracer_open(request, refusal->message, ret);
     if (error && error->number == EPERM) // neither works, and perf events are the better to get
         return error_advise(error_prefix(error, "%s, and ptrace fails too", refusal->message), "%s",
@@ -47,15 +56,22 @@ static struct error *open_source(const struct live_request *request, struct sour
     if (options->method == LIVE_PTRACE)
         return tracer_open(request, NULL, ret);
 
+    bool is_cpu_wide = options->target == LIVE_MACHINE || options->plan == PLAN_CPUS;
+    if (is_cpu_wide && !may_watch_cpus(permissions) && permissions->paranoid != SETTING_ABSENT)
+        return refusal_of_cpus(permissions, EACCES);
+    bool may_trace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
     struct kernel_offer offer;
     int number = attr_probe(request->counter, &offer);
-    if (refusal_is_total(number) && options->method == LIVE_ANY && is_clock)
-        return fall_back_to_ptrace(request, number, ret);
-    if (number)
-        return refusal_of_perf(permissions, request->counter, number);
+    struct error *error = number ? refusal_of_perf(permissions, request->counter, number) : NULL;
+    if (error)
+        return may_trace && refusal_is_total(number) ? fall_back_to_ptrace(request, error, ret)
+                                                     : error;
     if (permissions->max_sample_rate > 0 && options->hz > permissions->max_sample_rate)
         return refusal_of_rate(permissions, options->hz);
-    return sampler_open(request, offer, ret);
+    error = sampler_open(request, offer, ret);
+    if (error && error->number == ENOBUFS && may_trace && options->plan == PLAN_ANY)
+        return fall_back_to_ptrace(request, error, ret);
+    return error;
 }
 
 struct error *live_open(const struct live_options *options, struct source **ret)

@@ -3,12 +3,14 @@
 
 #include <sys/types.h>
 
+#include "perf/plan.h"
 #include "perf/source.h"
 
 enum live_target {
     LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
     LIVE_PROCESSES, // every thread of each process
     LIVE_THREADS,   // only these threads
+    LIVE_MACHINE,   // whatever runs; it takes no ids
 };
 
 enum live_method {
@@ -20,6 +22,7 @@ enum live_method {
 struct live_options {
     enum live_method method;
     enum live_target target;
+    enum plan_kind plan;
     const pid_t *ids;
     size_t id_count;
     /** What to count, by a name in perf/counter.h. NULL for cpu-clock. */

@@ -12,9 +12,12 @@ endforeach
 perf = declare_dependency(
   link_with: static_library(
     'perf',
+    'annex.c',
     'attr.c',
+    'census.c',
     'code_watch.c',
     'counter.c',
+    'cpus.c',
     'data.c',
     'data_choice.c',
     'data_header.c',
@@ -25,6 +28,7 @@ perf = declare_dependency(
     'diagnosis.c',
     'drain.c',
     'live.c',
+    'merge.c',
     'overlap.c',
     'pace.c',
     'permissions.c',
@@ -34,6 +38,7 @@ perf = declare_dependency(
     'refusal.c',
     'running_kernel.c',
     'sampler.c',
+    'scout.c',
     'snapshot.c',
     'syscall_names.c',
     'taps.c',

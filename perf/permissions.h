@@ -24,4 +24,11 @@ struct permissions {
     size_t hard_descriptors;
 };
 
+/** Whether the settings allow CPU-wide events. A security policy may still refuse them. */
+static inline bool may_watch_cpus(const struct permissions *permissions)
+{
+    return permissions->cap_perfmon ||
+           (permissions->paranoid <= 0 && permissions->paranoid != SETTING_ABSENT);
+}
+
 struct permissions permissions_read(void);

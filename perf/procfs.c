@@ -51,6 +51,11 @@ static void list_numbers(const char *path, struct u32_vector *numbers)
     closedir(folder);
 }
 
+void procfs_list_processes(struct u32_vector *pids)
+{
+    list_numbers("/proc", pids);
+}
+
 void procfs_list_threads(pid_t pid, struct thread_ids *threads)
 {
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/task", pid);
@@ -109,10 +114,21 @@ bool procfs_state_is_alive(char state)
     return state && state != 'Z' && state != 'X';
 }
 
+bool procfs_is_gone(struct thread_id thread)
+{
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d/task/%d", thread.pid, thread.tid);
+    return access(path, F_OK) != 0;
+}
+
+void procfs_list_descriptors(struct u32_vector *descriptors)
+{
+    list_numbers("/proc/thread-self/fd", descriptors);
+}
+
 size_t procfs_open_descriptors(void)
 {
     SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
-    list_numbers("/proc/self/fd", &descriptors);
+    procfs_list_descriptors(&descriptors);
     return descriptors.count;
 }
 

@@ -33,6 +33,7 @@ uint64_t procfs_field(const char *status, const char *name, int base, uint64_t o
 
 /** The process that `tid` belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
+void procfs_list_processes(struct u32_vector *pids);
 /** Appends the threads that `pid` has now, a dead leader among them. */
 void procfs_list_threads(pid_t pid, struct thread_ids *threads);
 /** Returns false if the thread is gone. */
@@ -43,6 +44,10 @@ uint64_t procfs_cpu_ns(struct thread_id thread);
 char procfs_state(struct thread_id thread);
 /** Whether that letter is of a thread that has not exited. */
 bool procfs_state_is_alive(char state);
+/** It has exited and been reaped. */
+bool procfs_is_gone(struct thread_id thread);
+/** Appends those in the calling thread's table. */
+void procfs_list_descriptors(struct u32_vector *descriptors);
 size_t procfs_open_descriptors(void);
 /** How far the CLOCK_MONOTONIC of `pid`, or ours for 0, is ahead of the kernel's. */
 int64_t procfs_clock_offset(pid_t pid);

@@ -128,18 +128,37 @@ struct error *refusal_of_rate(const struct permissions *permissions, unsigned hz
         "use a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=%u", hz);
 }
 
-struct error *refusal_of_plan(const struct plan_input *input, const struct plan *plan,
-                              enum plan_result result)
+struct error *refusal_of_cpus(const struct permissions *permissions, int number)
 {
+    if (may_watch_cpus(permissions))
+        return error_advise(error_os(number, "cannot open events on whole CPUs"),
+                            "see what this machine allows with: sps doctor");
+    return error_advise(
+        error_create(
+            "sampling whole CPUs takes CAP_PERFMON while kernel.perf_event_paranoid is %ld",
+            permissions->paranoid),
+        "run sps with sudo, or name your own processes with -p");
+}
+
+static struct error *explain_plan(const struct plan_input *input, const struct plan *plan,
+                                  enum plan_result result)
+{
+    size_t threads = plan->kind == PLAN_THREADS ? input->threads : 1;
     if (result == PLAN_NEEDS_DESCRIPTORS)
-        return error_advise(error_create("%zu threads on %zu CPUs need %zu descriptors, and only "
+        return error_advise(error_create("perf events on %zu CPUs need %zu descriptors, and only "
                                          "%zu are free",
-                                         input->threads, input->cpus, plan->descriptors,
-                                         input->descriptors),
+                                         input->cpus, threads * plan->events_per_thread,
+                                         MAX(input->descriptors, plan->max_threads * input->cpus)),
                             "raise the limit on open files (ulimit -n), or use --source ptrace");
     return error_advise(
         error_create("cannot lock the %zu KiB of memory that the smallest rings need",
                      plan->locked_bytes / KIB),
         "end your other recordings, raise the limit (ulimit -l), or use a smaller "
         "--stack-bytes");
+}
+
+struct error *refusal_of_plan(const struct plan_input *input, const struct plan *plan,
+                              enum plan_result result)
+{
+    return with_number(explain_plan(input, plan, result), ENOBUFS);
 }

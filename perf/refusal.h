@@ -20,5 +20,8 @@ MUST_CHECK struct error *refusal_of_target(pid_t tid, int number);
 MUST_CHECK struct error *refusal_of_ptrace(const struct permissions *permissions, pid_t tid,
                                            int number);
 MUST_CHECK struct error *refusal_of_rate(const struct permissions *permissions, unsigned hz);
+/** For the errno of a CPU-wide event; EACCES where the settings show that it isn't worth trying. */
+MUST_CHECK struct error *refusal_of_cpus(const struct permissions *permissions, int number);
+/** Its `number` is ENOBUFS. */
 MUST_CHECK struct error *refusal_of_plan(const struct plan_input *input, const struct plan *plan,
                                          enum plan_result result);

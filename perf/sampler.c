@@ -6,16 +6,23 @@
 #include "base/clock.h"
 #include "perf/drain.h"
 #include "perf/refusal.h"
+#include "perf/scout.h"
 
 /** A target that keeps starting threads would keep us listing them. Those inherit their taps. */
 #define MAX_LISTINGS 4
+/** The standard streams, and one to read /proc. */
+#define ANNEX_RESERVE 8
 
 struct sampler {
     struct source source;
     struct targets targets;
+    struct cpus cpus;
     struct taps taps;
     struct queue *queue;
     struct drain *drain;
+    /** For PLAN_CPUS, and for PLAN_BUSY. */
+    struct census *census;
+    struct scout *scout;
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -23,9 +30,29 @@ static struct sampler *sampler_of(struct source *source)
     return CONTAINER_OF(source, struct sampler, source);
 }
 
+/** Call it only while the drain doesn't run. */
+static void describe_plan(struct sampler *sampler)
+{
+    const struct taps *taps = &sampler->taps;
+    struct source_plan *plan = &sampler->source.plan;
+    bool has_standby = taps->plan.standby_rings.samples;
+    plan->name = plan_names[taps->plan.kind];
+    plan->cpus = sampler->cpus.usable.count;
+    plan->events = taps->threads_by_tap.count;
+    plan->descriptor_tables = 1 + taps->annexes.count;
+    plan->ring_bytes = taps->plan.rings.samples;
+    plan->locked_bytes = taps->plan.locked_bytes;
+    if (sampler->drain)
+        plan->unwatched_cpus = cpus_count_newcomers(&sampler->cpus, !has_standby);
+}
+
 static struct error *sampler_read(struct source *source, event_handler *handle, void *context)
 {
-    queue_read(sampler_of(source)->queue, source, handle, context);
+    struct sampler *sampler = sampler_of(source);
+    queue_read(sampler->queue, source, handle, context);
+    struct scout_findings findings = scout_findings(sampler->scout);
+    source->plan.late_threads = findings.late_threads;
+    source->plan.unwatched_ns = findings.unwatched_ns;
     return NULL;
 }
 
@@ -41,13 +68,19 @@ static void sampler_catch_up(struct source *source)
 
 static void sampler_stop(struct source *source)
 {
-    drain_stop(sampler_of(source)->drain);
+    struct sampler *sampler = sampler_of(source);
+    scout_stop(sampler->scout);
+    drain_stop(sampler->drain);
+    describe_plan(sampler);
 }
 
 static void sampler_destroy(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
+    scout_destroy(sampler->scout);
     drain_destroy(sampler->drain);
+    census_destroy(sampler->census);
+    cpus_deinit(&sampler->cpus);
     taps_deinit(&sampler->taps);
     targets_deinit(&sampler->targets);
     queue_destroy(sampler->queue);
@@ -96,53 +129,106 @@ static int tap_targets(struct sampler *sampler, const struct thread_ids *first, 
     return number;
 }
 
-static size_t spare_descriptors(const struct permissions *permissions)
+/** Each process needs one tapped thread to start from. The scout sees to those that are idle. */
+static int tap_busy_threads(struct sampler *sampler, const struct thread_ids *threads,
+                            pid_t *tid_ret)
 {
-    size_t unused =
-        permissions->descriptors - MIN(procfs_open_descriptors(), permissions->descriptors);
-    return plan_spare_descriptors(unused);
+    SCOPED(vector_guard) struct thread_ids busy = { 0 };
+    pid_t begun = 0;
+    vector_for_each (thread, threads) {
+        char state = procfs_state(*thread);
+        if (busy.count < sampler->taps.plan.max_threads && procfs_state_is_alive(state) &&
+            (state == 'R' || thread->pid != begun)) {
+            vector_push(&busy, *thread);
+            begun = thread->pid;
+        }
+    }
+    return tap_threads(sampler, &busy, tid_ret);
+}
+
+/** Returns 0, or an errno and the thread that gave it. */
+static int tap_by_plan(struct sampler *sampler, const struct live_options *options,
+                       const struct thread_ids *threads, pid_t *tid_ret)
+{
+    enum plan_kind kind = sampler->taps.plan.kind;
+    if (kind == PLAN_CPUS)
+        return taps_add(&sampler->taps, EVERY_THREAD, true);
+    int number = kind == PLAN_BUSY
+                     ? tap_busy_threads(sampler, threads, tid_ret)
+                     : tap_targets(sampler, threads, options->target != LIVE_LAUNCHED, tid_ret);
+    return !number && taps_have_ended(&sampler->taps) ? ESRCH : number;
+}
+
+static struct plan_input assess(const struct sampler *sampler, const struct live_request *request,
+                                const struct thread_ids *threads)
+{
+    const struct live_options *options = request->options;
+    size_t limit = request->permissions->descriptors;
+    enum plan_kind wanted = options->target == LIVE_MACHINE ? PLAN_CPUS : options->plan;
+    // A program that is launched has one thread, and all others inherit from that.
+    if (options->target == LIVE_LAUNCHED && wanted == PLAN_BUSY)
+        wanted = PLAN_THREADS;
+    return (struct plan_input){
+        .wanted = wanted,
+        .cpus = sampler->cpus.usable.count,
+        .standby_cpus = sampler->cpus.standby.count,
+        .threads = threads->count - sampler->targets.chosen.count,
+        .hz = options->hz,
+        .stack_bytes = options->stack_bytes,
+        .page_size = (size_t)getpagesize(),
+        .may_watch_cpus = may_watch_cpus(request->permissions),
+        .descriptors = plan_spare_descriptors(limit - MIN(procfs_open_descriptors(), limit)),
+        .annex_descriptors = limit - MIN(ANNEX_RESERVE, limit),
+        .locked_bytes = request->permissions->locked_bytes,
+    };
+}
+
+/** Takes from `input` what the errno shows that we don't have. Returns false if that is nothing. */
+static bool learn_from(int number, const struct plan *plan, struct plan_input *input)
+{
+    bool cpus_are_refused = plan->kind == PLAN_CPUS && refusal_is_total(number);
+    // The user's other recordings hold a part of the locked memory, and nothing tells how much.
+    if (number == ENOBUFS && plan->standby_rings.samples)
+        input->standby_cpus = 0;
+    else if (number == ENOBUFS)
+        input->locked_bytes = plan->locked_bytes - 1;
+    else if (number == ENOLCK)
+        input->annex_descriptors = 0;
+    else if (cpus_are_refused && input->wanted == PLAN_ANY)
+        input->may_watch_cpus = false;
+    else
+        return false;
+    return true;
 }
 
 static struct error *open_taps(struct sampler *sampler, const struct live_request *request,
                                struct kernel_offer offer)
 {
-    const struct live_options *options = request->options;
-    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
-    cpu_list_online(&cpus);
+    cpus_init(&sampler->cpus, &sampler->targets.pids);
     targets_list(&sampler->targets, &threads);
-    struct plan_input input = {
-        .cpus = cpus.count,
-        .threads = threads.count - sampler->targets.chosen.count,
-        .hz = options->hz,
-        .stack_bytes = options->stack_bytes,
-        .page_size = (size_t)getpagesize(),
-        .descriptors = spare_descriptors(request->permissions),
-        .locked_bytes = request->permissions->locked_bytes,
-    };
+    struct plan_input input = assess(sampler, request, &threads);
     for (;;) {
         struct plan plan;
         enum plan_result result = plan_choose(&input, &plan);
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
-        struct attrs attrs = attrs_create(options, request->counter, offer, &plan);
-        taps_init(&sampler->taps, &attrs, &plan, &cpus);
-        pid_t tid = options->ids[0];
-        int number = tap_targets(sampler, &threads, options->target != LIVE_LAUNCHED, &tid);
-        if (!number && taps_have_ended(&sampler->taps))
-            number = ESRCH;
-        if (number != ENOBUFS)
-            return number ? refusal_of_target(tid, number) : NULL;
-        // The user's other recordings hold a part of the budget, and nothing tells how much.
+        struct attrs attrs = attrs_create(request->options, request->counter, offer, &plan);
+        taps_init(&sampler->taps, &attrs, &plan, &sampler->cpus);
+        pid_t tid = threads.count ? threads.items->tid : 0;
+        int number = tap_by_plan(sampler, request->options, &threads, &tid);
+        if (!number)
+            return NULL;
+        if (!learn_from(number, &plan, &input))
+            return plan.kind == PLAN_CPUS ? refusal_of_cpus(request->permissions, number)
+                                          : refusal_of_target(tid, number);
         taps_deinit(&sampler->taps);
-        input.locked_bytes = plan.locked_bytes - 1;
     }
 }
 
 static struct error *start(struct sampler *sampler, const struct live_request *request,
                            struct kernel_offer offer)
 {
-    bool attached = request->options->target != LIVE_LAUNCHED;
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
@@ -150,8 +236,13 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         return error;
     sampler->source.fd = queue_fd(sampler->queue);
     sampler->source.stack_bytes = sampler->taps.plan.stack_bytes;
+    describe_plan(sampler);
+    enum plan_kind kind = sampler->taps.plan.kind;
+    bool attached = request->options->target != LIVE_LAUNCHED && kind != PLAN_CPUS;
     // Read after the taps are open and dated before, so that no change falls between the two.
-    if (attached)
+    if (kind == PLAN_CPUS)
+        sampler->census = census_create(&sampler->targets, queue_handle, sampler->queue);
+    else if (attached)
         targets_tell(&sampler->targets, began, queue_handle, sampler->queue);
     struct drain_options options = {
         .taps = &sampler->taps,
@@ -159,11 +250,14 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         .queue = sampler->queue,
         .urgency = &sampler->source.urgency,
         .attached = attached,
-        .paused = attached || request->options->paused,
+        .paused = attached || kind == PLAN_CPUS || request->options->paused,
+        .census = sampler->census,
     };
-    if ((error = drain_start(&options, &sampler->drain)))
+    if ((error = drain_start(&options, &sampler->drain)) ||
+        (kind == PLAN_BUSY &&
+         (error = scout_start(&sampler->targets, sampler->drain, &sampler->scout))))
         return error;
-    if (attached && !request->options->paused)
+    if (options.paused && !request->options->paused)
         drain_resume(sampler->drain);
     return NULL;
 }
@@ -174,12 +268,19 @@ struct error *sampler_open(const struct live_request *request, struct kernel_off
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
     sampler->source = live_request_describe(request, &sampler_ops, "perf");
     sampler->source.samples_kernel = offer.kernel_samples;
+    sampler->source.is_whole_machine = request->targets->is_machine;
+    if (request->targets->is_machine && census_is_confined())
+        sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
     struct error *error = start(sampler, request, offer);
-    if (error)
-        sampler_destroy(&sampler->source);
-    else
+    if (!error) {
         *ret = &sampler->source;
+        return NULL;
+    }
+    drain_destroy(TAKE(sampler->drain));
+    *request->targets = sampler->targets;
+    sampler->targets = (struct targets){ 0 };
+    sampler_destroy(&sampler->source);
     return error;
 }

@@ -4,5 +4,6 @@
 #include "perf/attr.h"
 #include "perf/request.h"
 
+/** Where it fails, it leaves the targets to the request. */
 MUST_CHECK struct error *sampler_open(const struct live_request *request, struct kernel_offer offer,
                                       struct source **ret);

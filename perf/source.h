@@ -17,6 +17,20 @@ enum urgency {
     URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
 };
 
+/** How perf events were laid out. The fields are as in the profile's facts. */
+struct source_plan {
+    /** NULL for the other sources. */
+    const char *name;
+    uint64_t cpus;
+    uint64_t events;
+    uint64_t descriptor_tables;
+    uint64_t ring_bytes;
+    uint64_t locked_bytes;
+    uint64_t late_threads;
+    uint64_t unwatched_ns;
+    uint64_t unwatched_cpus;
+};
+
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
@@ -46,6 +60,7 @@ struct source {
     /** The pids are of processes that run here and now, and times are on CLOCK_MONOTONIC. */
     bool is_live;
     bool samples_kernel;
+    bool is_whole_machine;
     /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
     bool is_of_running_kernel;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
@@ -64,6 +79,7 @@ struct source {
     uint64_t read_until;
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
     uint64_t cpu_ns;
+    struct source_plan plan;
 
     /** Set by the reader. */
     _Atomic enum urgency urgency;

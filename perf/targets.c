@@ -36,7 +36,7 @@ static struct error *add_target(struct targets *targets, pid_t id, bool is_threa
 
 struct error *targets_init(struct targets *targets, const struct live_options *options)
 {
-    *targets = (struct targets){ 0 };
+    *targets = (struct targets){ .is_machine = options->target == LIVE_MACHINE };
     struct error *error = NULL;
     for (size_t i = 0; i < options->id_count && !error; i++)
         error = add_target(targets, options->ids[i], options->target == LIVE_THREADS);
@@ -56,6 +56,14 @@ void targets_list(const struct targets *targets, struct thread_ids *threads)
         procfs_list_threads((pid_t)*pid, threads);
 }
 
+bool targets_are_alive(const struct targets *targets)
+{
+    vector_for_each (pid, &targets->pids)
+        if (has_living_thread((pid_t)*pid))
+            return true;
+    return false;
+}
+
 bool targets_is_sampled(const struct targets *targets, struct thread_id thread)
 {
     vector_for_each (chosen, &targets->chosen)
@@ -64,24 +72,55 @@ bool targets_is_sampled(const struct targets *targets, struct thread_id thread)
     return !targets->chosen.count;
 }
 
+static void tell_mappings(const struct targets *targets, const struct thread_ids *threads,
+                          uint64_t time, event_handler *handle, void *context)
+{
+    vector_for_each (thread, threads)
+        if (targets_is_sampled(targets, *thread) &&
+            procfs_tell_mappings(*thread, time, handle, context))
+            break;
+}
+
+void targets_tell_threads(const struct targets *targets, const struct thread_ids *threads,
+                          uint64_t time, event_handler *handle, void *context)
+{
+    vector_for_each (thread, threads) {
+        // Only the leader stays listed when it has exited.
+        bool is_dead = thread->tid == thread->pid && !procfs_state_is_alive(procfs_state(*thread));
+        if (!is_dead && targets_is_sampled(targets, *thread))
+            procfs_tell_name(*thread, time, handle, context);
+    }
+    tell_mappings(targets, threads, time, handle, context);
+}
+
 void targets_tell(const struct targets *targets, uint64_t time, event_handler *handle,
                   void *context)
 {
     vector_for_each (pid, &targets->pids) {
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
         procfs_list_threads((pid_t)*pid, &threads);
-        vector_for_each (thread, &threads) {
-            // Only the leader stays listed when it has exited.
-            bool is_dead =
-                thread->tid == thread->pid && !procfs_state_is_alive(procfs_state(*thread));
-            if (!is_dead && targets_is_sampled(targets, *thread))
-                procfs_tell_name(*thread, time, handle, context);
-        }
-        vector_for_each (thread, &threads)
-            if (targets_is_sampled(targets, *thread) &&
-                procfs_tell_mappings(*thread, time, handle, context))
-                break;
+        targets_tell_threads(targets, &threads, time, handle, context);
     }
+}
+
+void targets_tell_mappings(const struct targets *targets, uint64_t time, event_handler *handle,
+                           void *context)
+{
+    vector_for_each (pid, &targets->pids) {
+        SCOPED(vector_guard) struct thread_ids threads = { 0 };
+        procfs_list_threads((pid_t)*pid, &threads);
+        tell_mappings(targets, &threads, time, handle, context);
+    }
+}
+
+void targets_tell_state(struct thread_id thread, uint64_t time, event_handler *handle,
+                        void *context)
+{
+    char state = procfs_state(thread);
+    struct event event = procfs_event(EVENT_SWITCH, thread, time);
+    event.state = state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED;
+    if (procfs_state_is_alive(state))
+        handle(&event, context);
 }
 
 void targets_tell_states(const struct targets *targets, uint64_t time, event_handler *handle,
@@ -90,12 +129,7 @@ void targets_tell_states(const struct targets *targets, uint64_t time, event_han
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     vector_for_each (pid, &targets->pids)
         procfs_list_threads((pid_t)*pid, &threads);
-    vector_for_each (thread, &threads) {
-        char state = procfs_state(*thread);
-        if (!targets_is_sampled(targets, *thread) || !procfs_state_is_alive(state))
-            continue;
-        struct event event = procfs_event(EVENT_SWITCH, *thread, time);
-        event.state = state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED;
-        handle(&event, context);
-    }
+    vector_for_each (thread, &threads)
+        if (targets_is_sampled(targets, *thread))
+            targets_tell_state(*thread, time, handle, context);
 }

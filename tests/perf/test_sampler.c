@@ -1,6 +1,9 @@
 // What is particular to sampling with perf events.
+#include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -85,12 +88,93 @@ static void limit_descriptors(size_t spare)
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
+static bool refuses_annexes;
+
+/** Takes the C library's place, to fail as under a container's filter. */
+int unshare(int flags)
+{
+    errno = EPERM;
+    return refuses_annexes ? -1 : (int)syscall(SYS_unshare, flags);
+}
+
+static void allow_annexes(void *refuses)
+{
+    *(bool *)refuses = false;
+}
+
+static void refuse_annexes(void)
+{
+    refuses_annexes = true;
+    keep(&refuses_annexes, allow_annexes);
+}
+
+static size_t count_sampled_threads(const struct capture *capture)
+{
+    SCOPED(map_deinit) struct map seen = { 0 };
+    vector_for_each (each, &capture->events)
+        if (each->event.type == EVENT_SAMPLE)
+            map_put(&seen, each->event.tid, each);
+    return seen.count;
+}
+
+TEST(annexes_sample_count_and_end_like_our_own_table)
+{
+    struct job *job = actor_start("crowd=60 say=1 gate release leave");
+    size_t cpus = permissions_read().cpus;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    limit_descriptors(10 * cpus);
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    assert_string_equal(capture->source->plan.name, "threads");
+    assert_true(capture->source->plan.descriptor_tables > 1);
+    assert_int_equal(capture->source->plan.events, 61 * 2 * capture->source->plan.cpus);
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &(char){ 0 }, 1), 0);
+    close(ends[0]);
+    open_gate();
+    capture_until_end(capture);
+    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 61);
+    assert_in_range(count_sampled_threads(capture), 55, 61);
+    assert_true(capture->source->cpu_ns >= 60 * 8 * NS_PER_MS);
+}
+
+TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted)
+{
+    struct job *job = actor_start("crowd=0 thread=400 say=1 gate release leave");
+    pid_t late = other_thread(job->pid);
+    wait_until(procfs_state((struct thread_id){ job->pid, late }) == 'S');
+    struct capture *capture =
+        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
+    assert_int_equal(capture->source->plan.events, 2 * capture->source->plan.cpus);
+    open_gate();
+    capture_until_end(capture);
+    const struct source *source = capture->source;
+    assert_int_equal(source->plan.late_threads, 1);
+    assert_in_range(source->plan.unwatched_ns, 1, 300 * NS_PER_MS);
+    assert_true(count_events(capture, EVENT_SAMPLE, late) >= 50);
+    assert_true(source->cpu_ns >= 385 * NS_PER_MS);
+    assert_true(source->cpu_ns >= total_weight(capture) + source->plan.unwatched_ns);
+}
+
+TEST(threads_that_inherit_taps_get_none_of_their_own)
+{
+    struct job *job = actor_start("say=1 gate thread=100 join");
+    struct capture *capture =
+        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
+    open_gate();
+    capture_until_end(capture);
+    assert_int_equal(capture->source->plan.late_threads, 0);
+    assert_int_equal(capture->source->plan.unwatched_ns, 0);
+    assert_true(total_weight(capture) >= 50 * NS_PER_MS);
+}
+
 TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
 {
     struct job *job = actor_start("crowd=20 say=1 gate work=30 say=2 gate release join");
     size_t cpus = permissions_read().cpus;
     size_t before = procfs_open_descriptors();
     limit_descriptors(30 * cpus);
+    refuse_annexes();
     struct capture *capture =
         capture_attach(OPTIONS(.target = LIVE_PROCESSES, .paused = true), job);
     assert_in_range(procfs_open_descriptors() - before, 21 * cpus, 30 * cpus);
@@ -108,12 +192,14 @@ TEST(too_few_descriptors_are_named_as_the_cause)
 {
     struct job *job = actor_start("crowd=20 say=1 gate");
     limit_descriptors(10);
+    refuse_annexes();
     struct source *source = NULL;
     SCOPED(error_guard)
-    struct error *error = live_open(
-        &OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 997), &source);
+    struct error *error = live_open(&OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid,
+                                             .id_count = 1, .hz = 997, .plan = PLAN_THREADS),
+                                    &source);
     assert_non_null(error);
-    assert_matches(error->message, "21 threads on [0-9]+ CPUs need [0-9]+ descriptors");
+    assert_matches(error->message, "perf events on [0-9]+ CPUs need [0-9]+ descriptors");
     assert_matches(error->advice, "ulimit -n");
 }
 
@@ -138,13 +224,11 @@ static void rig_destroy(void *argument)
 static struct rig *rig_create(size_t sample_ring_bytes)
 {
     struct rig *rig = keep(xcalloc(1, sizeof *rig), rig_destroy);
-    struct plan plan = { .stack_bytes = 64,
-                         .sample_ring_bytes = sample_ring_bytes,
-                         .tracking_ring_bytes = 16 * KIB };
+    struct plan plan = { .stack_bytes = 64, .rings = { sample_ring_bytes, 16 * KIB } };
     struct attrs attrs =
         attrs_create(&OPTIONS(.target = LIVE_PROCESSES, .hz = 1000), counters, offer, &plan);
-    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
-    cpu_list_online(&cpus);
+    SCOPED(cpus_deinit) struct cpus cpus;
+    cpus_init(&cpus, &rig->targets.pids);
     taps_init(&rig->taps, &attrs, &plan, &cpus);
     assert_ok(queue_create(MIB, &rig->queue));
     return rig;
@@ -229,6 +313,9 @@ int main(void)
         SCRATCH_TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted),
         SCRATCH_TEST(other_events_weigh_what_they_count),
         SCRATCH_TEST(a_hardware_event_samples_or_says_why_not),
+        SCRATCH_TEST(annexes_sample_count_and_end_like_our_own_table),
+        SCRATCH_TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted),
+        SCRATCH_TEST(threads_that_inherit_taps_get_none_of_their_own),
         SCRATCH_TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause),
         SCRATCH_TEST(too_few_descriptors_are_named_as_the_cause),
         SCRATCH_TEST(a_thread_that_is_tapped_twice_counts_once),
