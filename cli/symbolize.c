@@ -36,13 +36,24 @@ static size_t count_lines(const struct profile *profile, const struct profile_fr
     return count;
 }
 
+/** A frame with labels is stored with a stand-in where its function has no name. */
+static bool has_name(struct profile *profile, frame_id id)
+{
+    const struct profile_frame *frame = &profile->frames.items[id];
+    if (!frame->named)
+        return false;
+    const struct profile_place *places = &profile->places.items[frame->first_place];
+    return !places[frame->place_count > 1].label_site ||
+           places->function != profile_stand_in(profile, id);
+}
+
 /** Takes `places` if they tell more than the frame does. A function that has a name keeps it. */
 static bool improve_frame(struct profile *profile, frame_id id, struct source_places *places)
 {
     const struct profile_frame *frame = &profile->frames.items[id];
-    if (!places->count)
+    if (!places->count || !*places->items->function)
         return false;
-    if (frame->named) {
+    if (has_name(profile, id)) {
         size_t old_lines = count_lines(profile, frame);
         size_t lines = 0;
         vector_for_each (place, places)
@@ -56,6 +67,19 @@ static bool improve_frame(struct profile *profile, frame_id id, struct source_pl
     }
     name_frame(profile, id, places->items, places->count);
     return true;
+}
+
+static bool name_again(struct profile *profile, struct symbolizer *symbolizer, frame_id id)
+{
+    const struct profile_frame *frame = &profile->frames.items[id];
+    SCOPED(labels_deinit) struct labels labels = { 0 };
+    SCOPED(labelled_places_deinit) struct labelled_places found = { 0 };
+    frame_labels(profile, id, &labels);
+    if (!labels.count)
+        symbolizer_lookup(symbolizer, frame->svma, frame->start_svma, &found.places);
+    else if (labels.count < frame->place_count) // else it is from --stacks labels
+        symbolizer_lookup_labelled(symbolizer, frame->svma, frame->start_svma, &labels, &found);
+    return improve_frame(profile, id, &found.places);
 }
 
 static void drop_name_notes(struct profile *profile, module_id module)
@@ -150,14 +174,11 @@ static void symbolize_module(struct job *job, module_id id, const struct u32_vec
         fetch_if_needed(job, module, frames);
 
     SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, true);
-    SCOPED(vector_guard) struct source_places places = { 0 };
     size_t improved = 0;
     size_t unnamed = 0;
     vector_for_each (each, frames) {
-        const struct profile_frame *frame = &profile->frames.items[*each];
-        symbolizer_lookup(symbolizer, frame->svma, frame->start_svma, &places);
-        improved += improve_frame(profile, *each, &places);
-        unnamed += !frame->named;
+        improved += name_again(profile, symbolizer, *each);
+        unnamed += !has_name(profile, *each);
     }
     job->improved += improved;
     job->unnamed += unnamed;

@@ -27,6 +27,17 @@ static struct error *option_source(void *field, const char *text)
     return NULL;
 }
 
+static struct error *option_stacks(void *field, const char *text)
+{
+    for (enum stack_content content = 0; content < STACK_CONTENT_COUNT; content++) {
+        if (strcasecmp(text, stack_content_name(content)) == 0) {
+            *(enum stack_content *)field = content;
+            return NULL;
+        }
+    }
+    return error_create("'%s' is not one of native, labels and leaf", text);
+}
+
 #define FIELD(name) offsetof(struct target, name)
 
 const struct option_spec target_options[] = {
@@ -35,6 +46,9 @@ const struct option_spec target_options[] = {
     { "tid", 't', "TID[,TID]...", "attach to these threads alone", option_ids, FIELD(tids) },
     { "frequency", 'F', "HZ", "samples a second and thread (default: 997)", option_count,
       FIELD(session.hz) },
+    { "stacks", 0, "native|labels|leaf",
+      "keep all functions and labels (default), only labels, or only the function that runs",
+      option_stacks, FIELD(session.stacks) },
     { "stack-bytes", 0, "SIZE",
       "how much of each stack the kernel copies (default: the most that the rings allow)",
       option_stack_bytes, FIELD(session.stack_bytes) },

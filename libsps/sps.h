@@ -180,8 +180,8 @@ SPS_INLINE_ void sps_span_end(struct sps_span *span)
 /*
  * A label is a record on the stack, which sps finds in its copy of that:
  *
- *     cookie      SPS_LABEL_MAGIC_ ^ the record's address ^ the low 16 bits of its frame's return
- *                 address, ^ SPS_LABEL_HAS_TEXT_
+ *     cookie      SPS_LABEL_MAGIC_ ^ the record's address ^ SPS_LABEL_HAS_TEXT_ if it has, ^ the
+ *                 low 16 bits of the frame pointer and of the return address
  *     site        an address in the code that wrote it
  *     name        a string literal, or 0
  *     text        SPS_LABEL_TEXT_MAX + 1 bytes
@@ -262,7 +262,9 @@ SPS_INLINE_ void sps_label_leave_(sps_word_ *const *record)
     __attribute__((cleanup(sps_label_leave_))) sps_word_ *const id =                               \
         SPS_CAST_(sps_word_ *, SPS_CAST_(void *, id##_room));                                      \
     id[0] = (SPS_LABEL_MAGIC_ ^ (id##_has_text ? SPS_LABEL_HAS_TEXT_ : 0)) ^                       \
-            (SPS_PUN_(uintptr_t, __builtin_return_address(0)) & 0xffff) ^ SPS_PUN_(uintptr_t, id); \
+            ((SPS_PUN_(uintptr_t, __builtin_frame_address(0)) ^                                    \
+              SPS_PUN_(uintptr_t, __builtin_return_address(0))) & 0xffff) ^                        \
+            SPS_PUN_(uintptr_t, id);                                                               \
     id[1] = id##_site;                                                                             \
     id[2] = id##_is_literal ? SPS_PUN_(uintptr_t, SPS_TEXT_(name)) : 0;                            \
     if (id##_has_text)                                                                             \

@@ -53,21 +53,34 @@ static void read_sections(struct elf_file *file)
     }
 }
 
-static void find_build_id(struct elf_file *file, struct span notes)
+static bool find_note(struct span notes, const char *owner, uint32_t wanted_type, struct span *ret)
 {
     struct cursor cursor = cursor_over(notes);
-    while (cursor_left(&cursor) && !file->build_id.size) {
+    while (cursor_left(&cursor)) {
         uint32_t name_size = cursor_u32(&cursor);
         uint32_t value_size = cursor_u32(&cursor);
         uint32_t type = cursor_u32(&cursor);
         struct span name = cursor_span(&cursor, name_size);
         cursor_skip(&cursor, -name_size % 4);
-        struct span value = cursor_span(&cursor, value_size);
+        *ret = cursor_span(&cursor, value_size);
+        if (!cursor.failed && type == wanted_type && name.size == strlen(owner) + 1 &&
+            memcmp(name.data, owner, name.size) == 0)
+            return true;
         cursor_skip(&cursor, -value_size % 4);
-        if (type == NT_GNU_BUILD_ID && name.size == sizeof "GNU" &&
-            memcmp(name.data, "GNU", name.size) == 0)
-            file->build_id = build_id_from_bytes(value);
     }
+    return false;
+}
+
+bool elf_file_note(const struct elf_file *file, const char *owner, uint32_t type, struct span *ret)
+{
+    // Sections first: the segments of a separate debug file describe bytes that it doesn't have.
+    vector_for_each (section, &file->sections)
+        if (section->type == SHT_NOTE && find_note(section->stored, owner, type, ret))
+            return true;
+    vector_for_each (segment, &file->segments)
+        if (segment->type == PT_NOTE && find_note(segment->bytes, owner, type, ret))
+            return true;
+    return false;
 }
 
 static void init_libelf(void)
@@ -99,13 +112,9 @@ struct error *elf_file_create(const char *path, struct file_image image, struct 
     read_segments(file);
     read_sections(file);
 
-    // Sections first: the segments of a separate debug file describe bytes that it doesn't have.
-    vector_for_each (section, &file->sections)
-        if (section->type == SHT_NOTE)
-            find_build_id(file, section->stored);
-    vector_for_each (segment, &file->segments)
-        if (segment->type == PT_NOTE)
-            find_build_id(file, segment->bytes);
+    struct span build_id;
+    if (elf_file_note(file, "GNU", NT_GNU_BUILD_ID, &build_id))
+        file->build_id = build_id_from_bytes(build_id);
     *ret = TAKE(file);
     return NULL;
 }

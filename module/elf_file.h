@@ -66,6 +66,9 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 MUST_CHECK struct error *elf_file_section_bytes(struct elf_file *file, struct elf_section *section,
                                                 struct span *ret);
 
+/** Finds the value of the first note of this owner and type. */
+bool elf_file_note(const struct elf_file *file, const char *owner, uint32_t type, struct span *ret);
+
 /** Whether a process can begin at `entry_svma`: in a program or a loader, not in a library. */
 bool elf_file_can_start(const struct elf_file *file);
 

@@ -80,13 +80,17 @@ static void get_place(const struct profile *profile, size_t index, union cell *r
     row[0].number = place->function;
     row[1].number = place->file;
     row[2].number = place->line;
+    row[3].number = place->label_site;
 }
 
 static bool put_place(struct profile *profile, const union cell *row)
 {
-    vector_push(&profile->places,
-                { .function = row[0].number, .file = row[1].number, .line = row[2].number });
-    return REFERS(row[0], functions) && REFERS(row[1], strings) && row[2].number <= UINT32_MAX;
+    vector_push(&profile->places, { .function = row[0].number,
+                                    .file = row[1].number,
+                                    .line = row[2].number,
+                                    .label_site = row[3].number });
+    return REFERS(row[0], functions) && REFERS(row[1], strings) &&
+           (row[2].number | row[3].number) <= UINT32_MAX;
 }
 
 static void get_frame(const struct profile *profile, size_t index, union cell *row)
@@ -326,6 +330,7 @@ static const struct fact {
     FACT(lost_samples),
     FACT(lost_records),
     FACT(lost_markers),
+    FACT(stack_content),
     FACT(throttles),
     FACT(throttled_ns),
     FACT(ready),
@@ -389,7 +394,8 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_COMMAND] =   { "CMND", { ID }, 0,                  count_command, get_argument, put_argument },
     [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       count_modules, get_module, put_module },
     [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
-    [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN }, 2,       count_places, get_place, put_place },
+    [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
+                          count_places, get_place, put_place },
     [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },

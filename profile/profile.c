@@ -174,6 +174,14 @@ void profile_name_frame(struct profile *profile, frame_id frame, const struct pr
     vector_push(&profile->named_frames, frame);
 }
 
+function_id profile_stand_in(struct profile *profile, frame_id id)
+{
+    const struct profile_frame *frame = &profile->frames.items[id];
+    const char *module = frame->module ? profile_module_name(profile, frame->module) : "?";
+    SCOPED(free_guard) char *name = xasprintf("%s+0x%" PRIx64, module, frame->start_svma);
+    return profile_intern_function(profile, name, frame->module);
+}
+
 /** `filled` has the frames that got a stand-in. Those of one function share it. */
 static void give_stand_in(struct profile *profile, frame_id id, struct id_index *filled)
 {
@@ -187,9 +195,7 @@ static void give_stand_in(struct profile *profile, frame_id id, struct id_index 
             return;
         }
     }
-    const char *module = frame->module ? profile_module_name(profile, frame->module) : "?";
-    SCOPED(free_guard) char *name = xasprintf("%s+0x%" PRIx64, module, frame->start_svma);
-    function_id function = profile_intern_function(profile, name, frame->module);
+    function_id function = profile_stand_in(profile, id);
     set_places(profile, frame, &(struct profile_place){ .function = function }, 1);
     id_index_add(filled, hash, id);
 }

@@ -42,6 +42,8 @@ struct profile_place {
     function_id function;
     string_id file;
     uint32_t line;
+    /** Not 0 if `function` is a label: the low half of the address at which it was entered. */
+    uint32_t label_site;
 };
 
 struct profile_frame {
@@ -50,7 +52,7 @@ struct profile_frame {
     /** Where its function starts, if CFI tells; else `svma`. */
     uint64_t start_svma;
     module_id module;
-    /** In `places`: the real function, then the calls inlined into it, the innermost last. */
+    /** In `places`: the real function, then its inlined calls and labels, the innermost last. */
     uint32_t first_place;
     uint16_t place_count;
     /** Unset while it has no places, or only a stand-in such as "libfoo.so+0x1a40". */
@@ -97,6 +99,19 @@ enum sample_state {
     SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", where SYSCALL may be "unknown"
     SAMPLE_STATE_COUNT,
 };
+
+/** What the stacks of a recording hold. The values are stored. */
+enum stack_content {
+    STACKS_NATIVE, // all functions, and the labels among them
+    STACKS_LABELS,
+    STACKS_LEAF, // the function that ran
+    STACK_CONTENT_COUNT,
+};
+
+static inline const char *stack_content_name(uint64_t content)
+{
+    return content == STACKS_LABELS ? "labels" : content == STACKS_LEAF ? "leaf" : "native";
+}
 
 /** The path of the kernel's module, and the name of the frame through which a stack enters it. */
 #define KERNEL_NAME "[kernel]"
@@ -229,6 +244,8 @@ struct profile_facts {
     uint64_t has_wall_time;
     /** The size of the kernel's copy of each stack. */
     uint64_t stack_bytes;
+    /** An enum stack_content. */
+    uint64_t stack_content;
     /** 1 if time in the kernel gave samples too. */
     uint64_t kernel_sampled;
     /** Unix time in nanoseconds of time 0. */
@@ -359,6 +376,8 @@ frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t s
 /** Names a frame, or names it again. `count` is 1 to UINT16_MAX. */
 void profile_name_frame(struct profile *profile, frame_id frame, const struct profile_place *places,
                         size_t count);
+/** Such as "libfoo.so+0x1a40". */
+function_id profile_stand_in(struct profile *profile, frame_id frame);
 /** Gives each frame that has no places a stand-in. Queries need this done. */
 void profile_fill_unnamed_frames(struct profile *profile);
 

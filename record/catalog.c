@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "record/labeller.h"
 #include "record/mapped_file.h"
 #include "record/naming.h"
 
@@ -16,6 +17,7 @@ struct error *catalog_init(struct catalog *catalog, struct record_context *conte
 
 void catalog_deinit(struct catalog *catalog)
 {
+    labeller_destroy(catalog->labeller);
     namer_destroy(catalog->namer);
     vector_for_each (module, &catalog->modules) {
         module_cfi_deinit(&(*module)->cfi);
@@ -70,6 +72,9 @@ static struct catalog_module *add_module(struct catalog *catalog, const char *pa
     added->inode = mapping->inode;
     added->entry_svma = file && elf_file_can_start(file) ? file->entry_svma : 0;
     added->is_go = file && elf_file_section(file, ".go.buildinfo");
+    added->has_labels = file && elf_file_note(file, "sps", LABEL_NOTE_TYPE, &(struct span){ 0 });
+    if (added->has_labels && !catalog->labeller)
+        catalog->labeller = xcalloc(1, sizeof *catalog->labeller);
     added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
     profile->modules.items[added->id].base_svma = module->base_svma;
     id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), catalog->modules.count);
@@ -170,7 +175,8 @@ static frame_id intern_frame(struct catalog *catalog, struct name_request reques
     request.frame = profile_add_frame(profile, request.module_id, request.svma, request.start_svma);
     id_index_add(&catalog->frame_index, hash, request.frame);
     // Without its file, a module's addresses are only offsets, which no name can be trusted for.
-    if (!request.module || request.module->file)
+    if ((!request.module || request.module->file) &&
+        catalog->context->profile->facts.stack_content != STACKS_LABELS)
         namer_ask(catalog->namer, request);
     return request.frame;
 }
@@ -278,4 +284,6 @@ void catalog_transfer(struct catalog *catalog, struct transfer *transfer)
     transfer_modules(catalog, transfer);
     transfer_index(&catalog->frame_index, transfer, hash_by_address);
     transfer_index(&catalog->label_index, transfer, hash_by_name);
+    if (catalog->labeller)
+        labeller_transfer(catalog->labeller, transfer);
 }

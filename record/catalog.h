@@ -16,6 +16,7 @@ struct catalog_module {
     uint64_t checked_batch;
     bool is_spoiled;
     bool is_go;
+    bool has_labels;
     /** Where a process begins in it, or 0. */
     uint64_t entry_svma;
 };
@@ -23,6 +24,8 @@ struct catalog_module {
 struct catalog {
     struct record_context *context;
     struct namer *namer;
+    /** NULL until some module has labels. */
+    struct labeller *labeller;
     VECTOR(struct catalog_module *) modules;
     /** Those that nothing maps any more, the oldest first. */
     VECTOR(struct catalog_module *) idle;

@@ -11,6 +11,8 @@ record = declare_dependency(
     'import.c',
     'jit.c',
     'join.c',
+    'label_scan.c',
+    'labeller.c',
     'launch.c',
     'mapped_file.c',
     'marker_collector.c',

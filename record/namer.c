@@ -71,6 +71,7 @@ static void add_answer(struct answers *answers, frame_id frame, const struct sou
         push_text(&answers->names, place->function);
         push_text(&answers->names, place->file);
         byte_vector_push_uleb(&answers->names, place->line);
+        byte_vector_push_uleb(&answers->names, place->label_site);
     }
 }
 
@@ -95,6 +96,7 @@ static void apply_answers(const struct record_context *context, struct answers *
             place->function = cursor_string(&names);
             place->file = cursor_string(&names);
             place->line = (uint32_t)cursor_uleb(&names);
+            place->label_site = (uint32_t)cursor_uleb(&names);
         }
         name_frame(profile, frame, places.items, places.count);
     }
@@ -129,9 +131,15 @@ static void answer_for_module(struct namer *namer, const struct name_request *re
         symbolizer = symbolizer_create(module, namer->use_dwarf);
         map_put(&namer->symbolizers, (uintptr_t)module, symbolizer);
     }
-    for (size_t i = 0; i < count && !namer->quit; i++) {
-        symbolizer_lookup(symbolizer, requests[i].svma, requests[i].start_svma, &namer->places);
-        add_answer(answers, requests[i].frame, &namer->places);
+    SCOPED(labelled_places_deinit) struct labelled_places labelled = { 0 };
+    for (const struct name_request *request = requests; request < requests + count && !namer->quit;
+         request++) {
+        if (request->labels)
+            symbolizer_lookup_labelled(symbolizer, request->svma, request->start_svma,
+                                       request->labels, &labelled);
+        else
+            symbolizer_lookup(symbolizer, request->svma, request->start_svma, &namer->places);
+        add_answer(answers, request->frame, request->labels ? &labelled.places : &namer->places);
     }
     for (struct error *problem; (problem = symbolizer_take_problem(symbolizer));)
         vector_push(&answers->problems, problem);
@@ -180,6 +188,11 @@ static void answer_all(struct namer *namer, struct requests *requests)
             answer(namer, first, count);
         if (last->frame == RETIREMENT)
             retire(namer, last);
+    }
+    vector_for_each (request, requests) {
+        if (request->labels)
+            labels_deinit(request->labels);
+        free(request->labels);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "module/module.h"
 #include "record/context.h"
+#include "symbols/labels.h"
 
 struct name_request {
     /** NULL for the running kernel. It must outlive the namer. */
@@ -11,6 +12,8 @@ struct name_request {
     frame_id frame;
     uint64_t svma;
     uint64_t start_svma;
+    /** NULL, or on the heap. The namer takes it over. */
+    struct labels *labels;
 };
 
 struct namer;

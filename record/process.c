@@ -1,6 +1,7 @@
 #include "record/process.h"
 
 #include "base/alloc.h"
+#include "record/labeller.h"
 
 /** A JIT may rewrite code without a word, so what is cached about it expires. */
 #define JIT_CACHE_LIFETIME (250 * NS_PER_MS)
@@ -221,6 +222,8 @@ void process_unwind(struct process *process, struct unwinder *unwinder,
         unwinder_walk(unwinder, input, stack);
         resolve_tags(process, stack);
     }
+    if (process->catalog->labeller)
+        labeller_apply(process->catalog->labeller, process, input, stack);
 }
 
 void process_follow_chain(struct process *process, struct unwinder *unwinder,

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/counter.h"
+#include "perf/plan.h"
 #include "record/launch.h"
 #include "record/own_usage.h"
 #include "record/recorder.h"
@@ -92,7 +93,9 @@ static struct error *open_source(struct session *session, const struct session_o
         .event = options->event,
         .method = options->method,
         .hz = options->hz,
-        .stack_bytes = options->stack_bytes,
+        .stack_bytes = options->stack_bytes
+                           ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
+                                                             : 0,
         .paused = options->delay_ns > 0,
         .switches = options->wall,
     };
@@ -172,6 +175,7 @@ struct error *session_start(const struct session_options *options, struct sessio
         .epoch = clock_now(),
         .duration = options->duration_ns,
     };
+    session->profile->facts.stack_content = options->stacks;
     session->profile->facts.start_unix_ns = clock_read(CLOCK_REALTIME);
     *status_ret = 0;
 

@@ -28,6 +28,7 @@ struct session_options {
     /** Sampling starts after `delay_ns`, and lasts `duration_ns` unless that is 0. */
     uint64_t delay_ns;
     uint64_t duration_ns;
+    enum stack_content stacks;
     /** Skip DWARF: no inlined calls, files or lines. */
     bool no_inline;
     /** Record blocked and waiting time too. */

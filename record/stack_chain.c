@@ -13,7 +13,7 @@ void stack_chain_replace(struct stack_chain *chain, struct profile *profile, siz
         bool is_same = chain->links.count++ < reusable && link->frame.tag == frame->tag;
         if (!is_same) {
             reusable = 0;
-            link->stack = profile_intern_stack(profile, stack, frame->tag);
+            link->stack = stack_with(profile, stack, frame->tag);
         }
         if (!is_same || link->frame.cfa != frame->cfa) {
             link->fingerprint = 0;

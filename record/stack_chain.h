@@ -4,6 +4,14 @@
 #include "profile/transfer.h"
 #include "unwind/unwinder.h"
 
+/** A tag for frames that stacks leave out. No walk finds this frame. */
+#define FRAME_HIDDEN FRAME_TRUNCATED
+
+static inline stack_id stack_with(struct profile *profile, stack_id stack, frame_id frame)
+{
+    return frame == FRAME_HIDDEN ? stack : profile_intern_stack(profile, stack, frame);
+}
+
 struct stack_link {
     /** Its tag is a frame_id. It counts as guessed if any frame further out is. */
     struct unwind_frame frame;
@@ -44,7 +52,7 @@ static inline stack_id extend_stack(struct profile *profile, stack_id stack, con
                                     size_t count)
 {
     while (count)
-        stack = profile_intern_stack(profile, stack, frames[--count]);
+        stack = stack_with(profile, stack, frames[--count]);
     return stack;
 }
 

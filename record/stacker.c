@@ -1,5 +1,7 @@
 #include "record/stacker.h"
 
+#include "record/labeller.h"
+
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
 
@@ -47,7 +49,8 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
     if (!sample->in_kernel)
         return;
     const struct source *source = stacker->catalog->context->source;
-    bool has_names = source->is_live || source->is_of_running_kernel;
+    bool has_names = (source->is_live || source->is_of_running_kernel) &&
+                     stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE;
     for (struct cursor chain = cursor_over(sample->kernel_chain);
          has_names && cursor_left(&chain);) {
         struct code_address address = { cursor_u64(&chain), frames->count > 0 };
@@ -148,6 +151,28 @@ static void prefetch_stack(const struct stack_memory *memory, const struct stack
         __builtin_prefetch(memory->bytes.data + offset);
 }
 
+/** Returns whether the stacks are such that this one needs no walk, and is there already. */
+static bool skip_walk(struct stacker *stacker, struct process *process,
+                      const struct sample_event *sample, const struct unwind_input *input)
+{
+    struct catalog *catalog = stacker->catalog;
+    struct unwind_stack *stack = &stacker->stack;
+    if (catalog->context->profile->facts.stack_content == STACKS_LEAF) {
+        const uint64_t *pc = &input->registers.values[input->arch->pc];
+        process_follow_chain(process, stacker->joiner.unwinder, input,
+                             (struct span){ (const uint8_t *)pc, sizeof *pc }, stack);
+    } else if (catalog->context->profile->facts.stack_content == STACKS_LABELS &&
+               !labeller_may_find(catalog->labeller, process, input, sample->stack_is_cut)) {
+        stack->frames.count = 0;
+        vector_push(&stack->frames, { .tag = catalog_label(catalog, NO_LABEL_NAME) });
+    } else {
+        return false;
+    }
+    stack->end = stack->frames.count ? UNWIND_ROOT : UNWIND_UNMAPPED;
+    stack->guessed = false;
+    return true;
+}
+
 void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
 {
     const struct record_context *context = stacker->catalog->context;
@@ -167,8 +192,10 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
     };
     find_kernel_frames(stacker, sample);
 
-    if (prepare_walk(stacker, thread, event, &input) &&
-        (sample->stack.size || !sample->user_chain.size)) {
+    if (!prepare_walk(stacker, thread, event, &input) ||
+        (!sample->stack.size && sample->user_chain.size)) {
+        follow_chain(stacker, thread, sample, &input);
+    } else if (!skip_walk(stacker, thread->process, sample, &input)) {
         prefetch_stack(&input.memory, &thread->history.last);
         process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
         if (stack->end == UNWIND_ROOT) {
@@ -177,8 +204,6 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
         }
         if (stack->end == UNWIND_CUT && joiner_add_cut(&stacker->joiner, &walked))
             return;
-    } else {
-        follow_chain(stacker, thread, sample, &input);
     }
 
     // While the kernel replaces or takes down a program, there is no user stack to miss.
@@ -201,6 +226,7 @@ stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
     if (!prepare_walk(stacker, thread, event, &input))
         return STACK_ROOT;
     joiner_go_live(&stacker->joiner, thread->process, &input.memory);
-    process_unwind(thread->process, stacker->joiner.unwinder, &input, &stacker->stack);
+    if (!skip_walk(stacker, thread->process, &event->sample, &input))
+        process_unwind(thread->process, stacker->joiner.unwinder, &input, &stacker->stack);
     return intern_walk(stacker, thread->process, kind_ret);
 }

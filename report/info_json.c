@@ -63,6 +63,7 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_text(json, "event", profile_string(profile, facts->event));
     json_put_count(json, "hz", facts->hz);
     json_put_count(json, "stack_bytes", facts->stack_bytes);
+    json_put_text(json, "stack_content", stack_content_name(facts->stack_content));
     json_put_bool(json, "kernel_sampled", facts->kernel_sampled);
     json_put_seconds(json, "wall_seconds", facts->wall_ns);
     json_put_seconds(json, "cpu_seconds", facts->cpu_ns);

@@ -43,6 +43,7 @@ symbols = declare_dependency(
     'jit_space.c',
     'kallsyms.c',
     'kernel_table.c',
+    'labels.c',
     'plt.c',
     'range_index.c',
     'symbol_table.c',

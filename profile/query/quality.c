@@ -46,6 +46,8 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
                            profile_is_trace(profile) ? "call" : "sample", plural(counts->samples));
     if (facts->hz)
         text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
+    if (facts->stack_content)
+        text_append(&text, " ", "(%s only)", stack_content_name(facts->stack_content));
     if (profile_is_trace(profile))
         text_append(&text, ": ", "%s traced", format_duration(counts->weight).text);
     else if (weighs_time(profile))

@@ -28,6 +28,8 @@ void query_deinit(struct query *query)
     vector_deinit(&query->path_of_stack);
     vector_deinit(&query->unresolved_stacks);
     vector_deinit(&query->only_names);
+    vector_deinit(&query->bare_places);
+    vector_deinit(&query->first_bare_places);
     vector_deinit(&query->name_matches);
     vector_deinit(&query->path_matches);
 }
@@ -37,6 +39,7 @@ void query_forget_stacks(struct query *query)
     paths_deinit(&query->paths);
     paths_init(&query->paths);
     query->path_of_stack.count = query->only_names.count = 0;
+    query->bare_places.count = query->first_bare_places.count = 0;
 }
 
 static path_id enter(struct query *query, path_id path, name_id name)
@@ -54,6 +57,21 @@ static path_id enter_frame(struct query *query, path_id path, frame_id frame)
     for (size_t i = 0; i < count; i++)
         path = enter(query, path, name_of_place(&query->names, &places[i]));
     return path;
+}
+
+/** Leaves of each frame its real function and its labels. */
+static void list_bare_places(struct query *query)
+{
+    const struct profile *profile = query->profile;
+    vector_extend_to(&query->first_bare_places, 1);
+    for (size_t id = query->first_bare_places.count - 1; id < profile->frames.count; id++) {
+        const struct profile_frame *frame = &profile->frames.items[id];
+        const struct profile_place *places = &profile->places.items[frame->first_place];
+        for (size_t i = 0; i < frame->place_count; i++)
+            if (i == 0 || places[i].label_site)
+                vector_push(&query->bare_places, places[i]);
+        vector_push(&query->first_bare_places, (uint32_t)query->bare_places.count);
+    }
 }
 
 static void list_only_names(struct query *query)
@@ -179,6 +197,8 @@ static void begin_run(struct query *query, const struct filter *filter)
     query->collapse_recursion = filter->collapse_recursion;
     bool is_fresh = !query->path_of_stack.count;
     vector_extend_to(&query->path_of_stack, profile->stacks.count);
+    if (query->no_inline)
+        list_bare_places(query);
     list_only_names(query);
     if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
         resolve_all(query);

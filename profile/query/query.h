@@ -58,6 +58,9 @@ struct query {
     struct u32_vector unresolved_stacks;
     /** By frame id: its name if it has only one, else 0. It spares three loads a stack. */
     struct u32_vector only_names;
+    /** With `no_inline`: the places that are left, and by frame id where its own begin. */
+    VECTOR(struct profile_place) bare_places;
+    struct u32_vector first_bare_places;
     /** Which of the filter's patterns each name and each path matches, as bits. */
     struct u32_vector name_matches;
     struct u32_vector path_matches;
@@ -103,8 +106,13 @@ static inline struct weights query_weights(const struct query *query, path_id pa
 static inline const struct profile_place *query_places(const struct query *query, frame_id id,
                                                        size_t *count_ret)
 {
+    if (query->no_inline) {
+        const uint32_t *first = &query->first_bare_places.items[id];
+        *count_ret = first[1] - first[0];
+        return &query->bare_places.items[*first];
+    }
     const struct profile_frame *frame = &query->profile->frames.items[id];
-    *count_ret = query->no_inline ? 1 : frame->place_count;
+    *count_ret = frame->place_count;
     return &query->profile->places.items[frame->first_place];
 }
 

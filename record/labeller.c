@@ -1,0 +1,284 @@
+#include "record/labeller.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "record/naming.h"
+#include "record/stack_chain.h"
+
+/** A frame's records lie at its bottom, with no more than this between them. */
+#define RECORD_DISTANCE 512
+/** Unless the function has put arrays of variable length under them, of up to this size. */
+#define MAX_SCANNED (64 * KIB)
+/** In a frame that realigns the stack, the frame pointer is at most this far from the CFA. */
+#define MAX_REALIGNMENT 256
+#define MAX_NAME 1024
+
+struct labelled_frame {
+    frame_id id;
+};
+
+/** What CFI says of the code that entered a label. */
+struct label_site {
+    /** 0 without CFI. */
+    uint64_t function_svma;
+    /** CFA minus the frame pointer; 0 if unknown. */
+    int32_t cfa_offset;
+};
+
+/** One frame of a walk. */
+struct search {
+    struct labeller *labeller;
+    struct process *process;
+    const struct unwind_input *input;
+    const struct mapping *mapping;
+    struct profile_frame frame;
+    /** 0 if it, or the frame up to it, is not at hand. */
+    uint64_t cfa;
+};
+
+static void empty_map(struct map *map)
+{
+    map_for_each (entry, map)
+        free(entry->value);
+    map_deinit(map);
+}
+
+void labeller_destroy(struct labeller *labeller)
+{
+    if (!labeller)
+        return;
+    empty_map(&labeller->frames);
+    empty_map(&labeller->sites);
+    vector_deinit(&labeller->mappings);
+    vector_deinit(&labeller->records);
+    free(labeller);
+}
+
+static const struct lul_row *find_row(const struct search *search, uint64_t svma,
+                                      struct lul_row *row)
+{
+    struct catalog_module *module = search->mapping->module;
+    return catalog_find_rule(search->process->catalog, module, svma, row) == LUL_FOUND ? row : NULL;
+}
+
+static struct label_site find_site(const struct search *search, uint64_t svma)
+{
+    struct map *sites = &search->labeller->sites;
+    uint64_t key = hash_combine(search->frame.module, svma);
+    struct label_site *site = map_get(sites, key);
+    if (site)
+        return *site;
+    site = xcalloc(1, sizeof *site);
+    map_put(sites, key, site);
+    struct lul_row row;
+    if (find_row(search, svma, &row)) {
+        site->function_svma = row.function_svma;
+        if (!row.rule->cfa_expression && row.rule->cfa_register == search->input->arch->fp)
+            site->cfa_offset = row.rule->cfa_offset;
+    }
+    return *site;
+}
+
+/** Whether it begins in a frame that stands already, as the cold part of a function does. */
+static bool is_fragment(const struct search *search, uint64_t function_svma)
+{
+    struct lul_row row;
+    return find_row(search, function_svma, &row) &&
+           (row.rule->cfa_expression || row.rule->cfa_register != search->input->arch->sp);
+}
+
+static bool is_bound(const struct search *search, const struct label_record *record,
+                     struct label_site site)
+{
+    const unsigned word_size = search->input->arch->address_size;
+    if (site.cfa_offset)
+        return label_is_bound_to(record, search->input, search->cfa - (uint64_t)site.cfa_offset);
+    for (uint64_t offset = 2 * word_size; offset <= MAX_REALIGNMENT; offset += word_size)
+        if (label_is_bound_to(record, search->input, search->cfa - offset))
+            return true;
+    return false;
+}
+
+/**
+ * A record that is this frame's is alive, or it would be below the stack pointer. It is this
+ * frame's if it was written by the same function, at the same place, for the same caller.
+ */
+static bool is_alive(const struct search *search, const struct label_record *record)
+{
+    if (!range_contains(search->mapping->avmas, record->site_avma))
+        return false;
+    struct label_site site = find_site(search, record->site_avma - search->mapping->load_bias);
+    uint64_t function_svma = search->frame.start_svma;
+    bool is_same_function = site.function_svma == function_svma;
+    if (!search->cfa)
+        return is_same_function;
+    bool lacks_cfi = !site.function_svma && function_svma == search->frame.svma;
+    return is_bound(search, record, site) &&
+           (is_same_function || lacks_cfi || is_fragment(search, function_svma) ||
+            is_fragment(search, site.function_svma));
+}
+
+static void drop_stale_records(const struct search *search, struct label_records *records)
+{
+    size_t kept = 0;
+    vector_for_each (record, records) {
+        // The unused end of a text may hold what was there before.
+        if ((kept && record->avmas.start < records->items[kept - 1].avmas.end) ||
+            !is_alive(search, record))
+            continue;
+        if (record != &records->items[kept++])
+            records->items[kept - 1] = *record;
+    }
+    records->count = kept;
+}
+
+static char *name_of(const struct search *search, const struct label_record *record)
+{
+    const struct mapping *mapping = search->mapping;
+    const struct elf_file *file = catalog_file(search->process->catalog, mapping->module);
+    struct span bytes = { 0 };
+    if (file && record->name_avma)
+        bytes = elf_file_bytes_at(file, record->name_avma - mapping->load_bias);
+    size_t size = bytes.size ? strnlen((const char *)bytes.data, MIN(bytes.size, MAX_NAME)) : 0;
+    if (!size)
+        return xstrdup(*record->text ? record->text : "[label]");
+    return xasprintf("%.*s%s%s", (int)size, (const char *)bytes.data, *record->text ? ": " : "",
+                     record->text);
+}
+
+static frame_id add_frame(const struct search *search, const struct label_records *records)
+{
+    struct catalog *catalog = search->process->catalog;
+    struct profile *profile = catalog->context->profile;
+    const struct profile_frame *plain = &search->frame;
+    struct labels labels = { 0 };
+    for (const struct label_record *record = records->items + records->count;
+         record-- > records->items;)
+        vector_push(&labels,
+                    { name_of(search, record), record->site_avma - search->mapping->load_bias });
+
+    if (catalog->context->profile->facts.stack_content == STACKS_LABELS) {
+        frame_id frame = profile_add_frame(profile, plain->module, labels.items->site_svma,
+                                           labels.items->site_svma);
+        name_frame_by_labels(profile, frame, &labels);
+        labels_deinit(&labels);
+        return frame;
+    }
+    frame_id frame = profile_add_frame(profile, plain->module, plain->svma, plain->start_svma);
+    namer_ask(catalog->namer,
+              (struct name_request){ search->mapping->module->cfi.module, plain->module, frame,
+                                     plain->svma, plain->start_svma,
+                                     xmemdup(&labels, sizeof labels) });
+    return frame;
+}
+
+static frame_id intern_frame(const struct search *search, const struct label_records *records)
+{
+    bool has_address =
+        search->process->catalog->context->profile->facts.stack_content != STACKS_LABELS;
+    uint64_t bias = search->mapping->load_bias;
+    uint64_t key = hash_combine(search->frame.module, has_address ? search->frame.svma : 0);
+    vector_for_each (record, records) {
+        key = hash_combine(key, record->site_avma - bias);
+        key = hash_combine(key, record->name_avma ? record->name_avma - bias : 0);
+        key = hash_combine(key, hash_bytes(record->text, strlen(record->text)));
+    }
+    struct labelled_frame *known = map_get(&search->labeller->frames, key);
+    if (!known) {
+        known = xmalloc(sizeof *known);
+        known->id = add_frame(search, records);
+        map_put(&search->labeller->frames, key, known);
+    }
+    return known->id;
+}
+
+/** Returns whether the frame, which begins at `sp`, has labels. */
+static bool label_frame(struct search *search, uint64_t sp, struct unwind_frame *frame)
+{
+    struct label_records *records = &search->labeller->records;
+    uint64_t size = frame->cfa > sp ? MIN(frame->cfa - sp, MAX_SCANNED) : RECORD_DISTANCE;
+    uint64_t reached = label_scan(search->input, (struct address_range){ sp, sp + size }, records);
+    search->cfa = frame->cfa;
+    if (reached < sp + size && frame->cfa) {
+        // Where the copy ends among its labels, nothing may be joined on to this frame.
+        if (reached < (records->count ? vector_last(records).avmas.end : sp) + RECORD_DISTANCE) {
+            frame->cfa = 0;
+            return false;
+        }
+    }
+    const unsigned word_size = search->input->arch->address_size;
+    if (!stack_read(&search->input->memory, frame->cfa - word_size, word_size, &(uint64_t){ 0 }))
+        search->cfa = 0;
+    drop_stale_records(search, records);
+    if (records->count)
+        frame->tag = intern_frame(search, records);
+    return records->count;
+}
+
+static bool list_mappings(struct labeller *labeller, const struct process *process)
+{
+    labeller->mappings.count = 0;
+    vector_for_each (mapping, &process->mappings)
+        if (mapping->module && mapping->module->has_labels)
+            vector_push(&labeller->mappings, mapping);
+    return labeller->mappings.count;
+}
+
+static const struct mapping *mapping_of(const struct labeller *labeller,
+                                        const struct profile_frame *frame)
+{
+    vector_for_each (mapping, &labeller->mappings)
+        if ((*mapping)->module->id == frame->module &&
+            range_contains((*mapping)->avmas, frame->svma + (*mapping)->load_bias))
+            return *mapping;
+    return NULL;
+}
+
+bool labeller_may_find(struct labeller *labeller, const struct process *process,
+                       const struct unwind_input *input, bool stack_is_cut)
+{
+    if (!labeller || !list_mappings(labeller, process))
+        return false;
+    const struct stack_memory *copy = &input->memory;
+    label_scan(input, (struct address_range){ copy->avma, copy->avma + copy->bytes.size },
+               &labeller->records);
+    return stack_is_cut || labeller->records.count;
+}
+
+void labeller_apply(struct labeller *labeller, struct process *process,
+                    const struct unwind_input *input, struct unwind_stack *stack)
+{
+    const struct record_context *context = process->catalog->context;
+    const bool hides = context->profile->facts.stack_content == STACKS_LABELS;
+    if (!list_mappings(labeller, process) && !hides)
+        return;
+    struct search search = { labeller, process, input, NULL, { 0 }, 0 };
+    uint64_t sp = input->registers.values[input->arch->sp];
+    bool has_labels = false;
+    vector_for_each (frame, &stack->frames) {
+        uint64_t caller_sp = frame->cfa ?: sp;
+        search.frame = context->profile->frames.items[frame->tag];
+        search.mapping = mapping_of(labeller, &search.frame);
+        if (search.mapping && label_frame(&search, sp, frame))
+            has_labels = true;
+        else if (hides)
+            frame->tag = FRAME_HIDDEN;
+        sp = caller_sp;
+    }
+    if (hides && !has_labels && stack->end == UNWIND_ROOT && stack->frames.count)
+        stack->frames.items->tag = catalog_label(process->catalog, NO_LABEL_NAME);
+}
+
+void labeller_transfer(struct labeller *labeller, struct transfer *transfer)
+{
+    empty_map(&labeller->sites);
+    SCOPED(map_deinit) struct map old = labeller->frames;
+    labeller->frames = (struct map){ 0 };
+    map_for_each (entry, &old) {
+        SCOPED(free_guard) struct labelled_frame *frame = entry->value;
+        if (transfer_has_frame(transfer, frame->id)) {
+            frame->id = transfer_frame(transfer, frame->id);
+            map_put(&labeller->frames, entry->key, TAKE(frame));
+        }
+    }
+}
