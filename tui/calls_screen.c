@@ -1,6 +1,10 @@
 // One function between its callers and its callees.
-#include "profile/query/hotspots.h"
+#include "profile/query/calls.h"
 #include "tui/screen.h"
+
+enum {
+    ROOM_FOR_TITLE = 35
+};
 
 enum role {
     CALLER,
@@ -46,13 +50,15 @@ static name_id function(const void *opaque)
 static void list_rows(struct tui *tui, struct state *state)
 {
     SCOPED(free_guard) struct weights *weights = query_name_weights(&tui->query);
+    SCOPED(free_guard) struct call_stats *calls = query_name_calls(&tui->query);
     SCOPED(vector_guard) struct hotspots next = { 0 };
     state->rows.count = 0;
     // The heaviest of each kind stand next to the function.
     query_callers(&tui->query, state->centre, &next);
     for (size_t i = next.count; i-- > 0;)
         vector_push(&state->rows, { CALLER, next.items[i] });
-    vector_push(&state->rows, { CENTRE, { .name = state->centre, .weights = weights[state->centre] } });
+    vector_push(&state->rows,
+                { CENTRE, { state->centre, weights[state->centre], calls[state->centre] } });
     query_callees(&tui->query, state->centre, &next);
     vector_for_each (callee, &next)
         vector_push(&state->rows, { CALLEE, *callee });
@@ -86,18 +92,18 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     };
     struct state *state = opaque;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %*s %*s %*s  Callers and callees of ", SHARE_COLUMNS - 1, "Total",
-            WEIGHT_COLUMNS - 1, weighs_time(tui->options.profile) ? "Time" : "Count",
-            SHARE_COLUMNS - 1, "Self");
+    struct figures figures = figures_for(tui->options.profile, BY_TOTAL);
+    pen.x++;
+    pen_figure_titles(&pen, tui->options.profile, figures, BY_TOTAL, NULL);
+    pen_put(&pen, STYLE_PLAIN, " %s ",
+            pen_room(&pen) < ROOM_FOR_TITLE ? "Around" : "Callers and callees of");
     pen_column(&pen, STYLE_PLAIN, tui_name(tui, state->centre), pen_room(&pen));
 
     list_place(&state->list, (struct area){ area.y + 1, area.height - 1 });
     list_for_each_shown (i, &state->list) {
         const struct row *row = &state->rows.items[i];
         pen = list_pen(&state->list, i);
-        pen_share(&pen, row->hotspot.weights.total, tui->query.weight);
-        pen_weight(&pen, tui->options.profile, row->hotspot.weights.total);
-        pen_share(&pen, row->hotspot.weights.self, tui->query.weight);
+        pen_figures(&pen, &tui->query, figures, row->hotspot.weights, row->hotspot.calls);
         if (row->role == CENTRE) {
             pen.x++;
             pen_column(&pen, STYLE_STRONG, tui_name(tui, state->centre), pen_room(&pen));

@@ -155,13 +155,16 @@ static void draw(struct tui *tui, void *opaque, struct area area)
 {
     struct state *state = opaque;
     follow_list(state);
-    struct weights weights = state->tree.nodes.items[state->selected].weights;
+    const struct tree_node *node = &state->tree.nodes.items[state->selected];
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN,
-            " %s total (%s), %s self%s: ", format_percent(weights.total, tui->query.weight).text,
-            format_weight(tui->options.profile, weights.total).text,
-            format_percent(weights.self, tui->query.weight).text,
-            state->zoom == NODE_ROOT ? "" : ", zoomed");
+    pen_put(&pen, STYLE_PLAIN, " %s total (%s), %s self",
+            format_percent(node->weights.total, tui->query.weight).text,
+            format_weight(tui->options.profile, node->weights.total).text,
+            format_percent(node->weights.self, tui->query.weight).text);
+    if (node->calls.calls)
+        pen_put(&pen, STYLE_PLAIN, ", %s call%s", format_count(node->calls.calls).text,
+                plural(node->calls.calls));
+    pen_put(&pen, STYLE_PLAIN, "%s: ", state->zoom == NODE_ROOT ? "" : ", zoomed");
     pen_column(&pen, STYLE_PLAIN, block_name(tui, state, state->selected), pen_room(&pen));
 
     struct list *list = &state->list;

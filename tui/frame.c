@@ -48,14 +48,19 @@ static char *describe_scope(const struct tui *tui)
 {
     const struct profile *profile = tui->options.profile;
     const struct filter *filter = tui->options.filter;
-    char *text = xasprintf("%s %s", format_weight(profile, tui->query.weight).text,
-                           filter->wall           ? "wall time"
-                           : weighs_time(profile) ? "CPU time"
-                                                  : profile_string(profile, profile->facts.event));
+    const char *time_kind = profile_is_trace(profile) ? "traced"
+                            : filter->wall            ? "wall time"
+                                                      : "CPU time";
+    char *text =
+        xasprintf("%s %s", format_weight(profile, tui->query.weight).text,
+                  weighs_time(profile)
+                      ? time_kind
+                      : profile_string(profile, profile->facts.event ?: profile->facts.unit));
     struct time_range time = tui->query.time;
     bool is_recent = tui->shows_recent && !filter->time.from && !filter->time.to;
-    text_append(&text, " ", "in %s%s", is_recent ? "the last " : "",
-                format_duration(MAX(time.to, time.from) - time.from).text);
+    if (profile_has_times(profile))
+        text_append(&text, " ", "in %s%s", is_recent ? "the last " : "",
+                    format_duration(MAX(time.to, time.from) - time.from).text);
     if (filter->collapse_recursion)
         text_append(&text, ", ", "collapsed");
     if (filter->no_inline)
@@ -91,20 +96,40 @@ static void draw_state(const struct tui *tui, const struct profile_facts *facts,
                 plural(tui->all.samples));
 }
 
-static void draw_status(const struct tui *tui)
+static void draw_sampling(const struct tui *tui, struct pen *pen)
 {
     struct profile_facts facts = tui_profile(tui).facts;
     const struct sample_counts *counts = tui_counts(tui);
-    struct pen pen = pen_at(STATUS_LINE, STYLE_PLAIN);
-    draw_state(tui, &facts, &pen);
-    pen_put(&pen, facts.lost_samples ? STYLE_HOT : STYLE_PLAIN, " %s lost ",
+    draw_state(tui, &facts, pen);
+    pen_put(pen, facts.lost_samples ? STYLE_HOT : STYLE_PLAIN, " %s lost ",
             format_count(facts.lost_samples).text);
     if (facts.throttles)
-        pen_put(&pen, STYLE_HOT, " throttled ");
+        pen_put(pen, STYLE_HOT, " throttled ");
     uint64_t whole = counts->by_kind[STACK_KIND_COMPLETE] + counts->by_kind[STACK_KIND_JOINED];
     if (counts->samples)
-        pen_put(&pen, share_of(whole, counts->samples) < 0.95 ? STYLE_WARM : STYLE_PLAIN,
+        pen_put(pen, share_of(whole, counts->samples) < 0.95 ? STYLE_WARM : STYLE_PLAIN,
                 " stacks %s complete ", format_percent(whole, counts->samples).text);
+}
+
+static void draw_tracing(const struct tui *tui, struct pen *pen)
+{
+    const struct profile_facts *facts = &tui->options.profile->facts;
+    pen_put(pen, STYLE_PLAIN, " %s call%s  probes %s a call ", format_count(tui->all.samples).text,
+            plural(tui->all.samples), format_duration(facts->probe_ns).text);
+    if (facts->missing_exits)
+        pen_put(pen, STYLE_WARM, " %s exit%s repaired ", format_count(facts->missing_exits).text,
+                plural(facts->missing_exits));
+}
+
+static void draw_status(const struct tui *tui)
+{
+    struct pen pen = pen_at(STATUS_LINE, STYLE_PLAIN);
+    if (profile_is_trace(tui->options.profile))
+        draw_tracing(tui, &pen);
+    else if (profile_has_times(tui->options.profile))
+        draw_sampling(tui, &pen);
+    else
+        pen_put(&pen, STYLE_PLAIN, " folded stacks, with no times ");
     if (tui->warning_count)
         pen_put(&pen, STYLE_WARM, " %zu note%s (i)", tui->warning_count,
                 plural(tui->warning_count));
@@ -118,7 +143,7 @@ static int tab_width(enum screen_id id)
 static void draw_tabs(const struct tui *tui)
 {
     struct pen pen = pen_at(TABS_LINE, STYLE_PLAIN);
-    for (enum screen_id id = 0; id < TAB_COUNT; id++) {
+    for (enum screen_id id = 0; id < tui_tab_count(tui); id++) {
         bool is_shown = id == tui->screen;
         pen.override = is_shown ? STYLE_HEADING : STYLE_PLAIN;
         pen_put(&pen, STYLE_STRONG, "%c%d", is_shown ? '[' : ' ', id + 1);
@@ -198,7 +223,8 @@ static void draw_emptiness(const struct tui *tui, struct area area)
     const char *lines[2] = { "No samples yet: the target is not using the CPU.",
                              "With --wall, sps-top shows where it waits." };
     if (!filter_keeps_all(tui->options.filter)) {
-        lines[0] = "No sample matches the filter.";
+        lines[0] = profile_is_trace(tui->options.profile) ? "No call matches the filter."
+                                                          : "No sample matches the filter.";
         lines[1] = "Esc drops one filter, and u drops all.";
     } else if (tui->all.samples && tui->shows_recent) {
         lines[0] = "No recent samples: the target is idle.";
@@ -237,9 +263,9 @@ bool frame_click(struct tui *tui, int y, int x)
 {
     if (y == TABS_LINE) {
         enum screen_id id = 0;
-        while (id < TAB_COUNT && (x -= tab_width(id)) >= 0)
+        while (id < tui_tab_count(tui) && (x -= tab_width(id)) >= 0)
             id++;
-        if (id < TAB_COUNT)
+        if (id < tui_tab_count(tui))
             tui_show(tui, id);
     } else if (y == LINES - 1 && !tui->prompt.label) {
         SCOPED(vector_guard) struct buttons buttons = { 0 };

@@ -1,11 +1,12 @@
 // Functions by their weight, each with its history, above the callers of the selected one.
 #include "base/clock.h"
 #include "profile/query/activity.h"
-#include "profile/query/hotspots.h"
+#include "profile/query/calls.h"
 #include "tui/screen.h"
 
 enum {
     WIDE_SCREEN = 120,
+    ROOM_FOR_LONG_HISTORY = 96,
     LEAST_LINES_FOR_CALLERS = 14
 };
 
@@ -22,6 +23,7 @@ struct state {
 };
 
 struct columns {
+    struct figures figures;
     int history;
     int name;
     int module;
@@ -35,12 +37,18 @@ static void deinit(void *opaque)
     vector_deinit(&state->callers);
 }
 
-static struct columns lay_out(void)
+/** A trace's figures take the room of the history and the module, unless the screen is wide. */
+static struct columns lay_out(const struct tui *tui)
 {
-    struct columns columns = { .history = COLS >= WIDE_SCREEN ? 24 : 8,
-                               .module = MIN(MAX((COLS - 56) / 2, 8), 28) };
-    columns.name =
-        COLS - (1 + 2 * SHARE_COLUMNS + WEIGHT_COLUMNS) - columns.history - columns.module - 3;
+    const struct profile *profile = tui->options.profile;
+    struct columns columns = { .figures = figures_for(profile, BY_SELF) };
+    int room = COLS - 1 - figures_width(columns.figures);
+    if (profile_has_times(profile) && (!profile_is_trace(profile) || COLS >= WIDE_SCREEN)) {
+        columns.history = room >= ROOM_FOR_LONG_HISTORY ? 24 : 8;
+        columns.module = MIN(MAX((room - 32) / 2, 8), 28);
+        room -= columns.history + columns.module + 2;
+    }
+    columns.name = room - 1;
     return columns;
 }
 
@@ -70,9 +78,10 @@ static void build_history(struct tui *tui, struct state *state)
     vector_extend_to(&row_of, tui->query.names.all.count);
     for (uint32_t row = 0; row < state->rows.count; row++)
         row_of.items[state->rows.items[row].name] = row + 1;
-    size_t columns = (size_t)lay_out().history;
+    size_t columns = (size_t)lay_out(tui).history;
     histogram_reset(&state->history, history_range(tui, columns), columns, state->rows.count + 1);
-    query_self_history(&tui->query, &row_of, &state->history);
+    if (columns)
+        query_self_history(&tui->query, &row_of, &state->history);
 }
 
 static void sort_rows(const struct tui *tui, struct state *state)
@@ -115,29 +124,30 @@ static void build(struct tui *tui, void *opaque)
 
 static void draw_heading(const struct tui *tui, const struct state *state, int y)
 {
-    struct columns columns = lay_out();
-    const char *marks[HOTSPOT_ORDER_COUNT] = { " ", " ", " ", " " };
-    marks[state->order] = state->is_reversed ? glyphs->reversed : glyphs->sorted;
+    struct columns columns = lay_out(tui);
+    const char *mark = state->is_reversed ? glyphs->reversed : glyphs->sorted;
     struct pen pen = pen_at(y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %*s%s%*s %*s%s%-*s Function %-*s Module %s", SHARE_COLUMNS - 1,
-            "Self", marks[BY_SELF], WEIGHT_COLUMNS - 1,
-            weighs_time(tui->options.profile) ? "Time" : "Count", SHARE_COLUMNS - 1, "Total",
-            marks[BY_TOTAL], columns.history + 1, " History",
-            columns.name - (int)strlen("Function "), marks[BY_NAME], marks[BY_MODULE]);
+    pen.x++;
+    pen_figure_titles(&pen, tui->options.profile, columns.figures, state->order, mark);
+    if (columns.history)
+        pen_put(&pen, STYLE_PLAIN, " %-*s", columns.history, "History");
+    int module_x = pen.x + 1 + columns.name;
+    pen_put(&pen, STYLE_PLAIN, " Function %s", state->order == BY_NAME ? mark : "");
+    pen.x = module_x;
+    pen_put(&pen, STYLE_PLAIN, " Module %s", state->order == BY_MODULE ? mark : "");
 }
 
 static void draw_row(const struct tui *tui, const struct state *state, size_t row, uint64_t peak)
 {
     const struct hotspot *hotspot = &state->rows.items[row];
-    struct columns columns = lay_out();
+    struct columns columns = lay_out(tui);
     struct pen pen = list_pen(&state->list, row);
-    pen_share(&pen, hotspot->weights.self, tui->query.weight);
-    pen_weight(&pen, tui->options.profile, hotspot->weights.self);
-    pen_share(&pen, hotspot->weights.total, tui->query.weight);
-    pen.x++;
+    pen_figures(&pen, &tui->query, columns.figures, hotspot->weights, hotspot->calls);
+    pen.x += columns.history > 0;
     for (size_t bin = 0; bin < state->history.bin_count; bin++)
         pen_level(&pen, STYLE_CHART, histogram_row(&state->history, row + 1)[bin], peak);
-    pen.x++;
+    bool is_tiny = is_inflated(tui->options.profile, hotspot->weights.self, hotspot->calls.calls);
+    pen_put(&pen, STYLE_WARM, "%c", is_tiny ? '~' : ' ');
     pen_name(&pen, tui, hotspot->name, columns.name);
     pen.x++;
     pen_put(&pen, STYLE_FAINT, "%s", name_module(&tui->query.names, hotspot->name));
@@ -163,6 +173,9 @@ static void draw_callers(struct tui *tui, struct state *state, struct area area)
         pen = pen_for_row(area.y + 1 + (int)i, false);
         pen_share(&pen, caller->weights.total, whole);
         pen_weight(&pen, tui->options.profile, caller->weights.total);
+        if (caller->calls.calls)
+            pen_put(&pen, STYLE_PLAIN, "%11s call%-1s ", format_count(caller->calls.calls).text,
+                    plural(caller->calls.calls));
         pen.x++;
         pen_name(&pen, tui, caller->name, pen_room(&pen));
     }
@@ -211,7 +224,7 @@ static void follow_top(struct tui *tui)
 
 static const struct binding keys[] = {
     { { '\n', KEY_RIGHT }, "Source", "source of the selected function", show_source, NULL },
-    { { KEY_F(6), '>' }, "Sort", "sort by self, total, name or module", next_order, NULL },
+    { { KEY_F(6), '>' }, "Sort", "sort by another column", next_order, NULL },
     { { 'I' }, NULL, "reverse the order", reverse, NULL },
     { { 'e' }, NULL, "select the top row, whatever comes there", follow_top, NULL },
     { .run = NULL },

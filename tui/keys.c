@@ -12,6 +12,11 @@ static bool has_wall_time(const struct tui *tui)
     return tui->options.profile->facts.has_wall_time;
 }
 
+static bool is_sampled(const struct tui *tui)
+{
+    return profile_has_times(tui->options.profile) && !profile_is_trace(tui->options.profile);
+}
+
 static void go_up(struct tui *tui)
 {
     list_move(tui_list(tui), -1);
@@ -44,12 +49,12 @@ static void go_to_last(struct tui *tui)
 
 static void next_tab(struct tui *tui)
 {
-    tui_show(tui, (tui->last_tab + 1) % TAB_COUNT);
+    tui_show(tui, (tui->last_tab + 1) % tui_tab_count(tui));
 }
 
 static void previous_tab(struct tui *tui)
 {
-    tui_show(tui, (tui->last_tab + TAB_COUNT - 1) % TAB_COUNT);
+    tui_show(tui, (tui->last_tab + tui_tab_count(tui) - 1) % tui_tab_count(tui));
 }
 
 static void toggle_screen(struct tui *tui, enum screen_id screen, enum screen_id other)
@@ -229,7 +234,7 @@ static void quit(struct tui *tui)
 // clang-format off
 const struct binding general_keys[] = {
     { { KEY_F(1), 'h', '?' }, "Help", "this help", show_help, NULL },
-    { { '\t' }, NULL, "next screen; 1 to 7 choose one", next_tab, NULL },
+    { { '\t' }, NULL, "next screen; a digit chooses one", next_tab, NULL },
     { { KEY_BTAB }, NULL, "previous screen", previous_tab, NULL },
     { { KEY_UP, 'k', CONTROL('P') }, NULL, "up", go_up, NULL },
     { { KEY_DOWN, 'j', CONTROL('N') }, NULL, "down", go_down, NULL },
@@ -251,7 +256,7 @@ const struct binding general_keys[] = {
     { { 'X' }, NULL, "drop stacks that match a regex", ask_for_ignore, NULL },
     { { KEY_ESCAPE, KEY_BACKSPACE }, "Back", "go back, or drop one filter", go_back, NULL },
     { { 'u' }, NULL, "drop all filters", drop_filters, NULL },
-    { { 'w' }, "CPU/Wall", "CPU time or wall time", toggle_wall, NULL },
+    { { 'w' }, "CPU/Wall", "CPU time or wall time", toggle_wall, is_sampled },
     { { 'R' }, NULL, "collapse recursion, or not", toggle_recursion, NULL },
     { { 'L' }, NULL, "show inlined calls, or not", toggle_inlining, NULL },
     { { 'z' }, "Reset", "forget all samples so far", reset, is_live },

@@ -3,11 +3,13 @@ tui = declare_dependency(
   link_with: static_library(
     'tui',
     'calls_screen.c',
+    'figures.c',
     'flame_screen.c',
     'frame.c',
     'hotspots_screen.c',
     'keys.c',
     'list.c',
+    'order_screen.c',
     'pages.c',
     'pen.c',
     'picker.c',

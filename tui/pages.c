@@ -1,4 +1,5 @@
 // Two screens of plain text: the help, made from the key tables, and how far to trust the samples.
+#include "profile/query/trace_quality.h"
 #include "tui/screen.h"
 
 enum {
@@ -65,12 +66,25 @@ static void build_help(struct tui *tui, void *opaque)
     deinit(state);
     add_keys(state, screens[tui->last_tab]->title, screens[tui->last_tab]->keys);
     add_keys(state, "Every screen", general_keys);
-    for (enum screen_id id = 0; id < TAB_COUNT; id++)
+    for (enum screen_id id = 0; id < tui_tab_count(tui); id++)
         if (id != tui->last_tab)
             add_keys(state, screens[id]->title, screens[id]->keys);
     add(state, STYLE_GOOD, xstrdup("Mouse"));
     add(state, STYLE_PLAIN,
         xstrdup("  A click selects; a second one is Enter. The wheel scrolls."));
+}
+
+static void add_method(struct state *state, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    bool is_trace = profile_is_trace(profile);
+    SCOPED(free_guard) char *text = is_trace ? describe_probes(profile) : describe_stacks(counts);
+    add(state, STYLE_PLAIN,
+        xasprintf("%s: %s", is_trace ? "Probes" : "Stacks", *text ? text : "none yet"));
+    add(state, STYLE_PLAIN,
+        xasprintf("sps itself: %s of CPU time, %s of memory",
+                  format_duration(profile->facts.own_cpu_ns).text,
+                  format_size(profile->facts.own_peak_rss_bytes).text));
 }
 
 static void build_info(struct tui *tui, void *opaque)
@@ -79,14 +93,10 @@ static void build_info(struct tui *tui, void *opaque)
     deinit(state);
     struct profile profile = tui_profile(tui);
     const struct sample_counts *counts = tui_counts(tui);
-    SCOPED(free_guard) char *stacks = describe_stacks(counts);
     add(state, STYLE_STRONG, xstrdup(tui->target));
     add(state, STYLE_PLAIN, describe_samples(&profile, counts));
-    add(state, STYLE_PLAIN, xasprintf("Stacks: %s", *stacks ? stacks : "none yet"));
-    add(state, STYLE_PLAIN,
-        xasprintf("sps itself: %s of CPU time, %s of memory",
-                  format_duration(profile.facts.own_cpu_ns).text,
-                  format_size(profile.facts.own_peak_rss_bytes).text));
+    if (profile_has_times(&profile))
+        add_method(state, &profile, counts);
 
     SCOPED(warnings_deinit) struct warnings warnings;
     warnings_init(&warnings, &profile, counts);

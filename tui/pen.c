@@ -130,6 +130,12 @@ void pen_weight(struct pen *pen, const struct profile *profile, uint64_t weight)
             weight ? format_weight(profile, weight).text : ".");
 }
 
+void pen_calls(struct pen *pen, uint64_t calls)
+{
+    pen_put(pen, calls ? STYLE_PLAIN : STYLE_FAINT, "%*s ", CALLS_COLUMNS - 1,
+            calls ? format_count(calls).text : ".");
+}
+
 void pen_level(struct pen *pen, enum style style, uint64_t part, uint64_t whole)
 {
     size_t highest = ARRAY_SIZE(glyphs->levels) - 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/query/quality.h"
+#include "tui/figures.h"
 #include "tui/list.h"
 #include "tui/prompt.h"
 #include "tui/terminal.h"
@@ -60,6 +61,8 @@ enum screen_id {
     SCREEN_THREADS,
     SCREEN_TIMELINE,
     SCREEN_SOURCE,
+    /** Only a trace has it. */
+    SCREEN_ORDER,
     TAB_COUNT,
     SCREEN_HELP = TAB_COUNT,
     SCREEN_INFO,
@@ -67,7 +70,7 @@ enum screen_id {
 };
 
 extern const struct screen hotspots_screen, tree_screen, calls_screen, flame_screen, threads_screen,
-    timeline_screen, source_screen, help_screen, info_screen;
+    timeline_screen, source_screen, order_screen, help_screen, info_screen;
 extern const struct screen *const screens[SCREEN_COUNT];
 /** Ends with an empty entry. */
 extern const struct binding general_keys[];
@@ -115,6 +118,11 @@ static inline void *tui_state(const struct tui *tui)
 static inline struct list *tui_list(const struct tui *tui)
 {
     return tui_state(tui);
+}
+
+static inline enum screen_id tui_tab_count(const struct tui *tui)
+{
+    return profile_is_trace(tui->options.profile) ? TAB_COUNT : SCREEN_ORDER;
 }
 
 static inline const char *tui_name(const struct tui *tui, name_id name)

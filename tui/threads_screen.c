@@ -54,25 +54,38 @@ static const char *row_text(const struct tui *tui, const void *opaque, size_t ro
     return thread_name(tui->options.profile, thread_of(tui, &state->rows.items[row]));
 }
 
+static void draw_ids(struct pen *pen, const struct profile_thread *thread, bool is_process)
+{
+    pen_put(pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->pid);
+    if (is_process)
+        pen_put(pen, STYLE_FAINT, "%*s", ID_COLUMNS, "all");
+    else
+        pen_put(pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->tid);
+}
+
 static void draw(struct tui *tui, void *opaque, struct area area)
 {
     struct state *state = opaque;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %*s %*s %*s%*s  %-*sHottest function", SHARE_COLUMNS - 1, "Share",
-            WEIGHT_COLUMNS - 1, weighs_time(tui->options.profile) ? "Time" : "Count", ID_COLUMNS,
-            "PID", ID_COLUMNS, "TID", NAME_COLUMNS, "Name");
+    const struct profile *profile = tui->options.profile;
+    pen_put(&pen, STYLE_PLAIN, " %*s %*s ", SHARE_COLUMNS - 1, "Share", WEIGHT_COLUMNS - 1,
+            weighs_time(profile) ? "Time" : "Count");
+    if (profile_is_trace(profile))
+        pen_put(&pen, STYLE_PLAIN, "%*s ", CALLS_COLUMNS - 1, "Calls");
+    if (profile_has_times(profile))
+        pen_put(&pen, STYLE_PLAIN, "%*s%*s", ID_COLUMNS, "PID", ID_COLUMNS, "TID");
+    pen_put(&pen, STYLE_PLAIN, "  %-*sHottest function", NAME_COLUMNS, "Name");
     list_place(&state->list, (struct area){ area.y + 1, area.height - 1 });
     list_for_each_shown (row, &state->list) {
         const struct actor *actor = &state->rows.items[row];
-        const struct profile_thread *thread = thread_of(tui, actor);
         pen = list_pen(&state->list, row);
         pen_share(&pen, actor->weight, tui->query.weight);
-        pen_weight(&pen, tui->options.profile, actor->weight);
-        pen_put(&pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->pid);
-        if (actor->is_process)
-            pen_put(&pen, STYLE_FAINT, "%*s  ", ID_COLUMNS, "all");
-        else
-            pen_put(&pen, STYLE_PLAIN, "%*u  ", ID_COLUMNS, thread->tid);
+        pen_weight(&pen, profile, actor->weight);
+        if (profile_is_trace(profile))
+            pen_calls(&pen, actor->samples);
+        if (profile_has_times(profile))
+            draw_ids(&pen, thread_of(tui, actor), actor->is_process);
+        pen.x += 2;
         int indent = state->rows.items[0].is_process && !actor->is_process ? 2 : 0;
         pen.x += indent;
         pen_column(&pen, actor->is_process ? STYLE_STRONG : STYLE_PLAIN, row_text(tui, state, row),

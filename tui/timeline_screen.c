@@ -191,6 +191,11 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
 static void draw(struct tui *tui, void *opaque, struct area area)
 {
     struct state *state = opaque;
+    if (!profile_has_times(tui->options.profile)) {
+        struct pen pen = pen_at(area.y + 1, STYLE_PLAIN);
+        pen_put(&pen, STYLE_PLAIN, "  Folded stacks have no times.");
+        return;
+    }
     draw_axis(tui, state, area.y);
     list_place(&state->list, (struct area){ area.y + 2, area.height - 3 });
     list_for_each_shown (row, &state->list)
@@ -223,7 +228,8 @@ static void click(struct tui *tui, void *opaque, struct click click)
     size_t row;
     if (!click.is_release && list_row_at(&state->list, click.y, &row))
         list_select(&state->list, row);
-    if (click.from_x < CHART_X || (click.is_release && click.x == click.from_x))
+    if (!profile_has_times(tui->options.profile) || click.from_x < CHART_X ||
+        (click.is_release && click.x == click.from_x))
         return;
     state->cursor = slice_at(state, click.x - CHART_X).from;
     if (click.is_release)
@@ -306,15 +312,24 @@ static void keep_selected(struct tui *tui)
     tui_show(tui, SCREEN_HOTSPOTS);
 }
 
+static bool has_times(const struct tui *tui)
+{
+    return profile_has_times(tui->options.profile);
+}
+
 static const struct binding keys[] = {
     { { KEY_LEFT }, NULL, "move the cursor back", go_left, NULL },
     { { KEY_RIGHT }, NULL, "move the cursor on", go_right, NULL },
     { { '<', ',' }, NULL, "ten columns back", leap_left, NULL },
     { { '>', '.' }, NULL, "ten columns on", leap_right, NULL },
-    { { '[' }, "From", "keep samples from the cursor on; or drag the mouse", start_here, NULL },
-    { { ']' }, "To", "keep samples up to the cursor", end_here, NULL },
+    { { '[' },
+      "From",
+      "keep samples from the cursor on; or drag the mouse",
+      start_here,
+      has_times },
+    { { ']' }, "To", "keep samples up to the cursor", end_here, has_times },
     { { '\n' }, "Hotspots", "hotspots of the selected row", keep_selected, NULL },
-    { { '+' }, "Zoom", "zoom in at the cursor", zoom_in, NULL },
+    { { '+' }, "Zoom", "zoom in at the cursor", zoom_in, has_times },
     { { '-' }, NULL, "zoom out", zoom_out, NULL },
     { .run = NULL },
 };

@@ -10,7 +10,7 @@ const struct screen *const screens[SCREEN_COUNT] = {
     [SCREEN_CALLS] = &calls_screen,       [SCREEN_FLAME] = &flame_screen,
     [SCREEN_THREADS] = &threads_screen,   [SCREEN_TIMELINE] = &timeline_screen,
     [SCREEN_SOURCE] = &source_screen,     [SCREEN_HELP] = &help_screen,
-    [SCREEN_INFO] = &info_screen,
+    [SCREEN_INFO] = &info_screen,         [SCREEN_ORDER] = &order_screen,
 };
 
 struct profile tui_profile(const struct tui *tui)
@@ -153,7 +153,7 @@ void tui_press(struct tui *tui, int key)
         binding = find_binding(tui, general_keys, key);
     if (binding)
         binding->run(tui);
-    else if (key >= '1' && key < '1' + TAB_COUNT)
+    else if (key >= '1' && key < '1' + (int)tui_tab_count(tui))
         tui_show(tui, (enum screen_id)(key - '1'));
 }
 
