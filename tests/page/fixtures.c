@@ -1,0 +1,167 @@
+#include "tests/page/fixtures.h"
+
+#include "profile/call_log.h"
+#include "profile/writer.h"
+#include "tests/profile/sketch.h"
+
+static struct error *save(struct profile *profile, const char *path)
+{
+    struct error *error = profile_save(profile, path);
+    profile_destroy(profile);
+    return error;
+}
+
+static void mark(struct profile *profile, thread_id thread, const char *name, uint64_t from_ms,
+                 uint64_t to_ms)
+{
+    string_id text = profile_intern_string(profile, name);
+    vector_push(&profile->markers, { from_ms * NS_PER_MS, to_ms * NS_PER_MS, text, 0, thread });
+}
+
+static struct profile *plain(bool is_fixed)
+{
+    struct profile *profile = sketch_profile();
+    thread_id app = sketch_thread(profile, "app", 10, 10);
+    thread_id worker = sketch_thread(profile, "worker", 10, 11);
+    sketch_samples(profile, app, is_fixed ? "main|parse|cache" : "main|parse|lex/next", 400);
+    sketch_samples(profile, app, "main|parse", 100);
+    sketch_samples(profile, app, "main|walk|walk|visit|計算", 151);
+    sketch_samples(profile, app, "main|walk|visit|operator[]", 49);
+    sketch_samples(profile, worker, "run|void sort<int>(int*)", is_fixed ? 550 : 275);
+    sketch_samples(profile, worker, "run|visit", 25);
+    profile->facts.cpu_ns += 250 * NS_PER_MS;
+    mark(profile, app, "request", 100, 450);
+    mark(profile, app, "request", 500, 600);
+    profile_mark(profile, "sps:module", "libfoo.so", 0, 5 * NS_PER_MS);
+    profile_note(profile, NOTE_RECORDING, 0, "the moon was full", "wait a week");
+    return profile;
+}
+
+static struct profile *wall(void)
+{
+    struct profile *profile = sketch_profile();
+    thread_id app = sketch_thread(profile, "app", 10, 10);
+    sketch_samples(profile, app, "main|work", 200);
+    sketch_samples(profile, app, "main|fetch|[blocked: read]", 1);
+    vector_last(&profile->samples).state = SAMPLE_BLOCKED;
+    vector_last(&profile->samples).weight = 700 * NS_PER_MS;
+    profile->facts.wall_ns += 699 * NS_PER_MS;
+    sketch_samples(profile, app, "main|finish", 100);
+    profile->facts.has_wall_time = true;
+    mark(profile, app, "request", 150, 300);
+    mark(profile, app, "request", 800, 950);
+    return profile;
+}
+
+static struct profile *hostile(void)
+{
+    struct profile *profile = sketch_profile();
+    string_id text = profile_intern_string(profile, HOSTILE_NAME);
+    thread_id thread = sketch_thread(profile, HOSTILE_NAME, 10, 10);
+    module_id module = profile_add_module(profile, "[\"><img src=x>]", "");
+    sketch_samples(profile, thread, "main", 200);
+    profile->functions.items[profile_intern_function(profile, "main", 1)] =
+        (struct profile_function){ text, module };
+    vector_push(&profile->command, text);
+    vector_push(&profile->markers, { 0, 200 * NS_PER_MS, text, text, thread });
+    profile_note(profile, NOTE_RECORDING, 0, HOSTILE_NAME, HOSTILE_NAME);
+    return profile;
+}
+
+static struct profile *deep(void)
+{
+    struct profile *profile = sketch_profile();
+    sketch_samples(profile, sketch_thread(profile, "app", 10, 10), "main|descend", 2);
+    frame_id descend = sketch_frame(profile, (char[]){ "descend" }, 0);
+    stack_id *stack = &profile->samples.items->stack;
+    for (int depth = 2; depth < 19999; depth++)
+        *stack = profile_intern_stack(profile, *stack, descend);
+    *stack = profile_intern_stack(profile, *stack, sketch_frame(profile, (char[]){ "bottom" }, 0));
+    return profile;
+}
+
+/** Enters `name` after `delay` nanoseconds. */
+static void enter(struct call_log *log, const char *name, uint64_t delay)
+{
+    SCOPED(free_guard) char *text = xstrdup(name);
+    call_log_enter(log, sketch_frame(log->profile, text, 0), log->time + delay, false);
+}
+
+static void leave(struct call_log *log, uint64_t delay)
+{
+    call_log_leave(log, log->time + delay, false);
+}
+
+/** The nth request takes n ms. The last one's reply never returns. */
+static void serve(struct call_log *log)
+{
+    enter(log, "main", NS_PER_MS);
+    for (uint64_t request = 1; request <= 4; request++) {
+        enter(log, "serve", NS_PER_MS);
+        for (int i = 0; i < 3; i++) {
+            enter(log, "parse", 100 * NS_PER_US);
+            leave(log, 100 * NS_PER_US);
+        }
+        enter(log, "reply", 100 * NS_PER_US);
+        call_log_leave(log, log->time + request * NS_PER_MS - 800 * NS_PER_US, request == 4);
+        leave(log, 100 * NS_PER_US);
+    }
+    leave(log, NS_PER_MS);
+}
+
+static void recurse(struct call_log *log)
+{
+    enter(log, "run", 2 * NS_PER_MS);
+    for (int i = 0; i < 4; i++)
+        enter(log, "fib", 500 * NS_PER_US);
+    for (int i = 0; i < 5; i++)
+        leave(log, 500 * NS_PER_US);
+}
+
+static void toil(struct call_log *log)
+{
+    frame_id tiny = sketch_frame(log->profile, (char[]){ "tiny" }, 0);
+    enter(log, "main", 1);
+    for (uint64_t round = 0; round < 10; round++) {
+        enter(log, "round", 1000);
+        for (uint64_t i = 0; i < 21000; i++) {
+            call_log_enter(log, tiny, log->time + 37, false);
+            leave(log, 10 + i % 13);
+        }
+        leave(log, 1000 * (round + 1));
+    }
+    leave(log, 1000);
+}
+
+static void add_calls(struct profile *profile, const char *name, void (*play)(struct call_log *))
+{
+    thread_id thread = sketch_thread(profile, name, 10, 10 + (uint32_t)profile->threads.count);
+    ZSTD_CCtx *compressor = call_compressor_create();
+    struct call_log log;
+    call_log_init(&log, profile, thread, compressor);
+    play(&log);
+    call_log_settle(&log);
+    profile->threads.items[thread].end = log.time;
+    profile->facts.wall_ns = MAX(profile->facts.wall_ns, log.time + NS_PER_MS);
+    call_log_deinit(&log);
+    ZSTD_freeCCtx(compressor);
+}
+
+static struct profile *trace(bool is_large)
+{
+    struct profile *profile = sketch_profile();
+    profile->facts.is_trace = true;
+    profile->facts.probe_ns = 20;
+    profile->facts.missing_exits = !is_large;
+    add_calls(profile, "app", is_large ? toil : serve);
+    if (!is_large)
+        add_calls(profile, "worker", recurse);
+    return profile;
+}
+
+struct error *write_fixtures(void)
+{
+    return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps")
+           ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
+           ?: save(trace(true), "large.sps");
+}

@@ -1,0 +1,41 @@
+// The page of a trace. The traces are those of fixtures.h.
+const assert = require("node:assert/strict");
+
+exports.counts_the_calls_of_a_trace = async (reader) => {
+    await reader.open("trace.sps");
+    await reader.expect("#kept", /· 26 calls$/);
+    await reader.expectFunctions("trace.sps");
+    await reader.search("serve");
+    assert.deepEqual((await reader.rows("#functions"))[0].slice(3, 8), ["10.0 ms", "4", "2.50 ms", "4.00 ms", "serve"]);
+    await reader.press("Escape");
+    await reader.drag(0.21, 0.52);
+    const time = await reader.timeOption();
+    await reader.expectFunctions(`${time} trace.sps`);
+    await reader.search("reply");
+    await reader.press("Enter f Escape");
+    await reader.expectFunctions(`${time} --focus reply trace.sps`);
+};
+
+exports.shows_single_calls_in_order = async (reader) => {
+    await reader.open("trace.sps");
+    await reader.press("4");
+    assert.match(await reader.hover("#calls", 5 / 18, 3), /^serve Time 2.00 ms Self 500 us Start 4.0 ms/);
+    assert.match(await reader.hover("#calls", 4.25 / 18, 11), /^fib Time 1.\d\d ms|^fib Time 500 us/);
+    await reader.press("ArrowDown ArrowDown ArrowDown ArrowRight ArrowRight");
+    await reader.expect("#selection", /^serve Time 3.00 ms/);
+    await reader.search("reply");
+    await reader.press("Enter");
+    await reader.expect("#selection", /^reply Time 3.20 ms/);
+    await reader.press("ArrowUp r");
+    await reader.expectFunctions("--time 11ms..15ms trace.sps");
+};
+
+exports.stays_exact_where_calls_are_too_many = async (reader) => {
+    await reader.open("large.sps");
+    await reader.press("4");
+    await reader.expect("#selection", /100,000 longest of 210,011 calls/);
+    await reader.expectFunctions("large.sps");
+    await reader.expect("#functions", /tiny inflated/);
+    await reader.drag(0.33, 0.71);
+    await reader.expectFunctions(`${await reader.timeOption()} large.sps`);
+};
