@@ -1,5 +1,6 @@
 // A profile as a flame graph, coloured as on the page.
 #include "base/hash.h"
+#include "profile/query/calls.h"
 #include "profile/query/quality.h"
 #include "report/export/export.h"
 #include "report/header.h"
@@ -27,13 +28,14 @@ static struct box box_of(path_id path, const void *context)
     colour.lightness += (double)(hash_u64(name) % 7) - 3;
     uint64_t total = query_weights(query, path).total;
     const struct profile *profile = query->profile;
-    return (struct box){
-        .colour = colour,
-        .figures = xasprintf(
-            "%s%s%s, %s", format_weight(profile, total).text, weighs_time(profile) ? "" : " ",
-            weighs_time(profile) ? "" : profile_string(profile, profile->facts.unit),
-            format_percent(total, query->weight).text),
-    };
+    char *figures = xstrdup(format_weight(profile, total).text);
+    if (!weighs_time(profile))
+        text_append(&figures, " ", "%s", profile_string(profile, profile->facts.unit));
+    text_append(&figures, ", ", "%s", format_percent(total, query->weight).text);
+    uint64_t calls = query_calls(query, path).calls;
+    if (calls)
+        text_append(&figures, ", ", "%s call%s", format_count(calls).text, plural(calls));
+    return (struct box){ .colour = colour, .figures = figures };
 }
 
 static void add_captions(struct flame *flame, const struct query *query)

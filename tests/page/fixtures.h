@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-#define HOSTILE_NAME "</script></title>]]><img src=x onerror=\"pwned=1\">'&amp;;\n\033[2J\xff\xef\xbf\xbe"
+#define HOSTILE_NAME                                                                               \
+    "</script></title>]]><img src=x onerror=\"pwned=1\">'&amp;;\n\033[2J\xff\xef\xbf\xbe"
 
 /**
  * Writes these into the working folder:

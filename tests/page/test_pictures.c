@@ -31,7 +31,8 @@ TEST(draws_what_grew_and_what_vanished)
     assert_matches(svg, BOX("cache \\(0 s -&#62; 400 ms, new\\)") "fill=\"#f[67]");
     assert_matches(svg, BOX("sort \\(275 ms -&#62; 550 ms, \\+100.0%\\)") "width=\"336.000\"");
     assert_matches(svg, BOX("parse \\(500 ms -&#62; 500 ms, \\+0.0%, within noise\\)"));
-    assert_matches(shell_ok("sps diff --focus lex plain.sps fixed.sps -o - | grep 'title>all'"), "gone");
+    assert_matches(shell_ok("sps diff --focus lex plain.sps fixed.sps -o - | grep 'title>all'"),
+                   "gone");
 
     assert_status(shell("sps diff plain.sps fixed.sps -o change.png"), 2);
     assert_status(shell("sps diff plain.sps fixed.sps --folded -o change.svg"), 2);
@@ -49,7 +50,8 @@ TEST(puts_into_a_page_only_what_the_filter_keeps)
     assert_no_match(data, "main|parse|request");
     assert_matches(shell_ok("sps export --wall --marker request wall.sps %s", unpack),
                    "100000000, 100000000, 1000000");
-    assert_matches(shell_ok("sps export large.sps %s | grep -o \"'count': [0-9]*\"", unpack), "210011$");
+    assert_matches(shell_ok("sps export large.sps %s | grep -o \"'count': [0-9]*\"", unpack),
+                   "210011$");
     assert_no_match(shell_ok("sps export -f html -o - hostile.sps"), "<img|\033");
 }
 
@@ -61,7 +63,8 @@ TEST(opens_the_page_in_the_users_browser)
     shell_ok("chmod +x bin/xdg-open && cp bin/xdg-open bin/chosen");
 
     const char *page = textf("%s/a b;$(touch pwned).sps.html", scratch_path());
-    const struct job *job = shell("BROWSER='missing::bin/chosen --tab %%s --now' sps view a\\ b*.sps");
+    const struct job *job =
+        shell("BROWSER='missing::bin/chosen --tab %%s --now' sps view a\\ b*.sps");
     assert_status(job, 0);
     assert_string_equal(job->out, textf("%s\n", page));
     wait_until(exists("opened"));
@@ -77,7 +80,8 @@ TEST(opens_the_page_in_the_users_browser)
 TEST(says_where_the_page_is_without_a_browser)
 {
     assert_ok(write_fixtures());
-    const struct job *job = shell("sps=$(command -v sps); BROWSER= PATH=/nowhere \"$sps\" view plain.sps");
+    const struct job *job =
+        shell("sps=$(command -v sps); BROWSER= PATH=/nowhere \"$sps\" view plain.sps");
     assert_status(job, 0);
     assert_matches(job->out, "^/.*/plain.sps.html$");
     assert_matches(job->err, "no browser");

@@ -169,9 +169,10 @@ exports.forbids_requests_and_other_scripts = async (reader) => {
 exports.fits_a_phone_in_light_and_dark = async (reader) => {
     const { page } = reader;
     const brightness = () => page.evaluate(() => {
-        const canvas = document.querySelector("#flame canvas");
+        const copy = new OffscreenCanvas(100, 20).getContext("2d");
+        copy.drawImage(document.querySelector("#flame canvas"), 0, 0);
         return [parseInt(getComputedStyle(document.body).backgroundColor.slice(4)),
-            canvas.getContext("2d").getImageData(canvas.width / 2, 2, 1, 1).data[0]].map((red) => red > 128);
+            copy.getImageData(80, 2, 1, 1).data[0]].map((red) => red > 128);
     });
     await page.setViewportSize({ width: 360, height: 640 });
     await page.emulateMedia({ colorScheme: "dark" });

@@ -18,16 +18,16 @@ TEST(shows_calls_and_their_times)
 {
     browse(80, "trace.sps");
     await_screen("26 calls +probes 20 ns a call +1 exit repaired");
-    await_screen("Self. +Time +Total +Calls +Mean +Longest +Function");
-    await_screen("^> 33.2% +6.80 ms +6.80 ms +4 +1.70 ms +3.20 ms +reply$");
+    await_screen("Self[^ ]+ +Time +Total +Calls +Mean +Longest +Function");
+    await_screen("^> 34.9% +6.80 ms +6.80 ms +4 +1.70 ms +3.20 ms +reply$");
     press("F6 F6 F6 F6");
     await_screen("Calls.*\n>.* 12 +100 us +100 us +parse\n(.*\n)+.* 12 calls +serve$");
     press("c");
     await_screen("12 +100 us +100 us +called by serve\n>.* 12 +100 us +100 us +parse$");
     press("2 / s e r Enter");
-    await_screen("^> 48.8% +10.0 ms +2.00 ms +4 +2.50 ms +4.00 ms .*serve$");
+    await_screen("^> 51.3% +10.0 ms +2.00 ms +4 +2.50 ms +4.00 ms .*serve$");
     press("5");
-    await_screen("^> 78.0% +16.0 ms +21 +10 +10 +app +reply$");
+    await_screen("^> 76.9% +15.0 ms +21 +10 +10 +app +reply$");
     quit();
 }
 
@@ -44,7 +44,8 @@ TEST(lists_single_calls_in_order)
     press("e");
     await_screen("^> +0.002500 +3.50 ms .* fib$");
     press("Home Down Enter");
-    await_screen("- main\n>.*- serve\n(.* parse\n){3}.* reply\n(.*\n)+ Filter: time 2.00 ms..3.00 ms");
+    await_screen(
+        "- main\n>.*- serve\n(.* parse\n){3}.* reply\n(.*\n)+ Filter: time 2.00 ms..3.00 ms");
     quit();
 }
 

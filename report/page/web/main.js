@@ -183,7 +183,8 @@ class Page {
 
 try {
     new Page(await unpackProfile(byId("profile").textContent));
-    performance.mark("drawn");
+    // For the tests and the benchmark. A timer that is set within a frame runs after its paint.
+    requestAnimationFrame(() => setTimeout(() => performance.mark("drawn")));
 } catch (error) {
     byId("notice").textContent = `This page is damaged, or the browser is too old for it: ${error}`;
     throw error;
