@@ -1,9 +1,9 @@
 #include "perf/attr.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/linux_abi.h"
 #include "perf/machine.h"
 #include "perf/procfs.h"
 
@@ -37,7 +37,7 @@ static struct perf_event_attr common_attr(struct kernel_offer offer)
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
-        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | (offer.lost_counts ? PERF_FORMAT_LOST : 0),
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | (offer.lost_counts ? FORMAT_HAS_LOST : 0),
         .inherit = 1,
         .exclude_kernel = !offer.kernel_samples,
         .exclude_hv = 1,
@@ -48,10 +48,21 @@ static struct perf_event_attr common_attr(struct kernel_offer offer)
     };
 }
 
+/** The bit-fields share the word after `read_format`. */
+static void set_flag(struct perf_event_attr *attr, uint64_t flag)
+{
+    uint64_t flags;
+    char *word = (char *)attr + offsetof(struct perf_event_attr, read_format) + sizeof flags;
+    memcpy(&flags, word, sizeof flags);
+    flags |= flag;
+    memcpy(word, &flags, sizeof flags);
+}
+
 static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer)
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-    attr->build_id = offer.build_ids;
+    if (offer.build_ids)
+        set_flag(attr, ATTR_FLAG_BUILD_ID);
 }
 
 static void add_sampling(struct perf_event_attr *attr, const struct counter *counter, unsigned hz)

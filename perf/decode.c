@@ -7,8 +7,6 @@
 #define WORD sizeof(uint64_t)
 #define MMAP_BUILD_ID_ROOM 20
 #define BRANCH_ENTRY_SIZE 24
-/** PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8. */
-#define BRANCH_HAS_COUNTERS (UINT64_C(1) << 19)
 /** A running thread is let go at the next tick, and no kernel ticks more slowly. */
 #define LONGEST_THROTTLE_NS (10 * NS_PER_MS)
 
@@ -69,13 +67,13 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
     uint64_t count = word_if(cursor, format & PERF_FORMAT_GROUP, 1);
     cursor_skip(cursor, words_for(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
                                             PERF_FORMAT_TOTAL_TIME_RUNNING)));
-    take_array(cursor, count, WORD + words_for(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+    take_array(cursor, count, WORD + words_for(format & (PERF_FORMAT_ID | FORMAT_HAS_LOST)));
 }
 
 static void skip_branches(struct cursor *cursor, uint64_t type)
 {
     uint64_t count = cursor_u64(cursor);
-    cursor_skip(cursor, words_for(type & PERF_SAMPLE_BRANCH_HW_INDEX));
+    cursor_skip(cursor, words_for(type & BRANCH_HAS_HW_INDEX));
     take_array(cursor, count, BRANCH_ENTRY_SIZE + words_for(type & BRANCH_HAS_COUNTERS));
 }
 

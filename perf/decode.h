@@ -2,8 +2,7 @@
 // perf_event_open(2).
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "base/linux_abi.h"
 #include "base/map.h"
 #include "perf/event.h"
 

@@ -1,8 +1,8 @@
 #include "perf/permissions.h"
 
-#include <linux/capability.h>
 #include <sys/resource.h>
 
+#include "base/linux_abi.h"
 #include "perf/procfs.h"
 
 #define DEFAULT_MLOCK_KB 516

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -218,7 +219,7 @@ static struct error *create_timer(struct tracer *tracer)
 static void *run(void *argument)
 {
     struct tracer *tracer = argument;
-    tracer->tid = gettid();
+    tracer->tid = (pid_t)syscall(SYS_gettid);
     pace_ask_for_short_slices();
     struct error *timer_error = create_timer(tracer);
     struct error *error = tracer->open_error = timer_error ?: seize_targets(tracer);

@@ -1,10 +1,11 @@
 #include "cli/helper/helper.h"
+#include "base/linux_abi.h"
+#include "perf/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -34,6 +35,16 @@ static bool greet(struct helper *helper)
 }
 
 /** It has the mask of the go-between, and whatever the program ignores. */
+/** libsps leaves this to us where the kernel has no close_range(). */
+static void close_inherited(void)
+{
+    SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
+    procfs_list_descriptors(&descriptors);
+    vector_for_each (fd, &descriptors)
+        if (*fd > HELPER_GREETING_FD)
+            close((int)*fd);
+}
+
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
@@ -49,7 +60,7 @@ int helper_main(char **arguments)
     bool is_flight = arguments[0] && strcmp(arguments[0], HELPER_FLIGHT) == 0;
     if (!arguments[0] || !arguments[1] || !parse_count(arguments[1], &owner))
         return fail_with(error_create(HELPER_OPTION " is for libsps alone"), EXIT_USAGE);
-    closefrom(HELPER_GREETING_FD + 1);
+    close_inherited();
     reset_signals();
     session_save_inheritance();
     struct helper helper = { .owner = (pid_t)owner, .listener = -1 };

@@ -15,7 +15,7 @@ static const struct perf_event_attr attr = {
                    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |
                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
     .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED,
-    .branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX,
+    .branch_sample_type = BRANCH_HAS_HW_INDEX,
     .sample_regs_user = 0x180,
     .sample_id_all = 1,
 };
