@@ -28,6 +28,7 @@ top = include_directories('.')
 
 subdir('base')
 subdir('libsps')
+subdir('probes')
 
 subdir('ring')
 subdir('perf')

@@ -5,6 +5,7 @@
 // clang-format off
 const struct command *const all_commands[] = {
     &record_command,
+    &trace_command,
     &report_command,
     &top_command,
     &diff_command,

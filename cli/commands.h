@@ -13,6 +13,7 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command symbolize_command;
 extern const struct command top_command;
+extern const struct command trace_command;
 
 /** In the order of --help. Ends in NULL. */
 extern const struct command *const all_commands[];

@@ -71,6 +71,11 @@ static struct error *load_sides(struct side *old, struct side *new,
     if ((error = profile_load(old->path, &old->profile, NULL)) ||
         (error = profile_load(new->path, &new->profile, NULL)))
         return error;
+    if (profile_is_trace(old->profile) != profile_is_trace(new->profile))
+        return error_advise(error_create("%s is a trace, but %s has samples",
+                                         profile_is_trace(old->profile) ? old->path : new->path,
+                                         profile_is_trace(old->profile) ? new->path : old->path),
+                            "Make both with 'sps trace', or both with 'sps record'.");
     profiles_count_alike(old->profile, new->profile);
     return side_run(old, filters) ?: side_run(new, filters) ?: check_sides(old, new);
 }
@@ -80,8 +85,9 @@ static void show(const struct settings *settings, struct side *old, struct side 
     SCOPED(diff_deinit) struct diff diff;
     diff_init(&diff, &old->query, &new->query, settings->normalize);
     struct report report = report_to(stdout, &new->query);
-    report.least_share =
-        least_share_or(&settings->filters, settings->folded ? 0 : DEFAULT_LEAST_SHARE);
+    report.least_share = least_share_or(
+        &settings->filters,
+        settings->folded || settings->filters.filter.count_calls ? 0 : DEFAULT_LEAST_SHARE);
     report.order = settings->by_total ? BY_TOTAL : BY_SELF;
     report.row_limit = settings->row_limit;
     if (settings->folded)
@@ -146,6 +152,8 @@ static const struct option_spec options[] = {
       option_flag, FIELD(normalize) },
     { "folded", 0, NULL, "print folded stacks that end in the old and the new count", option_flag,
       FIELD(folded) },
+    { "calls", 0, NULL, "with --folded: count the calls in traces, not their nanoseconds",
+      option_flag, FIELD(filters.filter.count_calls) },
     { "output", 'o', "OUT", "draw a differential flame graph, as *.svg or *.html", option_picture,
       FIELD(picture) },
     { "limit", 'n', "ROWS", "show no more rows in each table", option_count, FIELD(row_limit) },

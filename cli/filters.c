@@ -17,12 +17,12 @@ static struct error *option_time(void *range, const char *text)
     return time_range_parse(text, range);
 }
 
-static struct error *option_focus(void *filter, const char *text)
+struct error *option_focus(void *filter, const char *text)
 {
     return filter_add_regex(filter, text, false);
 }
 
-static struct error *option_ignore(void *filter, const char *text)
+struct error *option_ignore(void *filter, const char *text)
 {
     return filter_add_regex(filter, text, true);
 }

@@ -20,6 +20,9 @@ struct filter_settings {
 
 void filter_settings_deinit(struct filter_settings *settings);
 
+/** For a `struct filter`. */
+option_setter option_focus, option_ignore;
+
 // Groups whose settings are a struct filter_settings.
 extern const struct option_spec filter_options[];
 /** Filters that `sps-top` lacks: there, --pid and --wall say what to sample. */

@@ -50,7 +50,7 @@ static void pass_on(const struct signalfd_siginfo *signal, pid_t child)
 }
 
 /** Returns false if `milliseconds` pass, or a signal comes, before the program ends. */
-static bool await_exit(const struct interrupts *interrupts, struct session *session,
+static bool await_exit(const struct interrupts *interrupts, const struct awaited *program,
                        int milliseconds, int *status_ret)
 {
     sigset_t set;
@@ -59,31 +59,42 @@ static bool await_exit(const struct interrupts *interrupts, struct session *sess
     sigprocmask(SIG_BLOCK, &set, NULL);
     SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { interrupts->fd, POLLIN, 0 } };
-    while (!session_child_status(session, status_ret)) {
+    while (!program->has_ended(program->context, status_ret)) {
         struct signalfd_siginfo unused;
         if (poll(watched, ARRAY_SIZE(watched), milliseconds) == 0 || watched[1].revents ||
             read(child_signals, &unused, sizeof unused) < 0)
-            return session_child_status(session, status_ret);
+            return program->has_ended(program->context, status_ret);
     }
     return true;
 }
 
-int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet)
+int interrupts_await(struct interrupts *interrupts, const struct awaited *program, bool quiet)
 {
-    pid_t child = session_child(session);
+    pid_t child = program->pid;
     int status;
-    if (await_exit(interrupts, session, GRACE_MS, &status))
+    if (await_exit(interrupts, program, GRACE_MS, &status))
         return status;
     pass_on(&interrupts->last, child);
-    if (await_exit(interrupts, session, GRACE_MS, &status))
+    if (await_exit(interrupts, program, GRACE_MS, &status))
         return status;
     if (!quiet)
         fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n", child);
     while (interrupts_take(interrupts) != INTERRUPT_END)
-        if (await_exit(interrupts, session, -1, &status))
+        if (await_exit(interrupts, program, -1, &status))
             return status;
     pass_on(&interrupts->last, child);
-    if (await_exit(interrupts, session, GRACE_MS, &status))
+    if (await_exit(interrupts, program, GRACE_MS, &status))
         return status;
     return STATUS_KILLED_BY + (int)interrupts->last.ssi_signo;
+}
+
+static bool has_ended(void *session, int *status_ret)
+{
+    return session_child_status(session, status_ret);
+}
+
+int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet)
+{
+    return interrupts_await(interrupts,
+                            &(struct awaited){ session_child(session), has_ended, session }, quiet);
 }

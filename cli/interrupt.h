@@ -24,8 +24,17 @@ enum interrupt {
 
 enum interrupt interrupts_take(struct interrupts *interrupts);
 
+/** A launched program. */
+struct awaited {
+    pid_t pid;
+    /** If it has, `status_ret` is its status as a shell gives it. */
+    bool (*has_ended)(void *context, int *status_ret);
+    void *context;
+};
+
 /**
  * Sees that the launched program gets the signal that ended the recording, if one did, and waits
  * for it until it ends or another signal comes. Returns the status to exit with.
  */
+int interrupts_await(struct interrupts *interrupts, const struct awaited *program, bool quiet);
 int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet);

@@ -38,6 +38,7 @@ cli = declare_dependency(
     'symbolize.c',
     'target.c',
     'top.c',
+    'trace.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,
   ),

@@ -13,12 +13,20 @@ enum {
     ROWS_ON_A_TERMINAL = 30
 };
 
+enum {
+    /** A trace has millions, so even a pipe gets only this many unless more are asked for. */
+    SINGLE_CALLS = 10000,
+    /** The tree of a trace with no more paths is shown whole. */
+    FEW_PATHS = 100
+};
+
 enum view_id {
     FLAT,
     TREE,
     CALLERS,
     LINES,
     THREADS,
+    SEQUENCE,
     MARKERS,
     FOLDED,
     ANNOTATE,
@@ -38,6 +46,7 @@ static const struct view views[VIEW_COUNT] = {
     [CALLERS] = { report_callers, 0.005, .is_table = false },
     [LINES] = { report_lines, 0.001, .is_table = true },
     [THREADS] = { report_threads, 0, .is_table = true },
+    [SEQUENCE] = { report_sequence, 0, .is_table = true },
     [MARKERS] = { report_markers, 0.005, .is_table = false },
     [FOLDED] = { report_folded, 0, .is_table = false },
     [ANNOTATE] = { NULL, 0.005, .is_table = false },
@@ -88,15 +97,36 @@ static struct error *browse(struct filter_settings *filters, struct profile *pro
     return NULL;
 }
 
+static struct error *check_view(const struct settings *settings, enum view_id id,
+                                const struct profile *profile)
+{
+    if (id == ANNOTATE && !profile_has_times(profile))
+        return error_advise(error_create("folded stacks have no lines or addresses"),
+                            "Try --tree --focus FUNCTION.");
+    if (id == ANNOTATE && profile_is_trace(profile))
+        return error_advise(error_create("a trace has the times of calls, not of lines"),
+                            "Try --tree --focus FUNCTION, or sample with 'sps record'.");
+    if ((id == SEQUENCE || (int)settings->order >= hotspot_order_count(profile)) &&
+        !profile_is_trace(profile))
+        return error_advise(error_create("the profile has samples, not calls"),
+                            "Build with -finstrument-functions, and record with 'sps trace'.");
+    return check_filter(profile, &settings->filters.filter);
+}
+
+/** In a trace, a function that takes no time still has its exact count to show. */
+static double usual_least_share(enum view_id id, const struct query *query)
+{
+    bool shows_all = id == FLAT || query->filter->count_calls || query->paths.count <= FEW_PATHS;
+    return profile_is_trace(query->profile) && id != MARKERS && shows_all ? 0
+                                                                          : views[id].least_share;
+}
+
 static struct error *show(struct settings *settings, enum view_id id, struct query *query)
 {
     const struct filter *filter = &settings->filters.filter;
-    struct error *error = check_filter(query->profile, filter);
+    struct error *error = check_view(settings, id, query->profile);
     if (error)
         return error;
-    if (id == ANNOTATE && !profile_has_times(query->profile))
-        return error_advise(error_create("folded stacks have no lines or addresses"),
-                            "Try --tree --focus FUNCTION.");
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);
@@ -110,12 +140,14 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
         return error;
 
     struct report report = report_to(stdout, query);
-    report.least_share = least_share_or(&settings->filters, views[id].least_share);
-    report.order = settings->order;
+    report.least_share = least_share_or(&settings->filters, usual_least_share(id, query));
+    report.order = settings->order == BY_SELF && filter->count_calls ? BY_CALLS : settings->order;
     report.row_limit = settings->row_limit;
     if (!report.row_limit && report.width && views[id].is_table &&
         settings->filters.least_share < 0)
         report.row_limit = ROWS_ON_A_TERMINAL;
+    if (!report.row_limit && id == SEQUENCE && settings->filters.least_share != 0)
+        report.row_limit = SINGLE_CALLS;
 
     SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
     sample_counts_add(&counts, query->profile, 0);
@@ -155,7 +187,8 @@ static struct error *option_order(void *field, const char *text)
             return NULL;
         }
     }
-    return error_create("'%s' is not one of self, total, name and module", text);
+    return error_create("'%s' is not one of self, total, name, module, calls, mean and longest",
+                        text);
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -170,6 +203,8 @@ static const struct option_spec view_options[] = {
     { "annotate", 0, "FUNCTION", "its source lines and instructions", option_text,
       FIELD(annotated) },
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
+    { "sequence", 0, NULL, "the single calls of a trace, in order of time", option_flag,
+      FIELD(wanted[SEQUENCE]) },
     { "markers", 0, NULL, "how long the program's spans and the profiler's own work took",
       option_flag, FIELD(wanted[MARKERS]) },
     { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,
@@ -180,8 +215,13 @@ static const struct option_spec view_options[] = {
 
 static const struct option_spec options[] = {
     INPUT_OPTION(FIELD(input)),
-    { "sort", 0, "KEY", "order functions by self (default), total, name or module", option_order,
-      FIELD(order) },
+    { "sort", 0, "KEY",
+      "order functions by self (default), total, name or module; in a trace, also by calls, mean "
+      "or longest",
+      option_order, FIELD(order) },
+    { "calls", 0, NULL,
+      "for a trace: order by calls, show rare ones too, and count calls in --folded", option_flag,
+      FIELD(filters.filter.count_calls) },
     { "limit", 'n', "ROWS", "show no more rows (default: 30 for a table on a terminal)",
       option_count, FIELD(row_limit) },
     { 0 },

@@ -16,6 +16,9 @@ struct sink {
 MUST_CHECK struct error *sink_open(struct sink *sink, const char *path);
 void sink_deinit(struct sink *sink);
 
+/** The standard streams for a launched program, whose output must not get into the profile. */
+const int *sink_program_streams(const char *path);
+
 /** Writes what is new, and empties the profile's logs. */
 MUST_CHECK struct error *sink_flush(struct sink *sink, struct profile *profile);
 void sink_print_summary(struct sink *sink, struct profile *profile);

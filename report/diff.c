@@ -4,13 +4,17 @@
 
 #include "profile/query/counts.h"
 #include "profile/query/quality.h"
+#include "report/calls.h"
 #include "report/folded.h"
 #include "report/header.h"
-#include "report/table.h"
 
 enum {
     MINOR_ROWS = 5,
     NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + 2 * SHARE_WIDTH + 3,
+    CALL_NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + 2 * CALLS_WIDTH + 2,
+    /** The mean and the longest call, where there is room. */
+    CALL_TIMES_WIDTH = 4 * TIME_WIDTH,
+    WIDE_TERMINAL = 120,
     PATH_WIDTH = 100
 };
 
@@ -20,6 +24,19 @@ static const char *const verdict_titles[VERDICT_COUNT] = {
     [VERDICT_IN_STEP] = "Same share of a longer or shorter run",
     [VERDICT_NOISE] = "Within sampling noise",
 };
+
+static bool shows_call_times(const struct report *report)
+{
+    return !report->width || report->width >= WIDE_TERMINAL;
+}
+
+static size_t room_for_names(const struct report *report)
+{
+    size_t numbers = NUMBERS_WIDTH;
+    if (profile_is_trace(report->query->profile))
+        numbers = CALL_NUMBERS_WIDTH + (shows_call_times(report) ? CALL_TIMES_WIDTH : 0);
+    return name_column_width(report, SIZE_MAX, numbers);
+}
 
 static void print_side(const struct report *report, const char *label, const char *path,
                        const struct query *query)
@@ -54,8 +71,29 @@ static void print_heading(const struct report *report, const char *title)
     fputc('\n', report->out);
     print_line_as(report, HEADING, "%s, by %s:", title,
                   report->order == BY_TOTAL ? "total" : "self");
-    print_line_as(report, HEADING, "%*s%*s%*s %*s%*s", WEIGHT_WIDTH, "Change", WEIGHT_WIDTH, "Old",
-                  WEIGHT_WIDTH, "New", SHARE_WIDTH, "Old", SHARE_WIDTH, "New");
+    print_as(report, HEADING, "%*s%*s%*s", WEIGHT_WIDTH, "Change", WEIGHT_WIDTH, "Old",
+             WEIGHT_WIDTH, "New");
+    if (!profile_is_trace(report->query->profile)) {
+        print_line_as(report, HEADING, " %*s%*s", SHARE_WIDTH, "Old", SHARE_WIDTH, "New");
+        return;
+    }
+    print_as(report, HEADING, "%*s%*s", CALLS_WIDTH, "Calls: old", CALLS_WIDTH, "new");
+    if (shows_call_times(report))
+        print_as(report, HEADING, "%*s%*s%*s%*s", TIME_WIDTH, "Mean", TIME_WIDTH, "new", TIME_WIDTH,
+                 "Longest", TIME_WIDTH, "new");
+    fputc('\n', report->out);
+}
+
+static void print_calls(const struct report *report, const struct change *change)
+{
+    print_call_count(report, change->old_calls.calls);
+    print_call_count(report, change->new_calls.calls);
+    if (!shows_call_times(report))
+        return;
+    print_time(report, call_mean(change->old_calls));
+    print_time(report, call_mean(change->new_calls));
+    print_time(report, change->old_calls.longest);
+    print_time(report, change->new_calls.longest);
 }
 
 static void print_change(const struct report *report, const struct diff *diff,
@@ -70,12 +108,15 @@ static void print_change(const struct report *report, const struct diff *diff,
              difference);
     print_weight(report, (uint64_t)((double)change->old_weight * diff->scale));
     print_weight(report, change->new_weight);
+    if (profile_is_trace(profile))
+        print_calls(report, change);
+    else
+        fprintf(report->out, " %*s%*s", SHARE_WIDTH,
+                format_percent(change->old_weight, diff->old->weight).text, SHARE_WIDTH,
+                format_percent(change->new_weight, diff->new->weight).text);
     SCOPED(free_guard)
-    char *fitted = text_fit(name, report->width ? name_column_width(report, SIZE_MAX, NUMBERS_WIDTH)
-                                                : SIZE_MAX);
-    fprintf(report->out, " %*s%*s  %s\n", SHARE_WIDTH,
-            format_percent(change->old_weight, diff->old->weight).text, SHARE_WIDTH,
-            format_percent(change->new_weight, diff->new->weight).text, fitted);
+    char *fitted = text_fit(name, report->width ? room_for_names(report) : SIZE_MAX);
+    fprintf(report->out, "  %s\n", fitted);
 }
 
 static bool is_shown(const struct report *report, const struct diff *diff,
@@ -98,7 +139,9 @@ static void print_functions(const struct report *report, const struct diff *diff
             (is_brief && shown == MINOR_ROWS))
             continue;
         if (!shown++)
-            print_heading(report, verdict_titles[verdict]);
+            print_heading(report, verdict == VERDICT_NOISE && profile_is_trace(diff->new->profile)
+                                      ? "Within the noise between runs"
+                                      : verdict_titles[verdict]);
         print_change(report, diff, change, name_text(&diff->new->names, change->id));
     }
     if (!all && verdict == VERDICT_CHANGED)
@@ -127,7 +170,7 @@ static void print_paths(const struct report *report, const struct diff *diff)
     diff_paths(diff, &changes);
     struct report by_total = *report;
     by_total.order = BY_TOTAL;
-    size_t width = report->width ? name_column_width(report, SIZE_MAX, NUMBERS_WIDTH) : PATH_WIDTH;
+    size_t width = report->width ? room_for_names(report) : PATH_WIDTH;
     size_t shown = 0;
     vector_for_each (change, &changes) {
         if (!is_shown(report, diff, change) || is_past_limit(report, shown))

@@ -1,6 +1,6 @@
 // The flat view: a row a function.
 #include "base/text.h"
-#include "report/table.h"
+#include "report/calls.h"
 
 enum {
     NUMBERS_WIDTH = 2 * (SHARE_WIDTH + WEIGHT_WIDTH) + 2,
@@ -47,7 +47,8 @@ void report_flat(const struct report *report)
     hotspots_sort(&shown, &report->query->names, report->order);
     if (is_past_limit(report, shown.count))
         shown.count = report->row_limit;
-    print_hotspots(report, &shown);
+    (profile_is_trace(report->query->profile) ? print_traced_functions : print_hotspots)(report,
+                                                                                         &shown);
     if (!report->brief)
         print_left_out(report, shown.count, all.count, "function");
 }

@@ -1,7 +1,7 @@
 #include "report/header.h"
 
 #include "base/text.h"
-#include "profile/query/quality.h"
+#include "profile/query/trace_quality.h"
 #include "report/table.h"
 
 enum {
@@ -30,7 +30,10 @@ void print_quality(const struct report *report, const struct sample_counts *coun
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
     SCOPED(free_guard) char *stacks = describe_stacks(counts);
     print_line_as(report, PLAIN, "%s", samples);
-    if (counts->samples && profile_has_times(profile))
+    SCOPED(free_guard) char *probes = profile_is_trace(profile) ? describe_probes(profile) : NULL;
+    if (probes)
+        print_line_as(report, PLAIN, "Probes: %s", probes);
+    else if (counts->samples && profile_has_times(profile))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
                       profile->facts.lost_samples ? format_count(profile->facts.lost_samples).text
                                                   : "none");

@@ -30,17 +30,35 @@ static void add_setting(struct info_lines *lines, const struct profile *profile)
         add_fact(lines, "Started", "%s", date);
     add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
              facts->finished ? "finished" : "unfinished");
-    add_fact(lines, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
-             profile_string(profile, facts->source), profile_string(profile, facts->event),
-             facts->hz, facts->kernel_sampled ? "with" : "without",
-             format_size(facts->stack_bytes).text);
+    if (profile_is_trace(profile))
+        add_fact(lines, "Source", "trace: every call, by wall time");
+    else
+        add_fact(lines, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
+                 profile_string(profile, facts->source), profile_string(profile, facts->event),
+                 facts->hz, facts->kernel_sampled ? "with" : "without",
+                 format_size(facts->stack_bytes).text);
     size_t processes = count_processes(profile);
     add_fact(lines, "Threads", "%s in %s process%s", format_count(count_threads(profile)).text,
              format_count(processes).text, processes == 1 ? "" : "es");
 }
 
-static void add_counts(struct info_lines *lines, const struct profile *profile,
-                       const struct sample_counts *counts)
+static void add_calls(struct info_lines *lines, const struct profile *profile,
+                      const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
+    add_fact(lines, "CPU time", "%s", format_duration(facts->cpu_ns).text);
+    add_fact(lines, "Calls", "%s in %s, %s left out by limits", format_count(counts->samples).text,
+             format_duration(counts->weight).text, format_count(facts->omitted_calls).text);
+    add_fact(lines, "Probes", "%s a call", format_duration(facts->probe_ns).text);
+    add_fact(lines, "Repairs", "%s missing exits, %s unseen entries",
+             format_count(facts->missing_exits).text, format_count(facts->missing_entries).text);
+    add_fact(lines, "Taken out", "%s of pauses, %s in %s wait%s for sps",
+             format_duration(facts->paused_ns).text, format_duration(facts->waited_ns).text,
+             format_count(facts->waits).text, plural(facts->waits));
+}
+
+static void add_samples(struct info_lines *lines, const struct profile *profile,
+                        const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
     add_fact(lines, "CPU time", "%s, of which %s is in no sample",
@@ -53,6 +71,13 @@ static void add_counts(struct info_lines *lines, const struct profile *profile,
         add_fact(lines, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
                  format_percent(counts->by_kind[kind], counts->samples).text,
                  format_count(counts->by_kind[kind]).text);
+}
+
+static void add_counts(struct info_lines *lines, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
+    (profile_is_trace(profile) ? add_calls : add_samples)(lines, profile, counts);
     size_t markers = count_program_markers(profile);
     if (markers || facts->lost_markers)
         add_fact(lines, "Markers", "%s taken, %s dropped", format_count(markers).text,

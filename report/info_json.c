@@ -32,6 +32,23 @@ static void put_profiler(yajl_gen json, const struct profile_facts *facts)
     yajl_gen_map_close(json);
 }
 
+static void put_trace(yajl_gen json, const struct profile_facts *facts,
+                      const struct sample_counts *counts)
+{
+    json_text(json, "trace");
+    yajl_gen_map_open(json);
+    json_put_count(json, "calls", counts->samples);
+    json_put_seconds(json, "traced_seconds", counts->weight);
+    json_put_count(json, "probe_ns", facts->probe_ns);
+    json_put_count(json, "missing_exits", facts->missing_exits);
+    json_put_count(json, "missing_entries", facts->missing_entries);
+    json_put_count(json, "omitted_calls", facts->omitted_calls);
+    json_put_count(json, "waits", facts->waits);
+    json_put_seconds(json, "waited_seconds", facts->waited_ns);
+    json_put_count(json, "lost_threads", facts->lost_threads);
+    yajl_gen_map_close(json);
+}
+
 static void put_notes(yajl_gen json, const struct profile *profile,
                       const struct sample_counts *counts)
 {
@@ -78,6 +95,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_count(json, "processes", count_processes(profile));
     json_put_count(json, "threads", count_threads(profile));
     put_stacks(json, &counts);
+    if (profile_is_trace(profile))
+        put_trace(json, facts, &counts);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);
     yajl_gen_map_close(json);

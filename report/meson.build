@@ -26,6 +26,7 @@ report = declare_dependency(
   link_with: static_library(
     'report',
     'annotation.c',
+    'calls.c',
     'diff.c',
     'export/compact_json.c',
     'export/firefox.c',
@@ -47,6 +48,7 @@ report = declare_dependency(
     'lines.c',
     'live.c',
     'markers.c',
+    'sequence.c',
     'summary.c',
     'table.c',
     'threads.c',

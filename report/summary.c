@@ -10,11 +10,27 @@ enum {
     TOP_FUNCTIONS = 8
 };
 
+/** The stacks of a trace may be forgotten by now, so each function gets one of its own. */
+static void run_on_functions(struct query *query, const struct sample_counts *counts)
+{
+    static const struct filter keep_all;
+    struct profile *profile = query->profile;
+    for (frame_id frame = 0; frame < counts->calls_by_leaf.count; frame++)
+        if (counts->by_leaf.items[frame])
+            vector_push(&profile->call_sums,
+                        { 0, profile_intern_stack(profile, STACK_ROOT, frame),
+                          counts->by_leaf.items[frame], counts->calls_by_leaf.items[frame] });
+    query_run(query, &keep_all);
+}
+
 void report_summary(FILE *out, struct profile *profile, const struct tally *tally, const char *path)
 {
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, (struct name_style){ 0 });
-    query_run_tally(&query, tally);
+    if (profile_is_trace(profile))
+        run_on_functions(&query, &tally->counts);
+    else
+        query_run_tally(&query, tally);
     struct report report = report_to(out, &query);
     report.row_limit = TOP_FUNCTIONS;
     report.brief = true;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 enum {
-    NARROWEST_NAME_COLUMN = 24,
+    NARROWEST_NAME_COLUMN = 22,
     WIDEST_PADDING = 56
 };
 

@@ -6,7 +6,7 @@
 enum {
     NAME_WIDTH = 17,
     ID_WIDTH = 8,
-    SAMPLES_WIDTH = 11
+    SAMPLES_WIDTH = 12
 };
 
 static void print_actor(const struct report *report, const struct actor *actor, bool nested)
@@ -36,8 +36,9 @@ void report_threads(const struct report *report)
     query_actors(report->query, &actors);
     print_as(report, HEADING, "%*s%*s", SHARE_WIDTH, "Share", WEIGHT_WIDTH, weight_heading(report));
     if (profile_has_times(report->query->profile))
-        print_as(report, HEADING, "%*s%*s%*s", SAMPLES_WIDTH, "Samples", ID_WIDTH, "PID", ID_WIDTH,
-                 "TID");
+        print_as(report, HEADING, "%*s%*s%*s", SAMPLES_WIDTH,
+                 profile_is_trace(report->query->profile) ? "Calls" : "Samples", ID_WIDTH, "PID",
+                 ID_WIDTH, "TID");
     print_line_as(report, HEADING, "  %-*s  Hottest function", NAME_WIDTH, "Name");
     size_t shown = 0;
     vector_for_each (actor, &actors) {

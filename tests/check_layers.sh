@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 layers='
 packaging cli
 cli     push record report tui perf unwind symbols profile ring lul module libsps
-record  perf unwind symbols module profile libsps
+record  perf unwind symbols module profile libsps probes
+probes  libsps
 push    report profile
 report  profile
 tui     profile

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/alloc.h"
+#include "profile/query/calls.h"
 #include "profile/query/hotspots.h"
 
 // Thousands of functions are tested at once, so the bar is high: four standard deviations.
@@ -72,6 +73,8 @@ static double square(double value)
 /** How many samples the query's weight is worth. */
 static double sample_size(const struct query *query)
 {
+    if (profile_is_trace(query->profile)) // it has no noise of sampling
+        return (double)query->weight;
     return (double)query->samples * share_of(query->weight, query->weight - query->gaps.total_ns);
 }
 
@@ -83,7 +86,8 @@ struct change diff_judge(const struct diff *diff, uint32_t id, uint64_t old, uin
         double samples =
             share_of(old + new, diff->old->weight + diff->new->weight) * (old_size + new_size);
         return (struct change){ id, old, new, difference,
-                                samples > SIGNIFICANT_VARIANCES ? VERDICT_CHANGED : VERDICT_NOISE };
+                                .verdict = samples > SIGNIFICANT_VARIANCES ? VERDICT_CHANGED
+                                                                           : VERDICT_NOISE };
     }
     double old_share = share_of(old, diff->old->weight),
            new_share = share_of(new, diff->new->weight);
@@ -105,7 +109,18 @@ struct change diff_judge(const struct diff *diff, uint32_t id, uint64_t old, uin
     if (share_moved)
         verdict = weight_moved && (difference > 0) == (new_share > old_share) ? VERDICT_CHANGED
                                                                               : VERDICT_SHARE_ONLY;
-    return (struct change){ id, old, new, difference, verdict };
+    return (struct change){ id, old, new, difference, .verdict = verdict };
+}
+
+/** Counts are exact, so in whole runs any difference is a change. */
+static struct change with_calls(const struct diff *diff, struct change change,
+                                struct call_stats old, struct call_stats new)
+{
+    change.old_calls = old;
+    change.new_calls = new;
+    if (old.calls != new.calls && diff->scale == 1)
+        change.verdict = VERDICT_CHANGED;
+    return change;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -122,14 +137,21 @@ void diff_functions(struct diff *diff, bool by_total, struct changes *ret)
     SCOPED(free_guard) struct weights *old_by_old_name = query_name_weights(diff->old);
     SCOPED(free_guard) struct weights *new = query_name_weights(diff->new);
     SCOPED(free_guard) struct weights *old = xcalloc(diff->new->names.all.count, sizeof *old);
-    for (name_id name = 1; name < diff->new_names.count; name++)
+    SCOPED(free_guard) struct call_stats *calls_by_old_name = query_name_calls(diff->old);
+    SCOPED(free_guard) struct call_stats *new_calls = query_name_calls(diff->new);
+    SCOPED(free_guard)
+    struct call_stats *old_calls = xcalloc(diff->new->names.all.count, sizeof *old_calls);
+    for (name_id name = 1; name < diff->new_names.count; name++) {
         old[diff->new_names.items[name]] = old_by_old_name[name];
+        old_calls[diff->new_names.items[name]] = calls_by_old_name[name];
+    }
 
     for (name_id name = 1; name < diff->new->names.all.count; name++) {
         uint64_t before = by_total ? old[name].total : old[name].self;
         uint64_t after = by_total ? new[name].total : new[name].self;
         if (before || after)
-            vector_push(ret, diff_judge(diff, name, before, after));
+            vector_push(ret, with_calls(diff, diff_judge(diff, name, before, after),
+                                        old_calls[name], new_calls[name]));
     }
     vector_sort(ret, compare_changes);
 }
@@ -137,15 +159,18 @@ void diff_functions(struct diff *diff, bool by_total, struct changes *ret)
 void diff_paths(const struct diff *diff, struct changes *ret)
 {
     const struct paths *paths = &diff->new->paths;
-    SCOPED(free_guard) uint64_t *old = xcalloc(paths->count, sizeof *old);
+    // By path: the old profile's, or PATH_ROOT.
+    SCOPED(free_guard) path_id *old = xcalloc(paths->count, sizeof *old);
     for (path_id path = 1; path < diff->new_paths.count; path++)
-        old[diff->new_paths.items[path]] = query_weights(diff->old, path).total;
+        old[diff->new_paths.items[path]] = path;
 
     // By path: the part of its difference that longer paths have been listed for.
     SCOPED(free_guard) double *listed = xcalloc(paths->count, sizeof *listed);
     for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
-        struct change change =
-            diff_judge(diff, path, old[path], query_weights(diff->new, path).total);
+        uint64_t before = old[path] ? query_weights(diff->old, old[path]).total : 0;
+        struct change change = diff_judge(diff, path, before, query_weights(diff->new, path).total);
+        change.old_calls = query_calls(diff->old, old[path]);
+        change.new_calls = query_calls(diff->new, path);
         if (change.verdict == VERDICT_CHANGED &&
             listed[path] / change.difference < ACCOUNTING_SHARE) {
             vector_push(ret, change);

@@ -21,6 +21,9 @@ struct change {
     /** After scaling. */
     double difference;
     enum verdict verdict;
+    /** For traces. */
+    struct call_stats old_calls;
+    struct call_stats new_calls;
 };
 
 /** By verdict, then the largest difference first. */

@@ -1,0 +1,84 @@
+// The places from which a process calls its probes: whose entry each is, and where its frame is.
+#pragma once
+
+#include "base/hash.h"
+#include "profile/query/filter.h"
+#include "record/catalog.h"
+
+struct trace_site {
+    /** The probe's return address, and the function that it names. */
+    uint64_t pc;
+    uint64_t function;
+    frame_id frame;
+    /** From the base to the CFA, in words of eight bytes. */
+    int32_t cfa_offset;
+    enum {
+        CFA_FROM_SP,
+        CFA_FROM_FP,
+        CFA_UNKNOWN,
+    } cfa_base : 8;
+    /** The probe is in that function's own code, rather than in a copy inlined elsewhere. */
+    bool is_in_own_code;
+    /** Which of the trace's patterns the function matches. */
+    bool is_focus;
+    bool is_ignored;
+};
+
+struct trace_mapping {
+    struct address_range avmas;
+    uint64_t offset;
+    uint64_t inode;
+    char *path;
+    /** Once a site has needed it: its module, or NULL for plain memory. */
+    bool is_opened;
+    struct catalog_module *module;
+    uint64_t load_bias;
+};
+
+struct trace_mappings {
+    VECTOR_FIELDS(struct trace_mapping);
+};
+
+/** An address space. */
+struct trace_image {
+    struct catalog *catalog;
+    /** Only its patterns count. */
+    const struct filter *patterns;
+    uint32_t serial;
+    uint32_t pid;
+    /** Of the last thread that asked about code. */
+    uint32_t tid;
+    size_t thread_count;
+    /** Sorted. */
+    struct trace_mappings mappings;
+    VECTOR(struct trace_site) sites;
+    struct id_index site_index;
+};
+
+void trace_image_deinit(struct trace_image *image);
+
+/**
+ * Reads the mappings anew while thread `tid` waits to run `pc`. All earlier events of the process
+ * must have been handled. Returns the range around `pc` that needs no further look.
+ */
+struct address_range trace_image_look_at(struct trace_image *image, uint32_t tid, uint64_t pc);
+
+const struct trace_site *trace_image_add_site(struct trace_image *image, uint64_t pc,
+                                              uint64_t function);
+
+/** `function` is `pc` for a site that is no entry. Valid until the next call. */
+static inline const struct trace_site *trace_image_site(struct trace_image *image, uint64_t pc,
+                                                        uint64_t function)
+{
+    const struct trace_site *sites = image->sites.items;
+    id_index_for_each_match (id, &image->site_index, hash_u64(pc))
+        if (LIKELY(sites[id].pc == pc && sites[id].function == function))
+            return &sites[id];
+    return trace_image_add_site(image, pc, function);
+}
+
+/**
+ * How many calls, inlined ones too, the frame can still be in when it catches an exception at `pc`.
+ * `is_missing_exits`: the exception has left deeper frames with no exit.
+ */
+size_t trace_image_calls_at_catch(struct trace_image *image, uint64_t pc, bool is_missing_exits);

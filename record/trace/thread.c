@@ -1,0 +1,301 @@
+#include "record/trace/thread.h"
+
+/** A waiting thread hears of new room this often. */
+#define PIECES_OF_A_RING 8
+#define MAX_FORKS 4096
+#define MAX_FORKED_CALLS (1U << 18)
+#define LOW_BITS(word, count) ((word) & ((UINT64_C(1) << (count)) - 1))
+
+static void drop_fork(struct trace_context *context, size_t index)
+{
+    context->forked_calls -= context->forks.items[index].calls.count;
+    vector_deinit(&context->forks.items[index].calls);
+    vector_erase(&context->forks, index, 1);
+}
+
+void trace_context_deinit(struct trace_context *context)
+{
+    while (context->forks.count)
+        drop_fork(context, context->forks.count - 1);
+    vector_deinit(&context->forks);
+    ZSTD_freeCCtx(context->compressor);
+}
+
+uint64_t trace_context_read_clock(struct trace_context *context)
+{
+    if (context->uses_ticks) {
+        tick_clock_update(&context->clock);
+    } else {
+        uint64_t now = clock_now();
+        context->clock = (struct tick_clock){ .last = { now, now }, .ns_per_tick = 1 };
+    }
+    return context->clock.last.ticks;
+}
+
+static inline uint64_t time_of(const struct trace_context *context, uint64_t clock)
+{
+    const struct tick_clock *now = &context->clock;
+    int64_t age = (int64_t)((now->last.ticks - clock) << TRACE_CLOCK_SHIFT) >> TRACE_CLOCK_SHIFT;
+    int64_t age_ns = (int64_t)((double)MAX(age, 0) * now->ns_per_tick);
+    int64_t time = (int64_t)(now->last.time - context->record.epoch) - age_ns;
+    return (uint64_t)MAX(time, 0);
+}
+
+uint64_t trace_context_time(const struct trace_context *context, uint64_t clock)
+{
+    return time_of(context, clock);
+}
+
+static void take_name(struct trace_thread *thread)
+{
+    char name[sizeof thread->name] = "";
+    memcpy(name, thread->slot->name, sizeof thread->slot->name);
+    if (strcmp(name, thread->name) == 0)
+        return;
+    memcpy(thread->name, name, sizeof name);
+    struct profile *profile = thread->context->record.profile;
+    profile_change_thread(profile, thread->id)->name = profile_intern_string(profile, name);
+}
+
+/** Takes the fork out of the context. Returns false if it is not there. */
+static bool take_fork(struct trace_context *context, uint32_t serial, struct trace_fork *ret)
+{
+    for (size_t i = context->forks.count; serial && i--;) {
+        if (context->forks.items[i].serial != serial)
+            continue;
+        *ret = context->forks.items[i];
+        context->forked_calls -= ret->calls.count;
+        vector_erase(&context->forks, i, 1);
+        return true;
+    }
+    return false;
+}
+
+static void save_fork(struct trace_thread *thread, uint32_t serial, uint64_t clock)
+{
+    struct trace_context *context = thread->context;
+    while (context->forks.count >= MAX_FORKS || context->forked_calls > MAX_FORKED_CALLS)
+        drop_fork(context, 0);
+    const struct call_stack *calls = &thread->calls;
+    struct trace_fork fork = { serial, time_of(context, clock), thread->pauses, thread->has_origin,
+                               .origin = thread->origin };
+    // For the child, the pause so far is over before it begins.
+    if (calls->is_paused && fork.time > calls->time)
+        fork.pauses.length +=
+            (uint64_t)((double)(fork.time - calls->time) / context->clock.ns_per_tick);
+    vector_append(&fork.calls, calls->open.items, calls->open.count);
+    context->forked_calls += fork.calls.count;
+    vector_push(&context->forks, fork);
+}
+
+void trace_thread_init(struct trace_thread *thread, struct trace_context *context,
+                       struct trace_image *image, size_t slot)
+{
+    struct trace_slot *shared = &context->memory->slots[slot];
+    struct profile *profile = context->record.profile;
+    trace_context_read_clock(context);
+    struct trace_fork origin = { 0 };
+    if (!take_fork(context, shared->fork, &origin)) {
+        uint64_t start = shared->start, pause = shared->pause;
+        origin.time = time_of(context, start);
+        origin.pauses =
+            (struct pause_state){ pause, trace_is_paused(pause) ? start - pause / 2 : pause / 2 };
+    }
+    *thread = (struct trace_thread){
+        .context = context,
+        .image = image,
+        .slot = shared,
+        .tid = shared->tid,
+        .ring = trace_ring_of(context->memory, slot),
+        .tail = shared->tail,
+        .pauses = origin.pauses,
+        .has_origin = origin.has_origin,
+        .origin = origin.origin,
+    };
+    thread->id = profile_add_thread(
+        profile, (struct profile_thread){ image->pid, thread->tid, .start = origin.time });
+    take_name(thread);
+    struct call_log log;
+    call_log_init(&log, profile, thread->id, context->compressor);
+    call_stack_init(&thread->calls, context->limits, log, origin.time);
+    thread->calls.is_paused = trace_is_paused(origin.pauses.seen);
+    call_stack_inherit(&thread->calls, &origin.calls);
+    vector_deinit(&origin.calls);
+}
+
+void trace_thread_deinit(struct trace_thread *thread)
+{
+    call_stack_deinit(&thread->calls);
+}
+
+/**
+ * The thread learns of pauses only at its next probe, and then only of their sum. That is enough
+ * to give each call its right time, since its calls have not changed meanwhile.
+ */
+static void follow_pauses(struct trace_thread *thread, uint64_t pause, uint64_t now)
+{
+    struct call_stack *calls = &thread->calls;
+    const struct trace_context *context = thread->context;
+    if (pause == thread->pauses.seen)
+        return;
+    thread->pauses.seen = pause;
+    if (trace_is_paused(pause)) {
+        uint64_t began = MIN(time_of(context, pause / 2 + thread->pauses.length), now);
+        if (calls->is_paused) // it was resumed for a while
+            call_stack_skip(calls, calls->time);
+        call_stack_advance(calls, began);
+        calls->is_paused = true;
+    } else {
+        double length =
+            (double)(int64_t)(pause / 2 - thread->pauses.length) * context->clock.ns_per_tick;
+        call_stack_skip(calls, (uint64_t)MIN((double)calls->time + MAX(length, 0), (double)now));
+        thread->pauses.length = pause / 2;
+    }
+}
+
+static void take_out_gap(struct trace_thread *thread, uint64_t since, uint64_t now, bool is_wait)
+{
+    struct call_stack *calls = &thread->calls;
+    if (calls->is_paused)
+        return;
+    call_stack_advance(calls, time_of(thread->context, since));
+    if (is_wait && now > calls->time) {
+        struct profile *profile = thread->context->record.profile;
+        profile->facts.waits++;
+        profile->facts.waited_ns += now - calls->time;
+        vector_push(&profile->markers, { .start = calls->time,
+                                         .end = now,
+                                         .name = profile_intern_string(profile, "sps:wait"),
+                                         .thread = thread->id });
+    }
+    call_stack_skip(calls, now);
+}
+
+/** From the high half of an event's second word. */
+static inline int64_t position_of(struct trace_thread *thread, uint64_t word)
+{
+    uint32_t position = (uint32_t)(word >> 32);
+    if (UNLIKELY(position - thread->altstack < thread->altstack_size))
+        return (int64_t)(position - thread->altstack) - ALTSTACK_DEPTH;
+    if (UNLIKELY(!thread->has_origin)) {
+        thread->has_origin = true;
+        thread->origin = position;
+    }
+    return (int32_t)(position - thread->origin);
+}
+
+/** Control is back in the frame at `cfa`, by another way than returns. */
+static void unwind(struct trace_thread *thread, enum trace_event kind, uint64_t pc, int64_t cfa)
+{
+    bool is_missing_exits = call_stack_unwind(&thread->calls, cfa);
+    size_t open = call_stack_calls_in_frame(&thread->calls, cfa);
+    if (open <= 1)
+        return;
+    // A function that calls setjmp() is never inlined.
+    size_t left =
+        kind == TRACE_JUMP ? 1 : trace_image_calls_at_catch(thread->image, pc, is_missing_exits);
+    call_stack_abandon(&thread->calls, open - MIN(left, open));
+}
+
+static inline void handle_frame(struct trace_thread *thread, enum trace_event kind,
+                                const uint64_t *words)
+{
+    uint64_t pc = LOW_BITS(words[2], TRACE_ADDRESS_BITS);
+    uint64_t function = kind == TRACE_ENTER_FAR ? words[3] : pc + (uint64_t)(int32_t)words[1];
+    const struct trace_site *site = trace_image_site(thread->image, pc, function);
+    int64_t frame_size = (int64_t)(words[2] >> TRACE_ADDRESS_BITS);
+    bool is_exact = site->cfa_base == CFA_FROM_SP ||
+                    (site->cfa_base == CFA_FROM_FP && frame_size != TRACE_NO_FRAME_POINTER);
+    int64_t cfa =
+        position_of(thread, words[1]) +
+        (is_exact ? site->cfa_offset + (site->cfa_base == CFA_FROM_FP ? frame_size : 0) : 1);
+    if (UNLIKELY(kind == TRACE_CATCH || kind == TRACE_JUMP))
+        unwind(thread, kind, pc, cfa);
+    else
+        call_stack_enter(&thread->calls, site, cfa, is_exact,
+                         (uint16_t)LOW_BITS(words[0] >> TRACE_KIND_BITS, TRACE_CALLER_BITS));
+}
+
+static void handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t clock,
+                        uint64_t word)
+{
+    uint64_t now = time_of(thread->context, clock);
+    if (kind == TRACE_PAUSE) {
+        follow_pauses(thread, word, now);
+    } else if (kind == TRACE_GAP || kind == TRACE_WAIT) {
+        take_out_gap(thread, word, now, kind == TRACE_WAIT);
+    } else if (kind == TRACE_ALTSTACK) {
+        thread->altstack = (uint32_t)(word >> 32);
+        thread->altstack_size = (uint32_t)word;
+    } else {
+        call_stack_advance(&thread->calls, now);
+        if (kind == TRACE_FORK)
+            save_fork(thread, (uint32_t)word, clock);
+        if (kind == TRACE_THREAD_END)
+            call_stack_abandon(&thread->calls, thread->calls.open.count);
+    }
+}
+
+/** Handles the events that start before `until`. Returns false at one that makes no sense. */
+static bool read_events(struct trace_thread *thread, uint64_t until, uint64_t head)
+{
+    const volatile uint64_t *ring = thread->ring.words;
+    uint64_t mask = thread->ring.mask, tail = thread->tail;
+    while ((int64_t)(until - tail) > 0) {
+        uint64_t salt = trace_salt(tail), words[4];
+        words[0] = ring[tail & mask] ^ salt;
+        words[1] = ring[(tail + 1) & mask] ^ salt;
+        enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
+        uint64_t clock = words[0] >> TRACE_CLOCK_SHIFT;
+        if (kind == TRACE_EXIT) {
+            call_stack_advance(&thread->calls, time_of(thread->context, clock));
+            call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
+        } else if (LIKELY(kind >= TRACE_ENTER && kind <= TRACE_ENTER_FAR)) {
+            words[2] = ring[(tail + 2) & mask] ^ salt;
+            words[3] = kind == TRACE_ENTER_FAR ? ring[(tail + 3) & mask] ^ salt : 0;
+            call_stack_advance(&thread->calls, time_of(thread->context, clock));
+            handle_frame(thread, kind, words);
+        } else if (kind < TRACE_ENTER) {
+            handle_rare(thread, kind, clock, words[1]);
+        } else {
+            return false;
+        }
+        tail += trace_event_words(kind);
+    }
+    thread->tail = tail;
+    return (int64_t)(head - tail) >= 0;
+}
+
+void trace_thread_read(struct trace_thread *thread)
+{
+    struct trace_slot *slot = thread->slot;
+    uint64_t head = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
+    if (head != thread->tail)
+        trace_context_read_clock(thread->context);
+    while (head != thread->tail) {
+        uint64_t backlog = head - thread->tail;
+        uint64_t until = thread->tail + MIN(backlog, thread->ring.mask / PIECES_OF_A_RING);
+        if (thread->is_damaged || backlog > thread->ring.mask ||
+            !read_events(thread, until, head)) {
+            thread->context->record.profile->facts.lost_threads += !thread->is_damaged;
+            thread->is_damaged = true;
+            thread->tail = head;
+        }
+        slot->tail = thread->tail;
+        if (head - thread->tail <= thread->ring.mask / 2)
+            trace_wake(&slot->progress, &slot->is_waiting);
+    }
+}
+
+void trace_thread_finish(struct trace_thread *thread, uint64_t clock)
+{
+    struct call_stack *calls = &thread->calls;
+    if (calls->open.count && !thread->is_damaged) {
+        uint64_t now = MAX(time_of(thread->context, clock), calls->time);
+        follow_pauses(thread, thread->context->memory->pause, now);
+        call_stack_advance(calls, now);
+    }
+    call_stack_abandon(calls, calls->open.count);
+    call_log_settle(&calls->log);
+    take_name(thread);
+}

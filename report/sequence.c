@@ -1,0 +1,62 @@
+// The single calls of a trace, in order of time.
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/query/call_walk.h"
+#include "report/calls.h"
+
+enum {
+    START_WIDTH = 14,
+    ID_WIDTH = 8,
+    NUMBERS_WIDTH = START_WIDTH + 2 * TIME_WIDTH + ID_WIDTH + 2,
+    /** Deeper calls start again from the left, behind their depth. */
+    MOST_LEVELS = 20
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct single_call *a = &((const struct call_event *)left)->call;
+    const struct single_call *b = &((const struct call_event *)right)->call;
+    return COMPARE(a->start, b->start) ?: COMPARE(a->thread, b->thread);
+}
+
+static void print_call(const struct report *report, const struct call_event *event)
+{
+    const struct query *query = report->query;
+    const struct single_call *call = &event->call;
+    fprintf(report->out, "%*" PRIu64 ".%09" PRIu64, START_WIDTH - 10, call->start / NS_PER_SECOND,
+            call->start % NS_PER_SECOND);
+    print_time(report, call->duration);
+    print_time(report, call->self);
+    fprintf(report->out, "%*u  ", ID_WIDTH, query->profile->threads.items[call->thread].tid);
+    int indent = call->depth < MOST_LEVELS ? 0 : fprintf(report->out, "(%u) ", call->depth);
+    indent += fprintf(report->out, "%*s", 2 * (int)(call->depth % MOST_LEVELS), "");
+    size_t room = name_column_width(report, SIZE_MAX, NUMBERS_WIDTH + (size_t)indent);
+    SCOPED(free_guard)
+    char *name = text_fit(name_text(&query->names, query->paths.items[event->path].name),
+                          report->width ? room : SIZE_MAX);
+    fputs(name, report->out);
+    print_line_as(report, FAINT, "%s%s", call->is_inherited ? "  (from the fork on)" : "",
+                  call->is_repaired ? "  (no exit)" : "");
+}
+
+void report_sequence(const struct report *report)
+{
+    SCOPED(vector_guard) struct call_events events = { 0 };
+    uint64_t all = query_longest_calls(report->query, report->row_limit ?: SIZE_MAX, &events);
+    vector_sort(&events, compare_starts);
+    print_line_as(report, HEADING, "%*s%*s%*s%*s  Call", START_WIDTH, "Start (s)", TIME_WIDTH,
+                  "Total", TIME_WIDTH, "Self", ID_WIDTH, "TID");
+    uint64_t shown = 0;
+    vector_for_each (event, &events) {
+        if (event->call.duration < least_weight(report) || ferror(report->out))
+            continue;
+        print_call(report, event);
+        shown++;
+    }
+    if (shown < all)
+        print_line_as(report, FAINT,
+                      "%s shorter call%s: zoom in with --time or --focus; --min 0 shows all.",
+                      format_count(all - shown).text, plural(all - shown));
+}

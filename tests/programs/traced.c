@@ -1,0 +1,300 @@
+// Makes known numbers of calls, and leaves them in every way there is. The argument picks a scene.
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+#define INLINED inline __attribute__((always_inline))
+#define UNTRACED __attribute__((no_instrument_function))
+
+static char **arguments;
+static volatile long sink;
+static sigjmp_buf landing;
+
+UNTRACED static long number(int index)
+{
+    return strtol(arguments[index], NULL, 10);
+}
+
+static int fib(int n)
+{
+    return n < 2 ? n : fib(n - 1) + fib(n - 2);
+}
+
+APART static void leaf(void)
+{
+    sink++;
+}
+
+static INLINED void tiny(void)
+{
+    leaf();
+}
+
+APART static void work(long count)
+{
+    for (long i = 0; i < count; i++)
+        tiny();
+}
+
+APART static void nap(int milliseconds)
+{
+    usleep(1000 * milliseconds);
+}
+
+static void recursion(void)
+{
+    printf("%d\n", fib((int)number(2)));
+}
+
+static void *worker(void *unused)
+{
+    pthread_setname_np(pthread_self(), "worker");
+    work(number(3));
+    return unused;
+}
+
+static void threads(void)
+{
+    pthread_t all[8];
+    for (long round = 0; round < number(2); round++) {
+        for (int i = 0; i < 8; i++)
+            pthread_create(&all[i], NULL, worker, NULL);
+        for (int i = 0; i < 8; i++)
+            pthread_join(all[i], NULL);
+    }
+}
+
+static void right(int depth);
+
+/** Each call has a stack of its own. */
+APART static void left(int depth)
+{
+    if (depth) {
+        left(depth - 1);
+        right(depth - 1);
+    }
+}
+
+APART static void right(int depth)
+{
+    if (depth) {
+        left(depth - 1);
+        right(depth - 1);
+    }
+}
+
+static void stacks(void)
+{
+    left((int)number(2));
+}
+
+static void times(void)
+{
+    nap(30);
+    work(10);
+    nap(60);
+}
+
+static INLINED void jump(void)
+{
+    siglongjmp(landing, 1);
+}
+
+APART static void dive(int depth)
+{
+    if (!depth)
+        jump();
+    dive(depth - 1);
+    sink++;
+}
+
+/** Its frame is larger than those that it comes after. */
+APART static void roomy(void)
+{
+    volatile char room[4000];
+    room[sink & 1] = 0;
+    sink += room[0] & 0;
+}
+
+static void jumps(void)
+{
+    for (volatile int i = 0; i < 10; i++) {
+        if (!sigsetjmp(landing, 0))
+            dive(2);
+        roomy();
+        if (!sigsetjmp(landing, 0))
+            jump();
+        tiny();
+    }
+}
+
+static void *hidden_landing[5];
+
+APART static void hidden_dive(int depth)
+{
+    if (!depth)
+        __builtin_longjmp(hidden_landing, 1);
+    hidden_dive(depth - 1);
+    sink++;
+}
+
+/** No library sees these. */
+static void hidden_jumps(void)
+{
+    for (volatile int i = 0; i < 10; i++) {
+        if (!__builtin_setjmp(hidden_landing))
+            hidden_dive(1);
+        if (i % 2)
+            roomy();
+    }
+}
+
+APART static void *quit(void *how)
+{
+    nap(20);
+    if (strcmp(how, "thread") == 0)
+        pthread_exit(NULL);
+    if (strcmp(how, "exit") == 0)
+        exit(3);
+    if (strcmp(how, "exec") == 0)
+        execl(arguments[0], arguments[0], "recursion", "3", NULL);
+    raise(strcmp(how, "kill") == 0 ? SIGKILL : SIGABRT);
+    return NULL;
+}
+
+static void ending(void)
+{
+    quit(arguments[2]);
+}
+
+static void thread_ending(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, quit, arguments[2]);
+    pthread_join(thread, NULL);
+    leaf();
+}
+
+APART static pid_t spawn(void)
+{
+    return fork();
+}
+
+static void forks(void)
+{
+    closefrom(3);
+    for (int i = 0; i < 3; i++) {
+        if (!spawn()) {
+            work(100);
+            return;
+        }
+        wait(NULL);
+    }
+    if (!vfork())     // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+        quit("exec"); // NOLINT(clang-analyzer-unix.Vfork)
+    wait(NULL);
+    leaf();
+}
+
+static volatile sig_atomic_t handled;
+
+static void handler(int signal)
+{
+    handled++;
+    leaf();
+    if (signal == SIGUSR2)
+        siglongjmp(landing, 1);
+}
+
+APART static void provoke(int signal)
+{
+    raise(signal);
+    leaf();
+}
+
+static void *on_altstack(void *room)
+{
+    sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = 1 << 16 }, NULL);
+    struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
+    provoke(SIGUSR1);
+    if (!sigsetjmp(landing, 1))
+        provoke(SIGUSR2);
+    roomy();
+    return NULL;
+}
+
+/** The handlers' stack lies above the frames that they interrupt. */
+static void altstack(void)
+{
+    char room[1 << 16];
+    on_altstack(room);
+    sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+}
+
+/** Most of these signals come in the middle of a probe. */
+static void storm(void)
+{
+    signal(SIGALRM, handler);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 50 }, { 0, 50 } }, NULL);
+    long rounds = 0;
+    errno = 0;
+    for (; handled < 1000; rounds++)
+        work(100);
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld %d %d\n", rounds, handled, errno);
+}
+
+static void plugins(void)
+{
+    for (char **path = arguments + 2; *path; path++) {
+        void *plugin = dlopen(*path, RTLD_NOW);
+        void (*entry)(void) = (void (*)(void))dlsym(plugin, "entry");
+        printf("%p\n", (void *)entry);
+        entry();
+        dlclose(plugin);
+    }
+}
+
+/** Runs for as long as there is input, and says when it has made the calls for a line. */
+static void lines(void)
+{
+    for (char line[32]; fgets(line, sizeof line, stdin);) {
+        printf("begun %s", line);
+        fflush(stdout);
+        work(strtol(line, NULL, 10));
+        printf("done %s", line);
+        fflush(stdout);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        { "recursion", recursion }, { "threads", threads },
+        { "stacks", stacks },       { "times", times },
+        { "jumps", jumps },         { "hidden_jumps", hidden_jumps },
+        { "ending", ending },       { "thread_ending", thread_ending },
+        { "forks", forks },         { "altstack", altstack },
+        { "storm", storm },         { "plugins", plugins },
+        { "lines", lines },
+    };
+    arguments = argv;
+    for (size_t i = 0; i < sizeof scenes / sizeof *scenes && argc > 1; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0)
+            scenes[i].play();
+    return 0;
+}

@@ -1,0 +1,48 @@
+// Pauses its own trace, and marks spans.
+#include <sps.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+
+static volatile int sink;
+
+APART static void step(void)
+{
+    sink++;
+}
+
+APART static void steps(int count)
+{
+    while (count--)
+        step();
+}
+
+APART static void pausing(void)
+{
+    sps_pause();
+    usleep(200000);
+    steps(1000);
+}
+
+APART static void resuming(void)
+{
+    steps(1000);
+    sps_resume();
+    steps(7);
+}
+
+APART static void request(void)
+{
+    SPS_SPAN("request");
+    usleep(1000);
+    steps(30);
+    usleep(1000);
+}
+
+int main(void)
+{
+    steps(5);
+    pausing();
+    resuming();
+    request();
+}
