@@ -74,7 +74,11 @@ __attribute__((cold, noinline)) static void check_lease(struct marker_header *he
 
 static inline size_t text_size(const char *text)
 {
-    return text ? strnlen(text, SPS_MARKER_TEXT_MAX) : 0;
+    if (!text)
+        return 0;
+    size_t size = strnlen(text, SPS_MARKER_TEXT_MAX);
+    __asm__("" : "+r"(size)); // with a known bound, gcc would copy by a slow string instruction
+    return size;
 }
 
 /** `span` is NULL for an instant. */

@@ -11,6 +11,7 @@
 #define MAX_SCANNED (64 * KIB)
 /** In a frame that realigns the stack, the frame pointer is at most this far from the CFA. */
 #define MAX_REALIGNMENT 256
+#define MAX_FRAME MIB
 #define MAX_NAME 1024
 
 struct labelled_frame {
@@ -61,8 +62,9 @@ static const struct lul_row *find_row(const struct search *search, uint64_t svma
     return catalog_find_rule(search->process->catalog, module, svma, row) == LUL_FOUND ? row : NULL;
 }
 
-static struct label_site find_site(const struct search *search, uint64_t svma)
+static struct label_site find_site(const struct search *search, const struct label_record *record)
 {
+    uint64_t svma = record->site_avma - search->mapping->load_bias;
     struct map *sites = &search->labeller->sites;
     uint64_t key = hash_combine(search->frame.module, svma);
     struct label_site *site = map_get(sites, key);
@@ -99,23 +101,29 @@ static bool is_bound(const struct search *search, const struct label_record *rec
     return false;
 }
 
+/** Whether the frame's function can have written the record. */
+static bool is_of_function(const struct search *search, const struct label_record *record)
+{
+    if (!range_contains(search->mapping->avmas, record->site_avma))
+        return false;
+    uint64_t writer = find_site(search, record).function_svma;
+    uint64_t runner = search->frame.start_svma;
+    bool both_lack_cfi = !writer && runner == search->frame.svma;
+    return writer == runner || both_lack_cfi || is_fragment(search, runner) ||
+           is_fragment(search, writer);
+}
+
 /**
  * A record that is this frame's is alive, or it would be below the stack pointer. It is this
  * frame's if it was written by the same function, at the same place, for the same caller.
  */
 static bool is_alive(const struct search *search, const struct label_record *record)
 {
-    if (!range_contains(search->mapping->avmas, record->site_avma))
+    if (!is_of_function(search, record))
         return false;
-    struct label_site site = find_site(search, record->site_avma - search->mapping->load_bias);
-    uint64_t function_svma = search->frame.start_svma;
-    bool is_same_function = site.function_svma == function_svma;
-    if (!search->cfa)
-        return is_same_function;
-    bool lacks_cfi = !site.function_svma && function_svma == search->frame.svma;
-    return is_bound(search, record, site) &&
-           (is_same_function || lacks_cfi || is_fragment(search, function_svma) ||
-            is_fragment(search, site.function_svma));
+    struct label_site site = find_site(search, record);
+    return search->cfa ? is_bound(search, record, site)
+                       : site.function_svma == search->frame.start_svma;
 }
 
 static void drop_stale_records(const struct search *search, struct label_records *records)
@@ -199,12 +207,10 @@ static bool label_frame(struct search *search, uint64_t sp, struct unwind_frame 
     uint64_t size = frame->cfa > sp ? MIN(frame->cfa - sp, MAX_SCANNED) : RECORD_DISTANCE;
     uint64_t reached = label_scan(search->input, (struct address_range){ sp, sp + size }, records);
     search->cfa = frame->cfa;
-    if (reached < sp + size && frame->cfa) {
-        // Where the copy ends among its labels, nothing may be joined on to this frame.
-        if (reached < (records->count ? vector_last(records).avmas.end : sp) + RECORD_DISTANCE) {
-            frame->cfa = 0;
-            return false;
-        }
+    uint64_t last_end = records->count ? vector_last(records).avmas.end : sp;
+    if (reached < MIN(sp + size, last_end + RECORD_DISTANCE) && frame->cfa) {
+        frame->cfa = 0; // it may have more labels than the copy shows, so it can't be an anchor
+        return false;
     }
     const unsigned word_size = search->input->arch->address_size;
     if (!stack_read(&search->input->memory, frame->cfa - word_size, word_size, &(uint64_t){ 0 }))
@@ -245,6 +251,45 @@ bool labeller_may_find(struct labeller *labeller, const struct process *process,
     return stack_is_cut || labeller->records.count;
 }
 
+static bool find_fp(const struct search *search, const struct label_record *record, uint64_t *ret)
+{
+    const struct unwind_input *input = search->input;
+    const unsigned word_size = input->arch->address_size;
+    uint64_t return_address;
+    struct code_site unused;
+    for (*ret = record->avmas.end;
+         *ret < record->avmas.end + MAX_FRAME &&
+         stack_read(&input->memory, *ret + word_size, word_size, &return_address);
+         *ret += word_size)
+        if (label_is_bound_to(record, input, *ret) &&
+            input->space->ops->find(input->space, return_address - 1, &unused))
+            return true;
+    return false;
+}
+
+bool labeller_recover_fp(struct labeller *labeller, struct process *process,
+                         const struct unwind_input *input, const struct unwind_stack *stack,
+                         uint64_t *ret)
+{
+    if (input->registers.known >> input->arch->fp & 1 || !stack->frames.count ||
+        !list_mappings(labeller, process))
+        return false;
+    uint64_t sp = input->registers.values[input->arch->sp];
+    const struct unwind_frame *frame = stack->frames.items;
+    for (; !frame->guessed && frame < &vector_last(&stack->frames); frame++)
+        sp = frame->cfa;
+    struct search search = { labeller, process, input,
+                             .frame =
+                                 process->catalog->context->profile->frames.items[frame->tag] };
+    search.mapping = mapping_of(labeller, &search.frame);
+    if (!search.mapping)
+        return false;
+    label_scan(input, (struct address_range){ sp, sp + RECORD_DISTANCE }, &labeller->records);
+    const struct label_record *record = labeller->records.items;
+    return labeller->records.count && is_of_function(&search, record) &&
+           find_fp(&search, record, ret);
+}
+
 void labeller_apply(struct labeller *labeller, struct process *process,
                     const struct unwind_input *input, struct unwind_stack *stack)
 {
@@ -252,7 +297,7 @@ void labeller_apply(struct labeller *labeller, struct process *process,
     const bool hides = context->profile->facts.stack_content == STACKS_LABELS;
     if (!list_mappings(labeller, process) && !hides)
         return;
-    struct search search = { labeller, process, input, NULL, { 0 }, 0 };
+    struct search search = { labeller, process, .input = input };
     uint64_t sp = input->registers.values[input->arch->sp];
     bool has_labels = false;
     vector_for_each (frame, &stack->frames) {

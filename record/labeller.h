@@ -28,6 +28,14 @@ void labeller_destroy(struct labeller *labeller);
 bool labeller_may_find(struct labeller *labeller, const struct process *process,
                        const struct unwind_input *input, bool stack_is_cut);
 
+/**
+ * A function with labels needs the frame pointer, which a blocked thread doesn't show. Where the
+ * walk had to guess at such a function, its record tells what that register holds.
+ */
+bool labeller_recover_fp(struct labeller *labeller, struct process *process,
+                         const struct unwind_input *input, const struct unwind_stack *stack,
+                         uint64_t *ret);
+
 /** Replaces the tags of frames with labels. With STACKS_LABELS, it hides all that is no label. */
 void labeller_apply(struct labeller *labeller, struct process *process,
                     const struct unwind_input *input, struct unwind_stack *stack);

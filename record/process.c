@@ -213,8 +213,8 @@ static bool resolve_tags(struct process *process, struct unwind_stack *stack)
     return is_replaced;
 }
 
-void process_unwind(struct process *process, struct unwinder *unwinder,
-                    const struct unwind_input *input, struct unwind_stack *stack)
+static void walk(struct process *process, struct unwinder *unwinder,
+                 const struct unwind_input *input, struct unwind_stack *stack)
 {
     unwinder_walk(unwinder, input, stack);
     if (resolve_tags(process, stack)) { // the walk followed the rules of the old code
@@ -222,8 +222,23 @@ void process_unwind(struct process *process, struct unwinder *unwinder,
         unwinder_walk(unwinder, input, stack);
         resolve_tags(process, stack);
     }
-    if (process->catalog->labeller)
-        labeller_apply(process->catalog->labeller, process, input, stack);
+}
+
+void process_unwind(struct process *process, struct unwinder *unwinder,
+                    const struct unwind_input *input, struct unwind_stack *stack)
+{
+    walk(process, unwinder, input, stack);
+    struct labeller *labeller = process->catalog->labeller;
+    if (!labeller)
+        return;
+    uint64_t fp;
+    if (labeller_recover_fp(labeller, process, input, stack, &fp)) {
+        struct unwind_input with_fp = *input;
+        with_fp.registers.values[input->arch->fp] = fp;
+        with_fp.registers.known |= UINT64_C(1) << input->arch->fp;
+        walk(process, unwinder, &with_fp, stack);
+    }
+    labeller_apply(labeller, process, input, stack);
 }
 
 void process_follow_chain(struct process *process, struct unwinder *unwinder,

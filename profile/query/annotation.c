@@ -82,12 +82,15 @@ static void find_sites(struct annotator *annotator)
             continue;
         annotator->site_of_frame.items[frame] = (uint32_t)annotator->sites.count;
         vector_push(&annotator->sites, { .annotated.frame = frame,
-                                         .first_line = (uint32_t)annotator->site_lines.count,
-                                         .line_count = (uint32_t)(count - i) });
-        for (; i < count; i++)
+                                         .first_line = (uint32_t)annotator->site_lines.count });
+        for (size_t first = i; i < count; i++) {
+            if (i > first && places[i].label_site) // it only repeats the line before it
+                continue;
             vector_push(
                 &annotator->site_lines,
                 intern_line(annotator, &places[i], query->profile->frames.items[frame].module));
+            vector_last(&annotator->sites).line_count++;
+        }
     }
 }
 
