@@ -6,6 +6,9 @@
 #include "cli/program.h"
 #include "profile/query/lookup.h"
 
+/** Half of the longest string that Chromium can hold. */
+#define BROWSER_LIMIT (256 * MIB)
+
 struct error *export_profile(const char *input, const char *output,
                              const struct export_format *format, struct filter_settings *filters)
 {
@@ -31,7 +34,13 @@ struct error *export_profile(const char *input, const char *output,
     if ((error = export_file_open(&file, output, format->is_gzipped || path_is_gzipped(output))))
         return error;
     format->write(&(struct export_job){ file.stream, &query, least_share_or(filters, 0) });
-    return export_file_commit(&file);
+    if ((error = export_file_commit(&file)))
+        return error;
+    if (file.size > BROWSER_LIMIT && !format->is_folded && !format->is_gzipped)
+        print_error(error_advise(
+            error_create("a browser may fail to open these %s", format_size(file.size).text),
+            "Narrow them with --time, --thread or --min."));
+    return NULL;
 }
 
 struct settings {

@@ -49,6 +49,7 @@ static void remove_on_signals(const char *path)
 static ssize_t write_through(void *cookie, const char *bytes, size_t size)
 {
     struct export_file *file = cookie;
+    file->size += size;
     if (!file->failure && file->gzip)
         file->failure = gzfwrite(bytes, 1, size, file->gzip) == size ? 0 : errno;
     else if (!file->failure)
@@ -67,7 +68,6 @@ struct error *export_file_open(struct export_file *file, const char *path, bool 
         return error;
     if (file->output.temporary_path)
         remove_on_signals(file->output.temporary_path);
-    // Higher levels take three times as long to save a fifth.
     if (gzipped)
         file->gzip = allocated(gzdopen(dup(file->output.fd), "wb2"));
 

@@ -1,6 +1,7 @@
 // Where an export goes: a file that appears whole or not at all, or a stream.
 #pragma once
 
+#include <stdint.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -10,6 +11,9 @@
 struct export_file {
     /** What to write to. */
     FILE *stream;
+
+    /** Of what has been written, before gzip. */
+    uint64_t size;
 
     // Private.
     struct output output;

@@ -31,11 +31,8 @@ struct trace {
     VECTOR(char) text;
     uint64_t span_count;
 
-    /** Those of one thread, each before those inside it: readers take equal slices in that order.
-     */
+    /** Those that are yet to be written. */
     VECTOR(struct slice) slices;
-    /** Indexes of the slices that have no end yet, the outermost first. */
-    VECTOR(size_t) open;
     struct u32_vector entered;
     /** Where the thread's slices have got to, and their weight so far. */
     uint64_t now;
@@ -95,7 +92,7 @@ static void write_marker(struct trace *trace, const struct profile_marker *marke
     }
 }
 
-/** There are millions of these, and going through yajl for each token takes four times as long. */
+/** There can be millions, so it spares them the calls into yajl for each token. */
 static void write_slice(struct trace *trace, const struct slice *slice)
 {
     const struct query *query = trace->query;
@@ -117,36 +114,34 @@ static void write_slice(struct trace *trace, const struct slice *slice)
     json_verbatim(trace->json, trace->text.items, stpcpy(at, "}"));
 }
 
-static void end_slice(struct trace *trace)
+/**
+ * Ends and starts slices until the open ones are those of `path`. Readers sort slices by time, but
+ * take equal ones in the file's order, so the outermost goes first.
+ */
+static void move_to(struct trace *trace, thread_id thread, path_id path)
 {
-    struct slice *slice = &trace->slices.items[trace->open.items[--trace->open.count]];
-    slice->end = trace->now;
-    slice->weight = trace->weight - slice->weight;
-}
-
-/** Ends and starts slices until the open ones are those of `path`. */
-static void move_to(struct trace *trace, path_id path)
-{
-    // A path's id is higher than its parent's, so the higher of two is not an ancestor of the
-    // other.
-    for (;;) {
-        path_id open =
-            trace->open.count ? trace->slices.items[vector_last(&trace->open)].path : PATH_ROOT;
-        if (open == path)
-            break;
+    size_t kept = trace->slices.count;
+    // A path's id is higher than its parent's, so the higher of two is no ancestor of the other.
+    for (path_id open; (open = kept ? trace->slices.items[kept - 1].path : PATH_ROOT) != path;) {
         if (open > path) {
-            end_slice(trace);
+            kept--;
         } else {
             vector_push(&trace->entered, path);
             path = trace->query->paths.items[path].parent;
         }
     }
-    while (trace->entered.count) {
-        vector_push(&trace->open, trace->slices.count);
+    for (size_t i = kept; i < trace->slices.count; i++) {
+        struct slice *slice = &trace->slices.items[i];
+        slice->end = trace->now;
+        slice->weight = trace->weight - slice->weight;
+        write_slice(trace, slice);
+    }
+    trace->slices.count = kept;
+    while (trace->entered.count)
         vector_push(&trace->slices, { .start = trace->now,
                                       .weight = trace->weight,
+                                      .thread = thread,
                                       .path = trace->entered.items[--trace->entered.count] });
-    }
 }
 
 static uint64_t length_of(const struct profile *profile, const struct selected_thread *thread,
@@ -168,36 +163,34 @@ static uint64_t length_of(const struct profile *profile, const struct selected_t
 static void write_samples(struct trace *trace, const struct selected_thread *thread)
 {
     const struct profile *profile = trace->query->profile;
+    thread_id id = (thread_id)(thread->thread - profile->threads.items);
     uint64_t slack = sampling_period_ns(profile) / 2;
     vector_for_each (sample, &thread->samples) {
-        if (sample->time > trace->now + (trace->open.count ? slack : 0)) {
-            move_to(trace, PATH_ROOT);
+        if (sample->time > trace->now + (trace->slices.count ? slack : 0)) {
+            move_to(trace, id, PATH_ROOT);
             trace->now = sample->time;
         }
-        move_to(trace, sample->path);
+        move_to(trace, id, sample->path);
         trace->now += length_of(profile, thread, sample);
         trace->weight += sample->weight;
     }
-    move_to(trace, PATH_ROOT);
-    vector_for_each (slice, &trace->slices) {
-        slice->thread = (thread_id)(thread->thread - profile->threads.items);
-        write_slice(trace, slice);
-    }
-    trace->slices.count = 0;
+    move_to(trace, id, PATH_ROOT);
 }
 
 /**
  * Writes what lies of a call in `times`. No two calls start or end together, so their order doesn't
  * matter; but those that fill one of the times are cut alike, and wait for their callers.
  */
-static void write_call(struct trace *trace, const struct call_event *exit, const struct time_ranges *times)
+static void write_call(struct trace *trace, const struct call_event *exit,
+                       const struct time_ranges *times)
 {
     for (size_t i = vector_count_up_to(times, to, exit->call.start);
          i < times->count && times->items[i].from < exit->call.end; i++) {
         struct time_range time = times->items[i];
         struct slice slice = { .start = MAX(exit->call.start, time.from),
                                .end = MIN(exit->call.end, time.to),
-                               .path = exit->path, .thread = exit->call.thread };
+                               .path = exit->path,
+                               .thread = exit->call.thread };
         if (slice.start == time.from && slice.end == time.to)
             vector_push(&trace->slices, slice);
         else
@@ -215,7 +208,8 @@ static void write_calls(struct trace *trace, const struct export_job *job)
     SCOPED(call_walk_deinit) struct call_walk walk;
     call_walk_init(&walk, query, NO_THREAD);
     for (struct call_event event; call_walk_next(&walk, &event) && !ferror(job->out);)
-        if (event.is_exit && share_of(query_weights(query, event.path).total, query->weight) >= job->least_share)
+        if (event.is_exit &&
+            share_of(query_weights(query, event.path).total, query->weight) >= job->least_share)
             write_call(trace, &event, &times.items[event.call.thread]);
     while (trace->slices.count)
         write_slice(trace, &trace->slices.items[--trace->slices.count]);
@@ -266,7 +260,11 @@ static void write_trace(const struct export_job *job)
     SCOPED(selection_deinit) struct selection selection;
     selection_init(&selection, job, TRACE_SUMS);
     yajl_gen json = compact_json_create(job->out);
-    struct trace trace = { .json = json, .query = job->query, .selection = &selection,  };
+    struct trace trace = {
+        .json = json,
+        .query = job->query,
+        .selection = &selection,
+    };
     vector_extend_to(&trace.quoted_names, job->query->names.all.count);
 
     yajl_gen_map_open(json);
@@ -288,7 +286,6 @@ static void write_trace(const struct export_job *job)
     vector_deinit(&trace.quoted_names);
     vector_deinit(&trace.text);
     vector_deinit(&trace.slices);
-    vector_deinit(&trace.open);
     vector_deinit(&trace.entered);
 }
 
