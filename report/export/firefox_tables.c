@@ -129,6 +129,8 @@ static int64_t category_of(const struct tables *tables, const struct site *site)
 {
     const char *name = name_text(&tables->query->names, site->name);
     const char *module = text_of(tables, module_of(tables, site)->path);
+    if (site->place.label_site)
+        return CATEGORY_LABEL;
     if (strcmp(module, KERNEL_NAME) == 0 || strcmp(name, KERNEL_NAME) == 0)
         return CATEGORY_KERNEL;
     if (strcmp(module, "[jit]") == 0)
