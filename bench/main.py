@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accounting
+import exporting
 import footprint
 import latency
 import unwinding
@@ -24,6 +25,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "dwarf": latency.dwarf,
     "import": latency.importing,
     "scale": latency.scale,
+    "formats": exporting.formats,
     "keys": latency.keys,
     "step": unwinding.step,
     "cfi": unwinding.cfi,

@@ -41,6 +41,9 @@ plus the signal if it was killed. It exits with 126 if the program can't be run,
 *DEBUGINFOD_URLS*
 	the servers that *sps symbolize --debuginfod* asks; nothing else does
 
+*SPS_PUSH_USER*, *SPS_PUSH_PASSWORD*, *SPS_PUSH_TOKEN*, *SPS_PUSH_TENANT*
+	who *sps record --push* is to its server; a launched program does not get them
+
 # FILES
 
 _sps.data_

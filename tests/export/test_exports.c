@@ -20,7 +20,7 @@ static void assert_agree(uint64_t ns_per_count, size_t formats, const char *cons
             shell_ok("sps export %s -o out%zu.%s", options[i], i, suffixes[format]);
     shell_ok("node '" SOURCE_DIR "/tests/export/fold.js' %ju out*", (uintmax_t)ns_per_count);
     for (size_t i = 0; options[i]; i++) {
-        const char *wanted = shell_ok("sps export -f folded -o - %s | LC_ALL=C sort", options[i]);
+        const char *wanted = shell_ok("sps report --folded %s | LC_ALL=C sort", options[i]);
         assert_string_not_equal(wanted, "");
         for (size_t format = 0; format < formats; format++) {
             const char *found = read_text(textf("out%zu.%s.txt", i, suffixes[format]));
@@ -158,7 +158,7 @@ TEST(holds_the_times_and_calls_of_a_trace)
     assert_agree(1, 2,
                  (const char *const[]){ "--calls", "--calls --focus c", "--ignore c --min 1",
                                         "--collapse-recursion", NULL });
-    uint64_t calls = folded_count(shell_ok("sps export --calls -f folded -o -"), "");
+    uint64_t calls = folded_count(folded_report("--calls"), "");
     assert_int_equal(
         strtoul(shell_ok("sps export -f trace-json -o - | grep -c '\"ph\":\"X\"'"), NULL, 10),
         calls);
@@ -178,7 +178,9 @@ TEST(keeps_names_inert)
         profile_add_frame(profile, profile_add_module(profile, "/" HOSTILE, HOSTILE), 1, 0);
     profile_name_frame(
         profile, frame,
-        &(struct profile_place){ profile_intern_function(profile, HOSTILE, 0), text, 1 }, 1);
+        &(struct profile_place){
+            .function = profile_intern_function(profile, HOSTILE, 0), .file = text, .line = 1 },
+        1);
     vector_push(&profile->samples,
                 { .weight = NS_PER_MS, .stack = profile_intern_stack(profile, STACK_ROOT, frame) });
     vector_push(&profile->command, text);

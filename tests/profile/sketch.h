@@ -33,9 +33,10 @@ static inline frame_id sketch_frame(struct profile *profile, char *text, uint64_
     struct profile_place places[8];
     size_t count = 0;
     for (const char *name; (name = strsep(&text, "/"));)
-        places[count++] = (struct profile_place){ profile_intern_function(profile, name, 1),
-                                                  profile_intern_string(profile, "/nowhere/app.c"),
-                                                  (uint32_t)svma + 1 };
+        places[count++] =
+            (struct profile_place){ .function = profile_intern_function(profile, name, 1),
+                                    .file = profile_intern_string(profile, "/nowhere/app.c"),
+                                    .line = (uint32_t)svma + 1 };
     for (frame_id id = FRAME_BUILT_IN_COUNT; id < profile->frames.count; id++) {
         const struct profile_frame *frame = &profile->frames.items[id];
         if (frame->place_count == count &&
