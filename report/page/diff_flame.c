@@ -12,12 +12,12 @@ struct sides {
     const struct weights *old;
 };
 
-/** `change` is from -1, for all gone, to 1, for all new. */
-static struct colour colour_of(double change)
+/** `change` is from -1, for all gone, to 1, for all new. What may be noise is nearly grey. */
+static struct colour colour_of(double change, bool has_moved)
 {
-    if (change == 0)
-        return (struct colour){ 220, 8, 90 };
-    return (struct colour){ change > 0 ? 6 : 212, 88, 91 - 22 * fabs(change) };
+    double hue = change > 0 ? 6 : 212;
+    return has_moved ? (struct colour){ hue, 88, 91 - 22 * fabs(change) }
+                     : (struct colour){ hue, 45 * fabs(change), 90 - 4 * fabs(change) };
 }
 
 static struct box box_of(path_id path, const void *context)
@@ -36,9 +36,9 @@ static struct box box_of(path_id path, const void *context)
         text_append(&figures, ", ", "%+.1f%%", 100 * change.difference / old);
     else
         text_append(&figures, ", ", "%s", change.old_weight ? "gone" : "new");
-    if (!has_moved)
+    if (!has_moved && path)
         text_append(&figures, ", ", "within noise");
-    return (struct box){ colour_of(has_moved ? change.difference / MAX(old, new) : 0),
+    return (struct box){ colour_of(change.difference / fmax(fmax(old, new), 1), has_moved),
                          has_moved && !change.new_weight, figures };
 }
 
@@ -54,7 +54,7 @@ static void explain(struct flame *flame, const struct diff_picture *picture)
 {
     const struct diff *diff = picture->diff;
     struct box all = box_of(PATH_ROOT, flame->context);
-    flame->title = xasprintf("What changed: %s", all.figures);
+    flame->title = xasprintf("In all: %s", all.figures);
     free(all.figures);
     vector_push(&flame->captions, describe_side("Old", picture->old_path, diff->old));
     vector_push(&flame->captions, describe_side("New", picture->new_path, diff->new));
@@ -68,11 +68,11 @@ static void explain(struct flame *flame, const struct diff_picture *picture)
         &flame->captions,
         xasprintf("A stack is as wide as its %s in the old or the new run, whichever is more.",
                   diff->new->filter->wall ? "wall time" : "cost"));
-    vector_push(&flame->legend, { "gone", colour_of(-1), true });
-    vector_push(&flame->legend, { "halved", colour_of(-0.5), false });
-    vector_push(&flame->legend, { "within noise", colour_of(0), false });
-    vector_push(&flame->legend, { "doubled", colour_of(0.5), false });
-    vector_push(&flame->legend, { "new", colour_of(1), false });
+    vector_push(&flame->legend, { "gone", colour_of(-1, true), true });
+    vector_push(&flame->legend, { "halved", colour_of(-0.5, true), false });
+    vector_push(&flame->legend, { "within noise", colour_of(0, false), false });
+    vector_push(&flame->legend, { "doubled", colour_of(0.5, true), false });
+    vector_push(&flame->legend, { "new", colour_of(1, true), false });
 }
 
 void diff_picture_write(const struct diff_picture *picture, FILE *out)

@@ -17,7 +17,7 @@ enum {
     CONTROLS_WIDTH = 260,
 };
 #define LETTER_WIDTH 6.7
-#define NARROWEST_BOX 0.25
+#define NARROWEST_BOX 0.5
 #define FEWEST_LETTERS 3
 
 struct placed {

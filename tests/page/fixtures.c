@@ -151,6 +151,7 @@ static struct profile *trace(bool is_large)
 {
     struct profile *profile = sketch_profile();
     profile->facts.is_trace = true;
+    profile->facts.hz = 0;
     profile->facts.probe_ns = 20;
     profile->facts.missing_exits = !is_large;
     add_calls(profile, "app", is_large ? toil : serve);

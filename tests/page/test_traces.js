@@ -20,7 +20,7 @@ exports.shows_single_calls_in_order = async (reader) => {
     await reader.open("trace.sps");
     await reader.press("4");
     assert.match(await reader.hover("#calls", 5 / 17, 3), /^serve Time 2.00 ms Self 500 us Start 4.0 ms/);
-    assert.match(await reader.hover("#calls", 4.25 / 17, 11), /^fib Time 1.\d\d ms|^fib Time 500 us/);
+    assert.match(await reader.hover("#calls", 4.25 / 17, 11), /^fib Time 500 us/);
     await reader.press("ArrowDown ArrowDown ArrowDown ArrowRight ArrowRight");
     await reader.expect("#selection", /^serve Time 3.00 ms/);
     await reader.search("reply");

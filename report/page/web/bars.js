@@ -12,9 +12,9 @@ export function drawHeader({ profile: { target, summary, stacks, warnings } }) {
     byId("summary").textContent = summary;
     const all = stacks.reduce((sum, kind) => sum + kind.samples, 0);
     const verdicts = all ? [`${formatPercent(stacks[0].samples, all)} complete`] : [];
-    if (warnings.length || !all)
+    if (warnings.length)
         verdicts.push(formatCounted(warnings.length, "note"));
-    byId("verdict").textContent = verdicts.join(" · ");
+    byId("verdict").textContent = verdicts.join(" · ") || "No notes";
     byId("verdict").title = warnings.map((warning) => warning.cause).join("\n");
     byId("verdict").classList.toggle("warns", warnings.length > 0);
 }
@@ -59,7 +59,7 @@ function describeWeight({ profile: { unit, isTrace, weightPerCount }, query: { m
  * @param {() => void} refocus The button that had the focus is gone.
  */
 export function drawScope(session, refocus) {
-    const { profile, query, palette } = session;
+    const { profile, query } = session;
     byId("kept").replaceChildren(make("b", "", session.weightText(query.weight)), " ", describeWeight(session));
     const chips = listFilters(session).map(({ text, undo }) => Object.assign(makeButton("chip", () => {
         session.choose(undo);
@@ -68,7 +68,11 @@ export function drawScope(session, refocus) {
     const fixed = Object.assign(make("span", "chip", make("span", "text", profile.filter)),
         { title: "The page was exported with this filter" });
     byId("filters").replaceChildren(...profile.filter ? [fixed] : [], ...chips);
+}
 
+/** @param {Session} session */
+export function drawLegend(session) {
+    const { profile, query, palette } = session;
     const weights = profile.tones.map(() => 0);
     query.self.forEach((self, path) => {
         weights[profile.names.tone[profile.paths.name[path]]] += self;
@@ -76,7 +80,7 @@ export function drawScope(session, refocus) {
     byId("legend").replaceChildren(...[...weights.keys()]
         .filter((tone) => weights[tone] > query.weight / 1000 && profile.tones[tone].label)
         .sort((a, b) => weights[b] - weights[a])
-        .map((tone) => make("span", "", palette.swatch(tone),
+        .map((tone) => make("span", "", palette.toneSwatch(tone),
             `${profile.tones[tone].label} ${session.shareText(weights[tone])}`)));
 }
 
@@ -93,10 +97,10 @@ export function drawFound(session) {
  * @param {string} hint
  */
 export function drawSelection(session, hint = session.profile.weightPerCount ? "" : RANGE_HINT) {
-    const { selection, profile: { names } } = session;
+    const { selection } = session;
     byId("actions").hidden = !selection?.name;
     byId("selection").replaceChildren(...selection?.name ? [
-        session.palette.swatch(names.tone[selection.name]),
+        session.palette.nameSwatch(selection.name),
         make("b", "text", session.nameText(selection.name)),
         ...session.figures(selection).map(([label, value]) =>
             make("span", "figure", make("span", "faint", `${label} `), value)),

@@ -200,7 +200,8 @@ export class FlameCanvas {
         const isMatch = matches?.names[node.name];
         const isDimmed = !node.name || (matches && !isMatch);
         context.globalAlpha = isOuter && !isMatch ? 0.5 : 1;
-        context.fillStyle = isMatch ? palette.match : isDimmed ? palette.dimmed : palette.box(node.name);
+        const fill = isDimmed ? palette.dimmed : palette.boxes[palette.inkOf[node.name]];
+        context.fillStyle = isMatch ? palette.match : fill;
         if (width < 4) {
             context.fillRect(x, y, Math.max(width - 0.5, 0.8), BOX_HEIGHT - 1);
         } else {

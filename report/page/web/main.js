@@ -1,6 +1,6 @@
 // Puts the page together: its tabs, its switches, and the keys that work everywhere.
 import { readAddress, writeAddress } from "./address.js";
-import { drawFound, drawHeader, drawScope, drawSelection, listFilters } from "./bars.js";
+import { drawFound, drawHeader, drawLegend, drawScope, drawSelection, listFilters } from "./bars.js";
 import { CallsView } from "./calls_view.js";
 import { bindKeys, byId, makeButton } from "./dom.js";
 import { FlameView } from "./flame_view.js";
@@ -173,6 +173,8 @@ class Page {
             : "No sample passes these filters. Esc drops the last one.";
 
         drawScope(session, () => view.focusTarget.focus());
+        if (!session.profile.isTrace)
+            drawLegend(session);
         drawFound(session);
         this.timeline.draw();
         view.draw();

@@ -3,10 +3,16 @@ import { make } from "./dom.js";
 
 /** @import {Profile} from "./profile.js" */
 
+/** @typedef {{hue: number, saturation: number, emphasis: number, idle: boolean}} Ink */
+
+/** Of hue and of emphasis: the functions of one tone differ a little, and so can be told apart. */
+const VARIATIONS = [[0, 0], [-11, 2], [9, 3], [-5, -2], [14, -1]];
+/** A trace is mostly of one module, so there the hue goes by function. */
+const TRACE_HUES = [30, 206, 140, 330, 48, 178, 8, 226, 96, 286];
+
 export class Palette {
     /** @param {Profile} profile */
-    constructor(profile) {
-        this.profile = profile;
+    constructor({ tones, names, isTrace }) {
         const style = getComputedStyle(document.documentElement);
         /** @param {string} name */
         const variable = (name) => style.getPropertyValue(`--${name}`).trim();
@@ -16,10 +22,21 @@ export class Palette {
         this.panel = variable("panel");
         this.line = variable("line");
         this.dimmed = variable("dimmed");
-        this.accent = variable("accent");
         this.match = variable("match");
         this.onMatch = variable("on-match");
         this.font = variable("font");
+
+        /** @type {Ink[]} */
+        this.inks = isTrace ? TRACE_HUES.map((hue) => ({ hue, saturation: 70, emphasis: 0, idle: false }))
+            : tones.flatMap((tone, i) => VARIATIONS.map(([turn, emphasis]) =>
+                ({ ...tone, hue: tone.hue + (i ? turn / 2 : turn), emphasis: tone.idle ? 0 : emphasis })));
+        /** By name. */
+        this.inkOf = names.tone.map((tone, name) =>
+            isTrace ? name % TRACE_HUES.length : tone * VARIATIONS.length + name % VARIATIONS.length);
+        /** By ink: for a box with text on it, and for a small area. */
+        this.boxes = this.inks.map(({ hue, saturation, emphasis }) => this.shade(hue, saturation, emphasis));
+        this.solids = this.inks.map(({ hue, saturation, emphasis, idle }) =>
+            this.shade(hue, saturation * 0.92, idle ? -3 : 15 + emphasis));
     }
 
     /**
@@ -28,30 +45,24 @@ export class Palette {
      * @param {number} emphasis How much further from the background than a box is.
      */
     shade(hue, saturation, emphasis) {
-        return this.isDark ? `hsl(${hue} ${saturation * 0.55}% ${31 + emphasis * 1.4}%)`
+        return this.isDark ? `hsl(${hue} ${saturation * 0.58}% ${31 + emphasis * 1.3}%)`
             : `hsl(${hue} ${saturation}% ${80 - emphasis}%)`;
     }
 
-    /**
-     * For a box with text on it. Neighbours of one tone differ a little.
-     * @param {number} name
-     */
-    box(name) {
-        const { hue, saturation } = this.profile.tones[this.profile.names.tone[name]];
-        const scatter = Math.imul(name, 0x9e3779b1) >>> 0;
-        return this.shade(hue + (scatter >>> 28) - 8, saturation, (scatter >>> 12) % 7 - 2);
-    }
-
-    /** @param {number} tone */
-    solid(tone) {
-        const { hue, saturation, idle } = this.profile.tones[tone];
-        return this.shade(hue, saturation * 0.92, idle ? -4 : 16);
-    }
-
-    /** @param {number} tone */
-    swatch(tone) {
+    /** @param {number} ink */
+    makeSwatch(ink) {
         const swatch = make("i", "swatch");
-        swatch.style.background = this.solid(tone);
+        swatch.style.background = this.solids[ink];
         return swatch;
+    }
+
+    /** @param {number} name */
+    nameSwatch(name) {
+        return this.makeSwatch(this.inkOf[name]);
+    }
+
+    /** @param {number} tone */
+    toneSwatch(tone) {
+        return this.makeSwatch(tone * VARIATIONS.length);
     }
 }

@@ -85,7 +85,7 @@ export function makeName(session, name) {
     const { profile: { names }, palette, matches } = session;
     const text = make(matches?.names[name] ? "mark" : "span", "text", names.text[name]);
     text.title = names.full[name] || names.text[name];
-    return [palette.swatch(names.tone[name]), text];
+    return [palette.nameSwatch(name), text];
 }
 
 /**

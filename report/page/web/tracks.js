@@ -16,7 +16,7 @@ const LEAST_SAMPLES_A_BAR = 4;
  * @param {Palette} palette
  */
 export function drawRuler({ context, width, height, window: { from, to } }, palette) {
-    const least = Math.max((to - from) * 90 / width, 1), power = 10 ** Math.floor(Math.log10(least));
+    const least = Math.max((to - from) * Math.min(90, width / 4) / width, 1), power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     context.font = `11px ${palette.font}`;
     for (let time = Math.ceil(from / step) * step; time < to; time += step) {
@@ -31,22 +31,22 @@ export function drawRuler({ context, width, height, window: { from, to } }, pale
 }
 
 /**
- * The weight in each bar, by the tone of the function that it ends in; after those, the matches.
+ * The weight in each bar, by the ink of the function that it ends in; after those, the matches.
  * @param {Session} session
  * @param {number[]} threads
  * @param {Range} window
  * @param {number} barCount
  */
-function weighBars({ profile, query, matches }, threads, { from, to }, barCount) {
-    const { tones, names, paths, unit, isTrace } = profile;
+function weighBars({ profile, query, matches, palette: { inks, inkOf } }, threads, { from, to }, barCount) {
+    const { paths, unit, isTrace } = profile;
     const { firsts, time, weight, path, lasts, tick, wall } = query.measure;
-    const layers = Array.from({ length: tones.length + 1 }, () => new Float64Array(barCount));
+    const layers = Array.from({ length: inks.length + 1 }, () => new Float64Array(barCount));
     const barLength = (to - from) / barCount;
     /** What one thread has put into each bar. */
     const used = new Float64Array(barCount);
     /** @param {number} i */
     const layerOf = (i) =>
-        layers[matches?.paths[path[i]] ? tones.length : names.tone[paths.name[path[i]]]];
+        layers[matches?.paths[path[i]] ? inks.length : inkOf[paths.name[path[i]]]];
 
     /** @param {number} i A sample stands for the time before it. */
     const spread = (i) => {
@@ -87,7 +87,7 @@ function weighBars({ profile, query, matches }, threads, { from, to }, barCount)
  * @param {number[]} threads
  */
 export function drawActivity({ context, width, height, window }, session, threads) {
-    const { profile: { tones, unit, period, isTrace }, palette, matches } = session;
+    const { profile: { unit, period, isTrace }, palette, matches } = session, { inks } = palette;
     const length = window.to - window.from;
     const barCount = Math.ceil(isTrace ? width / 2
         : Math.min(width / 3, Math.max(length / period / LEAST_SAMPLES_A_BAR, 100)));
@@ -96,16 +96,20 @@ export function drawActivity({ context, width, height, window }, session, thread
     const busy = unit ? 0 : length / barCount;
     const full = threads.length === 1 && busy ? busy : Math.max(busy, ...sums);
 
-    const order = [tones.length, ...[...tones.keys()].sort((a, b) => +tones[a].idle - +tones[b].idle)];
+    const order = [inks.length, ...[...inks.keys()].sort((a, b) => +inks[a].idle - +inks[b].idle)];
     const edge = (/** @type {number} */ bar) => Math.round(bar * width / barCount);
     const floors = new Float64Array(barCount).fill(height);
-    for (const tone of order) {
-        context.fillStyle = tone === tones.length ? palette.match : palette.solid(tone);
-        context.globalAlpha = matches && tone < tones.length ? 0.25 : 1;
-        layers[tone].forEach((weight, bar) => {
-            const rise = weight && weight / Math.max(full, sums[bar]) * (height - 3);
-            if (rise)
-                context.fillRect(edge(bar), floors[bar] -= rise, edge(bar + 1) - edge(bar), rise);
+    for (const ink of order) {
+        context.fillStyle = ink === inks.length ? palette.match : palette.solids[ink];
+        context.globalAlpha = matches && ink < inks.length ? 0.25 : matches ? 0.8 : 1;
+        layers[ink].forEach((weight, bar) => {
+            if (!weight)
+                return;
+            // Whole pixels leave no seams. The lowest layer gets one however little it weighs.
+            const floor = Math.floor(floors[bar]);
+            floors[bar] -= weight / Math.max(full, sums[bar]) * (height - 3.5);
+            const top = Math.floor(floors[bar]);
+            context.fillRect(edge(bar), top, edge(bar + 1) - edge(bar), floor - top);
         });
     }
 }
@@ -144,12 +148,13 @@ export function drawMarkers(chart, session, markers) {
     const { context, height } = chart, { palette, profile: { markers: { texts, name, length, thread } } } = session;
     context.font = `11px ${palette.font}`;
     eachMarker(chart, session, markers, (marker, left, right, level) => {
-        const top = 3 + 3 * level, middle = (top + height - 2) / 2;
+        const top = Math.floor(height / 2) - 9 + 3 * level, bottom = Math.floor(height / 2) + 10;
+        const middle = (top + bottom) / 2;
         context.fillStyle = palette.shade(190 + 47 * name[marker], thread[marker] < 0 ? 12 : 62,
             (right - left < 6 && thread[marker] >= 0 ? 20 : 0) + 4 * level);
         context.beginPath();
         if (length[marker])
-            context.roundRect(left, top, Math.max(right - left - 1, 1.5), height - 2 - top, 2);
+            context.roundRect(left, top, Math.max(right - left - 1, 1.5), bottom - top, 2);
         else
             context.arc(left, middle, 3, 0, 2 * Math.PI);
         context.fill();

@@ -27,6 +27,7 @@ export class TreeView {
         this.inverts = true;
         this.session = session;
         this.finder = new Finder();
+        this.mostGuides = 0;
         // Top-down, and bottom-up.
         this.sides = [0, 1].map(() => ({
             /** @type {Map<number, boolean>} By a node's key. */
@@ -137,10 +138,9 @@ export class TreeView {
 
     /** @param {TreeRow} row */
     makeLabel({ node, fork, startsBranch }) {
-        const room = Math.max(Math.floor(this.element.clientWidth / 4 / FORK_WIDTH) - 2, 2);
         /** @type {HTMLElement[]} */
         const guides = [];
-        for (; fork && guides.length < room; fork = fork.outer) {
+        for (; fork && guides.length < this.mostGuides; fork = fork.outer) {
             const kind = startsBranch && !guides.length ? "guide branch" : "guide";
             guides.unshift(make("i", fork.isLast ? `${kind} last` : kind));
         }
@@ -179,6 +179,7 @@ export class TreeView {
         const rows = this.listRows(), selected = session.tree.follow(this.side.trail);
         table.headings[table.headings.length - 2].textContent =
             `Function, and under it ${session.choices.inverted ? "who calls it" : "what it calls"}`;
+        this.mostGuides = Math.max(Math.floor(this.element.clientWidth / 3 / FORK_WIDTH) - 6, 2);
         table.show(rows, rows.findIndex((row) => row.node === selected));
         session.select(table.selected?.node ?? null);
     }
