@@ -13,6 +13,7 @@ import accounting
 import exporting
 import footprint
 import latency
+import page
 import unwinding
 from commands import ROOT, Failure, run
 from figures import Results
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "scale": latency.scale,
     "formats": exporting.formats,
     "keys": latency.keys,
+    "page": page.opening,
     "step": unwinding.step,
     "cfi": unwinding.cfi,
     "size": footprint.size,

@@ -7,6 +7,7 @@ const struct command *const all_commands[] = {
     &record_command,
     &trace_command,
     &report_command,
+    &view_command,
     &top_command,
     &diff_command,
     &info_command,

@@ -14,6 +14,7 @@ extern const struct command report_command;
 extern const struct command symbolize_command;
 extern const struct command top_command;
 extern const struct command trace_command;
+extern const struct command view_command;
 
 /** In the order of --help. Ends in NULL. */
 extern const struct command *const all_commands[];
