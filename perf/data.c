@@ -11,6 +11,7 @@
 #include "perf/decode.h"
 #include "perf/running_kernel.h"
 
+#define MAX_AMOUNT (UINT64_C(1) << 62)
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define KERNEL_TEXT_PATH KERNEL_PATH "_text"
 
@@ -27,6 +28,8 @@ struct data {
     /** As told along the way, and as summed up at the end by perf 6.1 and later. */
     uint64_t told_losses;
     uint64_t summed_losses;
+    /** All weights and losses so far. */
+    uint64_t amounts;
 
     // Of the read in progress.
     event_handler *handle;
@@ -65,17 +68,39 @@ static void deliver(const struct held_record *held, void *context)
     hand_over(data, event);
 }
 
+static uint64_t summed_loss(const struct data_record *record)
+{
+    struct cursor body = cursor_at(record->bytes, sizeof(struct perf_event_header));
+    return cursor_u64(&body);
+}
+
 static void note_unused_record(struct data *data, const struct data_event *origin,
                                const struct data_record *record, const struct event *event)
 {
-    struct cursor body = cursor_at(record->bytes, sizeof(struct perf_event_header));
     if (record->type == PERF_RECORD_LOST_SAMPLES && origin->is_chosen)
-        data->summed_losses += cursor_u64(&body);
+        data->summed_losses += summed_loss(record);
     // In place of an offset, this mapping has the address of the symbol in its name.
     if (event->type == EVENT_MAPPING && !strcmp(event->mapping.path, KERNEL_TEXT_PATH))
         data->source.is_of_running_kernel = is_running_kernel(
             event->mapping.offset,
             event->mapping.build_id ?: data_header_build_id(&data->header, KERNEL_PATH));
+}
+
+/** No real recording comes near these bounds, which keep its profile's sums from overflowing. */
+static bool is_plausible(struct data *data, const struct data_event *origin,
+                         const struct data_record *record, const struct event *event)
+{
+    uint64_t amount = 0;
+    if (record->type == PERF_RECORD_SAMPLE && origin->is_chosen)
+        amount = event->sample.weight;
+    else if (record->type == PERF_RECORD_LOST)
+        amount = event->lost.samples;
+    else if (record->type == PERF_RECORD_LOST_SAMPLES)
+        amount = summed_loss(record);
+    if (event->time > MAX_AMOUNT || amount > MAX_AMOUNT - data->amounts)
+        return false;
+    data->amounts += amount;
+    return true;
 }
 
 static void add_kernel_record(struct data *data, const struct data_record *record)
@@ -84,7 +109,7 @@ static void add_kernel_record(struct data *data, const struct data_record *recor
     struct decoded decoded;
     enum decode_result result =
         origin ? decode_record(&origin->attr, record->bytes, &decoded) : DECODE_MALFORMED;
-    if (result == DECODE_MALFORMED) {
+    if (result == DECODE_MALFORMED || !is_plausible(data, origin, record, &decoded.event)) {
         data->unreadable_records++;
     } else if (result == DECODE_OTHER) {
         note_unused_record(data, origin, record, &decoded.event);
@@ -120,9 +145,9 @@ static void complete_facts(struct data *data)
     size_t start = data_command_start(header, data->first_exec_name);
     for (size_t i = start; i < header->arguments.count; i++)
         vector_push(&facts->command, header->arguments.items[i]);
-    if (header->reference_unix_ns)
-        facts->start_unix_ns =
-            header->reference_unix_ns + facts->start_time - header->reference_time;
+    uint64_t start_unix_ns = header->reference_unix_ns + facts->start_time - header->reference_time;
+    if (header->reference_unix_ns && start_unix_ns <= MAX_AMOUNT)
+        facts->start_unix_ns = start_unix_ns;
     note_damage(data);
     vector_for_each (event, &header->events)
         if (!(*event)->is_chosen && (*event)->samples)

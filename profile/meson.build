@@ -2,6 +2,7 @@ profile_needs = [base, dependency('libzstd')]
 profile = declare_dependency(
   link_with: static_library(
     'profile',
+    'bounds.c',
     'call_log.c',
     'call_steps.c',
     'format.c',

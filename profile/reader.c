@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
+#include "profile/bounds.h"
 #include "profile/format.h"
 
 /** Rows are decoded a column at a time, in batches that fit the processor's cache. */
@@ -206,6 +207,10 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
                                          " breaks the format's rules",
                                          reader->name, reader->offset),
                             "record it again");
+    if (!profile_is_within_bounds(profile))
+        return error_advise(
+            error_create("%s is not a valid profile: its times or weights pass 2^63", reader->name),
+            "record it again");
     if (status != CHUNK_ABSENT || !profile->facts.finished)
         note_early_end(profile, status, reader->offset);
     profile_fill_unnamed_frames(profile);

@@ -34,7 +34,8 @@ static double choose_scale(const struct query *old, const struct query *new, boo
     if (normalize && old->weight && new->weight)
         return share_of(new->weight, old->weight);
     if ((was_cut_short(old) || was_cut_short(new)) && covered_ns(old) && covered_ns(new))
-        return share_of(covered_ns(new), covered_ns(old));
+        return MIN(share_of(covered_ns(new), covered_ns(old)),
+                   share_of(INT64_MAX, old->weight | 1));
     return 1;
 }
 

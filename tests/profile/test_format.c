@@ -53,6 +53,8 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
 {
     uint64_t a = random_number(seed);
     uint64_t b = random_number(seed);
+    uint64_t time = a / 4;
+    uint64_t weight = b >> 24;
     const char *text = textf("%" PRIx64, a % 100);
     string_id string = profile_intern_string(profile, text);
     thread_id thread = b % profile->threads.count;
@@ -70,14 +72,14 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         name_a_frame(profile, seed);
         break;
     case 3:
-        profile_add_thread(profile, (struct profile_thread){ .pid = a, .tid = b, .start = a });
+        profile_add_thread(profile, (struct profile_thread){ .pid = a, .tid = b, .start = time });
         break;
     case 4:
         profile_change_thread(profile, thread)->name = string;
-        profile_change_thread(profile, thread)->end = a;
+        profile_change_thread(profile, thread)->end = time;
         break;
     case 5:
-        profile_mark(profile, "sps:cfi", text, MIN(a, b), MAX(a, b));
+        profile_mark(profile, "sps:cfi", text, time, time + b / 4);
         vector_last(&profile->markers).thread = a % 2 ? thread : NO_THREAD;
         break;
     case 6:
@@ -85,15 +87,15 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         break;
     case 7:
         profile->facts.event = string;
-        profile->facts.lost_samples = a % 2 * b;
+        profile->facts.lost_samples = a % 2 * b / 2;
         break;
     case 8:
     case 9:
         profile_intern_stack(profile, a % profile->stacks.count, b % profile->frames.count);
         break;
     default:
-        vector_push(&profile->samples, { .time = a,
-                                         .weight = b,
+        vector_push(&profile->samples, { .time = time,
+                                         .weight = weight,
                                          .stack = a % profile->stacks.count,
                                          .thread = thread,
                                          .kind = a % STACK_KIND_COUNT,
@@ -404,6 +406,17 @@ TEST(right_checksums_do_not_get_bad_ids_past_the_reader)
     assert_in_range(accepted, 500, 2500);
 }
 
+TEST(weights_may_add_up_to_just_under_2_to_the_63)
+{
+    struct profile *profile = start_profile();
+    vector_push(&profile->samples, { .weight = INT64_MAX });
+    assert_ok(profile_save(profile, "sps.data"));
+    assert_int_equal(load("sps.data")->samples.items->weight, INT64_MAX);
+    vector_push(&profile->samples, { .weight = 1 });
+    assert_ok(profile_save(profile, "sps.data"));
+    assert_refused("sps.data", "weights pass 2\\^63");
+}
+
 TEST(other_files_get_a_cause_and_a_next_step)
 {
     assert_refused("missing", "missing: No such file.*sps record");
@@ -433,6 +446,7 @@ int main(void)
         SCRATCH_TEST(unknown_parts_are_skipped_and_missing_columns_are_zero),
         SCRATCH_TEST(a_bomb_is_refused),
         SCRATCH_TEST(right_checksums_do_not_get_bad_ids_past_the_reader),
+        SCRATCH_TEST(weights_may_add_up_to_just_under_2_to_the_63),
         SCRATCH_TEST(other_files_get_a_cause_and_a_next_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
