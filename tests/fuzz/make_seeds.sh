@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Usage: make_seeds.sh SPS FOLDER
+# Fills FOLDER/TARGET/ with first inputs, made from the project's own programs.
+set -euo pipefail
+sps=$(realpath "$1")
+tests=$(realpath "$(dirname "$0")/..")
+programs=$tests/programs
+mkdir -p "$2"/{breakpad,cfi,elf,expression,folded,jitdump,markers,names,perf_data,perf_map} \
+    "$2"/{profile,ring,unwinder,programs}
+cd "$2/programs"
+
+section() {
+    objcopy --dump-section "$2=section" "$1" /dev/null
+    cat section
+    printf -- --part--
+}
+
+# link NAME OPTIONS SOURCE FLAG...: at the addresses that fuzz_unwinding.c takes them to have.
+link() {
+    clang -O2 -w -fuse-ld=lld -nostdlib -no-pie -e main -o "$1" "${@:4}" "$programs/$3" \
+        -Wl,--unresolved-symbols=ignore-all,--section-start=.text=0x500000 \
+        -Wl,--section-start=.eh_frame=0x600000,--section-start=.eh_frame_hdr=0x700000
+    { section "$1" .eh_frame && section "$1" .eh_frame_hdr; } >"../cfi/$1"
+    { section "$1" .text && printf '%s%b' --part-- "\\x$2" && head -c 200 section; } \
+        >"../unwinder/$1-bare"
+    { section "$1" .text && section "$1" .eh_frame && printf %b "\\x$2" && head -c 200 section; } \
+        >"../unwinder/$1"
+}
+
+# number FILE OFFSET: the 64-bit one there.
+number() {
+    od -An -tu8 -j "$2" -N 8 "$1" | tr -d ' '
+}
+
+for name in chain odd_rules realign signal; do
+    link "$name" 00 "$name.c"
+done
+link realign32 01 realign.c -m32
+printf '\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22\x06' >../expression/plt
+
+gcc -Os -s -shared -fPIC -Wl,-z,noseparate-code -o ../elf/stripped "$programs/plt_calls.c" -lm
+gcc -Os -m32 -Wl,-z,noseparate-code -o ../elf/i386 "$programs/chain.c"
+gcc -Os -g -gz -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code -o ../elf/debug_frame \
+    "$programs/chain.c"
+g++ -c "$programs/local_names.cpp"
+nm --just-symbols local_names.o | sed -n 1~20p | split --lines=1 - ../names/
+
+printf '%s\n' 'MODULE Linux x86_64 000000000000000000000000000000000 chain' 'FILE 0 chain.c' \
+    'INLINE_ORIGIN 0 burn' 'FUNC m 10 40 0 inner' 'INLINE 0 11 0 0 20 10 40 4' '10 10 7 0' \
+    'PUBLIC 60 0 main' 'STACK CFI INIT 10 40 .cfa: sp 8 +' >../breakpad/chain
+printf '\4\5\11\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\60\0\2\0\4\0\4\0%s\0' 'the key.namemore' >../markers/span
+
+gcc -O2 -D_GNU_SOURCE -o small_jit "$programs/small_jit.c"
+"$sps" record -q -F 50 -o ../profile/jit -- ./small_jit dump
+mv jit-*.dump ../jitdump/small
+printf '7f0000001000 e first code\n7f0000001008 40 second\n' >../perf_map/small
+
+gcc -O2 -g -o waits "$programs/waits.c" -pthread
+"$sps" record -q -F 50 --wall -o ../profile/wall -- timeout 0.3 ./waits || true
+"$sps" report --folded ../profile/wall >../folded/waits
+"$sps" import -q ../folded/waits -o ../profile/folded
+cp "$tests"/profile/*.sps ../profile
+
+gcc -O2 -static -o chain "$programs/chain.c"
+record=(perf record -q -N --no-bpf-event --all-user --user-callchains -F 50 -e cpu-clock)
+"${record[@]}" --call-graph dwarf,256 -o ../perf_data/dwarf ./chain
+"${record[@]}" -e page-faults/period=20/ -g -o - ./chain >../perf_data/pipe
+"${record[@]}" -z --buildid-mmap -o - ./chain >../perf_data/packed
+{
+    tail -c +$(($(number ../perf_data/dwarf 24) + 1)) ../perf_data/dwarf | head -c 128 || true
+    printf -- --part--
+    tail -c +$(($(number ../perf_data/dwarf 40) + 1)) ../perf_data/dwarf | head -c 4096 || true
+} >../ring/dwarf
+cp -r "$tests"/fuzz/findings/* ..
+rm -f ../*/*.old

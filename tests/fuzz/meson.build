@@ -1,0 +1,28 @@
+fuzz_needs = [profile, record, report, ring, symbols, unwind]
+fuzz_targets = static_library(
+  'fuzz_targets',
+  'fuzz_events.c',
+  'fuzz_markers.c',
+  'fuzz_profile.c',
+  'fuzz_symbols.c',
+  'fuzz_unwinding.c',
+  'targets.c',
+  dependencies: fuzz_needs,
+)
+
+test(
+  'findings',
+  executable('test_findings', 'test_findings.c', link_with: fuzz_targets, dependencies: [fuzz_needs, support]),
+  suite: 'fuzz',
+)
+
+# For ./dev fuzz, which builds with clang.
+executable(
+  'fuzzer',
+  'fuzzer.c',
+  'mutate_profile.c',
+  link_args: '-fsanitize=fuzzer',
+  link_with: fuzz_targets,
+  dependencies: fuzz_needs,
+  build_by_default: false,
+)
