@@ -9,6 +9,8 @@
 
 /** Any one event fits: the largest is a snapshot of a stack. */
 #define BLOCK_BYTES (512 * KIB)
+/** Enough for a reader who keeps up. What a stall took is given back. */
+#define MAX_SPARE_BLOCKS 8
 
 /** What the event points at follows it. */
 struct entry {
@@ -31,6 +33,7 @@ struct queue {
     struct block *last;
     /** A stack, so that a reader who keeps up has the same few blocks in its cache. */
     struct block *spare;
+    size_t spare_blocks;
     /** Filled, or being read. */
     size_t busy_blocks;
     uint64_t latest_time;
@@ -141,10 +144,12 @@ static void stow_payload(struct event *event, uint8_t *at)
 static void add_block(struct queue *queue)
 {
     struct block *block = queue->spare;
-    if (block)
+    if (block) {
         queue->spare = block->next;
-    else
+        queue->spare_blocks--;
+    } else {
         block = xmalloc(sizeof *block);
+    }
     block->next = NULL;
     block->used = 0;
     *(queue->last ? &queue->last->next : &queue->first) = block;
@@ -245,9 +250,14 @@ static struct block *recycle(struct queue *queue, struct block *block)
 {
     LOCK_SCOPE(&queue->lock);
     struct block *next = block->next;
+    queue->busy_blocks--;
+    if (queue->spare_blocks == MAX_SPARE_BLOCKS) {
+        free(block);
+        return next;
+    }
     block->next = queue->spare;
     queue->spare = block;
-    queue->busy_blocks--;
+    queue->spare_blocks++;
     return next;
 }
 

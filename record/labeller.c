@@ -321,7 +321,10 @@ void labeller_transfer(struct labeller *labeller, struct transfer *transfer)
     labeller->frames = (struct map){ 0 };
     map_for_each (entry, &old) {
         SCOPED(free_guard) struct labelled_frame *frame = entry->value;
-        if (transfer_has_frame(transfer, frame->id)) {
+        // The key holds the module's id, and can't be made again.
+        module_id module = transfer->from->frames.items[frame->id].module;
+        if (transfer_has_frame(transfer, frame->id) &&
+            transfer_module(transfer, module) == module) {
             frame->id = transfer_frame(transfer, frame->id);
             map_put(&labeller->frames, entry->key, TAKE(frame));
         }

@@ -68,7 +68,6 @@ static void learn_command(struct member *member, pid_t pid)
     if (size <= 0)
         return;
     text[size - 1] = '\0';
-    member->command.count = 0;
     vector_append(&member->command, text, (size_t)size);
 }
 
@@ -152,9 +151,13 @@ static void follow_processes(struct server *server)
         struct profile_thread *thread = &profile->threads.items[*id];
         if (!session_has_process(server->session, thread->pid))
             map_put(&seen, thread->pid, thread);
-        else if (thread->tid == thread->pid)
-            learn_command(member_of(server, (pid_t)thread->pid), (pid_t)thread->pid);
+        else if (thread->tid == thread->pid && !thread->end)
+            member_of(server, (pid_t)thread->pid)->command.count = 0;
     }
+    // We hear of an exec before it has set the arguments, so this may take several tries.
+    map_for_each (entry, &server->members)
+        if (!((struct member *)entry->value)->command.count)
+            learn_command(entry->value, (pid_t)entry->key);
     map_for_each (entry, &seen)
         on_process_end(server, (uint32_t)entry->key);
 }

@@ -1,6 +1,4 @@
 #include "cli/helper/helper.h"
-#include "base/linux_abi.h"
-#include "perf/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/linux_abi.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/program.h"
@@ -34,7 +33,6 @@ static bool greet(struct helper *helper)
     return send(greeting, &own, sizeof own, MSG_NOSIGNAL) == sizeof own && own.pid > 0;
 }
 
-/** It has the mask of the go-between, and whatever the program ignores. */
 /** libsps leaves this to us where the kernel has no close_range(). */
 static void close_inherited(void)
 {
@@ -45,6 +43,7 @@ static void close_inherited(void)
             close((int)*fd);
 }
 
+/** It has the mask of the go-between, and whatever the program ignores. */
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)

@@ -36,7 +36,8 @@ static inline frame_id sketch_frame(struct profile *profile, char *text, uint64_
         places[count++] =
             (struct profile_place){ .function = profile_intern_function(profile, name, 1),
                                     .file = profile_intern_string(profile, "/nowhere/app.c"),
-                                    .line = (uint32_t)svma + 1 };
+                                    .line = (uint32_t)svma + 1,
+                                    0 };
     for (frame_id id = FRAME_BUILT_IN_COUNT; id < profile->frames.count; id++) {
         const struct profile_frame *frame = &profile->frames.items[id];
         if (frame->place_count == count &&

@@ -1,5 +1,5 @@
 // Never has the same stack, thread, name or marker twice, until the file "stop" appears. Yet every
-// true stack has one shape: round_of_work, then even_N and odd_N by turns, and burn.
+// true stack has one shape: round_of_work, a label, even_N and odd_N by turns, and burn.
 #define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdio.h>
@@ -48,6 +48,7 @@ KEEP void *round_of_work(void *unused)
     for (int i = 0; i < STACKS_A_THREAD; i++) {
         snprintf(text, sizeof text, "%u", seed);
         SPS_SPAN_TEXT("request", text);
+        SPS_LABEL_TEXT("turn", text);
         even_0(0);
     }
     return unused;

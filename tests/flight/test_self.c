@@ -1,0 +1,144 @@
+// A program that profiles itself. tests/programs/own_profile.c checks what the calls return.
+#include <errno.h>
+#include <signal.h>
+
+#include "libsps/sps.h"
+#include "perf/permissions.h"
+#include "tests/flight/helpers.h"
+
+#define OWN_FRAMES "sps_|libsps"
+
+static const char *const sources[] = { "", "./refuse perf" };
+
+static const char *run_program(const char *prefix, const char *way)
+{
+    const struct job *job = shell("exec %s ./own_profile %s", prefix, way);
+    assert_status(job, 0);
+    assert_helper_ends_well(job->pid);
+    assert_no_match(job->out, OWN_FRAMES);
+    return job->out;
+}
+
+static void prepare(void)
+{
+    copy_programs();
+    shell_drop_privileges();
+}
+
+TEST(each_result_has_the_time_between_its_start_and_stop)
+{
+    prepare();
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        shell_ok("mkdir -p elsewhere");
+        const char *folded = run_program(sources[i], "twice");
+        assert_share(folded, "^own_profile;_start;.*;main;twice;second;", 0.9, 1);
+        assert_no_match(folded, "before|first|between|after");
+        assert_string_equal(folded_report("elsewhere/second.sps"), folded);
+        assert_matches(shell_ok("sps report --markers elsewhere/second.sps"), "done +second");
+        assert_share(folded_report("running.sps"), ";first;", 0.9, 1);
+        assert_no_match(folded_report("first.sps"), "before|between|" OWN_FRAMES);
+
+        yajl_val info = info_json("elsewhere/second.sps");
+        assert_string_equal(json_string(info, "source"), i ? "ptrace" : "perf");
+        assert_true(json_number(info, "cpu_seconds") < 0.055);
+    }
+}
+
+TEST(work_is_sampled_until_there_is_enough)
+{
+    prepare();
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+        assert_share(run_program(sources[i], "until"), ";main;until;tiny_work", 0.9, 1);
+}
+
+TEST(a_static_program_finds_the_helper_and_hides_the_library)
+{
+    copy_programs();
+    shell_ok("gcc -O2 -static -pthread $SRC/own_profile.c '" BUILD_DIR "/libsps/libsps.a' "
+             "-o own_profile");
+    assert_share(run_program("env PATH=/nowhere", "until"), ";until;tiny_work", 0.9, 1);
+}
+
+TEST(a_library_finds_the_helper_of_its_own_prefix)
+{
+    copy_programs();
+    shell_ok("mkdir -p moved/lib moved/bin && mv libsps.so.0 moved/lib && "
+             "printf '#!/bin/sh\\n: >%s/used\\nexec sps \"$@\"' >moved/bin/sps && chmod +x "
+             "moved/bin/sps",
+             scratch_path());
+    run_program("env LD_LIBRARY_PATH=moved/lib", "until");
+    assert_true(exists("used"));
+}
+
+TEST(wall_time_shows_waits)
+{
+    prepare();
+    assert_share(run_program("", "waiting"), ";waiting;usleep;.*\\[blocked: ", 0.5, 1);
+}
+
+TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing)
+{
+    prepare();
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        const char *folded = run_program(sources[i], "wrong_order");
+        assert_true(folded_count(folded, ";first;") > 0);
+        assert_no_match(folded, "in_forked_child");
+    }
+    assert_share(folded_report("child.sps"), ";in_forked_child;second;", 0.9, 1);
+}
+
+TEST(the_program_never_meets_its_helper)
+{
+    prepare();
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        assert_share(run_program(sources[i], "unseen"), ";first;", 0.8, 1);
+        assert_share(run_program(sources[i], "unseen_by_subreaper"), ";first;", 0.8, 1);
+    }
+}
+
+TEST(features_tell_whether_a_start_will_work)
+{
+    prepare();
+    const unsigned sampling = SPS_FEATURE_MARKERS | SPS_FEATURE_SAMPLING;
+    unsigned features = (unsigned)strtoul(run_program("", "features"), NULL, 10);
+    assert_int_equal(features & ~SPS_FEATURE_KERNEL_STACKS, sampling | SPS_FEATURE_PERF_EVENTS);
+    assert_string_equal(run_program("./refuse perf", "features"), textf("%u 0\n", sampling));
+    assert_string_equal(run_program("./refuse both", "features"),
+                        textf("%u %d\n", SPS_FEATURE_MARKERS, -EPERM));
+    assert_string_equal(run_program("env SPS_HELPER=/nowhere", "features"),
+                        textf("%u %d\n", SPS_FEATURE_MARKERS, -ENOENT));
+    assert_string_equal(run_program("env SPS_HELPER=/bin/true", "features"),
+                        textf("%u %d\n", SPS_FEATURE_MARKERS, -ECONNRESET));
+}
+
+TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks)
+{
+    copy_programs();
+    shell_ok("g++ -O2 -g -pthread $SRC/stress.cc libsps.so.0 -o stress && "
+             "gcc -shared -fPIC $SRC/plugin.c -o plugin.so");
+    shell_drop_privileges();
+    const struct job *job =
+        shell("exec ./stress %ld %s ./plugin.so", permissions_read().max_sample_rate,
+              getenv("STRESS_ROUNDS") ?: "40");
+    assert_status(job, 0);
+    yajl_val found = json_parse(job->out);
+    assert_true(json_number(found, "labelled") > 0);
+    assert_true(json_number(found, "new_heap_bytes") < 16 * KIB);
+    assert_helper_ends_well(job->pid);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(each_result_has_the_time_between_its_start_and_stop),
+        SCRATCH_TEST(work_is_sampled_until_there_is_enough),
+        SCRATCH_TEST(a_static_program_finds_the_helper_and_hides_the_library),
+        SCRATCH_TEST(a_library_finds_the_helper_of_its_own_prefix),
+        SCRATCH_TEST(wall_time_shows_waits),
+        SCRATCH_TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing),
+        SCRATCH_TEST(the_program_never_meets_its_helper),
+        SCRATCH_TEST(features_tell_whether_a_start_will_work),
+        SCRATCH_TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,162 @@
+// Cutting and compacting, on profiles that are sketched.
+#include "record/flight.h"
+#include "tests/profile/sketch.h"
+#include "tests/test.h"
+
+#define MS(count) ((count)*NS_PER_MS)
+
+static bool has_string(const struct profile *profile, const char *text)
+{
+    vector_for_each (string, &profile->strings)
+        if (strcmp(*string, text) == 0)
+            return true;
+    return false;
+}
+
+static thread_id add_thread(struct profile *profile, const char *name, uint32_t pid, uint64_t end)
+{
+    thread_id id = sketch_thread(profile, name, pid, pid);
+    profile->threads.items[id].start = profile->facts.wall_ns;
+    profile->threads.items[id].end = end;
+    return id;
+}
+
+TEST(a_cut_has_its_own_part_and_facts_and_nothing_else)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    sketch_samples(live, add_thread(live, "gone", 1, MS(100)), "main|old", 100);
+    profile_mark(live, "early", NULL, MS(10), MS(20));
+    live->facts.lost_samples = 7;
+    window_count(&window, MS(100), MS(50));
+    sketch_samples(live, add_thread(live, "kept", 2, 0), "main|new/inlined", 200);
+    profile_mark(live, "sps:paused", NULL, MS(90), MS(130));
+    profile_mark(live, "open", NULL, MS(190), MS(250));
+    live->facts.lost_samples = 17;
+    window_count(&window, MS(300), MS(70));
+
+    SCOPED(profile_guard)
+    struct profile *cut =
+        window_cut(&window, (struct window_part){ .from = MS(100), .to = MS(200) });
+    assert_int_equal(cut->samples.count, 100);
+    assert_int_equal(cut->samples.items[0].time, 0);
+    assert_int_equal(cut->threads.count, 1);
+    assert_int_equal(cut->markers.count, 1);
+    assert_true(has_string(cut, "inlined"));
+    assert_false(has_string(cut, "old") || has_string(cut, "gone") || has_string(cut, "early"));
+    assert_int_equal(cut->facts.start_unix_ns, MS(100));
+    assert_int_equal(cut->facts.wall_ns, MS(100));
+    assert_int_equal(cut->facts.cpu_ns, MS(110));
+    assert_int_equal(cut->facts.paused_ns, MS(30));
+    assert_int_equal(cut->facts.lost_samples, 5);
+
+    SCOPED(profile_guard)
+    struct profile *process = window_cut(&window, (struct window_part){ 0, MS(200), 2, true });
+    assert_int_equal(process->facts.wall_ns, MS(100));
+    assert_int_equal(vector_last(&process->markers).end, MS(100));
+}
+
+TEST(periods_add_up_to_the_whole)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    thread_id thread = add_thread(live, "app", 1, 0);
+    uint64_t seed = 1, weight = 0, markers = 0, lost = 0, cpu_ns = 0;
+    for (uint64_t i = 1; i <= 100; i++) {
+        sketch_samples(live, thread, "main|work", 10);
+        vector_push(&live->samples,
+                    { MS(i * 10 - 10), MS(10), STACK_BROKEN, .state = SAMPLE_BLOCKED });
+        profile_mark(live, "span", NULL, MS(i * 10 - 10), MS(i * 10 - random_below(&seed, 10)));
+        live->facts.lost_samples += random_below(&seed, 5);
+        window_count(&window, MS(i * 10), (int64_t)MS(i));
+    }
+    for (uint64_t to = 0; to < MS(1000);) {
+        to += MS(1 + random_below(&seed, 90));
+        SCOPED(profile_guard)
+        struct profile *cut = window_cut(&window, (struct window_part){ .to = to });
+        window_forget(&window, to);
+        vector_for_each (sample, &cut->samples)
+            weight += sample->weight;
+        markers += cut->markers.count;
+        lost += cut->facts.lost_samples;
+        cpu_ns += cut->facts.cpu_ns;
+    }
+    assert_int_equal(weight, MS(2000));
+    assert_int_equal(markers, 100);
+    assert_int_equal(lost, live->facts.lost_samples);
+    assert_int_equal(cpu_ns, MS(1100));
+}
+
+TEST(a_note_counts_only_the_broken_stacks_of_its_cut)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    thread_id thread = add_thread(live, "app", 1, 0);
+    stack_id broken =
+        profile_intern_stack(live, STACK_BROKEN, sketch_frame(live, (char[]){ "odd" }, 0));
+    for (uint64_t i = 0; i < 10; i++)
+        vector_push(&live->samples, { MS(i), MS(1), broken, thread, .kind = STACK_KIND_BROKEN });
+    profile_note(live, NOTE_STACKS, 1, "no tables", NULL)->samples = 10;
+    live->facts.wall_ns = MS(10);
+    sketch_samples(live, thread, "main", 10);
+
+    SCOPED(profile_guard)
+    struct profile *some = window_cut(&window, (struct window_part){ .from = MS(7), .to = MS(20) });
+    assert_int_equal(some->notes.items[0].samples, 3);
+    SCOPED(profile_guard)
+    struct profile *none =
+        window_cut(&window, (struct window_part){ .from = MS(10), .to = MS(20) });
+    assert_int_equal(none->notes.count, 0);
+}
+
+TEST(a_transfer_leaves_the_same_size_after_each_window)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    size_t sizes[10];
+    for (uint32_t round = 0; round < ARRAY_SIZE(sizes); round++) {
+        uint64_t start = live->facts.wall_ns;
+        for (uint32_t i = 1000 + 100 * round; i < 1100 + 100 * round; i++) {
+            SCOPED(free_guard) char *name = xasprintf("name%u", i);
+            profile_note(live, NOTE_NAMES, profile_add_module(live, name, name), name, NULL);
+            sketch_samples(live, add_thread(live, name, i, live->facts.wall_ns + MS(1)), name, 1);
+            profile_mark(live, name, name, start + 1, start + 1);
+        }
+        window_forget(&window, start);
+        SCOPED(transfer_deinit) struct transfer transfer;
+        transfer_init(&transfer, live);
+        transfer_logs(&transfer, start);
+        transfer_replace(&transfer, live);
+        sizes[round] = table_meter_read(&(struct table_meter){ 0 }, live);
+        assert_int_equal(live->samples.count + live->markers.count + live->notes.count, 200);
+    }
+    assert_int_equal(sizes[9], sizes[1]);
+}
+
+TEST(m_is_minutes_and_capital_m_is_a_size)
+{
+    const struct {
+        const char *text;
+        struct keep keep;
+    } cases[] = {
+        { "8m", { MS(480000), 0 } }, { "8M", { 0, 8 * MIB } }, { "8mb", { 0, 8 * MIB } },
+        { "8MS", { MS(8), 0 } },     { "8", { MS(8000), 0 } }, { "64k", { 0, 64 * KIB } }
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct keep keep;
+        assert_ok(keep_parse(cases[i].text, &keep));
+        assert_memory_equal(&keep, &cases[i].keep, sizeof keep);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cut_has_its_own_part_and_facts_and_nothing_else),
+        cmocka_unit_test(periods_add_up_to_the_whole),
+        cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_cut),
+        cmocka_unit_test(a_transfer_leaves_the_same_size_after_each_window),
+        cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
