@@ -17,7 +17,6 @@ subdir('page')
 
 report_needs = [
   profile,
-  cc.find_library('m'),
   dependency('libdeflate'),
   dependency('libprotobuf-c'),
   dependency('yajl'),

@@ -38,7 +38,7 @@ static struct box box_of(path_id path, const void *context)
         text_append(&figures, ", ", "%s", change.old_weight ? "gone" : "new");
     if (!has_moved && path)
         text_append(&figures, ", ", "within noise");
-    return (struct box){ colour_of(change.difference / fmax(fmax(old, new), 1), has_moved),
+    return (struct box){ colour_of(change.difference / MAX(old, MAX(new, 1)), has_moved),
                          has_moved && !change.new_weight, figures };
 }
 
@@ -84,8 +84,9 @@ void diff_picture_write(const struct diff_picture *picture, FILE *out)
         old[diff->new_paths.items[path]] = query_weights(diff->old, path);
     SCOPED(free_guard) double *widths = xcalloc(paths->count, sizeof *widths);
     for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
-        widths[path] +=
-            fmax((double)old[path].self * diff->scale, (double)query_weights(diff->new, path).self);
+        double before = (double)old[path].self * diff->scale;
+        double after = (double)query_weights(diff->new, path).self;
+        widths[path] += MAX(before, after);
         widths[paths->items[path].parent] += widths[path];
     }
 

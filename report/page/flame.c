@@ -1,7 +1,5 @@
 #include "report/page/flame.h"
 
-#include <math.h>
-
 #include "base/cleanup.h"
 #include "report/page/assets.h"
 #include "report/page/markup.h"
@@ -68,8 +66,9 @@ static unsigned rgb_of(struct colour colour)
     double reach = colour.saturation / 100 * MIN(lightness, 1 - lightness);
     unsigned rgb = 0;
     for (int shift = 12; shift > 0; shift -= 4) {
-        double sector = fmod(shift + colour.hue / 30, 12);
-        double level = lightness - reach * fmax(-1, fmin(fmin(sector - 3, 9 - sector), 1));
+        double sector = (double)((unsigned)(30 * shift + colour.hue) % 360) / 30;
+        double slope = MIN(sector - 3, 9 - sector);
+        double level = lightness - reach * MAX(MIN(slope, 1), -1);
         rgb = rgb << 8 | (unsigned)(255 * level + 0.5);
     }
     return rgb;

@@ -117,13 +117,16 @@ class Reader {
 
     reportRows(words) {
         const lines = this.sps(`report --min 0 ${words}`).trimEnd().split("\n");
-        return lines.slice(lines.findIndex((line) => /^ +(Self|Total) /.test(line)) + 1).map(essenceOf);
+        return lines.slice(lines.findIndex((line) => /^ +(Self|Total) /.test(line)) + 1)
+            .filter((line) => /^[ \d]/.test(line)).map(essenceOf);
     }
 
     /** The list of functions has the report's rows, figure for figure. */
     async expectFunctions(words) {
         await this.press("3");
-        const rows = (await this.rows("#functions")).map((cells) => essenceOf(cells.join("  ")));
+        // A trace's report has no room for the total as a share.
+        const rows = (await this.rows("#functions"))
+            .map((cells) => essenceOf(cells.filter((_, i) => i !== 2 || cells.length === 6).join("  ")));
         assert.deepEqual(rows.sort(), this.reportRows(words).sort());
     }
 
