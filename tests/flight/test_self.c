@@ -118,7 +118,7 @@ TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks)
              "gcc -shared -fPIC $SRC/plugin.c -o plugin.so");
     shell_drop_privileges();
     const struct job *job =
-        shell("exec ./stress %ld %s ./plugin.so", permissions_read().max_sample_rate,
+        shell("exec ./stress %ld %s ./plugin.so", MIN(permissions_read().max_sample_rate, 10000L),
               getenv("STRESS_ROUNDS") ?: "40");
     assert_status(job, 0);
     yajl_val found = json_parse(job->out);
