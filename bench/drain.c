@@ -38,14 +38,14 @@ static struct error *tap_child(struct taps *taps, pid_t child, unsigned hz)
     int number = attr_probe(&counters[0], &offer);
     if (number)
         return refusal_of_perf(&permissions, &counters[0], number);
-    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
-    cpu_list_online(&cpus);
+    SCOPED(cpus_deinit) struct cpus cpus;
+    cpus_init(&cpus, &(struct u32_vector){ 0 });
     // With one descriptor a CPU, the plan has no second ring that would wake us early.
-    struct plan_input input = { .cpus = cpus.count,
+    struct plan_input input = { .cpus = cpus.usable.count,
                                 .threads = 1,
                                 .hz = hz,
                                 .page_size = (size_t)getpagesize(),
-                                .descriptors = cpus.count,
+                                .descriptors = cpus.usable.count,
                                 .locked_bytes = permissions.locked_bytes };
     struct plan plan;
     enum plan_result result = plan_choose(&input, &plan);
