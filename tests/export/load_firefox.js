@@ -1,25 +1,46 @@
 // node load_firefox.js FILE COMMAND...: has the Firefox Profiler's own code load a file, and prints
 // its answer to each command. Whatever it may ask of a symbol server goes to one on this machine.
 const assert = require("node:assert/strict");
+const { execFile, spawn } = require("node:child_process");
+const { once } = require("node:events");
 const http = require("node:http");
-const execFile = require("node:util").promisify(require("node:child_process").execFile);
+const path = require("node:path");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { promisify } = require("node:util");
 
-const [file, ...commands] = process.argv.slice(2);
-const env = { PATH: process.env.PATH, PROFILER_CLI_SESSION_DIR: "session" };
-const run = async (...words) => (await execFile(`${process.env.NODE_PATH}/.bin/profiler-cli`, words, { env })).stdout;
+const CLI = `${process.env.NODE_PATH}/.bin/profiler-cli`;
+const NOT_READY = /Unknown session|still loading/;
+const env = { PATH: process.env.PATH, PROFILER_CLI_SESSION_DIR: `session-${process.pid}` };
 
-let requests = 0;
-const server = http.createServer((request, response) => {
-    requests++;
-    response.writeHead(404).end();
-}).listen(0, "127.0.0.1", async () => {
+async function ask(daemon, command) {
+    for (;; await sleep(200)) {
+        try {
+            return (await promisify(execFile)(CLI, [...command.split(" "), "--session", "test"], { env })).stdout;
+        } catch (error) {
+            if (daemon.exitCode !== null || daemon.signalCode || !NOT_READY.test(error.stderr))
+                throw error;
+        }
+    }
+}
+
+async function main(file, ...commands) {
+    let requests = 0;
+    const server = http.createServer((request, response) => {
+        requests++;
+        response.writeHead(404).end();
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    // In the foreground: its `load` command gives up on a daemon that takes 500 ms to start.
+    const daemon = spawn(CLI, ["--daemon", path.resolve(file), "--session", "test",
+        "--symbol-server", `http://127.0.0.1:${server.address().port}`], { env, stdio: "ignore" });
     try {
-        await run("load", file, "--symbol-server", `http://127.0.0.1:${server.address().port}`);
         for (const command of commands)
-            process.stdout.write(await run(...command.split(" ")));
+            process.stdout.write(await ask(daemon, command));
     } finally {
-        await run("stop", "--all");
+        daemon.kill();
         server.close();
     }
     assert.equal(requests, 0);
-});
+}
+
+main(...process.argv.slice(2));
