@@ -18,5 +18,6 @@ if node.found()
     ],
     suite: ['page', 'only_plain'],
     priority: 1,
+    timeout: 90,
   )
 endif

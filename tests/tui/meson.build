@@ -1,4 +1,4 @@
-foreach name : ['screens', 'top']
-  program = executable('test_' + name, 'test_' + name + '.c', 'tmux.c', dependencies: [profile, support])
+foreach name : ['screens', 'top', 'traces']
+  program = executable('test_' + name, 'test_' + name + '.c', 'tmux.c', dependencies: [page_fixtures, support])
   test(name, program, depends: [sps, sps_top], suite: 'tui')
 endforeach
