@@ -2,26 +2,55 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/vfs.h>
 
+#include "base/alloc.h"
+#include "base/path.h"
 #include "base/vector.h"
+
+/** The kernel would take an absolute link under another's root to start from ours. */
+static int find_file(const char *path)
+{
+    int root_length = 0;
+    if (sscanf(path, "/proc/%*[0-9]/root%n", &root_length) < 0 || !root_length)
+        return open(path, O_PATH | O_CLOEXEC);
+    SCOPED(free_guard) char *root = xstrndup(path, (size_t)root_length);
+    return path_open_in_root(root, path + root_length);
+}
+
+/** Its files pass for regular ones, but reading one can block, take its data, or work a device. */
+static bool is_kernel_interface(const struct statfs *system)
+{
+    return system->f_type == PROC_SUPER_MAGIC || system->f_type == SYSFS_MAGIC ||
+           system->f_type == DEBUGFS_MAGIC || system->f_type == TRACEFS_MAGIC;
+}
+
+int file_reopen(int found, int flags)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", found);
+    return open(path, flags | O_CLOEXEC | O_NOCTTY);
+}
 
 struct error *file_open_regular(const char *path, int *fd_ret)
 {
-    // Opening a device can have effects, so look first; the path can change, so look again.
+    SCOPED(fd_guard) int found = find_file(path);
     struct stat status;
-    if (stat(path, &status))
+    struct statfs system;
+    if (found < 0 || fstat(found, &status) || fstatfs(found, &system))
         return error_os(errno, "cannot open %s", path);
-    if (S_ISREG(status.st_mode)) {
-        SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (fd < 0 || fstat(fd, &status))
-            return error_os(errno, "cannot open %s", path);
-        if (S_ISREG(status.st_mode)) {
-            *fd_ret = take_fd(&fd);
-            return NULL;
-        }
-    }
-    return error_create("%s is not a regular file", path);
+    if (!S_ISREG(status.st_mode) || is_kernel_interface(&system))
+        return error_create("%s is not a regular file", path);
+    // Without O_NONBLOCK, the holder of a lease could keep us waiting.
+    int fd = file_reopen(found, O_RDONLY | O_NONBLOCK);
+    if (fd < 0 && errno == ENOENT) // there is no /proc, as in a chroot
+        fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return error_os(errno, "cannot open %s", path);
+    *fd_ret = fd;
+    return NULL;
 }
 
 char *file_read_text(const char *path)

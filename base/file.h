@@ -5,8 +5,13 @@
 
 #include "base/error.h"
 
-/** Opens a path that a target or a profile named. A FIFO or a device is refused unopened. */
+/**
+ * Opens a path that a target or a profile named. A FIFO, a device or a file of the kernel's is
+ * refused unopened. What follows "/proc/PID/root/" stays within that root.
+ */
 MUST_CHECK struct error *file_open_regular(const char *path, int *fd_ret);
+/** Opens for real the very file that the O_PATH descriptor `found` holds. -1 sets errno. */
+int file_reopen(int found, int flags);
 
 /** The text of a small file, such as one in /proc. The caller frees it. NULL sets errno. */
 char *file_read_text(const char *path);

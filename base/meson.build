@@ -9,6 +9,7 @@ base = declare_dependency(
     'id_index.c',
     'map.c',
     'mapped_files.c',
+    'path.c',
     'text.c',
     'thread.c',
     'units.c',

@@ -25,18 +25,20 @@ struct error *export_check_input(const char *path, const char *input)
                         "Name another file with -o.");
 }
 
-static char unfinished_path[PATH_MAX];
+static int unfinished_folder;
+static char unfinished_name[NAME_MAX + 1];
 
 static void remove_and_die(int number)
 {
-    unlink(unfinished_path);
+    unlinkat(unfinished_folder, unfinished_name, 0);
     raise(number);
 }
 
-static void remove_on_signals(const char *path)
+static void remove_on_signals(const struct output *output)
 {
     static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
-    snprintf(unfinished_path, sizeof unfinished_path, "%s", path);
+    unfinished_folder = output->folder;
+    snprintf(unfinished_name, sizeof unfinished_name, "%s", output->temporary_name);
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
         struct sigaction action;
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
@@ -66,8 +68,8 @@ struct error *export_file_open(struct export_file *file, const char *path, bool 
         error_destroy(TAKE(error));
     if (error)
         return error;
-    if (file->output.temporary_path)
-        remove_on_signals(file->output.temporary_path);
+    if (file->output.temporary_name)
+        remove_on_signals(&file->output);
     if (gzipped)
         file->gzip = allocated(gzdopen(dup(file->output.fd), "wb2"));
 
@@ -101,5 +103,5 @@ void export_file_deinit(struct export_file *file)
     close_streams(file);
     if (file->output.path)
         output_deinit(&file->output);
-    *unfinished_path = '\0';
+    *unfinished_name = '\0';
 }

@@ -77,7 +77,8 @@ const struct option_spec source_options[] = {
     { "source-map", 0, "OLD=NEW",
       "look under NEW for sources that were built under OLD; may be repeated", option_source_map,
       FIELD(code.sources.maps) },
-    { "trust-sources", 0, NULL, "show a source file even if it is newer than its binary",
-      option_flag, FIELD(code.sources.trust_times) },
+    { "trust-sources", 0, NULL,
+      "show a source file even if it is private, or newer than its binary", option_flag,
+      FIELD(code.sources.trust_times) },
     { 0 },
 };

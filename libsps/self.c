@@ -157,7 +157,9 @@ NOINLINE int sps_save(const char *path)
     if (result)
         return result;
     struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    // Another user's link or FIFO may have been planted, and is replaced like a file.
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode) &&
+        (status.st_uid == geteuid() || status.st_uid == 0))
         return write_all(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY), bytes, size);
 
     char temporary[PATH_MAX];

@@ -13,16 +13,24 @@ struct wanted_file {
     uint32_t crc;
 };
 
+static bool is_also_ours(const struct module *module)
+{
+    struct stat status;
+    return !*module->root || (module->file && stat(module->path, &status) == 0 &&
+                              file_image_matches(&module->file->image, &status));
+}
+
 void debug_paths_add(struct debug_paths *paths, const struct module *module, const char *format,
                      ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *path = xvasprintf(format, arguments);
+    SCOPED(free_guard) char *path = xvasprintf(format, arguments);
     va_end(arguments);
     if (*module->root && *path == '/')
         vector_push(paths, xasprintf("%s%s", module->root, path));
-    vector_push(paths, path);
+    if (is_also_ours(module))
+        vector_push(paths, TAKE(path));
 }
 
 /** The length of `path` up to and with its last slash. */
@@ -59,9 +67,12 @@ static void add_by_id(struct debug_paths *paths, const struct module *module,
     if (given)
         vector_push(paths, xstrdup(given));
     struct build_id_text hex = build_id_to_hex(id);
-    if (id->size > 1)
-        debug_paths_add(paths, module, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex.text,
-                        hex.text + 2);
+    if (id->size < 2)
+        return;
+    char *path = xasprintf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
+    if (*module->root)
+        vector_push(paths, xasprintf("%s%s", module->root, path));
+    vector_push(paths, path);
 }
 
 static void add_by_debuglink(struct debug_paths *paths, const struct module *module,
@@ -170,6 +181,20 @@ bool debug_file_names_shared(struct elf_file *holder, const char **path_ret,
     return true;
 }
 
+/** Whether `holder` was found among our files, for a module under another root. */
+static bool is_our_debug_file(const struct module *module, const struct elf_file *holder)
+{
+    return holder != module->file && strncmp(holder->path, module->root, strlen(module->root)) != 0;
+}
+
+/** As its own root has it. A debug file is mostly reached by a link from its build id. */
+static char *real_path_of(const struct module *module, const struct elf_file *holder)
+{
+    if (*module->root && !is_our_debug_file(module, holder))
+        return xstrdup(holder->path + (holder == module->file ? 0 : strlen(module->root)));
+    return realpath(holder->path, NULL) ?: xstrdup(holder->path);
+}
+
 struct error *debug_file_open_shared(const struct module *module, struct elf_file *holder,
                                      struct elf_file **ret)
 {
@@ -182,10 +207,13 @@ struct error *debug_file_open_shared(const struct module *module, struct elf_fil
     SCOPED(debug_paths_deinit) struct debug_paths paths = { 0 };
     if (*path == '/') {
         debug_paths_add(&paths, module, "%s", path);
+        if (is_our_debug_file(module, holder))
+            vector_push(&paths, xstrdup(path));
     } else {
-        SCOPED(free_guard) char *real = realpath(holder->path, NULL);
-        const char *from = real ? real : holder->path;
+        SCOPED(free_guard) char *from = real_path_of(module, holder);
         debug_paths_add(&paths, module, "%.*s%s", folder_length(from), from, path);
+        if (is_our_debug_file(module, holder))
+            vector_push(&paths, xasprintf("%.*s%s", folder_length(from), from, path));
         debug_paths_add_beside(&paths, module, path);
     }
     add_by_id(&paths, module, &wanted.id);

@@ -11,7 +11,10 @@ struct debug_paths {
     VECTOR_FIELDS(char *);
 };
 
-/** Adds a path as the module's process sees it, and as sps does: that process may have ended. */
+/**
+ * Adds a path as the module's process sees it. That process may have ended, so it is added as sps
+ * sees it too, but only where sps sees the module itself: a container must not name our files.
+ */
 void debug_paths_add(struct debug_paths *paths, const struct module *module, const char *format,
                      ...) PRINTF_LIKE(3, 4);
 /** Adds `name` in the folder of the module. */

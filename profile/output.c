@@ -3,16 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <libgen.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/random.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/path.h"
 
 static struct error *cannot_write(const char *path, int number)
 {
+    if (number == PATH_PLANTED)
+        return error_advise(
+            error_create("cannot write %s: it leads through another user's link or FIFO", path),
+            "if that is where it should go, give the real path with -o FILE");
     bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
     return error_advise(error_os(number, "cannot write %s", path), "%s with -o FILE",
                         is_full ? "make room, or choose another place" : "choose another place");
@@ -25,54 +30,71 @@ static bool names_a_descriptor(const char *path)
            fnmatch("/proc/*/fd/*", path, 0) == 0;
 }
 
-static bool is_stream(const char *path)
+/** Returns an O_PATH descriptor of the FIFO or device that is the output, or -1. */
+static int find_stream(const struct output *output)
 {
+    SCOPED(fd_guard) int found = path_open_unplanted(output->path);
     struct stat status;
-    if (lstat(path, &status))
-        return false;
-    // Another user's link may have been planted.
-    if (S_ISLNK(status.st_mode) && (status.st_uid != geteuid() || stat(path, &status)))
-        return false;
-    return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
+    bool is_stream = found >= 0 && fstat(found, &status) == 0 &&
+                     (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)) &&
+                     !path_is_planted(output->folder, &status);
+    return is_stream ? take_fd(&found) : -1;
 }
 
 /** The errno that a rename from or onto `path` would meet, or 0. */
-static int why_not_replaceable(const char *path)
+static int why_not_replaceable(int folder, const char *path)
 {
-    struct stat file;
-    if (lstat(path, &file))
+    struct stat file, parent;
+    if (fstatat(folder, *basename(path) ? basename(path) : ".", &file, AT_SYMLINK_NOFOLLOW))
         return errno == ENOENT ? 0 : errno;
     if (S_ISDIR(file.st_mode))
         return EISDIR;
     if (!S_ISREG(file.st_mode) && !S_ISLNK(file.st_mode))
-        return EEXIST;
+        return path_is_planted(folder, &file) ? PATH_PLANTED : EEXIST;
 
-    SCOPED(free_guard) char *copy = xstrdup(path);
-    struct stat folder;
-    if (stat(dirname(copy), &folder))
+    if (fstat(folder, &parent))
         return errno;
     uid_t user = geteuid();
-    bool is_ours = user == 0 || user == file.st_uid || user == folder.st_uid;
-    return folder.st_mode & S_ISVTX && !is_ours ? EPERM : 0;
+    bool is_ours = user == 0 || user == file.st_uid || user == parent.st_uid;
+    return parent.st_mode & S_ISVTX && !is_ours ? EPERM : 0;
 }
 
 static struct error *open_temporary(struct output *output)
 {
-    int number = *output->path ? why_not_replaceable(output->path) : ENOENT;
+    int folder = output->folder;
+    int number = *output->path ? why_not_replaceable(folder, output->path) : ENOENT;
     if (number)
         return cannot_write(output->path, number);
     struct stat earlier;
-    if (output->keep_old && lstat(output->path, &earlier) == 0) {
+    if (output->keep_old &&
+        fstatat(folder, basename(output->path), &earlier, AT_SYMLINK_NOFOLLOW) == 0) {
         SCOPED(free_guard) char *old_path = xasprintf("%s.old", output->path);
-        if ((number = why_not_replaceable(old_path)))
+        if ((number = why_not_replaceable(folder, old_path)))
             return cannot_write(old_path, number);
     }
-    SCOPED(free_guard) char *temporary_path = xasprintf("%s.XXXXXX", output->path);
-    output->fd = mkostemp(temporary_path, O_CLOEXEC);
+    uint32_t suffix;
+    if (getrandom(&suffix, sizeof suffix, 0) < 0)
+        return cannot_write(output->path, errno);
+    SCOPED(free_guard) char *name = xasprintf("%s.%08" PRIx32 "~", basename(output->path), suffix);
+    output->fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (output->fd < 0)
         return cannot_write(output->path, errno);
-    output->temporary_path = TAKE(temporary_path);
+    output->temporary_name = TAKE(name);
     return NULL;
+}
+
+/** The folder is held open, so that its path can't be led elsewhere later. */
+static struct error *open_in_folder(struct output *output)
+{
+    const char *path = output->path;
+    SCOPED(free_guard) char *folder = xasprintf("%.*s.", (int)(basename(path) - path), path);
+    if ((output->folder = path_open_unplanted(folder)) < 0)
+        return cannot_write(path, errno);
+    SCOPED(fd_guard) int stream = find_stream(output);
+    if (stream < 0)
+        return open_temporary(output);
+    output->fd = file_reopen(stream, O_WRONLY | O_APPEND);
+    return output->fd < 0 ? cannot_write(path, errno) : NULL;
 }
 
 struct error *output_init(struct output *output, const char *path, bool keep_old)
@@ -81,14 +103,16 @@ struct error *output_init(struct output *output, const char *path, bool keep_old
     *output = (struct output){
         .path = xstrdup(is_stdout ? "standard output" : path),
         .keep_old = keep_old,
+        .folder = -1,
         .fd = -1,
     };
+    struct error *error = NULL;
     if (is_stdout)
         output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    else if (names_a_descriptor(path) || is_stream(path))
+    else if (names_a_descriptor(path))
         output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-    else
-        return open_temporary(output);
+    else if ((error = open_in_folder(output)))
+        return error;
 
     if (output->fd < 0)
         return cannot_write(output->path, errno);
@@ -100,10 +124,11 @@ struct error *output_init(struct output *output, const char *path, bool keep_old
 
 void output_deinit(struct output *output)
 {
-    if (output->temporary_path)
-        unlink(output->temporary_path);
+    if (output->temporary_name)
+        unlinkat(output->folder, output->temporary_name, 0);
+    fd_guard(&output->folder);
     fd_guard(&output->fd);
-    free(output->temporary_path);
+    free(output->temporary_name);
     free(output->path);
 }
 
@@ -115,13 +140,15 @@ struct error *output_write(struct output *output, const void *bytes, size_t size
 
 struct error *output_commit(struct output *output)
 {
-    if (!output->temporary_path)
+    if (!output->temporary_name)
         return NULL;
     SCOPED(free_guard) char *old_path = xasprintf("%s.old", output->path);
-    if (output->keep_old && rename(output->path, old_path) && errno != ENOENT)
+    int folder = output->folder;
+    const char *name = basename(output->path);
+    if (output->keep_old && renameat(folder, name, folder, basename(old_path)) && errno != ENOENT)
         return cannot_write(old_path, errno);
-    if (rename(output->temporary_path, output->path))
+    if (renameat(folder, output->temporary_name, folder, name))
         return cannot_write(output->path, errno);
-    free(TAKE(output->temporary_path));
+    free(TAKE(output->temporary_name));
     return NULL;
 }

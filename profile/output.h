@@ -8,8 +8,9 @@
 
 struct output {
     char *path;
-    /** NULL for a stream, and once committed. */
-    char *temporary_path;
+    int folder;
+    /** In `folder`. NULL for a stream, and once committed. */
+    char *temporary_name;
     bool keep_old;
     int fd;
 };

@@ -19,7 +19,7 @@ uint64_t file_changed_at(const char *path)
     return (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
 }
 
-static struct error *read_lines(const char *path, struct source_text *ret)
+static struct error *read_lines(const char *path, bool is_trusted, struct source_text *ret)
 {
     SCOPED(fd_guard) int fd = -1;
     struct error *error = file_open_regular(path, &fd);
@@ -28,6 +28,10 @@ static struct error *read_lines(const char *path, struct source_text *ret)
     struct stat status;
     if (fstat(fd, &status) != 0 || (size_t)status.st_size > SOURCE_MAX_SIZE)
         return error_create("%s is larger than %zu MiB", path, SOURCE_MAX_SIZE / MIB);
+    // A stranger's binary or profile may give any path, such as /etc/shadow, as its source.
+    if (!is_trusted && geteuid() == 0 && !(status.st_mode & S_IROTH))
+        return error_advise(error_create("%s is private, so root does not read it unasked", path),
+                            "If it is the program's source, --trust-sources shows it.");
     ret->bytes = xmalloc((size_t)status.st_size + 1);
     ssize_t size = read(fd, ret->bytes, (size_t)status.st_size);
     if (size < 0)
@@ -82,7 +86,7 @@ void profile_checksum_sources(struct profile *profile)
         seen[place->file] = true;
         const char *path = profile_string(profile, place->file);
         SCOPED(source_text_deinit) struct source_text text = { 0 };
-        SCOPED(error_guard) struct error *error = read_lines(path, &text);
+        SCOPED(error_guard) struct error *error = read_lines(path, false, &text);
         if (error)
             continue;
         bool is_stale =
@@ -118,7 +122,9 @@ struct error *source_text_load(const struct profile *profile, string_id file, mo
                                const struct source_rules *rules, struct source_text *ret)
 {
     SCOPED(free_guard) char *path = mapped_path(profile_string(profile, file), rules);
-    struct error *error = read_lines(path, ret);
+    struct error *error = read_lines(path, rules->trust_times, ret);
+    if (error && error->advice)
+        return error;
     if (error)
         return error_advise(error_prefix(error, "the source is missing"),
                             "If it is elsewhere, give --source-map OLD=NEW.");

@@ -8,7 +8,7 @@
 struct source_rules {
     /** "OLD=NEW": look under NEW for files that were built under OLD. The first that fits wins. */
     struct text_vector maps;
-    /** Take a file even though it is newer than its binary or the recording. */
+    /** Take a file even though it is newer than its binary or the recording, or private. */
     bool trust_times;
 };
 

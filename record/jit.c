@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "perf/procfs.h"
+#include "record/mapped_file.h"
 #include "record/naming.h"
 
 #define SEARCH_INTERVAL (100 * NS_PER_MS)
@@ -36,14 +37,43 @@ static void note(struct jit *jit, struct error *problem)
         note_problem(jit->context->profile, NOTE_NAMES, module_of(jit), problem);
 }
 
-/** Opens `path` as the thread sees it or, once that is gone, as we do. */
+static void learn_identity(struct jit *jit, pid_t tid)
+{
+    if (jit->own_pid)
+        return;
+    SCOPED(free_guard)
+    char *status = jit->context->source->is_live ? procfs_read("/proc/%d/status", tid) : NULL;
+    jit->owner = (uid_t)procfs_field(status, "Uid", 10, geteuid());
+    SCOPED(free_guard) char *root = process_root(status ? tid : 0);
+    jit->has_other_root = *root;
+    // The line lists its pid in each namespace, the innermost last.
+    const char *line = status ? strstr(status, "\nNStgid:") : NULL;
+    const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+    jit->own_pid = last ? (uint32_t)strtoul(last, NULL, 10) : jit->pid;
+}
+
+/** Opens `path` as the thread sees it or, once that is gone, as we do if that is the same. */
 static struct error *open_their_file(const struct jit *jit, pid_t tid, const char *path,
                                      int *fd_ret)
 {
     SCOPED(free_guard) char *root = xasprintf("/proc/%d/root", tid);
-    bool is_there = jit->context->source->is_live && access(root, F_OK) == 0;
-    SCOPED(free_guard) char *full = xasprintf("%s%s", is_there ? root : "", path);
+    bool is_ours =
+        !jit->context->source->is_live || (!jit->has_other_root && access(root, F_OK) != 0);
+    SCOPED(free_guard) char *full = xasprintf("%s%s", is_ours ? "" : root, path);
     return file_open_regular(full, fd_ret);
+}
+
+/** Anyone can write to /tmp. A stored recording doesn't tell whose process it was. */
+static struct error *check_owner(const struct jit *jit, const struct stat *status, const char *path)
+{
+    bool is_live = jit->context->source->is_live;
+    if (status->st_uid == jit->owner || (!is_live && status->st_uid == 0))
+        return NULL;
+    if (is_live)
+        return error_advise(error_create("%s belongs to another user than the program", path),
+                            "Remove it, and run the program again.");
+    return error_advise(error_create("%s belongs to another user", path),
+                        "If the program wrote it, make it yours with chown, and import again.");
 }
 
 bool jit_notice_dump(struct jit *jit, const struct event *event)
@@ -51,29 +81,20 @@ bool jit_notice_dump(struct jit *jit, const struct event *event)
     const char *path = event->mapping.path;
     if (fnmatch("jit-[0-9]*.dump", basename(path), 0) != 0)
         return false;
-    int fd;
-    struct error *error = jit->dump ? NULL : open_their_file(jit, (pid_t)event->tid, path, &fd);
-    if (!error && !jit->dump)
-        jit->dump = jit_reader_create(JIT_DUMP, fd, path);
+    if (jit->dump)
+        return true;
+    learn_identity(jit, (pid_t)event->tid);
+    SCOPED(fd_guard) int fd = -1;
+    struct error *error = open_their_file(jit, (pid_t)event->tid, path, &fd);
+    if (!error)
+        jit->dump = jit_reader_create(JIT_DUMP, take_fd(&fd), path);
     note(jit, error);
     return true;
 }
 
-static void learn_identity(struct jit *jit, pid_t tid)
-{
-    SCOPED(free_guard)
-    char *status = jit->context->source->is_live ? procfs_read("/proc/%d/status", tid) : NULL;
-    jit->owner = (uid_t)procfs_field(status, "Uid", 10, getuid());
-    // The line lists its pid in each namespace, the innermost last.
-    const char *line = status ? strstr(status, "\nNStgid:") : NULL;
-    const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
-    jit->own_pid = last ? (uint32_t)strtoul(last, NULL, 10) : jit->pid;
-}
-
 static void search_perf_map(struct jit *jit, pid_t tid)
 {
-    if (!jit->own_pid)
-        learn_identity(jit, tid);
+    learn_identity(jit, tid);
     SCOPED(free_guard) char *path = xasprintf("/tmp/perf-%u.map", jit->own_pid);
     SCOPED(fd_guard) int fd = -1;
     error_destroy(open_their_file(jit, tid, path, &fd));
@@ -85,10 +106,9 @@ static void search_perf_map(struct jit *jit, pid_t tid)
     if (written + FILE_CLOCK_SLACK < jit->start_unix_ns ||
         (recorded && written > recorded + NS_PER_SECOND))
         return; // it is another process's, which had the same pid
-    // Anyone can write to /tmp. A stored recording doesn't tell whose process it was.
-    if (jit->context->source->is_live && status.st_uid != jit->owner && status.st_uid != 0)
-        note(jit, error_advise(error_create("%s belongs to another user than the program", path),
-                               "Remove it, and run the program again."));
+    struct error *error = check_owner(jit, &status, path);
+    if (error)
+        note(jit, error);
     else
         jit->perf_map = jit_reader_create(JIT_PERF_MAP, jit->perf_map_fd = take_fd(&fd), path);
 }

@@ -32,6 +32,7 @@ struct jit {
     /** As the process knows itself; 0 until it is needed. */
     uint32_t own_pid;
     uid_t owner;
+    bool has_other_root;
     uint64_t next_search;
     /** The batch of events for which the readers are up to date. */
     uint64_t fresh_batch;

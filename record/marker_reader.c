@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "libsps/sps.h"
 #include "perf/procfs.h"
@@ -44,8 +45,12 @@ static void ask_for_markers(struct marker_reader *reader, uint64_t now)
 bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, const char *path,
                         pid_t pid, bool is_new)
 {
-    SCOPED(fd_guard) int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0 || !is_safe_to_map(fd))
+    SCOPED(fd_guard) int readable = -1;
+    error_destroy(file_open_regular(path, &readable));
+    if (readable < 0 || !is_safe_to_map(readable))
+        return false;
+    SCOPED(fd_guard) int fd = file_reopen(readable, O_RDWR | O_NONBLOCK);
+    if (fd < 0)
         return false;
     struct marker_header *header =
         mmap(NULL, MARKER_MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "cli/command.h"
 #include "cli/helper/helper.h"
 #include "profile/sources.h"
@@ -90,8 +91,9 @@ static struct error *write_file(struct server *server, const struct errand *erra
     SCOPED(free_guard)
     char *path = xasprintf("%s/profile_%d.sps", server->folder, errand->call.pid);
     SCOPED(free_guard) char *kept_path = xasprintf("%s.%u", path, member->dumps);
-    if (member->file_is_dump && link(path, kept_path))
-        rename(path, kept_path);
+    SCOPED(fd_guard) int folder = path_open_unplanted(server->folder);
+    if (member->file_is_dump && linkat(folder, basename(path), folder, basename(kept_path), 0))
+        renameat(folder, basename(path), folder, basename(kept_path));
     member->file_is_dump = errand->call.request.kind == HELPER_DUMP;
     member->dumps += member->file_is_dump;
     struct error *error = profile_save(profile, path);
@@ -225,11 +227,17 @@ static struct error *read_variable(const char *name, option_setter *set, void *f
 static struct error *open_folder(struct server *server)
 {
     const char *folder = getenv("SPS_PROFILE") ?: "";
-    if ((mkdir(folder, 0777) && errno != EEXIST) || !(server->folder = realpath(folder, NULL)) ||
-        chdir(folder) || access(".", W_OK))
-        return error_advise(error_os(errno, "SPS_PROFILE: cannot write into %s", folder),
-                            "Name a folder that the program may write to. It runs on unprofiled.");
-    return chdir("/") ? error_os(errno, "cannot leave %s", folder) : NULL;
+    SCOPED(fd_guard) int found = path_open_unplanted(folder);
+    if (found < 0 && errno == ENOENT && (mkdir(folder, 0777) == 0 || errno == EEXIST))
+        found = path_open_unplanted(folder);
+    if (found >= 0 && (server->folder = realpath(folder, NULL)) && !fchdir(found) &&
+        !access(".", W_OK))
+        return chdir("/") ? error_os(errno, "cannot leave %s", folder) : NULL;
+    return error_advise(
+        errno == PATH_PLANTED
+            ? error_create("SPS_PROFILE: %s leads through another user's link", folder)
+            : error_os(errno, "SPS_PROFILE: cannot write into %s", folder),
+        "Name a folder that the program may write to. It runs on unprofiled.");
 }
 
 static struct error *begin(struct server *server)
