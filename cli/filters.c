@@ -12,6 +12,12 @@ static struct error *option_marker(void *filter, const char *text)
     return option_text(&(const char *){ NULL }, text);
 }
 
+static struct error *option_cgroup(void *filter, const char *text)
+{
+    filter_add_cgroup(filter, text);
+    return option_text(&(const char *){ NULL }, text);
+}
+
 static struct error *option_time(void *range, const char *text)
 {
     return time_range_parse(text, range);
@@ -58,6 +64,10 @@ const struct option_spec filter_options[] = {
       option_marker, FIELD(filter) },
     { "longer-than", 0, "DURATION", "keep only samples inside spans that last longer",
       option_duration, FIELD(filter.longer_than) },
+    { "cgroup", 0, "PATH", "with -a: keep only this cgroup and those below it; may be repeated",
+      option_cgroup, FIELD(filter) },
+    { "no-idle", 0, NULL, "with -a: drop the time of idle CPUs", option_flag,
+      FIELD(filter.no_idle) },
     { "focus", 0, "REGEX", "keep only samples with a matching function on their stack",
       option_focus, FIELD(filter) },
     { "ignore", 0, "REGEX", "drop samples with a matching function on their stack", option_ignore,

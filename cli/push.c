@@ -51,6 +51,8 @@ struct error *push_settings_check(const struct push_settings *settings)
 
 static char *program_name(const struct session_options *target)
 {
+    if (target->whole_machine)
+        return xstrdup("machine");
     if (target->command)
         return xstrdup(basename(target->command[0]));
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/comm", target->ids[0]);

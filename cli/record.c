@@ -243,7 +243,7 @@ static int run(int argc, char **argv)
     char **operands = command_parse(&record_command, argc, argv, &settings);
     if (!target_resolve(&settings.target, &record_command, operands))
         command_misused(&record_command,
-                        error_create("name a command to run, or a process with -p"));
+                        error_create("name a command to run, or a process with -p, or give -a"));
     struct error *error = push_settings_check(&settings.push);
     if (error)
         command_misused(&record_command, error);
@@ -316,7 +316,8 @@ const struct command record_command = {
     .summary = "run a program or attach to one, and write a profile",
     .usage = "[OPTION]... -- COMMAND [ARGUMENT]...\n"
              "[OPTION]... -p PID[,PID]...\n"
-             "[OPTION]... -t TID[,TID]...",
+             "[OPTION]... -t TID[,TID]...\n"
+             "[OPTION]... -a [-- COMMAND [ARGUMENT]...]",
     .description = "Samples a program with all of its threads and children, until it ends, the\n"
                    "duration is over, or Ctrl-C. The program keeps its streams and signals, and\n"
                    "its exit status becomes that of sps. A process that sps attached to runs on.",
@@ -331,6 +332,7 @@ const struct command record_command = {
         (const struct example[]){
             { "sps record -- ./app input.txt", "record a whole run" },
             { "sps record -p 1234 -d 10s", "record a running process for ten seconds" },
+            { "sudo sps record -a -d 10s", "record the whole machine" },
             { "sps record -F 4999 -o fast.data -- make -j8", "a higher rate, and another file" },
             { "sps record --keep-last 30s -p 1234", "a flight recorder, for a rare stall" },
             { "sps record -F 99 --push http://localhost:4040 -p 1234",

@@ -26,6 +26,8 @@ enum view_id {
     CALLERS,
     LINES,
     THREADS,
+    PROCESSES,
+    CGROUPS,
     SEQUENCE,
     MARKERS,
     FOLDED,
@@ -47,6 +49,8 @@ static const struct view views[VIEW_COUNT] = {
     [LINES] = { report_lines, 0.001, .is_table = true },
     [THREADS] = { report_threads, 0, .is_table = true },
     [SEQUENCE] = { report_sequence, 0, .is_table = true },
+    [PROCESSES] = { report_processes, 0, .is_table = true },
+    [CGROUPS] = { report_cgroups, 0, .is_table = true },
     [MARKERS] = { report_markers, 0.005, .is_table = false },
     [FOLDED] = { report_folded, 0, .is_table = false },
     [ANNOTATE] = { NULL, 0.005, .is_table = false },
@@ -110,6 +114,8 @@ static struct error *check_view(const struct settings *settings, enum view_id id
         !profile_is_trace(profile))
         return error_advise(error_create("the profile has samples, not calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
+    if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)
+        return explain_no_cgroups();
     return check_filter(profile, &settings->filters.filter);
 }
 
@@ -205,6 +211,9 @@ static const struct option_spec view_options[] = {
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
     { "sequence", 0, NULL, "the single calls of a trace, in order of time", option_flag,
       FIELD(wanted[SEQUENCE]) },
+    { "processes", 0, NULL, "processes alone", option_flag, FIELD(wanted[PROCESSES]) },
+    { "cgroups", 0, NULL, "control groups, such as services and containers (after record -a)",
+      option_flag, FIELD(wanted[CGROUPS]) },
     { "markers", 0, NULL, "how long the program's spans and the profiler's own work took",
       option_flag, FIELD(wanted[MARKERS]) },
     { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,

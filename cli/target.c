@@ -27,6 +27,17 @@ static struct error *option_source(void *field, const char *text)
     return NULL;
 }
 
+static struct error *option_plan(void *field, const char *text)
+{
+    for (enum plan_kind kind = 0; kind < PLAN_KIND_COUNT; kind++) {
+        if (strcasecmp(text, plan_names[kind]) == 0) {
+            *(enum plan_kind *)field = kind;
+            return NULL;
+        }
+    }
+    return error_create("'%s' is not one of auto, threads, busy and cpus", text);
+}
+
 static struct error *option_stacks(void *field, const char *text)
 {
     for (enum stack_content content = 0; content < STACK_CONTENT_COUNT; content++) {
@@ -44,6 +55,8 @@ const struct option_spec target_options[] = {
     { "pid", 'p', "PID[,PID]...", "attach to these processes, with their threads and new children",
       option_ids, FIELD(pids) },
     { "tid", 't', "TID[,TID]...", "attach to these threads alone", option_ids, FIELD(tids) },
+    { "all", 'a', NULL, "sample the whole machine; with a command, for as long as that runs",
+      option_flag, FIELD(session.whole_machine) },
     { "frequency", 'F', "HZ", "samples a second and thread (default: 997)", option_count,
       FIELD(session.hz) },
     { "stacks", 0, "native|labels|leaf",
@@ -60,6 +73,9 @@ const struct option_spec target_options[] = {
     { "source", 0, "perf|ptrace",
       "how to take samples (default: perf, and ptrace where that is refused)", option_source,
       FIELD(session.method) },
+    { "plan", 0, "auto|threads|busy|cpus",
+      "put perf events on every thread, on those seen to run, or on whole CPUs (default: by size)",
+      option_plan, FIELD(session.plan) },
     { 0 },
 };
 
@@ -70,6 +86,10 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("give only one of -p, -t and a command to run"));
 
     struct session_options *session = &target->session;
+    if (session->whole_machine && kinds && !*operands)
+        command_misused(command, error_create("-a takes in every process: leave out -p and -t"));
+    if (session->whole_machine && session->plan != PLAN_ANY && session->plan != PLAN_CPUS)
+        command_misused(command, error_create("-a puts events on whole CPUs: leave out --plan"));
     const struct u32_vector *ids = target->tids.count ? &target->tids : &target->pids;
     session->command = *operands ? operands : NULL;
     session->ids = (const pid_t *)ids->items;
@@ -77,7 +97,7 @@ bool target_resolve(struct target *target, const struct command *command, char *
     session->ids_are_threads = target->tids.count > 0;
     if (!session->hz)
         session->hz = SESSION_DEFAULT_HZ;
-    return kinds > 0;
+    return kinds > 0 || session->whole_machine;
 }
 
 void target_deinit(struct target *target)

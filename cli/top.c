@@ -238,8 +238,11 @@ static bool parse(struct settings *settings, int argc, char **argv)
     settings->filters.filter.wall = settings->target.session.wall;
     if (settings->interval_ns < SHORTEST_INTERVAL)
         command_misused(&top_command, error_create("--interval: the shortest is 50ms"));
+    if (settings->filters.filter.cgroups.count && !settings->target.session.whole_machine)
+        command_misused(&top_command, error_create("--cgroup needs -a"));
     if (!has_target && settings->batch)
-        command_misused(&top_command, error_create("name a command to run, or a process with -p"));
+        command_misused(&top_command,
+                        error_create("name a command to run, or a process with -p, or give -a"));
     return has_target;
 }
 
@@ -289,6 +292,7 @@ const struct command top_command = {
     .summary = "watch a program's hotspots live (also sps-top)",
     .usage = "[OPTION]... -p PID[,PID]...\n"
              "[OPTION]... -- COMMAND [ARGUMENT]...\n"
+             "[OPTION]... -a\n"
              "[OPTION]...",
     .description =
         "Shows where a running program spends its time; h lists the keys. With no target,\n"
@@ -306,6 +310,7 @@ const struct command top_command = {
         (const struct example[]){
             { "sps-top -p 1234", "watch a process; Enter leads to the hottest line" },
             { "sps-top --wall -- ./server", "run a program, and see where it waits too" },
+            { "sudo sps-top -a --no-idle", "watch all that runs on the machine" },
             { "sps-top --batch -n 3 -p 1234", "print three refreshes" },
             { 0 },
         },

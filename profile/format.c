@@ -159,6 +159,7 @@ static void get_thread(const struct profile *profile, size_t index, union cell *
     row[3].number = thread->name;
     row[4].number = thread->start;
     row[5].number = thread->end;
+    row[6].number = thread->cgroup;
 }
 
 static bool put_thread(struct profile *profile, const union cell *row)
@@ -173,8 +174,10 @@ static bool put_thread(struct profile *profile, const union cell *row)
         .name = row[3].number,
         .start = row[4].number,
         .end = row[5].number,
+        .cgroup = row[6].number,
     };
-    return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings);
+    return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings) &&
+           REFERS(row[6], strings);
 }
 
 static void get_sample(const struct profile *profile, size_t index, union cell *row)
@@ -319,38 +322,20 @@ static const struct fact {
     size_t offset;
     bool is_text;
 } facts[] = {
-    FACT(source),
-    FACT(event),
-    FACT(hz),
-    FACT(stack_bytes),
-    FACT(kernel_sampled),
-    FACT(start_unix_ns),
-    FACT(wall_ns),
-    FACT(cpu_ns),
-    FACT(lost_samples),
-    FACT(lost_records),
-    FACT(lost_markers),
-    FACT(stack_content),
-    FACT(throttles),
-    FACT(throttled_ns),
-    FACT(ready),
-    FACT(ready_ns),
-    FACT(own_cpu_ns),
-    FACT(own_peak_rss_bytes),
-    FACT(own_cfi_bytes),
-    FACT(paused_ns),
-    FACT(finished),
-    FACT(is_trace),
-    FACT(probe_ns),
-    FACT(missing_exits),
-    FACT(missing_entries),
-    FACT(waits),
-    FACT(waited_ns),
-    FACT(omitted_calls),
-    FACT(lost_threads),
-    FACT(unit),
-    FACT(has_wall_time),
-    FACT(weight_per_count),
+    FACT(source),        FACT(event),           FACT(hz),
+    FACT(stack_bytes),   FACT(kernel_sampled),  FACT(start_unix_ns),
+    FACT(wall_ns),       FACT(cpu_ns),          FACT(lost_samples),
+    FACT(lost_records),  FACT(lost_markers),    FACT(stack_content),
+    FACT(throttles),     FACT(throttled_ns),    FACT(ready),
+    FACT(ready_ns),      FACT(own_cpu_ns),      FACT(own_peak_rss_bytes),
+    FACT(own_cfi_bytes), FACT(paused_ns),       FACT(finished),
+    FACT(is_trace),      FACT(whole_machine),   FACT(plan),
+    FACT(cpus),          FACT(events),          FACT(descriptor_tables),
+    FACT(ring_bytes),    FACT(locked_bytes),    FACT(late_threads),
+    FACT(unwatched_ns),  FACT(unwatched_cpus),  FACT(probe_ns),
+    FACT(missing_exits), FACT(missing_entries), FACT(waits),
+    FACT(waited_ns),     FACT(omitted_calls),   FACT(lost_threads),
+    FACT(unit),          FACT(has_wall_time),   FACT(weight_per_count),
 };
 
 static size_t count_facts(const struct profile *profile)
@@ -399,7 +384,7 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
-    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA }, 0,
+    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID }, 0,
                           count_threads, get_thread, put_thread },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 0,
                           count_samples, get_sample, put_sample },

@@ -144,6 +144,8 @@ struct profile_thread {
     uint64_t start;
     /** 0 if it outlived the recording. */
     uint64_t end;
+    /** In a profile of the whole machine: the path of its last control group, if that is known. */
+    string_id cgroup;
 };
 
 #define NO_THREAD UINT32_MAX
@@ -248,6 +250,21 @@ struct profile_facts {
     uint64_t stack_content;
     /** 1 if time in the kernel gave samples too. */
     uint64_t kernel_sampled;
+    /** 1 if all that ran was sampled. Then pid 0 is the idle CPUs, and `cpu_ns` includes them. */
+    uint64_t whole_machine;
+    /** How perf events were laid out: "threads", "busy" or "cpus". */
+    string_id plan;
+    uint64_t cpus;
+    uint64_t events;
+    uint64_t descriptor_tables;
+    /** Of each CPU's ring for samples, and of all rings. */
+    uint64_t ring_bytes;
+    uint64_t locked_bytes;
+    /** Threads that got events only once they were seen to run; and CPU time that had none. */
+    uint64_t late_threads;
+    uint64_t unwatched_ns;
+    /** CPUs that the target could use in the end, and that had no events. */
+    uint64_t unwatched_cpus;
     /** Unix time in nanoseconds of time 0. */
     uint64_t start_unix_ns;
     uint64_t wall_ns;
@@ -336,6 +353,12 @@ static inline const char *profile_string(const struct profile *profile, string_i
 static inline bool profile_is_trace(const struct profile *profile)
 {
     return profile->facts.is_trace;
+}
+
+static inline bool profile_thread_is_idle(const struct profile *profile,
+                                          const struct profile_thread *thread)
+{
+    return profile->facts.whole_machine && !thread->pid;
 }
 
 static inline bool profile_has_times(const struct profile *profile)

@@ -32,6 +32,8 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
             continue;
         counts->samples++;
         counts->weight += sample->weight;
+        if (profile_thread_is_idle(profile, &profile->threads.items[sample->thread]))
+            counts->idle_weight += sample->weight;
         counts->by_kind[sample->kind]++;
         counts->by_leaf.items[profile->stacks.items[sample->stack].frame] += sample->weight;
     }

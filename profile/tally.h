@@ -7,6 +7,8 @@
 struct sample_counts {
     uint64_t samples;
     uint64_t weight;
+    /** The part of it that is of idle CPUs. */
+    uint64_t idle_weight;
     uint64_t by_kind[STACK_KIND_COUNT];
     /** By frame id: the weight of the samples that end in it. */
     struct u64_vector by_leaf;

@@ -31,6 +31,7 @@ void transfer_init(struct transfer *transfer, const struct profile *from)
     *facts = from->facts;
     facts->source = transfer_string(transfer, facts->source);
     facts->event = transfer_string(transfer, facts->event);
+    facts->plan = transfer_string(transfer, facts->plan);
     facts->unit = transfer_string(transfer, facts->unit);
     vector_for_each (word, &from->command)
         vector_push(&transfer->to->command, transfer_string(transfer, *word));
@@ -121,6 +122,7 @@ thread_id transfer_thread(struct transfer *transfer, thread_id id)
     if (!transfer->threads[id]) {
         struct profile_thread thread = transfer->from->threads.items[id];
         thread.name = transfer_string(transfer, thread.name);
+        thread.cgroup = transfer_string(transfer, thread.cgroup);
         vector_push(&transfer->to->threads, thread);
         transfer->threads[id] = (uint32_t)transfer->to->threads.count;
     }

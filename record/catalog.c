@@ -92,8 +92,8 @@ struct catalog_module *catalog_module_of(struct catalog *catalog, const struct e
     struct mapped_file_query query = {
         .mapping = &event->mapping,
         .tid = is_live ? (pid_t)event->tid : 0,
-        .unix_ns =
-            is_live ? context_unix_time(context, event->time) : context->source->written_unix_ns,
+        .unix_ns = is_live ? context_unix_time(context, event->mapping.seen_at ?: event->time)
+                           : context->source->written_unix_ns,
     };
     struct catalog_module *known = find_known(catalog, path, &query);
     // A file that was lost with one process may be within reach through this one.

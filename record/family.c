@@ -78,16 +78,17 @@ static struct thread *add_thread(struct family *family, const struct event *even
                                  struct process *process, string_id name)
 {
     process->thread_count++;
+    const struct record_context *context = context_of(family);
+    struct profile_thread stored = { event->pid, event->tid, name,
+                                     .start = context_time(context, event->time) };
     // Its exit was lost, or an exec has ended it.
     struct thread *old = map_get(&family->threads, event->tid);
     if (old) {
+        stored.cgroup = context->profile->threads.items[old->id].cgroup;
         mark_exited(family, old, event->time);
         drop_thread(family, old, event->time);
     }
 
-    const struct record_context *context = context_of(family);
-    struct profile_thread stored = { event->pid, event->tid, name,
-                                     context_time(context, event->time), 0 };
     struct thread *thread = xcalloc(1, sizeof *thread);
     // Past the limit, the last thread stands for all that follow.
     thread->id = context->profile->threads.count < PROFILE_MAX_THREADS

@@ -10,6 +10,7 @@ struct thread {
     struct process *process;
     /** When it exited, on the source's clock; else 0. */
     uint64_t exited;
+    uint64_t next_cgroup_look;
     struct join_history history;
     struct wall_thread wall;
 };

@@ -4,6 +4,7 @@ record = declare_dependency(
     'record',
     'anchors.c',
     'catalog.c',
+    'cgroups.c',
     'family.c',
     'folded_import.c',
     'folded_line.c',

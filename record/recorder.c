@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "perf/procfs.h"
 #include "profile/query/gaps.h"
+#include "record/cgroups.h"
 #include "record/marker_collector.h"
 #include "record/stacker.h"
 
@@ -41,6 +42,14 @@ static void describe_source(struct profile *profile, const struct source *source
     facts->hz = source->hz;
     facts->stack_bytes = source->stack_bytes;
     facts->kernel_sampled = source->samples_kernel;
+    facts->whole_machine = source->is_whole_machine;
+    facts->plan = profile_intern_string(profile, source->plan.name);
+    facts->cpus = source->plan.cpus;
+    facts->events = source->plan.events;
+    facts->descriptor_tables = source->plan.descriptor_tables;
+    facts->ring_bytes = source->plan.ring_bytes;
+    facts->locked_bytes = source->plan.locked_bytes;
+    facts->unwatched_cpus = source->plan.unwatched_cpus;
 }
 
 struct error *recorder_create(struct source *source, struct profile *profile,
@@ -107,7 +116,9 @@ static void add_pause(void *pauses, uint64_t time, bool paused)
 static void read_pauses(struct recorder *recorder, uint64_t time)
 {
     struct pauses *pauses = &recorder->context.pauses;
-    if (!recorder->markers || time <= recorder->pauses_read_at)
+    // One program may not pause the recording of all.
+    if (!recorder->markers || recorder->context.source->is_whole_machine ||
+        time <= recorder->pauses_read_at)
         return;
     recorder->pauses_read_at = clock_now();
     marker_collector_read_pauses(recorder->markers, add_pause, pauses);
@@ -216,6 +227,8 @@ static void handle(const struct event *event, void *context)
     case EVENT_CPU_TIME:
         break;
     }
+    if (recorder->context.source->is_whole_machine)
+        cgroups_on_event(family, event);
     if (recorder->wall)
         wall_on_event(recorder->wall, event);
 }
@@ -227,6 +240,8 @@ static void update_facts(struct recorder *recorder)
     int64_t cpu_ns =
         (int64_t)recorder->context.source->cpu_ns - recorder->context.pauses.paused_cpu_ns;
     facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
+    facts->late_threads = recorder->context.source->plan.late_threads;
+    facts->unwatched_ns = recorder->context.source->plan.unwatched_ns;
     facts->own_cfi_bytes = catalog_cfi_bytes(&recorder->catalog);
 }
 

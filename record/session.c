@@ -72,7 +72,7 @@ static void note_command(struct profile *profile, const struct session_options *
 {
     for (char *const *word = options->command; word && *word; word++)
         vector_push(&profile->command, profile_intern_string(profile, *word));
-    if (options->command)
+    if (options->command || options->whole_machine)
         return;
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", options->ids[0]);
     SCOPED(free_guard) char *word = NULL;
@@ -92,6 +92,7 @@ static struct error *open_source(struct session *session, const struct session_o
         .id_count = options->id_count,
         .event = options->event,
         .method = options->method,
+        .plan = options->plan,
         .hz = options->hz,
         .stack_bytes = options->stack_bytes
                            ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
@@ -99,7 +100,9 @@ static struct error *open_source(struct session *session, const struct session_o
         .paused = options->delay_ns > 0,
         .switches = options->wall,
     };
-    if (options->command) {
+    if (options->whole_machine) {
+        live.target = LIVE_MACHINE;
+    } else if (options->command) {
         live.target = LIVE_LAUNCHED;
         live.ids = &session->child.pid;
         live.id_count = 1;

@@ -19,9 +19,12 @@ struct session_options {
     size_t id_count;
     /** `ids` are single threads, not processes. */
     bool ids_are_threads;
+    /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
+    bool whole_machine;
     /** What drives sampling, by its name; NULL for cpu-clock. */
     const char *event;
     enum live_method method;
+    enum plan_kind plan;
     unsigned hz;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;

@@ -18,6 +18,23 @@ static void add_fact(struct info_lines *lines, const char *label, const char *fo
     va_end(arguments);
 }
 
+static void add_plan(struct info_lines *lines, const struct profile *profile)
+{
+    const struct profile_facts *facts = &profile->facts;
+    SCOPED(free_guard)
+    char *text = xasprintf("%s: %s event%s on %" PRIu64 " CPU%s",
+                           profile_string(profile, facts->plan), format_count(facts->events).text,
+                           plural(facts->events), facts->cpus, plural(facts->cpus));
+    if (facts->descriptor_tables > 1)
+        text_append(&text, " ", "in %" PRIu64 " descriptor tables", facts->descriptor_tables);
+    add_fact(lines, "Plan", "%s; rings of %s, %s locked", text, format_size(facts->ring_bytes).text,
+             format_size(facts->locked_bytes).text);
+    if (facts->late_threads || facts->unwatched_ns)
+        add_fact(lines, "", "%s thread%s got events late; %s of CPU time had none",
+                 format_count(facts->late_threads).text, plural(facts->late_threads),
+                 format_duration(facts->unwatched_ns).text);
+}
+
 static void add_setting(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -37,6 +54,8 @@ static void add_setting(struct info_lines *lines, const struct profile *profile)
                  profile_string(profile, facts->source), profile_string(profile, facts->event),
                  facts->hz, facts->kernel_sampled ? "with" : "without",
                  format_size(facts->stack_bytes).text);
+    if (facts->plan)
+        add_plan(lines, profile);
     size_t processes = count_processes(profile);
     add_fact(lines, "Threads", "%s in %s process%s", format_count(count_threads(profile)).text,
              format_count(processes).text, processes == 1 ? "" : "es");
@@ -64,6 +83,8 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
     add_fact(lines, "CPU time", "%s, of which %s is in no sample",
              format_duration(facts->cpu_ns).text,
              format_duration(unsampled_cpu_ns(profile, counts)).text);
+    if (facts->whole_machine && weighs_time(profile))
+        add_fact(lines, "Idle", "%s", format_duration(counts->idle_weight).text);
     add_fact(lines, "Samples", "%s taken, %s lost, throttled for %s",
              format_count(counts->samples).text, format_count(facts->lost_samples).text,
              format_duration(facts->throttled_ns).text);

@@ -32,6 +32,23 @@ static void put_profiler(yajl_gen json, const struct profile_facts *facts)
     yajl_gen_map_close(json);
 }
 
+static void put_plan(yajl_gen json, const struct profile *profile)
+{
+    const struct profile_facts *facts = &profile->facts;
+    json_text(json, "plan");
+    yajl_gen_map_open(json);
+    json_put_text(json, "kind", profile_string(profile, facts->plan));
+    json_put_count(json, "cpus", facts->cpus);
+    json_put_count(json, "events", facts->events);
+    json_put_count(json, "descriptor_tables", facts->descriptor_tables);
+    json_put_count(json, "ring_bytes", facts->ring_bytes);
+    json_put_count(json, "locked_bytes", facts->locked_bytes);
+    json_put_count(json, "late_threads", facts->late_threads);
+    json_put_seconds(json, "unwatched_cpu_seconds", facts->unwatched_ns);
+    json_put_count(json, "unwatched_cpus", facts->unwatched_cpus);
+    yajl_gen_map_close(json);
+}
+
 static void put_trace(yajl_gen json, const struct profile_facts *facts,
                       const struct sample_counts *counts)
 {
@@ -85,6 +102,9 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_seconds(json, "wall_seconds", facts->wall_ns);
     json_put_seconds(json, "cpu_seconds", facts->cpu_ns);
     json_put_seconds(json, "unsampled_cpu_seconds", unsampled_cpu_ns(profile, &counts));
+    json_put_bool(json, "whole_machine", facts->whole_machine);
+    if (facts->whole_machine && weighs_time(profile))
+        json_put_seconds(json, "idle_seconds", counts.idle_weight);
     json_put_seconds(json, "throttled_seconds", facts->throttled_ns);
     json_put_seconds(json, "paused_seconds", facts->paused_ns);
     json_put_count(json, "samples", counts.samples);
@@ -97,6 +117,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     put_stacks(json, &counts);
     if (profile_is_trace(profile))
         put_trace(json, facts, &counts);
+    if (facts->plan)
+        put_plan(json, profile);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);
     yajl_gen_map_close(json);

@@ -26,6 +26,11 @@ void report_refresh(FILE *out, struct query *query, const struct history *histor
                   format_duration(length).text, format_count(profile.facts.lost_samples).text,
                   *stacks ? stacks : "none");
     print_warnings(&report, &profile, &history->counts, BRIEF_WARNINGS);
+    if (query->weight && profile.facts.whole_machine) {
+        struct report busiest = report;
+        busiest.row_limit = row_limit / 2;
+        report_processes(&busiest);
+    }
     if (query->weight)
         report_flat(&report);
     else if (filter_keeps_all(query->filter))

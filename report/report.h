@@ -29,6 +29,8 @@ void report_tree(const struct report *report);
 void report_callers(const struct report *report);
 void report_lines(const struct report *report);
 void report_threads(const struct report *report);
+void report_processes(const struct report *report);
+void report_cgroups(const struct report *report);
 /** For a trace: the longest single calls, as many as the limits allow, in order of time. */
 void report_sequence(const struct report *report);
 void report_annotation(const struct report *report, name_id name, const struct code_access *access);

@@ -1,10 +1,11 @@
-// Processes and threads by their weight.
+// Threads, processes and cgroups by their weight.
 #include "base/text.h"
 #include "profile/query/activity.h"
 #include "report/table.h"
 
 enum {
     NAME_WIDTH = 17,
+    CGROUP_WIDTH = 40,
     ID_WIDTH = 8,
     SAMPLES_WIDTH = 12
 };
@@ -30,6 +31,15 @@ static void print_actor(const struct report *report, const struct actor *actor, 
     print_line_as(report, PLAIN, "  %s", name_text(&query->names, actor->hottest));
 }
 
+static void print_unsampled(const struct report *report, int blank_width)
+{
+    if (!report->query->gaps.total_ns)
+        return;
+    print_share(report, report->query->gaps.total_ns);
+    print_weight(report, report->query->gaps.total_ns);
+    fprintf(report->out, "%*s  [unsampled]\n", blank_width, "");
+}
+
 void report_threads(const struct report *report)
 {
     SCOPED(vector_guard) struct actors actors = { 0 };
@@ -48,10 +58,49 @@ void report_threads(const struct report *report)
         print_actor(report, actor, actors.items[0].is_process);
         shown++;
     }
-    if (report->query->gaps.total_ns) {
-        print_share(report, report->query->gaps.total_ns);
-        print_weight(report, report->query->gaps.total_ns);
-        fprintf(report->out, "%*s  [unsampled]\n", SAMPLES_WIDTH + 2 * ID_WIDTH, "");
-    }
+    print_unsampled(report, SAMPLES_WIDTH + 2 * ID_WIDTH);
     print_left_out(report, shown, actors.count, "row");
+}
+
+static void report_groups(const struct report *report, enum grouping grouping)
+{
+    const struct profile *profile = report->query->profile;
+    SCOPED(vector_guard) struct actors groups = { 0 };
+    query_groups(report->query, grouping, &groups);
+    bool has_pids = grouping == GROUP_BY_PROCESS && profile_has_times(profile);
+    int id_width = has_pids ? ID_WIDTH : 0;
+    int name_width = grouping == GROUP_BY_PROCESS ? NAME_WIDTH : CGROUP_WIDTH;
+    // A path is for typing into --cgroup, so it is cut only to fit a terminal.
+    vector_for_each (group, &groups)
+        if (grouping == GROUP_BY_CGROUP && !report->width)
+            name_width = MAX(name_width, (int)strlen(group_name(profile, grouping, group)));
+    print_line_as(report, HEADING, "%*s%*s%*s  %-*s  Hottest function", SHARE_WIDTH, "Share",
+                  WEIGHT_WIDTH, weight_heading(report), id_width, has_pids ? "PID" : "", name_width,
+                  grouping == GROUP_BY_PROCESS ? "Process" : "Cgroup");
+    size_t shown = 0;
+    vector_for_each (group, &groups) {
+        if (is_past_limit(report, shown) ||
+            share_of(group->weight, report->query->weight) < report->least_share)
+            break;
+        print_share(report, group->weight);
+        print_weight(report, group->weight);
+        if (has_pids)
+            fprintf(report->out, "%*u", ID_WIDTH, profile->threads.items[group->thread].pid);
+        fputs("  ", report->out);
+        print_column(report, group_name(profile, grouping, group), name_width);
+        print_line_as(report, PLAIN, "  %s", name_text(&report->query->names, group->hottest));
+        shown++;
+    }
+    print_unsampled(report, id_width);
+    print_left_out(report, shown, groups.count, "row");
+}
+
+void report_processes(const struct report *report)
+{
+    report_groups(report, GROUP_BY_PROCESS);
+}
+
+void report_cgroups(const struct report *report)
+{
+    report_groups(report, GROUP_BY_CGROUP);
 }

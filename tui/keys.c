@@ -139,7 +139,7 @@ static void widen(struct tui *tui)
         filter_drop_last_pattern(filter);
     else if (filter_has_spans(filter))
         filter_drop_spans(filter);
-    else if (filter->threads.count || filter->pids.count)
+    else if (filter_picks_threads(filter))
         filter_drop_threads(filter);
     else
         filter->time = (struct time_range){ 0 };

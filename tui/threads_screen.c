@@ -1,13 +1,23 @@
-// Processes and threads by their weight.
+// Threads, processes and cgroups by their weight.
 #include "profile/query/activity.h"
 #include "tui/screen.h"
 
 enum {
     ID_COLUMNS = 8,
-    NAME_COLUMNS = 18
+    NAME_COLUMNS = 18,
+    CGROUP_COLUMNS = 44
+};
+
+enum level {
+    LEVEL_THREADS,
+    LEVEL_PROCESSES,
+    LEVEL_CGROUPS,
+    LEVEL_COUNT,
 };
 
 struct state {
+    /** How often the user has gone on to the next level. */
+    unsigned turns;
     struct list list;
     struct actors rows;
 };
@@ -23,13 +33,26 @@ static const struct profile_thread *thread_of(const struct tui *tui, const struc
     return &tui->options.profile->threads.items[actor->thread];
 }
 
+/** A whole machine starts with its processes, and it alone has cgroups. */
+static enum level level_of(const struct tui *tui, const struct state *state)
+{
+    return tui->options.profile->facts.whole_machine
+               ? (LEVEL_PROCESSES + state->turns) % LEVEL_COUNT
+               : state->turns % LEVEL_CGROUPS;
+}
+
 static void build(struct tui *tui, void *opaque)
 {
     struct state *state = opaque;
     bool is_pinned = state->list.is_pinned && state->rows.count;
     struct actor was = is_pinned ? state->rows.items[state->list.selected] : (struct actor){ 0 };
     SCOPED(vector_guard) struct actors all = { 0 };
-    query_actors(&tui->query, &all);
+    enum level level = level_of(tui, state);
+    if (level == LEVEL_THREADS)
+        query_actors(&tui->query, &all);
+    else
+        query_groups(&tui->query, level == LEVEL_CGROUPS ? GROUP_BY_CGROUP : GROUP_BY_PROCESS,
+                     &all);
     state->rows.count = state->list.selected = 0;
     vector_for_each (actor, &all) {
         uint64_t end = thread_of(tui, actor)->end;
@@ -51,6 +74,8 @@ static name_id function(const void *opaque)
 static const char *row_text(const struct tui *tui, const void *opaque, size_t row)
 {
     const struct state *state = opaque;
+    if (level_of(tui, state) == LEVEL_CGROUPS)
+        return group_name(tui->options.profile, GROUP_BY_CGROUP, &state->rows.items[row]);
     return thread_name(tui->options.profile, thread_of(tui, &state->rows.items[row]));
 }
 
@@ -68,13 +93,17 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     struct state *state = opaque;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
     const struct profile *profile = tui->options.profile;
+    bool of_cgroups = level_of(tui, state) == LEVEL_CGROUPS;
+    bool has_ids = profile_has_times(profile) && !of_cgroups;
+    int name_columns = of_cgroups ? CGROUP_COLUMNS : NAME_COLUMNS;
     pen_put(&pen, STYLE_PLAIN, " %*s %*s ", SHARE_COLUMNS - 1, "Share", WEIGHT_COLUMNS - 1,
             weighs_time(profile) ? "Time" : "Count");
     if (profile_is_trace(profile))
         pen_put(&pen, STYLE_PLAIN, "%*s ", CALLS_COLUMNS - 1, "Calls");
-    if (profile_has_times(profile))
+    if (has_ids)
         pen_put(&pen, STYLE_PLAIN, "%*s%*s", ID_COLUMNS, "PID", ID_COLUMNS, "TID");
-    pen_put(&pen, STYLE_PLAIN, "  %-*sHottest function", NAME_COLUMNS, "Name");
+    pen_put(&pen, STYLE_PLAIN, "  %-*sHottest function", name_columns,
+            of_cgroups ? "Cgroup" : "Name");
     list_place(&state->list, (struct area){ area.y + 1, area.height - 1 });
     list_for_each_shown (row, &state->list) {
         const struct actor *actor = &state->rows.items[row];
@@ -83,13 +112,13 @@ static void draw(struct tui *tui, void *opaque, struct area area)
         pen_weight(&pen, profile, actor->weight);
         if (profile_is_trace(profile))
             pen_calls(&pen, actor->samples);
-        if (profile_has_times(profile))
+        if (has_ids)
             draw_ids(&pen, thread_of(tui, actor), actor->is_process);
         pen.x += 2;
         int indent = state->rows.items[0].is_process && !actor->is_process ? 2 : 0;
         pen.x += indent;
         pen_column(&pen, actor->is_process ? STYLE_STRONG : STYLE_PLAIN, row_text(tui, state, row),
-                   NAME_COLUMNS - indent - 1);
+                   name_columns - indent - 1);
         pen.x++;
         pen_name(&pen, tui, actor->hottest, pen_room(&pen));
     }
@@ -101,13 +130,33 @@ static void keep_selected(struct tui *tui)
     if (!state->rows.count)
         return;
     const struct actor *actor = &state->rows.items[state->list.selected];
-    filter_keep_only(tui->options.filter, thread_of(tui, actor), actor->is_process);
+    const struct profile_thread *thread = thread_of(tui, actor);
+    if (level_of(tui, state) == LEVEL_CGROUPS && thread->pid) {
+        filter_drop_threads(tui->options.filter);
+        filter_add_cgroup(tui->options.filter,
+                          profile_string(tui->options.profile, thread->cgroup));
+    } else {
+        filter_keep_only(tui->options.filter, thread, actor->is_process);
+    }
     tui->query_is_stale = true;
     tui_show(tui, SCREEN_HOTSPOTS);
 }
 
+static void next_level(struct tui *tui)
+{
+    struct state *state = tui_state(tui);
+    state->turns++;
+    state->list.is_pinned = false;
+    build(tui, state);
+}
+
 static const struct binding keys[] = {
-    { { '\n', KEY_RIGHT }, "Only this", "keep only this thread or process", keep_selected, NULL },
+    { { '\n', KEY_RIGHT },
+      "Only this",
+      "keep only this thread, process or cgroup",
+      keep_selected,
+      NULL },
+    { { 'v' }, "View by", "list by thread, by process or by cgroup", next_level, NULL },
     { .run = NULL },
 };
 

@@ -58,8 +58,8 @@ static void count_calls(struct query *query, struct actor *threads)
             threads[sum->thread].samples += sum->stats.calls;
 }
 
-/** By thread id. The caller frees it. */
-static struct actor *weigh_threads(struct query *query)
+/** By thread id; the caller frees it. With `head_of`, `hottest` is of all that have that head. */
+static struct actor *weigh_threads(struct query *query, const thread_id *head_of)
 {
     size_t count = query->profile->threads.count;
     struct actor *threads = xcalloc(count, sizeof *threads);
@@ -72,7 +72,8 @@ static struct actor *weigh_threads(struct query *query)
             continue;
         threads[sample->thread].samples += sample->state == SAMPLE_TAKEN && !query->sums;
         threads[sample->thread].weight += kept.weight;
-        add_to_pair(&pairs, sample->thread, query->paths.items[kept.path].name, kept.weight);
+        add_to_pair(&pairs, head_of ? head_of[sample->thread] : sample->thread,
+                    query->paths.items[kept.path].name, kept.weight);
     }
     for (thread_id id = 0; id < count && !profile_has_times(query->profile); id++)
         threads[id].samples = whole_count(query->profile, threads[id].weight);
@@ -104,7 +105,7 @@ static int compare_actors(const void *left, const void *right)
 void query_actors(struct query *query, struct actors *ret)
 {
     const struct profile *profile = query->profile;
-    SCOPED(free_guard) struct actor *threads = weigh_threads(query);
+    SCOPED(free_guard) struct actor *threads = weigh_threads(query, NULL);
     SCOPED(free_guard) struct actor *processes = xcalloc(profile->threads.count, sizeof *processes);
     SCOPED(map_deinit) struct map process_of_pid = { 0 };
     SCOPED(vector_guard) VECTOR(struct ranked_actor) ranked = { 0 };
@@ -133,6 +134,61 @@ void query_actors(struct query *query, struct actors *ret)
             vector_push(ret, *row->process);
         vector_push(ret, row->actor);
     }
+}
+
+/** By thread id: the thread that stands for its group. The caller frees it. */
+static thread_id *find_heads(const struct profile *profile, enum grouping grouping)
+{
+    const struct profile_thread *threads = profile->threads.items;
+    thread_id *head_of = xcalloc(profile->threads.count, sizeof *head_of);
+    SCOPED(free_guard) uint64_t *keys = xcalloc(profile->threads.count, sizeof *keys);
+    SCOPED(map_deinit) struct map heads = { 0 };
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        keys[id] = grouping == GROUP_BY_PROCESS                    ? threads[id].pid
+                   : profile_thread_is_idle(profile, &threads[id]) ? UINT64_MAX
+                                                                   : threads[id].cgroup;
+        if (threads[id].tid == threads[id].pid || !map_get(&heads, keys[id]))
+            map_put(&heads, keys[id], &head_of[id]);
+    }
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        head_of[id] = (thread_id)((thread_id *)map_get(&heads, keys[id]) - head_of);
+    return head_of;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct actor *a = left, *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->thread, b->thread);
+}
+
+void query_groups(struct query *query, enum grouping grouping, struct actors *ret)
+{
+    size_t count = query->profile->threads.count;
+    SCOPED(free_guard) thread_id *head_of = find_heads(query->profile, grouping);
+    SCOPED(free_guard) struct actor *threads = weigh_threads(query, head_of);
+    for (thread_id id = 0; id < count; id++) {
+        if (head_of[id] != id) {
+            threads[head_of[id]].samples += threads[id].samples;
+            threads[head_of[id]].weight += threads[id].weight;
+        }
+    }
+    ret->count = 0;
+    for (thread_id id = 0; id < count; id++) {
+        threads[id].thread = id;
+        threads[id].is_process = grouping == GROUP_BY_PROCESS;
+        if (head_of[id] == id && threads[id].weight)
+            vector_push(ret, threads[id]);
+    }
+    vector_sort(ret, compare_groups);
+}
+
+const char *group_name(const struct profile *profile, enum grouping grouping,
+                       const struct actor *group)
+{
+    const struct profile_thread *thread = &profile->threads.items[group->thread];
+    if (grouping == GROUP_BY_PROCESS || profile_thread_is_idle(profile, thread))
+        return thread_name(profile, thread);
+    return thread->cgroup ? profile_string(profile, thread->cgroup) : "[unknown]";
 }
 
 void histogram_reset(struct histogram *histogram, struct time_range range, size_t bin_count,

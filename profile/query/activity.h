@@ -11,7 +11,7 @@ struct actor {
     /** In a trace, calls. */
     uint64_t samples;
     uint64_t weight;
-    /** For a thread: the function with the most self weight. */
+    /** For a thread or a group: the function with the most self weight. */
     name_id hottest;
 };
 
@@ -24,6 +24,20 @@ struct actors {
  * busiest first. Where there are several processes, each comes before its own threads.
  */
 void query_actors(struct query *query, struct actors *ret);
+
+enum grouping {
+    GROUP_BY_PROCESS,
+    GROUP_BY_CGROUP,
+};
+
+/**
+ * Replaces the content of `ret` with the groups that have weight, the busiest first. Each stands as
+ * one of its threads: for a process, that which gives it its name.
+ */
+void query_groups(struct query *query, enum grouping grouping, struct actors *ret);
+/** A process's name, or a cgroup's path. */
+const char *group_name(const struct profile *profile, enum grouping grouping,
+                       const struct actor *group);
 
 /** Rows of weights over equal slices of time. */
 struct histogram {

@@ -68,8 +68,22 @@ void filter_keep_only(struct filter *filter, const struct profile_thread *thread
         vector_push(&filter->threads, xasprintf("%u", thread->tid));
 }
 
+void filter_add_cgroup(struct filter *filter, const char *path)
+{
+    static const char mount[] = "/sys/fs/cgroup";
+    size_t skipped = strncmp(path, mount, strlen(mount)) == 0 ? strlen(mount) : 0;
+    char *copy = xstrdup(skipped && !path[skipped] ? "/" : path + skipped);
+    for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/';)
+        copy[--length] = '\0';
+    vector_push(&filter->cgroups, copy);
+}
+
 void filter_drop_threads(struct filter *filter)
 {
+    vector_for_each (cgroup, &filter->cgroups)
+        free(*cgroup);
+    vector_deinit(&filter->cgroups);
+    filter->no_idle = false;
     vector_for_each (thread, &filter->threads)
         free(*thread);
     vector_deinit(&filter->threads);
@@ -112,6 +126,26 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
                           : strcmp(pattern->text, name) == 0;
 }
 
+static bool is_within(const char *path, const char *wanted)
+{
+    if (!*wanted || !*path || strcmp(wanted, "/") == 0)
+        return !*wanted == !*path;
+    for (const char *at = path; (at = strstr(at, wanted)); at++) {
+        char after = at[strlen(wanted)];
+        if ((*wanted == '/' ? at == path : at > path && at[-1] == '/') && (!after || after == '/'))
+            return true;
+    }
+    return false;
+}
+
+static bool admits_cgroup(const struct filter *filter, const char *path)
+{
+    vector_for_each (wanted, &filter->cgroups)
+        if (is_within(path, *wanted))
+            return true;
+    return !filter->cgroups.count;
+}
+
 bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
                           const struct profile_thread *thread)
 {
@@ -126,7 +160,9 @@ bool filter_admits_thread(const struct filter *filter, const struct profile *pro
         thread_passes |= strncasecmp(*wanted, name, compared) == 0 ||
                          (parse_count(*wanted, &tid) && tid == thread->tid);
     }
-    return pid_passes && thread_passes;
+    return pid_passes && thread_passes &&
+           admits_cgroup(filter, profile_string(profile, thread->cgroup)) &&
+           !(filter->no_idle && profile_thread_is_idle(profile, thread));
 }
 
 bool filter_names_marker(const struct filter *filter, const struct profile *profile,
@@ -152,6 +188,10 @@ char *filter_describe(const struct filter *filter)
         text_append(&text, ", ", "pid %u", *pid);
     vector_for_each (thread, &filter->threads)
         text_append(&text, ", ", "thread %s", *thread);
+    vector_for_each (cgroup, &filter->cgroups)
+        text_append(&text, ", ", "cgroup %s", **cgroup ? *cgroup : "unknown");
+    if (filter->no_idle)
+        text_append(&text, ", ", "not idle");
     if (filter->time.from || filter->time.to)
         text_append(&text, ", ", "time %s..%s", format_duration(filter->time.from).text,
                     filter->time.to ? format_duration(filter->time.to).text : "");

@@ -29,6 +29,9 @@ struct filter {
     /** Names or tids. A sample passes if it has any one of them; likewise with `pids`. */
     VECTOR(char *) threads;
     struct u32_vector pids;
+    /** Likewise; each is a path, which takes in the groups below it, or the last parts of one. */
+    VECTOR(char *) cgroups;
+    bool no_idle;
     struct time_range time;
     /** Samples have to lie in a span of their thread with one of these names, and that long. */
     VECTOR(char *) markers;
@@ -53,7 +56,9 @@ void filter_add_thread(struct filter *filter, const char *name_or_tid);
 /** Keeps this thread, or its whole process, in place of any others. */
 void filter_keep_only(struct filter *filter, const struct profile_thread *thread,
                       bool whole_process);
-/** Drops `threads` and `pids`. */
+/** An empty path stands for the threads whose group is unknown. */
+void filter_add_cgroup(struct filter *filter, const char *path);
+/** Drops `threads`, `pids`, `cgroups` and `no_idle`. */
 void filter_drop_threads(struct filter *filter);
 void filter_add_marker(struct filter *filter, const char *name);
 /** Drops `markers` and `longer_than`. */
@@ -72,10 +77,15 @@ static inline bool filter_has_spans(const struct filter *filter)
     return filter->markers.count || filter->longer_than;
 }
 
+static inline bool filter_picks_threads(const struct filter *filter)
+{
+    return filter->threads.count || filter->pids.count || filter->cgroups.count || filter->no_idle;
+}
+
 static inline bool filter_keeps_all(const struct filter *filter)
 {
-    return !filter->threads.count && !filter->pids.count && !filter->patterns.count &&
-           !filter->time.from && !filter->time.to && !filter_has_spans(filter);
+    return !filter_picks_threads(filter) && !filter->patterns.count && !filter->time.from &&
+           !filter->time.to && !filter_has_spans(filter);
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name);

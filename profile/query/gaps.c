@@ -8,6 +8,12 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
     [GAP_LOST] = { "[unsampled: lost]", "Its samples were lost: lower the rate with -F." },
     [GAP_THROTTLED] = { "[unsampled: throttled]",
                         "The kernel held sampling back: lower the rate with -F." },
+    [GAP_UNWATCHED] = { "[unsampled: threads without events]",
+                        "Threads ran before sps had events on them, or there were too many for all "
+                        "to get some: record as root, or with --plan threads." },
+    [GAP_IDLE] = { "[unsampled: idle or late]",
+                   "Some kernels take no samples on an idle CPU, and a virtual machine's timer can "
+                   "come late." },
     [GAP_KERNEL] = { "[unsampled: kernel]",
                      "It went to the kernel: record with --wall, or as root, to see it." },
     [GAP_KERNEL_OR_SHORT_THREADS] = { "[unsampled: kernel, short processes]",
@@ -33,6 +39,8 @@ uint64_t sampling_period_ns(const struct profile *profile)
 /** A thread that ends takes the part of a period that it had used with it. */
 static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns)
 {
+    if (profile->facts.whole_machine)
+        return GAP_IDLE;
     uint64_t ended = 0;
     vector_for_each (thread, &profile->threads)
         ended += thread->end > 0;
@@ -53,6 +61,8 @@ struct gaps gaps_find(const struct profile *profile, const struct profile_facts 
     rest -= gaps.ns[GAP_LOST];
     gaps.ns[GAP_THROTTLED] = MIN(rest, facts->throttled_ns);
     rest -= gaps.ns[GAP_THROTTLED];
+    gaps.ns[GAP_UNWATCHED] = MIN(rest, facts->unwatched_ns);
+    rest -= gaps.ns[GAP_UNWATCHED];
     gaps.ns[remaining_cause(profile, rest)] = rest;
     return gaps;
 }

@@ -6,6 +6,8 @@
 enum gap_cause {
     GAP_LOST,
     GAP_THROTTLED,
+    GAP_UNWATCHED,
+    GAP_IDLE,
     GAP_KERNEL,
     GAP_KERNEL_OR_SHORT_THREADS,
     GAP_SHORT_THREADS,

@@ -137,6 +137,9 @@ static struct error *explain_threads(const struct query *query)
     vector_for_each (admitted, &query->admitted_threads)
         if (*admitted)
             return NULL;
+    if (query->filter->cgroups.count)
+        return error_advise(error_create("no thread is in such a cgroup"),
+                            "'sps report --cgroups' lists them.");
     return error_advise(error_create("no thread matches"), "'sps report --threads' lists them.");
 }
 
@@ -188,11 +191,19 @@ struct error *query_explain_emptiness(struct query *query)
     return error_prefix(error, "the filter (%s) matches nothing", filter);
 }
 
+struct error *explain_no_cgroups(void)
+{
+    return error_advise(error_create("only a profile of the whole machine has cgroups"),
+                        "Record one with -a.");
+}
+
 struct error *check_filter(const struct profile *profile, const struct filter *filter)
 {
     if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
         return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
                             filter->wall ? "--wall" : "--time");
+    if (filter->cgroups.count && !profile->facts.whole_machine)
+        return explain_no_cgroups();
     if (filter->count_calls && !profile_is_trace(profile))
         return error_advise(error_create("the profile has samples, which can't count calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");

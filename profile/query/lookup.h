@@ -9,6 +9,7 @@
  */
 MUST_CHECK struct error *query_find_function(struct query *query, const char *typed, name_id *ret);
 
+MUST_CHECK struct error *explain_no_cgroups(void);
 /** Fails if the filter asks for what the profile did not record. */
 MUST_CHECK struct error *check_filter(const struct profile *profile, const struct filter *filter);
 /** Why the last run kept no sample. */

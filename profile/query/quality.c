@@ -56,6 +56,9 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
     else if (facts->unit)
         text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
                     profile_string(profile, facts->event ? facts->event : facts->unit));
+    if (facts->whole_machine && weighs_time(profile))
+        text_append(&text, " ", "(%s idle)",
+                    format_percent(counts->idle_weight, MAX(facts->cpu_ns, counts->weight)).text);
     if (facts->wall_ns)
         text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
     if (facts->paused_ns)
@@ -84,6 +87,10 @@ char *describe_target(const struct profile *profile)
     char *text = xstrdup("");
     vector_for_each (word, &profile->command)
         text_append(&text, " ", "%s", profile_string(profile, *word));
+    if (profile->facts.whole_machine) {
+        SCOPED(free_guard) char *command = text;
+        return xasprintf("the whole machine%s%s", *command ? ", during " : "", command);
+    }
     if (!*text && profile->threads.count)
         text_append(&text, "", "%s (pid %u)", profile_string(profile, profile->threads.items->name),
                     profile->threads.items->pid);
@@ -156,6 +163,10 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
         warnings_add(warnings, "Lower the rate with -F.",
                      "%s record%s of mappings and threads lost: later stacks may be broken",
                      format_count(facts->lost_records).text, plural(facts->lost_records));
+    if (facts->unwatched_cpus)
+        warnings_add(warnings, "Record again.",
+                     "the target got %s more CPU%s meanwhile, where nothing was sampled or counted",
+                     format_count(facts->unwatched_cpus).text, plural(facts->unwatched_cpus));
     if (facts->lost_markers)
         warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
                      format_count(facts->lost_markers).text, plural(facts->lost_markers));

@@ -24,7 +24,8 @@ static inline thread_id sketch_thread(struct profile *profile, const char *name,
                                       uint32_t tid)
 {
     return profile_add_thread(
-        profile, (struct profile_thread){ pid, tid, profile_intern_string(profile, name), 0, 1 });
+        profile,
+        (struct profile_thread){ pid, tid, profile_intern_string(profile, name), .end = 1 });
 }
 
 /** `text` is a function, then those inlined into it, parted by '/'. `svma` tells calls apart. */
