@@ -1,10 +1,16 @@
 #include "module/elf_file.h"
 
 #include <gelf.h>
+#include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/thread.h"
+#include "module/cache.h"
 #include "module/inflate.h"
+
+#define SMALLEST_CACHED (128 * KIB)
+#define LARGEST_CACHED (CACHE_MAX_SIZE / 8)
 
 /** As much of the `size` bytes at `offset` as the file has. */
 static struct span bytes_in_file(const struct elf_file *file, uint64_t offset, uint64_t size)
@@ -131,7 +137,8 @@ void elf_file_destroy(struct elf_file *file)
     if (!file)
         return;
     vector_for_each (section, &file->sections)
-        free((void *)section->inflated.data);
+        if (section->inflated.data)
+            file_image_deinit(&section->inflated_image);
     vector_deinit(&file->sections);
     vector_deinit(&file->segments);
     elf_end(file->elf);
@@ -156,6 +163,40 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
     return NULL;
 }
 
+static struct error *inflate(const struct elf_file *file, struct elf_section *section)
+{
+    struct span *bytes = &section->inflated;
+    struct error *error = has_gnu_compression(section)
+                              ? inflate_gnu_section(section->stored, bytes)
+                              : inflate_elf_section(section->stored, file->address_size, bytes);
+    if (error)
+        return error_prefix(error, "%s in %s", section->name, file->path);
+    section->inflated_image = file_image_adopt((void *)bytes->data, bytes->size);
+    return NULL;
+}
+
+/** Another user's file could be made to pass for one of ours. */
+static bool is_for_cache(const struct elf_file *file, const struct elf_section *section)
+{
+    uid_t owner = file->image.status.st_uid;
+    return (owner == 0 || owner == geteuid()) && section->stored.size >= SMALLEST_CACHED &&
+           section->stored.size <= LARGEST_CACHED;
+}
+
+/** Inflating libc's debug file would be an eighth of the work of a short recording. */
+static struct error *inflate_through_cache(const struct elf_file *file, struct elf_section *section)
+{
+    uint64_t key = hash_bytes(section->stored.data, section->stored.size);
+    SCOPED(free_guard) char *name = xasprintf("section-%016" PRIx64, key);
+    section->inflated = cache_load(name, key, &section->inflated_image);
+    if (section->inflated.data)
+        return NULL;
+    struct error *error = inflate(file, section);
+    if (!error && section->inflated.size <= LARGEST_CACHED)
+        cache_store(name, key, &section->inflated, 1);
+    return error;
+}
+
 struct error *elf_file_section_bytes(struct elf_file *file, struct elf_section *section,
                                      struct span *ret)
 {
@@ -165,12 +206,10 @@ struct error *elf_file_section_bytes(struct elf_file *file, struct elf_section *
     }
     LOCK_SCOPE(&file->inflate_lock);
     if (!section->inflated.data) {
-        struct error *error =
-            has_gnu_compression(section)
-                ? inflate_gnu_section(section->stored, &section->inflated)
-                : inflate_elf_section(section->stored, file->address_size, &section->inflated);
+        struct error *error = is_for_cache(file, section) ? inflate_through_cache(file, section)
+                                                          : inflate(file, section);
         if (error)
-            return error_prefix(error, "%s in %s", section->name, file->path);
+            return error;
     }
     *ret = section->inflated;
     return NULL;

@@ -34,6 +34,7 @@ struct elf_section {
     struct span stored;
     /** Private to elf_file_section_bytes(). */
     struct span inflated;
+    struct file_image inflated_image;
 };
 
 struct elf_file {

@@ -12,6 +12,7 @@ module_needs = [
 module = declare_dependency(
   link_with: static_library(
     'module',
+    'cache.c',
     'debug_files.c',
     'debug_search.c',
     'elf_file.c',

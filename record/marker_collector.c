@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -122,10 +123,16 @@ static bool take_offer(struct marker_collector *collector, int connection)
     return true;
 }
 
+/** Much cheaper than an accept() that fails, which makes a socket first. */
+static bool has_caller(int listener)
+{
+    return poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, 0) > 0;
+}
+
 static void take_offers(struct marker_collector *collector)
 {
     vector_for_each (listener, &collector->listeners)
-        for (int fd; collector->connections.count < MAX_PROGRAMS &&
+        for (int fd; collector->connections.count < MAX_PROGRAMS && has_caller(*listener) &&
                      (fd = accept4(*listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;)
             vector_push(&collector->connections, fd);
     size_t kept = 0;

@@ -5,7 +5,6 @@
 #include "base/thread.h"
 #include "record/naming.h"
 #include "symbols/kallsyms.h"
-#include "symbols/kernel_table.h"
 
 // Waking the thread costs as much as naming a dozen frames, and neighbours are cheaper to name
 // together. So trades get rarer as a live recording goes on.
@@ -110,10 +109,8 @@ static void apply_answers(const struct record_context *context, struct answers *
 static void answer_for_kernel(struct namer *namer, const struct name_request *requests,
                               size_t count, struct answers *answers)
 {
-    if (!namer->kallsyms) {
-        SCOPED(free_guard) char *cache_path = kernel_table_cache_path();
-        namer->kallsyms = kallsyms_create(KALLSYMS_PATH, cache_path);
-    }
+    if (!namer->kallsyms)
+        namer->kallsyms = kallsyms_create(KALLSYMS_PATH);
     for (const struct name_request *request = requests; request < requests + count; request++) {
         struct source_place place = { .function = kallsyms_lookup(namer->kallsyms, request->svma) };
         add_answer(answers, request->frame,

@@ -20,18 +20,14 @@ struct kallsyms {
     bool is_sorted;
     size_t own_count;
     size_t zero_addresses;
-    char *cache_path;
     struct kernel_table cached;
     struct error *problem;
 };
 
-struct kallsyms *kallsyms_create(const char *path, const char *cache_path)
+struct kallsyms *kallsyms_create(const char *path)
 {
     struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
-    if (cache_path) {
-        kallsyms->cache_path = xstrdup(cache_path);
-        kernel_table_load(&kallsyms->cached, cache_path);
-    }
+    kernel_table_load(&kallsyms->cached);
     kallsyms->is_sorted = true;
     kallsyms->file = fopen(path, "re");
     if (kallsyms->file)
@@ -45,8 +41,8 @@ struct kallsyms *kallsyms_create(const char *path, const char *cache_path)
 static void stop_reading(struct kallsyms *kallsyms)
 {
     fclose(TAKE(kallsyms->file));
-    if (kallsyms->cache_path && kallsyms->own_count > kallsyms->cached.symbols.count)
-        kernel_table_save(&kallsyms->listed, kallsyms->own_count, kallsyms->cache_path);
+    if (kallsyms->own_count > kallsyms->cached.symbols.count)
+        kernel_table_save(&kallsyms->listed, kallsyms->own_count);
 }
 
 void kallsyms_destroy(struct kallsyms *kallsyms)
@@ -57,7 +53,6 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
         stop_reading(kallsyms);
     kernel_table_deinit(&kallsyms->listed);
     kernel_table_deinit(&kallsyms->cached);
-    free(kallsyms->cache_path);
     error_destroy(kallsyms->problem);
     free(kallsyms);
 }

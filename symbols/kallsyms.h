@@ -11,9 +11,9 @@ struct kallsyms;
 
 /**
  * Reads the file only as far as lookups need, and only for addresses that the cache lacks. It adds
- * to the cache what it has read. `cache_path` may be NULL.
+ * to the cache what it has read.
  */
-struct kallsyms *kallsyms_create(const char *path, const char *cache_path);
+struct kallsyms *kallsyms_create(const char *path);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
 

@@ -1,23 +1,13 @@
 #include "symbols/kernel_table.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <xxhash.h>
-
-#include "base/alloc.h"
 #include "base/file.h"
+#include "base/hash.h"
+#include "module/cache.h"
 
-/** The kernel gives no sizes. An address further than this from a symbol is in code that has none.
- */
+/** The kernel gives no sizes. Further than this from a symbol is code that has none. */
 #define MAX_FUNCTION_SIZE (128 * KIB)
-
-/** The symbols and their names follow. Another layout takes another file name. */
-struct cache_header {
-    uint32_t symbol_count;
-    uint32_t names_size;
-    uint64_t checksum;
-};
+/** It holds a count, the symbols, and their names. Another layout takes another name. */
+#define CACHE_NAME "kernel-symbols"
 
 void kernel_table_deinit(struct kernel_table *table)
 {
@@ -44,62 +34,34 @@ const char *kernel_table_find(const struct kernel_table *table, uint64_t avma)
     return table->names.items + symbol->name;
 }
 
-char *kernel_table_cache_path(void)
-{
-    const char *cache = getenv("XDG_CACHE_HOME");
-    bool is_chosen = cache && *cache == '/';
-    const char *base = is_chosen ? cache : getenv("HOME");
-    // Under sudo, these may be another user's.
-    struct stat status;
-    if (!base || stat(base, &status) || status.st_uid != geteuid())
-        return NULL;
-    SCOPED(free_guard) char *folder = xasprintf("%s%s", base, is_chosen ? "" : "/.cache");
-    mkdir(folder, 0700);
-    return xasprintf("%s/sps-kernel-symbols", folder);
-}
-
-/** It covers the boot too. Returns 0 where that isn't known. */
-static uint64_t checksum(const struct kernel_table *table, struct cache_header header)
+/** 0 where it isn't known. */
+static uint64_t hash_boot(void)
 {
     SCOPED(free_guard) char *boot = file_read_text("/proc/sys/kernel/random/boot_id");
-    if (!boot)
-        return 0;
-    uint64_t sum = XXH3_64bits(boot, strlen(boot));
-    sum = XXH3_64bits_withSeed(table->names.items, header.names_size, sum);
-    return XXH3_64bits_withSeed(table->symbols.items,
-                                header.symbol_count * sizeof(struct kernel_symbol), sum);
+    return boot ? hash_bytes(boot, strlen(boot)) : 0;
 }
 
-void kernel_table_load(struct kernel_table *table, const char *path)
+void kernel_table_load(struct kernel_table *table)
 {
-    SCOPED(error_guard) struct error *error = file_image_open(path, &table->image);
-    if (error || table->image.status.st_uid != geteuid())
+    struct cursor entry = cursor_over(cache_load(CACHE_NAME, hash_boot(), &table->image));
+    uint64_t count = cursor_u64(&entry);
+    struct span symbols = cursor_span(&entry, count * sizeof *table->symbols.items);
+    if (entry.failed)
         return;
-    struct cursor file = cursor_over(table->image.bytes);
-    const struct cache_header *header = (const void *)cursor_span(&file, sizeof *header).data;
-    if (file.failed)
-        return;
-    table->symbols.items =
-        (void *)cursor_span(&file, header->symbol_count * sizeof *table->symbols.items).data;
-    table->names.items = (void *)cursor_span(&file, header->names_size).data;
-    if (!file.failed && header->checksum && header->checksum == checksum(table, *header))
-        table->symbols.count = header->symbol_count;
+    table->symbols.items = (void *)symbols.data;
+    table->symbols.count = count;
+    table->names.items = (void *)entry.at;
 }
 
-void kernel_table_save(const struct kernel_table *table, size_t count, const char *path)
+void kernel_table_save(const struct kernel_table *table, uint64_t count)
 {
-    SCOPED(free_guard) char *temporary = xasprintf("%s.XXXXXX", path);
-    SCOPED(fd_guard) int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0)
-        return;
-    struct cache_header header = {
-        .symbol_count = count,
-        .names_size =
-            count < table->symbols.count ? table->symbols.items[count].name : table->names.count,
+    const struct span parts[] = {
+        { (const void *)&count, sizeof count },
+        { (const void *)table->symbols.items, count * sizeof *table->symbols.items },
+        { (const void *)table->names.items,
+          count < table->symbols.count ? table->symbols.items[count].name : table->names.count },
     };
-    header.checksum = checksum(table, header);
-    if (file_write_all(fd, &header, sizeof header) ||
-        file_write_all(fd, table->symbols.items, count * sizeof(struct kernel_symbol)) ||
-        file_write_all(fd, table->names.items, header.names_size) || rename(temporary, path))
-        unlink(temporary);
+    uint64_t boot = hash_boot();
+    if (boot)
+        cache_store(CACHE_NAME, boot, parts, ARRAY_SIZE(parts));
 }

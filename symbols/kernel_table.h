@@ -29,9 +29,7 @@ bool kernel_table_spans(const struct kernel_table *table, uint64_t avma);
 /** The function at `avma`, or NULL. */
 const char *kernel_table_find(const struct kernel_table *table, uint64_t avma);
 
-/** Where this user's copy belongs; NULL for one who has no home. The caller frees it. */
-char *kernel_table_cache_path(void);
-/** Leaves `table` empty unless the file is the user's own, whole, and from since the last boot. */
-void kernel_table_load(struct kernel_table *table, const char *path);
-/** Keeps the first `count` symbols. A failure only costs the next run its head start. */
-void kernel_table_save(const struct kernel_table *table, size_t count, const char *path);
+/** Leaves `table` empty unless the cache has one from since the last boot. */
+void kernel_table_load(struct kernel_table *table);
+/** Keeps the first `count` symbols in the cache. */
+void kernel_table_save(const struct kernel_table *table, uint64_t count);

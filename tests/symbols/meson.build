@@ -1,7 +1,17 @@
 name_addresses = executable('name_addresses', 'name_addresses.c', dependencies: symbols)
 lookups = static_library('lookups', 'lookups.c', dependencies: [support, symbols])
 
-foreach name : ['damage', 'demangle', 'dwarf', 'jit', 'kallsyms', 'oracle', 'symbolize', 'symbols']
+foreach name : [
+  'cache',
+  'damage',
+  'demangle',
+  'dwarf',
+  'jit',
+  'kallsyms',
+  'oracle',
+  'symbolize',
+  'symbols',
+]
   program = executable(
     'test_' + name,
     'test_' + name + '.c',

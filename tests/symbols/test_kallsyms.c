@@ -15,15 +15,22 @@ static const char listing[] = "0000000000000000 A fixed_percpu_data\n"
                               "ffffffffc0003000 t ext4_sync\t[ext4]\n"
                               "ffffffffc0001000 t bpf_prog_1\t[bpf]\n";
 
+static struct kallsyms *open_without_cache(const char *path)
+{
+    setenv("XDG_CACHE_HOME", "/nonexistent", true);
+    return kallsyms_create(path);
+}
+
 static struct kallsyms *open_listing(const char *text)
 {
     write_text("kallsyms", text);
-    return kallsyms_create("kallsyms", NULL);
+    return open_without_cache("kallsyms");
 }
 
 static const char *name_with_cache(uint64_t avma)
 {
-    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("kallsyms", "cache");
+    setenv("XDG_CACHE_HOME", scratch_path(), true);
+    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("kallsyms");
     return textf("%s", kallsyms_lookup(kallsyms, avma) ?: "(none)");
 }
 
@@ -50,7 +57,7 @@ TEST(an_address_has_the_same_name_however_much_was_read_before)
     };
     SCOPED(kallsyms_guard) struct kallsyms *used = open_listing(listing);
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        SCOPED(kallsyms_guard) struct kallsyms *fresh = kallsyms_create("kallsyms", NULL);
+        SCOPED(kallsyms_guard) struct kallsyms *fresh = open_without_cache("kallsyms");
         assert_string_equal(kallsyms_lookup(fresh, cases[i].avma) ?: "(none)", cases[i].name);
         assert_string_equal(kallsyms_lookup(used, cases[i].avma) ?: "(none)", cases[i].name);
         assert_string_equal(name_with_cache(cases[i].avma), cases[i].name);
@@ -75,13 +82,13 @@ TEST(a_damaged_cache_is_not_believed)
 {
     write_text("kallsyms", listing);
     assert_string_equal(name_with_cache(TEXT + 0x300), "arch_hook");
-    struct span cache = read_bytes("cache");
+    struct span cache = read_bytes("sps/kernel-symbols");
     write_text("kallsyms", other_listing);
     for (size_t i = 0; i < cache.size; i++) {
-        write_bytes("cache", (struct span){ cache.data, i });
+        write_bytes("sps/kernel-symbols", (struct span){ cache.data, i });
         assert_string_equal(name_with_cache(TEXT + 0x100), "listed_anew");
         ((uint8_t *)cache.data)[i] ^= 0x80;
-        write_bytes("cache", cache);
+        write_bytes("sps/kernel-symbols", cache);
         ((uint8_t *)cache.data)[i] ^= 0x80;
         assert_string_equal(name_with_cache(TEXT + 0x100), "listed_anew");
     }
@@ -113,7 +120,7 @@ TEST(hidden_addresses_are_named_as_the_cause)
 
 TEST(a_missing_file_is_named_as_the_cause)
 {
-    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = kallsyms_create("missing", NULL);
+    SCOPED(kallsyms_guard) struct kallsyms *kallsyms = open_without_cache("missing");
     assert_problem(kallsyms, "cannot read missing");
 }
 
