@@ -1,6 +1,7 @@
 #include "base/id_index.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -22,7 +23,9 @@ static void grow(struct id_index *index)
     struct id_slot *old = index->slots;
     size_t old_capacity = capacity(index);
     size_t new_capacity = MAX(old_capacity * 2, 16);
-    index->slots = xcalloc(new_capacity, sizeof *index->slots);
+    // Not calloc(): a slot is read before it is written, which would fault a fresh page twice.
+    index->slots = xreallocarray(NULL, new_capacity, sizeof *index->slots);
+    memset(index->slots, 0, new_capacity * sizeof *index->slots);
     index->mask = (uint32_t)(new_capacity - 1);
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].id_plus_one)

@@ -97,6 +97,9 @@ def session(recorder: Command, target: Command, reporter: Command | None = None)
     # Otherwise the recorder would spend time on deleting an earlier run's file.
     for earlier in (*Path().glob("sps.data*"), *Path().glob("perf.data*")):
         earlier.unlink()
+    # The first to open an event waits for the kernel to turn its hooks on. They stay on for a
+    # second after the last is closed, which would favour whoever comes next.
+    time.sleep(1.2)
     runs = [run(*recorder, "stamp", "stamp.txt", *target)]
     if reporter:
         runs.append(run(*reporter))
