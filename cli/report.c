@@ -136,6 +136,8 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);
+    if (id == TREE && !profile_is_trace(query->profile) && !filter->wall)
+        query->tree_share = least_share_or(&settings->filters, views[id].least_share);
     query_run(query, filter);
     if (!query->samples && id != MARKERS)
         return query_explain_emptiness(query);

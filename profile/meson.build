@@ -22,6 +22,7 @@ profile = declare_dependency(
     'query/folded.c',
     'query/gaps.c',
     'query/hotspots.c',
+    'query/light_frames.c',
     'query/lines.c',
     'query/listing.c',
     'query/lookup.c',

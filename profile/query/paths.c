@@ -25,14 +25,6 @@ static uint64_t hash_call(path_id parent, name_id name)
     return hash_u64((uint64_t)parent << 32 | name);
 }
 
-void paths_prefetch(const struct paths *paths, path_id parent, name_id name)
-{
-    const struct id_index *index = &paths->later_children;
-    __builtin_prefetch(&paths->items[parent]);
-    if (index->slots)
-        __builtin_prefetch(&index->slots[hash_call(parent, name) & index->mask]);
-}
-
 path_id paths_child(struct paths *paths, path_id parent, name_id name)
 {
     path_id first = paths->items[parent].first_child, added = (path_id)paths->count;

@@ -37,9 +37,6 @@ path_id paths_child(struct paths *paths, path_id parent, name_id name);
  */
 path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name);
 
-/** Starts to load what paths_child() will need. */
-void paths_prefetch(const struct paths *paths, path_id parent, name_id name);
-
 /** Brings `outer` up to date. */
 void paths_find_recursion(struct paths *paths, size_t name_count);
 /** Replaces the content of `ret` with the path's names, the innermost first. */

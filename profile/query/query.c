@@ -1,7 +1,9 @@
 #include "profile/query/query.h"
 
+#include "base/alloc.h"
 #include "profile/query/calls.h"
 #include "profile/query/counts.h"
+#include "profile/query/light_frames.h"
 
 // The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
 enum {
@@ -88,24 +90,25 @@ static void list_only_names(struct query *query)
 /** When all stacks will be needed, taking them in order lets their loads overlap. */
 static void resolve_all(struct query *query)
 {
-    enum {
-        AHEAD = 24
-    };
     const struct profile_stack *stacks = query->profile->stacks.items;
-    size_t count = query->profile->stacks.count;
     path_id *known = query->path_of_stack.items;
-    vector_reserve(&query->paths, count);
-    for (stack_id id = STACK_BUILT_IN_COUNT; id < count; id++) {
-        if (id + 2 * AHEAD < count) {
-            __builtin_prefetch(&known[stacks[id + 2 * AHEAD].parent]);
-            struct profile_stack soon = stacks[id + AHEAD];
-            if (known[soon.parent])
-                paths_prefetch(&query->paths, known[soon.parent],
-                               query->only_names.items[soon.frame]);
-        }
+    SCOPED(free_guard)
+    bool *is_light = query->tree_share > 0 && !query->collapse_recursion
+                         ? find_light_frames(query, query->tree_share)
+                         : NULL;
+    SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
+    for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
         stack_id parent = stacks[id].parent;
         path_id path = parent && !known[parent] ? query_resolve(query, parent) : known[parent];
-        known[id] = enter_frame(query, path, stacks[id].frame);
+        if (path < ends_early.count && ends_early.items[path]) {
+            known[id] = path;
+            continue;
+        }
+        known[id] = path = enter_frame(query, path, stacks[id].frame);
+        if (is_light && is_light[stacks[id].frame]) {
+            vector_extend_to(&ends_early, path + 1);
+            ends_early.items[path] = true;
+        }
     }
 }
 

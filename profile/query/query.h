@@ -31,6 +31,11 @@ struct query {
     struct profile *profile;
     struct names names;
     struct paths paths;
+    /**
+     * Set it for a single run whose only view is a top-down tree of the calls with this share or
+     * more. A lighter path may then stand for all that it calls.
+     */
+    double tree_share;
 
     // What query_run() has found.
     struct time_range time;

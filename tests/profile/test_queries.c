@@ -250,8 +250,55 @@ TEST(views_agree_under_every_filter)
     }
 }
 
+static void assert_same_from(const struct query *whole, path_id path, const struct query *pruned,
+                             path_id twin, uint64_t least)
+{
+    assert_int_equal(query_weights(pruned, twin).total, query_weights(whole, path).total);
+    if (query_weights(whole, path).total < least)
+        return;
+    assert_int_equal(query_weights(pruned, twin).self, query_weights(whole, path).self);
+    path_for_each_child (child, &whole->paths, path) {
+        path_id found = pruned->paths.items[twin].first_child;
+        while (found && pruned->paths.items[found].name != whole->paths.items[child].name)
+            found = pruned->paths.items[found].next_sibling;
+        assert_int_not_equal(found, PATH_ROOT);
+        assert_same_from(whole, child, pruned, found, least);
+    }
+}
+
+TEST(a_tree_loses_nothing_that_it_would_show)
+{
+    for (uint64_t round = 0; round < 12; round++) {
+        uint64_t seed = round;
+        SCOPED(profile_guard) struct profile *profile = random_profile(&seed);
+        profile->facts.finished = true;
+        // Names that are rare, and one that is heavy only in sum, each calling on.
+        for (size_t i = 0; i < 100; i++) {
+            stack_id *stack = &profile->samples.items[i].stack;
+            char text[] = { i % 2 ? 'z' : (char)('g' + random_below(&seed, 19)), '\0' };
+            *stack = i % 3 ? STACK_ROOT : *stack;
+            *stack = profile_intern_stack(profile, *stack, sketch_frame(profile, text, i));
+            *stack =
+                profile_intern_stack(profile, *stack, sketch_frame(profile, (char[]){ "a/b" }, 0));
+        }
+        struct filter filter = { .no_inline = round % 2 };
+        SCOPED(query_deinit) struct query whole;
+        SCOPED(query_deinit) struct query pruned;
+        query_init(&whole, profile, (struct name_style){ 0 });
+        query_init(&pruned, profile, (struct name_style){ 0 });
+        pruned.tree_share = 0.02;
+        query_run(&whole, &filter);
+        query_run(&pruned, &filter);
+        assert_true(pruned.paths.count < whole.paths.count);
+        assert_same_from(&whole, PATH_ROOT, &pruned, PATH_ROOT, whole.weight / 50);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(views_agree_under_every_filter) };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(views_agree_under_every_filter),
+        cmocka_unit_test(a_tree_loses_nothing_that_it_would_show),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

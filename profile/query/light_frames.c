@@ -1,0 +1,52 @@
+#include "profile/query/light_frames.h"
+
+#include "base/alloc.h"
+
+// Recursion counts a sample more than once, which only makes a frame seem heavier than it is.
+static void add_up_to(uint64_t *sum, uint64_t amount, uint64_t most)
+{
+    *sum = MIN(*sum + amount, most);
+}
+
+/** By frame id, each weighed only as far as `*enough_ret`. */
+static uint64_t *weigh_frames(const struct profile *profile, double share, uint64_t *enough_ret)
+{
+    SCOPED(free_guard) uint64_t *totals = xcalloc(profile->stacks.count, sizeof *totals);
+    uint64_t whole = 0;
+    vector_for_each (sample, &profile->samples) {
+        uint64_t weight = sample->state == SAMPLE_TAKEN ? sample->weight : 0;
+        totals[sample->stack] += weight;
+        whole += weight;
+    }
+    uint64_t enough = *enough_ret = (uint64_t)(share * (double)whole);
+    uint64_t *weights = xcalloc(profile->frames.count, sizeof *weights);
+    for (size_t id = profile->stacks.count - 1; id > STACK_ROOT; id--) {
+        struct profile_stack stack = profile->stacks.items[id];
+        totals[stack.parent] += totals[id];
+        add_up_to(&weights[stack.frame], totals[id], enough);
+    }
+    return weights;
+}
+
+bool *find_light_frames(struct query *query, double share)
+{
+    size_t frames = query->profile->frames.count, count;
+    uint64_t enough;
+    SCOPED(free_guard) uint64_t *of_frame = weigh_frames(query->profile, share, &enough);
+    SCOPED(vector_guard) VECTOR(uint64_t) of_name = { 0 };
+    for (frame_id frame = 0; frame < frames; frame++) {
+        const struct profile_place *places = query_places(query, frame, &count);
+        for (size_t i = 0; i < count; i++) {
+            name_id name = name_of_place(&query->names, &places[i]);
+            vector_extend_to(&of_name, name + 1);
+            add_up_to(&of_name.items[name], of_frame[frame], enough);
+        }
+    }
+    bool *is_light = xcalloc(frames, sizeof *is_light);
+    for (frame_id frame = 0; frame < frames; frame++) {
+        const struct profile_place *places = query_places(query, frame, &count);
+        for (size_t i = 0; i < count; i++)
+            is_light[frame] |= of_name.items[name_of_place(&query->names, &places[i])] < enough;
+    }
+    return is_light;
+}

@@ -1,0 +1,11 @@
+// The frames under which a top-down tree has nothing to show. Finding them takes two passes over
+// the stacks, and spares most of those the search for their path.
+#pragma once
+
+#include "profile/query/query.h"
+
+/**
+ * By frame id: whether one of its names is on less than `share` of all CPU time, so that every path
+ * through it is lighter than that. The caller frees it.
+ */
+bool *find_light_frames(struct query *query, double share);
