@@ -8,6 +8,8 @@
 #include "symbols/symbol_table.h"
 
 #define MOST_CACHED_BYTES MIB
+/** Further into a function, its code needn't be paged in to know that it is not that. */
+#define SIGNAL_RETURN_MAX_SIZE 16
 
 struct function_names {
     struct elf_file *file;
@@ -153,7 +155,8 @@ const char *function_names_find(struct function_names *names, uint64_t svma, uin
         return name_stub(names, target);
     const char *symbol = find_symbol(names, svma, start_svma);
     // C libraries start its CFI a byte early, since a return address is looked up a byte back.
-    if (!symbol && names->file && is_signal_return(names->file, start_svma + 1))
+    if (!symbol && names->file && svma - start_svma < SIGNAL_RETURN_MAX_SIZE &&
+        is_signal_return(names->file, start_svma + 1))
         return "__restore_rt";
     return symbol ? demangled(names, symbol) : NULL;
 }
