@@ -13,6 +13,7 @@ import accounting
 import exporting
 import footprint
 import latency
+import load
 import page
 import unwinding
 from commands import ROOT, Failure, run
@@ -35,6 +36,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "memory": footprint.memory,
     "loss": footprint.loss,
     "top": footprint.top,
+    "load": load.loads,
+    "churn": load.churn,
     "wall": accounting.wall,
     "sleepers": accounting.sleepers,
     "unsampled": accounting.unsampled,

@@ -5,10 +5,12 @@
 #include "lul/index.h"
 #include "lul/program.h"
 
-/** Of one FDE. The largest that compilers write have some tens of KiB. */
+/** Of one entry. The largest that compilers write have some tens of KiB. */
 #define MAX_PROGRAM_SIZE (4 * MIB)
 /** Rows are found by 32-bit offsets. */
 #define MAX_ROWS_SIZE (1024 * MIB)
+/** A sound section is run once. A damaged index or CIE can have one long entry run without end. */
+#define MAX_TIMES_RUN 4
 
 // The first bytes of `rows` are taken, so that no function's rows start at these offsets.
 enum {
@@ -29,6 +31,7 @@ struct lul_table {
     struct byte_vector rows;
     size_t fde_count;
     size_t row_count;
+    size_t bytes_run;
 };
 
 struct lul_table *lul_table_create(const struct lul_section *section,
@@ -57,11 +60,23 @@ void lul_table_destroy(struct lul_table *table)
     free(table);
 }
 
+static bool may_run(struct lul_table *table, const struct lul_entry *entry)
+{
+    size_t size = cursor_left(&entry->body);
+    if (size > MAX_PROGRAM_SIZE ||
+        table->bytes_run + size > MAX_TIMES_RUN * (table->section.bytes.size + MIB))
+        return false;
+    table->bytes_run += size;
+    return true;
+}
+
 static const struct lul_preamble *find_preamble(struct lul_table *table, uint64_t cie_offset)
 {
     struct lul_preamble *known = map_get(&table->preambles, cie_offset);
     struct lul_preamble fresh;
-    if (!known && lul_run_cie(&table->section, cie_offset, &table->pool, &fresh)) {
+    struct lul_entry entry;
+    if (!known && lul_read_entry(&table->section, cie_offset, &entry) && may_run(table, &entry) &&
+        lul_run_cie(&table->section, cie_offset, &table->pool, &fresh)) {
         known = xmemdup(&fresh, sizeof fresh);
         map_put(&table->preambles, cie_offset, known);
     }
@@ -71,13 +86,13 @@ static const struct lul_preamble *find_preamble(struct lul_table *table, uint64_
 static uint32_t compile(struct lul_table *table, struct lul_index_entry indexed)
 {
     struct lul_entry entry;
-    if (!lul_read_entry(&table->section, indexed.offset, &entry) || entry.is_cie)
+    if (!lul_read_entry(&table->section, indexed.offset, &entry) || entry.is_cie ||
+        !may_run(table, &entry))
         return UNREADABLE;
     const struct lul_preamble *preamble = find_preamble(table, entry.cie_offset);
     struct lul_fde fde;
     if (!preamble || !lul_read_fde(&table->section, &preamble->cie, entry.body, &fde) ||
-        fde.svmas.start != indexed.svma || fde.program.size > MAX_PROGRAM_SIZE ||
-        table->rows.count > MAX_ROWS_SIZE)
+        fde.svmas.start != indexed.svma || table->rows.count > MAX_ROWS_SIZE)
         return UNREADABLE;
 
     uint32_t offset = (uint32_t)table->rows.count;

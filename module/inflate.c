@@ -10,6 +10,10 @@
 #include "base/vector.h"
 
 #define XZ_MAX_SIZE (256 * MIB)
+/** Debug information shrinks to a third, or with much repetition to a twentieth. */
+#define MAX_RATIO 200
+/** Up to this size, any ratio does. */
+#define HARMLESS_SIZE (32 * MIB)
 
 // ELFCOMPRESS_*. The <elf.h> of Debian 12 lacks zstd.
 enum compression {
@@ -27,6 +31,14 @@ static bool fill_from_zlib(uint8_t *bytes, size_t size, struct span stored)
     return result == LIBDEFLATE_SUCCESS;
 }
 
+static struct error *check_ratio(uint64_t size, size_t stored_size)
+{
+    if (size <= HARMLESS_SIZE || size / MAX_RATIO <= stored_size)
+        return NULL;
+    return error_create("%zu compressed bytes grow past the limit of %d times their size",
+                        stored_size, MAX_RATIO);
+}
+
 static struct error *inflate_rest(struct cursor *cursor, uint32_t compression, uint64_t size,
                                   struct span *ret)
 {
@@ -36,6 +48,9 @@ static struct error *inflate_rest(struct cursor *cursor, uint32_t compression, u
         return error_create("compression of type %" PRIu32 " is unknown", compression);
     if (size > INFLATE_MAX_SIZE)
         return error_create("%" PRIu64 " bytes are past the limit of 4 GiB a section", size);
+    struct error *error = check_ratio(size, cursor_left(cursor));
+    if (error)
+        return error;
     // Not xmalloc(): a size that a damaged file claims must cost only that file.
     SCOPED(free_guard) uint8_t *bytes = malloc(size + 1);
     if (!bytes)
@@ -77,12 +92,17 @@ struct error *inflate_xz(struct span stored, struct span *ret)
     while (result == LZMA_OK) {
         if (bytes.count >= XZ_MAX_SIZE)
             return error_create("the compressed data is past the limit of 256 MiB");
-        vector_reserve(&bytes, 64 * KIB);
+        struct error *error = check_ratio(bytes.count, stored.size);
+        if (error)
+            return error;
+        vector_reserve(&bytes, MIB);
         stream.next_out = bytes.items + bytes.count;
-        stream.avail_out = bytes.capacity - bytes.count;
+        stream.avail_out = MIB;
         result = lzma_code(&stream, LZMA_FINISH);
         bytes.count = stream.total_out;
     }
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return error_create("the compressed data has a dictionary past the limit of 256 MiB");
     if (result != LZMA_STREAM_END)
         return error_create("the compressed data is damaged");
     *ret = (struct span){ TAKE(bytes.items), bytes.count };

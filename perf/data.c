@@ -128,6 +128,8 @@ static void note_damage(struct data *data)
         damage = "perf never finished this recording";
     else if (data->input.ending == DATA_DAMAGED)
         damage = "the recording is damaged";
+    else if (data->input.ending == DATA_UNPACKS_TOO_FAR)
+        damage = "the recording unpacks past the limit of 8,192 times its size";
     else if (data->input.ending == DATA_CUT_OFF || data->header.is_cut_off)
         damage = "the recording is cut off";
     if (damage)

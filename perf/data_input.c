@@ -14,6 +14,11 @@
 /** Several of the largest records, and small enough to stay in the cache. */
 #define WINDOW_BYTES (512 * KIB)
 #define HEADER_BYTES sizeof(struct perf_event_header)
+// A sample with 64 KiB of an unchanged stack packs to some dozens of bytes, and no record to less
+// than its time takes.
+#define MAX_RATIO 8192
+#define RECORD_CHARGE MAX_RATIO
+#define HARMLESS_BYTES (256 * MIB)
 
 // Most of a recording is stack bytes that nobody reads, so mapping beats reading.
 static struct error *map_file(struct data_input *input, int fd, size_t size)
@@ -124,6 +129,12 @@ static bool fill_inner(struct data_input *input, size_t size)
             input->ending = DATA_DAMAGED;
             return false;
         }
+        input->unpacked_bytes += room.pos;
+        if (input->unpacked_bytes >
+            HARMLESS_BYTES + MAX_RATIO * (input->packed_bytes + input->packed.pos)) {
+            input->ending = DATA_UNPACKS_TOO_FAR;
+            return false;
+        }
         input->inner.unread.end += room.pos;
         input->may_unpack_more = input->packed.pos < input->packed.size || room.pos == room.size;
     }
@@ -143,6 +154,7 @@ static bool take_record(struct data_input *input, struct data_window *window,
         input->ending = DATA_DAMAGED;
     if (input->ending || !fill(input, header.size))
         return false;
+    input->unpacked_bytes += window == &input->inner ? RECORD_CHARGE : 0;
     *ret = (struct data_record){ header.type, cursor_span(&window->unread, header.size),
                                  window == &input->outer && input->pipe_fd < 0 };
     return true;
@@ -158,6 +170,7 @@ static void start_unpacking(struct data_input *input, const struct data_record *
         input->ending = DATA_DAMAGED;
     if (!input->unpacker)
         input->unpacker = allocated(ZSTD_createDStream());
+    input->packed_bytes += input->packed.pos;
     input->packed = (ZSTD_inBuffer){ packed.data, packed.size, 0 };
     input->may_unpack_more = true;
 }

@@ -25,6 +25,7 @@ enum data_ending {
     DATA_ENDED,
     DATA_CUT_OFF,
     DATA_DAMAGED,
+    DATA_UNPACKS_TOO_FAR,
 };
 
 /** Bytes that arrive bit by bit. */
@@ -47,6 +48,9 @@ struct data_input {
     ZSTD_inBuffer packed;
     bool may_unpack_more;
     struct data_window inner;
+    uint64_t packed_bytes;
+    /** What came of them, with a charge for each record. */
+    uint64_t unpacked_bytes;
 
     enum data_ending ending;
     /** The errno of a read that failed, or 0. */

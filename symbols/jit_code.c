@@ -38,6 +38,12 @@ void jit_code_release(struct jit_code *code)
     free(code);
 }
 
+size_t jit_code_bytes(const struct jit_code *code)
+{
+    return sizeof *code + strlen(code->name) + code->eh_frame.capacity + code->files.capacity +
+           code->lines.capacity * sizeof *code->lines.items;
+}
+
 bool jit_code_describe(struct jit_code *code, uint64_t avma, uint64_t size, const char *name)
 {
     if (size > JIT_CODE_MAX_SIZE || avma > UINT64_MAX - JIT_CODE_MAX_SIZE)

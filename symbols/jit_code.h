@@ -42,6 +42,9 @@ struct jit_code *jit_code_moved(const struct jit_code *code, uint64_t avma);
 /** Drops a reference. Accepts NULL. */
 void jit_code_release(struct jit_code *code);
 
+/** The memory that it takes. */
+size_t jit_code_bytes(const struct jit_code *code);
+
 /** Returns false, and changes nothing, where no code could be of this place and size. */
 bool jit_code_describe(struct jit_code *code, uint64_t avma, uint64_t size, const char *name);
 

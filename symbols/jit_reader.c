@@ -1,6 +1,7 @@
 #include "symbols/jit_reader.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "symbols/jit_formats.h"
@@ -14,6 +15,7 @@ struct jit_reader {
     struct jit_space space;
     struct jit_parser parser;
     bool damage_reported;
+    bool overflow_reported;
 
     /** Where the next entry starts. */
     uint64_t offset;
@@ -73,11 +75,15 @@ static bool parse(struct jit_reader *reader, struct span bytes)
     return true;
 }
 
-/** Returns 0 or an errno. */
+/** To the end that the file has now, since a JIT may write faster. Returns 0 or an errno. */
 static int read_to_end(struct jit_reader *reader)
 {
+    struct stat status;
+    if (fstat(reader->fd, &status))
+        return errno;
     SCOPED(vector_guard) struct byte_vector buffer = { 0 };
-    for (size_t wanted = READ_SIZE; !reader->parser.lost;) {
+    for (size_t wanted = READ_SIZE;
+         !reader->parser.lost && reader->offset < (uint64_t)status.st_size;) {
         vector_reserve(&buffer, wanted);
         ssize_t size = pread(reader->fd, buffer.items, wanted, (off_t)reader->offset);
         if (size < 0)
@@ -97,6 +103,13 @@ struct error *jit_reader_refresh(struct jit_reader *reader, uint64_t now)
     if (reader->offset && was_rewritten(reader))
         start_over(reader);
     int number = read_to_end(reader);
+    if (reader->space.has_overflowed && !reader->overflow_reported) {
+        reader->overflow_reported = true;
+        return error_advise(
+            error_create("%s is past the limit of %zu MiB: the oldest code lost its names",
+                         reader->path, JIT_SPACE_MAX_BYTES / MIB),
+            "record a shorter run");
+    }
     if (reader->damage_reported || !(number || reader->parser.damage))
         return NULL;
     reader->damage_reported = true;

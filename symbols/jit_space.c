@@ -2,8 +2,11 @@
 #include "symbols/jit_space.h"
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 
 #define CELL_SIZE (64 * KIB)
+/** About what a cell takes with room for its first pieces, and its place in the map. */
+#define CELL_BYTES 512
 
 /** The part of some code that lies in one cell, and that was replaced at one time or not yet. */
 struct piece {
@@ -12,11 +15,15 @@ struct piece {
     uint64_t replaced_at;
 };
 
+struct pieces {
+    VECTOR_FIELDS(struct piece);
+};
+
 struct jit_cell {
     /** Sorted; they don't overlap. */
-    VECTOR(struct piece) current;
+    struct pieces current;
     /** The oldest first. */
-    VECTOR(struct piece) history;
+    struct pieces history;
 };
 
 void jit_space_deinit(struct jit_space *space)
@@ -80,6 +87,9 @@ static void replace(struct jit_space *space, struct address_range avmas, struct 
     for (uint64_t start = avmas.start, end; start < avmas.end; start = end) {
         end = MIN(avmas.end, start - start % CELL_SIZE + CELL_SIZE);
         struct jit_cell *cell = map_get(&space->cells, start / CELL_SIZE);
+        if (!cell && !code)
+            continue;
+        space->bytes += (cell ? 0 : CELL_BYTES) + 2 * sizeof(struct piece);
         if (!cell) {
             cell = xcalloc(1, sizeof *cell);
             map_put(&space->cells, start / CELL_SIZE, cell);
@@ -94,8 +104,78 @@ static void replace(struct jit_space *space, struct address_range avmas, struct 
     }
 }
 
+struct cost {
+    uint64_t code_id;
+    size_t bytes;
+};
+
+struct costs {
+    VECTOR_FIELDS(struct cost);
+};
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct cost *)b)->code_id, ((const struct cost *)a)->code_id);
+}
+
+static void add_costs(struct costs *costs, const struct pieces *pieces)
+{
+    vector_for_each (piece, pieces) {
+        size_t share = jit_code_bytes(piece->code) / piece->code->references;
+        vector_push(costs, { piece->code->id, share + sizeof *piece + CELL_BYTES / pieces->count });
+    }
+}
+
+static void drop_up_to(struct pieces *pieces, uint64_t code_id)
+{
+    size_t kept = 0;
+    vector_for_each (piece, pieces) {
+        if (piece->code->id > code_id)
+            pieces->items[kept++] = *piece;
+        else
+            jit_code_release(piece->code);
+    }
+    pieces->count = kept;
+    if (!kept)
+        vector_deinit(pieces);
+}
+
+/** Counts what the code takes in truth, and keeps the newest that fits into half of the limit. */
+static void make_room(struct jit_space *space)
+{
+    SCOPED(vector_guard) struct costs costs = { 0 };
+    map_for_each (entry, &space->cells) {
+        add_costs(&costs, &((struct jit_cell *)entry->value)->current);
+        add_costs(&costs, &((struct jit_cell *)entry->value)->history);
+    }
+    vector_sort(&costs, compare_newest_first);
+    size_t fitting = 0;
+    for (space->bytes = 0; fitting < costs.count && space->bytes < JIT_SPACE_MAX_BYTES / 2;)
+        space->bytes += costs.items[fitting++].bytes;
+    uint64_t newest_dropped = fitting < costs.count ? costs.items[fitting].code_id : 0;
+    space->has_overflowed |= newest_dropped != 0;
+
+    SCOPED(map_deinit) struct map old = space->cells;
+    space->cells = (struct map){ 0 };
+    space->cells_with_history.count = 0;
+    map_for_each (entry, &old) {
+        struct jit_cell *cell = entry->value;
+        drop_up_to(&cell->current, newest_dropped);
+        drop_up_to(&cell->history, newest_dropped);
+        if (cell->history.count)
+            vector_push(&space->cells_with_history, cell);
+        if (cell->current.count || cell->history.count)
+            map_put(&space->cells, entry->key, cell);
+        else
+            free(cell);
+    }
+}
+
 void jit_space_place(struct jit_space *space, struct jit_code *code)
 {
+    if (space->bytes > JIT_SPACE_MAX_BYTES)
+        make_room(space);
+    space->bytes += jit_code_bytes(code);
     replace(space, code->avmas, code, code->placed_at);
 }
 

@@ -4,12 +4,19 @@
 #include "base/map.h"
 #include "symbols/jit_code.h"
 
+/** Nothing tells of code that was freed. At this size, the older half goes. */
+#define JIT_SPACE_MAX_BYTES (256 * MIB)
+
 struct jit_space {
     /** Of struct jit_cell, by address. */
     struct map cells;
     VECTOR(struct jit_cell *) cells_with_history;
     /** No time before this is asked about any more. */
     uint64_t horizon;
+    /** At least what its code takes. */
+    size_t bytes;
+    /** Code had to go, to keep within JIT_SPACE_MAX_BYTES. */
+    bool has_overflowed;
 };
 
 void jit_space_deinit(struct jit_space *space);

@@ -14,6 +14,8 @@ struct indexed_range {
 struct range_index {
     VECTOR_FIELDS(struct indexed_range);
     size_t sorted_count;
+    /** For whoever fills it: how many entries of lists were read to do so. */
+    size_t entries_read;
 };
 
 void range_index_add(struct range_index *index, struct address_range range, uint64_t value);

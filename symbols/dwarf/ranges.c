@@ -1,5 +1,8 @@
 #include "symbols/dwarf/ranges.h"
 
+/** For one index. Entries that all share one long list would take the square of their size. */
+#define MOST_LIST_ENTRIES (1 << 23)
+
 struct sink {
     const struct dwarf_pool *pool;
     struct range_index *index;
@@ -20,6 +23,14 @@ static void add_from_base(const struct sink *sink, uint64_t base, bool base_was_
         add(sink, base + start, base + end);
 }
 
+static bool may_read_on(struct dwarf_unit *unit, const struct sink *sink)
+{
+    if (++sink->index->entries_read <= MOST_LIST_ENTRIES)
+        return true;
+    unit_mark_damaged(unit, "its lists of ranges are past the limit of 8 million entries");
+    return false;
+}
+
 /** .debug_ranges, before DWARF 5. */
 static bool read_pairs(struct dwarf_unit *unit, uint64_t offset, const struct sink *sink)
 {
@@ -28,7 +39,7 @@ static bool read_pairs(struct dwarf_unit *unit, uint64_t offset, const struct si
         cursor_at(file->sections.spans[SECTION_RANGES], unit_bases(unit)->ranges + offset);
     uint64_t base = unit_bases(unit)->svma;
     uint64_t sets_base = unit->address_size == 8 ? UINT64_MAX : UINT32_MAX;
-    for (;;) {
+    while (may_read_on(unit, sink)) {
         uint64_t start = cursor_uint(&list, unit->address_size);
         uint64_t end = cursor_uint(&list, unit->address_size);
         if (!start && !end)
@@ -38,6 +49,7 @@ static bool read_pairs(struct dwarf_unit *unit, uint64_t offset, const struct si
         else
             add_from_base(sink, base, false, start, end);
     }
+    return false;
 }
 
 static uint64_t take_address(struct dwarf_unit *unit, struct cursor *list, bool by_index)
@@ -58,6 +70,8 @@ static bool read_list(struct dwarf_unit *unit, struct entry_value where, const s
     uint64_t base = unit_bases(unit)->svma;
     bool base_was_set = false;
     for (uint8_t kind; (kind = cursor_u8(&list)) != DW_RLE_end_of_list;) {
+        if (!may_read_on(unit, sink))
+            return false;
         bool by_index = kind <= DW_RLE_startx_length;
         uint64_t start =
             kind == DW_RLE_offset_pair ? cursor_uleb(&list) : take_address(unit, &list, by_index);

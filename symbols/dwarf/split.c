@@ -4,6 +4,8 @@
 #include "module/debug_files.h"
 #include "symbols/dwarf/entry.h"
 
+#define MOST_SECTIONS_TRIED 8
+
 void split_files_deinit(struct split_files *files)
 {
     vector_for_each (package, &files->packages)
@@ -143,13 +145,14 @@ static bool attach_from_dwo(struct dwarf_unit *skeleton, const char *path)
     if (!elf)
         return false;
     // GCC gives each type unit a section of this name too, before that of the wanted unit.
-    for (size_t i = elf->sections.count; i--;) {
+    for (size_t i = elf->sections.count, tries = 0; i-- && tries < MOST_SECTIONS_TRIED;) {
         struct elf_section *section = &elf->sections.items[i];
         struct dwarf_file *file = NULL;
         if (strcmp(section->name, dwarf_section_name(SECTION_INFO, true)) == 0)
             error_destroy(dwarf_file_create(skeleton->file->pool, elf, true, &file));
         if (!file)
             continue;
+        tries++;
         error_destroy(elf_file_section_bytes(elf, section, &file->sections.spans[SECTION_INFO]));
         if (attach(skeleton, file)) {
             file->elf = TAKE(elf);

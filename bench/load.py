@@ -1,0 +1,111 @@
+"""Sections about programs that are hard on a profiler, and about long runs."""
+import os
+import pty
+import re
+import signal
+import statistics
+import termios
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from commands import PROGRAMS, Failure, run, running, sps_info
+from figures import Results, Series, series_by_name
+from footprint import read_screen_for
+
+#: What to run, and the function in which its time goes.
+LOADS = {
+    "5,000 threads": ("threads", "5000", "in_thread"),
+    "10,000 short processes": ("processes", "10000", "in_process"),
+    "1,000 libraries": ("libraries", "1000", "in_library"),
+    "10,000 frames": ("frames", "10000", "frames"),
+    "a JIT that writes code for 20 s": ("jit", "20000", "generated_"),
+    "20 s of stacks that never repeat": ("novelty", "20000", "left"),
+}
+MEMORY_LIMIT_MB = 256
+CHURN_MINUTES = float(os.environ.get("SPS_CHURN_MINUTES", 20))
+
+
+def build_load() -> None:
+    source = str(PROGRAMS / "load.c")
+    run("gcc", "-O1", "-g", source, "-o", "load")
+    run("gcc", "-O1", "-g", "-shared", "-fPIC", "-DPLUGIN", source, "-o", "plugin.so")
+
+
+def anonymous_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) * 1024 / 1e6
+
+
+def record_peak(*arguments: str) -> float:
+    peak = 0.0
+    with running("sps", "record", *arguments) as recorder:
+        while recorder.poll() is None:
+            peak = max(peak, anonymous_megabytes(recorder.pid))
+            time.sleep(0.02)
+    if recorder.returncode:
+        raise Failure(f"sps record gave status {recorder.returncode}")
+    return peak
+
+
+def loads(results: Results, rounds: int) -> None:
+    """Programs that are hard on a profiler"""
+    build_load()
+    for name, (load, count, function) in LOADS.items():
+        figures = series_by_name()
+        for _ in range(min(rounds, 2)):
+            figures["peak"].add(record_peak("--", "./load", load, count))
+            info = sps_info()
+            figures["samples"].add(info["samples"])
+            figures["lost"].add(info["lost_samples"])
+            figures["whole"].add(100 * (info["stacks"]["complete"] + info["stacks"]["joined"]
+                                        + info["stacks"]["guessed"]) / info["samples"])
+            if function not in run("sps", "report").output:
+                raise Failure(f"the profile of {name} lacks {function}")
+            for library in Path().glob("lib-*.so"):
+                library.unlink()
+        results.at_most(f"{name}: peak memory", figures["peak"], "MB", MEMORY_LIMIT_MB)
+        results.plain(f"lost, beside {figures['samples'].show('samples')}", figures["lost"], "")
+        results.plain("stacks that reach their root", figures["whole"], "%")
+
+
+def quarter(values: list[float], number: int) -> list[float]:
+    return values[len(values) * (number - 1) // 4:len(values) * number // 4]
+
+
+def churn(results: Results, rounds: int) -> None:
+    """Twenty minutes of new processes, threads, libraries and generated code, once"""
+    build_load()
+    seconds = 60 * CHURN_MINUTES
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(ours, (50, 160))
+    # At this rate, the store of samples that sps-top has is full within five minutes.
+    target = ("-F", "2999", "--", "./load", "churn", f"{(seconds + 5) * 1000:.0f}")
+    commands = {"sps record": ("sps", "record", *target),
+                "--keep-last 30s": ("sps", "record", "--keep-last", "30s", "-o", "last", *target),
+                "sps-top": ("env", "TERM=xterm", "sps-top", *target)}
+    memory, descriptors = defaultdict(list), defaultdict(list)
+    with ExitStack() as stack:
+        recorders = {name: stack.enter_context(running(*command, terminal=theirs))
+                     for name, command in commands.items()}
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            read_screen_for(ours, 1)
+            for name, recorder in recorders.items():
+                if recorder.poll() is not None:
+                    raise Failure(f"{name} gave status {recorder.returncode}")
+                memory[name].append(anonymous_megabytes(recorder.pid))
+                descriptors[name].append(float(len(os.listdir(f"/proc/{recorder.pid}/fd"))))
+        read_screen_for(ours, 7)
+        recorders["sps-top"].send_signal(signal.SIGTERM)
+        while any(recorder.poll() is None for recorder in recorders.values()):
+            read_screen_for(ours, 0.1)
+    os.close(ours)
+    os.close(theirs)
+    for name in commands:
+        for what, values, unit in (("memory", memory, "MB"), ("descriptors", descriptors, "")):
+            second, last = (Series([statistics.mean(quarter(values[name], n))]) for n in (2, 4))
+            results.beside(f"{name}: mean {what}, last quarter", last, "second quarter", second,
+                           unit, 1.1)
+    results.plain("processes in the whole recording", Series([sps_info()["processes"]]), "")
