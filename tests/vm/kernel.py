@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from debian import STATE, Archive, Stamp, run
@@ -53,6 +54,7 @@ def busybox(architecture: str) -> Path:
     return stamp.folder / "bin/busybox"
 
 
+@cache
 def prepare_kernel(architecture: str, suite: str, package: str) -> Kernel:
     stamp = Stamp(STATE / architecture / f"{package}-{suite}", MODULES)
     if not stamp.is_fresh():

@@ -16,11 +16,9 @@ from kernel import Kernel, prepare_kernel
 from system import System
 
 SILENCE_LIMIT = 600  # seconds; it only ends a hang
-# QEMU's own algorithm signs pointers many times as fast as the architected one.
 EMULATORS = {
     "amd64": ("qemu-system-x86_64 -machine q35 -cpu Nehalem", "ttyS0"),
-    "arm64": ("qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off,sme=off",
-              "ttyAMA0"),
+    "arm64": ("qemu-system-aarch64 -machine virt", "ttyAMA0"),
 }
 
 Guest = configparser.SectionProxy
@@ -49,7 +47,8 @@ def qemu_command(guest: Guest, kernel: Kernel, root: Path, folder: Path) -> list
     for tag, path in shares.items():
         options += [("-virtfs",
                      f"local,mount_tag={tag},security_model=none,multidevs=remap,path={path}")]
-    return [*emulator.split(), "-nodefaults", "-no-reboot", *(w for pair in options for w in pair)]
+    return [*emulator.split(), *guest["options"].split(), "-nodefaults", "-no-reboot",
+            *(word for pair in options for word in pair)]
 
 
 def write_job(guest: Guest, system: System, script: str, exchange: Path) -> None:

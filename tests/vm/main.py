@@ -3,15 +3,19 @@
 import argparse
 import configparser
 import json
+import os
 import re
 import shlex
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 from debian import STATE, run
+from kernel import prepare_kernel
 from machine import Guest, run_in_guest
 from system import System, compile_targets, prepare_system
 
@@ -93,17 +97,34 @@ class Log:
         self.since = now
 
 
-def test_guest(guest: Guest, wishes: list[str], tally: Tally) -> None:
+def prepare_tests(guest: Guest, wishes: list[str]) -> Callable[[], Tally]:
+    """Fetches and builds. Returns the rest of the work, which may run beside another guest's."""
     system = prepare_system(guest["architecture"])
     tests = choose_tests(system, wishes or guest["tests"].split())
     compile_targets(system, sorted({target for test in tests for target in test.targets}))
     script = "\n".join(
         f"{test.script}; echo test-vm: {shlex.quote(test.name)} ended with $?" for test in tests
     )
-    log = Log(guest.name, tally)
-    if run_in_guest(guest, system, script, log.add) != 0:
-        print(log.pending)
-        tally.failed += 1
+    prepare_kernel(guest["architecture"], guest["suite"], guest["kernel"])
+
+    def run_tests() -> Tally:
+        log = Log(guest.name, Tally())
+        if run_in_guest(guest, system, script, log.add) != 0:
+            print(log.pending)
+            log.tally.failed += 1
+        return log.tally
+
+    return run_tests
+
+
+def test_guests(guests: list[Guest], wishes: list[str]) -> Tally:
+    """Guests that count instructions don't notice the host's load, and share its cores."""
+    jobs = [("-icount" in guest["options"], prepare_tests(guest, wishes)) for guest in guests]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        futures = [pool.submit(job) for can_share, job in jobs if can_share]
+    tallies = [future.result() for future in futures]
+    tallies += [job() for can_share, job in jobs if not can_share]
+    return Tally(*map(sum, zip(*map(astuple, tallies))))
 
 
 def run_command(guest: Guest, command: str) -> int:
@@ -131,9 +152,8 @@ def main() -> int:
             parser.error("--run takes a guest, and no tests")
         return run_command(guests[options.guest], options.run)
 
-    tally = Tally()
-    for name in [options.guest] if options.guest else guests.sections():
-        test_guest(guests[name], options.tests, tally)
+    names = [options.guest] if options.guest else guests.sections()
+    tally = test_guests([guests[name] for name in names], options.tests)
     if tally.skipped:
         print(f"test-vm: {tally.skipped} skipped; see build/vm/*.log", file=sys.stderr)
     print(f"{tally.passed} passed, {tally.failed} failed")

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from debian import SOURCE, STATE, Archive, Stamp, own_architecture, run
@@ -16,6 +17,9 @@ PROGRAMS = """bash coreutils dash diffutils findutils grep gzip libc-bin mawk mo
 procps sed sqlite3 tar util-linux xz-utils""".split()
 LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libssl-dev libstdc++-{GCC}-dev
 musl-dev""".split()
+# Only depended on. The host's gcc would even try to run the guest's cc1.
+UNUSED = re.compile(r"(gcc|cpp)(-\d+)?$|.*(binutils|perl)|lib(\w+san\d|isl|mpfr|mpc|gprofng|db5)")
+SHORTER = "-DTURNS=50000000L"  # see tests/programs/burn.h
 BINUTILS = "addr2line ar as ld nm objcopy objdump readelf size strip".split()
 
 
@@ -46,7 +50,8 @@ def prepare_root(architecture: str) -> Path:
     if not stamp.is_fresh():
         stamp.clear()
         archive = Archive(architecture)
-        archive.unpack(archive.with_dependencies(packages), root)
+        needed = [name for name in archive.with_dependencies(packages) if not UNUSED.match(name)]
+        archive.unpack(needed, root)
         make_links_relative(root)
         (root / "usr/bin/awk").symlink_to("mawk")
         (root / "etc/passwd").write_text("root::0:0::/root:\nnobody::65534:65534::/:\n")
@@ -76,8 +81,8 @@ def write_tools(architecture: str, root: Path) -> Path:
     tools.mkdir(exist_ok=True)
     specs = (root / f"usr/lib/{musl}/musl-gcc.specs").read_text()
     (tools / "musl.specs").write_text(re.sub(r"/usr/(lib|include)/", rf"{root}/usr/\1/", specs))
-    gnu = [f"--sysroot={root}", f"-B{root}/usr/lib/gcc/{triple}/{GCC}", f"-B/usr/{triple}/bin"]
-    llvm = [f"--sysroot={root}", f"--target={triple}"]
+    gnu = [f"--sysroot={root}", f"-B{root}/usr/lib/gcc/{triple}/{GCC}", f"-B/usr/{triple}/bin", SHORTER]
+    llvm = [f"--sysroot={root}", f"--target={triple}", SHORTER]
     commands = {name: [f"{triple}-{name}"] for name in BINUTILS} | {
         "cc": [f"{tools}/gcc"],
         "gcc": [f"{gcc}/{triple}-gcc-{GCC}", *gnu],
@@ -117,6 +122,7 @@ def configure_cross_build(architecture: str, root: Path, tools: Path) -> Path:
     return build
 
 
+@cache
 def prepare_system(architecture: str) -> System:
     """A guest of the host's architecture has the host's files, and shares ./dev test's build."""
     if architecture == own_architecture():
