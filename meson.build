@@ -7,6 +7,8 @@ project(
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
+assert(host_machine.cpu_family() in ['aarch64', 'x86_64'], 'sps runs on x86-64 and AArch64 only')
+
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments(

@@ -56,6 +56,7 @@ static void print_row(const struct arch *arch, const struct lul_row *row)
         printf("  %s=", register_name(arch, column));
         print_column(arch, row, rule->columns[column]);
     }
+    fputs(rule->return_is_signed ? "  (signed)" : "", stdout);
     puts(rule->is_signal_frame ? "  (signal frame)" : "");
 }
 
@@ -109,7 +110,7 @@ static struct error *inspect(const char *path, const uint64_t *svma, bool as_jso
     const struct arch *arch = arch_find(file->machine, file->address_size);
     if (!arch)
         return error_advise(error_create("%s is for another architecture", path),
-                            "sps unwinds x86-64 and i386 code.");
+                            "sps unwinds x86-64, i386 and AArch64 code.");
     SCOPED(module_cfi_deinit) struct module_cfi cfi = { .module = module };
     return svma ? show_rule(&cfi, arch, *svma) : show_stats(&cfi, as_json);
 }

@@ -13,6 +13,17 @@ static inline uint64_t sps_ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
+#elif defined __aarch64__
+
+#define SPS_TICKS_CLOCKSOURCE "arch_sys_counter\n"
+
+static inline uint64_t sps_ticks(void)
+{
+    uint64_t ticks; // without the barrier, it may be read ahead of an earlier reading
+    __asm__ volatile("isb\n\tmrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
 #else
 
 #define SPS_TICKS_CLOCKSOURCE ""

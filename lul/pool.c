@@ -21,23 +21,25 @@ void lul_pool_deinit(struct lul_pool *pool)
 // the compiler. So they take a rule 16 bytes at a time.
 typedef uint64_t rule_part __attribute__((vector_size(16), aligned(4), may_alias));
 #define RULE_PARTS (sizeof(struct lul_rule) / sizeof(rule_part))
+#define NARROW_SIZE offsetof(struct lul_rule, columns[LUL_NARROW_COLUMNS])
+#define NARROW_PARTS (NARROW_SIZE / sizeof(rule_part))
 
-_Static_assert(sizeof(struct lul_rule) % sizeof(rule_part) == 0, "a rule is whole parts");
+_Static_assert((sizeof(struct lul_rule) | NARROW_SIZE) % sizeof(rule_part) == 0, "whole parts");
 
-static uint64_t hash_rule(const struct lul_rule *rule)
+static uint64_t hash_rule(const struct lul_rule *rule, size_t parts)
 {
     rule_part sum = { 0 };
 #pragma GCC unroll 16
-    for (size_t i = 0; i < RULE_PARTS; i++)
+    for (size_t i = 0; i < parts; i++)
         sum = (sum << 3) + ((const rule_part *)rule)[i];
     return hash_u64(sum[0] * 0x3779b1 + sum[1]);
 }
 
-static bool same_rule(const struct lul_rule *a, const struct lul_rule *b)
+static bool same_rule(const struct lul_rule *a, const struct lul_rule *b, size_t parts)
 {
     rule_part difference = { 0 };
 #pragma GCC unroll 16
-    for (size_t i = 0; i < RULE_PARTS; i++)
+    for (size_t i = 0; i < parts; i++)
         difference |= ((const rule_part *)a)[i] ^ ((const rule_part *)b)[i];
     return !(difference[0] | difference[1]);
 }
@@ -50,13 +52,25 @@ __attribute__((noinline)) static uint32_t add_rule(struct lul_pool *pool,
     return (uint32_t)pool->rules.count - 1;
 }
 
-uint32_t lul_pool_intern_rule(struct lul_pool *pool, const struct lul_rule *rule)
+__attribute__((always_inline)) static inline uint32_t
+intern_parts(struct lul_pool *pool, const struct lul_rule *rule, size_t parts)
 {
-    uint64_t hash = hash_rule(rule);
+    uint64_t hash = hash_rule(rule, parts);
     id_index_for_each_match (id, &pool->rule_index, hash)
-        if (same_rule(&pool->rules.items[id], rule))
+        if (same_rule(&pool->rules.items[id], rule, parts))
             return id;
     return add_rule(pool, rule, hash);
+}
+
+__attribute__((noinline)) static uint32_t intern_wide_rule(struct lul_pool *pool,
+                                                           const struct lul_rule *rule)
+{
+    return intern_parts(pool, rule, RULE_PARTS);
+}
+
+uint32_t lul_pool_intern_rule(struct lul_pool *pool, const struct lul_rule *rule)
+{
+    return rule->is_wide ? intern_wide_rule(pool, rule) : intern_parts(pool, rule, NARROW_PARTS);
 }
 
 uint32_t lul_pool_intern_expression(struct lul_pool *pool, struct span expression)

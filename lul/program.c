@@ -104,14 +104,22 @@ static uint32_t read_expression(struct machine *machine)
     return lul_pool_intern_expression(machine->pool, expression);
 }
 
+static void set_wide_column(struct lul_rule *rule, uint64_t column, struct lul_column value)
+{
+    rule->columns[column] = value;
+    rule->is_wide = true;
+}
+
 static void set_column(struct machine *machine, uint64_t column, enum lul_place place,
                        int64_t operand)
 {
     struct lul_column rule = { place, (int32_t)operand };
     if (rule.operand != operand)
         cursor_fail(&machine->program);
-    else if (column < LUL_COLUMNS)
+    else if (LIKELY(column < LUL_NARROW_COLUMNS))
         machine->rule->columns[column] = rule;
+    else if (column < LUL_COLUMNS)
+        set_wide_column(machine->rule, column, rule);
 }
 
 static void restore_column(struct machine *machine, uint64_t column)

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 /** Rules are kept for the DWARF registers below this: the general ones and the return address. */
-#define LUL_COLUMNS 17
+#define LUL_COLUMNS 33
+/** x86 has no more. A rule that uses only these is hashed and compared that much faster. */
+#define LUL_NARROW_COLUMNS 17
 
 /** Where the caller's value of a register is. CFA is the stack pointer before the call. */
 enum lul_place {
@@ -32,7 +34,9 @@ struct lul_column {
 /** Rules are hashed and compared as bytes. */
 struct lul_rule {
     /** CFA = expressions[cfa_expression]() unless that is 0; else cfa_register + cfa_offset. */
-    uint32_t cfa_expression;
+    uint32_t cfa_expression : 31;
+    /** Columns past the narrow ones may be in use. */
+    bool is_wide : 1;
     int32_t cfa_offset;
     uint8_t cfa_register;
     uint8_t return_column;

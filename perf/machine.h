@@ -15,6 +15,14 @@
 #define REGISTER_IP PERF_REG_X86_IP
 /** ax to ip, and r8 to r15. */
 #define SAMPLED_REGISTERS ((REGISTER_BIT(REGISTER_IP + 1) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8)
+#elif defined(__aarch64__)
+#define HOST_MACHINE EM_AARCH64
+/** It holds a system call's first argument. */
+#define REGISTER_ARGUMENT PERF_REG_ARM64_X0
+#define REGISTER_SP PERF_REG_ARM64_SP
+#define REGISTER_IP PERF_REG_ARM64_PC
+/** x0 to x30, sp and pc. */
+#define SAMPLED_REGISTERS (REGISTER_BIT(REGISTER_IP + 1) - 1)
 #else
-#error "sps runs on x86-64 only"
+#error "sps runs on x86-64 and AArch64 only"
 #endif

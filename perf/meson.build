@@ -1,10 +1,14 @@
 perf_needs = [base, ring, dependency('libzstd')]
 
 # Made at setup, so that clang-tidy finds them without a build.
-foreach bits : ['32', '64']
+syscall_headers = {
+  'aarch64': {'64': 'asm/unistd.h'},
+  'x86_64': {'32': 'asm/unistd_32.h', '64': 'asm/unistd_64.h'},
+}
+foreach bits, header : syscall_headers[host_machine.cpu_family()]
   configure_file(
     output: 'syscall_table_@0@.inc'.format(bits),
-    command: [files('syscall_names.sh'), 'asm/unistd_@0@.h'.format(bits), cc.cmd_array()],
+    command: [files('syscall_names.sh'), header, cc.cmd_array()],
     capture: true,
   )
 endforeach
@@ -46,6 +50,8 @@ perf = declare_dependency(
     'tracee.c',
     'tracer.c',
     'trap.c',
+    'trap_aarch64.c',
+    'trap_x86.c',
     dependencies: perf_needs,
   ),
   dependencies: perf_needs,

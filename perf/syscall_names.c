@@ -3,7 +3,11 @@
 #include "base/macros.h"
 
 static const char *const names_32[] = {
+#ifdef __x86_64__
 #include "syscall_table_32.inc"
+#else
+    NULL,
+#endif
 };
 
 static const char *const names_64[] = {

@@ -43,6 +43,7 @@ struct tracee {
     uint64_t asked_at;
     /** A call is being repeated: stops at its entry and exit are still to come. */
     uint8_t call_stops_left;
+    struct trap_history history;
     enum thread_state state;
     uint64_t last_active;
     /** Its CPU time when last read, and up to where that has its samples. */
@@ -365,12 +366,13 @@ static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct
     queue_push(tracees->queue, &event);
 }
 
-static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool was_awaited)
+static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool was_awaited,
+                            int signal)
 {
     struct trap trap;
     if (!trap_read(&trap, tracee->id))
         return;
-    enum trap_call call = trap_mend_call(&trap);
+    enum trap_call call = trap_mend_call(&trap, signal, &tracee->history);
     struct thread_stat stat;
     if (tracee->is_renamed && procfs_stat(tracee->id, &stat))
         tell_name(tracees, tracee, EVENT_NAME, &stat);
@@ -398,18 +400,18 @@ void tracees_on_stop(struct tracees *tracees, pid_t tid, int status)
     tracee->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     if (tracee->is_suspended) {
         // Job control has stopped it. It stays so, and we hear when it is continued.
-        on_interruption(tracees, tracee, false);
+        on_interruption(tracees, tracee, false, 0);
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
         return;
     }
     long passed_on = 0;
     if (event == PTRACE_EVENT_STOP) {
-        on_interruption(tracees, tracee, was_awaited);
+        on_interruption(tracees, tracee, was_awaited, 0);
     } else if (signal == SYSCALL_STOP) {
         tracee->call_stops_left--;
     } else if (!event) {
         // Even a signal that it ignores interrupts a thread that is traced.
-        on_interruption(tracees, tracee, false);
+        on_interruption(tracees, tracee, false, signal);
         passed_on = signal;
     }
     ptrace(tracee->call_stops_left ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, passed_on);

@@ -13,6 +13,14 @@ struct trap {
     uint64_t sampled[__builtin_popcountll(SAMPLED_REGISTERS)];
 };
 
+/** What AArch64 must remember of a thread's earlier stops. It starts as zeros. */
+struct trap_history {
+    /** The instruction of a call that would have failed with EINTR, and is to be made again. */
+    uint64_t rewound_to;
+    /** A bit for each system call at which a signal handler has run. */
+    uint64_t handled[8];
+};
+
 enum trap_call {
     TRAP_NO_CALL,
     TRAP_CALL_DONE,
@@ -27,8 +35,9 @@ uint64_t trap_describe(struct trap *trap, struct sample_event *sample);
 
 /**
  * To a system call, a stop looks like a signal. This arranges that the thread won't notice, unless
- * a handler does run. Call it only at stops on the way back to user code.
+ * a handler does run. Call it only at stops on the way back to user code, with the `signal` that
+ * is about to be delivered, or 0.
  */
-enum trap_call trap_mend_call(const struct trap *trap);
+enum trap_call trap_mend_call(const struct trap *trap, int signal, struct trap_history *history);
 /** Has the kernel make the call again. */
 void trap_repeat_call(const struct trap *trap);

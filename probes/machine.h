@@ -51,6 +51,20 @@ static inline struct probed_frame jump_target(const jmp_buf target)
     return (struct probed_frame){ unmangle(saved[7]), unmangle(saved[6]), unmangle(saved[1]) };
 }
 
+#elif defined __aarch64__ && defined __GLIBC__
+
+/** glibc mixes the return address and sp with a secret, which a jmp_buf of our own gives away. */
+static __attribute__((noinline, unused)) struct probed_frame jump_target(const jmp_buf target)
+{
+    jmp_buf own;
+    uintptr_t sp;
+    (void)_setjmp(own);
+    __asm__ volatile("mov %0, sp" : "=r"(sp));
+    uintptr_t secret = own->__jmpbuf[13] ^ sp;
+    const unsigned long long *saved = target->__jmpbuf;
+    return (struct probed_frame){ saved[11] ^ secret, saved[13] ^ secret, saved[10] };
+}
+
 #else
 
 /** Unknown: the calls that a jump has left then end at the next probe. */

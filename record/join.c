@@ -52,7 +52,10 @@ static uint32_t fingerprint(const struct unwind_input *input, const struct unwin
     const struct stack_memory *memory = &input->memory;
     size_t word = input->arch->address_size;
     size_t size = MAX(callee->saved_size, word);
-    uint64_t end = callee->cfa - memory->avma;
+    uint64_t top = callee->cfa - callee->saved_gap;
+    uint64_t end = top - memory->avma;
+    if (!callee->saved_size && input->arch->link)
+        return 0; // even the return address may be in a register
     uint8_t fetched[MAX_SAVED_SIZE];
     const uint8_t *window = fetched;
     if (LIKELY(end >= MAX_SAVED_SIZE && end <= memory->bytes.size)) {
@@ -60,7 +63,7 @@ static uint32_t fingerprint(const struct unwind_input *input, const struct unwin
     } else {
         memset(fetched, 0, sizeof fetched);
         for (uint64_t below = word, value; below <= size; below += word) {
-            if (!stack_read(memory, callee->cfa - below, word, &value))
+            if (!stack_read(memory, top - below, word, &value))
                 return 0;
             memcpy(fetched + sizeof fetched - below, &value, word);
         }

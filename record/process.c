@@ -114,8 +114,10 @@ struct process *process_create(struct catalog *catalog, struct remote_cache *cod
         .tid = (pid_t)pid,
     };
     renew_jit_generation(process);
-    if (parent)
+    if (parent) {
         vector_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+        process->space.last_avma = parent->space.last_avma;
+    }
     vector_for_each (mapping, &process->mappings)
         catalog_hold(catalog, mapping->module);
     return process;
@@ -158,6 +160,7 @@ static void insert_mapping(struct process *process, struct mapping added)
         else if (old[i].module != added.module || old[i].load_bias != added.load_bias)
             process->space.generation = context_new_generation(process->catalog->context);
     }
+    process->space.last_avma = MAX(process->space.last_avma, added.avmas.end - 1);
     vector_replace(&process->mappings, first, end - first, pieces, count);
 }
 

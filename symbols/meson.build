@@ -46,6 +46,8 @@ symbols = declare_dependency(
     'labels.c',
     'plt.c',
     'range_index.c',
+    'stub_aarch64.c',
+    'stub_x86.c',
     'symbol_table.c',
     'symbolizer.c',
     capstone.found() ? 'disassemble.c' : 'disassemble_absent.c',

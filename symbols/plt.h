@@ -1,4 +1,4 @@
-// The stubs through which x86 code calls into other modules, and their like.
+// The stubs through which code calls into other modules, and their like.
 #pragma once
 
 #include "module/elf_file.h"

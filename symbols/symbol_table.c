@@ -64,6 +64,13 @@ static const struct elf_section *code_section(const struct symbol_table *table,
     return section->flags & SHF_EXECINSTR ? section : NULL;
 }
 
+/** On AArch64, $x and $d, perhaps with a dot and more, only mark where code and data begin. */
+static bool is_mapping_symbol(const struct symbol_table *table, struct elf_symbol symbol)
+{
+    const char *name = string_at(table->strings, symbol.name);
+    return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 static inline bool is_code(const struct symbol_table *table, struct elf_symbol symbol)
 {
     if (symbol.section == SHN_UNDEF || !symbol.name || !range_contains(table->code, symbol.svma) ||
@@ -71,7 +78,7 @@ static inline bool is_code(const struct symbol_table *table, struct elf_symbol s
         return false;
     unsigned type = ELF64_ST_TYPE(symbol.info);
     return type == STT_FUNC || type == STT_GNU_IFUNC ||
-           (type == STT_NOTYPE && code_section(table, symbol));
+           (type == STT_NOTYPE && code_section(table, symbol) && !is_mapping_symbol(table, symbol));
 }
 
 static size_t bucket_of(const struct symbol_table *table, uint64_t svma)

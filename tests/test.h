@@ -13,6 +13,15 @@
 /** Defines a cmocka test that needs no state. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+/** Text or items of a list that are only for one architecture. */
+#ifdef __aarch64__
+#define ON_AARCH64(...) __VA_ARGS__
+#define ON_X86(...)
+#else
+#define ON_AARCH64(...)
+#define ON_X86(...) __VA_ARGS__
+#endif
+
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
         struct error *error_ = (call);                                                             \

@@ -4,6 +4,8 @@
 
 const struct arch *arch_find(uint16_t machine, unsigned address_size)
 {
+    if (machine == EM_AARCH64)
+        return address_size == arch_aarch64.address_size ? &arch_aarch64 : NULL;
     if (machine != EM_X86_64 && machine != EM_386)
         return NULL;
     if (address_size == arch_x86_64.address_size)

@@ -5,7 +5,7 @@
 #include "lul/rule.h"
 #include "unwind/code_space.h"
 
-/** By DWARF number. The instruction pointer is in the return address's column. */
+/** By DWARF number. The instruction pointer is in the architecture's column `pc`. */
 struct unwind_registers {
     uint64_t values[LUL_COLUMNS];
     /** A bit for each value that is known. */
@@ -24,15 +24,19 @@ static inline uint64_t lookup_avma(struct code_address address)
     return address.avma - address.is_return;
 }
 
-/** A frame as simple as most are: the return address lies right below the CFA. */
+/** A frame as simple as most are. On x86, the return address lies right below the CFA. */
 struct frame_layout {
     /** CFA = this + the frame pointer, or the stack pointer. */
     int32_t cfa_offset;
-    /** From the CFA to the caller's frame pointer; 0 if that is still in its register. */
+    /** From the return address's end to the caller's frame pointer; 0 if that isn't saved. */
     int16_t fp_offset;
-    bool cfa_from_fp;
+    bool cfa_from_fp : 1;
     /** The return address here is a copy: the real one, and the real CFA, are further up. */
-    bool is_realigned;
+    bool is_realigned : 1;
+    /** The return address is in the link register, and `fp_offset` counts from the CFA. */
+    bool returns_by_link : 1;
+    /** With a link register: the words between the return address and the CFA. */
+    uint16_t words_above : 13;
 };
 
 /** Whether the code leads from a function's entry to some address. */
@@ -49,6 +53,37 @@ struct signal_layout {
     uint16_t pc_offset;
     uint16_t sp_offset;
     uint16_t fp_offset;
+    /** If not 0, all registers are there, in the order of their columns. */
+    uint16_t first_offset;
+};
+
+#define MACHINE_CODE(text)                                                                         \
+    {                                                                                              \
+        (const uint8_t *)(text), sizeof(text) - 1                                                  \
+    }
+
+struct call_site {
+    uint64_t return_avma;
+    /** The caller's, by the stack pointer. */
+    struct frame_layout layout;
+};
+
+/** For an architecture whose calls leave the return address in a register. */
+struct link_register {
+    uint8_t column;
+    uint8_t instruction_size;
+    /** Corrects a layout from CFI that leaves out a prologue or an epilogue. Returns if it did. */
+    bool (*mend_layout)(struct code_space *space, uint64_t entry, uint64_t avma,
+                        struct frame_layout *layout);
+    /** Where the function with the call before `return_avma` begins to make its frame, or 0. */
+    uint64_t (*find_entry)(struct code_space *space, uint64_t return_avma);
+    /** The calls that the function at `entry` makes. Returns how many it has listed. */
+    size_t (*list_calls)(struct code_space *space, uint64_t entry, struct call_site *sites,
+                         size_t most);
+    /** If the call before `return_avma` is to a PLT stub: where that has its pointer. Else 0. */
+    uint64_t (*find_called_slot)(struct code_space *space, uint64_t return_avma);
+    /** Whether a new thread may be at `avma`, with the CFI and the registers of its parent. */
+    bool (*is_after_clone)(struct code_space *space, uint64_t avma);
 };
 
 struct arch {
@@ -58,6 +93,8 @@ struct arch {
     uint8_t sp;
     uint8_t fp;
     uint8_t pc;
+    /** NULL where calls push the return address. */
+    const struct link_register *link;
     /** By DWARF number, up to `pc`. */
     const char *register_names[LUL_COLUMNS];
     /** Likewise: the PERF_REG_* number. */
@@ -96,6 +133,7 @@ struct arch {
 
 extern const struct arch arch_x86_64;
 extern const struct arch arch_i386;
+extern const struct arch arch_aarch64;
 
 /** For code with this address size under a kernel for `machine`; NULL if sps can't unwind it. */
 const struct arch *arch_find(uint16_t machine, unsigned address_size);

@@ -5,11 +5,6 @@
 #include "unwind/x86_effect.h"
 #include "unwind/x86_layout.h"
 
-#define CODE(text)                                                                                 \
-    {                                                                                              \
-        (const uint8_t *)(text), sizeof(text) - 1                                                  \
-    }
-
 #define NOP 0x90
 #define DIRECT_CALL 0xe8
 #define DIRECT_CALL_SIZE 5
@@ -100,11 +95,11 @@ static bool has_code_before(struct code_space *space, uint64_t avma, size_t dist
 static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)
 {
     static const struct span loads[] = {
-        CODE("\xb8\xb3\x01\0\0"), // mov $SYS_clone3,%eax
-        CODE("\xb8\x38\0\0\0"),   // mov $SYS_clone,%eax
-        CODE("\xb0\x38"),         // the same, into %al
-        CODE("\xb8\x78\0\0\0"),   // likewise for i386
-        CODE("\xb0\x78"),
+        MACHINE_CODE("\xb8\xb3\x01\0\0"), // mov $SYS_clone3,%eax
+        MACHINE_CODE("\xb8\x38\0\0\0"),   // mov $SYS_clone,%eax
+        MACHINE_CODE("\xb0\x38"),         // the same, into %al
+        MACHINE_CODE("\xb8\x78\0\0\0"),   // likewise for i386
+        MACHINE_CODE("\xb0\x78"),
     };
     return has_code_before(space, syscall_avma, MAX_CLONE_SETUP, loads, ARRAY_SIZE(loads));
 }
@@ -114,9 +109,9 @@ static bool begins_thread(const struct arch *arch, struct code_space *space, uin
                           const struct unwind_registers *registers)
 {
     static const struct span result_tests[] = {
-        CODE("\x0f\x05\x48\x85\xc0"), // syscall; test %rax,%rax
-        CODE("\x0f\x05\x85\xc0"),     // syscall; test %eax,%eax
-        CODE("\xcd\x80\x85\xc0"),     // int $0x80; test %eax,%eax
+        MACHINE_CODE("\x0f\x05\x48\x85\xc0"), // syscall; test %rax,%rax
+        MACHINE_CODE("\x0f\x05\x85\xc0"),     // syscall; test %eax,%eax
+        MACHINE_CODE("\xcd\x80\x85\xc0"),     // int $0x80; test %eax,%eax
     };
     if (!(registers->known >> DWARF_AX & 1) || registers->values[DWARF_AX] != 0)
         return false;
@@ -135,8 +130,8 @@ static bool begins_thread(const struct arch *arch, struct code_space *space, uin
 static bool enters_scheduler(struct code_space *space, uint64_t avma)
 {
     static const struct span loads[] = {
-        CODE("\x48\x8b\x63\x38"), // mov 0x38(%rbx),%rsp
-        CODE("\x49\x8b\x66\x38"), // mov 0x38(%r14),%rsp
+        MACHINE_CODE("\x48\x8b\x63\x38"), // mov 0x38(%rbx),%rsp
+        MACHINE_CODE("\x49\x8b\x66\x38"), // mov 0x38(%r14),%rsp
     };
     return has_code_before(space, avma, MAX_SCHEDULER_SETUP, loads, ARRAY_SIZE(loads));
 }
@@ -168,9 +163,9 @@ const struct arch arch_x86_64 = {
     .exception_registers = 1 << 0 | 1 << 1,
     .signal_layouts = {
         // mov $SYS_rt_sigreturn,%rax; syscall
-        { CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
+        { MACHINE_CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
         // the same with %eax
-        { CODE("\xb8\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
+        { MACHINE_CODE("\xb8\x0f\0\0\0\x0f\x05"), .pc_offset = 168, .sp_offset = 160, .fp_offset = 120 },
     },
     .follows_call = follows_call,
     .layout_from_exit = x86_layout_from_exit,
@@ -192,9 +187,9 @@ const struct arch arch_i386 = {
     .exception_registers = 1 << 0 | 1 << 2,
     .signal_layouts = {
         // mov $SYS_rt_sigreturn,%eax; int $0x80
-        { CODE("\xb8\xad\0\0\0\xcd\x80"), .pc_offset = 216, .sp_offset = 188, .fp_offset = 184 },
+        { MACHINE_CODE("\xb8\xad\0\0\0\xcd\x80"), .pc_offset = 216, .sp_offset = 188, .fp_offset = 184 },
         // pop %eax; mov $SYS_sigreturn,%eax; int $0x80
-        { CODE("\x58\xb8\x77\0\0\0\xcd\x80"), .pc_offset = 60, .sp_offset = 32, .fp_offset = 28 },
+        { MACHINE_CODE("\x58\xb8\x77\0\0\0\xcd\x80"), .pc_offset = 60, .sp_offset = 32, .fp_offset = 28 },
     },
     .follows_call = follows_call,
     .layout_from_exit = x86_layout_from_exit,

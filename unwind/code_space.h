@@ -46,4 +46,6 @@ struct code_space {
     uint32_t generation;
     /** For sites with `is_jit`. */
     uint32_t jit_generation;
+    /** No code has been mapped above this. Higher bits of a return address are its signature. */
+    uint64_t last_avma;
 };

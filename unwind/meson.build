@@ -1,13 +1,18 @@
 unwind = declare_dependency(
   link_with: static_library(
     'unwind',
+    'aarch64_effect.c',
+    'aarch64_layout.c',
+    'aarch64_paths.c',
     'arch.c',
+    'arch_aarch64.c',
     'arch_x86.c',
     'module_cfi.c',
     'plan.c',
     'plan_cache.c',
     'step_go.c',
     'step_guess.c',
+    'step_link.c',
     'step_rule.c',
     'unwinder.c',
     'x86_decode.c',

@@ -6,28 +6,38 @@ static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rul
 {
     struct lul_column pc = rule->columns[rule->return_column];
     struct lul_column fp = rule->columns[arch->fp];
+    struct lul_column sp = rule->columns[arch->sp];
+    bool by_link = arch->link && rule->return_column == arch->link->column && pc.place == LUL_SAME;
+    int32_t top = by_link ? 0 : pc.operand + arch->address_size;
+    int32_t fp_offset = fp.place == LUL_SAME ? 0 : fp.operand - top;
     *ret = (struct frame_layout){
         .cfa_offset = rule->cfa_offset,
-        .fp_offset = (int16_t)fp.operand,
+        .fp_offset = (int16_t)fp_offset,
         .cfa_from_fp = rule->cfa_register == arch->fp,
+        .returns_by_link = by_link,
+        .words_above = (uint16_t)(arch->link ? -top / arch->address_size : 0),
     };
     return !rule->is_signal_frame && !rule->cfa_expression &&
            (rule->cfa_register == arch->sp || ret->cfa_from_fp) &&
-           rule->columns[arch->sp].place == LUL_SAME && pc.place == LUL_AT_OFFSET &&
-           pc.operand == -arch->address_size &&
+           (sp.place == LUL_SAME || (arch->link && sp.place == LUL_IS_OFFSET && !sp.operand)) &&
+           (by_link || pc.place == LUL_AT_OFFSET) &&
+           ret->words_above * arch->address_size == -top &&
            (fp.place == LUL_SAME ||
-            (fp.place == LUL_AT_OFFSET && fp.operand < 0 && fp.operand == ret->fp_offset));
+            (fp.place == LUL_AT_OFFSET && fp.operand < 0 && fp_offset == ret->fp_offset));
 }
 
-/** The size of the unbroken run of saved registers that ends at the CFA. */
+/** The size of the unbroken run of saved registers that begins with the return address. */
 static uint8_t saved_size(const struct arch *arch, const struct lul_rule *rule)
 {
+    // Pushes go down from it. With a link register, it is saved lowest.
+    int32_t first = rule->columns[rule->return_column].operand;
     unsigned slots = 0;
     int word_bits = __builtin_ctz(arch->address_size);
-    for (size_t column = 0; column < LUL_COLUMNS; column++) {
-        uint32_t below = -(uint32_t)rule->columns[column].operand - arch->address_size;
-        if (rule->columns[column].place == LUL_AT_OFFSET && below < MAX_SAVED_SIZE)
-            slots |= 1U << (below >> word_bits);
+    for (size_t column = 0; column <= arch->pc; column++) {
+        int32_t offset = rule->columns[column].operand;
+        uint32_t distance = (uint32_t)(arch->link ? offset - first : -offset - arch->address_size);
+        if (rule->columns[column].place == LUL_AT_OFFSET && distance < MAX_SAVED_SIZE)
+            slots |= 1U << (distance >> word_bits);
     }
     return (uint8_t)(__builtin_ctz(~slots) * arch->address_size);
 }
@@ -35,11 +45,14 @@ static uint8_t saved_size(const struct arch *arch, const struct lul_rule *rule)
 static void plan_from_cfi(const struct arch *arch, const struct lul_rule *rule,
                           struct step_plan *plan)
 {
-    plan->saved_size = saved_size(arch, rule);
     if (rule->columns[rule->return_column].place == LUL_UNDEFINED)
         plan->kind = PLAN_ROOT;
+    else if (!layout_from_rule(arch, rule, &plan->layout))
+        plan->kind = PLAN_RULE;
     else
-        plan->kind = layout_from_rule(arch, rule, &plan->layout) ? PLAN_LAYOUT : PLAN_RULE;
+        plan->kind = plan->layout.returns_by_link ? PLAN_LEAF : PLAN_LAYOUT;
+    if (!arch->link || plan->kind == PLAN_LAYOUT)
+        plan->saved_size = saved_size(arch, rule);
 }
 
 static bool delivers_exceptions(const struct arch *arch, const struct lul_rule *rule)
@@ -73,7 +86,7 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     if (!space->ops->find(space, avma, &site))
         return false;
     if (site.is_go && arch->is_goroutine_exit(space, avma)) {
-        *start_ret = avma - 1;
+        *start_ret = avma - (arch->link ? arch->link->instruction_size : 1);
         return true;
     }
     if (site.cfi != LUL_FOUND || site.row.rule->is_signal_frame ||
@@ -101,6 +114,43 @@ static void plan_for_go(const struct arch *arch, struct code_space *space,
         plan->kind = PLAN_OWN_STACK;
 }
 
+static bool analyse(const struct arch *arch, struct code_space *space, struct code_address address,
+                    struct frame_layout *ret)
+{
+    if (arch->layout_from_exit(arch, space, address, ret))
+        return true;
+    uint64_t entry =
+        arch->link && address.is_return ? arch->link->find_entry(space, address.avma) : 0;
+    return entry &&
+           arch->layout_from_entry(arch, space, entry, address.avma, true, ret) == REACH_YES;
+}
+
+/** Where the trampoline that `address` is in starts, or 0. */
+static uint64_t find_trampoline(const struct arch *arch, struct code_space *space,
+                                struct code_address address, uint8_t *layout_ret)
+{
+    if (find_signal_layout(arch, space, address.avma, layout_ret))
+        return address.avma;
+    uint64_t before = arch->link ? address.avma - arch->link->instruction_size : 0;
+    return before && !address.is_return && find_signal_layout(arch, space, before, layout_ret)
+               ? before
+               : 0;
+}
+
+/** Before version 15, clang's CFI for AArch64 holds only where a function can call. */
+static void plan_for_interruption(const struct arch *arch, struct code_space *space, uint64_t avma,
+                                  uint64_t start, struct step_plan *plan)
+{
+    if (plan->kind != PLAN_LAYOUT && plan->kind != PLAN_LEAF)
+        return;
+    if (plan->kind == PLAN_LEAF && arch->link->is_after_clone(space, avma)) {
+        plan->kind = PLAN_CLONING;
+    } else if (arch->link->mend_layout(space, start, avma, &plan->layout)) {
+        plan->kind = PLAN_MENDED;
+        plan->saved_size = 0;
+    }
+}
+
 bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
                struct step_plan *ret, bool *is_jit_ret)
 {
@@ -116,26 +166,33 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
     bool at_function_edge = true;
     if (site.cfi == LUL_FOUND) {
         plan_from_cfi(arch, site.row.rule, ret);
+        start = site.row.function_svma + site.load_bias;
+        // The CFI that some kernels give AArch64's trampoline skips the interrupted function.
+        no_call_leads_here = site.row.rule->is_signal_frame && !arch->link;
+        at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias ||
+                           site.row.rule->is_signal_frame;
         if (delivers_exceptions(arch, site.row.rule) &&
             arch->is_entering_handler(arch, space, address))
-            ret->kind = ret->kind == PLAN_LAYOUT && ret->layout.cfa_from_fp ? PLAN_THROWING
-                                                                            : PLAN_OVERWRITTEN;
-        start = site.row.function_svma + site.load_bias;
-        no_call_leads_here = site.row.rule->is_signal_frame;
-        at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias;
+            ret->kind = ret->kind == PLAN_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
+                            ? PLAN_THROWING
+                            : PLAN_OVERWRITTEN;
+        if (arch->link && !address.is_return && !site.is_go)
+            plan_for_interruption(arch, space, avma, start, ret);
     }
 
     if (at_function_edge && !no_call_leads_here) {
-        if (find_signal_layout(arch, space, address.avma, &ret->signal_layout)) {
+        uint64_t trampoline = find_trampoline(arch, space, address, &ret->signal_layout);
+        if (trampoline) {
             ret->kind = PLAN_SIGNAL;
-            start = address.avma;
+            start = trampoline;
             no_call_leads_here = true;
         } else if (address.is_return && starts_fiber(arch, space, address.avma, &start)) {
             ret->kind = PLAN_ROOT;
             no_call_leads_here = true;
         } else if (site.cfi != LUL_FOUND) {
-            bool analysed = arch->layout_from_exit(arch, space, address, &ret->layout);
-            ret->kind = analysed ? PLAN_ANALYSED : PLAN_UNKNOWN;
+            ret->kind = analyse(arch, space, address, &ret->layout) ? PLAN_ANALYSED : PLAN_UNKNOWN;
+            if (arch->link && ret->kind == PLAN_ANALYSED && !ret->layout.returns_by_link)
+                ret->saved_size = arch->address_size;
         }
     }
     if (site.is_go && !no_call_leads_here)

@@ -10,6 +10,8 @@
 struct frame_state {
     struct unwind_registers registers;
     bool pc_is_return;
+    /** The stack pointer is only a lower bound. See settle_sp(). */
+    bool sp_is_unsettled;
 };
 
 /** The registers that nearly every step makes do with. */
@@ -18,6 +20,8 @@ struct frame_pointers {
     uint64_t sp;
     uint64_t fp;
     bool fp_is_known;
+    /** The link register, without its signature; 0 if it isn't known. */
+    uint64_t link;
 };
 
 enum step_result {
@@ -31,6 +35,9 @@ enum step_result {
 
 enum plan_kind {
     PLAN_LAYOUT,      // CFI that `layout` expresses: the fast path
+    PLAN_LEAF,        // likewise, with the return address in the link register
+    PLAN_MENDED,      // the code has shown the CFI to be out of step, and `layout` is from there
+    PLAN_CLONING,     // as PLAN_LEAF in the thread that calls clone(), and a root in the new one
     PLAN_RULE,        // CFI that needs the whole rule
     PLAN_ROOT,        // the outermost frame
     PLAN_OWN_STACK,   // likewise, as it seems: it has left another stack for good
@@ -62,18 +69,36 @@ struct step_plan {
     bool never_returns : 1;
 };
 
+/** Whether `layout` is the way to the caller. */
+static inline bool has_layout(const struct step_plan *plan)
+{
+    return 1U << plan->kind & (1U << PLAN_LAYOUT | 1U << PLAN_LEAF | 1U << PLAN_MENDED |
+                               1U << PLAN_CLONING | 1U << PLAN_THROWING | 1U << PLAN_ANALYSED);
+}
+
 static inline struct code_address frame_address(const struct arch *arch,
                                                 const struct frame_state *state)
 {
     return (struct code_address){ state->registers.values[arch->pc], state->pc_is_return };
 }
 
-static inline struct frame_pointers frame_pointers_of(const struct arch *arch,
+/** The bits of a return address that are not its signature, whatever the size of the space. */
+static inline uint64_t code_mask(const struct unwind_input *input)
+{
+    uint64_t last = input->space->last_avma;
+    return input->arch->link && last ? UINT64_MAX >> __builtin_clzll(last) : UINT64_MAX;
+}
+
+static inline struct frame_pointers frame_pointers_of(const struct unwind_input *input,
                                                       const struct frame_state *state)
 {
+    const struct arch *arch = input->arch;
     const uint64_t *values = state->registers.values;
+    uint64_t known = state->registers.known;
+    bool has_link = arch->link && known >> arch->link->column & 1;
     return (struct frame_pointers){ values[arch->pc], values[arch->sp], values[arch->fp],
-                                    state->registers.known >> arch->fp & 1 };
+                                    known >> arch->fp & 1,
+                                    has_link ? values[arch->link->column] & code_mask(input) : 0 };
 }
 
 /** Makes `state` that of a caller of which nothing else is known. */
@@ -86,6 +111,7 @@ static inline void set_frame_pointers(const struct arch *arch, struct frame_stat
     state->registers.known = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp |
                              (uint64_t)caller.fp_is_known << arch->fp;
     state->pc_is_return = true;
+    state->sp_is_unsettled = false;
 }
 
 /** Makes the plan for an address. Returns false where nothing executable is mapped. */
@@ -95,6 +121,12 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
 /** Whether the code at `avma` is one of the architecture's `signal_layouts`, and which. */
 bool find_signal_layout(const struct arch *arch, struct code_space *space, uint64_t avma,
                         uint8_t *ret);
+
+/** Whether the frame's code is that which starts a program or a thread. */
+bool is_outermost(const struct unwind_input *input, const struct frame_state *state);
+
+/** Whether a function may return to `avma`, by the code there. */
+bool can_return_to(const struct unwind_input *input, uint64_t avma);
 
 /**
  * makecontext(), Go and other runtimes of fibers start a stack with a return address that no call
@@ -126,6 +158,43 @@ follow_layout(const struct stack_memory *memory, size_t word, struct frame_layou
     return STEP_OK;
 }
 
+/** Likewise where there is a link register. Return addresses are cut down to `mask`. */
+__attribute__((always_inline)) static inline enum step_result
+follow_linked_layout(const struct stack_memory *memory, uint64_t mask, struct frame_layout layout,
+                     struct frame_pointers *frame, uint64_t *cfa_ret)
+{
+    const size_t word = sizeof(uint64_t);
+    if (UNLIKELY(layout.cfa_from_fp && !frame->fp_is_known))
+        return STEP_NO_REGISTER;
+    uint64_t cfa = (layout.cfa_from_fp ? frame->fp : frame->sp) + (uint64_t)layout.cfa_offset;
+    if (UNLIKELY(cfa - frame->sp - !layout.returns_by_link >= MAX_FRAME_SIZE))
+        return STEP_NONSENSE;
+    if (UNLIKELY(layout.returns_by_link && !frame->link))
+        return STEP_NO_REGISTER;
+    *cfa_ret = cfa;
+
+    uint64_t top = cfa - layout.words_above * word;
+    if (layout.returns_by_link)
+        frame->pc = frame->link;
+    else if (UNLIKELY(!stack_read(memory, top - word, word, &frame->pc)))
+        return STEP_CUT;
+    if (layout.fp_offset)
+        frame->fp_is_known = stack_read(memory, top + (uint64_t)layout.fp_offset, word, &frame->fp);
+    frame->pc &= mask;
+    frame->sp = cfa;
+    frame->link = 0;
+    return STEP_OK;
+}
+
+static inline enum step_result follow_any_layout(const struct unwind_input *input,
+                                                 struct frame_layout layout,
+                                                 struct frame_pointers *frame, uint64_t *cfa_ret)
+{
+    return input->arch->link
+               ? follow_linked_layout(&input->memory, code_mask(input), layout, frame, cfa_ret)
+               : follow_layout(&input->memory, input->arch->address_size, layout, frame, cfa_ret);
+}
+
 /** Restores every register that the CFI describes. A `cfa` other than 0 overrides the rule's. */
 enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
                               uint64_t *cfa);
@@ -151,3 +220,26 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
 /** For PLAN_SWITCHED. The step is always a guess. */
 enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
                                      struct unwind_frame *frame);
+
+// Only where there is a link register.
+
+/** Whether the two words at `avma` begin with a pointer to another frame record, or with 0. */
+bool is_frame_record(const struct unwind_input *input, uint64_t avma);
+
+/** Finds the stack pointer of a frame whose `callee` was left by its frame record alone. */
+void settle_sp(const struct unwind_input *input, const struct step_plan *plan,
+               struct frame_state *state, struct unwind_frame *callee);
+
+enum link_role {
+    LINK_IS_SPENT,      // the frame's return address is elsewhere
+    LINK_PROVES_LAYOUT, // the call before it leads here
+    LINK_MAY_RETURN,    // nothing speaks against it
+};
+
+/** What the link register means to a frame whose code doesn't show how it returns. */
+enum link_role judge_link(const struct unwind_input *input, struct frame_pointers frame,
+                          struct frame_layout *ret);
+
+/** For a leaf whose link register is lost, as that of a blocked thread is. Always a guess. */
+enum step_result step_without_link(const struct unwind_input *input, struct frame_layout layout,
+                                   struct frame_state *state, struct unwind_frame *frame);

@@ -30,7 +30,8 @@ static bool find_return_below(const struct unwind_input *input, struct frame_poi
             frame->pc - callee < MAX_SWITCHER_SIZE &&
             arch->has_switched_stacks(arch, input->space, callee, frame->pc) &&
             owns_record(input, avma, slot, frame->fp)) {
-            *frame = (struct frame_pointers){ avma, slot + arch->address_size, frame->fp, true };
+            *frame = (struct frame_pointers){ avma, slot + arch->address_size, frame->fp,
+                                              .fp_is_known = true };
             return true;
         }
     }
@@ -47,16 +48,43 @@ static bool follow_record(const struct unwind_input *input, struct frame_pointer
            input->arch->follows_call(input->arch, input->space, frame->pc, &callee);
 }
 
+/** With a link register, a frame record lies a word below its function's stack pointer. */
+static bool leave_linked_frame(const struct unwind_input *input, uint64_t record,
+                               struct frame_pointers *frame)
+{
+    struct frame_pointers caller = { .fp = record, .fp_is_known = true };
+    if (!follow_record(input, &caller) || caller.fp <= record)
+        return false;
+    caller.sp = caller.fp + input->arch->address_size;
+    *frame = caller;
+    return true;
+}
+
+/** Before Go 1.21, the call into C leaves only the goroutine and its stack's depth behind. */
+static bool return_from_c(const struct unwind_input *input, struct frame_pointers *frame)
+{
+    size_t word = input->arch->address_size;
+    uint64_t goroutine;
+    uint64_t depth;
+    uint64_t stack_end;
+    return stack_read(&input->memory, frame->sp, word, &goroutine) &&
+           stack_read(&input->memory, frame->sp + word, word, &depth) && depth < MAX_FRAME_SIZE &&
+           stack_read(&input->memory, goroutine + word, word, &stack_end) &&
+           leave_linked_frame(input, stack_end - depth - word, frame);
+}
+
 enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
                                      struct unwind_frame *frame)
 {
     const struct arch *arch = input->arch;
-    struct frame_pointers pointers = frame_pointers_of(arch, state);
+    struct frame_pointers pointers = frame_pointers_of(input, state);
     if (!pointers.fp_is_known)
         return STEP_CUT;
     // Not the true CFA, but near it, and known without a read: the joiner needs no more.
     frame->cfa = pointers.fp;
-    if (!find_return_below(input, &pointers) && !follow_record(input, &pointers))
+    if (arch->link
+            ? !leave_linked_frame(input, pointers.fp, &pointers) && !return_from_c(input, &pointers)
+            : !find_return_below(input, &pointers) && !follow_record(input, &pointers))
         return STEP_CUT;
     set_frame_pointers(arch, state, pointers);
     frame->guessed = true;

@@ -21,6 +21,8 @@ struct guess {
     struct frame_pointers caller;
     uint64_t cfa;
     bool scanned;
+    /** With a link register: that layout tells where the return address is, but not the CFA. */
+    bool is_unsettled;
 };
 
 static bool is_return_address(const struct unwind_input *input, uint64_t avma, uint64_t *callee_ret)
@@ -35,7 +37,7 @@ static bool is_in_jit(const struct unwind_input *input, uint64_t avma)
 }
 
 /** Signal handlers and fibers return to addresses that follow no call. So do many interpreters. */
-static bool can_return_to(const struct unwind_input *input, uint64_t avma)
+bool can_return_to(const struct unwind_input *input, uint64_t avma)
 {
     uint64_t unused;
     uint8_t layout;
@@ -63,8 +65,12 @@ static enum step_result undo_realignment(struct guess *guess)
 static enum step_result try_layout(struct guess *guess, struct frame_layout layout)
 {
     guess->caller = guess->frame;
-    enum step_result result = follow_layout(&guess->input->memory, guess->input->arch->address_size,
-                                            layout, &guess->caller, &guess->cfa);
+    guess->is_unsettled = false;
+    enum step_result result = follow_any_layout(guess->input, layout, &guess->caller, &guess->cfa);
+    // AArch64's ABI ends the chain with a record of zeros.
+    if (result == STEP_OK && guess->input->arch->link && !guess->caller.pc &&
+        !(layout.fp_offset && guess->caller.fp))
+        return STEP_ROOT;
     if (result == STEP_OK && !can_return_to(guess->input, guess->caller.pc))
         return STEP_NONSENSE;
     return result == STEP_OK && layout.is_realigned ? undo_realignment(guess) : result;
@@ -76,17 +82,31 @@ static struct frame_layout frame_record(const struct arch *arch)
     return (struct frame_layout){ size, (int16_t)-size, .cfa_from_fp = true };
 }
 
+/** For a layout that doesn't come from the frame's code. */
+static enum step_result try_generic_layout(struct guess *guess, struct frame_layout layout)
+{
+    enum step_result result = try_layout(guess, layout);
+    guess->is_unsettled = guess->input->arch->link;
+    return result;
+}
+
 /** Whether the frame pointer points at the record of the frame that `layout` led out of. */
 static bool agrees_with_frame_pointer(const struct guess *guess, struct frame_layout layout)
 {
-    return layout.fp_offset == frame_record(guess->input->arch).fp_offset &&
-           guess->frame.fp_is_known && guess->frame.fp == guess->cfa + (uint64_t)layout.fp_offset;
+    const struct arch *arch = guess->input->arch;
+    if (layout.returns_by_link) // with no frame at all, there is nothing to get wrong
+        return layout.cfa_offset == 0;
+    uint64_t top = guess->cfa - (uint64_t)layout.words_above * arch->address_size;
+    return layout.fp_offset == frame_record(arch).fp_offset && guess->frame.fp_is_known &&
+           guess->frame.fp == top + (uint64_t)layout.fp_offset;
 }
 
 /** Whether the caller that a scan found has a caller in turn, as a stale one seldom does. */
 static bool leads_on(const struct guess *guess)
 {
     const struct unwind_input *input = guess->input;
+    if (input->arch->link)
+        return is_frame_record(input, guess->cfa - 2 * sizeof(uint64_t));
     struct code_site site;
     if (!input->space->ops->find(input->space, guess->caller.pc - 1, &site))
         return false;
@@ -129,13 +149,15 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit, unsigned anal
     unsigned passed = 0;
     for (int32_t words = 1; words <= MAX_SCAN_WORDS; words++) {
         struct frame_layout layout = { .cfa_offset = words * arch->address_size };
+        if (arch->link)
+            layout.fp_offset = frame_record(arch).fp_offset;
         uint64_t cfa = guess->frame.sp + (uint64_t)layout.cfa_offset;
         uint64_t word;
         uint64_t callee;
         if (cfa > limit ||
             !stack_read(&input->memory, cfa - arch->address_size, arch->address_size, &word))
             return scan;
-        if (!is_return_address(input, word, &callee))
+        if (!is_return_address(input, word & code_mask(input), &callee))
             continue;
         scan.saw_return_address = true;
         passed++;
@@ -162,14 +184,24 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit, unsigned anal
 static enum step_result search(struct guess *guess, struct step_plan *plan, bool *guessed_ret)
 {
     const struct arch *arch = guess->input->arch;
-    enum step_result by_record = try_layout(guess, frame_record(arch));
+    struct frame_layout by_link;
+    enum link_role role =
+        guess->frame.link ? judge_link(guess->input, guess->frame, &by_link) : LINK_IS_SPENT;
+    if (role != LINK_IS_SPENT && try_layout(guess, by_link) == STEP_OK) {
+        guess->is_unsettled = role == LINK_MAY_RETURN;
+        *guessed_ret = guess->is_unsettled || !agrees_with_frame_pointer(guess, by_link);
+        return STEP_OK;
+    }
+
+    enum step_result by_record = try_generic_layout(guess, frame_record(arch));
     // A scan would pass over the return addresses into code that can't be read.
     *guessed_ret = true;
     struct code_space *space = guess->input->space;
     if (!space->ops->code_at(space, guess->frame.pc).size)
         return is_in_jit(guess->input, guess->frame.pc) ? by_record : STEP_NONSENSE;
     bool is_futile = by_record == STEP_OK && plan->futile_scans == MAX_FUTILE_SCANS;
-    struct scan scan = scan_stack(guess, by_record == STEP_OK ? guess->frame.fp : UINT64_MAX,
+    bool has_record = by_record == STEP_OK || by_record == STEP_ROOT;
+    struct scan scan = scan_stack(guess, has_record ? guess->frame.fp : UINT64_MAX,
                                   is_futile ? 0 : MAX_SCAN_ANALYSES);
 
     if (scan.is_proven) {
@@ -178,19 +210,21 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
         *guessed_ret = !agrees_with_frame_pointer(guess, scan.layout);
         return STEP_OK;
     }
+    if (by_record == STEP_ROOT && !scan.saw_return_address)
+        return STEP_ROOT;
     if (by_record == STEP_OK) {
         // The record may be a caller's, but only if this frame's return address lies below it.
         *guessed_ret = scan.saw_return_address;
         plan->futile_scans += scan.saw_return_address && !is_futile;
-        return try_layout(guess, frame_record(arch));
+        return try_generic_layout(guess, frame_record(arch));
     }
     guess->scanned = scan.is_plausible;
     if (scan.is_plausible)
-        return try_layout(guess, scan.layout);
+        return try_generic_layout(guess, scan.layout);
     return by_record == STEP_CUT && !scan.saw_return_address ? STEP_CUT : STEP_NONSENSE;
 }
 
-static bool is_outermost(const struct unwind_input *input, const struct frame_state *state)
+bool is_outermost(const struct unwind_input *input, const struct frame_state *state)
 {
     struct code_address address = frame_address(input->arch, state);
     struct code_site site;
@@ -202,12 +236,15 @@ static bool is_outermost(const struct unwind_input *input, const struct frame_st
 enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
                                   struct frame_state *state, struct unwind_frame *frame)
 {
-    struct guess guess = { .input = input, .frame = frame_pointers_of(input->arch, state) };
+    struct guess guess = { .input = input, .frame = frame_pointers_of(input, state) };
     enum step_result result =
         plan->kind == PLAN_ANALYSED ? try_layout(&guess, plan->layout) : STEP_NONSENSE;
     bool guessed = !agrees_with_frame_pointer(&guess, plan->layout);
-    if (result != STEP_OK && is_outermost(input, state))
+    bool is_cloning = input->arch->link && !state->pc_is_return; // its layout leads to the parent
+    if (result == STEP_ROOT || ((result != STEP_OK || is_cloning) && is_outermost(input, state)))
         return STEP_ROOT;
+    if (result == STEP_NO_REGISTER && plan->layout.returns_by_link && !state->pc_is_return)
+        return step_without_link(input, plan->layout, state, frame);
     if (result != STEP_OK && result != STEP_CUT)
         result = search(&guess, plan, &guessed);
 
@@ -218,6 +255,7 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
             guess.caller.fp - guess.caller.sp > MAX_SCAN_WORDS * input->arch->address_size)
             guess.caller.fp_is_known = false;
         set_frame_pointers(input->arch, state, guess.caller);
+        state->sp_is_unsettled = guess.is_unsettled;
         frame->guessed = guessed;
         frame->scanned = guess.scanned;
     }
@@ -273,7 +311,7 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
                                   struct frame_state *state, struct unwind_frame *frame)
 {
     const struct arch *arch = input->arch;
-    struct guess guess = { .input = input, .frame = frame_pointers_of(arch, state) };
+    struct guess guess = { .input = input, .frame = frame_pointers_of(input, state) };
     if (has_return_in_register(input, frame_address(arch, state)))
         return failure; // whatever the stack holds is stale
     struct step_plan plan = { .kind = PLAN_UNKNOWN };
@@ -294,7 +332,7 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
 enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
                                      struct frame_state *state, struct unwind_frame *frame)
 {
-    struct guess guess = { .input = input, .frame = frame_pointers_of(input->arch, state) };
+    struct guess guess = { .input = input, .frame = frame_pointers_of(input, state) };
     enum step_result result = try_layout(&guess, layout);
     if (result != STEP_OK)
         return result == STEP_NONSENSE ? STEP_OVERWRITTEN : result;
@@ -302,6 +340,13 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
     // The return address is overwritten last, with a copy of the one into the handler's function.
     // Until then, there is no telling whose frame pointer is saved beside it.
     struct frame_pointers caller = guess.caller;
+    frame->cfa = guess.cfa;
+    frame->guessed = true;
+    if (input->arch->link) { // the two are overwritten together, and the record is then the way on
+        set_frame_pointers(input->arch, state, caller);
+        state->sp_is_unsettled = true;
+        return STEP_OK;
+    }
     caller.fp_is_known = false;
     size_t size = input->arch->address_size;
     uint64_t word;
@@ -315,7 +360,5 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
         }
     }
     set_frame_pointers(input->arch, state, caller);
-    frame->cfa = guess.cfa;
-    frame->guessed = true;
     return STEP_OK;
 }

@@ -117,7 +117,7 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
     bool sp_has_rule = rule->columns[arch->sp].place != LUL_SAME;
     bool may_leave_stack = rule->is_signal_frame || sp_has_rule || is_on_other_stack(arch, &step);
     uint64_t least_size = state->pc_is_return ? 1 : 0; // a leaf may have popped its return address
-    if (rule->columns[rule->return_column].place == LUL_SAME ||
+    if ((rule->columns[rule->return_column].place == LUL_SAME && !arch->link) ||
         (!may_leave_stack && step.cfa - step.sp - least_size >= MAX_FRAME_SIZE))
         return STEP_NONSENSE;
     *cfa = step.cfa;
@@ -132,6 +132,9 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
     for (unsigned column = 0; column < arch->pc; column++)
         if (column != arch->sp && restore(&step, column, &caller.values[column]) == LUL_OK)
             caller.known |= UINT64_C(1) << column;
+    caller.values[arch->pc] &= code_mask(input);
+    if (arch->link && !rule->is_signal_frame) // the call has overwritten it
+        caller.known &= ~(UINT64_C(1) << arch->link->column);
     *state = (struct frame_state){ caller, .pc_is_return = !rule->is_signal_frame };
     return STEP_OK;
 }
@@ -148,5 +151,9 @@ enum step_result step_out_of_signal(const struct unwind_input *input,
         return STEP_CUT;
     set_frame_pointers(arch, state, interrupted);
     state->pc_is_return = false;
+    for (size_t column = 0; layout->first_offset && column < arch->pc; column++)
+        if (stack_read(&input->memory, sp + layout->first_offset + column * arch->address_size,
+                       arch->address_size, &state->registers.values[column]))
+            state->registers.known |= UINT64_C(1) << column;
     return STEP_OK;
 }

@@ -36,17 +36,33 @@ static struct step_plan *find_plan(const struct walk *walk, struct code_address 
     return slot ? &slot->plan : NULL;
 }
 
-static inline struct unwind_frame frame_of(const struct step_plan *plan)
+static inline struct unwind_frame frame_of(const struct step_plan *plan, bool has_link)
 {
+    size_t from_return = (plan->layout.words_above + 1U) * sizeof(uint64_t);
     return (struct unwind_frame){ .tag = plan->tag,
                                   .function = plan->function,
+                                  .saved_gap = has_link ? from_return - plan->saved_size : 0,
                                   .saved_size = plan->saved_size };
 }
 
-static struct unwind_frame *push_frame(struct unwind_stack *stack, const struct step_plan *plan)
+static struct unwind_frame *push_frame(const struct walk *walk, const struct step_plan *plan)
 {
-    vector_push(&stack->frames, frame_of(plan));
-    return &vector_last(&stack->frames);
+    vector_push(&walk->stack->frames, frame_of(plan, walk->input->arch->link));
+    return &vector_last(&walk->stack->frames);
+}
+
+static enum step_result follow_plan(const struct walk *walk, const struct step_plan *plan,
+                                    struct frame_state *state, uint64_t *cfa)
+{
+    const struct unwind_input *input = walk->input;
+    if (plan->kind == PLAN_SIGNAL)
+        return step_out_of_signal(input, &input->arch->signal_layouts[plan->signal_layout], state);
+    if (plan->kind != PLAN_MENDED && (plan->kind != PLAN_LEAF || walk->keep_registers))
+        return step_by_rule(input, state, cfa);
+    struct frame_pointers pointers = frame_pointers_of(input, state);
+    enum step_result result = follow_any_layout(input, plan->layout, &pointers, cfa);
+    set_frame_pointers(input->arch, state, pointers);
+    return result;
 }
 
 /** Steps by CFI. Where that leads to no code, `state` stays as it was. */
@@ -55,10 +71,7 @@ static enum step_result step_with_cfi(const struct walk *walk, const struct step
 {
     const struct unwind_input *input = walk->input;
     struct frame_state caller = *state;
-    enum step_result result =
-        plan->kind == PLAN_SIGNAL
-            ? step_out_of_signal(input, &input->arch->signal_layouts[plan->signal_layout], &caller)
-            : step_by_rule(input, &caller, &frame->cfa);
+    enum step_result result = follow_plan(walk, plan, &caller, &frame->cfa);
     if (result != STEP_OK)
         return result;
     struct code_address address = frame_address(input->arch, &caller);
@@ -104,7 +117,13 @@ static enum step_result step_slowly(const struct walk *walk, struct step_plan *p
     case PLAN_ANALYSED:
     case PLAN_UNKNOWN:
         return step_without_cfi(walk->input, plan, state, frame);
+    case PLAN_CLONING:
+        if (is_outermost(walk->input, state))
+            return STEP_ROOT;
+        break;
     case PLAN_LAYOUT:
+    case PLAN_LEAF:
+    case PLAN_MENDED:
     case PLAN_RULE:
     case PLAN_SIGNAL:
         break;
@@ -137,16 +156,17 @@ static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
  * The fast path: adds frames while each has a simple layout that leads to known code. It leaves
  * `state` at the first frame that is otherwise, and doesn't add that one.
  */
-__attribute__((noinline)) static void walk_quickly(const struct walk *walk,
-                                                   struct frame_state *state)
+__attribute__((always_inline)) static inline void
+walk_quickly(const struct walk *walk, struct frame_state *state, bool has_link)
 {
     const struct unwind_input *input = walk->input;
     const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));
-    struct frame_pointers pointers = frame_pointers_of(input->arch, state);
+    struct frame_pointers pointers = frame_pointers_of(input, state);
     // Local copies stay in registers, which stores through `next` might otherwise change.
     const struct stack_memory memory = input->memory;
     struct plan_cache *cache = &walk->unwinder->cache;
     size_t word = input->arch->address_size;
+    uint64_t mask = code_mask(input);
     struct unwind_stack *stack = walk->stack;
     vector_reserve(&stack->frames, UNWIND_MAX_FRAMES - stack->frames.count);
     struct unwind_frame *first = stack->frames.items + stack->frames.count;
@@ -154,8 +174,11 @@ __attribute__((noinline)) static void walk_quickly(const struct walk *walk,
     struct unwind_frame *next = first;
     for (; plan && plan->kind == PLAN_LAYOUT && next < last; next++) {
         struct frame_pointers caller = pointers;
-        *next = frame_of(plan);
-        if (follow_layout(&memory, word, plan->layout, &caller, &next->cfa) != STEP_OK ||
+        *next = frame_of(plan, has_link);
+        enum step_result result =
+            has_link ? follow_linked_layout(&memory, mask, plan->layout, &caller, &next->cfa)
+                     : follow_layout(&memory, word, plan->layout, &caller, &next->cfa);
+        if (result != STEP_OK ||
             !(plan = plan_cache_get_caller(cache, input, caller.pc, caller.sp)))
             break;
         pointers = caller;
@@ -163,6 +186,18 @@ __attribute__((noinline)) static void walk_quickly(const struct walk *walk,
     stack->frames.count += (size_t)(next - first);
     if (next > first)
         set_frame_pointers(input->arch, state, pointers);
+}
+
+__attribute__((noinline)) static void walk_pushed_frames(const struct walk *walk,
+                                                         struct frame_state *state)
+{
+    walk_quickly(walk, state, false);
+}
+
+__attribute__((noinline)) static void walk_linked_frames(const struct walk *walk,
+                                                         struct frame_state *state)
+{
+    walk_quickly(walk, state, true);
 }
 
 static enum unwind_end walk_frames(const struct walk *walk)
@@ -173,13 +208,17 @@ static enum unwind_end walk_frames(const struct walk *walk)
     stack->guessed = false;
     while (stack->frames.count < UNWIND_MAX_FRAMES) {
         if (!walk->keep_registers)
-            walk_quickly(walk, &state);
+            (walk->input->arch->link ? walk_linked_frames : walk_pushed_frames)(walk, &state);
         struct step_plan *plan = find_plan(walk, frame_address(walk->input->arch, &state));
         if (!plan)
             return stack->frames.count ? UNWIND_NONSENSE : UNWIND_UNMAPPED;
         enum lul_status cfi = plan->cfi;
-        struct unwind_frame *frame = push_frame(stack, plan);
+        struct unwind_frame *frame = push_frame(walk, plan);
         enum step_result result = step_slowly(walk, plan, &state, frame);
+        if (state.sp_is_unsettled &&
+            (plan = find_plan(walk, frame_address(walk->input->arch, &state))))
+            settle_sp(walk->input, plan, &state, frame);
+        state.sp_is_unsettled = false;
         stack->guessed |= frame->guessed;
         if (result != STEP_OK)
             return end_of(result, cfi);
@@ -226,8 +265,9 @@ static bool can_end_chain(const struct walk *walk, struct step_plan *plan,
 
 static bool lacks_frame_record(const struct arch *arch, const struct step_plan *plan)
 {
-    if (plan->kind == PLAN_ANALYSED)
-        return plan->layout.fp_offset != -2 * arch->address_size;
+    // With a link register, gcc's CFI stays with the stack pointer though there is a record.
+    if (plan->kind == PLAN_ANALYSED || (arch->link && has_layout(plan)))
+        return plan->layout.fp_offset != -2 * arch->address_size || plan->layout.returns_by_link;
     return (plan->kind == PLAN_LAYOUT || plan->kind == PLAN_RULE) && !plan->layout.cfa_from_fp;
 }
 
@@ -238,14 +278,20 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
     stack->frames.count = 0;
     stack->guessed = false;
     stack->end = UNWIND_UNMAPPED;
-    for (struct cursor cursor = cursor_over(chain); cursor_left(&cursor);) {
-        struct code_address address = { cursor_u64(&cursor), stack->frames.count > 0 };
+    uint64_t link =
+        frame_pointers_of(input, &(struct frame_state){ .registers = input->registers }).link;
+    bool link_is_next = false;
+    for (struct cursor cursor = cursor_over(chain); link_is_next || cursor_left(&cursor);) {
+        uint64_t avma = link_is_next ? link : cursor_u64(&cursor) & code_mask(input);
+        struct code_address address = { avma, stack->frames.count > 0 };
         struct step_plan *plan = find_plan(&walk, address);
         if (!plan)
             return;
         stack->guessed |= stack->frames.count && vector_last(&stack->frames).guessed;
-        struct unwind_frame *frame = push_frame(stack, plan);
-        frame->guessed = lacks_frame_record(input->arch, plan);
+        struct unwind_frame *frame = push_frame(&walk, plan);
+        link_is_next =
+            link && !address.is_return && has_layout(plan) && plan->layout.returns_by_link;
+        frame->guessed = !link_is_next && lacks_frame_record(input->arch, plan);
         bool is_root = plan->kind == PLAN_ROOT ||
                        (address.is_return && frame->guessed && can_end_chain(&walk, plan, address));
         stack->end = is_root ? UNWIND_ROOT : UNWIND_CUT;

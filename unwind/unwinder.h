@@ -17,7 +17,8 @@ struct unwind_frame {
     uint32_t tag;
     /** Tells functions apart: its start in its module, or its address without CFI. */
     uint32_t function;
-    /** How many bytes right below the CFA hold the return address and the caller's registers. */
+    /** The return address and the caller's registers: their distance below the CFA, and size. */
+    uint16_t saved_gap;
     uint8_t saved_size;
     /** The way to its caller is a guess; and one that rests on a scan of the stack alone. */
     bool guessed;
@@ -68,7 +69,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 /**
  * Takes a chain that the kernel walked by frame pointers: eight bytes an address, the leaf first.
  * Where CFI shows that a function keeps no frame pointer, its caller is missing from the chain, and
- * the frame counts as guessed. Only `arch` and `space` of the input are used.
+ * the frame counts as guessed. The input's memory is not used, nor any register but the link.
  */
 void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,
                            struct span chain, struct unwind_stack *stack);

@@ -193,7 +193,7 @@ static bool is_exit(enum x86_action action)
 static bool make_layout(bool from_fp, int64_t cfa_offset, int64_t fp_offset,
                         struct frame_layout *ret)
 {
-    *ret = (struct frame_layout){ (int32_t)cfa_offset, (int16_t)fp_offset, from_fp, false };
+    *ret = (struct frame_layout){ (int32_t)cfa_offset, (int16_t)fp_offset, .cfa_from_fp = from_fp };
     return cfa_offset > 0 && ret->cfa_offset == cfa_offset && fp_offset <= 0 &&
            ret->fp_offset == fp_offset;
 }

@@ -20,3 +20,16 @@ test(
   priority: 1,
   suite: 'cases',
 )
+
+if host_machine.cpu_family() == 'aarch64'
+  foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings']
+    test(
+      name + '_signed',
+      run_cases,
+      args: files(name + '.ini'),
+      depends: sps,
+      env: {'CASE_FLAGS': '-mbranch-protection=standard'},
+      suite: 'cases',
+    )
+  endforeach
+endif

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -79,7 +80,7 @@ static const char *parse_share(const char *value, double *share_ret)
 static bool check(const struct setting *setting, const char *folded, const char *messages)
 {
     double share;
-    if (!*setting->value || matches(setting->key, "^(build|run|record|report|then)$"))
+    if (!*setting->value || matches(setting->key, "^(machine|build|run|record|report|then)$"))
         return false;
     if (strcmp(setting->key, "says") == 0) {
         assert_matches(messages, setting->value);
@@ -106,7 +107,9 @@ static void run_case(void **state)
         shell_drop_privileges();
         start = "SRC=$PWD/src;";
     }
-    shell_ok("%s set -e; %s", start, value_of(test, "build", "\n"));
+    shell_ok("for cc in gcc g++ clang musl-gcc; do alias $cc=\"$cc $CASE_FLAGS\"; done\n"
+             "%s set -e; %s",
+             start, value_of(test, "build", "\n"));
     const char *run = value_of(test, "run", " ");
     const struct job *recording =
         shell("%s %s sps record %s -- %s", start, without_perf ? "./refuse perf" : "",
@@ -121,6 +124,16 @@ static void run_case(void **state)
     assert_true(checks > 0);
 }
 
+static bool suits_this_machine(const struct test_case *test)
+{
+    struct utsname system;
+    uname(&system);
+    vector_for_each (setting, &test->settings)
+        if (strcmp(setting->key, "machine") == 0)
+            return strcmp(setting->value, system.machine) == 0;
+    return true;
+}
+
 static int run_cases(const char *path, const struct case_list *cases)
 {
     SCOPED(free_guard) char *absolute = allocated(realpath(path, NULL));
@@ -130,7 +143,8 @@ static int run_cases(const char *path, const struct case_list *cases)
 
     SCOPED(vector_guard) VECTOR(struct CMUnitTest) tests = { 0 };
     vector_for_each (test, cases)
-        vector_push(&tests, { test->name, run_case, scratch_setup, scratch_teardown, test });
+        if (suits_this_machine(test))
+            vector_push(&tests, { test->name, run_case, scratch_setup, scratch_teardown, test });
     int failures = _cmocka_run_group_tests(path, tests.items, tests.count, NULL, NULL);
     free(prelude);
     return failures != 0;

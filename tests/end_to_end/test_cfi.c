@@ -3,6 +3,15 @@
 
 #define ADDRESS_OF(name) "$(nm app | awk '$3 == \"" name "\" { print $1 }')"
 
+#ifdef __aarch64__
+TEST(a_rule_is_shown_with_the_registers_names)
+{
+    shell_ok("gcc -O0 -mbranch-protection=standard $SRC/chain.c -o app");
+    assert_matches(shell_ok("sps cfi app " ADDRESS_OF("outer")), "cfa=sp\\+0$");
+    assert_matches(shell_ok("sps cfi app $(printf 0X%%X $((0x" ADDRESS_OF("outer") " + 8)))"),
+                   "cfa=sp\\+16  x29=\\[cfa-16\\]  x30=\\[cfa-8\\]  \\(signed\\)");
+}
+#else
 TEST(a_rule_is_shown_with_the_registers_names)
 {
     shell_ok("gcc -O0 -fcf-protection=none $SRC/chain.c -o app");
@@ -14,6 +23,7 @@ TEST(a_rule_is_shown_with_the_registers_names)
     shell_ok("gcc -m32 -O0 $SRC/chain.c -o app");
     assert_matches(shell_ok("sps cfi app " ADDRESS_OF("outer")), "cfa=esp\\+4  eip=\\[cfa-4\\]");
 }
+#endif
 
 TEST(the_statistics_agree_with_binutils)
 {

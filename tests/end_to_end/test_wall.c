@@ -110,7 +110,7 @@ TEST(they_add_up_under_ptrace_with_frame_pointers)
 
 TEST(they_add_up_on_i386_with_frame_pointers)
 {
-    record_crowd(PERF, "-O0 -m32");
+    record_crowd(PERF, "-O0" ON_X86(" -m32"));
 }
 
 static void assert_all_asleep(const char *sps, pid_t pid, int threads)

@@ -111,7 +111,7 @@ void fuzz_unwinder(struct span input)
     struct lul_table *table =
         lul_table_create(&(struct lul_section){ cfi, CFI_AVMA, arch->address_size, false }, NULL);
     struct program program = {
-        { &ops, .generation = 1, .jit_generation = 2 },
+        { &ops, .generation = 1, .jit_generation = 2, .last_avma = CFI_AVMA },
         code,
         table,
         { .entry_avma = options & 4 ? CODE_AVMA : 0, .is_jit = options & 8, .is_go = options & 16 },

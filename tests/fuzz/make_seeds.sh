@@ -10,7 +10,7 @@ mkdir -p "$2"/{breakpad,cfi,elf,expression,folded,jitdump,markers,names,perf_dat
 cd "$2/programs"
 
 section() {
-    objcopy --dump-section "$2=section" "$1" /dev/null
+    llvm-objcopy --dump-section "$2=section" "$1" /dev/null
     cat section
     printf -- --part--
 }
@@ -36,12 +36,17 @@ for name in chain odd_rules realign signal; do
     link "$name" 00 "$name.c"
 done
 link realign32 01 realign.c -m32
+for name in odd_rules realign; do
+    link "$name-aarch64" 02 "$name.c" --target=aarch64-linux-gnu -mbranch-protection=standard
+done
 printf '\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22\x06' >../expression/plt
 
 gcc -Os -s -shared -fPIC -Wl,-z,noseparate-code -o ../elf/stripped "$programs/plt_calls.c" -lm
 gcc -Os -m32 -Wl,-z,noseparate-code -o ../elf/i386 "$programs/chain.c"
 gcc -Os -g -gz -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code -o ../elf/debug_frame \
     "$programs/chain.c"
+clang -Os -s -shared -nostdlib -fuse-ld=lld --target=aarch64-linux-gnu -DNAME=first \
+    -o ../elf/aarch64 "$programs/plugin.c"
 g++ -c "$programs/local_names.cpp"
 nm --just-symbols local_names.o | sed -n 1~20p | split --lines=1 - ../names/
 

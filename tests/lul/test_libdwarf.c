@@ -24,8 +24,10 @@
 #define BLOCK_OF(entry) ((struct span){ (entry)->dw_block_ptr, (entry)->dw_offset_or_block_len })
 #endif
 
+#define TRIPLE ON_X86("x86_64") ON_AARCH64("aarch64") "-linux-gnu"
+
 /** Enough for the vector registers that some assembly describes. */
-#define THEIR_COLUMNS 40
+#define THEIR_COLUMNS 96
 
 static bool same_bytes(struct span a, struct span b)
 {
@@ -136,7 +138,7 @@ static void compare_library(void **state)
     {                                                                                              \
         name, compare_library, NULL, NULL, (char[])                                                \
         {                                                                                          \
-            "/usr/{lib/x86_64-linux-gnu,lib64,lib}/" file                                          \
+            "{/usr,}/{lib/" TRIPLE ",lib64,lib}/" file                                             \
         }                                                                                          \
     }
 
@@ -146,7 +148,9 @@ int main(void)
         LIBRARY("libc", "libc.so.6"),
         LIBRARY("libstdc++", "libstdc++.so.6"),
         LIBRARY("libcrypto", "libcrypto.so.*"),
+#ifdef __x86_64__
         LIBRARY("libLLVM", "libLLVM*.so*"),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,7 +68,7 @@ TEST(an_attach_tells_what_exists_and_leaves_the_target_running)
     assert_int_equal(find_event(capture, EVENT_NAME, "wor) k\ner")->event.tid, tid);
     assert_true(find_event(capture, EVENT_MAPPING, "/actor")->event.mapping.inode);
     struct address_range code = find_event(capture, EVENT_MAPPING, "//anon")->event.mapping.avmas;
-    assert_int_equal(code.end - code.start, 3 * 4096);
+    assert_int_equal(code.end - code.start, 3 * getpagesize());
     assert_samples_are_of_actor(capture);
 
     assert_matches(read_text(textf("/proc/%d/status", tid)), "^TracerPid:\t0$");

@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include "perf/snapshot.h"
 #include "perf/syscall_names.h"
 #include "tests/perf/capture.h"
@@ -26,6 +28,7 @@ TEST(a_blocked_thread_gives_its_call_and_stack)
 
 TEST(a_32_bit_thread_has_its_own_call_numbers)
 {
+    ON_AARCH64(skip();)
     shell_ok("gcc -m32 -O1 -pthread $SRC/actor.c -o actor32");
     struct job *job = job_start("exec ./actor32 await_signal");
     wait_until(take(job) == SNAPSHOT_TAKEN && !strcmp(snapshot.syscall, "epoll_wait"));
@@ -46,8 +49,9 @@ TEST(a_thread_that_runs_or_has_exited_gives_none)
 
 TEST(calls_are_named_by_address_size)
 {
-    assert_string_equal(syscall_name(8, 202), "futex");
-    assert_string_equal(syscall_name(4, 240), "futex");
+    assert_string_equal(syscall_name(8, SYS_futex), "futex");
+    assert_string_equal(syscall_name(8, SYS_mmap), "mmap");
+    ON_X86(assert_string_equal(syscall_name(4, 240), "futex");)
     assert_null(syscall_name(8, 400));
     assert_null(syscall_name(4, UINT64_MAX));
 }

@@ -134,8 +134,8 @@ static void exec_in_thread(long ms)
 
 static void map_code(long pages)
 {
-    if (mmap(NULL, (size_t)pages * 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-             0) == MAP_FAILED)
+    if (mmap(NULL, (size_t)pages * getpagesize(), PROT_READ | PROT_EXEC,
+             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
         err(1, "mmap");
 }
 

@@ -3,7 +3,9 @@
 
 #define KEEP __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
+#ifndef TURNS
 #define TURNS 250000000L // about 0.3 s
+#endif
 
 static inline __attribute__((always_inline)) void spin(long turns)
 {

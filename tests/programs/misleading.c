@@ -12,6 +12,44 @@ KEEP void called_back(void)
     NO_TAIL_CALL();
 }
 
+#ifdef __aarch64__
+// The first has CFI that misses a push, and so finds a return address of 0. The second tests the
+// result of sched_getscheduler(), which is 0, as clone() does.
+__asm__(".text\n"
+        ".globl pushes_zero\n"
+        ".type pushes_zero, %function\n"
+        "pushes_zero:\n"
+        "    .cfi_startproc\n"
+        "    stp x29, x30, [sp, #-16]!\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset x29, -16\n"
+        "    .cfi_offset x30, -8\n"
+        "    stp xzr, xzr, [sp, #-16]!\n"
+        "    bl called_back\n"
+        "    add sp, sp, #16\n"
+        "    ldp x29, x30, [sp], #16\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size pushes_zero, . - pushes_zero\n"
+        ".globl asks_kernel\n"
+        ".type asks_kernel, %function\n"
+        "asks_kernel:\n"
+        "    stp x29, x30, [sp, #-16]!\n"
+        "    mov x29, sp\n"
+        "    mov x2, x0\n"
+        "    adr x3, 1f\n"
+        "    adr x4, 2f\n"
+        "1:  mov x0, #0\n"
+        "    mov x8, #120\n"
+        "    svc #0\n"
+        "    cbnz x0, 2f\n"
+        "    subs x2, x2, #1\n"
+        "    csel x5, x4, x3, eq\n"
+        "    br x5\n"
+        "2:  ldp x29, x30, [sp], #16\n"
+        "    ret\n"
+        ".size asks_kernel, . - asks_kernel\n");
+#else
 __asm__(".text\n"
         ".globl pushes_zero\n" // its CFI misses the push, and so finds a return address of 0
         ".type pushes_zero, @function\n"
@@ -43,6 +81,7 @@ __asm__(".text\n"
         "2:  pop %rbp\n"
         "    ret\n"
         ".size asks_kernel, . - asks_kernel\n");
+#endif
 
 int main(void)
 {

@@ -1,4 +1,5 @@
 // A JIT in miniature: small_jit map|dump. It runs code, replaces it, and in a jitdump moves it too.
+#include <elf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,15 +9,28 @@
 
 #define PAGE 4096
 
+#ifdef __aarch64__
+// sub sp, sp, #32; 1: subs x0, x0, #1; b.ne 1b; add sp, sp, #32; ret.
+static const char code[] = "\xff\x83\0\xd1\0\4\0\xf1\xe1\xff\xff\x54\xff\x83\0\x91\xc0\3\x5f\xd6";
+
+// Its .eh_frame, as if placed 24 bytes after its start.
+static const char eh_frame[] = "\x14\0\0\0\0\0\0\0\1zR\0\4\x78\x1e\1\x1b\x0c\x1f\0\0\0\0\0"
+                               "\x14\0\0\0\x1c\0\0\0\xc8\xff\xff\xff\x14\0\0\0"
+                               "\0\x41\x0e\x20\x43\x0e\0\0"
+                               "\0\0\0";
+#define MACHINE EM_AARCH64
+#else
 // sub $24, %rsp; 1: dec %rdi; jnz 1b; add $24, %rsp; ret. It keeps no frame pointer.
 static const char code[] = "\x48\x83\xec\x18\x48\xff\xcf\x75\xfb\x48\x83\xc4\x18\xc3";
-#define CODE_SIZE (sizeof code - 1)
 
 // Its .eh_frame, as if placed 16 bytes after its start.
 static const char eh_frame[] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
                                "\x14\0\0\0\x1c\0\0\0\xd0\xff\xff\xff\x0e\0\0\0"
                                "\0\x44\x0e\x20\x49\x0e\x08\0"
                                "\0\0\0";
+#define MACHINE EM_X86_64
+#endif
+#define CODE_SIZE (sizeof code - 1)
 
 static FILE *out;
 static int is_dump;
@@ -54,6 +68,7 @@ static void load(char *at, const char *name)
 
 __attribute__((noinline)) static void run(char *at)
 {
+    __builtin___clear_cache(at, at + CODE_SIZE);
     fflush(out);
     uint64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + 300000000;
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
@@ -71,7 +86,7 @@ int main(int argc, char **argv)
     if (!out || page == MAP_FAILED)
         return 1;
     if (is_dump) {
-        fwrite((uint32_t[10]){ 0x4A695444, 1, 40, 62, 0, (uint32_t)getpid() }, 40, 1, out);
+        fwrite((uint32_t[10]){ 0x4A695444, 1, 40, MACHINE, 0, (uint32_t)getpid() }, 40, 1, out);
         fflush(out);
         if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) == MAP_FAILED)
             return 1;

@@ -29,6 +29,6 @@ KEEP void catcher()
 
 int main()
 {
-    for (int i = 0; i < 40000; i++)
+    for (int i = 0; i < TURNS / 6250; i++)
         catcher();
 }

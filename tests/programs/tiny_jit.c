@@ -14,6 +14,17 @@ KEEP void called_back(void)
 
 KEEP int run_generated(void)
 {
+#ifdef __aarch64__
+    static const unsigned code[] = {
+        0xa9bd7bfd, // stp x29, x30, [sp, #-48]!
+        0xd280001d, // mov x29, #0
+        0xf1000400, // 1: subs x0, x0, #1
+        0x54ffffe1, // b.ne 1b
+        0xd63f0020, // blr x1
+        0xa8c37bfd, // ldp x29, x30, [sp], #48
+        0xd65f03c0, // ret
+    };
+#else
     static const char code[] = "\x55"             // push %rbp
                                "\x48\x83\xec\x20" // sub $32,%rsp
                                "\x31\xed"         // xor %ebp,%ebp
@@ -23,10 +34,12 @@ KEEP int run_generated(void)
                                "\xff\xd6"         // call *%rsi
                                "\x48\x83\xc4\x20" // add $32,%rsp
                                "\x5d\xc3";        // pop %rbp; ret
+#endif
     void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         return 1;
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     mprotect(page, 4096, PROT_READ | PROT_EXEC);
     ((void (*)(long, void (*)(void)))page)(turns, called_back);
     return 0;

@@ -5,7 +5,7 @@
 KEEP void ask_time(void)
 {
     struct timespec t;
-    for (long i = 0; i < 10000000; i++)
+    for (long i = 0; i < TURNS / 25; i++)
         clock_gettime(CLOCK_MONOTONIC, &t);
 }
 int main(void)

@@ -76,9 +76,9 @@ static void try_damage(const char *command, const char *victim)
 TEST(in_a_program)
 {
     try_damage(LAYERS("gcc -gdwarf-5"), "app");
-    try_damage(LAYERS("g++ -gdwarf-4 -m64"), "app");
+    try_damage(LAYERS("g++ -gdwarf-4"), "app");
     try_damage(LAYERS("clang -gdwarf-5 -ffunction-sections"), "app");
-    try_damage(LAYERS("gcc -g -gz -m32"), "app");
+    try_damage(LAYERS("gcc -g -gz" ON_X86(" -m32")), "app");
 }
 
 TEST(in_the_files_beside_it)

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "tests/symbols/lookups.h"
 
-static const char *const word_sizes[] = { "-m64", "-m32" };
+static const char *const word_sizes[] = { "", ON_X86("-m32") };
 
 static void build_kinds(const char *flags)
 {
@@ -69,8 +69,8 @@ static void check_stripped(void)
 
 TEST(a_stripped_function_never_takes_a_neighbours_name)
 {
-    static const char *const flags[] = { "-m64 -Wl,--hash-style=gnu", "-m32 -Wl,--hash-style=gnu",
-                                         "-m64 -Wl,--hash-style=sysv" };
+    static const char *const flags[] = { "-Wl,--hash-style=gnu", "-Wl,--hash-style=sysv",
+                                         ON_X86("-m32 -Wl,--hash-style=gnu") };
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         build_kinds(flags[i]);
         check_stripped();
@@ -117,7 +117,7 @@ static const char *callees_of_main(const char *path)
 {
     struct symbolizer *symbolizer = symbolizer_for(path, NULL);
     const char *targets = shell_ok("objdump --disassemble=main --no-show-raw-insn app | "
-                                   "awk '$2 == \"call\" { print $3 }'");
+                                   "awk '$2 ~ /^(call|bl)$/ { print $3 }'");
     const char *names = "";
     for (char *end; *targets; targets = end + 1) {
         uint64_t svma = strtoull(targets, &end, 16);
@@ -132,10 +132,8 @@ static const char *callees_of_main(const char *path)
 TEST(stubs_of_every_linker)
 {
     static const char *const linkers[] = { "bfd", "gold", "lld", "mold" };
-    static const char *const flags[] = {
-        "-m64 -fPIC -pie", "-m64 -fPIC -pie -Wl,-z,now", "-m64 -fno-pic -no-pie",
-        "-m32 -fPIC -pie", "-m32 -fno-pic -no-pie",
-    };
+    static const char *const flags[] = { "-fPIC -pie", "-fPIC -pie -Wl,-z,now", "-fno-pic -no-pie",
+                                         ON_X86("-m32 -fPIC -pie", "-m32 -fno-pic -no-pie") };
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         shell_ok("gcc -O1 -c %s $SRC/stubs.c", flags[i]);
         for (size_t j = 0; j < ARRAY_SIZE(linkers); j++) {
@@ -146,6 +144,17 @@ TEST(stubs_of_every_linker)
     }
 }
 
+#ifdef __aarch64__
+TEST(stubs_for_branch_tracking)
+{
+    static const char *const flags[] = { "-no-pie -Wl,-z,force-bti", "-Wl,-z,pac-plt",
+                                         "-fuse-ld=lld -Wl,-z,force-bti,-z,pac-plt" };
+    for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+        shell_ok("gcc -O1 -mbranch-protection=standard %s $SRC/stubs.c -o app", flags[i]);
+        assert_matches(callees_of_main("app"), "^strtol@plt\nchosen@plt\ngetpid@plt\ngetppid@plt$");
+    }
+}
+#else
 TEST(stubs_for_branch_tracking)
 {
     static const char *const flags[] = { "-Wl,-z,ibtplt", "-m32 -Wl,-z,ibtplt",
@@ -161,6 +170,7 @@ TEST(stubs_for_branch_tracking)
             "^getpid@plt$");
     }
 }
+#endif
 
 TEST(stubs_in_static_and_bare_programs)
 {
@@ -182,8 +192,9 @@ TEST(the_vdso_keeps_its_prefix)
     assert_ok(elf_file_create("[vdso]", file_image_adopt(xmemdup(header, size), size), &file));
     SCOPED(module_guard) struct module *module = module_create("[vdso]", "", NULL, file, NULL);
     SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, false);
-    uint64_t svma = symbol_range("-D --without-symbol-versions vdso", "clock_gettime").start;
-    assert_string_equal(names_at(symbolizer, svma, svma), "__vdso_clock_gettime");
+    const char *name = ON_X86("__vdso") ON_AARCH64("__kernel") "_clock_gettime";
+    uint64_t svma = symbol_range("-D --without-symbol-versions vdso", name).start;
+    assert_string_equal(names_at(symbolizer, svma, svma), name);
 }
 
 int main(void)

@@ -91,5 +91,6 @@ void mapped_code_add(struct mapped_code *code, const struct mapping_event *mappi
         return;
     module.cfi.module = module_create(mapping->path, "", &(struct build_id){ 0 }, TAKE(file), NULL);
     vector_push(&code->modules, module);
+    code->space.last_avma = MAX(code->space.last_avma, mapping->avmas.end - 1);
     code->space.generation++;
 }

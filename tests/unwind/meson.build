@@ -1,13 +1,11 @@
-if host_machine.cpu_family() == 'x86_64'
-  oracle = executable(
-    'test_oracle',
-    'mapped_code.c',
-    'stepper.c',
-    'test_oracle.c',
-    dependencies: [perf, support, unwind],
-  )
-  test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
-endif
+oracle = executable(
+  'test_oracle',
+  'mapped_code.c',
+  'stepper.c',
+  'test_oracle.c',
+  dependencies: [perf, support, unwind],
+)
+test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
 
 foreach name : ['unwinder', 'x86_decode']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, unwind]), suite: 'unwind')

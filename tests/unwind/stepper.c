@@ -7,45 +7,25 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "tests/support/scratch.h"
 
 #define STEPS_BETWEEN_SIGNALS 1009
-#define INT3 0xcc
-
-enum instruction {
-    INSTRUCTION_OTHER,
-    INSTRUCTION_CALL,
-    INSTRUCTION_LEAVE, // a return, or an indirect jump, with which an exception lands
-    INSTRUCTION_SYSCALL,
-    INSTRUCTION_INT3,
-};
-
-static enum instruction classify(struct span code)
-{
-    struct cursor cursor = cursor_over(code);
-    uint8_t opcode = cursor_u8(&cursor);
-    while (opcode &&
-           ((opcode & 0xf0) == 0x40 || strchr("\x2e\x3e\x64\x65\x66\x67\xf2\xf3", opcode)))
-        opcode = cursor_u8(&cursor);
-    uint8_t next = cursor_u8(&cursor);
-    uint8_t extension = next >> 3 & 7;
-    if (opcode == 0xe8 || (opcode == 0xff && extension == 2))
-        return INSTRUCTION_CALL;
-    if (opcode == 0xc3 || opcode == 0xc2 || (opcode == 0xff && extension == 4))
-        return INSTRUCTION_LEAVE;
-    if (opcode == 0x0f && next == 0x05)
-        return INSTRUCTION_SYSCALL;
-    return opcode == INT3 ? INSTRUCTION_INT3 : INSTRUCTION_OTHER;
-}
 
 struct span stepper_read(const struct stepper *stepper, uint64_t avma, void *buffer, size_t size)
 {
     ssize_t got = pread(stepper->memory_fd, buffer, size, (off_t)avma);
     assert_return_code(got, errno);
     return (struct span){ buffer, (size_t)got };
+}
+
+static void transfer_registers(struct stepper *stepper, enum __ptrace_request request)
+{
+    struct iovec set = { &stepper->registers, sizeof stepper->registers };
+    assert_return_code(ptrace(request, stepper->pid, (long)NT_PRSTATUS, &set), errno);
 }
 
 /** Returns the signal that stopped the program, or 0 if it has exited. */
@@ -58,7 +38,7 @@ static int wait_for_stop(struct stepper *stepper)
         assert_int_equal(status, 0);
         return 0;
     }
-    assert_return_code(ptrace(PTRACE_GETREGS, stepper->pid, 0, &stepper->registers), errno);
+    transfer_registers(stepper, PTRACE_GETREGSET);
     return WSTOPSIG(status);
 }
 
@@ -70,8 +50,8 @@ static int resume(struct stepper *stepper, enum __ptrace_request request, long s
 
 static void move_by(struct stepper *stepper, int bytes)
 {
-    stepper->registers.rip += bytes;
-    assert_return_code(ptrace(PTRACE_SETREGS, stepper->pid, 0, &stepper->registers), errno);
+    stepper->registers.PC += bytes;
+    transfer_registers(stepper, PTRACE_SETREGSET);
 }
 
 static void run_to_entry(struct stepper *stepper)
@@ -81,10 +61,10 @@ static void run_to_entry(struct stepper *stepper)
         cursor_u64(&auxv);
     uint64_t entry = cursor_u64(&auxv);
     long code = ptrace(PTRACE_PEEKTEXT, stepper->pid, entry, 0);
-    ptrace(PTRACE_POKETEXT, stepper->pid, entry, (code & ~0xffL) | INT3);
+    ptrace(PTRACE_POKETEXT, stepper->pid, entry, (code & -(1L << 8 * TRAP_SIZE)) | TRAP);
     assert_int_equal(resume(stepper, PTRACE_CONT, 0), SIGTRAP);
     ptrace(PTRACE_POKETEXT, stepper->pid, entry, code);
-    move_by(stepper, -1);
+    move_by(stepper, -TRAP_ADVANCE);
 }
 
 static void release_stepper(void *resource)
@@ -130,15 +110,20 @@ struct stepper *stepper_start(const char *program, bool skip_loader)
 
 static void push_return_address(struct stepper *stepper, enum caller_kind kind)
 {
-    struct caller caller = { .kind = kind, .slot = stepper->registers.rsp };
-    stepper_read(stepper, caller.slot, &caller.avma, sizeof caller.avma);
+    struct caller caller = { .kind = kind, .slot = stepper->registers.SP };
+    if (STEPPED_ARCH.link)
+        caller.avma = registers_to_unwind(&stepper->registers).values[STEPPED_ARCH.link->column];
+    else
+        stepper_read(stepper, caller.slot, &caller.avma, sizeof caller.avma);
     vector_push(&stepper->callers, caller);
 }
 
 static void pop_dead_callers(struct stepper *stepper)
 {
     while (stepper->callers.count && vector_last(&stepper->callers).kind != CALLER_INTERRUPTED &&
-           vector_last(&stepper->callers).slot < stepper->registers.rsp)
+           vector_last(&stepper->callers).slot < stepper->registers.SP)
+        stepper->callers.count--;
+    if (STEPPED_ARCH.link) // the call that has ended pushed nothing
         stepper->callers.count--;
 }
 
@@ -154,11 +139,12 @@ bool stepper_step(struct stepper *stepper)
 {
     struct user_regs_struct before = stepper->registers;
     uint8_t code[16];
-    enum instruction instruction = classify(stepper_read(stepper, before.rip, code, sizeof code));
-    stepper->called_kernel = instruction == INSTRUCTION_SYSCALL || instruction == INSTRUCTION_INT3;
-    if (instruction == INSTRUCTION_INT3) {
-        move_by(stepper, 1);
+    enum instruction instruction = classify(stepper_read(stepper, before.PC, code, sizeof code));
+    stepper->called_kernel = instruction == INSTRUCTION_SYSCALL || instruction == INSTRUCTION_TRAP;
+    if (instruction == INSTRUCTION_TRAP) {
+        move_by(stepper, TRAP_SIZE);
         assert_int_equal(resume(stepper, PTRACE_CONT, 0), SIGTRAP);
+        move_by(stepper, TRAP_SIZE - TRAP_ADVANCE);
         return true;
     }
 
@@ -171,7 +157,7 @@ bool stepper_step(struct stepper *stepper)
         return stop != 0;
 
     if (signal && entered_handler(stepper)) {
-        vector_push(&stepper->callers, { .kind = CALLER_INTERRUPTED, .avma = before.rip });
+        vector_push(&stepper->callers, { .kind = CALLER_INTERRUPTED, .avma = before.PC });
         push_return_address(stepper, CALLER_TRAMPOLINE);
         stepper->in_handler = true;
         stepper->signals++;
@@ -179,8 +165,8 @@ bool stepper_step(struct stepper *stepper)
         push_return_address(stepper, CALLER_CALLED);
     } else if (instruction == INSTRUCTION_LEAVE) {
         pop_dead_callers(stepper);
-    } else if (instruction == INSTRUCTION_SYSCALL && before.rax == SYS_rt_sigreturn) {
-        assert_int_equal(vector_last(&stepper->callers).avma, stepper->registers.rip);
+    } else if (instruction == INSTRUCTION_SYSCALL && before.CALL_NUMBER == SYS_rt_sigreturn) {
+        assert_int_equal(vector_last(&stepper->callers).avma, stepper->registers.PC);
         stepper->callers.count--;
         stepper->in_handler = false;
     }

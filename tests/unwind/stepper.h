@@ -1,15 +1,15 @@
-// Runs an x86-64 program one instruction at a time, and keeps its true call stack by watching its
+// Runs a program one instruction at a time, and keeps its true call stack by watching its
 // calls, returns and signals. It uses no unwind information.
 //
 // Now and then it sends SIGURG, so that a handler interrupts all sorts of code. The program runs
-// unwatched from an int3 to the next, which must be in the same call.
+// unwatched from a trap to the next, which must be in the same call.
 #pragma once
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include "base/cursor.h"
 #include "base/vector.h"
+#include "tests/unwind/stepper_machine.h"
 
 enum caller_kind {
     CALLER_CALLED,
@@ -21,7 +21,7 @@ struct caller {
     enum caller_kind kind;
     /** Where it goes on. */
     uint64_t avma;
-    /** Where its return address lies. */
+    /** The stack pointer right after its call. */
     uint64_t slot;
 };
 

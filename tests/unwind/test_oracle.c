@@ -11,7 +11,8 @@
 
 #define STACK_COPY_SIZE 65528
 #define FAULTS_SHOWN 10
-#define NO_CFI "-fno-asynchronous-unwind-tables"
+#define NO_CFI "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+#define SIGNED "-mbranch-protection=standard"
 
 struct workload {
     const char *name;
@@ -72,12 +73,10 @@ static void unwind(struct oracle *oracle)
     static uint8_t copy[STACK_COPY_SIZE];
     const struct user_regs_struct *r = &stepper->registers;
     struct unwind_input input = {
-        .arch = &arch_x86_64,
+        .arch = &STEPPED_ARCH,
         .space = &oracle->code.space,
-        .registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
-                         r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip },
-                       .known = (1 << 17) - 1 },
-        .memory = { .bytes = stepper_read(stepper, r->rsp, copy, sizeof copy), .avma = r->rsp },
+        .registers = registers_to_unwind(r),
+        .memory = { .bytes = stepper_read(stepper, r->SP, copy, sizeof copy), .avma = r->SP },
     };
     unwinder_walk(oracle->unwinder, &input, &oracle->stack);
 }
@@ -91,7 +90,7 @@ static uint64_t found_address(const struct oracle *oracle, size_t depth)
 static uint64_t true_address(const struct stepper *stepper, size_t depth)
 {
     if (depth == 0)
-        return stepper->registers.rip;
+        return stepper->registers.PC;
     const struct caller *caller = &stepper->callers.items[stepper->callers.count - depth];
     return caller->avma - (caller->kind == CALLER_CALLED);
 }
@@ -197,6 +196,11 @@ static struct workload workloads[] = {
     { "frame_pointers_only", "gcc -O1 -fno-omit-frame-pointer " NO_CFI " $SRC/step_frames.c", true,
       20000, 0.99 },
     { "static_with_lld", "clang -O2 -static -fuse-ld=lld $SRC/step_frames.c", false, 20000, 0.99 },
+#ifdef __aarch64__
+    { "signed", "gcc -O2 " SIGNED " $SRC/step_frames.c", true, 20000, 0.999 },
+    { "signed_without_cfi", "clang -O2 " SIGNED " " NO_CFI " $SRC/step_frames.c", true, 20000,
+      0.99 },
+#endif
 };
 
 int main(int argc, char **argv)

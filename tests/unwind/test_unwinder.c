@@ -82,7 +82,7 @@ static int set_up(void **state)
     static const struct code_space_ops ops = { find, code_at, tag, NULL };
     memset(&world, 0, sizeof world);
     memset(world.code, 0xcc, CODE_SIZE);
-    world.space = (struct code_space){ &ops, 1, 2 };
+    world.space = (struct code_space){ &ops, .generation = 1, .jit_generation = 2 };
     world.unwinder = unwinder_create();
 
     size_t cie = put_usual_cie(&world.cfi);
