@@ -329,6 +329,21 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
     return result;
 }
 
+/** Replaces the frame pointer, which may be that of any of the frame's callers, by its own. */
+static void descend_records(const struct unwind_input *input, struct frame_pointers *frame)
+{
+    size_t size = input->arch->address_size;
+    frame->fp_is_known &= frame->fp - frame->sp < MAX_SCAN_WORDS * size;
+    uint64_t word;
+    uint64_t unused;
+    for (uint64_t slot = frame->fp - 2 * size;
+         frame->fp_is_known && slot - frame->sp < frame->fp - frame->sp; slot -= size)
+        if (stack_read(&input->memory, slot, size, &word) && word == frame->fp &&
+            stack_read(&input->memory, slot + size, size, &word) &&
+            is_return_address(input, word, &unused))
+            frame->fp = slot;
+}
+
 enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
                                      struct frame_state *state, struct unwind_frame *frame)
 {
@@ -347,7 +362,6 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
         state->sp_is_unsettled = true;
         return STEP_OK;
     }
-    caller.fp_is_known = false;
     size_t size = input->arch->address_size;
     uint64_t word;
     for (uint64_t slot = guess.cfa;
@@ -359,6 +373,7 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
             break;
         }
     }
+    descend_records(input, &caller);
     set_frame_pointers(input->arch, state, caller);
     return STEP_OK;
 }
