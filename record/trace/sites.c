@@ -184,6 +184,12 @@ size_t trace_image_calls_at_catch(struct trace_image *image, uint64_t pc, bool i
     if (!is_missing_exits && !is_from_clang(image, pc))
         return SIZE_MAX;
     const struct profile_frame *frame = named_frame(image, frame_at(image, pc - 1));
-    bool has_dwarf = image->catalog->context->profile->places.items[frame->first_place].file;
+    struct profile *profile = image->catalog->context->profile;
+    bool has_dwarf = profile->places.items[frame->first_place].file;
+    if (!has_dwarf)
+        profile_note(profile, NOTE_RECORDING, 0,
+                     "an exception was caught among inlined calls, and which of them it ended is a "
+                     "guess",
+                     "Build the program with -g.");
     return has_dwarf || is_missing_exits ? frame->place_count : SIZE_MAX;
 }

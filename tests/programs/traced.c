@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -137,6 +138,8 @@ static void jumps(void)
     }
 }
 
+#ifdef __x86_64__
+
 static void *hidden_landing[5];
 
 APART static void hidden_dive(int depth)
@@ -155,6 +158,40 @@ static void hidden_jumps(void)
             hidden_dive(1);
         if (i % 2)
             roomy();
+    }
+}
+
+#endif
+
+static ucontext_t scheduler, fiber;
+
+APART static void yield(void)
+{
+    swapcontext(&fiber, &scheduler);
+}
+
+APART static void resume(void)
+{
+    swapcontext(&scheduler, &fiber);
+}
+
+static void in_fiber(void)
+{
+    for (;;) {
+        yield();
+        leaf();
+    }
+}
+
+static void fibers(void)
+{
+    static char room[1 << 16];
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){ .ss_sp = room, .ss_size = sizeof room };
+    makecontext(&fiber, in_fiber, 0);
+    for (int i = 0; i < 10; i++) {
+        resume();
+        roomy();
     }
 }
 
@@ -284,13 +321,22 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        { "recursion", recursion }, { "threads", threads },
-        { "stacks", stacks },       { "times", times },
-        { "jumps", jumps },         { "hidden_jumps", hidden_jumps },
-        { "ending", ending },       { "thread_ending", thread_ending },
-        { "forks", forks },         { "altstack", altstack },
-        { "storm", storm },         { "plugins", plugins },
+        { "recursion", recursion },
+        { "threads", threads },
+        { "stacks", stacks },
+        { "times", times },
+        { "jumps", jumps },
+        { "fibers", fibers },
+        { "ending", ending },
+        { "thread_ending", thread_ending },
+        { "forks", forks },
+        { "altstack", altstack },
+        { "storm", storm },
+        { "plugins", plugins },
         { "lines", lines },
+#ifdef __x86_64__
+        { "hidden_jumps", hidden_jumps },
+#endif
     };
     arguments = argv;
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes && argc > 1; i++)

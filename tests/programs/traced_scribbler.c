@@ -56,8 +56,10 @@ int main(void)
         memory->slots_used = (uint32_t)noise() | 64;
         memory->pause = noise();
         memory->probe_cost = memory->last_resumed = noise();
+        // With the top bit set, a pid is that of no process.
         for (size_t i = 0; i < sizeof *slot / 8; i++)
-            ((uint64_t *)&memory->slots[41 + round % 8])[i] = noise() << 32 | TRACE_SLOT_LIVE;
+            ((uint64_t *)&memory->slots[41 + round % 8])[i] =
+                (noise() | 1U << 31) << 32 | TRACE_SLOT_LIVE;
         usleep(1000);
     }
     _exit(0);
