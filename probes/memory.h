@@ -17,13 +17,15 @@
 /** It holds the path by which to open the memory. */
 #define TRACE_VARIABLE "SPS_TRACE"
 /** The probes come with their sps, so any change to this file just takes a new number. */
-#define TRACE_MAGIC UINT64_C(0x3130656361727473)
+#define TRACE_MAGIC UINT64_C(0x3230656361727473)
 
 // The first threads get large rings. Memory is used only as far as it has been written.
 #define TRACE_SLOTS 4096
 #define TRACE_LARGE_SLOTS 32
 #define TRACE_LARGE_WORDS (4 * MIB / 8)
 #define TRACE_SMALL_WORDS (128 * KIB / 8)
+/** An event is never split. At the end of a ring it runs on into these words. */
+#define TRACE_OVERHANG (CACHE_LINE / 8)
 
 /**
  * An event is two to four words. The first has its kind, 12 bits of the return address of its
@@ -148,8 +150,8 @@ struct trace_memory {
     _Atomic uint64_t probe_cost;
 
     struct trace_slot slots[TRACE_SLOTS];
-    uint64_t large_rings[TRACE_LARGE_SLOTS][TRACE_LARGE_WORDS];
-    uint64_t small_rings[TRACE_SLOTS - TRACE_LARGE_SLOTS][TRACE_SMALL_WORDS];
+    uint64_t large_rings[TRACE_LARGE_SLOTS][TRACE_LARGE_WORDS + TRACE_OVERHANG];
+    uint64_t small_rings[TRACE_SLOTS - TRACE_LARGE_SLOTS][TRACE_SMALL_WORDS + TRACE_OVERHANG];
 };
 
 struct trace_ring {
@@ -164,6 +166,12 @@ static inline struct trace_ring trace_ring_of(struct trace_memory *memory, size_
         return (struct trace_ring){ memory->large_rings[slot], TRACE_LARGE_WORDS - 1 };
     return (struct trace_ring){ memory->small_rings[slot - TRACE_LARGE_SLOTS],
                                 TRACE_SMALL_WORDS - 1 };
+}
+
+/** The words of the event that starts at `index`. */
+static inline uint64_t *trace_event_at(struct trace_ring ring, uint64_t index)
+{
+    return &ring.words[index & ring.mask];
 }
 
 static inline bool trace_is_paused(uint64_t pause)

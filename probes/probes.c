@@ -10,68 +10,86 @@
 
 __thread struct probed_thread this_thread;
 
+/** What a probe knows. It is packed as late as possible, which spares registers. */
 struct event {
     enum trace_event kind;
+    /** For a kind with no frame. */
+    uint64_t word;
+    struct probed_frame frame;
+    uintptr_t function;
     uintptr_t caller;
-    /** All but the first. */
-    uint64_t words[3];
 };
 
-ALWAYS_INLINE bool try_append(struct trace_slot *slot, uint64_t head, struct event event,
-                              bool is_timed)
+ALWAYS_INLINE uint64_t pack_word(struct event event, unsigned index, uint64_t clock)
 {
-    struct trace_ring ring = this_thread.ring;
+    struct probed_frame frame = event.frame;
+    switch (index) {
+    case 0:
+        return clock << TRACE_CLOCK_SHIFT |
+               event.caller % (1U << TRACE_CALLER_BITS) << TRACE_KIND_BITS | event.kind;
+    case 1:
+        return event.kind < TRACE_ENTER
+                   ? event.word
+                   : stack_position(frame.sp) | (uint32_t)(event.function - frame.pc);
+    case 2:
+        return MIN((frame.fp - frame.sp) / 8, TRACE_NO_FRAME_POINTER) << TRACE_ADDRESS_BITS |
+               frame.pc;
+    default:
+        return event.function;
+    }
+}
+
+ALWAYS_INLINE bool try_append(struct trace_slot *slot, struct trace_ring ring, uint64_t head,
+                              struct event event, uint64_t clock)
+{
+    uint64_t *place = trace_event_at(ring, head);
     unsigned count = trace_event_words(event.kind);
-    uint64_t clock = is_timed ? read_clock(this_thread.uses_ticks) : 0;
-    uint64_t caller = event.caller % (1U << TRACE_CALLER_BITS);
-    uint64_t words[] = { clock << TRACE_CLOCK_SHIFT | caller << TRACE_KIND_BITS | event.kind,
-                         event.words[0], event.words[1], event.words[2] };
-    uint64_t old[ARRAY_SIZE(words)];
+    uint64_t old[4] = { 0 };
 #pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++)
-        old[i] = ring.words[(head + i) & ring.mask];
+        old[i] = place[i];
     atomic_signal_fence(memory_order_seq_cst);
     if (UNLIKELY(slot->head != head))
         return false;
 #pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++)
-        replace_word(&ring.words[(head + i) & ring.mask], old[i], words[i] ^ trace_salt(head));
+        replace_word(&place[i], old[i], pack_word(event, i, clock) ^ trace_salt(head));
     return replace_word(&slot->head, head, head + count);
 }
 
 #define RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 
-/** `pc` is code that sps has to know of, or 0. */
-ALWAYS_INLINE bool try_event(struct event event, uintptr_t pc, bool needs_clock)
+ALWAYS_INLINE bool try_event(const struct probed_thread *thread, struct event event,
+                             bool uses_ticks)
 {
-    struct trace_slot *slot = this_thread.slot;
+    struct trace_slot *slot = thread->slot;
     if (UNLIKELY(!slot))
         return false;
     uint64_t head = slot->head;
     atomic_signal_fence(memory_order_seq_cst);
     struct probed_image *image = RELAXED(this_image);
-    uint64_t page = pc >> CODE_PAGE_SHIFT;
-    if (UNLIKELY(head >= this_thread.limit || this_thread.image != RELAXED(image->serial) ||
-                 this_thread.pause != RELAXED(*this_thread.pause_now) ||
-                 (pc && RELAXED(image->pages[page % KNOWN_PAGES]) != page)))
+    uint64_t page = event.frame.pc >> CODE_PAGE_SHIFT, pause = thread->pause;
+    if (UNLIKELY(head >= thread->limit) || UNLIKELY(thread->image != RELAXED(image->serial)) ||
+        UNLIKELY(pause != RELAXED(*thread->pause_now)) ||
+        UNLIKELY(event.kind >= TRACE_ENTER && RELAXED(image->pages[page % KNOWN_PAGES]) != page))
         return false;
-    return try_append(slot, head, event, needs_clock || !trace_is_paused(this_thread.pause));
+    bool is_call = event.kind == TRACE_EXIT || event.kind == TRACE_ENTER;
+    bool is_timed = !is_call || LIKELY(!trace_is_paused(pause));
+    return try_append(slot, thread->ring, head, event, is_timed ? read_clock(uses_ticks) : 0);
 }
 
-static void append_slowly(struct event event, uintptr_t pc, bool needs_clock)
+/** It leaves the system's clock to the slow path: with no call, it has fewer registers to save. */
+ALWAYS_INLINE bool append_quickly(struct event event)
 {
-    while (prepare(pc) && !try_event(event, pc, needs_clock)) {
+    const struct probed_thread *thread = &this_thread;
+    __asm__("" : "+r"(thread)); // or gcc works it out twice
+    return LIKELY(thread->uses_ticks) && try_event(thread, event, true);
+}
+
+ALWAYS_INLINE void append_slowly(struct event event)
+{
+    while (!try_event(&this_thread, event, this_thread.uses_ticks) && prepare(event.frame.pc)) {
     }
-}
-
-ALWAYS_INLINE struct event frame_event(enum trace_event kind, struct probed_frame frame,
-                                       uintptr_t function, uintptr_t caller)
-{
-    uint64_t frame_size = MIN((frame.fp - frame.sp) / 8, TRACE_NO_FRAME_POINTER);
-    return (struct event){ kind,
-                           caller,
-                           { stack_position(frame.sp) | (uint32_t)(function - frame.pc),
-                             frame_size << TRACE_ADDRESS_BITS | frame.pc, function } };
 }
 
 static bool is_near(uintptr_t function, uintptr_t pc)
@@ -82,22 +100,23 @@ static bool is_near(uintptr_t function, uintptr_t pc)
 __attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t caller,
                                                    uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    enum trace_event kind = is_near(function, pc) ? TRACE_ENTER : TRACE_ENTER_FAR;
-    append_slowly(frame_event(kind, (struct probed_frame){ pc, sp, fp }, function, caller), pc,
-                  false);
+    if (is_near(function, pc))
+        append_slowly((struct event){ TRACE_ENTER, 0, { pc, sp, fp }, function, caller });
+    else
+        append_slowly((struct event){ TRACE_ENTER_FAR, 0, { pc, sp, fp }, function, caller });
 }
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
     struct probed_frame frame = CALLING_FRAME();
-    struct event event = frame_event(TRACE_ENTER, frame, (uintptr_t)function, (uintptr_t)caller);
-    if (UNLIKELY(!is_near((uintptr_t)function, frame.pc) || !try_event(event, frame.pc, false)))
-        enter_slowly((uintptr_t)function, (uintptr_t)caller, frame.pc, frame.sp, frame.fp);
+    struct event event = { TRACE_ENTER, 0, frame, (uintptr_t)function, (uintptr_t)caller };
+    if (UNLIKELY(!is_near(event.function, frame.pc) || !append_quickly(event)))
+        enter_slowly(event.function, event.caller, frame.pc, frame.sp, frame.fp);
 }
 
 __attribute__((noinline)) static void exit_slowly(uint64_t word)
 {
-    append_slowly((struct event){ TRACE_EXIT, .words = { word } }, 0, false);
+    append_slowly((struct event){ TRACE_EXIT, .word = word });
 }
 
 void __cyg_profile_func_exit(void *function, void *caller)
@@ -106,26 +125,27 @@ void __cyg_profile_func_exit(void *function, void *caller)
     uintptr_t sp =
         (uintptr_t)__builtin_dwarf_cfa() - (__builtin_return_address(0) == caller ? 8 : 0);
     uint64_t word = stack_position(sp) | (uint32_t)(uintptr_t)function;
-    if (UNLIKELY(!try_event((struct event){ TRACE_EXIT, .words = { word } }, 0, false)))
+    if (UNLIKELY(!append_quickly((struct event){ TRACE_EXIT, .word = word })))
         exit_slowly(word);
 }
 
 void tell(enum trace_event kind, uint64_t word)
 {
     if (this_thread.slot)
-        append_slowly((struct event){ kind, .words = { word } }, 0, true);
+        append_slowly((struct event){ kind, .word = word });
 }
 
 void tell_of_frame(enum trace_event kind, struct probed_frame frame)
 {
     if (this_thread.slot && frame.pc)
-        append_slowly(frame_event(kind, frame, frame.pc, 0), frame.pc, true);
+        append_slowly((struct event){ kind, .frame = frame, .function = frame.pc });
 }
 
 void tell_now(enum trace_event kind, uint64_t word)
 {
     struct trace_slot *slot = this_thread.slot;
-    try_append(slot, slot->head, (struct event){ kind, .words = { word } }, true);
+    try_append(slot, this_thread.ring, slot->head, (struct event){ kind, .word = word },
+               read_clock(this_thread.uses_ticks));
 }
 
 uint64_t time_probes(void)

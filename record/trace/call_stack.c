@@ -3,6 +3,17 @@
 /** A position this far above the outermost call is on another stack: a fiber's. */
 #define OTHER_STACK_DISTANCE ((int64_t)(64 * KIB / 8))
 
+static bool logs_at_once(const struct call_stack *stack)
+{
+    return !stack->limits->least_ns && !stack->is_paused;
+}
+
+static void set_paused(struct call_stack *stack, bool is_paused)
+{
+    stack->is_paused = is_paused;
+    stack->is_plain = logs_at_once(stack) && !stack->has_limits;
+}
+
 void call_stack_init(struct call_stack *stack, const struct trace_limits *limits,
                      struct call_log log, uint64_t time)
 {
@@ -10,6 +21,7 @@ void call_stack_init(struct call_stack *stack, const struct trace_limits *limits
     stack->has_limits = limits->depth || limits->functions.patterns.count;
     vector_for_each (pattern, &limits->functions.patterns)
         stack->has_focus |= !pattern->ignore;
+    set_paused(stack, false);
 }
 
 void call_stack_deinit(struct call_stack *stack)
@@ -36,7 +48,7 @@ static inline void log_gaps(struct call_stack *stack, uint64_t skipped)
     }
 }
 
-static inline void log_open_calls(struct call_stack *stack)
+static void log_open_calls(struct call_stack *stack)
 {
     for (; stack->settled < stack->open.count; stack->settled++) {
         const struct open_call *call = &stack->open.items[stack->settled];
@@ -47,11 +59,6 @@ static inline void log_open_calls(struct call_stack *stack)
         if (UNLIKELY(call->began_paused))
             facts_of(stack)->missing_entries++;
     }
-}
-
-static bool logs_at_once(const struct call_stack *stack)
-{
-    return !stack->limits->least_ns && !stack->is_paused;
 }
 
 void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls)
@@ -65,6 +72,11 @@ void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls
     }
     if (logs_at_once(stack))
         log_open_calls(stack);
+}
+
+void call_stack_pause(struct call_stack *stack)
+{
+    set_paused(stack, true);
 }
 
 void call_stack_skip(struct call_stack *stack, uint64_t time)
@@ -82,12 +94,14 @@ void call_stack_skip(struct call_stack *stack, uint64_t time)
     for (size_t i = stack->open.count; i > stack->settled && open[i - 1].start == own_time(stack);
          i--)
         open[i - 1].skipped = stack->skipped;
-    stack->is_paused = false;
-    if (logs_at_once(stack))
+    set_paused(stack, false);
+    if (logs_at_once(stack)) {
         log_open_calls(stack);
+        log_gaps(stack, stack->skipped);
+    }
 }
 
-static inline void leave(struct call_stack *stack, bool is_repaired)
+static void leave(struct call_stack *stack, bool is_repaired)
 {
     const struct open_call *call = &vector_last(&stack->open);
     bool is_logged = call->is_shown;
@@ -96,16 +110,16 @@ static inline void leave(struct call_stack *stack, bool is_repaired)
         if (is_logged)
             log_open_calls(stack);
     }
+    stack->open.count--;
+    stack->settled = MIN(stack->settled, stack->open.count);
     if (LIKELY(is_logged)) {
-        log_gaps(stack, stack->skipped);
-        call_log_leave(&stack->log, own_time(stack), is_repaired);
         if (UNLIKELY(is_repaired))
             facts_of(stack)->missing_exits++;
+        log_gaps(stack, stack->skipped);
+        call_log_leave(&stack->log, own_time(stack), is_repaired);
     } else if (!call->began_paused && !call->is_inherited) {
         facts_of(stack)->omitted_calls++;
     }
-    stack->open.count--;
-    stack->settled = MIN(stack->settled, stack->open.count);
 }
 
 void call_stack_abandon(struct call_stack *stack, size_t count)
@@ -138,9 +152,13 @@ size_t call_stack_calls_in_frame(const struct call_stack *stack, int64_t cfa)
 }
 
 /** An entry in the place of open calls is one inlined into them, or shows that they have ended. */
-static void end_calls_in_the_way(struct call_stack *stack, const struct trace_site *site,
-                                 int64_t cfa, uint16_t caller)
+int64_t call_stack_make_way(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
+                            bool is_exact, uint16_t caller)
 {
+    // The stack pointer may move within a frame.
+    if (UNLIKELY(!is_exact) && vector_last(&stack->open).caller == caller &&
+        vector_last(&stack->open).pc != (uint32_t)site->pc)
+        cfa = vector_last(&stack->open).cfa;
     if (vector_last(&stack->open).cfa < cfa)
         call_stack_unwind(stack, cfa);
     const struct open_call *end = stack->open.items + stack->open.count, *call = end;
@@ -156,6 +174,7 @@ static void end_calls_in_the_way(struct call_stack *stack, const struct trace_si
         again = call;
     if (UNLIKELY(again))
         call_stack_abandon(stack, (size_t)(end - again));
+    return cfa;
 }
 
 static void apply_limits(const struct call_stack *stack, const struct trace_site *site,
@@ -169,32 +188,15 @@ static void apply_limits(const struct call_stack *stack, const struct trace_site
     call->depth = caller->depth + call->is_shown;
 }
 
-void call_stack_enter(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
-                      bool is_exact, uint16_t caller)
+void call_stack_limit_entry(struct call_stack *stack, const struct trace_site *site)
 {
-    if (stack->open.count && vector_last(&stack->open).cfa <= cfa) {
-        // The stack pointer may move within a frame.
-        if (UNLIKELY(!is_exact) && vector_last(&stack->open).caller == caller &&
-            vector_last(&stack->open).pc != (uint32_t)site->pc)
-            cfa = vector_last(&stack->open).cfa;
-        end_calls_in_the_way(stack, site, cfa, caller);
-    }
-    vector_reserve(&stack->open, 1);
-    struct open_call *call = &stack->open.items[stack->open.count++];
-    *call = (struct open_call){
-        .cfa = cfa,
-        .start = own_time(stack),
-        .skipped = stack->skipped,
-        .pc = (uint32_t)site->pc,
-        .function = (uint32_t)site->function,
-        .caller = caller,
-        .is_shown = true,
-        .began_paused = stack->is_paused,
-        .frame = site->frame,
-    };
-    if (UNLIKELY(stack->has_limits))
+    struct open_call *call = &vector_last(&stack->open);
+    call->start = own_time(stack);
+    call->skipped = stack->skipped;
+    call->began_paused = stack->is_paused;
+    if (stack->has_limits)
         apply_limits(stack, site, call);
-    if (LIKELY(logs_at_once(stack)))
+    if (logs_at_once(stack))
         log_open_calls(stack);
 }
 
@@ -211,11 +213,9 @@ static bool find_exiting_call(struct call_stack *stack, uint32_t function, int64
     return stack->open.count && vector_last(&stack->open).function == function;
 }
 
-void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
+void call_stack_exit_slowly(struct call_stack *stack, uint32_t function, int64_t position)
 {
-    if (LIKELY(stack->open.count && vector_last(&stack->open).function == function &&
-               vector_last(&stack->open).cfa > position) ||
-        find_exiting_call(stack, function, position))
+    if (find_exiting_call(stack, function, position))
         leave(stack, false);
     else if (!stack->is_paused)
         facts_of(stack)->missing_entries++;

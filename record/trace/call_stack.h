@@ -22,7 +22,7 @@ struct trace_limits {
 struct open_call {
     /** Inlined calls share that of their frame. */
     int64_t cfa;
-    /** On the thread's own clock, and how far that was behind. */
+    /** Until it is settled: on the thread's own clock, and how far that was behind. */
     uint64_t start;
     uint64_t skipped;
     /** The low bits of the addresses of its probe, its function, and its frame's caller. */
@@ -35,7 +35,7 @@ struct open_call {
     bool is_inherited;
     bool began_paused;
     frame_id frame;
-    /** The calls that are shown, from the root up to this one. */
+    /** With limits: the calls that are shown, from the root up to this one. */
     uint32_t depth;
 };
 
@@ -50,9 +50,12 @@ struct call_stack {
     struct open_calls open;
     /** Of the last event. While paused it stands still. */
     uint64_t time;
+    /** Only to be read. */
     bool is_paused;
 
     // Private.
+    /** With no limit and no pause, each event goes straight into the log. */
+    bool is_plain;
     bool has_limits;
     bool has_focus;
     /** A call is logged once it is known to count. The open calls below this are, or are hidden. */
@@ -70,19 +73,15 @@ void call_stack_deinit(struct call_stack *stack);
 void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls);
 
 /** What follows happens at `time`. */
-static inline void call_stack_advance(struct call_stack *stack, uint64_t time)
+static inline void call_stack_advance(struct call_stack *stack, int64_t time)
 {
-    if (!stack->is_paused && time > stack->time)
-        stack->time = time;
+    if (LIKELY(!stack->is_paused && time > (int64_t)stack->time))
+        stack->time = (uint64_t)time;
 }
 
+void call_stack_pause(struct call_stack *stack);
 /** Moves on to `time`, and gives the time until then to no call. Ends a pause. */
 void call_stack_skip(struct call_stack *stack, uint64_t time);
-
-/** `is_exact`: `cfa` is from CFI, and not just a position inside the frame. */
-void call_stack_enter(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
-                      bool is_exact, uint16_t caller);
-void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position);
 
 /** The thread is back in the frame at `cfa`. Returns whether that ends any call. */
 bool call_stack_unwind(struct call_stack *stack, int64_t cfa);
@@ -90,3 +89,48 @@ bool call_stack_unwind(struct call_stack *stack, int64_t cfa);
 size_t call_stack_calls_in_frame(const struct call_stack *stack, int64_t cfa);
 /** Ends the innermost calls, whose exits will never come. */
 void call_stack_abandon(struct call_stack *stack, size_t count);
+
+// Entries and exits. The usual cases are inline; these take the others.
+
+/** Ends the calls that an entry shows to be over. Returns the entry's `cfa`, made more exact. */
+int64_t call_stack_make_way(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
+                            bool is_exact, uint16_t caller);
+void call_stack_limit_entry(struct call_stack *stack, const struct trace_site *site);
+void call_stack_exit_slowly(struct call_stack *stack, uint32_t function, int64_t position);
+
+/** `is_exact`: `cfa` is from CFI, and not just a position inside the frame. */
+__attribute__((always_inline)) static inline void call_stack_enter(struct call_stack *stack,
+                                                                   const struct trace_site *site,
+                                                                   int64_t cfa, bool is_exact,
+                                                                   uint16_t caller)
+{
+    if (LIKELY(stack->open.count) && vector_last(&stack->open).cfa <= cfa)
+        cfa = call_stack_make_way(stack, site, cfa, is_exact, caller);
+    vector_reserve(&stack->open, 1);
+    struct open_call *call = &stack->open.items[stack->open.count++];
+    call->cfa = cfa;
+    call->pc = (uint32_t)site->pc;
+    call->function = (uint32_t)site->function;
+    call->frame = site->frame;
+    call->caller = caller;
+    call->is_shown = true;
+    call->is_cut_off = call->is_inherited = call->began_paused = false;
+    if (UNLIKELY(!stack->is_plain)) {
+        call_stack_limit_entry(stack, site);
+        return;
+    }
+    stack->settled++;
+    call_log_enter(&stack->log, site->frame, stack->time - stack->skipped, false);
+}
+
+static inline void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
+{
+    if (UNLIKELY(!stack->is_plain) || UNLIKELY(!stack->open.count) ||
+        UNLIKELY(vector_last(&stack->open).function != function) ||
+        UNLIKELY(vector_last(&stack->open).cfa <= position)) {
+        call_stack_exit_slowly(stack, function, position);
+        return;
+    }
+    stack->settled = --stack->open.count;
+    call_log_leave(&stack->log, stack->time - stack->skipped, false);
+}

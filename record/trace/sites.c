@@ -1,6 +1,7 @@
 #include "record/trace/sites.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "perf/machine.h"
 #include "perf/procfs.h"
 #include "profile/query/short_name.h"
@@ -23,6 +24,7 @@ static void drop_sites(struct trace_image *image)
 {
     vector_deinit(&image->sites);
     id_index_deinit(&image->site_index);
+    memset(image->recent_sites, 0, sizeof image->recent_sites);
 }
 
 void trace_image_deinit(struct trace_image *image)
@@ -153,9 +155,12 @@ static void match_patterns(struct trace_image *image, struct trace_site *site)
             *(pattern->ignore ? &site->is_ignored : &site->is_focus) = true;
 }
 
-const struct trace_site *trace_image_add_site(struct trace_image *image, uint64_t pc,
-                                              uint64_t function)
+struct trace_site trace_image_find_site(struct trace_image *image, uint64_t pc, uint64_t function)
 {
+    const struct trace_site *sites = image->sites.items;
+    id_index_for_each_match (id, &image->site_index, hash_u64(pc))
+        if (sites[id].pc == pc && sites[id].function == function)
+            return sites[id];
     if (image->sites.count == MAX_SITES)
         drop_sites(image);
     struct trace_site site = { .pc = pc, .function = function };
@@ -166,7 +171,7 @@ const struct trace_site *trace_image_add_site(struct trace_image *image, uint64_
         match_patterns(image, &site);
     id_index_add(&image->site_index, hash_u64(pc), image->sites.count);
     vector_push(&image->sites, site);
-    return &vector_last(&image->sites);
+    return site;
 }
 
 static bool is_from_clang(struct trace_image *image, uint64_t pc)

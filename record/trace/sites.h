@@ -1,7 +1,6 @@
 // The places from which a process calls its probes: whose entry each is, and where its frame is.
 #pragma once
 
-#include "base/hash.h"
 #include "profile/query/filter.h"
 #include "record/catalog.h"
 
@@ -39,6 +38,8 @@ struct trace_mappings {
     VECTOR_FIELDS(struct trace_mapping);
 };
 
+#define RECENT_SITES 512
+
 /** An address space. */
 struct trace_image {
     struct catalog *catalog;
@@ -53,6 +54,8 @@ struct trace_image {
     struct trace_mappings mappings;
     VECTOR(struct trace_site) sites;
     struct id_index site_index;
+    /** Copies, by the low bits of their probes. */
+    struct trace_site recent_sites[RECENT_SITES];
 };
 
 void trace_image_deinit(struct trace_image *image);
@@ -63,18 +66,16 @@ void trace_image_deinit(struct trace_image *image);
  */
 struct address_range trace_image_look_at(struct trace_image *image, uint32_t tid, uint64_t pc);
 
-const struct trace_site *trace_image_add_site(struct trace_image *image, uint64_t pc,
-                                              uint64_t function);
+struct trace_site trace_image_find_site(struct trace_image *image, uint64_t pc, uint64_t function);
 
 /** `function` is `pc` for a site that is no entry. Valid until the next call. */
 static inline const struct trace_site *trace_image_site(struct trace_image *image, uint64_t pc,
                                                         uint64_t function)
 {
-    const struct trace_site *sites = image->sites.items;
-    id_index_for_each_match (id, &image->site_index, hash_u64(pc))
-        if (LIKELY(sites[id].pc == pc && sites[id].function == function))
-            return &sites[id];
-    return trace_image_add_site(image, pc, function);
+    struct trace_site *site = &image->recent_sites[pc / 8 % RECENT_SITES];
+    if (UNLIKELY(site->pc != pc) || UNLIKELY(site->function != function))
+        *site = trace_image_find_site(image, pc, function);
+    return site;
 }
 
 /**

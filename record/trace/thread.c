@@ -29,21 +29,26 @@ uint64_t trace_context_read_clock(struct trace_context *context)
         uint64_t now = clock_now();
         context->clock = (struct tick_clock){ .last = { now, now }, .ns_per_tick = 1 };
     }
-    return context->clock.last.ticks;
+    struct tick_reading now = context->clock.last;
+    context->scale = (struct time_scale){
+        .clock = ~(~now.ticks << TRACE_CLOCK_SHIFT),
+        .time = (int64_t)(now.time - context->record.epoch),
+        .ns_per_tick = (uint64_t)(context->clock.ns_per_tick * 0x1p32),
+    };
+    return now.ticks;
 }
 
-static inline uint64_t time_of(const struct trace_context *context, uint64_t clock)
+/** From an event's first word. It may be negative. */
+static inline int64_t time_of_event(const struct time_scale *scale, uint64_t word)
 {
-    const struct tick_clock *now = &context->clock;
-    int64_t age = (int64_t)((now->last.ticks - clock) << TRACE_CLOCK_SHIFT) >> TRACE_CLOCK_SHIFT;
-    int64_t age_ns = (int64_t)((double)MAX(age, 0) * now->ns_per_tick);
-    int64_t time = (int64_t)(now->last.time - context->record.epoch) - age_ns;
-    return (uint64_t)MAX(time, 0);
+    int64_t age = (int64_t)(scale->clock - word) >> TRACE_CLOCK_SHIFT;
+    return scale->time - (int64_t)((__uint128_t)(uint64_t)MAX(age, 0) * scale->ns_per_tick >> 32);
 }
 
 uint64_t trace_context_time(const struct trace_context *context, uint64_t clock)
 {
-    return time_of(context, clock);
+    int64_t time = time_of_event(&context->scale, clock << TRACE_CLOCK_SHIFT);
+    return (uint64_t)MAX(time, 0);
 }
 
 static void take_name(struct trace_thread *thread)
@@ -77,8 +82,8 @@ static void save_fork(struct trace_thread *thread, uint32_t serial, uint64_t clo
     while (context->forks.count >= MAX_FORKS || context->forked_calls > MAX_FORKED_CALLS)
         drop_fork(context, 0);
     const struct call_stack *calls = &thread->calls;
-    struct trace_fork fork = { serial, time_of(context, clock), thread->pauses, thread->has_origin,
-                               .origin = thread->origin };
+    struct trace_fork fork = { serial, trace_context_time(context, clock), thread->pauses,
+                               thread->has_origin, .origin = thread->origin };
     // For the child, the pause so far is over before it begins.
     if (calls->is_paused && fork.time > calls->time)
         fork.pauses.length +=
@@ -97,7 +102,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
     struct trace_fork origin = { 0 };
     if (!take_fork(context, shared->fork, &origin)) {
         uint64_t start = shared->start, pause = shared->pause;
-        origin.time = time_of(context, start);
+        origin.time = trace_context_time(context, start);
         origin.pauses =
             (struct pause_state){ pause, trace_is_paused(pause) ? start - pause / 2 : pause / 2 };
     }
@@ -118,7 +123,8 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
     struct call_log log;
     call_log_init(&log, profile, thread->id, context->compressor);
     call_stack_init(&thread->calls, context->limits, log, origin.time);
-    thread->calls.is_paused = trace_is_paused(origin.pauses.seen);
+    if (trace_is_paused(origin.pauses.seen))
+        call_stack_pause(&thread->calls);
     call_stack_inherit(&thread->calls, &origin.calls);
     vector_deinit(&origin.calls);
 }
@@ -140,11 +146,11 @@ static void follow_pauses(struct trace_thread *thread, uint64_t pause, uint64_t 
         return;
     thread->pauses.seen = pause;
     if (trace_is_paused(pause)) {
-        uint64_t began = MIN(time_of(context, pause / 2 + thread->pauses.length), now);
+        uint64_t began = MIN(trace_context_time(context, pause / 2 + thread->pauses.length), now);
         if (calls->is_paused) // it was resumed for a while
             call_stack_skip(calls, calls->time);
         call_stack_advance(calls, began);
-        calls->is_paused = true;
+        call_stack_pause(calls);
     } else {
         double length =
             (double)(int64_t)(pause / 2 - thread->pauses.length) * context->clock.ns_per_tick;
@@ -158,7 +164,7 @@ static void take_out_gap(struct trace_thread *thread, uint64_t since, uint64_t n
     struct call_stack *calls = &thread->calls;
     if (calls->is_paused)
         return;
-    call_stack_advance(calls, time_of(thread->context, since));
+    call_stack_advance(calls, trace_context_time(thread->context, since));
     if (is_wait && now > calls->time) {
         struct profile *profile = thread->context->record.profile;
         profile->facts.waits++;
@@ -185,7 +191,8 @@ static inline int64_t position_of(struct trace_thread *thread, uint64_t word)
 }
 
 /** Control is back in the frame at `cfa`, by another way than returns. */
-static void unwind(struct trace_thread *thread, enum trace_event kind, uint64_t pc, int64_t cfa)
+__attribute__((cold, noinline)) static void unwind(struct trace_thread *thread,
+                                                   enum trace_event kind, uint64_t pc, int64_t cfa)
 {
     bool is_missing_exits = call_stack_unwind(&thread->calls, cfa);
     size_t open = call_stack_calls_in_frame(&thread->calls, cfa);
@@ -197,8 +204,8 @@ static void unwind(struct trace_thread *thread, enum trace_event kind, uint64_t 
     call_stack_abandon(&thread->calls, open - MIN(left, open));
 }
 
-static inline void handle_frame(struct trace_thread *thread, enum trace_event kind,
-                                const uint64_t *words)
+__attribute__((always_inline)) static inline void
+handle_frame(struct trace_thread *thread, enum trace_event kind, const uint64_t *words)
 {
     uint64_t pc = LOW_BITS(words[2], TRACE_ADDRESS_BITS);
     uint64_t function = kind == TRACE_ENTER_FAR ? words[3] : pc + (uint64_t)(int32_t)words[1];
@@ -216,10 +223,10 @@ static inline void handle_frame(struct trace_thread *thread, enum trace_event ki
                          (uint16_t)LOW_BITS(words[0] >> TRACE_KIND_BITS, TRACE_CALLER_BITS));
 }
 
-static void handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t clock,
-                        uint64_t word)
+__attribute__((cold, noinline)) static void
+handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t clock, uint64_t word)
 {
-    uint64_t now = time_of(thread->context, clock);
+    uint64_t now = trace_context_time(thread->context, clock);
     if (kind == TRACE_PAUSE) {
         follow_pauses(thread, word, now);
     } else if (kind == TRACE_GAP || kind == TRACE_WAIT) {
@@ -236,32 +243,43 @@ static void handle_rare(struct trace_thread *thread, enum trace_event kind, uint
     }
 }
 
+/** Returns the event's size in words, or 0 if it makes no sense. */
+static inline unsigned handle_event(struct trace_thread *thread, uint64_t index)
+{
+    const volatile uint64_t *stored = trace_event_at(thread->ring, index);
+    uint64_t salt = trace_salt(index);
+    uint64_t words[4] = { stored[0] ^ salt, stored[1] ^ salt };
+    enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
+    int64_t time = time_of_event(&thread->context->scale, words[0]);
+    if (kind == TRACE_EXIT) {
+        call_stack_advance(&thread->calls, time);
+        call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
+        return trace_event_words(TRACE_EXIT);
+    }
+    if (UNLIKELY(kind < TRACE_ENTER)) {
+        handle_rare(thread, kind, words[0] >> TRACE_CLOCK_SHIFT, words[1]);
+        return trace_event_words(kind);
+    }
+    call_stack_advance(&thread->calls, time);
+    words[2] = stored[2] ^ salt;
+    if (LIKELY(kind == TRACE_ENTER)) {
+        handle_frame(thread, TRACE_ENTER, words);
+        return trace_event_words(TRACE_ENTER);
+    }
+    if (kind > TRACE_ENTER_FAR)
+        return 0;
+    words[3] = stored[3] ^ salt;
+    handle_frame(thread, kind, words);
+    return trace_event_words(kind);
+}
+
 /** Handles the events that start before `until`. Returns false at one that makes no sense. */
 static bool read_events(struct trace_thread *thread, uint64_t until, uint64_t head)
 {
-    const volatile uint64_t *ring = thread->ring.words;
-    uint64_t mask = thread->ring.mask, tail = thread->tail;
-    while ((int64_t)(until - tail) > 0) {
-        uint64_t salt = trace_salt(tail), words[4];
-        words[0] = ring[tail & mask] ^ salt;
-        words[1] = ring[(tail + 1) & mask] ^ salt;
-        enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
-        uint64_t clock = words[0] >> TRACE_CLOCK_SHIFT;
-        if (kind == TRACE_EXIT) {
-            call_stack_advance(&thread->calls, time_of(thread->context, clock));
-            call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
-        } else if (LIKELY(kind >= TRACE_ENTER && kind <= TRACE_ENTER_FAR)) {
-            words[2] = ring[(tail + 2) & mask] ^ salt;
-            words[3] = kind == TRACE_ENTER_FAR ? ring[(tail + 3) & mask] ^ salt : 0;
-            call_stack_advance(&thread->calls, time_of(thread->context, clock));
-            handle_frame(thread, kind, words);
-        } else if (kind < TRACE_ENTER) {
-            handle_rare(thread, kind, clock, words[1]);
-        } else {
+    uint64_t tail = thread->tail;
+    for (unsigned size; (int64_t)(until - tail) > 0; tail += size)
+        if (!(size = handle_event(thread, tail)))
             return false;
-        }
-        tail += trace_event_words(kind);
-    }
     thread->tail = tail;
     return (int64_t)(head - tail) >= 0;
 }
@@ -291,7 +309,7 @@ void trace_thread_finish(struct trace_thread *thread, uint64_t clock)
 {
     struct call_stack *calls = &thread->calls;
     if (calls->open.count && !thread->is_damaged) {
-        uint64_t now = MAX(time_of(thread->context, clock), calls->time);
+        uint64_t now = MAX(trace_context_time(thread->context, clock), calls->time);
         follow_pauses(thread, thread->context->memory->pause, now);
         call_stack_advance(calls, now);
     }

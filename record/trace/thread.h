@@ -23,6 +23,15 @@ struct trace_fork {
     struct open_calls calls;
 };
 
+/** A reading of both clocks, in the form in which an event's time takes the least work. */
+struct time_scale {
+    /** Shifted as in an event, with ones below. */
+    uint64_t clock;
+    int64_t time;
+    /** Times 2^32. */
+    uint64_t ns_per_tick;
+};
+
 /** What the threads of a trace share. */
 struct trace_context {
     struct record_context record;
@@ -31,6 +40,7 @@ struct trace_context {
     ZSTD_CCtx *compressor;
     bool uses_ticks;
     struct tick_clock clock;
+    struct time_scale scale;
     /** The oldest first. Most children never come for theirs: they exec at once. */
     VECTOR(struct trace_fork) forks;
     size_t forked_calls;

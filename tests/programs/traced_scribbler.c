@@ -36,7 +36,7 @@ __attribute__((no_instrument_function)) static void forge_events(struct trace_sl
         uint64_t words[] = { noise() << TRACE_KIND_BITS | kind, noise(),
                              i % 2 ? noise() : (uintptr_t)traced + (uint64_t)i, noise() };
         for (unsigned word = 0; word < trace_event_words(kind); word++)
-            ring.words[(head + word) & ring.mask] = words[word] ^ trace_salt(head);
+            trace_event_at(ring, head)[word] = words[word] ^ trace_salt(head);
         head += trace_event_words(kind);
     }
     slot->head = head;
