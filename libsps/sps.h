@@ -129,7 +129,11 @@ SPS_INLINE_ unsigned sps_features(void) { return 0; }
 #define SPS_PASTE_(a, b) a##b
 #define SPS_JOIN_(a, b) SPS_PASTE_(a, b)
 /* Uses an argument without evaluating it. */
-#define SPS_IGNORE_(argument) ((void)sizeof((void)(argument), 0))
+#define SPS_IGNORE_(argument) (0 ? sps_ignore_(argument) : (void)0)
+SPS_INLINE_ void sps_ignore_(__attribute__((unused)) const void *argument)
+{
+}
+
 #ifdef __cplusplus
 #define SPS_NULL_ SPS_TEXT_(nullptr)
 #define SPS_CAST_(type, value) static_cast<type>(value)
