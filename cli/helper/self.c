@@ -1,5 +1,6 @@
 // The helper of a program that profiles itself. It serves one request at a time.
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -42,6 +43,7 @@ static void end_session(struct server *server)
 {
     flight_deinit(&server->flight);
     session_destroy(TAKE(server->session));
+    malloc_trim(0);
 }
 
 /** After an exec, the program knows nothing of us. */

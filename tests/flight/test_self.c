@@ -118,12 +118,12 @@ TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks)
              "gcc -shared -fPIC $SRC/plugin.c -o plugin.so");
     shell_drop_privileges();
     const struct job *job =
-        shell("exec ./stress %ld %s ./plugin.so", MIN(permissions_read().max_sample_rate, 10000L),
-              getenv("STRESS_ROUNDS") ?: "40");
+        shell("GLIBC_TUNABLES=glibc.malloc.tcache_count=0 exec ./stress %ld %s ./plugin.so",
+              MIN(permissions_read().max_sample_rate, 10000L), getenv("STRESS_ROUNDS") ?: "40");
     assert_status(job, 0);
     yajl_val found = json_parse(job->out);
     assert_true(json_number(found, "labelled") > 0);
-    assert_true(json_number(found, "new_heap_bytes") < 16 * KIB);
+    assert_true(json_number(found, "new_heap_bytes") < 4 * KIB);
     assert_helper_ends_well(job->pid);
 }
 

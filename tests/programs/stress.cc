@@ -198,8 +198,8 @@ int main(int argc, char **argv)
     run_rounds(hz, rounds - rounds / 10, &found);
     descriptors = count_descriptors() - descriptors;
     heap = static_cast<long>(mallinfo2().uordblks) - heap;
-    std::printf("{\"pid\": %d, \"samples\": %lu, \"labelled\": %lu, \"wrong\": %lu, "
+    std::printf("{\"samples\": %lu, \"labelled\": %lu, \"wrong\": %lu, "
                 "\"new_descriptors\": %ld, \"new_heap_bytes\": %ld}\n",
-                getpid(), found.samples, found.labelled, found.wrong, descriptors, heap);
-    return found.wrong || descriptors;
+                found.samples, found.labelled, found.wrong, descriptors, heap);
+    return found.wrong || descriptors ? 3 : 0;
 }
