@@ -6,7 +6,9 @@
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
 #define WINDOW (50 * NS_PER_MS)
-/** How often that happens for threads that do nothing: less often, the more there are. */
+/** No sum reaches across a state this long, so filters by time and by marker find it in place. */
+#define LONG_STATE (10 * NS_PER_MS)
+/** How often a window ends for threads that do nothing: less often, the more there are. */
 #define SWEEP_INTERVAL_PER_THREAD (5 * NS_PER_MS)
 #define LONGEST_SWEEP_INTERVAL (500 * NS_PER_MS)
 /** Waits that were missed look this long for one that was caught. */
@@ -52,18 +54,33 @@ static struct profile_sample labelled(struct wall *wall, stack_id stack, enum sa
                                     .state = state };
 }
 
-static struct wall_share *add_share(struct wall_thread *thread, struct profile_sample like,
-                                    uint64_t start, uint64_t duration)
+static struct wall_share *add_to_stretch(struct wall_thread *thread, uint32_t stretch,
+                                         struct profile_sample like, uint64_t start,
+                                         uint64_t duration)
 {
     vector_for_each (share, &thread->shares)
-        if (share->sample.stack == like.stack) {
+        if (share->sample.stack == like.stack && share->stretch == stretch) {
+            share->sample.time = MIN(share->sample.time, start);
             share->sample.weight += duration;
             return share;
         }
     like.time = start;
     like.weight = duration;
-    vector_push(&thread->shares, { .sample = like });
+    vector_push(&thread->shares, { .sample = like, .stretch = stretch });
     return &vector_last(&thread->shares);
+}
+
+static struct wall_share *add_share(struct wall_thread *thread, struct profile_sample like,
+                                    uint64_t start, uint64_t duration)
+{
+    return add_to_stretch(thread, thread->stretch, like, start, duration);
+}
+
+static void add_missed(struct wall_thread *thread, uint64_t duration)
+{
+    if (!thread->missed.count || vector_last(&thread->missed).stretch != thread->stretch)
+        vector_push(&thread->missed, { .since = thread->since, .stretch = thread->stretch });
+    vector_last(&thread->missed).duration += duration;
 }
 
 static void add_runnable(struct wall *wall, struct wall_thread *thread, uint64_t start,
@@ -79,6 +96,8 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t unti
     if (until <= thread->since)
         return;
     uint64_t duration = until - thread->since;
+    bool is_long = until - thread->entered >= LONG_STATE;
+    thread->stretch += is_long;
     if (thread->state != THREAD_BLOCKED && wall->context->source->polls_states) {
         thread->awake += (int64_t)duration;
     } else if (thread->state == THREAD_RUNNING) {
@@ -91,12 +110,12 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t unti
         uint64_t length = until - thread->entered;
         share->claim += leaves && length < thread->seen_gap ? thread->seen_gap - length : 0;
     } else if (leaves || thread->seen_at < thread->entered) {
-        thread->missed_since = thread->missed ? thread->missed_since : thread->since;
-        thread->missed += duration;
+        add_missed(thread, duration);
     } else {
         return; // later events will tell whether the snapshot is of this wait
     }
     thread->since = until;
+    thread->stretch += is_long;
 }
 
 /** The time that the thread has waited for a CPU in its whole life; 0 if unknown. */
@@ -113,24 +132,34 @@ static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
     return whole ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
 }
 
-static void spread_missed(struct wall *wall, struct wall_thread *thread, bool is_final)
+static void give_to_claims(struct wall_thread *thread, struct missed_waits *missed)
 {
     uint64_t claims = 0;
     vector_for_each (share, &thread->shares)
         claims += share->claim;
-    vector_for_each (share, &thread->shares) {
-        uint64_t given = portion(thread->missed, share->claim, claims);
-        share->sample.time =
-            given ? MIN(share->sample.time, thread->missed_since) : share->sample.time;
-        share->sample.weight += given;
-        thread->missed -= given;
-        claims -= share->claim;
+    for (size_t i = 0; claims; i++) {
+        struct wall_share share = thread->shares.items[i];
+        uint64_t given = portion(missed->duration, share.claim, claims);
+        if (given)
+            add_to_stretch(thread, missed->stretch, share.sample, missed->since, given);
+        missed->duration -= given;
+        claims -= share.claim;
     }
-    if (thread->missed && (is_final || thread->since > thread->missed_since + MISSED_PATIENCE)) {
-        add_share(thread, labelled(wall, STACK_ROOT, SAMPLE_BLOCKED, "[blocked: unknown]"),
-                  thread->missed_since, thread->missed);
-        thread->missed = 0;
+}
+
+static void spread_missed(struct wall *wall, struct wall_thread *thread, bool is_final)
+{
+    size_t kept = 0;
+    vector_for_each (missed, &thread->missed) {
+        give_to_claims(thread, missed);
+        if (missed->duration && (is_final || thread->since > missed->since + MISSED_PATIENCE))
+            add_to_stretch(thread, missed->stretch,
+                           labelled(wall, STACK_ROOT, SAMPLE_BLOCKED, "[blocked: unknown]"),
+                           missed->since, missed->duration);
+        else if (missed->duration)
+            thread->missed.items[kept++] = *missed;
     }
+    thread->missed.count = kept;
 }
 
 static uint64_t blocked_time(const struct wall_thread *thread)

@@ -19,6 +19,14 @@ struct wall_share {
     struct profile_sample sample;
     /** Its claim to the time of the waits that were missed. */
     uint64_t claim;
+    uint32_t stretch;
+};
+
+/** Time blocked with no snapshot. */
+struct missed_waits {
+    uint64_t since;
+    uint64_t duration;
+    uint32_t stretch;
 };
 
 /** A zeroed one is not being accounted for yet. */
@@ -41,9 +49,9 @@ struct wall_thread {
     VECTOR(struct wall_share) shares;
     /** When the first of the shares began. */
     uint64_t opened;
-    /** Blocked with no snapshot: how long, and since when. */
-    uint64_t missed;
-    uint64_t missed_since;
+    /** Time is summed up only within a stretch: one long state, or the short ones between two. */
+    uint32_t stretch;
+    VECTOR(struct missed_waits) missed;
     /** Time on a CPU less the weight of the samples. */
     int64_t unseen;
     /** Where states are polled: the time that it was not blocked, less its CPU time. */
@@ -56,6 +64,7 @@ struct wall_thread {
 static inline void wall_thread_deinit(struct wall_thread *thread)
 {
     vector_deinit(&thread->shares);
+    vector_deinit(&thread->missed);
 }
 
 void wall_thread_transfer(struct wall_thread *thread, struct transfer *transfer);

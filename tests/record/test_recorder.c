@@ -3,19 +3,21 @@
 
 #include <elf.h>
 
+#include "base/clock.h"
 #include "record/recorder.h"
 
 static struct {
     struct source source;
     VECTOR(struct event) events;
     struct profile *profile;
+    struct recorder_options options;
 } script;
 
 static struct error *read_script(struct source *source, event_handler *handle, void *context)
 {
     uint64_t time = 1000;
     vector_for_each (event, &script.events) {
-        event->time = time++;
+        event->time = event->time ?: time++;
         handle(event, context);
     }
     source->ended = true;
@@ -28,6 +30,7 @@ static int set_up(void **state)
     static const struct source_ops ops = { .read = read_script };
     script.source = (struct source){ .ops = &ops, .hz = 1000, .machine = EM_X86_64 };
     script.profile = profile_create();
+    script.options = (struct recorder_options){ 0 };
     return 0;
 }
 
@@ -64,8 +67,7 @@ static void fork_from(uint32_t parent, uint32_t pid, uint32_t tid)
 static void play(void)
 {
     SCOPED(recorder_guard) struct recorder *recorder = NULL;
-    assert_ok(recorder_create(&script.source, script.profile, &(struct recorder_options){ 0 },
-                              &recorder));
+    assert_ok(recorder_create(&script.source, script.profile, &script.options, &recorder));
     assert_ok(recorder_step(recorder));
     recorder_finish(recorder);
     profile_fill_unnamed_frames(script.profile);
@@ -158,6 +160,35 @@ TEST(losses_are_counted_and_marked)
     assert_int_equal(profile->markers.items[0].end, 1);
 }
 
+TEST(no_sum_of_short_waits_reaches_into_a_long_one)
+{
+    const uint32_t nobody = 4194305; // above the highest pid
+    const struct {
+        uint64_t ms;
+        enum thread_state state;
+    } switches[] = {
+        { 1, THREAD_BLOCKED },   { 3, THREAD_RUNNABLE }, { 5, THREAD_BLOCKED },
+        { 25, THREAD_RUNNABLE }, { 27, THREAD_BLOCKED }, { 30, THREAD_RUNNING },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+        struct event *event = add(EVENT_SWITCH, nobody, nobody);
+        event->time = switches[i].ms * NS_PER_MS;
+        event->state = switches[i].state;
+    }
+    script.options.wall = true;
+    play();
+    assert_int_equal(script.profile->samples.count, ARRAY_SIZE(switches) - 1);
+    vector_for_each (entry, &script.profile->samples) {
+        uint64_t start = switches[0].ms * NS_PER_MS + entry->time;
+        size_t i = 0;
+        while (i + 2 < ARRAY_SIZE(switches) && switches[i].ms * NS_PER_MS != start)
+            i++;
+        assert_int_equal(start, switches[i].ms * NS_PER_MS);
+        assert_int_equal(entry->weight, (switches[i + 1].ms - switches[i].ms) * NS_PER_MS);
+        assert_int_equal(entry->state == SAMPLE_BLOCKED, switches[i].state == THREAD_BLOCKED);
+    }
+}
+
 #define SCRIPT_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -168,6 +199,7 @@ int main(void)
         SCRIPT_TEST(a_process_outlives_its_leader_and_a_late_sample_finds_its_thread),
         SCRIPT_TEST(a_pid_that_is_used_again_starts_afresh),
         SCRIPT_TEST(losses_are_counted_and_marked),
+        SCRIPT_TEST(no_sum_of_short_waits_reaches_into_a_long_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
