@@ -97,6 +97,9 @@ bool target_resolve(struct target *target, const struct command *command, char *
     session->ids_are_threads = target->tids.count > 0;
     if (!session->hz)
         session->hz = SESSION_DEFAULT_HZ;
+    const char *warning = live_rate_warning(session->method, session->event, session->hz);
+    if (warning)
+        fprintf(stderr, "sps: %s\n", warning);
     return kinds > 0 || session->whole_machine;
 }
 

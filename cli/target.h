@@ -16,7 +16,7 @@ extern const struct option_spec target_options[];
 
 /**
  * Completes `target->session` from the options and `operands`. Returns false if the user named no
- * target; exits if they named two kinds.
+ * target; exits if they named two kinds. Warns of a dangerous rate.
  */
 bool target_resolve(struct target *target, const struct command *command, char **operands);
 void target_deinit(struct target *target);

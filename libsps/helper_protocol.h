@@ -55,7 +55,7 @@ struct helper_request {
 };
 
 struct helper_reply {
-    /** An errno, or 0. The bytes of a failure are lines for the user. */
+    /** An errno, or 0. The bytes of a failure, or of HELPER_BEGIN, are lines for the user. */
     int32_t error;
     uint32_t reserved;
     uint64_t value;

@@ -7,6 +7,19 @@
 #include "perf/sampler.h"
 #include "perf/tracer.h"
 
+#define HIGHEST_SAFE_HZ 20000
+
+const char *live_rate_warning(enum live_method method, const char *event, unsigned hz)
+{
+    const struct counter *counter;
+    SCOPED(error_guard) struct error *error = counter_find(event, &counter);
+    if (error || !counter_is_clock(counter) || method == LIVE_PTRACE || hz <= HIGHEST_SAFE_HZ ||
+        hz > permissions_read().max_sample_rate) // the kernel will refuse it
+        return NULL;
+    return "warning: above 20,000 Hz, timer interrupts can take all of a virtual machine's time "
+           "and hang it";
+}
+
 struct error *live_check_stack_bytes(size_t bytes)
 {
     if (bytes && (bytes < STACK_BYTES_MIN || bytes > 64 * KIB))

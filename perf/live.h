@@ -45,6 +45,12 @@ MUST_CHECK struct error *live_open(const struct live_options *options, struct so
 /** Whether the kernel can copy that much of a stack. 0 passes. */
 MUST_CHECK struct error *live_check_stack_bytes(size_t bytes);
 
+/**
+ * What to tell the user before a timer this fast is opened, or NULL. A timer interrupt that
+ * outlasts its period leaves the CPU no time for anything else.
+ */
+const char *live_rate_warning(enum live_method method, const char *event, unsigned hz);
+
 void live_resume(struct source *source);
 
 /**

@@ -240,7 +240,7 @@ static struct error *open_folder(struct server *server)
         "Name a folder that the program may write to. It runs on unprofiled.");
 }
 
-static struct error *begin(struct server *server)
+static struct error *begin(struct server *server, struct call *call)
 {
     struct session_options options = { .ids = &server->helper->owner,
                                        .id_count = 1,
@@ -250,8 +250,10 @@ static struct error *begin(struct server *server)
     if ((error = read_variable("SPS_PROFILE_KEEP", option_keep, &keep)) ||
         (error = read_variable("SPS_PROFILE_HZ", option_count, &options.hz)) ||
         (error = read_variable("SPS_PROFILE_WALL", option_switch, &options.wall)) ||
-        (error = open_folder(server)) ||
-        (error = session_start(&options, &server->session, &(int){ 0 })))
+        (error = open_folder(server)))
+        return error;
+    call->warning = live_rate_warning(options.method, options.event, options.hz);
+    if ((error = session_start(&options, &server->session, &(int){ 0 })))
         return error;
     flight_init(&server->flight, server->session,
                 (struct flight_options){ .keep = keep, .on_cut = take_cut, .context = server });
@@ -270,7 +272,7 @@ static void await_beginning(struct server *server)
         if (!helper_take_call(helper, &call))
             continue;
         if (call.pid == helper->owner && call.request.kind == HELPER_BEGIN) {
-            call_finish(&call, begin(server));
+            call_finish(&call, begin(server, &call));
             return;
         }
         call_answer(&call, ENOSYS, 0, (struct span){ 0 });

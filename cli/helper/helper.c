@@ -152,6 +152,8 @@ void call_finish(struct call *call, struct error *error)
     SCOPED(free_guard) char *text = NULL;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));
+    if (call->warning)
+        text_print_line(out, "sps: %s", call->warning);
     if (error)
         text_print_line(out, "sps: %s", error->message);
     if (error && error->advice)

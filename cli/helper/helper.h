@@ -11,6 +11,8 @@ struct call {
     /** Of the caller, as the kernel vouches. */
     pid_t pid;
     struct helper_request request;
+    /** NULL, or a line for the user that call_finish() sends, with an error or without. */
+    const char *warning;
 };
 
 struct helper {
