@@ -1,6 +1,6 @@
 # Profiled programs are built without sanitizers, and keep their frames as the sources show them.
 flight_programs = [sps, libsps.get_shared_lib(), libsps.get_static_lib(), refuse]
-foreach name : ['churn', 'fate', 'own_profile']
+foreach name : ['churn', 'fate', 'marking', 'own_profile']
   flight_programs += executable(
     name,
     '../programs' / name + '.c',
@@ -15,8 +15,12 @@ foreach name, needs : {
   'dumps': profile,
   'flight_memory': perf,
   'from_environment': [],
+  'labels': [],
+  'library': perf,
+  'markers': [],
   'pause': record,
-  'self': perf,
+  'rates': perf,
+  'self': [],
   'window': record,
 }
   program = executable(
@@ -26,7 +30,10 @@ foreach name, needs : {
     c_args: '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
     dependencies: [needs, support],
   )
-  # A sanitizer holds on to freed memory.
-  suites = name == 'flight_memory' ? ['flight', 'only_plain'] : 'flight'
+  # A sanitizer holds on to freed memory, and the library is never built with one.
+  suites = name in ['flight_memory', 'library'] ? ['flight', 'only_plain'] : 'flight'
   test(name, program, depends: flight_programs, suite: suites)
+  if name == 'rates'
+    test('highest_rate', program, args: 'highest', depends: flight_programs, suite: 'in_guest')
+  endif
 endforeach

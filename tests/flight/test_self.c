@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "libsps/sps.h"
-#include "perf/permissions.h"
 #include "tests/flight/helpers.h"
 
 #define OWN_FRAMES "sps_|libsps"
@@ -111,22 +110,6 @@ TEST(features_tell_whether_a_start_will_work)
                         textf("%u %d\n", SPS_FEATURE_MARKERS, -ECONNRESET));
 }
 
-TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks)
-{
-    copy_programs();
-    shell_ok("g++ -O2 -g -pthread $SRC/stress.cc libsps.so.0 -o stress && "
-             "gcc -shared -fPIC $SRC/plugin.c -o plugin.so");
-    shell_drop_privileges();
-    const struct job *job =
-        shell("GLIBC_TUNABLES=glibc.malloc.tcache_count=0 exec ./stress %ld %s ./plugin.so",
-              MIN(permissions_read().max_sample_rate, 10000L), getenv("STRESS_ROUNDS") ?: "40");
-    assert_status(job, 0);
-    yajl_val found = json_parse(job->out);
-    assert_true(json_number(found, "labelled") > 0);
-    assert_true(json_number(found, "new_heap_bytes") < 4 * KIB);
-    assert_helper_ends_well(job->pid);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,7 +121,6 @@ int main(void)
         SCRATCH_TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing),
         SCRATCH_TEST(the_program_never_meets_its_helper),
         SCRATCH_TEST(features_tell_whether_a_start_will_work),
-        SCRATCH_TEST(many_starts_at_the_highest_rate_give_only_true_label_stacks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

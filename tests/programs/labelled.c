@@ -1,13 +1,13 @@
 // Labels in every kind of frame. It is C and C++ alike. A label's name begins with '@'.
 #include <setjmp.h>
 #include <signal.h>
-#include <sps.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <ucontext.h>
 
+#include "../../libsps/sps.h"
 #include "burn.h"
 
 #define INLINED static inline __attribute__((always_inline))

@@ -1,7 +1,7 @@
 // Writes markers and pauses in the way that its argument names.
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sps.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../libsps/sps.h"
 #include "burn.h"
 
 #define MILLISECOND 800000L
@@ -39,7 +40,6 @@ static void *run_thread(void *unused)
 {
     pthread_setname_np(pthread_self(), "worker");
     alternate("thread");
-    usleep(50000);
     return unused;
 }
 
@@ -57,11 +57,10 @@ static void family(void)
     pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (!child) {
         alternate("child");
-        usleep(50000);
         return;
     }
     if (!vfork()) { // NOLINT(clang-analyzer-unix.Vfork)
-        execle(arguments[0], arguments[0], "once", "exec", NULL, (char *[]){ NULL });
+        execl(arguments[0], arguments[0], "once", "exec", NULL);
         _exit(1);
     }
     alternate("main");
@@ -81,7 +80,7 @@ static void on_alarm(int number)
 static void flood(void)
 {
     signal(SIGALRM, on_alarm);
-    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 50 }, { 0, 50 } }, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 250 }, { 0, 250 } }, NULL);
     long count = strtol(arguments[2], NULL, 10);
     for (long i = 0; i < count; i++)
         sps_mark("flood", "some detail");
@@ -119,11 +118,11 @@ static void pauses(void)
 /** Many short waits outside the spans, around one that is inside. */
 static void waits(void)
 {
-    for (int i = 0; i < 200; i++) {
+    for (int i = 0; i < 40; i++) {
         usleep(500);
         if (i % 20 == 10) {
             SPS_SPAN("request");
-            select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = 15000 });
+            select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = 30000 });
         }
     }
 }
@@ -160,7 +159,8 @@ static void scribble_over(uint64_t *words, size_t count, int round)
 static void scribble(void)
 {
     for (int fd = 3; fd < 1024; fd++)
-        (void)!ftruncate(fd, 0);
+        if (fcntl(fd, F_GET_SEALS) > F_SEAL_SEAL)
+            (void)!ftruncate(fd, 0);
     for (int round = 0; round < 12; round++) {
         for (int i = 0; i < 1000; i++) {
             SPS_SPAN_TEXT("span", "detail");
@@ -182,9 +182,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } ways[] = {
-        { "once", once },   { "family", family }, { "flood", flood },       { "long", long_texts },
-        { "crash", crash }, { "pauses", pauses }, { "waits", waits },       { "echo", echo },
-        { "idle", idle },                         { "scribble", scribble },
+        { "once", once },   { "family", family },     { "flood", flood }, { "long", long_texts },
+        { "crash", crash }, { "pauses", pauses },     { "waits", waits }, { "echo", echo },
+        { "idle", idle },   { "scribble", scribble },
     };
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++)

@@ -1,0 +1,164 @@
+// Markers, from tests/programs/marking.c to the views.
+#include <signal.h>
+
+#include "libsps/sps.h"
+#include "tests/flight/helpers.h"
+
+#define RECORD "sps record -q -F 3999"
+
+static void prepare(void)
+{
+    copy_programs();
+    shell_drop_privileges();
+}
+
+static const char *all_markers(void)
+{
+    return shell_ok("sps report --markers --min 0");
+}
+
+TEST(spans_of_threads_and_processes_are_on_the_clock_of_their_samples)
+{
+    prepare();
+    const char *const sources[] = { "perf", "ptrace" };
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        shell_ok(RECORD " --source %s -- ./marking family", sources[i]);
+        const char *markers = all_markers();
+        assert_matches(markers, "^ +30 .* work *$");
+        assert_matches(markers, " work +thread +\\(worker ");
+        assert_matches(markers, "^ +1 .* whole "); // the child's end of it doesn't count
+        assert_matches(markers, "^ +1 .* once +exec ");
+        assert_int_equal(json_number(info_json(""), "lost_markers"), 0);
+
+        const char *whole = folded_report(""), *kept = folded_report("--marker work");
+        assert_true(folded_count(kept, ";inside") > folded_count(whole, ";inside") * 9 / 10);
+        assert_true(folded_count(kept, ";outside") <= folded_count(whole, ";outside") / 10);
+    }
+}
+
+TEST(a_recorder_that_stands_still_blocks_nobody_and_counts_each_drop)
+{
+    prepare();
+    const char *written =
+        shell_ok(RECORD " -- sh -c 'kill -STOP $PPID; ./marking flood 200000; kill -CONT $PPID'");
+    yajl_val info = info_json("");
+    assert_true(json_number(info, "lost_markers") > 0);
+    assert_int_equal(json_number(info, "markers") + json_number(info, "lost_markers"),
+                     strtol(written, NULL, 10));
+    assert_matches(shell_ok("sps info"), "markers dropped");
+}
+
+TEST(a_signal_handler_may_interrupt_a_marker_with_its_own)
+{
+    prepare();
+    const char *written = shell_ok(RECORD " -- ./marking flood 50000"); // they fit into a lane
+    assert_int_equal(json_number(info_json(""), "markers"), strtol(written, NULL, 10));
+    const char *markers = shell_ok("sps report --markers");
+    assert_matches(markers, "^ +50,000 .* flood *$");
+    assert_matches(markers, " signal");
+}
+
+static void say(const struct job *target, const char *word, const char *answer)
+{
+    shell_ok("echo %s >input", word);
+    wait_until(matches(job_output(target), textf("^%s .*heard$", word)));
+    assert_matches(job_output(target), textf("^%s %s$", word, answer));
+}
+
+static struct job *attach(const struct job *target, const char *output)
+{
+    struct job *recorder =
+        job_start("exec sps record --ready-fd 1 -o %s -p %d", output, target->pid);
+    wait_until(*job_output(recorder));
+    return recorder;
+}
+
+static const char *detach(struct job *recorder, const char *output)
+{
+    kill(recorder->pid, SIGINT);
+    assert_status(job_wait(recorder), 0);
+    return shell_ok("sps report --markers %s | grep -Eo '(before|one|both|two)' | tr '\\n' ' '",
+                    output);
+}
+
+TEST(each_recorder_that_attaches_gets_the_markers_of_its_time)
+{
+    prepare();
+    const struct job *target = job_start("mkfifo input && exec ./marking echo <>input");
+    wait_until(*job_output(target));
+    say(target, "before", "unheard");
+    struct job *first = attach(target, "first");
+    say(target, "one", "heard");
+    struct job *second = attach(target, "second");
+    say(target, "both", "heard");
+    assert_string_equal(detach(first, "first"), "one both ");
+    say(target, "two", "heard");
+    assert_string_equal(detach(second, "second"), "both two ");
+    say(target, "after", "unheard");
+}
+
+TEST(texts_are_cut_between_characters_and_stay_text)
+{
+    prepare();
+    shell_ok(RECORD " -- ./marking long");
+    const char *markers = all_markers();
+    assert_matches(markers, textf(" long +(é){%d}$", SPS_MARKER_TEXT_MAX / 2));
+    assert_matches(markers, " \\\\x1b\\[2J +\\\\x0a$");
+    assert_int_equal(json_number(info_json(""), "markers"), 3);
+}
+
+TEST(a_span_that_a_crash_left_open_keeps_its_samples)
+{
+    prepare();
+    assert_status(shell(RECORD " -- ./marking crash"), 128 + SIGKILL);
+    assert_matches(all_markers(), " stall +for ever \\[unfinished\\]");
+    assert_share(folded_report("--marker stall"), ";crash;inside", 0.8, 1);
+}
+
+TEST(a_span_keeps_its_own_waits)
+{
+    prepare();
+    // A starved recorder misses waits, and has to guess what they were.
+    bool is_right = false;
+    for (int tries = 0; !is_right; tries++) {
+        shell_ok("sps record -q --wall -- ./marking waits");
+        const char *kept = folded_report("--wall --marker request");
+        is_right = matches(kept, ";waits;.*select") && !matches(kept, "nanosleep\\] [0-9]{4}");
+        if (tries == 50)
+            FAIL("the span has other waits than its own:\n%s", kept);
+    }
+}
+
+TEST(a_program_that_scribbles_over_the_memory_harms_only_its_markers)
+{
+    prepare();
+    shell_ok("sps record -q -- ./marking scribble");
+    assert_true(json_bool(info_json(""), "finished"));
+    assert_matches(shell_ok("sps info"), "wrote over the memory that carries its markers");
+    shell_ok("sps report --markers && sps export -o profile.json");
+}
+
+TEST(a_program_can_pause_its_recorder)
+{
+    prepare();
+    shell_ok(RECORD " -- ./marking pauses");
+    const char *folded = folded_report("");
+    assert_true(folded_count(folded, ";inside") > 0);
+    assert_no_match(folded, ";outside");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(spans_of_threads_and_processes_are_on_the_clock_of_their_samples),
+        SCRATCH_TEST(a_recorder_that_stands_still_blocks_nobody_and_counts_each_drop),
+        SCRATCH_TEST(a_signal_handler_may_interrupt_a_marker_with_its_own),
+        SCRATCH_TEST(each_recorder_that_attaches_gets_the_markers_of_its_time),
+        SCRATCH_TEST(texts_are_cut_between_characters_and_stay_text),
+        SCRATCH_TEST(a_span_that_a_crash_left_open_keeps_its_samples),
+        SCRATCH_TEST(a_span_keeps_its_own_waits),
+        SCRATCH_TEST(a_program_that_scribbles_over_the_memory_harms_only_its_markers),
+        SCRATCH_TEST(a_program_can_pause_its_recorder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
