@@ -1,5 +1,5 @@
 # Pages that are written by hand, each from NAME.SECTION.scd.
-written_pages = []
+written_pages = ['libsps.3']
 
 foreach page : written_pages
   custom_target(
