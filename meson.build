@@ -55,6 +55,7 @@ scdoc = find_program('scdoc', native: true, required: get_option('manuals'))
 if scdoc.found()
   subdir('docs/man')
 endif
+subdir('examples')
 subdir('packaging')
 
 if get_option('tests').allowed()

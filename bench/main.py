@@ -11,9 +11,11 @@ from pathlib import Path
 
 import accounting
 import exporting
+import flight
 import footprint
 import latency
 import load
+import marking
 import page
 import unwinding
 from commands import ROOT, Failure, run
@@ -44,6 +46,11 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,
     "shares": accounting.shares,
+    "labels": marking.labels,
+    "stall": marking.stall,
+    "windows": flight.windows,
+    "own": flight.own,
+    "stress": flight.stress,
 }
 
 

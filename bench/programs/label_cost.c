@@ -1,9 +1,10 @@
 // Prints the nanoseconds that each part of libsps adds to a call: the median of many bursts, with
 // rests in between so that a recorder keeps up, and every marker counts.
-#include <sps.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+
+#include "../../libsps/sps.h"
 
 #define BURSTS 101
 #define CALLS 5000

@@ -30,7 +30,7 @@ TEST(so_do_many_starts_at_the_highest_rate)
 {
     if (!exists("/run/host/job"))
         FAIL("this runs only under ./dev test-vm");
-    stress(permissions_read().max_sample_rate, (unsigned)atoi(getenv("STARTS") ?: "1000"));
+    stress(permissions_read().max_sample_rate, 1000);
 }
 
 /** No event is ever opened: a seccomp filter refuses them all. */

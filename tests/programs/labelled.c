@@ -228,7 +228,10 @@ static KEEP void handler(int number)
 static KEEP void is_interrupted(void)
 {
     SPS_LABEL("@interrupted");
-    signal(SIGURG, handler);
+    struct sigaction action;
+    memset(&action, 0, sizeof action);
+    action.sa_handler = handler;
+    sigaction(SIGURG, &action, NULL);
     raise(SIGURG);
 }
 

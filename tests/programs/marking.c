@@ -79,7 +79,7 @@ static void on_alarm(int number)
 
 static void flood(void)
 {
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 250 }, { 0, 250 } }, NULL);
     long count = strtol(arguments[2], NULL, 10);
     for (long i = 0; i < count; i++)
