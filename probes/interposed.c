@@ -8,7 +8,9 @@
 
 static void *next_function(void *_Atomic *cache, const char *name)
 {
-    return *cache ?: (*cache = dlsym(RTLD_NEXT, name));
+    if (!*cache)
+        *cache = dlsym(RTLD_NEXT, name);
+    return *cache;
 }
 
 /** It is looked up at the start, since a signal handler may be the first to jump. */
