@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/units.h"
 #include "record/folded_line.h"
 
 #define SYNTAX_ADVICE "A line of folded stacks is 'root;caller;leaf COUNT'."
@@ -22,6 +23,7 @@ struct folded_import {
     bool follows_return;
     uint64_t stack_lines;
     uint64_t lines_with_two_counts;
+    uint64_t lines_commented_out;
     long double sum;
 
     /** By stack id. Until the end, a thread's name is a frame like any other. */
@@ -121,6 +123,7 @@ static struct error *end_line(struct folded_import *import)
     if (error)
         return refuse_line(import, error);
     import->line_number++;
+    import->lines_commented_out += line.is_commented_out;
     if (line.names) {
         import->stack_lines++;
         import->lines_with_two_counts += line.has_two_counts;
@@ -251,6 +254,22 @@ static struct error *add_samples(struct folded_import *import, bool has_threads)
     return NULL;
 }
 
+static void note_doubts(const struct folded_import *import)
+{
+    if (import->stack_lines > 1 && import->lines_with_two_counts == import->stack_lines)
+        profile_note(
+            import->profile, NOTE_RECORDING, 0,
+            "every line ends in two numbers; the first was taken as part of a name",
+            "If these are the two counts of a diff, import the files that it was made of.");
+    if (import->lines_commented_out) {
+        SCOPED(free_guard)
+        char *text = xasprintf("left out %" PRIu64 " stack%s, since '# ' starts a comment",
+                               import->lines_commented_out, plural(import->lines_commented_out));
+        profile_note(import->profile, NOTE_RECORDING, 0, text,
+                     "If that is part of a name, take out the blank.");
+    }
+}
+
 struct error *folded_import_finish(struct folded_import *import)
 {
     struct error *error = end_line(import);
@@ -268,10 +287,6 @@ struct error *folded_import_finish(struct folded_import *import)
         .ready = true,
         .finished = true,
     };
-    if (import->stack_lines > 1 && import->lines_with_two_counts == import->stack_lines)
-        profile_note(
-            profile, NOTE_RECORDING, 0,
-            "every line ends in two numbers; the first was taken as part of a name",
-            "If these are the two counts of a diff, import the files that it was made of.");
+    note_doubts(import);
     return add_samples(import, starts_with_threads(import));
 }

@@ -58,8 +58,10 @@ struct error *folded_line_parse(char *text, struct folded_line *ret)
     char *names = trim(text), *word = last_word(names);
     bool is_counted =
         parse_number(word, &ret->count) && ret->count >= 0 && ret->count < FOLDED_COUNT_LIMIT;
-    if (!*names || (names[0] == '#' && (is_blank(names[1]) || !is_counted)))
+    if (!*names || (names[0] == '#' && (is_blank(names[1]) || !is_counted))) {
+        ret->is_commented_out = is_counted && strchr(names, ';');
         return NULL;
+    }
     // Some tools write an empty stack as a space and its count.
     if (!is_counted || word == text)
         return refuse_count(word, word == text);

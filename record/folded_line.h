@@ -15,6 +15,8 @@ struct folded_line {
     long double count;
     /** A second number stands before the count. It is left in the last name. */
     bool has_two_counts;
+    /** A comment that would be a stack of several names without its '#'. */
+    bool is_commented_out;
 };
 
 /** Cuts up `text`, which has no line end. */

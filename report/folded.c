@@ -1,5 +1,7 @@
 #include "report/folded.h"
 
+#include <ctype.h>
+
 #include "profile/query/counts.h"
 #include "report/report.h"
 
@@ -15,17 +17,35 @@ void print_folded_stack(FILE *out, const struct query *query, const struct folde
     }
 }
 
-void report_folded(const struct report *report)
+static bool ends_in_number(const char *name)
 {
+    const char *blank = strrchr(name, ' ');
+    return blank && isdigit((unsigned char)blank[1]) && !blank[strspn(blank, " .0123456789")];
+}
+
+static void print_lines(const struct report *report, bool closes_numbers)
+{
+    const struct query *query = report->query;
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(report->query, &stacks);
     uint64_t all = folded_sum(&stacks);
     vector_for_each (stack, &stacks) {
         if (share_of(stack->count, all) < report->least_share)
             continue;
-        print_folded_stack(report->out, report->query, stack);
-        if (fprintf(report->out, " %s\n",
-                    format_exact_count(report->query->profile, stack->count).text) < 0)
+        print_folded_stack(report->out, query, stack);
+        const char *leaf = name_text(&query->names, query->paths.items[stack->path].name);
+        if (fprintf(report->out, "%s %s\n", closes_numbers && ends_in_number(leaf) ? ";" : "",
+                    format_exact_count(query->profile, stack->count).text) < 0)
             return;
     }
+}
+
+void report_folded(const struct report *report)
+{
+    print_lines(report, false);
+}
+
+void report_folded_unambiguously(const struct report *report)
+{
+    print_lines(report, true);
 }

@@ -7,3 +7,11 @@
 
 /** Prints "thread;root;...;leaf", with no count and no newline. */
 void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack);
+
+struct report;
+
+/**
+ * As report_folded(), for flamegraph.pl. That takes "a;thread 12 30" for the two counts of a diff,
+ * so such a stack gets a last ';', which it drops.
+ */
+void report_folded_unambiguously(const struct report *report);

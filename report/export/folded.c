@@ -1,10 +1,11 @@
-// What `sps report --folded` prints.
+// The lines of `sps report --folded`.
 #include "report/export/export.h"
+#include "report/folded.h"
 #include "report/report.h"
 
 static void write_folded(const struct export_job *job)
 {
-    report_folded(
+    report_folded_unambiguously(
         &(struct report){ .out = job->out, .query = job->query, .least_share = job->least_share });
 }
 

@@ -101,8 +101,25 @@ TEST(every_view_does_without_times)
     assert_matches(shell_ok("sps diff"),
                    "Functions that changed.*\n.*\n +\\+1,501 +499.5 +2,000 .* inner");
     assert_matches(shell_ok("sps diff --folded"), "^app;main;slow;inner 499.5 2000$");
+}
+
+TEST(says_what_it_may_have_misread)
+{
     round_trip("a 1 2\nb 3 4\n");
     assert_matches(shell_ok("sps report"), "every line ends in two numbers");
+    assert_string_equal(round_trip("# run 3\n# 1;main 5\n#2;main 7\n"), "#2;main 7\n");
+    assert_matches(shell_ok("sps report"), "left out 1 stack, since '# ' starts a comment");
+}
+
+TEST(a_number_in_a_name_is_no_count_to_a_flame_graph)
+{
+    const char *folded = round_trip("a;job 12 30\na;job 12;v2 10\n");
+    assert_string_equal(shell_ok("sps export -o out.folded && "
+                                 "perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl out.folded | "
+                                 "grep -o '<title>[^<]*' | cut -d, -f1 | LC_ALL=C sort"),
+                        "<title>a (40 samples\n<title>all (40 samples\n"
+                        "<title>job 12 (40 samples\n<title>v2 (10 samples\n");
+    assert_string_equal(round_trip(read_text("out.folded")), folded);
 }
 
 TEST(names_the_line_that_it_cannot_read)
@@ -140,6 +157,8 @@ int main(void)
         SCRATCH_TEST(tells_threads_from_functions),
         SCRATCH_TEST(takes_back_what_sps_wrote),
         SCRATCH_TEST(every_view_does_without_times),
+        SCRATCH_TEST(says_what_it_may_have_misread),
+        SCRATCH_TEST(a_number_in_a_name_is_no_count_to_a_flame_graph),
         SCRATCH_TEST(names_the_line_that_it_cannot_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
