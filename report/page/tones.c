@@ -14,6 +14,7 @@ static const struct tones blank = {
         [TONE_KERNEL] = { "kernel", 245, 62 },
         [TONE_RUNNABLE] = { "waiting for a CPU", 2, 78 },
         [TONE_BLOCKED] = { "blocked", 215, 24 },
+        [TONE_UNSAMPLED] = { "unsampled", 30, 4 },
         [TONE_UNKNOWN] = { "unknown", 30, 4 },
     },
 };
@@ -25,12 +26,14 @@ static bool starts_with(const char *text, const char *start)
 
 unsigned tone_of(const struct tones *tones, name_id name)
 {
-    static const char *const unknown[] = { "[unsampled", "[truncated]", "[broken]", "[unknown]" };
+    static const char *const unknown[] = { "[truncated]", "[broken]", "[unknown]" };
     const char *text = name_text(tones->names, name);
     const char *module =
         profile_module_name(tones->names->profile, tones->names->all.items[name].module);
     if (starts_with(text, "[blocked"))
         return TONE_BLOCKED;
+    if (starts_with(text, "[unsampled"))
+        return TONE_UNSAMPLED;
     if (strcmp(text, "[runnable]") == 0)
         return TONE_RUNNABLE;
     if (strcmp(text, KERNEL_NAME) == 0 || strcmp(module, KERNEL_NAME) == 0)

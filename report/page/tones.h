@@ -9,6 +9,7 @@ enum {
     TONE_KERNEL,
     TONE_RUNNABLE,
     TONE_BLOCKED,
+    TONE_UNSAMPLED,
     TONE_UNKNOWN,
     TONE_COUNT
 };

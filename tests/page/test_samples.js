@@ -8,6 +8,7 @@ const HOSTILE_TEXT = String.raw`</script></title>]]><img src=x onerror="pwned=1"
 exports.has_the_numbers_of_the_report = async (reader) => {
     await reader.open("plain.sps");
     await reader.expect("#kept", /^1.25 s of CPU time · 1,000 samples$/);
+    await reader.expect("#legend", /unsampled 20.0%/);
     await reader.expectFunctions("plain.sps");
     await reader.expectTree("--tree plain.sps");
     await reader.click("#bottom-up");
@@ -79,8 +80,8 @@ exports.works_by_keyboard_alone = async (reader) => {
     await reader.expectFunctions("--focus walk --ignore operator plain.sps");
     await reader.press(`Escape Escape t ArrowRight ${"Shift+ArrowRight ".repeat(3)}ArrowDown Enter`);
     await reader.expectFunctions("--time 20ms..80ms --thread app plain.sps");
-    await reader.press("u 4 End ArrowRight ArrowDown Enter");
-    assert.deepEqual((await reader.rows("#markers"))[1], ["2", "100 ms", "450 ms", "100 ms", "350 ms", "request ", ""]);
+    await reader.press("u 4 ArrowRight ArrowDown Enter");
+    assert.deepEqual((await reader.rows("#markers"))[0], ["2", "100 ms", "450 ms", "100 ms", "350 ms", "request ", ""]);
     await reader.expectFunctions("--time 100ms..450ms plain.sps");
     await reader.press("u 2 e");
     await reader.expect("#selection", /^next /);

@@ -15,6 +15,9 @@ import { Table } from "./table.js";
 
 const MOST_MARKERS_OF_A_NAME = 10000;
 
+/** @type {(starts: number[], members: number[]) => number} */
+const earliest = (starts, members) => members.reduce((first, each) => Math.min(first, starts[each]), Infinity);
+
 /**
  * Makes a marker the chosen range. An instant gets some of its surroundings.
  * @param {Session} session
@@ -43,8 +46,7 @@ export class MarkersView {
         /** @type {Table<MarkerRow>} */
         this.table = new Table("markers", "treegrid", [
             column("Count", "number", ofMany((members) => formatCount(members.length))),
-            column("Start", "number minor", (members) =>
-                formatDuration(members.reduce((first, each) => Math.min(first, start[each]), Infinity))),
+            column("Start", "number minor", (members) => formatDuration(earliest(start, members))),
             column("Total", "number", (members) =>
                 formatDuration(members.reduce((sum, each) => sum + length[each], 0))),
             column("Median", "number minor",
@@ -115,8 +117,11 @@ export class MarkersView {
         });
         /** @type {MarkerRow[]} */
         const rows = [];
-        const byStart = [...groups].sort((a, b) => markers.start[a[1][0]] - markers.start[b[1][0]]);
-        for (const [name, members] of byStart) {
+        // As in a report, the profiler's own come last.
+        const ordered = [...groups].map(([name, members]) => ({
+            name, members, isOwn: Number(markers.thread[members[0]] < 0), start: earliest(markers.start, members),
+        })).sort((a, b) => a.isOwn - b.isOwn || a.start - b.start);
+        for (const { name, members } of ordered) {
             members.sort((a, b) => markers.length[b] - markers.length[a]);
             rows.push({ name, members, isGroup: true });
             if (members.length > 1 && this.opened.has(name))
