@@ -62,25 +62,29 @@ static struct error *take_environment(struct credentials *credentials)
     return error;
 }
 
-static char *unquote(char *value)
+static struct error *set_as_written(struct credentials *credentials,
+                                    const struct variable *variable, char *value)
 {
     size_t length = strlen(value);
-    if (length < 2 || !strchr("\"'", *value) || value[length - 1] != *value)
-        return value;
-    value[length - 1] = '\0';
-    return value + 1;
+    if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value) {
+        value[length - 1] = '\0';
+        return set(credentials, variable, value + 1);
+    }
+    // A shell would end the value there, and systemd would not.
+    if (strstr(value, " #") || strstr(value, "\t#"))
+        return error_advise(error_create("a '#' may start a comment in %s", variable->name),
+                            "Give a comment a line of its own, or put the value in quotes.");
+    return set(credentials, variable, value);
 }
 
 static struct error *read_line(struct credentials *credentials, char *line)
 {
-    if (!*line || *line == '#')
-        return NULL;
     if (strncmp(line, "export ", strlen("export ")) == 0)
         line += strlen("export ");
     const char *name = trim(strsep(&line, "="));
     for (size_t i = 0; line && i < ARRAY_SIZE(variables); i++)
         if (strcasecmp(name, variables[i].name) == 0)
-            return set(credentials, &variables[i], unquote(trim(line)));
+            return set_as_written(credentials, &variables[i], trim(line));
     return error_advise(error_create("it is not NAME=VALUE with a known name"),
                         "The names are " NAMES ".");
 }
@@ -93,11 +97,20 @@ static struct error *read_file(struct credentials *credentials, const char *path
     char *rest = text;
     if (strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         rest += strlen(BYTE_ORDER_MARK);
+    const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
+    bool is_empty = true;
     for (unsigned number = 1; rest; number++) {
-        struct error *error = read_line(credentials, trim(strsep(&rest, "\n")));
+        char *line = trim(strsep(&rest, line_end));
+        if (!*line || *line == '#')
+            continue;
+        struct error *error = read_line(credentials, line);
         if (error)
             return error_prefix(error, "%s: line %u", path, number);
+        is_empty = false;
     }
+    if (is_empty)
+        return error_advise(error_create("%s sets no credentials", path),
+                            "It takes lines of NAME=VALUE, for " NAMES ".");
     return NULL;
 }
 

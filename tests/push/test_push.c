@@ -77,7 +77,7 @@ TEST(every_period_arrives_once_after_an_outage)
         "export SPS_PUSH_USER=ann SPS_PUSH_PASSWORD=sesame SPS_PUSH_TENANT=team; " RECORD
         "-o part --push %s --push-wait 5m --label 'zone=eu west&1' --label v.2=é -- " PROGRAM,
         url);
-    wait_until(exists("part.6"));
+    wait_until(exists("part.6") && matches(job_errors(job), "cannot push"));
     assert_int_equal(arrivals()->count, 0);
     bring_up();
     wait_until(arrivals()->count > 0);
@@ -215,6 +215,7 @@ TEST(refuses_bad_settings_before_it_runs_the_program)
 {
     const char *url = start_server("", "");
     write_text("secrets", "SPS_PUSH_USER=ann\nsesame\n");
+    write_text("noted", "SPS_PUSH_USER='a #1'\rSPS_PUSH_PASSWORD=sesame # of May\r");
     static const struct {
         const char *variables;
         const char *options;
@@ -231,6 +232,8 @@ TEST(refuses_bad_settings_before_it_runs_the_program)
         { "", "--push ${URL#http://}", 125, "is not http" },
         { "", "--push http://ann:sesame@${URL#http://}", 125, "holds credentials" },
         { "", "--push $URL --credentials secrets", 125, "secrets: line 2: " },
+        { "", "--push $URL --credentials noted", 125, "line 2: a '#' may start a comment" },
+        { "", "--push $URL --credentials /dev/null", 125, "sets no credentials" },
         { "", "--push $URL --credentials absent", 125, "absent: No such file" },
         { "SPS_PUSH_PASSWORD=sesame", "--push $URL", 125, "one is missing" },
         { "SPS_PUSH_TOKEN='sesame\r\nHost: x'", "--push $URL", 125, "control character" },
