@@ -5,6 +5,8 @@ const { pathToFileURL } = require("node:url");
 const { awaitDrawn } = require("./browser.js");
 
 const PATIENCE_MS = 120000;
+/** At least that of main.js. */
+const ADDRESS_DELAY_MS = 150;
 
 /** What a row of the page and a row of a report have in common: shares, times, counts and a name. */
 function essenceOf(row) {
@@ -89,15 +91,12 @@ class Reader {
         await mouse.up();
     }
 
-    /** The option that keeps the range which the address has, once it has a new one. */
+    /** The option that keeps the range which the address has. */
     async timeOption() {
-        const time = await this.page.waitForFunction((before) => {
-            const now = new URLSearchParams(location.hash.slice(1)).get("time");
-            return `${location.pathname}${now}` !== before && now;
-        }, this.lastTime);
-        const text = await time.jsonValue();
-        this.lastTime = `${new URL(this.page.url()).pathname}${text}`;
-        return `--time ${text}`;
+        // Timers fire in order, however busy the machine: the page's own has then written the address.
+        const hash = await this.page.evaluate((delay) =>
+            new Promise((done) => setTimeout(() => done(location.hash), delay)), ADDRESS_DELAY_MS);
+        return `--time ${new URLSearchParams(hash.slice(1)).get("time")}`;
     }
 
     /** All rows of a table, scrolled into sight bit by bit, as the texts of their cells. */
