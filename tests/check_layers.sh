@@ -20,6 +20,7 @@ lul
 module
 base
 libsps
+examples libsps
 '
 
 status=0
