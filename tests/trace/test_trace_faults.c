@@ -1,19 +1,36 @@
 // A recorder that stalls or ends early, and programs that can't be traced or do damage.
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "tests/trace/helpers.h"
 
-/** Their events would fill a ring twice. */
-#define MANY_LEAVES 100000
+/** More than sps takes between two writes, and a ring besides. */
+#define MANY_LEAVES 400000
 
-/** Returns once the program waits for room. */
+static void close_file(void *file)
+{
+    fclose(file);
+}
+
+static bool is_stuck_writing(pid_t pid)
+{
+    long number = strtol(shell_ok("cat /proc/%d/syscall", pid), NULL, 10);
+    return (number == SYS_write || number == SYS_writev) && process_state(pid) == 'S';
+}
+
+/** Has sps write to the FIFO `output`, which nobody reads, until the program waits for room. */
 static struct line_trace stall_recorder(void)
 {
     build_app("gcc");
-    struct line_trace trace = start_line_trace("");
-    kill(trace.job->pid, SIGSTOP);
-    wait_until(process_state(trace.job->pid) == 'T');
+    assert_int_equal(mkfifo("output", 0600), 0);
+    FILE *output = keep(fdopen(open("output", O_RDONLY | O_NONBLOCK | O_CLOEXEC), "r"), close_file);
+    assert_true(fcntl(fileno(output), F_SETPIPE_SZ, 32 * KIB) > 0);
+    struct line_trace trace = start_line_trace("-o output");
     send_line(&trace, MANY_LEAVES, "begun");
+    wait_until(is_stuck_writing(trace.job->pid));
     wait_until(process_state(trace.program) == 'S');
     return trace;
 }
@@ -22,9 +39,10 @@ TEST(a_full_ring_costs_no_call_and_no_time)
 {
     struct line_trace trace = stall_recorder();
     usleep(300000);
-    assert_no_match(job_output(trace.job), "done 10+$");
-    kill(trace.job->pid, SIGCONT);
+    assert_no_match(job_output(trace.job), "done 40+$");
+    struct job *reader = job_start("cat output >sps.data");
     assert_status(end_line_trace(&trace), 0);
+    assert_status(job_wait(reader), 0);
 
     assert_int_equal(folded_count(counted_calls(""), "work;tiny;leaf$"), 1 + MANY_LEAVES);
     yajl_val info = info_json("");
