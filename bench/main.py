@@ -17,6 +17,7 @@ import latency
 import load
 import marking
 import page
+import tracing
 import unwinding
 from commands import ROOT, Failure, run
 from figures import Results
@@ -51,6 +52,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "windows": flight.windows,
     "own": flight.own,
     "stress": flight.stress,
+    "trace": tracing.fib,
+    "trace-real": tracing.sqlite,
 }
 
 
@@ -78,6 +81,7 @@ def enter(folder: Path) -> None:
     Path("open").chmod(0o777)
     Path("bin").mkdir()
     shutil.copy(BUILD / "cli/sps", "bin")
+    shutil.copy(BUILD / "probes/libsps-probes.so", "bin")
     path = (folder / "bin", BUILD / "cli", BUILD / "bench", os.environ["PATH"],
             ROOT / "build/samply/bin")
     os.environ.update(PATH=":".join(map(str, path)), HOME=str(folder), DEBUGINFOD_URLS="")

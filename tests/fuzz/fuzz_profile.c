@@ -29,6 +29,9 @@ static void print_views(struct query *query)
     report_header(&report, &counts);
     for (size_t i = 0; i < ARRAY_SIZE(views); i++)
         views[i](&report);
+    report.row_limit = 100;
+    if (profile_is_trace(query->profile))
+        report_sequence(&report);
 }
 
 static void print_diff(struct query *old, struct query *new)

@@ -6,7 +6,7 @@ sps=$(realpath "$1")
 tests=$(realpath "$(dirname "$0")/..")
 programs=$tests/programs
 mkdir -p "$2"/{breakpad,cfi,elf,expression,folded,jitdump,markers,names,perf_data,perf_map} \
-    "$2"/{profile,ring,unwinder,programs}
+    "$2"/{profile,ring,trace,unwinder,programs}
 cd "$2/programs"
 
 section() {
@@ -65,6 +65,21 @@ gcc -O2 -g -o waits "$programs/waits.c" -pthread
 "$sps" report --folded ../profile/wall >../folded/waits
 "$sps" import -q ../folded/waits -o ../profile/folded
 cp "$tests"/profile/*.sps ../profile
+
+libsps=$(dirname "$sps")/../libsps
+with_libsps=(-I "$tests/../libsps" -L "$libsps" "-Wl,-rpath,$libsps" -lsps)
+gcc -O2 -g -o labelled "$programs/labelled.c" "${with_libsps[@]}"
+"$sps" record -q -F 200 -o ../profile/labels -- ./labelled
+gcc -finstrument-functions -o pauses "$programs/traced_pauses.c" "${with_libsps[@]}"
+"$sps" record -q -F 200 --wall -o ../profile/markers -- ./pauses
+"$sps" trace -q -o ../profile/paused_trace -- ./pauses
+gcc -finstrument-functions -D_GNU_SOURCE -o traced "$programs/traced.c"
+for scene in forks jumps; do
+    "$sps" trace -q -o "../profile/$scene" -- ./traced "$scene" >/dev/null
+done
+# A thread starts, asks about code, enters two calls, leaves one, and forks.
+printf '%b' '\0\01\0\01\01\0\01\0\0\03\040\0' '\06\010\02\0144\05\040\06\010\03\0132\07\060' \
+    '\06\0\04\0120\07\06\05\05\0\02' '\011\02\03\03\02\06\0\0\02\0' >../trace/fork
 
 gcc -O2 -static -o chain "$programs/chain.c"
 record=(perf record -q -N --no-bpf-event --all-user --user-callchains -F 50 -e cpu-clock)

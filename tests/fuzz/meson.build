@@ -5,6 +5,7 @@ fuzz_targets = static_library(
   'fuzz_markers.c',
   'fuzz_profile.c',
   'fuzz_symbols.c',
+  'fuzz_trace.c',
   'fuzz_unwinding.c',
   'targets.c',
   dependencies: fuzz_needs,
