@@ -31,7 +31,8 @@ check_package() {
     cd sps-*
     ./dev package
     # The name also holds the version in debian/changelog to that in meson.build.
-    local package=build/sps_${PWD##*-}_amd64.deb
+    local package
+    package=build/sps_${PWD##*-}_$(dpkg --print-architecture).deb
     lintian --fail-on error,warning "$package"
     dpkg-deb --extract "$package" "$work/root"
     test -s "$prefix/share/man/man1/sps-top.1.gz"
@@ -46,7 +47,7 @@ check_clone() {
     fi
     CC=clang meson setup build --prefix "$prefix" -Dwerror=true -Dauto_features=enabled \
         -Ddebug=false
-    ninja -C build
+    ninja -C build -k 0
     meson test -C build --print-errorlogs damage dwarf libdwarf symbols instructions layouts names
     meson install -C build
     for file in man/man1/sps{,-record,-top}.1 bash-completion/completions/sps{,-top} \
