@@ -1,6 +1,6 @@
 // The lines of `sps report --folded`.
-#include "report/export/export.h"
 #include "report/folded.h"
+#include "report/export/export.h"
 #include "report/report.h"
 
 static void write_folded(const struct export_job *job)

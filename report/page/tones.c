@@ -1,5 +1,6 @@
 #include "report/page/tones.h"
 
+#include "base/alloc.h"
 #include "profile/query/hotspots.h"
 
 static const struct tones blank = {
@@ -54,20 +55,19 @@ void tones_init(struct tones *tones, struct query *query)
     tones->names = &query->names;
     const struct profile *profile = query->profile;
     SCOPED(free_guard) struct weights *by_name = query_name_weights(query);
-    SCOPED(vector_guard) struct u64_vector by_module = { 0 };
-    vector_extend_to(&by_module, profile->modules.count);
+    SCOPED(free_guard) uint64_t *by_module = xcalloc(profile->modules.count, sizeof *by_module);
     for (name_id name = 1; name < query->names.all.count; name++) {
         module_id module = query->names.all.items[name].module;
         if (module && tone_of(tones, name) == TONE_OTHER_CODE)
-            by_module.items[module] += by_name[name].self + (by_name[name].total > 0);
+            by_module[module] += by_name[name].self + (by_name[name].total > 0);
     }
     for (unsigned tone = 0; tone < TONE_MODULE_COUNT; tone++) {
         module_id heaviest = 0;
-        for (module_id module = 1; module < by_module.count; module++)
-            heaviest = by_module.items[module] > by_module.items[heaviest] ? module : heaviest;
+        for (module_id module = 1; module < profile->modules.count; module++)
+            heaviest = by_module[module] > by_module[heaviest] ? module : heaviest;
         tones->all[tone].label = profile_module_name(profile, heaviest);
-        for (module_id module = 1; module < by_module.count; module++)
+        for (module_id module = 1; module < profile->modules.count; module++)
             if (strcmp(profile_module_name(profile, module), tones->all[tone].label) == 0)
-                by_module.items[module] = 0;
+                by_module[module] = 0;
     }
 }
