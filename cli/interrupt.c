@@ -5,10 +5,16 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "record/launch.h"
 
 /** kill() doesn't tell whether it went to the whole group. If so, the program may end by itself. */
 #define GRACE_MS 500
+/** `timeout` and a terminal that closes each send two signals for one end. */
+#define ECHO_TIME (100 * NS_PER_MS)
+/** Most names take less, and are worth that even to a user in a hurry. */
+#define SHORT_WAIT (300 * NS_PER_MS)
+#define NOTICEABLE_WAIT NS_PER_SECOND
 
 struct error *interrupts_init(struct interrupts *interrupts)
 {
@@ -38,6 +44,31 @@ enum interrupt interrupts_take(struct interrupts *interrupts)
         return signal.ssi_signo == SIGUSR1 ? INTERRUPT_TOGGLE : INTERRUPT_DUMP;
     interrupts->last = signal;
     return INTERRUPT_END;
+}
+
+bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
+                            void *context, struct profile *profile, bool quiet)
+{
+    uint64_t began = clock_now();
+    bool is_asked = false;
+    for (uint64_t waited = 0; !await(context); waited = clock_now() - began) {
+        const struct signalfd_siginfo *last = &interrupts->last;
+        if (interrupts_take(interrupts) == INTERRUPT_END)
+            is_asked |=
+                waited > ECHO_TIME || (last->ssi_signo == SIGINT && last->ssi_code == SI_KERNEL);
+        if (is_asked && waited > SHORT_WAIT) {
+            profile_note(profile, NOTE_RECORDING, 0,
+                         "some names are missing: sps was told to end while it read them",
+                         "Add them with: sps symbolize FILE");
+            interrupts->is_hurried = true;
+            return false;
+        }
+        if (!quiet && waited > NOTICEABLE_WAIT) {
+            fputs("sps: reading names; Ctrl-C writes the profile without the rest\n", stderr);
+            quiet = true;
+        }
+    }
+    return true;
 }
 
 static void pass_on(const struct signalfd_siginfo *signal, pid_t child)
@@ -77,6 +108,8 @@ int interrupts_await(struct interrupts *interrupts, const struct awaited *progra
     pass_on(&interrupts->last, child);
     if (await_exit(interrupts, program, GRACE_MS, &status))
         return status;
+    if (interrupts->is_hurried)
+        return STATUS_KILLED_BY + (int)interrupts->last.ssi_signo;
     if (!quiet)
         fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n", child);
     while (interrupts_take(interrupts) != INTERRUPT_END)

@@ -10,6 +10,8 @@ struct interrupts {
     int fd;
     /** The last one that asked for the end; zeroed if none did. */
     struct signalfd_siginfo last;
+    /** One has ended the wait for names. Their thread is busy, so leave by program_leave_now(). */
+    bool is_hurried;
 };
 
 /** From now on these signals don't end sps. */
@@ -23,6 +25,13 @@ enum interrupt {
 };
 
 enum interrupt interrupts_take(struct interrupts *interrupts);
+
+/**
+ * Calls `await`, which waits a moment, until it tells that all names are there. If a signal comes
+ * first, it notes in the profile that some are missing, and returns false.
+ */
+bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
+                            void *context, struct profile *profile, bool quiet);
 
 /** A launched program. */
 struct awaited {

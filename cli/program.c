@@ -7,15 +7,19 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "profile/output.h"
 
 static int fatal_status = EXIT_FAILURE;
 static void (*fatal_tidy)(void);
+/** The errno of the first write to standard output that failed. */
+static int output_error;
 
 static void out_of_memory(void)
 {
     if (fatal_tidy)
         fatal_tidy();
-    fputs("sps: out of memory\n", stderr);
+    output_remove_temporaries();
+    fputs("sps: out of memory\n     Free some, or raise the limit: ulimit -v\n", stderr);
     _exit(fatal_status);
 }
 
@@ -41,13 +45,25 @@ void program_on_fatal(int status, void (*tidy)(void))
     fatal_tidy = tidy;
 }
 
+bool program_flush(void)
+{
+    if (!output_error && (fflush(stdout) != 0 || ferror(stdout)))
+        output_error = errno ?: EIO;
+    return !output_error;
+}
+
 int program_finish(int status)
 {
     // A closed pipe has ended the process by now, unless SIGPIPE is ignored.
-    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+    if (program_flush() || output_error == EPIPE)
         return status;
-    return fail_with(error_os(errno, "cannot write to standard output"),
+    return fail_with(error_os(output_error, "cannot write to standard output"),
                      status ? status : fatal_status);
+}
+
+void program_leave_now(int status)
+{
+    _exit(program_finish(status));
 }
 
 void print_version(void)

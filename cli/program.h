@@ -1,6 +1,8 @@
 // What `sps` and `sps-top` do as processes: start, messages and exit status.
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 // Beside EXIT_SUCCESS and EXIT_FAILURE.
@@ -12,8 +14,12 @@ enum {
 
 /** Touches no signal, limit or variable that a launched program would inherit. */
 void program_start(void);
-/** Flushes standard output. Returns `status`, or a failure if output was lost. */
+/** Flushes standard output. Returns false, and notes why, once some of it has been lost. */
+bool program_flush(void);
+/** Likewise. Returns `status`, or a failure if output was lost. */
 int program_finish(int status);
+/** Likewise, but exits with it, and waits for no other thread. */
+_Noreturn void program_leave_now(int status);
 /** Sets the status for running out of memory, and what to call first. `tidy` may be NULL. */
 void program_on_fatal(int status, void (*tidy)(void));
 

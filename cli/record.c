@@ -127,7 +127,9 @@ static struct error *sample(struct recording *recording)
         if (is_cut(recording->settings)) {
             flight_update(&recording->flight);
         } else if (clock_now() >= next_flush) {
-            next_flush = clock_now() + FLUSH_INTERVAL;
+            // Samples that are held have used up a part of their second.
+            bool holds = session_holds_samples_before(session, session_time(session));
+            next_flush = clock_now() + (holds ? FLUSH_INTERVAL / 2 : FLUSH_INTERVAL);
             error = flush(recording);
         }
         poll(watched, ARRAY_SIZE(watched), FLUSH_INTERVAL / NS_PER_MS);
@@ -145,12 +147,27 @@ static struct error *sample(struct recording *recording)
     return NULL;
 }
 
+static bool await_names(void *session)
+{
+    return session_await_names(session);
+}
+
+static struct error *finish(struct recording *recording)
+{
+    struct session *session = recording->session;
+    struct error *error = session_stop(session);
+    if (interrupts_await_names(&recording->interrupts, await_names, session,
+                               session_profile(session), recording->settings->quiet))
+        error = error_first(error, session_finish(session));
+    return error;
+}
+
 /** Keeps what was recorded after a failure too, and returns the first error. */
 static struct error *record_whole(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
     struct error *error = profile_writer_commit(recording->sink.writer) ?: sample(recording);
-    error = error_first(error, session_finish(recording->session));
+    error = error_first(error, finish(recording));
     profile_checksum_sources(profile);
 
     // The last flush can't mark its own end, so it is left with only the facts to write.
@@ -172,7 +189,7 @@ static struct error *record_cuts(struct recording *recording)
         &recording->flight, recording->session,
         (struct flight_options){ settings->keep, settings->period_ns, take_cut, recording });
     struct error *error = sample(recording);
-    error = error_first(error, session_finish(recording->session));
+    error = error_first(error, finish(recording));
     flight_finish(&recording->flight);
     if (settings->period_ns)
         return error;
@@ -215,7 +232,8 @@ static int record_with(const struct settings *settings)
 
     SCOPED(recording_deinit)
     struct recording recording = { settings, .interrupts.fd = -1,
-                                   .files = { settings->output, settings->quiet } };
+                                   .files = { .path = settings->output,
+                                              .quiet = settings->quiet } };
     int status = 0;
     struct error *error;
     if ((error = interrupts_init(&recording.interrupts)) || (error = open_outputs(&recording)) ||
@@ -233,6 +251,8 @@ static int record_with(const struct settings *settings)
             interrupts_await_program(&recording.interrupts, recording.session, settings->quiet);
     if (recording.push.pusher)
         push_finish(&recording.push, settings->quiet);
+    if (recording.interrupts.is_hurried)
+        program_leave_now(failed ? failure : status);
     return failed ? failure : status;
 }
 

@@ -83,7 +83,10 @@ static struct error *step(struct top *top, uint64_t deadline)
     if (error || !session_is_over(top->session))
         return error;
     top->has_ended = true;
-    return session_finish(top->session);
+    error = session_stop(top->session);
+    while (!session_await_names(top->session) && !terminal_end_signal())
+        terminal_wait(NULL, 0, 0);
+    return error;
 }
 
 /** A program's events end a moment before its status can be had. */
@@ -178,7 +181,7 @@ static struct error *watch_as_text(struct top *top)
                 return error;
         } while (!top->has_ended && clock_now() < deadline);
         print_refresh(top);
-        if (fflush(stdout) != 0 || top->has_ended)
+        if (!program_flush() || top->has_ended)
             break;
     }
     return NULL;
@@ -190,8 +193,7 @@ static int end_child(struct top *top)
     int status;
     if (top->has_ended ? await_child(top, &status) : session_child_status(top->session, &status))
         return status;
-    if (!top->has_ended)
-        error_destroy(session_finish(top->session));
+    error_destroy(session_stop(top->session));
     kill(session_child(top->session), SIGTERM);
     while (!await_child(top, &status))
         kill(session_child(top->session), SIGKILL);
@@ -274,7 +276,11 @@ static int run(int argc, char **argv)
     if (target->session.command)
         status = end_child(&top);
     held_output_release(&top.held);
-    return error ? fail_with(error, failure) : status;
+    error = error_first(error, session_stop(top.session));
+    status = error ? fail_with(error, failure) : status;
+    if (!session_await_names(top.session))
+        program_leave_now(status);
+    return status;
 }
 
 #define FIELD(name) offsetof(struct settings, name)

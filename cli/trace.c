@@ -56,12 +56,18 @@ static struct error *follow(struct tracing *tracing)
     return error;
 }
 
+static bool await_names(void *session)
+{
+    return trace_session_await_names(session);
+}
+
 /** Keeps what was traced after a failure too, and returns the first error. */
-static struct error *record(struct tracing *tracing)
+static struct error *record(struct tracing *tracing, bool quiet)
 {
     struct profile *profile = trace_session_profile(tracing->session);
     struct error *error = profile_writer_commit(tracing->sink.writer) ?: follow(tracing);
-    trace_session_finish(tracing->session);
+    trace_session_stop(tracing->session);
+    interrupts_await_names(&tracing->interrupts, await_names, tracing->session, profile, quiet);
     profile_checksum_sources(profile);
     profile->facts.finished = !error;
     return error_first(error, sink_flush(&tracing->sink, profile));
@@ -92,7 +98,7 @@ static int trace_with(struct settings *settings)
         return fail_with(error, status ?: EXIT_OWN_FAILURE);
 
     struct profile *profile = trace_session_profile(tracing.session);
-    error = record(&tracing);
+    error = record(&tracing, settings->quiet);
     bool failed = error;
     if (failed)
         print_error(error);
@@ -102,6 +108,8 @@ static int trace_with(struct settings *settings)
         sink_print_summary(&tracing.sink, profile);
     struct awaited program = { trace_session_child(tracing.session), has_ended, tracing.session };
     status = interrupts_await(&tracing.interrupts, &program, settings->quiet);
+    if (tracing.interrupts.is_hurried)
+        program_leave_now(failed ? EXIT_OWN_FAILURE : status);
     return failed ? EXIT_OWN_FAILURE : status;
 }
 

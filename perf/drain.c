@@ -30,6 +30,8 @@ struct drain {
     struct taps *taps;
     pthread_t thread;
     bool is_running;
+    _Atomic bool wants_stop;
+    /** Only cuts the wait short. */
     int stop_fd;
 
     /** Held by the thread except while it waits. It guards the taps and all below. */
@@ -274,7 +276,7 @@ static bool wait_for_work(struct drain *drain)
         else if (drain->polls[i].revents && drain->taps->channels.items[i].only_tracks)
             drain->tracking_rests_until = clock_now() + TRACKING_REST_NS;
     }
-    return !drain->polls[count].revents;
+    return !drain->wants_stop;
 }
 
 static bool targets_have_ended(struct drain *drain)
@@ -393,6 +395,7 @@ void drain_stop(struct drain *drain)
 {
     if (!drain->is_running)
         return;
+    drain->wants_stop = true;
     eventfd_write(drain->stop_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->is_running = false;

@@ -52,6 +52,7 @@ perf = declare_dependency(
     'trap.c',
     'trap_aarch64.c',
     'trap_x86.c',
+    'watchdog.c',
     dependencies: perf_needs,
   ),
   dependencies: perf_needs,

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <glob.h>
 #include <libgen.h>
 
@@ -10,6 +11,8 @@
 #include "base/file.h"
 
 #define CPU_MAX 65535
+/** From include/linux/sched.h. */
+#define PF_EXITING 4
 
 char *procfs_read(const char *format, ...)
 {
@@ -39,16 +42,18 @@ pid_t procfs_process_of(pid_t tid)
     return (pid_t)procfs_field(status, "Tgid", 10, 0);
 }
 
-/** Appends the entries of a folder whose names are numbers. */
-static void list_numbers(const char *path, struct u32_vector *numbers)
+/** Appends the entries of a folder whose names are numbers. Returns 0 or an errno. */
+static int list_numbers(const char *path, struct u32_vector *numbers)
 {
     DIR *folder = opendir(path);
     if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
+        return errno;
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
         if (isdigit((unsigned char)entry->d_name[0]))
             vector_push(numbers, (uint32_t)strtoul(entry->d_name, NULL, 10));
+    int number = errno;
     closedir(folder);
+    return number;
 }
 
 void procfs_list_processes(struct u32_vector *pids)
@@ -56,13 +61,14 @@ void procfs_list_processes(struct u32_vector *pids)
     list_numbers("/proc", pids);
 }
 
-void procfs_list_threads(pid_t pid, struct thread_ids *threads)
+int procfs_list_threads(pid_t pid, struct thread_ids *threads)
 {
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/task", pid);
     SCOPED(vector_guard) struct u32_vector tids = { 0 };
-    list_numbers(path, &tids);
+    int number = list_numbers(path, &tids);
     vector_for_each (tid, &tids)
         vector_push(threads, (struct thread_id){ pid, (pid_t)*tid });
+    return number == ENOENT || number == ESRCH ? 0 : number;
 }
 
 bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
@@ -71,8 +77,10 @@ bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
     enum {
         STATE = 3,
         PPID = 4,
+        FLAGS = 9,
         UTIME = 14,
-        STIME = 15
+        STIME = 15,
+        STARTTIME = 22
     };
     SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
     const char *name = text ? strchr(text, '(') : NULL;
@@ -83,12 +91,14 @@ bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
     memcpy(ret->name, name + 1, MIN((size_t)(rest - name - 1), sizeof ret->name - 1));
     ret->state = rest[2];
     rest += strlen(") S");
-    uint64_t fields[STIME + 1];
-    for (int i = STATE + 1; i <= STIME; i++)
+    uint64_t fields[STARTTIME + 1];
+    for (int i = STATE + 1; i <= STARTTIME; i++)
         fields[i] = strtoull(rest, &rest, 10);
     ret->parent_pid = (pid_t)fields[PPID];
-    ret->rough_cpu_ns =
-        (fields[UTIME] + fields[STIME]) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    ret->rough_cpu_ns = (fields[UTIME] + fields[STIME]) * tick_ns;
+    ret->rough_birth = fields[STARTTIME] * tick_ns;
+    ret->is_exiting = fields[FLAGS] & PF_EXITING;
     return true;
 }
 

@@ -22,6 +22,9 @@ struct thread_stat {
     pid_t parent_pid;
     /** In steps of 10 ms. */
     uint64_t rough_cpu_ns;
+    /** On CLOCK_BOOTTIME, likewise. It tells the thread from a later one with the same id. */
+    uint64_t rough_birth;
+    bool is_exiting;
 };
 
 /** The text of the file at a formatted path. The caller frees it. NULL sets errno. */
@@ -34,8 +37,8 @@ uint64_t procfs_field(const char *status, const char *name, int base, uint64_t o
 /** The process that `tid` belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 void procfs_list_processes(struct u32_vector *pids);
-/** Appends the threads that `pid` has now, a dead leader among them. */
-void procfs_list_threads(pid_t pid, struct thread_ids *threads);
+/** Appends the threads that `pid` has now, a dead leader too. Returns an errno if it can't tell. */
+int procfs_list_threads(pid_t pid, struct thread_ids *threads);
 /** Returns false if the thread is gone. */
 bool procfs_stat(struct thread_id thread, struct thread_stat *ret);
 /** The CPU time that the thread has used, or 0. While it runs, that can lag by a tick. */

@@ -206,7 +206,9 @@ static struct error *open_taps(struct sampler *sampler, const struct live_reques
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
-    targets_list(&sampler->targets, &threads);
+    int listing_error = targets_list(&sampler->targets, &threads);
+    if (listing_error)
+        return refusal_of_target((pid_t)sampler->targets.pids.items[0], listing_error);
     struct plan_input input = assess(sampler, request, &threads);
     for (;;) {
         struct plan plan;

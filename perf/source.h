@@ -80,6 +80,8 @@ struct source {
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
     uint64_t cpu_ns;
     struct source_plan plan;
+    /** The first setuid program that gained nothing because it was traced, or NULL. */
+    const char *unprivileged_program;
 
     /** Set by the reader. */
     _Atomic enum urgency urgency;

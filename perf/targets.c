@@ -2,36 +2,67 @@
 
 #include <errno.h>
 
-static bool has_living_thread(pid_t pid)
+static bool has_living_thread(const struct thread_ids *threads)
 {
-    SCOPED(vector_guard) struct thread_ids threads = { 0 };
-    procfs_list_threads(pid, &threads);
-    vector_for_each (thread, &threads)
+    vector_for_each (thread, threads)
         if (procfs_state_is_alive(procfs_state(*thread)))
             return true;
     return false;
 }
 
-static struct error *add_target(struct targets *targets, pid_t id, bool is_thread)
+/** Explains why /proc has just shown no living thread. errno was 0 before that look. */
+static struct error *explain_absence(pid_t id, bool is_thread, bool was_found)
 {
     const char *kind = is_thread ? "thread" : "process";
-    struct thread_id thread = { id > 0 ? procfs_process_of(id) : 0, id };
-    if (!thread.pid && access("/proc/self", F_OK))
-        return error_advise(error_os(errno, "cannot read /proc"),
-                            "mount it: sudo mount -t proc proc /proc");
-    if (!thread.pid)
-        return error_advise(error_create("there is no %s %d", kind, id), "find its id with %s",
-                            is_thread ? "ps -eL" : "pgrep NAME or ps -e");
-    if (is_thread ? !procfs_state_is_alive(procfs_state(thread)) : !has_living_thread(thread.pid))
+    if (errno && errno != ENOENT && errno != ESRCH)
+        return error_advise(error_os(errno, "cannot read /proc/%d", id),
+                            errno == EMFILE ? "raise the limit on open files (ulimit -n)"
+                                            : "see what this user may do with sps doctor");
+    if (was_found)
         return error_advise(error_create("%s %d has exited", kind, id),
                             "start it under sps: sps record -- COMMAND");
+    if (access("/proc/self", F_OK))
+        return error_advise(error_os(errno, "cannot read /proc"),
+                            "mount it: sudo mount -t proc proc /proc");
+    return error_advise(error_create("there is no %s %d", kind, id), "find its id with %s",
+                        is_thread ? "ps -eL" : "pgrep NAME or ps -e");
+}
+
+/** 0 if it can't be read. */
+static uint64_t birth_of(pid_t pid)
+{
+    struct thread_stat stat;
+    procfs_stat((struct thread_id){ pid, pid }, &stat);
+    return stat.rough_birth;
+}
+
+static struct error *add_target(struct targets *targets, pid_t id, bool is_thread)
+{
+    errno = 0;
+    struct thread_id thread = { id > 0 ? procfs_process_of(id) : 0, id };
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    if (thread.pid && is_thread)
+        vector_push(&threads, thread);
+    else if (thread.pid)
+        procfs_list_threads(thread.pid, &threads);
+    if (!has_living_thread(&threads))
+        return explain_absence(id, is_thread, thread.pid);
     if (is_thread)
         vector_push(&targets->chosen, thread);
     vector_for_each (pid, &targets->pids)
         if (*pid == (uint32_t)thread.pid)
             return NULL;
     vector_push(&targets->pids, (uint32_t)thread.pid);
+    vector_push(&targets->births, birth_of(thread.pid));
     return NULL;
+}
+
+/** Appends the threads of the process that `pid`, an item of `pids`, stands for. */
+static int list_threads(const struct targets *targets, const uint32_t *pid,
+                        struct thread_ids *threads)
+{
+    uint64_t then = targets->births.items[pid - targets->pids.items], now = birth_of((pid_t)*pid);
+    return then && now && now != then ? 0 : procfs_list_threads((pid_t)*pid, threads);
 }
 
 struct error *targets_init(struct targets *targets, const struct live_options *options)
@@ -46,22 +77,23 @@ struct error *targets_init(struct targets *targets, const struct live_options *o
 void targets_deinit(struct targets *targets)
 {
     vector_deinit(&targets->pids);
+    vector_deinit(&targets->births);
     vector_deinit(&targets->chosen);
 }
 
-void targets_list(const struct targets *targets, struct thread_ids *threads)
+int targets_list(const struct targets *targets, struct thread_ids *threads)
 {
     vector_append(threads, targets->chosen.items, targets->chosen.count);
+    int number = 0;
     vector_for_each (pid, &targets->pids)
-        procfs_list_threads((pid_t)*pid, threads);
+        number = list_threads(targets, pid, threads) ?: number;
+    return number;
 }
 
 bool targets_are_alive(const struct targets *targets)
 {
-    vector_for_each (pid, &targets->pids)
-        if (has_living_thread((pid_t)*pid))
-            return true;
-    return false;
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    return targets_list(targets, &threads) || has_living_thread(&threads);
 }
 
 bool targets_is_sampled(const struct targets *targets, struct thread_id thread)
@@ -98,7 +130,7 @@ void targets_tell(const struct targets *targets, uint64_t time, event_handler *h
 {
     vector_for_each (pid, &targets->pids) {
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
-        procfs_list_threads((pid_t)*pid, &threads);
+        list_threads(targets, pid, &threads);
         targets_tell_threads(targets, &threads, time, handle, context);
     }
 }
@@ -108,7 +140,7 @@ void targets_tell_mappings(const struct targets *targets, uint64_t time, event_h
 {
     vector_for_each (pid, &targets->pids) {
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
-        procfs_list_threads((pid_t)*pid, &threads);
+        list_threads(targets, pid, &threads);
         tell_mappings(targets, &threads, time, handle, context);
     }
 }
@@ -128,7 +160,7 @@ void targets_tell_states(const struct targets *targets, uint64_t time, event_han
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     vector_for_each (pid, &targets->pids)
-        procfs_list_threads((pid_t)*pid, &threads);
+        list_threads(targets, pid, &threads);
     vector_for_each (thread, &threads)
         if (targets_is_sampled(targets, *thread))
             targets_tell_state(*thread, time, handle, context);

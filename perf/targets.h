@@ -9,6 +9,8 @@ struct targets {
     bool is_machine;
     /** Each process once. */
     struct u32_vector pids;
+    /** When each was born: a process that gets its pid later is no target. */
+    struct u64_vector births;
     /** Where only some threads are sampled, those. */
     struct thread_ids chosen;
 };
@@ -17,8 +19,11 @@ struct targets {
 MUST_CHECK struct error *targets_init(struct targets *targets, const struct live_options *options);
 void targets_deinit(struct targets *targets);
 
-/** Appends the threads that the processes have now, after the chosen ones, which come twice. */
-void targets_list(const struct targets *targets, struct thread_ids *threads);
+/**
+ * Appends the threads that the processes have now, after the chosen ones, which come twice. Returns
+ * an errno if some may be missing, else 0.
+ */
+int targets_list(const struct targets *targets, struct thread_ids *threads);
 /** Some process has a thread that has not exited. */
 bool targets_are_alive(const struct targets *targets);
 bool targets_is_sampled(const struct targets *targets, struct thread_id thread);

@@ -414,7 +414,10 @@ void tracees_on_stop(struct tracees *tracees, pid_t tid, int status)
         on_interruption(tracees, tracee, false, signal);
         passed_on = signal;
     }
-    ptrace(tracee->call_stops_left ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, passed_on);
+    // Should this fail, any stop but that of an exec is reported again.
+    if (ptrace(tracee->call_stops_left ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, passed_on) &&
+        event == PTRACE_EVENT_EXEC)
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
 }
 
 void tracees_on_exit(struct tracees *tracees, pid_t tid)

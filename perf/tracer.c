@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -15,6 +16,7 @@
 #include "perf/refusal.h"
 #include "perf/snapshot.h"
 #include "perf/tracee.h"
+#include "perf/watchdog.h"
 
 /** Beyond this a target would do little but stop. */
 #define MAX_HZ 10000
@@ -36,10 +38,12 @@ struct tracer {
     struct queue *queue;
     pthread_t thread;
     bool is_running;
+    struct watchdog watchdog;
 
     _Atomic bool wants_sampling;
     _Atomic bool wants_news;
     _Atomic bool wants_stop;
+    char *_Atomic unprivileged_program;
     /** Held from reaping the launched child until its status is stored. */
     pthread_mutex_t child_lock;
     bool child_is_reaped;
@@ -78,7 +82,9 @@ static struct error *seize_targets(struct tracer *tracer)
     for (size_t known = SIZE_MAX; known != tracer->tracees.all.count;) {
         known = tracer->tracees.all.count;
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
-        targets_list(&tracer->targets, &threads);
+        int listing_error = targets_list(&tracer->targets, &threads);
+        if (listing_error)
+            return refusal_of_target((pid_t)tracer->targets.pids.items[0], listing_error);
         vector_for_each (thread, &threads) {
             if (tracees_has(&tracer->tracees, thread->tid) ||
                 !targets_is_sampled(&tracer->targets, *thread))
@@ -104,16 +110,29 @@ static void reap(struct tracer *tracer, pid_t tid)
     }
 }
 
+static void check_privileges(struct tracer *tracer, pid_t pid)
+{
+    if (tracer->unprivileged_program || tracer->permissions.cap_sys_ptrace)
+        return;
+    SCOPED(free_guard) char *link = xasprintf("/proc/%d/exe", pid);
+    struct stat file;
+    if (stat(link, &file) == 0 && ((file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+                                   (file.st_mode & S_ISGID && file.st_gid != getegid())))
+        tracer->unprivileged_program = realpath(link, NULL);
+}
+
 /** Waits for one stop or exit, or for the timer. Returns false when no tracee is left. */
 static bool serve(struct tracer *tracer)
 {
     // With WNOWAIT the kernel keeps a stop's signal, and still delivers it if sps is killed now.
     siginfo_t info = { 0 };
     if (waitid(P_ALL, 0, &info, WAIT_FLAGS | WNOWAIT))
-        return errno == EINTR;
+        return errno != ECHILD;
     // But after an exec has changed a thread's id, it takes no request until a wait has told us so.
-    if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC)
+    if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC) {
         waitid(P_PID, (id_t)info.si_pid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+        check_privileges(tracer, info.si_pid);
+    }
     if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
         tracees_on_stop(&tracer->tracees, info.si_pid, info.si_status);
     else
@@ -128,6 +147,7 @@ static void publish(struct tracer *tracer, bool ended)
     queue_publish(tracer->queue, (struct progress){ now, tracer->tracees.cpu_ns, ended });
     tracer->tracees.has_news = false;
     tracer->next_publish = now + PUBLISH_INTERVAL_NS;
+    watchdog_feed(&tracer->watchdog);
 }
 
 static void wake_at(struct tracer *tracer, uint64_t time)
@@ -234,6 +254,7 @@ static void *run(void *argument)
 static struct error *tracer_read(struct source *source, event_handler *handle, void *context)
 {
     queue_read(tracer_of(source)->queue, source, handle, context);
+    source->unprivileged_program = tracer_of(source)->unprivileged_program;
     return NULL;
 }
 
@@ -263,6 +284,7 @@ static void tracer_stop(struct source *source)
     // The join returns a moment before the kernel lets the tracees go.
     while (procfs_state_is_alive(procfs_state((struct thread_id){ getpid(), tracer->tid })))
         sched_yield();
+    watchdog_deinit(&tracer->watchdog);
 }
 
 static pid_t tracer_wait(struct source *source, pid_t child, int *status_ret)
@@ -280,11 +302,13 @@ static void tracer_destroy(struct source *source)
 {
     struct tracer *tracer = tracer_of(source);
     tracer_stop(source);
+    watchdog_deinit(&tracer->watchdog);
     tracees_deinit(&tracer->tracees);
     targets_deinit(&tracer->targets);
     queue_destroy(tracer->queue);
     sem_destroy(&tracer->opened);
     free(tracer->notice);
+    free(tracer->unprivileged_program);
     free(tracer);
 }
 
@@ -312,7 +336,8 @@ static struct error *start(struct tracer *tracer, const struct live_options *opt
         .stack_bytes = tracer->source.stack_bytes,
         .tells_switches = options->switches,
     };
-    if ((error = thread_start("sps-trace", run, tracer, &tracer->thread)))
+    if ((error = watchdog_init(&tracer->watchdog, tracer->target == LIVE_LAUNCHED)) ||
+        (error = thread_start("sps-trace", run, tracer, &tracer->thread)))
         return error;
     tracer->is_running = true;
     TEMP_FAILURE_RETRY(sem_wait(&tracer->opened));

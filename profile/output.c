@@ -11,6 +11,11 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/thread.h"
+
+/** Those that have a temporary file. */
+static LIST_HEAD(, output) uncommitted;
+static pthread_mutex_t uncommitted_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct error *cannot_write(const char *path, int number)
 {
@@ -80,7 +85,23 @@ static struct error *open_temporary(struct output *output)
     if (output->fd < 0)
         return cannot_write(output->path, errno);
     output->temporary_name = TAKE(name);
+    LOCK_SCOPE(&uncommitted_lock);
+    LIST_INSERT_HEAD(&uncommitted, output, link);
     return NULL;
+}
+
+static void forget_temporary(struct output *output)
+{
+    LOCK_SCOPE(&uncommitted_lock);
+    LIST_REMOVE(output, link);
+    free(TAKE(output->temporary_name));
+}
+
+void output_remove_temporaries(void)
+{
+    LOCK_SCOPE(&uncommitted_lock);
+    for (struct output *output = LIST_FIRST(&uncommitted); output; output = LIST_NEXT(output, link))
+        unlinkat(output->folder, output->temporary_name, 0);
 }
 
 /** The folder is held open, so that its path can't be led elsewhere later. */
@@ -124,11 +145,12 @@ struct error *output_init(struct output *output, const char *path, bool keep_old
 
 void output_deinit(struct output *output)
 {
-    if (output->temporary_name)
+    if (output->temporary_name) {
         unlinkat(output->folder, output->temporary_name, 0);
+        forget_temporary(output);
+    }
     fd_guard(&output->folder);
     fd_guard(&output->fd);
-    free(output->temporary_name);
     free(output->path);
 }
 
@@ -149,6 +171,6 @@ struct error *output_commit(struct output *output)
         return cannot_write(old_path, errno);
     if (renameat(folder, output->temporary_name, folder, name))
         return cannot_write(output->path, errno);
-    free(TAKE(output->temporary_name));
+    forget_temporary(output);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #include "base/error.h"
 
@@ -13,6 +14,7 @@ struct output {
     char *temporary_name;
     bool keep_old;
     int fd;
+    LIST_ENTRY(output) link;
 };
 
 /**
@@ -26,3 +28,6 @@ void output_deinit(struct output *output);
 MUST_CHECK struct error *output_write(struct output *output, const void *bytes, size_t size);
 /** Gives the file its name. It stays open. */
 MUST_CHECK struct error *output_commit(struct output *output);
+
+/** For a program that ends with no time to destroy its outputs. It allocates nothing. */
+void output_remove_temporaries(void);

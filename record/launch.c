@@ -14,6 +14,7 @@ static struct {
     sigset_t blocked;
     sigset_t ignored;
     struct rlimit limits[ARRAY_SIZE(raised_limits)];
+    bool has_limits;
 } inheritance;
 
 void launch_save_inheritance(void)
@@ -24,13 +25,14 @@ void launch_save_inheritance(void)
     for (int number = 1; number < NSIG; number++)
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
             sigaddset(&inheritance.ignored, number);
+    inheritance.has_limits = true;
     for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
-        getrlimit(raised_limits[i], &inheritance.limits[i]);
+        inheritance.has_limits &= getrlimit(raised_limits[i], &inheritance.limits[i]) == 0;
 }
 
 void launch_raise_own_limits(void)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++) {
+    for (size_t i = 0; inheritance.has_limits && i < ARRAY_SIZE(raised_limits); i++) {
         rlim_t most = inheritance.limits[i].rlim_max;
         setrlimit(raised_limits[i], &(struct rlimit){ most, most });
     }
@@ -38,7 +40,7 @@ void launch_raise_own_limits(void)
 
 static void restore_inheritance(void)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
+    for (size_t i = 0; inheritance.has_limits && i < ARRAY_SIZE(raised_limits); i++)
         setrlimit(raised_limits[i], &inheritance.limits[i]);
     for (int number = 1; number < NSIG; number++)
         signal(number, sigismember(&inheritance.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
@@ -103,7 +105,9 @@ static struct error *exec_error(const char *program, int number)
 struct error *launch_release(struct launch *launch, const char *program, int *status_ret)
 {
     SCOPED(fd_guard) int socket = take_fd(&launch->socket);
-    send(socket, "", 1, MSG_NOSIGNAL);
+    // A child that a signal has killed by now has its status to tell of that.
+    if (send(socket, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE)
+        return error_os(errno, "cannot start %s", program);
     // An exec that succeeds closes the other end.
     int number;
     if (TEMP_FAILURE_RETRY(read(socket, &number, sizeof number)) != sizeof number)

@@ -29,6 +29,7 @@ record = declare_dependency(
     'recorder.c',
     'remote_memory.c',
     'session.c',
+    'setuid.c',
     'stack_chain.c',
     'stacker.c',
     'tick_clock.c',

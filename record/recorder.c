@@ -5,6 +5,7 @@
 #include "profile/query/gaps.h"
 #include "record/cgroups.h"
 #include "record/marker_collector.h"
+#include "record/setuid.h"
 #include "record/stacker.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
@@ -31,6 +32,7 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
     struct recorder *recorder = context;
     if (recorder->wall)
         wall_end_thread(recorder->wall, thread, time);
+    setuid_note_escape(&recorder->family, thread);
 }
 
 static void describe_source(struct profile *profile, const struct source *source)
@@ -270,21 +272,27 @@ struct error *recorder_step(struct recorder *recorder)
         source->urgency = URGENCY_LOW;
     family_end_batch(&recorder->family, recorder->time);
     catalog_end_batch(&recorder->catalog);
+    setuid_note_withheld(&recorder->context);
     update_facts(recorder);
     recorder->context.batch++;
     return error;
 }
 
-void recorder_finish(struct recorder *recorder)
+void recorder_stop(struct recorder *recorder)
 {
     joiner_release_all(&recorder->stacker.joiner);
     family_finish(&recorder->family, recorder->time);
     pauses_apply(&recorder->context, (struct pause_change){ recorder->time, PAUSE_CUT });
     if (recorder->markers)
         marker_collector_finish(recorder->markers, recorder->time);
-    namer_finish(recorder->catalog.namer);
     describe_source(recorder->context.profile, recorder->context.source);
     update_facts(recorder);
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+    recorder_stop(recorder);
+    namer_finish(recorder->catalog.namer);
 }
 
 bool recorder_has_process(const struct recorder *recorder, uint32_t pid)

@@ -31,7 +31,9 @@ void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_runn
 
 /** Reads one batch of events. The profile is sound after a failure too. */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);
-/** Once the source has ended: adds the samples that were held, and waits for all names. */
+/** Once the source has ended: adds the samples that were held. Names may still be on their way. */
+void recorder_stop(struct recorder *recorder);
+/** Likewise, but waits for all names. */
 void recorder_finish(struct recorder *recorder);
 
 bool recorder_has_process(const struct recorder *recorder, uint32_t pid);

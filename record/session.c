@@ -322,7 +322,7 @@ static void count_exits(struct session *session)
         facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
 }
 
-struct error *session_finish(struct session *session)
+struct error *session_stop(struct session *session)
 {
     if (session->is_finished)
         return NULL;
@@ -334,10 +334,19 @@ struct error *session_finish(struct session *session)
     session->source->ops->stop(session->source);
     while (!error && !session->source->ended)
         error = recorder_step(session->recorder);
-    recorder_finish(session->recorder);
+    recorder_stop(session->recorder);
     count_exits(session);
     note_own_usage(&session->profile->facts);
     session->profile->facts.finished = !error;
+    return error;
+}
+
+struct error *session_finish(struct session *session)
+{
+    struct error *error = session_stop(session);
+    while (!session_await_names(session))
+        continue;
+    note_own_usage(&session->profile->facts);
     return error;
 }
 

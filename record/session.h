@@ -82,7 +82,9 @@ int session_fd(const struct session *session);
 MUST_CHECK struct error *session_step(struct session *session);
 /** The target has exited, or the duration is over: time for session_finish(). */
 bool session_is_over(const struct session *session);
-/** Stops sampling, and completes the profile with the last samples and names. */
+/** Stops sampling, and adds the last samples. Names may still be on their way. */
+MUST_CHECK struct error *session_stop(struct session *session);
+/** Likewise, unless that is done, and waits for all names. */
 MUST_CHECK struct error *session_finish(struct session *session);
 
 /** Whether the launched program has ended; then `ret` is its status as a shell gives it. */

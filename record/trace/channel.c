@@ -31,7 +31,12 @@ static char *path_of_descriptor(int fd)
 {
     // /proc may be that of an outer pid namespace.
     SCOPED(free_guard) char *self = realpath("/proc/self", NULL);
-    return xasprintf("%s/fd/%d", self ?: "/proc/self", fd);
+    return self ? xasprintf("%s/fd/%d", self, fd) : xasprintf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+static struct error *set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, true) ? error_os(errno, "cannot set %s", name) : NULL;
 }
 
 static struct error *preload_probes(struct trace_channel *channel)
@@ -47,8 +52,7 @@ static struct error *preload_probes(struct trace_channel *channel)
     char *alias = strpbrk(path, " :$") ? path_of_descriptor(channel->probes_fd) : NULL;
     const char *others = getenv("LD_PRELOAD") ?: "";
     SCOPED(free_guard) char *all = xasprintf("%s%s%s", alias ?: path, *others ? ":" : "", others);
-    setenv("LD_PRELOAD", all, true);
-    return NULL;
+    return set_variable("LD_PRELOAD", all);
 }
 
 static struct error *share_memory(struct trace_channel *channel)
@@ -65,8 +69,7 @@ static struct error *share_memory(struct trace_channel *channel)
     madvise(memory, sizeof *channel->memory, MADV_DONTDUMP);
     channel->memory = memory;
     SCOPED(free_guard) char *path = path_of_descriptor(fd);
-    setenv(TRACE_VARIABLE, path, true);
-    return NULL;
+    return set_variable(TRACE_VARIABLE, path);
 }
 
 struct error *trace_channel_open(struct trace_channel *channel, bool uses_ticks)

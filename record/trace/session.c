@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "perf/watchdog.h"
 #include "record/launch.h"
 #include "record/marker_collector.h"
 #include "record/own_usage.h"
@@ -25,6 +26,7 @@ struct trace_session {
     struct marker_collector *markers;
     uint64_t next_markers;
     struct launch child;
+    struct watchdog watchdog;
     /** -1 until the child has been reaped. */
     int child_status;
     uint64_t earlier_cpu_ns;
@@ -65,7 +67,8 @@ static struct error *launch(struct trace_session *session, int *status_ret)
     launch_raise_own_limits();
     listen_for_child();
     marker_collector_listen(session->markers, session->child.pid);
-    if (!(error = catalog_init(&session->catalog, &context->record, true)))
+    if (!(error = watchdog_init(&session->watchdog, true)) &&
+        !(error = catalog_init(&session->catalog, &context->record, true)))
         error = launch_release(&session->child, options->command[0], status_ret);
     if (error)
         launch_cancel(&session->child);
@@ -112,6 +115,7 @@ void trace_session_destroy(struct trace_session *session)
 {
     if (!session)
         return;
+    watchdog_deinit(&session->watchdog);
     trace_roster_deinit(&session->roster);
     catalog_deinit(&session->catalog);
     marker_collector_destroy(session->markers);
@@ -177,6 +181,8 @@ void trace_session_step(struct trace_session *session)
     uint64_t now = clock_now();
     session->is_busy = trace_roster_serve(&session->roster);
     mark_pauses(session, false);
+    if (now >= session->next_markers)
+        watchdog_feed(&session->watchdog);
     if (now >= session->next_markers && !marker_collector_step(session->markers, now))
         session->next_markers = now + MARKER_INTERVAL;
     catalog_end_batch(&session->catalog);
@@ -228,13 +234,20 @@ void trace_session_forget_stacks(struct trace_session *session)
     session->kept_stacks = count_stacks(session);
 }
 
-void trace_session_finish(struct trace_session *session)
+void trace_session_stop(struct trace_session *session)
 {
     trace_channel_shut(&session->channel);
+    watchdog_deinit(&session->watchdog);
     trace_roster_finish(&session->roster);
     mark_pauses(session, true);
     marker_collector_finish(session->markers, clock_now());
     catalog_end_batch(&session->catalog);
-    namer_finish(session->catalog.namer);
     note_facts(session);
+}
+
+bool trace_session_await_names(struct trace_session *session)
+{
+    bool has_all = namer_await(session->catalog.namer);
+    note_own_usage(&session->context.record.profile->facts);
+    return has_all;
 }

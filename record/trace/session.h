@@ -39,5 +39,7 @@ void trace_session_settle(struct trace_session *session);
 bool trace_session_has_many_stacks(const struct trace_session *session);
 void trace_session_forget_stacks(struct trace_session *session);
 
-/** Ends the open calls, and completes the profile. */
-void trace_session_finish(struct trace_session *session);
+/** Ends the open calls, and adds the last ones. Names may still be on their way. */
+void trace_session_stop(struct trace_session *session);
+/** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
+bool trace_session_await_names(struct trace_session *session);
