@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/export_file.h"
 #include "cli/filters.h"
+#include "cli/input.h"
 #include "cli/program.h"
 #include "profile/query/counts.h"
 #include "profile/query/lookup.h"
@@ -68,8 +69,8 @@ static struct error *load_sides(struct side *old, struct side *new,
                                 const struct filter_settings *filters)
 {
     struct error *error;
-    if ((error = profile_load(old->path, &old->profile, NULL)) ||
-        (error = profile_load(new->path, &new->profile, NULL)))
+    if ((error = input_load(old->path, &old->profile)) ||
+        (error = input_load(new->path, &new->profile)))
         return error;
     if (profile_is_trace(old->profile) != profile_is_trace(new->profile))
         return error_advise(error_create("%s is a trace, but %s has samples",

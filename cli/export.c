@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/export_file.h"
+#include "cli/input.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
 
@@ -15,8 +16,7 @@ struct error *export_profile(const char *input, const char *output,
     SCOPED(export_file_deinit) struct export_file file = { 0 };
     SCOPED(profile_guard) struct profile *profile = NULL;
     struct error *error;
-    if ((error = export_check_input(output, input)) ||
-        (error = profile_load(input, &profile, NULL)) ||
+    if ((error = export_check_input(output, input)) || (error = input_load(input, &profile)) ||
         (error = check_filter(profile, &filters->filter)))
         return error;
 

@@ -28,6 +28,7 @@ cli = declare_dependency(
     'helper/self.c',
     'import.c',
     'info.c',
+    'input.c',
     'interrupt.c',
     'processes.c',
     'program.c',

@@ -1,9 +1,9 @@
 // sps report
 #include "cli/commands.h"
 #include "cli/filters.h"
+#include "cli/input.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
-#include "profile/reader.h"
 #include "report/table.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
@@ -178,7 +178,7 @@ static int run(int argc, char **argv)
     settings.filters.style.folded = view == FOLDED;
 
     SCOPED(profile_guard) struct profile *profile = NULL;
-    struct error *error = profile_load(path, &profile, NULL);
+    struct error *error = input_load(path, &profile);
     if (error)
         return fail_with(error, EXIT_FAILURE);
     SCOPED(query_deinit) struct query query;

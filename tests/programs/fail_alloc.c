@@ -5,8 +5,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -61,7 +61,7 @@ static bool fails(void)
 #define REAL(name)                                                                                 \
     ({                                                                                             \
         static __typeof__(name) *_Atomic real;                                                     \
-        (__typeof__(name) *)real ?: (__typeof__(name) *)(real = dlsym(RTLD_NEXT, #name));                                                  \
+        (__typeof__(name) *)real ?: (__typeof__(name) *)(real = dlsym(RTLD_NEXT, #name));          \
     })
 
 /** AddressSanitizer calls it in each new thread, and takes no failure. */

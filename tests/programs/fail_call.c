@@ -2,8 +2,9 @@
 // Runs COMMAND, and fails the system call NUMBER when its threads make it for the TURNth time; the
 // file "injected" then appears. With TURN 0, it lists each call's number in the file "calls".
 //
-// It counts only calls from libc, from the fcntl() on with which sps begins: those of the loader and
-// of sanitizers are not the program's. The tracer then leaves, as LeakSanitizer needs its place.
+// It counts only calls from libc, from the fcntl() on with which sps begins: those of the loader
+// and of sanitizers are not the program's. The tracer then leaves, as LeakSanitizer needs its
+// place.
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
