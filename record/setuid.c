@@ -32,7 +32,8 @@ void setuid_note_withheld(const struct record_context *context)
     if (!context->source->unprivileged_program)
         return;
     SCOPED(free_guard)
-    char *cause = xasprintf("%s is setuid or setgid, but under ptrace it ran without its privileges",
-                            context->source->unprivileged_program);
+    char *cause =
+        xasprintf("%s is setuid or setgid, but under ptrace it ran without its privileges",
+                  context->source->unprivileged_program);
     profile_note(context->profile, NOTE_RECORDING, 0, cause, "Record it as root.");
 }

@@ -60,8 +60,8 @@ static bool fails(void)
 
 #define REAL(name)                                                                                 \
     ({                                                                                             \
-        static __typeof__(name) *_Atomic real;                                                     \
-        (__typeof__(name) *)real ?: (__typeof__(name) *)(real = dlsym(RTLD_NEXT, #name));          \
+        static __typeof__(name) *real;                                                             \
+        real ?: (real = dlsym(RTLD_NEXT, #name));                                                  \
     })
 
 /** AddressSanitizer calls it in each new thread, and takes no failure. */
