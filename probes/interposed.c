@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <ucontext.h>
 
 #include "probes/probes.h"
 
@@ -62,9 +63,31 @@ void *__cxa_begin_catch(void *exception)
 EXPORTED int dlclose(void *handle)
 {
     static void *_Atomic real;
+    // Another thread may map new code in the same place before this one is back.
+    this_thread.closing++;
+    forget_code();
     int result = ((int (*)(void *))next_function(&real, __func__))(handle);
     forget_code();
+    this_thread.closing--;
     return result;
+}
+
+EXPORTED int swapcontext(ucontext_t *restrict oucp, const ucontext_t *restrict ucp)
+{
+    static void *_Atomic real;
+    int (*swap)(ucontext_t *, const ucontext_t *) = next_function(&real, __func__);
+    uint32_t serial = this_thread.slot ? ++shared_memory->last_serial : 0;
+    tell(TRACE_SUSPEND, serial);
+    int result = swap(oucp, ucp);
+    tell(TRACE_RESUME, serial);
+    return result;
+}
+
+EXPORTED int setcontext(const ucontext_t *ucp)
+{
+    static void *_Atomic real;
+    tell(TRACE_RESUME, 0);
+    return ((int (*)(const ucontext_t *))next_function(&real, __func__))(ucp);
 }
 
 EXPORTED int sigaltstack(const stack_t *restrict ss, stack_t *restrict oss)

@@ -16,8 +16,11 @@
 
 /** It holds the path by which to open the memory. */
 #define TRACE_VARIABLE "SPS_TRACE"
+/** Where this link leads for sps. Elsewhere, that path means nothing. */
+#define TRACE_NAMESPACE_VARIABLE "SPS_TRACE_NAMESPACE"
+#define TRACE_NAMESPACE_LINK "/proc/self/ns/pid"
 /** The probes come with their sps, so any change to this file just takes a new number. */
-#define TRACE_MAGIC UINT64_C(0x3230656361727473)
+#define TRACE_MAGIC UINT64_C(0x3330656361727473)
 
 // The first threads get large rings. Memory is used only as far as it has been written.
 #define TRACE_SLOTS 4096
@@ -40,6 +43,8 @@ enum trace_event {
     TRACE_GAP,        // the clock from which on the thread worked for sps
     TRACE_WAIT,       // likewise, but it waited for sps
     TRACE_FORK,       // the serial by which the child will refer to this moment
+    TRACE_SUSPEND,    // likewise for a fiber, whose stack the thread leaves
+    TRACE_RESUME,     // that serial, or 0 for a stack that is not known
     TRACE_THREAD_END, // nothing
     TRACE_STILL_HERE, // nothing
     // The second word has the position and, signed, the function's distance from the probe. The
@@ -71,7 +76,12 @@ static inline uint64_t trace_salt(uint64_t index)
 /** A robust mutex that its owner never unlocks. The kernel marks it at death and at exec. */
 union trace_life {
     pthread_mutex_t mutex;
-    _Atomic uint32_t futex;
+    struct {
+#ifndef __GLIBC__
+        int type; // musl
+#endif
+        _Atomic uint32_t futex;
+    };
 };
 
 static inline void trace_life_begin(union trace_life *life)

@@ -59,8 +59,7 @@ ALWAYS_INLINE bool try_append(struct trace_slot *slot, struct trace_ring ring, u
 
 #define RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 
-ALWAYS_INLINE bool try_event(const struct probed_thread *thread, struct event event,
-                             bool uses_ticks)
+ALWAYS_INLINE bool try_event(const struct probed_thread *thread, struct event event, bool is_slow)
 {
     struct trace_slot *slot = thread->slot;
     if (UNLIKELY(!slot))
@@ -71,11 +70,13 @@ ALWAYS_INLINE bool try_event(const struct probed_thread *thread, struct event ev
     uint64_t page = event.frame.pc >> CODE_PAGE_SHIFT, pause = thread->pause;
     if (UNLIKELY(head >= thread->limit) || UNLIKELY(thread->image != RELAXED(image->serial)) ||
         UNLIKELY(pause != RELAXED(*thread->pause_now)) ||
-        UNLIKELY(event.kind >= TRACE_ENTER && RELAXED(image->pages[page % KNOWN_PAGES]) != page))
+        UNLIKELY(event.kind >= TRACE_ENTER && RELAXED(image->pages[page % KNOWN_PAGES]) != page &&
+                 !(is_slow && range_contains(thread->own_code, event.frame.pc))))
         return false;
     bool is_call = event.kind == TRACE_EXIT || event.kind == TRACE_ENTER;
     bool is_timed = !is_call || LIKELY(!trace_is_paused(pause));
-    return try_append(slot, thread->ring, head, event, is_timed ? read_clock(uses_ticks) : 0);
+    return try_append(slot, thread->ring, head, event,
+                      is_timed ? read_clock(!is_slow || thread->uses_ticks) : 0);
 }
 
 /** It leaves the system's clock to the slow path: with no call, it has fewer registers to save. */
@@ -83,12 +84,12 @@ ALWAYS_INLINE bool append_quickly(struct event event)
 {
     const struct probed_thread *thread = &this_thread;
     __asm__("" : "+r"(thread)); // or gcc works it out twice
-    return LIKELY(thread->uses_ticks) && try_event(thread, event, true);
+    return LIKELY(thread->uses_ticks) && try_event(thread, event, false);
 }
 
 ALWAYS_INLINE void append_slowly(struct event event)
 {
-    while (!try_event(&this_thread, event, this_thread.uses_ticks) && prepare(event.frame.pc)) {
+    while (!try_event(&this_thread, event, true) && prepare(event.frame.pc)) {
     }
 }
 

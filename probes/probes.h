@@ -36,6 +36,9 @@ struct probed_thread {
     uint32_t image;
     /** The serial of the TRACE_FORK of a fork that is under way. */
     uint32_t fork;
+    /** How deep it is in dlclose(). The code that it asks about there, it keeps to itself. */
+    uint32_t closing;
+    struct address_range own_code;
     bool uses_ticks;
     /** Its probes do nothing: for good, or while it is in the slow path. */
     bool is_off;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,15 +17,32 @@
 struct trace_memory *_Atomic shared_memory;
 struct probed_image *_Atomic this_image;
 
-static char memory_path[64];
+#define LONGEST_VALUE 64
+
+static char memory_path[LONGEST_VALUE];
+static char pid_namespace[LONGEST_VALUE];
 static pthread_key_t thread_end_key;
 static bool has_thread_end_key;
 
-static void save_memory_path(void)
+static void save_variable(char *copy, const char *name)
 {
-    const char *path = getenv(TRACE_VARIABLE);
-    if (!*memory_path && path && strlen(path) < sizeof memory_path)
-        memcpy(memory_path, path, strlen(path));
+    const char *value = getenv(name);
+    if (!*copy && value && strlen(value) < LONGEST_VALUE)
+        memcpy(copy, value, strlen(value));
+}
+
+/** The program may clear its environment. */
+static void save_variables(void)
+{
+    save_variable(memory_path, TRACE_VARIABLE);
+    save_variable(pid_namespace, TRACE_NAMESPACE_VARIABLE);
+}
+
+static bool sees_pids_as_sps_does(void)
+{
+    char link[LONGEST_VALUE] = "";
+    return !*pid_namespace || (readlink(TRACE_NAMESPACE_LINK, link, sizeof link - 1) > 0 &&
+                               strcmp(link, pid_namespace) == 0);
 }
 
 /** sps can't know of a process that fails to reach it. */
@@ -39,21 +57,29 @@ static void *complain(void)
     return NULL;
 }
 
+/** Only what is in use can be accessed, or mlockall() would fault in every ring. */
+static bool open_up(void *start, size_t size)
+{
+    size_t before = (uintptr_t)start % getauxval(AT_PAGESZ);
+    return mprotect((char *)start - before, before + size, PROT_READ | PROT_WRITE) == 0;
+}
+
 static struct trace_memory *map_memory(void)
 {
-    save_memory_path();
+    save_variables();
     // Once sps has ended, the path leads nowhere, or to another's file.
     struct stat status;
-    if (stat(memory_path, &status))
-        return errno == ENOENT ? NULL : complain();
-    if (!S_ISREG(status.st_mode) || status.st_size != sizeof(struct trace_memory))
-        return NULL;
+    bool exists = stat(memory_path, &status) == 0;
+    if (!exists && errno != ENOENT)
+        return complain();
+    if (!exists || !S_ISREG(status.st_mode) || status.st_size != sizeof(struct trace_memory))
+        return sees_pids_as_sps_does() ? NULL : complain();
     // open() and close() are points at which the thread could be cancelled.
     int fd = (int)syscall(SYS_openat, AT_FDCWD, memory_path, O_RDWR | O_CLOEXEC);
     struct trace_memory *memory =
-        mmap(NULL, sizeof *memory, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+        mmap(NULL, sizeof *memory, PROT_NONE, MAP_SHARED | MAP_NORESERVE, fd, 0);
     syscall(SYS_close, fd);
-    if (memory == MAP_FAILED)
+    if (memory == MAP_FAILED || !open_up(memory, offsetof(struct trace_memory, large_rings)))
         return complain();
     madvise(memory, sizeof *memory, MADV_DONTDUMP);
     if (memory->magic == TRACE_MAGIC)
@@ -91,7 +117,9 @@ static struct trace_slot *take_free_slot(struct trace_memory *memory)
     for (uint32_t i = 0; i < TRACE_SLOTS; i++) {
         struct trace_slot *slot = &memory->slots[i];
         uint32_t state = TRACE_SLOT_FREE;
+        struct trace_ring ring = trace_ring_of(memory, i);
         if (slot->state != state ||
+            !open_up(ring.words, (ring.mask + 1 + TRACE_OVERHANG) * sizeof *ring.words) ||
             !atomic_compare_exchange_strong(&slot->state, &state, TRACE_SLOT_CLAIMED))
             continue;
         for (uint32_t used = memory->slots_used;
@@ -149,6 +177,7 @@ bool claim_slot(struct trace_memory *memory)
         .pause = slot->pause,
         .pause_now = &memory->pause,
         .image = slot->image,
+        .closing = this_thread.closing,
         .uses_ticks = memory->uses_ticks,
         .is_off = true,
     };
@@ -196,7 +225,7 @@ static void after_fork_in_parent(void)
 
 __attribute__((constructor)) static void begin_process(void)
 {
-    save_memory_path();
+    save_variables();
     has_thread_end_key = pthread_key_create(&thread_end_key, end_thread) == 0;
     pthread_atfork(before_fork, after_fork_in_parent, NULL);
 }

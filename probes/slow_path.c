@@ -23,7 +23,7 @@ static bool knows_code(uintptr_t pc)
 {
     struct probed_image *image = this_image;
     uint64_t page = pc >> CODE_PAGE_SHIFT;
-    if (!pc || image->pages[page % KNOWN_PAGES] == page)
+    if (!pc || image->pages[page % KNOWN_PAGES] == page || range_contains(this_thread.own_code, pc))
         return true;
     for (uint32_t i = MIN(image->range_count, KNOWN_RANGES); i--;) {
         uint64_t range = image->ranges[i];
@@ -38,6 +38,7 @@ static bool knows_code(uintptr_t pc)
 void forget_code(void)
 {
     struct probed_image *image = this_image;
+    this_thread.own_code = (struct address_range){ 0 };
     if (!image)
         return;
     for (uint32_t i = 0; i < KNOWN_RANGES; i++)
@@ -87,6 +88,10 @@ static bool ask_about_code(struct trace_memory *memory, uintptr_t pc)
     slot->question = pc;
     if (!wait_until(memory, is_answered))
         return false;
+    if (this_thread.closing) {
+        this_thread.own_code = slot->answer;
+        return true;
+    }
     uint64_t first = slot->answer.start >> CODE_PAGE_SHIFT;
     uint64_t count = (slot->answer.end >> CODE_PAGE_SHIFT) - first;
     this_image->ranges[this_image->range_count++ % KNOWN_RANGES] =

@@ -22,7 +22,7 @@ struct single_call {
     stack_id stack;
     /** How many calls are around it. */
     uint32_t depth;
-    /** It was open in the parent at a fork, and counts as a call only there. */
+    /** It goes on after a fork or a switch of fibers, and counts as a call only where it began. */
     bool is_inherited;
     uint64_t start;
 

@@ -34,8 +34,10 @@ static struct profile_marker *add(struct marker_sink *sink, const struct marker_
     marker.thread =
         marker_threads_find(&sink->threads, begin->pid_namespace, begin->tid, marker.start);
     if (marker.thread == NO_THREAD) {
-        // In another namespace, it may have ended before /proc could tell who it is.
+        // In another namespace, it may have ended before /proc could tell who it is. And a trace
+        // knows a thread only from its first call.
         profile->facts.lost_markers +=
+            profile_is_trace(profile) ||
             marker_threads_is_foreign(&sink->threads, begin->pid_namespace);
         return NULL;
     }

@@ -37,7 +37,7 @@ static void print_call(const struct report *report, const struct call_event *eve
     char *name = text_fit(name_text(&query->names, query->paths.items[event->path].name),
                           report->width ? room : SIZE_MAX);
     fputs(name, report->out);
-    print_line_as(report, FAINT, "%s%s", call->is_inherited ? "  (from the fork on)" : "",
+    print_line_as(report, FAINT, "%s%s", call->is_inherited ? "  (continued)" : "",
                   call->is_repaired ? "  (no exit)" : "");
 }
 

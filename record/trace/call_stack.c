@@ -1,8 +1,5 @@
 #include "record/trace/call_stack.h"
 
-/** A position this far above the outermost call is on another stack: a fiber's. */
-#define OTHER_STACK_DISTANCE ((int64_t)(64 * KIB / 8))
-
 static bool logs_at_once(const struct call_stack *stack)
 {
     return !stack->limits->least_ns && !stack->is_paused;
@@ -61,12 +58,13 @@ static void log_open_calls(struct call_stack *stack)
     }
 }
 
-void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls)
+void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls, int64_t shift)
 {
     vector_append(&stack->open, calls->items, calls->count);
     vector_for_each (call, &stack->open) {
+        call->cfa += call->cfa > -ALTSTACK_DEPTH / 2 ? shift : 0;
         call->start = own_time(stack);
-        call->skipped = 0;
+        call->skipped = stack->skipped;
         call->is_inherited = true;
         call->began_paused = false;
     }
@@ -128,17 +126,16 @@ void call_stack_abandon(struct call_stack *stack, size_t count)
         leave(stack, true);
 }
 
-static bool is_on_other_stack(const struct call_stack *stack, int64_t cfa)
+void call_stack_suspend(struct call_stack *stack)
 {
-    int64_t outermost = stack->open.items->cfa;
-    return cfa > outermost + OTHER_STACK_DISTANCE && outermost > -ALTSTACK_DEPTH / 2;
+    while (stack->open.count)
+        leave(stack, false);
 }
 
 bool call_stack_unwind(struct call_stack *stack, int64_t cfa)
 {
     size_t before = stack->open.count;
-    while (stack->open.count && vector_last(&stack->open).cfa < cfa &&
-           !is_on_other_stack(stack, cfa))
+    while (stack->open.count && vector_last(&stack->open).cfa < cfa)
         leave(stack, true);
     return stack->open.count < before;
 }
@@ -213,10 +210,18 @@ static bool find_exiting_call(struct call_stack *stack, uint32_t function, int64
     return stack->open.count && vector_last(&stack->open).function == function;
 }
 
+static void note_stray_exit(const struct call_stack *stack)
+{
+    facts_of(stack)->missing_entries++;
+    profile_note(stack->log.profile, NOTE_RECORDING, 0,
+                 "functions returned that were not running, so some callers may be wrong",
+                 "Of the ways to switch stacks, sps follows only swapcontext().");
+}
+
 void call_stack_exit_slowly(struct call_stack *stack, uint32_t function, int64_t position)
 {
     if (find_exiting_call(stack, function, position))
         leave(stack, false);
     else if (!stack->is_paused)
-        facts_of(stack)->missing_entries++;
+        note_stray_exit(stack);
 }

@@ -69,8 +69,10 @@ struct call_stack {
 void call_stack_init(struct call_stack *stack, const struct trace_limits *limits,
                      struct call_log log, uint64_t time);
 void call_stack_deinit(struct call_stack *stack);
-/** Goes on in the calls that were open in the parent at a fork. */
-void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls);
+/** With no call open: goes on in those of a parent or a fiber. `shift` is added to positions. */
+void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls, int64_t shift);
+/** Ends the open calls for now: the thread turns to another stack. */
+void call_stack_suspend(struct call_stack *stack);
 
 /** What follows happens at `time`. */
 static inline void call_stack_advance(struct call_stack *stack, int64_t time)

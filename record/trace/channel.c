@@ -69,7 +69,11 @@ static struct error *share_memory(struct trace_channel *channel)
     madvise(memory, sizeof *channel->memory, MADV_DONTDUMP);
     channel->memory = memory;
     SCOPED(free_guard) char *path = path_of_descriptor(fd);
-    return set_variable(TRACE_VARIABLE, path);
+    char pid_namespace[64] = "";
+    if (readlink(TRACE_NAMESPACE_LINK, pid_namespace, sizeof pid_namespace - 1) < 0)
+        *pid_namespace = '\0'; // a kernel with no namespaces
+    return set_variable(TRACE_VARIABLE, path)
+               ?: set_variable(TRACE_NAMESPACE_VARIABLE, pid_namespace);
 }
 
 struct error *trace_channel_open(struct trace_channel *channel, bool uses_ticks)

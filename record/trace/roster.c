@@ -3,23 +3,60 @@
 #include "base/alloc.h"
 #include "perf/procfs.h"
 
+static void drop_image(struct trace_roster *roster, struct trace_image *image)
+{
+    map_remove(&roster->images, image->serial);
+    trace_image_deinit(image);
+    free(image);
+}
+
 static void drop_thread(struct trace_roster *roster, struct trace_thread *thread)
 {
     struct trace_image *image = thread->image;
     trace_thread_deinit(thread);
-    if (--image->thread_count)
-        return;
-    map_remove(&roster->images, image->serial);
-    trace_image_deinit(image);
-    free(image);
+    if (!--image->thread_count && !image->is_idle) {
+        image->is_idle = true;
+        vector_push(&roster->idle_images, image);
+        roster->checks_due++;
+    }
 }
 
 void trace_roster_deinit(struct trace_roster *roster)
 {
     vector_for_each (entry, &roster->entries)
         drop_thread(roster, &entry->thread);
+    vector_for_each (image, &roster->idle_images)
+        drop_image(roster, *image);
     vector_deinit(&roster->entries);
+    vector_deinit(&roster->idle_images);
     map_deinit(&roster->images);
+}
+
+/** A live process may start another thread, which will not ask again about the code it knows. */
+static void look_for_ended_images(struct trace_roster *roster)
+{
+    size_t count = roster->idle_images.count;
+    for (size_t left = MIN(2 * roster->checks_due + 1, count); left; left--) {
+        struct trace_image *image = roster->idle_images.items[roster->next_check++ % count];
+        image->has_ended |=
+            !procfs_state((struct thread_id){ (pid_t)image->pid, (pid_t)image->pid });
+    }
+    roster->checks_due = 0;
+}
+
+static void drop_ended_images(struct trace_roster *roster)
+{
+    size_t kept = 0;
+    vector_for_each (each, &roster->idle_images) {
+        struct trace_image *image = *each;
+        if (image->thread_count)
+            image->is_idle = false;
+        else if (image->has_ended)
+            drop_image(roster, image);
+        else
+            roster->idle_images.items[kept++] = image;
+    }
+    roster->idle_images.count = kept;
 }
 
 static struct trace_image *image_of(struct trace_roster *roster, const struct trace_slot *slot)
@@ -33,9 +70,13 @@ static struct trace_image *image_of(struct trace_roster *roster, const struct tr
                                    .pid = slot->pid };
     map_put(&roster->images, serial, image);
     // The kernel does not mark the life of a thread, other than the first, that calls exec.
-    vector_for_each (entry, &roster->entries)
-        entry->has_ended |=
-            entry->thread.image->pid == image->pid && entry->thread.tid != image->pid;
+    vector_for_each (entry, &roster->entries) {
+        bool is_replaced = entry->thread.image->pid == image->pid;
+        entry->thread.image->has_ended |= is_replaced;
+        entry->has_ended |= is_replaced && entry->thread.tid != image->pid;
+    }
+    vector_for_each (idle, &roster->idle_images)
+        (*idle)->has_ended |= (*idle)->pid == image->pid;
     return image;
 }
 
@@ -114,6 +155,7 @@ bool trace_roster_serve(struct trace_roster *roster)
         entry->last_seen_alive = entry->has_ended ? entry->last_seen_alive : now;
         entry->question = entry->thread.slot->question;
     }
+    look_for_ended_images(roster);
     SCOPED(vector_guard) struct newcomers newcomers = { 0 };
     find_newcomers(roster, &newcomers);
     vector_for_each (entry, &roster->entries)
@@ -133,6 +175,7 @@ bool trace_roster_serve(struct trace_roster *roster)
             roster->entries.items[kept - 1] = *entry;
     }
     roster->entries.count = kept;
+    drop_ended_images(roster);
     return newcomers.count > 0;
 }
 

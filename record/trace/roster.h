@@ -23,6 +23,10 @@ struct trace_roster {
     bool has_slot[TRACE_SLOTS];
     /** struct trace_image, by serial. */
     struct map images;
+    /** Those with no thread. They are checked in turn, at least as fast as they come. */
+    VECTOR(struct trace_image *) idle_images;
+    size_t next_check;
+    size_t checks_due;
 };
 
 void trace_roster_deinit(struct trace_roster *roster);

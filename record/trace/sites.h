@@ -50,6 +50,9 @@ struct trace_image {
     /** Of the last thread that asked about code. */
     uint32_t tid;
     size_t thread_count;
+    bool is_idle;
+    /** Its process has, or has called exec. */
+    bool has_ended;
     /** Sorted. */
     struct trace_mappings mappings;
     VECTOR(struct trace_site) sites;

@@ -47,8 +47,8 @@ static inline int64_t time_of_event(const struct time_scale *scale, uint64_t wor
 
 uint64_t trace_context_time(const struct trace_context *context, uint64_t clock)
 {
-    int64_t time = time_of_event(&context->scale, clock << TRACE_CLOCK_SHIFT);
-    return (uint64_t)MAX(time, 0);
+    uint64_t time = tick_clock_time(&context->clock, clock);
+    return context_time(&context->record, MIN(time, context->clock.last.time));
 }
 
 static void take_name(struct trace_thread *thread)
@@ -76,14 +76,14 @@ static bool take_fork(struct trace_context *context, uint32_t serial, struct tra
     return false;
 }
 
-static void save_fork(struct trace_thread *thread, uint32_t serial, uint64_t clock)
+static void save_fork(struct trace_thread *thread, uint32_t serial, uint64_t now)
 {
     struct trace_context *context = thread->context;
     while (context->forks.count >= MAX_FORKS || context->forked_calls > MAX_FORKED_CALLS)
         drop_fork(context, 0);
     const struct call_stack *calls = &thread->calls;
-    struct trace_fork fork = { serial, trace_context_time(context, clock), thread->pauses,
-                               thread->has_origin, .origin = thread->origin };
+    struct trace_fork fork = { serial, now, thread->pauses, thread->has_origin,
+                               .origin = thread->origin };
     // For the child, the pause so far is over before it begins.
     if (calls->is_paused && fork.time > calls->time)
         fork.pauses.length +=
@@ -125,7 +125,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
     call_stack_init(&thread->calls, context->limits, log, origin.time);
     if (trace_is_paused(origin.pauses.seen))
         call_stack_pause(&thread->calls);
-    call_stack_inherit(&thread->calls, &origin.calls);
+    call_stack_inherit(&thread->calls, &origin.calls, 0);
     vector_deinit(&origin.calls);
 }
 
@@ -223,10 +223,24 @@ handle_frame(struct trace_thread *thread, enum trace_event kind, const uint64_t 
                          (uint16_t)LOW_BITS(words[0] >> TRACE_KIND_BITS, TRACE_CALLER_BITS));
 }
 
-__attribute__((cold, noinline)) static void
-handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t clock, uint64_t word)
+/** It may have been suspended in another thread, whose positions have another origin. */
+static void resume_fiber(struct trace_thread *thread, uint32_t serial)
 {
-    uint64_t now = trace_context_time(thread->context, clock);
+    call_stack_abandon(&thread->calls, thread->calls.open.count);
+    struct trace_fork fiber;
+    if (!take_fork(thread->context, serial, &fiber))
+        return;
+    if (fiber.calls.count) {
+        int64_t cfa = fiber.calls.items->cfa;
+        int64_t here = position_of(thread, (uint64_t)(fiber.origin + (uint32_t)cfa) << 32);
+        call_stack_inherit(&thread->calls, &fiber.calls, here - cfa);
+    }
+    vector_deinit(&fiber.calls);
+}
+
+__attribute__((cold, noinline)) static void
+handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t now, uint64_t word)
+{
     if (kind == TRACE_PAUSE) {
         follow_pauses(thread, word, now);
     } else if (kind == TRACE_GAP || kind == TRACE_WAIT) {
@@ -236,8 +250,12 @@ handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t clock, 
         thread->altstack_size = (uint32_t)word;
     } else {
         call_stack_advance(&thread->calls, now);
-        if (kind == TRACE_FORK)
-            save_fork(thread, (uint32_t)word, clock);
+        if (kind == TRACE_FORK || kind == TRACE_SUSPEND)
+            save_fork(thread, (uint32_t)word, now);
+        if (kind == TRACE_SUSPEND)
+            call_stack_suspend(&thread->calls);
+        if (kind == TRACE_RESUME)
+            resume_fiber(thread, (uint32_t)word);
         if (kind == TRACE_THREAD_END)
             call_stack_abandon(&thread->calls, thread->calls.open.count);
     }
@@ -257,7 +275,7 @@ static inline unsigned handle_event(struct trace_thread *thread, uint64_t index)
         return trace_event_words(TRACE_EXIT);
     }
     if (UNLIKELY(kind < TRACE_ENTER)) {
-        handle_rare(thread, kind, words[0] >> TRACE_CLOCK_SHIFT, words[1]);
+        handle_rare(thread, kind, (uint64_t)MAX(time, 0), words[1]);
         return trace_event_words(kind);
     }
     call_stack_advance(&thread->calls, time);

@@ -13,7 +13,7 @@ struct pause_state {
     uint64_t length;
 };
 
-/** A thread as it forked, for the child to start from. */
+/** A thread as it forked or left a fiber, for the child or the fiber to go on from. */
 struct trace_fork {
     uint32_t serial;
     uint64_t time;
@@ -49,7 +49,7 @@ struct trace_context {
 void trace_context_deinit(struct trace_context *context);
 /** Brings `clock` up to date, and returns the probes' clock. */
 uint64_t trace_context_read_clock(struct trace_context *context);
-/** A recent reading of the probes' clock as a time in the profile. Its low 48 bits are enough. */
+/** A reading of the probes' clock as a time in the profile. */
 uint64_t trace_context_time(const struct trace_context *context, uint64_t clock);
 
 struct trace_thread {

@@ -78,7 +78,7 @@ for scene in forks jumps; do
     "$sps" trace -q -o "../profile/$scene" -- ./traced "$scene" >/dev/null
 done
 # A thread starts, asks about code, enters two calls, leaves one, and forks.
-printf '%b' '\0\01\0\01\01\0\01\0\0\03\040\0' '\06\010\02\0144\05\040\06\010\03\0132\07\060' \
+printf '%b' '\0\01\0\01\01\0\01\0\0\03\040\0' '\06\012\02\0144\05\040\06\012\03\0132\07\060' \
     '\06\0\04\0120\07\06\05\05\0\02' '\011\02\03\03\02\06\0\0\02\0' >../trace/fork
 
 gcc -O2 -static -o chain "$programs/chain.c"

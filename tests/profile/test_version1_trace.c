@@ -40,7 +40,7 @@ TEST(its_sums_and_single_calls_read_as_ever)
     assert_int_equal(folded_count(sorted_stacks("--calls --marker request"), ""), 5);
     assert_matches(shell_ok("sps report --sequence" SAMPLE),
                    "0.113171912 .* fail +\\(no exit\\)\n +0.125935569 .* resume\n"
-                   " +0.125944767 .* 3062 +main +\\(from the fork on\\)");
+                   " +0.125944767 .* 3062 +main +\\(continued\\)");
 }
 
 TEST(its_facts_read_as_ever)

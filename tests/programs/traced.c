@@ -163,36 +163,77 @@ static void hidden_jumps(void)
 
 #endif
 
-static ucontext_t scheduler, fiber;
-
-APART static void yield(void)
+APART UNTRACED static void far_below(void)
 {
-    swapcontext(&fiber, &scheduler);
+    volatile char room[1 << 18];
+    room[sink & 1] = 0;
+    dive(0);
+    sink += room[0] & 0;
 }
 
-APART static void resume(void)
+/** The calls that the jump leaves are the only open ones, and far from where it lands. */
+UNTRACED static void *jumps_far(void *unused)
 {
-    swapcontext(&scheduler, &fiber);
+    if (!sigsetjmp(landing, 0))
+        far_below();
+    leaf();
+    return unused;
 }
 
-static void in_fiber(void)
+/** For most of the time, the process has no thread that is traced. */
+UNTRACED __attribute__((constructor)) static void untraced_main(void)
+{
+    if (!getenv("UNTRACED_MAIN"))
+        return;
+    for (int i = 0; i < 3; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, jumps_far, NULL);
+        pthread_join(thread, NULL);
+        usleep(20000);
+    }
+    exit(0);
+}
+
+static ucontext_t scheduler, contexts[2];
+
+APART static void yield(int fiber)
+{
+    swapcontext(&contexts[fiber], &scheduler);
+}
+
+APART static void resume(int fiber)
+{
+    swapcontext(&scheduler, &contexts[fiber]);
+}
+
+static void endless_fiber(void)
 {
     for (;;) {
-        yield();
         leaf();
+        yield(0);
+    }
+}
+
+static void brief_fiber(void)
+{
+    for (int i = 0; i < 9; i++) {
+        yield(1);
+        roomy();
     }
 }
 
 static void fibers(void)
 {
-    static char room[1 << 16];
-    getcontext(&fiber);
-    fiber.uc_stack = (stack_t){ .ss_sp = room, .ss_size = sizeof room };
-    makecontext(&fiber, in_fiber, 0);
-    for (int i = 0; i < 10; i++) {
-        resume();
-        roomy();
+    static char room[2][1 << 16];
+    for (volatile int i = 0; i < 2; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = (stack_t){ .ss_sp = room[i], .ss_size = sizeof room[i] };
+        contexts[i].uc_link = &scheduler;
+        makecontext(&contexts[i], i ? brief_fiber : endless_fiber, 0);
     }
+    for (int i = 0; i < 20; i++)
+        resume(i % 2);
+    leaf();
 }
 
 APART static void *quit(void *how)

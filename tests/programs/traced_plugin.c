@@ -14,3 +14,8 @@ void entry(void)
 {
     INNER();
 }
+
+__attribute__((destructor)) static void unloading(void)
+{
+    INNER();
+}

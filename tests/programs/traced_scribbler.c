@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "probes/memory.h"
@@ -46,6 +47,7 @@ int main(void)
 {
     traced();
     struct trace_memory *memory = find_memory();
+    mprotect(memory, sizeof *memory, PROT_READ | PROT_WRITE);
     srand48(1);
     for (int round = 0; round < 40; round++) {
         size_t index = (size_t)(1 + lrand48() % 40);

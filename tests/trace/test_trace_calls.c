@@ -54,6 +54,18 @@ static const struct scene jumping_scenes[] = {
       "app;main;altstack;on_altstack;provoke;leaf 1\n"
       "app;main;altstack;on_altstack;roomy 1\n",
       .missing_exits = 2 },
+    { "fibers",
+      "app;brief_fiber 1\n"
+      "app;brief_fiber;roomy 9\n"
+      "app;brief_fiber;yield 9\n"
+      "app;endless_fiber 1\n"
+      "app;endless_fiber;leaf 10\n"
+      "app;endless_fiber;yield 10\n"
+      "app;main 1\n"
+      "app;main;fibers 1\n"
+      "app;main;fibers;leaf 1\n"
+      "app;main;fibers;resume 20\n",
+      .missing_exits = 0 },
     { "forks",
       "app;main 2\n"
       "app;main;forks 1\n"
@@ -150,7 +162,10 @@ TEST(tells_apart_plugins_at_one_address)
                           "app;main;plugins 1\n"
                           "app;main;plugins;entry 3\n"
                           "app;main;plugins;entry;one 2\n"
-                          "app;main;plugins;entry;two 1\n",
+                          "app;main;plugins;entry;two 1\n"
+                          "app;main;plugins;unloading 3\n"
+                          "app;main;plugins;unloading;one 2\n"
+                          "app;main;plugins;unloading;two 1\n",
                           .missing_exits = 0 });
 
     // The C++ library comes and goes with it.
@@ -196,16 +211,12 @@ TEST(counts_exactly_when_handlers_interrupt_probes)
     assert_repairs(0);
 }
 
-TEST(counts_exactly_across_fibers)
+TEST(follows_a_process_whose_main_thread_is_not_traced)
 {
     build_app("gcc");
-    shell_ok("sps trace -q -- ./app fibers");
-    const char *calls = counted_calls("");
-    assert_int_equal(folded_count(calls, "^app;main;fibers;resume$"), 10);
-    assert_int_equal(folded_count(calls, "^app;main;fibers;roomy$"), 10);
-    assert_int_equal(folded_count(calls, ";yield$"), 10);
-    assert_int_equal(folded_count(calls, ";leaf$"), 9);
-    assert_true(trace_fact(info_json(""), "missing_entries") > 0);
+    shell_ok("UNTRACED_MAIN=1 sps trace -q ./app");
+    assert_string_equal(counted_calls(""), "app;dive 3\napp;dive;jump 3\napp;leaf 3\n");
+    assert_repairs(6);
 }
 
 int main(void)
@@ -217,7 +228,7 @@ int main(void)
         SCRATCH_TEST(tells_apart_plugins_at_one_address),
         SCRATCH_TEST(counts_exactly_in_eight_threads),
         SCRATCH_TEST(counts_exactly_when_handlers_interrupt_probes),
-        SCRATCH_TEST(counts_exactly_across_fibers),
+        SCRATCH_TEST(follows_a_process_whose_main_thread_is_not_traced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -109,6 +109,15 @@ TEST(says_why_there_are_no_calls)
     assert_told("--focus nothing ./app", 0, "its limits left out all");
 }
 
+TEST(says_so_where_a_child_can_not_reach_it)
+{
+    const char *contain = "unshare --map-root-user --pid --fork --mount-proc";
+    if (shell("%s true", contain)->status)
+        skip();
+    build_app("gcc");
+    assert_told(textf("%s ./app", contain), 0, "a process is not traced");
+}
+
 TEST(refuses_wrong_usage)
 {
     assert_told("", 2, "name a command");
@@ -137,6 +146,7 @@ int main(void)
         SCRATCH_TEST(a_signal_ends_the_trace_in_good_order),
         SCRATCH_TEST(a_full_disk_does_not_hold_up_the_program),
         SCRATCH_TEST(says_why_there_are_no_calls),
+        SCRATCH_TEST(says_so_where_a_child_can_not_reach_it),
         SCRATCH_TEST(refuses_wrong_usage),
         SCRATCH_TEST(survives_a_program_that_scribbles_on_its_memory),
     };
