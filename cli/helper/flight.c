@@ -19,9 +19,8 @@
 #define MAX_STRANGERS 256
 
 struct member {
-    /** The ordinal of the last dump on a signal, and whether that is what its file holds. */
-    unsigned dumps;
-    bool file_is_dump;
+    /** Its file is one of its own, and no dump on a signal. */
+    bool may_replace_file;
     /** When it last said that it was about to end; else 0. */
     uint64_t left_at;
     /** Its arguments, each with a NUL, as last seen. */
@@ -72,6 +71,20 @@ static void learn_command(struct member *member, pid_t pid)
     vector_append(&member->command, text, (size_t)size);
 }
 
+/** It may hold the one stall of the day, or the crash of an earlier process with the same pid. */
+static void keep_earlier_file(const struct server *server, const char *name)
+{
+    SCOPED(fd_guard) int folder = path_open_unplanted(server->folder);
+    for (unsigned number = 1;; number++) {
+        SCOPED(free_guard) char *kept = xasprintf("%s.%u", name, number);
+        if (faccessat(folder, kept, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            continue;
+        if (linkat(folder, name, folder, kept, 0))
+            renameat2(folder, name, folder, kept, RENAME_NOREPLACE);
+        return;
+    }
+}
+
 static struct error *write_file(struct server *server, const struct errand *errand,
                                 struct profile *profile)
 {
@@ -87,15 +100,11 @@ static struct error *write_file(struct server *server, const struct errand *erra
                      profile->facts.wall_ns);
     profile_checksum_sources(profile);
 
-    // A dump may hold the one stall of the day, so a later file must not take its place.
     SCOPED(free_guard)
     char *path = xasprintf("%s/profile_%d.sps", server->folder, errand->call.pid);
-    SCOPED(free_guard) char *kept_path = xasprintf("%s.%u", path, member->dumps);
-    SCOPED(fd_guard) int folder = path_open_unplanted(server->folder);
-    if (member->file_is_dump && linkat(folder, basename(path), folder, basename(kept_path), 0))
-        renameat(folder, basename(path), folder, basename(kept_path));
-    member->file_is_dump = errand->call.request.kind == HELPER_DUMP;
-    member->dumps += member->file_is_dump;
+    if (!member->may_replace_file)
+        keep_earlier_file(server, basename(path));
+    member->may_replace_file = errand->call.request.kind != HELPER_DUMP;
     struct error *error = profile_save(profile, path);
     return error ? error_advise(error, "Check the folder in SPS_PROFILE.") : NULL;
 }
