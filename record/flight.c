@@ -112,11 +112,9 @@ static void announce_periods(struct flight *flight)
         flight_ask(flight, (struct cut){ .to = *end += flight->options.period_ns });
 }
 
-static size_t bytes_kept(struct flight *flight)
+static size_t log_bytes(const struct profile *profile)
 {
-    const struct profile *profile = flight->window.profile;
-    return table_meter_read(&flight->meter, profile) +
-           profile->samples.count * sizeof *profile->samples.items +
+    return profile->samples.count * sizeof *profile->samples.items +
            profile->markers.count * sizeof *profile->markers.items;
 }
 
@@ -138,12 +136,15 @@ static void forget_the_oldest(struct flight *flight)
     if (window_start(flight, newest) > flight->window.start.time + flight->options.keep.ns / 16)
         window_forget(&flight->window, window_start(flight, newest));
 
-    size_t bytes = bytes_kept(flight);
+    size_t logs = log_bytes(flight->window.profile);
+    size_t bytes = logs + table_meter_read(&flight->meter, flight->window.profile);
     if (bytes <= flight->options.keep.bytes || now < flight->next_shedding)
         return;
     flight->next_shedding = now + SHORTEST_WINDOW;
     if (!flight->options.period_ns && !flight->is_over_limit)
         shed(flight, newest, bytes);
+    else if (!flight->options.period_ns && logs > flight->options.keep.bytes)
+        shed(flight, newest, logs); // the tables can't shrink while a name is awaited
     else if (flight->options.period_ns && newest == now && !flight->is_over_limit)
         flight_ask(flight, (struct cut){ .to = now }); // a period ends early, and loses nothing
     flight->is_over_limit = true;
