@@ -9,6 +9,8 @@
 #include "record/marker_reader.h"
 
 #define MAX_PROGRAMS 4096
+/** How long a connection may send nothing. */
+#define OFFER_PATIENCE (2 * NS_PER_SECOND)
 #define BEACON_PATH "/memfd:" MARKER_MEMORY_NAME " (deleted)"
 
 struct program {
@@ -21,11 +23,16 @@ struct program {
     uint64_t ended_by;
 };
 
+struct connection {
+    int fd;
+    uint64_t accepted_at;
+};
+
 struct marker_collector {
     struct marker_sink sink;
     VECTOR(int) listeners;
     /** Those that have sent nothing yet. */
-    VECTOR(int) connections;
+    VECTOR(struct connection) connections;
     VECTOR(struct program) programs;
 };
 
@@ -40,8 +47,8 @@ static void let_go(struct marker_collector *collector)
 {
     vector_for_each (fd, &collector->listeners)
         close(*fd);
-    vector_for_each (fd, &collector->connections)
-        close(*fd);
+    vector_for_each (connection, &collector->connections)
+        close(connection->fd);
     vector_for_each (program, &collector->programs)
         marker_reader_deinit(&program->reader);
     vector_deinit(&collector->listeners);
@@ -110,7 +117,9 @@ static bool take_offer(struct marker_collector *collector, int connection)
         memcpy(&fd, CMSG_DATA(control), sizeof fd);
     struct ucred peer;
     socklen_t size = sizeof peer;
-    if (fd < 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+    // Only memory has seals. Any other look at a stranger's file could hang.
+    if (fd < 0 || fcntl(fd, F_GET_SEALS) < 0 ||
+        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size))
         return true;
 
     // Opened anew, or we would keep the program's lock alive.
@@ -134,11 +143,12 @@ static void take_offers(struct marker_collector *collector)
     vector_for_each (listener, &collector->listeners)
         for (int fd; collector->connections.count < MAX_PROGRAMS && has_caller(*listener) &&
                      (fd = accept4(*listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;)
-            vector_push(&collector->connections, fd);
+            vector_push(&collector->connections, { fd, clock_now() });
     size_t kept = 0;
     vector_for_each (connection, &collector->connections) {
-        if (take_offer(collector, *connection))
-            close(*connection);
+        if (take_offer(collector, connection->fd) ||
+            clock_now() > connection->accepted_at + OFFER_PATIENCE)
+            close(connection->fd);
         else
             collector->connections.items[kept++] = *connection;
     }
@@ -162,37 +172,23 @@ void marker_collector_follow(struct marker_collector *collector, const struct ev
     SCOPED(free_guard)
     char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, beacon->tid,
                              mapping->avmas.start, mapping->avmas.end);
+    struct profile *profile = collector->sink.profile;
     if (!add_program(collector, descriptor, (pid_t)beacon->tid, mapping->inode) &&
         !add_program(collector, mapped, (pid_t)beacon->tid, mapping->inode))
-        profile_note(collector->sink.profile, NOTE_RECORDING, 0,
+        profile_note(profile, NOTE_RECORDING, 0,
                      "the markers of a process are out of reach: it has ended, or has closed the "
                      "descriptor of libsps",
                      "Let sps start the program, or attach as root.");
+    else if (profile->facts.ready && beacon->time > collector->sink.epoch + profile->facts.ready_ns)
+        profile_note(profile, NOTE_RECORDING, 0,
+                     "the first markers of a process may be missing, uncounted: it could not reach "
+                     "sps as it started",
+                     "Start it from the recorded process, in the same network namespace.");
 }
 
 bool marker_collector_has_programs(const struct marker_collector *collector)
 {
     return collector->programs.count > 0;
-}
-
-void marker_collector_read_pauses(struct marker_collector *collector, pause_handler *handle,
-                                  void *context)
-{
-    take_offers(collector);
-    uint64_t time;
-    bool paused;
-    vector_for_each (program, &collector->programs)
-        for (int i = 0;
-             i < MARKER_PAUSE_COUNT && marker_reader_next_pause(&program->reader, &time, &paused);
-             i++)
-            handle(context, time, paused);
-}
-
-static void add_unfinished(struct program *program, uint64_t until, bool is_final)
-{
-    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
-        marker_sink_add_unfinished(program->reader.sink, &program->reader.lanes[lane].spans, until,
-                                   is_final);
 }
 
 /** Anyone can connect to the socket. */
@@ -202,6 +198,31 @@ static bool is_stranger(struct marker_collector *collector, struct program *prog
         marker_threads_find(&collector->sink.threads, 0, (uint32_t)program->sender, 0) != NO_THREAD)
         program->sent_by = 0;
     return program->sent_by;
+}
+
+void marker_collector_read_pauses(struct marker_collector *collector, pause_handler *handle,
+                                  void *context)
+{
+    take_offers(collector);
+    if (collector->programs.count)
+        marker_threads_update(&collector->sink.threads);
+    uint64_t time;
+    bool paused;
+    vector_for_each (program, &collector->programs) {
+        if (is_stranger(collector, program))
+            continue;
+        for (int i = 0;
+             i < MARKER_PAUSE_COUNT && marker_reader_next_pause(&program->reader, &time, &paused);
+             i++)
+            handle(context, time, paused);
+    }
+}
+
+static void add_unfinished(struct program *program, uint64_t until, bool is_final)
+{
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+        marker_sink_add_unfinished(program->reader.sink, &program->reader.lanes[lane].spans, until,
+                                   is_final);
 }
 
 static bool step(struct marker_collector *collector, uint64_t until, bool is_final)

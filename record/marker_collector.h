@@ -25,7 +25,10 @@ void marker_collector_follow(struct marker_collector *collector, const struct ev
 bool marker_collector_has_programs(const struct marker_collector *collector);
 
 typedef void pause_handler(void *context, uint64_t time, bool paused);
-/** Tells of each new call of sps_pause() and sps_resume(). Times are on CLOCK_MONOTONIC. */
+/**
+ * Tells of each new call of sps_pause() and sps_resume() by a program whose process the profile
+ * has. Times are on CLOCK_MONOTONIC.
+ */
 void marker_collector_read_pauses(struct marker_collector *collector, pause_handler *handle,
                                   void *context);
 

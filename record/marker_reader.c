@@ -101,8 +101,13 @@ bool marker_reader_has_writers(const struct marker_reader *reader)
 bool marker_reader_next_pause(struct marker_reader *reader, uint64_t *time_ret, bool *paused_ret)
 {
     uint64_t count = reader->header->pause_count;
-    if (count - reader->pause_count > MARKER_PAUSE_COUNT)
+    if (count - reader->pause_count > MARKER_PAUSE_COUNT) {
         reader->pause_count = count - MIN(count, MARKER_PAUSE_COUNT / 2);
+        profile_note(reader->sink->profile, NOTE_RECORDING, 0,
+                     "calls of sps_pause() and sps_resume() were missed, so the wrong samples may "
+                     "have been left out",
+                     "Pause less often, or use SPS_SPAN and --marker.");
+    }
     for (uint64_t number = reader->pause_count; number != count; number++) {
         uint64_t entry = reader->header->pauses[number % MARKER_PAUSE_COUNT];
         *time_ret = (entry >> 2) - (uint64_t)reader->clock_offset;
@@ -262,7 +267,8 @@ bool marker_reader_read(struct marker_reader *reader, uint64_t until, bool is_fi
     // A recorder that left just as we came may have switched markers off.
     if (now > reader->asked_at + ASKING_INTERVAL || !reader->header->listened_until)
         ask_for_markers(reader, now);
-    bool is_busy = false;
+    bool is_busy = reader->pause_count - reader->pause_count_at_read > MARKER_PAUSE_COUNT / 64;
+    reader->pause_count_at_read = reader->pause_count;
     for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
         is_busy |= read_lane(reader, lane, until, is_final);
     reader->read_at = now;

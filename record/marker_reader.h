@@ -21,7 +21,9 @@ struct marker_reader {
     /** When we last asked for markers, and last read them. */
     uint64_t asked_at;
     uint64_t read_at;
+    /** How many pauses and resumptions have been taken: now, and by that last read. */
     uint64_t pause_count;
+    uint64_t pause_count_at_read;
     struct marker_lane lanes[MARKER_LANE_COUNT];
 };
 

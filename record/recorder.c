@@ -229,6 +229,9 @@ static void handle(const struct event *event, void *context)
     case EVENT_CPU_TIME:
         break;
     }
+    // Until the profile had this process, its pauses were left unread as a stranger's.
+    if (event->type == EVENT_EXEC || (event->type == EVENT_FORK && event->pid == event->tid))
+        recorder->pauses_read_at = 0;
     if (recorder->context.source->is_whole_machine)
         cgroups_on_event(family, event);
     if (recorder->wall)

@@ -135,6 +135,7 @@ static int start(struct server *server, const struct helper_request *request)
         return number;
 
     session_set_idle(server->session, false);
+    session_set_paused(server->session, false);
     uint64_t now = session_time(server->session);
     session_prepare_cut(server->session, now);
     while (!session_has_events_until(server->session, now) && !server->has_ended)

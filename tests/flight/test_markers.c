@@ -141,10 +141,36 @@ TEST(a_program_that_scribbles_over_the_memory_harms_only_its_markers)
 TEST(a_program_can_pause_its_recorder)
 {
     prepare();
-    shell_ok(RECORD " -- ./marking pauses");
-    const char *folded = folded_report("");
-    assert_true(folded_count(folded, ";inside") > 0);
-    assert_no_match(folded, ";outside");
+    const char *const commands[] = { "./marking pauses", "sh -c './marking pauses; :'" };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        shell_ok(RECORD " -- %s", commands[i]);
+        const char *folded = folded_report("");
+        assert_true(folded_count(folded, ";inside") > 0);
+        assert_no_match(folded, ";outside");
+    }
+    shell_ok(RECORD " -- sh -c 'kill -STOP $PPID; ./marking flickers; kill -CONT $PPID'");
+    assert_matches(shell_ok("sps info"), "calls of sps_pause.* were missed");
+}
+
+TEST(a_program_that_is_not_recorded_cannot)
+{
+    prepare();
+    const struct job *parent = job_start(
+        "mkfifo gate; (echo forked; read _ <gate; ./marking pauses; echo done) & exec sleep 1000");
+    wait_until(*job_output(parent));
+    struct job *recorder = attach(parent, "sps.data");
+    shell_ok("echo >gate");
+    wait_until(strstr(job_output(parent), "done"));
+    detach(recorder, "sps.data");
+    assert_no_match(all_markers(), "sps:paused");
+}
+
+TEST(an_orphan_is_found_later_and_the_profile_says_so)
+{
+    prepare();
+    job_start("mkfifo gate; exec sps record -- sh -c "
+              "'( (read _ <gate; exec ./marking idle) & ); echo >gate; exec sleep 1000'");
+    wait_until(strstr(shell("sps info")->out, "the first markers of a process may be missing"));
 }
 
 int main(void)
@@ -159,6 +185,8 @@ int main(void)
         SCRATCH_TEST(a_span_keeps_its_own_waits),
         SCRATCH_TEST(a_program_that_scribbles_over_the_memory_harms_only_its_markers),
         SCRATCH_TEST(a_program_can_pause_its_recorder),
+        SCRATCH_TEST(a_program_that_is_not_recorded_cannot),
+        SCRATCH_TEST(an_orphan_is_found_later_and_the_profile_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

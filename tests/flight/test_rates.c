@@ -30,7 +30,8 @@ TEST(so_do_many_starts_at_the_highest_rate)
 {
     if (!exists("/run/host/job"))
         FAIL("this runs only under ./dev test-vm");
-    stress(permissions_read().max_sample_rate, 1000);
+    stress(permissions_read().max_sample_rate,
+           (unsigned)strtoul(getenv("STRESS_STARTS") ?: "1000", NULL, 10));
 }
 
 /** No event is ever opened: a seccomp filter refuses them all. */

@@ -115,6 +115,14 @@ static void pauses(void)
     }
 }
 
+static void flickers(void)
+{
+    for (int i = 0; i < 5000; i++) {
+        sps_pause();
+        sps_resume();
+    }
+}
+
 /** Many short waits outside the spans, around one that is inside. */
 static void waits(void)
 {
@@ -182,9 +190,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } ways[] = {
-        { "once", once },   { "family", family },     { "flood", flood }, { "long", long_texts },
-        { "crash", crash }, { "pauses", pauses },     { "waits", waits }, { "echo", echo },
-        { "idle", idle },   { "scribble", scribble },
+        { "once", once },         { "family", family },     { "flood", flood },
+        { "long", long_texts },   { "crash", crash },       { "pauses", pauses },
+        { "waits", waits },       { "echo", echo },         { "idle", idle },
+        { "flickers", flickers }, { "scribble", scribble },
     };
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++)

@@ -85,6 +85,7 @@ static void twice(void)
 static void until(void)
 {
     long calls = 0;
+    sps_pause(); // a start ends it
     CHECK(sps_sample_until(4999, 200, tiny_work, &calls) == 0);
     CHECK(calls > 0 && print_stacks() >= 200);
     CHECK(sps_stop() == -EINVAL);
