@@ -4,6 +4,7 @@
 // itself: there the go-between stays, as the helper's parent.
 //
 // Both children share the program's memory, so that nothing is copied. They use raw system calls.
+// Only a go-between that stays gets a copy: it keeps its privileges if the program drops them.
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -75,7 +76,6 @@ static int go_between(void *argument)
     int helper = bare_clone(become_helper, spawn->stacks[1] + STACK_SIZE,
                             CLONE_VM | CLONE_VFORK | SIGCHLD, spawn);
     if (spawn->stays && helper > 0) {
-        // From here on no call may fail: errno is that of a thread which may have ended.
         syscall(SYS_prctl, PR_SET_NAME, "sps");
         syscall(SYS_close, HELPER_GREETING_FD);
         syscall(SYS_wait4, helper, NULL, 0, NULL);
@@ -112,21 +112,19 @@ static int start_go_between(struct spawn *spawn)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
     int pid = bare_clone(go_between, spawn->stacks[0] + STACK_SIZE,
-                         CLONE_VM | (spawn->stays ? 0 : CLONE_VFORK), spawn);
+                         spawn->stays ? 0 : CLONE_VM | CLONE_VFORK, spawn);
     int result = pid < 0 ? -errno : pid;
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     return result;
 }
 
-/** Frees the go-between that stayed for an earlier helper. Calls of this never overlap. */
-static void replace_staying(pid_t pid, struct spawn *spawn)
+/** Reaps the go-between that stayed for an earlier helper. Calls of this never overlap. */
+static void replace_staying(pid_t pid)
 {
     static pid_t last_pid;
-    static struct spawn *last_spawn;
-    if (last_spawn && waitpid(last_pid, NULL, (int)__WCLONE | WNOHANG) != 0)
-        munmap(last_spawn, sizeof *last_spawn);
+    if (last_pid)
+        waitpid(last_pid, NULL, (int)__WCLONE | WNOHANG);
     last_pid = pid;
-    last_spawn = spawn;
 }
 
 static int run_spawn(struct spawn *spawn, pid_t *pid_ret, struct helper_address *ret)
@@ -166,11 +164,9 @@ int sps_helper_spawn(const char *mode, struct helper_address *ret)
     int result = environment ? sps_helper_find(spawn->path) : -ENOMEM;
     if (!result)
         result = run_spawn(spawn, &pid, ret);
-    if (pid > 0 && spawn->stays) {
-        replace_staying(pid, spawn);
-        return result;
-    }
-    if (pid > 0)
+    if (pid > 0 && spawn->stays)
+        replace_staying(pid);
+    else if (pid > 0)
         TEMP_FAILURE_RETRY(waitpid(pid, NULL, (int)__WCLONE));
     munmap(spawn, sizeof *spawn);
     return result;

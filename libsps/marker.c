@@ -103,6 +103,8 @@ __attribute__((always_inline)) static inline void put(enum marker_kind kind, uns
         return; // readers count it as dropped
 
     struct marker_record *record = marker_record_at(memory, lane, head & ~UINT64_C(7));
+    // The next marker's atomic addition has to wait for these stores, so they must not miss.
+    __builtin_prefetch((char *)record + 4 * CACHE_LINE, 1);
     record->time = time;
     record->tid = thread.tid;
     record->pid_namespace = sps_marker_process->pid_namespace;

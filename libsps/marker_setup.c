@@ -9,8 +9,9 @@
 #include "base/cleanup.h"
 #include "libsps/sps.h"
 
-/** Out of the way of programs that count on getting low descriptors, or hand them on. */
-#define LEAST_DESCRIPTOR 200
+/** Out of the way of programs that count on low descriptors, and of scripts that name round ones.
+ */
+#define LEAST_DESCRIPTOR 731
 #define MAX_ANCESTORS 32
 
 static const uint32_t nobody_listens;

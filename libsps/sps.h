@@ -19,6 +19,7 @@ extern "C" {
 /**
  * A frame until the scope ends. It needs no library. With a text the frame is "NAME: TEXT"; that
  * text is copied, and may be NULL. Each is a declaration, which no goto or case may jump past.
+ * What alloca() gives in a label's scope may end with that scope, as with any variable array.
  */
 #define SPS_LABEL(name) SPS_LABEL_NAMED_(SPS_JOIN_(sps_label_, __COUNTER__), name, 0, SPS_NULL_)
 #define SPS_LABEL_TEXT(name, text)                                                                 \

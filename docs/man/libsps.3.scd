@@ -49,6 +49,9 @@ Labels stay right under inlining, recursion, exceptions, *longjmp*(3) and
 fibers, and when sps attaches later. Each is a declaration, which no *goto* or
 *case* may jump past. Compilers refuse it in the body of a C++ coroutine.
 
+A label declares an array of variable length. So memory that *alloca*(3) or
+*strdupa*(3) gives in its scope may end with that scope, not with the function.
+
 # MARKERS
 
 *sps_mark* marks an instant. *SPS_SPAN* and *SPS_SPAN_TEXT* mark the time until
@@ -70,7 +73,8 @@ _DURATION_ keeps the samples inside slow spans.
 
 The time from *sps_pause* to *sps_resume* is left out of a recording or a trace,
 for all of its threads. Pauses don't nest. *sps record --paused* waits for the
-first *sps_resume*.
+first *sps_resume*, and *sps_start* ends a pause for its own result. A recorder
+can be 4,096 calls behind; if it misses some, the profile says so.
 
 # SELF-PROFILING
 
@@ -100,7 +104,8 @@ _keep_ns_, _keep_bytes_
 It has no frames of libsps.
 
 *sps_sample_until* starts, calls _work_ again and again until there are at least
-that many samples, and stops.
+that many samples, and stops. If _work_ throws or jumps out, sampling stays on:
+call *sps_stop*. If _visit_ does, the text of the stacks is leaked.
 
 *sps_features* returns what works for this process:
 
