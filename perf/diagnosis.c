@@ -56,18 +56,21 @@ static char *setting_text(long setting)
     return setting == SETTING_ABSENT ? xstrdup("absent") : xasprintf("%ld", setting);
 }
 
-static struct finding judge_paranoia(const struct permissions *permissions)
+static struct finding judge_paranoia(const struct examination *examination)
 {
+    const struct permissions *permissions = &examination->permissions;
+    bool is_exempt =
+        permissions->cap_perfmon && !is_refused_by_paranoia(permissions, examination->perf_refusal);
     long level = permissions->paranoid;
     const char *meaning =
-        level == SETTING_ABSENT    ? "This kernel has no perf events, or hides them."
-        : permissions->cap_perfmon ? "With your capabilities it does not limit you."
-        : level > 2                ? "You may not use perf events."
+        level == SETTING_ABSENT ? "This kernel has no perf events, or hides them."
+        : is_exempt             ? "With your capabilities it does not limit you."
+        : level > 2             ? "You may not use perf events."
         : level == 2 ? "You may sample your own programs, but not their time in the kernel."
         : level == 1 ? "You may sample your own programs, in the kernel too. -a needs root."
                      : "You may sample your own programs, in the kernel too, and use -a.";
     struct finding finding = finding_of("perf_event_paranoid", setting_text(level), meaning);
-    if (level > 1 && !permissions->cap_perfmon)
+    if (level > 1 && !is_exempt)
         finding.remedy = xasprintf("sudo sysctl kernel.perf_event_paranoid=%d", level > 2 ? 2 : 1);
     return finding;
 }
@@ -223,7 +226,7 @@ struct diagnosis diagnose(const struct examination *examination, unsigned hz, co
         .verdict = verdict_of(examination),
     };
     const struct finding findings[] = {
-        judge_paranoia(permissions),
+        judge_paranoia(examination),
         judge_capabilities(permissions, program),
         judge_seccomp(examination),
         judge_yama(examination),

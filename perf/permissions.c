@@ -17,7 +17,8 @@ static void read_status(struct permissions *permissions)
 {
     SCOPED(free_guard) char *status = procfs_read("/proc/self/status");
     uint64_t held = in_first_user_namespace() ? procfs_field(status, "CapEff", 16, 0) : 0;
-    permissions->cap_perfmon = (held >> CAP_PERFMON | held >> CAP_SYS_ADMIN) & 1;
+    permissions->cap_sys_admin = held >> CAP_SYS_ADMIN & 1;
+    permissions->cap_perfmon = held >> CAP_PERFMON & 1 || permissions->cap_sys_admin;
     permissions->cap_ipc_lock = held >> CAP_IPC_LOCK & 1;
     permissions->cap_sys_ptrace = held >> CAP_SYS_PTRACE & 1;
     permissions->has_seccomp_filter = procfs_field(status, "Seccomp", 10, 0);

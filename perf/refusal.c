@@ -27,14 +27,13 @@ bool refusal_is_total(int number)
 static struct error *explain_total_refusal(const struct permissions *permissions, int number)
 {
     // A filter acts first, and answers EPERM or ENOSYS. The paranoia level answers EACCES.
-    bool is_paranoid = permissions->paranoid > 2 && !permissions->cap_perfmon;
     if (permissions->has_seccomp_filter && number != EACCES)
         return error_advise(error_create("a seccomp filter refuses perf events, as in a container"),
                             "start the container with: docker run --cap-add PERFMON ...");
     if (number == ENOSYS)
         return error_advise(error_create("this kernel has no perf events"),
                             "boot a kernel that was built with CONFIG_PERF_EVENTS");
-    if (is_paranoid)
+    if (is_refused_by_paranoia(permissions, number))
         return error_advise(
             error_create("perf events are refused: kernel.perf_event_paranoid is %ld",
                          permissions->paranoid),
@@ -134,9 +133,8 @@ struct error *refusal_of_cpus(const struct permissions *permissions, int number)
         return error_advise(error_os(number, "cannot open events on whole CPUs"),
                             "see what this machine allows with: sps doctor");
     return error_advise(
-        error_create(
-            "sampling whole CPUs takes CAP_PERFMON while kernel.perf_event_paranoid is %ld",
-            permissions->paranoid),
+        error_create("sampling whole CPUs takes privileges while kernel.perf_event_paranoid is %ld",
+                     permissions->paranoid),
         "run sps with sudo, or name your own processes with -p");
 }
 

@@ -70,9 +70,9 @@ static void report_groups(const struct report *report, enum grouping grouping)
     bool has_pids = grouping == GROUP_BY_PROCESS && profile_has_times(profile);
     int id_width = has_pids ? ID_WIDTH : 0;
     int name_width = grouping == GROUP_BY_PROCESS ? NAME_WIDTH : CGROUP_WIDTH;
-    // A path is for typing into --cgroup, so it is cut only to fit a terminal.
+    // A name is for typing into a filter, so it is cut only to fit a terminal.
     vector_for_each (group, &groups)
-        if (grouping == GROUP_BY_CGROUP && !report->width)
+        if (!report->width)
             name_width = MAX(name_width, (int)strlen(group_name(profile, grouping, group)));
     print_line_as(report, HEADING, "%*s%*s%*s  %-*s  Hottest function", SHARE_WIDTH, "Share",
                   WEIGHT_WIDTH, weight_heading(report), id_width, has_pids ? "PID" : "", name_width,

@@ -11,3 +11,5 @@ foreach name : [
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
   test(name, program, depends: sps, priority: 1, suite: 'end_to_end')
 endforeach
+
+subdir('in_guest')

@@ -59,6 +59,17 @@ TEST(an_end_with_no_last_words_leaves_a_file_too)
     }
 }
 
+TEST(linux_4_18_has_all_the_calls_that_are_needed)
+{
+    prepare();
+    const char *const fates[] = { "exit", "kill" };
+    for (size_t i = 0; i < ARRAY_SIZE(fates); i++) {
+        const struct job *job = shell("exec ./refuse newer " PROFILED " ./fate %s", fates[i]);
+        assert_helper_ends_well(job->pid);
+        assert_has_early_work(job->pid);
+    }
+}
+
 TEST(each_process_of_a_family_has_its_own_file)
 {
     prepare();
@@ -171,6 +182,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_file_is_there_when_the_program_has_exited_or_crashed),
         SCRATCH_TEST(an_end_with_no_last_words_leaves_a_file_too),
+        SCRATCH_TEST(linux_4_18_has_all_the_calls_that_are_needed),
         SCRATCH_TEST(each_process_of_a_family_has_its_own_file),
         SCRATCH_TEST(a_signal_writes_a_dump_which_the_exit_does_not_destroy),
         SCRATCH_TEST(a_program_keeps_its_own_handler_and_another_signal_can_serve),

@@ -1,0 +1,4 @@
+foreach name : ['many_cpus', 'paranoid', 'whole_machine']
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
+  test(name, program, depends: sps, suite: 'in_guest')
+endforeach

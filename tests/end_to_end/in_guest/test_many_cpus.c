@@ -1,0 +1,92 @@
+// A machine with eight CPUs, of which number 3 is offline.
+#include "tests/end_to_end/in_guest/guest.h"
+
+#define THREADS 500
+#define RELAY "^runner_[0-9]+;.*clone.*;start_thread;runner;run_a_leg"
+
+static void set_online(int cpu, bool online)
+{
+    write_text(textf("/sys/devices/system/cpu/cpu%d/online", cpu), online ? "1" : "0");
+}
+
+static void take_offline_again(void *unused)
+{
+    (void)unused;
+    set_online(3, false);
+}
+
+TEST(the_whole_machine_shows_three_workloads)
+{
+    assert_string_equal(shell_ok("cat /sys/devices/system/cpu/online"), "0-2,4-7\n");
+    shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay && gcc -O2 -static $SRC/deep.c -o deep && "
+             "gcc -O2 -m32 $SRC/chain.c -o chain");
+    // One is there first, and two come and go; each on its own side of the gap.
+    struct job *relay = job_start("exec taskset -c 7 ./relay 4");
+    wait_until(*job_output(relay));
+    struct job *recorder = start_recording("exec sps record -a -F " GUEST_HZ);
+    job_start("exec taskset -c 2 sh -c 'while ./deep 20; do :; done'");
+    job_start("exec taskset -c 4 sh -c 'while ./chain; do :; done'");
+    await_stacks(RELAY);
+    await_stacks("^deep;.*;burn");
+    await_stacks("^chain;.*;burn");
+    const char *folded = end_recording(recorder);
+
+    assert_nearly_all(folded, "^runner_", "^runner_[0-3];.*clone.*;start_thread;runner");
+    assert_nearly_all(folded, "^deep;.*burn", "^deep;_start;.*main;(descend;){21}burn");
+    assert_nearly_all(folded, "^chain;.*burn", "^chain;_start;.*main;outer;inner;burn");
+    yajl_val info = info_json("");
+    assert_string_equal(json_string(info, "plan.kind"), "cpus");
+    assert_int_equal(json_number(info, "plan.cpus"), 7);
+}
+
+TEST(a_cpu_that_comes_online_is_sampled_too)
+{
+    shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
+    struct job *relay = job_start("exec taskset -c 0 ./relay 1");
+    wait_until(*job_output(relay));
+    shell_ok("kill -STOP %d", relay->pid);
+    struct job *recorder = start_recording("exec sps record -a -F " GUEST_HZ);
+    keep(NULL, take_offline_again);
+    set_online(3, true);
+    shell_ok("taskset -a -cp 3 %d && kill -CONT %d", relay->pid, relay->pid);
+    await_stacks(RELAY);
+    assert_nearly_all(end_recording(recorder), ";run_a_leg", RELAY);
+}
+
+static int count_runners(void)
+{
+    const char *count = shell_ok("sps report --folded | grep -E '" RELAY "' | cut -d ';' -f 1 | "
+                                 "sort -u | wc -l");
+    return (int)strtol(count, NULL, 10);
+}
+
+TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
+{
+    shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
+    shell_drop_privileges();
+    struct job *relay = job_start("exec ./relay %d", THREADS);
+    wait_until(*job_output(relay));
+    struct job *recorder =
+        start_recording(textf("ulimit -n 1024 && exec sps record -p %d", relay->pid));
+    wait_until(count_runners() == THREADS);
+    assert_nearly_all(end_recording(recorder), "^runner_", "^[^;]*;.*clone.*;start_thread;runner");
+
+    yajl_val info = info_json("");
+    assert_string_equal(json_string(info, "source"), "perf");
+    assert_string_equal(json_string(info, "plan.kind"), "threads");
+    assert_int_equal(json_number(info, "threads"), THREADS + 1);
+    assert_true(json_number(info, "plan.events") >= 7 * THREADS);
+    const char *plan = shell_ok("sps info | grep Plan");
+    print_message("%s", plan);
+    assert_matches(plan, "threads: [0-9,]+ events on 7 CPUs in [0-9]+ descriptor tables");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(the_whole_machine_shows_three_workloads),
+        SCRATCH_TEST(a_cpu_that_comes_online_is_sampled_too),
+        SCRATCH_TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors),
+    };
+    return cmocka_run_group_tests(tests, require_guest, NULL);
+}
