@@ -1,0 +1,92 @@
+// Made-up events of whole CPUs. The only real process among them is this one.
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "perf/census.h"
+#include "tests/perf/capture.h"
+
+/** Above every real pid. */
+#define STRANGER (EXITING_PID + 1)
+
+static struct targets targets;
+
+static struct census *follow_ourselves(event_handler *handle, void *context)
+{
+    static uint32_t own_pid;
+    own_pid = (uint32_t)getpid();
+    targets = (struct targets){ .pids = { .items = &own_pid, .count = 1 } };
+    return census_create(&targets, handle, context);
+}
+
+static struct event event_of(enum event_type type, pid_t pid)
+{
+    return procfs_event(type, (struct thread_id){ pid, pid }, clock_now());
+}
+
+static bool pass(struct census *census, struct event event)
+{
+    return census_pass(census, &event);
+}
+
+static struct event birth_of(pid_t pid, pid_t parent)
+{
+    struct event fork = event_of(EVENT_FORK, pid);
+    fork.fork.parent_pid = fork.fork.parent_tid = (uint32_t)parent;
+    return fork;
+}
+
+TEST(a_process_is_told_once_it_runs_and_strangers_never_are)
+{
+    struct capture *capture = capture_create(NULL);
+    struct census *census = follow_ourselves(capture_handle, capture);
+    assert_false(pass(census, birth_of(STRANGER + 1, STRANGER)));
+    assert_false(pass(census, event_of(EVENT_SAMPLE, STRANGER + 1)));
+    assert_int_equal(capture->events.count, 0);
+
+    assert_true(pass(census, event_of(EVENT_SAMPLE, getpid())));
+    find_event(capture, EVENT_MAPPING, "/test_census");
+    assert_int_equal(vector_last(&capture->events).event.type, EVENT_SAMPLE);
+
+    assert_true(pass(census, birth_of(STRANGER, getpid())));
+    assert_true(pass(census, event_of(EVENT_EXIT, getpid())));
+    assert_false(census_is_empty(census));
+    assert_true(pass(census, event_of(EVENT_EXIT, STRANGER)));
+    assert_true(census_is_empty(census));
+    census_destroy(census);
+}
+
+static void count(const struct event *event, void *exits)
+{
+    *(size_t *)exits += event->type == EVENT_EXIT;
+}
+
+static size_t heap_bytes(void)
+{
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
+TEST(processes_that_come_and_go_leave_nothing_behind)
+{
+    size_t exits = 0, before = heap_bytes();
+    struct census *census = follow_ourselves(count, &exits);
+    for (int i = 0; i < 100000; i++) {
+        struct event fork = birth_of(STRANGER + i, getpid());
+        struct event exit = event_of(EVENT_EXIT, STRANGER + i);
+        fork.time = exit.time = NS_PER_SECOND + (uint64_t)i * NS_PER_MS;
+        pass(census, fork);
+        pass(census, exit);
+        census_tidy(census, exit.time);
+    }
+    assert_int_equal(exits, 100000);
+    assert_true(heap_bytes() < before + 512 * KIB);
+    census_destroy(census);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_process_is_told_once_it_runs_and_strangers_never_are),
+        cmocka_unit_test(processes_that_come_and_go_leave_nothing_behind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
