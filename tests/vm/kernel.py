@@ -1,5 +1,6 @@
 """A guest's kernel, and the initramfs that lets it mount the host's folders."""
 
+import lzma
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from debian import STATE, Archive, Stamp, run
 
 MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay"]
+XZ_MAGIC = b"\xfd7zXZ\0"
 INIT = Path(__file__).with_name("init.sh")
 
 
@@ -32,11 +34,19 @@ def copy_module(name: str, modules: Path, target: Path, order: list[str]) -> Non
     order.append(name)
 
 
+def decompress(image: Path) -> None:
+    """QEMU boots the ELF file inside an x86 image too, which spares each guest unpacking it."""
+    packed = image.read_bytes()
+    image.write_bytes(lzma.LZMADecompressor().decompress(packed[packed.index(XZ_MAGIC):]))
+
+
 def fetch(architecture: str, suite: str, package: str, folder: Path) -> None:
     unpacked, files = folder / "unpacked", folder / "initramfs"
     archive = Archive(architecture, suite)
     archive.unpack([archive.kernel_behind(package)], unpacked)
     next(unpacked.glob("boot/vmlinuz-*")).rename(folder / "image")
+    if architecture == "amd64":
+        decompress(folder / "image")
     files.mkdir()
     order: list[str] = []
     for name in MODULES:

@@ -12,8 +12,8 @@ static inline int require_guest(void **state)
     return exists("/run/host/job") ? 0 : -1;
 }
 
-/** Emulation makes each sample, and each look at a profile, many times as dear. */
-#define GUEST_HZ "199"
+/** Emulation makes each sample, and reading DWARF, many times as dear. */
+#define THRIFTY "-F 199 --no-inline"
 #define ENOUGH_SAMPLES 20
 
 /** Returns once sampling is on. */

@@ -23,7 +23,7 @@ TEST(the_whole_machine_shows_three_workloads)
     // One is there first, and two come and go; each on its own side of the gap.
     struct job *relay = job_start("exec taskset -c 7 ./relay 4");
     wait_until(*job_output(relay));
-    struct job *recorder = start_recording("exec sps record -a -F " GUEST_HZ);
+    struct job *recorder = start_recording("exec sps record -a " THRIFTY);
     job_start("exec taskset -c 2 sh -c 'while ./deep 20; do :; done'");
     job_start("exec taskset -c 4 sh -c 'while ./chain; do :; done'");
     await_stacks(RELAY);
@@ -45,7 +45,7 @@ TEST(a_cpu_that_comes_online_is_sampled_too)
     struct job *relay = job_start("exec taskset -c 0 ./relay 1");
     wait_until(*job_output(relay));
     shell_ok("kill -STOP %d", relay->pid);
-    struct job *recorder = start_recording("exec sps record -a -F " GUEST_HZ);
+    struct job *recorder = start_recording("exec sps record -a " THRIFTY);
     keep(NULL, take_offline_again);
     set_online(3, true);
     shell_ok("taskset -a -cp 3 %d && kill -CONT %d", relay->pid, relay->pid);
@@ -67,7 +67,7 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     struct job *relay = job_start("exec ./relay %d", THREADS);
     wait_until(*job_output(relay));
     struct job *recorder =
-        start_recording(textf("ulimit -n 1024 && exec sps record -p %d", relay->pid));
+        start_recording(textf("ulimit -n 1024 && exec sps record --no-inline -p %d", relay->pid));
     wait_until(count_runners() == THREADS);
     assert_nearly_all(end_recording(recorder), "^runner_", "^[^;]*;.*clone.*;start_thread;runner");
 

@@ -31,7 +31,7 @@ TEST(so_is_one_that_runs_already)
     shell_drop_privileges();
     struct job *target = job_start("exec ./app");
     wait_until(*job_output(target));
-    struct job *recorder = start_recording(textf("exec sps record -p %d", target->pid));
+    struct job *recorder = start_recording(textf("exec sps record --no-inline -p %d", target->pid));
     await_stacks("^first;.*;burn");
     await_stacks("^second;.*;burn");
     const char *folded = end_recording(recorder);

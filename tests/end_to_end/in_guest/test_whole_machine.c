@@ -1,7 +1,7 @@
 // -a, as root.
 #include "tests/end_to_end/in_guest/guest.h"
 
-#define RECORD "exec sps record -a -F " GUEST_HZ
+#define RECORD "exec sps record -a " THRIFTY
 #define RELAY "^runner_0;.*clone.*;start_thread;runner;run_a_leg"
 
 TEST(idle_cpus_and_kernel_threads_have_their_stacks)
@@ -71,7 +71,7 @@ TEST(top_lists_processes_and_functions)
 {
     shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
     job_start("exec ./relay");
-    struct job *top = job_start("exec sps-top -a --no-idle --batch -F " GUEST_HZ);
+    struct job *top = job_start("exec sps-top -a --no-idle --batch " THRIFTY);
     wait_until(matches(job_output(top), " relay +run_a_leg$") &&
                matches(job_output(top), " run_a_leg +relay$"));
     assert_matches(job_output(top), "the whole machine");
