@@ -16,10 +16,10 @@ enum level {
 };
 
 struct state {
-    /** How often the user has gone on to the next level. */
-    unsigned turns;
     struct list list;
     struct actors rows;
+    /** How often the user has gone on to the next level. */
+    unsigned turns;
 };
 
 static void deinit(void *opaque)
