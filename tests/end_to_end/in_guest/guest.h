@@ -26,10 +26,11 @@ static inline struct job *start_recording(const char *command)
     return recorder;
 }
 
-/** Waits until sps.data, which is still growing, has enough stacks that match. */
+/** Waits until sps.data, which grows twice a second, has enough stacks that match. */
 static inline void await_stacks(const char *pattern)
 {
-    wait_until(folded_count(shell("sps report --folded")->out, pattern) >= ENOUGH_SAMPLES);
+    wait_until(folded_count(shell("sleep 0.5; sps report --folded")->out, pattern) >=
+               ENOUGH_SAMPLES);
 }
 
 /** Returns the folded stacks. */

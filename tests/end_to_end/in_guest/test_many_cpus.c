@@ -55,8 +55,9 @@ TEST(a_cpu_that_comes_online_is_sampled_too)
 
 static int count_runners(void)
 {
-    const char *count = shell_ok("sps report --folded | grep -E '" RELAY "' | cut -d ';' -f 1 | "
-                                 "sort -u | wc -l");
+    const char *count =
+        shell_ok("sleep 1; sps report --folded | grep -E '" RELAY "' | cut -d ';' -f 1 | "
+                 "sort -u | wc -l");
     return (int)strtol(count, NULL, 10);
 }
 
@@ -64,10 +65,14 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
 {
     shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
     shell_drop_privileges();
-    struct job *relay = job_start("exec ./relay %d", THREADS);
+    // On one CPU: else each of the events costs interrupts between emulated CPUs, which can be
+    // slow.
+    struct job *relay = job_start("exec taskset -c 7 ./relay %d", THREADS);
     wait_until(*job_output(relay));
-    struct job *recorder =
-        start_recording(textf("ulimit -n 1024 && exec sps record --no-inline -p %d", relay->pid));
+    kill(relay->pid, SIGSTOP);
+    struct job *recorder = start_recording(
+        textf("ulimit -n 1024 && exec taskset -c 7 sps record --no-inline -p %d", relay->pid));
+    kill(relay->pid, SIGCONT);
     wait_until(count_runners() == THREADS);
     assert_nearly_all(end_recording(recorder), "^runner_", "^[^;]*;.*clone.*;start_thread;runner");
 

@@ -14,9 +14,9 @@ TEST(the_setting_is_debians_default_and_doctor_names_it)
 
 TEST(a_launched_program_is_sampled_through_ptrace)
 {
-    shell_ok("gcc -O2 $SRC/chain.c -o app");
+    shell_ok("gcc -O2 -DTURNS=50000000 $SRC/chain.c -o app");
     shell_drop_privileges();
-    const struct job *recorder = shell("sps record -- ./app");
+    const struct job *recorder = shell("sps record " THRIFTY " -- ./app");
     assert_status(recorder, 0);
     assert_matches(recorder->err, "perf_event_paranoid is 3");
     assert_string_equal(json_string(info_json(""), "source"), "ptrace");
@@ -31,7 +31,7 @@ TEST(so_is_one_that_runs_already)
     shell_drop_privileges();
     struct job *target = job_start("exec ./app");
     wait_until(*job_output(target));
-    struct job *recorder = start_recording(textf("exec sps record --no-inline -p %d", target->pid));
+    struct job *recorder = start_recording(textf("exec sps record " THRIFTY " -p %d", target->pid));
     await_stacks("^first;.*;burn");
     await_stacks("^second;.*;burn");
     const char *folded = end_recording(recorder);

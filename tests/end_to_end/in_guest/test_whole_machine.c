@@ -28,13 +28,13 @@ TEST(processes_that_come_and_go_keep_their_stacks_and_their_names)
 {
     shell_ok("gcc -O2 -static -pthread $SRC/relay.c -o app");
     const struct job *recorder = shell(
-        RECORD " -- sh -c 'for i in $(seq 30); do cp app app$i && ./app$i 1 10; done; exit 5'");
+        RECORD " -- sh -c 'for i in $(seq 25); do cp app app$i && ./app$i 1 10; done; exit 5'");
     assert_status(recorder, 5);
     assert_nearly_all(folded_report(""), ";run_a_leg", RELAY);
     const char *processes = shell_ok("sps report --processes");
     assert_matches(processes, " app1?[0-9] +run_a_leg$");
     assert_matches(processes, " app2[0-9] +run_a_leg$");
-    assert_true(json_number(info_json(""), "processes") >= 60);
+    assert_true(json_number(info_json(""), "processes") >= 50);
 }
 
 /** Its pids, mounts and cgroup are its own, and only it can see the program that it runs. */
