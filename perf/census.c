@@ -279,7 +279,7 @@ static bool follow(struct census *census, const struct event *event)
     case EVENT_EXIT:
         return follow_exit(census, event);
     case EVENT_LOST:
-        census->may_have_missed_exits = true;
+        census->may_have_missed_exits |= event->lost.records || event->lost.is_mixed;
         return true;
     case EVENT_THROTTLE:
         return true;

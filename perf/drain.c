@@ -108,6 +108,7 @@ static void deliver_loss(struct drain *drain, size_t channel, uint64_t count, ui
     event.lost.since = MIN(drain->merger.lanes[channel].latest_time, time);
     event.lost.samples = only_tracks ? 0 : count;
     event.lost.records = only_tracks ? count : 0;
+    event.lost.is_mixed = !drain->taps->plan.rings.tracking;
     drain->reported_losses[channel] += count;
     pass_on(drain, &event);
 }

@@ -88,6 +88,8 @@ struct event {
             uint64_t samples;
             /** Records of mappings and threads. */
             uint64_t records;
+            /** Some of `samples` may really have been such records: they shared a ring. */
+            bool is_mixed;
         } lost;
         struct {
             uint64_t since;

@@ -75,6 +75,10 @@ static struct ring_sizes choose_rings(const struct plan_input *input, size_t bud
     struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
         rings.samples /= 2;
+    // Mappings that can't be displaced are worth more than deep copies.
+    rings.tracking = least_tracking_ring(input);
+    if (rings.samples > SAMPLE_RING_MIN && locked_by(input, input->cpus, rings) > budget)
+        rings.samples /= 2;
     for (rings.tracking = TRACKING_RING_MAX; rings.tracking >= least_tracking_ring(input);
          rings.tracking /= 2)
         if (locked_by(input, input->cpus, rings) <= budget)

@@ -44,6 +44,21 @@ static struct plan_input attach(size_t cpus, size_t threads, size_t open_files)
     return input;
 }
 
+TEST(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus)
+{
+    for (size_t cpus = 1; cpus <= 256; cpus++) {
+        struct plan_input input = { .cpus = cpus,
+                                    .threads = 1,
+                                    .hz = 997,
+                                    .page_size = 4 * KIB,
+                                    .descriptors = 768,
+                                    .locked_bytes = cpus * 516 * KIB + 8 * MIB };
+        struct plan plan;
+        assert_int_equal(plan_choose(&input, &plan), PLAN_OK);
+        assert_true(plan.rings.tracking > 0);
+    }
+}
+
 TEST(annexes_hold_the_events_that_the_limit_on_descriptors_does_not)
 {
     struct plan plan = chosen(attach(7, 500, 1024));
@@ -165,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_cpus_get_the_whole_stack_at_the_default_rate),
         cmocka_unit_test(high_rates_and_many_cpus_get_less_stack),
+        cmocka_unit_test(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus),
         cmocka_unit_test(annexes_hold_the_events_that_the_limit_on_descriptors_does_not),
         cmocka_unit_test(without_annexes_tracking_rings_go_first_and_then_idle_threads),
         cmocka_unit_test(the_largest_targets_get_cpu_wide_events_or_else_their_busy_threads_do),
