@@ -51,7 +51,7 @@ def compare(results: Results, rounds: int, program: tuple[str, ...], has_targets
         ours["cut"].add(1000 * run("sps", "report", "--time", "1ms..").seconds)
 
     results.plain("the instrumented program alone", bare, "ms")
-    for figure, key, unit, limit in (("added time, until the trace is written", "added", "ms", 1 / 2),
+    for figure, key, unit, limit in (("added time, until it is written", "added", "ms", 1 / 2),
                                      ("added CPU time", "cpu", "ms", None),
                                      ("size of the trace", "size", "MB", 1 / 10),
                                      ("flat report", "report", "ms", 1 / 5)):

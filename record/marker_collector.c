@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "perf/procfs.h"
 #include "record/marker_reader.h"
 
 #define MAX_PROGRAMS 4096
@@ -191,13 +192,32 @@ bool marker_collector_has_programs(const struct marker_collector *collector)
     return collector->programs.count > 0;
 }
 
+/** A trace knows a thread only from its first call, which the main thread may never make. */
+static bool is_traced(const struct profile *profile, pid_t pid)
+{
+    vector_for_each (thread, &profile->threads)
+        if (thread->pid == (uint32_t)pid)
+            return true;
+    struct thread_stat stat = { .parent_pid = pid };
+    while (stat.parent_pid != getpid())
+        if (!procfs_stat((struct thread_id){ stat.parent_pid, stat.parent_pid }, &stat))
+            return false;
+    return true;
+}
+
 /** Anyone can connect to the socket. */
 static bool is_stranger(struct marker_collector *collector, struct program *program)
 {
-    if (program->sent_by &&
-        marker_threads_find(&collector->sink.threads, 0, (uint32_t)program->sender, 0) != NO_THREAD)
+    if (!program->sent_by)
+        return false;
+    struct marker_sink *sink = &collector->sink;
+    bool is_ours =
+        profile_is_trace(sink->profile)
+            ? is_traced(sink->profile, program->sender)
+            : marker_threads_find(&sink->threads, 0, (uint32_t)program->sender, 0) != NO_THREAD;
+    if (is_ours)
         program->sent_by = 0;
-    return program->sent_by;
+    return !is_ours;
 }
 
 void marker_collector_read_pauses(struct marker_collector *collector, pause_handler *handle,

@@ -39,7 +39,7 @@ static void look_for_ended_images(struct trace_roster *roster)
     for (size_t left = MIN(2 * roster->checks_due + 1, count); left; left--) {
         struct trace_image *image = roster->idle_images.items[roster->next_check++ % count];
         image->has_ended |=
-            !procfs_state((struct thread_id){ (pid_t)image->pid, (pid_t)image->pid });
+            procfs_is_gone((struct thread_id){ (pid_t)image->pid, (pid_t)image->pid });
     }
     roster->checks_due = 0;
 }

@@ -1,5 +1,6 @@
 // Pauses its own trace, and marks spans.
 #include <sps.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -37,6 +38,12 @@ APART static void request(void)
     usleep(1000);
     steps(30);
     usleep(1000);
+}
+
+__attribute__((no_instrument_function, constructor)) static void begin_late(void)
+{
+    if (getenv("LATE"))
+        usleep(200000);
 }
 
 int main(void)

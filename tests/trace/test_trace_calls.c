@@ -1,4 +1,5 @@
 // Counts are exact, and the tree is right, however calls begin and end.
+#include "profile/reader.h"
 #include "tests/trace/helpers.h"
 
 #define FIB_3                                                                                      \
@@ -98,10 +99,11 @@ static const struct scene ending_scenes[] = {
 
 static void assert_repairs(int missing_exits)
 {
-    yajl_val info = info_json("");
-    assert_int_equal(trace_fact(info, "missing_exits"), missing_exits);
-    assert_int_equal(trace_fact(info, "missing_entries"), 0);
-    assert_int_equal(trace_fact(info, "lost_threads"), 0);
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load("sps.data", &profile, NULL));
+    assert_int_equal(profile->facts.missing_exits, missing_exits);
+    assert_int_equal(profile->facts.missing_entries, 0);
+    assert_int_equal(profile->facts.lost_threads, 0);
 }
 
 static void play(const struct scene *scene)

@@ -98,7 +98,9 @@ TEST(pauses_and_marks_as_the_program_says)
     assert_string_equal(counted_calls("--marker request"),
                         "app;main;request;steps 1\napp;main;request;steps;step 30\n");
 
-    shell_ok("sps trace -q --paused ./app");
+    // By its first call, sps has long had the offer of its markers.
+    shell_ok("LATE=1 sps trace -q --paused ./app");
+    assert_int_equal(json_number(info_json(""), "markers"), 1);
     assert_string_equal(counted_calls(""), "app;main 1\n" AFTER_THE_PAUSE);
     assert_int_equal(trace_fact(info_json(""), "missing_entries"), 2);
 }
