@@ -60,7 +60,7 @@ def write_job(guest: Guest, system: System, script: str, exchange: Path) -> None
         cd {shlex.quote(str(SOURCE))}
         export PATH={shlex.quote(f"{system.build}/cli")}:/usr/local/bin:/usr/bin:/bin:/sbin
         export SRC="$PWD/tests/programs" HOME="$TMPDIR" XDG_CACHE_HOME=/run/cache DEBUGINFOD_URLS=
-        mkdir -p /usr/local/bin
+        mkdir -p /usr/local/bin /run/cache
         cp tests/vm/on_host.sh /run
         (cd /usr/local/bin && /run/busybox rm -f {" ".join(TOOLS)} &&
             for tool in {" ".join(TOOLS)}; do /run/busybox ln -s /run/on_host.sh $tool; done)

@@ -19,7 +19,7 @@ LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libssl-dev li
 musl-dev""".split()
 # Only depended on. The host's gcc would even try to run the guest's cc1.
 UNUSED = re.compile(r"(gcc|cpp)(-\d+)?$|.*(binutils|perl)|lib(\w+san\d|isl|mpfr|mpc|gprofng|db5)")
-SHORTER = "-DTURNS=50000000L"  # see tests/programs/burn.h
+SHORTER = "-DTURNS=25000000L"  # see tests/programs/burn.h
 BINUTILS = "addr2line ar as ld nm objcopy objdump readelf size strip".split()
 
 
@@ -81,9 +81,12 @@ def write_tools(architecture: str, root: Path) -> Path:
     tools.mkdir(exist_ok=True)
     specs = (root / f"usr/lib/{musl}/musl-gcc.specs").read_text()
     (tools / "musl.specs").write_text(re.sub(r"/usr/(lib|include)/", rf"{root}/usr/\1/", specs))
-    gnu = [f"--sysroot={root}", f"-B{root}/usr/lib/gcc/{triple}/{GCC}", f"-B/usr/{triple}/bin", SHORTER]
+    gnu = [f"--sysroot={root}", f"-B{root}/usr/lib/gcc/{triple}/{GCC}", f"-B/usr/{triple}/bin",
+           f"-B{tools}", SHORTER]
     llvm = [f"--sysroot={root}", f"--target={triple}", SHORTER]
     commands = {name: [f"{triple}-{name}"] for name in BINUTILS} | {
+        "ld.lld": ["/usr/bin/ld.lld"],
+        "ld.mold": ["/usr/bin/ld.mold"],
         "cc": [f"{tools}/gcc"],
         "gcc": [f"{gcc}/{triple}-gcc-{GCC}", *gnu],
         "g++": [f"{gcc}/{triple}-g++-{GCC}", *gnu],
