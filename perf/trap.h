@@ -15,8 +15,12 @@ struct trap {
 
 /** What AArch64 must remember of a thread's earlier stops. It starts as zeros. */
 struct trap_history {
-    /** The instruction of a call that would have failed with EINTR, and is to be made again. */
-    uint64_t rewound_to;
+    /** A call that would have failed with EINTR, and is to be made again. */
+    struct {
+        uint64_t pc;
+        uint64_t sp;
+        uint64_t number;
+    } rewound;
     /** A bit for each system call at which a signal handler has run. */
     uint64_t handled[8];
 };

@@ -83,8 +83,9 @@ bool trap_find_call(const struct trap *trap, int signal, struct trap_history *hi
                     struct trapped_call *ret)
 {
     const struct user_regs_struct *r = &trap->registers;
-    bool was_rewound = history->rewound_to == r->pc;
-    history->rewound_to = was_rewound ? r->pc : 0;
+    bool was_rewound = history->rewound.pc == r->pc && history->rewound.sp == r->sp &&
+                       history->rewound.number == r->regs[CALL_NUMBER];
+    history->rewound.pc = was_rewound ? r->pc : 0;
     ret->name = syscall_name(8, r->regs[CALL_NUMBER]);
     ret->will_restart = ret->name && is_svc(trap->thread.tid, r->pc);
     if (!ret->will_restart && !(ret->name && is_svc(trap->thread.tid, r->pc - SVC_SIZE)))
@@ -94,7 +95,7 @@ bool trap_find_call(const struct trap *trap, int signal, struct trap_history *hi
     uint64_t bit = UINT64_C(1) << r->regs[CALL_NUMBER] % 64;
     if (signal && has_handler(trap->thread, signal)) {
         *handled |= bit;
-        history->rewound_to = 0;
+        history->rewound.pc = 0;
         if (was_rewound)
             move_to(trap, r->pc + SVC_SIZE, (uint64_t)-EINTR);
     }
@@ -116,7 +117,9 @@ void trap_repeat_call(const struct trap *trap)
 void trap_repeat_unless_handled(const struct trap *trap, struct trap_history *history)
 {
     trap_repeat_call(trap);
-    history->rewound_to = trap->registers.pc - SVC_SIZE;
+    history->rewound.pc = trap->registers.pc - SVC_SIZE;
+    history->rewound.sp = trap->registers.sp;
+    history->rewound.number = trap->registers.regs[CALL_NUMBER];
 }
 
 #endif
