@@ -262,7 +262,7 @@ static bool find_fp(const struct search *search, const struct label_record *reco
          stack_read(&input->memory, *ret + word_size, word_size, &return_address);
          *ret += word_size)
         if (label_is_bound_to(record, input, *ret) &&
-            input->space->ops->find(input->space, return_address - 1, &unused))
+            input->space->ops->find(input->space, (return_address & code_mask(input)) - 1, &unused))
             return true;
     return false;
 }

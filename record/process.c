@@ -70,6 +70,8 @@ static struct span code_at(struct code_space *space, uint64_t avma)
 static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma)
 {
     struct process *process = process_of(space);
+    if (!avma)
+        return catalog_label(process->catalog, "[unknown]");
     // A signal trampoline or a fiber's root is tagged one byte on from where it was found.
     const struct mapping *mapping = find_mapping(process, avma) ?: find_mapping(process, avma - 1);
     if (!mapping || !mapping->module)

@@ -161,6 +161,7 @@ static bool skip_walk(struct stacker *stacker, struct process *process,
         const uint64_t *pc = &input->registers.values[input->arch->pc];
         process_follow_chain(process, stacker->joiner.unwinder, input,
                              (struct span){ (const uint8_t *)pc, sizeof *pc }, stack);
+        stack->frames.count = MIN(stack->frames.count, 1); // a link register adds the caller
     } else if (catalog->context->profile->facts.stack_content == STACKS_LABELS &&
                !labeller_may_find(catalog->labeller, process, input, sample->stack_is_cut)) {
         stack->frames.count = 0;

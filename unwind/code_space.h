@@ -31,7 +31,10 @@ struct code_space_ops {
     bool (*find)(struct code_space *space, uint64_t avma, struct code_site *ret);
     /** Some of the code from `avma` on: 15 bytes at least, if it has them. Valid until the next. */
     struct span (*code_at)(struct code_space *space, uint64_t avma);
-    /** The caller's own number for a frame. `start_avma` is its function's start, or `avma`. */
+    /**
+     * The caller's own number for a frame. `start_avma` is its function's start, or `avma`. Both
+     * are 0 for a frame of which nothing is known.
+     */
     uint32_t (*tag)(struct code_space *space, uint64_t avma, uint64_t start_avma);
     /** Optional. The shared code at `avma`, or none. Work done for one space serves the others. */
     struct shared_code (*identify)(struct code_space *space, uint64_t avma);

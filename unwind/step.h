@@ -12,6 +12,8 @@ struct frame_state {
     bool pc_is_return;
     /** The stack pointer is only a lower bound. See settle_sp(). */
     bool sp_is_unsettled;
+    /** Its callee is a function that could not be named. */
+    bool skipped_a_frame;
 };
 
 /** The registers that nearly every step makes do with. */
@@ -80,13 +82,6 @@ static inline struct code_address frame_address(const struct arch *arch,
                                                 const struct frame_state *state)
 {
     return (struct code_address){ state->registers.values[arch->pc], state->pc_is_return };
-}
-
-/** The bits of a return address that are not its signature, whatever the size of the space. */
-static inline uint64_t code_mask(const struct unwind_input *input)
-{
-    uint64_t last = input->space->last_avma;
-    return input->arch->link && last ? UINT64_MAX >> __builtin_clzll(last) : UINT64_MAX;
 }
 
 static inline struct frame_pointers frame_pointers_of(const struct unwind_input *input,

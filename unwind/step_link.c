@@ -140,10 +140,10 @@ enum step_result step_without_link(const struct unwind_input *input, struct fram
         uint64_t entry = find_callee(input, avma);
         if (entry)
             find_call_of_leaf(input, entry, slot, leaf.pc, &caller);
-        else if (!first_record && is_frame_record(input, slot - WORD))
+        if (!first_record && is_frame_record(input, slot - WORD))
             first_record = slot - WORD;
     }
-    // A caller that was itself called through a pointer can't be named, and is left out.
+    // A caller that was itself called through a pointer can't be named. Its record leads on.
     frame->scanned = !caller.pc;
     if (frame->scanned) {
         caller.sp = first_record + 2 * WORD;
@@ -154,7 +154,7 @@ enum step_result step_without_link(const struct unwind_input *input, struct fram
             return STEP_NO_REGISTER;
     }
     set_frame_pointers(arch, state, caller);
-    state->sp_is_unsettled = frame->scanned;
+    state->sp_is_unsettled = state->skipped_a_frame = frame->scanned;
     frame->cfa = caller.sp;
     frame->guessed = true;
     return STEP_OK;

@@ -51,6 +51,15 @@ static struct unwind_frame *push_frame(const struct walk *walk, const struct ste
     return &vector_last(&walk->stack->frames);
 }
 
+static struct unwind_frame *push_unknown_frame(const struct walk *walk)
+{
+    struct code_space *space = walk->input->space;
+    uint64_t least_cfa = vector_last(&walk->stack->frames).cfa;
+    vector_push(&walk->stack->frames,
+                { .cfa = least_cfa, .tag = space->ops->tag(space, 0, 0), .guessed = true });
+    return &vector_last(&walk->stack->frames);
+}
+
 static enum step_result follow_plan(const struct walk *walk, const struct step_plan *plan,
                                     struct frame_state *state, uint64_t *cfa)
 {
@@ -215,10 +224,13 @@ static enum unwind_end walk_frames(const struct walk *walk)
         enum lul_status cfi = plan->cfi;
         struct unwind_frame *frame = push_frame(walk, plan);
         enum step_result result = step_slowly(walk, plan, &state, frame);
+        stack->guessed |= frame->guessed;
+        if (state.skipped_a_frame)
+            frame = push_unknown_frame(walk);
         if (state.sp_is_unsettled &&
             (plan = find_plan(walk, frame_address(walk->input->arch, &state))))
             settle_sp(walk->input, plan, &state, frame);
-        state.sp_is_unsettled = false;
+        state.sp_is_unsettled = state.skipped_a_frame = false;
         stack->guessed |= frame->guessed;
         if (result != STEP_OK)
             return end_of(result, cfi);

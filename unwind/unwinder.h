@@ -56,6 +56,13 @@ struct unwind_input {
     bool may_be_stale;
 };
 
+/** The bits of a return address that are not its signature, whatever the size of the space. */
+static inline uint64_t code_mask(const struct unwind_input *input)
+{
+    uint64_t last = input->space->last_avma;
+    return input->arch->link && last ? UINT64_MAX >> __builtin_clzll(last) : UINT64_MAX;
+}
+
 /** Holds the cache of steps, which any number of code spaces can share. */
 struct unwinder;
 

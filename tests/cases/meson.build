@@ -22,6 +22,7 @@ test(
 )
 
 if host_machine.cpu_family() == 'aarch64'
+  test('aarch64', run_cases, args: files('aarch64.ini'), depends: sps, suite: 'cases')
   foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings']
     test(
       name + '_signed',
