@@ -21,7 +21,10 @@ static const char *record(const char *input, const char *command, double least_r
 
 TEST(sqlite3)
 {
-    const char *folded = record("queries.sql", "sqlite3 :memory: '.read queries.sql'", 0.99);
+    // Under emulation, a tenth of the rows gives as many samples.
+    const char *command = ON_X86("sqlite3 :memory: '.read queries.sql'")
+        ON_AARCH64("sqlite3 :memory: \"$(sed '1d; s/200000/20000/' queries.sql)\"");
+    const char *folded = record("queries.sql", command, 0.99);
     assert_share(folded, ";sqlite3_step;(.*;)?sqlite3VdbeExec", 0.9, 1);
 }
 

@@ -43,6 +43,13 @@ def make_links_relative(root: Path) -> None:
             link.symlink_to(os.path.relpath(target, link.parent))
 
 
+def drop_large_dwarf(root: Path, architecture: str) -> None:
+    """Their symbols are enough. Inflating the rest would take most of a test's time."""
+    for file in root.glob("usr/lib/debug/.build-id/*/*.debug"):
+        if file.stat().st_size > 300_000:
+            run(f"{MACHINES[architecture]}-linux-gnu-objcopy", "--strip-debug", file)
+
+
 def prepare_root(architecture: str) -> Path:
     packages = PROGRAMS + LIBRARIES + build_libraries()
     stamp = Stamp(STATE / architecture / "root", packages)
@@ -53,6 +60,7 @@ def prepare_root(architecture: str) -> Path:
         needed = [name for name in archive.with_dependencies(packages) if not UNUSED.match(name)]
         archive.unpack(needed, root)
         make_links_relative(root)
+        drop_large_dwarf(root, architecture)
         (root / "usr/bin/awk").symlink_to("mawk")
         (root / "etc/passwd").write_text("root::0:0::/root:\nnobody::65534:65534::/:\n")
         (root / "etc/group").write_text("root::0:\nnogroup::65534:\n")
