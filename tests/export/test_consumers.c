@@ -24,6 +24,10 @@ static void check_firefox(uintmax_t samples)
         shell_ok(LOAD_IN_FIREFOX "out.json.gz 'thread functions --search folded_b --json' "
                                  "'thread markers --list --search sps:module'");
     assert_matches(answers, textf("\"app!folded_b\",\n.*\n.*\n *\"totalSamples\": %ju,", samples));
+    const char *share = strstr(answers, "\"totalPercentage\":");
+    assert_non_null(share);
+    assert_int_equal(100.0 * (double)samples / strtod(strchr(share, ':') + 1, NULL) + 0.5,
+                     json_number(info_json(""), "samples"));
     assert_matches(answers, "sps:module .*libc.so.6");
 
     const char *json = shell_ok("gunzip <out.json.gz"), *id = build_id();
