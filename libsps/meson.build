@@ -33,7 +33,7 @@ libsps = both_libraries(
   gnu_symbol_visibility: 'hidden',
   # Its fork handlers and thread destructors must outlive a dlclose().
   link_args: '-Wl,-z,nodelete',
-  override_options: ['b_sanitize=none', 'b_lto=false'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
   version: '0.1.0',
   install: true,
 )

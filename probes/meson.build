@@ -13,7 +13,7 @@ probes = shared_module(
   # Lazy binding would take time out of the first calls, and a lot of stack.
   link_args: ['-Wl,-z,now', '-Wl,-z,defs'],
   dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
-  override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
   install: true,
   install_dir: probes_folder,
 )

@@ -12,6 +12,7 @@ void copy_programs(void)
     setenv("LD_LIBRARY_PATH", scratch_path(), 1);
     // A helper has no standard error.
     setenv("ASAN_OPTIONS", textf("log_path=%s/sanitizer", scratch_path()), 1);
+    setenv("TSAN_OPTIONS", textf("log_path=%s/sanitizer", scratch_path()), 1);
     setenv("UBSAN_OPTIONS", textf("halt_on_error=1:log_path=%s/sanitizer", scratch_path()), 1);
 }
 
