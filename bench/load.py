@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from commands import PROGRAMS, Failure, run, running, sps_info
-from figures import Results, Series, series_by_name
+from figures import Results, Series, number, series_by_name
 from footprint import read_screen_for
 
 #: What to run, and the function in which its time goes.
@@ -61,7 +61,7 @@ def loads(results: Results, rounds: int) -> None:
             figures["lost"].add(info["lost_samples"])
             figures["whole"].add(100 * (info["stacks"]["complete"] + info["stacks"]["joined"]
                                         + info["stacks"]["guessed"]) / info["samples"])
-            if function not in run("sps", "report").output:
+            if function not in run("sps", "report", "--min", "0").output:
                 raise Failure(f"the profile of {name} lacks {function}")
             for library in Path().glob("lib-*.so"):
                 library.unlink()
@@ -70,8 +70,8 @@ def loads(results: Results, rounds: int) -> None:
         results.plain("stacks that reach their root", figures["whole"], "%")
 
 
-def quarter(values: list[float], number: int) -> list[float]:
-    return values[len(values) * (number - 1) // 4:len(values) * number // 4]
+def part(values: list[float], index: int, count: int) -> list[float]:
+    return values[len(values) * index // count:len(values) * (index + 1) // count]
 
 
 def churn(results: Results, rounds: int) -> None:
@@ -80,8 +80,8 @@ def churn(results: Results, rounds: int) -> None:
     seconds = 60 * CHURN_MINUTES
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(ours, (50, 160))
-    # At this rate, the store of samples that sps-top has is full within five minutes.
-    target = ("-F", "2999", "--", "./load", "churn", f"{(seconds + 5) * 1000:.0f}")
+    # sps-top grows until its store of samples is full. At this rate that takes three minutes.
+    target = ("-F", "4999", "--", "./load", "churn", f"{(seconds + 5) * 1000:.0f}")
     commands = {"sps record": ("sps", "record", *target),
                 "--keep-last 30s": ("sps", "record", "--keep-last", "30s", "-o", "last", *target),
                 "sps-top": ("env", "TERM=xterm", "sps-top", *target)}
@@ -104,8 +104,10 @@ def churn(results: Results, rounds: int) -> None:
     os.close(ours)
     os.close(theirs)
     for name in commands:
+        tenths = (statistics.mean(part(memory[name], i, 10)) for i in range(10))
+        print(f"{name}, MB in each tenth of the run: {', '.join(map(number, tenths))}\n")
         for what, values, unit in (("memory", memory, "MB"), ("descriptors", descriptors, "")):
-            second, last = (Series([statistics.mean(quarter(values[name], n))]) for n in (2, 4))
+            second, last = (Series([statistics.mean(part(values[name], i, 4))]) for i in (1, 3))
             results.beside(f"{name}: mean {what}, last quarter", last, "second quarter", second,
                            unit, 1.1)
     results.plain("processes in the whole recording", Series([sps_info()["processes"]]), "")

@@ -15,6 +15,7 @@
 #include "profile/reader.h"
 #include "profile/sources.h"
 #include "record/flight.h"
+#include "record/forgetting.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
@@ -39,6 +40,7 @@ struct recording {
     struct interrupts interrupts;
     /** A whole recording goes to the sink as it grows; else it is cut into files. */
     struct sink sink;
+    struct forgetting forgetting;
     struct flight flight;
     struct cut_files files;
     struct push push;
@@ -107,7 +109,10 @@ static struct error *flush(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
     uint64_t started = session_time(recording->session);
+    bool forgets = forgetting_is_due(&recording->forgetting, recording->session);
     struct error *error = sink_flush(&recording->sink, profile);
+    if (forgets && !error)
+        forgetting_run(&recording->forgetting, recording->session, &recording->sink.tally);
     profile_mark(profile, "sps:flush", NULL, started, session_time(recording->session));
     return error;
 }

@@ -15,6 +15,7 @@ DEFINE_COUNT(modules)
 DEFINE_COUNT(functions)
 DEFINE_COUNT(places)
 DEFINE_COUNT(frames)
+DEFINE_COUNT(stacks)
 DEFINE_COUNT(threads)
 DEFINE_COUNT(samples)
 DEFINE_COUNT(call_sums)
@@ -25,6 +26,21 @@ DEFINE_COUNT(sources)
 
 /** Whether `cell` is the id of a row of `table` that has been read. */
 #define REFERS(cell, table) ((cell).number < profile->table.count)
+
+/** The id in the file of a row of `table`. */
+#define STORED(table, id) stored_id(&profile->stored.table, id)
+
+size_t table_forgotten_rows(enum table_id id, const struct profile *profile)
+{
+    const struct stored_ids *stored[TABLE_COUNT] = {
+        [TABLE_STRINGS] = &profile->stored.strings,     [TABLE_MODULES] = &profile->stored.modules,
+        [TABLE_FUNCTIONS] = &profile->stored.functions, [TABLE_PLACES] = &profile->stored.places,
+        [TABLE_FRAMES] = &profile->stored.frames,       [TABLE_NAMES] = &profile->stored.frames,
+        [TABLE_STACKS] = &profile->stored.stacks,       [TABLE_THREADS] = &profile->stored.threads,
+        [TABLE_NOTES] = &profile->stored.notes,
+    };
+    return stored[id] ? stored[id]->forgotten : 0;
+}
 
 static void get_string(const struct profile *profile, size_t index, union cell *row)
 {
@@ -39,7 +55,7 @@ static bool put_string(struct profile *profile, const union cell *row)
 
 static void get_argument(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = profile->command.items[index];
+    row[0].number = STORED(strings, profile->command.items[index]);
 }
 
 static bool put_argument(struct profile *profile, const union cell *row)
@@ -50,8 +66,8 @@ static bool put_argument(struct profile *profile, const union cell *row)
 
 static void get_module(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = profile->modules.items[index].path;
-    row[1].number = profile->modules.items[index].build_id;
+    row[0].number = STORED(strings, profile->modules.items[index].path);
+    row[1].number = STORED(strings, profile->modules.items[index].build_id);
     row[2].number = profile->modules.items[index].base_svma;
 }
 
@@ -64,8 +80,8 @@ static bool put_module(struct profile *profile, const union cell *row)
 
 static void get_function(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = profile->functions.items[index].name;
-    row[1].number = profile->functions.items[index].module;
+    row[0].number = STORED(strings, profile->functions.items[index].name);
+    row[1].number = STORED(modules, profile->functions.items[index].module);
 }
 
 static bool put_function(struct profile *profile, const union cell *row)
@@ -77,8 +93,8 @@ static bool put_function(struct profile *profile, const union cell *row)
 static void get_place(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_place *place = &profile->places.items[index];
-    row[0].number = place->function;
-    row[1].number = place->file;
+    row[0].number = STORED(functions, place->function);
+    row[1].number = STORED(strings, place->file);
     row[2].number = place->line;
     row[3].number = place->label_site;
 }
@@ -96,7 +112,7 @@ static bool put_place(struct profile *profile, const union cell *row)
 static void get_frame(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_frame *frame = &profile->frames.items[index];
-    row[0].number = frame->module;
+    row[0].number = STORED(modules, frame->module);
     row[1].number = frame->start_svma;
     row[2].number = frame->svma - frame->start_svma;
 }
@@ -109,8 +125,8 @@ static bool put_frame(struct profile *profile, const union cell *row)
 
 static void get_name(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = index;
-    row[1].number = profile->frames.items[index].first_place;
+    row[0].number = STORED(frames, index);
+    row[1].number = STORED(places, profile->frames.items[index].first_place);
     row[2].number = profile->frames.items[index].place_count;
 }
 
@@ -129,16 +145,11 @@ static bool put_name(struct profile *profile, const union cell *row)
     return true;
 }
 
-static size_t count_stacks(const struct profile *profile)
-{
-    return profile->forgotten_stacks + profile->stacks.count;
-}
-
 static void get_stack(const struct profile *profile, size_t index, union cell *row)
 {
-    struct profile_stack stack = profile->stacks.items[index - profile->forgotten_stacks];
-    row[0].number = index - 1 - profile_stored_stack(profile, stack.parent);
-    row[1].number = stack.frame;
+    struct profile_stack stack = profile->stacks.items[index];
+    row[0].number = STORED(stacks, index) - 1 - STORED(stacks, stack.parent);
+    row[1].number = STORED(frames, stack.frame);
 }
 
 static bool put_stack(struct profile *profile, const union cell *row)
@@ -153,13 +164,13 @@ static bool put_stack(struct profile *profile, const union cell *row)
 static void get_thread(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_thread *thread = &profile->threads.items[index];
-    row[0].number = index;
+    row[0].number = STORED(threads, index);
     row[1].number = thread->pid;
     row[2].number = thread->tid;
-    row[3].number = thread->name;
+    row[3].number = STORED(strings, thread->name);
     row[4].number = thread->start;
     row[5].number = thread->end;
-    row[6].number = thread->cgroup;
+    row[6].number = STORED(strings, thread->cgroup);
 }
 
 static bool put_thread(struct profile *profile, const union cell *row)
@@ -185,8 +196,8 @@ static void get_sample(const struct profile *profile, size_t index, union cell *
     const struct profile_sample *sample = &profile->samples.items[index];
     row[0].number = sample->time;
     row[1].number = sample->weight;
-    row[2].number = profile_stored_stack(profile, sample->stack);
-    row[3].number = sample->thread;
+    row[2].number = STORED(stacks, sample->stack);
+    row[3].number = STORED(threads, sample->thread);
     row[4].number = sample->kind;
     row[5].number = sample->state;
 }
@@ -209,8 +220,8 @@ static bool put_sample(struct profile *profile, const union cell *row)
 static void get_call_sum(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_call_sum *sum = &profile->call_sums.items[index];
-    row[0].number = sum->thread;
-    row[1].number = profile_stored_stack(profile, sum->stack);
+    row[0].number = STORED(threads, sum->thread);
+    row[1].number = STORED(stacks, sum->stack);
     row[2].number = sum->self;
     row[3].number = sum->stats.calls;
     row[4].number = sum->stats.longest;
@@ -229,7 +240,7 @@ static bool put_call_sum(struct profile *profile, const union cell *row)
 static void get_call_block(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_call_block *block = &profile->call_blocks.items[index];
-    row[0].number = block->thread;
+    row[0].number = STORED(threads, block->thread);
     row[1].bytes = &block->codes;
     row[2].bytes = &block->times;
 }
@@ -252,9 +263,9 @@ static void get_marker(const struct profile *profile, size_t index, union cell *
     const struct profile_marker *marker = &profile->markers.items[index];
     row[0].number = marker->start;
     row[1].number = marker->end - marker->start;
-    row[2].number = marker->name;
-    row[3].number = marker->detail;
-    row[4].number = marker->thread == NO_THREAD ? 0 : marker->thread + 1;
+    row[2].number = STORED(strings, marker->name);
+    row[3].number = STORED(strings, marker->detail);
+    row[4].number = marker->thread == NO_THREAD ? 0 : STORED(threads, marker->thread) + 1;
 }
 
 static bool put_marker(struct profile *profile, const union cell *row)
@@ -274,11 +285,11 @@ static bool put_marker(struct profile *profile, const union cell *row)
 static void get_note(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_note *note = &profile->notes.items[index];
-    row[0].number = index;
+    row[0].number = STORED(notes, index);
     row[1].number = note->topic;
-    row[2].number = note->module;
-    row[3].number = note->cause;
-    row[4].number = note->advice;
+    row[2].number = STORED(modules, note->module);
+    row[3].number = STORED(strings, note->cause);
+    row[4].number = STORED(strings, note->advice);
     row[5].number = note->samples;
 }
 
@@ -300,7 +311,7 @@ static bool put_note(struct profile *profile, const union cell *row)
 
 static void get_source(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = profile->sources.items[index].path;
+    row[0].number = STORED(strings, profile->sources.items[index].path);
     row[1].number = profile->sources.items[index].checksum;
 }
 
@@ -336,6 +347,7 @@ static const struct fact {
     FACT(missing_exits), FACT(missing_entries), FACT(waits),
     FACT(waited_ns),     FACT(omitted_calls),   FACT(lost_threads),
     FACT(unit),          FACT(has_wall_time),   FACT(weight_per_count),
+    FACT(has_repeats),
 };
 
 static size_t count_facts(const struct profile *profile)
@@ -349,7 +361,8 @@ static void get_fact(const struct profile *profile, size_t index, union cell *ro
     const struct fact *fact = &facts[index];
     const void *field = (const char *)&profile->facts + fact->offset;
     row[0].text = fact->name;
-    row[1].number = fact->is_text ? *(const string_id *)field : *(const uint64_t *)field;
+    row[1].number =
+        fact->is_text ? STORED(strings, *(const string_id *)field) : *(const uint64_t *)field;
 }
 
 static bool put_fact(struct profile *profile, const union cell *row)

@@ -93,6 +93,9 @@ struct table {
 
 extern const struct table format_tables[TABLE_COUNT];
 
+/** Rows that are in the file, and no longer in the profile. */
+size_t table_forgotten_rows(enum table_id id, const struct profile *profile);
+
 static inline size_t table_column_count(const struct table *table)
 {
     size_t count = 0;

@@ -36,6 +36,7 @@ profile = declare_dependency(
     'query/source_listing.c',
     'query/spans.c',
     'reader.c',
+    'repeats.c',
     'sources.c',
     'tally.c',
     'transfer.c',

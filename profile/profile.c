@@ -47,6 +47,13 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->call_blocks);
     vector_deinit(&profile->named_frames);
     vector_deinit(&profile->changed_threads);
+    vector_deinit(&profile->stored.strings.kept);
+    vector_deinit(&profile->stored.modules.kept);
+    vector_deinit(&profile->stored.functions.kept);
+    vector_deinit(&profile->stored.frames.kept);
+    vector_deinit(&profile->stored.stacks.kept);
+    vector_deinit(&profile->stored.threads.kept);
+    vector_deinit(&profile->stored.notes.kept);
     id_index_deinit(&profile->string_index);
     id_index_deinit(&profile->function_index);
     profile_reindex_stacks(profile);
@@ -132,7 +139,10 @@ void profile_reindex_stacks(struct profile *profile)
 
 void profile_forget_stacks(struct profile *profile)
 {
-    profile->forgotten_stacks += profile->stacks.count - STACK_BUILT_IN_COUNT;
+    struct stored_ids *stored = &profile->stored.stacks;
+    stored->forgotten += profile->stacks.count - STACK_BUILT_IN_COUNT;
+    for (stored->kept.count = 0; stored->kept.count < STACK_BUILT_IN_COUNT;)
+        vector_push(&stored->kept, (stack_id)stored->kept.count);
     profile->stacks.count = STACK_BUILT_IN_COUNT;
     profile_reindex_stacks(profile);
 }

@@ -301,9 +301,24 @@ struct profile_facts {
     uint64_t own_cpu_ns;
     uint64_t own_peak_rss_bytes;
     uint64_t own_cfi_bytes;
+    /** 1 if the file may have a string, function, frame or stack more than once. */
+    uint64_t has_repeats;
     /** 1 once the recording has ended in good order. */
     uint64_t finished;
 };
+
+/** The ids in the file of one table's rows, once some rows are there but no longer here. */
+struct stored_ids {
+    /** Of the first rows. */
+    struct u32_vector kept;
+    /** What each later row's id is ahead by. */
+    size_t forgotten;
+};
+
+static inline uint32_t stored_id(const struct stored_ids *ids, size_t id)
+{
+    return id < ids->kept.count ? ids->kept.items[id] : (uint32_t)(id + ids->forgotten);
+}
 
 struct profile {
     struct profile_facts facts;
@@ -337,8 +352,9 @@ struct profile {
     struct u32_vector first_children;
     /** Frames below this have places. */
     size_t frames_with_places;
-    /** Stacks that are in the file, and no longer in `stacks`. */
-    size_t forgotten_stacks;
+    struct {
+        struct stored_ids strings, modules, functions, places, frames, stacks, threads, notes;
+    } stored;
 };
 
 struct profile *profile_create(void);
@@ -386,7 +402,7 @@ void profile_forget_stacks(struct profile *profile);
 /** A stack's id in the file. */
 static inline stack_id profile_stored_stack(const struct profile *profile, stack_id stack)
 {
-    return stack < STACK_BUILT_IN_COUNT ? stack : stack + (stack_id)profile->forgotten_stacks;
+    return stored_id(&profile->stored.stacks, stack);
 }
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id);

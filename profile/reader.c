@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "profile/bounds.h"
 #include "profile/format.h"
+#include "profile/repeats.h"
 
 /** Rows are decoded a column at a time, in batches that fit the processor's cache. */
 #define BATCH_ROWS 256
@@ -213,6 +214,8 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
             "record it again");
     if (status != CHUNK_ABSENT || !profile->facts.finished)
         note_early_end(profile, status, reader->offset);
+    if (profile->facts.has_repeats)
+        profile_merge_repeats(profile);
     profile_fill_unnamed_frames(profile);
     *ret = TAKE(profile);
     return NULL;

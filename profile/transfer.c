@@ -20,7 +20,7 @@ void transfer_init(struct transfer *transfer, const struct profile *from)
     *transfer = (struct transfer){
         .from = from,
         .to = profile_create(),
-        .strings = create_map(from->strings.count, 1),
+        .strings = create_map(from->strings.count, 1 + FRAME_BUILT_IN_COUNT),
         .modules = create_map(from->modules.count, 1),
         .functions = create_map(from->functions.count, FRAME_BUILT_IN_COUNT),
         .frames = create_map(from->frames.count, FRAME_BUILT_IN_COUNT),
@@ -175,9 +175,44 @@ struct profile *transfer_finish(struct transfer *transfer)
     return TAKE(transfer->to);
 }
 
+/** `map` is one of a transfer's, for a table that had `count` rows and has `kept`. */
+static struct stored_ids follow_ids(const struct stored_ids *old, const uint32_t *map, size_t count,
+                                    size_t kept)
+{
+    struct stored_ids ids = { .forgotten = old->forgotten + count - kept };
+    vector_extend_to(&ids.kept, kept);
+    for (size_t id = 0; kept && id < count; id++)
+        if (map[id])
+            ids.kept.items[map[id] - 1] = stored_id(old, id);
+    return ids;
+}
+
+static void continue_file(const struct transfer *transfer, struct profile *to)
+{
+    const struct profile *from = transfer->from;
+#define FOLLOW(table, map)                                                                         \
+    to->stored.table = follow_ids(&from->stored.table, map, from->table.count, to->table.count)
+    FOLLOW(strings, transfer->strings);
+    FOLLOW(modules, transfer->modules);
+    FOLLOW(functions, transfer->functions);
+    FOLLOW(frames, transfer->frames);
+    FOLLOW(stacks, transfer->stacks);
+    FOLLOW(threads, transfer->threads);
+    SCOPED(free_guard) uint32_t *notes = create_map(from->notes.count, 0);
+    for (uint32_t id = 0, kept = 0; id < from->notes.count; id++)
+        notes[id] = transfer->modules[from->notes.items[id].module] ? ++kept : 0;
+    FOLLOW(notes, notes);
+#undef FOLLOW
+    // Only new places are ever referred to.
+    to->stored.places.forgotten =
+        from->stored.places.forgotten + from->places.count - to->places.count;
+}
+
 void transfer_replace(struct transfer *transfer, struct profile *from)
 {
     SCOPED(profile_guard) struct profile *copy = transfer_finish(transfer);
+    if (transfer->continues_file)
+        continue_file(transfer, copy);
     struct profile old = *from;
     *from = *copy;
     *copy = old;

@@ -10,6 +10,8 @@ struct transfer {
     const struct profile *from;
     /** Owned, until it is taken. It starts with the facts and the command. */
     struct profile *to;
+    /** Set it if all rows of `from` are in a file, which `to` is to go on with. */
+    bool continues_file;
 
     // Private. By old id: the new one plus 1, or 0.
     uint32_t *strings;

@@ -132,12 +132,19 @@ static void add_row(struct profile_writer *writer, const struct table *table,
         end_chunk(writer, table);
 }
 
+/** How many of the rows that the profile has now an earlier flush has seen. */
+static size_t count_seen(const struct profile_writer *writer, enum table_id id,
+                         const struct profile *profile)
+{
+    return writer->seen[id] - table_forgotten_rows(id, profile);
+}
+
 /** For a small table with no log of changes: compares each row with its copy in `last`. */
 static void add_changed_rows(struct profile_writer *writer, enum table_id id,
                              const struct profile *profile, struct byte_vector *last)
 {
     const struct table *table = &format_tables[id];
-    for (size_t index = 0; index < writer->seen[id]; index++) {
+    for (size_t index = 0; index < count_seen(writer, id, profile); index++) {
         union cell row[TABLE_MAX_COLUMNS] = { 0 };
         table->get(profile, index, row);
         if (memcmp(last->items + index * sizeof row, row, sizeof row) != 0)
@@ -156,13 +163,14 @@ static void add_updates(struct profile_writer *writer, enum table_id id,
                         const struct profile *profile)
 {
     const struct table *table = &format_tables[id];
+    size_t seen = count_seen(writer, id, profile);
     if (id == TABLE_NAMES) {
         vector_for_each (frame, &profile->named_frames)
-            if (*frame < writer->seen[id])
+            if (*frame < seen)
                 add_row(writer, table, profile, *frame);
     } else if (id == TABLE_THREADS) {
         vector_for_each (thread, &profile->changed_threads)
-            if (*thread < writer->seen[id])
+            if (*thread < seen)
                 add_row(writer, table, profile, *thread);
     } else if (id == TABLE_NOTES) {
         add_changed_rows(writer, id, profile, &writer->last_notes);
@@ -177,13 +185,13 @@ static void flush_table(struct profile_writer *writer, enum table_id id,
     const struct table *table = &format_tables[id];
     add_updates(writer, id, profile);
     size_t count = table->count(profile);
-    for (size_t index = writer->seen[id]; index < count; index++)
+    for (size_t index = count_seen(writer, id, profile); index < count; index++)
         if (id != TABLE_NAMES || profile->frames.items[index].named)
             add_row(writer, table, profile, index);
     end_chunk(writer, table);
     bool is_log = id == TABLE_SAMPLES || id == TABLE_CALL_SUMS || id == TABLE_CALL_BLOCKS ||
                   id == TABLE_MARKERS;
-    writer->seen[id] = is_log ? 0 : count;
+    writer->seen[id] = is_log ? 0 : count + table_forgotten_rows(id, profile);
 }
 
 static struct error *copy_error(const struct error *error)

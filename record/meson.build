@@ -9,6 +9,7 @@ record = declare_dependency(
     'folded_import.c',
     'folded_line.c',
     'flight.c',
+    'forgetting.c',
     'import.c',
     'jit.c',
     'join.c',

@@ -43,6 +43,9 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     print_quality(&report, &tally->counts);
     if (query.samples) {
         report_flat(&report);
+        if (tally->is_thinned)
+            print_line_as(&report, FAINT,
+                          "These shares are estimates; 'sps report' has the exact ones.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s", path,
                       profile->facts.has_wall_time ? " --wall" : "", is_default ? "" : " ",

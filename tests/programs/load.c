@@ -183,7 +183,8 @@ static void churn(long duration)
         unlink(library_path(round - 100));
         run_new_code(10);
         left(30, MILLISECOND);
-        usleep(42000);
+        long early = end - duration + 50 * (round + 1) - milliseconds();
+        usleep(early > 0 ? (useconds_t)early * 1000 : 0);
     }
 }
 

@@ -1,5 +1,6 @@
 foreach name, needs : {
   'limits': [lul, perf, symbols],
+  'load': profile,
   'paths': symbols,
 }
   program = executable(

@@ -1,0 +1,131 @@
+// Small forms of `./dev bench load`.
+#include <signal.h>
+
+#include "base/clock.h"
+#include "profile/reader.h"
+#include "tests/support/outputs.h"
+
+static void build_load(void)
+{
+    shell_ok(
+        "gcc -O1 $SRC/load.c -o load && gcc -O1 -shared -fPIC -DPLUGIN $SRC/load.c -o plugin.so");
+}
+
+static yajl_val record(const char *load)
+{
+    build_load();
+    shell_ok("sps record --no-inline -- ./load %s", load);
+    return info_json("");
+}
+
+TEST(many_threads)
+{
+    assert_int_equal(json_number(record("threads 300"), "threads"), 301);
+    assert_matches(folded_report(""), ";in_thread");
+}
+
+TEST(many_processes)
+{
+    assert_int_equal(json_number(record("processes 150"), "processes"), 151);
+    assert_matches(folded_report(""), "main;in_process");
+}
+
+TEST(many_libraries)
+{
+    record("libraries 100");
+    assert_matches(folded_report(""), "libraries;run_library;in_library");
+}
+
+// These two need sps to look at the live process, which on a loaded machine may be gone by then.
+
+TEST(ten_thousand_frames)
+{
+    const char *depths = "";
+    wait_until(record("frames 10000") &&
+               *(depths = shell_ok("sps report --folded | awk '/main;.*frames;burn/ "
+                                   "{ print gsub(/;frames/, \"\") }' | sort -u")));
+    assert_string_equal(depths, "10000\n");
+}
+
+TEST(a_jit_that_keeps_writing_code)
+{
+    wait_until(record("jit 300") &&
+               matches(folded_report(""), "run_new_code;generated_[0-9]+99[ ;]"));
+}
+
+static uint64_t cpu_ticks_of_child(pid_t parent)
+{
+    return strtoull(shell_ok("cut -d' ' -f14 /proc/$(pgrep -P %d load)/stat", parent), NULL, 10);
+}
+
+TEST(samples_that_find_no_room_are_counted)
+{
+    build_load();
+    struct job *job =
+        job_start("exec sps record --source perf --no-inline -F 4999 -- ./load novelty 100000");
+    wait_until(shell("pgrep -P %d load", job->pid)->status == 0);
+    kill(job->pid, SIGSTOP);
+    uint64_t stopped_at = cpu_ticks_of_child(job->pid);
+    wait_until(cpu_ticks_of_child(job->pid) > stopped_at + 60);
+    shell_ok("kill $(pgrep -P %d load)", job->pid);
+    kill(job->pid, SIGCONT);
+    job_wait(job);
+    yajl_val info = info_json("");
+    assert_true(json_number(info, "lost_samples") + json_number(info, "samples") > 1500);
+    assert_true(json_number(info, "lost_samples") > 0);
+}
+
+static void assert_no_string_is_used_twice(const struct profile *profile)
+{
+    string_id flush = 0;
+    vector_for_each (marker, &profile->markers) {
+        if (strcmp(profile_string(profile, marker->name), "sps:flush") != 0)
+            continue;
+        flush = flush ?: marker->name;
+        assert_int_equal(marker->name, flush);
+    }
+    assert_int_not_equal(flush, 0);
+}
+
+TEST(rows_that_were_forgotten_are_stored_again)
+{
+    build_load();
+    struct job *job = job_start(
+        "exec sps record -F 2999 -- sh -c "
+        "'for i in $(seq 900); do test -e stop || ./load novelty 200; done; ./load frames 3'");
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    while (!profile || !profile->facts.has_repeats) {
+        off_t size = (off_t)strtol(shell_ok("cat sps.data 2>/dev/null | wc -c"), NULL, 10);
+        wait_until(strtol(shell_ok("cat sps.data 2>/dev/null | wc -c"), NULL, 10) > size + 100000);
+        profile_destroy(TAKE(profile));
+        assert_ok(profile_load("sps.data", &profile, NULL));
+        assert_true(profile->stacks.count < 20000000);
+    }
+    write_text("stop", "");
+    assert_status(job_wait(job), 0);
+    assert_matches(job->err, "Wrote sps.data");
+
+    profile_destroy(TAKE(profile));
+    assert_ok(profile_load("sps.data", &profile, NULL));
+    assert_no_string_is_used_twice(profile);
+    assert_string_equal(profile_string(profile, profile->facts.event), "cpu-clock");
+    vector_for_each (sample, &profile->samples) {
+        const struct profile_thread *thread = &profile->threads.items[sample->thread];
+        assert_in_range(sample->time, thread->start, thread->end + NS_PER_SECOND);
+    }
+    assert_matches(folded_report("--ignore novelty"), "^load;_start;.*;main;(frames;){3}burn ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(many_threads),
+        SCRATCH_TEST(many_processes),
+        SCRATCH_TEST(many_libraries),
+        SCRATCH_TEST(ten_thousand_frames),
+        SCRATCH_TEST(a_jit_that_keeps_writing_code),
+        SCRATCH_TEST(samples_that_find_no_room_are_counted),
+        SCRATCH_TEST(rows_that_were_forgotten_are_stored_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
