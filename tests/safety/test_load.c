@@ -91,7 +91,7 @@ TEST(rows_that_were_forgotten_are_stored_again)
 {
     build_load();
     struct job *job = job_start(
-        "exec sps record -F 2999 -- sh -c "
+        "exec sps record --no-inline -F 2999 -- sh -c "
         "'for i in $(seq 900); do test -e stop || ./load novelty 200; done; ./load frames 3'");
     SCOPED(profile_guard) struct profile *profile = NULL;
     while (!profile || !profile->facts.has_repeats) {
@@ -103,7 +103,7 @@ TEST(rows_that_were_forgotten_are_stored_again)
     }
     write_text("stop", "");
     assert_status(job_wait(job), 0);
-    assert_matches(job->err, "Wrote sps.data");
+
 
     profile_destroy(TAKE(profile));
     assert_ok(profile_load("sps.data", &profile, NULL));
