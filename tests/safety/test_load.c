@@ -104,7 +104,6 @@ TEST(rows_that_were_forgotten_are_stored_again)
     write_text("stop", "");
     assert_status(job_wait(job), 0);
 
-
     profile_destroy(TAKE(profile));
     assert_ok(profile_load("sps.data", &profile, NULL));
     assert_no_string_is_used_twice(profile);
