@@ -8,6 +8,8 @@
 #define GENERATION (60 * NS_PER_SECOND)
 /** Tables that grow this much within a generation keep only what running threads need. */
 #define URGENT_GROWTH (16 * MIB)
+/** Rows can go only while no name is awaited, and under overload some name always is. */
+#define NAMES_PATIENCE (250 * NS_PER_MS)
 /** A thread's markers may come this long after its end. */
 #define LATEST_MARKER (2 * NS_PER_SECOND)
 
@@ -19,7 +21,12 @@ bool forgetting_is_due(struct forgetting *forgetting, struct session *session)
     forgetting->is_urgent = bytes >= meter->first_bytes + URGENT_GROWTH;
     bool is_ripe = session_time(session) >= forgetting->done_at + GENERATION &&
                    table_meter_has_grown(meter, profile);
-    if (!(forgetting->is_urgent || is_ripe) || !session_can_compact(session))
+    if (!forgetting->is_urgent && !is_ripe)
+        return false;
+    uint64_t deadline = clock_now() + (forgetting->is_urgent ? NAMES_PATIENCE : 0);
+    while (!session_is_over(session) && !session_await_names(session) && clock_now() < deadline)
+        continue;
+    if (session_is_over(session) || !session_can_compact(session))
         return false;
     profile->facts.has_repeats = true;
     return true;

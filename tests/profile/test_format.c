@@ -199,7 +199,7 @@ TEST(a_table_may_span_many_chunks)
     struct profile *whole = start_profile();
     uint64_t seed = 1;
     for (int i = 0; i < 200000; i++)
-        vector_push(&whole->samples, { .time = random_number(&seed), .weight = i });
+        vector_push(&whole->samples, { .time = random_number(&seed) / 2, .weight = i });
     whole->facts.finished = 1;
     assert_ok(profile_save(whole, "p"));
     profile_fill_unnamed_frames(whole);
@@ -226,6 +226,7 @@ TEST(every_fact_is_stored)
     whole->facts.source = profile_intern_string(whole, "perf");
     whole->facts.event = profile_intern_string(whole, "cycles");
     whole->facts.unit = profile_intern_string(whole, "faults");
+    whole->facts.plan = profile_intern_string(whole, "threads");
     assert_ok(profile_save(whole, "p"));
     assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
 }

@@ -1,5 +1,6 @@
 // Small forms of `./dev bench load`.
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "profile/reader.h"
@@ -53,9 +54,17 @@ TEST(a_jit_that_keeps_writing_code)
                matches(folded_report(""), "run_new_code;generated_[0-9]+99[ ;]"));
 }
 
-static uint64_t cpu_ticks_of_child(pid_t parent)
+static uint64_t cpu_ns_of(pid_t pid)
 {
-    return strtoull(shell_ok("cut -d' ' -f14 /proc/$(pgrep -P %d load)/stat", parent), NULL, 10);
+    clockid_t clock;
+    assert_int_equal(clock_getcpuclockid(pid, &clock), 0);
+    return clock_read(clock);
+}
+
+static off_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) ? 0 : status.st_size;
 }
 
 TEST(samples_that_find_no_room_are_counted)
@@ -63,11 +72,12 @@ TEST(samples_that_find_no_room_are_counted)
     build_load();
     struct job *job =
         job_start("exec sps record --source perf --no-inline -F 4999 -- ./load novelty 100000");
-    wait_until(shell("pgrep -P %d load", job->pid)->status == 0);
+    wait_until(size_of("sps.data"));
+    pid_t target = (pid_t)strtol(shell_ok("pgrep -P %d load", job->pid), NULL, 10);
     kill(job->pid, SIGSTOP);
-    uint64_t stopped_at = cpu_ticks_of_child(job->pid);
-    wait_until(cpu_ticks_of_child(job->pid) > stopped_at + 60);
-    shell_ok("kill $(pgrep -P %d load)", job->pid);
+    uint64_t stopped_at = cpu_ns_of(target);
+    wait_until(cpu_ns_of(target) > stopped_at + 600 * NS_PER_MS);
+    kill(target, SIGTERM);
     kill(job->pid, SIGCONT);
     job_wait(job);
     yajl_val info = info_json("");
@@ -95,8 +105,8 @@ TEST(rows_that_were_forgotten_are_stored_again)
         "'for i in $(seq 900); do test -e stop || ./load novelty 200; done; ./load frames 3'");
     SCOPED(profile_guard) struct profile *profile = NULL;
     while (!profile || !profile->facts.has_repeats) {
-        off_t size = (off_t)strtol(shell_ok("cat sps.data 2>/dev/null | wc -c"), NULL, 10);
-        wait_until(strtol(shell_ok("cat sps.data 2>/dev/null | wc -c"), NULL, 10) > size + 100000);
+        off_t size = size_of("sps.data");
+        wait_until(size_of("sps.data") > size + 250000);
         profile_destroy(TAKE(profile));
         assert_ok(profile_load("sps.data", &profile, NULL));
         assert_true(profile->stacks.count < 20000000);
