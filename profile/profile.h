@@ -236,6 +236,8 @@ struct profile_facts {
     string_id event;
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     string_id unit;
+    /** How perf events were laid out: "threads", "busy" or "cpus". */
+    string_id plan;
     uint64_t hz;
     /**
      * A power of ten for imported folded stacks. These have no times, and each sample stands for
@@ -252,8 +254,6 @@ struct profile_facts {
     uint64_t kernel_sampled;
     /** 1 if all that ran was sampled. Then pid 0 is the idle CPUs, and `cpu_ns` includes them. */
     uint64_t whole_machine;
-    /** How perf events were laid out: "threads", "busy" or "cpus". */
-    string_id plan;
     uint64_t cpus;
     uint64_t events;
     uint64_t descriptor_tables;

@@ -220,7 +220,7 @@ TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
 TEST(every_fact_is_stored)
 {
     struct profile *whole = start_profile();
-    // The strings come first, and padding follows them.
+    // The strings come first.
     size_t first_number = offsetof(struct profile_facts, hz);
     memset((char *)&whole->facts + first_number, 1, sizeof whole->facts - first_number);
     whole->facts.source = profile_intern_string(whole, "perf");

@@ -128,6 +128,7 @@ static void (*const turnings[2])(long depth, long turns) = { left, right };
 /** No two samples have the same stack. */
 static void novelty(long duration)
 {
+    seed = (unsigned)getpid();
     for (long end = milliseconds() + duration; milliseconds() < end;)
         left(1500, MILLISECOND / 5);
 }
