@@ -1,5 +1,6 @@
 #include "record/trace/session.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -232,6 +233,7 @@ void trace_session_forget_stacks(struct trace_session *session)
     vector_for_each (entry, &session->roster.entries)
         call_log_forget_stacks(&entry->thread.calls.log);
     session->kept_stacks = count_stacks(session);
+    malloc_trim(0);
 }
 
 void trace_session_stop(struct trace_session *session)
