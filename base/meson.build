@@ -4,6 +4,7 @@ base = declare_dependency(
     'base',
     'alloc.c',
     'build_id.c',
+    'crew.c',
     'error.c',
     'file.c',
     'id_index.c',

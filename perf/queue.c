@@ -76,6 +76,11 @@ void queue_destroy(struct queue *queue)
     free(queue);
 }
 
+void queue_widen(struct queue *queue, size_t max_bytes)
+{
+    queue->max_blocks = MAX(queue->max_blocks, max_bytes / BLOCK_BYTES);
+}
+
 int queue_fd(const struct queue *queue)
 {
     return queue->fd;
@@ -261,18 +266,45 @@ static struct block *recycle(struct queue *queue, struct block *block)
     return next;
 }
 
+/** Returns the event at `offset`, and moves that on; NULL at the end of the block. */
+static const struct event *next_event(const struct block *block, size_t *offset)
+{
+    if (*offset == block->used)
+        return NULL;
+    const struct entry *entry = (const struct entry *)(block->bytes + *offset);
+    *offset += entry->size;
+    return &entry->event;
+}
+
+static void preview(const struct block *first, const struct source *source, void *context)
+{
+    struct backlog backlog = { 0 };
+    for (const struct block *block = first; block; block = block->next)
+        backlog.bytes += block->used;
+    if (backlog.bytes < QUEUE_BACKLOG_BYTES)
+        return;
+    for (const struct block *block = first; block; block = block->next) {
+        size_t offset = 0;
+        for (const struct event *event; (event = next_event(block, &offset));)
+            if (event->type == EVENT_SAMPLE)
+                vector_push(&backlog.samples, event);
+    }
+    source->preview(&backlog, context);
+    vector_deinit(&backlog.samples);
+}
+
 void queue_read(struct queue *queue, struct source *source, event_handler *handle, void *context)
 {
     eventfd_t wake_ups;
     eventfd_read(queue->fd, &wake_ups);
     struct progress progress;
-    for (struct block *block = take_blocks(queue, &progress); block;
-         block = recycle(queue, block)) {
-        for (size_t offset = 0; offset < block->used;) {
-            const struct entry *entry = (const struct entry *)(block->bytes + offset);
-            handle(&entry->event, context);
-            offset += entry->size;
-        }
+    struct block *block = take_blocks(queue, &progress);
+    if (source->preview)
+        preview(block, source, context);
+    for (; block; block = recycle(queue, block)) {
+        size_t offset = 0;
+        for (const struct event *event; (event = next_event(block, &offset));)
+            handle(event, context);
     }
     source->read_until = progress.read_until;
     source->cpu_ns = progress.cpu_ns;

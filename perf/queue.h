@@ -8,6 +8,9 @@
 
 #define QUEUE_DEFAULT_BYTES (24 * MIB)
 
+/** From here on, what waits is a backlog. */
+#define QUEUE_BACKLOG_BYTES (4 * MIB)
+
 /** How far the writer has come. See the fields of the same names in `struct source`. */
 struct progress {
     uint64_t read_until;
@@ -19,6 +22,8 @@ struct queue;
 
 MUST_CHECK struct error *queue_create(size_t max_bytes, struct queue **ret);
 void queue_destroy(struct queue *queue);
+/** Raises its limit to `max_bytes`, if that is more. Call it before the writer starts. */
+void queue_widen(struct queue *queue, size_t max_bytes);
 
 /** Readable after queue_publish(), until queue_read(). */
 int queue_fd(const struct queue *queue);

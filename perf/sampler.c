@@ -236,6 +236,8 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
         (error = open_taps(sampler, request, offer)))
         return error;
+    // On many CPUs, one round of the drain can bring as much as the rings hold.
+    queue_widen(sampler->queue, sampler->taps.plan.locked_bytes);
     sampler->source.fd = queue_fd(sampler->queue);
     sampler->source.stack_bytes = sampler->taps.plan.stack_bytes;
     describe_plan(sampler);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/vector.h"
 #include "perf/event.h"
 
 struct source;
@@ -29,6 +30,12 @@ struct source_plan {
     uint64_t late_threads;
     uint64_t unwatched_ns;
     uint64_t unwatched_cpus;
+};
+
+/** The samples among many events that are about to be handed over, in order. */
+struct backlog {
+    VECTOR(const struct event *) samples;
+    size_t bytes;
 };
 
 struct source_ops {
@@ -85,6 +92,8 @@ struct source {
 
     /** Set by the reader. */
     _Atomic enum urgency urgency;
+    /** Optional. A `read` that has fallen behind calls it first, with the handler's context. */
+    void (*preview)(const struct backlog *backlog, void *context);
 };
 
 static inline void source_destroy(struct source *source)

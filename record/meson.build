@@ -16,6 +16,7 @@ record = declare_dependency(
     'label_scan.c',
     'labeller.c',
     'launch.c',
+    'lookahead.c',
     'mapped_file.c',
     'marker_collector.c',
     'marker_reader.c',

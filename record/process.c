@@ -188,6 +188,20 @@ bool process_lacks_file(const struct process *process, module_id module)
     return false;
 }
 
+bool process_read_sample(struct process *process, const struct sample_event *sample,
+                         struct unwind_input *ret)
+{
+    uint16_t machine = process->catalog->context->source->machine;
+    const struct arch *arch = arch_find(machine, sample->address_size ?: sizeof(uint64_t));
+    *ret = (struct unwind_input){ .arch = arch, .space = &process->space };
+    if (!arch)
+        return false;
+    ret->registers = arch_read_registers(arch, sample->register_mask, sample->registers);
+    ret->memory =
+        (struct stack_memory){ .bytes = sample->stack, .avma = ret->registers.values[arch->sp] };
+    return ret->registers.known >> arch->pc & ret->registers.known >> arch->sp & 1;
+}
+
 void process_enter(struct process *process, const struct event *sample, uint8_t address_size)
 {
     process->tid = (pid_t)sample->tid;

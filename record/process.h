@@ -44,6 +44,9 @@ void process_add_mapping(struct process *process, const struct event *event);
 /** Whether it maps that module, and sps could not get the file. */
 bool process_lacks_file(const struct process *process, module_id module);
 
+/** Returns false for a sample that has no registers to walk from. It changes nothing. */
+bool process_read_sample(struct process *process, const struct sample_event *sample,
+                         struct unwind_input *ret);
 /** Call before asking about the addresses of a sample. */
 void process_enter(struct process *process, const struct event *sample, uint8_t address_size);
 /** Walks a stack, and leaves a frame_id as each frame's tag. */

@@ -10,6 +10,8 @@
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
 #define VIGILANCE (500 * NS_PER_MS)
+/** Where mappings may or may not be among the lost samples, they are read again this often. */
+#define REREAD_INTERVAL (250 * NS_PER_MS)
 
 struct recorder {
     struct record_context context;
@@ -24,6 +26,7 @@ struct recorder {
     /** That of the latest event. */
     uint64_t time;
     bool has_missed_mappings;
+    uint64_t next_reread;
     bool weighs_time;
 };
 
@@ -33,6 +36,12 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
     if (recorder->wall)
         wall_end_thread(recorder->wall, thread, time);
     setuid_note_escape(&recorder->family, thread);
+}
+
+static void look_ahead(const struct backlog *backlog, void *context)
+{
+    struct recorder *recorder = context;
+    stacker_look_ahead(&recorder->stacker, &recorder->family, backlog);
 }
 
 static void describe_source(struct profile *profile, const struct source *source)
@@ -65,6 +74,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
         return error;
     recorder->family = (struct family){ &recorder->catalog, end_thread, .context = recorder };
     stacker_init(&recorder->stacker, &recorder->catalog);
+    source->preview = look_ahead;
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->family);
     if (source->is_live)
@@ -170,7 +180,9 @@ static void count_loss(struct recorder *recorder, const struct event *event)
     struct profile_facts *facts = &recorder->context.profile->facts;
     facts->lost_samples += event->lost.samples;
     facts->lost_records += event->lost.records;
-    recorder->has_missed_mappings |= event->lost.records > 0;
+    if (event->lost.records)
+        recorder->next_reread = 0;
+    recorder->has_missed_mappings |= event->lost.records || event->lost.is_mixed;
     mark_gap(recorder, event->lost.samples ? "samples" : "records of mappings and threads",
              event->lost.since, event->time);
 }
@@ -254,11 +266,15 @@ struct error *recorder_step(struct recorder *recorder)
 {
     struct source *source = recorder->context.source;
     struct error *error = source->ops->read(source, handle, recorder);
+    stacker_end_batch(&recorder->stacker);
     if (source->is_live)
         recorder->time = MAX(recorder->time, source->read_until);
-    if (source->is_live && recorder->has_missed_mappings)
+    if (source->is_live && recorder->has_missed_mappings &&
+        recorder->time >= recorder->next_reread) {
         family_reread_mappings(&recorder->family, recorder->time);
-    recorder->has_missed_mappings = false;
+        recorder->has_missed_mappings = false;
+        recorder->next_reread = recorder->time + REREAD_INTERVAL;
+    }
     read_pauses(recorder, recorder->time);
     apply_pause_changes(recorder, recorder->time);
     bool markers_hurry =

@@ -35,6 +35,7 @@ void stacker_init(struct stacker *stacker, struct catalog *catalog)
 
 void stacker_deinit(struct stacker *stacker)
 {
+    lookahead_destroy(stacker->lookahead);
     stack_chain_deinit(&stacker->stump);
     vector_deinit(&stacker->kernel_frames);
     vector_deinit(&stacker->stack.frames);
@@ -60,20 +61,12 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
 }
 
 /** Returns false for a sample that has no registers to walk from. */
-static bool prepare_walk(const struct stacker *stacker, struct thread *thread,
-                         const struct event *event, struct unwind_input *ret)
+static bool prepare_walk(struct thread *thread, const struct event *event, struct unwind_input *ret)
 {
-    const struct sample_event *sample = &event->sample;
-    uint16_t machine = stacker->catalog->context->source->machine;
-    const struct arch *arch = arch_find(machine, sample->address_size ?: sizeof(uint64_t));
-    *ret = (struct unwind_input){ .arch = arch, .space = &thread->process->space };
-    if (!arch)
-        return false;
-    process_enter(thread->process, event, arch->address_size);
-    ret->registers = arch_read_registers(arch, sample->register_mask, sample->registers);
-    ret->memory =
-        (struct stack_memory){ .bytes = sample->stack, .avma = ret->registers.values[arch->sp] };
-    return ret->registers.known >> arch->pc & ret->registers.known >> arch->sp & 1;
+    bool can_walk = process_read_sample(thread->process, &event->sample, ret);
+    if (ret->arch)
+        process_enter(thread->process, event, ret->arch->address_size);
+    return can_walk;
 }
 
 static void follow_chain(struct stacker *stacker, struct thread *thread,
@@ -174,6 +167,22 @@ static bool skip_walk(struct stacker *stacker, struct process *process,
     return true;
 }
 
+void stacker_look_ahead(struct stacker *stacker, const struct family *family,
+                        const struct backlog *backlog)
+{
+    if (stacker->catalog->context->profile->facts.stack_content == STACKS_LEAF)
+        return;
+    if (!stacker->lookahead)
+        stacker->lookahead = lookahead_create();
+    lookahead_run(stacker->lookahead, backlog, family, stacker->joiner.unwinder);
+}
+
+void stacker_end_batch(struct stacker *stacker)
+{
+    if (stacker->lookahead)
+        lookahead_forget(stacker->lookahead);
+}
+
 void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
 {
     const struct record_context *context = stacker->catalog->context;
@@ -193,11 +202,13 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
     };
     find_kernel_frames(stacker, sample);
 
-    if (!prepare_walk(stacker, thread, event, &input) ||
-        (!sample->stack.size && sample->user_chain.size)) {
+    if (!prepare_walk(thread, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
         follow_chain(stacker, thread, sample, &input);
     } else if (!skip_walk(stacker, thread->process, sample, &input)) {
-        prefetch_stack(&input.memory, &thread->history.last);
+        if (stacker->lookahead)
+            stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
+        if (!stack->lead.count)
+            prefetch_stack(&input.memory, &thread->history.last);
         process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);
@@ -224,7 +235,7 @@ stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
 {
     struct unwind_input input;
     *kind_ret = STACK_KIND_COMPLETE;
-    if (!prepare_walk(stacker, thread, event, &input))
+    if (!prepare_walk(thread, event, &input))
         return STACK_ROOT;
     joiner_go_live(&stacker->joiner, thread->process, &input.memory);
     if (!skip_walk(stacker, thread->process, &event->sample, &input))

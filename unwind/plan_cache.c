@@ -22,10 +22,21 @@ void plan_cache_init(struct plan_cache *cache)
     };
 }
 
+void plan_cache_init_borrowed(struct plan_cache *cache, const struct plan_cache *owner)
+{
+    *cache = (struct plan_cache){
+        .slots = owner->slots,
+        .bits = owner->bits,
+        .is_borrowed = true,
+        .recent = create_slots(PLAN_CACHE_RECENT_SLOTS),
+    };
+}
+
 void plan_cache_deinit(struct plan_cache *cache)
 {
     free(cache->recent);
-    free(cache->slots);
+    if (!cache->is_borrowed)
+        free(cache->slots);
 }
 
 /** The slot that has the key under this generation, or the empty one where it would go. */
@@ -77,7 +88,7 @@ __attribute__((noinline)) static struct cached_plan *get_rare(struct plan_cache 
 
     struct cached_plan made = { .key = key, .generation = SHARED_GENERATION };
     bool is_jit;
-    if (!plan_step(input->arch, space, address, &made.plan, &is_jit))
+    if (cache->is_borrowed || !plan_step(input->arch, space, address, &made.plan, &is_jit))
         return NULL;
     if (!is_shared)
         made.generation = is_jit ? space->jit_generation : space->generation;

@@ -23,6 +23,8 @@ struct plan_cache {
     struct cached_plan *slots;
     unsigned bits;
     size_t count;
+    /** The table is another cache's, and nothing is added to it. */
+    bool is_borrowed;
     /**
      * By stack pointer: the plan that was last used there. Most frames outlive many samples. And
      * the next slot is known before the return address has been loaded, so steps overlap.
@@ -36,6 +38,7 @@ struct plan_cache {
 };
 
 void plan_cache_init(struct plan_cache *cache);
+void plan_cache_init_borrowed(struct plan_cache *cache, const struct plan_cache *owner);
 void plan_cache_deinit(struct plan_cache *cache);
 
 /** Makes the plan if it is new. Returns NULL where nothing is mapped. Valid until the next call. */

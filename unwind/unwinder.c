@@ -22,6 +22,13 @@ struct unwinder *unwinder_create(void)
     return unwinder;
 }
 
+struct unwinder *unwinder_create_reader(const struct unwinder *owner)
+{
+    struct unwinder *reader = xmalloc(sizeof *reader);
+    plan_cache_init_borrowed(&reader->cache, &owner->cache);
+    return reader;
+}
+
 void unwinder_destroy(struct unwinder *unwinder)
 {
     if (unwinder)
@@ -209,12 +216,41 @@ __attribute__((noinline)) static void walk_linked_frames(const struct walk *walk
     walk_quickly(walk, state, true);
 }
 
+struct unwind_lead unwinder_lead(struct unwinder *reader, const struct unwind_input *input,
+                                 struct unwind_stack *stack)
+{
+    struct walk walk = { reader, input, stack, .keep_registers = false };
+    struct frame_state state = { .registers = input->registers };
+    stack->frames.count = 0;
+    const struct step_plan *plan = find_plan(&walk, frame_address(input->arch, &state));
+    if (plan && plan->kind == PLAN_LEAF &&
+        step_with_cfi(&walk, plan, &state, push_frame(&walk, plan)) != STEP_OK)
+        return (struct unwind_lead){ 0 };
+    (input->arch->link ? walk_linked_frames : walk_pushed_frames)(&walk, &state);
+    struct frame_pointers next = frame_pointers_of(input, &state);
+    return (struct unwind_lead){
+        stack->frames.items, stack->frames.count, next.pc, next.sp, next.fp, next.fp_is_known
+    };
+}
+
+static void take_lead(const struct walk *walk, struct frame_state *state)
+{
+    struct unwind_lead *lead = &walk->stack->lead;
+    vector_append(&walk->stack->frames, lead->frames, lead->count);
+    set_frame_pointers(
+        walk->input->arch, state,
+        (struct frame_pointers){ lead->pc, lead->sp, lead->fp, .fp_is_known = lead->fp_is_known });
+    lead->count = 0;
+}
+
 static enum unwind_end walk_frames(const struct walk *walk)
 {
     struct unwind_stack *stack = walk->stack;
     struct frame_state state = { .registers = walk->input->registers };
     stack->frames.count = 0;
     stack->guessed = false;
+    if (stack->lead.count)
+        take_lead(walk, &state);
     while (stack->frames.count < UNWIND_MAX_FRAMES) {
         if (!walk->keep_registers)
             (walk->input->arch->link ? walk_linked_frames : walk_pushed_frames)(walk, &state);

@@ -37,6 +37,16 @@ enum unwind_end {
     UNWIND_UNMAPPED,    // the sampled address is in no known mapping: there are no frames
 };
 
+/** The first frames of a walk, and the registers of the frame after them. */
+struct unwind_lead {
+    const struct unwind_frame *frames;
+    size_t count;
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    bool fp_is_known;
+};
+
 /** Start with a zeroed one, and use it again and again. */
 struct unwind_stack {
     /** The leaf comes first. */
@@ -44,6 +54,8 @@ struct unwind_stack {
     enum unwind_end end;
     /** Some frame is. */
     bool guessed;
+    /** Optional: the next walk goes on from here, and empties it. */
+    struct unwind_lead lead;
 };
 
 struct unwind_input {
@@ -72,6 +84,15 @@ DEFINE_GUARD(unwinder)
 
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
                    struct unwind_stack *stack);
+
+/** A reader borrows the steps that `owner` has cached. `owner` must rest while it has readers. */
+struct unwinder *unwinder_create_reader(const struct unwinder *owner);
+/**
+ * Walks as far as cached steps lead. Of the space it only calls `identify`, so many readers can do
+ * this at once. The lead's frames are in `stack`.
+ */
+struct unwind_lead unwinder_lead(struct unwinder *reader, const struct unwind_input *input,
+                                 struct unwind_stack *stack);
 
 /**
  * Takes a chain that the kernel walked by frame pointers: eight bytes an address, the leaf first.

@@ -9,3 +9,9 @@ test(
   depends: sps,
   suite: 'record',
 )
+test(
+  'backlog',
+  executable('test_backlog', 'test_backlog.c', dependencies: [record, support]),
+  depends: sps,
+  suite: 'record',
+)
