@@ -56,14 +56,14 @@ TEST(a_cpu_that_comes_online_is_sampled_too)
 static int count_runners(void)
 {
     const char *count =
-        shell_ok("sleep 1; sps report --folded | grep -E '" RELAY "' | cut -d ';' -f 1 | "
+        shell_ok("sleep 3; sps report --folded | grep -E '" RELAY "' | cut -d ';' -f 1 | "
                  "sort -u | wc -l");
     return (int)strtol(count, NULL, 10);
 }
 
 TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
 {
-    shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
+    shell_ok("gcc -O2 -pthread $SRC/relay.c -DTURNS=150000000 -o relay");
     shell_drop_privileges();
     // On one CPU: else each of the events costs interrupts between emulated CPUs, which can be
     // slow.
@@ -73,7 +73,10 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     struct job *recorder = start_recording(
         textf("ulimit -n 1024 && exec taskset -c 7 sps record --no-inline -p %d", relay->pid));
     kill(relay->pid, SIGCONT);
-    wait_until(count_runners() == THREADS);
+    for (int seen = 0, now; seen < THREADS; seen = now) {
+        wait_until((now = count_runners()) > seen);
+        print_message("%d threads have samples\n", now);
+    }
     assert_nearly_all(end_recording(recorder), "^runner_", "^[^;]*;.*clone.*;start_thread;runner");
 
     yajl_val info = info_json("");
