@@ -34,7 +34,8 @@ TEST(the_statistics_agree_with_binutils)
     assert_int_equal(
         json_number(stats, "section_bytes"),
         strtol(shell_ok("size -A app | awk '$1 == \".eh_frame\" { print $2 }'"), NULL, 10));
-    assert_true(json_number(stats, "rows") > 10 * json_number(stats, "rules"));
+    const int rows_a_rule = ON_X86(10) ON_AARCH64(5); // the latter saves twice as many registers
+    assert_true(json_number(stats, "rows") > rows_a_rule * json_number(stats, "rules"));
     assert_true(json_number(stats, "memory_bytes") > 2 * json_number(stats, "rows"));
 }
 

@@ -161,6 +161,8 @@ bool stepper_step(struct stepper *stepper)
         push_return_address(stepper, CALLER_TRAMPOLINE);
         stepper->in_handler = true;
         stepper->signals++;
+    } else if (stepper->registers.PC == before.PC && stepper->registers.SP == before.SP) {
+        return true; // it has stopped without running the instruction
     } else if (instruction == INSTRUCTION_CALL) {
         push_return_address(stepper, CALLER_CALLED);
     } else if (instruction == INSTRUCTION_LEAVE) {

@@ -19,7 +19,7 @@ LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libssl-dev li
 musl-dev""".split()
 # Only depended on. The host's gcc would even try to run the guest's cc1.
 UNUSED = re.compile(r"(gcc|cpp)(-\d+)?$|.*(binutils|perl)|lib(\w+san\d|isl|mpfr|mpc|gprofng|db5)")
-SHORTER = "-DTURNS=25000000L"  # see tests/programs/burn.h
+SHORTER = "-DTURNS=50000000L"  # see tests/programs/burn.h
 BINUTILS = "addr2line ar as ld nm objcopy objdump readelf size strip".split()
 
 
