@@ -173,7 +173,7 @@ static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
  * `state` at the first frame that is otherwise, and doesn't add that one.
  */
 __attribute__((always_inline)) static inline void
-walk_quickly(const struct walk *walk, struct frame_state *state, bool has_link)
+walk_quickly(const struct walk *walk, struct frame_state *state, size_t word, bool has_link)
 {
     const struct unwind_input *input = walk->input;
     const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));
@@ -181,7 +181,6 @@ walk_quickly(const struct walk *walk, struct frame_state *state, bool has_link)
     // Local copies stay in registers, which stores through `next` might otherwise change.
     const struct stack_memory memory = input->memory;
     struct plan_cache *cache = &walk->unwinder->cache;
-    size_t word = input->arch->address_size;
     uint64_t mask = code_mask(input);
     struct unwind_stack *stack = walk->stack;
     vector_reserve(&stack->frames, UNWIND_MAX_FRAMES - stack->frames.count);
@@ -207,13 +206,17 @@ walk_quickly(const struct walk *walk, struct frame_state *state, bool has_link)
 __attribute__((noinline)) static void walk_pushed_frames(const struct walk *walk,
                                                          struct frame_state *state)
 {
-    walk_quickly(walk, state, false);
+    // With a constant size, each read of the stack is one load.
+    if (walk->input->arch->address_size == sizeof(uint64_t))
+        walk_quickly(walk, state, sizeof(uint64_t), false);
+    else
+        walk_quickly(walk, state, sizeof(uint32_t), false);
 }
 
 __attribute__((noinline)) static void walk_linked_frames(const struct walk *walk,
                                                          struct frame_state *state)
 {
-    walk_quickly(walk, state, true);
+    walk_quickly(walk, state, sizeof(uint64_t), true);
 }
 
 struct unwind_lead unwinder_lead(struct unwinder *reader, const struct unwind_input *input,
