@@ -54,7 +54,7 @@ _sps.data.old_
 
 # SEE ALSO
 
-*sps-top*(1), *perf*(1), *perf_event_open*(2)
+*sps-top*(1), *libsps*(3), *perf*(1), *perf_event_open*(2)
 
 The manual is installed as _share/doc/sps/README.md_, under the same prefix as
 sps.

@@ -117,6 +117,24 @@ TEST(a_signal_writes_a_dump_which_the_exit_does_not_destroy)
     assert_no_match(folded_report(textf("%s.1", file_of(job->pid))), "late_work");
 }
 
+TEST(the_files_of_an_earlier_process_with_the_same_pid_are_kept)
+{
+    prepare();
+    const struct job *job =
+        shell("mkdir out; echo crash >out/profile_$$.sps; echo dump >out/profile_$$.sps.1; "
+              "exec " PROFILED " ./fate exit");
+    assert_helper_ends_well(job->pid);
+    assert_has_early_work(job->pid);
+    assert_string_equal(shell_ok("cat out/*.sps.*"), "dump\ncrash\n");
+}
+
+TEST(a_script_keeps_the_descriptor_that_it_names)
+{
+    prepare();
+    shell_ok("LD_PRELOAD=libsps.so.0 bash -c 'exec 200>lock; echo mine >&200'");
+    assert_string_equal(read_text("lock"), "mine\n");
+}
+
 TEST(a_program_keeps_its_own_handler_and_another_signal_can_serve)
 {
     prepare();
@@ -185,6 +203,8 @@ int main(void)
         SCRATCH_TEST(linux_4_18_has_all_the_calls_that_are_needed),
         SCRATCH_TEST(each_process_of_a_family_has_its_own_file),
         SCRATCH_TEST(a_signal_writes_a_dump_which_the_exit_does_not_destroy),
+        SCRATCH_TEST(the_files_of_an_earlier_process_with_the_same_pid_are_kept),
+        SCRATCH_TEST(a_script_keeps_the_descriptor_that_it_names),
         SCRATCH_TEST(a_program_keeps_its_own_handler_and_another_signal_can_serve),
         SCRATCH_TEST(the_window_and_the_rate_can_be_chosen),
         SCRATCH_TEST(a_bad_setting_is_named_once_and_the_program_runs_on),

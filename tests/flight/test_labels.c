@@ -104,7 +104,7 @@ TEST(half_written_deep_and_blocked_labels_are_right)
 {
     shell_ok("gcc -O2 -g $SRC/labelled.c -o app");
     shell_ok(RECORD " -- ./app fail");
-    const char *folded = shell_ok("sps report --folded --no-inline | grep ';fails'");
+    const char *folded = shell_ok("sps report --folded --no-inline | grep ';fails' | sed s/@plt//");
     assert_share(folded,
                  ";main;@main;keeps_failing;fails(;@kind: odd(;@odd(;@text: odd)?)?|"
                  ";@kind: even(;@even(;@text: even)?)?)?(;jumps(;@jumps)?)?(;[^@]*)?$",

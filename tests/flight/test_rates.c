@@ -1,5 +1,6 @@
 // High rates. The kernel's highest can hang a virtual machine, so only a guest samples at it.
 #include "perf/permissions.h"
+#include "tests/end_to_end/in_guest/guest.h"
 #include "tests/flight/helpers.h"
 
 #define HIGHEST_ON_HOST 10000L
@@ -28,8 +29,6 @@ TEST(many_starts_give_only_true_label_stacks)
 
 TEST(so_do_many_starts_at_the_highest_rate)
 {
-    if (!exists("/run/host/job"))
-        FAIL("this runs only under ./dev test-vm");
     stress(permissions_read().max_sample_rate,
            (unsigned)strtoul(getenv("STRESS_STARTS") ?: "1000", NULL, 10));
 }
@@ -65,6 +64,6 @@ int main(int argc, char **argv)
     };
     const struct CMUnitTest in_guest[] = { SCRATCH_TEST(so_do_many_starts_at_the_highest_rate) };
     if (argc > 1 && strcmp(argv[1], "highest") == 0)
-        return cmocka_run_group_tests(in_guest, NULL, NULL);
+        return cmocka_run_group_tests(in_guest, require_guest, NULL);
     return cmocka_run_group_tests(anywhere, NULL, NULL);
 }

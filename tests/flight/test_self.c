@@ -6,6 +6,8 @@
 #include "tests/flight/helpers.h"
 
 #define OWN_FRAMES "sps_|libsps"
+/** LeakSanitizer needs ptrace, which a helper that is itself traced, or refused it, can't use. */
+#define WITHOUT_LEAK_CHECK "env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "
 
 static const char *const sources[] = { "", "./refuse perf" };
 
@@ -79,7 +81,8 @@ TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing)
 {
     prepare();
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-        const char *folded = run_program(sources[i], "wrong_order");
+        const char *folded =
+            run_program(i ? WITHOUT_LEAK_CHECK "./refuse perf" : "", "wrong_order");
         assert_true(folded_count(folded, ";first;") > 0);
         assert_no_match(folded, "in_forked_child");
     }
@@ -102,7 +105,7 @@ TEST(features_tell_whether_a_start_will_work)
     unsigned features = (unsigned)strtoul(run_program("", "features"), NULL, 10);
     assert_int_equal(features & ~SPS_FEATURE_KERNEL_STACKS, sampling | SPS_FEATURE_PERF_EVENTS);
     assert_string_equal(run_program("./refuse perf", "features"), textf("%u 0\n", sampling));
-    assert_string_equal(run_program("./refuse both", "features"),
+    assert_string_equal(run_program(WITHOUT_LEAK_CHECK "./refuse both", "features"),
                         textf("%u %d\n", SPS_FEATURE_MARKERS, -EPERM));
     assert_string_equal(run_program("env SPS_HELPER=/nowhere", "features"),
                         textf("%u %d\n", SPS_FEATURE_MARKERS, -ENOENT));
