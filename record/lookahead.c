@@ -1,6 +1,7 @@
 #include "record/lookahead.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "base/alloc.h"
 #include "base/crew.h"
@@ -80,8 +81,8 @@ static void work(void *context, size_t member)
     SCOPED(unwinder_guard) struct unwinder *reader = unwinder_create_reader(lookahead->unwinder);
     struct unwind_stack stack = { 0 };
     size_t count = lookahead->starts.count;
-    for (size_t end; (end = lookahead->claimed += SAMPLES_PER_CLAIM) < count + SAMPLES_PER_CLAIM;)
-        for (size_t i = end - SAMPLES_PER_CLAIM; i < MIN(end, count); i++)
+    for (size_t first; (first = atomic_fetch_add(&lookahead->claimed, SAMPLES_PER_CLAIM)) < count;)
+        for (size_t i = first; i < MIN(first + SAMPLES_PER_CLAIM, count); i++)
             walk_ahead(lookahead, member, reader, &stack, &lookahead->starts.items[i]);
     vector_deinit(&stack.frames);
 }
