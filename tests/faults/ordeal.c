@@ -130,6 +130,8 @@ const char *judge(const struct way *way, struct job *job)
 {
     if (!patiently(!job_is_running(job)))
         return "sps hangs";
+    if (strstr(job_errors(job), "Sanitizer"))
+        return "a sanitizer objects";
     job_wait(job);
     write_text("stop", "");
     if (exists("pulse") && !patiently(exists("survived")))

@@ -9,7 +9,9 @@
 #define OWN_FAILURE 125
 /** Runs a command with tests/programs/fail_alloc.c. Its settings follow. */
 #define PRELOADING                                                                                 \
-    "exec env ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD='" HERE "/libfail_alloc.so' "
+    "exec env ASAN_OPTIONS=verify_asan_link_order=0:fast_unwind_on_malloc=0 "                      \
+    "LSAN_OPTIONS=print_suppressions=0:suppressions='" SOURCE_DIR "/tests/faults/known_leaks' "    \
+    "LD_PRELOAD='" HERE "/libfail_alloc.so' "
 
 /** With SPS_FAULTS=all a campaign runs whole; else a seeded share of it. */
 bool campaign_is_whole(void);
@@ -33,6 +35,12 @@ struct way {
 
 #define for_each_way(way, ways)                                                                    \
     for (const struct way *way = ways; way < (ways) + ARRAY_SIZE(ways); way++)
+
+/** Likewise; but a share takes only every third, from the one at `first`. */
+#define for_some_ways(way, ways, first)                                                            \
+    for (size_t index_ = campaign_is_whole() ? 0 : (first); index_ < ARRAY_SIZE(ways);             \
+         index_ += campaign_is_whole() ? 1 : 3)                                                    \
+        for (const struct way *way = &(ways)[index_]; way; way = NULL)
 
 /** The survivor that suits it: "./app" or "./traced". */
 const char *program_for(const struct way *way);

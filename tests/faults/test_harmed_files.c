@@ -91,7 +91,7 @@ static size_t harm_at(struct span file, size_t offset, size_t chunk, uint64_t wa
 TEST(harm_anywhere_leaves_exactly_the_chunks_before_it)
 {
     uint64_t seed = 3;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         struct span file = record(way);
         size_t cuts = 0, changes = 0;
         for (size_t start = 0, end; start < file.size; start = end) {
@@ -134,7 +134,7 @@ static void assert_each_command_warns(struct span bytes, uint64_t *seed)
     };
     write_bytes("harmed", bytes);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (seed && random_below(seed, SHARE))
+        if (seed && random_below(seed, 2 * SHARE))
             continue;
         const struct job *job = shell("sps %s", commands[i]);
         bool is_refused = job->status == EXIT_FAILURE && matches(job->err, "^sps: ");
@@ -150,13 +150,16 @@ static void assert_each_command_warns(struct span bytes, uint64_t *seed)
 TEST(each_command_warns_after_any_chunk)
 {
     uint64_t seed = 4;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         struct span file = record(way);
         size_t chunks = 0;
         for (size_t end = sizeof(struct file_header); end < file.size;
              end = end_of_chunk(file, end), chunks++)
             assert_each_command_warns((struct span){ file.data, end },
                                       campaign_is_whole() ? NULL : &seed);
+        // These have no header in which to warn.
+        assert_matches(shell("sps report --folded harmed")->err, "harmed is unfinished");
+        assert_matches(shell("sps export -o out.svg harmed")->err, "harmed is unfinished");
         printf("%s: cut after each of %zu chunks\n", way->command, chunks);
     }
 }

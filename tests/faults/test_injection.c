@@ -6,7 +6,7 @@
 #include "perf/syscall_names.h"
 #include "tests/faults/ordeal.h"
 
-#define TURNS_IN_A_SHARE 2
+#define TURNS_IN_A_SHARE 3
 #define CALL_NUMBERS 1024
 
 static const struct way ways[] = {
@@ -74,7 +74,7 @@ TEST(each_allocation_may_fail)
 {
     uint64_t seed = 1;
     unsigned wrong = 0;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         begin_round();
         assert_null(judge(way, start(textf(FAIL_ALLOC, (size_t)0), way)));
         size_t count = read_bytes("allocations").size;
@@ -140,7 +140,7 @@ TEST(each_system_call_may_fail)
         skip();
     uint64_t seed = 2;
     unsigned wrong = 0;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 1) {
         SCOPED(vector_guard) struct calls calls = { 0 };
         list_calls(way, &calls);
         struct outcomes outcomes = { 0 };

@@ -72,7 +72,7 @@ TEST(periods_and_dumps_that_were_written_stay_whole)
         { "sps record --source perf --keep-last 1s", KEEPS_LAST, true },
         { "sps record --source ptrace --keep-last 1s", KEEPS_LAST, false },
     };
-    for_each_way (way, cutting) {
+    for_some_ways (way, cutting, 0) {
         begin_round();
         struct job *recorder = start_recording("exec", way, "");
         wait_until(matches(job_errors(recorder), "ready"));

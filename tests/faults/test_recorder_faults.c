@@ -46,7 +46,7 @@ TEST(a_signal_leaves_a_whole_profile)
 {
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     uint64_t seed = 5;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 1) {
         size_t chosen = random_below(&seed, ARRAY_SIZE(signals));
         for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
             if (i != chosen && !campaign_is_whole())
@@ -63,9 +63,7 @@ TEST(a_signal_leaves_a_whole_profile)
 
 TEST(a_second_ctrl_c_does_not_wait_for_names)
 {
-    for_each_way (way, ways) {
-        if (!campaign_is_whole() && strstr(way->command, "ptrace"))
-            continue;
+    for_some_ways (way, ways, 0) {
         struct job *job = begin_recording(PRELOADING "STALL_THREAD=sps:names", way);
         wait_until(exists("injected"));
         if (way->keeping != KEEPS_NOTHING) {
@@ -87,7 +85,7 @@ TEST(a_second_ctrl_c_does_not_wait_for_names)
 
 TEST(a_stopped_recorder_does_not_stop_the_target)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         struct job *job = begin_recording("exec", way);
         kill(job->pid, SIGSTOP);
         await_pulse(10);
@@ -136,7 +134,7 @@ TEST(a_full_disk_keeps_what_fitted)
         { "sps trace -o disk/p", KEEPS_ALL, false },
         { "sps record --rotate 100ms -o disk/p", KEEPS_PERIODS, false },
     };
-    for_each_way (way, filling) {
+    for_some_ways (way, filling, 0) {
         begin_round();
         struct job *job = start_recording(ON_A_SMALL_DISK, way, "");
         wait_until(matches(job_errors(job), "cannot write disk/p.*No space left") &&
@@ -176,7 +174,7 @@ TEST(a_closed_pipe_ends_the_recording_alone)
         { "sps trace -o -", KEEPS_ALL, false },
         { "sps-top --source ptrace --batch --interval 50ms", KEEPS_NOTHING, true },
     };
-    for_each_way (way, piping) {
+    for_some_ways (way, piping, 0) {
         begin_round();
         struct job *job =
             start_recording("mkfifo pipe; head -c 100 <pipe >part & exec >pipe", way, "");
@@ -194,7 +192,7 @@ TEST(a_closed_pipe_ends_the_recording_alone)
 
 TEST(nobody_has_to_read_the_messages)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 2) {
         if (way->attaches)
             continue;
         begin_round();
@@ -235,7 +233,7 @@ TEST(a_terminal_that_closes_leaves_the_profile_whole)
         { "sps-top --source ptrace", KEEPS_NOTHING, true },
     };
     static int terminal;
-    for_each_way (way, watching) {
+    for_some_ways (way, watching, 0) {
         begin_round();
         struct job *job = start_recording(on_terminal(&terminal), way, "");
         wait_until(has_output(terminal));
@@ -265,7 +263,7 @@ TEST(ctrl_z_and_fg_work_on_a_launched_program_under_ptrace)
 TEST(each_limit_on_descriptors_gives_a_profile_or_its_cause)
 {
     uint64_t seed = 6;
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         for (int limit = 4; limit < 32; limit++) {
             if (!campaign_is_whole() && random_below(&seed, 32))
                 continue;

@@ -21,7 +21,7 @@ static struct job *begin_recording(const struct way *way, const char *argument)
 
 TEST(a_crash_leaves_a_whole_profile)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 2) {
         begin_round();
         struct job *job = begin_recording(way, "crash");
         write_text("stop", "");
@@ -42,7 +42,7 @@ TEST(a_flight_recorder_keeps_what_led_to_a_crash)
 
 TEST(an_exec_is_followed)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         begin_round();
         shell_ok("objcopy -g --redefine-sym work=next_work %s next", program_for(way));
         struct job *job = begin_recording(way, "exec");
@@ -68,7 +68,7 @@ static void plant_setuid_program(void)
 
 TEST(a_setuid_program_runs_on_and_the_profile_says_why_it_ends)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         if (!strstr(way->command, "perf"))
             continue;
         plant_setuid_program();
@@ -109,7 +109,7 @@ static bool has_names_or_their_cause(const struct profile *profile)
 
 TEST(a_mapped_file_may_be_cut_short)
 {
-    for_each_way (way, ways) {
+    for_some_ways (way, ways, 0) {
         if (way->attaches)
             continue;
         // The program keeps what it needs; sps loses the symbols and the DWARF.
