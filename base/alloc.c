@@ -1,6 +1,6 @@
 #include "base/alloc.h"
 
-#include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,4 +63,11 @@ char *xasprintf(const char *format, ...)
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
     return text;
+}
+
+void xclose_memstream(FILE *stream, char **bytes)
+{
+    bool has_failed = ferror(stream);
+    has_failed |= fclose(stream) != 0;
+    *bytes = allocated(has_failed ? NULL : *bytes);
 }

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/macros.h"
 
@@ -16,6 +17,8 @@ ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xstrndup(const char *text, size_t length);
 ALLOCATES char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 ALLOCATES char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+/** Closes what open_memstream() gave for `bytes`. That allocates too. */
+void xclose_memstream(FILE *stream, char **bytes);
 
 /** Replaces abort() as the end of a program that is out of memory. `die` must not return. */
 void on_out_of_memory(void (*die)(void));

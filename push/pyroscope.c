@@ -94,7 +94,7 @@ static void add_rows(struct parcel *parcel, const struct pprof_rows *rows)
         size_t size = 0;
         FILE *out = allocated(open_memstream(&bytes, &size));
         pprof_write(out, rows, &part);
-        fclose(out);
+        xclose_memstream(out, &bytes);
         size_t *excess = part.count > 1 ? &part.count : &part.depth_limit;
         if (size > MOST_BYTES && *excess > 1) {
             *excess /= 2;

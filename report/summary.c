@@ -55,6 +55,6 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
         print_line_as(&report, PLAIN, "Wrote %s, but %s.", path, error->message);
         print_line_as(&report, PLAIN, "%s", error->advice);
     }
-    fclose(report.out);
+    xclose_memstream(report.out, &text);
     fwrite(text, 1, size, out);
 }

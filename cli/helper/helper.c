@@ -158,7 +158,7 @@ void call_finish(struct call *call, struct error *error)
         text_print_line(out, "sps: %s", error->message);
     if (error && error->advice)
         text_print_line(out, "     %s", error->advice);
-    fclose(out);
+    xclose_memstream(out, &text);
     call_answer(call, error ? error->number ?: EINVAL : 0, 0,
                 (struct span){ (const uint8_t *)text, size });
 }

@@ -184,7 +184,7 @@ static void send_folded(struct profile *profile, struct call *call)
     size_t size;
     struct report report = { .out = allocated(open_memstream(&text, &size)), .query = &query };
     report_folded(&report);
-    fclose(report.out);
+    xclose_memstream(report.out, &text);
     call_answer(call, 0, 0, (struct span){ (const uint8_t *)text, size });
 }
 

@@ -41,7 +41,7 @@ static void write_html(const struct export_job *job)
     size_t size = 0;
     FILE *stream = allocated(open_memstream(&data, &size));
     page_write_data(stream, job->query, job->least_share);
-    data = allocated(fclose(stream) == 0 ? data : NULL);
+    xclose_memstream(stream, &data);
 
     SCOPED(free_guard) char *target = describe_target(job->query->profile);
     SCOPED(free_guard) char *title = text_fit(target, TITLE_WIDTH);
