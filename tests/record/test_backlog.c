@@ -77,10 +77,10 @@ TEST(stacks_are_right)
 
 TEST(code_that_is_replaced_within_the_backlog_is_not_taken_for_the_old)
 {
-    shell_ok("gcc -O2 $SRC/swap.c -o app && for name in old new; do "
-             "gcc -O2 -shared -fPIC -DNAME=$name $SRC/plugin.c -o $name.so; done");
-    // The environment is on the stack, and makes each sample large.
-    record_lazily("PAD=$(printf %50000s) exec ./app ./old.so ./new.so");
+    shell_ok(
+        "gcc -O2 $SRC/swap.c $SRC/large_frame.c -Wl,--wrap=main -o app && for name in old new; do "
+        "gcc -O2 -shared -fPIC -DNAME=$name $SRC/plugin.c -o $name.so; done");
+    record_lazily("exec ./app ./old.so ./new.so");
     const char *folded = folded_report("");
     assert_matches(folded, "^app;_start;.*;main;run;old");
     assert_matches(folded, "^app;_start;.*;main;run;new");
