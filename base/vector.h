@@ -50,7 +50,7 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 #define vector_extend_to(vector, wanted)                                                           \
     ({                                                                                             \
         size_t wanted_ = (wanted);                                                                 \
-        if (wanted_ > (vector)->count) {                                                           \
+        if (wanted_ > (vector)->count || !(vector)->items) {                                       \
             vector_reserve(vector, wanted_ - (vector)->count);                                     \
             memset((vector)->items + (vector)->count, 0,                                           \
                    (wanted_ - (vector)->count) * sizeof *(vector)->items);                         \

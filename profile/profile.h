@@ -416,7 +416,7 @@ frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t s
 void profile_name_frame(struct profile *profile, frame_id frame, const struct profile_place *places,
                         size_t count);
 /** Such as "libfoo.so+0x1a40". */
-function_id profile_stand_in(struct profile *profile, frame_id frame);
+function_id profile_stand_in(struct profile *profile, frame_id id);
 /** Gives each frame that has no places a stand-in. Queries need this done. */
 void profile_fill_unnamed_frames(struct profile *profile);
 

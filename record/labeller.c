@@ -165,7 +165,7 @@ static frame_id add_frame(const struct search *search, const struct label_record
         vector_push(&labels,
                     { name_of(search, record), record->site_avma - search->mapping->load_bias });
 
-    if (catalog->context->profile->facts.stack_content == STACKS_LABELS) {
+    if (profile->facts.stack_content == STACKS_LABELS && labels.count) {
         frame_id frame = profile_add_frame(profile, plain->module, labels.items->site_svma,
                                            labels.items->site_svma);
         name_frame_by_labels(profile, frame, &labels);

@@ -63,7 +63,7 @@ void symbolizer_lookup_labelled(struct symbolizer *symbolizer, uint64_t svma, ui
     }
 
     size_t taken = 0;
-    for (size_t i = 0; i < labels->count; i++) {
+    for (size_t i = 0; i < depths.count; i++) {
         while (taken < MIN(depths.items[i], calls.count))
             vector_push(&ret->places, calls.items[taken++]);
         struct source_place place = vector_last(&ret->places);

@@ -38,18 +38,18 @@ static enum role role_of(const struct profile *profile, const struct profile_fra
 
 void drop_own_frames(struct profile *profile)
 {
-    SCOPED(vector_guard) struct byte_vector roles = { 0 };
-    vector_for_each (frame, &profile->frames)
-        vector_push(&roles, role_of(profile, frame));
+    SCOPED(free_guard) uint8_t *roles = xmalloc(profile->frames.count);
+    for (frame_id id = 0; id < profile->frames.count; id++)
+        roles[id] = role_of(profile, &profile->frames.items[id]);
 
     size_t count = profile->stacks.count;
     SCOPED(free_guard) stack_id *new_ids = xcalloc(count, sizeof *new_ids);
     for (stack_id id = STACK_ROOT + 1; id < count; id++) {
         struct profile_stack stack = profile->stacks.items[id];
         stack_id parent = new_ids[stack.parent];
-        if (parent == DROPPED || roles.items[stack.frame] == ROLE_LIBRARY)
+        if (parent == DROPPED || roles[stack.frame] == ROLE_LIBRARY)
             new_ids[id] = DROPPED;
-        else if (roles.items[stack.frame] == ROLE_CALLER_OF_WORK)
+        else if (roles[stack.frame] == ROLE_CALLER_OF_WORK)
             new_ids[id] = parent;
         else
             new_ids[id] =
@@ -60,7 +60,7 @@ void drop_own_frames(struct profile *profile)
     vector_for_each (sample, &profile->samples) {
         frame_id leaf = profile->stacks.items[sample->stack].frame;
         sample->stack = new_ids[sample->stack];
-        if (sample->stack != DROPPED && roles.items[leaf] == ROLE_PROGRAM)
+        if (sample->stack != DROPPED && roles[leaf] == ROLE_PROGRAM)
             profile->samples.items[kept++] = *sample;
         else if (sample->state == SAMPLE_TAKEN && weighs_time(profile))
             profile->facts.cpu_ns -= MIN(profile->facts.cpu_ns, sample->weight);

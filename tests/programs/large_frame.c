@@ -1,7 +1,7 @@
 // Linked with --wrap=main, it makes each of a program's samples large.
-int __real_main(int argc, char **argv); // NOLINT(bugprone-reserved-identifier)
+int __real_main(int argc, char **argv);
 
-int __wrap_main(int argc, char **argv) // NOLINT(bugprone-reserved-identifier)
+int __wrap_main(int argc, char **argv)
 {
     // Written, since the kernel's copy ends at an untouched page.
     volatile char filler[50000];
