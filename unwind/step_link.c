@@ -9,6 +9,8 @@
 /** How many functions are searched for the call of a leaf, and how many calls in each. */
 #define MAX_SEARCHED_CALLERS 8
 #define MAX_CALLS 128
+/** How far above a frame record a pointer to its function is looked for. */
+#define MAX_POINTER_WORDS 64
 
 static bool read_return_address(const struct unwind_input *input, uint64_t slot, uint64_t *ret)
 {
@@ -117,6 +119,37 @@ static bool find_call_of_leaf(const struct unwind_input *input, uint64_t entry, 
     return false;
 }
 
+static bool is_function_start(const struct unwind_input *input, uint64_t avma)
+{
+    struct code_site site;
+    return input->space->ops->find(input->space, avma, &site) && site.cfi == LUL_FOUND &&
+           site.row.function_svma + site.load_bias == avma;
+}
+
+/**
+ * For a function that was called through a pointer, and returns by way of `slot`. Its caller may
+ * have kept the pointer, as the C library keeps that to main(). Of two that fit, neither is taken.
+ */
+static void find_call_by_pointer(const struct unwind_input *input, uint64_t slot,
+                                 uint64_t leaf_avma, struct frame_pointers *caller)
+{
+    uint64_t avma;
+    if (!read_return_address(input, slot, &avma) || find_callee(input, avma))
+        return;
+    uint64_t found = 0;
+    for (unsigned i = 1;
+         i <= MAX_POINTER_WORDS && read_return_address(input, slot + i * WORD, &avma); i++) {
+        struct frame_pointers candidate = *caller;
+        if (!is_function_start(input, avma) ||
+            !find_call_of_leaf(input, avma, slot, leaf_avma, &candidate))
+            continue;
+        if (found && found != candidate.pc)
+            return;
+        found = candidate.pc;
+    }
+    caller->pc = found;
+}
+
 enum step_result step_without_link(const struct unwind_input *input, struct frame_layout layout,
                                    struct frame_state *state, struct unwind_frame *frame)
 {
@@ -143,7 +176,9 @@ enum step_result step_without_link(const struct unwind_input *input, struct fram
         if (!first_record && is_frame_record(input, slot - WORD))
             first_record = slot - WORD;
     }
-    // A caller that was itself called through a pointer can't be named. Its record leads on.
+    if (!caller.pc && first_record)
+        find_call_by_pointer(input, first_record + WORD, leaf.pc, &caller);
+    // If the caller can't be named, its record still leads on.
     frame->scanned = !caller.pc;
     if (frame->scanned) {
         caller.sp = first_record + 2 * WORD;
