@@ -35,6 +35,13 @@ static char *trim(char *text)
     return text + strspn(text, " \t");
 }
 
+static bool is_this_machine(const char *name)
+{
+    struct utsname system;
+    uname(&system);
+    return strcmp(name, system.machine) == 0;
+}
+
 static bool parse_line(char *line, struct case_list *cases)
 {
     char *text = trim(line);
@@ -76,23 +83,34 @@ static const char *parse_share(const char *value, double *share_ret)
     return rest + strspn(rest, " \t");
 }
 
+/** Turns KEY@MACHINE into KEY. Returns NULL if it is for another machine. */
+static const char *key_here(const char *key)
+{
+    const char *at = strchr(key, '@');
+    if (!at)
+        return key;
+    assert_matches(key, "^(expect|reject|kinds|says)@(x86_64|aarch64)$");
+    return is_this_machine(at + 1) ? textf("%.*s", (int)(at - key), key) : NULL;
+}
+
 /** Returns whether the setting is a check. */
 static bool check(const struct setting *setting, const char *folded, const char *messages)
 {
     double share;
-    if (!*setting->value || matches(setting->key, "^(machine|build|run|record|report|then)$"))
+    const char *key = key_here(setting->key);
+    if (!key || !*setting->value || matches(key, "^(machine|build|run|record|report|then)$"))
         return false;
-    if (strcmp(setting->key, "says") == 0) {
+    if (strcmp(key, "says") == 0) {
         assert_matches(messages, setting->value);
         return true;
     }
     const char *pattern = parse_share(setting->value, &share);
-    if (strcmp(setting->key, "expect") == 0)
+    if (strcmp(key, "expect") == 0)
         assert_share(folded, pattern, share, 1);
-    else if (strcmp(setting->key, "reject") == 0)
+    else if (strcmp(key, "reject") == 0)
         assert_share(folded, pattern, 0, share);
-    else if (strcmp(setting->key, "kinds") != 0)
-        FAIL("unknown key: %s", setting->key);
+    else if (strcmp(key, "kinds") != 0)
+        FAIL("unknown key: %s", key);
     else if (kinds_share(info_json(""), pattern) < share)
         FAIL("%s%s\nless than %g of the stacks are %s", folded, messages, share, pattern);
     return true;
@@ -126,11 +144,9 @@ static void run_case(void **state)
 
 static bool suits_this_machine(const struct test_case *test)
 {
-    struct utsname system;
-    uname(&system);
     vector_for_each (setting, &test->settings)
         if (strcmp(setting->key, "machine") == 0)
-            return strcmp(setting->value, system.machine) == 0;
+            return is_this_machine(setting->value);
     return true;
 }
 
