@@ -34,41 +34,38 @@ static char *find_cpuset(uint32_t pid)
     return access(first, R_OK) ? NULL : TAKE(first);
 }
 
-static void forget_cpusets(struct cpus *cpus)
+/** Returns false if the cpuset of one of `pids` is not known. */
+static bool list_allowed(const struct u32_vector *pids, struct u32_vector *allowed)
 {
-    vector_for_each (path, &cpus->cpusets)
-        free(*path);
-    vector_deinit(&cpus->cpusets);
+    bool all_are_known = true;
+    vector_for_each (pid, pids) {
+        SCOPED(free_guard) char *path = find_cpuset(*pid);
+        if (path)
+            read_list(path, allowed);
+        all_are_known &= path != NULL;
+    }
+    return all_are_known;
 }
 
-static void list_usable(const struct cpus *cpus, struct u32_vector *usable)
+/** Adds those that `list` lacks. `allowed` may be NULL. */
+static void add_online(const struct u32_vector *allowed, struct u32_vector *list)
 {
     SCOPED(vector_guard) struct u32_vector online = { 0 };
-    SCOPED(vector_guard) struct u32_vector allowed = { 0 };
     cpu_list_online(&online);
-    vector_for_each (path, &cpus->cpusets)
-        read_list(*path, &allowed);
     vector_for_each (cpu, &online)
-        if (!cpus->cpusets.count || has(&allowed, *cpu))
-            vector_push(usable, *cpu);
+        if ((!allowed || has(allowed, *cpu)) && !has(list, *cpu))
+            vector_push(list, *cpu);
 }
 
 void cpus_init(struct cpus *cpus, const struct u32_vector *pids)
 {
     *cpus = (struct cpus){ 0 };
-    vector_for_each (pid, pids) {
-        char *path = find_cpuset(*pid);
-        if (!path) {
-            forget_cpusets(cpus);
-            break;
-        }
-        vector_push(&cpus->cpusets, path);
-    }
-    list_usable(cpus, &cpus->usable);
-    if (!cpus->usable.count) {
-        forget_cpusets(cpus);
-        list_usable(cpus, &cpus->usable);
-    }
+    SCOPED(vector_guard) struct u32_vector allowed = { 0 };
+    if (list_allowed(pids, &allowed))
+        add_online(&allowed, &cpus->usable);
+    cpus->are_confined = cpus->usable.count;
+    if (!cpus->are_confined)
+        add_online(NULL, &cpus->usable);
     SCOPED(vector_guard) struct u32_vector present = { 0 };
     read_list("/sys/devices/system/cpu/present", &present);
     vector_for_each (cpu, &present)
@@ -80,15 +77,21 @@ void cpus_deinit(struct cpus *cpus)
 {
     vector_deinit(&cpus->usable);
     vector_deinit(&cpus->standby);
-    forget_cpusets(cpus);
+    vector_deinit(&cpus->seen);
+}
+
+void cpus_look_again(struct cpus *cpus, const struct u32_vector *pids)
+{
+    SCOPED(vector_guard) struct u32_vector allowed = { 0 };
+    if (cpus->are_confined)
+        list_allowed(pids, &allowed);
+    add_online(cpus->are_confined ? &allowed : NULL, &cpus->seen);
 }
 
 size_t cpus_count_newcomers(const struct cpus *cpus, bool with_standby)
 {
-    SCOPED(vector_guard) struct u32_vector usable = { 0 };
-    list_usable(cpus, &usable);
     size_t count = 0;
-    vector_for_each (cpu, &usable)
+    vector_for_each (cpu, &cpus->seen)
         count += !has(&cpus->usable, *cpu) && (with_standby || !has(&cpus->standby, *cpu));
     return count;
 }

@@ -5,19 +5,24 @@
 
 #include "base/vector.h"
 
-/** Each list is in rising order. Zeroed, it is empty. */
+/** Zeroed, it is empty. */
 struct cpus {
-    /** Online, and in the cpuset of a target. An affinity is no limit: a program can change it. */
+    /** In rising order: online, and in the cpuset of a target. A program can change its affinity.
+     */
     struct u32_vector usable;
-    /** The others that are present. */
+    /** Likewise the others that are present. */
     struct u32_vector standby;
-    /** The files that list the CPUs of the targets' cpusets; none if any CPU will do. */
-    VECTOR(char *) cpusets;
+    /** All that were usable at a later look. */
+    struct u32_vector seen;
+    /** The targets' cpusets are known. Else any CPU will do. */
+    bool are_confined;
 };
 
 /** With no `pids`, for the whole machine. */
 void cpus_init(struct cpus *cpus, const struct u32_vector *pids);
 void cpus_deinit(struct cpus *cpus);
 
-/** How many are usable now that weren't at first; unless `with_standby`, nor were on standby. */
+/** Notes newcomers. A cpuset may have grown, or a target moved to another. */
+void cpus_look_again(struct cpus *cpus, const struct u32_vector *pids);
+/** Unless `with_standby`, only those that weren't on standby. */
 size_t cpus_count_newcomers(const struct cpus *cpus, bool with_standby);

@@ -12,11 +12,13 @@
 #define MAX_LISTINGS 4
 /** The standard streams, and one to read /proc. */
 #define ANNEX_RESERVE 8
+#define CPUSET_INTERVAL_NS NS_PER_SECOND
 
 struct sampler {
     struct source source;
     struct targets targets;
     struct cpus cpus;
+    uint64_t next_cpuset_look;
     struct taps taps;
     struct queue *queue;
     struct drain *drain;
@@ -42,14 +44,21 @@ static void describe_plan(struct sampler *sampler)
     plan->descriptor_tables = 1 + taps->annexes.count;
     plan->ring_bytes = taps->plan.rings.samples;
     plan->locked_bytes = taps->plan.locked_bytes;
-    if (sampler->drain)
+    if (sampler->drain) {
+        cpus_look_again(&sampler->cpus, &sampler->targets.pids);
         plan->unwatched_cpus = cpus_count_newcomers(&sampler->cpus, !has_standby);
+    }
 }
 
 static struct error *sampler_read(struct source *source, event_handler *handle, void *context)
 {
     struct sampler *sampler = sampler_of(source);
     queue_read(sampler->queue, source, handle, context);
+    // By the end, the targets may be gone.
+    if (sampler->cpus.standby.count && clock_now() >= sampler->next_cpuset_look) {
+        cpus_look_again(&sampler->cpus, &sampler->targets.pids);
+        sampler->next_cpuset_look = clock_now() + CPUSET_INTERVAL_NS;
+    }
     struct scout_findings findings = scout_findings(sampler->scout);
     source->plan.late_threads = findings.late_threads;
     source->plan.unwatched_ns = findings.unwatched_ns;

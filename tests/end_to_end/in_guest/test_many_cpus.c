@@ -1,4 +1,5 @@
 // A machine with eight CPUs, of which number 3 is offline.
+#include "perf/cpus.h"
 #include "tests/end_to_end/in_guest/guest.h"
 
 #define THREADS 500
@@ -53,6 +54,28 @@ TEST(a_cpu_that_comes_online_is_sampled_too)
     assert_nearly_all(end_recording(recorder), ";run_a_leg", RELAY);
 }
 
+TEST(a_target_that_moves_to_another_cpuset_is_noticed)
+{
+    shell_ok("cd /sys/fs/cgroup && echo +cpuset >cgroup.subtree_control && mkdir narrow wide && "
+             "echo 0 >narrow/cpuset.cpus && echo 0-2 >wide/cpuset.cpus");
+    struct job *target = job_start("exec sleep 1000");
+    struct u32_vector pids = { .items = &(uint32_t){ (uint32_t)target->pid }, .count = 1 };
+    shell_ok("echo %d >/sys/fs/cgroup/narrow/cgroup.procs", target->pid);
+    SCOPED(cpus_deinit) struct cpus cpus;
+    cpus_init(&cpus, &pids);
+    cpus_look_again(&cpus, &pids);
+    assert_int_equal(cpus.usable.count, 1);
+    assert_int_equal(cpus_count_newcomers(&cpus, true), 0);
+
+    shell_ok("echo %d >/sys/fs/cgroup/wide/cgroup.procs", target->pid);
+    cpus_look_again(&cpus, &pids);
+    kill(target->pid, SIGKILL);
+    job_wait(target);
+    cpus_look_again(&cpus, &pids);
+    assert_int_equal(cpus_count_newcomers(&cpus, true), 2);
+    assert_int_equal(cpus_count_newcomers(&cpus, false), 0);
+}
+
 static int count_runners(void)
 {
     const char *count =
@@ -95,6 +118,7 @@ int main(void)
         SCRATCH_TEST(the_whole_machine_shows_three_workloads),
         SCRATCH_TEST(a_cpu_that_comes_online_is_sampled_too),
         SCRATCH_TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors),
+        SCRATCH_TEST(a_target_that_moves_to_another_cpuset_is_noticed),
     };
     return cmocka_run_group_tests(tests, require_guest, NULL);
 }
