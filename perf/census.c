@@ -12,6 +12,8 @@
 #define LAST_SAMPLE_NS (5 * NS_PER_MS)
 /** It takes the kernel a while to free a large process. */
 #define FORGET_NS NS_PER_SECOND
+/** So many threads are looked for in /proc between two visits to the rings. */
+#define LOOKS_PER_ROUND 256
 
 struct inhabitant {
     /** Threads that have not exited. */
@@ -42,6 +44,8 @@ struct census {
     VECTOR(struct departure) departures;
     uint64_t next_tidying;
     bool may_have_missed_exits;
+    /** The tids of threads that may be gone, and are yet to be looked for. */
+    struct u32_vector doubtful;
     bool has_named_idle;
     bool has_named_exiting;
 };
@@ -114,18 +118,38 @@ static struct member *add_thread(struct census *census, const struct event *even
     return thread;
 }
 
-static void survey(struct census *census, pid_t pid, uint64_t time)
+/** Lists `threads` and adds them. Returns NULL if none lives. */
+static struct inhabitant *add_process(struct census *census, pid_t pid, uint64_t time,
+                                      struct thread_ids *threads)
 {
-    SCOPED(vector_guard) struct thread_ids threads = { 0 };
-    procfs_list_threads(pid, &threads);
-    vector_for_each (thread, &threads) {
+    procfs_list_threads(pid, threads);
+    vector_for_each (thread, threads) {
         struct event event = procfs_event(EVENT_NAME, *thread, time);
         if (thread->tid != pid || procfs_state_is_alive(procfs_state(*thread)))
             add_thread(census, &event, targets_is_sampled(census->targets, *thread));
     }
-    struct inhabitant *process = map_get(&census->processes, (uint64_t)pid);
+    return map_get(&census->processes, (uint64_t)pid);
+}
+
+static void survey(struct census *census, pid_t pid, uint64_t time)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    struct inhabitant *process = add_process(census, pid, time, &threads);
     if (process)
         targets_tell_threads(census->targets, &threads, time, keep_untold, process);
+}
+
+/** Reading its mappings takes a lock of the process, for which the rings cannot wait. */
+static void take_in(struct census *census, const struct event *event)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    if (!add_process(census, (pid_t)event->pid, event->time, &threads))
+        return;
+    vector_for_each (thread, &threads)
+        if (map_get(&census->threads, (uint64_t)thread->tid))
+            procfs_tell_name(*thread, event->time, census->handle, census->context);
+    struct event found = { EVENT_FOUND, event->pid, event->tid, .time = event->time };
+    census->handle(&found, census->context);
 }
 
 struct census *census_create(const struct targets *targets, event_handler *handle, void *context)
@@ -153,6 +177,7 @@ void census_destroy(struct census *census)
     map_deinit(&census->processes);
     map_deinit(&census->threads);
     vector_deinit(&census->departures);
+    vector_deinit(&census->doubtful);
     free(census);
 }
 
@@ -185,7 +210,7 @@ static struct member *find_thread(struct census *census, const struct event *eve
         return add_thread(census, event, !census->targets->chosen.count);
     if (thread || !census->targets->is_machine)
         return NULL;
-    survey(census, (pid_t)event->pid, event->time);
+    take_in(census, event);
     return map_get(&census->threads, event->tid);
 }
 
@@ -257,14 +282,23 @@ static bool follow_exit(struct census *census, const struct event *event)
 }
 
 /** Exits may be among the lost records. */
-static void bury_the_gone(struct census *census, uint64_t time)
+static void doubt_everyone(struct census *census)
 {
     census->may_have_missed_exits = false;
-    map_for_each (entry, &census->threads) {
-        const struct member *thread = entry->value;
-        struct thread_id id = { (pid_t)thread->pid, (pid_t)entry->key };
+    map_for_each (entry, &census->threads)
+        vector_push(&census->doubtful, (uint32_t)entry->key);
+}
+
+static void bury_some_of_the_gone(struct census *census, uint64_t time)
+{
+    for (int looks = 0; looks < LOOKS_PER_ROUND && census->doubtful.count; looks++) {
+        uint32_t tid = census->doubtful.items[--census->doubtful.count];
+        const struct member *thread = map_get(&census->threads, tid);
+        if (!thread || thread->exited)
+            continue;
+        struct thread_id id = { (pid_t)thread->pid, (pid_t)tid };
         struct event exit = procfs_event(EVENT_EXIT, id, time);
-        if (!thread->exited && procfs_is_gone(id) && follow_exit(census, &exit))
+        if (procfs_is_gone(id) && follow_exit(census, &exit))
             census->handle(&exit, census->context);
     }
 }
@@ -296,12 +330,13 @@ static bool follow(struct census *census, const struct event *event)
 
 void census_tidy(struct census *census, uint64_t time)
 {
-    if (time < census->next_tidying)
-        return;
-    census->next_tidying = time + FORGET_NS;
-    forget_departed(census, time);
-    if (census->may_have_missed_exits)
-        bury_the_gone(census, time);
+    if (time >= census->next_tidying) {
+        census->next_tidying = time + FORGET_NS;
+        forget_departed(census, time);
+        if (census->may_have_missed_exits && !census->doubtful.count)
+            doubt_everyone(census);
+    }
+    bury_some_of_the_gone(census, time);
 }
 
 bool census_pass(struct census *census, const struct event *event)

@@ -25,6 +25,7 @@ enum event_type {
     EVENT_SWITCH,   // a thread got a CPU or left it; only where switches were asked for
     EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
+    EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
 };
 
 enum thread_state {

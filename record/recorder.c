@@ -195,6 +195,17 @@ static void count_throttle(struct recorder *recorder, const struct event *event)
     mark_gap(recorder, "throttled by the kernel", event->throttle.since, event->time);
 }
 
+static void handle(const struct event *event, void *context);
+
+static void read_mappings(struct recorder *recorder, const struct event *event)
+{
+    // The thread may have ended since, and so may the leader.
+    struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
+    struct thread_id leader = { thread.pid, thread.pid };
+    if (!procfs_tell_mappings(thread, event->time, handle, recorder))
+        procfs_tell_mappings(leader, event->time, handle, recorder);
+}
+
 static void handle(const struct event *event, void *context)
 {
     struct recorder *recorder = context;
@@ -215,6 +226,9 @@ static void handle(const struct event *event, void *context)
         break;
     case EVENT_MAPPING:
         add_mapping(recorder, event);
+        break;
+    case EVENT_FOUND:
+        read_mappings(recorder, event);
         break;
     case EVENT_NAME:
         family_on_name(family, event);

@@ -82,11 +82,44 @@ TEST(processes_that_come_and_go_leave_nothing_behind)
     census_destroy(census);
 }
 
+TEST(after_a_loss_the_gone_are_buried_a_few_at_a_time)
+{
+    size_t exits = 0;
+    struct census *census = follow_ourselves(count, &exits);
+    for (int i = 0; i < 1000; i++)
+        pass(census, birth_of(STRANGER + i, getpid()));
+    struct event loss = { .type = EVENT_LOST, .lost.records = 1 };
+    pass(census, loss);
+    census_tidy(census, clock_now());
+    assert_in_range(exits, 1, 256);
+    for (int round = 0; round < 3; round++)
+        census_tidy(census, clock_now());
+    assert_int_equal(exits, 1000);
+    assert_false(census_is_empty(census));
+    census_destroy(census);
+}
+
+/** The census is made for this process alone, so it reads no other. */
+TEST(the_mappings_of_a_newcomer_are_left_to_the_reader)
+{
+    struct capture *capture = capture_create(NULL);
+    struct census *census = follow_ourselves(capture_handle, capture);
+    targets.is_machine = true;
+    struct job *job = actor_start("say=1 gate");
+    assert_true(pass(census, event_of(EVENT_SAMPLE, job->pid)));
+    assert_int_equal(count_events(capture, EVENT_NAME, (uint32_t)job->pid), 1);
+    assert_int_equal(count_events(capture, EVENT_FOUND, (uint32_t)job->pid), 1);
+    assert_int_equal(count_events(capture, EVENT_MAPPING, ANY), 0);
+    census_destroy(census);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_process_is_told_once_it_runs_and_strangers_never_are),
         cmocka_unit_test(processes_that_come_and_go_leave_nothing_behind),
+        cmocka_unit_test(after_a_loss_the_gone_are_buried_a_few_at_a_time),
+        SCRATCH_TEST(the_mappings_of_a_newcomer_are_left_to_the_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
