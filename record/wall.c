@@ -297,8 +297,10 @@ void wall_on_event(struct wall *wall, const struct event *event)
 static bool needs_snapshot(const struct thread *owner)
 {
     const struct wall_thread *thread = &owner->wall;
+    // A snapshot is ahead of the events, so it may have met code whose mapping was yet to be told.
+    bool came_early = thread->seen.kind == STACK_KIND_BROKEN && thread->seen_for < thread->entered;
     return !owner->exited && thread->state == THREAD_BLOCKED && !thread->was_refused &&
-           thread->seen_at < thread->entered;
+           (thread->seen_at < thread->entered || came_early);
 }
 
 static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
@@ -325,6 +327,7 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
     thread->seen.kind = kind;
     thread->seen_at = snapshot->event.time;
     thread->seen_gap = gap;
+    thread->seen_for = thread->entered;
 }
 
 bool wall_end_batch(struct wall *wall, uint64_t time)

@@ -45,6 +45,8 @@ struct wall_thread {
     uint64_t seen_at;
     struct profile_sample seen;
     uint64_t seen_gap;
+    /** The start of the wait that it was taken for. It may show a later one. */
+    uint64_t seen_for;
 
     VECTOR(struct wall_share) shares;
     /** When the first of the shares began. */

@@ -2,8 +2,11 @@
 #include "tests/test.h"
 
 #include <elf.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
+#include "perf/machine.h"
+#include "perf/procfs.h"
 #include "record/recorder.h"
 
 static struct {
@@ -189,6 +192,70 @@ TEST(no_sum_of_short_waits_reaches_into_a_long_one)
     }
 }
 
+TEST(the_mappings_of_a_process_that_was_found_are_read)
+{
+    uint32_t pid = (uint32_t)getpid();
+    add(EVENT_FOUND, pid, pid)->time = clock_now();
+    sample(pid, pid, (uintptr_t)play);
+    vector_last(&script.events).time = clock_now();
+    play();
+    const struct profile *profile = script.profile;
+    frame_id leaf = profile->stacks.items[profile->samples.items[0].stack].frame;
+    module_id module = profile->frames.items[leaf].module;
+    assert_non_null(
+        strstr(profile_string(profile, profile->modules.items[module].path), "/test_recorder"));
+}
+
+static void switch_to(enum thread_state state, pid_t pid, uint64_t time)
+{
+    struct event *event = add(EVENT_SWITCH, (uint32_t)pid, (uint32_t)pid);
+    event->state = state;
+    event->time = time;
+}
+
+static void step(struct recorder *recorder)
+{
+    script.source.read_until = vector_last(&script.events).time;
+    assert_ok(recorder_step(recorder));
+    script.events.count = 0;
+}
+
+TEST(a_snapshot_that_was_ahead_of_the_mappings_is_taken_again)
+{
+    int gate[2];
+    assert_int_equal(pipe(gate), 0);
+    uint64_t start = clock_now();
+    pid_t child = fork();
+    if (!child)
+        _exit(close(gate[1]) || read(gate[0], &(char){ 0 }, 1));
+    assert_true(child > 0);
+    while (procfs_state((struct thread_id){ child, child }) != 'S')
+        usleep(1000);
+
+    script.source.is_live = script.options.wall = true;
+    script.source.machine = HOST_MACHINE;
+    SCOPED(recorder_guard) struct recorder *recorder = NULL;
+    assert_ok(recorder_create(&script.source, script.profile, &script.options, &recorder));
+    switch_to(THREAD_BLOCKED, child, start);
+    step(recorder);
+    switch_to(THREAD_RUNNING, child, start + 1);
+    add(EVENT_FOUND, (uint32_t)child, (uint32_t)child)->time = start + 2;
+    switch_to(THREAD_BLOCKED, child, start + 3);
+    step(recorder);
+    switch_to(THREAD_RUNNING, child, clock_now() + NS_PER_SECOND);
+    step(recorder);
+    recorder_finish(recorder);
+    close(gate[0]);
+    close(gate[1]);
+    waitpid(child, NULL, 0);
+
+    uint64_t rooted_ns = 0;
+    vector_for_each (entry, &script.profile->samples)
+        if (entry->state == SAMPLE_BLOCKED && entry->kind != STACK_KIND_BROKEN)
+            rooted_ns += entry->weight;
+    assert_true(rooted_ns >= NS_PER_SECOND);
+}
+
 #define SCRIPT_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -198,6 +265,8 @@ int main(void)
         SCRIPT_TEST(a_child_has_its_parents_mappings_until_it_execs),
         SCRIPT_TEST(a_process_outlives_its_leader_and_a_late_sample_finds_its_thread),
         SCRIPT_TEST(a_pid_that_is_used_again_starts_afresh),
+        SCRIPT_TEST(the_mappings_of_a_process_that_was_found_are_read),
+        SCRIPT_TEST(a_snapshot_that_was_ahead_of_the_mappings_is_taken_again),
         SCRIPT_TEST(losses_are_counted_and_marked),
         SCRIPT_TEST(no_sum_of_short_waits_reaches_into_a_long_one),
     };
