@@ -137,7 +137,9 @@ void family_on_exec(struct family *family, const struct event *event)
             }
         }
     string_id name = profile_intern_string(context_of(family)->profile, event->name);
-    add_thread(family, event, add_process(family, event, true, NULL), name);
+    struct process *process = add_process(family, event, true, NULL);
+    process->is_being_loaded = true;
+    add_thread(family, event, process, name);
 }
 
 void family_on_name(struct family *family, const struct event *event)

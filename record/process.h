@@ -20,6 +20,8 @@ struct process {
     struct remote_cache *code_cache;
     uint32_t pid;
     size_t thread_count;
+    /** From its exec until a sample shows code of the new program. */
+    bool is_being_loaded;
     /** In order of address, and never overlapping. */
     VECTOR(struct mapping) mappings;
     struct jit jit;

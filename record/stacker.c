@@ -210,6 +210,7 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
         if (!stack->lead.count)
             prefetch_stack(&input.memory, &thread->history.last);
         process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
+        thread->process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);
             return;
@@ -218,8 +219,10 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
             return;
     }
 
-    // While the kernel replaces or takes down a program, there is no user stack to miss.
-    if (sample->in_kernel && !stack->frames.count && !sample->stack.size &&
+    // While the kernel replaces or takes down a program, there is no user stack to miss. Where
+    // addresses are not randomised, the old stack pointer may point into the new stack.
+    if (sample->in_kernel && !stack->frames.count &&
+        (!sample->stack.size || thread->process->is_being_loaded) &&
         sample->user_chain.size <= sizeof(uint64_t))
         *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
     enum stack_kind kind;
