@@ -114,15 +114,16 @@ static void plan_for_go(const struct arch *arch, struct code_space *space,
         plan->kind = PLAN_OWN_STACK;
 }
 
+/** Before version 1.21, Go leaves stale frame pointers on AArch64 when it moves a stack. */
 static bool analyse(const struct arch *arch, struct code_space *space, struct code_address address,
-                    struct frame_layout *ret)
+                    bool is_go, struct frame_layout *ret)
 {
     if (arch->layout_from_exit(arch, space, address, ret))
         return true;
     uint64_t entry =
         arch->link && address.is_return ? arch->link->find_entry(space, address.avma) : 0;
     return entry &&
-           arch->layout_from_entry(arch, space, entry, address.avma, true, ret) == REACH_YES;
+           arch->layout_from_entry(arch, space, entry, address.avma, !is_go, ret) == REACH_YES;
 }
 
 /** Where the trampoline that `address` is in starts, or 0. */
@@ -190,7 +191,8 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
             ret->kind = PLAN_ROOT;
             no_call_leads_here = true;
         } else if (site.cfi != LUL_FOUND) {
-            ret->kind = analyse(arch, space, address, &ret->layout) ? PLAN_ANALYSED : PLAN_UNKNOWN;
+            ret->kind = analyse(arch, space, address, site.is_go, &ret->layout) ? PLAN_ANALYSED
+                                                                                : PLAN_UNKNOWN;
             if (arch->link && ret->kind == PLAN_ANALYSED && !ret->layout.returns_by_link)
                 ret->saved_size = arch->address_size;
         }
