@@ -2,6 +2,7 @@
 package main
 
 /*
+#undef TURNS // askTime() is no shorter in a guest, so this must not be
 #include "burn.h"
 KEEP void in_c(void) { burn(TURNS / 2); NO_TAIL_CALL(); }
 */

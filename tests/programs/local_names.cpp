@@ -15,13 +15,13 @@ template <typename Step> inline __attribute__((always_inline)) void repeat(long 
 struct circle {
     __attribute__((noinline)) void draw(long count) const
     {
-        repeat(count, [](long i) { total = (total * 31 + i) % 1000003; });
+        repeat(count, [](long i) { total = (total * 31 + i) % 1000003 * total % 999983; });
     }
 };
 } // namespace shapes
 
 int main()
 {
-    shapes::circle().draw(total + 50000000);
+    shapes::circle().draw(total + 30000000);
     return 0;
 }
