@@ -343,14 +343,18 @@ static void on_exec(struct tracees *tracees, pid_t pid)
     code_watch_deinit(&tracee->process->code);
 }
 
-static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct trap *trap)
+static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct trap *trap,
+                          bool is_in_call)
 {
     uint64_t period = tracees->period_ns;
     // One that had no CPU when it was asked stops where it was last preempted or woken, which is
     // often a system call, and says little about where it spends its time.
     uint64_t used = count(tracees, tracee);
     bool had_no_cpu = clock_now() - tracee->asked_at > PROMPT_STOP_NS && used < WAY_TO_STOP_NS;
-    if (had_no_cpu || tracee->sampled_ns + period / 2 > tracee->cpu_ns)
+    // Where threads outnumber CPUs, that is every stop. Then one in mid-computation has to do.
+    bool is_starved = tracee->sampled_ns + MAX_BACKLOG / 2 * period < tracee->cpu_ns;
+    if ((had_no_cpu && (is_in_call || !is_starved)) ||
+        tracee->sampled_ns + period / 2 > tracee->cpu_ns)
         return;
     uint64_t backlog = MIN(tracee->cpu_ns, MAX_BACKLOG * period);
     tracee->sampled_ns = MAX(tracee->sampled_ns + period, tracee->cpu_ns - backlog);
@@ -380,7 +384,7 @@ static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool
         return;
     change_state(tracees, tracee, THREAD_RUNNING);
     if (call != TRAP_CALL_WAITED)
-        sample_if_due(tracees, tracee, &trap);
+        sample_if_due(tracees, tracee, &trap, call != TRAP_NO_CALL);
     if (call == TRAP_CALL_CUT_SHORT) {
         trap_repeat_call(&trap);
         tracee->call_stops_left = 2;
