@@ -96,9 +96,10 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     struct job *recorder = start_recording(
         textf("ulimit -n 1024 && exec taskset -c 7 sps record --no-inline -p %d", relay->pid));
     kill(relay->pid, SIGCONT);
-    for (int seen = 0, now; seen < THREADS; seen = now) {
-        wait_until((now = count_runners()) > seen);
-        print_message("%d threads have samples\n", now);
+    // Each gets a sample by chance, so the last one can take many looks.
+    for (int seen = 0, looks = 0; seen < THREADS; looks++) {
+        assert_true(looks < 300);
+        print_message("%d threads have samples\n", seen = count_runners());
     }
     assert_nearly_all(end_recording(recorder), "^runner_", "^[^;]*;.*clone.*;start_thread;runner");
 
