@@ -20,8 +20,8 @@ and the file is small. Time that it could not see is shown, not hidden. It needs
 no root and no rebuilt program.
 
 Results go to standard output, and messages to standard error. Durations are
-written like *500ms*, *2s* or *1.5m*; a bare number means seconds. Sizes are
-written like *4096*, *64K* or *8M*.
+written like *10us*, *500ms*, *2s*, *1.5m* or *1h*; a bare number means seconds.
+Sizes are written like *4096*, *64K* or *8M*.
 
 ; @TABLES@
 
@@ -38,11 +38,20 @@ plus the signal if it was killed. It exits with 126 if the program can't be run,
 *NO_COLOR*
 	turns colour off, unless it is empty
 
+*BROWSER*
+	the commands that *sps view* tries before *xdg-open*, parted by colons
+
 *DEBUGINFOD_URLS*
 	the servers that *sps symbolize --debuginfod* asks; nothing else does
 
 *SPS_PUSH_USER*, *SPS_PUSH_PASSWORD*, *SPS_PUSH_TOKEN*, *SPS_PUSH_TENANT*
 	who *sps record --push* is to its server; a launched program does not get them
+
+*SSL_CERT_FILE*
+	other certificate authorities for *sps record --push*
+
+*XDG_CACHE_HOME*
+	the folder to use in place of _~/.cache_
 
 # FILES
 
@@ -51,6 +60,10 @@ _sps.data_
 
 _sps.data.old_
 	the one before it
+
+_~/.cache/sps_
+	the kernel's symbols and decompressed debug sections; at most 128 MiB, and
+	safe to delete
 
 # SEE ALSO
 
