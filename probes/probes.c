@@ -1,16 +1,11 @@
 // The hot path: the two probes that -finstrument-functions puts into every function.
-//
-// A signal handler may write events of its own at any point of a probe, and may never return. So a
-// probe holds nothing: it replaces each word only if that is as it was, then the head likewise, and
-// starts again if a handler came first.
 #include "probes/probes.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define TIMING_ROUNDS 8
 
 __thread struct probed_thread this_thread;
 
-/** What a probe knows. It is packed as late as possible, which spares registers. */
+/** What a probe knows. */
 struct event {
     enum trace_event kind;
     /** For a kind with no frame. */
@@ -20,41 +15,21 @@ struct event {
     uintptr_t caller;
 };
 
-ALWAYS_INLINE uint64_t pack_word(struct event event, unsigned index, uint64_t clock)
+ALWAYS_INLINE struct packed_event pack(struct event event, uint64_t clock, uint64_t head)
 {
     struct probed_frame frame = event.frame;
-    switch (index) {
-    case 0:
-        return clock << TRACE_CLOCK_SHIFT |
-               event.caller % (1U << TRACE_CALLER_BITS) << TRACE_KIND_BITS | event.kind;
-    case 1:
-        return event.kind < TRACE_ENTER
-                   ? event.word
-                   : stack_position(frame.sp) | (uint32_t)(event.function - frame.pc);
-    case 2:
-        return MIN((frame.fp - frame.sp) / 8, TRACE_NO_FRAME_POINTER) << TRACE_ADDRESS_BITS |
-               frame.pc;
-    default:
-        return event.function;
-    }
-}
-
-ALWAYS_INLINE bool try_append(struct trace_slot *slot, struct trace_ring ring, uint64_t head,
-                              struct event event, uint64_t clock)
-{
-    uint64_t *place = trace_event_at(ring, head);
-    unsigned count = trace_event_words(event.kind);
-    uint64_t old[4] = { 0 };
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < count; i++)
-        old[i] = place[i];
-    atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(slot->head != head))
-        return false;
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < count; i++)
-        replace_word(&place[i], old[i], pack_word(event, i, clock) ^ trace_salt(head));
-    return replace_word(&slot->head, head, head + count);
+    uint64_t first = clock << TRACE_CLOCK_SHIFT |
+                     event.caller % (1U << TRACE_CALLER_BITS) << TRACE_KIND_BITS | event.kind;
+    uint64_t second = event.kind < TRACE_ENTER
+                          ? event.word
+                          : stack_position(frame.sp) | (uint32_t)(event.function - frame.pc);
+    uint64_t third =
+        MIN((frame.fp - frame.sp) / 8, TRACE_NO_FRAME_POINTER) << TRACE_ADDRESS_BITS | frame.pc;
+    uint64_t salt = trace_salt(head);
+    return (struct packed_event){
+        { first ^ salt, second ^ salt, third ^ salt, event.function ^ salt },
+        trace_event_words(event.kind),
+    };
 }
 
 #define RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
@@ -75,8 +50,10 @@ ALWAYS_INLINE bool try_event(const struct probed_thread *thread, struct event ev
         return false;
     bool is_call = event.kind == TRACE_EXIT || event.kind == TRACE_ENTER;
     bool is_timed = !is_call || LIKELY(!trace_is_paused(pause));
-    return try_append(slot, thread->ring, head, event,
-                      is_timed ? read_clock(!is_slow || thread->uses_ticks) : 0);
+    uint64_t clock = is_timed ? read_clock(!is_slow || thread->uses_ticks) : 0;
+    uint64_t *place = trace_event_at(thread->ring, head);
+    return is_slow ? commit_by_exchanges(slot, head, place, pack(event, clock, head))
+                   : commit_quickly(slot, head, place, pack(event, clock, head));
 }
 
 /** It leaves the system's clock to the slow path: with no call, it has fewer registers to save. */
@@ -84,7 +61,7 @@ ALWAYS_INLINE bool append_quickly(struct event event)
 {
     const struct probed_thread *thread = &this_thread;
     __asm__("" : "+r"(thread)); // or gcc works it out twice
-    return LIKELY(thread->uses_ticks) && try_event(thread, event, false);
+    return LIKELY(thread->is_quick) && try_event(thread, event, false);
 }
 
 ALWAYS_INLINE void append_slowly(struct event event)
@@ -145,8 +122,9 @@ void tell_of_frame(enum trace_event kind, struct probed_frame frame)
 void tell_now(enum trace_event kind, uint64_t word)
 {
     struct trace_slot *slot = this_thread.slot;
-    try_append(slot, this_thread.ring, slot->head, (struct event){ kind, .word = word },
-               read_clock(this_thread.uses_ticks));
+    uint64_t head = slot->head, clock = read_clock(this_thread.uses_ticks);
+    commit_by_exchanges(slot, head, trace_event_at(this_thread.ring, head),
+                        pack((struct event){ kind, .word = word }, clock, head));
 }
 
 uint64_t time_probes(void)

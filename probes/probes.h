@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libsps/ticks.h"
-#include "probes/machine.h"
-#include "probes/memory.h"
+#include "probes/commit.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -40,6 +39,8 @@ struct probed_thread {
     uint32_t closing;
     struct address_range own_code;
     bool uses_ticks;
+    /** It does, and can_commit_quickly(). */
+    bool is_quick;
     /** Its probes do nothing: for good, or while it is in the slow path. */
     bool is_off;
 };

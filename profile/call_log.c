@@ -1,11 +1,8 @@
 #include "profile/call_log.h"
 
 #include "base/alloc.h"
-#include "base/hash.h"
 
 #define BLOCK_FULL_SIZE (128 * KIB)
-#define STEPS_AT_ONCE 128
-#define ROOM_SIZE ((size_t)STEPS_AT_ONCE * ULEB_MAX_SIZE)
 #define COMPRESSION_LEVEL 1
 #define LEAST_MATCH 7
 
@@ -30,44 +27,51 @@ static struct byte_vector pack(ZSTD_CCtx *compressor, struct byte_vector *bytes)
     return (struct byte_vector){ packed, size, size };
 }
 
+static void count_up_to_tip(struct call_log *log)
+{
+    log->open.count = (size_t)(log->tip.innermost - log->open.items) + 1;
+    log->codes.count = (size_t)(log->tip.next_code - log->codes.items);
+    log->times.count = (size_t)(log->tip.next_time - log->times.items);
+}
+
+static void place_tip(struct call_log *log, size_t room)
+{
+    vector_reserve(&log->open, room);
+    vector_reserve(&log->codes, room * ULEB_MAX_SIZE);
+    vector_reserve(&log->times, room * ULEB_MAX_SIZE);
+    log->tip = (struct log_tip){ log->tip.time, &vector_last(&log->open),
+                                 log->codes.items + log->codes.count,
+                                 log->times.items + log->times.count };
+}
+
 static void end_block(struct call_log *log)
 {
-    struct byte_vector *codes = &log->codes, *times = &log->times;
-    codes->count = (size_t)(log->next_code - codes->items);
-    times->count = (size_t)(log->next_time - times->items);
-    if (codes->count)
-        vector_push(&log->profile->call_blocks,
-                    { log->thread, pack(log->compressor, codes), pack(log->compressor, times) });
-    log->next_code = codes->items;
-    log->next_time = times->items;
+    if (log->codes.count)
+        vector_push(&log->profile->call_blocks, { log->thread, pack(log->compressor, &log->codes),
+                                                  pack(log->compressor, &log->times) });
 }
 
-/** Returns where `next` is afterwards. */
-static uint8_t *reserve_steps(struct byte_vector *bytes, const uint8_t *next)
+void call_log_reserve(struct call_log *log, size_t steps)
 {
-    bytes->count = (size_t)(next - bytes->items);
-    vector_reserve(bytes, ROOM_SIZE);
-    return bytes->items + bytes->count;
-}
-
-void call_log_make_room(struct call_log *log)
-{
-    if (MAX(log->next_code - log->codes.items, log->next_time - log->times.items) >
-        (ptrdiff_t)(BLOCK_FULL_SIZE - ROOM_SIZE))
+    count_up_to_tip(log);
+    if (MAX(log->codes.count, log->times.count) + steps * ULEB_MAX_SIZE > BLOCK_FULL_SIZE)
         end_block(log);
-    log->next_code = reserve_steps(&log->codes, log->next_code);
-    log->next_time = reserve_steps(&log->times, log->next_time);
-    log->room = STEPS_AT_ONCE;
-    vector_reserve(&log->open, STEPS_AT_ONCE);
+    place_tip(log, steps);
+}
+
+static struct call_node *add_root(struct call_log *log)
+{
+    // As a `last_callee`, it matches no frame.
+    vector_push(&log->nodes, { .frame = UINT32_MAX });
+    return log->nodes.items->last_callee = log->nodes.items;
 }
 
 void call_log_init(struct call_log *log, struct profile *profile, thread_id thread,
                    ZSTD_CCtx *compressor)
 {
     *log = (struct call_log){ .profile = profile, .thread = thread, .compressor = compressor };
-    vector_extend_to(&log->nodes, 1);
-    vector_extend_to(&log->open, 1);
-    call_log_make_room(log);
+    vector_push(&log->open, { .node = add_root(log) });
+    place_tip(log, 1);
 }
 
 void call_log_deinit(struct call_log *log)
@@ -79,37 +83,65 @@ void call_log_deinit(struct call_log *log)
     vector_deinit(&log->times);
 }
 
-uint32_t call_log_find_child(struct call_log *log, uint32_t parent, frame_id frame)
+/** Moves the nodes to a larger place, with all that points at them. */
+static void grow_nodes(struct call_log *log)
 {
-    const struct call_node *nodes = log->nodes.items;
-    uint64_t hash = hash_u64((uint64_t)parent << 32 | frame);
-    id_index_for_each_match (id, &log->node_index, hash)
-        if (nodes[id].parent == parent && nodes[id].frame == frame)
-            return id;
-    id_index_add(&log->node_index, hash, log->nodes.count);
-    stack_id stack = profile_intern_stack(log->profile, nodes[parent].stack, frame);
-    vector_push(&log->nodes, { .frame = frame,
-                               .stack = stack,
-                               .stored_stack = profile_stored_stack(log->profile, stack),
-                               .parent = parent });
-    return (uint32_t)log->nodes.count - 1;
+    SCOPED(free_guard) struct call_node *old = log->nodes.items;
+    struct call_node *nodes = log->nodes.items = xcalloc(log->nodes.capacity *= 2, sizeof *nodes);
+    for (size_t i = 0; i < log->nodes.count; i++) {
+        nodes[i] = old[i];
+        nodes[i].last_callee = nodes;
+    }
+    for (struct logged_call *call = log->open.items; call <= log->tip.innermost; call++)
+        call->node = nodes + (call->node - old);
+}
+
+/** There must be room for it. */
+static struct call_node *add_node(struct call_log *log, stack_id parent, frame_id frame)
+{
+    id_index_add(&log->node_index, call_node_hash(parent, frame), log->nodes.count);
+    stack_id stack = profile_intern_stack(log->profile, parent, frame);
+    struct call_node *node = &log->nodes.items[log->nodes.count++];
+    *node = (struct call_node){ frame, stack, profile_stored_stack(log->profile, stack), parent,
+                                .last_callee = log->nodes.items };
+    return node;
+}
+
+void call_log_enter(struct call_log *log, frame_id frame, uint64_t time, bool is_inherited)
+{
+    call_log_reserve(log, 1);
+    if (log->nodes.count == log->nodes.capacity)
+        grow_nodes(log);
+    struct call_node *caller = log->tip.innermost->node;
+    struct call_node *callee =
+        call_log_find_callee(log, caller, frame) ?: add_node(log, caller->stack, frame);
+    log_tip_enter(&log->tip, callee, (int64_t)time, is_inherited);
+}
+
+void call_log_leave(struct call_log *log, uint64_t time, bool is_repaired)
+{
+    call_log_reserve(log, 1);
+    log_tip_leave(&log->tip, (int64_t)time, is_repaired);
 }
 
 void call_log_advance(struct call_log *log, uint64_t time)
 {
-    struct call_node *node = &log->nodes.items[vector_last(&log->open).node];
-    if (time > log->time)
-        call_log_put_step(log, STEP_NOTHING, call_log_spend(log, node, time));
+    call_log_reserve(log, 1);
+    if (time > log->tip.time)
+        log_tip_put_step(&log->tip, STEP_NOTHING, log_tip_spend(&log->tip, (int64_t)time));
 }
 
 void call_log_skip(struct call_log *log, uint64_t length)
 {
-    call_log_put_step(log, STEP_GAP, length);
+    call_log_reserve(log, 1);
+    log_tip_put_step(&log->tip, STEP_GAP, length);
 }
 
 void call_log_settle(struct call_log *log)
 {
+    count_up_to_tip(log);
     end_block(log);
+    place_tip(log, 1);
     vector_for_each (node, &log->nodes) {
         if (node->stack != STACK_ROOT && (node->self || node->stats.calls))
             vector_push(&log->profile->call_sums,
@@ -124,8 +156,9 @@ void call_log_forget_stacks(struct call_log *log)
     SCOPED(free_guard) struct call_node *old = TAKE(log->nodes.items);
     vector_deinit(&log->nodes);
     id_index_deinit(&log->node_index);
-    vector_extend_to(&log->nodes, 1);
-    struct logged_call *open = log->open.items;
-    for (size_t i = 1; i < log->open.count; i++)
-        open[i].node = call_log_find_child(log, open[i - 1].node, old[open[i].node].frame);
+    count_up_to_tip(log);
+    vector_reserve(&log->nodes, log->open.count);
+    log->open.items->node = add_root(log);
+    for (struct logged_call *call = log->open.items + 1; call <= log->tip.innermost; call++)
+        call->node = add_node(log, call[-1].node->stack, call->node->frame);
 }

@@ -6,6 +6,7 @@
 
 #include <zstd.h>
 
+#include "base/hash.h"
 #include "profile/call_steps.h"
 
 /** What has happened in a stack since the last call_log_settle(). */
@@ -13,26 +14,35 @@ struct call_node {
     frame_id frame;
     stack_id stack;
     stack_id stored_stack;
-    uint32_t parent;
-    /** The one that was entered last, which spares most lookups. */
-    uint32_t last_child;
+    stack_id parent;
+    /** The one that was entered last, which spares most lookups; or else the root. */
+    struct call_node *last_callee;
     uint64_t self;
     struct call_stats stats;
 };
 
 struct logged_call {
-    uint32_t node;
+    struct call_node *node;
+    uint64_t start;
     /** In the file. It outlasts profile_forget_stacks(). */
     stack_id stored_stack;
-    uint64_t start;
     bool is_inherited;
+};
+
+/** All that a step changes in the log itself: little enough for a loop to keep in registers. */
+struct log_tip {
+    /** Of the last step. */
+    uint64_t time;
+    /** The ends of `open`, `codes` and `times`, whose counts lag behind. */
+    struct logged_call *innermost;
+    uint8_t *next_code;
+    uint8_t *next_time;
 };
 
 struct call_log {
     struct profile *profile;
     thread_id thread;
-    /** Of the last step. */
-    uint64_t time;
+    struct log_tip tip;
     /** The first is the root. */
     VECTOR(struct call_node) nodes;
 
@@ -43,11 +53,6 @@ struct call_log {
     VECTOR(struct logged_call) open;
     struct byte_vector codes;
     struct byte_vector times;
-    /** Their ends; their counts lag behind. */
-    uint8_t *next_code;
-    uint8_t *next_time;
-    /** These and `open` have room for this many more steps. */
-    unsigned room;
 };
 
 /** What logs share. Free it with ZSTD_freeCCtx(). */
@@ -57,6 +62,9 @@ void call_log_init(struct call_log *log, struct profile *profile, thread_id thre
                    ZSTD_CCtx *compressor);
 void call_log_deinit(struct call_log *log);
 
+void call_log_enter(struct call_log *log, frame_id frame, uint64_t time, bool is_inherited);
+/** A call must be open. */
+void call_log_leave(struct call_log *log, uint64_t time, bool is_repaired);
 /** Gives the time until `time` to the innermost call. */
 void call_log_advance(struct call_log *log, uint64_t time);
 /** Puts a gap after the last step. */
@@ -67,58 +75,64 @@ void call_log_settle(struct call_log *log);
 /** Call it after call_log_settle() and then profile_forget_stacks(). */
 void call_log_forget_stacks(struct call_log *log);
 
-// The rest is inline, since it decides how fast a traced program can run.
+// The rest is for a loop that works on a copy of the tip. It decides how fast a program can run.
 
-// Private.
-__attribute__((cold)) void call_log_make_room(struct call_log *log);
-uint32_t call_log_find_child(struct call_log *log, uint32_t parent, frame_id frame);
+/** Makes room at the tip. */
+void call_log_reserve(struct call_log *log, size_t steps);
 
-static inline void call_log_put_step(struct call_log *log, uint64_t code, uint64_t length)
+static inline uint64_t call_node_hash(stack_id parent, frame_id frame)
 {
-    log->next_code = write_uleb(log->next_code, code);
-    log->next_time = write_uleb(log->next_time, length);
-    if (UNLIKELY(!--log->room))
-        call_log_make_room(log);
+    return hash_u64((uint64_t)parent << 32 | frame);
 }
 
-/** Returns the length of the step that ends at `time`. */
-static inline uint64_t call_log_spend(struct call_log *log, struct call_node *node, uint64_t time)
+/** Returns NULL if `caller` has not yet called `frame`. */
+static inline struct call_node *call_log_find_callee(const struct call_log *log,
+                                                     struct call_node *caller, frame_id frame)
 {
-    uint64_t length = LIKELY(time > log->time) ? time - log->time : 1;
-    log->time += length;
-    node->self += length;
-    return length;
+    if (LIKELY(caller->last_callee->frame == frame))
+        return caller->last_callee;
+    struct call_node *nodes = log->nodes.items;
+    id_index_for_each_match (id, &log->node_index, call_node_hash(caller->stack, frame))
+        if (nodes[id].parent == caller->stack && nodes[id].frame == frame)
+            return caller->last_callee = &nodes[id];
+    return NULL;
 }
 
-// Public.
-
-__attribute__((always_inline)) static inline void
-call_log_enter(struct call_log *log, frame_id frame, uint64_t time, bool is_inherited)
+static inline void log_tip_put_step(struct log_tip *tip, uint64_t code, uint64_t length)
 {
-    struct logged_call *caller = &vector_last(&log->open);
-    struct call_node *parent = &log->nodes.items[caller->node];
-    uint64_t length = call_log_spend(log, parent, time);
-    uint32_t child = parent->last_child;
-    if (UNLIKELY(!child || log->nodes.items[child].frame != frame)) {
-        child = call_log_find_child(log, caller->node, frame);
-        log->nodes.items[caller->node].last_child = child;
-    }
-    struct call_node *node = &log->nodes.items[child];
-    node->stats.calls += !is_inherited;
-    log->open.count++;
-    caller[1] = (struct logged_call){ child, node->stored_stack, log->time, is_inherited };
-    uint64_t distance = node->stored_stack - caller->stored_stack - 1;
-    call_log_put_step(log, STEP_ENTER + 2 * distance + is_inherited, length);
+    tip->next_code = write_uleb(tip->next_code, code);
+    tip->next_time = write_uleb(tip->next_time, length);
 }
 
-/** A call must be open. */
-static inline void call_log_leave(struct call_log *log, uint64_t time, bool is_repaired)
+/** Gives the innermost call the step that ends at `time`, and returns its length. */
+static inline uint64_t log_tip_spend(struct log_tip *tip, int64_t time)
 {
-    const struct logged_call *call = &log->open.items[--log->open.count];
-    struct call_node *node = &log->nodes.items[call->node];
-    uint64_t length = call_log_spend(log, node, time);
-    uint64_t duration = UNLIKELY(call->is_inherited) ? 0 : log->time - call->start;
-    node->stats.duration += duration;
-    node->stats.longest = MAX(node->stats.longest, duration);
-    call_log_put_step(log, is_repaired ? STEP_LEAVE_REPAIRED : STEP_LEAVE, length);
+    int64_t length = time - (int64_t)tip->time;
+    if (UNLIKELY(length < 1))
+        length = 1;
+    tip->time += (uint64_t)length;
+    tip->innermost->node->self += (uint64_t)length;
+    return (uint64_t)length;
+}
+
+ALWAYS_INLINE void log_tip_enter(struct log_tip *tip, struct call_node *callee, int64_t time,
+                                 bool is_inherited)
+{
+    uint64_t length = log_tip_spend(tip, time);
+    uint64_t distance = callee->stored_stack - tip->innermost->stored_stack - 1;
+    callee->stats.calls += !is_inherited;
+    *++tip->innermost =
+        (struct logged_call){ callee, tip->time, callee->stored_stack, is_inherited };
+    log_tip_put_step(tip, STEP_ENTER + 2 * distance + is_inherited, length);
+}
+
+ALWAYS_INLINE void log_tip_leave(struct log_tip *tip, int64_t time, bool is_repaired)
+{
+    uint64_t length = log_tip_spend(tip, time);
+    const struct logged_call *call = tip->innermost--;
+    struct call_stats *stats = &call->node->stats;
+    uint64_t duration = UNLIKELY(call->is_inherited) ? 0 : tip->time - call->start;
+    stats->duration += duration;
+    stats->longest = MAX(stats->longest, duration);
+    log_tip_put_step(tip, is_repaired ? STEP_LEAVE_REPAIRED : STEP_LEAVE, length);
 }

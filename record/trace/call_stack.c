@@ -5,12 +5,6 @@ static bool logs_at_once(const struct call_stack *stack)
     return !stack->limits->least_ns && !stack->is_paused;
 }
 
-static void set_paused(struct call_stack *stack, bool is_paused)
-{
-    stack->is_paused = is_paused;
-    stack->is_plain = logs_at_once(stack) && !stack->has_limits;
-}
-
 void call_stack_init(struct call_stack *stack, const struct trace_limits *limits,
                      struct call_log log, uint64_t time)
 {
@@ -18,7 +12,6 @@ void call_stack_init(struct call_stack *stack, const struct trace_limits *limits
     stack->has_limits = limits->depth || limits->functions.patterns.count;
     vector_for_each (pattern, &limits->functions.patterns)
         stack->has_focus |= !pattern->ignore;
-    set_paused(stack, false);
 }
 
 void call_stack_deinit(struct call_stack *stack)
@@ -74,7 +67,7 @@ void call_stack_inherit(struct call_stack *stack, const struct open_calls *calls
 
 void call_stack_pause(struct call_stack *stack)
 {
-    set_paused(stack, true);
+    stack->is_paused = true;
 }
 
 void call_stack_skip(struct call_stack *stack, uint64_t time)
@@ -92,7 +85,7 @@ void call_stack_skip(struct call_stack *stack, uint64_t time)
     for (size_t i = stack->open.count; i > stack->settled && open[i - 1].start == own_time(stack);
          i--)
         open[i - 1].skipped = stack->skipped;
-    set_paused(stack, false);
+    stack->is_paused = false;
     if (logs_at_once(stack)) {
         log_open_calls(stack);
         log_gaps(stack, stack->skipped);
@@ -148,12 +141,16 @@ size_t call_stack_calls_in_frame(const struct call_stack *stack, int64_t cfa)
     return stack->open.count - first;
 }
 
-/** An entry in the place of open calls is one inlined into them, or shows that they have ended. */
-int64_t call_stack_make_way(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
-                            bool is_exact, uint16_t caller)
+/**
+ * An entry in the place of open calls is one inlined into them, or shows that they have ended.
+ * Returns its `cfa`, made more exact.
+ */
+static int64_t make_way(struct call_stack *stack, struct call_entry entry)
 {
+    const struct trace_site *site = entry.site;
+    int64_t cfa = entry.cfa;
     // The stack pointer may move within a frame.
-    if (UNLIKELY(!is_exact) && vector_last(&stack->open).caller == caller &&
+    if (UNLIKELY(!entry.is_exact) && vector_last(&stack->open).caller == entry.caller &&
         vector_last(&stack->open).pc != (uint32_t)site->pc)
         cfa = vector_last(&stack->open).cfa;
     if (vector_last(&stack->open).cfa < cfa)
@@ -166,7 +163,7 @@ int64_t call_stack_make_way(struct call_stack *stack, const struct trace_site *s
         if (call->pc == (uint32_t)site->pc && call->function == (uint32_t)site->function)
             again = call;
     }
-    if (call < end && (call->caller != caller ||
+    if (call < end && (call->caller != entry.caller ||
                        (site->is_in_own_code && call->function != (uint32_t)site->function)))
         again = call;
     if (UNLIKELY(again))
@@ -185,14 +182,19 @@ static void apply_limits(const struct call_stack *stack, const struct trace_site
     call->depth = caller->depth + call->is_shown;
 }
 
-void call_stack_limit_entry(struct call_stack *stack, const struct trace_site *site)
+void call_stack_enter(struct call_stack *stack, struct call_entry entry)
 {
-    struct open_call *call = &vector_last(&stack->open);
+    if (stack->open.count && vector_last(&stack->open).cfa <= entry.cfa)
+        entry.cfa = make_way(stack, entry);
+    vector_reserve(&stack->open, 1);
+    struct open_call *call = &stack->open.items[stack->open.count++];
+    open_call_init(call, entry,
+                   call > stack->open.items && call[-1].cfa == entry.cfa ? call - 1 : NULL);
     call->start = own_time(stack);
     call->skipped = stack->skipped;
     call->began_paused = stack->is_paused;
     if (stack->has_limits)
-        apply_limits(stack, site, call);
+        apply_limits(stack, entry.site, call);
     if (logs_at_once(stack))
         log_open_calls(stack);
 }
@@ -218,10 +220,27 @@ static void note_stray_exit(const struct call_stack *stack)
                  "Of the ways to switch stacks, sps follows only swapcontext().");
 }
 
-void call_stack_exit_slowly(struct call_stack *stack, uint32_t function, int64_t position)
+void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
 {
     if (find_exiting_call(stack, function, position))
         leave(stack, false);
     else if (!stack->is_paused)
         note_stray_exit(stack);
+}
+
+bool call_run_begin(struct call_stack *stack, size_t length, struct call_run *ret)
+{
+    if (!logs_at_once(stack) || stack->has_limits || !stack->open.count)
+        return false;
+    vector_reserve(&stack->open, length);
+    call_log_reserve(&stack->log, length);
+    *ret = (struct call_run){ &vector_last(&stack->open), stack->log.tip };
+    return true;
+}
+
+void call_run_end(struct call_stack *stack, struct call_run run, int64_t time)
+{
+    stack->settled = stack->open.count = (size_t)(run.innermost - stack->open.items) + 1;
+    stack->log.tip = run.tip;
+    call_stack_advance(stack, time);
 }

@@ -19,9 +19,18 @@ struct trace_limits {
     struct filter functions;
 };
 
+/** Of the calls that are open in one frame, up to a given one. */
+struct frame_summary {
+    /** A bit for the probe of each; see probe_bit(). */
+    uint64_t probes;
+    /** That of the outermost. */
+    uint32_t function;
+};
+
 struct open_call {
     /** Inlined calls share that of their frame. */
     int64_t cfa;
+    struct frame_summary in_frame;
     /** Until it is settled: on the thread's own clock, and how far that was behind. */
     uint64_t start;
     uint64_t skipped;
@@ -52,16 +61,15 @@ struct call_stack {
     uint64_t time;
     /** Only to be read. */
     bool is_paused;
+    /** Likewise: the time that was taken out of the calls, so how far their own clock is behind. */
+    uint64_t skipped;
 
     // Private.
-    /** With no limit and no pause, each event goes straight into the log. */
-    bool is_plain;
     bool has_limits;
     bool has_focus;
     /** A call is logged once it is known to count. The open calls below this are, or are hidden. */
     size_t settled;
-    /** The time that was taken out of the calls, and how much of that the log has. */
-    uint64_t skipped;
+    /** How much of `skipped` the log has. */
     uint64_t logged_skipped;
 };
 
@@ -92,47 +100,90 @@ size_t call_stack_calls_in_frame(const struct call_stack *stack, int64_t cfa);
 /** Ends the innermost calls, whose exits will never come. */
 void call_stack_abandon(struct call_stack *stack, size_t count);
 
-// Entries and exits. The usual cases are inline; these take the others.
+/** What an entry's event and its site say. */
+struct call_entry {
+    const struct trace_site *site;
+    int64_t cfa;
+    /** `cfa` is from CFI, and not just a position inside the frame. */
+    bool is_exact;
+    uint16_t caller;
+};
 
-/** Ends the calls that an entry shows to be over. Returns the entry's `cfa`, made more exact. */
-int64_t call_stack_make_way(struct call_stack *stack, const struct trace_site *site, int64_t cfa,
-                            bool is_exact, uint16_t caller);
-void call_stack_limit_entry(struct call_stack *stack, const struct trace_site *site);
-void call_stack_exit_slowly(struct call_stack *stack, uint32_t function, int64_t position);
+void call_stack_enter(struct call_stack *stack, struct call_entry entry);
+void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position);
 
-/** `is_exact`: `cfa` is from CFI, and not just a position inside the frame. */
-__attribute__((always_inline)) static inline void call_stack_enter(struct call_stack *stack,
-                                                                   const struct trace_site *site,
-                                                                   int64_t cfa, bool is_exact,
-                                                                   uint16_t caller)
+static inline uint64_t probe_bit(const struct trace_site *site)
 {
-    if (LIKELY(stack->open.count) && vector_last(&stack->open).cfa <= cfa)
-        cfa = call_stack_make_way(stack, site, cfa, is_exact, caller);
-    vector_reserve(&stack->open, 1);
-    struct open_call *call = &stack->open.items[stack->open.count++];
-    call->cfa = cfa;
+    return UINT64_C(1) << site->pc / 8 % 64;
+}
+
+/** `outer` is the call before it, if that is in the same frame. */
+ALWAYS_INLINE void open_call_init(struct open_call *call, struct call_entry entry,
+                                  const struct open_call *outer)
+{
+    const struct trace_site *site = entry.site;
+    struct frame_summary in_frame =
+        outer ? outer->in_frame : (struct frame_summary){ 0, (uint32_t)site->function };
+    in_frame.probes |= probe_bit(site);
+    call->cfa = entry.cfa;
+    call->in_frame = in_frame;
     call->pc = (uint32_t)site->pc;
     call->function = (uint32_t)site->function;
     call->frame = site->frame;
-    call->caller = caller;
+    call->caller = entry.caller;
     call->is_shown = true;
     call->is_cut_off = call->is_inherited = call->began_paused = false;
-    if (UNLIKELY(!stack->is_plain)) {
-        call_stack_limit_entry(stack, site);
-        return;
-    }
-    stack->settled++;
-    call_log_enter(&stack->log, site->frame, stack->time - stack->skipped, false);
 }
 
-static inline void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
+/**
+ * The fast path: a run of entries and exits that need no repair and have no limit, in a state small
+ * enough for registers. Its times are on the thread's own clock.
+ */
+struct call_run {
+    struct open_call *innermost;
+    struct log_tip tip;
+};
+
+/** Returns false where there can be no run. It may have `length` events at most. */
+bool call_run_begin(struct call_stack *stack, size_t length, struct call_run *ret);
+/** `time`: that of its last event, on the profile's clock. */
+void call_run_end(struct call_stack *stack, struct call_run run, int64_t time);
+
+static inline bool is_surely_inlined(struct call_entry entry, const struct open_call *outer)
 {
-    if (UNLIKELY(!stack->is_plain) || UNLIKELY(!stack->open.count) ||
-        UNLIKELY(vector_last(&stack->open).function != function) ||
-        UNLIKELY(vector_last(&stack->open).cfa <= position)) {
-        call_stack_exit_slowly(stack, function, position);
-        return;
-    }
-    stack->settled = --stack->open.count;
-    call_log_leave(&stack->log, stack->time - stack->skipped, false);
+    const struct trace_site *site = entry.site;
+    return outer->cfa == entry.cfa && outer->caller == entry.caller &&
+           !(outer->in_frame.probes & probe_bit(site)) &&
+           (!site->is_in_own_code || outer->in_frame.function == (uint32_t)site->function);
+}
+
+/** Both return false, and do nothing, where the run has to end. */
+ALWAYS_INLINE bool call_run_enter(const struct call_stack *stack, struct call_run *run,
+                                  struct call_entry entry, int64_t time)
+{
+    const struct open_call *last = run->innermost;
+    struct call_node *callee =
+        call_log_find_callee(&stack->log, run->tip.innermost->node, entry.site->frame);
+    if (UNLIKELY(!callee))
+        return false;
+    if (last->cfa > entry.cfa)
+        open_call_init(++run->innermost, entry, NULL);
+    else if (LIKELY(is_surely_inlined(entry, last)))
+        open_call_init(++run->innermost, entry, last);
+    else
+        return false;
+    log_tip_enter(&run->tip, callee, time, false);
+    return true;
+}
+
+ALWAYS_INLINE bool call_run_exit(const struct call_stack *stack, struct call_run *run,
+                                 uint32_t function, int64_t position, int64_t time)
+{
+    const struct open_call *last = run->innermost;
+    if (UNLIKELY(last->function != function) || UNLIKELY(last->cfa <= position) ||
+        UNLIKELY(last == stack->open.items))
+        return false;
+    run->innermost--;
+    log_tip_leave(&run->tip, time, false);
+    return true;
 }

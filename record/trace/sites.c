@@ -111,16 +111,17 @@ static void find_cfa(struct trace_image *image, struct trace_site *site)
     const struct trace_mapping *mapping = find_mapping(image, site->pc);
     struct lul_row row;
     site->cfa_base = CFA_UNKNOWN;
+    site->cfa_offset = 1;
     if (!mapping || !mapping->module ||
         catalog_find_rule(image->catalog, mapping->module, site->pc - 1 - mapping->load_bias,
                           &row) != LUL_FOUND)
         return;
     site->is_in_own_code = row.function_svma + mapping->load_bias == site->function;
+    unsigned base = row.rule->cfa_register;
+    if (row.rule->cfa_expression || (base != arch->sp && base != arch->fp))
+        return;
+    site->cfa_base = base == arch->sp ? CFA_FROM_SP : CFA_FROM_FP;
     site->cfa_offset = row.rule->cfa_offset / 8;
-    if (!row.rule->cfa_expression && row.rule->cfa_register == arch->sp)
-        site->cfa_base = CFA_FROM_SP;
-    if (!row.rule->cfa_expression && row.rule->cfa_register == arch->fp)
-        site->cfa_base = CFA_FROM_FP;
 }
 
 static frame_id frame_at(struct trace_image *image, uint64_t avma)

@@ -9,7 +9,7 @@ struct trace_site {
     uint64_t pc;
     uint64_t function;
     frame_id frame;
-    /** From the base to the CFA, in words of eight bytes. */
+    /** From the base to the CFA, in words of eight bytes. 1 if it is unknown: inside the frame. */
     int32_t cfa_offset;
     enum {
         CFA_FROM_SP,
@@ -38,7 +38,7 @@ struct trace_mappings {
     VECTOR_FIELDS(struct trace_mapping);
 };
 
-#define RECENT_SITES 512
+#define RECENT_SITES 2048
 
 /** An address space. */
 struct trace_image {
@@ -71,12 +71,20 @@ struct address_range trace_image_look_at(struct trace_image *image, uint32_t tid
 
 struct trace_site trace_image_find_site(struct trace_image *image, uint64_t pc, uint64_t function);
 
+/** Returns NULL unless it was used of late. */
+static inline const struct trace_site *trace_image_recent_site(const struct trace_image *image,
+                                                               uint64_t pc, uint64_t function)
+{
+    const struct trace_site *site = &image->recent_sites[pc / 8 % RECENT_SITES];
+    return LIKELY(site->pc == pc) && LIKELY(site->function == function) ? site : NULL;
+}
+
 /** `function` is `pc` for a site that is no entry. Valid until the next call. */
 static inline const struct trace_site *trace_image_site(struct trace_image *image, uint64_t pc,
                                                         uint64_t function)
 {
     struct trace_site *site = &image->recent_sites[pc / 8 % RECENT_SITES];
-    if (UNLIKELY(site->pc != pc) || UNLIKELY(site->function != function))
+    if (!trace_image_recent_site(image, pc, function))
         *site = trace_image_find_site(image, pc, function);
     return site;
 }

@@ -2,6 +2,8 @@
 
 /** A waiting thread hears of new room this often. */
 #define PIECES_OF_A_RING 8
+/** In events. Each thread keeps room for that many. */
+#define RUN_LENGTH UINT64_C(256)
 #define MAX_FORKS 4096
 #define MAX_FORKED_CALLS (1U << 18)
 #define LOW_BITS(word, count) ((word) & ((UINT64_C(1) << (count)) - 1))
@@ -33,7 +35,7 @@ uint64_t trace_context_read_clock(struct trace_context *context)
     context->scale = (struct time_scale){
         .clock = ~(~now.ticks << TRACE_CLOCK_SHIFT),
         .time = (int64_t)(now.time - context->record.epoch),
-        .ns_per_tick = (uint64_t)(context->clock.ns_per_tick * 0x1p32),
+        .ns_per_tick = (uint64_t)(context->clock.ns_per_tick * 0x1p48),
     };
     return now.ticks;
 }
@@ -41,8 +43,11 @@ uint64_t trace_context_read_clock(struct trace_context *context)
 /** From an event's first word. It may be negative. */
 static inline int64_t time_of_event(const struct time_scale *scale, uint64_t word)
 {
-    int64_t age = (int64_t)(scale->clock - word) >> TRACE_CLOCK_SHIFT;
-    return scale->time - (int64_t)((__uint128_t)(uint64_t)MAX(age, 0) * scale->ns_per_tick >> 32);
+    uint64_t age = scale->clock - (word | LOW_BITS(UINT64_MAX, TRACE_CLOCK_SHIFT));
+    if (UNLIKELY((int64_t)age < 0))
+        return scale->time;
+    __asm__("" : "+r"(age)); // or gcc multiplies it as a signed number, at thrice the cost
+    return scale->time - (int64_t)((__uint128_t)age * scale->ns_per_tick >> 64);
 }
 
 uint64_t trace_context_time(const struct trace_context *context, uint64_t clock)
@@ -177,22 +182,31 @@ static void take_out_gap(struct trace_thread *thread, uint64_t since, uint64_t n
     call_stack_skip(calls, now);
 }
 
-/** From the high half of an event's second word. */
-static inline int64_t position_of(struct trace_thread *thread, uint64_t word)
+// Positions are in the high half of an event's second word.
+
+static inline bool is_on_altstack(const struct trace_thread *thread, uint64_t word)
 {
-    uint32_t position = (uint32_t)(word >> 32);
-    if (UNLIKELY(position - thread->altstack < thread->altstack_size))
-        return (int64_t)(position - thread->altstack) - ALTSTACK_DEPTH;
-    if (UNLIKELY(!thread->has_origin)) {
+    return (uint32_t)(word >> 32) - thread->altstack < thread->altstack_size;
+}
+
+static inline int64_t from_origin(const struct trace_thread *thread, uint64_t word)
+{
+    return (int32_t)((uint32_t)(word >> 32) - thread->origin);
+}
+
+static int64_t position_of(struct trace_thread *thread, uint64_t word)
+{
+    if (is_on_altstack(thread, word))
+        return (int64_t)((uint32_t)(word >> 32) - thread->altstack) - ALTSTACK_DEPTH;
+    if (!thread->has_origin) {
         thread->has_origin = true;
-        thread->origin = position;
+        thread->origin = (uint32_t)(word >> 32);
     }
-    return (int32_t)(position - thread->origin);
+    return from_origin(thread, word);
 }
 
 /** Control is back in the frame at `cfa`, by another way than returns. */
-__attribute__((cold, noinline)) static void unwind(struct trace_thread *thread,
-                                                   enum trace_event kind, uint64_t pc, int64_t cfa)
+static void unwind(struct trace_thread *thread, enum trace_event kind, uint64_t pc, int64_t cfa)
 {
     bool is_missing_exits = call_stack_unwind(&thread->calls, cfa);
     size_t open = call_stack_calls_in_frame(&thread->calls, cfa);
@@ -204,23 +218,27 @@ __attribute__((cold, noinline)) static void unwind(struct trace_thread *thread,
     call_stack_abandon(&thread->calls, open - MIN(left, open));
 }
 
-__attribute__((always_inline)) static inline void
-handle_frame(struct trace_thread *thread, enum trace_event kind, const uint64_t *words)
+static inline uint64_t probe_of(const uint64_t *words)
 {
-    uint64_t pc = LOW_BITS(words[2], TRACE_ADDRESS_BITS);
-    uint64_t function = kind == TRACE_ENTER_FAR ? words[3] : pc + (uint64_t)(int32_t)words[1];
-    const struct trace_site *site = trace_image_site(thread->image, pc, function);
-    int64_t frame_size = (int64_t)(words[2] >> TRACE_ADDRESS_BITS);
-    bool is_exact = site->cfa_base == CFA_FROM_SP ||
-                    (site->cfa_base == CFA_FROM_FP && frame_size != TRACE_NO_FRAME_POINTER);
-    int64_t cfa =
-        position_of(thread, words[1]) +
-        (is_exact ? site->cfa_offset + (site->cfa_base == CFA_FROM_FP ? frame_size : 0) : 1);
-    if (UNLIKELY(kind == TRACE_CATCH || kind == TRACE_JUMP))
-        unwind(thread, kind, pc, cfa);
-    else
-        call_stack_enter(&thread->calls, site, cfa, is_exact,
-                         (uint16_t)LOW_BITS(words[0] >> TRACE_KIND_BITS, TRACE_CALLER_BITS));
+    return LOW_BITS(words[2], TRACE_ADDRESS_BITS);
+}
+
+static inline uint64_t near_function_of(const uint64_t *words)
+{
+    return probe_of(words) + (uint64_t)(int32_t)words[1];
+}
+
+ALWAYS_INLINE struct call_entry entry_of(const uint64_t *words, const struct trace_site *site,
+                                         int64_t position)
+{
+    struct call_entry entry = { site, position + site->cfa_offset, site->cfa_base != CFA_UNKNOWN,
+                                (uint16_t)words[0] >> TRACE_KIND_BITS };
+    if (site->cfa_base == CFA_FROM_FP) {
+        int64_t frame_size = (int64_t)(words[2] >> TRACE_ADDRESS_BITS);
+        entry.is_exact = frame_size != TRACE_NO_FRAME_POINTER;
+        entry.cfa = LIKELY(entry.is_exact) ? entry.cfa + frame_size : position + 1;
+    }
+    return entry;
 }
 
 /** It may have been suspended in another thread, whose positions have another origin. */
@@ -238,8 +256,8 @@ static void resume_fiber(struct trace_thread *thread, uint32_t serial)
     vector_deinit(&fiber.calls);
 }
 
-__attribute__((cold, noinline)) static void
-handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t now, uint64_t word)
+static void handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t now,
+                        uint64_t word)
 {
     if (kind == TRACE_PAUSE) {
         follow_pauses(thread, word, now);
@@ -262,42 +280,89 @@ handle_rare(struct trace_thread *thread, enum trace_event kind, uint64_t now, ui
 }
 
 /** Returns the event's size in words, or 0 if it makes no sense. */
-static inline unsigned handle_event(struct trace_thread *thread, uint64_t index)
+static unsigned handle_event(struct trace_thread *thread, uint64_t index)
 {
     const volatile uint64_t *stored = trace_event_at(thread->ring, index);
-    uint64_t salt = trace_salt(index);
-    uint64_t words[4] = { stored[0] ^ salt, stored[1] ^ salt };
+    uint64_t words[4];
+    for (unsigned i = 0; i < ARRAY_SIZE(words); i++)
+        words[i] = stored[i] ^ trace_salt(index);
     enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
     int64_t time = time_of_event(&thread->context->scale, words[0]);
-    if (kind == TRACE_EXIT) {
-        call_stack_advance(&thread->calls, time);
-        call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
-        return trace_event_words(TRACE_EXIT);
-    }
-    if (UNLIKELY(kind < TRACE_ENTER)) {
+    if (kind > TRACE_ENTER_FAR)
+        return 0;
+    if (kind != TRACE_EXIT && kind < TRACE_ENTER) {
         handle_rare(thread, kind, (uint64_t)MAX(time, 0), words[1]);
         return trace_event_words(kind);
     }
     call_stack_advance(&thread->calls, time);
-    words[2] = stored[2] ^ salt;
-    if (LIKELY(kind == TRACE_ENTER)) {
-        handle_frame(thread, TRACE_ENTER, words);
-        return trace_event_words(TRACE_ENTER);
+    if (kind == TRACE_EXIT) {
+        call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
+    } else {
+        const struct trace_site *site =
+            trace_image_site(thread->image, probe_of(words),
+                             kind == TRACE_ENTER_FAR ? words[3] : near_function_of(words));
+        struct call_entry entry = entry_of(words, site, position_of(thread, words[1]));
+        if (kind == TRACE_CATCH || kind == TRACE_JUMP)
+            unwind(thread, kind, site->pc, entry.cfa);
+        else
+            call_stack_enter(&thread->calls, entry);
     }
-    if (kind > TRACE_ENTER_FAR)
-        return 0;
-    words[3] = stored[3] ^ salt;
-    handle_frame(thread, kind, words);
     return trace_event_words(kind);
+}
+
+/** The fast path. Returns the index of the first event that it has left to handle_event(). */
+__attribute__((noinline)) static uint64_t handle_run(struct trace_thread *thread, uint64_t index,
+                                                     uint64_t until)
+{
+    struct call_run begun;
+    if (!thread->has_origin || !call_run_begin(&thread->calls, RUN_LENGTH, &begun))
+        return index;
+    struct call_run run = begun;
+    struct time_scale scale = thread->context->scale;
+    scale.time -= (int64_t)thread->calls.skipped;
+    const volatile uint64_t *first = trace_event_at(thread->ring, index), *stored = first;
+    const volatile uint64_t *end = first + MIN(MIN(until - index, 2 * RUN_LENGTH),
+                                               thread->ring.mask + 1 - (index & thread->ring.mask));
+    int64_t last_time = 0;
+    for (uint64_t salt = trace_salt(index); stored < end;) {
+        uint64_t words[3] = { stored[0] ^ salt, stored[1] ^ salt };
+        enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
+        if (UNLIKELY(is_on_altstack(thread, words[1])))
+            break;
+        int64_t time = time_of_event(&scale, words[0]), position = from_origin(thread, words[1]);
+        if (kind == TRACE_EXIT) {
+            if (!call_run_exit(&thread->calls, &run, (uint32_t)words[1], position, time))
+                break;
+            stored += trace_event_words(TRACE_EXIT);
+            salt += trace_salt(trace_event_words(TRACE_EXIT));
+        } else {
+            words[2] = stored[2] ^ salt;
+            const struct trace_site *site =
+                trace_image_recent_site(thread->image, probe_of(words), near_function_of(words));
+            if (UNLIKELY(kind != TRACE_ENTER) || !site ||
+                !call_run_enter(&thread->calls, &run, entry_of(words, site, position), time))
+                break;
+            stored += trace_event_words(TRACE_ENTER);
+            salt += trace_salt(trace_event_words(TRACE_ENTER));
+        }
+        last_time = time;
+    }
+    call_run_end(&thread->calls, run, last_time + (int64_t)thread->calls.skipped);
+    return index + (uint64_t)(stored - first);
 }
 
 /** Handles the events that start before `until`. Returns false at one that makes no sense. */
 static bool read_events(struct trace_thread *thread, uint64_t until, uint64_t head)
 {
     uint64_t tail = thread->tail;
-    for (unsigned size; (int64_t)(until - tail) > 0; tail += size)
-        if (!(size = handle_event(thread, tail)))
+    while ((int64_t)(until - tail) > 0) {
+        unsigned size = handle_event(thread, tail);
+        if (!size)
             return false;
+        tail += size;
+        if ((int64_t)(until - tail) > 0)
+            tail = handle_run(thread, tail, until);
+    }
     thread->tail = tail;
     return (int64_t)(head - tail) >= 0;
 }

@@ -28,7 +28,7 @@ struct time_scale {
     /** Shifted as in an event, with ones below. */
     uint64_t clock;
     int64_t time;
-    /** Times 2^32. */
+    /** Times 2^48. */
     uint64_t ns_per_tick;
 };
 

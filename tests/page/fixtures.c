@@ -84,12 +84,12 @@ static struct profile *deep(void)
 static void enter(struct call_log *log, const char *name, uint64_t delay)
 {
     SCOPED(free_guard) char *text = xstrdup(name);
-    call_log_enter(log, sketch_frame(log->profile, text, 0), log->time + delay, false);
+    call_log_enter(log, sketch_frame(log->profile, text, 0), log->tip.time + delay, false);
 }
 
 static void leave(struct call_log *log, uint64_t delay)
 {
-    call_log_leave(log, log->time + delay, false);
+    call_log_leave(log, log->tip.time + delay, false);
 }
 
 /** The nth request takes n ms. The last one's reply never returns. */
@@ -103,7 +103,7 @@ static void serve(struct call_log *log)
             leave(log, 100 * NS_PER_US);
         }
         enter(log, "reply", 100 * NS_PER_US);
-        call_log_leave(log, log->time + request * NS_PER_MS - 800 * NS_PER_US, request == 4);
+        call_log_leave(log, log->tip.time + request * NS_PER_MS - 800 * NS_PER_US, request == 4);
         leave(log, 100 * NS_PER_US);
     }
     leave(log, NS_PER_MS);
@@ -125,7 +125,7 @@ static void toil(struct call_log *log)
     for (uint64_t round = 0; round < 10; round++) {
         enter(log, "round", 1000);
         for (uint64_t i = 0; i < 21000; i++) {
-            call_log_enter(log, tiny, log->time + 37, false);
+            call_log_enter(log, tiny, log->tip.time + 37, false);
             leave(log, 10 + i % 13);
         }
         leave(log, 1000 * (round + 1));
@@ -141,8 +141,8 @@ static void add_calls(struct profile *profile, const char *name, void (*play)(st
     call_log_init(&log, profile, thread, compressor);
     play(&log);
     call_log_settle(&log);
-    profile->threads.items[thread].end = log.time;
-    profile->facts.wall_ns = MAX(profile->facts.wall_ns, log.time + NS_PER_MS);
+    profile->threads.items[thread].end = log.tip.time;
+    profile->facts.wall_ns = MAX(profile->facts.wall_ns, log.tip.time + NS_PER_MS);
     call_log_deinit(&log);
     ZSTD_freeCCtx(compressor);
 }

@@ -199,10 +199,9 @@ TEST(counts_exactly_in_eight_threads)
     trace_workers(100, 10);  // they come and go, and take over slots
 }
 
-TEST(counts_exactly_when_handlers_interrupt_probes)
+static void trace_storm(const char *variables)
 {
-    build_app("gcc");
-    char *rest = textf("%s", shell_ok("sps trace -q -- ./app storm"));
+    char *rest = textf("%s", shell_ok("sps trace -q -- env %s ./app storm", variables));
     long rounds = strtol(rest, &rest, 10), handled = strtol(rest, &rest, 10);
     assert_string_equal(rest, " 0\n"); // errno
     const char *calls = counted_calls("");
@@ -211,6 +210,13 @@ TEST(counts_exactly_when_handlers_interrupt_probes)
                      handled);
     assert_int_equal(folded_count(calls, ""), 2 + 201 * rounds + 2 * handled);
     assert_repairs(0);
+}
+
+TEST(counts_exactly_when_handlers_interrupt_probes)
+{
+    build_app("gcc");
+    trace_storm("");
+    trace_storm("GLIBC_TUNABLES=glibc.pthread.rseq=0");
 }
 
 TEST(follows_a_process_whose_main_thread_is_not_traced)
