@@ -8,3 +8,8 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size
     *capacity = MAX(needed, doubled);
     return xreallocarray(items, *capacity, item_size);
 }
+
+int compare_u64(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}

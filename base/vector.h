@@ -124,6 +124,9 @@ struct u64_vector {
     VECTOR_FIELDS(uint64_t);
 };
 
+/** For vector_sort() and bsearch(). */
+int compare_u64(const void *a, const void *b);
+
 #define ULEB_MAX_SIZE 10
 
 /** Needs room for ULEB_MAX_SIZE bytes. Returns the end of what it wrote. */

@@ -19,6 +19,8 @@ struct record_context {
     uint32_t generation;
     /** For the generated code of all processes; 0 until it is needed. */
     module_id jit_module;
+    /** Of all processes together. */
+    size_t mapping_count;
     struct pauses pauses;
 };
 

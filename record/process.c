@@ -9,6 +9,10 @@
 #define SVMA_BITS 40
 /** Marks a tag as the number of a JIT's site, whose frame depends on the time. */
 #define JIT_TAG (UINT32_C(1) << 31)
+/** More than Linux allows by default. But it tells of no unmapping, so they can pile up here. */
+#define MAX_MAPPINGS 65536
+/** A fork takes a few bytes of a recording, and copies all of its parent's. */
+#define MAX_MAPPINGS_IN_ALL (8 << 20)
 
 static struct process *process_of(struct code_space *space)
 {
@@ -103,6 +107,35 @@ static void renew_jit_generation(struct process *process)
     process->code_batch = 0;
 }
 
+static void hold_mapping(struct process *process, const struct mapping *mapping)
+{
+    process->catalog->context->mapping_count++;
+    catalog_hold(process->catalog, mapping->module);
+}
+
+static void release_mapping(struct process *process, const struct mapping *mapping)
+{
+    process->catalog->context->mapping_count--;
+    catalog_release(process->catalog, mapping->module);
+}
+
+static void inherit_mappings(struct process *process, const struct process *parent)
+{
+    const struct record_context *context = process->catalog->context;
+    if (context->mapping_count + parent->mappings.count > MAX_MAPPINGS_IN_ALL) {
+        profile_note(context->profile, NOTE_RECORDING, 0,
+                     "the processes are past the limit of 8 million mappings: the stacks of new "
+                     "ones may be broken",
+                     "Record fewer processes at once.");
+        return;
+    }
+    vector_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+    vector_for_each (mapping, &process->mappings)
+        hold_mapping(process, mapping);
+    process->mappings_made = parent->mappings_made;
+    process->space.last_avma = parent->space.last_avma;
+}
+
 struct process *process_create(struct catalog *catalog, struct remote_cache *code_cache,
                                uint32_t pid, uint64_t start_unix_ns, const struct process *parent)
 {
@@ -116,12 +149,8 @@ struct process *process_create(struct catalog *catalog, struct remote_cache *cod
         .tid = (pid_t)pid,
     };
     renew_jit_generation(process);
-    if (parent) {
-        vector_append(&process->mappings, parent->mappings.items, parent->mappings.count);
-        process->space.last_avma = parent->space.last_avma;
-    }
-    vector_for_each (mapping, &process->mappings)
-        catalog_hold(catalog, mapping->module);
+    if (parent)
+        inherit_mappings(process, parent);
     return process;
 }
 
@@ -131,7 +160,7 @@ void process_destroy(struct process *process)
         return;
     jit_deinit(&process->jit);
     vector_for_each (mapping, &process->mappings)
-        catalog_release(process->catalog, mapping->module);
+        release_mapping(process, mapping);
     vector_deinit(&process->mappings);
     free(process);
 }
@@ -154,9 +183,9 @@ static void insert_mapping(struct process *process, struct mapping added)
         pieces[count++].avmas.start = added.avmas.end;
     }
     for (size_t i = 0; i < count; i++)
-        catalog_hold(process->catalog, pieces[i].module);
+        hold_mapping(process, &pieces[i]);
     for (size_t i = first; i < end; i++) {
-        catalog_release(process->catalog, old[i].module);
+        release_mapping(process, &old[i]);
         if (!old[i].module)
             renew_jit_generation(process);
         else if (old[i].module != added.module || old[i].load_bias != added.load_bias)
@@ -166,18 +195,54 @@ static void insert_mapping(struct process *process, struct mapping added)
     vector_replace(&process->mappings, first, end - first, pieces, count);
 }
 
+/**
+ * Takes the middle half, by age, from those of files or those of generated code, whichever are
+ * more. The oldest are the program's own, and the newest are the likeliest to be there still.
+ */
+static void thin_out_mappings(struct process *process)
+{
+    size_t files = 0, count = 0;
+    vector_for_each (mapping, &process->mappings)
+        files += mapping->module != NULL;
+    bool drops_files = files > process->mappings.count / 2;
+    SCOPED(free_guard) uint64_t *numbers = xcalloc(process->mappings.count, sizeof *numbers);
+    vector_for_each (mapping, &process->mappings)
+        if ((mapping->module != NULL) == drops_files)
+            numbers[count++] = mapping->number;
+    qsort(numbers, count, sizeof *numbers, compare_u64);
+    uint64_t first = numbers[count / 4], last = numbers[count / 4 * 3];
+
+    size_t kept = 0;
+    vector_for_each (mapping, &process->mappings) {
+        if ((mapping->module != NULL) == drops_files && mapping->number >= first &&
+            mapping->number <= last)
+            release_mapping(process, mapping);
+        else
+            process->mappings.items[kept++] = *mapping;
+    }
+    process->mappings.count = kept;
+    process->space.generation = context_new_generation(process->catalog->context);
+    renew_jit_generation(process);
+    profile_note(process->catalog->context->profile, NOTE_RECORDING, 0,
+                 "a process is past the limit of 65,536 mappings of code: stacks in some older "
+                 "ones are broken",
+                 "Record a shorter run.");
+}
+
 void process_add_mapping(struct process *process, const struct event *event)
 {
     const struct mapping_event *mapped = &event->mapping;
     if (mapped->avmas.start >= mapped->avmas.end || jit_notice_dump(&process->jit, event))
         return;
-    struct mapping mapping = { mapped->avmas,
-                               .module = catalog_module_of(process->catalog, event) };
+    struct mapping mapping = { mapped->avmas, .module = catalog_module_of(process->catalog, event),
+                               .number = process->mappings_made++ };
     const struct elf_file *file = mapping.module ? mapping.module->cfi.module->file : NULL;
     if (mapping.module &&
         !(file && elf_file_load_bias(file, mapped->avmas, mapped->offset, &mapping.load_bias)))
         mapping.load_bias = mapped->avmas.start - mapped->offset;
     insert_mapping(process, mapping);
+    if (process->mappings.count > MAX_MAPPINGS)
+        thin_out_mappings(process);
 }
 
 bool process_lacks_file(const struct process *process, module_id module)

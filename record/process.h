@@ -12,6 +12,8 @@ struct mapping {
     uint64_t load_bias;
     /** NULL for code that is in no file. */
     struct catalog_module *module;
+    /** Its place in the order in which the process made them. */
+    uint64_t number;
 };
 
 struct process {
@@ -24,6 +26,7 @@ struct process {
     bool is_being_loaded;
     /** In order of address, and never overlapping. */
     VECTOR(struct mapping) mappings;
+    uint64_t mappings_made;
     struct jit jit;
     uint64_t jit_renewed;
     /** Generated code is read anew for each batch of events. */

@@ -17,12 +17,16 @@ struct abbreviation {
 };
 
 struct abbreviations {
+    size_t stored_size;
     size_t count;
     struct abbreviation by_code[];
 };
 
+// Past a limit, these mark the unit as damaged and return false.
 /** Sets `unit->abbreviations`. */
-void unit_find_abbreviations(struct dwarf_unit *unit);
+bool unit_find_abbreviations(struct dwarf_unit *unit);
+/** For a pass that opens every unit: libdwarf reads even a shared table anew for each. */
+bool unit_charge_abbreviations(struct dwarf_unit *unit);
 
 #define SIZE_VARIES (-1)
 

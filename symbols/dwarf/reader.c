@@ -103,24 +103,20 @@ static void bound_memory(struct dwarf_reader *reader)
     }
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /** clang writes no .debug_aranges, and a program may mix its units with those of GCC. */
 static void index_unlisted_units(struct dwarf_reader *reader)
 {
     struct u64_vector *listed = &reader->listed_units;
-    vector_sort(listed, compare_offsets);
+    vector_sort(listed, compare_u64);
     dwarf_file_for_each_unit (unit, reader->file) {
         if ((unit->type != DW_UT_compile && unit->type != DW_UT_skeleton) ||
             (listed->count && bsearch(&unit->offset, listed->items, listed->count,
-                                      sizeof *listed->items, compare_offsets)))
+                                      sizeof *listed->items, compare_u64)))
             continue;
         bound_memory(reader);
         struct entry root = entry_root(unit);
-        entry_add_ranges(root, &reader->units, unit->offset);
+        if (root.tag && unit_charge_abbreviations(unit))
+            entry_add_ranges(root, &reader->units, unit->offset);
     }
     reader->all_units_indexed = true;
 }

@@ -42,10 +42,8 @@ static struct cursor attributes_of(struct entry entry)
 
 struct entry entry_at(struct dwarf_unit *unit, uint64_t offset)
 {
-    if (!unit || unit->damaged)
+    if (!unit || unit->damaged || (!unit->abbreviations && !unit_find_abbreviations(unit)))
         return (struct entry){ 0 };
-    if (!unit->abbreviations)
-        unit_find_abbreviations(unit);
     struct cursor cursor = cursor_in(unit, offset < unit->root_offset ? UINT64_MAX : offset);
     return take_entry(unit, &cursor);
 }

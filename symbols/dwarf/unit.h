@@ -42,6 +42,7 @@ struct dwarf_file {
     uint64_t scanned_size;
     /** Filled in by abbreviations.c. Each value is one block from malloc(). */
     struct map abbreviations;
+    size_t abbreviations_cost;
 };
 
 /** What is kept about entries, by offset. */

@@ -147,6 +147,58 @@ TEST(a_pid_that_is_used_again_starts_afresh)
     assert_int_not_equal(script.profile->threads.items[1].end, 0);
 }
 
+static void map_pages(const char *path, uint64_t first, uint64_t count)
+{
+    for (uint64_t page = first; page < first + count; page++)
+        map(1, path, page << 12, (page + 1) << 12);
+}
+
+static bool has_note(const char *part)
+{
+    vector_for_each (note, &script.profile->notes)
+        if (strstr(profile_string(script.profile, note->cause), part))
+            return true;
+    return false;
+}
+
+TEST(too_many_mappings_are_thinned_out_in_the_middle)
+{
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    map_pages("/no/first", 1, 1);
+    map_pages("/no/churn", 2, 30000);
+    map_pages("//anon", 30002, 1);
+    map_pages("/no/churn", 30003, 65536 - 30002);
+    sample(1, 1, 30000 << 12 | 0x10);
+    map_pages("/no/last", 70000, 1);
+    const uint64_t pages[] = { 1, 30000, 30002, 70000 };
+    for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
+        sample(1, 1, pages[i] << 12 | 0x10);
+    play();
+    const char *const leaves[] = { "churn+0x10", "first+0x10", "[broken]", "[jit]+0x7532000",
+                                   "last+0x10" };
+    for (size_t i = 0; i < ARRAY_SIZE(leaves); i++)
+        assert_sample(i, "app", leaves[i]);
+    assert_true(has_note("limit of 65,536 mappings"));
+}
+
+TEST(children_inherit_mappings_only_up_to_a_limit)
+{
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    map_pages("/no/app", 1, 65536);
+    for (uint32_t pid = 2; pid <= 129; pid++)
+        fork_from(1, pid, pid);
+    sample(128, 128, 0x1010);
+    sample(129, 129, 0x1010);
+    add(EVENT_EXEC, 2, 2)->name = "tool"; // which makes room
+    fork_from(1, 130, 130);
+    sample(130, 130, 0x1010);
+    play();
+    assert_sample(0, "app", "app+0x10");
+    assert_sample(1, "app", "[broken]");
+    assert_sample(2, "app", "app+0x10");
+    assert_true(has_note("limit of 8 million mappings"));
+}
+
 TEST(losses_are_counted_and_marked)
 {
     add(EVENT_EXEC, 1, 1)->name = "app";
@@ -267,6 +319,8 @@ int main(void)
         SCRIPT_TEST(a_pid_that_is_used_again_starts_afresh),
         SCRIPT_TEST(the_mappings_of_a_process_that_was_found_are_read),
         SCRIPT_TEST(a_snapshot_that_was_ahead_of_the_mappings_is_taken_again),
+        SCRIPT_TEST(too_many_mappings_are_thinned_out_in_the_middle),
+        SCRIPT_TEST(children_inherit_mappings_only_up_to_a_limit),
         SCRIPT_TEST(losses_are_counted_and_marked),
         SCRIPT_TEST(no_sum_of_short_waits_reaches_into_a_long_one),
     };

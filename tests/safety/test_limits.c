@@ -121,7 +121,7 @@ TEST(a_long_and_damaged_cie_is_not_run_for_each_of_its_functions)
     assert_int_equal(status_in(&bytes, 0x1000), LUL_DAMAGED);
 }
 
-/** Builds ./app, whose one unit of C++ has these entries. Abbreviation 1 is the unit's. */
+/** Builds ./app, whose first unit of C++ has these entries. Abbreviation 1 is the unit's. */
 static struct symbolizer *symbolizer_with(const char *abbreviations, const char *entries,
                                           const char *ranges)
 {
@@ -158,6 +158,43 @@ TEST(dwarf_whose_functions_all_share_one_long_list)
                         ".rept 20000; .quad -1, 0; .endr");
     assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
     assert_matches(problems_of(symbolizer), "ranges are past the limit");
+}
+
+TEST(an_abbreviation_with_too_many_attributes)
+{
+    for (int count = 256; count <= 257; count++) {
+        struct symbolizer *symbolizer = symbolizer_with(
+            textf("2, 0x34, 0; .rept %d; .byte 0x3f, 0x19; .endr; .byte 0, 0", count), "", "");
+        assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
+        assert_matches(problems_of(symbolizer), count == 256 ? "^$" : "limit of 256 attributes");
+    }
+}
+
+/** Adds 20,000 small units, each with its table `step` bytes further into `tables` than the last.
+ */
+static const char *problems_with_tables(const char *tables, int step)
+{
+    struct symbolizer *symbolizer = symbolizer_with(
+        textf("0; tables: %s; .byte 0", tables), "",
+        textf(".pushsection .debug_info; at = 0; .rept 20000;"
+              ".long 8; .short 4; .long tables + at; .byte 8, 1; at = at + %d; .endr; .popsection",
+              step));
+    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
+    return problems_of(symbolizer);
+}
+
+TEST(tables_of_abbreviations_that_cost_more_than_their_size)
+{
+    const char *own = ".rept 20000; .byte 1, 0x11, 0, 0, 0, 0; .endr";
+    assert_string_equal(problems_with_tables(own, 6), "");
+
+    const char *refusal = "abbreviations are past the limit";
+    const char *sparse =
+        ".rept 20000; .byte 1, 0x11, 0, 0, 0; .uleb128 130000; .byte 0x11, 0, 0, 0, 0; .endr";
+    assert_matches(problems_with_tables(sparse, 13), refusal);
+    const char *endless = ".rept 20000; .byte 1, 0x11, 0, 0, 0; .endr";
+    assert_matches(problems_with_tables(endless, 5), refusal); // they overlap
+    assert_matches(problems_with_tables(endless, 0), refusal); // all share it
 }
 
 static const char *problem_in_map(struct jit_reader **ret)
@@ -199,6 +236,8 @@ int main(void)
         SCRATCH_TEST(a_long_and_damaged_cie_is_not_run_for_each_of_its_functions),
         SCRATCH_TEST(dwarf_that_refers_to_itself),
         SCRATCH_TEST(dwarf_whose_functions_all_share_one_long_list),
+        SCRATCH_TEST(an_abbreviation_with_too_many_attributes),
+        SCRATCH_TEST(tables_of_abbreviations_that_cost_more_than_their_size),
         SCRATCH_TEST(a_perf_map_of_one_endless_line),
         SCRATCH_TEST(a_jit_that_never_uses_an_address_again_loses_its_oldest_names),
         SCRATCH_TEST(folded_stacks_that_are_too_long),
