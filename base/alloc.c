@@ -58,11 +58,7 @@ char *xvasprintf(const char *format, va_list arguments)
 
 char *xasprintf(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
-    va_end(arguments);
-    return text;
+    return FORMAT_ARGUMENTS(format);
 }
 
 void xclose_memstream(FILE *stream, char **bytes)

@@ -17,6 +17,16 @@ ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xstrndup(const char *text, size_t length);
 ALLOCATES char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 ALLOCATES char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+/** In a variadic function: the text that its `format` and `...` make. The caller frees it. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+    ({                                                                                             \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        char *formatted_ = xvasprintf(format, arguments_);                                         \
+        va_end(arguments_);                                                                        \
+        formatted_;                                                                                \
+    })
+
 /** Closes what open_memstream() gave for `bytes`. That allocates too. */
 void xclose_memstream(FILE *stream, char **bytes);
 

@@ -4,15 +4,6 @@
 
 #include "base/alloc.h"
 
-#define FORMAT_ARGUMENTS(format)                                                                   \
-    ({                                                                                             \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        char *formatted = xvasprintf(format, arguments);                                           \
-        va_end(arguments);                                                                         \
-        formatted;                                                                                 \
-    })
-
 struct error *error_create(const char *format, ...)
 {
     struct error *error = xcalloc(1, sizeof *error);

@@ -72,3 +72,10 @@ void map_deinit(struct map *map)
     free(map->entries);
     *map = (struct map){ 0 };
 }
+
+void map_free_all(struct map *map)
+{
+    map_for_each (entry, map)
+        free(entry->value);
+    map_deinit(map);
+}

@@ -22,6 +22,8 @@ void map_put(struct map *map, uint64_t key, void *value);
 /** Returns the value that was removed, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
+/** For values that are each one block from malloc(). */
+void map_free_all(struct map *map);
 
 /** The first entry in use at or after `position`, or NULL. */
 struct map_entry *map_next(const struct map *map, size_t position);

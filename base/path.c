@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 
 /** As the kernel has it. */
 #define MAX_LINKS 40
@@ -56,8 +57,7 @@ static int move_to(struct walk *walk, int fd)
 static bool is_at_root(const struct walk *walk)
 {
     struct stat here, root;
-    return fstat(walk->here, &here) || fstat(walk->root, &root) ||
-           (here.st_dev == root.st_dev && here.st_ino == root.st_ino);
+    return fstat(walk->here, &here) || fstat(walk->root, &root) || is_same_inode(&here, &root);
 }
 
 static int follow(struct walk *walk, const char *path);

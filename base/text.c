@@ -58,20 +58,14 @@ void text_print(FILE *out, const char *text)
 
 void text_print_line(FILE *out, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *line = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *line = FORMAT_ARGUMENTS(format);
     SCOPED(free_guard) char *inert = text_inert(line);
     fprintf(out, "%s\n", inert);
 }
 
 void text_append(char **text, const char *separator, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *addition = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *addition = FORMAT_ARGUMENTS(format);
     SCOPED(free_guard) char *before = *text;
     *text = xasprintf("%s%s%s", before, *before ? separator : "", addition);
 }

@@ -1,4 +1,5 @@
-// Text from a profiled program or a file, made safe to show. The encoding is that of LC_CTYPE.
+// Text from a profiled program or a file, and how to show it safely. The encoding is that of
+// LC_CTYPE.
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +12,20 @@
 struct text_vector {
     VECTOR_FIELDS(const char *);
 };
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/** The length of `prefix` if `text` starts with it, or else 0. */
+static inline size_t prefix_length(const char *text, const char *prefix)
+{
+    return starts_with(text, prefix) ? strlen(prefix) : 0;
+}
+
+/** Some editors put it at the start of a file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /**
  * A copy that can't move a cursor, end a line or turn the text around: each byte of such a

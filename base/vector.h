@@ -106,6 +106,14 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 
 #define vector_deinit(vector) (free((vector)->items), (void)memset(vector, 0, sizeof *(vector)))
 
+/** For items that are each one block from malloc(). */
+#define vector_free_all(vector)                                                                    \
+    ({                                                                                             \
+        vector_for_each (freed_, vector)                                                           \
+            free(*freed_);                                                                         \
+        vector_deinit(vector);                                                                     \
+    })
+
 /** For SCOPED(), on any vector. */
 static inline void vector_guard(void *vector)
 {

@@ -19,7 +19,7 @@ struct error *export_check_input(const char *path, const char *input)
 {
     struct stat to, from;
     if (stat_or_stream(path, STDOUT_FILENO, &to) || stat_or_stream(input, STDIN_FILENO, &from) ||
-        !S_ISREG(to.st_mode) || to.st_dev != from.st_dev || to.st_ino != from.st_ino)
+        !S_ISREG(to.st_mode) || !is_same_inode(&to, &from))
         return NULL;
     return error_advise(error_create("%s is both the input and the output", path),
                         "Name another file with -o.");

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/program.h"
 #include "cli/sink.h"
@@ -23,8 +24,7 @@ static bool is_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_inode(&first, &second);
 }
 
 static volatile sig_atomic_t interrupted;

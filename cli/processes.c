@@ -1,65 +1,47 @@
 #include "cli/processes.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "perf/procfs.h"
 
-// Fields of /proc/PID/stat, as proc(5) numbers them.
-enum {
-    STAT_STATE = 3,
-    STAT_UTIME = 14,
-    STAT_STIME = 15,
-    STAT_START = 22,
-    STAT_RSS = 24
-};
+#define LONGEST_COMMAND 512
 
 /** NULL if it has none, as a kernel thread or a zombie. */
 static char *read_command(pid_t pid)
 {
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", pid);
-    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char text[512];
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text);
-    for (ssize_t i = 0; i < size - 1; i++)
-        text[i] = (char)(text[i] ? text[i] : ' ');
-    return size > 0 ? xstrndup(text, (size_t)size) : NULL;
+    struct byte_vector words = { 0 };
+    procfs_command(pid, LONGEST_COMMAND, &words);
+    for (size_t i = 0; i + 1 < words.count; i++)
+        words.items[i] = words.items[i] ?: ' ';
+    return (char *)words.items;
 }
 
-static bool read_stat(pid_t pid, uint64_t fields[STAT_RSS + 1])
+static bool is_ours(pid_t pid)
 {
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/stat", pid);
-    SCOPED(free_guard) char *text = file_read_text(path);
-    const char *at = text ? strrchr(text, ')') : NULL;
-    for (int field = STAT_STATE; at && field <= STAT_RSS; field++)
-        if ((at = strchr(at + 1, ' ')))
-            fields[field] = strtoull(at, NULL, 10);
-    return at;
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d", pid);
+    struct stat status;
+    return geteuid() == 0 || (stat(path, &status) == 0 && status.st_uid == geteuid());
 }
 
 /** `earlier` has the last list's entries by pid, from `elapsed_ns` ago. */
 static void add_process(struct process_entries *list, pid_t pid, const struct map *earlier,
                         uint64_t elapsed_ns)
 {
-    uint64_t fields[STAT_RSS + 1];
+    struct thread_stat stat;
     struct process_entry process = { .pid = pid };
-    if (!read_stat(pid, fields) || !(process.command = read_command(pid)))
+    if (!procfs_process_stat(pid, &stat) || !(process.command = read_command(pid)))
         return;
-    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    process.cpu_ticks = fields[STAT_UTIME] + fields[STAT_STIME];
-    process.resident_bytes = fields[STAT_RSS] * (uint64_t)sysconf(_SC_PAGESIZE);
+    process.cpu_ns = stat.rough_cpu_ns;
+    process.resident_bytes = stat.resident_bytes;
     const struct process_entry *before = map_get(earlier, (uint64_t)pid);
-    if (before && before->cpu_ticks <= process.cpu_ticks)
-        process.cpu_share = share_of((process.cpu_ticks - before->cpu_ticks) * tick_ns, elapsed_ns);
+    if (before && before->cpu_ns <= process.cpu_ns)
+        process.cpu_share = share_of(process.cpu_ns - before->cpu_ns, elapsed_ns);
     else
-        process.cpu_share = share_of(process.cpu_ticks * tick_ns,
-                                     clock_read(CLOCK_BOOTTIME) - fields[STAT_START] * tick_ns);
+        process.cpu_share = share_of(process.cpu_ns, clock_read(CLOCK_BOOTTIME) - stat.rough_birth);
     vector_push(list, process);
 }
 
@@ -78,17 +60,10 @@ void list_processes(struct process_entries *processes)
         map_put(&earlier, (uint64_t)process->pid, process);
     *processes = (struct process_entries){ .time = clock_now() };
 
-    DIR *folder = opendir("/proc");
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        uint64_t pid;
-        struct stat status;
-        if (parse_count(entry->d_name, &pid) && (pid_t)pid != getpid() &&
-            fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 &&
-            (geteuid() == 0 || status.st_uid == geteuid()))
-            add_process(processes, (pid_t)pid, &earlier, processes->time - old.time);
-    }
-    closedir(folder);
+    SCOPED(vector_guard) struct u32_vector pids = { 0 };
+    procfs_list_processes(&pids);
+    vector_for_each (pid, &pids)
+        if ((pid_t)*pid != getpid() && is_ours((pid_t)*pid))
+            add_process(processes, (pid_t)*pid, &earlier, processes->time - old.time);
     vector_sort(processes, compare_processes);
 }

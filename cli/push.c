@@ -1,9 +1,9 @@
 #include "cli/push.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/units.h"
 #include "cli/program.h"
+#include "perf/procfs.h"
 #include "push/pyroscope.h"
 
 #define DEFAULT_SPOOL (32 * MIB)
@@ -55,8 +55,7 @@ static char *program_name(const struct session_options *target)
         return xstrdup("machine");
     if (target->command)
         return xstrdup(basename(target->command[0]));
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/comm", target->ids[0]);
-    SCOPED(free_guard) char *name = file_read_text(path);
+    SCOPED(free_guard) char *name = procfs_read("/proc/%d/comm", target->ids[0]);
     return name ? xstrndup(name, strcspn(name, "\n")) : xstrdup("");
 }
 

@@ -52,9 +52,7 @@ void lul_table_destroy(struct lul_table *table)
         return;
     vector_deinit(&table->rows);
     free(table->rows_offsets);
-    map_for_each (entry, &table->preambles)
-        free(entry->value);
-    map_deinit(&table->preambles);
+    map_free_all(&table->preambles);
     lul_pool_deinit(&table->pool);
     lul_index_deinit(&table->index);
     free(table);

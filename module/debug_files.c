@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "module/inflate.h"
 
 /** How to know the right file. */
@@ -23,10 +24,7 @@ static bool is_also_ours(const struct module *module)
 void debug_paths_add(struct debug_paths *paths, const struct module *module, const char *format,
                      ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *path = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *path = FORMAT_ARGUMENTS(format);
     if (*module->root && *path == '/')
         vector_push(paths, xasprintf("%s%s", module->root, path));
     if (is_also_ours(module))
@@ -55,9 +53,7 @@ void debug_paths_add_namesakes(struct debug_paths *paths, const struct module *m
 
 void debug_paths_deinit(struct debug_paths *paths)
 {
-    vector_for_each (path, paths)
-        free(*path);
-    vector_deinit(paths);
+    vector_free_all(paths);
 }
 
 static void add_by_id(struct debug_paths *paths, const struct module *module,
@@ -184,7 +180,7 @@ bool debug_file_names_shared(struct elf_file *holder, const char **path_ret,
 /** Whether `holder` was found among our files, for a module under another root. */
 static bool is_our_debug_file(const struct module *module, const struct elf_file *holder)
 {
-    return holder != module->file && strncmp(holder->path, module->root, strlen(module->root)) != 0;
+    return holder != module->file && !starts_with(holder->path, module->root);
 }
 
 /** As its own root has it. A debug file is mostly reached by a link from its build id. */

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "module/cache.h"
 #include "module/inflate.h"
@@ -136,9 +137,9 @@ void elf_file_destroy(struct elf_file *file)
 {
     if (!file)
         return;
-    vector_for_each (section, &file->sections)
-        if (section->inflated.data)
-            file_image_deinit(&section->inflated_image);
+    vector_for_each (image, &file->inflated_images)
+        file_image_deinit(image);
+    vector_deinit(&file->inflated_images);
     vector_deinit(&file->sections);
     vector_deinit(&file->segments);
     elf_end(file->elf);
@@ -150,7 +151,7 @@ void elf_file_destroy(struct elf_file *file)
 
 static bool has_gnu_compression(const struct elf_section *section)
 {
-    return strncmp(section->name, ".zdebug", strlen(".zdebug")) == 0;
+    return starts_with(section->name, ".zdebug");
 }
 
 struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
@@ -163,7 +164,7 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
     return NULL;
 }
 
-static struct error *inflate(const struct elf_file *file, struct elf_section *section)
+static struct error *inflate(struct elf_file *file, struct elf_section *section)
 {
     struct span *bytes = &section->inflated;
     struct error *error = has_gnu_compression(section)
@@ -171,7 +172,7 @@ static struct error *inflate(const struct elf_file *file, struct elf_section *se
                               : inflate_elf_section(section->stored, file->address_size, bytes);
     if (error)
         return error_prefix(error, "%s in %s", section->name, file->path);
-    section->inflated_image = file_image_adopt((void *)bytes->data, bytes->size);
+    vector_push(&file->inflated_images, file_image_adopt((void *)bytes->data, bytes->size));
     return NULL;
 }
 
@@ -184,13 +185,16 @@ static bool is_for_cache(const struct elf_file *file, const struct elf_section *
 }
 
 /** Inflating libc's debug file would be an eighth of the work of a short recording. */
-static struct error *inflate_through_cache(const struct elf_file *file, struct elf_section *section)
+static struct error *inflate_through_cache(struct elf_file *file, struct elf_section *section)
 {
     uint64_t key = hash_bytes(section->stored.data, section->stored.size);
     SCOPED(free_guard) char *name = xasprintf("section-%016" PRIx64, key);
-    section->inflated = cache_load(name, key, &section->inflated_image);
-    if (section->inflated.data)
+    struct file_image cached;
+    section->inflated = cache_load(name, key, &cached);
+    if (section->inflated.data) {
+        vector_push(&file->inflated_images, cached);
         return NULL;
+    }
     struct error *error = inflate(file, section);
     if (!error && section->inflated.size <= LARGEST_CACHED)
         cache_store(name, key, &section->inflated, 1);

@@ -34,7 +34,6 @@ struct elf_section {
     struct span stored;
     /** Private to elf_file_section_bytes(). */
     struct span inflated;
-    struct file_image inflated_image;
 };
 
 struct elf_file {
@@ -50,6 +49,8 @@ struct elf_file {
     VECTOR(struct elf_segment) segments;
     /** By section number. Empty where the section headers are gone or damaged. */
     VECTOR(struct elf_section) sections;
+    /** What holds the sections' `inflated` bytes. */
+    VECTOR(struct file_image) inflated_images;
     pthread_mutex_t inflate_lock;
 };
 

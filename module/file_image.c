@@ -68,8 +68,8 @@ void file_image_deinit(struct file_image *image)
 bool file_image_matches(const struct file_image *image, const struct stat *status)
 {
     const struct stat *opened = &image->status;
-    return status->st_dev == opened->st_dev && status->st_ino == opened->st_ino &&
-           status->st_size == opened->st_size && status->st_mtim.tv_sec == opened->st_mtim.tv_sec &&
+    return is_same_inode(status, opened) && status->st_size == opened->st_size &&
+           status->st_mtim.tv_sec == opened->st_mtim.tv_sec &&
            status->st_mtim.tv_nsec == opened->st_mtim.tv_nsec;
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/linux_abi.h"
+#include "perf/cpus.h"
 #include "perf/machine.h"
-#include "perf/procfs.h"
 
 /** The reader is woken when a ring is this full, which leaves it the rest to get there. */
 #define WAKE_AT_ONE_PART_IN 3

@@ -172,10 +172,8 @@ void census_destroy(struct census *census)
         drop_untold(entry->value);
         free(entry->value);
     }
-    map_for_each (entry, &census->threads)
-        free(entry->value);
     map_deinit(&census->processes);
-    map_deinit(&census->threads);
+    map_free_all(&census->threads);
     vector_deinit(&census->departures);
     vector_deinit(&census->doubtful);
     free(census);

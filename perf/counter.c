@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/vector.h"
+#include "base/text.h"
 
 const struct counter counters[] = {
     { "cpu-clock", COUNTER_UNIT_TIME, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
@@ -18,18 +18,16 @@ const struct counter counters[] = {
 
 struct error *counter_find(const char *name, const struct counter **ret)
 {
-    SCOPED(vector_guard) VECTOR(char) names = { 0 };
+    SCOPED(free_guard) char *names = xstrdup("");
     for (const struct counter *counter = counters; counter->name; counter++) {
         if (!name || !strcasecmp(name, counter->name)) {
             *ret = counter;
             return NULL;
         }
-        if (names.count)
-            vector_append(&names, ", ", 2);
-        vector_append(&names, counter->name, strlen(counter->name));
+        text_append(&names, ", ", "%s", counter->name);
     }
-    return error_advise(error_create("there is no event named '%s'", name), "choose one of %.*s",
-                        (int)names.count, names.items);
+    return error_advise(error_create("there is no event named '%s'", name), "choose one of %s",
+                        names);
 }
 
 const struct counter *counter_of_config(uint32_t type, uint64_t config)

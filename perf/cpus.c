@@ -1,8 +1,34 @@
 #include "perf/cpus.h"
 
+#include <ctype.h>
+#include <glob.h>
+#include <libgen.h>
+
 #include "base/alloc.h"
 #include "base/file.h"
 #include "perf/procfs.h"
+
+#define CPU_MAX 65535
+
+void cpu_list_parse(const char *text, struct u32_vector *cpus)
+{
+    while (text && isdigit((unsigned char)*text)) {
+        char *rest;
+        unsigned long first = strtoul(text, &rest, 10);
+        unsigned long last = *rest == '-' ? strtoul(rest + 1, &rest, 10) : first;
+        for (unsigned long cpu = first; cpu <= MIN(last, CPU_MAX); cpu++)
+            vector_push(cpus, (uint32_t)cpu);
+        text = *rest == ',' ? rest + 1 : NULL;
+    }
+}
+
+static void list_online(struct u32_vector *cpus)
+{
+    SCOPED(free_guard) char *list = file_read_text("/sys/devices/system/cpu/online");
+    if (!list) // a chroot may lack /sys
+        list = xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    cpu_list_parse(list, cpus);
+}
 
 static bool has(const struct u32_vector *list, uint32_t wanted)
 {
@@ -51,7 +77,7 @@ static bool list_allowed(const struct u32_vector *pids, struct u32_vector *allow
 static void add_online(const struct u32_vector *allowed, struct u32_vector *list)
 {
     SCOPED(vector_guard) struct u32_vector online = { 0 };
-    cpu_list_online(&online);
+    list_online(&online);
     vector_for_each (cpu, &online)
         if ((!allowed || has(allowed, *cpu)) && !has(list, *cpu))
             vector_push(list, *cpu);
@@ -94,4 +120,20 @@ size_t cpus_count_newcomers(const struct cpus *cpus, bool with_standby)
     vector_for_each (cpu, &cpus->seen)
         count += !has(&cpus->usable, *cpu) && (with_standby || !has(&cpus->standby, *cpu));
     return count;
+}
+
+uint32_t cpu_pmu_type(uint32_t cpu)
+{
+    // Only the PMUs of cores have a file of this name.
+    SCOPED(globfree) glob_t lists = { 0 };
+    glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &lists);
+    for (size_t i = 0; lists.gl_pathc > 1 && i < lists.gl_pathc; i++) {
+        SCOPED(vector_guard) struct u32_vector cpus = { 0 };
+        read_list(lists.gl_pathv[i], &cpus);
+        if (has(&cpus, cpu)) {
+            SCOPED(free_guard) char *path = xasprintf("%s/type", dirname(lists.gl_pathv[i]));
+            return (uint32_t)procfs_number(path, 0);
+        }
+    }
+    return 0;
 }

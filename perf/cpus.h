@@ -26,3 +26,8 @@ void cpus_deinit(struct cpus *cpus);
 void cpus_look_again(struct cpus *cpus, const struct u32_vector *pids);
 /** Unless `with_standby`, only those that weren't on standby. */
 size_t cpus_count_newcomers(const struct cpus *cpus, bool with_standby);
+
+/** Appends the numbers of a list such as "0-3,8". `text` may be NULL. */
+void cpu_list_parse(const char *text, struct u32_vector *cpus);
+/** The type of the PMU for `cpu` on a machine with several kinds of CPU; else 0. */
+uint32_t cpu_pmu_type(uint32_t cpu);

@@ -203,9 +203,7 @@ static void data_stop(struct source *source)
 static void data_destroy(struct source *source)
 {
     struct data *data = data_of(source);
-    vector_for_each (note, &data->facts.notes)
-        free(*note);
-    vector_deinit(&data->facts.notes);
+    vector_free_all(&data->facts.notes);
     vector_deinit(&data->facts.command);
     throttles_deinit(&data->throttles);
     data_order_deinit(&data->order);

@@ -212,14 +212,10 @@ void data_header_deinit(struct data_header *header)
         free((*event)->name);
         free(*event);
     }
-    vector_for_each (argument, &header->arguments)
-        free(*argument);
-    map_for_each (entry, &header->build_ids)
-        free(entry->value);
     vector_deinit(&header->events);
-    vector_deinit(&header->arguments);
+    vector_free_all(&header->arguments);
     map_deinit(&header->events_by_id);
-    map_deinit(&header->build_ids);
+    map_free_all(&header->build_ids);
 }
 
 void data_header_add_record(struct data_header *header, const struct data_record *record)

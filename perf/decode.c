@@ -287,7 +287,5 @@ bool throttles_pair(struct throttles *throttles, enum decode_result result, stru
 
 void throttles_deinit(struct throttles *throttles)
 {
-    map_for_each (entry, &throttles->since_by_stream)
-        free(entry->value);
-    map_deinit(&throttles->since_by_stream);
+    map_free_all(&throttles->since_by_stream);
 }

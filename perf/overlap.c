@@ -47,7 +47,5 @@ bool overlap_is_duplicate(struct overlap *overlap, struct taps *taps, size_t cha
 
 void overlap_deinit(struct overlap *overlap)
 {
-    map_for_each (entry, &overlap->origins)
-        free(entry->value);
-    map_deinit(&overlap->origins);
+    map_free_all(&overlap->origins);
 }

@@ -3,23 +3,19 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <glob.h>
-#include <libgen.h>
+#include <fcntl.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "perf/maps.h"
 
-#define CPU_MAX 65535
 /** From include/linux/sched.h. */
 #define PF_EXITING 4
 
 char *procfs_read(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *path = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *path = FORMAT_ARGUMENTS(format);
     return file_read_text(path);
 }
 
@@ -29,11 +25,24 @@ long procfs_number(const char *path, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
-uint64_t procfs_field(const char *status, const char *name, int base, uint64_t otherwise)
+static const char *find_field(const char *status, const char *name)
 {
     SCOPED(free_guard) char *label = xasprintf("\n%s:", name);
     const char *line = status ? strstr(status, label) : NULL;
-    return line ? strtoull(line + strlen(label), NULL, base) : otherwise;
+    return line ? line + strlen(label) : NULL;
+}
+
+uint64_t procfs_field(const char *status, const char *name, int base, uint64_t otherwise)
+{
+    const char *value = find_field(status, name);
+    return value ? strtoull(value, NULL, base) : otherwise;
+}
+
+uint32_t procfs_innermost_id(const char *status, const char *name, uint32_t otherwise)
+{
+    const char *values = find_field(status, name);
+    const char *last = values ? memrchr(values, '\t', strcspn(values, "\n")) : NULL;
+    return last ? (uint32_t)strtoul(last, NULL, 10) : otherwise;
 }
 
 pid_t procfs_process_of(pid_t tid)
@@ -71,7 +80,7 @@ int procfs_list_threads(pid_t pid, struct thread_ids *threads)
     return number == ENOENT || number == ESRCH ? 0 : number;
 }
 
-bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
+static bool parse_stat(const char *text, struct thread_stat *ret)
 {
     // "TID (NAME) STATE PPID ...", where the name can hold anything. See proc(5).
     enum {
@@ -80,9 +89,9 @@ bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
         FLAGS = 9,
         UTIME = 14,
         STIME = 15,
-        STARTTIME = 22
+        STARTTIME = 22,
+        RSS = 24
     };
-    SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
     const char *name = text ? strchr(text, '(') : NULL;
     char *rest = name ? strrchr(name, ')') : NULL;
     *ret = (struct thread_stat){ 0 };
@@ -91,15 +100,40 @@ bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
     memcpy(ret->name, name + 1, MIN((size_t)(rest - name - 1), sizeof ret->name - 1));
     ret->state = rest[2];
     rest += strlen(") S");
-    uint64_t fields[STARTTIME + 1];
-    for (int i = STATE + 1; i <= STARTTIME; i++)
+    uint64_t fields[RSS + 1];
+    for (int i = STATE + 1; i <= RSS; i++)
         fields[i] = strtoull(rest, &rest, 10);
     ret->parent_pid = (pid_t)fields[PPID];
     uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     ret->rough_cpu_ns = (fields[UTIME] + fields[STIME]) * tick_ns;
     ret->rough_birth = fields[STARTTIME] * tick_ns;
+    ret->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
     ret->is_exiting = fields[FLAGS] & PF_EXITING;
     return true;
+}
+
+bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
+{
+    SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
+    return parse_stat(text, ret);
+}
+
+bool procfs_process_stat(pid_t pid, struct thread_stat *ret)
+{
+    SCOPED(free_guard) char *text = procfs_read("/proc/%d/stat", pid);
+    return parse_stat(text, ret);
+}
+
+void procfs_command(pid_t pid, size_t limit, struct byte_vector *words)
+{
+    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", pid);
+    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char part[4 * KIB];
+    for (ssize_t size; fd >= 0 && (size = read(fd, part, MIN(limit, sizeof part))) > 0;
+         limit -= (size_t)size)
+        vector_append(words, part, (size_t)size);
+    if (words->count && vector_last(words))
+        vector_push(words, '\0');
 }
 
 uint64_t procfs_cpu_ns(struct thread_id thread)
@@ -173,94 +207,13 @@ void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *han
     handle(&event, context);
 }
 
-/** The kernel escapes newlines in these paths, and nothing else. */
-static void unescape_newlines(char *path)
-{
-    static const char escape[] = "\\012";
-    for (char *at = path; (at = strstr(at, escape));) {
-        const char *rest = at + strlen(escape);
-        *at++ = '\n';
-        memmove(at, rest, strlen(rest) + 1);
-    }
-}
-
-/** "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". Returns whether it is of executable memory. */
-static bool parse_mapping(char *line, struct mapping_event *mapping)
-{
-    const char *range = strsep(&line, " ");
-    const char *access = strsep(&line, " ");
-    const char *offset = strsep(&line, " ");
-    strsep(&line, " ");
-    if (!line || !strchr(access, 'x'))
-        return false;
-    char *rest;
-    mapping->avmas.start = strtoull(range, &rest, 16);
-    mapping->avmas.end = strtoull(rest + 1, NULL, 16);
-    mapping->offset = strtoull(offset, NULL, 16);
-    mapping->inode = strtoull(line, &rest, 10);
-    rest += strspn(rest, " ");
-    unescape_newlines(rest);
-    mapping->path = *rest && strncmp(rest, "[anon:", strlen("[anon:")) != 0 ? rest : "//anon";
-    return true;
-}
-
 bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
                           void *context)
 {
     SCOPED(free_guard) char *maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
     bool found = false;
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        struct event event = procfs_event(EVENT_MAPPING, thread, time);
-        event.mapping = (struct mapping_event){ 0 };
-        if (parse_mapping(line, &event.mapping)) {
-            handle(&event, context);
-            found = true;
-        }
-    }
+    struct event event = procfs_event(EVENT_MAPPING, thread, time);
+    for (char *rest = maps; maps_next(&rest, true, &event.mapping); found = true)
+        handle(&event, context);
     return found;
-}
-
-void cpu_list_parse(const char *text, struct u32_vector *cpus)
-{
-    while (text && isdigit((unsigned char)*text)) {
-        char *rest;
-        unsigned long first = strtoul(text, &rest, 10);
-        unsigned long last = *rest == '-' ? strtoul(rest + 1, &rest, 10) : first;
-        for (unsigned long cpu = first; cpu <= MIN(last, CPU_MAX); cpu++)
-            vector_push(cpus, (uint32_t)cpu);
-        text = *rest == ',' ? rest + 1 : NULL;
-    }
-}
-
-void cpu_list_online(struct u32_vector *cpus)
-{
-    SCOPED(free_guard) char *list = file_read_text("/sys/devices/system/cpu/online");
-    if (!list) // a chroot may lack /sys
-        list = xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-    cpu_list_parse(list, cpus);
-}
-
-static bool lists_cpu(const char *path, uint32_t wanted)
-{
-    SCOPED(free_guard) char *list = file_read_text(path);
-    SCOPED(vector_guard) struct u32_vector cpus = { 0 };
-    cpu_list_parse(list, &cpus);
-    vector_for_each (cpu, &cpus)
-        if (*cpu == wanted)
-            return true;
-    return false;
-}
-
-uint32_t cpu_pmu_type(uint32_t cpu)
-{
-    // Only the PMUs of cores have a file of this name.
-    SCOPED(globfree) glob_t lists = { 0 };
-    glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &lists);
-    for (size_t i = 0; lists.gl_pathc > 1 && i < lists.gl_pathc; i++) {
-        if (lists_cpu(lists.gl_pathv[i], cpu)) {
-            SCOPED(free_guard) char *path = xasprintf("%s/type", dirname(lists.gl_pathv[i]));
-            return (uint32_t)procfs_number(path, 0);
-        }
-    }
-    return 0;
 }

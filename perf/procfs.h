@@ -1,4 +1,4 @@
-// What /proc and /sys tell about running threads and about the CPUs.
+// What /proc tells about running processes and threads.
 #pragma once
 
 #include <sys/types.h>
@@ -24,6 +24,7 @@ struct thread_stat {
     uint64_t rough_cpu_ns;
     /** On CLOCK_BOOTTIME, likewise. It tells the thread from a later one with the same id. */
     uint64_t rough_birth;
+    uint64_t resident_bytes;
     bool is_exiting;
 };
 
@@ -33,6 +34,8 @@ char *procfs_read(const char *format, ...) PRINTF_LIKE(1, 2);
 long procfs_number(const char *path, long otherwise);
 /** The number after "NAME:" in the text of a status file, or `otherwise`. `status` may be NULL. */
 uint64_t procfs_field(const char *status, const char *name, int base, uint64_t otherwise);
+/** Likewise the last number of a line such as "NSpid", which has one for each namespace. */
+uint32_t procfs_innermost_id(const char *status, const char *name, uint32_t otherwise);
 
 /** The process that `tid` belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
@@ -41,6 +44,10 @@ void procfs_list_processes(struct u32_vector *pids);
 int procfs_list_threads(pid_t pid, struct thread_ids *threads);
 /** Returns false if the thread is gone. */
 bool procfs_stat(struct thread_id thread, struct thread_stat *ret);
+/** Likewise, but with the CPU time of all its threads. */
+bool procfs_process_stat(pid_t pid, struct thread_stat *ret);
+/** Appends at most `limit` bytes of its arguments, each ended by NUL. A zombie has none. */
+void procfs_command(pid_t pid, size_t limit, struct byte_vector *words);
 /** The CPU time that the thread has used, or 0. While it runs, that can lag by a tick. */
 uint64_t procfs_cpu_ns(struct thread_id thread);
 /** The letter that ps shows, such as 'R', 'S' or 'Z'; 0 if the thread is gone. */
@@ -65,9 +72,3 @@ void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *han
  */
 bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
                           void *context);
-
-/** Appends the numbers of a list such as "0-3,8". `text` may be NULL. */
-void cpu_list_parse(const char *text, struct u32_vector *cpus);
-void cpu_list_online(struct u32_vector *cpus);
-/** The type of the PMU for `cpu` on a machine with several kinds of CPU; else 0. */
-uint32_t cpu_pmu_type(uint32_t cpu);

@@ -38,7 +38,7 @@ static void describe_plan(struct sampler *sampler)
     const struct taps *taps = &sampler->taps;
     struct source_plan *plan = &sampler->source.plan;
     bool has_standby = taps->plan.standby_rings.samples;
-    plan->name = plan_names[taps->plan.kind];
+    sampler->source.plan_name = plan_names[taps->plan.kind];
     plan->cpus = sampler->cpus.usable.count;
     plan->events = taps->threads_by_tap.count;
     plan->descriptor_tables = 1 + taps->annexes.count;

@@ -147,9 +147,7 @@ void scout_destroy(struct scout *scout)
     if (!scout)
         return;
     scout_stop(scout);
-    map_for_each (entry, &scout->sightings)
-        free(entry->value);
-    map_deinit(&scout->sightings);
+    map_free_all(&scout->sightings);
     sem_destroy(&scout->stop);
     free(scout);
 }

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/machine.h"
+#include "perf/remote_memory.h"
 #include "perf/syscall_names.h"
 
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
@@ -24,13 +24,9 @@ struct blocked_call {
 int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
                         struct sample_event *sample)
 {
-    // The copy ends at the first page that is not there.
-    struct iovec to = { buffer, size };
-    struct iovec from = { (void *)(uintptr_t)sp, size };
-    ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
-    sample->stack = (struct span){ buffer, (size_t)MAX(copied, 0) };
+    sample->stack = (struct span){ buffer, remote_read(tid, sp, buffer, size) };
     sample->stack_is_cut = sample->stack.size == size;
-    return copied < 0 ? errno : 0;
+    return size && !sample->stack.size ? errno : 0;
 }
 
 /** "running", or "NUMBER [SIX ARGUMENTS] SP IP". A thread that has exited has zeros. */

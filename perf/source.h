@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/source_plan.h"
 #include "base/vector.h"
 #include "perf/event.h"
 
@@ -16,20 +17,6 @@ enum urgency {
     URGENCY_USUAL, // whenever a ring has been drained
     URGENCY_HIGH,  // within a few milliseconds
     URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
-};
-
-/** How perf events were laid out. The fields are as in the profile's facts. */
-struct source_plan {
-    /** NULL for the other sources. */
-    const char *name;
-    uint64_t cpus;
-    uint64_t events;
-    uint64_t descriptor_tables;
-    uint64_t ring_bytes;
-    uint64_t locked_bytes;
-    uint64_t late_threads;
-    uint64_t unwatched_ns;
-    uint64_t unwatched_cpus;
 };
 
 /** The samples among many events that are about to be handed over, in order. */
@@ -86,6 +73,8 @@ struct source {
     uint64_t read_until;
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
     uint64_t cpu_ns;
+    /** NULL for a source that opens no perf events. */
+    const char *plan_name;
     struct source_plan plan;
     /** The first setuid program that gained nothing because it was traced, or NULL. */
     const char *unprivileged_program;

@@ -322,31 +322,61 @@ static bool put_source(struct profile *profile, const union cell *row)
 }
 
 /** A field of struct profile_facts. Its name is stored, and so can never change. */
-#define FACT(field)                                                                                \
+#define NAMED_FACT(stored_name, field)                                                             \
     {                                                                                              \
-        .name = #field, .offset = offsetof(struct profile_facts, field),                           \
+        .name = #stored_name, .offset = offsetof(struct profile_facts, field),                     \
         .is_text = sizeof((struct profile_facts){ 0 }.field) == sizeof(string_id),                 \
     }
+#define FACT(field) NAMED_FACT(field, field)
+#define PLAN_FACT(field) NAMED_FACT(field, plan.field)
 
 static const struct fact {
     const char *name;
     size_t offset;
     bool is_text;
 } facts[] = {
-    FACT(source),        FACT(event),           FACT(hz),
-    FACT(stack_bytes),   FACT(kernel_sampled),  FACT(start_unix_ns),
-    FACT(wall_ns),       FACT(cpu_ns),          FACT(lost_samples),
-    FACT(lost_records),  FACT(lost_markers),    FACT(stack_content),
-    FACT(throttles),     FACT(throttled_ns),    FACT(ready),
-    FACT(ready_ns),      FACT(own_cpu_ns),      FACT(own_peak_rss_bytes),
-    FACT(own_cfi_bytes), FACT(paused_ns),       FACT(finished),
-    FACT(is_trace),      FACT(whole_machine),   FACT(plan),
-    FACT(cpus),          FACT(events),          FACT(descriptor_tables),
-    FACT(ring_bytes),    FACT(locked_bytes),    FACT(late_threads),
-    FACT(unwatched_ns),  FACT(unwatched_cpus),  FACT(probe_ns),
-    FACT(missing_exits), FACT(missing_entries), FACT(waits),
-    FACT(waited_ns),     FACT(omitted_calls),   FACT(lost_threads),
-    FACT(unit),          FACT(has_wall_time),   FACT(weight_per_count),
+    FACT(source),
+    FACT(event),
+    FACT(hz),
+    FACT(stack_bytes),
+    FACT(kernel_sampled),
+    FACT(start_unix_ns),
+    FACT(wall_ns),
+    FACT(cpu_ns),
+    FACT(lost_samples),
+    FACT(lost_records),
+    FACT(lost_markers),
+    FACT(stack_content),
+    FACT(throttles),
+    FACT(throttled_ns),
+    FACT(ready),
+    FACT(ready_ns),
+    FACT(own_cpu_ns),
+    FACT(own_peak_rss_bytes),
+    FACT(own_cfi_bytes),
+    FACT(paused_ns),
+    FACT(finished),
+    FACT(is_trace),
+    FACT(whole_machine),
+    NAMED_FACT(plan, plan_name),
+    PLAN_FACT(cpus),
+    PLAN_FACT(events),
+    PLAN_FACT(descriptor_tables),
+    PLAN_FACT(ring_bytes),
+    PLAN_FACT(locked_bytes),
+    PLAN_FACT(late_threads),
+    PLAN_FACT(unwatched_ns),
+    PLAN_FACT(unwatched_cpus),
+    FACT(probe_ns),
+    FACT(missing_exits),
+    FACT(missing_entries),
+    FACT(waits),
+    FACT(waited_ns),
+    FACT(omitted_calls),
+    FACT(lost_threads),
+    FACT(unit),
+    FACT(has_wall_time),
+    FACT(weight_per_count),
     FACT(has_repeats),
 };
 

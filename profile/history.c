@@ -102,7 +102,7 @@ static struct profile_facts facts_since(struct profile_facts now, const struct p
     now.lost_samples -= then->lost_samples;
     now.lost_records -= then->lost_records;
     now.lost_markers -= then->lost_markers;
-    now.unwatched_ns -= then->unwatched_ns;
+    now.plan.unwatched_ns -= then->plan.unwatched_ns;
     now.throttles -= then->throttles;
     now.throttled_ns -= then->throttled_ns;
     return now;

@@ -29,10 +29,8 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     profile_clear_logs(profile);
-    vector_for_each (string, &profile->strings)
-        free(*string);
     vector_deinit(&profile->command);
-    vector_deinit(&profile->strings);
+    vector_free_all(&profile->strings);
     vector_deinit(&profile->modules);
     vector_deinit(&profile->functions);
     vector_deinit(&profile->places);

@@ -12,6 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/id_index.h"
+#include "base/source_plan.h"
 #include "base/vector.h"
 
 /** 0 is the empty string. */
@@ -237,7 +238,7 @@ struct profile_facts {
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     string_id unit;
     /** How perf events were laid out: "threads", "busy" or "cpus". */
-    string_id plan;
+    string_id plan_name;
     uint64_t hz;
     /**
      * A power of ten for imported folded stacks. These have no times, and each sample stands for
@@ -254,17 +255,7 @@ struct profile_facts {
     uint64_t kernel_sampled;
     /** 1 if all that ran was sampled. Then pid 0 is the idle CPUs, and `cpu_ns` includes them. */
     uint64_t whole_machine;
-    uint64_t cpus;
-    uint64_t events;
-    uint64_t descriptor_tables;
-    /** Of each CPU's ring for samples, and of all rings. */
-    uint64_t ring_bytes;
-    uint64_t locked_bytes;
-    /** Threads that got events only once they were seen to run; and CPU time that had none. */
-    uint64_t late_threads;
-    uint64_t unwatched_ns;
-    /** CPUs that the target could use in the end, and that had no events. */
-    uint64_t unwatched_cpus;
+    struct source_plan plan;
     /** Unix time in nanoseconds of time 0. */
     uint64_t start_unix_ns;
     uint64_t wall_ns;

@@ -6,17 +6,15 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #define SOURCE_MAX_SIZE (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TRUST_ADVICE "If its text is the same, --trust-sources shows it."
 
 uint64_t file_changed_at(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
-        return 0;
-    return (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    return stat(path, &status) ? 0 : ns_from_timespec(status.st_mtim);
 }
 
 static struct error *read_lines(const char *path, bool is_trusted, struct source_text *ret)
@@ -39,8 +37,7 @@ static struct error *read_lines(const char *path, bool is_trusted, struct source
 
     char *line = ret->bytes, *end = line + size;
     *end = '\0';
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    line += prefix_length(line, BYTE_ORDER_MARK);
     while (line < end) {
         char *line_end = memchr(line, '\n', (size_t)(end - line));
         line_end = line_end ? line_end : end;

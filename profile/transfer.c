@@ -31,7 +31,7 @@ void transfer_init(struct transfer *transfer, const struct profile *from)
     *facts = from->facts;
     facts->source = transfer_string(transfer, facts->source);
     facts->event = transfer_string(transfer, facts->event);
-    facts->plan = transfer_string(transfer, facts->plan);
+    facts->plan_name = transfer_string(transfer, facts->plan_name);
     facts->unit = transfer_string(transfer, facts->unit);
     vector_for_each (word, &from->command)
         vector_push(&transfer->to->command, transfer_string(transfer, *word));

@@ -10,8 +10,8 @@
 
 #define FACT(name) offsetof(struct profile_facts, name)
 static const size_t counted_facts[] = {
-    FACT(lost_samples), FACT(lost_records), FACT(lost_markers), FACT(throttles),
-    FACT(throttled_ns), FACT(own_cpu_ns),   FACT(unwatched_ns),
+    FACT(lost_samples), FACT(lost_records), FACT(lost_markers),      FACT(throttles),
+    FACT(throttled_ns), FACT(own_cpu_ns),   FACT(plan.unwatched_ns),
 };
 #define UNSAMPLED ARRAY_SIZE(counted_facts)
 _Static_assert(UNSAMPLED < WINDOW_COUNTS, "all counts have room");

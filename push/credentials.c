@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NAMES "SPS_PUSH_USER, SPS_PUSH_PASSWORD, SPS_PUSH_TOKEN and SPS_PUSH_TENANT"
 
 static const struct variable {
@@ -79,8 +79,7 @@ static struct error *set_as_written(struct credentials *credentials,
 
 static struct error *read_line(struct credentials *credentials, char *line)
 {
-    if (strncmp(line, "export ", strlen("export ")) == 0)
-        line += strlen("export ");
+    line += prefix_length(line, "export ");
     const char *name = trim(strsep(&line, "="));
     for (size_t i = 0; line && i < ARRAY_SIZE(variables); i++)
         if (strcasecmp(name, variables[i].name) == 0)
@@ -95,8 +94,7 @@ static struct error *read_file(struct credentials *credentials, const char *path
     if (!text)
         return error_os(errno, "cannot read the credentials in %s", path);
     char *rest = text;
-    if (strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        rest += strlen(BYTE_ORDER_MARK);
+    rest += prefix_length(rest, BYTE_ORDER_MARK);
     const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
     bool is_empty = true;
     for (unsigned number = 1; rest; number++) {

@@ -1,10 +1,10 @@
 #include "record/cgroups.h"
 
+#include "perf/maps.h"
 #include "perf/procfs.h"
 
 /** No event tells of a move to another group. Most come right before an exec or a fork. */
 #define LOOK_INTERVAL NS_PER_SECOND
-#define DELETED_SUFFIX " (deleted)"
 
 /** The unified hierarchy has no controllers in its line. Of the old ones, that for CPU time. */
 static int rank_of(char *controllers)

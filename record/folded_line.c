@@ -3,8 +3,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define DIGITS "0123456789"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool is_blank(char character)
 {
@@ -53,8 +54,7 @@ struct error *folded_line_parse(char *text, struct folded_line *ret)
 {
     *ret = (struct folded_line){ 0 };
     // Files that were joined have one in the middle too.
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    text += prefix_length(text, BYTE_ORDER_MARK);
     char *names = trim(text), *word = last_word(names);
     bool is_counted =
         parse_number(word, &ret->count) && ret->count >= 0 && ret->count < FOLDED_COUNT_LIMIT;

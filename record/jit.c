@@ -46,10 +46,7 @@ static void learn_identity(struct jit *jit, pid_t tid)
     jit->owner = (uid_t)procfs_field(status, "Uid", 10, geteuid());
     SCOPED(free_guard) char *root = process_root(status ? tid : 0);
     jit->has_other_root = *root;
-    // The line lists its pid in each namespace, the innermost last.
-    const char *line = status ? strstr(status, "\nNStgid:") : NULL;
-    const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
-    jit->own_pid = last ? (uint32_t)strtoul(last, NULL, 10) : jit->pid;
+    jit->own_pid = procfs_innermost_id(status, "NStgid", jit->pid);
 }
 
 /** Opens `path` as the thread sees it or, once that is gone, as we do if that is the same. */

@@ -37,19 +37,12 @@ struct search {
     uint64_t cfa;
 };
 
-static void empty_map(struct map *map)
-{
-    map_for_each (entry, map)
-        free(entry->value);
-    map_deinit(map);
-}
-
 void labeller_destroy(struct labeller *labeller)
 {
     if (!labeller)
         return;
-    empty_map(&labeller->frames);
-    empty_map(&labeller->sites);
+    map_free_all(&labeller->frames);
+    map_free_all(&labeller->sites);
     vector_deinit(&labeller->mappings);
     vector_deinit(&labeller->records);
     free(labeller);
@@ -316,7 +309,7 @@ void labeller_apply(struct labeller *labeller, struct process *process,
 
 void labeller_transfer(struct labeller *labeller, struct transfer *transfer)
 {
-    empty_map(&labeller->sites);
+    map_free_all(&labeller->sites);
     SCOPED(map_deinit) struct map old = labeller->frames;
     labeller->frames = (struct map){ 0 };
     map_for_each (entry, &old) {

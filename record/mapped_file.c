@@ -5,10 +5,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "perf/maps.h"
 #include "perf/procfs.h"
 #include "record/memory_image.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define VDSO_PATH "[vdso]"
 
 struct search {
@@ -19,11 +21,6 @@ struct search {
     /** Of the last candidate, which is the plain path. */
     struct error *error;
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 bool mapping_has_file(const struct mapping_event *mapping)
 {
@@ -51,7 +48,8 @@ static bool is_since(struct timespec time, uint64_t unix_ns)
 }
 
 /** For a file without a build id. Inodes are reused, and some file systems show two for a file. */
-static bool is_same_inode(const struct search *search, const struct stat *status, bool is_own_path)
+static bool is_mapped_inode(const struct search *search, const struct stat *status,
+                            bool is_own_path)
 {
     const struct mapped_file_query *query = search->query;
     if (is_since(status->st_mtim, query->unix_ns))
@@ -76,7 +74,7 @@ static struct error *open_candidate(struct search *search, const char *candidate
     if (error)
         return error;
     bool has_magic = image.bytes.size >= SELFMAG && memcmp(image.bytes.data, ELFMAG, SELFMAG) == 0;
-    bool is_other = wanted ? !has_magic : !is_same_inode(search, &image.status, is_own_path);
+    bool is_other = wanted ? !has_magic : !is_mapped_inode(search, &image.status, is_own_path);
     if (is_other || !has_magic) {
         file_image_deinit(&image);
 
@@ -96,10 +94,7 @@ static struct error *open_candidate(struct search *search, const char *candidate
 PRINTF_LIKE(3, 4)
 static bool try_path(struct search *search, bool is_own_path, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *candidate = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *candidate = FORMAT_ARGUMENTS(format);
     struct error *error = open_candidate(search, candidate, is_own_path);
     error_destroy(search->error);
     search->error = error;
@@ -239,8 +234,7 @@ char *process_root(pid_t tid)
         SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
         struct stat a;
         struct stat b;
-        if (stat(theirs, &a) == 0 && stat(ours, &b) == 0 &&
-            (a.st_dev != b.st_dev || a.st_ino != b.st_ino))
+        if (stat(theirs, &a) == 0 && stat(ours, &b) == 0 && !is_same_inode(&a, &b))
             return xasprintf("/proc/%d/root", tid);
     }
     return xstrdup("");

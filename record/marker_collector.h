@@ -12,7 +12,6 @@ struct marker_collector;
 /** Borrows `profile`, whose time 0 is `epoch` on CLOCK_MONOTONIC. */
 struct marker_collector *marker_collector_create(struct profile *profile, uint64_t epoch);
 void marker_collector_destroy(struct marker_collector *collector);
-DEFINE_GUARD(marker_collector)
 
 /** Takes all markers of the programs that this process, or any descendant, starts from now on. */
 void marker_collector_listen(struct marker_collector *collector, pid_t pid);

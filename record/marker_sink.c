@@ -14,9 +14,7 @@ struct open_span {
 
 void open_spans_deinit(struct open_spans *spans)
 {
-    map_for_each (entry, &spans->by_key)
-        free(entry->value);
-    map_deinit(&spans->by_key);
+    map_free_all(&spans->by_key);
 }
 
 static uint64_t profile_time(const struct marker_sink *sink, uint64_t time)

@@ -21,15 +21,11 @@ static uint32_t pid_namespace_of(uint32_t tid)
     return stat(path, &status) ? 0 : (uint32_t)status.st_ino;
 }
 
-/** The last of the line "NSpid:\t4711\t3", or 0. */
+/** 0 if unknown. */
 static uint32_t innermost_tid(uint32_t tid)
 {
     SCOPED(free_guard) char *status = procfs_read("/proc/%u/status", tid);
-    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-    if (!line)
-        return 0;
-    *strchrnul(line + 1, '\n') = '\0';
-    return (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+    return procfs_innermost_id(status, "NSpid", 0);
 }
 
 static void add_alias(struct marker_threads *threads, struct thread_alias alias)

@@ -6,8 +6,9 @@
 
 #include "base/alloc.h"
 #include "module/elf_file.h"
+#include "perf/maps.h"
 #include "perf/procfs.h"
-#include "record/remote_memory.h"
+#include "perf/remote_memory.h"
 
 #define MAX_IMAGE_SIZE (1024 * MIB)
 
@@ -34,22 +35,15 @@ static uint64_t find_header(pid_t tid, uint64_t avma)
     SCOPED(free_guard) char *maps = procfs_read("/proc/%d/maps", tid);
     uint64_t header = 0;
     uint64_t header_inode = 0;
-    // START-END PERMISSIONS OFFSET DEVICE INODE PATH
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
-        char *fields[5] = { 0 };
-        for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-            fields[i] = strsep(&line, " ");
-        if (!fields[4])
-            break;
-        uint64_t start = strtoull(fields[0], NULL, 16);
-        uint64_t inode = strtoull(fields[4], NULL, 10);
+    struct mapping_event mapping;
+    for (char *rest = maps; maps_next(&rest, false, &mapping);) {
         // With lld, several segments of a small file begin in its first page.
-        if (strtoull(fields[2], NULL, 16) == 0 && inode != header_inode) {
-            header = start;
-            header_inode = inode;
+        if (mapping.offset == 0 && mapping.inode != header_inode) {
+            header = mapping.avmas.start;
+            header_inode = mapping.inode;
         }
-        if (start >= avma)
-            return inode == header_inode ? header : 0;
+        if (mapping.avmas.start >= avma)
+            return mapping.inode == header_inode ? header : 0;
     }
     return 0;
 }

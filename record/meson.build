@@ -29,7 +29,6 @@ record = declare_dependency(
     'pauses.c',
     'process.c',
     'recorder.c',
-    'remote_memory.c',
     'session.c',
     'setuid.c',
     'stack_chain.c',

@@ -54,13 +54,8 @@ static void describe_source(struct profile *profile, const struct source *source
     facts->stack_bytes = source->stack_bytes;
     facts->kernel_sampled = source->samples_kernel;
     facts->whole_machine = source->is_whole_machine;
-    facts->plan = profile_intern_string(profile, source->plan.name);
-    facts->cpus = source->plan.cpus;
-    facts->events = source->plan.events;
-    facts->descriptor_tables = source->plan.descriptor_tables;
-    facts->ring_bytes = source->plan.ring_bytes;
-    facts->locked_bytes = source->plan.locked_bytes;
-    facts->unwatched_cpus = source->plan.unwatched_cpus;
+    facts->plan_name = profile_intern_string(profile, source->plan_name);
+    facts->plan = source->plan;
 }
 
 struct error *recorder_create(struct source *source, struct profile *profile,
@@ -271,8 +266,7 @@ static void update_facts(struct recorder *recorder)
     int64_t cpu_ns =
         (int64_t)recorder->context.source->cpu_ns - recorder->context.pauses.paused_cpu_ns;
     facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
-    facts->late_threads = recorder->context.source->plan.late_threads;
-    facts->unwatched_ns = recorder->context.source->plan.unwatched_ns;
+    facts->plan = recorder->context.source->plan;
     facts->own_cfi_bytes = catalog_cfi_bytes(&recorder->catalog);
 }
 

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "perf/counter.h"
 #include "perf/plan.h"
+#include "perf/procfs.h"
 #include "record/launch.h"
 #include "record/own_usage.h"
 #include "record/recorder.h"
@@ -74,14 +75,11 @@ static void note_command(struct profile *profile, const struct session_options *
         vector_push(&profile->command, profile_intern_string(profile, *word));
     if (options->command || options->whole_machine)
         return;
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", options->ids[0]);
-    SCOPED(free_guard) char *word = NULL;
-    size_t capacity = 0;
-    FILE *file = fopen(path, "re");
-    while (file && getdelim(&word, &capacity, '\0', file) > 0)
-        vector_push(&profile->command, profile_intern_string(profile, word));
-    if (file)
-        fclose(file);
+    SCOPED(vector_guard) struct byte_vector words = { 0 };
+    procfs_command(options->ids[0], SIZE_MAX, &words);
+    for (struct cursor rest = cursor_over((struct span){ words.items, words.count });
+         cursor_left(&rest);)
+        vector_push(&profile->command, profile_intern_string(profile, cursor_string(&rest)));
 }
 
 static struct error *open_source(struct session *session, const struct session_options *options)

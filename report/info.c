@@ -12,27 +12,25 @@
 PRINTF_LIKE(3, 4)
 static void add_fact(struct info_lines *lines, const char *label, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vector_push(lines, { label, xvasprintf(format, arguments) });
-    va_end(arguments);
+    vector_push(lines, { label, FORMAT_ARGUMENTS(format) });
 }
 
 static void add_plan(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
     SCOPED(free_guard)
-    char *text = xasprintf("%s: %s event%s on %" PRIu64 " CPU%s",
-                           profile_string(profile, facts->plan), format_count(facts->events).text,
-                           plural(facts->events), facts->cpus, plural(facts->cpus));
-    if (facts->descriptor_tables > 1)
-        text_append(&text, " ", "in %" PRIu64 " descriptor tables", facts->descriptor_tables);
-    add_fact(lines, "Plan", "%s; rings of %s, %s locked", text, format_size(facts->ring_bytes).text,
-             format_size(facts->locked_bytes).text);
-    if (facts->late_threads || facts->unwatched_ns)
+    char *text =
+        xasprintf("%s: %s event%s on %" PRIu64 " CPU%s", profile_string(profile, facts->plan_name),
+                  format_count(facts->plan.events).text, plural(facts->plan.events),
+                  facts->plan.cpus, plural(facts->plan.cpus));
+    if (facts->plan.descriptor_tables > 1)
+        text_append(&text, " ", "in %" PRIu64 " descriptor tables", facts->plan.descriptor_tables);
+    add_fact(lines, "Plan", "%s; rings of %s, %s locked", text,
+             format_size(facts->plan.ring_bytes).text, format_size(facts->plan.locked_bytes).text);
+    if (facts->plan.late_threads || facts->plan.unwatched_ns)
         add_fact(lines, "", "%s thread%s got events late; %s of CPU time had none",
-                 format_count(facts->late_threads).text, plural(facts->late_threads),
-                 format_duration(facts->unwatched_ns).text);
+                 format_count(facts->plan.late_threads).text, plural(facts->plan.late_threads),
+                 format_duration(facts->plan.unwatched_ns).text);
 }
 
 static void add_setting(struct info_lines *lines, const struct profile *profile)
@@ -54,7 +52,7 @@ static void add_setting(struct info_lines *lines, const struct profile *profile)
                  profile_string(profile, facts->source), profile_string(profile, facts->event),
                  facts->hz, facts->kernel_sampled ? "with" : "without",
                  format_size(facts->stack_bytes).text);
-    if (facts->plan)
+    if (facts->plan_name)
         add_plan(lines, profile);
     size_t processes = count_processes(profile);
     add_fact(lines, "Threads", "%s in %s process%s", format_count(count_threads(profile)).text,

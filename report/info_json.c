@@ -37,15 +37,15 @@ static void put_plan(yajl_gen json, const struct profile *profile)
     const struct profile_facts *facts = &profile->facts;
     json_text(json, "plan");
     yajl_gen_map_open(json);
-    json_put_text(json, "kind", profile_string(profile, facts->plan));
-    json_put_count(json, "cpus", facts->cpus);
-    json_put_count(json, "events", facts->events);
-    json_put_count(json, "descriptor_tables", facts->descriptor_tables);
-    json_put_count(json, "ring_bytes", facts->ring_bytes);
-    json_put_count(json, "locked_bytes", facts->locked_bytes);
-    json_put_count(json, "late_threads", facts->late_threads);
-    json_put_seconds(json, "unwatched_cpu_seconds", facts->unwatched_ns);
-    json_put_count(json, "unwatched_cpus", facts->unwatched_cpus);
+    json_put_text(json, "kind", profile_string(profile, facts->plan_name));
+    json_put_count(json, "cpus", facts->plan.cpus);
+    json_put_count(json, "events", facts->plan.events);
+    json_put_count(json, "descriptor_tables", facts->plan.descriptor_tables);
+    json_put_count(json, "ring_bytes", facts->plan.ring_bytes);
+    json_put_count(json, "locked_bytes", facts->plan.locked_bytes);
+    json_put_count(json, "late_threads", facts->plan.late_threads);
+    json_put_seconds(json, "unwatched_cpu_seconds", facts->plan.unwatched_ns);
+    json_put_count(json, "unwatched_cpus", facts->plan.unwatched_cpus);
     yajl_gen_map_close(json);
 }
 
@@ -117,7 +117,7 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     put_stacks(json, &counts);
     if (profile_is_trace(profile))
         put_trace(json, facts, &counts);
-    if (facts->plan)
+    if (facts->plan_name)
         put_plan(json, profile);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);

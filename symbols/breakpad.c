@@ -75,18 +75,11 @@ struct error *breakpad_open(const char *path, struct breakpad **ret)
     return NULL;
 }
 
-static void drop_strings(struct breakpad *breakpad)
-{
-    vector_for_each (string, &breakpad->strings)
-        free(*string);
-    vector_deinit(&breakpad->strings);
-}
-
 void breakpad_destroy(struct breakpad *breakpad)
 {
     if (!breakpad)
         return;
-    drop_strings(breakpad);
+    vector_free_all(&breakpad->strings);
     map_deinit(&breakpad->origins);
     map_deinit(&breakpad->files);
     vector_deinit(&breakpad->publics);
@@ -199,7 +192,7 @@ static const struct indexed_range *find_public(struct breakpad *breakpad, uint64
 void breakpad_lookup(struct breakpad *breakpad, uint64_t address, uint64_t start_address,
                      struct source_places *ret)
 {
-    drop_strings(breakpad);
+    vector_free_all(&breakpad->strings);
     const struct indexed_range *found = range_index_find(&breakpad->functions, address);
     if (found) {
         read_function(breakpad, cursor_at(breakpad->image.bytes, found->value), address, ret);

@@ -61,10 +61,7 @@ struct function_names *function_names_create(struct module *module, struct probl
 
 static void drop_cache(struct function_names *names)
 {
-    map_for_each (entry, &names->cache)
-        free(entry->value);
-    map_deinit(&names->cache);
-    names->cache = (struct map){ 0 };
+    map_free_all(&names->cache);
     names->cached_bytes = 0;
 }
 

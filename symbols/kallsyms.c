@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "symbols/kernel_table.h"
 
 /** Some symbols at the start have address 0 by nature. This many mean that all are hidden. */
@@ -65,7 +66,7 @@ static void add_line(struct kallsyms *kallsyms, const char *line)
     if (!avma || strnlen(rest, 4) < 4)
         return;
     const char *name = rest + strlen(" T ");
-    if (strncmp(name, "__pfx_", strlen("__pfx_")) == 0) // the padding before each function
+    if (starts_with(name, "__pfx_")) // the padding before each function
         return;
     struct kernel_table *table = &kallsyms->listed;
     if (strchr(name, '\t') || (table->symbols.count && avma < vector_last(&table->symbols).avma))

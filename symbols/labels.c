@@ -11,9 +11,7 @@ void labels_deinit(struct labels *labels)
 
 void labelled_places_deinit(struct labelled_places *labelled)
 {
-    vector_for_each (string, &labelled->strings)
-        free(*string);
-    vector_deinit(&labelled->strings);
+    vector_free_all(&labelled->strings);
     vector_deinit(&labelled->places);
 }
 

@@ -2,6 +2,7 @@
 // jumps through a slot that a relocation fills, or it pushes the number of that relocation.
 #include "symbols/plt.h"
 
+#include "base/text.h"
 #include "symbols/stub.h"
 
 struct relocation {
@@ -25,8 +26,7 @@ static const struct elf_section *plt_section(const struct elf_file *file, uint64
 {
     vector_for_each (section, &file->sections)
         if (section->flags & SHF_EXECINSTR && svma - section->svma < section->size)
-            return strncmp(section->name, ".plt", strlen(".plt")) == 0 ||
-                           strcmp(section->name, ".iplt") == 0
+            return starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0
                        ? section
                        : NULL;
     return NULL;

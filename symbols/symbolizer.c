@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "symbols/breakpad.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/function_names.h"
@@ -66,7 +67,7 @@ static bool comes_from_a_package(const char *path)
     static const char *const folders[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/",
                                            "/lib",     "/bin/",     "/sbin/" };
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+        if (starts_with(path, folders[i]))
             return true;
     return false;
 }

@@ -91,10 +91,7 @@ struct pen pen_for_row(int y, bool is_selected)
 
 void pen_put(struct pen *pen, enum style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    SCOPED(free_guard) char *text = xvasprintf(format, arguments);
-    va_end(arguments);
+    SCOPED(free_guard) char *text = FORMAT_ARGUMENTS(format);
     SCOPED(free_guard) char *inert = text_inert(text);
     int width = (int)text_width(inert);
     if (pen_room(pen) > 0) {

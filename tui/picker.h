@@ -9,7 +9,7 @@ struct process_entry {
     pid_t pid;
     /** Its use of one CPU, lately. */
     double cpu_share;
-    uint64_t cpu_ticks;
+    uint64_t cpu_ns;
     uint64_t resident_bytes;
     char *command;
 };

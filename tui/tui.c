@@ -123,11 +123,8 @@ void tui_show(struct tui *tui, enum screen_id screen)
 
 void tui_say(struct tui *tui, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     free(tui->message);
-    tui->message = xvasprintf(format, arguments);
-    va_end(arguments);
+    tui->message = FORMAT_ARGUMENTS(format);
 }
 
 void tui_complain(struct tui *tui, struct error *error)

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/helper/helper.h"
+#include "perf/procfs.h"
 #include "profile/sources.h"
 #include "profile/writer.h"
 #include "record/flight.h"
@@ -57,18 +58,6 @@ static void member_destroy(struct member *member)
 {
     vector_deinit(&member->command);
     free(member);
-}
-
-static void learn_command(struct member *member, pid_t pid)
-{
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", pid);
-    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char text[4 * KIB];
-    ssize_t size = read(fd, text, sizeof text);
-    if (size <= 0)
-        return;
-    text[size - 1] = '\0';
-    vector_append(&member->command, text, (size_t)size);
 }
 
 /** It may hold the one stall of the day, or the crash of an earlier process with the same pid. */
@@ -166,9 +155,11 @@ static void follow_processes(struct server *server)
             member_of(server, (pid_t)thread->pid)->command.count = 0;
     }
     // We hear of an exec before it has set the arguments, so this may take several tries.
-    map_for_each (entry, &server->members)
-        if (!((struct member *)entry->value)->command.count)
-            learn_command(entry->value, (pid_t)entry->key);
+    map_for_each (entry, &server->members) {
+        struct member *member = entry->value;
+        if (!member->command.count)
+            procfs_command((pid_t)entry->key, 4 * KIB, &member->command);
+    }
     map_for_each (entry, &seen)
         on_process_end(server, (uint32_t)entry->key);
 }

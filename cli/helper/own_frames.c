@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "profile/query/gaps.h"
 
 #define DROPPED UINT32_MAX
@@ -28,7 +29,7 @@ static enum role role_of(const struct profile *profile, const struct profile_fra
     }
     if (strcmp(name, "sps_sample_until") == 0)
         return ROLE_CALLER_OF_WORK;
-    for (size_t i = 0; strncmp(name, "sps_", strlen("sps_")) == 0 && i < ARRAY_SIZE(entries); i++)
+    for (size_t i = 0; starts_with(name, "sps_") && i < ARRAY_SIZE(entries); i++)
         if (fnmatch(entries[i], name, 0) == 0)
             return ROLE_LIBRARY;
     return fnmatch("libsps.so*", profile_module_name(profile, frame->module), 0) == 0

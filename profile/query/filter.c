@@ -70,8 +70,7 @@ void filter_keep_only(struct filter *filter, const struct profile_thread *thread
 
 void filter_add_cgroup(struct filter *filter, const char *path)
 {
-    static const char mount[] = "/sys/fs/cgroup";
-    size_t skipped = strncmp(path, mount, strlen(mount)) == 0 ? strlen(mount) : 0;
+    size_t skipped = prefix_length(path, "/sys/fs/cgroup");
     char *copy = xstrdup(skipped && !path[skipped] ? "/" : path + skipped);
     for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/';)
         copy[--length] = '\0';
@@ -80,13 +79,9 @@ void filter_add_cgroup(struct filter *filter, const char *path)
 
 void filter_drop_threads(struct filter *filter)
 {
-    vector_for_each (cgroup, &filter->cgroups)
-        free(*cgroup);
-    vector_deinit(&filter->cgroups);
+    vector_free_all(&filter->cgroups);
     filter->no_idle = false;
-    vector_for_each (thread, &filter->threads)
-        free(*thread);
-    vector_deinit(&filter->threads);
+    vector_free_all(&filter->threads);
     vector_deinit(&filter->pids);
 }
 
@@ -97,9 +92,7 @@ void filter_add_marker(struct filter *filter, const char *name)
 
 void filter_drop_spans(struct filter *filter)
 {
-    vector_for_each (name, &filter->markers)
-        free(*name);
-    vector_deinit(&filter->markers);
+    vector_free_all(&filter->markers);
     filter->longer_than = 0;
 }
 

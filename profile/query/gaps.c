@@ -61,7 +61,7 @@ struct gaps gaps_find(const struct profile *profile, const struct profile_facts 
     rest -= gaps.ns[GAP_LOST];
     gaps.ns[GAP_THROTTLED] = MIN(rest, facts->throttled_ns);
     rest -= gaps.ns[GAP_THROTTLED];
-    gaps.ns[GAP_UNWATCHED] = MIN(rest, facts->unwatched_ns);
+    gaps.ns[GAP_UNWATCHED] = MIN(rest, facts->plan.unwatched_ns);
     rest -= gaps.ns[GAP_UNWATCHED];
     gaps.ns[remaining_cause(profile, rest)] = rest;
     return gaps;

@@ -145,10 +145,7 @@ struct error *explain_no_samples(const struct profile *profile)
 
 void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vector_push(warnings, (struct warning){ xvasprintf(format, arguments), xstrdup(advice) });
-    va_end(arguments);
+    vector_push(warnings, (struct warning){ FORMAT_ARGUMENTS(format), xstrdup(advice) });
 }
 
 static void warn_of_gaps(struct warnings *warnings, const struct profile *profile,
@@ -165,10 +162,11 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
         warnings_add(warnings, "Lower the rate with -F.",
                      "%s record%s of mappings and threads lost: later stacks may be broken",
                      format_count(facts->lost_records).text, plural(facts->lost_records));
-    if (facts->unwatched_cpus)
+    if (facts->plan.unwatched_cpus)
         warnings_add(warnings, "Record again.",
                      "the target got %s more CPU%s meanwhile, where nothing was sampled or counted",
-                     format_count(facts->unwatched_cpus).text, plural(facts->unwatched_cpus));
+                     format_count(facts->plan.unwatched_cpus).text,
+                     plural(facts->plan.unwatched_cpus));
     if (facts->lost_markers)
         warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
                      format_count(facts->lost_markers).text, plural(facts->lost_markers));

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define STARTS_WITH(text, prefix) (strncmp(text, prefix, strlen(prefix)) == 0)
+#include "base/text.h"
 
 /** Copies from `in` to `out`. The copy is never longer than what it has read. */
 struct shortener {
@@ -44,7 +44,7 @@ static size_t operator_length(const char *name, const char *at)
     if (at == name || at[-1] != 'r' || !follows_word(name, at, "operator"))
         return 0;
     for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
-        if (STARTS_WITH(at, symbols[i]))
+        if (starts_with(at, symbols[i]))
             return strlen(symbols[i]);
     return 0;
 }
@@ -53,7 +53,7 @@ static size_t operator_length(const char *name, const char *at)
 static size_t comparison_length(const char *at)
 {
     size_t length = at[-1] == ')' ? strspn(at, "<>=") : 0;
-    return at[length] == '(' && !STARTS_WITH(at, ">(") ? length : 0;
+    return at[length] == '(' && !starts_with(at, ">(") ? length : 0;
 }
 
 /** The end of the group whose opening bracket is at `at`, or NULL if it has none. */
@@ -106,7 +106,7 @@ static char last_written(const struct shortener *s)
 static bool take_angle(struct shortener *s)
 {
     char last = last_written(s);
-    bool is_scope = last == ':' ? STARTS_WITH(s->in, "<impl ") || STARTS_WITH(s->in, "<lambda")
+    bool is_scope = last == ':' ? starts_with(s->in, "<impl ") || starts_with(s->in, "<lambda")
                                 : !is_word(last) && !s->in_operator && last != '}';
     if (is_scope) {
         s->open_angles++;
@@ -121,7 +121,7 @@ static void drop_qualifiers(struct shortener *s)
 {
     static const char *const qualifiers[] = { " const", " volatile", " restrict", " &&", " &" };
     for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++)
-        if (STARTS_WITH(s->in, qualifiers[i]) && !is_word(s->in[strlen(qualifiers[i])]))
+        if (starts_with(s->in, qualifiers[i]) && !is_word(s->in[strlen(qualifiers[i])]))
             s->in += strlen(qualifiers[i]);
 }
 
@@ -152,7 +152,7 @@ static bool take_space(struct shortener *s)
 {
     if (follows_word(s->start, s->out, "operator"))
         s->in_operator = true;
-    if (STARTS_WITH(s->in, " [clone ") || (s->in_operator && s->in[1] == '<')) {
+    if (starts_with(s->in, " [clone ") || (s->in_operator && s->in[1] == '<')) {
         s->in++;
         return drop_group(s);
     }
@@ -186,7 +186,7 @@ static bool take_piece(struct shortener *s)
         s->in_operator |= follows_word(s->name, s->in, "operator!");
         return take_parenthesis(s);
     case '[':
-        if (STARTS_WITH(s->in, "[abi:") || (is_word(last_written(s)) && s->in[1] != ']'))
+        if (starts_with(s->in, "[abi:") || (is_word(last_written(s)) && s->in[1] != ']'))
             return drop_group(s);
         return copy_group(s);
     case '{': // {lambda(int)#1}, {unnamed type#1}
@@ -219,14 +219,14 @@ static void cut_suffixes(char *name)
                                           ".llvm.",      ".lto_priv.", ".__uniq." };
     for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
         for (size_t i = 0; dot > name && i < ARRAY_SIZE(clones); i++)
-            if (STARTS_WITH(dot, clones[i]) && is_digit(dot[strlen(clones[i])]))
+            if (starts_with(dot, clones[i]) && is_digit(dot[strlen(clones[i])]))
                 dot[0] = dot[1] = '\0';
 
     enum {
         RUST_HASH_DIGITS = 16
     };
     char *hash = strrchr(name, ':');
-    if (hash && hash > name + 1 && STARTS_WITH(hash - 1, "::h") &&
+    if (hash && hash > name + 1 && starts_with(hash - 1, "::h") &&
         strspn(hash + 2, "0123456789abcdef") == RUST_HASH_DIGITS && !hash[2 + RUST_HASH_DIGITS])
         hash[-1] = '\0';
 }

@@ -2,6 +2,7 @@
 
 #include "base/build_id.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 #define RESOURCE_IS_LIBRARY 1
 
@@ -139,7 +140,7 @@ static int64_t category_of(const struct tables *tables, const struct site *site)
         return CATEGORY_USER;
     if (strcmp(name, "[runnable]") == 0)
         return CATEGORY_RUNNABLE;
-    return strncmp(name, "[blocked", strlen("[blocked")) == 0 ? CATEGORY_BLOCKED : CATEGORY_OTHER;
+    return starts_with(name, "[blocked") ? CATEGORY_BLOCKED : CATEGORY_OTHER;
 }
 
 void firefox_put_categories(yajl_gen json)

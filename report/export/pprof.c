@@ -275,9 +275,7 @@ static module_id main_program(const struct sites *sites)
 
 static void writer_deinit(struct writer *writer)
 {
-    vector_for_each (string, &writer->strings)
-        free(*string);
-    vector_deinit(&writer->strings);
+    vector_free_all(&writer->strings);
     id_index_deinit(&writer->string_index);
     vector_deinit(&writer->functions);
     id_index_deinit(&writer->function_index);

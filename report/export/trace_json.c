@@ -284,9 +284,7 @@ static void write_trace(const struct export_job *job)
     yajl_gen_map_close(json);
 
     yajl_gen_free(json);
-    vector_for_each (name, &trace.quoted_names)
-        free(*name);
-    vector_deinit(&trace.quoted_names);
+    vector_free_all(&trace.quoted_names);
     vector_deinit(&trace.text);
     vector_deinit(&trace.slices);
     vector_deinit(&trace.entered);

@@ -178,8 +178,6 @@ void flame_write(const struct flame *flame, FILE *out, bool in_page)
 void flame_deinit(struct flame *flame)
 {
     free(flame->title);
-    vector_for_each (caption, &flame->captions)
-        free(*caption);
-    vector_deinit(&flame->captions);
+    vector_free_all(&flame->captions);
     vector_deinit(&flame->legend);
 }

@@ -1,6 +1,7 @@
 #include "report/page/tones.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "profile/query/hotspots.h"
 
 static const struct tones blank = {
@@ -19,11 +20,6 @@ static const struct tones blank = {
         [TONE_UNKNOWN] = { "unknown", 30, 4 },
     },
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 unsigned tone_of(const struct tones *tones, name_id name)
 {

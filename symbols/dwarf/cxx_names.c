@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 #define LONGEST_NAME (16 * KIB)
 
 struct text {
@@ -23,11 +25,6 @@ static char *finish(struct text *text)
 {
     vector_push(text, '\0');
     return TAKE(text->items);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static const struct basic_type {
@@ -275,7 +272,7 @@ static struct entry call_operator(struct entry type)
     if ((type.tag == DW_TAG_structure_type || type.tag == DW_TAG_class_type) &&
         !entry_string(type, DW_AT_name))
         entry_for_each_child (child, type)
-            if (starts_with(entry_string(child, DW_AT_name), "operator()"))
+            if (starts_with(entry_string(child, DW_AT_name) ?: "", "operator()"))
                 return child;
     return (struct entry){ 0 };
 }

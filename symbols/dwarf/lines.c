@@ -29,9 +29,7 @@ void line_table_destroy(struct line_table *table)
 {
     if (!table)
         return;
-    vector_for_each (file, &table->files)
-        free(*file);
-    vector_deinit(&table->files);
+    vector_free_all(&table->files);
     vector_deinit(&table->rows);
     vector_deinit(&table->sequences);
     free(table);

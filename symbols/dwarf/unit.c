@@ -28,12 +28,8 @@ struct error *dwarf_file_create(struct dwarf_pool *pool, struct elf_file *elf, b
 
 static void drop_unit_caches(struct dwarf_unit *unit)
 {
-    for (size_t i = 0; i < CACHE_COUNT; i++) {
-        map_for_each (entry, &unit->caches[i])
-            free(entry->value);
-        map_deinit(&unit->caches[i]);
-        unit->caches[i] = (struct map){ 0 };
-    }
+    for (size_t i = 0; i < CACHE_COUNT; i++)
+        map_free_all(&unit->caches[i]);
 }
 
 void dwarf_file_drop_caches(struct dwarf_file *file)
@@ -67,9 +63,7 @@ void dwarf_file_destroy(struct dwarf_file *file)
     vector_for_each (slot, &file->slots)
         unit_destroy(slot->unit);
     vector_deinit(&file->slots);
-    map_for_each (entry, &file->abbreviations)
-        free(entry->value);
-    map_deinit(&file->abbreviations);
+    map_free_all(&file->abbreviations);
     dwarf_file_destroy(file->shared);
     if (file->owns_elf)
         elf_file_destroy(file->elf);

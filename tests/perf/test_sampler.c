@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "perf/cpus.h"
 #include "perf/drain.h"
 #include "perf/permissions.h"
 #include "tests/perf/capture.h"
@@ -125,7 +126,7 @@ TEST(annexes_sample_count_and_end_like_our_own_table)
     assert_int_equal(pipe(ends), 0);
     limit_descriptors(10 * cpus);
     struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    assert_string_equal(capture->source->plan.name, "threads");
+    assert_string_equal(capture->source->plan_name, "threads");
     assert_true(capture->source->plan.descriptor_tables > 1);
     assert_int_equal(capture->source->plan.events, 61 * 2 * capture->source->plan.cpus);
     close(ends[1]);

@@ -226,7 +226,7 @@ TEST(every_fact_is_stored)
     whole->facts.source = profile_intern_string(whole, "perf");
     whole->facts.event = profile_intern_string(whole, "cycles");
     whole->facts.unit = profile_intern_string(whole, "faults");
-    whole->facts.plan = profile_intern_string(whole, "threads");
+    whole->facts.plan_name = profile_intern_string(whole, "threads");
     assert_ok(profile_save(whole, "p"));
     assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
 }

@@ -1,4 +1,4 @@
-#include "record/remote_memory.h"
+#include "perf/remote_memory.h"
 
 #include <sys/uio.h>
 

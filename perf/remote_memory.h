@@ -1,4 +1,5 @@
-// Reads a running process's memory, without stopping it, through a small cache of pages.
+// Reads a running process's memory, without stopping it: directly, or through a small cache of
+// pages.
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,7 @@ struct remote_cache {
     } pages[REMOTE_PAGE_COUNT];
 };
 
-/** Returns how many bytes could be read. */
+/** Returns how many bytes could be read: up to the first page that is not there. 0 sets errno. */
 size_t remote_read(pid_t tid, uint64_t avma, void *buffer, size_t size);
 
 /**
