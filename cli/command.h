@@ -7,10 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/values.h"
 #include "profile/reader.h"
-
-/** Stores what the user typed in `field`. `text` is NULL for an option that takes no value. */
-typedef struct error *option_setter(void *field, const char *text);
 
 struct option_spec {
     /** Without its dashes. */
@@ -74,25 +72,6 @@ void print_examples(const struct example *examples, FILE *out);
 _Noreturn void command_misused(const struct command *command, struct error *error);
 /** The profile to read: `input` (from -i), or the only operand, or the default. */
 const char *command_input(const struct command *command, const char *input, char **operands);
-
-/** For a `bool`. */
-option_setter option_flag;
-/** For a `const char *`, which is never empty. */
-option_setter option_text;
-/** For an `unsigned`, from 1 up. */
-option_setter option_count;
-/** For a `uint64_t`, in nanoseconds. */
-option_setter option_duration;
-/** Likewise, but not 0. */
-option_setter option_period;
-/** For a `size_t`, from 1 up. */
-option_setter option_size;
-/** For a `double` from 0 to 1. */
-option_setter option_percent;
-/** For a `struct text_vector`: the option may be given many times. */
-option_setter option_list;
-/** For a `struct u32_vector` of process or thread ids. */
-option_setter option_ids;
 
 /** The option -i, for the `const char *` at `offset`. */
 #define INPUT_OPTION(offset)                                                                       \

@@ -170,8 +170,7 @@ const struct command diff_command = {
     .groups =
         (const struct option_group[]){
             { "Options", options, 0 },
-            { "Filters", stored_filter_options, FIELD(filters) },
-            { NULL, filter_options, FIELD(filters) },
+            FILTER_GROUPS(FIELD(filters)),
             { 0 },
         },
     .examples =

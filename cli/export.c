@@ -20,9 +20,6 @@ struct error *export_profile(const char *input, const char *output,
         (error = check_filter(profile, &filters->filter)))
         return error;
 
-    if (filters->filter.count_calls && !profile_is_trace(profile))
-        return error_advise(error_create("samples don't count calls"), "Record with 'sps trace'.");
-
     SCOPED(query_deinit) struct query query;
     filters->style.folded = format->is_folded;
     filters->filter.count_calls &= !format->has_times_and_calls;
@@ -127,8 +124,7 @@ const struct command export_command = {
     .groups =
         (const struct option_group[]){
             { "Options", options, 0 },
-            { "Filters", stored_filter_options, FIELD(filters) },
-            { NULL, filter_options, FIELD(filters) },
+            FILTER_GROUPS(FIELD(filters)),
             { 0 },
         },
     .examples =

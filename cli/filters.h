@@ -29,6 +29,12 @@ extern const struct option_spec filter_options[];
 extern const struct option_spec stored_filter_options[];
 extern const struct option_spec source_options[];
 
+/** All filters, for a command on stored profiles that has its filter_settings at `offset`. */
+// clang-format off
+#define FILTER_GROUPS(offset) \
+    { "Filters", stored_filter_options, offset }, { NULL, filter_options, offset }
+// clang-format on
+
 static inline double least_share_or(const struct filter_settings *settings, double fallback)
 {
     return settings->least_share < 0 ? fallback : settings->least_share;

@@ -40,6 +40,7 @@ cli = declare_dependency(
     'target.c',
     'top.c',
     'trace.c',
+    'values.c',
     'view.c',
     c_args: '-DSPS_VERSION="@0@"'.format(meson.project_version()),
     dependencies: cli_needs,

@@ -189,14 +189,7 @@ static int run(int argc, char **argv)
 
 static struct error *option_order(void *field, const char *text)
 {
-    for (enum hotspot_order order = 0; order < HOTSPOT_ORDER_COUNT; order++) {
-        if (strcasecmp(text, hotspot_order_names[order]) == 0) {
-            *(enum hotspot_order *)field = order;
-            return NULL;
-        }
-    }
-    return error_create("'%s' is not one of self, total, name, module, calls, mean and longest",
-                        text);
+    return option_choose(text, hotspot_order_names, HOTSPOT_ORDER_COUNT, field);
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -248,8 +241,7 @@ const struct command report_command = {
         (const struct option_group[]){
             { "Views", view_options, 0 },
             { "Options", options, 0 },
-            { "Filters", stored_filter_options, FIELD(filters) },
-            { NULL, filter_options, FIELD(filters) },
+            FILTER_GROUPS(FIELD(filters)),
             { "Source files", source_options, FIELD(filters) },
             { 0 },
         },

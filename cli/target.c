@@ -29,24 +29,15 @@ static struct error *option_source(void *field, const char *text)
 
 static struct error *option_plan(void *field, const char *text)
 {
-    for (enum plan_kind kind = 0; kind < PLAN_KIND_COUNT; kind++) {
-        if (strcasecmp(text, plan_names[kind]) == 0) {
-            *(enum plan_kind *)field = kind;
-            return NULL;
-        }
-    }
-    return error_create("'%s' is not one of auto, threads, busy and cpus", text);
+    return option_choose(text, plan_names, PLAN_KIND_COUNT, field);
 }
 
 static struct error *option_stacks(void *field, const char *text)
 {
-    for (enum stack_content content = 0; content < STACK_CONTENT_COUNT; content++) {
-        if (strcasecmp(text, stack_content_name(content)) == 0) {
-            *(enum stack_content *)field = content;
-            return NULL;
-        }
-    }
-    return error_create("'%s' is not one of native, labels and leaf", text);
+    const char *names[STACK_CONTENT_COUNT];
+    for (enum stack_content content = 0; content < STACK_CONTENT_COUNT; content++)
+        names[content] = stack_content_name(content);
+    return option_choose(text, names, STACK_CONTENT_COUNT, field);
 }
 
 #define FIELD(name) offsetof(struct target, name)

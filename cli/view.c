@@ -129,8 +129,7 @@ const struct command view_command = {
     .groups =
         (const struct option_group[]){
             { "Options", options, 0 },
-            { "Filters", stored_filter_options, FIELD(filters) },
-            { NULL, filter_options, FIELD(filters) },
+            FILTER_GROUPS(FIELD(filters)),
             { 0 },
         },
     .examples =

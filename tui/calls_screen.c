@@ -133,7 +133,7 @@ static void follow(struct tui *tui)
 
 static const struct binding keys[] = {
     { { '\n', KEY_RIGHT }, "Follow", "put the selected function in the middle", follow, NULL },
-    { { 's' }, "Source", "source of the selected function", show_source, NULL },
+    SOURCE_BINDING('s'),
     { .run = NULL },
 };
 

@@ -194,6 +194,12 @@ static void reveal(struct state *state, node_id node)
     select_node(state, node);
 }
 
+static const char *block_text(const struct tui *tui, const void *opaque, size_t block)
+{
+    const struct state *state = opaque;
+    return block_name(tui, state, state->blocks.items[block].node);
+}
+
 static bool find(struct tui *tui, void *opaque, int step)
 {
     struct state *state = opaque;
@@ -203,16 +209,11 @@ static bool find(struct tui *tui, void *opaque, int step)
             reveal(state, node);
         return node != NODE_ROOT;
     }
-    size_t count = state->blocks.count;
-    size_t at = (size_t)(find_block(state, state->selected) - state->blocks.items);
-    for (size_t tried = 0; tried < count; tried++) {
-        at = (at + (step < 0 ? count - 1 : 1)) % count;
-        if (search_matches(tui, block_name(tui, state, state->blocks.items[at].node))) {
-            select_node(state, state->blocks.items[at].node);
-            return true;
-        }
-    }
-    return false;
+    size_t block = (size_t)(find_block(state, state->selected) - state->blocks.items);
+    if (!search_items(tui, block_text, state->blocks.count, step, &block))
+        return false;
+    select_node(state, state->blocks.items[block].node);
+    return true;
 }
 
 static void click(struct tui *tui, void *opaque, struct click click)
@@ -290,7 +291,7 @@ static const struct binding keys[] = {
     { { KEY_RIGHT }, NULL, "the block to the right", go_right, NULL },
     { { 'e' }, "Hottest", "follow the hottest path from here", go_to_hottest, NULL },
     { { 'I' }, NULL, "top-down or bottom-up", invert, NULL },
-    { { 's' }, "Source", "source of the selected function", show_source, NULL },
+    SOURCE_BINDING('s'),
     { .run = NULL },
 };
 

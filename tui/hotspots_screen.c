@@ -1,7 +1,7 @@
 // Functions by their weight, each with its history, above the callers of the selected one.
 #include "base/clock.h"
-#include "profile/query/activity.h"
 #include "profile/query/calls.h"
+#include "profile/query/histogram.h"
 #include "tui/screen.h"
 
 enum {
@@ -223,7 +223,7 @@ static void follow_top(struct tui *tui)
 }
 
 static const struct binding keys[] = {
-    { { '\n', KEY_RIGHT }, "Source", "source of the selected function", show_source, NULL },
+    SOURCE_BINDING('\n', KEY_RIGHT),
     { { KEY_F(6), '>' }, "Sort", "sort by another column", next_order, NULL },
     { { 'I' }, NULL, "reverse the order", reverse, NULL },
     { { 'e' }, NULL, "select the top row, whatever comes there", follow_top, NULL },

@@ -178,18 +178,20 @@ static void draw(struct tui *tui, void *opaque, struct area area)
                 format_count(state->calls.count).text, format_count(state->all_count).text);
 }
 
+static const char *call_text(const struct tui *tui, const void *opaque, size_t call)
+{
+    const struct state *state = opaque;
+    return tui_name(tui, state->names.items[call]);
+}
+
 static bool find(struct tui *tui, void *opaque, int step)
 {
     struct state *state = opaque;
-    size_t count = state->calls.count, call = step ? selected_call(state) : count - 1;
-    for (size_t tried = 0; tried < count; tried++) {
-        call = (call + (step < 0 ? count - 1 : 1)) % count;
-        if (search_matches(tui, tui_name(tui, state->names.items[call]))) {
-            reveal(state, call);
-            return true;
-        }
-    }
-    return false;
+    size_t call = selected_call(state);
+    if (!search_items(tui, call_text, state->calls.count, step, &call))
+        return false;
+    reveal(state, call);
+    return true;
 }
 
 static bool has_calls(const struct tui *tui)

@@ -130,18 +130,21 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     }
 }
 
+static const char *line_text(const struct tui *tui, const void *opaque, size_t line)
+{
+    (void)tui;
+    const struct state *state = opaque;
+    return state->lines.items[line].text;
+}
+
 static bool find(struct tui *tui, void *opaque, int step)
 {
     struct state *state = opaque;
-    size_t count = state->lines.count, at = step ? state->list.selected : count - 1;
-    for (size_t tried = 0; tried < count; tried++) {
-        at = (at + (step < 0 ? count - 1 : 1)) % count;
-        if (search_matches(tui, state->lines.items[at].text)) {
-            list_select(&state->list, at);
-            return true;
-        }
-    }
-    return false;
+    size_t line = state->list.selected;
+    if (!search_items(tui, line_text, state->lines.count, step, &line))
+        return false;
+    list_select(&state->list, line);
+    return true;
 }
 
 const struct screen help_screen = {

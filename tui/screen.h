@@ -20,6 +20,8 @@ struct binding {
     bool (*applies)(const struct tui *tui);
 };
 
+typedef const char *item_text(const struct tui *tui, const void *state, size_t item);
+
 struct click {
     int y;
     int x;
@@ -42,7 +44,7 @@ struct screen {
     void (*draw)(struct tui *tui, void *state, struct area area);
     name_id (*function)(const void *state);
     /** What a search looks at. */
-    const char *(*row_text)(const struct tui *tui, const void *state, size_t row);
+    item_text *row_text;
     /** Takes the place of a search through the rows. `step` is 0 while the user types. */
     bool (*find)(struct tui *tui, void *state, int step);
     /** Takes the place of selecting a row. */
@@ -157,6 +159,9 @@ void search_begin(struct tui *tui);
 void search_next(struct tui *tui);
 void search_previous(struct tui *tui);
 bool search_matches(const struct tui *tui, const char *text);
+/** Moves `*at` on, and around, to the next of `count` items that matches; for a `step` of 0, the
+ * first. */
+bool search_items(const struct tui *tui, item_text *text, size_t count, int step, size_t *at);
 /** Selects the next row that matches; for a `step` of 0, the first. */
 bool search_rows(struct tui *tui, int step);
 /** For call_tree_find(); `tui` is the context. */
@@ -173,8 +178,12 @@ static inline bool binding_applies(const struct binding *binding, const struct t
     return !binding->applies || binding->applies(tui);
 }
 
-// Actions in keys.c that screens bind too.
+// In keys.c: a general key that some screens put on the bar.
 void show_source(struct tui *tui);
+#define SOURCE_BINDING(...)                                                                        \
+    {                                                                                              \
+        { __VA_ARGS__ }, "Source", "source of the selected function", show_source, NULL            \
+    }
 
 /** A column with a function's name, which stands out if it matches the search. */
 static inline void pen_name(struct pen *pen, const struct tui *tui, name_id name, int width)

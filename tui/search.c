@@ -11,19 +11,28 @@ bool search_accepts(name_id name, const void *tui)
     return search_matches(tui, tui_name(tui, name));
 }
 
-bool search_rows(struct tui *tui, int step)
+bool search_items(const struct tui *tui, item_text *text, size_t count, int step, size_t *at)
 {
-    const struct screen *screen = screens[tui->screen];
-    struct list *list = tui_list(tui);
-    size_t row = step ? list->selected : list->count - 1;
-    for (size_t tried = 0; screen->row_text && tried < list->count; tried++) {
-        row = (row + (step < 0 ? list->count - 1 : 1)) % list->count;
-        if (search_matches(tui, screen->row_text(tui, tui_state(tui), row))) {
-            list_select(list, row);
+    size_t item = step ? *at : count - 1;
+    for (size_t tried = 0; tried < count; tried++) {
+        item = (item + (step < 0 ? count - 1 : 1)) % count;
+        if (search_matches(tui, text(tui, tui_state(tui), item))) {
+            *at = item;
             return true;
         }
     }
     return false;
+}
+
+bool search_rows(struct tui *tui, int step)
+{
+    item_text *text = screens[tui->screen]->row_text;
+    struct list *list = tui_list(tui);
+    size_t row = list->selected;
+    if (!text || !search_items(tui, text, list->count, step, &row))
+        return false;
+    list_select(list, row);
+    return true;
 }
 
 static void search(struct tui *tui, int step)

@@ -1,5 +1,5 @@
 // Activity over time: a row for all threads, one for each, and one for each name of marker.
-#include "profile/query/activity.h"
+#include "profile/query/histogram.h"
 #include "profile/query/markers.h"
 #include "tui/screen.h"
 

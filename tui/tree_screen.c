@@ -250,7 +250,7 @@ static const struct binding keys[] = {
     { { 'e' }, "Hottest", "open the hottest path from here", open_hottest, NULL },
     { { 'I' }, "Invert", "top-down or bottom-up", invert, NULL },
     { { '*' }, NULL, "unfold all, or fold all", toggle_all, NULL },
-    { { 's' }, "Source", "source of the selected function", show_source, NULL },
+    SOURCE_BINDING('s'),
     { .run = NULL },
 };
 

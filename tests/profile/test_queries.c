@@ -3,6 +3,7 @@
 #include "profile/query/annotation.h"
 #include "profile/query/call_tree.h"
 #include "profile/query/folded.h"
+#include "profile/query/histogram.h"
 #include "profile/query/hotspots.h"
 #include "profile/query/lines.h"
 #include "tests/profile/sketch.h"
