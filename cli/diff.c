@@ -69,8 +69,8 @@ static struct error *load_sides(struct side *old, struct side *new,
                                 const struct filter_settings *filters)
 {
     struct error *error;
-    if ((error = input_load(old->path, &old->profile)) ||
-        (error = input_load(new->path, &new->profile)))
+    if ((error = profile_load(old->path, &old->profile, NULL)) ||
+        (error = profile_load(new->path, &new->profile, NULL)))
         return error;
     if (profile_is_trace(old->profile) != profile_is_trace(new->profile))
         return error_advise(error_create("%s is a trace, but %s has samples",
@@ -138,6 +138,10 @@ static int run(int argc, char **argv)
     SCOPED(side_deinit)
     struct side new = { .path = *operands ? operands[1] : DEFAULT_PROFILE_PATH };
     struct error *error = load_sides(&old, &new, &settings.filters);
+    if (!error && (settings.picture || settings.folded)) {
+        input_warn_if_unfinished(old.path, old.profile);
+        input_warn_if_unfinished(new.path, new.profile);
+    }
     if (!error && settings.picture)
         error = draw(&settings, &old, &new);
     else if (!error)

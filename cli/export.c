@@ -16,9 +16,11 @@ struct error *export_profile(const char *input, const char *output,
     SCOPED(export_file_deinit) struct export_file file = { 0 };
     SCOPED(profile_guard) struct profile *profile = NULL;
     struct error *error;
-    if ((error = export_check_input(output, input)) || (error = input_load(input, &profile)) ||
+    if ((error = export_check_input(output, input)) ||
+        (error = profile_load(input, &profile, NULL)) ||
         (error = check_filter(profile, &filters->filter)))
         return error;
+    input_warn_if_unfinished(input, profile);
 
     SCOPED(query_deinit) struct query query;
     filters->style.folded = format->is_folded;

@@ -2,12 +2,11 @@
 
 #include "base/text.h"
 
-struct error *input_load(const char *path, struct profile **ret)
+void input_warn_if_unfinished(const char *path, const struct profile *profile)
 {
-    struct error *error = profile_load(path, ret, NULL);
-    if (!error && !(*ret)->facts.finished)
+    // Of an empty one, the error says it.
+    if (!profile->facts.finished && (profile->samples.count || profile->call_sums.count))
         text_print_line(stderr,
                         "sps: %s is unfinished, so its end is missing; 'sps info' tells why",
                         strcmp(path, "-") == 0 ? "the profile" : path);
-    return error;
 }

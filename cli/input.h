@@ -1,7 +1,7 @@
-// Reads the profile that a command is to show.
+// The profile that a command is to show.
 #pragma once
 
 #include "profile/reader.h"
 
-/** Like profile_load(), but warns of a missing end: folded stacks and exports have no place to. */
-MUST_CHECK struct error *input_load(const char *path, struct profile **ret);
+/** For output that has no header to say so in, as folded stacks and exports. */
+void input_warn_if_unfinished(const char *path, const struct profile *profile);

@@ -178,12 +178,14 @@ static int run(int argc, char **argv)
     settings.filters.style.folded = view == FOLDED;
 
     SCOPED(profile_guard) struct profile *profile = NULL;
-    struct error *error = input_load(path, &profile);
+    struct error *error = profile_load(path, &profile, NULL);
     if (error)
         return fail_with(error, EXIT_FAILURE);
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, settings.filters.style);
     error = show(&settings, view, &query);
+    if (error || view == FOLDED || view == TUI)
+        input_warn_if_unfinished(path, profile);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 

@@ -362,6 +362,11 @@ static inline bool profile_is_trace(const struct profile *profile)
     return profile->facts.is_trace;
 }
 
+static inline bool profile_is_from_perf_data(const struct profile *profile)
+{
+    return strcmp(profile_string(profile, profile->facts.source), "perf.data") == 0;
+}
+
 static inline bool profile_thread_is_idle(const struct profile *profile,
                                           const struct profile_thread *thread)
 {

@@ -195,6 +195,12 @@ static void note_early_end(struct profile *profile, enum chunk_status status, ui
     profile_note(profile, NOTE_RECORDING, 0, cause, advice);
 }
 
+/** An import that has ended tells in a note of its own if its input was not whole. */
+static bool has_its_end(const struct profile *profile)
+{
+    return profile->facts.finished || (profile_is_from_perf_data(profile) && profile->facts.ready);
+}
+
 static struct error *read_chunks(struct reader *reader, struct profile **ret)
 {
     SCOPED(profile_guard) struct profile *profile = profile_create();
@@ -212,7 +218,7 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
         return error_advise(
             error_create("%s is not a valid profile: its times or weights pass 2^63", reader->name),
             "record it again");
-    if (status != CHUNK_ABSENT || !profile->facts.finished)
+    if (status != CHUNK_ABSENT || !has_its_end(profile))
         note_early_end(profile, status, reader->offset);
     if (profile->facts.has_repeats)
         profile_merge_repeats(profile);

@@ -13,15 +13,19 @@ void print_warnings(const struct report *report, const struct profile *profile,
 {
     SCOPED(warnings_deinit) struct warnings warnings;
     warnings_init(&warnings, profile, counts);
-    for (size_t i = 0; i < MIN(warnings.count, limit); i++) {
+    size_t shown = 0;
+    vector_for_each (warning, &warnings) {
+        if (shown >= limit && !warning->is_vital)
+            continue;
+        shown++;
         print_as(report, WARM, "Note:");
-        print_line_as(report, PLAIN, " %s", warnings.items[i].cause);
-        if (*warnings.items[i].advice)
-            print_line_as(report, PLAIN, "      %s", warnings.items[i].advice);
+        print_line_as(report, PLAIN, " %s", warning->cause);
+        if (*warning->advice)
+            print_line_as(report, PLAIN, "      %s", warning->advice);
     }
-    if (warnings.count > limit)
-        print_line_as(report, FAINT, "'sps info' has %zu more note%s.", warnings.count - limit,
-                      plural(warnings.count - limit));
+    if (shown < warnings.count)
+        print_line_as(report, FAINT, "'sps info' has %zu more note%s.", warnings.count - shown,
+                      plural(warnings.count - shown));
 }
 
 void print_quality(const struct report *report, const struct sample_counts *counts)

@@ -145,7 +145,7 @@ struct error *explain_no_samples(const struct profile *profile)
 
 void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
 {
-    vector_push(warnings, (struct warning){ FORMAT_ARGUMENTS(format), xstrdup(advice) });
+    vector_push(warnings, { FORMAT_ARGUMENTS(format), .advice = xstrdup(advice) });
 }
 
 static void warn_of_gaps(struct warnings *warnings, const struct profile *profile,
@@ -231,6 +231,7 @@ static void warn_of_note(struct warnings *warnings, const struct profile *profil
     bool says_module = strstr(cause, module);
     warnings_add(warnings, profile_string(profile, note->advice), "%s%s%s%s",
                  says_module ? "" : module, says_module ? "" : ": ", cause, extent);
+    vector_last(warnings).is_vital = note->topic == NOTE_RECORDING && !profile->facts.finished;
 }
 
 static void warn_of_notes(struct warnings *warnings, const struct profile *profile,

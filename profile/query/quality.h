@@ -8,6 +8,8 @@ struct warning {
     char *cause;
     /** "" where nothing can be done. */
     char *advice;
+    /** Even a brief list has it: it may be what tells why the end is missing. */
+    bool is_vital;
 };
 
 struct warnings {

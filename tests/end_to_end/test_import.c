@@ -88,6 +88,7 @@ TEST(a_recording_that_was_cut_off_gives_what_it_has)
     assert_matches(job->err, "cut off");
     assert_false(json_bool(info_json(""), "finished"));
     assert_share(folded_report(""), CHAIN, 0.9, 1);
+    assert_string_equal(shell_ok("sps report 2>&1 | grep -c 'cut off\\|finish'"), "1\n");
 }
 
 TEST(bad_input_leaves_every_file_as_it_was)
