@@ -49,7 +49,8 @@ void filter_settings_deinit(struct filter_settings *settings)
 #define FIELD(name) offsetof(struct filter_settings, name)
 
 const struct option_spec stored_filter_options[] = {
-    { "pid", 0, "PID[,PID]...", "keep only these processes", option_ids, FIELD(filter.pids) },
+    { "pid", 0, "PID[,PID]...", "keep only these processes", option_recorded_ids,
+      FIELD(filter.pids) },
     { "time", 0, "FROM..TO", "keep only this part of the recording; either end may be left out",
       option_time, FIELD(filter.time) },
     { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",

@@ -12,11 +12,13 @@ enum {
 static void print_usage(const struct command *command, FILE *out)
 {
     const char *label = "Usage:";
-    for (const char *form = command->usage; *form; label = "   or:") {
+    const char *form = command->usage;
+    do {
         int length = (int)strcspn(form, "\n");
-        fprintf(out, "%s sps %s %.*s\n", label, command->name, length, form);
+        fprintf(out, "%s sps %s%s%.*s\n", label, command->name, length ? " " : "", length, form);
         form += length + (form[length] == '\n');
-    }
+        label = "   or:";
+    } while (*form);
 }
 
 /** Fills the right-hand column with `words`; the line has reached `column`. */

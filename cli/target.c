@@ -45,7 +45,8 @@ static struct error *option_stacks(void *field, const char *text)
 const struct option_spec target_options[] = {
     { "pid", 'p', "PID[,PID]...", "attach to these processes, with their threads and new children",
       option_ids, FIELD(pids) },
-    { "tid", 't', "TID[,TID]...", "attach to these threads alone", option_ids, FIELD(tids) },
+    { "tid", 't', "TID[,TID]...", "attach to these threads, and what they start", option_ids,
+      FIELD(tids) },
     { "all", 'a', NULL, "sample the whole machine; with a command, for as long as that runs",
       option_flag, FIELD(session.whole_machine) },
     { "frequency", 'F', "HZ", "samples a second and thread (default: 997)", option_count,

@@ -74,7 +74,7 @@ static void add_id(struct u32_vector *list, uint32_t id)
 }
 
 // Blanks part the ids too, for -p "$(pidof app)".
-struct error *option_ids(void *field, const char *text)
+static struct error *add_ids(struct u32_vector *list, const char *text, uint32_t least)
 {
     static const char separators[] = ", \t\r\n";
     SCOPED(free_guard) char *copy = xstrdup(text);
@@ -84,12 +84,22 @@ struct error *option_ids(void *field, const char *text)
         return error_create("the list of ids is empty");
     for (; word; word = strtok_r(NULL, separators, &rest)) {
         uint64_t id;
-        if (!parse_count(word, &id) || id < 1 || id > INT_MAX)
+        if (!parse_count(word, &id) || id < least || id > INT_MAX)
             return error_advise(error_create("'%s' is not a process or thread id", word),
                                 "'pgrep -l NAME' finds a process by its name.");
-        add_id(field, (uint32_t)id);
+        add_id(list, (uint32_t)id);
     }
     return NULL;
+}
+
+struct error *option_ids(void *field, const char *text)
+{
+    return add_ids(field, text, 1);
+}
+
+struct error *option_recorded_ids(void *field, const char *text)
+{
+    return add_ids(field, text, 0);
 }
 
 struct error *option_choose(const char *text, const char *const *names, unsigned count,

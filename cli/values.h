@@ -24,6 +24,8 @@ option_setter option_percent;
 option_setter option_list;
 /** For a `struct u32_vector` of process or thread ids. */
 option_setter option_ids;
+/** Likewise, with the 0 that stands for idle CPUs. */
+option_setter option_recorded_ids;
 
 /** Finds `text` among `names`, in either letter case. `ret` may point at an enum. */
 MUST_CHECK struct error *option_choose(const char *text, const char *const *names, unsigned count,

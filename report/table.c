@@ -102,7 +102,9 @@ bool is_past_limit(const struct report *report, size_t rows)
 
 void print_left_out(const struct report *report, size_t shown, size_t all, const char *noun)
 {
+    const char *hint =
+        is_past_limit(report, shown) ? ": --limit shows more" : ": --min 0 shows all";
     if (shown < all)
-        print_line_as(report, FAINT, "%s more %s%s: --min 0 shows all.",
-                      format_count(all - shown).text, noun, plural(all - shown));
+        print_line_as(report, FAINT, "%s more %s%s%s.", format_count(all - shown).text, noun,
+                      plural(all - shown), report->brief ? "" : hint);
 }

@@ -15,6 +15,8 @@ enum {
     NOTABLE_PERIODS = 10
 };
 
+#define PERF_LARGEST_COPY 65528
+
 const char *const stack_kind_names[STACK_KIND_COUNT] = {
     [STACK_KIND_COMPLETE] = "complete", [STACK_KIND_JOINED] = "joined",
     [STACK_KIND_GUESSED] = "guessed",   [STACK_KIND_TRUNCATED] = "truncated",
@@ -52,7 +54,7 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
         text_append(&text, ": ", "%s traced", format_duration(counts->weight).text);
     else if (weighs_time(profile))
         text_append(&text, ": ", "%s of CPU time",
-                    format_duration(facts->cpu_ns ? facts->cpu_ns : counts->weight).text);
+                    format_duration(MAX(facts->cpu_ns, counts->weight)).text);
     else if (facts->unit)
         text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
                     profile_string(profile, facts->event ? facts->event : facts->unit));
@@ -154,7 +156,10 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
     const struct profile_facts *facts = &profile->facts;
     if (facts->lost_samples)
         warnings_add(
-            warnings, "Lower the rate with -F, or the size of a sample with --stack-bytes.",
+            warnings,
+            profile_is_from_perf_data(profile)
+                ? "Give perf record a lower -F, or larger rings with -m."
+                : "Lower the rate with -F, or the size of a sample with --stack-bytes.",
             "%s sample%s lost (%s)", format_count(facts->lost_samples).text,
             plural(facts->lost_samples),
             format_percent(facts->lost_samples, facts->lost_samples + counts->samples).text);
@@ -167,9 +172,6 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
                      "the target got %s more CPU%s meanwhile, where nothing was sampled or counted",
                      format_count(facts->plan.unwatched_cpus).text,
                      plural(facts->plan.unwatched_cpus));
-    if (facts->lost_markers)
-        warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
-                     format_count(facts->lost_markers).text, plural(facts->lost_markers));
     if (facts->throttles)
         warnings_add(warnings, "Lower the rate with -F.",
                      "the kernel throttled sampling %s time%s, for %s",
@@ -192,11 +194,18 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                            const struct sample_counts *counts)
 {
     uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED];
-    if (profile->facts.stack_bytes && share_of(truncated, counts->samples) >= NOTABLE_SHARE)
-        warnings_add(warnings,
-                     "Their self time is right, but their outer callers' totals are too low.",
-                     "%s of the stacks are deeper than the kernel's copy",
-                     format_percent(truncated, counts->samples).text);
+    bool is_notable = share_of(truncated, counts->samples) >= NOTABLE_SHARE;
+    bool perf_can_copy_more =
+        profile_is_from_perf_data(profile) && profile->facts.stack_bytes < PERF_LARGEST_COPY;
+    const char *advice =
+        perf_can_copy_more
+            ? "Record with perf record --call-graph dwarf,65528, or with sps record."
+            : "Their self time is right, but their outer callers' totals are too low.";
+    if (is_notable && (profile->facts.stack_bytes || perf_can_copy_more))
+        warnings_add(warnings, advice, "%s of the stacks %s",
+                     format_percent(truncated, counts->samples).text,
+                     profile->facts.stack_bytes ? "are deeper than the kernel's copy"
+                                                : "end before their root");
     if (counts->samples < FEW_SAMPLES)
         warnings_add(warnings, "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
@@ -256,6 +265,10 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
 {
     *warnings = (struct warnings){ 0 };
     (profile_is_trace(profile) ? warn_of_trace : warn_of_gaps)(warnings, profile, counts);
+    if (profile->facts.lost_markers)
+        warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
+                     format_count(profile->facts.lost_markers).text,
+                     plural(profile->facts.lost_markers));
     warn_of_notes(warnings, profile, counts);
     if (counts->samples && profile_has_times(profile) && !profile_is_trace(profile))
         warn_of_stacks(warnings, profile, counts);

@@ -34,6 +34,13 @@ TEST(deep_stacks_are_joined_from_earlier_samples)
     assert_share(folded_report(""), "_start;.*main;descend", 0.95, 1);
 }
 
+TEST(short_copies_of_stacks_are_noted_with_the_option_of_perf)
+{
+    build_chain();
+    assert_matches(shell(PERF "--call-graph dwarf,8 ./app && sps import")->err,
+                   "deeper than the kernel's copy\n.*--call-graph dwarf,65528");
+}
+
 TEST(a_chain_that_skips_a_caller_counts_as_guessed)
 {
     shell_ok("gcc -O0 $SRC/chain.c -o app && " PERF "-g ./app && sps import");
@@ -113,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_file_and_a_pipe_give_whole_stacks),
         SCRATCH_TEST(deep_stacks_are_joined_from_earlier_samples),
+        SCRATCH_TEST(short_copies_of_stacks_are_noted_with_the_option_of_perf),
         SCRATCH_TEST(a_chain_that_skips_a_caller_counts_as_guessed),
         SCRATCH_TEST(a_program_with_another_build_id_is_not_used),
         SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),

@@ -43,9 +43,39 @@ TEST(shows_each_view)
     assert_matches(shell_ok("sps report --threads"), "30.0% +300 ms +300 +10 +11 +worker +sort$");
     assert_matches(shell_ok("sps report --lines"), "50.0% +500 ms +next +/nowhere/app.c:1$");
     assert_matches(shell_ok("sps report --sort total -n 1"),
-                   "Module\n.* main .*\n7 more functions");
+                   "Module\n.* main .*\n7 more functions: --limit");
     assert_matches(shell_ok("sps info"), "complete +100.0% +1,000");
     assert_int_equal(json_number(info_json(""), "stacks.complete"), 1000);
+}
+
+TEST(says_once_that_a_profile_is_unfinished_however_many_notes_it_has)
+{
+    struct profile *profile = small_profile();
+    profile->facts.finished = false;
+    profile->facts.cpu_ns /= 2; // it is counted less often than samples are written
+    profile->facts.lost_samples = profile->facts.lost_records = profile->facts.lost_markers = 1;
+    profile->facts.throttles = profile->facts.plan.unwatched_cpus = 1;
+    save(profile, "sps.data");
+    assert_string_equal(shell_ok("sps report 2>&1 | grep -c finish"), "1\n");
+    assert_string_equal(shell_ok("sps report --folded 2>&1 | grep -c finish"), "1\n");
+    assert_string_equal(shell_ok("sps diff sps.data sps.data 2>&1 | grep -c finish"), "2\n");
+    assert_matches(shell_ok("sps report"), "1.00 s of CPU time");
+}
+
+TEST(a_trace_tells_of_dropped_markers_too)
+{
+    struct profile *profile = sketch_profile();
+    profile->facts.is_trace = profile->facts.lost_markers = 1;
+    save(profile, "sps.data");
+    assert_matches(shell_ok("sps info"), "^Note: 1 marker dropped");
+}
+
+TEST(the_idle_pid_can_be_chosen)
+{
+    struct profile *profile = small_profile();
+    sketch_samples(profile, sketch_thread(profile, "[idle]", 0, 0), "halt", 3);
+    save(profile, "sps.data");
+    assert_string_equal(folded_report("--pid 0"), "[idle];halt 3\n");
 }
 
 TEST(folds_stacks_under_each_filter)
@@ -154,6 +184,7 @@ TEST(has_help_for_every_command)
     assert_matches(names, "^report$");
     for (char *rest = textf("%s", names), *name; *(name = strsep(&rest, "\n"));) {
         const char *help = shell_ok("sps %s --help", name);
+        assert_matches(help, textf("^Usage: sps %s", name));
         assert_matches(help, "^Examples:\n  .*sps");
         assert_no_match(help, "^.{81}");
         assert_matches(shell_ok("sps %s --version", name), "^sps [0-9.]+$");
@@ -209,6 +240,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(shows_each_view),
+        SCRATCH_TEST(says_once_that_a_profile_is_unfinished_however_many_notes_it_has),
+        SCRATCH_TEST(a_trace_tells_of_dropped_markers_too),
+        SCRATCH_TEST(the_idle_pid_can_be_chosen),
         SCRATCH_TEST(folds_stacks_under_each_filter),
         SCRATCH_TEST(keeps_names_inert),
         SCRATCH_TEST(shows_what_no_sample_does),
