@@ -118,7 +118,7 @@ const struct command import_command = {
     .summary = "make a profile from a perf.data file or folded stacks",
     .usage = "[OPTION]... [FILE]",
     .description =
-        "Unwinds and names what `perf record` wrote. The programs and libraries that it\n"
+        "Unwinds and names what 'perf record' wrote. The programs and libraries that it\n"
         "recorded must still be where they were; one that has changed is not used.\n"
         "Any other file is read as folded stacks: lines of 'root;caller;leaf COUNT'.",
     .groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },

@@ -222,7 +222,7 @@ static const struct option_spec view_options[] = {
 static const struct option_spec options[] = {
     INPUT_OPTION(FIELD(input)),
     { "sort", 0, "KEY",
-      "order functions by self (default), total, name or module; in a trace, also by calls, mean "
+      "order --flat by self (default), total, name or module; in a trace, also by calls, mean "
       "or longest",
       option_order, FIELD(order) },
     { "calls", 0, NULL,

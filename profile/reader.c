@@ -147,7 +147,7 @@ static struct error *cannot_read(const char *name, int number)
 {
     const char *advice = "name a profile with -i FILE";
     if (number == ENOENT)
-        advice = "record one with `sps record -- COMMAND`, or name a profile with -i FILE";
+        advice = "record one with 'sps record -- COMMAND', or name a profile with -i FILE";
     else if (number == EACCES)
         advice = "a profile is private to the user who recorded it: read it as that user";
     return error_advise(error_os(number, "cannot read %s", name), "%s", advice);
@@ -162,11 +162,11 @@ static struct error *read_header(struct reader *reader, unsigned *version_ret)
         return cannot_read(name, errno);
     if (memcmp(header.magic, "PERFILE2", sizeof header.magic) == 0)
         return error_advise(error_create("%s is a perf.data file, not an sps profile", name),
-                            "convert it with `sps import FILE -o sps.data`");
+                            "convert it with 'sps import FILE -o sps.data'");
     if (size < sizeof header || memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) != 0 ||
         header.version == 0)
         return error_advise(error_create("%s is %snot an sps profile", name, size ? "" : "empty, "),
-                            "record one with `sps record -- COMMAND`");
+                            "record one with 'sps record -- COMMAND'");
     if (header.version > FORMAT_VERSION)
         return error_advise(error_create("%s has format version %" PRIu32
                                          ", and this sps reads up to version %d",

@@ -87,7 +87,7 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
         if (frame->guessed) {
             profile_note(profile, NOTE_STACKS, profile->frames.items[frame->tag].module,
                          "a function keeps no frame pointer, so the recording skips its caller",
-                         "Record with `sps record`, or with `perf record --call-graph dwarf`.")
+                         "Record with 'sps record', or with 'perf record --call-graph dwarf'.")
                 ->samples++;
             break;
         }

@@ -313,7 +313,7 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
         thread->was_refused = true;
         profile_note(wall->context->profile, NOTE_RECORDING, 0,
                      "sps may not look at where threads are blocked",
-                     "Let sps start the program, or see `sps doctor` on tracing.");
+                     "Let sps start the program, or see 'sps doctor' on tracing.");
     }
     if (result != SNAPSHOT_TAKEN)
         return;

@@ -80,8 +80,8 @@ static struct error *stripped_problem(const struct module *module)
         return error_advise(error, "build it again without -s or strip, and record again");
     if (comes_from_a_package(module->path))
         return error_advise(error, "install its debug package (-dbgsym, -dbg or -debuginfo), then "
-                                   "run `sps symbolize`");
-    return error_advise(error, "run `sps symbolize --symbols DIR` with its debug file or "
+                                   "run 'sps symbolize'");
+    return error_advise(error, "run 'sps symbolize --symbols DIR' with its debug file or "
                                "unstripped copy in DIR, or build it without -s or strip");
 }
 
