@@ -72,12 +72,26 @@ static void admit_late_markers(struct window *window)
             marker->start = marker->end = window->start.time + 1;
 }
 
-static void serve(struct flight *flight, struct cut cut)
+static void note_missing_names(struct profile *profile)
+{
+    vector_for_each (frame, &profile->frames) {
+        if (frame->module && !frame->named) {
+            profile_note(profile, NOTE_RECORDING, 0,
+                         "some names are missing: sps was still reading them when this was due",
+                         "Add them with: sps symbolize FILE");
+            return;
+        }
+    }
+}
+
+static void serve(struct flight *flight, struct cut cut, bool is_before_names)
 {
     if (flight->options.period_ns)
         admit_late_markers(&flight->window);
     session_release_samples(flight->session, cut.to, cut.pid);
     struct profile *profile = flight_cut(flight, cut.to, cut.pid);
+    if (is_before_names)
+        note_missing_names(profile);
     if (flight->options.period_ns)
         window_forget(&flight->window, cut.to);
     flight->options.on_cut(flight->options.context, &cut, profile);
@@ -90,15 +104,25 @@ static struct cut take_first_cut(struct flight *flight)
     return cut;
 }
 
-static bool can_serve(struct flight *flight, uint64_t to)
+static bool has_samples_until(struct flight *flight, uint64_t to)
 {
     struct session *session = flight->session;
     // Nobody waits for a period, so it can wait for what would make it better.
     if (flight->options.period_ns && (!session_has_events_until(session, to + LONGEST_REMNANT) ||
                                       session_holds_samples_before(session, to)))
         return false;
-    return session_has_events_until(session, to) &&
-           (session_await_names(session) || session_time(session) > to + NAMES_PATIENCE);
+    return session_has_events_until(session, to);
+}
+
+static void serve_due_cuts(struct flight *flight)
+{
+    while (flight->cuts.count && has_samples_until(flight, flight->cuts.items[0].to)) {
+        bool is_before_names = !session_await_names(flight->session);
+        if (is_before_names &&
+            session_time(flight->session) <= flight->cuts.items[0].to + NAMES_PATIENCE)
+            return;
+        serve(flight, take_first_cut(flight), is_before_names);
+    }
 }
 
 static void announce_periods(struct flight *flight)
@@ -178,8 +202,7 @@ void flight_update(struct flight *flight)
     take_count(flight);
     if (flight->options.period_ns)
         announce_periods(flight);
-    while (flight->cuts.count && can_serve(flight, flight->cuts.items[0].to))
-        serve(flight, take_first_cut(flight));
+    serve_due_cuts(flight);
     forget_the_oldest(flight);
 
     bool cut_is_due = flight->cuts.count && flight->cuts.items[0].to <= profile->facts.wall_ns;
@@ -199,10 +222,10 @@ void flight_finish(struct flight *flight)
         struct cut cut = take_first_cut(flight);
         cut.to = MIN(cut.to, end);
         if (!has_periods || cut.to + LONGEST_REMNANT < end)
-            serve(flight, cut);
+            serve(flight, cut, false);
     }
     if (has_periods)
-        serve(flight, (struct cut){ .to = end });
+        serve(flight, (struct cut){ .to = end }, false);
 }
 
 struct error *keep_parse(const char *text, struct keep *ret)

@@ -83,6 +83,17 @@ TEST(a_second_ctrl_c_does_not_wait_for_names)
     }
 }
 
+TEST(a_period_that_cannot_wait_for_names_says_so)
+{
+    const struct way way = { "sps record --source perf --rotate 500ms", KEEPS_PERIODS, false };
+    struct job *job = begin_recording(PRELOADING "STALL_THREAD=sps:names", &way);
+    wait_until(exists("sps.data.1"));
+    assert_matches(shell_ok("sps info sps.data.1"), "names are missing: sps was still reading");
+    kill(-job->pid, SIGKILL);
+    shell_ok("sps symbolize sps.data.1");
+    assert_true(count_in(load("sps.data.1"), "live"));
+}
+
 TEST(a_stopped_recorder_does_not_stop_the_target)
 {
     for_some_ways (way, ways, 0) {
@@ -303,6 +314,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_signal_leaves_a_whole_profile),
         SCRATCH_TEST(a_second_ctrl_c_does_not_wait_for_names),
+        SCRATCH_TEST(a_period_that_cannot_wait_for_names_says_so),
         SCRATCH_TEST(a_stopped_recorder_does_not_stop_the_target),
         SCRATCH_TEST(a_stopped_trace_goes_on_by_itself),
         SCRATCH_TEST(what_a_stopped_recorder_missed_is_counted),
