@@ -229,11 +229,7 @@ static int record_with(const struct settings *settings)
     struct session_options options = settings->target.session;
     int failure = options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     program_on_fatal(failure, NULL);
-    // The program's output must not get into the profile.
-    static const int output_to_errors[] = { STDIN_FILENO, STDERR_FILENO, STDERR_FILENO };
-    if (settings->output &&
-        (strcmp(settings->output, "-") == 0 || strcmp(settings->output, "/dev/stdout") == 0))
-        options.streams = output_to_errors;
+    options.streams = settings->output ? sink_program_streams(settings->output) : NULL;
 
     SCOPED(recording_deinit)
     struct recording recording = { settings, .interrupts.fd = -1,
