@@ -30,29 +30,37 @@ def size(results: Results, rounds: int) -> None:
     results.at_most("a sample of 10 s of sqlite3", sqlite, "bytes", 16)
 
 
-def peak_anonymous_megabytes(target: Command) -> float:
-    """The kernel keeps no peak of this, so it is polled."""
-    peak = 0
+def anonymous_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) * 1024 / 1e6
+
+
+def peak_anonymous_megabytes(target: Command) -> list[tuple[float, float]]:
+    """The peak so far, by seconds since the start. The kernel keeps none, so it is polled."""
+    peaks = [(0.0, 0.0)]
+    start = time.monotonic()
     with running(*SPS_RECORD, *target) as recorder:
         while recorder.poll() is None:
-            status = Path(f"/proc/{recorder.pid}/status").read_text()
-            peak = max(peak, sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))))
+            megabytes = anonymous_megabytes(recorder.pid)
+            peaks.append((time.monotonic() - start, max(peaks[-1][1], megabytes)))
             time.sleep(0.002)
     if recorder.returncode not in (0, workloads.TIMED_OUT):
         raise Failure(f"sps record gave status {recorder.returncode}")
-    return peak * 1024 / 1e6
+    return peaks
 
 
 def memory(results: Results, rounds: int) -> None:
     """The recorder's peak memory, mapped files aside"""
     peak = series_by_name()
     for _ in range(min(rounds, FEW_ROUNDS)):
-        peak["clang"].add(peak_anonymous_megabytes(workloads.CLANG))
-        for seconds in ("2", "20"):
-            steady = ["timeout", seconds, workloads.two_busy_threads()]
-            peak[seconds].add(round(peak_anonymous_megabytes(steady), 1))
+        peak["clang"].add(peak_anonymous_megabytes(workloads.CLANG)[-1][1])
+        steady = peak_anonymous_megabytes(["timeout", "50", workloads.two_busy_threads()])
+        for seconds in (2, 5, 20, 50):
+            peak[str(seconds)].add(round(max(mb for at, mb in steady if at <= seconds), 1))
     results.at_most("recording clang", peak["clang"], "MB", 48)
-    results.beside("a steady workload for 20 s", peak["20"], "for 2 s", peak["2"], "MB", 1)
+    for short in (2, 5):
+        results.beside(f"a steady workload, in {10 * short} s", peak[str(10 * short)],
+                       f"in its first {short} s", peak[str(short)], "MB", 1)
 
 
 def loss(results: Results, rounds: int) -> None:

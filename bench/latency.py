@@ -63,7 +63,9 @@ def clang(results: Results, rounds: int) -> None:
     figure = "from the target's exit to the printed tree"
     results.beside(figure, answer["sps"], "perf", answer["perf"], "ms", 1 / 15)
     results.beside(figure, answer["sps"], "samply", answer["samply"], "ms", 1 / 2)
-    results.beside("delay before the target starts", delay["sps"], "perf", delay["perf"], "ms", 0.1)
+    figure = "delay before the target starts"
+    results.beside(figure, delay["sps"], "perf", delay["perf"], "ms", 1 / 10)
+    results.beside(figure, delay["sps"], "drain and discard", delay["drain"], "ms")
     results.beside("own CPU time, record and report", cpu["sps"], "perf", cpu["perf"], "ms", 1 / 6)
     figure = "the target's run time"
     results.beside(figure, target["sps"], "drain and discard", target["drain"], "s", 1.1)

@@ -1,7 +1,6 @@
 """Sections about programs that are hard on a profiler, and about long runs."""
 import os
 import pty
-import re
 import signal
 import statistics
 import termios
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from commands import PROGRAMS, Failure, run, running, sps_info
 from figures import Results, Series, number, series_by_name
-from footprint import read_screen_for
+from footprint import anonymous_megabytes, read_screen_for
 
 #: What to run, and the function in which its time goes.
 LOADS = {
@@ -31,11 +30,6 @@ def build_load() -> None:
     source = str(PROGRAMS / "load.c")
     run("gcc", "-O1", "-g", source, "-o", "load")
     run("gcc", "-O1", "-g", "-shared", "-fPIC", "-DPLUGIN", source, "-o", "plugin.so")
-
-
-def anonymous_megabytes(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) * 1024 / 1e6
 
 
 def record_peak(*arguments: str) -> float:
