@@ -157,7 +157,8 @@ TEST(each_command_warns_after_any_chunk)
              end = end_of_chunk(file, end), chunks++)
             assert_each_command_warns((struct span){ file.data, end },
                                       campaign_is_whole() ? NULL : &seed);
-        assert_string_equal(shell_ok("sps report harmed 2>&1 | grep -c finish"), "1\n");
+        assert_string_equal(shell_ok("sps report harmed 2>&1 | grep -cE 'not finish|unfinished'"),
+                            "1\n");
         // These have no header in which to warn.
         assert_matches(shell("sps report --folded harmed")->err, "harmed is unfinished");
         assert_matches(shell("sps export -o out.svg harmed")->err, "harmed is unfinished");
