@@ -88,7 +88,7 @@ static void drop_name_notes(struct profile *profile, module_id module)
     vector_for_each (note, &profile->notes)
         if (note->topic != NOTE_NAMES || note->module != module)
             profile->notes.items[kept++] = *note;
-    profile->notes.count = kept;
+    profile_keep_notes(profile, kept);
 }
 
 /** Only the binary knows its PLT stubs and its Go table. */

@@ -54,6 +54,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->stored.notes.kept);
     id_index_deinit(&profile->string_index);
     id_index_deinit(&profile->function_index);
+    id_index_deinit(&profile->note_index);
     profile_reindex_stacks(profile);
     free(profile);
 }
@@ -239,17 +240,32 @@ void profile_mark(struct profile *profile, const char *name, const char *detail,
     vector_push(&profile->markers, marker);
 }
 
+static uint64_t hash_note(const struct profile_note *note)
+{
+    return hash_ids(note->module, note->cause);
+}
+
 struct profile_note *profile_note(struct profile *profile, enum note_topic topic, module_id module,
                                   const char *cause, const char *advice)
 {
-    string_id cause_id = profile_intern_string(profile, cause);
-    vector_for_each (note, &profile->notes)
-        if (note->topic == topic && note->module == module && note->cause == cause_id)
-            return note;
-    vector_push(&profile->notes,
-                (struct profile_note){ topic, module, cause_id,
-                                       profile_intern_string(profile, advice), 0 });
+    struct id_index *index = &profile->note_index;
+    struct profile_note *known = profile->notes.items;
+    for (size_t id = index->count; id < profile->notes.count; id++)
+        id_index_add(index, hash_note(&known[id]), id);
+
+    struct profile_note note = { topic, module, .cause = profile_intern_string(profile, cause) };
+    id_index_for_each_match (id, index, hash_note(&note))
+        if (known[id].topic == topic && known[id].module == module && known[id].cause == note.cause)
+            return &known[id];
+    note.advice = profile_intern_string(profile, advice);
+    vector_push(&profile->notes, note);
     return &vector_last(&profile->notes);
+}
+
+void profile_keep_notes(struct profile *profile, size_t count)
+{
+    profile->notes.count = count;
+    id_index_deinit(&profile->note_index);
 }
 
 void profile_clear_logs(struct profile *profile)

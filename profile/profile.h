@@ -340,6 +340,7 @@ struct profile {
     struct id_index string_index;
     struct id_index function_index;
     struct id_index stack_index;
+    struct id_index note_index;
     struct u32_vector first_children;
     /** Frames below this have places. */
     size_t frames_with_places;
@@ -426,6 +427,8 @@ void profile_mark(struct profile *profile, const char *name, const char *detail,
 /** The note with this topic, module and cause, added if it is new. Valid until the next call. */
 struct profile_note *profile_note(struct profile *profile, enum note_topic topic, module_id module,
                                   const char *cause, const char *advice);
+/** Drops all but the first `count`, which the caller may have moved there. */
+void profile_keep_notes(struct profile *profile, size_t count);
 
 /** Empties the logs. */
 void profile_clear_logs(struct profile *profile);

@@ -238,7 +238,7 @@ static void recount_notes(struct profile *profile)
         if (!is_counted || note->samples)
             profile->notes.items[kept++] = *note;
     }
-    profile->notes.count = kept;
+    profile_keep_notes(profile, kept);
 }
 
 static uint64_t process_start(const struct profile *profile, uint32_t pid)

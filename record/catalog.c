@@ -41,11 +41,30 @@ static bool is_same_file(const struct catalog_module *known, const struct mapped
     return !module->file || mapped_file_is(query, module->file, *module->root);
 }
 
+/** By `build_id`, or by `inode` where that is NULL. One path can have had many files. */
+static uint64_t hash_file(const char *path, const struct build_id *build_id, uint64_t inode)
+{
+    return hash_combine(hash_bytes(path, strlen(path)),
+                        build_id ? hash_bytes(build_id->bytes, sizeof build_id->bytes) : inode);
+}
+
+static void index_module(struct catalog *catalog, size_t position)
+{
+    const struct catalog_module *known = catalog->modules.items[position];
+    const struct module *module = known->cfi.module;
+    if (known->is_by_inode)
+        id_index_add(&catalog->module_index, hash_file(module->path, NULL, known->inode), position);
+    if (module->build_id.size)
+        id_index_add(&catalog->module_index, hash_file(module->path, &module->build_id, 0),
+                     position);
+}
+
 static struct catalog_module *find_known(const struct catalog *catalog, const char *path,
                                          const struct mapped_file_query *query)
 {
     struct catalog_module *lost = NULL;
-    id_index_for_each_match (id, &catalog->module_index, hash_bytes(path, strlen(path))) {
+    uint64_t hash = hash_file(path, query->mapping->build_id, query->mapping->inode);
+    id_index_for_each_match (id, &catalog->module_index, hash) {
         struct catalog_module *known = catalog->modules.items[id];
         if (!known->cfi.module || strcmp(known->cfi.module->path, path) != 0 ||
             !is_same_file(known, query))
@@ -70,6 +89,7 @@ static struct catalog_module *add_module(struct catalog *catalog, const char *pa
     struct catalog_module *added = xcalloc(1, sizeof *added);
     added->cfi.module = module;
     added->inode = mapping->inode;
+    added->is_by_inode = mapping->inode || !mapping->build_id;
     added->entry_svma = file && elf_file_can_start(file) ? file->entry_svma : 0;
     added->is_go = file && elf_file_section(file, ".go.buildinfo");
     added->has_labels = file && elf_file_note(file, "sps", LABEL_NOTE_TYPE, &(struct span){ 0 });
@@ -77,8 +97,8 @@ static struct catalog_module *add_module(struct catalog *catalog, const char *pa
         catalog->labeller = xcalloc(1, sizeof *catalog->labeller);
     added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
     profile->modules.items[added->id].base_svma = module->base_svma;
-    id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), catalog->modules.count);
     vector_push(&catalog->modules, added);
+    index_module(catalog, catalog->modules.count - 1);
     return added;
 }
 
@@ -114,17 +134,37 @@ struct catalog_module *catalog_module_of(struct catalog *catalog, const struct e
 
 void catalog_hold(struct catalog *catalog, struct catalog_module *module)
 {
-    if (!module || module->uses++)
+    if (!module || module->uses++ || !module->is_idle)
         return;
-    for (size_t i = catalog->idle.count; i--;)
-        if (catalog->idle.items[i] == module)
-            vector_erase(&catalog->idle, i, 1);
+    module->is_idle = false;
+    size_t position = catalog->idle.count - 1;
+    while (catalog->idle.items[position] != module)
+        position--;
+    vector_erase(&catalog->idle, position, 1);
 }
 
 void catalog_release(struct catalog *catalog, struct catalog_module *module)
 {
-    if (module && --module->uses == 0)
-        vector_push(&catalog->idle, module);
+    if (!module || --module->uses)
+        return;
+    module->is_idle = true;
+    vector_push(&catalog->idle, module);
+}
+
+static void drop_retired_modules(struct catalog *catalog)
+{
+    id_index_deinit(&catalog->module_index);
+    size_t kept = 0;
+    vector_for_each (module, &catalog->modules) {
+        if (!(*module)->cfi.module) {
+            free(*module);
+            continue;
+        }
+        catalog->modules.items[kept] = *module;
+        index_module(catalog, kept++);
+    }
+    catalog->modules.count = kept;
+    catalog->retired_count = 0;
 }
 
 static void retire_idle_modules(struct catalog *catalog)
@@ -137,6 +177,9 @@ static void retire_idle_modules(struct catalog *catalog)
         namer_retire(catalog->namer, TAKE(module->cfi.module), module->id);
     }
     vector_erase(&catalog->idle, 0, excess);
+    catalog->retired_count += excess;
+    if (catalog->retired_count > catalog->modules.count / 2)
+        drop_retired_modules(catalog);
 }
 
 const struct elf_file *catalog_file(const struct catalog *catalog, struct catalog_module *module)
@@ -237,20 +280,9 @@ size_t catalog_cfi_bytes(const struct catalog *catalog)
 
 static void transfer_modules(struct catalog *catalog, struct transfer *transfer)
 {
-    id_index_deinit(&catalog->module_index);
-    size_t kept = 0;
-    vector_for_each (each, &catalog->modules) {
-        struct catalog_module *module = *each;
-        if (!module->cfi.module) {
-            free(module);
-            continue;
-        }
-        const char *path = module->cfi.module->path;
-        module->id = transfer_module(transfer, module->id);
-        id_index_add(&catalog->module_index, hash_bytes(path, strlen(path)), kept);
-        catalog->modules.items[kept++] = module;
-    }
-    catalog->modules.count = kept;
+    drop_retired_modules(catalog);
+    vector_for_each (module, &catalog->modules)
+        (*module)->id = transfer_module(transfer, (*module)->id);
     catalog->kernel = transfer_module(transfer, catalog->kernel);
 }
 

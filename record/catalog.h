@@ -10,10 +10,13 @@ struct catalog_module {
     struct module_cfi cfi;
     module_id id;
     uint64_t inode;
+    /** Else its mapping gave a build id instead. */
+    bool is_by_inode;
     /** How many mappings of live processes show it. */
     size_t uses;
     /** The batch in which its file was last seen to be sound. */
     uint64_t checked_batch;
+    bool is_idle;
     bool is_spoiled;
     bool is_go;
     bool has_labels;
@@ -29,9 +32,10 @@ struct catalog {
     VECTOR(struct catalog_module *) modules;
     /** Those that nothing maps any more, the oldest first. */
     VECTOR(struct catalog_module *) idle;
-    /** The bytes of CFI that retired ones had. */
+    /** How many of `modules` are retired; and the bytes of CFI that all retired ones had. */
+    size_t retired_count;
     size_t retired_cfi_bytes;
-    /** By path. */
+    /** By path and inode, and by path and build id. */
     struct id_index module_index;
     /** The profile's frames in files and in the kernel, by module and address. */
     struct id_index frame_index;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "profile/query/query.h"
@@ -212,24 +213,25 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                      plural(counts->samples));
 }
 
-/** If not, a note on its names is about inlined calls or lines, which no count measures. */
-static bool lacks_names(const struct profile *profile, module_id module)
-{
-    vector_for_each (frame, &profile->frames)
-        if (module && frame->module == module && !frame->named)
-            return true;
-    return false;
-}
+/** What a module's frames lack. If nothing, a note on its names is about inlined calls or lines. */
+struct nameless {
+    bool has_any;
+    /** Of the samples that end in such a frame. */
+    uint64_t weight;
+};
 
-/** The weight of the samples that end in a frame of `module` that has no name. */
-static uint64_t nameless_weight(const struct profile *profile, const struct sample_counts *counts,
-                                module_id module)
+static struct nameless *find_nameless_by_module(const struct profile *profile,
+                                                const struct sample_counts *counts)
 {
-    uint64_t weight = 0;
-    for (frame_id id = 0; id < counts->by_leaf.count; id++)
-        if (profile->frames.items[id].module == module && !profile->frames.items[id].named)
-            weight += counts->by_leaf.items[id];
-    return weight;
+    struct nameless *modules = xcalloc(profile->modules.count, sizeof *modules);
+    for (frame_id id = 0; id < profile->frames.count; id++) {
+        const struct profile_frame *frame = &profile->frames.items[id];
+        if (!frame->module || frame->named)
+            continue;
+        modules[frame->module].has_any = true;
+        modules[frame->module].weight += id < counts->by_leaf.count ? counts->by_leaf.items[id] : 0;
+    }
+    return modules;
 }
 
 static void warn_of_note(struct warnings *warnings, const struct profile *profile,
@@ -246,9 +248,12 @@ static void warn_of_note(struct warnings *warnings, const struct profile *profil
 static void warn_of_notes(struct warnings *warnings, const struct profile *profile,
                           const struct sample_counts *counts)
 {
+    if (!profile->notes.count)
+        return;
+    SCOPED(free_guard) struct nameless *nameless = find_nameless_by_module(profile, counts);
     vector_for_each (note, &profile->notes) {
-        bool by_weight = note->topic == NOTE_NAMES && lacks_names(profile, note->module);
-        uint64_t part = by_weight ? nameless_weight(profile, counts, note->module) : note->samples;
+        bool by_weight = note->topic == NOTE_NAMES && nameless[note->module].has_any;
+        uint64_t part = by_weight ? nameless[note->module].weight : note->samples;
         uint64_t whole = by_weight ? counts->weight : counts->samples;
         if ((by_weight || part) && share_of(part, whole) < NOTABLE_SHARE / (by_weight ? 1 : 10))
             continue;

@@ -161,6 +161,19 @@ static bool has_note(const char *part)
     return false;
 }
 
+TEST(many_files_of_one_path_are_told_apart_and_found_again)
+{
+    const uint64_t count = 50000;
+    add(EVENT_EXEC, 1, 1)->name = "app";
+    for (uint64_t i = 0; i < 2 * count; i++) {
+        map_pages("/no/a.out", 1, 1);
+        vector_last(&script.events).mapping.inode = 1 + (i < count ? i : 2 * count - 1 - i);
+    }
+    play();
+    assert_int_equal(script.profile->modules.count, 1 + count);
+    assert_int_equal(script.profile->notes.count, count);
+}
+
 TEST(too_many_mappings_are_thinned_out_in_the_middle)
 {
     add(EVENT_EXEC, 1, 1)->name = "app";
@@ -319,6 +332,7 @@ int main(void)
         SCRIPT_TEST(a_pid_that_is_used_again_starts_afresh),
         SCRIPT_TEST(the_mappings_of_a_process_that_was_found_are_read),
         SCRIPT_TEST(a_snapshot_that_was_ahead_of_the_mappings_is_taken_again),
+        SCRIPT_TEST(many_files_of_one_path_are_told_apart_and_found_again),
         SCRIPT_TEST(too_many_mappings_are_thinned_out_in_the_middle),
         SCRIPT_TEST(children_inherit_mappings_only_up_to_a_limit),
         SCRIPT_TEST(losses_are_counted_and_marked),
