@@ -14,7 +14,7 @@ struct error *thread_start(const char *name, void *(*run)(void *), void *argumen
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     if (number)
         return error_advise(error_os(number, "cannot start the thread %s", name),
-                            "check the limit on processes: ulimit -u");
+                            "Check the limit on processes: ulimit -u");
     pthread_setname_np(*ret, name);
     return NULL;
 }

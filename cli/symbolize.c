@@ -137,7 +137,7 @@ static struct error *explain_miss(const struct job *job, const struct module *mo
     if (!module->build_id.size)
         return error_advise(
             error_create("%s has no build id, so no file can be matched to it", name),
-            "link it with -Wl,--build-id, and record again");
+            "Link it with -Wl,--build-id, and record again.");
     struct build_id_text id = build_id_to_hex(&module->build_id);
     static const char *const endings[] = { "", ".debug", ".dbg", ".sym" };
     for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
@@ -147,11 +147,11 @@ static struct error *explain_miss(const struct job *job, const struct module *mo
             return error_advise(error_create("%s is damaged, stripped or of another build than the "
                                              "%s that was recorded",
                                              namesake, name),
-                                "look for the debug file with build id %s", id.text);
+                                "Look for the debug file with build id %s.", id.text);
     }
     return error_advise(
         error_create("no debug file was found for %s", name),
-        "install its debug package, or give --symbols a folder that has build id %s", id.text);
+        "Install its debug package, or give --symbols a folder that has build id %s.", id.text);
 }
 
 static void report_problems(struct job *job, module_id id, struct symbolizer *symbolizer,
@@ -212,7 +212,7 @@ static struct error *check_replaceable(const struct profile *profile, const char
     if (profile->facts.finished)
         return NULL;
     return error_advise(error_create("%s is unfinished or damaged, so it is not replaced", input),
-                        "name a new file with -o");
+                        "Name a new file with -o.");
 }
 
 static struct error *symbolize(const struct settings *settings, const char *input)

@@ -160,7 +160,7 @@ struct error *debug_file_open_separate(const struct module *module, struct elf_f
         return NULL;
     return error_advise(
         error_prefix(error, "the debug file of %s is unusable", basename(module->path)),
-        "replace it with the one that was made from this build");
+        "Replace it with the one that was made from this build.");
 }
 
 bool debug_file_names_shared(struct elf_file *holder, const char **path_ret,
@@ -221,7 +221,7 @@ struct error *debug_file_open_shared(const struct module *module, struct elf_fil
         error = error_os(ENOENT, "cannot open %s", path);
     return error_advise(error_prefix(error, "part of the debug information of %s is missing",
                                      basename(module->path)),
-                        "install the file that dwz made along with the debug file");
+                        "Install the file that dwz made along with the debug file.");
 }
 
 struct error *debug_file_open_embedded(const struct elf_file *holder, struct elf_file **ret)

@@ -89,7 +89,7 @@ struct error *debug_search_add(struct debug_search *search, const char *path)
 {
     if (access(path, R_OK))
         return error_advise(error_os(errno, "cannot read %s", path),
-                            "give --symbols a folder of debug files, or one such file");
+                            "Give --symbols a folder of debug files, or one such file.");
     FTS *tree = allocated(
         fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL | FTS_NOCHDIR, compare_names));
     for (FTSENT *entry; (entry = fts_read(tree));)

@@ -43,7 +43,7 @@ static struct error *load_library(void)
     if (loaded)
         return NULL;
     return error_advise(error_create("cannot load the debuginfod client: %s", dlerror()),
-                        "install libdebuginfod1 (on Fedora, elfutils-debuginfod-client)");
+                        "Install libdebuginfod1 (on Fedora, elfutils-debuginfod-client).");
 }
 
 /** Returns whether to give up. */
@@ -61,7 +61,7 @@ struct error *debuginfod_create(struct debuginfod_watcher watcher, struct debugi
     const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
     if (!urls || !urls[strspn(urls, " ")])
         return error_advise(error_create("no debuginfod server is set"),
-                            "put the address of your distribution's server in DEBUGINFOD_URLS");
+                            "Put the address of your distribution's server in DEBUGINFOD_URLS.");
     struct error *error = load_library();
     if (error)
         return error;
@@ -109,17 +109,17 @@ static struct error *download(struct debuginfod *debuginfod, const struct build_
     int fd = find_in_time(debuginfod, id, &path);
     if (fd < 0 && clock_now() >= debuginfod->watcher.deadline)
         return error_advise(error_create("the time to fetch the debug file of %s ran out", name),
-                            "allow more with --timeout");
+                            "Allow more with --timeout.");
     if (fd == -ENOENT)
         return error_create("no debuginfod server has the debug file of %s", name);
     if (fd < 0)
         return error_advise(error_os(-fd, "cannot fetch the debug file of %s", name),
-                            "check DEBUGINFOD_URLS");
+                            "Check DEBUGINFOD_URLS.");
     struct error *error = debug_search_add(search, path);
     if (!error && !debug_search_by_id(search, id, DEBUG_DWARF | DEBUG_SYMTAB))
         error = error_advise(
             error_create("what the debuginfod server sent is no debug file of %s", name),
-            "remove %s, and check DEBUGINFOD_URLS", path);
+            "Remove %s, and check DEBUGINFOD_URLS.", path);
     return error;
 }
 

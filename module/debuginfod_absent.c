@@ -4,7 +4,7 @@
 static struct error *absent(void)
 {
     return error_advise(error_create("this sps was built without debuginfod"),
-                        "install libdebuginfod-dev, and build sps again");
+                        "Install libdebuginfod-dev, and build sps again.");
 }
 
 struct error *debuginfod_create(struct debuginfod_watcher watcher, struct debuginfod **ret)

@@ -26,7 +26,7 @@ struct error *counter_find(const char *name, const struct counter **ret)
         }
         text_append(&names, ", ", "%s", counter->name);
     }
-    return error_advise(error_create("there is no event named '%s'", name), "choose one of %s",
+    return error_advise(error_create("there is no event named '%s'", name), "Choose one of %s.",
                         names);
 }
 

@@ -56,8 +56,8 @@ static struct error *no_such_event(const struct data_header *header, const char 
     }
     if (!names.count)
         return error_advise(error_create("it has no event that takes samples"),
-                            "make one with: perf record --call-graph dwarf -- COMMAND");
-    return error_advise(error_create("it has no event named '%s'", name), "choose one of %.*s",
+                            "Make one with: perf record --call-graph dwarf -- COMMAND");
+    return error_advise(error_create("it has no event named '%s'", name), "Choose one of %.*s.",
                         (int)names.count, names.items);
 }
 

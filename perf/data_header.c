@@ -166,7 +166,7 @@ static struct error *read_file_header(struct data_header *header, struct data_in
     uint64_t feature_bits = cursor_u64(&cursor);
     if (cursor.failed || rest.failed || !read_attrs(header, file, attrs, entry_size))
         return error_advise(error_create("its header is damaged or cut off"),
-                            "copy or record it again");
+                            "Copy or record it again.");
 
     header->is_unfinished = !data_size;
     header->is_cut_off = data_size > cursor_left(&rest);
@@ -194,11 +194,11 @@ struct error *data_header_init(struct data_header *header, struct data_input *in
     struct span magic = cursor_span(&start, MAGIC_SIZE);
     if (is_long_enough && !memcmp(magic.data, SWAPPED_MAGIC, MAGIC_SIZE))
         return error_advise(error_create("it was recorded on a big-endian machine"),
-                            "read it there, with perf report");
+                            "Read it there, with perf report.");
     if (!is_long_enough || memcmp(magic.data, MAGIC, MAGIC_SIZE) != 0)
         return error_advise(error_create(cursor_left(&input->outer.unread) ? "it is not a perf.data"
                                                                            : "it is empty"),
-                            "make one with: perf record --call-graph dwarf -- COMMAND");
+                            "Make one with: perf record --call-graph dwarf -- COMMAND");
     if (cursor_u64(&start) == PIPE_HEADER_SIZE) {
         input->outer.unread = start;
         return NULL;

@@ -45,14 +45,14 @@ struct error *data_input_init(struct data_input *input, const char *path)
         if (error->number == EACCES)
             return error_advise(error,
                                 "perf lets only its own user read it: sudo chown $USER FILE");
-        return error_advise(error, "make one with: perf record --call-graph dwarf -- COMMAND");
+        return error_advise(error, "Make one with: perf record --call-graph dwarf -- COMMAND");
     }
     if (S_ISDIR(status.st_mode))
         return error_advise(error_create("it is a folder"),
-                            "if perf record --threads made it, record without that option");
+                            "If perf record --threads made it, record without that option.");
     if (isatty(fd))
         return error_advise(error_create("it is a terminal"),
-                            "name a file, or pipe one in: perf record -o - ... | sps import -");
+                            "Name a file, or pipe one in: perf record -o - ... | sps import -");
     if (S_ISREG(status.st_mode)) {
         input->written_unix_ns = ns_from_timespec(status.st_mtim);
         return map_file(input, fd, (size_t)status.st_size);

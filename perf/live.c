@@ -24,7 +24,7 @@ struct error *live_check_stack_bytes(size_t bytes)
 {
     if (bytes && (bytes < STACK_BYTES_MIN || bytes > 64 * KIB))
         return error_advise(error_create("cannot copy %zu bytes of stack", bytes),
-                            "give --stack-bytes a size from %d to 64K", STACK_BYTES_MIN);
+                            "Give --stack-bytes a size from %d to 64K.", STACK_BYTES_MIN);
     return NULL;
 }
 
@@ -33,16 +33,16 @@ static struct error *check_options(const struct live_options *options)
     if (!options->id_count && options->target != LIVE_MACHINE)
         return error_create("no process was named");
     if (!options->hz)
-        return error_advise(error_create("the rate must be at least 1 Hz"), "try -F 997");
+        return error_advise(error_create("the rate must be at least 1 Hz"), "Try -F 997.");
     if (options->method == LIVE_PTRACE && options->target == LIVE_MACHINE)
         return error_advise(error_create("ptrace cannot sample the whole machine"),
-                            "leave out --source, or name processes with -p");
+                            "Leave out --source, or name processes with -p.");
     if (options->method == LIVE_PTRACE && options->plan != PLAN_ANY)
         return error_advise(error_create("ptrace has no use for a plan of events"),
-                            "leave out --source or --plan");
+                            "Leave out --source or --plan.");
     if (options->switches && options->target == LIVE_MACHINE)
         return error_advise(error_create("wall time can't be recorded for the whole machine"),
-                            "leave out --wall, or name processes with -p");
+                            "Leave out --wall, or name processes with -p.");
     return live_check_stack_bytes(options->stack_bytes);
 }
 
@@ -65,7 +65,7 @@ static struct error *open_source(const struct live_request *request, struct sour
     bool is_clock = counter_is_clock(request->counter);
     if (options->method == LIVE_PTRACE && !is_clock)
         return error_advise(error_create("ptrace cannot count %s", request->counter->name),
-                            "use --source perf, or -e cpu-clock");
+                            "Use --source perf, or -e cpu-clock.");
     if (options->method == LIVE_PTRACE)
         return tracer_open(request, NULL, ret);
 

@@ -29,17 +29,17 @@ static struct error *explain_total_refusal(const struct permissions *permissions
     // A filter acts first, and answers EPERM or ENOSYS. The paranoia level answers EACCES.
     if (permissions->has_seccomp_filter && number != EACCES)
         return error_advise(error_create("a seccomp filter refuses perf events, as in a container"),
-                            "start the container with: docker run --cap-add PERFMON ...");
+                            "Start the container with: docker run --cap-add PERFMON ...");
     if (number == ENOSYS)
         return error_advise(error_create("this kernel has no perf events"),
-                            "boot a kernel that was built with CONFIG_PERF_EVENTS");
+                            "Boot a kernel that was built with CONFIG_PERF_EVENTS.");
     if (is_refused_by_paranoia(permissions, number))
         return error_advise(
             error_create("perf events are refused: kernel.perf_event_paranoid is %ld",
                          permissions->paranoid),
-            "allow them with: sudo sysctl kernel.perf_event_paranoid=2");
+            "Allow them with: sudo sysctl kernel.perf_event_paranoid=2");
     return error_advise(error_os(number, "a security policy refuses perf events"),
-                        "look for the denial of SELinux or AppArmor with: sudo dmesg");
+                        "Look for the denial of SELinux or AppArmor with: sudo dmesg");
 }
 
 struct error *refusal_of_perf(const struct permissions *permissions, const struct counter *counter,
@@ -51,9 +51,9 @@ struct error *refusal_of_perf(const struct permissions *permissions, const struc
         (number == ENOENT || number == EOPNOTSUPP || number == ENODEV))
         return error_advise(
             error_create("this machine has no hardware counter that can sample %s", counter->name),
-            "virtual machines often have none; use -e cpu-clock or -e page-faults");
+            "Virtual machines often have none; use -e cpu-clock or -e page-faults.");
     return error_advise(error_os(number, "cannot open the event %s", counter->name),
-                        "see what this machine allows with: sps doctor");
+                        "See what this machine allows with: sps doctor");
 }
 
 /** NULL if the thread is ours to inspect, as far as /proc shows. */
@@ -68,14 +68,14 @@ static struct error *explain_ownership(pid_t tid)
     if (owner != getuid())
         return error_advise(
             error_create("process %d belongs to another user (uid %u)", tid, (unsigned)owner),
-            "run sps as that user, or with sudo");
+            "Run sps as that user, or with sudo.");
     // The kernel hands the files of a process that is not dumpable to root.
     if (!stat(path, &file) && file.st_uid != getuid())
         return error_advise(
             error_create("process %d is protected: it is setuid, has capabilities, or is marked "
                          "as not dumpable",
                          tid),
-            "run sps with sudo");
+            "Run sps with sudo.");
     return NULL;
 }
 
@@ -88,10 +88,10 @@ struct error *refusal_of_target(pid_t tid, int number)
         return error;
     error = error_os(number, "cannot sample process %d", tid);
     if (number == EMFILE || number == ENFILE)
-        return error_advise(error, "raise the limit on open files (ulimit -n), or use -t TID");
+        return error_advise(error, "Raise the limit on open files (ulimit -n), or use -t TID.");
     if (number == ESRCH)
-        return error_advise(error, "it has just exited; start it under sps: sps record -- COMMAND");
-    return error_advise(error, "see what this machine allows with: sps doctor");
+        return error_advise(error, "It has just exited; start it under sps: sps record -- COMMAND");
+    return error_advise(error, "See what this machine allows with: sps doctor");
 }
 
 struct error *refusal_of_ptrace(const struct permissions *permissions, pid_t tid, int number)
@@ -103,39 +103,39 @@ struct error *refusal_of_ptrace(const struct permissions *permissions, pid_t tid
         return error;
     if (tracer)
         return error_advise(error_create("process %d is already traced by %u", tid, tracer),
-                            "detach that debugger or profiler first");
+                            "Detach that debugger or profiler first.");
     if (is_kernel_thread(status))
         return error_advise(error_create("%d is a kernel thread, which ptrace cannot sample", tid),
-                            "use --source perf, as root");
+                            "Use --source perf, as root.");
     if (permissions->ptrace_scope == 3)
         return error_advise(error_create("ptrace is turned off: kernel.yama.ptrace_scope is 3"),
-                            "only a reboot lowers it; allow perf events instead: sps doctor");
+                            "Only a reboot lowers it; allow perf events instead: sps doctor");
     if (permissions->ptrace_scope > 0 && !permissions->cap_sys_ptrace)
         return error_advise(error_create("cannot trace process %d: kernel.yama.ptrace_scope is %ld",
                                          tid, permissions->ptrace_scope),
-                            "%sallow it with: sudo sysctl kernel.yama.ptrace_scope=0",
-                            permissions->ptrace_scope == 1 ? "start the program under sps, or "
-                                                           : "");
+                            "%s it with: sudo sysctl kernel.yama.ptrace_scope=0",
+                            permissions->ptrace_scope == 1 ? "Start the program under sps, or allow"
+                                                           : "Allow");
     return error_advise(error_os(number, "cannot trace process %d", tid),
-                        "in a container, start it with: docker run --cap-add SYS_PTRACE ...");
+                        "In a container, start it with: docker run --cap-add SYS_PTRACE ...");
 }
 
 struct error *refusal_of_rate(const struct permissions *permissions, unsigned hz)
 {
     return error_advise(
         error_create("%u Hz is above the kernel's limit of %ld", hz, permissions->max_sample_rate),
-        "use a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=%u", hz);
+        "Use a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=%u", hz);
 }
 
 struct error *refusal_of_cpus(const struct permissions *permissions, int number)
 {
     if (may_watch_cpus(permissions))
         return error_advise(error_os(number, "cannot open events on whole CPUs"),
-                            "see what this machine allows with: sps doctor");
+                            "See what this machine allows with: sps doctor");
     return error_advise(
         error_create("sampling whole CPUs takes privileges while kernel.perf_event_paranoid is %ld",
                      permissions->paranoid),
-        "run sps with sudo, or name your own processes with -p");
+        "Run sps with sudo, or name your own processes with -p.");
 }
 
 static struct error *explain_plan(const struct plan_input *input, const struct plan *plan,
@@ -147,12 +147,12 @@ static struct error *explain_plan(const struct plan_input *input, const struct p
                                          "%zu are free",
                                          input->cpus, threads * plan->events_per_thread,
                                          MAX(input->descriptors, plan->max_threads * input->cpus)),
-                            "raise the limit on open files (ulimit -n), or use --source ptrace");
+                            "Raise the limit on open files (ulimit -n), or use --source ptrace.");
     return error_advise(
         error_create("cannot lock the %zu KiB of memory that the smallest rings need",
                      plan->locked_bytes / KIB),
-        "end your other recordings, raise the limit (ulimit -l), or use a smaller "
-        "--stack-bytes");
+        "End your other recordings, raise the limit (ulimit -l), or use a smaller "
+        "--stack-bytes.");
 }
 
 struct error *refusal_of_plan(const struct plan_input *input, const struct plan *plan,

@@ -16,15 +16,15 @@ static struct error *explain_absence(pid_t id, bool is_thread, bool was_found)
     const char *kind = is_thread ? "thread" : "process";
     if (errno && errno != ENOENT && errno != ESRCH)
         return error_advise(error_os(errno, "cannot read /proc/%d", id),
-                            errno == EMFILE ? "raise the limit on open files (ulimit -n)"
-                                            : "see what this user may do with sps doctor");
+                            errno == EMFILE ? "Raise the limit on open files (ulimit -n)."
+                                            : "See what this user may do with sps doctor.");
     if (was_found)
         return error_advise(error_create("%s %d has exited", kind, id),
-                            "start it under sps: sps record -- COMMAND");
+                            "Start it under sps: sps record -- COMMAND");
     if (access("/proc/self", F_OK))
         return error_advise(error_os(errno, "cannot read /proc"),
-                            "mount it: sudo mount -t proc proc /proc");
-    return error_advise(error_create("there is no %s %d", kind, id), "find its id with %s",
+                            "Mount it: sudo mount -t proc proc /proc");
+    return error_advise(error_create("there is no %s %d", kind, id), "Find its id with %s.",
                         is_thread ? "ps -eL" : "pgrep NAME or ps -e");
 }
 

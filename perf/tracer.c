@@ -230,7 +230,7 @@ static struct error *create_timer(struct tracer *tracer)
     event._sigev_un._tid = tracer->tid;
     if (timer_create(CLOCK_MONOTONIC, &event, &tracer->timer))
         return error_advise(error_os(errno, "cannot create a timer"),
-                            "check the limit on pending signals: ulimit -i");
+                            "Check the limit on pending signals: ulimit -i");
     return NULL;
 }
 
@@ -325,7 +325,7 @@ static struct error *start(struct tracer *tracer, const struct live_options *opt
 {
     if (options->hz > MAX_HZ)
         return error_advise(error_create("ptrace cannot sample at %u Hz", options->hz),
-                            "use -F %d or less", MAX_HZ);
+                            "Use -F %d or less.", MAX_HZ);
     struct error *error = queue_create(QUEUE_DEFAULT_BYTES, &tracer->queue);
     if (error)
         return error;

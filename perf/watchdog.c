@@ -27,7 +27,7 @@ struct error *watchdog_init(struct watchdog *watchdog, bool shares_job)
     struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
     if (timer_create(CLOCK_MONOTONIC, &event, &watchdog->timer))
         return error_advise(error_os(errno, "cannot create a timer"),
-                            "check the limit on pending signals: ulimit -i");
+                            "Check the limit on pending signals: ulimit -i");
     watchdog->is_on = true;
     watchdog_feed(watchdog);
     return NULL;

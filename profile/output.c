@@ -22,10 +22,10 @@ static struct error *cannot_write(const char *path, int number)
     if (number == PATH_PLANTED)
         return error_advise(
             error_create("cannot write %s: it leads through another user's link or FIFO", path),
-            "if that is where it should go, give the real path with -o FILE");
+            "If that is where it should go, give the real path with -o FILE.");
     bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
-    return error_advise(error_os(number, "cannot write %s", path), "%s with -o FILE",
-                        is_full ? "make room, or choose another place" : "choose another place");
+    return error_advise(error_os(number, "cannot write %s", path), "%s with -o FILE.",
+                        is_full ? "Make room, or choose another place" : "Choose another place");
 }
 
 /** Such a path is a link to what a descriptor holds: to rename it would be to break it. */
@@ -139,7 +139,7 @@ struct error *output_init(struct output *output, const char *path, bool keep_old
         return cannot_write(output->path, errno);
     if (isatty(output->fd))
         return error_advise(error_create("%s is a terminal, and a profile is binary", output->path),
-                            "name a file with -o FILE");
+                            "Name a file with -o FILE.");
     return NULL;
 }
 

@@ -145,11 +145,11 @@ static enum chunk_status read_chunk(struct reader *reader, struct profile *profi
 
 static struct error *cannot_read(const char *name, int number)
 {
-    const char *advice = "name a profile with -i FILE";
+    const char *advice = "Name a profile with -i FILE.";
     if (number == ENOENT)
-        advice = "record one with 'sps record -- COMMAND', or name a profile with -i FILE";
+        advice = "Record one with 'sps record -- COMMAND', or name a profile with -i FILE.";
     else if (number == EACCES)
-        advice = "a profile is private to the user who recorded it: read it as that user";
+        advice = "A profile is private to the user who recorded it: read it as that user.";
     return error_advise(error_os(number, "cannot read %s", name), "%s", advice);
 }
 
@@ -162,16 +162,16 @@ static struct error *read_header(struct reader *reader, unsigned *version_ret)
         return cannot_read(name, errno);
     if (memcmp(header.magic, "PERFILE2", sizeof header.magic) == 0)
         return error_advise(error_create("%s is a perf.data file, not an sps profile", name),
-                            "convert it with 'sps import FILE -o sps.data'");
+                            "Convert it with 'sps import FILE -o sps.data'.");
     if (size < sizeof header || memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) != 0 ||
         header.version == 0)
         return error_advise(error_create("%s is %snot an sps profile", name, size ? "" : "empty, "),
-                            "record one with 'sps record -- COMMAND'");
+                            "Record one with 'sps record -- COMMAND'.");
     if (header.version > FORMAT_VERSION)
         return error_advise(error_create("%s has format version %" PRIu32
                                          ", and this sps reads up to version %d",
                                          name, header.version, FORMAT_VERSION),
-                            "read it with a newer sps");
+                            "Read it with a newer sps.");
     reader->offset = sizeof header;
     if (version_ret)
         *version_ret = header.version;
@@ -181,7 +181,7 @@ static struct error *read_header(struct reader *reader, unsigned *version_ret)
 static void note_early_end(struct profile *profile, enum chunk_status status, uint64_t offset)
 {
     SCOPED(free_guard) char *cause = NULL;
-    const char *advice = "copy the file again, or record again";
+    const char *advice = "Copy the file again, or record again.";
     if (status == CHUNK_DAMAGED) {
         cause =
             xasprintf("the file is damaged after byte %" PRIu64 ": the rest is missing", offset);
@@ -189,7 +189,7 @@ static void note_early_end(struct profile *profile, enum chunk_status status, ui
         cause = xasprintf("the file is cut short after byte %" PRIu64, offset);
     } else {
         cause = xstrdup("the recording did not finish: its end is missing");
-        advice = "if sps is still recording, read the file again later";
+        advice = "If sps is still recording, read the file again later.";
     }
     profile->facts.finished = 0;
     profile_note(profile, NOTE_RECORDING, 0, cause, advice);
@@ -213,11 +213,11 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
         return error_advise(error_create("%s is not a valid profile: the chunk at byte %" PRIu64
                                          " breaks the format's rules",
                                          reader->name, reader->offset),
-                            "record it again");
+                            "Record it again.");
     if (!profile_is_within_bounds(profile))
         return error_advise(
             error_create("%s is not a valid profile: its times or weights pass 2^63", reader->name),
-            "record it again");
+            "Record it again.");
     if (status != CHUNK_ABSENT || !has_its_end(profile))
         note_early_end(profile, status, reader->offset);
     if (profile->facts.has_repeats)

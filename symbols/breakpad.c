@@ -95,7 +95,7 @@ struct error *breakpad_damage(const struct breakpad *breakpad)
         return NULL;
     return error_advise(error_create("%s is damaged: %zu of its records make no sense",
                                      breakpad->path, breakpad->damaged_lines),
-                        "make it again with dump_syms");
+                        "Make it again with dump_syms.");
 }
 
 /** Takes the rest of a line as a string that lives until the next lookup. */

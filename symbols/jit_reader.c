@@ -108,7 +108,7 @@ struct error *jit_reader_refresh(struct jit_reader *reader, uint64_t now)
         return error_advise(
             error_create("%s is past the limit of %zu MiB: the oldest code lost its names",
                          reader->path, JIT_SPACE_MAX_BYTES / MIB),
-            "record a shorter run");
+            "Record a shorter run.");
     }
     if (reader->damage_reported || !(number || reader->parser.damage))
         return NULL;
@@ -116,7 +116,7 @@ struct error *jit_reader_refresh(struct jit_reader *reader, uint64_t now)
     if (number)
         return error_os(number, "cannot read %s", reader->path);
     return error_advise(error_create("%s is damaged: %s", reader->path, reader->parser.damage),
-                        "remove it before the next run, and see that only the JIT writes to it");
+                        "Remove it before the next run, and see that only the JIT writes to it.");
 }
 
 const struct jit_code *jit_reader_find(const struct jit_reader *reader, uint64_t avma,

@@ -77,12 +77,12 @@ static struct error *stripped_problem(const struct module *module)
     struct error *error = error_create(
         "%s is stripped: only the functions that it exports have names", basename(module->path));
     if (!module->build_id.size)
-        return error_advise(error, "build it again without -s or strip, and record again");
+        return error_advise(error, "Build it again without -s or strip, and record again.");
     if (comes_from_a_package(module->path))
-        return error_advise(error, "install its debug package (-dbgsym, -dbg or -debuginfo), then "
-                                   "run 'sps symbolize'");
-    return error_advise(error, "run 'sps symbolize --symbols DIR' with its debug file or "
-                               "unstripped copy in DIR, or build it without -s or strip");
+        return error_advise(error, "Install its debug package (-dbgsym, -dbg or -debuginfo), then "
+                                   "run 'sps symbolize'.");
+    return error_advise(error, "Run 'sps symbolize --symbols DIR' with its debug file or "
+                               "unstripped copy in DIR, or build it without -s or strip.");
 }
 
 static void lookup_native(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,

@@ -200,7 +200,7 @@ static void search(struct split_files *files, struct dwarf_unit *unit)
         error_advise(error_create("%s lacks inlined calls: its split DWARF in %s is "
                                   "missing, damaged or of another build",
                                   module, name),
-                     "run 'sps symbolize --symbols DIR' with the .dwo files or %s.dwp in DIR",
+                     "Run 'sps symbolize --symbols DIR' with the .dwo files or %s.dwp in DIR.",
                      module));
 }
 

@@ -68,7 +68,7 @@ TEST(each_tight_limit_gets_its_command)
     assert_matches(report, "to 903 threads.*--nofile=");
     assert_matches(report, "perf_event_max_sample_rate=100000$");
     assert_matches(text_of(refusal_of_ptrace(&examination.permissions, getpid(), EPERM)),
-                   "ptrace_scope is 1; start the program under sps");
+                   "ptrace_scope is 1; Start the program under sps");
 }
 
 TEST(doctor_finds_what_a_filter_refuses)

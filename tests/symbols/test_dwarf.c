@@ -133,7 +133,7 @@ TEST(debuglink_is_checked)
         shell_ok("head -c 2000 .debug/app.debug > app.debug && rm -r .debug");
         check_problem("^$", "debug file of app is unusable: .*app.debug is .*damaged");
         shell_ok("%s -O1 $SRC/layers.c b.o -o app.debug", compilers[i]);
-        check_problem("^$", "app.debug is of another build \\| replace it");
+        check_problem("^$", "app.debug is of another build \\| Replace it");
     }
 }
 
