@@ -1,6 +1,9 @@
 // Decides, once for each address, how to step from it.
 #include "unwind/step.h"
 
+/** How far into a function of Go its CFI is checked against the code. */
+#define MAX_GO_ASSEMBLY_SIZE 256
+
 static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rule,
                              struct frame_layout *ret)
 {
@@ -97,6 +100,21 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     return true;
 }
 
+/** On AArch64, Go's CFI goes wrong where its assembly makes room before it calls C. */
+static void mend_go_assembly(const struct arch *arch, struct code_space *space, uint64_t avma,
+                             uint64_t start, struct step_plan *plan)
+{
+    struct frame_layout real;
+    if (avma - start < MAX_GO_ASSEMBLY_SIZE &&
+        arch->layout_from_entry(arch, space, start, avma, false, &real) == REACH_YES &&
+        !real.returns_by_link &&
+        (real.cfa_offset != plan->layout.cfa_offset ||
+         real.words_above != plan->layout.words_above)) {
+        plan->kind = PLAN_MENDED;
+        plan->layout = real;
+    }
+}
+
 /** `start` is that of the function, or 0. */
 static void plan_for_go(const struct arch *arch, struct code_space *space,
                         struct code_address address, uint64_t start, struct step_plan *plan)
@@ -112,6 +130,8 @@ static void plan_for_go(const struct arch *arch, struct code_space *space,
         plan->kind = PLAN_SWITCHED;
     else if (came_over && address.is_return) // a leaf may be back on its own stack already
         plan->kind = PLAN_OWN_STACK;
+    else if (arch->link && plan->kind == PLAN_LAYOUT)
+        mend_go_assembly(arch, space, address.avma, start, plan);
 }
 
 /** Before version 1.21, Go leaves stale frame pointers on AArch64 when it moves a stack. */

@@ -38,55 +38,75 @@ static bool find_return_below(const struct unwind_input *input, struct frame_poi
     return false;
 }
 
-static bool follow_record(const struct unwind_input *input, struct frame_pointers *frame)
+/** Whether the call before `avma` leads to `pc`. On a live stack, it may be that of a later call.
+ */
+static bool call_leads_to(const struct unwind_input *input, uint64_t avma, uint64_t pc)
 {
-    size_t word = input->arch->address_size;
+    const struct arch *arch = input->arch;
     uint64_t callee;
-    frame->sp = frame->fp + 2 * word;
-    return stack_read(&input->memory, frame->fp + word, word, &frame->pc) &&
-           stack_read(&input->memory, frame->fp, word, &frame->fp) &&
-           input->arch->follows_call(input->arch, input->space, frame->pc, &callee);
+    struct frame_layout unused;
+    return arch->follows_call(arch, input->space, avma, &callee) &&
+           pc - callee < MAX_SWITCHER_SIZE &&
+           arch->layout_from_entry(arch, input->space, callee, pc, false, &unused) != REACH_NO;
 }
 
-/** With a link register, a frame record lies a word below its function's stack pointer. */
-static bool leave_linked_frame(const struct unwind_input *input, uint64_t record,
-                               struct frame_pointers *frame)
+static bool follow_record(const struct unwind_input *input, uint64_t record,
+                          struct frame_pointers *frame)
 {
-    struct frame_pointers caller = { .fp = record, .fp_is_known = true };
-    if (!follow_record(input, &caller) || caller.fp <= record)
+    size_t word = input->arch->address_size;
+    struct frame_pointers caller = { .fp_is_known = true };
+    if (!stack_read(&input->memory, record + word, word, &caller.pc) ||
+        !stack_read(&input->memory, record, word, &caller.fp) ||
+        !call_leads_to(input, caller.pc, frame->pc) || (input->arch->link && caller.fp <= record))
         return false;
-    caller.sp = caller.fp + input->arch->address_size;
+    // With a link register, a frame record lies a word below its function's stack pointer.
+    caller.sp = input->arch->link ? caller.fp + word : record + 2 * word;
     *frame = caller;
     return true;
 }
 
-/** Before Go 1.21, the call into C leaves only the goroutine and its stack's depth behind. */
-static bool return_from_c(const struct unwind_input *input, struct frame_pointers *frame)
+/** Whether the frame pointer is 0 or on the thread's own stack, and so of no goroutine. */
+static bool has_lost_goroutine(const struct unwind_input *input, struct frame_pointers frame)
+{
+    return !frame.fp || frame.fp - input->memory.avma < input->memory.bytes.size;
+}
+
+/** Before Go 1.21, a call into C on AArch64 leaves only the goroutine and its depth behind. */
+static bool return_from_c(const struct unwind_input *input, struct frame_pointers *frame,
+                          uint64_t *cfa_ret)
 {
     size_t word = input->arch->address_size;
     uint64_t goroutine;
     uint64_t depth;
     uint64_t stack_end;
-    return stack_read(&input->memory, frame->sp, word, &goroutine) &&
-           stack_read(&input->memory, frame->sp + word, word, &depth) && depth < MAX_FRAME_SIZE &&
-           stack_read(&input->memory, goroutine + word, word, &stack_end) &&
-           leave_linked_frame(input, stack_end - depth - word, frame);
+    if (!stack_read(&input->memory, frame->sp, word, &goroutine) ||
+        !stack_read(&input->memory, frame->sp + word, word, &depth) || depth >= MAX_FRAME_SIZE)
+        return false;
+    // The joiner needs a number that tells calls apart, and is below the CFAs of their callers.
+    *cfa_ret = (uint32_t)(goroutine - depth);
+    return stack_read(&input->memory, goroutine + word, word, &stack_end) &&
+           follow_record(input, stack_end - depth - word, frame);
+}
+
+static bool find_goroutine(const struct unwind_input *input, struct frame_pointers *frame,
+                           uint64_t *cfa_ret)
+{
+    // Not the true CFA, but near it, and known without a read: the joiner needs no more.
+    *cfa_ret = frame->fp;
+    if (follow_record(input, frame->fp, frame))
+        return true;
+    if (!input->arch->link)
+        return find_return_below(input, frame);
+    return has_lost_goroutine(input, *frame) && return_from_c(input, frame, cfa_ret);
 }
 
 enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
                                      struct unwind_frame *frame)
 {
-    const struct arch *arch = input->arch;
     struct frame_pointers pointers = frame_pointers_of(input, state);
-    if (!pointers.fp_is_known)
+    if (!pointers.fp_is_known || !find_goroutine(input, &pointers, &frame->cfa))
         return STEP_CUT;
-    // Not the true CFA, but near it, and known without a read: the joiner needs no more.
-    frame->cfa = pointers.fp;
-    if (arch->link
-            ? !leave_linked_frame(input, pointers.fp, &pointers) && !return_from_c(input, &pointers)
-            : !find_return_below(input, &pointers) && !follow_record(input, &pointers))
-        return STEP_CUT;
-    set_frame_pointers(arch, state, pointers);
+    set_frame_pointers(input->arch, state, pointers);
     frame->guessed = true;
     return STEP_OK;
 }
