@@ -92,6 +92,16 @@ static bool is_on_other_stack(const struct arch *arch, const struct rule_step *s
            step->cfa >= LOWEST_STACK && step->sp - step->cfa > STACK_DISTANCE;
 }
 
+/** A return address is in its own frame. The CFI of glibc's lazy binding on AArch64 leaves it out.
+ */
+static uint64_t size_above_cfa(const struct arch *arch, const struct lul_rule *rule)
+{
+    struct lul_column pc = rule->columns[rule->return_column];
+    return arch->link && pc.place == LUL_AT_OFFSET && pc.operand >= 0 && !rule->is_signal_frame
+               ? (uint64_t)pc.operand + arch->address_size
+               : 0;
+}
+
 enum step_result step_by_rule(const struct unwind_input *input, struct frame_state *state,
                               uint64_t *cfa)
 {
@@ -123,7 +133,7 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
     *cfa = step.cfa;
 
     struct unwind_registers caller = { .known = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp };
-    caller.values[arch->sp] = step.cfa;
+    caller.values[arch->sp] = step.cfa + size_above_cfa(arch, rule);
     outcome = restore(&step, rule->return_column, &caller.values[arch->pc]);
     if (outcome == LUL_OK && sp_has_rule)
         outcome = restore(&step, arch->sp, &caller.values[arch->sp]);

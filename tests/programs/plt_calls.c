@@ -3,9 +3,13 @@
 
 #include "burn.h"
 
+#ifndef CALLS
+#define CALLS (TURNS / 2)
+#endif
+
 KEEP void call_library(void)
 {
-    for (long i = 0; i < TURNS / 2; i++)
+    for (long i = 0; i < CALLS; i++)
         __asm__ volatile("" ::"r"(labs(i)));
 }
 
