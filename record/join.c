@@ -122,11 +122,18 @@ static void settle_read(struct joiner *joiner, const struct walked_sample *walke
         history->read_shared = shared;
         return;
     }
-    for (size_t i = 0; i < MIN(shared, history->read_shared); i++) {
+    size_t borne_out = MIN(shared, history->read_shared);
+    bool is_disguised = false;
+    for (size_t i = 0; i < borne_out; i++) {
         struct anchor *anchor =
             anchors_observe(&joiner->anchors, walked->sample.thread, &history->read, i);
         anchor->reads += anchor->reads < ENOUGH_READS;
+        is_disguised = anchor->trust == ANCHOR_DISGUISED;
     }
+    // The rest may be stale, so it vouches for nothing. But below a disguised frame it is reason
+    // for doubt: a frame that comes and goes between samples would seldom be found out otherwise.
+    for (size_t i = borne_out; is_disguised && i < history->read.links.count; i++)
+        anchors_observe(&joiner->anchors, walked->sample.thread, &history->read, i);
     history->read_time = 0;
 }
 
@@ -150,6 +157,50 @@ void joiner_go_live(struct joiner *joiner, const struct process *process,
     memory->context = joiner;
 }
 
+static const struct unwind_frame *callee_in_read(const struct join_history *history, size_t link)
+{
+    return link + 1 < history->read.links.count ? &history->read.links.items[link + 1].frame
+                                                : &history->read_callee;
+}
+
+/** The first link of the last read, from number `from` on, that the live stack no longer has. */
+static size_t first_link_gone(const struct join_history *history, size_t from,
+                              const struct unwind_input *live)
+{
+    const struct stack_link *links = history->read.links.items;
+    while (from < history->read.links.count && links[from].fingerprint &&
+           links[from].fingerprint == fingerprint(live, callee_in_read(history, from)))
+        from++;
+    return from;
+}
+
+/**
+ * Keeps the stack that was read from its anchor out. Deeper frames of the last read stay while they
+ * are still there, or only the reads that begin deepest could tell of their callers.
+ */
+static void keep_read(struct joiner *joiner, struct join_history *history, size_t anchor_position,
+                      const struct unwind_input *live)
+{
+    const struct unwind_frame *anchor = &joiner->read_stack.frames.items[anchor_position];
+    size_t up_to_anchor = links_up_to(&history->read, anchor);
+    size_t end = up_to_anchor ? first_link_gone(history, up_to_anchor - 1, live) : 0;
+    SCOPED(vector_guard) VECTOR(struct unwind_frame) frames = { 0 };
+    if (end > up_to_anchor) {
+        history->read_callee = *callee_in_read(history, end - 1);
+        while (end >= up_to_anchor)
+            vector_push(&frames, history->read.links.items[--end].frame);
+    } else {
+        history->read_callee = anchor_position ? anchor[-1] : (struct unwind_frame){ 0 };
+        vector_push(&frames, *anchor);
+    }
+    vector_append(&frames, anchor + 1, joiner->read_stack.frames.count - anchor_position - 1);
+    stack_chain_intern(&history->read, joiner->context->profile, STACK_ROOT, frames.items,
+                       frames.count);
+    take_fingerprints(&history->read, 0, live);
+    if (history->read_callee.cfa)
+        vector_last(&history->read.links).fingerprint = fingerprint(live, &history->read_callee);
+}
+
 static void read_live_stack(struct joiner *joiner, const struct walked_sample *walked,
                             size_t anchor_position, bool is_settled)
 {
@@ -165,14 +216,9 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
     joiner_go_live(joiner, walked->process, &input.memory);
     process_unwind(walked->process, joiner->unwinder, &input, stack);
     if (stack->end == UNWIND_ROOT && stack->frames.count > anchor_position) {
-        const struct unwind_frame *anchor = &stack->frames.items[anchor_position];
-        stack_chain_intern(&history->read, joiner->context->profile, STACK_ROOT, anchor,
-                           stack->frames.count - anchor_position);
         // All from the live stack: the copy may be of an earlier visit to the same depth.
         input.memory.bytes.size = 0;
-        take_fingerprints(&history->read, 0, &input);
-        if (anchor_position)
-            vector_last(&history->read.links).fingerprint = fingerprint(&input, anchor - 1);
+        keep_read(joiner, history, anchor_position, &input);
         history->read_time = started;
         history->read_shared = history->read.links.count;
         if (!is_settled)

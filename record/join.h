@@ -25,6 +25,8 @@ struct join_history {
     /** The stack as it was read at `read_time`, from the anchor out; 0 once that is settled. */
     struct stack_chain read;
     uint64_t read_time;
+    /** The frame below its last link, which that link's fingerprint is taken from. */
+    struct unwind_frame read_callee;
     /** How many of its links the last sample before that time shares. */
     size_t read_shared;
 };
