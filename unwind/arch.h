@@ -87,7 +87,6 @@ struct link_register {
 };
 
 struct arch {
-    uint16_t elf_machine;
     uint8_t address_size;
     // DWARF register numbers.
     uint8_t sp;

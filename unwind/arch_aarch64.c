@@ -1,6 +1,4 @@
 // AArch64.
-#include <elf.h>
-
 #include "unwind/aarch64_layout.h"
 #include "unwind/aarch64_paths.h"
 
@@ -121,7 +119,6 @@ static const struct link_register link_register = {
 // struct sigcontext within struct rt_sigframe.
 
 const struct arch arch_aarch64 = {
-    .elf_machine = EM_AARCH64,
     .address_size = 8,
     .sp = A64_SP,
     .fp = A64_FP,

@@ -1,6 +1,4 @@
 // x86-64, and the i386 programs that its kernels run.
-#include <elf.h>
-
 #include "unwind/arch.h"
 #include "unwind/x86_effect.h"
 #include "unwind/x86_layout.h"
@@ -152,7 +150,6 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
 // within struct rt_sigframe or struct sigframe_ia32.
 
 const struct arch arch_x86_64 = {
-    .elf_machine = EM_X86_64,
     .address_size = 8,
     .sp = 7,
     .fp = 6,
@@ -177,7 +174,6 @@ const struct arch arch_x86_64 = {
 };
 
 const struct arch arch_i386 = {
-    .elf_machine = EM_386,
     .address_size = 4,
     .sp = 4,
     .fp = 5,
