@@ -31,7 +31,9 @@ static void let_time_pass(struct capture *capture)
 
 TEST(calls_that_wait_do_not_fail)
 {
-    struct capture *capture = capture_launch(OPTIONS(.hz = 10000), "wait_briefly=1500");
+    // A tracer that never rests gets a CPU that it shares only while its target sleeps.
+    unsigned hz = sysconf(_SC_NPROCESSORS_ONLN) > 1 ? 10000 : 997;
+    struct capture *capture = capture_launch(OPTIONS(.hz = hz), "wait_briefly=1500");
     assert_int_equal(capture_exit_status(capture), 0);
     assert_true(count_events(capture, EVENT_SAMPLE, ANY) > 0);
 }
