@@ -14,11 +14,12 @@ from debian import SOURCE, STATE, Archive, Stamp, own_architecture, run
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 GCC = "12"
 PROGRAMS = """bash coreutils dash diffutils findutils grep gzip libc-bin mawk mount ncurses-base
-procps sed sqlite3 tar util-linux xz-utils""".split()
-LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libssl-dev libstdc++-{GCC}-dev
-musl-dev""".split()
+nodejs procps sed sqlite3 tar util-linux xz-utils""".split()
+LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libgphobos3 libssl-dev
+libstd-rust-dev libstdc++-{GCC}-dev musl-dev""".split()
 # Only depended on. The host's gcc would even try to run the guest's cc1.
-UNUSED = re.compile(r"(gcc|cpp)(-\d+)?$|.*(binutils|perl)|lib(\w+san\d|isl|mpfr|mpc|gprofng|db5)")
+UNUSED = re.compile(r"(gcc|cpp)(-\d+)?$|.*(binutils|perl)|"
+                    r"lib(\w+san\d|isl|mpfr|mpc|gprofng|db5|llvm|z3|std-rust-\d)")
 SHORTER = "-DTURNS=50000000L"  # see tests/programs/burn.h
 BINUTILS = "addr2line ar as ld nm objcopy objdump readelf size strip".split()
 
@@ -70,8 +71,10 @@ def prepare_root(architecture: str) -> Path:
 
 def prepare_gcc(architecture: str, triple: str) -> Path:
     """Debian cannot install it beside gcc-multilib, but it runs from any folder."""
-    packages = [f"{name}-{GCC}-{triple.replace('_', '-')}" for name in ("cpp", "gcc", "g++")]
-    packages += [f"lib{name}-{GCC}-dev-{architecture}-cross" for name in ("gcc", "stdc++")]
+    packages = [f"{name}-{GCC}-{triple.replace('_', '-')}" for name in ("cpp", "gcc", "g++", "gdc")]
+    packages += [f"lib{name}-{GCC}-dev-{architecture}-cross"
+                 for name in ("gcc", "stdc++", "gphobos")]
+    packages += [f"libgphobos3-{architecture}-cross"]
     stamp = Stamp(STATE / architecture / "gcc", packages)
     if not stamp.is_fresh():
         stamp.clear()
@@ -98,11 +101,14 @@ def write_tools(architecture: str, root: Path) -> Path:
         "cc": [f"{tools}/gcc"],
         "gcc": [f"{gcc}/{triple}-gcc-{GCC}", *gnu],
         "g++": [f"{gcc}/{triple}-g++-{GCC}", *gnu],
+        "gdc": [f"{gcc}/{triple}-gdc-{GCC}", *gnu],
         "musl-gcc": [f"{tools}/gcc", f"-specs={tools}/musl.specs"],
         "clang": ["/usr/bin/clang", *llvm],
         "clang++": ["/usr/bin/clang++", *llvm],
         "go": ["env", f"GOARCH={architecture}", "sh", "-c",
                'CGO_ENABLED=${CGO_ENABLED:-1} exec /usr/bin/go "$@"', "go"],
+        "rustc": ["/usr/bin/rustc", f"--target={machine}-unknown-linux-gnu",
+                  f"--sysroot={root}/usr", f"-Clinker={tools}/gcc"],
         "pkg-config": ["env", f"PKG_CONFIG_SYSROOT_DIR={root}",
                        f"PKG_CONFIG_LIBDIR={root}/usr/lib/{triple}/pkgconfig:"
                        f"{root}/usr/share/pkgconfig", "pkgconf"],
