@@ -5,11 +5,25 @@
 #include "record/context.h"
 #include "tests/flight/helpers.h"
 
-static void toggle(const struct job *recorder, const char *reply)
+static void await_reply(const struct job *recorder, int signal, const char *reply)
 {
     size_t said = strlen(job_errors(recorder));
-    kill(recorder->pid, SIGUSR1);
+    kill(recorder->pid, signal);
     wait_until(strstr(job_errors(recorder) + said, reply));
+}
+
+static void toggle(const struct job *recorder, const char *reply)
+{
+    await_reply(recorder, SIGUSR1, reply);
+}
+
+/** For 50 ms at least. However busy the machine, sps gets ten turns to look at the program. */
+static void let_it_record(const struct job *recorder)
+{
+    for (int turn = 0; turn < 10; turn++) {
+        usleep(5000);
+        await_reply(recorder, SIGUSR2, "does nothing");
+    }
 }
 
 /** The program works early, sleeps until it is told to stop, and works late. */
@@ -23,7 +37,7 @@ static void record_only_late_work(const char *options, unsigned pause_ms)
     toggle(recorder, "resumed");
     toggle(recorder, "paused");
     toggle(recorder, "resumed");
-    usleep(50000);
+    let_it_record(recorder);
     write_text("stop", "");
     assert_status(job_wait(recorder), 0);
 
