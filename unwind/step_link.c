@@ -164,9 +164,13 @@ enum step_result step_without_link(const struct unwind_input *input, struct fram
     unsigned searches = MAX_SEARCHED_CALLERS;
     uint64_t avma;
     uint64_t unused;
+    uint8_t signal_layout;
+    bool may_be_handler = false;
     for (uint64_t slot = caller.sp; searches && slot - caller.sp < MAX_FRAME_WORDS * WORD &&
                                     !caller.pc && read_return_address(input, slot, &avma);
          slot += WORD) {
+        may_be_handler |=
+            !first_record && find_signal_layout(arch, input->space, avma, &signal_layout);
         if (!arch->follows_call(arch, input->space, avma, &unused))
             continue;
         searches--;
@@ -176,6 +180,9 @@ enum step_result step_without_link(const struct unwind_input *input, struct fram
         if (!first_record && is_frame_record(input, slot - WORD))
             first_record = slot - WORD;
     }
+    // Above a signal handler, the first record is the kernel's, which skips the interrupted frame.
+    if (!caller.pc && may_be_handler)
+        return STEP_NO_REGISTER;
     if (!caller.pc && first_record)
         find_call_by_pointer(input, first_record + WORD, leaf.pc, &caller);
     // If the caller can't be named, its record still leads on.
