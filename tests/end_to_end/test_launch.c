@@ -65,6 +65,8 @@ TEST(the_exit_status_is_the_targets)
 
 TEST(a_full_disk_does_not_end_the_target)
 {
+    if (getenv("GCOV_PREFIX")) // gcov writes before the exec, so the limit would end the target
+        skip();
     shell_ok("gcc -O2 $SRC/chain.c -o app");
     const struct job *job = shell(
         "(ulimit -f 1; sps record -- sh -c './app; ./app; ./app; touch done'; echo $?) 2>&1 | cat");

@@ -72,6 +72,8 @@ static size_t next_turn(uint64_t *seed, size_t done, size_t count)
 
 TEST(each_allocation_may_fail)
 {
+    if (getenv("GCOV_PREFIX")) // gcov allocates at the exit, and crashes if it can't
+        skip();
     uint64_t seed = 1;
     unsigned wrong = 0;
     for_some_ways (way, ways, 0) {
