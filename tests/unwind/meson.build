@@ -10,3 +10,9 @@ test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
 foreach name : ['unwinder', 'x86_decode']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, unwind]), suite: 'unwind')
 endforeach
+
+# These test the unwinder of AArch64 on any host.
+foreach name, helpers : {'emulated': ['emulator.c'], 'runtimes': []}
+  sources = ['foreign_program.c', 'test_' + name + '.c'] + helpers
+  test(name, executable('test_' + name, sources, dependencies: [support, unwind]), suite: 'unwind')
+endforeach
