@@ -1,4 +1,5 @@
 // sps top, which is also the program sps-top
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -55,16 +56,22 @@ static uint64_t recent_ns(const struct top *top)
     return MAX(top->settings.interval_ns, LEAST_RECENT);
 }
 
+static void compact(struct top *top)
+{
+    SCOPED(transfer_deinit) struct transfer transfer;
+    transfer_init(&transfer, top->history.profile);
+    history_transfer(&top->history, &transfer);
+    session_compact(top->session, &transfer);
+}
+
 /** Returns whether the profile's rows have new ids. */
 static bool update_history(struct top *top)
 {
     bool compacts = history_wants_transfer(&top->history) && session_can_compact(top->session);
     history_update(&top->history);
     if (compacts) {
-        SCOPED(transfer_deinit) struct transfer transfer;
-        transfer_init(&transfer, top->history.profile);
-        history_transfer(&top->history, &transfer);
-        session_compact(top->session, &transfer);
+        compact(top);
+        malloc_trim(0);
     }
     return compacts;
 }
