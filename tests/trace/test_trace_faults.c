@@ -9,6 +9,7 @@
 
 /** More than sps takes between two writes, and a ring besides. */
 #define MANY_LEAVES 400000
+#define FIFO_BYTES 65536
 
 static void close_file(void *file)
 {
@@ -17,8 +18,18 @@ static void close_file(void *file)
 
 static bool is_stuck_writing(pid_t pid)
 {
-    long number = strtol(shell_ok("cat /proc/%d/syscall", pid), NULL, 10);
+    long number = strtol(read_text(textf("/proc/%d/syscall", pid)), NULL, 10);
     return (number == SYS_write || number == SYS_writev) && process_state(pid) == 'S';
+}
+
+/** A trace by a steady clock is too small to fill it. What sps has written goes into sps.data. */
+static void fill_output(pid_t recorder)
+{
+    kill(recorder, SIGSTOP);
+    wait_until(process_state(recorder) == 'T');
+    shell("dd if=output of=sps.data iflag=nonblock");
+    shell_ok("head -c %d /dev/zero >output", FIFO_BYTES);
+    kill(recorder, SIGCONT);
 }
 
 /** Has sps write to the FIFO `output`, which nobody reads, until the program waits for room. */
@@ -27,8 +38,9 @@ static struct line_trace stall_recorder(void)
     build_app("gcc");
     assert_int_equal(mkfifo("output", 0600), 0);
     FILE *output = keep(fdopen(open("output", O_RDONLY | O_NONBLOCK | O_CLOEXEC), "r"), close_file);
-    assert_true(fcntl(fileno(output), F_SETPIPE_SZ, 32 * KIB) > 0);
+    assert_int_equal(fcntl(fileno(output), F_SETPIPE_SZ, FIFO_BYTES), FIFO_BYTES);
     struct line_trace trace = start_line_trace("-o output");
+    fill_output(trace.job->pid);
     send_line(&trace, MANY_LEAVES, "begun");
     wait_until(is_stuck_writing(trace.job->pid));
     wait_until(process_state(trace.program) == 'S');
@@ -40,7 +52,7 @@ TEST(a_full_ring_costs_no_call_and_no_time)
     struct line_trace trace = stall_recorder();
     usleep(300000);
     assert_no_match(job_output(trace.job), "done 40+$");
-    struct job *reader = job_start("cat output >sps.data");
+    struct job *reader = job_start("tail -c +%d output >>sps.data", FIFO_BYTES + 1);
     assert_status(end_line_trace(&trace), 0);
     assert_status(job_wait(reader), 0);
 
