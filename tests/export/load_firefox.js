@@ -3,21 +3,27 @@
 const assert = require("node:assert/strict");
 const { execFile, spawn } = require("node:child_process");
 const { once } = require("node:events");
+const { existsSync } = require("node:fs");
 const http = require("node:http");
 const path = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { promisify } = require("node:util");
 
 const CLI = `${process.env.NODE_PATH}/.bin/profiler-cli`;
-const NOT_READY = /Unknown session|still loading/;
+const NOT_READY = /still loading|not reachable|Please retry/;
 const env = { PATH: process.env.PATH, PROFILER_CLI_SESSION_DIR: `session-${process.pid}` };
 
+const hasEnded = (daemon) => daemon.exitCode !== null || daemon.signalCode;
+
 async function ask(daemon, command) {
+    // A client that finds no session deletes its socket, even one that has just been made.
+    while (!hasEnded(daemon) && !existsSync(`${env.PROFILER_CLI_SESSION_DIR}/current.txt`))
+        await sleep(20);
     for (;; await sleep(200)) {
         try {
             return (await promisify(execFile)(CLI, [...command.split(" "), "--session", "test"], { env })).stdout;
         } catch (error) {
-            if (daemon.exitCode !== null || daemon.signalCode || !NOT_READY.test(error.stderr))
+            if (hasEnded(daemon) || !NOT_READY.test(error.stderr))
                 throw error;
         }
     }
