@@ -95,8 +95,13 @@ struct event {
         struct {
             uint64_t since;
         } throttle;
-        /** For EVENT_SWITCH: the thread's state from now on. */
-        enum thread_state state;
+        /** For EVENT_SWITCH. */
+        struct {
+            /** The thread's from now on. */
+            enum thread_state state;
+            /** What restart_syscall stands for, if the source knows. It lives for ever. */
+            const char *resumed_call;
+        };
         uint64_t cpu_ns;
     };
 };

@@ -110,6 +110,7 @@ static void tell_state(struct tracees *tracees, struct tracee *tracee, enum thre
 {
     struct event event = procfs_event(EVENT_SWITCH, tracee->id, time);
     event.state = tracee->state = state;
+    event.resumed_call = tracee->history.resumed_call;
     if (tracees->tells_switches && tracees->is_sampling)
         queue_push(tracees->queue, &event);
 }

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/alloc.h"
+#include "perf/syscall_names.h"
 #include "perf/trap_machine.h"
 
 /** No call moves more bytes at once. */
@@ -38,8 +39,11 @@ enum trap_call trap_mend_call(const struct trap *trap, int signal, struct trap_h
     struct trapped_call call = { 0 };
     if (!trap_find_call(trap, signal, history, &call))
         return TRAP_NO_CALL;
-    if (call.will_restart)
+    if (call.will_restart) {
+        if (strcmp(call.name, RESTART_SYSCALL_NAME) != 0)
+            history->resumed_call = call.name;
         return TRAP_CALL_WAITED;
+    }
     // signal(7) lists the calls that fail even without a handler. close() has freed its descriptor.
     if (call.result == -EINTR && strcmp(call.name, "close") != 0) {
         trap_repeat_unless_handled(trap, history);

@@ -13,8 +13,12 @@ struct trap {
     uint64_t sampled[__builtin_popcountll(SAMPLED_REGISTERS)];
 };
 
-/** What AArch64 must remember of a thread's earlier stops. It starts as zeros. */
+/** What is remembered of a thread's earlier stops. It starts as zeros. */
 struct trap_history {
+    /** The last call that was to go on after one. The kernel may show it as restart_syscall. */
+    const char *resumed_call;
+
+    // For AArch64.
     /** A call that would have failed with EINTR, and is to be made again. */
     struct {
         uint64_t pc;

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "perf/snapshot.h"
+#include "perf/syscall_names.h"
 #include "record/stacker.h"
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
@@ -290,6 +291,8 @@ void wall_on_event(struct wall *wall, const struct event *event)
         enter(wall, thread, event->state, event);
     else
         enter(wall, thread, event->type == EVENT_FORK ? THREAD_RUNNABLE : THREAD_RUNNING, event);
+    if (event->type == EVENT_SWITCH)
+        thread->wall.resumed_call = event->resumed_call;
     if (event->type == EVENT_SAMPLE)
         thread->wall.unseen -= (int64_t)event->sample.weight;
 }
@@ -320,9 +323,10 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
 
     enum stack_kind kind;
     stack_id stack = stacker_still_stack(wall->stacker, owner, &snapshot->event, &kind);
-    SCOPED(free_guard)
-    char *label =
-        xasprintf("[blocked: %s]", *snapshot->syscall ? snapshot->syscall : "no system call");
+    const char *call = snapshot->syscall;
+    if (thread->resumed_call && strcmp(call, RESTART_SYSCALL_NAME) == 0)
+        call = thread->resumed_call;
+    SCOPED(free_guard) char *label = xasprintf("[blocked: %s]", *call ? call : "no system call");
     thread->seen = labelled(wall, stack, SAMPLE_BLOCKED, label);
     thread->seen.kind = kind;
     thread->seen_at = snapshot->event.time;
