@@ -32,15 +32,18 @@ ALWAYS_INLINE bool commit_by_exchanges(struct trace_slot *slot, uint64_t head, u
 #if defined __x86_64__ && __has_include(<sys/rseq.h>)
 #include <sys/rseq.h>
 
-/** glibc registers restartable sequences for every thread, or for none. */
-static inline bool can_commit_quickly(void)
+/** A thread can give up the area that glibc registered for it, and its new threads then get none.
+ */
+ALWAYS_INLINE bool can_commit_quickly(void)
 {
-    return __rseq_size > 0;
+    const volatile __seg_fs struct rseq *area = (const __seg_fs struct rseq *)__rseq_offset;
+    return (int32_t)area->cpu_id >= 0;
 }
 
 /**
  * For up to three words. Plain stores take a third off a probe's time. They are a restartable
- * sequence: where a signal or another thread interrupts them, the kernel goes on at `failed`.
+ * sequence: where a signal or another thread interrupts them, the kernel goes on at 3. That lies
+ * within the function's CFI, since a handler may unwind from there.
  */
 ALWAYS_INLINE bool commit_quickly(struct trace_slot *slot, uint64_t head, uint64_t *place,
                                   struct packed_event event)
@@ -58,10 +61,10 @@ ALWAYS_INLINE bool commit_quickly(struct trace_slot *slot, uint64_t head, uint64
         "mov %[second], 8(%[place])\n"
         "mov %[last], 16(%[place])\n" // or one to spare
         "mov %[new_head], %[shared_head]\n"
-        "2: .subsection 1\n"
-        ".long %c[signature]\n"
+        "2: jmp 4f\n"
+        "ud1 %c[signature](%%rip), %%edi\n"
         "3: jmp %l[failed]\n"
-        ".previous"
+        "4:"
         :
         : [area] "r"(__rseq_offset), [current] "i"(offsetof(struct rseq, rseq_cs)),
           [signature] "i"(RSEQ_SIG), [shared_head] "m"(slot->head), [head] "r"(head),

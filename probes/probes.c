@@ -61,7 +61,7 @@ ALWAYS_INLINE bool append_quickly(struct event event)
 {
     const struct probed_thread *thread = &this_thread;
     __asm__("" : "+r"(thread)); // or gcc works it out twice
-    return LIKELY(thread->is_quick) && try_event(thread, event, false);
+    return LIKELY(thread->uses_ticks && can_commit_quickly()) && try_event(thread, event, false);
 }
 
 ALWAYS_INLINE void append_slowly(struct event event)

@@ -39,8 +39,6 @@ struct probed_thread {
     uint32_t closing;
     struct address_range own_code;
     bool uses_ticks;
-    /** It does, and can_commit_quickly(). */
-    bool is_quick;
     /** Its probes do nothing: for good, or while it is in the slow path. */
     bool is_off;
 };

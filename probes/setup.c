@@ -179,7 +179,6 @@ bool claim_slot(struct trace_memory *memory)
         .image = slot->image,
         .closing = this_thread.closing,
         .uses_ticks = memory->uses_ticks,
-        .is_quick = memory->uses_ticks && can_commit_quickly(),
         .is_off = true,
     };
     if (!memory->probe_cost)

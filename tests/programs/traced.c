@@ -1,6 +1,7 @@
 // Makes known numbers of calls, and leaves them in every way there is. The argument picks a scene.
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -333,6 +334,55 @@ static void storm(void)
     printf("%ld %d %d\n", rounds, handled, errno);
 }
 
+#if defined __x86_64__ && __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#include <sys/syscall.h>
+
+/** As a program does that registers an area of its own. */
+UNTRACED static void give_up_rseq(void)
+{
+    syscall(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset, sizeof(struct rseq),
+            RSEQ_FLAG_UNREGISTER, RSEQ_SIG);
+}
+#else
+#define give_up_rseq()
+#endif
+
+UNTRACED static void storm_without_rseq(void)
+{
+    give_up_rseq();
+    storm();
+}
+
+static void *root;
+static volatile sig_atomic_t cut_backtraces;
+
+UNTRACED static void *outermost_frame(void)
+{
+    void *frames[32];
+    return frames[backtrace(frames, 32) - 1];
+}
+
+UNTRACED static void look_back(int signal)
+{
+    (void)signal;
+    handled++;
+    cut_backtraces += outermost_frame() != root;
+}
+
+static void backtraces(void)
+{
+    root = outermost_frame();
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = look_back }, NULL);
+    // Each signal is asked for after the last is over, or a slow machine would do nothing else.
+    for (int seen = 0; seen < 1000; seen++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { 0, 50 } }, NULL);
+        while (handled == seen)
+            work(100);
+    }
+    printf("%d\n", cut_backtraces);
+}
+
 static void plugins(void)
 {
     for (char **path = arguments + 2; *path; path++) {
@@ -373,6 +423,8 @@ int main(int argc, char **argv)
         { "forks", forks },
         { "altstack", altstack },
         { "storm", storm },
+        { "storm_without_rseq", storm_without_rseq },
+        { "backtraces", backtraces },
         { "plugins", plugins },
         { "lines", lines },
 #ifdef __x86_64__

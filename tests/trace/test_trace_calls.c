@@ -199,9 +199,9 @@ TEST(counts_exactly_in_eight_threads)
     trace_workers(100, 10);  // they come and go, and take over slots
 }
 
-static void trace_storm(const char *variables)
+static void trace_storm(const char *command)
 {
-    char *rest = textf("%s", shell_ok("sps trace -q -- env %s ./app storm", variables));
+    char *rest = textf("%s", shell_ok("sps trace -q -- %s", command));
     long rounds = strtol(rest, &rest, 10), handled = strtol(rest, &rest, 10);
     assert_string_equal(rest, " 0\n"); // errno
     const char *calls = counted_calls("");
@@ -215,8 +215,15 @@ static void trace_storm(const char *variables)
 TEST(counts_exactly_when_handlers_interrupt_probes)
 {
     build_app("gcc");
-    trace_storm("");
-    trace_storm("GLIBC_TUNABLES=glibc.pthread.rseq=0");
+    trace_storm("./app storm");
+    trace_storm("./app storm_without_rseq");
+    trace_storm("env GLIBC_TUNABLES=glibc.pthread.rseq=0 ./app storm");
+}
+
+TEST(handlers_can_unwind_out_of_probes)
+{
+    build_app("gcc");
+    assert_string_equal(shell_ok("sps trace -q ./app backtraces"), "0\n");
 }
 
 TEST(follows_a_process_whose_main_thread_is_not_traced)
@@ -236,6 +243,7 @@ int main(void)
         SCRATCH_TEST(tells_apart_plugins_at_one_address),
         SCRATCH_TEST(counts_exactly_in_eight_threads),
         SCRATCH_TEST(counts_exactly_when_handlers_interrupt_probes),
+        SCRATCH_TEST(handlers_can_unwind_out_of_probes),
         SCRATCH_TEST(follows_a_process_whose_main_thread_is_not_traced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
