@@ -130,9 +130,3 @@ void credentials_deinit(struct credentials *credentials)
     for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
         free(TAKE(*field_of(credentials, &variables[i])));
 }
-
-bool credentials_appear_in(const struct credentials *credentials, const char *text)
-{
-    return (credentials->password && strstr(text, credentials->password)) ||
-           (credentials->token && strstr(text, credentials->token));
-}

@@ -1,8 +1,6 @@
 // Who sps is to a server. None of it comes from the command line, or goes into a message.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 /** What is not given is NULL. Start with a zeroed one. */
@@ -19,6 +17,3 @@ struct credentials {
  */
 MUST_CHECK struct error *credentials_load(struct credentials *credentials, const char *path);
 void credentials_deinit(struct credentials *credentials);
-
-/** Whether `text` holds the password or the token. */
-bool credentials_appear_in(const struct credentials *credentials, const char *text);

@@ -107,9 +107,10 @@ static void warn(struct pusher *pusher, const struct http_answer *answer)
     if (answer->status == pusher->trouble)
         return;
     pusher->trouble = answer->status;
-    // A proxy's complaint about a header may well quote it.
     bool is_denied = answer->status == 401 || answer->status == 403;
-    bool is_secret = is_denied || credentials_appear_in(pusher->options.credentials, answer->text);
+    // A proxy's complaint about a header may well quote it, encoded or in part.
+    const struct credentials *credentials = pusher->options.credentials;
+    bool is_secret = answer->status && (credentials->password || credentials->token);
     int length = is_secret ? 0 : (int)strcspn(answer->text, "\r\n");
     struct error *error =
         answer->status

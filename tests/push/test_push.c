@@ -125,6 +125,23 @@ TEST(tries_again_only_where_that_can_help)
     assert_no_match(shell_ok("ls"), "sps.data");
 }
 
+static const char *refusal_with(const char *variables)
+{
+    const char *url = start_server("", "400");
+    bring_up();
+    return shell_ok("env %s sps record -q --push %s --push-wait 5m -- true 2>&1", variables, url);
+}
+
+TEST(quotes_a_refusal)
+{
+    assert_matches(refusal_with("SPS_PUSH_TENANT=team"), "status 400: .*no, None team");
+}
+
+TEST(quotes_no_refusal_that_may_hold_a_password)
+{
+    assert_matches(refusal_with("SPS_PUSH_USER=ann SPS_PUSH_PASSWORD=sesame"), "status 400\n");
+}
+
 TEST(records_on_and_ends_while_the_server_hangs)
 {
     const char *url = start_server("", "hang");
@@ -270,6 +287,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_period_arrives_once_after_an_outage),
         SCRATCH_TEST(tries_again_only_where_that_can_help),
+        SCRATCH_TEST(quotes_a_refusal),
+        SCRATCH_TEST(quotes_no_refusal_that_may_hold_a_password),
         SCRATCH_TEST(records_on_and_ends_while_the_server_hangs),
         SCRATCH_TEST(sends_wall_time_beside_cpu_time),
         SCRATCH_TEST(stays_within_the_limits_of_the_server),
