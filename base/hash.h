@@ -1,4 +1,4 @@
-// Hashes for tables in memory. They are never stored.
+// Hashes for tables in memory, and for the keys of the cache. No profile stores them.
 #pragma once
 
 #include <stddef.h>

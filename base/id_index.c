@@ -41,6 +41,14 @@ void id_index_add(struct id_index *index, uint64_t hash, size_t id)
     index->count++;
 }
 
+size_t id_index_search_length(const struct id_index *index, uint64_t hash)
+{
+    size_t length = 0;
+    while (index->slots && index->slots[(hash + length) & index->mask].id_plus_one)
+        length++;
+    return length;
+}
+
 size_t id_index_memory(const struct id_index *index)
 {
     return capacity(index) * sizeof *index->slots;

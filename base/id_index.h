@@ -44,5 +44,7 @@ static inline bool id_index_next(const struct id_index *index, uint32_t hash, ui
 }
 
 void id_index_add(struct id_index *index, uint64_t hash, size_t id);
+/** How many slots a search for `hash` passes if it finds nothing. */
+size_t id_index_search_length(const struct id_index *index, uint64_t hash);
 size_t id_index_memory(const struct id_index *index);
 void id_index_deinit(struct id_index *index);

@@ -82,9 +82,8 @@ static inline size_t text_size(const char *text)
 }
 
 /** `span` is NULL for an instant. */
-__attribute__((always_inline)) static inline void put(enum marker_kind kind, unsigned lane,
-                                                      const struct sps_span *span, const char *name,
-                                                      const char *detail)
+ALWAYS_INLINE void put(enum marker_kind kind, unsigned lane, const struct sps_span *span,
+                       const char *name, const char *detail)
 {
     struct marker_header *header = sps_marker_header;
     const uint8_t time_is_ticks = header->wants_ticks != 0;

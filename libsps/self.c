@@ -1,7 +1,8 @@
 // A program that profiles itself. All state but the helper's address is the helper's.
 //
 // The helper leaves the frames of these functions out of the result. Where the library is linked
-// statically it knows them by name, so the public ones are never inlined: see cli/own_frames.c.
+// statically it knows them by name, so the public ones are never inlined: see
+// cli/helper/own_frames.c.
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

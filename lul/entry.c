@@ -1,6 +1,9 @@
 // The layout is that of DWARF 5, section 6.4.1, and of the LSB's chapter on exception frames.
 #include "lul/entry.h"
 
+/** Far more than there are. Any number of FDEs can have one CIE read again. */
+#define MAX_AUGMENTATION_LETTERS 31
+
 #define LENGTH_IS_64_BIT UINT32_MAX
 
 static uint64_t read_number(const struct lul_section *section, struct cursor *cursor,
@@ -104,7 +107,12 @@ bool lul_read_cie(const struct lul_section *section, uint64_t offset, struct lul
         return false;
     struct cursor *body = &entry.body;
     uint8_t version = cursor_u8(body);
-    const char *augmentation = cursor_string(body);
+    struct cursor letters = cursor_over(
+        (struct span){ body->at, MIN(cursor_left(body), MAX_AUGMENTATION_LETTERS + 1) });
+    const char *augmentation = cursor_string(&letters);
+    cursor_span(body, strlen(augmentation) + 1);
+    if (letters.failed)
+        return false;
     if (version != 1 && version != 3 && version != 4)
         return false;
     if (version == 4) {

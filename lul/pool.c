@@ -2,6 +2,9 @@
 
 #include "base/hash.h"
 
+/** Chance never makes a search this long, but CFI can be made for its hashes to collide. */
+#define MAX_SEARCH_LENGTH 1024
+
 void lul_pool_init(struct lul_pool *pool)
 {
     *pool = (struct lul_pool){ 0 };
@@ -44,16 +47,27 @@ static bool same_rule(const struct lul_rule *a, const struct lul_rule *b, size_t
     return !(difference[0] | difference[1]);
 }
 
+static bool add_to_index(struct lul_pool *pool, struct id_index *index, uint64_t hash, size_t id)
+{
+    pool->is_flooded |= id_index_search_length(index, hash) > MAX_SEARCH_LENGTH;
+    if (pool->is_flooded)
+        id_index_deinit(index); // which ends all long searches
+    else
+        id_index_add(index, hash, id);
+    return !pool->is_flooded;
+}
+
 __attribute__((noinline)) static uint32_t add_rule(struct lul_pool *pool,
                                                    const struct lul_rule *rule, uint64_t hash)
 {
-    id_index_add(&pool->rule_index, hash, pool->rules.count);
+    if (!add_to_index(pool, &pool->rule_index, hash, pool->rules.count))
+        return LUL_DAMAGED_RULE;
     vector_push(&pool->rules, *rule);
     return (uint32_t)pool->rules.count - 1;
 }
 
-__attribute__((always_inline)) static inline uint32_t
-intern_parts(struct lul_pool *pool, const struct lul_rule *rule, size_t parts)
+ALWAYS_INLINE uint32_t intern_parts(struct lul_pool *pool, const struct lul_rule *rule,
+                                    size_t parts)
 {
     uint64_t hash = hash_rule(rule, parts);
     id_index_for_each_match (id, &pool->rule_index, hash)
@@ -81,7 +95,8 @@ uint32_t lul_pool_intern_expression(struct lul_pool *pool, struct span expressio
         if (known.size == expression.size && memcmp(known.data, expression.data, known.size) == 0)
             return id;
     }
-    id_index_add(&pool->expression_index, hash, pool->expressions.count);
+    if (!add_to_index(pool, &pool->expression_index, hash, pool->expressions.count))
+        return 0;
     vector_push(&pool->expressions, expression);
     return (uint32_t)pool->expressions.count - 1;
 }

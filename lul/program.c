@@ -101,7 +101,10 @@ static int64_t read_signed_offset(struct machine *machine)
 static uint32_t read_expression(struct machine *machine)
 {
     struct span expression = cursor_span(&machine->program, cursor_uleb(&machine->program));
-    return lul_pool_intern_expression(machine->pool, expression);
+    uint32_t id = lul_pool_intern_expression(machine->pool, expression);
+    if (!id)
+        cursor_fail(&machine->program);
+    return id;
 }
 
 static void set_wide_column(struct lul_rule *rule, uint64_t column, struct lul_column value)

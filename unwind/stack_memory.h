@@ -13,8 +13,8 @@ struct stack_memory {
 };
 
 /** Reads an integer of 1 to 8 bytes. */
-__attribute__((always_inline)) static inline bool
-stack_read(const struct stack_memory *memory, uint64_t avma, size_t size, uint64_t *ret)
+ALWAYS_INLINE bool stack_read(const struct stack_memory *memory, uint64_t avma, size_t size,
+                              uint64_t *ret)
 {
     uint64_t offset = avma - memory->avma;
     if (LIKELY(offset < memory->bytes.size && memory->bytes.size - offset >= sizeof *ret)) {

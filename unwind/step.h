@@ -132,9 +132,9 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
 
 // A step moves to the caller only if it succeeds. It sets the frame's CFA as soon as that is known.
 
-__attribute__((always_inline)) static inline enum step_result
-follow_layout(const struct stack_memory *memory, size_t word, struct frame_layout layout,
-              struct frame_pointers *frame, uint64_t *cfa_ret)
+ALWAYS_INLINE enum step_result follow_layout(const struct stack_memory *memory, size_t word,
+                                             struct frame_layout layout,
+                                             struct frame_pointers *frame, uint64_t *cfa_ret)
 {
     if (UNLIKELY(layout.cfa_from_fp && !frame->fp_is_known))
         return STEP_NO_REGISTER;
@@ -154,9 +154,9 @@ follow_layout(const struct stack_memory *memory, size_t word, struct frame_layou
 }
 
 /** Likewise where there is a link register. Return addresses are cut down to `mask`. */
-__attribute__((always_inline)) static inline enum step_result
-follow_linked_layout(const struct stack_memory *memory, uint64_t mask, struct frame_layout layout,
-                     struct frame_pointers *frame, uint64_t *cfa_ret)
+ALWAYS_INLINE enum step_result follow_linked_layout(const struct stack_memory *memory,
+                                                    uint64_t mask, struct frame_layout layout,
+                                                    struct frame_pointers *frame, uint64_t *cfa_ret)
 {
     const size_t word = sizeof(uint64_t);
     if (UNLIKELY(layout.cfa_from_fp && !frame->fp_is_known))

@@ -172,8 +172,8 @@ static enum unwind_end end_of(enum step_result result, enum lul_status cfi)
  * The fast path: adds frames while each has a simple layout that leads to known code. It leaves
  * `state` at the first frame that is otherwise, and doesn't add that one.
  */
-__attribute__((always_inline)) static inline void
-walk_quickly(const struct walk *walk, struct frame_state *state, size_t word, bool has_link)
+ALWAYS_INLINE void walk_quickly(const struct walk *walk, struct frame_state *state, size_t word,
+                                bool has_link)
 {
     const struct unwind_input *input = walk->input;
     const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));

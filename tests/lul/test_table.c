@@ -189,6 +189,38 @@ TEST(augmentations_give_the_encoding_and_mark_signal_frames)
     assert_int_equal(row.svmas.start, START);
 }
 
+TEST(an_endless_augmentation_is_refused)
+{
+    SCOPED(fixture_deinit) struct fixture fixture = { 0 };
+    struct span head = BYTES("\x01zSSSSSSSSSSSSSSSSSSSSSSSSSSSSSSS\0\x01\x78\x10\0");
+    put_fde(&fixture.bytes, put_cie(&fixture.bytes, head, BYTES(USUAL_CIE_PROGRAM)), START, SIZE,
+            BYTES("\0"));
+    fixture_open(&fixture);
+    assert_int_equal(status_at(&fixture, START), LUL_UNCOVERED);
+}
+
+static void put_offset(struct byte_vector *program, uint8_t column, uint32_t offset)
+{
+    const uint8_t operation[] = { 0x80 | column, 0x80 | offset, 0x80 | offset >> 7, offset >> 14 };
+    vector_append(program, operation, sizeof operation);
+}
+
+TEST(rules_that_are_made_to_collide_count_as_damaged)
+{
+    const uint32_t count = 2000;
+    SCOPED(vector_guard) struct byte_vector program = { 0 };
+    for (uint32_t i = 0; i < count; i++) {
+        // The hash adds up columns that are four apart, one of them times 8.
+        put_offset(&program, 1, 1 + i);
+        put_offset(&program, 5, 8 * (count - i));
+        vector_push(&program, 0x41);
+    }
+    SCOPED(fixture_deinit)
+    struct fixture fixture = function_of((struct span){ program.items, program.count });
+    assert_int_equal(row_at(&fixture, START + 1000).rule->columns[1].operand, -8 * 1001);
+    assert_int_equal(status_at(&fixture, START + count - 1), LUL_DAMAGED);
+}
+
 TEST(debug_frame_is_read_in_the_64_bit_format_too)
 {
     SCOPED(fixture_deinit) struct fixture fixture = { 0 };
@@ -239,6 +271,8 @@ int main(void)
         cmocka_unit_test(damage_costs_only_the_rows_after_it),
         cmocka_unit_test(functions_are_compiled_on_first_use_and_share_rules),
         cmocka_unit_test(augmentations_give_the_encoding_and_mark_signal_frames),
+        cmocka_unit_test(an_endless_augmentation_is_refused),
+        cmocka_unit_test(rules_that_are_made_to_collide_count_as_damaged),
         cmocka_unit_test(debug_frame_is_read_in_the_64_bit_format_too),
         cmocka_unit_test(rows_stay_sound_whatever_bytes_are_changed),
     };
