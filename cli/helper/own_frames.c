@@ -14,19 +14,21 @@ enum role {
     ROLE_CALLER_OF_WORK,
 };
 
-/** The ways into the static library. Those that users don't call end in an underscore. */
+/** The ways into the library. Those that users don't call end in an underscore. */
 static const char *const entries[] = {
     "sps_start", "sps_stop",  "sps_save",   "sps_each_stack", "sps_features",
-    "sps_mark",  "sps_pause", "sps_resume", "sps_*_",
+    "sps_mark",  "sps_pause", "sps_resume", "sps_version",    "sps_*_",
 };
 
 static enum role role_of(const struct profile *profile, const struct profile_frame *frame)
 {
-    const char *name = "";
+    const char *symbol = "";
     if (frame->named) {
         function_id function = profile->places.items[frame->first_place].function;
-        name = profile_string(profile, profile->functions.items[function].name);
+        symbol = profile_string(profile, profile->functions.items[function].name);
     }
+    // A stub such as "sps_stop@plt" lies in the program, and counts as what it leads to.
+    SCOPED(free_guard) char *name = xstrndup(symbol, strcspn(symbol, "@"));
     if (strcmp(name, "sps_sample_until") == 0)
         return ROLE_CALLER_OF_WORK;
     for (size_t i = 0; starts_with(name, "sps_") && i < ARRAY_SIZE(entries); i++)

@@ -18,6 +18,7 @@ foreach name, needs : {
   'labels': [],
   'library': perf,
   'markers': [],
+  'own_frames': cli,
   'pause': record,
   'rates': perf,
   'self': [],
