@@ -203,6 +203,11 @@ void call_stack_enter(struct call_stack *stack, struct call_entry entry)
 static bool find_exiting_call(struct call_stack *stack, uint32_t function, int64_t position)
 {
     const struct open_call *open = stack->open.items;
+    size_t below = stack->open.count;
+    while (below && open[below - 1].cfa <= position)
+        below--;
+    if (below < stack->open.count && open[below].may_reach_higher)
+        position = open[below].cfa - 1;
     for (size_t i = stack->open.count; i--;) {
         if (open[i].function == function && open[i].cfa > position) {
             call_stack_abandon(stack, stack->open.count - 1 - i);

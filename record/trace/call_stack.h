@@ -43,6 +43,8 @@ struct open_call {
     bool is_cut_off;
     bool is_inherited;
     bool began_paused;
+    /** `cfa` is only a place inside its frame. */
+    bool may_reach_higher;
     frame_id frame;
     /** With limits: the calls that are shown, from the root up to this one. */
     uint32_t depth;
@@ -131,6 +133,7 @@ ALWAYS_INLINE void open_call_init(struct open_call *call, struct call_entry entr
     call->function = (uint32_t)site->function;
     call->frame = site->frame;
     call->caller = entry.caller;
+    call->may_reach_higher = !entry.is_exact || site->is_realigned;
     call->is_shown = true;
     call->is_cut_off = call->is_inherited = call->began_paused = false;
 }

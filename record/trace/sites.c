@@ -10,6 +10,7 @@
 /** Only a program that has damaged its events gets near it. */
 #define MAX_SITES (1U << 22)
 #define CODE_PAGE_SIZE 4096
+#define FRAME_RECORD_WORDS 2
 
 static void drop_mappings(struct catalog *catalog, struct trace_mappings *mappings)
 {
@@ -117,6 +118,11 @@ static void find_cfa(struct trace_image *image, struct trace_site *site)
                           &row) != LUL_FOUND)
         return;
     site->is_in_own_code = row.function_svma + mapping->load_bias == site->function;
+    if (row.rule->cfa_expression && row.rule->columns[arch->fp].place == LUL_AT_EXPRESSION) {
+        site->is_realigned = true;
+        site->cfa_base = CFA_FROM_FP;
+        site->cfa_offset = FRAME_RECORD_WORDS;
+    }
     unsigned base = row.rule->cfa_register;
     if (row.rule->cfa_expression || (base != arch->sp && base != arch->fp))
         return;
@@ -152,8 +158,10 @@ static void match_patterns(struct trace_image *image, struct trace_site *site)
     SCOPED(free_guard)
     char *name = short_name(profile_string(profile, profile->functions.items[function].name));
     vector_for_each (pattern, &image->patterns->patterns)
-        if (pattern_matches(pattern, name))
-            *(pattern->ignore ? &site->is_ignored : &site->is_focus) = true;
+        if (pattern_matches(pattern, name)) {
+            site->is_ignored |= pattern->ignore;
+            site->is_focus |= !pattern->ignore;
+        }
 }
 
 struct trace_site trace_image_find_site(struct trace_image *image, uint64_t pc, uint64_t function)

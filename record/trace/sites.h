@@ -16,11 +16,13 @@ struct trace_site {
         CFA_FROM_FP,
         CFA_UNKNOWN,
     } cfa_base : 8;
+    /** gcc has built a second frame record, at an unknown distance below the real CFA. */
+    bool is_realigned;
     /** The probe is in that function's own code, rather than in a copy inlined elsewhere. */
     bool is_in_own_code;
     /** Which of the trace's patterns the function matches. */
-    bool is_focus;
-    bool is_ignored;
+    bool is_focus : 1;
+    bool is_ignored : 1;
 };
 
 struct trace_mapping {

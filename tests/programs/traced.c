@@ -119,6 +119,28 @@ APART static void dive(int depth)
     sink++;
 }
 
+APART UNTRACED void take_many(volatile char *room, int a, int b, int c, int d, int e, int f)
+{
+    sink += room[0] + a + b + c + d + e + f;
+}
+
+/** Alignment and arguments on the stack make gcc leave the CFA to an expression. */
+APART static void realign(int depth)
+{
+    volatile char room[64] __attribute__((aligned(64))) = "";
+    take_many(room, depth, depth, depth, depth, depth, depth);
+    tiny();
+    if (depth)
+        realign(depth - 1);
+    leaf();
+}
+
+static void realigned(void)
+{
+    realign(1);
+    leaf();
+}
+
 /** Its frame is larger than those that it comes after. */
 APART static void roomy(void)
 {
@@ -422,6 +444,7 @@ int main(int argc, char **argv)
         { "thread_ending", thread_ending },
         { "forks", forks },
         { "altstack", altstack },
+        { "realigned", realigned },
         { "storm", storm },
         { "storm_without_rseq", storm_without_rseq },
         { "backtraces", backtraces },

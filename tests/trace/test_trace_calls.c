@@ -55,6 +55,19 @@ static const struct scene jumping_scenes[] = {
       "app;main;altstack;on_altstack;provoke;leaf 1\n"
       "app;main;altstack;on_altstack;roomy 1\n",
       .missing_exits = 2 },
+    { "realigned",
+      "app;main 1\n"
+      "app;main;realigned 1\n"
+      "app;main;realigned;leaf 1\n"
+      "app;main;realigned;realign 1\n"
+      "app;main;realigned;realign;leaf 1\n"
+      "app;main;realigned;realign;realign 1\n"
+      "app;main;realigned;realign;realign;leaf 1\n"
+      "app;main;realigned;realign;realign;tiny 1\n"
+      "app;main;realigned;realign;realign;tiny;leaf 1\n"
+      "app;main;realigned;realign;tiny 1\n"
+      "app;main;realigned;realign;tiny;leaf 1\n",
+      .missing_exits = 0 },
     { "fibers",
       "app;brief_fiber 1\n"
       "app;brief_fiber;roomy 9\n"
@@ -126,6 +139,14 @@ TEST(follows_jumps_and_forks_with_each_compiler)
         assert_int_equal(folded_count(calls, ";fib$"), 21891);
         assert_int_equal(folded_count(calls, "^app;main;recursion(;fib){20}$"), 2);
     }
+}
+
+TEST(follows_recursion_without_cfi)
+{
+    build_app("gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables");
+    shell_ok("sps trace -q -- ./app stacks 6");
+    assert_int_equal(folded_count(counted_calls(""), "^app;main;stacks(;left|;right){7}$"), 64);
+    assert_repairs(0);
 }
 
 TEST(keeps_all_calls_before_any_ending)
@@ -238,6 +259,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(follows_jumps_and_forks_with_each_compiler),
+        SCRATCH_TEST(follows_recursion_without_cfi),
         SCRATCH_TEST(keeps_all_calls_before_any_ending),
         SCRATCH_TEST(follows_exceptions),
         SCRATCH_TEST(tells_apart_plugins_at_one_address),
