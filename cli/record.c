@@ -237,7 +237,8 @@ static int record_with(const struct settings *settings)
                                               .quiet = settings->quiet } };
     int status = 0;
     struct error *error;
-    if ((error = interrupts_init(&recording.interrupts)) || (error = open_outputs(&recording)) ||
+    // To open a FIFO is to wait for its reader, and until then a signal must end sps.
+    if ((error = open_outputs(&recording)) || (error = interrupts_init(&recording.interrupts)) ||
         (error = session_start(&options, &recording.session, &status)))
         return fail_with(error, status ?: failure);
     if (session_notice(recording.session))

@@ -92,8 +92,8 @@ static int trace_with(struct settings *settings)
     SCOPED(tracing_deinit) struct tracing tracing = { .interrupts.fd = -1 };
     int status = 0;
     struct error *error;
-    if ((error = interrupts_init(&tracing.interrupts)) ||
-        (error = sink_open(&tracing.sink, settings->output)) ||
+    if ((error = sink_open(&tracing.sink, settings->output)) ||
+        (error = interrupts_init(&tracing.interrupts)) ||
         (error = trace_session_start(&settings->trace, &tracing.session, &status)))
         return fail_with(error, status ?: EXIT_OWN_FAILURE);
 

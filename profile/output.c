@@ -4,6 +4,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -12,6 +15,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/thread.h"
+
+#define READER_PATIENCE_MS 1000
 
 /** Those that have a temporary file. */
 static LIST_HEAD(, output) uncommitted;
@@ -140,6 +145,9 @@ struct error *output_init(struct output *output, const char *path, bool keep_old
     if (isatty(output->fd))
         return error_advise(error_create("%s is a terminal, and a profile is binary", output->path),
                             "Name a file with -o FILE.");
+    struct stat status;
+    output->has_reader =
+        fstat(output->fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
     return NULL;
 }
 
@@ -154,8 +162,38 @@ void output_deinit(struct output *output)
     free(output->path);
 }
 
+/** A recorder keeps these blocked, and takes them only between writes. */
+static bool is_told_to_end(void)
+{
+    sigset_t set;
+    sigpending(&set);
+    return sigismember(&set, SIGINT) || sigismember(&set, SIGTERM) || sigismember(&set, SIGHUP) ||
+           sigismember(&set, SIGQUIT);
+}
+
+/** In pieces that can't block. Others may share the descriptor, so its flags stay as they are. */
+static struct error *write_to_reader(struct output *output, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        int ready = poll(&(struct pollfd){ output->fd, POLLOUT, 0 }, 1, READER_PATIENCE_MS);
+        if (!ready && is_told_to_end())
+            return error_create("cannot write %s: its reader has stopped, and sps was told to end",
+                                output->path);
+        if (!ready || (ready < 0 && errno == EINTR))
+            continue;
+        size_t piece = MIN(size - done, PIPE_BUF);
+        int number = file_write_all(output->fd, bytes + done, piece);
+        if (number)
+            return cannot_write(output->path, number);
+        done += piece;
+    }
+    return NULL;
+}
+
 struct error *output_write(struct output *output, const void *bytes, size_t size)
 {
+    if (output->has_reader)
+        return write_to_reader(output, bytes, size);
     int number = file_write_all(output->fd, bytes, size);
     return number ? cannot_write(output->path, number) : NULL;
 }

@@ -14,6 +14,8 @@ struct output {
     char *temporary_name;
     bool keep_old;
     int fd;
+    /** It is a pipe or a socket, whose other end can hold it up for ever. */
+    bool has_reader;
     LIST_ENTRY(output) link;
 };
 

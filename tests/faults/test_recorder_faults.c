@@ -1,5 +1,8 @@
 // What befalls sps itself while it records: signals, and a lack of room, readers or resources.
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -201,6 +204,35 @@ TEST(a_closed_pipe_ends_the_recording_alone)
     }
 }
 
+static const char *const writers[] = { "sps record", "sps trace" };
+
+TEST(a_signal_ends_the_wait_for_a_reader)
+{
+    shell_ok("mkfifo pipe");
+    for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+        assert_status(shell("exec timeout 0.3 %s -o pipe -- true", writers[i]), 124);
+}
+
+static bool has_room(int fd)
+{
+    return poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0);
+}
+
+TEST(a_signal_ends_the_wait_for_a_reader_that_has_stopped)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(writers); i++) {
+        shell_ok("rm -f pipe ran; mkfifo pipe");
+        SCOPED(fd_guard) int fd = open("pipe", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+        struct job *job = job_start("exec %s -o pipe -- sh -c ': >ran; exec sleep 60'", writers[i]);
+        wait_until(exists("ran"));
+        while (has_room(fd))
+            assert_true(write(fd, (char[PIPE_BUF]){ 0 }, PIPE_BUF) > 0 || errno == EAGAIN);
+        // The first may be taken before sps writes again.
+        wait_until(kill(job->pid, SIGTERM) == 0 && matches(job_errors(job), "reader has stopped"));
+        assert_status(job_wait(job), OWN_FAILURE);
+    }
+}
+
 TEST(nobody_has_to_read_the_messages)
 {
     for_some_ways (way, ways, 2) {
@@ -321,6 +353,8 @@ int main(int argc, char **argv)
         SCRATCH_TEST(a_full_disk_keeps_what_fitted),
         SCRATCH_TEST(a_dump_that_fails_leaves_the_recording_and_the_earlier_file),
         SCRATCH_TEST(a_closed_pipe_ends_the_recording_alone),
+        SCRATCH_TEST(a_signal_ends_the_wait_for_a_reader),
+        SCRATCH_TEST(a_signal_ends_the_wait_for_a_reader_that_has_stopped),
         SCRATCH_TEST(nobody_has_to_read_the_messages),
         SCRATCH_TEST(a_terminal_that_closes_leaves_the_profile_whole),
         SCRATCH_TEST(ctrl_z_and_fg_work_on_a_launched_program_under_ptrace),

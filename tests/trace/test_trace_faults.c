@@ -10,6 +10,11 @@
 /** More than sps takes between two writes, and a ring besides. */
 #define MANY_LEAVES 400000
 #define FIFO_BYTES 65536
+#ifdef SYS_poll
+#define POLL_CALL SYS_poll
+#else
+#define POLL_CALL SYS_ppoll
+#endif
 
 static void close_file(void *file)
 {
@@ -19,7 +24,7 @@ static void close_file(void *file)
 static bool is_stuck_writing(pid_t pid)
 {
     long number = strtol(read_text(textf("/proc/%d/syscall", pid)), NULL, 10);
-    return (number == SYS_write || number == SYS_writev) && process_state(pid) == 'S';
+    return number == POLL_CALL && process_state(pid) == 'S';
 }
 
 /** A trace by a steady clock is too small to fill it. What sps has written goes into sps.data. */
@@ -113,6 +118,7 @@ TEST(says_why_there_are_no_calls)
 {
     assert_told("-- sh -c 'exit 4'", 4, "no instrumented function.*\n.*-finstrument-functions");
     assert_matches(shell("sps report")->err, "-finstrument-functions");
+    assert_matches(shell("head -c 40 sps.data | sps report --sequence -")->err, "unfinished");
     shell_ok("gcc -static " INSTRUMENT " $SRC/traced_plugin.c -Dentry=main -o static");
     assert_matches(shell("sps trace ./static")->err,
                    "linked statically.*\n.*-finstrument-functions, and without -static");
