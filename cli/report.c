@@ -111,7 +111,7 @@ static struct error *check_view(const struct settings *settings, enum view_id id
         return error_advise(error_create("a trace has the times of calls, not of lines"),
                             "Try --tree --focus FUNCTION, or sample with 'sps record'.");
     if ((id == SEQUENCE || (int)settings->order >= hotspot_order_count(profile)) &&
-        !profile_is_trace(profile))
+        !profile_is_trace(profile) && profile->samples.count)
         return error_advise(error_create("the profile has samples, not calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
     if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)

@@ -74,6 +74,13 @@ static bool comes_from_a_package(const char *path)
 
 static struct error *stripped_problem(const struct module *module)
 {
+    bool is_from_memory = module->file && !module->file->image.status.st_ino;
+    if (is_from_memory && *module->path == '/')
+        return error_advise(error_create("%s could be read only from the program's memory: only "
+                                         "the functions that it exports have names",
+                                         basename(module->path)),
+                            "Keep the file in place and readable, check 'ulimit -n', and run "
+                            "'sps symbolize'.");
     struct error *error = error_create(
         "%s is stripped: only the functions that it exports have names", basename(module->path));
     if (!module->build_id.size)

@@ -56,5 +56,6 @@ struct error *explain_no_calls(const struct profile *profile)
         return error_advise(error_create("the trace has no calls: it was paused"),
                             "Resume it with SIGUSR1 to sps, or with sps_resume() in the program.");
     return error_advise(error_create("the trace has no calls: no instrumented function ran"),
-                        "Build the program with -finstrument-functions, and without -static.");
+                        "Build the program with -finstrument-functions, and without -static. "
+                        "What starts it must pass on the environment.");
 }

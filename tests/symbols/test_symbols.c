@@ -183,6 +183,20 @@ TEST(stubs_in_static_and_bare_programs)
     }
 }
 
+TEST(a_file_that_was_read_from_memory_is_not_called_stripped)
+{
+    build_kinds(word_sizes[0]);
+    struct span bytes = read_bytes("stripped.so");
+    struct file_image image = file_image_adopt(xmemdup(bytes.data, bytes.size), bytes.size);
+    struct elf_file *file;
+    assert_ok(elf_file_create("/gone.so", image, &file));
+    SCOPED(module_guard) struct module *module = module_create("/gone.so", "", NULL, file, NULL);
+    SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, false);
+    assert_string_equal(names_at(symbolizer, start_of("hidden"), start_of("hidden")), "");
+    assert_matches(problems_of(symbolizer),
+                   "^gone.so could be read only from the program's memory");
+}
+
 TEST(the_vdso_keeps_its_prefix)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-to-ptr)
@@ -208,6 +222,7 @@ int main(void)
         SCRATCH_TEST(stubs_of_every_linker),
         SCRATCH_TEST(stubs_for_branch_tracking),
         SCRATCH_TEST(stubs_in_static_and_bare_programs),
+        SCRATCH_TEST(a_file_that_was_read_from_memory_is_not_called_stripped),
         SCRATCH_TEST(the_vdso_keeps_its_prefix),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
