@@ -243,6 +243,9 @@ TEST(counts_exactly_when_handlers_interrupt_probes)
 
 TEST(handlers_can_unwind_out_of_probes)
 {
+#ifdef __aarch64__
+    skip(); // the program's own PLT has no CFI there
+#endif
     build_app("gcc");
     assert_string_equal(shell_ok("sps trace -q ./app backtraces"), "0\n");
 }
