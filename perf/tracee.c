@@ -386,10 +386,8 @@ static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool
     change_state(tracees, tracee, THREAD_RUNNING);
     if (call != TRAP_CALL_WAITED)
         sample_if_due(tracees, tracee, &trap, call != TRAP_NO_CALL);
-    if (call == TRAP_CALL_CUT_SHORT) {
-        trap_repeat_call(&trap);
+    if (call == TRAP_CALL_CUT_SHORT && trap_repeat_call(&trap))
         tracee->call_stops_left = 2;
-    }
 }
 
 void tracees_on_stop(struct tracees *tracees, pid_t tid, int status)

@@ -47,5 +47,5 @@ uint64_t trap_describe(struct trap *trap, struct sample_event *sample);
  * is about to be delivered, or 0.
  */
 enum trap_call trap_mend_call(const struct trap *trap, int signal, struct trap_history *history);
-/** Has the kernel make the call again. */
-void trap_repeat_call(const struct trap *trap);
+/** Has the kernel make the call again. Returns false if its arguments are lost. */
+bool trap_repeat_call(const struct trap *trap);

@@ -107,16 +107,20 @@ bool trap_find_call(const struct trap *trap, int signal, struct trap_history *hi
            (!(*handled & bit) && read_first_argument(trap->thread, &ret->arguments[0]));
 }
 
-void trap_repeat_call(const struct trap *trap)
+bool trap_repeat_call(const struct trap *trap)
 {
+    // Newer kernels overwrite their copy with the result too, once a tracer sets a call's number.
     uint64_t argument;
-    if (read_first_argument(trap->thread, &argument))
-        move_to(trap, trap->registers.pc - SVC_SIZE, argument);
+    if (!read_first_argument(trap->thread, &argument) || argument == trap->registers.regs[0])
+        return false;
+    move_to(trap, trap->registers.pc - SVC_SIZE, argument);
+    return true;
 }
 
 void trap_repeat_unless_handled(const struct trap *trap, struct trap_history *history)
 {
-    trap_repeat_call(trap);
+    if (!trap_repeat_call(trap))
+        return;
     history->rewound.pc = trap->registers.pc - SVC_SIZE;
     history->rewound.sp = trap->registers.sp;
     history->rewound.number = trap->registers.regs[CALL_NUMBER];

@@ -72,9 +72,10 @@ void trap_repeat_unless_handled(const struct trap *trap, struct trap_history *hi
     set_error(trap, ERESTARTNOHAND);
 }
 
-void trap_repeat_call(const struct trap *trap)
+bool trap_repeat_call(const struct trap *trap)
 {
     set_error(trap, ERESTARTNOINTR);
+    return true;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "perf/machine.h"
 #include "tests/perf/capture.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PTRACE, __VA_ARGS__ })
@@ -29,8 +30,33 @@ static void let_time_pass(struct capture *capture)
     wait_until(capture_read(capture)->source->read_until > until);
 }
 
+/** As on newer AArch64 kernels, where no call can then be made again. The first test finds out. */
+static bool arguments_are_lost;
+
+TEST(only_a_handled_signal_ends_a_wait)
+{
+    struct capture *capture = capture_launch(OPTIONS(), "say=2 await_signal");
+    struct job *job = capture->job;
+    wait_until(is_in_epoll_wait(job));
+    uint64_t blocks = times_blocked(job);
+    let_time_pass(capture);
+    assert_int_equal(times_blocked(job), blocks);
+    kill(job->pid, SIGWINCH);
+    wait_until(matches(job_errors(job), "\n") ||
+               (is_in_epoll_wait(job) && times_blocked(job) > blocks + 1));
+    if (HOST_MACHINE == EM_AARCH64 && *job_errors(job)) {
+        assert_matches(job_errors(job), "woken for nothing"); // not made with another argument
+        arguments_are_lost = true;
+        return;
+    }
+    kill(job->pid, SIGUSR1);
+    assert_int_equal(capture_exit_status(capture), 0);
+}
+
 TEST(calls_that_wait_do_not_fail)
 {
+    if (arguments_are_lost)
+        skip();
     // A tracer that never rests gets a CPU that it shares only while its target sleeps.
     unsigned hz = sysconf(_SC_NPROCESSORS_ONLN) > 1 ? 10000 : 997;
     struct capture *capture = capture_launch(OPTIONS(.hz = hz), "wait_briefly=1500");
@@ -40,6 +66,8 @@ TEST(calls_that_wait_do_not_fail)
 
 TEST(endless_reads_are_not_cut_short)
 {
+    if (arguments_are_lost)
+        skip();
     struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "read_zeros=200");
     assert_int_equal(capture_exit_status(capture), 0);
     size_t in_kernel = 0;
@@ -51,20 +79,6 @@ TEST(endless_reads_are_not_cut_short)
 TEST(every_signal_arrives)
 {
     struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "signal_self=500");
-    assert_int_equal(capture_exit_status(capture), 0);
-}
-
-TEST(only_a_handled_signal_ends_a_wait)
-{
-    struct capture *capture = capture_launch(OPTIONS(), "say=2 await_signal");
-    struct job *job = capture->job;
-    wait_until(is_in_epoll_wait(job));
-    uint64_t blocks = times_blocked(job);
-    let_time_pass(capture);
-    assert_int_equal(times_blocked(job), blocks);
-    kill(job->pid, SIGWINCH);
-    wait_until(times_blocked(job) > blocks + 1 && is_in_epoll_wait(job));
-    kill(job->pid, SIGUSR1);
     assert_int_equal(capture_exit_status(capture), 0);
 }
 
@@ -160,10 +174,10 @@ TEST(a_second_tracer_is_told_of_the_first)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(only_a_handled_signal_ends_a_wait),
         SCRATCH_TEST(calls_that_wait_do_not_fail),
         SCRATCH_TEST(endless_reads_are_not_cut_short),
         SCRATCH_TEST(every_signal_arrives),
-        SCRATCH_TEST(only_a_handled_signal_ends_a_wait),
         SCRATCH_TEST(the_end_of_a_recording_wakes_no_sleeper),
         SCRATCH_TEST(a_thread_that_wakes_among_many_sleepers_is_found),
         SCRATCH_TEST(job_control_and_fatal_signals_pass_through),

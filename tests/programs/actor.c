@@ -205,7 +205,9 @@ static void await_signal(long unused)
 {
     (void)unused;
     signal(SIGUSR1, count_signal);
-    if (epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1) != -1 || !signals_seen)
+    if (epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1) != -1 || errno != EINTR)
+        err(1, "epoll_wait");
+    if (!signals_seen)
         errx(1, "woken for nothing");
 }
 
