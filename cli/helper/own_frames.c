@@ -16,24 +16,32 @@ enum role {
 
 /** The ways into the library. Those that users don't call end in an underscore. */
 static const char *const entries[] = {
-    "sps_start", "sps_stop",  "sps_save",   "sps_each_stack", "sps_features",
-    "sps_mark",  "sps_pause", "sps_resume", "sps_version",    "sps_*_",
+    "sps_start", "sps_stop",   "sps_save",    "sps_each_stack", "sps_features", "sps_mark",
+    "sps_pause", "sps_resume", "sps_version", "sps_span_begin", "sps_span_end", "sps_*_",
 };
 
-static enum role role_of(const struct profile *profile, const struct profile_frame *frame)
+static enum role role_of_function(const char *symbol)
 {
-    const char *symbol = "";
-    if (frame->named) {
-        function_id function = profile->places.items[frame->first_place].function;
-        symbol = profile_string(profile, profile->functions.items[function].name);
-    }
+    if (!starts_with(symbol, "sps_"))
+        return ROLE_PROGRAM;
     // A stub such as "sps_stop@plt" lies in the program, and counts as what it leads to.
     SCOPED(free_guard) char *name = xstrndup(symbol, strcspn(symbol, "@"));
-    if (strcmp(name, "sps_sample_until") == 0)
-        return ROLE_CALLER_OF_WORK;
-    for (size_t i = 0; starts_with(name, "sps_") && i < ARRAY_SIZE(entries); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
         if (fnmatch(entries[i], name, 0) == 0)
             return ROLE_LIBRARY;
+    return strcmp(name, "sps_sample_until") == 0 ? ROLE_CALLER_OF_WORK : ROLE_PROGRAM;
+}
+
+/** The header's functions are inlined into the program's, so every place of a frame counts. */
+static enum role role_of(const struct profile *profile, const struct profile_frame *frame)
+{
+    for (size_t i = 0; frame->named && i < frame->place_count; i++) {
+        function_id function = profile->places.items[frame->first_place + i].function;
+        enum role role =
+            role_of_function(profile_string(profile, profile->functions.items[function].name));
+        if (role != ROLE_PROGRAM)
+            return role;
+    }
     return fnmatch("libsps.so*", profile_module_name(profile, frame->module), 0) == 0
                ? ROLE_LIBRARY
                : ROLE_PROGRAM;

@@ -14,6 +14,8 @@ TEST(samples_on_the_way_into_the_library_are_dropped)
     sketch_samples(profile, thread, "main|sps_stop@plt", 10);
     sketch_samples(profile, thread, "main|sps_span_end_@plt", 10);
     sketch_samples(profile, thread, "main|sps_sample_until@plt", 10);
+    sketch_samples(profile, thread, "main/sps_mark_if_heard_", 10);
+    sketch_samples(profile, thread, "main/sps_mark_if_heard_|_dl_runtime_resolve", 10);
     drop_own_frames(profile);
     assert_int_equal(profile->samples.count, 3);
     assert_int_equal(profile->samples.items[1].stack, profile->samples.items[0].stack);
