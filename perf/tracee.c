@@ -377,7 +377,10 @@ static void on_interruption(struct tracees *tracees, struct tracee *tracee, bool
     struct trap trap;
     if (!trap_read(&trap, tracee->id))
         return;
+    const char *earlier_call = tracee->history.resumed_call;
     enum trap_call call = trap_mend_call(&trap, signal, &tracee->history);
+    if (tracee->history.resumed_call != earlier_call && !tracee->awaits_exec)
+        tell_state(tracees, tracee, tracee->state, clock_now()); // before a snapshot can need it
     struct thread_stat stat;
     if (tracee->is_renamed && procfs_stat(tracee->id, &stat))
         tell_name(tracees, tracee, EVENT_NAME, &stat);

@@ -306,7 +306,19 @@ static bool needs_snapshot(const struct thread *owner)
            (thread->seen_at < thread->entered || came_early);
 }
 
-static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
+/** Returns NULL while an event that comes after `read_until` may still name a resumed call. */
+static const char *name_call(struct wall_thread *thread, const struct snapshot *snapshot,
+                             uint64_t read_until)
+{
+    if (strcmp(snapshot->syscall, RESTART_SYSCALL_NAME) != 0)
+        return snapshot->syscall;
+    thread->resumed_at = thread->resumed_at ?: snapshot->event.time;
+    if (thread->resumed_call)
+        return thread->resumed_call;
+    return read_until >= thread->resumed_at ? snapshot->syscall : NULL;
+}
+
+static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time)
 {
     struct wall_thread *thread = &owner->wall;
     struct snapshot *snapshot = &wall->snapshot;
@@ -321,16 +333,16 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t gap)
     if (result != SNAPSHOT_TAKEN)
         return;
 
+    const char *call = name_call(thread, snapshot, time);
+    if (!call)
+        return;
     enum stack_kind kind;
     stack_id stack = stacker_still_stack(wall->stacker, owner, &snapshot->event, &kind);
-    const char *call = snapshot->syscall;
-    if (thread->resumed_call && strcmp(call, RESTART_SYSCALL_NAME) == 0)
-        call = thread->resumed_call;
     SCOPED(free_guard) char *label = xasprintf("[blocked: %s]", *call ? call : "no system call");
     thread->seen = labelled(wall, stack, SAMPLE_BLOCKED, label);
     thread->seen.kind = kind;
     thread->seen_at = snapshot->event.time;
-    thread->seen_gap = gap;
+    thread->seen_gap = time - wall->last_round;
     thread->seen_for = thread->entered;
 }
 
@@ -343,7 +355,7 @@ bool wall_end_batch(struct wall *wall, uint64_t time)
             continue;
         struct wall_thread *thread = &owner->wall;
         if (needs_snapshot(owner))
-            take_snapshot(wall, owner, time - wall->last_round);
+            take_snapshot(wall, owner, time);
         if (time >= thread->opened + WINDOW) {
             flush(wall, owner, time, false);
             thread->is_listed = needs_snapshot(owner);

@@ -78,6 +78,16 @@ TEST(a_sleep_that_ptrace_has_disturbed_keeps_its_name)
     assert_no_match(folded, "restart_syscall");
 }
 
+TEST(a_sleep_disturbed_before_the_first_look_keeps_its_name_too)
+{
+    build("waits", "-O2");
+    shell_ok(PTRACE " record --wall -- sh -c 'for i in $(seq 200); do "
+                    "sleep 0.03 & sleep 0.002; kill -WINCH $!; done; wait'");
+    const char *folded = folded_report("--wall");
+    assert_matches(folded, "^sleep;.*\\[blocked: clock_nanosleep] ");
+    assert_no_match(folded, "restart_syscall");
+}
+
 static const char *record_crowd(const char *sps, const char *build_options)
 {
     static const char *const threads[] = {
@@ -205,6 +215,7 @@ int main(void)
         SCRATCH_TEST(with_privilege_kernel_time_has_its_stack),
         SCRATCH_TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole),
         SCRATCH_TEST(a_sleep_that_ptrace_has_disturbed_keeps_its_name),
+        SCRATCH_TEST(a_sleep_disturbed_before_the_first_look_keeps_its_name_too),
         SCRATCH_TEST(the_parts_of_each_thread_add_up),
         SCRATCH_TEST(they_add_up_under_ptrace_with_frame_pointers),
         SCRATCH_TEST(they_add_up_on_i386_with_frame_pointers),
