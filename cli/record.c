@@ -227,6 +227,8 @@ static struct error *open_outputs(struct recording *recording)
 static int record_with(const struct settings *settings)
 {
     struct session_options options = settings->target.session;
+    if (options.command)
+        live_warm_up(options.method);
     int failure = options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     program_on_fatal(failure, NULL);
     options.streams = settings->output ? sink_program_streams(settings->output) : NULL;

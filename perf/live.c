@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
+#include "base/thread.h"
 #include "perf/refusal.h"
 #include "perf/sampler.h"
 #include "perf/tracer.h"
@@ -85,6 +86,23 @@ static struct error *open_source(const struct live_request *request, struct sour
     if (error && error->number == ENOBUFS && may_trace && options->plan == PLAN_ANY)
         return fall_back_to_ptrace(request, error, ret);
     return error;
+}
+
+static void *open_first_event(void *unused)
+{
+    attr_probe(counters, &(struct kernel_offer){ 0 });
+    return unused;
+}
+
+void live_warm_up(enum live_method method)
+{
+    if (method == LIVE_PTRACE)
+        return;
+    pthread_t thread;
+    SCOPED(error_guard)
+    struct error *error = thread_start("sps-warm-up", open_first_event, NULL, &thread);
+    if (!error)
+        pthread_detach(thread);
 }
 
 struct error *live_open(const struct live_options *options, struct source **ret)

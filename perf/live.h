@@ -37,6 +37,12 @@ struct live_options {
 };
 
 /**
+ * Optional, and best called at once. The machine's first event waits for an RCU grace period. It
+ * waits for two if it misses the clock tick that starts one for our own exec.
+ */
+void live_warm_up(enum live_method method);
+
+/**
  * Follows the targets, and the threads and children that they start later. For a target that
  * already runs, the first events tell the threads and mappings that it has.
  */
