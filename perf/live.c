@@ -90,7 +90,8 @@ static struct error *open_source(const struct live_request *request, struct sour
 
 static void *open_first_event(void *unused)
 {
-    attr_probe(counters, &(struct kernel_offer){ 0 });
+    int refusal = attr_probe(counters, &(struct kernel_offer){ 0 });
+    (void)refusal; // live_open() will meet it too, and explain it
     return unused;
 }
 
