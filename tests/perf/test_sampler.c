@@ -31,7 +31,7 @@ TEST(samples_stand_for_the_cpu_time)
 
 TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=100");
+    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=105");
     capture_until_end(capture);
     assert_true(capture->source->cpu_ns >= 100 * NS_PER_MS);
     size_t in_kernel = 0;
@@ -247,7 +247,7 @@ static struct capture *rig_drain_to_end(struct rig *rig)
 
 TEST(a_thread_that_is_tapped_twice_counts_once)
 {
-    struct job *job = actor_start("say=1 gate crowd=0 thread=200 say=2 gate release join");
+    struct job *job = actor_start("say=1 gate crowd=0 thread=210 say=2 gate release join");
     struct rig *rig = rig_create(256 * KIB);
     assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
     open_gate();
@@ -261,6 +261,7 @@ TEST(a_thread_that_is_tapped_twice_counts_once)
     assert_int_equal(count_events(capture, EVENT_EXIT, heir), 1);
     assert_in_range(count_events(capture, EVENT_SAMPLE, heir), 100,
                     rig->source.cpu_ns / NS_PER_MS + 2);
+    // Less than its 210 ms: the thread's own clock has a part of each switch that perf's lacks.
     assert_in_range(rig->source.cpu_ns, 200 * NS_PER_MS, clock_now() - began + 20 * NS_PER_MS);
 }
 
