@@ -4,6 +4,8 @@
 #include "tests/support/outputs.h"
 
 #define WORKERS_STATUS 7
+/** No sample may be lost, and a host can stall a CPU. With these, a ring holds 240 ms, not 60. */
+#define RECORD "sps record -F 250 --stack-bytes 8K"
 
 static void build_workers(void)
 {
@@ -46,7 +48,7 @@ static void assert_whole_profile(void)
 TEST(attaching_finds_the_threads_that_exist)
 {
     struct job *workers = start_workers();
-    const struct job *recorder = shell("sps record -p %d -d 2", workers->pid);
+    const struct job *recorder = shell(RECORD " -p %d -d 2", workers->pid);
     assert_status(recorder, 0);
     assert_whole_profile();
     assert_true(json_number(info_json(""), "wall_seconds") >= 1.99);
@@ -59,7 +61,7 @@ TEST(attaching_finds_the_threads_that_exist)
 TEST(attaching_follows_later_threads_to_the_end)
 {
     struct job *workers = start_workers();
-    struct job *recorder = job_start("exec sps record -p %d", workers->pid);
+    struct job *recorder = job_start("exec " RECORD " -p %d", workers->pid);
     wait_for_samples(recorder, "second_work");
     assert_matches(job_errors(recorder), "[Rr]eady");
     write_text("more", "");
@@ -83,7 +85,7 @@ TEST(a_signal_detaches_and_leaves_a_whole_profile)
     const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
         shell_ok("rm -f sps.data");
-        struct job *recorder = job_start("exec sps record -p %d", workers->pid);
+        struct job *recorder = job_start("exec " RECORD " -p %d", workers->pid);
         wait_for_samples(recorder, "first_work");
         kill(recorder->pid, signals[i]);
         assert_status(job_wait(recorder), 0);
@@ -95,7 +97,7 @@ TEST(a_signal_detaches_and_leaves_a_whole_profile)
 TEST(ctrl_c_ends_a_launched_program_and_leaves_a_whole_profile)
 {
     build_workers();
-    struct job *recorder = job_start("exec sps record -- ./app");
+    struct job *recorder = job_start("exec " RECORD " -- ./app");
     wait_for_samples(recorder, "first_work");
     kill(-recorder->pid, SIGINT); // as a terminal does: to the whole foreground group
     assert_status(job_wait(recorder), 128 + SIGINT);
@@ -135,7 +137,7 @@ TEST(a_delay_leaves_out_the_start)
     assert_int_equal(json_number(info_json(""), "samples"), 0);
 
     build_workers();
-    struct job *recorder = job_start("exec sps record --delay 300ms -- ./app");
+    struct job *recorder = job_start("exec " RECORD " --delay 300ms -- ./app");
     wait_for_samples(recorder, "first_work");
     write_text("stop", "");
     assert_status(job_wait(recorder), WORKERS_STATUS);
