@@ -344,6 +344,12 @@ static void on_exec(struct tracees *tracees, pid_t pid)
     code_watch_deinit(&tracee->process->code);
 }
 
+/** The kernel takes requests only for a thread that is in its stop, with no SIGKILL pending. */
+static bool is_still_stopped(const struct tracee *tracee)
+{
+    return !ptrace(PTRACE_GETEVENTMSG, tracee->id.tid, NULL, &(unsigned long){ 0 });
+}
+
 static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct trap *trap,
                           bool is_in_call)
 {
@@ -366,6 +372,10 @@ static void sample_if_due(struct tracees *tracees, struct tracee *tracee, struct
     uint64_t sp = trap_describe(trap, &sample);
     snapshot_copy_stack(tracee->id.tid, sp, tracees->stack, tracees->stack_bytes, &sample);
     tell_mappings(tracees, tracee, sample.avma);
+    // SIGKILL, or another thread's exit or exec, ends even a thread that is stopped. Then what was
+    // read is nothing, or is of the next program.
+    if (!is_still_stopped(tracee))
+        return;
     struct event event = procfs_event(EVENT_SAMPLE, tracee->id, clock_now());
     event.sample = sample;
     queue_push(tracees->queue, &event);

@@ -1,6 +1,7 @@
 #include "tests/perf/capture.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -191,7 +192,9 @@ void assert_samples_are_of_actor(const struct capture *capture)
         if (each->event.type != EVENT_SAMPLE || each->event.sample.in_kernel)
             continue;
         assert_int_equal(each->event.sample.address_size, 8);
-        assert_true(is_mapped(capture, each));
+        if (!is_mapped(capture, each))
+            FAIL("no mapping holds %#" PRIx64 ", of a sample with %zu bytes of stack", each->ip,
+                 each->event.sample.stack.size);
         in_user_code++;
         marked += each->is_marked;
     }

@@ -1,5 +1,9 @@
 // The target of the ptrace source must not notice it.
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -159,6 +163,30 @@ TEST(the_target_outlives_a_tracer_that_is_killed)
     assert_true(job_is_running(job));
 }
 
+static _Atomic bool kills_when_read;
+
+/** Takes the place of libc's, to end a thread at the one moment that a test could not hit. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+ssize_t process_vm_readv(pid_t tid, const struct iovec *ours, unsigned long our_count,
+                         const struct iovec *theirs, unsigned long their_count, unsigned long flags)
+{
+    if (atomic_exchange(&kills_when_read, false)) {
+        kill(tid, SIGKILL);
+        while (procfs_state_is_alive(procfs_state((struct thread_id){ tid, tid })))
+            sched_yield();
+    }
+    return syscall(SYS_process_vm_readv, tid, ours, our_count, theirs, their_count, flags);
+}
+
+TEST(a_thread_that_is_killed_during_a_stop_leaves_no_half_sample)
+{
+    kills_when_read = true;
+    struct capture *capture = capture_launch(OPTIONS(), "work=60000");
+    assert_int_equal(capture_exit_status(capture), 128 + SIGKILL);
+    assert_int_equal(count_events(capture, EVENT_SAMPLE, ANY), 0);
+    assert_true(capture->source->cpu_ns > 0);
+}
+
 TEST(a_second_tracer_is_told_of_the_first)
 {
     struct job *job = actor_start("say=1 gate");
@@ -183,6 +211,7 @@ int main(void)
         SCRATCH_TEST(job_control_and_fatal_signals_pass_through),
         SCRATCH_TEST(a_stopped_process_stays_stopped),
         SCRATCH_TEST(the_target_outlives_a_tracer_that_is_killed),
+        SCRATCH_TEST(a_thread_that_is_killed_during_a_stop_leaves_no_half_sample),
         SCRATCH_TEST(a_second_tracer_is_told_of_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
