@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tests/support/outputs.h"
+#include "tests/support/steal.h"
 
 /** Adds up the output of bash's `times`, which is that of getrusage(). */
 static double reported_seconds(const char *times)
@@ -15,12 +16,14 @@ static double reported_seconds(const char *times)
 static void record(const char *script, const char *cause)
 {
     shell_drop_privileges();
+    double stolen_before = stolen_seconds();
     const struct job *recording = shell("LC_ALL=C sps record -- bash -c '%s; times'", script);
+    double stolen = stolen_seconds() - stolen_before;
     assert_status(recording, 0);
     yajl_val info = info_json("");
     double expected = reported_seconds(recording->out);
     double counted = json_number(info, "cpu_seconds");
-    if (fabs(counted - expected) > 0.1 * expected)
+    if (counted < 0.9 * expected || counted - stolen > 1.1 * expected)
         FAIL("%g s of CPU time, but getrusage() gives %g s", counted, expected);
     double sampled = json_number(info, "samples") / json_number(info, "hz");
     assert_true(fabs(sampled + json_number(info, "unsampled_cpu_seconds") - counted) < 0.01);

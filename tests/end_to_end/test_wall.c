@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "tests/support/outputs.h"
+#include "tests/support/steal.h"
 
 #define PERF "sps"
 #define PTRACE "./refuse perf sps"
@@ -96,7 +97,9 @@ static const char *record_crowd(const char *sps, const char *build_options)
     };
     build("crowd", build_options);
     shell_drop_privileges();
+    double stolen_before = stolen_seconds();
     const char *own = shell_ok("%s record --wall -- ./crowd", sps);
+    double stolen = 1e6 * (stolen_seconds() - stolen_before);
     const char *folded = folded_report("--wall");
     for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
         const char *thread = textf("^%s;", threads[i]);
@@ -104,7 +107,8 @@ static const char *record_crowd(const char *sps, const char *build_options)
         assert_time(folded, thread, 0.98 * lifetime, 1.02 * microseconds(own, "^longest"));
         double running = microseconds(own, textf("%srunning", thread));
         double waiting = microseconds(folded, textf("%s.*\\[(runnable|blocked)", thread));
-        if (fabs(microseconds(folded, thread) - waiting - running) > 0.05 * lifetime)
+        double excess = microseconds(folded, thread) - waiting - running;
+        if (excess < -0.05 * lifetime || excess - stolen > 0.05 * lifetime)
             FAIL("%s%s\n%s ran for another time than it says", own, folded, threads[i]);
     }
     assert_matches(folded, "^locker.;.*;play;locks;.*mutex_lock.*;\\[blocked: futex] ");

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "record/context.h"
 #include "tests/flight/helpers.h"
+#include "tests/support/steal.h"
 
 static void await_reply(const struct job *recorder, int signal, const char *reply)
 {
@@ -34,18 +35,20 @@ static void record_only_late_work(const char *options, unsigned pause_ms)
     wait_until(*job_output(recorder));
     assert_string_equal(read_text("ready"), "ready\n");
     usleep(pause_ms * 1000);
+    double stolen_before = stolen_seconds();
     toggle(recorder, "resumed");
     toggle(recorder, "paused");
     toggle(recorder, "resumed");
     let_it_record(recorder);
     write_text("stop", "");
     assert_status(job_wait(recorder), 0);
+    double stolen = stolen_seconds() - stolen_before;
 
     assert_share(folded_report(""), "late_work", 0.7, 1);
     assert_no_match(folded_report(""), "early_work");
     assert_matches(shell_ok("sps report --markers"), "^ +2 .* sps:paused");
     yajl_val info = info_json("");
-    assert_true(json_number(info, "cpu_seconds") < 0.07);
+    assert_true(json_number(info, "cpu_seconds") - stolen < 0.07);
     assert_true(json_number(info, "paused_seconds") >= 0.04 + pause_ms / 1e3);
 }
 

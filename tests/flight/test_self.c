@@ -4,6 +4,7 @@
 
 #include "libsps/sps.h"
 #include "tests/flight/helpers.h"
+#include "tests/support/steal.h"
 
 #define OWN_FRAMES "sps_|libsps"
 /** LeakSanitizer needs ptrace, which a helper that is itself traced, or refused it, can't use. */
@@ -31,7 +32,9 @@ TEST(each_result_has_the_time_between_its_start_and_stop)
     prepare();
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
         shell_ok("mkdir -p elsewhere");
+        double stolen_before = stolen_seconds();
         const char *folded = run_program(sources[i], "twice");
+        double stolen = stolen_seconds() - stolen_before;
         assert_share(folded, "^own_profile;_start;.*;main;twice;second;", 0.9, 1);
         assert_no_match(folded, "before|first|between|after");
         assert_string_equal(folded_report("elsewhere/second.sps"), folded);
@@ -41,7 +44,7 @@ TEST(each_result_has_the_time_between_its_start_and_stop)
 
         yajl_val info = info_json("elsewhere/second.sps");
         assert_string_equal(json_string(info, "source"), i ? "ptrace" : "perf");
-        assert_true(json_number(info, "cpu_seconds") < 0.055);
+        assert_true(json_number(info, "cpu_seconds") - stolen < 0.055);
     }
 }
 
