@@ -38,7 +38,9 @@ static void record(const char *script, const char *cause)
 
 TEST(time_in_the_kernel)
 {
-    record("dd if=/dev/zero of=/dev/null bs=1M count=20000", "kernel");
+    // dd alone now and then gets no sample at all, and then there is no view to check.
+    record("for i in {1..20000}; do :; done; dd if=/dev/zero of=/dev/null bs=1M count=20000",
+           "kernel");
 }
 
 TEST(processes_shorter_than_a_period)
