@@ -25,6 +25,13 @@ add_project_arguments(
   language: 'c',
 )
 
+# Each shared library puts off the first perf event: see live_warm_up(). The archive of elfutils 0.192
+# lacks functions that it calls.
+prefers_archives = get_option('static_libraries').require(
+  cc.has_function('elf_begin', dependencies: dependency('libelf', static: true)),
+  error_message: 'libelf.a does not link',
+).allowed()
+
 # Headers are included by folder: "base/error.h".
 top = include_directories('.')
 

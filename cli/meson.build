@@ -6,7 +6,7 @@ cli_needs = [
   record,
   report,
   tui,
-  dependency('zlib'),
+  dependency('zlib', static: prefers_archives),
 ]
 cli = declare_dependency(
   link_with: static_library(

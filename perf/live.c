@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-#include "base/thread.h"
 #include "perf/refusal.h"
 #include "perf/sampler.h"
 #include "perf/tracer.h"
@@ -88,22 +87,12 @@ static struct error *open_source(const struct live_request *request, struct sour
     return error;
 }
 
-static void *open_first_event(void *unused)
-{
-    int refusal = attr_probe(counters, &(struct kernel_offer){ 0 });
-    (void)refusal; // live_open() will meet it too, and explain it
-    return unused;
-}
-
 void live_warm_up(enum live_method method)
 {
     if (method == LIVE_PTRACE)
         return;
-    pthread_t thread;
-    SCOPED(error_guard)
-    struct error *error = thread_start("sps-warm-up", open_first_event, NULL, &thread);
-    if (!error)
-        pthread_detach(thread);
+    int refusal = attr_probe(counters, &(struct kernel_offer){ 0 });
+    (void)refusal; // live_open() will meet it too, and explain it
 }
 
 struct error *live_open(const struct live_options *options, struct source **ret)

@@ -38,7 +38,8 @@ struct live_options {
 
 /**
  * Optional, and best called at once. The machine's first event waits for an RCU grace period. It
- * waits for two if it misses the clock tick that starts one for our own exec.
+ * waits for two if it misses the clock tick that starts one for our own exec. It blocks, because
+ * to start a thread takes as long as all the work that could go on meanwhile.
  */
 void live_warm_up(enum live_method method);
 

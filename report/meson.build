@@ -15,11 +15,18 @@ endforeach
 
 subdir('page')
 
+# Its archive has a name of its own, which pkg-config doesn't tell.
+yajl = dependency('yajl')
+yajl_archive = cc.find_library('yajl_s', required: false, static: true)
+if prefers_archives and yajl_archive.found()
+  yajl = [yajl.partial_dependency(compile_args: true), yajl_archive]
+endif
+
 report_needs = [
   profile,
-  dependency('libdeflate'),
-  dependency('libprotobuf-c'),
-  dependency('yajl'),
+  dependency('libdeflate', static: prefers_archives),
+  dependency('libprotobuf-c', static: prefers_archives),
+  yajl,
 ]
 report = declare_dependency(
   link_with: static_library(

@@ -1,8 +1,17 @@
 # Debian 12's libdwarf has no pkg-config file, and keeps its headers in a folder of their own.
-libdwarf = dependency('libdwarf', required: false, include_type: 'system')
+libdwarf = dependency(
+  'libdwarf',
+  required: false,
+  static: prefers_archives,
+  include_type: 'system',
+)
 if not libdwarf.found()
   libdwarf = declare_dependency(
-    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
+    dependencies: cc.find_library(
+      'dwarf',
+      has_headers: 'libdwarf/libdwarf.h',
+      static: prefers_archives,
+    ),
     compile_args: '-isystem/usr/include/libdwarf',
   )
 endif
