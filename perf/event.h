@@ -49,6 +49,8 @@ struct sample_event {
     struct span stack;
     /** The kernel filled all of the room it had, so the stack may go on. */
     bool stack_is_cut;
+    /** It ends where the reader said that the thread's stack does. */
+    bool stack_is_trimmed;
     /** Eight bytes an address, leaf first: the user part of a chain that the kernel walked. */
     struct span user_chain;
     /** Likewise the kernel's part, where the thread was in the kernel and we may see it. */

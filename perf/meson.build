@@ -46,6 +46,7 @@ perf = declare_dependency(
     'sampler.c',
     'scout.c',
     'snapshot.c',
+    'stack_trim.c',
     'syscall_names.c',
     'taps.c',
     'targets.c',

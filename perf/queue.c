@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
+#include "perf/stack_trim.h"
 
 /** Any one event fits: the largest is a snapshot of a stack. */
 #define BLOCK_BYTES (512 * KIB)
@@ -41,6 +42,7 @@ struct queue {
     /** The samples that were shed and not yet reported. */
     struct event shed;
     struct progress progress;
+    struct stack_trim trim;
 };
 
 struct error *queue_create(size_t max_bytes, struct queue **ret)
@@ -204,6 +206,12 @@ static bool must_shed(const struct queue *queue, const struct event *event)
 void queue_push(struct queue *queue, const struct event *event)
 {
     LOCK_SCOPE(&queue->lock);
+    struct event trimmed;
+    if (event->type == EVENT_SAMPLE) {
+        trimmed = *event;
+        stack_trim_apply(&queue->trim, &trimmed);
+        event = &trimmed;
+    }
     bool sheds = must_shed(queue, event);
     queue->has_news |= event->type != EVENT_SAMPLE && event->type != EVENT_COUNT;
     if (!sheds && event->type == EVENT_SAMPLE)
@@ -240,6 +248,12 @@ void queue_publish(struct queue *queue, struct progress progress)
     queue->has_news = false;
     pthread_mutex_unlock(&queue->lock);
     eventfd_write(queue->fd, 1);
+}
+
+void queue_trim_stacks(struct queue *queue, struct stack_base base)
+{
+    LOCK_SCOPE(&queue->lock);
+    stack_trim_learn(&queue->trim, base);
 }
 
 static struct block *take_blocks(struct queue *queue, struct progress *progress_ret)

@@ -38,5 +38,7 @@ bool queue_is_pressing(struct queue *queue);
 /** Wakes the reader. */
 void queue_publish(struct queue *queue, struct progress progress);
 
+/** See `trim_stacks` in struct source_ops. */
+void queue_trim_stacks(struct queue *queue, struct stack_base base);
 /** Hands over what was pushed, and brings the progress of `source` up to date. */
 void queue_read(struct queue *queue, struct source *source, event_handler *handle, void *context);

@@ -75,6 +75,11 @@ static void sampler_catch_up(struct source *source)
     drain_catch_up(sampler_of(source)->drain);
 }
 
+static void sampler_trim_stacks(struct source *source, struct stack_base base)
+{
+    queue_trim_stacks(sampler_of(source)->queue, base);
+}
+
 static void sampler_stop(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
@@ -100,6 +105,7 @@ static const struct source_ops sampler_ops = {
     .read = sampler_read,
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
+    .trim_stacks = sampler_trim_stacks,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };

@@ -25,6 +25,17 @@ struct backlog {
     size_t bytes;
 };
 
+/** As a base's end, it stays: the thread's stacks are never trimmed again. */
+#define STACK_HAS_NO_END UINT64_MAX
+
+/** Where a thread's stack ends, for as long as the eight bytes at `mark_avma` are `mark`. */
+struct stack_base {
+    uint32_t tid;
+    uint64_t end_avma;
+    uint64_t mark_avma;
+    uint64_t mark;
+};
+
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
@@ -32,6 +43,8 @@ struct source_ops {
     void (*set_sampling)(struct source *source, bool on);
     /** Has a live source deliver all events up to now, at once. */
     void (*catch_up)(struct source *source);
+    /** Optional. Later samples of that thread may come without the bytes past the end. */
+    void (*trim_stacks)(struct source *source, struct stack_base base);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */

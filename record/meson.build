@@ -31,6 +31,7 @@ record = declare_dependency(
     'recorder.c',
     'session.c',
     'setuid.c',
+    'stack_base.c',
     'stack_chain.c',
     'stacker.c',
     'tick_clock.c',

@@ -1,6 +1,7 @@
 #include "record/stacker.h"
 
 #include "record/labeller.h"
+#include "record/stack_base.h"
 
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
@@ -210,6 +211,7 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
         if (!stack->lead.count)
             prefetch_stack(&input.memory, &thread->history.last);
         process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
+        stack_base_tell(context->source, event, &input, stack);
         thread->process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);

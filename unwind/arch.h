@@ -124,7 +124,10 @@ struct arch {
                                 uint64_t avma);
     /** Whether `avma` is the return address with which Go begins a goroutine's stack. */
     bool (*is_goroutine_exit)(struct code_space *space, uint64_t avma);
-    /** Whether this is the code that starts a program (at `entry`) or a thread. */
+    /**
+     * Whether this is the code that starts a program (at `entry`) or a thread. A return address
+     * needs no `registers`.
+     */
     bool (*is_outermost)(const struct arch *arch, struct code_space *space,
                          struct code_address address, const struct unwind_registers *registers,
                          uint64_t entry);

@@ -69,16 +69,6 @@ static bool runs_straight_to(const struct arch *arch, struct code_space *space, 
     return from == to;
 }
 
-/** What clone() runs when the thread's function returns: a system call, and then a trap. */
-static bool ends_thread(const struct arch *arch, struct code_space *space, uint64_t avma)
-{
-    struct x86_effect effect = x86_effect_at(arch, space, avma);
-    for (int i = 0; i < 4 && effect.action == X86_OTHER; i++)
-        effect = x86_effect_at(arch, space, effect.next);
-    return effect.action == X86_SYSCALL &&
-           x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
-}
-
 /** Whether the `distance` bytes before `avma` hold any of the `wanted`. */
 static bool has_code_before(struct code_space *space, uint64_t avma, size_t distance,
                             const struct span *wanted, size_t count)
@@ -88,6 +78,18 @@ static bool has_code_before(struct code_space *space, uint64_t avma, size_t dist
         if (memmem(code.data, distance, wanted[i].data, wanted[i].size))
             return true;
     return false;
+}
+
+/** What clone() runs when the thread's function returns: exit(), or a system call and a trap. */
+static bool ends_thread(const struct arch *arch, struct code_space *space, uint64_t avma)
+{
+    static const struct span exit_call = MACHINE_CODE("\xb8\x3c\0\0\0\x0f\x05"); // mov; syscall
+    struct x86_effect effect = x86_effect_at(arch, space, avma);
+    for (int i = 0; i < 4 && effect.action == X86_OTHER; i++)
+        effect = x86_effect_at(arch, space, effect.next);
+    return effect.action == X86_SYSCALL &&
+           (x86_effect_at(arch, space, effect.next).action == X86_DEAD_END ||
+            has_code_before(space, effect.next, exit_call.size, &exit_call, 1));
 }
 
 static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)

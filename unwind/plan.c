@@ -197,6 +197,8 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
             ret->kind = ret->kind == PLAN_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
                             ? PLAN_THROWING
                             : PLAN_OVERWRITTEN;
+        ret->starts_thread = ret->kind == PLAN_ROOT && address.is_return && !site.is_go &&
+                             arch->is_outermost(arch, space, address, NULL, site.entry_avma);
         if (arch->link && !address.is_return && !site.is_go)
             plan_for_interruption(arch, space, avma, start, ret);
     }

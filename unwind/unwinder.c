@@ -251,7 +251,7 @@ static enum unwind_end walk_frames(const struct walk *walk)
     struct unwind_stack *stack = walk->stack;
     struct frame_state state = { .registers = walk->input->registers };
     stack->frames.count = 0;
-    stack->guessed = false;
+    stack->guessed = stack->ends_at_thread_start = false;
     if (stack->lead.count)
         take_lead(walk, &state);
     while (stack->frames.count < UNWIND_MAX_FRAMES) {
@@ -261,6 +261,7 @@ static enum unwind_end walk_frames(const struct walk *walk)
         if (!plan)
             return stack->frames.count ? UNWIND_NONSENSE : UNWIND_UNMAPPED;
         enum lul_status cfi = plan->cfi;
+        stack->ends_at_thread_start = plan->starts_thread;
         struct unwind_frame *frame = push_frame(walk, plan);
         enum step_result result = step_slowly(walk, plan, &state, frame);
         stack->guessed |= frame->guessed;
@@ -327,7 +328,7 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
 {
     struct walk walk = { unwinder, input, stack, false };
     stack->frames.count = 0;
-    stack->guessed = false;
+    stack->guessed = stack->ends_at_thread_start = false;
     stack->end = UNWIND_UNMAPPED;
     uint64_t link =
         frame_pointers_of(input, &(struct frame_state){ .registers = input->registers }).link;

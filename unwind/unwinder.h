@@ -52,6 +52,8 @@ struct unwind_stack {
     /** The leaf comes first. */
     VECTOR(struct unwind_frame) frames;
     enum unwind_end end;
+    /** The root is the code that starts a program or a thread: not a fiber's, and not Go's. */
+    bool ends_at_thread_start;
     /** Some frame is. */
     bool guessed;
     /** Optional: the next walk goes on from here, and empties it. */

@@ -15,3 +15,9 @@ test(
   depends: sps,
   suite: 'record',
 )
+test(
+  'stack_base',
+  executable('test_stack_base', 'test_stack_base.c', dependencies: [record, support]),
+  depends: sps,
+  suite: 'record',
+)
