@@ -78,6 +78,14 @@ TEST(the_cache_has_the_symbols_of_the_kernel_but_not_of_its_modules)
     assert_string_equal(name_with_cache(MODULES + 0x2000), "xfs_write");
 }
 
+TEST(one_lookup_puts_all_of_the_kernels_code_into_the_cache)
+{
+    write_text("kallsyms", listing);
+    assert_string_equal(name_with_cache(TEXT), "_stext");
+    write_text("kallsyms", other_listing);
+    assert_string_equal(name_with_cache(TEXT + 0x310), "arch_hook");
+}
+
 TEST(a_damaged_cache_is_not_believed)
 {
     write_text("kallsyms", listing);
@@ -129,6 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_address_has_the_same_name_however_much_was_read_before),
         SCRATCH_TEST(the_cache_has_the_symbols_of_the_kernel_but_not_of_its_modules),
+        SCRATCH_TEST(one_lookup_puts_all_of_the_kernels_code_into_the_cache),
         SCRATCH_TEST(a_damaged_cache_is_not_believed),
         SCRATCH_TEST(modules_may_lie_below_the_kernel),
         SCRATCH_TEST(damaged_lines_are_passed_over),
