@@ -18,6 +18,7 @@
 #define ENVIRONMENT_SIZE 4096
 
 static volatile long turns = TURNS;
+static ucontext_t home;
 static _Alignas(4096) char stacks[THREAD_STACK_SIZE + FIBER_STACK_SIZE];
 
 KEEP void before(void)
@@ -42,13 +43,20 @@ KEEP void on_new_stack(void)
 
 static void run_fiber(void (*function)(void), char *stack)
 {
-    ucontext_t home;
     ucontext_t fiber;
     getcontext(&fiber);
     fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = FIBER_STACK_SIZE };
     fiber.uc_link = &home;
     makecontext(&fiber, function, 0);
     swapcontext(&home, &fiber);
+}
+
+/** It never returns, so its frames stay as they are. */
+KEEP void work_and_yield(void)
+{
+    before();
+    setcontext(&home);
+    NO_TAIL_CALL();
 }
 
 KEEP void call_back(void)
@@ -70,7 +78,7 @@ int main(int argc, char **argv)
     static char variable[ENVIRONMENT_SIZE];
     if (strcmp(mode, "fiber") == 0) {
         _Alignas(16) char stack[FIBER_STACK_SIZE];
-        run_fiber(before, memset(stack, 0, sizeof stack));
+        run_fiber(work_and_yield, memset(stack, 0, sizeof stack));
         after();
     } else if (strcmp(mode, "exec") == 0) {
         personality(ADDR_NO_RANDOMIZE);
