@@ -117,8 +117,9 @@ char *demangle(const char *symbol)
     drop_suffixes(plain);
     if (!is_mangled(plain) || strlen(plain) > LONGEST_SYMBOL)
         return TAKE(plain);
-    // Rust goes first, since its legacy names are valid C++ too.
-    char *name = demangle_with(rust_demangle_callback, plain, 0);
+    // Rust goes first, since its legacy names are valid C++ too. They end in "17h" and a hash.
+    bool may_be_rust = plain[1] == 'R' || strstr(plain, "17h");
+    char *name = may_be_rust ? demangle_with(rust_demangle_callback, plain, 0) : NULL;
     if (!name)
         name = plain[1] == 'D' ? dlang_demangle(plain, DMGL_PARAMS) : demangle_cxx(plain);
     return name ? name : TAKE(plain);
