@@ -3,6 +3,7 @@
 #include "tests/support/shell.h"
 
 #define WANTED_SAMPLES 20
+#define MOST_SAMPLES 2000
 /** The programs' frames take some hundred bytes. Either lies under some KiB that no walk reads. */
 #define SMALL_STACK 1024
 
@@ -26,8 +27,8 @@ static struct error *read_and_count(struct source *source, event_handler *handle
     return spy.real->read(source, count_and_handle, context);
 }
 
-/** The command runs until the file "stop" appears. */
-static void assert_stacks_get_small(const char *command)
+/** The command ends by itself, or when the file "stop" appears. */
+static bool stacks_get_small(const char *command)
 {
     const char *const words[] = { "sh", "-c", command, NULL };
     SCOPED(session_guard) struct session *session = NULL;
@@ -43,11 +44,13 @@ static void assert_stacks_get_small(const char *command)
 
     struct profile *profile = session_profile(session);
     wait_until(!session_step(session) &&
-               (spy.small_stacks >= WANTED_SAMPLES || profile->samples.count > 2000));
+               (spy.small_stacks >= WANTED_SAMPLES || profile->samples.count > MOST_SAMPLES ||
+                session_is_over(session)));
     write_text("stop", "");
     wait_until(session_child_status(session, &status));
     assert_ok(session_finish(session));
-    assert_true(spy.small_stacks >= WANTED_SAMPLES);
+    assert_true(profile->samples.count >= WANTED_SAMPLES);
+    return spy.small_stacks >= WANTED_SAMPLES;
 }
 
 TEST(the_environment_is_left_out)
@@ -56,13 +59,19 @@ TEST(the_environment_is_left_out)
                         "int main(void) { while (access(\"stop\", F_OK))\n"
                         "    for (volatile int i = 0; i < 1000000; i++); }\n");
     shell_ok("gcc -O2 app.c -o app");
-    assert_stacks_get_small("LARGE=$(printf %4000s) exec ./app");
+    assert_true(stacks_get_small("LARGE=$(printf %4000s) exec ./app"));
 }
 
 TEST(thread_local_storage_is_left_out)
 {
     shell_ok("gcc -O2 -pthread $SRC/workers.c -o app");
-    assert_stacks_get_small("exec ./app >/dev/null");
+    assert_true(stacks_get_small("exec ./app >/dev/null"));
+}
+
+TEST(the_root_of_a_fiber_is_no_base)
+{
+    shell_ok("gcc -O2 -pthread $SRC/false_bases.c -o app");
+    assert_false(stacks_get_small("exec ./app fiber"));
 }
 
 int main(void)
@@ -70,6 +79,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_environment_is_left_out),
         SCRATCH_TEST(thread_local_storage_is_left_out),
+        SCRATCH_TEST(the_root_of_a_fiber_is_no_base),
     };
     session_save_inheritance();
     return cmocka_run_group_tests(tests, NULL, NULL);
