@@ -55,6 +55,8 @@ struct signal_layout {
     uint16_t fp_offset;
     /** If not 0, all registers are there, in the order of their columns. */
     uint16_t first_offset;
+    /** Its first instruction moves the stack pointer, so the offsets hold only there. */
+    bool pops;
 };
 
 #define MACHINE_CODE(text)                                                                         \
@@ -124,13 +126,13 @@ struct arch {
                                 uint64_t avma);
     /** Whether `avma` is the return address with which Go begins a goroutine's stack. */
     bool (*is_goroutine_exit)(struct code_space *space, uint64_t avma);
-    /**
-     * Whether this is the code that starts a program (at `entry`) or a thread. A return address
-     * needs no `registers`.
-     */
+    /** Whether this is the code that starts a program (at `entry`) or a thread. */
     bool (*is_outermost)(const struct arch *arch, struct code_space *space,
                          struct code_address address, const struct unwind_registers *registers,
                          uint64_t entry);
+    /** Likewise for a return address into a frame whose CFI says that it has no caller. */
+    bool (*starts_thread)(const struct arch *arch, struct code_space *space, uint64_t return_avma,
+                          uint64_t entry);
 };
 
 extern const struct arch arch_x86_64;

@@ -105,6 +105,14 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
                : begins_thread(space, address.avma, registers);
 }
 
+static bool starts_thread(const struct arch *arch, struct code_space *space, uint64_t return_avma,
+                          uint64_t entry)
+{
+    (void)arch;
+    return ends_thread(space, return_avma) ||
+           (entry && runs_straight_to(space, entry, return_avma));
+}
+
 static const struct link_register link_register = {
     .column = A64_LINK,
     .instruction_size = A64_SIZE,
@@ -142,4 +150,5 @@ const struct arch arch_aarch64 = {
     .has_switched_stacks = a64_has_switched_stacks,
     .is_goroutine_exit = is_goroutine_exit,
     .is_outermost = is_outermost,
+    .starts_thread = starts_thread,
 };

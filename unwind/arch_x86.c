@@ -69,6 +69,16 @@ static bool runs_straight_to(const struct arch *arch, struct code_space *space, 
     return from == to;
 }
 
+/** What clone() runs when the thread's function returns: a system call, and then a trap. */
+static bool ends_thread(const struct arch *arch, struct code_space *space, uint64_t avma)
+{
+    struct x86_effect effect = x86_effect_at(arch, space, avma);
+    for (int i = 0; i < 4 && effect.action == X86_OTHER; i++)
+        effect = x86_effect_at(arch, space, effect.next);
+    return effect.action == X86_SYSCALL &&
+           x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
+}
+
 /** Whether the `distance` bytes before `avma` hold any of the `wanted`. */
 static bool has_code_before(struct code_space *space, uint64_t avma, size_t distance,
                             const struct span *wanted, size_t count)
@@ -78,18 +88,6 @@ static bool has_code_before(struct code_space *space, uint64_t avma, size_t dist
         if (memmem(code.data, distance, wanted[i].data, wanted[i].size))
             return true;
     return false;
-}
-
-/** What clone() runs when the thread's function returns: exit(), or a system call and a trap. */
-static bool ends_thread(const struct arch *arch, struct code_space *space, uint64_t avma)
-{
-    static const struct span exit_call = MACHINE_CODE("\xb8\x3c\0\0\0\x0f\x05"); // mov; syscall
-    struct x86_effect effect = x86_effect_at(arch, space, avma);
-    for (int i = 0; i < 4 && effect.action == X86_OTHER; i++)
-        effect = x86_effect_at(arch, space, effect.next);
-    return effect.action == X86_SYSCALL &&
-           (x86_effect_at(arch, space, effect.next).action == X86_DEAD_END ||
-            has_code_before(space, effect.next, exit_call.size, &exit_call, 1));
 }
 
 static bool loads_clone_number(struct code_space *space, uint64_t syscall_avma)
@@ -148,6 +146,15 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
                : begins_thread(arch, space, address.avma, registers);
 }
 
+static bool starts_thread(const struct arch *arch, struct code_space *space, uint64_t return_avma,
+                          uint64_t entry)
+{
+    // glibc's clone() has no trap after this: mov %rax,%rdi; mov $SYS_exit,%eax; syscall
+    static const struct span exits = MACHINE_CODE("\x48\x89\xc7\xb8\x3c\0\0\0\x0f\x05");
+    return has_code_before(space, return_avma + exits.size, exits.size, &exits, 1) ||
+           (entry && runs_straight_to(arch, space, entry, return_avma));
+}
+
 // The numbers are from the kernel's <asm/perf_regs.h>, and the offsets from its struct sigcontext
 // within struct rt_sigframe or struct sigframe_ia32.
 
@@ -173,6 +180,7 @@ const struct arch arch_x86_64 = {
     .has_switched_stacks = x86_has_switched_stacks,
     .is_goroutine_exit = is_goroutine_exit,
     .is_outermost = is_outermost,
+    .starts_thread = starts_thread,
 };
 
 const struct arch arch_i386 = {
@@ -187,7 +195,8 @@ const struct arch arch_i386 = {
         // mov $SYS_rt_sigreturn,%eax; int $0x80
         { MACHINE_CODE("\xb8\xad\0\0\0\xcd\x80"), .pc_offset = 216, .sp_offset = 188, .fp_offset = 184 },
         // pop %eax; mov $SYS_sigreturn,%eax; int $0x80
-        { MACHINE_CODE("\x58\xb8\x77\0\0\0\xcd\x80"), .pc_offset = 60, .sp_offset = 32, .fp_offset = 28 },
+        { MACHINE_CODE("\x58\xb8\x77\0\0\0\xcd\x80"), .pc_offset = 60, .sp_offset = 32, .fp_offset = 28,
+          .pops = true },
     },
     .follows_call = follows_call,
     .layout_from_exit = x86_layout_from_exit,
@@ -196,4 +205,5 @@ const struct arch arch_i386 = {
     .has_switched_stacks = x86_has_switched_stacks,
     .is_goroutine_exit = is_goroutine_exit,
     .is_outermost = is_outermost,
+    .starts_thread = starts_thread,
 };

@@ -3,6 +3,7 @@
 
 /** How far into a function of Go its CFI is checked against the code. */
 #define MAX_GO_ASSEMBLY_SIZE 256
+#define X86_SYSCALL_SIZE 2
 
 static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rule,
                              struct frame_layout *ret)
@@ -146,16 +147,38 @@ static bool analyse(const struct arch *arch, struct code_space *space, struct co
            arch->layout_from_entry(arch, space, entry, address.avma, !is_go, ret) == REACH_YES;
 }
 
+/**
+ * Where the trampoline starts whose system call is at `avma`, or ends there; else 0. While the
+ * kernel carries the call out, the address is past the trampoline, and so past its CFI.
+ */
+static uint64_t find_calling_trampoline(const struct arch *arch, struct code_space *space,
+                                        uint64_t avma, uint8_t *layout_ret)
+{
+    size_t call_size = arch->link ? arch->link->instruction_size : X86_SYSCALL_SIZE;
+    for (size_t i = 0; i < ARRAY_SIZE(arch->signal_layouts); i++) {
+        const struct signal_layout *layout = &arch->signal_layouts[i];
+        if (!layout->code.size || layout->pops)
+            continue;
+        for (uint64_t end = avma; end - avma <= call_size; end += call_size)
+            if (find_signal_layout(arch, space, end - layout->code.size, layout_ret) &&
+                *layout_ret == i)
+                return end - layout->code.size;
+    }
+    return 0;
+}
+
 /** Where the trampoline that `address` is in starts, or 0. */
 static uint64_t find_trampoline(const struct arch *arch, struct code_space *space,
-                                struct code_address address, uint8_t *layout_ret)
+                                struct code_address address, const struct code_site *site,
+                                uint8_t *layout_ret)
 {
     if (find_signal_layout(arch, space, address.avma, layout_ret))
         return address.avma;
-    uint64_t before = arch->link ? address.avma - arch->link->instruction_size : 0;
-    return before && !address.is_return && find_signal_layout(arch, space, before, layout_ret)
-               ? before
-               : 0;
+    bool begins_function =
+        site->cfi == LUL_FOUND && address.avma == site->row.function_svma + site->load_bias;
+    return address.is_return || site->is_jit || begins_function
+               ? 0
+               : find_calling_trampoline(arch, space, address.avma, layout_ret);
 }
 
 /** Before version 15, clang's CFI for AArch64 holds only where a function can call. */
@@ -184,30 +207,32 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
 
     uint64_t start = avma;
     bool no_call_leads_here = false;
-    bool at_function_edge = true;
+    bool may_be_special = true;
     if (site.cfi == LUL_FOUND) {
         plan_from_cfi(arch, site.row.rule, ret);
         start = site.row.function_svma + site.load_bias;
         // The CFI that some kernels give AArch64's trampoline skips the interrupted function.
         no_call_leads_here = site.row.rule->is_signal_frame && !arch->link;
-        at_function_edge = avma == start || address.avma == site.row.svmas.end + site.load_bias ||
-                           site.row.rule->is_signal_frame;
+        may_be_special = avma == start || address.avma == site.row.svmas.end + site.load_bias ||
+                         site.row.rule->is_signal_frame || (site.is_go && !address.is_return);
         if (delivers_exceptions(arch, site.row.rule) &&
             arch->is_entering_handler(arch, space, address))
             ret->kind = ret->kind == PLAN_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
                             ? PLAN_THROWING
                             : PLAN_OVERWRITTEN;
         ret->starts_thread = ret->kind == PLAN_ROOT && address.is_return && !site.is_go &&
-                             arch->is_outermost(arch, space, address, NULL, site.entry_avma);
+                             arch->starts_thread(arch, space, address.avma, site.entry_avma);
         if (arch->link && !address.is_return && !site.is_go)
             plan_for_interruption(arch, space, avma, start, ret);
     }
 
-    if (at_function_edge && !no_call_leads_here) {
-        uint64_t trampoline = find_trampoline(arch, space, address, &ret->signal_layout);
+    if (may_be_special && !no_call_leads_here) {
+        uint64_t trampoline = find_trampoline(arch, space, address, &site, &ret->signal_layout);
         if (trampoline) {
             ret->kind = PLAN_SIGNAL;
             start = trampoline;
+            size_t size = arch->signal_layouts[ret->signal_layout].code.size;
+            address.avma = MIN(address.avma, start + size - 1); // where its symbol covers it
             no_call_leads_here = true;
         } else if (address.is_return && starts_fiber(arch, space, address.avma, &start)) {
             ret->kind = PLAN_ROOT;
