@@ -25,8 +25,8 @@ add_project_arguments(
   language: 'c',
 )
 
-# Each shared library puts off the first perf event: see live_warm_up(). The archive of elfutils 0.192
-# lacks functions that it calls.
+# Each shared library puts off the first perf event: see live_warm_up(). libelf.a is tried first,
+# since that of elfutils 0.192 does not link.
 prefers_archives = get_option('static_libraries').require(
   cc.has_function('elf_begin', dependencies: dependency('libelf', static: true)),
   error_message: 'libelf.a does not link',

@@ -49,8 +49,8 @@ struct sample_event {
     struct span stack;
     /** The kernel filled all of the room it had, so the stack may go on. */
     bool stack_is_cut;
-    /** It ends where the reader said that the thread's stack does. */
-    bool stack_is_trimmed;
+    /** Left off the end of `stack`, where the reader said that the thread's stack ends. */
+    uint32_t trimmed_bytes;
     /** Eight bytes an address, leaf first: the user part of a chain that the kernel walked. */
     struct span user_chain;
     /** Likewise the kernel's part, where the thread was in the kernel and we may see it. */

@@ -25,12 +25,10 @@ struct backlog {
     size_t bytes;
 };
 
-/** As a base's end, it stays: the thread's stacks are never trimmed again. */
-#define STACK_HAS_NO_END UINT64_MAX
-
 /** Where a thread's stack ends, for as long as the eight bytes at `mark_avma` are `mark`. */
 struct stack_base {
     uint32_t tid;
+    /** 0 if it isn't known. */
     uint64_t end_avma;
     uint64_t mark_avma;
     uint64_t mark;

@@ -4,9 +4,7 @@
 
 void stack_trim_learn(struct stack_trim *trim, struct stack_base base)
 {
-    struct stack_base *known = &trim->bases[base.tid % STACK_TRIM_SLOTS];
-    if (known->tid != base.tid || known->end_avma != STACK_HAS_NO_END)
-        *known = base;
+    trim->bases[base.tid % STACK_TRIM_SLOTS] = base;
 }
 
 /** Returns false where the sample doesn't tell. */
@@ -30,7 +28,6 @@ void stack_trim_apply(const struct stack_trim *trim, struct event *event)
     struct cursor mark = cursor_at(sample->stack, base->mark_avma - sp);
     if (cursor_u64(&mark) != base->mark || mark.failed)
         return;
-    sample->stack.size = base->end_avma - sp;
-    sample->stack_is_cut = false;
-    sample->stack_is_trimmed = true;
+    sample->trimmed_bytes = (uint32_t)(sample->stack.size - (base->end_avma - sp));
+    sample->stack.size -= sample->trimmed_bytes;
 }

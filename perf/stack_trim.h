@@ -1,4 +1,4 @@
-// The kernel copies a stack up to the end of readable memory. No walk reads what lies beyond a
+// The kernel copies a stack up to the end of readable memory. This leaves out what lies beyond a
 // thread's first frame: the environment, thread-local storage, the next mapping.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 /** A zeroed one trims nothing. */
 struct stack_trim {
-    /** By tid. Its mark tells when one no longer holds, so none is ever cleared. */
+    /** By tid. Its mark tells when one no longer holds, so an exit or an exec needs no notice. */
     struct stack_base bases[STACK_TRIM_SLOTS];
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/join.h"
+#include "record/stack_base.h"
 #include "record/wall.h"
 
 struct thread {
@@ -12,6 +13,7 @@ struct thread {
     uint64_t exited;
     uint64_t next_cgroup_look;
     struct join_history history;
+    struct base_search base_search;
     struct wall_thread wall;
 };
 

@@ -1,7 +1,6 @@
 #include "record/stacker.h"
 
 #include "record/labeller.h"
-#include "record/stack_base.h"
 
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
@@ -168,6 +167,24 @@ static bool skip_walk(struct stacker *stacker, struct process *process,
     return true;
 }
 
+static void walk_sample(struct stacker *stacker, struct thread *thread, const struct event *event,
+                        struct unwind_input *input)
+{
+    struct source *source = stacker->catalog->context->source;
+    struct unwind_stack *stack = &stacker->stack;
+    if (stacker->lookahead)
+        stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
+    if (!stack->lead.count)
+        prefetch_stack(&input->memory, &thread->history.last);
+    trim_watch_init(&stacker->trim_watch, &event->sample, &input->memory);
+    process_unwind(thread->process, stacker->joiner.unwinder, input, stack);
+    // Where only labels count, their absence from a copy spares the walk that would miss them.
+    if (source->ops->trim_stacks &&
+        stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE)
+        base_search_update(&thread->base_search, source, event->tid, &stacker->trim_watch, input,
+                           stack);
+}
+
 void stacker_look_ahead(struct stacker *stacker, const struct family *family,
                         const struct backlog *backlog)
 {
@@ -206,12 +223,7 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
     if (!prepare_walk(thread, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
         follow_chain(stacker, thread, sample, &input);
     } else if (!skip_walk(stacker, thread->process, sample, &input)) {
-        if (stacker->lookahead)
-            stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
-        if (!stack->lead.count)
-            prefetch_stack(&input.memory, &thread->history.last);
-        process_unwind(thread->process, stacker->joiner.unwinder, &input, stack);
-        stack_base_tell(context->source, event, &input, stack);
+        walk_sample(stacker, thread, event, &input);
         thread->process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);

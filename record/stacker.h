@@ -7,6 +7,7 @@ struct stacker {
     struct catalog *catalog;
     struct joiner joiner;
     struct unwind_stack stack;
+    struct trim_watch trim_watch;
     struct u32_vector kernel_frames;
     /** For stacks that miss their root. */
     struct stack_chain stump;

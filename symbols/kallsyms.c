@@ -86,9 +86,8 @@ static int compare_symbols(const void *a, const void *b)
                                        : COMPARE(first->name, second->name);
 }
 
-/** The file can be read only from its start. With all the code, the cache has what later runs ask.
- */
-static bool has_code_around(const struct kallsyms *kallsyms, uint64_t avma)
+/** To the end of the code, not just to `avma`: a later run that lacked one would begin again. */
+static bool has_read_enough(const struct kallsyms *kallsyms, uint64_t avma)
 {
     return kallsyms->is_sorted && kernel_table_spans(&kallsyms->listed, avma) &&
            !vector_last(&kallsyms->listed.symbols).is_code;
@@ -98,7 +97,7 @@ static void read_past(struct kallsyms *kallsyms, uint64_t avma)
 {
     SCOPED(free_guard) char *line = NULL;
     size_t capacity = 0;
-    while (!has_code_around(kallsyms, avma)) {
+    while (!has_read_enough(kallsyms, avma)) {
         if (kallsyms->zero_addresses < MAX_ZERO_ADDRESSES &&
             getline(&line, &capacity, kallsyms->file) > 0) {
             add_line(kallsyms, line);

@@ -20,11 +20,9 @@ static size_t trimmed_size(const struct stack_trim *trim, uint32_t tid, uint64_t
             REGISTER_BIT(REGISTER_ARGUMENT) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP),
         .registers = { (const uint8_t *)registers, sizeof registers },
         .stack = { (const uint8_t *)stack, sizeof stack },
-        .stack_is_cut = true,
     };
     stack_trim_apply(trim, &event);
-    assert_int_equal(event.sample.stack_is_trimmed, event.sample.stack.size < sizeof stack);
-    assert_int_equal(event.sample.stack_is_cut, !event.sample.stack_is_trimmed);
+    assert_int_equal(event.sample.stack.size + event.sample.trimmed_bytes, sizeof stack);
     return event.sample.stack.size;
 }
 
@@ -46,17 +44,12 @@ TEST(a_stack_without_the_mark_in_its_place_stays_whole)
         assert_int_equal(trimmed_size(&trim, TID, sp), sp == SP ? 128 : sizeof stack);
 }
 
-TEST(a_stack_with_no_end_keeps_none)
+TEST(a_base_can_be_taken_back)
 {
     static struct stack_trim trim;
-    stack_trim_learn(&trim, (struct stack_base){ .tid = TID, .end_avma = STACK_HAS_NO_END });
     stack_trim_learn(&trim, base);
+    stack_trim_learn(&trim, (struct stack_base){ .tid = TID });
     assert_int_equal(trimmed_size(&trim, TID, SP), sizeof stack);
-
-    struct stack_base successor = base;
-    successor.tid += STACK_TRIM_SLOTS;
-    stack_trim_learn(&trim, successor);
-    assert_int_equal(trimmed_size(&trim, successor.tid, SP), 128);
 }
 
 int main(void)
@@ -64,7 +57,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_threads_own_stack_is_trimmed),
         cmocka_unit_test(a_stack_without_the_mark_in_its_place_stays_whole),
-        cmocka_unit_test(a_stack_with_no_end_keeps_none),
+        cmocka_unit_test(a_base_can_be_taken_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ static struct {
 
 static void count_and_handle(const struct event *event, void *context)
 {
-    spy.small_stacks += event->type == EVENT_SAMPLE && event->sample.stack_is_trimmed &&
+    spy.small_stacks += event->type == EVENT_SAMPLE && event->sample.trimmed_bytes &&
                         event->sample.stack.size < SMALL_STACK;
     spy.handle(event, context);
 }
