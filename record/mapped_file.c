@@ -199,6 +199,9 @@ struct error *mapped_file_open(const struct mapped_file_query *query, struct elf
         error_destroy(search.error);
         return NULL;
     }
+    if (!search.error && !query->tid && query->mapping->avmas.start <= UINT32_MAX)
+        return error_advise(error_create("a 32-bit vdso can be read only while its program runs"),
+                            "Record with 'sps record'.");
     if (!search.error)
         return error_advise(error_create("the program's vdso is not that of this kernel"),
                             "Import the recording on the machine that made it.");

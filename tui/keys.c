@@ -210,7 +210,7 @@ static void accept_save(struct tui *tui, const char *path)
     struct error *error = strcmp(path, "-") == 0 ? error_create("standard output is the screen")
                                                  : history_save(tui->options.history, path);
     if (error)
-        tui_complain(tui, error);
+        tui_complain(tui, error_advise(error, "Press S to choose another place."));
     else
         tui_say(tui, "Saved %s. 'sps report --tui %s' shows it again.", path, path);
 }

@@ -205,8 +205,9 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
     if (is_notable && (profile->facts.stack_bytes || perf_can_copy_more))
         warnings_add(warnings, advice, "%s of the stacks %s",
                      format_percent(truncated, counts->samples).text,
-                     profile->facts.stack_bytes ? "are deeper than the kernel's copy"
-                                                : "end before their root");
+                     profile->facts.stack_bytes
+                         ? "are deeper than the kernel's copy, or go on in another stack"
+                         : "end before their root");
     if (counts->samples < FEW_SAMPLES)
         warnings_add(warnings, "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,

@@ -38,7 +38,17 @@ TEST(short_copies_of_stacks_are_noted_with_the_option_of_perf)
 {
     build_chain();
     assert_matches(shell(PERF "--call-graph dwarf,8 ./app && sps import")->err,
-                   "deeper than the kernel's copy\n.*--call-graph dwarf,65528");
+                   "deeper than the kernel's copy.*\n.*--call-graph dwarf,65528");
+}
+
+TEST(the_vdso_of_a_32_bit_program_is_noted_as_out_of_reach)
+{
+#ifndef __x86_64__
+    skip();
+#endif
+    shell_ok("gcc -m32 -O2 $SRC/vdso.c -o app");
+    assert_matches(shell(PERF "--call-graph dwarf ./app && sps import && sps info >&2")->err,
+                   "32-bit vdso can be read only while its program runs");
 }
 
 TEST(a_chain_that_skips_a_caller_counts_as_guessed)
@@ -121,6 +131,7 @@ int main(void)
         SCRATCH_TEST(a_file_and_a_pipe_give_whole_stacks),
         SCRATCH_TEST(deep_stacks_are_joined_from_earlier_samples),
         SCRATCH_TEST(short_copies_of_stacks_are_noted_with_the_option_of_perf),
+        SCRATCH_TEST(the_vdso_of_a_32_bit_program_is_noted_as_out_of_reach),
         SCRATCH_TEST(a_chain_that_skips_a_caller_counts_as_guessed),
         SCRATCH_TEST(a_program_with_another_build_id_is_not_used),
         SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),
