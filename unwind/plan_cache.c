@@ -57,7 +57,8 @@ static void make_room(struct plan_cache *cache)
 {
     struct cached_plan *old = cache->slots;
     size_t capacity = (size_t)1 << cache->bits;
-    if (cache->count < capacity / 8 * 5)
+    // Longer probes cost less than the cache misses of a larger table.
+    if (cache->count < capacity / 4 * 3)
         return;
     // At the limit, the others are mostly of generated code that is gone. The shared ones are worth
     // keeping.

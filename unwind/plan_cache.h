@@ -3,7 +3,7 @@
 
 #include "unwind/step.h"
 
-#define PLAN_CACHE_RECENT_SLOTS 4096
+#define PLAN_CACHE_RECENT_SLOTS 2048
 #define PLAN_CACHE_REGIONS 256
 /** For plans that are filed under the instruction's identity, and not under an address. */
 #define SHARED_GENERATION UINT32_MAX
@@ -57,13 +57,18 @@ static inline bool slot_holds(const struct cached_plan *slot, uint64_t key,
            (slot->generation == space->generation || slot->generation == space->jit_generation);
 }
 
+static inline struct cached_plan *recent_slot(const struct plan_cache *cache, uint64_t sp)
+{
+    return &cache->recent[sp / 16 % PLAN_CACHE_RECENT_SLOTS];
+}
+
 /** Likewise for a caller, but the plan may be only a copy. */
 static inline const struct step_plan *plan_cache_get_caller(struct plan_cache *cache,
                                                             const struct unwind_input *input,
                                                             uint64_t return_avma, uint64_t sp)
 {
     struct code_address address = { return_avma, true };
-    struct cached_plan *recent = &cache->recent[sp / 16 % PLAN_CACHE_RECENT_SLOTS];
+    struct cached_plan *recent = recent_slot(cache, sp);
     if (LIKELY(slot_holds(recent, plan_key(address), input->space)))
         return &recent->plan;
     const struct cached_plan *slot = plan_cache_get(cache, input, address);

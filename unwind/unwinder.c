@@ -293,6 +293,9 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
                    struct unwind_stack *stack)
 {
     struct walk walk = { unwinder, input, stack, .keep_registers = false };
+    // Most frames of the last walk are still there. Their steps load while the leaf's is sought.
+    vector_for_each (frame, &stack->frames)
+        __builtin_prefetch(recent_slot(&unwinder->cache, frame->cfa));
     stack->end = walk_frames(&walk);
     if (stack->end == UNWIND_NO_REGISTER) {
         walk.keep_registers = true;
