@@ -100,9 +100,10 @@ static void assert_no_string_is_used_twice(const struct profile *profile)
 TEST(rows_that_were_forgotten_are_stored_again)
 {
     build_load();
-    struct job *job = job_start(
-        "exec sps record --no-inline -F 2999 -- sh -c "
-        "'for i in $(seq 900); do test -e stop || ./load novelty 200; done; ./load frames 3'");
+    struct job *job =
+        job_start("exec sps record --no-inline -F 2999 -- sh -c "
+                  "'for i in $(seq 900); do test -e stop || ./load novelty 200; done; "
+                  "for i in $(seq 900); do test -e seen || ./load frames 3; done'");
     SCOPED(profile_guard) struct profile *profile = NULL;
     while (!profile || !profile->facts.has_repeats) {
         off_t size = size_of("sps.data");
@@ -112,6 +113,9 @@ TEST(rows_that_were_forgotten_are_stored_again)
         assert_true(profile->stacks.count < 20000000);
     }
     write_text("stop", "");
+    // An overloaded recorder may shed all samples of the first such process.
+    wait_until(matches(folded_report("--ignore novelty"), "frames;burn "));
+    write_text("seen", "");
     assert_status(job_wait(job), 0);
 
     profile_destroy(TAKE(profile));
