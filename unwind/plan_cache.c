@@ -6,6 +6,11 @@
 #define FIRST_BITS 9
 /** 4 MiB. clang is sampled at some 30,000 addresses in ten seconds. */
 #define MAX_BITS 17
+/** A smaller table stays in the processor's cache. */
+#define MIN_PREFETCH_BITS 13
+/** Of the stack. Beyond it most frames are recent, and a longer search costs what it saves. */
+#define PREFETCH_REACH KIB
+#define FRAME_ALIGNMENT 16
 
 static struct cached_plan *create_slots(size_t count)
 {
@@ -39,14 +44,18 @@ void plan_cache_deinit(struct plan_cache *cache)
         free(cache->slots);
 }
 
+static inline size_t first_position(const struct plan_cache *cache, uint64_t key,
+                                    uint32_t generation)
+{
+    return (key + ((uint64_t)generation << 32)) * 0x9e3779b97f4a7c15 >> (64 - cache->bits);
+}
+
 /** The slot that has the key under this generation, or the empty one where it would go. */
 static inline struct cached_plan *find_slot(const struct plan_cache *cache, uint64_t key,
                                             uint32_t generation)
 {
     size_t mask = ((size_t)1 << cache->bits) - 1;
-    size_t position =
-        (key + ((uint64_t)generation << 32)) * 0x9e3779b97f4a7c15 >> (64 - cache->bits);
-    for (;; position++) {
+    for (size_t position = first_position(cache, key, generation);; position++) {
         struct cached_plan *slot = &cache->slots[position & mask];
         if ((slot->key == key && slot->generation == generation) || !slot->generation)
             return slot;
@@ -100,29 +109,65 @@ __attribute__((noinline)) static struct cached_plan *get_rare(struct plan_cache 
     return slot;
 }
 
-/** Returns 0 for code that isn't shared. */
-static inline uint64_t identify(struct plan_cache *cache, struct code_space *space, uint64_t avma)
+/** Its identity is 0 for code that isn't shared. */
+static inline const struct shared_code *find_shared_code(struct plan_cache *cache,
+                                                         struct code_space *space, uint64_t avma)
 {
     __auto_type region = &cache->regions[avma / REGION_SIZE % PLAN_CACHE_REGIONS];
     if (UNLIKELY(region->generation != space->generation ||
                  !range_contains(region->code.avmas, avma))) {
-        if (!space->ops->identify)
-            return 0;
-        region->code = space->ops->identify(space, avma);
+        region->code =
+            space->ops->identify ? space->ops->identify(space, avma) : (struct shared_code){ 0 };
         region->generation = space->generation;
-        if (!region->code.identity)
-            return 0;
     }
-    return region->code.identity + (avma - region->code.avmas.start);
+    return &region->code;
+}
+
+static inline uint64_t shared_key(const struct shared_code *code, struct code_address address)
+{
+    uint64_t identity = code->identity + (lookup_avma(address) - code->avmas.start);
+    return plan_key((struct code_address){ identity, address.is_return });
 }
 
 struct cached_plan *plan_cache_get(struct plan_cache *cache, const struct unwind_input *input,
                                    struct code_address address)
 {
     struct code_space *space = input->space;
-    uint64_t identity = identify(cache, space, lookup_avma(address));
-    uint64_t key = plan_key((struct code_address){ identity ?: address.avma, address.is_return });
+    const struct shared_code *code = find_shared_code(cache, space, lookup_avma(address));
+    bool is_shared = code->identity;
+    uint64_t key = is_shared ? shared_key(code, address) : plan_key(address);
     struct cached_plan *slot =
-        find_slot(cache, key, identity ? SHARED_GENERATION : space->generation);
-    return LIKELY(slot->generation) ? slot : get_rare(cache, input, address, key, identity);
+        find_slot(cache, key, is_shared ? SHARED_GENERATION : space->generation);
+    return LIKELY(slot->generation) ? slot : get_rare(cache, input, address, key, is_shared);
+}
+
+ALWAYS_INLINE void prefetch_plan(const struct plan_cache *cache, const struct shared_code *code,
+                                 struct code_address address)
+{
+    size_t position = first_position(cache, shared_key(code, address), SHARED_GENERATION);
+    __builtin_prefetch(&cache->slots[position]);
+}
+
+void plan_cache_prefetch(struct plan_cache *cache, const struct unwind_input *input)
+{
+    if (cache->bits < MIN_PREFETCH_BITS)
+        return;
+    uint64_t pc = input->registers.values[input->arch->pc];
+    const struct shared_code code = *find_shared_code(cache, input->space, pc);
+    if (!code.identity)
+        return;
+    prefetch_plan(cache, &code, (struct code_address){ pc, false });
+
+    // Return addresses lie just below aligned frames. A branch here would often be mispredicted.
+    uint64_t candidates[PREFETCH_REACH / FRAME_ALIGNMENT];
+    size_t count = 0;
+    struct span stack = input->memory.bytes;
+    size_t reach = MIN(stack.size, PREFETCH_REACH);
+    for (size_t at = (sizeof pc - input->memory.avma) % FRAME_ALIGNMENT; at + sizeof pc <= reach;
+         at += FRAME_ALIGNMENT) {
+        memcpy(&candidates[count], stack.data + at, sizeof pc);
+        count += candidates[count] - code.avmas.start < code.avmas.end - code.avmas.start;
+    }
+    for (size_t i = 0; i < count; i++)
+        prefetch_plan(cache, &code, (struct code_address){ candidates[i], true });
 }

@@ -45,6 +45,12 @@ void plan_cache_deinit(struct plan_cache *cache);
 struct cached_plan *plan_cache_get(struct plan_cache *cache, const struct unwind_input *input,
                                    struct code_address address);
 
+/**
+ * Starts to load the plans of the leaf, and of the words near it that may be return addresses. A
+ * walk would wait for each in turn, since one plan leads to the next.
+ */
+void plan_cache_prefetch(struct plan_cache *cache, const struct unwind_input *input);
+
 static inline uint64_t plan_key(struct code_address address)
 {
     return address.avma ^ (uint64_t)address.is_return << 63;

@@ -293,6 +293,8 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
                    struct unwind_stack *stack)
 {
     struct walk walk = { unwinder, input, stack, .keep_registers = false };
+    if (!stack->lead.count)
+        plan_cache_prefetch(&unwinder->cache, input);
     // Most frames of the last walk are still there. Their steps load while the leaf's is sought.
     vector_for_each (frame, &stack->frames)
         __builtin_prefetch(recent_slot(&unwinder->cache, frame->cfa));
