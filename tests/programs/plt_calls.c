@@ -1,4 +1,4 @@
-// Calls a library function that does next to nothing, so that its PLT stub gets samples.
+// Calls a library function that does next to nothing, so that the way there gets the samples.
 #include <stdlib.h>
 
 #include "burn.h"
