@@ -22,6 +22,7 @@ void trim_watch_init(struct trim_watch *watch, const struct sample_event *sample
     if (sample->trimmed_bytes) {
         memory->fetch = note_miss;
         memory->context = watch;
+        memory->base_avma = end;
     }
 }
 

@@ -10,6 +10,8 @@ struct stack_memory {
     /** Reads what the copy lacks; may be NULL. */
     bool (*fetch)(void *context, uint64_t avma, size_t size, uint64_t *ret);
     void *context;
+    /** If the copy is known to end with the thread's first frame: that end. Else 0. */
+    uint64_t base_avma;
 };
 
 /** Reads an integer of 1 to 8 bytes. */
@@ -29,4 +31,11 @@ ALWAYS_INLINE bool stack_read(const struct stack_memory *memory, uint64_t avma, 
         return false;
     *ret = value;
     return true;
+}
+
+/** For a search word by word up the stack, which has nothing to find beyond the base. */
+static inline bool stack_scan(const struct stack_memory *memory, uint64_t avma, size_t size,
+                              uint64_t *ret)
+{
+    return memory->base_avma - avma >= size && stack_read(memory, avma, size, ret);
 }

@@ -155,7 +155,7 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit, unsigned anal
         uint64_t word;
         uint64_t callee;
         if (cfa > limit ||
-            !stack_read(&input->memory, cfa - arch->address_size, arch->address_size, &word))
+            !stack_scan(&input->memory, cfa - arch->address_size, arch->address_size, &word))
             return scan;
         if (!is_return_address(input, word & code_mask(input), &callee))
             continue;
@@ -271,7 +271,7 @@ static bool find_saved_sp(struct guess *guess, struct frame_layout *ret)
     uint64_t sp = guess->frame.sp;
     uint64_t end = sp + MAX_SCAN_WORDS * size;
     uint64_t word;
-    for (uint64_t slot = sp; slot < end && stack_read(&input->memory, slot, size, &word);
+    for (uint64_t slot = sp; slot < end && stack_scan(&input->memory, slot, size, &word);
          slot += size) {
         *ret = (struct frame_layout){ .cfa_offset = (int32_t)(word + size - sp) };
         if (word > slot && word - slot <= MAX_REALIGNMENT && try_layout(guess, *ret) == STEP_OK &&
@@ -365,7 +365,7 @@ enum step_result step_while_throwing(const struct unwind_input *input, struct fr
     size_t size = input->arch->address_size;
     uint64_t word;
     for (uint64_t slot = guess.cfa;
-         slot - guess.cfa < MAX_SCAN_WORDS * size && stack_read(&input->memory, slot, size, &word);
+         slot - guess.cfa < MAX_SCAN_WORDS * size && stack_scan(&input->memory, slot, size, &word);
          slot += size) {
         guess.caller.sp = slot + size;
         if (word == caller.pc && leads_on(&guess)) {

@@ -1,4 +1,4 @@
-// Nearly all time goes into exceptions in flight.
+// Nearly all time goes into exceptions in flight. With an argument, a calm time comes first.
 #include <stdexcept>
 
 #include "burn.h"
@@ -25,10 +25,13 @@ KEEP void catcher()
     } catch (const std::exception &) {
         NO_TAIL_CALL();
     }
+    NO_TAIL_CALL();
 }
 
-int main()
+int main(int argc, char **)
 {
-    for (int i = 0; i < TURNS / 6250; i++)
+    if (argc > 1)
+        burn(TURNS);
+    for (int i = 0; i < TURNS / 3000; i++)
         catcher();
 }
