@@ -55,10 +55,10 @@ static bool check_walk(struct thread *thread, bool hides_cfi, enum unwind_end en
                          [SP] = STACK,
                          [PC] = foreign_symbol(thread->pc) },
                        (UINT64_C(2) << PC) - 1 },
-        .memory = { { (const uint8_t *)thread->stack, sizeof thread->stack },
-                    STACK,
-                    fetch,
-                    thread },
+        .memory = { .bytes = { (const uint8_t *)thread->stack, sizeof thread->stack },
+                    .avma = STACK,
+                    .fetch = fetch,
+                    .context = thread },
     };
     SCOPED(unwinder_guard) struct unwinder *unwinder = unwinder_create();
     struct unwind_stack stack = { 0 };

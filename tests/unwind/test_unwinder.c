@@ -119,7 +119,7 @@ static enum unwind_end walk(uint64_t pc, uint64_t other, const uint64_t *words, 
         &arch_x86_64,
         &world.space,
         .registers = { { [RBX] = other, [RBP] = other, [RSP] = STACK, [RIP] = pc }, (1 << 17) - 1 },
-        .memory = { { (const uint8_t *)words, 8 * count }, STACK, NULL, NULL },
+        .memory = { .bytes = { (const uint8_t *)words, 8 * count }, .avma = STACK },
     };
     unwinder_walk(world.unwinder, &input, &world.stack);
     return world.stack.end;
