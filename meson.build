@@ -32,6 +32,27 @@ prefers_archives = get_option('static_libraries').require(
   error_message: 'libelf.a does not link',
 ).allowed()
 
+# A library from another prefix stays shared. If it had no archive there, Meson would take the
+# system's, which need not match its headers.
+libraries = {}
+foreach name : [
+  'libdeflate',
+  'libdwarf',
+  'libelf',
+  'liblzma',
+  'libprotobuf-c',
+  'libxxhash',
+  'libzstd',
+  'ncursesw',
+  'zlib',
+]
+  found = dependency(name, required: name != 'libdwarf')
+  if prefers_archives and found.found() and found.get_variable('prefix', default_value: '') == '/usr'
+    found = dependency(name, static: true)
+  endif
+  libraries += {name: found}
+endforeach
+
 # Headers are included by folder: "base/error.h".
 top = include_directories('.')
 

@@ -1,4 +1,4 @@
-base_needs = [dependency('threads'), dependency('libxxhash', static: prefers_archives)]
+base_needs = [dependency('threads'), libraries['libxxhash']]
 base = declare_dependency(
   link_with: static_library(
     'base',

@@ -6,7 +6,7 @@ cli_needs = [
   record,
   report,
   tui,
-  dependency('zlib', static: prefers_archives),
+  libraries['zlib'],
 ]
 cli = declare_dependency(
   link_with: static_library(

@@ -4,10 +4,10 @@ has_debuginfod = cc.has_header('elfutils/debuginfod.h', required: get_option('de
 module_needs = [
   base,
   cc.find_library('dl', required: false),
-  dependency('libdeflate', static: prefers_archives),
-  dependency('libelf', static: prefers_archives),
-  dependency('liblzma', static: prefers_archives),
-  dependency('libzstd', static: prefers_archives),
+  libraries['libdeflate'],
+  libraries['libelf'],
+  libraries['liblzma'],
+  libraries['libzstd'],
 ]
 module = declare_dependency(
   link_with: static_library(

@@ -1,4 +1,4 @@
-perf_needs = [base, ring, dependency('libzstd', static: prefers_archives)]
+perf_needs = [base, ring, libraries['libzstd']]
 
 # Made at setup, so that clang-tidy finds them without a build.
 syscall_headers = {

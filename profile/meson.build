@@ -1,4 +1,4 @@
-profile_needs = [base, dependency('libzstd', static: prefers_archives)]
+profile_needs = [base, libraries['libzstd']]
 profile = declare_dependency(
   link_with: static_library(
     'profile',

@@ -5,7 +5,7 @@ push_needs = [
   report,
   cc.find_library('dl', required: false),
   curl.partial_dependency(compile_args: true, includes: true),
-  dependency('libdeflate', static: prefers_archives),
+  libraries['libdeflate'],
 ]
 push = declare_dependency(
   link_with: static_library(

@@ -18,14 +18,14 @@ subdir('page')
 # Its archive has a name of its own, which pkg-config doesn't tell.
 yajl = dependency('yajl')
 yajl_archive = cc.find_library('yajl_s', required: false, static: true)
-if prefers_archives and yajl_archive.found()
+if prefers_archives and yajl_archive.found() and yajl.get_variable('prefix') == '/usr'
   yajl = [yajl.partial_dependency(compile_args: true), yajl_archive]
 endif
 
 report_needs = [
   profile,
-  dependency('libdeflate', static: prefers_archives),
-  dependency('libprotobuf-c', static: prefers_archives),
+  libraries['libdeflate'],
+  libraries['libprotobuf-c'],
   yajl,
 ]
 report = declare_dependency(

@@ -1,11 +1,7 @@
 # Debian 12's libdwarf has no pkg-config file, and keeps its headers in a folder of their own.
-libdwarf = dependency(
-  'libdwarf',
-  required: false,
-  static: prefers_archives,
-  include_type: 'system',
-)
-if not libdwarf.found()
+if libraries['libdwarf'].found()
+  libdwarf = libraries['libdwarf'].as_system()
+else
   libdwarf = declare_dependency(
     dependencies: cc.find_library(
       'dwarf',

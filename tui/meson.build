@@ -1,4 +1,4 @@
-tui_needs = [profile, dependency('ncursesw', static: prefers_archives, include_type: 'system')]
+tui_needs = [profile, libraries['ncursesw'].as_system()]
 tui = declare_dependency(
   link_with: static_library(
     'tui',
