@@ -34,6 +34,7 @@ prefers_archives = get_option('static_libraries').require(
 
 # A library from another prefix stays shared. If it had no archive there, Meson would take the
 # system's, which need not match its headers.
+system_prefix = meson.get_external_property('sys_root', '') + '/usr'
 libraries = {}
 foreach name : [
   'libdeflate',
@@ -47,7 +48,8 @@ foreach name : [
   'zlib',
 ]
   found = dependency(name, required: name != 'libdwarf')
-  if prefers_archives and found.found() and found.get_variable('prefix', default_value: '') == '/usr'
+  prefix = found.found() ? found.get_variable('prefix', default_value: '') : ''
+  if prefers_archives and prefix == system_prefix
     found = dependency(name, static: true)
   endif
   libraries += {name: found}

@@ -18,7 +18,7 @@ subdir('page')
 # Its archive has a name of its own, which pkg-config doesn't tell.
 yajl = dependency('yajl')
 yajl_archive = cc.find_library('yajl_s', required: false, static: true)
-if prefers_archives and yajl_archive.found() and yajl.get_variable('prefix') == '/usr'
+if prefers_archives and yajl_archive.found() and yajl.get_variable('prefix') == system_prefix
   yajl = [yajl.partial_dependency(compile_args: true), yajl_archive]
 endif
 

@@ -3,11 +3,10 @@ if libraries['libdwarf'].found()
   libdwarf = libraries['libdwarf'].as_system()
 else
   libdwarf = declare_dependency(
-    dependencies: cc.find_library(
-      'dwarf',
-      has_headers: 'libdwarf/libdwarf.h',
-      static: prefers_archives,
-    ),
+    dependencies: [
+      cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h', static: prefers_archives),
+      libraries['zlib'],
+    ],
     compile_args: '-isystem/usr/include/libdwarf',
   )
 endif
