@@ -14,7 +14,7 @@
 
 #define FIBER_STACK_SIZE 8192
 #define THREAD_STACK_SIZE 262144
-#define THREAD_STACK_IN_USE 8192
+#define THREAD_STACK_IN_USE 16384 // a ucontext_t alone takes 4.5 KiB on AArch64
 #define ENVIRONMENT_SIZE 4096
 
 static volatile long turns = TURNS;
