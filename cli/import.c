@@ -1,4 +1,5 @@
 // sps import
+#include <malloc.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -84,6 +85,10 @@ static int run(int argc, char **argv)
     const char *input = settings.input || *operands
                             ? command_input(&import_command, settings.input, operands)
                             : "perf.data";
+    // It is soon over. Memory that is freed stays, since to fault it in again takes longer.
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    mallopt(M_TOP_PAD, MIB);
     struct error *error = convert(input, &settings);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }

@@ -41,7 +41,9 @@ struct lul_table *lul_table_create(const struct lul_section *section,
     table->section = *section;
     lul_index_init(&table->index, section, header);
     lul_pool_init(&table->pool);
-    table->rows_offsets = xcalloc(table->index.count, sizeof *table->rows_offsets);
+    // A page of calloc()'s that is read first faults twice, and then stops the other threads too.
+    size_t size = table->index.count * sizeof *table->rows_offsets;
+    table->rows_offsets = memset(xmalloc(size), NOT_COMPILED, size);
     vector_extend_to(&table->rows, FIRST_ROWS_OFFSET);
     return table;
 }

@@ -12,6 +12,7 @@
 #include "perf/running_kernel.h"
 
 #define MAX_AMOUNT (UINT64_C(1) << 62)
+#define RECORDS_PER_READ 128
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define KERNEL_TEXT_PATH KERNEL_PATH "_text"
 
@@ -170,20 +171,22 @@ static void finish(struct data *data)
     data->source.ended = true;
 }
 
-/** One round at a time. */
+/** Whole rounds. With 64 KiB of stack, perf ends one every few samples. */
 static struct error *data_read(struct source *source, event_handler *handle, void *context)
 {
     struct data *data = data_of(source);
     data->handle = handle;
     data->context = context;
-    for (struct data_record record; data_input_next(&data->input, &record);) {
+    size_t count = 0;
+    for (struct data_record record; data_input_next(&data->input, &record); count++) {
         if (record.type < DATA_RECORD_ATTR)
             add_kernel_record(data, &record);
         else
             data_header_add_record(&data->header, &record);
         if (record.type == DATA_RECORD_FINISHED_ROUND || data_order_is_full(&data->order)) {
             data_order_end_round(&data->order, deliver, data);
-            return NULL;
+            if (count >= RECORDS_PER_READ)
+                return NULL;
         }
     }
     if (data->input.read_error)

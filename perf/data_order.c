@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 
 #define MAX_COPIED_BYTES (1024 * MIB)
+/** A sample's registers and innermost frames. */
+#define PREFETCHED_BYTES 1536
 
 void data_order_add(struct data_order *order, const struct data_record *record,
                     struct data_event *event, uint64_t time)
@@ -38,12 +40,20 @@ static void drop(struct data_order *order, const struct held_record *held)
     free((void *)held->record.bytes.data);
 }
 
+static void prefetch_start(struct span bytes)
+{
+    for (size_t offset = 0; offset < MIN(bytes.size, PREFETCHED_BYTES); offset += CACHE_LINE)
+        __builtin_prefetch(bytes.data + offset);
+}
+
 static void release_until(struct data_order *order, uint64_t limit, record_handler *handle,
                           void *context)
 {
     vector_sort(&order->held, compare_held);
     size_t count = vector_count_up_to(&order->held, time, limit);
     for (size_t i = 0; i < count; i++) {
+        if (i + 1 < order->held.count)
+            prefetch_start(order->held.items[i + 1].record.bytes);
         handle(&order->held.items[i], context);
         drop(order, &order->held.items[i]);
     }

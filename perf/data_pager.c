@@ -5,12 +5,12 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 
-#define STEP_BYTES (4 * MIB)
+#define STEP_BYTES (16 * MIB)
 /** A fault maps this much around it. That takes half the time of MADV_POPULATE_READ. */
 #define FAULT_AROUND_BYTES (64 * KIB)
-#define STEPS_AHEAD 8
+#define STEPS_AHEAD 2
 /** Records wait for their turn in the order of time. */
-#define STEPS_BEHIND 8
+#define STEPS_BEHIND 2
 
 struct data_pager {
     struct span file;

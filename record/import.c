@@ -1,6 +1,7 @@
 #include "record/import.h"
 
 #include "base/alloc.h"
+#include "base/thread.h"
 #include "perf/data.h"
 #include "perf/data_header.h"
 #include "profile/format.h"
@@ -18,6 +19,10 @@ struct import {
     struct source *source;
     struct recorder *recorder;
     struct folded_import *folded;
+    bool has_ended;
+    /** It owns the source and the recorder. */
+    pthread_t closer;
+    bool has_closer;
 };
 
 static struct error *start(struct import *import, const struct import_options *options)
@@ -50,14 +55,24 @@ struct error *import_open(const char *path, const struct import_options *options
     return NULL;
 }
 
+static void *close_recording(void *argument)
+{
+    struct import *import = argument;
+    recorder_destroy(import->recorder);
+    source_destroy(import->source);
+    return NULL;
+}
+
 void import_destroy(struct import *import)
 {
     if (!import)
         return;
     folded_import_destroy(import->folded);
-    recorder_destroy(import->recorder);
+    if (import->has_closer)
+        pthread_join(import->closer, NULL);
+    else
+        close_recording(import);
     profile_destroy(import->profile);
-    source_destroy(import->source);
     data_input_deinit(&import->input);
     free(import);
 }
@@ -80,6 +95,11 @@ static void finish(struct import *import)
     profile->facts.ready = true;
     profile->facts.finished = facts->is_whole;
     note_own_usage(&profile->facts);
+    import->has_ended = true;
+    // To unmap the modules takes as long as to write the profile.
+    SCOPED(error_guard)
+    struct error *error = thread_start("sps:close", close_recording, import, &import->closer);
+    import->has_closer = !error;
 }
 
 static struct error *read_folded(struct import *import)
@@ -107,5 +127,5 @@ struct error *import_step(struct import *import)
 
 bool import_is_done(const struct import *import)
 {
-    return import->folded ? import->profile->facts.finished : import->source->ended;
+    return import->folded ? import->profile->facts.finished : import->has_ended;
 }

@@ -21,6 +21,7 @@ struct recorder;
 MUST_CHECK struct error *recorder_create(struct source *source, struct profile *profile,
                                          const struct recorder_options *options,
                                          struct recorder **ret);
+/** Leaves the profile alone, so another thread may be using that. */
 void recorder_destroy(struct recorder *recorder);
 DEFINE_GUARD(recorder)
 
