@@ -12,6 +12,7 @@
 /** From this size on, a column gains by a zstd block, and so an entropy table, of its own. */
 #define OWN_BLOCK_MIN_SIZE 256
 #define COMPRESSION_LEVEL 1
+#define SMALL_CHUNK_SIZE KIB
 
 struct column {
     struct byte_vector bytes;
@@ -23,7 +24,9 @@ struct profile_writer {
     uint64_t size;
     /** The first failure. Nothing is written after it. */
     struct error *error;
-    ZSTD_CCtx *compressor;
+    /** With one for all, zstd would shrink and regrow its memory, which fragments the heap. */
+    ZSTD_CCtx *for_small_chunks;
+    ZSTD_CCtx *for_large_chunks;
     /** For each table, the rows that an earlier flush has seen. */
     size_t seen[TABLE_COUNT];
     /** The rows of notes and facts as they were last written. */
@@ -33,6 +36,7 @@ struct profile_writer {
     // The chunk that is being built.
     struct column columns[TABLE_MAX_COLUMNS];
     size_t row_count;
+    ZSTD_CCtx *compressor;
     struct byte_vector stored;
 };
 
@@ -72,6 +76,8 @@ static size_t compress_columns(struct profile_writer *writer, size_t column_coun
     }
     size += directory.count;
 
+    writer->compressor =
+        size <= SMALL_CHUNK_SIZE ? writer->for_small_chunks : writer->for_large_chunks;
     ZSTD_CCtx_setPledgedSrcSize(writer->compressor, size);
     compress(writer, &directory, ZSTD_e_continue);
     for (size_t i = 0; i < column_count; i++) {
@@ -210,6 +216,13 @@ struct error *profile_writer_flush(struct profile_writer *writer, const struct p
     return copy_error(writer->error);
 }
 
+static ZSTD_CCtx *create_compressor(void)
+{
+    ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    return compressor;
+}
+
 static struct error *create(const char *path, bool keep_old, struct profile_writer **ret)
 {
     SCOPED(profile_writer_guard) struct profile_writer *writer = xcalloc(1, sizeof *writer);
@@ -219,8 +232,8 @@ static struct error *create(const char *path, bool keep_old, struct profile_writ
     if (writer->error)
         return TAKE(writer->error);
 
-    writer->compressor = allocated(ZSTD_createCCtx());
-    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    writer->for_small_chunks = create_compressor();
+    writer->for_large_chunks = create_compressor();
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         writer->seen[id] = format_tables[id].built_in_rows;
     *ret = TAKE(writer);
@@ -238,7 +251,8 @@ void profile_writer_destroy(struct profile_writer *writer)
         return;
     output_deinit(&writer->output);
     error_destroy(writer->error);
-    ZSTD_freeCCtx(writer->compressor);
+    ZSTD_freeCCtx(writer->for_small_chunks);
+    ZSTD_freeCCtx(writer->for_large_chunks);
     for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
         vector_deinit(&writer->columns[i].bytes);
     vector_deinit(&writer->last_notes);
