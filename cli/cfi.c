@@ -99,6 +99,15 @@ static struct error *show_stats(struct module_cfi *cfi, bool as_json)
     return NULL;
 }
 
+/** The section headers come last. A debug file has them, and lacks its segments' bytes. */
+static bool is_cut_short(const struct elf_file *file)
+{
+    vector_for_each (segment, &file->segments)
+        if (segment->bytes.size < segment->file_size)
+            return !file->sections.count;
+    return !file->segments.count && !file->sections.count;
+}
+
 /** `svma` is NULL for the statistics. */
 static struct error *inspect(const char *path, const uint64_t *svma, bool as_json)
 {
@@ -107,6 +116,8 @@ static struct error *inspect(const char *path, const uint64_t *svma, bool as_jso
     if (error)
         return error_advise(error, "Name a program or a shared library.");
     SCOPED(module_guard) struct module *module = module_create(path, "", NULL, file, NULL);
+    if (is_cut_short(file))
+        return error_advise(error_create("%s is cut short", path), "Copy or build it again.");
     const struct arch *arch = arch_find(file->machine, file->address_size);
     if (!arch)
         return error_advise(error_create("%s is for another architecture", path),

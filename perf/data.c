@@ -255,6 +255,8 @@ static struct error *open_recording(struct data *data, const char *event)
     bool has_record;
     while ((has_record = data_input_next(&data->input, &record)) && record.type >= DATA_RECORD_ATTR)
         data_header_add_record(&data->header, &record);
+    if (!data->header.events.count && data->input.ending && data->input.ending != DATA_ENDED)
+        return data_header_damage();
     const struct data_event *chosen = NULL;
     if ((error = data_choose_event(&data->header, event, &chosen)))
         return error;

@@ -154,6 +154,12 @@ static bool read_attrs(struct data_header *header, struct span file, struct curs
     return !attrs.failed;
 }
 
+struct error *data_header_damage(void)
+{
+    return error_advise(error_create("its header is damaged or cut off"),
+                        "Copy or record it again.");
+}
+
 static struct error *read_file_header(struct data_header *header, struct data_input *input)
 {
     struct span file = input->file;
@@ -165,8 +171,7 @@ static struct error *read_file_header(struct data_header *header, struct data_in
     cursor_skip(&cursor, SECTION_SIZE);
     uint64_t feature_bits = cursor_u64(&cursor);
     if (cursor.failed || rest.failed || !read_attrs(header, file, attrs, entry_size))
-        return error_advise(error_create("its header is damaged or cut off"),
-                            "Copy or record it again.");
+        return data_header_damage();
 
     header->is_unfinished = !data_size;
     header->is_cut_off = data_size > cursor_left(&rest);
@@ -195,6 +200,8 @@ struct error *data_header_init(struct data_header *header, struct data_input *in
     if (is_long_enough && !memcmp(magic.data, SWAPPED_MAGIC, MAGIC_SIZE))
         return error_advise(error_create("it was recorded on a big-endian machine"),
                             "Read it there, with perf report.");
+    if (!is_long_enough && data_has_magic(input))
+        return data_header_damage();
     if (!is_long_enough || memcmp(magic.data, MAGIC, MAGIC_SIZE) != 0)
         return error_advise(error_create(cursor_left(&input->outer.unread) ? "it is not a perf.data"
                                                                            : "it is empty"),

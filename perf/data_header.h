@@ -38,6 +38,8 @@ bool data_has_magic(struct data_input *input);
 /** Leaves `input` at its first record. Call data_header_deinit() even if it fails. */
 MUST_CHECK struct error *data_header_init(struct data_header *header, struct data_input *input);
 void data_header_deinit(struct data_header *header);
+/** For a recording that ends, or makes no sense, before it has told its events. */
+MUST_CHECK struct error *data_header_damage(void);
 
 /** Takes in one of perf's own records. */
 void data_header_add_record(struct data_header *header, const struct data_record *record);

@@ -125,6 +125,10 @@ struct error *explain_no_samples(const struct profile *profile)
     const struct profile_facts *facts = &profile->facts;
     if (profile_is_trace(profile))
         return explain_no_calls(profile);
+    if (!facts->finished && profile_is_from_perf_data(profile))
+        return error_advise(
+            error_create("the profile has no samples: its perf.data ends before the first"),
+            "Copy or record that again.");
     if (!facts->finished)
         return error_advise(error_create("the profile has no samples: its recording is unfinished"),
                             "If sps is still recording, try again in a second; else record again.");

@@ -42,6 +42,7 @@ TEST(the_statistics_agree_with_binutils)
 TEST(bad_input_gets_its_cause)
 {
     shell_ok("gcc -O2 $SRC/chain.c -o app && objcopy -R .eh_frame -R .eh_frame_hdr app bare");
+    shell_ok("head -c 100 app >stub && head -c 3000 app >cut");
     const struct {
         const char *arguments;
         int status;
@@ -54,6 +55,8 @@ TEST(bad_input_gets_its_cause)
         { "missing", 1, "No such file" },
         { "$SRC/chain.c", 1, "not an ELF file" },
         { "bare --stats", 1, "neither .eh_frame nor .debug_frame" },
+        { "stub", 1, "cut short" },
+        { "cut 0x10", 1, "cut short" },
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         const struct job *job = shell("sps cfi %s", cases[i].arguments);

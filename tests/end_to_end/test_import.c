@@ -108,6 +108,17 @@ TEST(a_recording_that_was_cut_off_gives_what_it_has)
     assert_string_equal(shell_ok("sps report 2>&1 | grep -c 'cut off\\|finish'"), "1\n");
 }
 
+TEST(a_cut_before_the_first_sample_is_named_as_the_cause)
+{
+    build_chain();
+    shell_ok(PERF "-o - ./app >piped");
+    assert_matches(shell("head -c 12 piped | sps import -")->err, "header is damaged or cut off");
+    assert_matches(shell("head -c 50 piped | sps import -")->err, "header is damaged or cut off");
+    const char *data_offset = "$(od -An -tu8 -j40 -N8 perf.data)";
+    shell_ok(PERF "./app && head -c $((%s + 5)) perf.data >cut && sps import cut", data_offset);
+    assert_matches(shell("sps report")->err, "perf.data ends before the first");
+}
+
 TEST(bad_input_leaves_every_file_as_it_was)
 {
     write_text("sps.data", "earlier");
@@ -137,6 +148,7 @@ int main(void)
         SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),
         SCRATCH_TEST(ctrl_c_ends_perf_and_keeps_the_profile),
         SCRATCH_TEST(a_recording_that_was_cut_off_gives_what_it_has),
+        SCRATCH_TEST(a_cut_before_the_first_sample_is_named_as_the_cause),
         SCRATCH_TEST(bad_input_leaves_every_file_as_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
