@@ -4,7 +4,7 @@
 
 #define MAX_COPIED_BYTES (1024 * MIB)
 /** A sample's registers and innermost frames. */
-#define PREFETCHED_BYTES 1536
+#define PREFETCHED_BYTES (4 * KIB)
 
 void data_order_add(struct data_order *order, const struct data_record *record,
                     struct data_event *event, uint64_t time)
