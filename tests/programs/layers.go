@@ -6,7 +6,9 @@ type counter struct{ total uint64 }
 var shared counter
 
 func (c *counter) add(value uint64) {
-	c.total = (c.total*31 + value) % 1000003
+	for i := 0; i < 100; i++ {
+		c.total = (c.total*31 + value) % 1000003
+	}
 }
 
 func middle(value uint64) {
@@ -21,5 +23,5 @@ func cold(count uint64) {
 }
 
 func main() {
-	cold(100000000)
+	cold(1000000)
 }

@@ -9,6 +9,21 @@
 // Linkers put the PLT right after this function, before or after the program's own code.
 extern char init[] __asm__("_init");
 
+static long same(long value)
+{
+    return value;
+}
+
+__attribute__((used)) static long (*choose_a_version(void))(long)
+{
+    return same;
+}
+
+__attribute__((visibility("hidden"), ifunc("choose_a_version"))) long chosen(long value);
+
+#ifndef CALLEE
+#define CALLEE labs
+#endif
 #define ON_A_NEW_PAGE __attribute__((aligned(1 << 16)))
 
 KEEP ON_A_NEW_PAGE void call_library(void)
@@ -18,7 +33,7 @@ KEEP ON_A_NEW_PAGE void call_library(void)
     for (long i = 0; i < 100000; i++) {
         if (madvise(stubs, page_size, MADV_DONTNEED) != 0)
             abort();
-        __asm__ volatile("" ::"r"(labs(i)));
+        __asm__ volatile("" ::"r"(CALLEE(i)));
     }
 }
 

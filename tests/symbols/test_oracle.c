@@ -96,8 +96,8 @@ TEST(go_without_debug_information)
                  modes[i]);
         assert_matches(
             places_in(symbolizer_for("stripped", NULL), symbol_range("app", "main.cold")),
-            "^main.cold layers.go:19;main.middle layers.go:13;"
-            "main.\\(\\*counter\\).add layers.go:9$");
+            "^main.cold layers.go:21;main.middle layers.go:15;"
+            "main.\\(\\*counter\\).add layers.go:10$");
     }
 }
 
