@@ -1,5 +1,6 @@
 #include "perf/remote_memory.h"
 
+#include <errno.h>
 #include <sys/uio.h>
 
 size_t remote_read(pid_t tid, uint64_t avma, void *buffer, size_t size)
@@ -8,6 +9,11 @@ size_t remote_read(pid_t tid, uint64_t avma, void *buffer, size_t size)
     struct iovec theirs = { (void *)avma, size }; // NOLINT(performance-no-int-to-ptr)
     ssize_t copied = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
     return copied < 0 ? 0 : (size_t)copied;
+}
+
+bool remote_is_gone(pid_t tid)
+{
+    return !remote_read(tid, 0, &(char){ 0 }, 1) && errno == ESRCH;
 }
 
 struct span remote_cache_read(struct remote_cache *cache, pid_t tid, uint32_t generation,

@@ -23,6 +23,8 @@ struct remote_cache {
 
 /** Returns how many bytes could be read: up to the first page that is not there. 0 sets errno. */
 size_t remote_read(pid_t tid, uint64_t avma, void *buffer, size_t size);
+/** Whether the thread has exited, reaped or not. */
+bool remote_is_gone(pid_t tid);
 
 /**
  * The bytes from `avma` to the end of its page, as they were when first asked for under

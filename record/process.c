@@ -272,7 +272,9 @@ void process_enter(struct process *process, const struct event *sample, uint8_t 
     process->tid = (pid_t)sample->tid;
     process->time = sample->time;
     process->address_size = address_size;
-    if (process->jit.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME)
+    // For the last samples of a thread that is gone, no code can be read anew.
+    if (process->jit.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME &&
+        !(process->catalog->context->source->is_live && remote_is_gone(process->tid)))
         renew_jit_generation(process);
 }
 

@@ -1,6 +1,7 @@
 // A JIT whose code has no CFI, no frame pointer and no name. It loops, and calls back into C.
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "burn.h"
 
@@ -9,6 +10,10 @@ static volatile long turns = TURNS / 2;
 KEEP void called_back(void)
 {
     burn(turns);
+#ifdef DOZE_US // and then be gone before the profiler gets to the last samples
+    usleep(DOZE_US);
+    burn(turns / 50);
+#endif
     NO_TAIL_CALL();
 }
 
