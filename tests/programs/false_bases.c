@@ -77,7 +77,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     static char variable[ENVIRONMENT_SIZE];
     if (strcmp(mode, "fiber") == 0) {
-        _Alignas(16) char stack[FIBER_STACK_SIZE];
+        _Alignas(16) char stack[2 * FIBER_STACK_SIZE]; // it takes the half far from the true root
         run_fiber(work_and_yield, memset(stack, 0, sizeof stack));
         after();
     } else if (strcmp(mode, "exec") == 0) {
