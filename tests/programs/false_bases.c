@@ -2,6 +2,7 @@
 //   fiber   the first stack is a fiber's, and lies within a frame of main()
 //   exec    it replaces itself, at the same addresses but with a smaller environment
 //   thread  a fiber right above a thread's stack calls back onto that stack
+#include <alloca.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,8 +78,10 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     static char variable[ENVIRONMENT_SIZE];
     if (strcmp(mode, "fiber") == 0) {
-        _Alignas(16) char stack[2 * FIBER_STACK_SIZE]; // it takes the half far from the true root
-        run_fiber(work_and_yield, memset(stack, 0, sizeof stack));
+        // The fiber takes the half that is far from the true root. An array would leave untouched
+        // pages in the other modes, where the kernel's copy ends.
+        const size_t size = 2 * (size_t)FIBER_STACK_SIZE;
+        run_fiber(work_and_yield, memset(alloca(size), 0, size));
         after();
     } else if (strcmp(mode, "exec") == 0) {
         personality(ADDR_NO_RANDOMIZE);
