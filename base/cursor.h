@@ -19,6 +19,13 @@ struct span {
     size_t size;
 };
 
+/** Starts to load its first `most` bytes into the processor's cache. */
+ALWAYS_INLINE void span_prefetch(struct span bytes, size_t most)
+{
+    for (size_t offset = 0; offset < MIN(bytes.size, most); offset += CACHE_LINE)
+        __builtin_prefetch(bytes.data + offset);
+}
+
 struct cursor {
     const uint8_t *at;
     const uint8_t *end;

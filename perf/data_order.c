@@ -40,12 +40,6 @@ static void drop(struct data_order *order, const struct held_record *held)
     free((void *)held->record.bytes.data);
 }
 
-static void prefetch_start(struct span bytes)
-{
-    for (size_t offset = 0; offset < MIN(bytes.size, PREFETCHED_BYTES); offset += CACHE_LINE)
-        __builtin_prefetch(bytes.data + offset);
-}
-
 static void release_until(struct data_order *order, uint64_t limit, record_handler *handle,
                           void *context)
 {
@@ -53,7 +47,7 @@ static void release_until(struct data_order *order, uint64_t limit, record_handl
     size_t count = vector_count_up_to(&order->held, time, limit);
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < order->held.count)
-            prefetch_start(order->held.items[i + 1].record.bytes);
+            span_prefetch(order->held.items[i + 1].record.bytes, PREFETCHED_BYTES);
         handle(&order->held.items[i], context);
         drop(order, &order->held.items[i]);
     }

@@ -139,9 +139,7 @@ static void prefetch_stack(const struct stack_memory *memory, const struct stack
             __builtin_prefetch(memory->bytes.data + offset - MIN(offset, link->frame.saved_size));
         }
     }
-    for (size_t offset = 0; offset < MIN(memory->bytes.size, PREFETCHED_BYTES);
-         offset += CACHE_LINE)
-        __builtin_prefetch(memory->bytes.data + offset);
+    span_prefetch(memory->bytes, PREFETCHED_BYTES);
 }
 
 /** Returns whether the stacks are such that this one needs no walk, and is there already. */
