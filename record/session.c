@@ -316,7 +316,8 @@ bool session_is_over(const struct session *session)
 static void count_exits(struct session *session)
 {
     struct profile_facts *facts = &session->profile->facts;
-    if (session->child_status >= 0 && !session->was_delayed && !facts->paused_ns)
+    int status; // the child's events may have ended before it could be reaped
+    if (session_child_status(session, &status) && !session->was_delayed && !facts->paused_ns)
         facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
 }
 

@@ -17,7 +17,9 @@ static void record(const char *script, const char *cause)
 {
     shell_drop_privileges();
     double stolen_before = stolen_seconds();
-    const struct job *recording = shell("LC_ALL=C sps record -- bash -c '%s; times'", script);
+    // Without the loop, there is now and then no sample at all, and so no view to check.
+    const struct job *recording = shell(
+        "LC_ALL=C sps record -- bash -c 'for i in {1..20000}; do :; done; %s; times'", script);
     double stolen = stolen_seconds() - stolen_before;
     assert_status(recording, 0);
     yajl_val info = info_json("");
@@ -38,9 +40,7 @@ static void record(const char *script, const char *cause)
 
 TEST(time_in_the_kernel)
 {
-    // dd alone now and then gets no sample at all, and then there is no view to check.
-    record("for i in {1..20000}; do :; done; dd if=/dev/zero of=/dev/null bs=1M count=20000",
-           "kernel");
+    record("dd if=/dev/zero of=/dev/null bs=1M count=20000", "kernel");
 }
 
 TEST(processes_shorter_than_a_period)
