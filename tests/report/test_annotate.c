@@ -1,7 +1,7 @@
 // From a real program's slow line to the proof of its fix.
 #include "tests/support/outputs.h"
 
-#define SLOW_LINE "[4-9][0-9].[0-9]% +[0-9]+ .*// the slow line"
+#define SLOW_LINE "(100|[4-9][0-9]).[0-9]% +[0-9]+ .*// the slow line"
 
 static void record(const char *flags, const char *output)
 {
