@@ -16,7 +16,7 @@ KEEP void with_buffer(void)
 
 KEEP void *worker(void *unused)
 {
-    for (int i = 0; i < 2000; i++) {
+    for (int i = 0; i < 6000; i++) {
         with_buffer();
         with_buffer();
     }
