@@ -19,6 +19,9 @@
 #define USAGE_INTERVAL (500 * NS_PER_MS)
 /** By then a program has shown whether it has libsps, and can end a pause by itself. */
 #define PAUSE_BEFORE_REST (500 * NS_PER_MS)
+/** An exit can hang, as on a file server that is gone. */
+#define LONGEST_TEARDOWN (2 * NS_PER_SECOND)
+#define TEARDOWN_POLL (200 * NS_PER_US)
 
 struct session {
     struct profile *profile;
@@ -312,13 +315,32 @@ bool session_is_over(const struct session *session)
            (session->ends && clock_now() >= session->ends);
 }
 
+/**
+ * A program's events end before the kernel has freed its memory, and it can be reaped. Returns the
+ * session's time after the wait, or 0 if there was none.
+ */
+static uint64_t await_teardown(struct session *session)
+{
+    uint64_t waited_until = 0, limit = session_time(session) + LONGEST_TEARDOWN;
+    int status;
+    struct thread_stat stat;
+    // Events also end at the exec of a set-user-ID program, which is no reason to wait.
+    while (!session_child_status(session, &status) && waited_until < limit &&
+           procfs_process_stat(session->child.pid, &stat) && stat.is_exiting) {
+        usleep(TEARDOWN_POLL / NS_PER_US);
+        waited_until = session_time(session);
+    }
+    return waited_until;
+}
+
 /** Perf events stop counting before the kernel takes a process down: a tenth of a short one. */
-static void count_exits(struct session *session)
+static void count_exits(struct session *session, uint64_t torn_down_at)
 {
     struct profile_facts *facts = &session->profile->facts;
-    int status; // the child's events may have ended before it could be reaped
-    if (session_child_status(session, &status) && !session->was_delayed && !facts->paused_ns)
-        facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
+    if (session->child_status < 0 || session->was_delayed || facts->paused_ns)
+        return;
+    facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
+    facts->wall_ns = MAX(facts->wall_ns, torn_down_at);
 }
 
 struct error *session_stop(struct session *session)
@@ -328,13 +350,15 @@ struct error *session_stop(struct session *session)
     session->is_finished = true;
     set_timer(session, 0);
     epoll_ctl(session->poller, EPOLL_CTL_DEL, session->source->fd, NULL);
+    uint64_t torn_down_at =
+        session->child.pid && session->source->ended ? await_teardown(session) : 0;
 
     struct error *error = NULL;
     session->source->ops->stop(session->source);
     while (!error && !session->source->ended)
         error = recorder_step(session->recorder);
     recorder_stop(session->recorder);
-    count_exits(session);
+    count_exits(session, torn_down_at);
     note_own_usage(&session->profile->facts);
     session->profile->facts.finished = !error;
     return error;

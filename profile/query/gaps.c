@@ -22,8 +22,8 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
     [GAP_SHORT_THREADS] = { "[unsampled: short processes]", "Processes and threads ended between "
                                                             "samples: raise the rate with -F." },
     [GAP_OTHER] = { "[unsampled: other]",
-                    "The timer came late, as on a busy virtual machine, or threads ended between "
-                    "samples: record on an idler machine." },
+                    "It went to freeing a program's memory at its exit, which nothing can sample, "
+                    "or the timer came late, as on a busy virtual machine." },
 };
 
 bool weighs_time(const struct profile *profile)

@@ -21,3 +21,9 @@ test(
   depends: sps,
   suite: 'record',
 )
+test(
+  'exit',
+  executable('test_exit', 'test_exit.c', dependencies: [record, support]),
+  depends: sps,
+  suite: 'record',
+)
