@@ -212,7 +212,8 @@ static bool put_sample(struct profile *profile, const union cell *row)
         .kind = row[4].number,
         .state = row[5].number,
     };
-    vector_push(&profile->samples, sample);
+    // Assigning bit-fields reads the new page before it writes it, and so faults it twice.
+    vector_append(&profile->samples, &sample, 1);
     return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT &&
            row[5].number < SAMPLE_STATE_COUNT;
 }

@@ -11,7 +11,10 @@ static void add_up_to(uint64_t *sum, uint64_t amount, uint64_t most)
 /** By frame id, each weighed only as far as `*enough_ret`. */
 static uint64_t *weigh_frames(const struct profile *profile, double share, uint64_t *enough_ret)
 {
-    SCOPED(free_guard) uint64_t *totals = xcalloc(profile->stacks.count, sizeof *totals);
+    // Not calloc(): adding to a fresh page would fault it twice.
+    SCOPED(vector_guard) VECTOR(uint64_t) by_stack = { 0 };
+    vector_extend_to(&by_stack, profile->stacks.count);
+    uint64_t *totals = by_stack.items;
     uint64_t whole = 0;
     vector_for_each (sample, &profile->samples) {
         uint64_t weight = sample->state == SAMPLE_TAKEN ? sample->weight : 0;
@@ -21,6 +24,8 @@ static uint64_t *weigh_frames(const struct profile *profile, double share, uint6
     uint64_t enough = *enough_ret = (uint64_t)(share * (double)whole);
     uint64_t *weights = xcalloc(profile->frames.count, sizeof *weights);
     for (size_t id = profile->stacks.count - 1; id > STACK_ROOT; id--) {
+        if (id > ROWS_AHEAD)
+            __builtin_prefetch(&totals[profile->stacks.items[id - ROWS_AHEAD].parent]);
         struct profile_stack stack = profile->stacks.items[id];
         totals[stack.parent] += totals[id];
         add_up_to(&weights[stack.frame], totals[id], enough);

@@ -98,6 +98,8 @@ static void resolve_all(struct query *query)
                          : NULL;
     SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
     for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
+        if (id + ROWS_AHEAD < query->profile->stacks.count)
+            __builtin_prefetch(&known[stacks[id + ROWS_AHEAD].parent]);
         stack_id parent = stacks[id].parent;
         path_id path = parent && !known[parent] ? query_resolve(query, parent) : known[parent];
         if (path < ends_early.count && ends_early.items[path]) {

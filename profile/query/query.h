@@ -121,6 +121,9 @@ static inline const struct profile_place *query_places(const struct query *query
     return &query->profile->places.items[frame->first_place];
 }
 
+/** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
+#define ROWS_AHEAD 32
+
 /** What a filter leaves of a sample. */
 struct kept {
     /** PATH_ROOT if it leaves nothing. */
