@@ -105,6 +105,7 @@ static void renew_jit_generation(struct process *process)
     process->space.jit_generation = context_new_generation(process->catalog->context);
     process->jit_renewed = process->time;
     process->code_batch = 0;
+    process->expired.batch = 0;
 }
 
 static void hold_mapping(struct process *process, const struct mapping *mapping)
@@ -267,15 +268,39 @@ bool process_read_sample(struct process *process, const struct sample_event *sam
     return ret->registers.known >> arch->pc & ret->registers.known >> arch->sp & 1;
 }
 
+/** For the last samples of such a thread, no code can be read anew. */
+static bool thread_is_gone(const struct process *process)
+{
+    return process->catalog->context->source->is_live && remote_is_gone(process->tid);
+}
+
+static void expire_jit(struct process *process)
+{
+    struct expired_jit expired = { process->space.jit_generation, process->jit_renewed,
+                                   process->catalog->context->batch };
+    renew_jit_generation(process);
+    process->expired = expired;
+}
+
+/** A program's exit wakes the recorder, so its memory often goes in the middle of a batch. */
+static bool undo_late_expiry(struct process *process)
+{
+    if (process->expired.batch != process->catalog->context->batch || !thread_is_gone(process))
+        return false;
+    process->space.jit_generation = process->expired.generation;
+    process->jit_renewed = process->expired.renewed;
+    process->expired.batch = 0;
+    return true;
+}
+
 void process_enter(struct process *process, const struct event *sample, uint8_t address_size)
 {
     process->tid = (pid_t)sample->tid;
     process->time = sample->time;
     process->address_size = address_size;
-    // For the last samples of a thread that is gone, no code can be read anew.
     if (process->jit.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME &&
-        !(process->catalog->context->source->is_live && remote_is_gone(process->tid)))
-        renew_jit_generation(process);
+        !thread_is_gone(process))
+        expire_jit(process);
 }
 
 /** Turns a tag into a frame_id. Returns whether the code there has been replaced. */
@@ -303,6 +328,8 @@ static void walk(struct process *process, struct unwinder *unwinder,
                  const struct unwind_input *input, struct unwind_stack *stack)
 {
     unwinder_walk(unwinder, input, stack);
+    if (undo_late_expiry(process))
+        unwinder_walk(unwinder, input, stack);
     if (resolve_tags(process, stack)) { // the walk followed the rules of the old code
         renew_jit_generation(process);
         unwinder_walk(unwinder, input, stack);

@@ -29,6 +29,12 @@ struct process {
     uint64_t mappings_made;
     struct jit jit;
     uint64_t jit_renewed;
+    /** What the last renewal replaced, if that was only for its age. It is kept for one batch. */
+    struct expired_jit {
+        uint32_t generation;
+        uint64_t renewed;
+        uint64_t batch;
+    } expired;
     /** Generated code is read anew for each batch of events. */
     uint64_t code_batch;
     uint32_t code_generation;

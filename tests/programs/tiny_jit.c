@@ -12,7 +12,7 @@ KEEP void called_back(void)
     burn(turns);
 #ifdef DOZE_US // and then be gone before the profiler gets to the last samples
     usleep(DOZE_US);
-    burn(turns / 50);
+    burn(turns / 20);
 #endif
     NO_TAIL_CALL();
 }
