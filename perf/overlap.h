@@ -9,12 +9,16 @@
 #include "perf/decode.h"
 #include "perf/taps.h"
 
+/** An exit may be told again, after those that other CPUs have told meanwhile. */
+#define OVERLAP_KEPT_EXITS 256
+
 /** Zeroed, it has seen nothing. */
 struct overlap {
-    /** By tid: for each channel, the id of the tap that the thread wrote through, or 0. */
-    struct map origins;
-    /** Its exit may be told again, so it is forgotten only at the next one. */
-    uint32_t last_exited;
+    /** A struct writer by tid. */
+    struct map writers;
+    /** The tids of the latest exits, in a ring. */
+    uint32_t exited[OVERLAP_KEPT_EXITS];
+    size_t exit_count;
 };
 
 /** Returns whether `decoded` is one too many, and closes the taps that it shows to be spare. */

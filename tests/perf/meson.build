@@ -14,7 +14,7 @@ capture_needs = declare_dependency(
 )
 capture = static_library('capture', 'capture.c', dependencies: capture_needs)
 
-foreach name : ['census', 'data', 'decode', 'doctor', 'live', 'plan', 'queue', 'refusals', 'sampler', 'snapshot', 'stack_trim', 'tracer']
+foreach name : ['census', 'data', 'decode', 'doctor', 'live', 'overlap', 'plan', 'queue', 'refusals', 'sampler', 'snapshot', 'stack_trim', 'tracer']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', link_with: capture, dependencies: capture_needs),
