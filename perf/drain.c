@@ -22,8 +22,10 @@
 #define COUNT_INTERVAL_PER_TAP_NS (200 * NS_PER_US)
 #define COUNT_SLICE_TAPS 1024
 #define HOTPLUG_INTERVAL_NS (200 * NS_PER_MS)
-/** How long after the attach a fork may have been under way during it. */
+/** How long after the attach, or a resume, a fork may have been under way during it. */
 #define FORK_DOUBT_NS (250 * NS_PER_MS)
+/** Enabling very many taps again leaves this many times as long for the rings. */
+#define ENABLE_REST_FACTOR 10
 
 struct drain {
     struct drain_options options;
@@ -50,6 +52,10 @@ struct drain {
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
     uint64_t cpu_ns_while_paused;
+    /** When the last resume had enabled every tap. */
+    uint64_t resumed_at;
+    bool child_may_be_off;
+    uint64_t next_enable_at;
     /** CPU time that is known otherwise than from the taps' counts. */
     uint64_t uncounted_ns;
     /** A count that is under way: the threads that it has done, and their sum. */
@@ -148,6 +154,8 @@ static void deliver(void *context, size_t channel)
     }
     if (drain->options.attached && !mind_taps(drain, channel, &lane->decoded))
         return;
+    if (event->type == EVENT_FORK && event->time < drain->resumed_at + FORK_DOUBT_NS)
+        drain->child_may_be_off = true;
     bool is_sampling = event->type == EVENT_SAMPLE || event->type == EVENT_SWITCH;
     if (!is_sampling || event->time >= drain->sampling_since)
         pass_on(drain, event);
@@ -207,10 +215,27 @@ static void mind_cpus(struct drain *drain, uint64_t now)
     drain->next_hotplug_check_at = clock_now() + HOTPLUG_INTERVAL_NS;
 }
 
+/**
+ * A fork copies a tap's state before it links the copy to the tap, so a resume in between leaves
+ * the copy off. A context switch can then hand that copy to the parent, and so to all later
+ * children.
+ */
+static void enable_late_children(struct drain *drain)
+{
+    uint64_t start = clock_now();
+    if (!drain->child_may_be_off || is_paused(drain) || start < drain->next_enable_at)
+        return;
+    drain->child_may_be_off = false;
+    taps_set_sampling(drain->taps, true);
+    uint64_t end = clock_now();
+    drain->next_enable_at = end + ENABLE_REST_FACTOR * (end - start);
+}
+
 static void drain_once(struct drain *drain)
 {
     uint64_t now = clock_now();
     merge_until(drain, now);
+    enable_late_children(drain);
     if (drain->options.census)
         mind_cpus(drain, now);
     uint64_t total;
@@ -357,6 +382,7 @@ void drain_resume(struct drain *drain)
     drain->cpu_ns_while_paused = read_cpu_ns(drain) - drain->progress.cpu_ns;
     drain->sampling_since = clock_now();
     taps_set_sampling(drain->taps, true);
+    drain->resumed_at = clock_now();
     merge_until(drain, drain->sampling_since);
     queue_push_count(drain->options.queue, drain->sampling_since, drain->progress.cpu_ns);
     // Read after switches are on and dated before, so that none falls between the two.
