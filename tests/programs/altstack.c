@@ -19,7 +19,8 @@ KEEP void interrupted(int is_brief)
 {
     if (is_brief) {
         turns = TURNS / 400;
-        setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 4000 }, { 0, 4000 } }, NULL);
+        const struct timeval interval = { 0, 3460 }; // no whole number of sampling periods
+        setitimer(ITIMER_REAL, &(struct itimerval){ interval, interval }, NULL);
         spin(TURNS);
     } else {
         raise(SIGALRM);

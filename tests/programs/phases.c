@@ -17,7 +17,7 @@ static inline __attribute__((always_inline)) void spin(unsigned long turns)
 
 NOINLINE void steady_work(void)
 {
-    spin(30000);
+    spin((unsigned long)random() % 60000); // so that no round is in step with the sampling timer
 }
 
 NOINLINE void first_phase(void)
