@@ -18,6 +18,8 @@ static void record_first(void)
 TEST(shows_lines_and_instructions)
 {
     record_first();
+    // steady_work() can be a fortieth of the time, and must have a sample.
+    assert_status(shell("sps record -q -F 4999 ./app 700"), 3);
     assert_matches(shell_ok("sps report --lines"), "first_phase +/.*/src/phases.c:28$");
     const char *slow = shell_ok("sps report --annotate FIRST_PHASE");
     assert_matches(slow, SLOW_LINE);
