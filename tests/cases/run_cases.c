@@ -112,7 +112,7 @@ static bool check(const struct setting *setting, const char *folded, const char 
     else if (strcmp(key, "kinds") != 0)
         FAIL("unknown key: %s", key);
     else if (kinds_share(info_json(""), pattern) < share)
-        FAIL("%s%s\nless than %g of the stacks are %s", folded, messages, share, pattern);
+        FAIL("less than %g of these stacks are %s:\n%s%s", share, pattern, folded, messages);
     return true;
 }
 

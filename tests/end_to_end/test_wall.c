@@ -22,7 +22,7 @@ static void assert_time(const char *folded, const char *pattern, double least, d
 {
     double time = microseconds(folded, pattern);
     if (time < least || time > most)
-        FAIL("%s\n%s has %.0f us, not %.0f to %.0f", folded, pattern, time, least, most);
+        FAIL("%s has %.0f us, not %.0f to %.0f:\n%s", pattern, time, least, most, folded);
 }
 
 static void assert_third(const char *folded, const char *pattern)
@@ -109,7 +109,7 @@ static const char *record_crowd(const char *sps, const char *build_options)
         double waiting = microseconds(folded, textf("%s.*\\[(runnable|blocked)", thread));
         double excess = microseconds(folded, thread) - waiting - running;
         if (excess < -0.05 * lifetime || excess - stolen > 0.05 * lifetime)
-            FAIL("%s%s\n%s ran for another time than it says", own, folded, threads[i]);
+            FAIL("%s ran for another time than it says:\n%s%s", threads[i], own, folded);
     }
     assert_matches(folded, "^locker.;.*;play;locks;.*mutex_lock.*;\\[blocked: futex] ");
     assert_matches(folded, "^waiter;.*;play;awaits;.*cond_wait.*;\\[blocked: futex] ");

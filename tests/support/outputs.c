@@ -43,8 +43,8 @@ void check_share(const char *folded, const char *pattern, double least, double m
 {
     double share = folded_share(folded, pattern);
     if (share < least || share > most)
-        fail_at(file, line, "%.20000s\n/%s/ matches %.3f of the samples above, not %g to %g",
-                folded, pattern, share, least, most);
+        fail_at(file, line, "/%s/ matches %.3f of these samples, not %g to %g:\n%.20000s", pattern,
+                share, least, most, folded);
 }
 
 static void free_json(void *root)
