@@ -168,7 +168,7 @@ TEST(a_dump_that_fails_leaves_the_recording_and_the_earlier_file)
     begin_round();
     write_text("sps.data", "earlier");
     struct job *job = job_start("exec sps record --keep-last 1m -- ./app");
-    await_pulse(200); // a fast CPU may do ten rounds of work between two samples
+    await_pulse(100);
     shell_ok("prlimit --pid %d --fsize=400:", job->pid);
     kill(job->pid, SIGUSR2);
     wait_until(matches(job_errors(job), "cannot write sps.data.1"));

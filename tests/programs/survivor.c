@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline))
+#include "burn.h"
 
 static volatile sig_atomic_t signals;
 static int *volatile nowhere;
@@ -24,15 +24,9 @@ static void on_signal(int number)
     signals++;
 }
 
-static inline __attribute__((always_inline)) void stir(void)
-{
-    for (volatile int i = 0; i < 400000; i++) {
-    }
-}
-
 KEEP void work(void)
 {
-    stir();
+    spin(600000); // half a sampling period or more, on the fastest CPU too
 }
 
 KEEP void live(int rounds, unsigned rest_us)
