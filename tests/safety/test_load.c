@@ -12,22 +12,29 @@ static void build_load(void)
         "gcc -O1 $SRC/load.c -o load && gcc -O1 -shared -fPIC -DPLUGIN $SRC/load.c -o plugin.so");
 }
 
-static yajl_val record(const char *load)
+static yajl_val record_at(int hz, const char *load)
 {
     build_load();
-    shell_ok("sps record --no-inline -- ./load %s", load);
+    shell_ok("sps record -F %d --no-inline -- ./load %s", hz, load);
     return info_json("");
 }
 
+static yajl_val record(const char *load)
+{
+    return record_at(997, load);
+}
+
+// On a fast CPU, each thread or process of these two ends within a period of the default rate.
+
 TEST(many_threads)
 {
-    assert_int_equal(json_number(record("threads 300"), "threads"), 301);
+    assert_int_equal(json_number(record_at(2999, "threads 300"), "threads"), 301);
     assert_matches(folded_report(""), ";in_thread");
 }
 
 TEST(many_processes)
 {
-    assert_int_equal(json_number(record("processes 150"), "processes"), 151);
+    assert_int_equal(json_number(record_at(2999, "processes 150"), "processes"), 151);
     assert_matches(folded_report(""), "main;in_process");
 }
 

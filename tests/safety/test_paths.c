@@ -9,7 +9,8 @@
 
 #define STRANGER "12345"
 #define BUILD_APP "gcc -O1 -g $SRC/load.c -o app"
-#define APP "./app processes 60"
+/** Its processes may end within a period of the default rate. */
+#define RECORD_APP "sps record -F 4999 -- ./app processes 60"
 
 static void need_root(void)
 {
@@ -88,7 +89,7 @@ TEST(a_fifo_in_place_of_any_file_hangs_nothing)
         "printf '%%s\\0abcdefgh' $PWD/alt >link; objcopy --add-section .gnu_debugaltlink=link app;"
         "for f in app.debug app.dwp *.dwo alt load.c burn.h sps-kernel-symbols; do "
         "rm -f $f; mkfifo $f; done");
-    shell_ok("XDG_CACHE_HOME=$PWD sps record -- " APP);
+    shell_ok("XDG_CACHE_HOME=$PWD " RECORD_APP);
     assert_matches(folded_report(""), "in_process");
     assert_matches(shell("sps report --annotate in_process 2>&1")->out, "not a regular file");
     shell_ok("rm app; mkfifo app; sps symbolize -o named; sps export -o page.html");
@@ -115,8 +116,8 @@ TEST(a_container_cannot_name_our_debug_files)
 TEST(root_reads_no_private_source_unasked)
 {
     need_root();
-    shell_ok("cp $SRC/load.c $SRC/burn.h .; gcc -O1 -g load.c -o app; chmod 600 load.c burn.h;"
-             "sps record -- " APP);
+    shell_ok("cp $SRC/load.c $SRC/burn.h .; gcc -O1 -g load.c -o app; chmod 600 load.c burn.h");
+    shell_ok(RECORD_APP);
     const char *out = shell("sps report --annotate in_process 2>&1")->out;
     assert_matches(out, "private");
     assert_no_match(out, "MILLISECOND");
