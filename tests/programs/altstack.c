@@ -18,7 +18,7 @@ KEEP void on_signal(int number)
 KEEP void interrupted(int is_brief)
 {
     if (is_brief) {
-        turns = TURNS / 400;
+        turns = TURNS / 320;
         const struct timeval interval = { 0, 3460 }; // no whole number of sampling periods
         setitimer(ITIMER_REAL, &(struct itimerval){ interval, interval }, NULL);
         spin(TURNS);
