@@ -16,6 +16,9 @@ enum {
     NOTABLE_PERIODS = 10
 };
 
+// A cause of less than this share of a flaw is given with its amount.
+#define NEARLY_ALL 0.9
+
 #define PERF_LARGEST_COPY 65528
 
 const char *const stack_kind_names[STACK_KIND_COUNT] = {
@@ -155,8 +158,8 @@ void warnings_add(struct warnings *warnings, const char *advice, const char *for
     vector_push(warnings, { FORMAT_ARGUMENTS(format), .advice = xstrdup(advice) });
 }
 
-static void warn_of_gaps(struct warnings *warnings, const struct profile *profile,
-                         const struct sample_counts *counts)
+static void warn_of_losses(struct warnings *warnings, const struct profile *profile,
+                           const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
     if (facts->lost_samples)
@@ -182,17 +185,27 @@ static void warn_of_gaps(struct warnings *warnings, const struct profile *profil
                      "the kernel throttled sampling %s time%s, for %s",
                      format_count(facts->throttles).text, plural(facts->throttles),
                      format_duration(facts->throttled_ns).text);
+}
 
+static void warn_of_unsampled_time(struct warnings *warnings, const struct profile *profile,
+                                   const struct sample_counts *counts)
+{
+    const struct profile_facts *facts = &profile->facts;
     struct gaps gaps = gaps_find(profile, facts, counts->weight);
-    if (share_of(gaps.total_ns, facts->cpu_ns) > NOTABLE_UNSAMPLED &&
-        gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
-        warnings_add(
-            warnings,
-            facts->has_wall_time && !facts->kernel_sampled
-                ? "--wall shows it as each thread's [kernel]; record as root to see its stacks."
-                : gap_texts[gaps_main_cause(&gaps)].advice,
-            "%s of the CPU time (%s) is unsampled",
-            format_percent(gaps.total_ns, facts->cpu_ns).text, format_duration(gaps.total_ns).text);
+    if (share_of(gaps.total_ns, facts->cpu_ns) <= NOTABLE_UNSAMPLED ||
+        gaps.total_ns <= NOTABLE_PERIODS * sampling_period_ns(profile))
+        return;
+    enum gap_cause cause = gaps_main_cause(&gaps);
+    const char *advice = gap_texts[cause].advice;
+    if (facts->has_wall_time && (cause == GAP_KERNEL || cause == GAP_KERNEL_OR_SHORT_THREADS))
+        advice = "--wall shows it as each thread's [kernel]; record as root to see its stacks.";
+    char *text = xasprintf("%s of the CPU time (%s) is unsampled",
+                           format_percent(gaps.total_ns, facts->cpu_ns).text,
+                           format_duration(gaps.total_ns).text);
+    if (share_of(gaps.ns[cause], gaps.total_ns) < NEARLY_ALL)
+        text_append(&text, "; ", "as for %s of that:", format_duration(gaps.ns[cause]).text);
+    warnings_add(warnings, advice, "%s", text);
+    free(text);
 }
 
 static void warn_of_stacks(struct warnings *warnings, const struct profile *profile,
@@ -274,7 +287,8 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts)
 {
     *warnings = (struct warnings){ 0 };
-    (profile_is_trace(profile) ? warn_of_trace : warn_of_gaps)(warnings, profile, counts);
+    (profile_is_trace(profile) ? warn_of_trace : warn_of_losses)(warnings, profile, counts);
+    warn_of_unsampled_time(warnings, profile, counts);
     if (profile->facts.lost_markers)
         warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
                      format_count(profile->facts.lost_markers).text,

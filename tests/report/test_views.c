@@ -136,6 +136,23 @@ TEST(shows_what_no_sample_does)
     assert_float_equal(json_number(info_json(""), "unsampled_cpu_seconds"), 1, 1e-6);
 }
 
+TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
+{
+    struct profile *profile = small_profile();
+    profile->facts.cpu_ns = 2 * NS_PER_SECOND;
+    profile->facts.lost_samples = 400;
+    save(profile, "sps.data");
+    assert_matches(shell_ok("sps report"),
+                   "\\(1.00 s\\) is unsampled; as for 600 ms of that:\n +It went to the kernel");
+
+    profile = small_profile();
+    profile->facts.cpu_ns = 2 * NS_PER_SECOND;
+    profile->facts.lost_samples = 700;
+    profile->facts.has_wall_time = true;
+    save(profile, "sps.data");
+    assert_matches(shell_ok("sps report"), "as for 700 ms of that:\n +Its samples were lost");
+}
+
 TEST(shows_wall_time_on_request)
 {
     struct profile *profile = sketch_profile();
@@ -246,6 +263,7 @@ int main(void)
         SCRATCH_TEST(folds_stacks_under_each_filter),
         SCRATCH_TEST(keeps_names_inert),
         SCRATCH_TEST(shows_what_no_sample_does),
+        SCRATCH_TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time),
         SCRATCH_TEST(shows_wall_time_on_request),
         SCRATCH_TEST(explains_bad_input),
         SCRATCH_TEST(has_help_for_every_command),
