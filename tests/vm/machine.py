@@ -27,7 +27,8 @@ Guest = configparser.SectionProxy
 def qemu_command(guest: Guest, kernel: Kernel, root: Path, folder: Path) -> list[str]:
     emulator, console = EMULATORS[guest["architecture"]]
     options = [
-        ("-accel", "tcg"),
+        # With a thread for each CPU, about one boot in twelve of eight x86 CPUs locks up.
+        ("-accel", "tcg,thread=single"),
         ("-smp", guest["cpus"]),
         ("-m", guest["memory"]),
         ("-nic", "none"),
@@ -77,8 +78,8 @@ def open_pipe(path: Path) -> int:
     return os.open(path, os.O_RDWR)
 
 
-def serve(command: list[str], folder: Path, path: str, show: Callable[[bytes], object]) -> None:
-    """Runs QEMU, shows the guest's output, and answers its calls for the host's tools."""
+def serve(command: list[str], folder: Path, path: str, show: Callable[[bytes], object]) -> str:
+    """Shows the guest's output and answers its calls for the host's tools. Returns how it ended."""
     output, _, calls, answers = (
         open_pipe(folder / name) for name in ("output.out", "output.in", "calls.out", "calls.in")
     )
@@ -93,7 +94,8 @@ def serve(command: list[str], folder: Path, path: str, show: Callable[[bytes], o
                     status = answer_call(folder / "exchange/call", folder / "tmp", path)
                     os.write(answers, b"%d\n" % status)
                 else:
-                    break
+                    return f"QEMU ended with status {qemu.wait()}"
+            return f"it was silent for {SILENCE_LIMIT} s"
         finally:
             qemu.kill()
 
@@ -105,10 +107,10 @@ def run_in_guest(guest: Guest, system: System, script: str, show: Callable[[byte
         folder = Path(name)
         (folder / "tmp").mkdir()
         write_job(guest, system, script, folder / "exchange")
-        serve(qemu_command(guest, kernel, system.root, folder), folder, system.path, show)
+        end = serve(qemu_command(guest, kernel, system.root, folder), folder, system.path, show)
         status, console = folder / "exchange/status", folder / "console"
         if status.exists():
             return int(status.read_text())
         said = console.read_text(errors="replace") if console.exists() else ""
-        print(f"{said}test-vm: the guest {guest.name} did not finish", file=sys.stderr)
+        print(f"{said}test-vm: the guest {guest.name} did not finish: {end}", file=sys.stderr)
         return 1
