@@ -89,8 +89,8 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     shell_ok("gcc -O2 -pthread $SRC/relay.c -DTURNS=150000000 -o relay");
     shell_drop_privileges();
     // On one CPU: else each of the events costs interrupts between emulated CPUs, which can be
-    // slow.
-    struct job *relay = job_start("exec taskset -c 7 ./relay %d", THREADS);
+    // slow. In idle time: else the recorder's fair share is a 501st, and it loses most samples.
+    struct job *relay = job_start("exec taskset -c 7 chrt --idle 0 ./relay %d", THREADS);
     wait_until(*job_output(relay));
     kill(relay->pid, SIGSTOP);
     struct job *recorder = start_recording(
@@ -108,7 +108,7 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     assert_string_equal(json_string(info, "plan.kind"), "threads");
     assert_int_equal(json_number(info, "threads"), THREADS + 1);
     assert_true(json_number(info, "plan.events") >= 7 * THREADS);
-    const char *plan = shell_ok("sps info | grep Plan");
+    const char *plan = shell_ok("sps info | grep -E 'Plan|Samples'");
     print_message("%s", plan);
     assert_matches(plan, "threads: [0-9,]+ events on 7 CPUs in [0-9]+ descriptor tables");
 }
