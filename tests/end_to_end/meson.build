@@ -9,7 +9,7 @@ foreach name : [
   'wall',
 ]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
-  test(name, program, depends: sps, priority: 1, suite: 'end_to_end')
+  test(name, program, depends: [sps, sps_top], priority: 1, suite: 'end_to_end')
 endforeach
 
 subdir('in_guest')

@@ -1,4 +1,4 @@
 foreach name : ['many_cpus', 'paranoid', 'whole_machine']
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [perf, support])
-  test(name, program, depends: sps, suite: 'in_guest')
+  test(name, program, depends: [sps, sps_top], suite: 'in_guest')
 endforeach

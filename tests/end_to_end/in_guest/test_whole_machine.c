@@ -72,8 +72,10 @@ TEST(top_lists_processes_and_functions)
     shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
     job_start("exec ./relay");
     struct job *top = job_start("exec sps-top -a --no-idle --batch " THRIFTY);
-    wait_until(matches(job_output(top), " relay +run_a_leg$") &&
-               matches(job_output(top), " run_a_leg +relay$"));
+    wait_until(!job_is_running(top) || (matches(job_output(top), " relay +run_a_leg$") &&
+                                        matches(job_output(top), " run_a_leg +relay$")));
+    if (!job_is_running(top))
+        FAIL("%s", job_errors(top));
     assert_matches(job_output(top), "the whole machine");
     assert_no_match(job_output(top), "\\[idle\\]|do_idle");
 }
