@@ -2,60 +2,104 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "cli/program.h"
+#include "perf/procfs.h"
 #include "record/launch.h"
 
-/** kill() doesn't tell whether it went to the whole group. If so, the program may end by itself. */
-#define GRACE_MS 500
 /** `timeout` and a terminal that closes each send two signals for one end. */
 #define ECHO_TIME (100 * NS_PER_MS)
 /** Most names take less, and are worth that even to a user in a hurry. */
 #define SHORT_WAIT (300 * NS_PER_MS)
 #define NOTICEABLE_WAIT NS_PER_SECOND
 
-struct error *interrupts_init(struct interrupts *interrupts)
+static bool is_ignored(int number)
 {
+    struct sigaction action;
+    sigaction(number, NULL, &action);
+    return action.sa_handler == SIG_IGN;
+}
+
+struct error *interrupts_init(struct interrupts *interrupts, bool launches)
+{
+    *interrupts = (struct interrupts){ .began_ignoring_sigint = is_ignored(SIGINT) };
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-        // nohup is obeyed. But a script's `sps &` ignores SIGINT, and `kill -INT` must still work.
-        struct sigaction action;
-        sigaction(numbers[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN || numbers[i] == SIGINT)
-            sigaddset(&set, numbers[i]);
-    }
+    sigemptyset(&interrupts->endings);
+    // nohup is obeyed. But a script's `sps &` ignores SIGINT, and `kill -INT` must still work.
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+        if (!is_ignored(numbers[i]) || numbers[i] == SIGINT)
+            sigaddset(&interrupts->endings, numbers[i]);
+    sigset_t set = interrupts->endings;
     sigaddset(&set, SIGUSR1);
     sigaddset(&set, SIGUSR2);
+    if (launches)
+        relay_add_signals(&set);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    *interrupts = (struct interrupts){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK) };
+    interrupts->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     return interrupts->fd < 0 ? error_os(errno, "cannot watch for signals") : NULL;
+}
+
+void interrupts_deinit(struct interrupts *interrupts)
+{
+    relay_deinit(&interrupts->relay);
+    fd_guard(&interrupts->fd);
+}
+
+static bool is_user_signal(const struct signalfd_siginfo *signal)
+{
+    return signal->ssi_signo == SIGUSR1 || signal->ssi_signo == SIGUSR2;
+}
+
+static bool is_ending(const struct interrupts *interrupts, const struct signalfd_siginfo *signal)
+{
+    return sigismember(&interrupts->endings, (int)signal->ssi_signo) == 1;
+}
+
+/** Returns false if none has come. */
+static bool read_and_relay(struct interrupts *interrupts, struct signalfd_siginfo *ret)
+{
+    if (read(interrupts->fd, ret, sizeof *ret) != sizeof *ret)
+        return false;
+    if (!is_user_signal(ret) || interrupts->relays_user_signals)
+        relay_take(&interrupts->relay, ret);
+    return true;
+}
+
+/** After a script's `sps record -- ./app &`, SIGINT is lost on a program with no handler. */
+static bool is_lost_on_program(const struct interrupts *interrupts, uint32_t number)
+{
+    if (number != SIGINT || !interrupts->began_ignoring_sigint)
+        return false;
+    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", interrupts->relay.program);
+    return procfs_field(status, "SigIgn", 16, 0) >> (SIGINT - 1) & 1;
 }
 
 enum interrupt interrupts_take(struct interrupts *interrupts)
 {
     struct signalfd_siginfo signal;
-    if (read(interrupts->fd, &signal, sizeof signal) != sizeof signal)
+    if (!read_and_relay(interrupts, &signal))
         return INTERRUPT_NONE;
-    if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2)
+    if (is_user_signal(&signal))
         return signal.ssi_signo == SIGUSR1 ? INTERRUPT_TOGGLE : INTERRUPT_DUMP;
-    interrupts->last = signal;
-    return INTERRUPT_END;
+    bool is_ours = !interrupts->relay.program || is_lost_on_program(interrupts, signal.ssi_signo);
+    return is_ours && is_ending(interrupts, &signal) ? INTERRUPT_END : INTERRUPT_NONE;
 }
 
 bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
                             void *context, struct profile *profile, bool quiet)
 {
+    struct signalfd_siginfo signal;
+    // The one that ended the program is no call to hurry.
+    while (interrupts->relay.program && read_and_relay(interrupts, &signal))
+        continue;
     uint64_t began = clock_now();
     bool is_asked = false;
     for (uint64_t waited = 0; !await(context); waited = clock_now() - began) {
-        const struct signalfd_siginfo *last = &interrupts->last;
-        if (interrupts_take(interrupts) == INTERRUPT_END)
+        if (read_and_relay(interrupts, &signal) && is_ending(interrupts, &signal))
             is_asked |=
-                waited > ECHO_TIME || (last->ssi_signo == SIGINT && last->ssi_code == SI_KERNEL);
+                waited > ECHO_TIME || (signal.ssi_signo == SIGINT && signal.ssi_code == SI_KERNEL);
         if (is_asked && waited > SHORT_WAIT) {
             profile_note(profile, NOTE_RECORDING, 0,
                          "some names are missing: sps was told to end while it read them",
@@ -71,18 +115,8 @@ bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *c
     return true;
 }
 
-static void pass_on(const struct signalfd_siginfo *signal, pid_t child)
-{
-    // A terminal signals its foreground group; but of a hang-up, only the session's leader.
-    bool is_own_hangup = signal->ssi_signo == SIGHUP && getsid(0) == getpid();
-    bool has_it = signal->ssi_code == SI_KERNEL && getpgid(child) == getpgrp() && !is_own_hangup;
-    if (signal->ssi_signo && !has_it)
-        kill(child, (int)signal->ssi_signo);
-}
-
-/** Returns false if `milliseconds` pass, or a signal comes, before the program ends. */
-static bool await_exit(const struct interrupts *interrupts, const struct awaited *program,
-                       int milliseconds, int *status_ret)
+int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended, void *context,
+                             bool quiet)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -90,44 +124,46 @@ static bool await_exit(const struct interrupts *interrupts, const struct awaited
     sigprocmask(SIG_BLOCK, &set, NULL);
     SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { interrupts->fd, POLLIN, 0 } };
-    while (!program->has_ended(program->context, status_ret)) {
-        struct signalfd_siginfo unused;
-        if (poll(watched, ARRAY_SIZE(watched), milliseconds) == 0 || watched[1].revents ||
-            read(child_signals, &unused, sizeof unused) < 0)
-            return program->has_ended(program->context, status_ret);
-    }
-    return true;
-}
-
-int interrupts_await(struct interrupts *interrupts, const struct awaited *program, bool quiet)
-{
-    pid_t child = program->pid;
     int status;
-    if (await_exit(interrupts, program, GRACE_MS, &status))
-        return status;
-    pass_on(&interrupts->last, child);
-    if (await_exit(interrupts, program, GRACE_MS, &status))
-        return status;
-    if (interrupts->is_hurried)
-        return STATUS_KILLED_BY + (int)interrupts->last.ssi_signo;
-    if (!quiet)
-        fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n", child);
-    while (interrupts_take(interrupts) != INTERRUPT_END)
-        if (await_exit(interrupts, program, -1, &status))
-            return status;
-    pass_on(&interrupts->last, child);
-    if (await_exit(interrupts, program, GRACE_MS, &status))
-        return status;
-    return STATUS_KILLED_BY + (int)interrupts->last.ssi_signo;
+    while (!has_ended(context, &status)) {
+        if (poll(watched, ARRAY_SIZE(watched), NOTICEABLE_WAIT / NS_PER_MS) == 0 && !quiet) {
+            fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n",
+                    interrupts->relay.program);
+            quiet = true;
+        }
+        struct signalfd_siginfo signal;
+        if (read(child_signals, &signal, sizeof signal) < 0)
+            read_and_relay(interrupts, &signal);
+    }
+    relay_deinit(&interrupts->relay);
+    return status;
 }
 
-static bool has_ended(void *session, int *status_ret)
+static bool await_names_of(void *session)
+{
+    return session_await_names(session);
+}
+
+bool interrupts_await_session_names(struct interrupts *interrupts, struct session *session,
+                                    bool quiet)
+{
+    return interrupts_await_names(interrupts, await_names_of, session, session_profile(session),
+                                  quiet);
+}
+
+static bool has_child_ended(void *session, int *status_ret)
 {
     return session_child_status(session, status_ret);
 }
 
-int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet)
+int interrupts_await_session_program(struct interrupts *interrupts, struct session *session,
+                                     bool quiet)
 {
-    return interrupts_await(interrupts,
-                            &(struct awaited){ session_child(session), has_ended, session }, quiet);
+    return interrupts_await_program(interrupts, has_child_ended, session, quiet);
+}
+
+void interrupts_leave_if_hurried(const struct interrupts *interrupts, int status)
+{
+    if (interrupts->is_hurried)
+        program_leave_now(launch_end_alike(status));
 }

@@ -1,29 +1,35 @@
-// The signals that steer and end a recording, and what becomes of a launched program afterwards.
+// The signals that steer and end a recording, and those that are meant for a launched program.
 #pragma once
-
-#include <sys/signalfd.h>
 
 #include "record/session.h"
 
 struct interrupts {
     /** Readable when a signal has come. */
     int fd;
-    /** The last one that asked for the end; zeroed if none did. */
-    struct signalfd_siginfo last;
+    /** For the options of a session that launches. */
+    struct relay relay;
+    /** Set it to have SIGUSR1 and SIGUSR2 go to the program too. */
+    bool relays_user_signals;
     /** One has ended the wait for names. Their thread is busy, so leave by program_leave_now(). */
     bool is_hurried;
+
+    // Private.
+    sigset_t endings;
+    bool began_ignoring_sigint;
 };
 
-/** From now on these signals don't end sps. */
-MUST_CHECK struct error *interrupts_init(struct interrupts *interrupts);
+/** From now on the signals don't end sps. With `launches`, that is all that can be relayed. */
+MUST_CHECK struct error *interrupts_init(struct interrupts *interrupts, bool launches);
+void interrupts_deinit(struct interrupts *interrupts);
 
 enum interrupt {
     INTERRUPT_NONE,
-    INTERRUPT_END,
+    INTERRUPT_END,    // never for a signal that a launched program is to deal with
     INTERRUPT_TOGGLE, // SIGUSR1
     INTERRUPT_DUMP,   // SIGUSR2
 };
 
+/** Takes one signal, and sees that a launched program gets it once. */
 enum interrupt interrupts_take(struct interrupts *interrupts);
 
 /**
@@ -33,17 +39,18 @@ enum interrupt interrupts_take(struct interrupts *interrupts);
 bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
                             void *context, struct profile *profile, bool quiet);
 
-/** A launched program. */
-struct awaited {
-    pid_t pid;
-    /** If it has, `status_ret` is its status as a shell gives it. */
-    bool (*has_ended)(void *context, int *status_ret);
-    void *context;
-};
+/** If the program has ended, `status_ret` is its status as from waitpid(). */
+typedef bool end_check(void *context, int *status_ret);
 
-/**
- * Sees that the launched program gets the signal that ended the recording, if one did, and waits
- * for it until it ends or another signal comes. Returns the status to exit with.
- */
-int interrupts_await(struct interrupts *interrupts, const struct awaited *program, bool quiet);
-int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet);
+/** Relays signals until the launched program has ended. Returns its status as from waitpid(). */
+int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended, void *context,
+                             bool quiet);
+
+// The same two for a session.
+bool interrupts_await_session_names(struct interrupts *interrupts, struct session *session,
+                                    bool quiet);
+int interrupts_await_session_program(struct interrupts *interrupts, struct session *session,
+                                     bool quiet);
+
+/** `status` is the one to end with, as from waitpid(). */
+void interrupts_leave_if_hurried(const struct interrupts *interrupts, int status);

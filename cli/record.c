@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -16,6 +17,7 @@
 #include "profile/sources.h"
 #include "record/flight.h"
 #include "record/forgetting.h"
+#include "record/launch.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
@@ -152,17 +154,11 @@ static struct error *sample(struct recording *recording)
     return NULL;
 }
 
-static bool await_names(void *session)
-{
-    return session_await_names(session);
-}
-
 static struct error *finish(struct recording *recording)
 {
     struct session *session = recording->session;
     struct error *error = session_stop(session);
-    if (interrupts_await_names(&recording->interrupts, await_names, session,
-                               session_profile(session), recording->settings->quiet))
+    if (interrupts_await_session_names(&recording->interrupts, session, recording->settings->quiet))
         error = error_first(error, session_finish(session));
     return error;
 }
@@ -209,7 +205,7 @@ static void recording_deinit(struct recording *recording)
     flight_deinit(&recording->flight);
     session_destroy(recording->session);
     sink_deinit(&recording->sink);
-    fd_guard(&recording->interrupts.fd);
+    interrupts_deinit(&recording->interrupts);
 }
 
 static struct error *open_outputs(struct recording *recording)
@@ -224,6 +220,7 @@ static struct error *open_outputs(struct recording *recording)
                      settings->period_ns);
 }
 
+/** Returns the status to end with, as from waitpid(). */
 static int record_with(const struct settings *settings)
 {
     struct session_options options = settings->target.session;
@@ -237,12 +234,14 @@ static int record_with(const struct settings *settings)
     struct recording recording = { settings, .interrupts.fd = -1,
                                    .files = { .path = settings->output,
                                               .quiet = settings->quiet } };
+    options.relay = options.command ? &recording.interrupts.relay : NULL;
     int status = 0;
     struct error *error;
     // To open a FIFO is to wait for its reader, and until then a signal must end sps.
-    if ((error = open_outputs(&recording)) || (error = interrupts_init(&recording.interrupts)) ||
+    if ((error = open_outputs(&recording)) ||
+        (error = interrupts_init(&recording.interrupts, options.command)) ||
         (error = session_start(&options, &recording.session, &status)))
-        return fail_with(error, status ?: failure);
+        return W_EXITCODE(fail_with(error, status ?: failure), 0);
     if (session_notice(recording.session))
         fprintf(stderr, "sps: %s\n", session_notice(recording.session));
 
@@ -251,13 +250,13 @@ static int record_with(const struct settings *settings)
     if (error)
         print_error(error);
     if (options.command)
-        status =
-            interrupts_await_program(&recording.interrupts, recording.session, settings->quiet);
+        status = interrupts_await_session_program(&recording.interrupts, recording.session,
+                                                  settings->quiet);
     if (recording.push.pusher)
         push_finish(&recording.push, settings->quiet);
-    if (recording.interrupts.is_hurried)
-        program_leave_now(failed ? failure : status);
-    return failed ? failure : status;
+    status = failed ? W_EXITCODE(failure, 0) : status;
+    interrupts_leave_if_hurried(&recording.interrupts, status);
+    return status;
 }
 
 static int run(int argc, char **argv)
@@ -281,7 +280,7 @@ static int run(int argc, char **argv)
     int status = record_with(&settings);
     vector_deinit(&settings.push.labels);
     target_deinit(&settings.target);
-    return status;
+    return launch_end_alike(status);
 }
 
 static struct error *option_ready_fd(void *field, const char *text)
@@ -342,9 +341,9 @@ const struct command record_command = {
              "[OPTION]... -p PID[,PID]...\n"
              "[OPTION]... -t TID[,TID]...\n"
              "[OPTION]... -a [-- COMMAND [ARGUMENT]...]",
-    .description = "Samples a program with all of its threads and children, until it ends, the\n"
-                   "duration is over, or Ctrl-C. The program keeps its streams and signals, and\n"
-                   "its exit status becomes that of sps. A process that sps attached to runs on.",
+    .description = "Samples a program with all of its threads and children, until it ends or the\n"
+                   "duration is over. The program keeps its streams and signals, and sps ends as\n"
+                   "it does. Ctrl-C lets go of a process that sps attached to, which runs on.",
     .groups =
         (const struct option_group[]){
             { "What to sample", target_options, FIELD(target) },

@@ -1,14 +1,17 @@
 // sps top, which is also the program sps-top
 #include <malloc.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/held_output.h"
+#include "cli/interrupt.h"
 #include "cli/processes.h"
 #include "cli/program.h"
 #include "cli/target.h"
+#include "record/launch.h"
 #include "report/live.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
@@ -35,6 +38,9 @@ struct top {
     struct session *session;
     struct history history;
     struct held_output held;
+    /** Only for a program that has the terminal, as it does with --batch. */
+    struct interrupts interrupts;
+    bool was_interrupted;
     bool has_ended;
     /** Only one of the two is used. */
     struct tui *tui;
@@ -46,6 +52,7 @@ static void top_deinit(struct top *top)
     query_deinit(&top->batch_query);
     history_deinit(&top->history);
     session_destroy(top->session);
+    interrupts_deinit(&top->interrupts);
     held_output_deinit(&top->held);
     filter_settings_deinit(&top->settings.filters);
     target_deinit(&top->settings.target);
@@ -76,12 +83,46 @@ static bool update_history(struct top *top)
     return compacts;
 }
 
+static bool relays_signals(const struct top *top)
+{
+    return top->settings.batch && top->settings.target.session.command;
+}
+
+static bool is_told_to_end(const struct top *top)
+{
+    return top->was_interrupted || terminal_end_signal();
+}
+
+/** Waits for a key, a signal, `deadline`, or one of the two in `watched`. */
+static void await_news(struct top *top, struct pollfd *watched, uint64_t deadline)
+{
+    if (!relays_signals(top)) {
+        terminal_wait(watched, 2, deadline);
+        return;
+    }
+    struct pollfd both[] = { watched[0], { top->interrupts.fd, POLLIN, 0 } };
+    uint64_t now = clock_now();
+    struct timespec timeout = timespec_from_ns(deadline - MIN(deadline, now));
+    ppoll(both, ARRAY_SIZE(both), &timeout, NULL);
+    watched[0] = both[0];
+    top->was_interrupted |= both[1].revents && interrupts_take(&top->interrupts) == INTERRUPT_END;
+}
+
+static void await_last_names(struct top *top)
+{
+    if (relays_signals(top))
+        interrupts_await_session_names(&top->interrupts, top->session, true);
+    else
+        while (!session_await_names(top->session) && !terminal_end_signal())
+            terminal_wait(NULL, 0, 0);
+}
+
 /** Waits for a key, for samples or for `deadline`, and takes in what has happened. */
 static struct error *step(struct top *top, uint64_t deadline)
 {
     struct pollfd watched[] = { { top->has_ended ? -1 : session_fd(top->session), POLLIN, 0 },
                                 { top->held.fd, POLLIN, 0 } };
-    terminal_wait(watched, ARRAY_SIZE(watched), deadline);
+    await_news(top, watched, deadline);
     if (watched[1].revents)
         held_output_read(&top->held);
     if (top->has_ended || (!watched[0].revents && clock_now() < deadline))
@@ -91,8 +132,7 @@ static struct error *step(struct top *top, uint64_t deadline)
         return error;
     top->has_ended = true;
     error = session_stop(top->session);
-    while (!session_await_names(top->session) && !terminal_end_signal())
-        terminal_wait(NULL, 0, 0);
+    await_last_names(top);
     return error;
 }
 
@@ -114,7 +154,7 @@ static void show_ending(struct top *top)
     int status;
     SCOPED(free_guard)
     char *how = session_child(top->session) && await_child(top, &status)
-                    ? xasprintf("exited with %d", status)
+                    ? xasprintf("exited with %d", shell_status(status))
                     : xstrdup("target exited");
     tui_refresh(top->tui, update_history(top));
     tui_end(top->tui, how);
@@ -184,7 +224,7 @@ static struct error *watch_as_text(struct top *top)
         deadline = MAX(deadline + top->settings.interval_ns, clock_now() + 1);
         do {
             struct error *error = step(top, deadline);
-            if (error || terminal_end_signal())
+            if (error || is_told_to_end(top))
                 return error;
         } while (!top->has_ended && clock_now() < deadline);
         print_refresh(top);
@@ -194,9 +234,12 @@ static struct error *watch_as_text(struct top *top)
     return NULL;
 }
 
-/** Ends a launched program that still runs. Returns its status, or 0 if the user chose its end. */
+/** Ends a launched program that still runs. Returns its wait status, or 0 if the user quit. */
 static int end_child(struct top *top)
 {
+    // Events end before the program does if it becomes a set-user-ID one.
+    if (top->has_ended && relays_signals(top))
+        return interrupts_await_session_program(&top->interrupts, top->session, true);
     int status;
     if (top->has_ended ? await_child(top, &status) : session_child_status(top->session, &status))
         return status;
@@ -204,7 +247,7 @@ static int end_child(struct top *top)
     kill(session_child(top->session), SIGTERM);
     while (!await_child(top, &status))
         kill(session_child(top->session), SIGKILL);
-    return terminal_end_signal() ? status : EXIT_SUCCESS;
+    return is_told_to_end(top) ? status : EXIT_SUCCESS;
 }
 
 static struct error *ask_for_target(struct target *target)
@@ -229,7 +272,15 @@ static struct error *start(struct top *top, int *status_ret)
             return error;
         options->streams = top->held.streams;
     }
-    terminal_catch_signals();
+    if (relays_signals(top)) {
+        struct error *error = interrupts_init(&top->interrupts, true);
+        if (error)
+            return error;
+        top->interrupts.relays_user_signals = true;
+        options->relay = &top->interrupts.relay;
+    } else {
+        terminal_catch_signals();
+    }
     signal(SIGPIPE, SIG_IGN); // a launched program has to be ended first
     struct error *error = session_start(options, &top->session, status_ret);
     held_output_hand_over(&top->held);
@@ -262,6 +313,7 @@ static int run(int argc, char **argv)
     struct top top = {
         .settings = { .filters = FILTER_SETTINGS_INIT, .interval_ns = NS_PER_SECOND },
         .held = HELD_OUTPUT_INIT,
+        .interrupts.fd = -1,
     };
     struct target *target = &top.settings.target;
     bool has_target = parse(&top.settings, argc, argv);
@@ -284,7 +336,8 @@ static int run(int argc, char **argv)
         status = end_child(&top);
     held_output_release(&top.held);
     error = error_first(error, session_stop(top.session));
-    status = error ? fail_with(error, failure) : status;
+    relay_deinit(&top.interrupts.relay);
+    status = error ? fail_with(error, failure) : launch_end_alike(status);
     if (!session_await_names(top.session))
         program_leave_now(status);
     return status;

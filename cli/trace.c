@@ -1,5 +1,6 @@
 // sps trace
 #include <strings.h>
+#include <sys/wait.h>
 
 #include "cli/commands.h"
 #include "cli/filters.h"
@@ -8,6 +9,7 @@
 #include "cli/sink.h"
 #include "profile/query/trace_quality.h"
 #include "profile/sources.h"
+#include "record/launch.h"
 #include "record/trace/channel.h"
 #include "record/trace/session.h"
 
@@ -82,20 +84,22 @@ static void tracing_deinit(struct tracing *tracing)
 {
     trace_session_destroy(tracing->session);
     sink_deinit(&tracing->sink);
-    fd_guard(&tracing->interrupts.fd);
+    interrupts_deinit(&tracing->interrupts);
 }
 
+/** Returns the status to end with, as from waitpid(). */
 static int trace_with(struct settings *settings)
 {
     program_on_fatal(EXIT_OWN_FAILURE, NULL);
     settings->trace.streams = sink_program_streams(settings->output);
     SCOPED(tracing_deinit) struct tracing tracing = { .interrupts.fd = -1 };
+    settings->trace.relay = &tracing.interrupts.relay;
     int status = 0;
     struct error *error;
     if ((error = sink_open(&tracing.sink, settings->output)) ||
-        (error = interrupts_init(&tracing.interrupts)) ||
+        (error = interrupts_init(&tracing.interrupts, true)) ||
         (error = trace_session_start(&settings->trace, &tracing.session, &status)))
-        return fail_with(error, status ?: EXIT_OWN_FAILURE);
+        return W_EXITCODE(fail_with(error, status ?: EXIT_OWN_FAILURE), 0);
 
     struct profile *profile = trace_session_profile(tracing.session);
     error = record(&tracing, settings->quiet);
@@ -106,11 +110,11 @@ static int trace_with(struct settings *settings)
         print_error(explain_untraceable(settings->trace.command[0]) ?: explain_no_calls(profile));
     else if (!settings->quiet)
         sink_print_summary(&tracing.sink, profile);
-    struct awaited program = { trace_session_child(tracing.session), has_ended, tracing.session };
-    status = interrupts_await(&tracing.interrupts, &program, settings->quiet);
-    if (tracing.interrupts.is_hurried)
-        program_leave_now(failed ? EXIT_OWN_FAILURE : status);
-    return failed ? EXIT_OWN_FAILURE : status;
+    status =
+        interrupts_await_program(&tracing.interrupts, has_ended, tracing.session, settings->quiet);
+    status = failed ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status;
+    interrupts_leave_if_hurried(&tracing.interrupts, status);
+    return status;
 }
 
 static int run(int argc, char **argv)
@@ -122,7 +126,7 @@ static int run(int argc, char **argv)
         command_misused(&trace_command, error_create("name a command to run"));
     int status = trace_with(&settings);
     filter_deinit(&settings.trace.limits.functions);
-    return status;
+    return launch_end_alike(status);
 }
 
 static struct error *option_clock(void *field, const char *text)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -128,4 +129,20 @@ int shell_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? STATUS_KILLED_BY + WTERMSIG(wait_status)
                                     : WEXITSTATUS(wait_status);
+}
+
+int launch_end_alike(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        int number = WTERMSIG(wait_status);
+        // A limit of 0 would not hold where cores go to a pipe.
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(number, SIG_DFL);
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, number);
+        sigprocmask(SIG_UNBLOCK, &set, NULL);
+        raise(number); // the first process of a container lives on
+    }
+    return shell_status(wait_status);
 }

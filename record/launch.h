@@ -34,3 +34,8 @@ void launch_cancel(struct launch *launch);
 
 /** A status from waitpid() as a shell reports it. */
 int shell_status(int wait_status);
+/**
+ * If that status tells of a signal, dies of it too, but dumps no core: a shell stops its script
+ * only for a real death by Ctrl-C. Else returns the status to exit with.
+ */
+int launch_end_alike(int wait_status);

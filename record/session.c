@@ -187,7 +187,9 @@ struct error *session_start(const struct session_options *options, struct sessio
         options->command ? launch_hold(options->command, options->streams, &session->child) : NULL;
     if (error)
         return error;
-    if ((error = open_all(session, options, status_ret))) {
+    if (options->relay)
+        error = relay_start(options->relay, session->child.pid, options->command);
+    if (error || (error = open_all(session, options, status_ret))) {
         source_destroy(TAKE(session->source));
         if (options->command)
             launch_cancel(&session->child);
@@ -245,7 +247,7 @@ bool session_child_status(struct session *session, int *ret)
     int status;
     if (session->child.pid && session->child_status < 0 &&
         live_wait(session->source, session->child.pid, &status) == session->child.pid)
-        session->child_status = shell_status(status);
+        session->child_status = status;
     *ret = session->child_status;
     return session->child_status >= 0;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "perf/live.h"
 #include "profile/transfer.h"
+#include "record/relay.h"
 
 #define SESSION_DEFAULT_HZ 997
 
@@ -15,6 +16,8 @@ struct session_options {
     char *const *command;
     /** Descriptors for the program's standard streams; NULL leaves it ours. */
     const int *streams;
+    /** NULL, or one to start for the program. */
+    struct relay *relay;
     const pid_t *ids;
     size_t id_count;
     /** `ids` are single threads, not processes. */
@@ -87,7 +90,7 @@ MUST_CHECK struct error *session_stop(struct session *session);
 /** Likewise, unless that is done, and waits for all names. */
 MUST_CHECK struct error *session_finish(struct session *session);
 
-/** Whether the launched program has ended; then `ret` is its status as a shell gives it. */
+/** Whether the launched program has ended; then `ret` is its status as from waitpid(). */
 bool session_child_status(struct session *session, int *ret);
 
 /** Whether that process is being followed, as of the last step. */

@@ -64,7 +64,7 @@ int helper_main(char **arguments)
     session_save_inheritance();
     struct helper helper = { .owner = (pid_t)owner, .listener = -1 };
     helper.owner_fd = (int)syscall(SYS_pidfd_open, helper.owner, 0);
-    SCOPED(error_guard) struct error *error = interrupts_init(&helper.interrupts);
+    SCOPED(error_guard) struct error *error = interrupts_init(&helper.interrupts, false);
     bool has_greeted = !error && greet(&helper);
     if (has_greeted)
         (is_flight ? serve_flight : serve_self)(&helper);

@@ -68,7 +68,8 @@ static struct error *launch(struct trace_session *session, int *status_ret)
     launch_raise_own_limits();
     listen_for_child();
     marker_collector_listen(session->markers, session->child.pid);
-    if (!(error = watchdog_init(&session->watchdog, true)) &&
+    if (!(error = relay_start(options->relay, session->child.pid, options->command)) &&
+        !(error = watchdog_init(&session->watchdog, true)) &&
         !(error = catalog_init(&session->catalog, &context->record, true)))
         error = launch_release(&session->child, options->command[0], status_ret);
     if (error)
@@ -131,16 +132,11 @@ struct profile *trace_session_profile(struct trace_session *session)
     return session->context.record.profile;
 }
 
-pid_t trace_session_child(const struct trace_session *session)
-{
-    return session->child.pid;
-}
-
 bool trace_session_child_status(struct trace_session *session, int *ret)
 {
     int status;
     if (session->child_status < 0 && waitpid(session->child.pid, &status, WNOHANG) > 0)
-        session->child_status = shell_status(status);
+        session->child_status = status;
     *ret = session->child_status;
     return session->child_status >= 0;
 }

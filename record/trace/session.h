@@ -1,6 +1,7 @@
 // A trace: launch a program with the probes preloaded, and grow a profile from their events.
 #pragma once
 
+#include "record/relay.h"
 #include "record/trace/call_stack.h"
 
 struct trace_options {
@@ -8,6 +9,8 @@ struct trace_options {
     char *const *command;
     /** Descriptors for the program's standard streams; NULL leaves it ours. */
     const int *streams;
+    /** One to start for the program. */
+    struct relay *relay;
     struct trace_limits limits;
     bool paused;
     /** Read CLOCK_MONOTONIC in each probe, even where the processor's own clock would do. */
@@ -25,8 +28,7 @@ DEFINE_GUARD(trace_session)
 
 /** The session owns it. The caller consumes its logs, and empties them. */
 struct profile *trace_session_profile(struct trace_session *session);
-pid_t trace_session_child(const struct trace_session *session);
-/** Whether the program has ended; then `ret` is its status as a shell gives it. */
+/** Whether the program has ended; then `ret` is its status as from waitpid(). */
 bool trace_session_child_status(struct trace_session *session, int *ret);
 
 /** Waits for a few milliseconds at most, and adds what has happened to the profile. */

@@ -18,6 +18,12 @@ ordeal_programs = [
     c_args: ['-Wno-missing-prototypes', '-finstrument-functions'],
     override_options: unsanitized,
   ),
+  executable(
+    'listener',
+    '../programs/listener.c',
+    c_args: '-finstrument-functions',
+    override_options: unsanitized,
+  ),
   shared_module(
     'fail_alloc',
     '../programs/fail_alloc.c',
@@ -34,7 +40,7 @@ ordeal_needs = declare_dependency(
   dependencies: [perf, profile, support],
 )
 ordeal = static_library('ordeal', 'ordeal.c', dependencies: ordeal_needs)
-foreach name : ['harmed_files', 'injection', 'kills', 'recorder_faults', 'target_faults']
+foreach name : ['harmed_files', 'injection', 'kills', 'recorder_faults', 'signals', 'target_faults']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: ordeal, dependencies: ordeal_needs)
   test(name, program, depends: ordeal_programs, priority: 1, suite: 'faults')
 endforeach

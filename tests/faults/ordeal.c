@@ -1,6 +1,7 @@
 #include "tests/faults/ordeal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -161,4 +162,18 @@ const char *judge(const struct way *way, struct job *job)
         !profile->notes.count)
         return "stacks or names are missing, with no word of it";
     return NULL;
+}
+
+static void close_terminal(void *terminal)
+{
+    fd_guard(terminal);
+}
+
+const char *on_terminal(int *terminal)
+{
+    *terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    assert_true(*terminal >= 0 && grantpt(*terminal) == 0 && unlockpt(*terminal) == 0);
+    keep(terminal, close_terminal);
+    // The job leads a session, so this becomes its controlling terminal.
+    return textf("export TERM=xterm; exec <>%s >&0 2>&0; exec", ptsname(*terminal));
 }

@@ -50,6 +50,9 @@ struct job *start_recording(const char *prefix, const struct way *way, const cha
 pid_t attached_pid(void);
 const char *first_file_of(const struct way *way);
 
+/** Opens a terminal, and returns the start of a command that runs on it. */
+const char *on_terminal(int *terminal);
+
 /** Waits until the survivor has done this many more rounds. */
 void await_pulse(size_t rounds);
 /** Sees that it still works, has it stop, and sees that it met with nothing odd. */

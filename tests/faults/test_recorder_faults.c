@@ -246,21 +246,6 @@ TEST(nobody_has_to_read_the_messages)
     }
 }
 
-static void close_terminal(void *terminal)
-{
-    fd_guard(terminal);
-}
-
-/** Opens a terminal, and returns the start of a command that runs on it. */
-static const char *on_terminal(int *terminal)
-{
-    *terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-    assert_true(*terminal >= 0 && grantpt(*terminal) == 0 && unlockpt(*terminal) == 0);
-    keep(terminal, close_terminal);
-    // The job leads a session, so this becomes its controlling terminal.
-    return textf("export TERM=xterm; exec <>%s >&0 2>&0; exec", ptsname(*terminal));
-}
-
 static bool has_output(int terminal)
 {
     char byte;
