@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/output.h"
+#include "record/session.h"
 
 static int fatal_status = EXIT_FAILURE;
 static void (*fatal_tidy)(void);
@@ -37,6 +39,18 @@ void program_start(void)
     // Names are UTF-8 whatever the user's locale, so that scripts get the same bytes everywhere.
     setlocale(LC_CTYPE, "C.UTF-8");
     on_out_of_memory(out_of_memory);
+}
+
+void program_survive_failed_writes(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void program_become_recorder(void)
+{
+    session_save_inheritance();
+    program_survive_failed_writes();
 }
 
 void program_on_fatal(int status, void (*tidy)(void))

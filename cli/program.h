@@ -14,6 +14,10 @@ enum {
 
 /** Touches no signal, limit or variable that a launched program would inherit. */
 void program_start(void);
+/** From now on a write to a pipe with no reader, or past `ulimit -f`, only fails. */
+void program_survive_failed_writes(void);
+/** Notes what a launched program is to inherit, and then does that. Call it before any message. */
+void program_become_recorder(void);
 /** Flushes standard output. Returns false, and notes why, once some of it has been lost. */
 bool program_flush(void);
 /** Likewise. Returns `status`, or a failure if output was lost. */

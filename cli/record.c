@@ -261,7 +261,7 @@ static int record_with(const struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-    session_save_inheritance();
+    program_become_recorder();
     struct settings settings = { .ready_fd = -1 };
     char **operands = command_parse(&record_command, argc, argv, &settings);
     if (!target_resolve(&settings.target, &record_command, operands))

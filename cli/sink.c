@@ -1,14 +1,11 @@
 #include "cli/sink.h"
 
-#include <signal.h>
-
+#include "cli/program.h"
 #include "report/summary.h"
 
 struct error *sink_open(struct sink *sink, const char *path)
 {
-    // A write that fails is an error to report, not a reason to die.
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    program_survive_failed_writes();
     sink->path = path;
     return profile_writer_create(path, &sink->writer);
 }

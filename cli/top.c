@@ -281,7 +281,6 @@ static struct error *start(struct top *top, int *status_ret)
     } else {
         terminal_catch_signals();
     }
-    signal(SIGPIPE, SIG_IGN); // a launched program has to be ended first
     struct error *error = session_start(options, &top->session, status_ret);
     held_output_hand_over(&top->held);
     if (!error)
@@ -308,7 +307,7 @@ static bool parse(struct settings *settings, int argc, char **argv)
 
 static int run(int argc, char **argv)
 {
-    session_save_inheritance();
+    program_become_recorder();
     SCOPED(top_deinit)
     struct top top = {
         .settings = { .filters = FILTER_SETTINGS_INIT, .interval_ns = NS_PER_SECOND },

@@ -119,7 +119,7 @@ static int trace_with(struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-    session_save_inheritance();
+    program_become_recorder();
     struct settings settings = { .output = DEFAULT_PROFILE_PATH };
     settings.trace.command = command_parse(&trace_command, argc, argv, &settings);
     if (!*settings.trace.command)
