@@ -7,6 +7,7 @@
 #include "cli/program.h"
 #include "profile/query/counts.h"
 #include "profile/query/lookup.h"
+#include "profile/sharing.h"
 #include "report/export/export.h"
 #include "report/page/diff_flame.h"
 #include "report/table.h"
@@ -39,8 +40,11 @@ static void side_deinit(struct side *side)
     profile_destroy(side->profile);
 }
 
-static struct error *side_run(struct side *side, const struct filter_settings *filters)
+static struct error *side_run(struct side *side, const struct settings *settings)
 {
+    const struct filter_settings *filters = &settings->filters;
+    if (settings->picture)
+        profile_prepare_to_share(side->profile, false);
     query_init(&side->query, side->profile, filters->style);
     struct error *error = check_filter(side->profile, &filters->filter);
     if (error)
@@ -65,8 +69,7 @@ static struct error *check_sides(struct side *old, struct side *new)
     return NULL;
 }
 
-static struct error *load_sides(struct side *old, struct side *new,
-                                const struct filter_settings *filters)
+static struct error *load_sides(struct side *old, struct side *new, const struct settings *settings)
 {
     struct error *error;
     if ((error = profile_load(old->path, &old->profile, NULL)) ||
@@ -78,7 +81,7 @@ static struct error *load_sides(struct side *old, struct side *new,
                                          profile_is_trace(old->profile) ? new->path : old->path),
                             "Make both with 'sps trace', or both with 'sps record'.");
     profiles_count_alike(old->profile, new->profile);
-    return side_run(old, filters) ?: side_run(new, filters) ?: check_sides(old, new);
+    return side_run(old, settings) ?: side_run(new, settings) ?: check_sides(old, new);
 }
 
 static void show(const struct settings *settings, struct side *old, struct side *new)
@@ -137,7 +140,7 @@ static int run(int argc, char **argv)
     struct side old = { .path = *operands ? operands[0] : DEFAULT_PROFILE_PATH ".old" };
     SCOPED(side_deinit)
     struct side new = { .path = *operands ? operands[1] : DEFAULT_PROFILE_PATH };
-    struct error *error = load_sides(&old, &new, &settings.filters);
+    struct error *error = load_sides(&old, &new, &settings);
     if (!error && (settings.picture || settings.folded)) {
         input_warn_if_unfinished(old.path, old.profile);
         input_warn_if_unfinished(new.path, new.profile);

@@ -6,12 +6,14 @@
 #include "cli/input.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
+#include "profile/sharing.h"
 
 /** Half of the longest string that Chromium can hold. */
 #define BROWSER_LIMIT (256 * MIB)
 
 struct error *export_profile(const char *input, const char *output,
-                             const struct export_format *format, struct filter_settings *filters)
+                             const struct export_format *format, struct filter_settings *filters,
+                             bool with_arguments)
 {
     SCOPED(export_file_deinit) struct export_file file = { 0 };
     SCOPED(profile_guard) struct profile *profile = NULL;
@@ -21,6 +23,7 @@ struct error *export_profile(const char *input, const char *output,
         (error = check_filter(profile, &filters->filter)))
         return error;
     input_warn_if_unfinished(input, profile);
+    profile_prepare_to_share(profile, with_arguments);
 
     SCOPED(query_deinit) struct query query;
     filters->style.folded = format->is_folded;
@@ -46,6 +49,7 @@ struct settings {
     const char *input;
     const char *output;
     const struct export_format *format;
+    bool with_arguments;
     struct filter_settings filters;
 };
 
@@ -92,8 +96,8 @@ static int run(int argc, char **argv)
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&export_command, argc, argv, &settings);
     const char *input = command_input(&export_command, settings.input, operands);
-    struct error *error =
-        export_profile(input, settings.output, choose_format(&settings), &settings.filters);
+    struct error *error = export_profile(input, settings.output, choose_format(&settings),
+                                         &settings.filters, settings.with_arguments);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
@@ -107,6 +111,7 @@ static const struct option_spec options[] = {
       "by default, the one that the name of OUT stands for", option_format, FIELD(format) },
     { "calls", 0, NULL, "weigh a trace by its calls, not by their time", option_flag,
       FIELD(filters.filter.count_calls) },
+    WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
     { 0 },
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/export.h"
 #include "cli/program.h"
 #include "perf/procfs.h"
 #include "push/pyroscope.h"
@@ -36,6 +37,7 @@ const struct option_spec push_options[] = {
       option_size, FIELD(spool_bytes) },
     { "push-wait", 0, "DURATION", "how long to go on sending at the end (default: 10s)",
       option_period, FIELD(patience_ns) },
+    WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
     { 0 },
 };
 
@@ -43,9 +45,9 @@ struct error *push_settings_check(const struct push_settings *settings)
 {
     if (!settings->url &&
         (settings->service || settings->labels.count || settings->credentials_path ||
-         settings->spool_bytes || settings->patience_ns))
-        return error_create(
-            "--service, --label, --credentials, --spool and --push-wait need --push");
+         settings->spool_bytes || settings->patience_ns || settings->with_arguments))
+        return error_create("--service, --label, --credentials, --spool, --push-wait and "
+                            "--with-arguments need --push");
     return NULL;
 }
 
@@ -72,6 +74,7 @@ struct error *push_open(struct push *push, const struct push_settings *settings,
                                               .credentials = &push->credentials,
                                               .period_ns = period_ns,
                                               .spool_bytes = settings->spool_bytes ?: DEFAULT_SPOOL,
+                                              .with_arguments = settings->with_arguments,
                                               .warn = print_error },
                       &push->pusher);
 }

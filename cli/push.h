@@ -13,6 +13,7 @@ struct push_settings {
     const char *credentials_path;
     size_t spool_bytes;
     uint64_t patience_ns;
+    bool with_arguments;
 };
 
 /** A group whose settings are a struct push_settings. */

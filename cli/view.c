@@ -16,6 +16,7 @@ enum {
 struct settings {
     const char *input;
     const char *output;
+    bool with_arguments;
     struct filter_settings filters;
 };
 
@@ -92,7 +93,8 @@ static int run(int argc, char **argv)
                        ? xstrdup(settings.output)
                        : xasprintf("%s.html", strcmp(input, "-") == 0 ? DEFAULT_PROFILE_PATH
                                                                       : basename(input));
-    struct error *error = export_profile(input, output, &html_format, &settings.filters);
+    struct error *error =
+        export_profile(input, output, &html_format, &settings.filters, settings.with_arguments);
     if (error) {
         if (!settings.output && !error->advice &&
             (error->number == EACCES || error->number == EROFS))
@@ -117,6 +119,7 @@ static const struct option_spec options[] = {
     INPUT_OPTION(FIELD(input)),
     { "output", 'o', "OUT", "the page to write (default: the profile's name and .html, here)",
       option_text, FIELD(output) },
+    WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
     { 0 },
 };
 

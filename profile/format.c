@@ -55,12 +55,13 @@ static bool put_string(struct profile *profile, const union cell *row)
 
 static void get_argument(const struct profile *profile, size_t index, union cell *row)
 {
-    row[0].number = STORED(strings, profile->command.items[index]);
+    row[0].number = STORED(strings, profile->command.items[index].text);
+    row[1].number = profile->command.items[index].names_file;
 }
 
 static bool put_argument(struct profile *profile, const union cell *row)
 {
-    vector_push(&profile->command, (string_id)row[0].number);
+    vector_push(&profile->command, { (string_id)row[0].number, row[1].number == 1 });
     return REFERS(row[0], strings);
 }
 
@@ -420,7 +421,7 @@ static bool put_fact(struct profile *profile, const union cell *row)
 // clang-format off
 const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                count_strings, get_string, put_string },
-    [TABLE_COMMAND] =   { "CMND", { ID }, 0,                  count_command, get_argument, put_argument },
+    [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           count_command, get_argument, put_argument },
     [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       count_modules, get_module, put_module },
     [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,

@@ -38,6 +38,7 @@ profile = declare_dependency(
     'query/trace_quality.c',
     'reader.c',
     'repeats.c',
+    'sharing.c',
     'sources.c',
     'tally.c',
     'transfer.c',

@@ -146,6 +146,11 @@ void profile_forget_stacks(struct profile *profile)
     profile_reindex_stacks(profile);
 }
 
+void profile_add_argument(struct profile *profile, const char *text, bool names_file)
+{
+    vector_push(&profile->command, { profile_intern_string(profile, text), names_file });
+}
+
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id)
 {
     struct profile_module module = { .path = profile_intern_string(profile, path) };

@@ -229,6 +229,13 @@ struct profile_source {
     uint64_t checksum;
 };
 
+/** A word of the target's command line. */
+struct profile_argument {
+    string_id text;
+    /** 1 if it named a file that was there when it was recorded, so that an export may show it. */
+    uint32_t names_file;
+};
+
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
     /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
@@ -313,8 +320,7 @@ static inline uint32_t stored_id(const struct stored_ids *ids, size_t id)
 
 struct profile {
     struct profile_facts facts;
-    /** The target's arguments. */
-    VECTOR(string_id) command;
+    VECTOR(struct profile_argument) command;
     /** Each stays where it is for as long as the profile lives. */
     VECTOR(char *) strings;
     VECTOR(struct profile_module) modules;
@@ -401,6 +407,8 @@ static inline stack_id profile_stored_stack(const struct profile *profile, stack
 {
     return stored_id(&profile->stored.stacks, stack);
 }
+
+void profile_add_argument(struct profile *profile, const char *text, bool names_file);
 
 module_id profile_add_module(struct profile *profile, const char *path, const char *build_id);
 /** The last part of the module's path; "" for no module. */

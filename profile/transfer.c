@@ -34,7 +34,8 @@ void transfer_init(struct transfer *transfer, const struct profile *from)
     facts->plan_name = transfer_string(transfer, facts->plan_name);
     facts->unit = transfer_string(transfer, facts->unit);
     vector_for_each (word, &from->command)
-        vector_push(&transfer->to->command, transfer_string(transfer, *word));
+        vector_push(&transfer->to->command,
+                    { transfer_string(transfer, word->text), word->names_file });
 }
 
 void transfer_deinit(struct transfer *transfer)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/thread.h"
+#include "profile/sharing.h"
 #include "push/pyroscope.h"
 
 #define FIRST_DELAY (250 * NS_PER_MS)
@@ -94,6 +95,7 @@ static void fill_spool(struct pusher *pusher)
     SCOPED(vector_guard) struct inbox inbox = take_inbox(pusher);
     vector_for_each (profile, &inbox) {
         struct parcel parcel;
+        profile_prepare_to_share(*profile, pusher->options.with_arguments);
         parcel_init(&parcel, *profile);
         profile_destroy(*profile);
         vector_push(&pusher->spool, parcel);

@@ -14,6 +14,8 @@ struct push_options {
     uint64_t period_ns;
     /** The most that may wait. Beyond it, the oldest profiles are dropped. */
     size_t spool_bytes;
+    /** As for profile_prepare_to_share(). */
+    bool with_arguments;
     /** Called on the thread when the server starts to fail, or fails in a new way. It takes over
      * `trouble`. */
     void (*warn)(struct error *trouble);

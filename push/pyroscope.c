@@ -18,6 +18,7 @@ enum {
     MOST_BYTES = 2000000,
     DEEPEST_STACK = 1000,
     LONGEST_LABEL = 2048,
+    LONGEST_STRING = 65535,
     /** Of its 30, it needs some for itself, and for the thread and the marker. */
     MOST_LABELS = 20,
 };
@@ -87,7 +88,7 @@ static void add_rows(struct parcel *parcel, const struct pprof_rows *rows)
     struct pprof_part part = { .count = MOST_ROWS,
                                .depth_limit = DEEPEST_STACK,
                                .label_limit = LONGEST_LABEL,
-                               .is_bare = true };
+                               .target_limit = LONGEST_STRING };
     for (bool is_done = false; !is_done;) {
         part.count = MIN(part.count, rows->count - part.first);
         SCOPED(free_guard) char *bytes = NULL;

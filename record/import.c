@@ -37,7 +37,7 @@ static struct error *start(struct import *import, const struct import_options *o
     if (cursor_left(&import->input.outer.unread) >= strlen(FORMAT_MAGIC) &&
         memcmp(import->input.outer.unread.at, FORMAT_MAGIC, strlen(FORMAT_MAGIC)) == 0)
         return error_advise(error_create("it is an sps profile already"), "'sps report' reads it.");
-    vector_push(&import->profile->command, profile_intern_string(import->profile, import->name));
+    profile_add_argument(import->profile, import->name, true);
     import->folded = folded_import_create(import->profile, options->first_name);
     return NULL;
 }
@@ -87,8 +87,9 @@ static void finish(struct import *import)
     struct profile *profile = import->profile;
     const struct data_facts *facts = data_facts(import->source);
     recorder_finish(import->recorder);
+    // A perf.data doesn't tell which files there were, nor in which folder.
     vector_for_each (word, &facts->command)
-        vector_push(&profile->command, profile_intern_string(profile, *word));
+        profile_add_argument(profile, *word, false);
     vector_for_each (note, &facts->notes)
         profile_note(profile, NOTE_RECORDING, 0, *note, NULL);
     profile->facts.start_unix_ns = facts->start_unix_ns;

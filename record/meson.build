@@ -5,6 +5,7 @@ record = declare_dependency(
     'anchors.c',
     'catalog.c',
     'cgroups.c',
+    'command_line.c',
     'family.c',
     'folded_import.c',
     'folded_line.c',

@@ -11,6 +11,7 @@
 #include "perf/counter.h"
 #include "perf/plan.h"
 #include "perf/procfs.h"
+#include "record/command_line.h"
 #include "record/launch.h"
 #include "record/own_usage.h"
 #include "record/recorder.h"
@@ -74,15 +75,13 @@ static void become_ready(struct session *session)
 
 static void note_command(struct profile *profile, const struct session_options *options)
 {
-    for (char *const *word = options->command; word && *word; word++)
-        vector_push(&profile->command, profile_intern_string(profile, *word));
-    if (options->command || options->whole_machine)
-        return;
-    SCOPED(vector_guard) struct byte_vector words = { 0 };
-    procfs_command(options->ids[0], SIZE_MAX, &words);
-    for (struct cursor rest = cursor_over((struct span){ words.items, words.count });
-         cursor_left(&rest);)
-        vector_push(&profile->command, profile_intern_string(profile, cursor_string(&rest)));
+    if (options->command) {
+        note_launch(profile, options->command);
+    } else if (!options->whole_machine) {
+        SCOPED(command_line_deinit) struct command_line line = { 0 };
+        command_line_read(&line, options->ids[0], SIZE_MAX);
+        note_command_line(profile, &line);
+    }
 }
 
 static struct error *open_source(struct session *session, const struct session_options *options)
@@ -153,6 +152,7 @@ static struct error *open_all(struct session *session, const struct session_opti
         recorder_take_markers_of(session->recorder, options->ids[i], true);
     profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
 
+    note_command(session->profile, options);
     if (options->paused)
         pauses_set(recorder_pauses(session->recorder), true, session->epoch);
     if (options->delay_ns) {
@@ -195,7 +195,6 @@ struct error *session_start(const struct session_options *options, struct sessio
             launch_cancel(&session->child);
         return error;
     }
-    note_command(session->profile, options);
     *ret = TAKE(session);
     return NULL;
 }

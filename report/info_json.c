@@ -8,7 +8,7 @@ static void put_command(yajl_gen json, const struct profile *profile)
     json_text(json, "command");
     yajl_gen_array_open(json);
     vector_for_each (word, &profile->command)
-        json_text(json, profile_string(profile, *word));
+        json_text(json, profile_string(profile, word->text));
     yajl_gen_array_close(json);
 }
 

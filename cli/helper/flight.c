@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/helper/helper.h"
-#include "perf/procfs.h"
 #include "profile/sources.h"
 #include "profile/writer.h"
+#include "record/command_line.h"
 #include "record/flight.h"
 
 #define DEFAULT_KEEP (30 * NS_PER_SECOND)
@@ -24,8 +24,8 @@ struct member {
     bool may_replace_file;
     /** When it last said that it was about to end; else 0. */
     uint64_t left_at;
-    /** Its arguments, each with a NUL, as last seen. */
-    struct byte_vector command;
+    /** As last seen. */
+    struct command_line command;
 };
 
 /** A call, or what we do on our own as if there had been one. */
@@ -56,7 +56,7 @@ static struct member *member_of(struct server *server, pid_t pid)
 
 static void member_destroy(struct member *member)
 {
-    vector_deinit(&member->command);
+    command_line_deinit(&member->command);
     free(member);
 }
 
@@ -78,11 +78,7 @@ static struct error *write_file(struct server *server, const struct errand *erra
                                 struct profile *profile)
 {
     struct member *member = member_of(server, errand->call.pid);
-    profile->command.count = 0;
-    struct cursor words =
-        cursor_over((struct span){ member->command.items, member->command.count });
-    while (cursor_left(&words))
-        vector_push(&profile->command, profile_intern_string(profile, cursor_string(&words)));
+    note_command_line(profile, &member->command);
     int signal = (int)errand->call.request.signal;
     if (signal)
         profile_mark(profile, "sps:crash", strsignal(signal), profile->facts.wall_ns,
@@ -152,13 +148,13 @@ static void follow_processes(struct server *server)
         if (!session_has_process(server->session, thread->pid))
             map_put(&seen, thread->pid, thread);
         else if (thread->tid == thread->pid && !thread->end)
-            member_of(server, (pid_t)thread->pid)->command.count = 0;
+            command_line_deinit(&member_of(server, (pid_t)thread->pid)->command);
     }
     // We hear of an exec before it has set the arguments, so this may take several tries.
     map_for_each (entry, &server->members) {
         struct member *member = entry->value;
         if (!member->command.count)
-            procfs_command((pid_t)entry->key, 4 * KIB, &member->command);
+            command_line_read(&member->command, (pid_t)entry->key, 4 * KIB);
     }
     map_for_each (entry, &seen)
         on_process_end(server, (uint32_t)entry->key);

@@ -94,7 +94,7 @@ char *describe_target(const struct profile *profile)
 {
     char *text = xstrdup("");
     vector_for_each (word, &profile->command)
-        text_append(&text, " ", "%s", profile_string(profile, *word));
+        text_append(&text, " ", "%s", profile_string(profile, word->text));
     if (profile->facts.whole_machine) {
         SCOPED(free_guard) char *command = text;
         return xasprintf("the whole machine%s%s", *command ? ", during " : "", command);

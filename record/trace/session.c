@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "perf/watchdog.h"
+#include "record/command_line.h"
 #include "record/launch.h"
 #include "record/marker_collector.h"
 #include "record/own_usage.h"
@@ -103,8 +104,7 @@ struct error *trace_session_start(const struct trace_options *options, struct tr
     facts->source = profile_intern_string(profile, "trace");
     facts->event = profile_intern_string(profile, "calls");
     facts->unit = profile_intern_string(profile, "nanoseconds");
-    for (char *const *word = options->command; *word; word++)
-        vector_push(&profile->command, profile_intern_string(profile, *word));
+    note_launch(profile, options->command);
 
     *status_ret = 0;
     struct error *error = launch(session, status_ret);

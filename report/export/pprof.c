@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "profile/query/quality.h"
 #include "report/pprof.pb-c.h"
 
 struct function_key {
@@ -68,16 +69,22 @@ static int64_t string_of_id(struct writer *writer, string_id id)
     return string_of(writer, profile_string(writer->profile, id));
 }
 
+/** A `limit` of 0 is none. */
+static int64_t cut_string_of(struct writer *writer, const char *whole, size_t limit)
+{
+    SCOPED(free_guard) char *text = text_inert(whole);
+    size_t length = MIN(strlen(text), limit ?: SIZE_MAX);
+    while ((text[length] & 0xc0) == 0x80) // within a character
+        length--;
+    text[length] = '\0';
+    return string_of(writer, text);
+}
+
 static int64_t label_text(struct writer *writer, string_id id)
 {
-    if (id && !writer->label_texts.items[id]) {
-        SCOPED(free_guard) char *text = text_inert(profile_string(writer->profile, id));
-        size_t length = MIN(strlen(text), writer->part->label_limit ?: SIZE_MAX);
-        while ((text[length] & 0xc0) == 0x80) // within a character
-            length--;
-        text[length] = '\0';
-        writer->label_texts.items[id] = (uint32_t)string_of(writer, text);
-    }
+    if (id && !writer->label_texts.items[id])
+        writer->label_texts.items[id] = (uint32_t)cut_string_of(
+            writer, profile_string(writer->profile, id), writer->part->label_limit);
     return writer->label_texts.items[id];
 }
 
@@ -246,15 +253,24 @@ static void put_header(struct writer *writer)
                       : 1);
 }
 
+static void put_comment(struct writer *writer, const char *topic, const char *text)
+{
+    SCOPED(free_guard) char *line = xasprintf("%s: %s", topic, text);
+    int64_t comment = cut_string_of(writer, line, writer->part->target_limit);
+    PUT(writer, .n_comments = 1, .comments = &comment);
+}
+
 static void put_remarks(struct writer *writer)
 {
+    if (writer->part->target_limit) {
+        SCOPED(free_guard) char *target = describe_target(writer->profile);
+        put_comment(writer, "Target", target);
+        return;
+    }
     SCOPED(remarks_deinit) struct remarks remarks;
     remarks_init(&remarks, writer->rows->sites.query);
-    vector_for_each (remark, &remarks) {
-        SCOPED(free_guard) char *line = xasprintf("%s: %s", remark->topic, remark->text);
-        int64_t comment = string_of(writer, line);
-        PUT(writer, .n_comments = 1, .comments = &comment);
-    }
+    vector_for_each (remark, &remarks)
+        put_comment(writer, remark->topic, remark->text);
 }
 
 /** Of the files that are no library, the one with the most sites. */
@@ -305,8 +321,7 @@ void pprof_write(FILE *out, const struct pprof_rows *rows, const struct pprof_pa
     writer.marker_key = string_of(&writer, "marker");
 
     put_header(&writer);
-    if (!part->is_bare)
-        put_remarks(&writer);
+    put_remarks(&writer);
     for (size_t i = 0; i < part->count && !ferror(out); i++)
         put_row(&writer, &rows->items[part->first + i]);
 }

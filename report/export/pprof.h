@@ -13,8 +13,8 @@ struct pprof_part {
     size_t depth_limit;
     /** The most bytes of a label's value. 0 for no limit. */
     size_t label_limit;
-    /** Leave out the command line, and all other remarks. */
-    bool is_bare;
+    /** If not 0, the only remark is the command line, cut to this many bytes. */
+    size_t target_limit;
 };
 
 /** Writes a whole profile of just these rows. It is not gzipped. */

@@ -1,4 +1,4 @@
-foreach name, suites : {'consumers': ['only_plain'], 'exports': [], 'folded_import': []}
+foreach name, suites : {'consumers': ['only_plain'], 'exports': [], 'folded_import': [], 'sharing': []}
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [profile, support])
-  test(name, program, depends: sps, suite: ['export'] + suites)
+  test(name, program, depends: [sps, probes], suite: ['export'] + suites)
 endforeach

@@ -183,7 +183,7 @@ TEST(keeps_names_inert)
         1);
     vector_push(&profile->samples,
                 { .weight = NS_PER_MS, .stack = profile_intern_stack(profile, STACK_ROOT, frame) });
-    vector_push(&profile->command, text);
+    vector_push(&profile->command, { text, .names_file = true });
     vector_push(&profile->markers, { 0, NS_PER_MS, text, text, thread });
     vector_push(&profile->markers, { 0, 0, text, text, thread });
     profile_note(profile, NOTE_RECORDING, 2, HOSTILE, HOSTILE);

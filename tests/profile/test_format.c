@@ -63,7 +63,7 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
     case 0:
         profile_add_module(profile, text, "ab");
         vector_last(&profile->modules).base_svma = a;
-        vector_push(&profile->command, string);
+        vector_push(&profile->command, { string, a & 1 });
         break;
     case 1:
         profile_add_frame(profile, module, a, b);
@@ -372,7 +372,7 @@ static void assert_consistent(const struct profile *profile)
     assert_ids_valid(profile, notes, cause, strings);
     assert_ids_valid(profile, notes, advice, strings);
     vector_for_each (argument, &profile->command)
-        assert_true(*argument < profile->strings.count);
+        assert_true(argument->text < profile->strings.count);
     vector_for_each (frame, &profile->frames)
         assert_in_range(frame->place_count, 1, profile->places.count - frame->first_place);
     for (stack_id id = 1; id < profile->stacks.count; id++)

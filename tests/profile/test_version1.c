@@ -54,7 +54,7 @@ TEST(its_addresses_lines_and_markers_read_as_ever)
 {
     SCOPED(profile_guard) struct profile *profile = NULL;
     assert_ok(profile_load(SAMPLE, &profile, NULL));
-    assert_string_equal(profile_string(profile, profile->command.items[0]), "./app");
+    assert_string_equal(profile_string(profile, profile->command.items[0].text), "./app");
     assert_int_equal(profile->markers.count, 20);
     vector_for_each (sample, &profile->samples) {
         if (sample->state != SAMPLE_TAKEN)

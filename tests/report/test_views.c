@@ -98,7 +98,7 @@ TEST(keeps_names_inert)
 {
     struct profile *profile = sketch_profile();
     thread_id thread = sketch_thread(profile, "a;b\n", 1, 1);
-    vector_push(&profile->command, profile_intern_string(profile, "\033[2J\"\377\n"));
+    profile_add_argument(profile, "\033[2J\"\377\n", false);
     sketch_samples(profile, thread, "x;y|\033[31m\n\377計", 1);
     sketch_samples(profile, thread, "x:y|\033[31m\n\377計", 2);
     profile_mark(profile, "\033[H", "\033[H", 0, 1);
