@@ -12,12 +12,25 @@
 
 #define FIRST_DELAY (250 * NS_PER_MS)
 #define LONGEST_DELAY (60 * NS_PER_SECOND)
-#define NO_TROUBLE (-1)
 enum {
     /** Profiles that the thread has had no CPU time to encode yet. */
     INBOX_LIMIT = 64,
     /** A server that fails this often in a row at the end is given up on. */
     LAST_TRIES = 4,
+    /** After this many unclear answers, a profile no longer holds up those behind it. */
+    TRIES_IN_ORDER = 10,
+};
+
+struct waiting {
+    struct parcel parcel;
+    /** Those before it are stored. */
+    size_t next_body;
+    unsigned unclear_answers;
+};
+
+struct trouble {
+    enum verdict verdict;
+    long status;
 };
 
 struct inbox {
@@ -39,16 +52,17 @@ struct pusher {
     // The thread's own.
     struct http *http;
     uint64_t deadline;
-    /** The oldest first. That one is being sent, from its `next_body` on. */
-    VECTOR(struct parcel) spool;
+    /** The oldest first. */
+    VECTOR(struct waiting) spool;
     size_t spool_bytes;
-    size_t next_body;
+    /** The index of the one that is being sent, or is to be next. Past the last comes the first. */
+    size_t turn;
     bool is_posting;
     /** In a row. */
     unsigned failures;
     uint64_t next_try;
-    /** The status that was last warned of. */
-    long trouble;
+    /** What was last warned of. */
+    struct trouble trouble;
     bool has_crowded;
     struct push_counts counts;
 };
@@ -56,18 +70,20 @@ struct pusher {
 static void settle(struct pusher *pusher, size_t index, enum push_fate fate)
 {
     pusher->counts.by_fate[fate]++;
-    pusher->spool_bytes -= pusher->spool.items[index].size;
-    parcel_deinit(&pusher->spool.items[index]);
+    pusher->spool_bytes -= pusher->spool.items[index].parcel.size;
+    parcel_deinit(&pusher->spool.items[index].parcel);
     vector_erase(&pusher->spool, index, 1);
-    if (index == 0)
-        pusher->next_body = 0;
+    if (index < pusher->turn)
+        pusher->turn--;
 }
 
 /** Spares the newest, and one that is on its way. */
 static void make_room(struct pusher *pusher)
 {
-    size_t oldest = pusher->is_posting;
-    while (pusher->spool_bytes > pusher->options.spool_bytes && oldest + 1 < pusher->spool.count) {
+    while (pusher->spool_bytes > pusher->options.spool_bytes) {
+        size_t oldest = pusher->is_posting && pusher->turn == 0;
+        if (oldest + 1 >= pusher->spool.count)
+            return;
         settle(pusher, oldest, PUSH_CROWDED_OUT);
         if (!pusher->has_crowded)
             pusher->options.warn(
@@ -98,17 +114,17 @@ static void fill_spool(struct pusher *pusher)
         profile_prepare_to_share(*profile, pusher->options.with_arguments);
         parcel_init(&parcel, *profile);
         profile_destroy(*profile);
-        vector_push(&pusher->spool, parcel);
+        vector_push(&pusher->spool, { .parcel = parcel });
         pusher->spool_bytes += parcel.size;
         make_room(pusher);
     }
 }
 
-static void warn(struct pusher *pusher, const struct http_answer *answer)
+static void warn(struct pusher *pusher, const struct http_answer *answer, enum verdict verdict)
 {
-    if (answer->status == pusher->trouble)
+    if (verdict == pusher->trouble.verdict && answer->status == pusher->trouble.status)
         return;
-    pusher->trouble = answer->status;
+    pusher->trouble = (struct trouble){ verdict, answer->status };
     bool is_denied = answer->status == 401 || answer->status == 403;
     // A proxy's complaint about a header may well quote it, encoded or in part.
     const struct credentials *credentials = pusher->options.credentials;
@@ -119,7 +135,7 @@ static void warn(struct pusher *pusher, const struct http_answer *answer)
             ? error_create("%s answers with status %ld%s%.*s", pusher->options.url, answer->status,
                            length ? ": " : "", length, answer->text)
             : error_create("cannot push to %s: %.*s", pusher->options.url, length, answer->text);
-    const char *advice = pyroscope_may_recover(answer->status) ? "sps goes on, and will try again."
+    const char *advice = verdict != VERDICT_REFUSED ? "sps goes on, and will try again."
                          : is_denied
                              ? "Such periods are dropped: check the credentials and the tenant."
                              : "Such periods are dropped.";
@@ -136,23 +152,34 @@ static uint64_t retry_delay(const struct pusher *pusher, const struct http_answe
     return MAX(delay, MIN(answer->retry_after_ns, LONGEST_DELAY));
 }
 
+/** Whether the next try is better spent on another profile. */
+static bool gives_way(const struct pusher *pusher, const struct waiting *waiting)
+{
+    return waiting->unclear_answers >= TRIES_IN_ORDER ||
+           (pusher->deadline && pusher->failures == LAST_TRIES - 1);
+}
+
 static void take_answer(struct pusher *pusher, const struct http_answer *answer)
 {
     pusher->is_posting = false;
-    bool is_stored = answer->status / 100 == 2;
-    if (!is_stored)
-        warn(pusher, answer);
-    if (pyroscope_may_recover(answer->status)) {
+    struct waiting *waiting = &pusher->spool.items[pusher->turn];
+    enum verdict verdict = pyroscope_verdict(answer);
+    bool is_told = verdict == VERDICT_UNCLEAR && waiting->unclear_answers++;
+    if (verdict != VERDICT_STORED && !is_told)
+        warn(pusher, answer, verdict);
+    if (verdict == VERDICT_LATER || verdict == VERDICT_UNCLEAR) {
         pusher->next_try = clock_now() + retry_delay(pusher, answer);
         pusher->failures++;
+        if (verdict == VERDICT_UNCLEAR && gives_way(pusher, waiting))
+            pusher->turn++;
         return;
     }
     pusher->failures = 0;
-    if (!is_stored) {
-        settle(pusher, 0, PUSH_REFUSED);
-    } else if (++pusher->next_body == pusher->spool.items->bodies.count) {
-        settle(pusher, 0, PUSH_SENT);
-        pusher->trouble = NO_TROUBLE;
+    if (verdict == VERDICT_REFUSED) {
+        settle(pusher, pusher->turn, PUSH_REFUSED);
+    } else if (++waiting->next_body == waiting->parcel.bodies.count) {
+        settle(pusher, pusher->turn, PUSH_SENT);
+        pusher->trouble.verdict = VERDICT_STORED;
         pusher->has_crowded &= pusher->spool.count > 0;
     }
 }
@@ -161,12 +188,16 @@ static void post_if_due(struct pusher *pusher)
 {
     if (pusher->is_posting || clock_now() < pusher->next_try)
         return;
-    while (pusher->spool.count && parcel_is_too_old(pusher->spool.items))
+    while (pusher->spool.count && parcel_is_too_old(&pusher->spool.items->parcel))
         settle(pusher, 0, PUSH_TOO_OLD);
+    if (pusher->turn == pusher->spool.count)
+        pusher->turn = 0;
     pusher->is_posting = pusher->spool.count;
-    if (pusher->is_posting)
-        pyroscope_post(pusher->http, pusher->options.series, pusher->spool.items, pusher->next_body,
-                       pusher->options.period_ns < NS_PER_SECOND);
+    if (!pusher->is_posting)
+        return;
+    const struct waiting *waiting = &pusher->spool.items[pusher->turn];
+    pyroscope_post(pusher->http, pusher->options.series, &waiting->parcel, waiting->next_body,
+                   pusher->options.period_ns < NS_PER_SECOND);
 }
 
 static void wait_for_news(struct pusher *pusher)
@@ -206,10 +237,9 @@ static void *run(void *argument)
 
 struct error *pusher_create(const struct push_options *options, struct pusher **ret)
 {
-    struct pusher *pusher = xmemdup(&(struct pusher){ .options = *options,
-                                                      .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                                      .trouble = NO_TROUBLE },
-                                    sizeof *pusher);
+    struct pusher *pusher =
+        xmemdup(&(struct pusher){ .options = *options, .mutex = PTHREAD_MUTEX_INITIALIZER },
+                sizeof *pusher);
     pusher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct error *error = pusher->wake_fd < 0 ? error_os(errno, "cannot create an eventfd") : NULL;
     if (error || (error = http_create(options->url, options->credentials, &pusher->http)) ||

@@ -1,5 +1,5 @@
-// Sends profiles to a Pyroscope server in their order, from a thread of its own. While the server
-// can't take them, they wait in memory.
+// Sends profiles to a Pyroscope server from a thread of its own. While the server can't take them,
+// they wait in memory.
 #pragma once
 
 #include "profile/profile.h"

@@ -154,7 +154,14 @@ void pyroscope_post(struct http *http, const char *series, const struct parcel *
               (struct span){ bytes->items, bytes->count });
 }
 
-bool pyroscope_may_recover(long status)
+enum verdict pyroscope_verdict(const struct http_answer *answer)
 {
-    return status == 0 || status == 408 || status == 429 || status >= 500;
+    long status = answer->status;
+    if (status / 100 == 2)
+        return VERDICT_STORED;
+    // It gives this status for an outage and a rate limit too. Only the text tells them apart.
+    if (status == 422)
+        return strstr(answer->text, "invalid_argument") ? VERDICT_REFUSED : VERDICT_UNCLEAR;
+    return status == 0 || status == 408 || status == 429 || status >= 500 ? VERDICT_LATER
+                                                                          : VERDICT_REFUSED;
 }

@@ -31,5 +31,12 @@ bool parcel_is_too_old(const struct parcel *parcel);
 /** With `in_ms`, times go in milliseconds, for periods that seconds could not tell apart. */
 void pyroscope_post(struct http *http, const char *series, const struct parcel *parcel, size_t body,
                     bool in_ms);
-/** Whether a later try may fare better. */
-bool pyroscope_may_recover(long status);
+
+enum verdict {
+    VERDICT_STORED,
+    VERDICT_REFUSED, // another try would fare no better
+    VERDICT_LATER,   // the server takes nothing just now
+    VERDICT_UNCLEAR, // likely the same, but the fault may lie in this profile
+};
+
+enum verdict pyroscope_verdict(const struct http_answer *answer);

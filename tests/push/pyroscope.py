@@ -1,8 +1,9 @@
 """A stand-in for Pyroscope on the loopback address, which enforces the documented API of /ingest.
 
 It works in the current folder. It writes its port to `port`, and refuses connections until `up`
-exists. Its arguments say how to treat the first requests: a status, `hang` or `hang-up`. It adds a
-line to `stored` for each profile that it takes, and to `faults` for each rule that is broken.
+exists. Its arguments say how to treat the first requests: a status, a key of FAILURES, `hang` or
+`hang-up`. After `unreadable`, that body fails each time it comes. It adds a line to `stored` for
+each profile that it takes, and to `faults` for each rule that is broken.
 """
 import gzip
 import http.server
@@ -18,7 +19,15 @@ from pathlib import Path
 
 NAME = re.compile(r"[\w./-]+\{((?!__)[\w.]+=[^,}]+(,(?!__)[\w.]+=[^,}]+)*)?\}", re.ASCII)
 STRINGS, START, DURATION = 6, 9, 10
+# Each has the status 422 and the code "unknown".
+FAILURES = {
+    "outage": "unavailable: no backend is up",
+    "rate-limit": "resource_exhausted: too many bytes a second",
+    "invalid": "invalid_argument: a bad profile",
+    "unreadable": "the profile does not parse",
+}
 script = sys.argv[1:]
+unreadable = set()
 
 
 class Refusal(Exception):
@@ -28,6 +37,10 @@ class Refusal(Exception):
 def require(condition: object, status: int, rule: str) -> None:
     if not condition:
         raise Refusal(status, rule)
+
+
+def require_valid(condition: object, rule: str) -> None:
+    require(condition, 422, f"invalid_argument: {rule}")
 
 
 def append(path: str, line: str) -> None:
@@ -61,12 +74,12 @@ def read_with_pprof(body: bytes) -> str:
                          capture_output=True, text=True)
     require(run.returncode == 0, 422, run.stderr)
     types, *lines = run.stdout.split("Samples:\n")[1].split("Locations\n")[0].splitlines()
-    require("-" not in types, 422, "a dash in a type")
+    require_valid("-" not in types, "a dash in a type")
     rows = [line.split(":") for line in lines if re.match(r"[ \d]+:", line)]
-    require(len(rows) <= 16000, 422, "too many samples")
-    require(all(len(stack.split()) <= 1000 for _, stack in rows), 422, "too deep")
+    require_valid(len(rows) <= 16000, "too many samples")
+    require_valid(all(len(stack.split()) <= 1000 for _, stack in rows), "too deep")
     labels = re.findall(r"(\w+):\[(.*?)\]", "\n".join(lines))
-    require(all(len(value.encode()) <= 2048 for _, value in labels), 422, "too long a label")
+    require_valid(all(len(value.encode()) <= 2048 for _, value in labels), "too long a label")
     require(not {"pid", "tid"} & {key for key, _ in labels}, 422, "a series for each thread")
     sums = [sum(int(values.split()[column]) for values, _ in rows) for column in (0, -1)]
     return f"{types.split()[-1]} {sums[0]} {sums[1]}"
@@ -80,14 +93,14 @@ def ingest(path: str, body: bytes) -> str:
     require(NAME.fullmatch(query.get("name", "")), 400, "bad name")
     require(query.get("format") == "pprof", 422, "not pprof")
     message = gzip.decompress(body)
-    require(len(message) <= 2 * 2**20, 429, "more than a burst")
+    require(len(message) <= 2 * 2**20, 422, FAILURES["rate-limit"])
     numbers = {}
     for number, value, content in fields(message):
         numbers[number] = value
-        require(number != STRINGS or content.decode(errors="ignore").encode() == content,
-                422, "not UTF-8")
+        require_valid(number != STRINGS or content.decode(errors="ignore").encode() == content,
+                      "not UTF-8")
     start, duration = numbers.get(START, 0), numbers.get(DURATION, 0)
-    require(-3600 < start / 1e9 - time.time() < 600, 422, "outside the window")
+    require_valid(-3600 < start / 1e9 - time.time() < 600, "outside the window")
     unit = {10: 10**9, 13: 10**6}[len(query["from"])]
     require(abs(int(query["from"]) * unit - start) < 10**9, 400, "from is not the start")
     require(int(query["from"]) < int(query["until"]), 400, "until is not after from")
@@ -98,7 +111,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def answer(self, status: int, message: str) -> None:
-        body = json.dumps({"code": "unknown", "message": message}).encode()
+        body = json.dumps({"code": "unknown", "message": f"cannot ingest: {message}"}).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -106,12 +119,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        action = script.pop(0) if script else None
+        action = "unreadable" if body in unreadable else script.pop(0) if script else None
+        if action == "unreadable":
+            unreadable.add(body)
         identity = f"{self.headers['Authorization']} {self.headers['X-Scope-OrgID']}"
         if action == "hang":
             self.rfile.read()
         if action in ("hang", "hang-up"):
             self.close_connection = True
+        elif action in FAILURES:
+            self.answer(422, FAILURES[action])
         elif action:
             self.answer(int(action), f"no, {identity}")
         else:

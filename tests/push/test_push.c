@@ -70,19 +70,9 @@ static const struct job *stop(struct job *job)
     return job;
 }
 
-TEST(every_period_arrives_once_after_an_outage)
+/** Compares them with the files of `-o part`. */
+static const struct arrivals *assert_all_arrived_in_order(void)
 {
-    const char *url = start_server("", "");
-    struct job *job = job_start(
-        "export SPS_PUSH_USER=ann SPS_PUSH_PASSWORD=sesame SPS_PUSH_TENANT=team; " RECORD
-        "-o part --push %s --push-wait 5m --label 'zone=eu west&1' --label v.2=é -- " PROGRAM,
-        url);
-    wait_until(exists("part.6") && matches(job_errors(job), "cannot push"));
-    assert_int_equal(arrivals()->count, 0);
-    bring_up();
-    wait_until(arrivals()->count > 0);
-    stop(job);
-
     const struct arrivals *all = arrivals();
     assert_int_equal(all->count, count_files());
     uint64_t samples = 0;
@@ -96,6 +86,23 @@ TEST(every_period_arrives_once_after_an_outage)
         samples += arrival->samples;
     }
     assert_true(samples > 0);
+    return all;
+}
+
+TEST(every_period_arrives_once_after_an_outage)
+{
+    const char *url = start_server("", "");
+    struct job *job = job_start(
+        "export SPS_PUSH_USER=ann SPS_PUSH_PASSWORD=sesame SPS_PUSH_TENANT=team; " RECORD
+        "-o part --push %s --push-wait 5m --label 'zone=eu west&1' --label v.2=é -- " PROGRAM,
+        url);
+    wait_until(exists("part.6") && matches(job_errors(job), "cannot push"));
+    assert_int_equal(arrivals()->count, 0);
+    bring_up();
+    wait_until(arrivals()->count > 0);
+    stop(job);
+
+    const struct arrivals *all = assert_all_arrived_in_order();
     assert_matches(read_text("stored"),
                    " sh\\{zone=eu west&1,v.2=é\\} Basic YW5uOnNlc2FtZQ== team$");
     assert_matches(job->err, "cannot push to http://127.0.0.1.*\n.*will try again");
@@ -105,9 +112,51 @@ TEST(every_period_arrives_once_after_an_outage)
     assert_no_match(read_text("fds"), "socket|eventfd");
 }
 
+TEST(loses_nothing_to_the_422_of_an_outage_or_a_rate_limit)
+{
+    const char *url = start_server("", "outage outage rate-limit rate-limit");
+    bring_up();
+    struct job *job = job_start(RECORD "-o part --push %s --push-wait 5m -- " PROGRAM, url);
+    wait_until(arrivals()->count > 0);
+    stop(job);
+    assert_all_arrived_in_order();
+    assert_matches(job->err, "status 422: .*unavailable.*\n.*try again");
+    assert_matches(job->err, "; dropped none$");
+}
+
+TEST(goes_on_when_nobody_reads_its_messages)
+{
+    const char *url = start_server("", "outage 503");
+    bring_up();
+    // Descriptor 4 is a pipe that has lost its only reader.
+    shell_ok("mkfifo pipe && exec 3<>pipe 4>pipe 3<&- && env --default-signal=PIPE "
+             "sps record --rotate 1h --push %s --push-wait 5m -- true 2>&4",
+             url);
+    assert_int_equal(arrivals()->count, 1);
+    shell_ok("sps record --rotate 1h --push %s --push-wait 5m -- true 2>&-", url);
+    assert_int_equal(arrivals()->count, 2);
+}
+
+/** Returns the comments of the profile that arrives. */
+static const char *comments_with(const char *url, const char *options)
+{
+    shell_ok("sps record --push %s --push-wait 5m %s -- true port --password=sesame", url, options);
+    return shell_ok("go tool pprof -symbolize=none -comments body");
+}
+
+TEST(sends_only_the_arguments_that_name_files)
+{
+    const char *url = start_server("", "");
+    bring_up();
+    assert_string_equal(comments_with(url, ""), "Target: true port …\n");
+    assert_no_match(shell_ok("gzip -dc <body | tr -cd '[:print:]'"), "sesame");
+    assert_string_equal(comments_with(url, "--with-arguments"),
+                        "Target: true port --password=sesame\n");
+}
+
 TEST(tries_again_only_where_that_can_help)
 {
-    const char *url = start_server("/behind/proxy", "503 401 429 422 hang-up");
+    const char *url = start_server("/behind/proxy", "503 401 429 outage invalid hang-up");
     bring_up();
     write_text("secrets", "\xef\xbb\xbf# Pyroscope\r\n\r\nexport sps_push_token = \"sesame\"\r\n");
     // The server would see a request that is meant for a proxy, and count it as a fault.
@@ -119,6 +168,7 @@ TEST(tries_again_only_where_that_can_help)
     stop(job);
     assert_matches(read_text("stored"), " shop/web\\{\\} Bearer sesame None$");
     assert_matches(job->err, "status 503\n.*try again.*\n.*status 401\n.*check the credentials");
+    assert_matches(job->err, "status 422\n.*try again.*\n.*status 422\n.*are dropped");
     assert_matches(job->err, textf("pushed %zu period.*; dropped 2 refused by the server$",
                                    arrivals()->count));
     assert_no_match(job->err, "sesame");
@@ -201,22 +251,60 @@ static struct profile *wide_profile(size_t stacks, int name_length, uint64_t age
     return profile;
 }
 
+static struct pusher *start_pusher(const char *url)
+{
+    static const struct credentials none;
+    struct pusher *pusher;
+    assert_ok(pusher_create(&(struct push_options){ .url = url,
+                                                    .series = "app{}",
+                                                    .credentials = &none,
+                                                    .spool_bytes = 32 * MIB,
+                                                    .warn = error_destroy },
+                            &pusher));
+    return pusher;
+}
+
+static struct push_counts finish(struct pusher *pusher)
+{
+    struct push_counts counts = pusher_finish(pusher, 300 * NS_PER_SECOND);
+    pusher_destroy(pusher);
+    return counts;
+}
+
+static void push_behind_an_unreadable_period(bool ends_at_once)
+{
+    const char *url = start_server("", "unreadable");
+    bring_up();
+    struct pusher *pusher = start_pusher(url);
+    for (size_t stacks = 1; stacks <= 3; stacks++)
+        pusher_add(pusher, wide_profile(stacks, 1, 0));
+    wait_until(ends_at_once || arrivals()->count == 2);
+    struct push_counts counts = finish(pusher);
+    assert_int_equal(counts.by_fate[PUSH_SENT], 2);
+    assert_int_equal(counts.by_fate[PUSH_UNSENT], 1);
+    assert_int_equal(arrivals()->items[0].samples, 2);
+    assert_int_equal(arrivals()->items[1].samples, 3);
+}
+
+TEST(a_period_that_always_fails_holds_up_no_other)
+{
+    push_behind_an_unreadable_period(false);
+}
+
+TEST(nor_does_it_at_the_end)
+{
+    push_behind_an_unreadable_period(true);
+}
+
 TEST(stays_within_the_limits_of_the_server)
 {
     const char *url = start_server("", "");
     bring_up();
-    struct pusher *pusher;
-    assert_ok(pusher_create(&(struct push_options){ .url = url,
-                                                    .series = "app{}",
-                                                    .credentials = &(struct credentials){ 0 },
-                                                    .spool_bytes = 32 * MIB,
-                                                    .warn = error_destroy },
-                            &pusher));
+    struct pusher *pusher = start_pusher(url);
     pusher_add(pusher, wide_profile(16001, 1, 0));
     pusher_add(pusher, wide_profile(10, 1, 7200 * NS_PER_SECOND));
     pusher_add(pusher, wide_profile(600, 4000, 0));
-    struct push_counts counts = pusher_finish(pusher, 300 * NS_PER_SECOND);
-    pusher_destroy(pusher);
+    struct push_counts counts = finish(pusher);
 
     const struct arrivals *all = arrivals();
     assert_int_equal(counts.by_fate[PUSH_SENT], 2);
@@ -240,6 +328,7 @@ TEST(refuses_bad_settings_before_it_runs_the_program)
         const char *cause;
     } cases[] = {
         { "", "--label a=b", 2, "need --push" },
+        { "", "--with-arguments", 2, "need --push" },
         { "", "--push $URL --keep-last 1s", 2, "only one of --keep-last and --push" },
         { "", "--push $URL --label a", 2, "not KEY=VALUE" },
         { "", "--push $URL --label __name__=x", 2, "not KEY=VALUE" },
@@ -286,11 +375,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_period_arrives_once_after_an_outage),
+        SCRATCH_TEST(loses_nothing_to_the_422_of_an_outage_or_a_rate_limit),
+        SCRATCH_TEST(goes_on_when_nobody_reads_its_messages),
+        SCRATCH_TEST(sends_only_the_arguments_that_name_files),
         SCRATCH_TEST(tries_again_only_where_that_can_help),
         SCRATCH_TEST(quotes_a_refusal),
         SCRATCH_TEST(quotes_no_refusal_that_may_hold_a_password),
         SCRATCH_TEST(records_on_and_ends_while_the_server_hangs),
         SCRATCH_TEST(sends_wall_time_beside_cpu_time),
+        SCRATCH_TEST(a_period_that_always_fails_holds_up_no_other),
+        SCRATCH_TEST(nor_does_it_at_the_end),
         SCRATCH_TEST(stays_within_the_limits_of_the_server),
         SCRATCH_TEST(refuses_bad_settings_before_it_runs_the_program),
         SCRATCH_TEST(libcurl_is_loaded_only_for_pushing),
