@@ -38,7 +38,6 @@ system_prefix = meson.get_external_property('sys_root', '') + '/usr'
 libraries = {}
 foreach name : [
   'libdeflate',
-  'libdwarf',
   'libelf',
   'liblzma',
   'libprotobuf-c',
@@ -47,8 +46,8 @@ foreach name : [
   'ncursesw',
   'zlib',
 ]
-  found = dependency(name, required: name != 'libdwarf')
-  prefix = found.found() ? found.get_variable('prefix', default_value: '') : ''
+  found = dependency(name)
+  prefix = found.get_variable('prefix', default_value: '')
   if prefers_archives and prefix == system_prefix
     found = dependency(name, static: true)
   endif

@@ -20,6 +20,24 @@ static uint64_t hash_ends(struct span bytes)
                         hash_bytes(bytes.data + bytes.size - TAIL_SIZE, TAIL_SIZE));
 }
 
+/** With a page of zeros after the file, which ends a string whose own end was overwritten. */
+static size_t mapped_size(size_t file_size)
+{
+    return file_size + (size_t)getpagesize();
+}
+
+/** NULL, with errno set, on failure. */
+static void *map_file(int fd, size_t size)
+{
+    void *start = mmap(NULL, mapped_size(size), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    if (mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED)
+        return start;
+    munmap(start, mapped_size(size));
+    return NULL;
+}
+
 struct error *file_image_open(const char *path, struct file_image *ret)
 {
     SCOPED(fd_guard) int fd = -1;
@@ -41,8 +59,8 @@ struct error *file_image_open(const char *path, struct file_image *ret)
     }
 
     survive_files_cut_short();
-    void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (mapped == MAP_FAILED)
+    void *mapped = map_file(fd, size);
+    if (!mapped)
         return error_os(errno, "cannot map %s", path);
     struct span bytes = { mapped, size };
     *ret = (struct file_image){ bytes, take_fd(&fd), status, hash_ends(bytes) };
@@ -59,7 +77,7 @@ void file_image_deinit(struct file_image *image)
     if (image->fd < 0) {
         free((void *)image->bytes.data);
     } else {
-        munmap((void *)image->bytes.data, image->bytes.size);
+        munmap((void *)image->bytes.data, mapped_size(image->bytes.size));
         close(image->fd);
     }
     *image = file_image_adopt(NULL, 0);

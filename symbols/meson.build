@@ -1,17 +1,21 @@
-# Debian 12's libdwarf has no pkg-config file, and keeps its headers in a folder of their own.
-if libraries['libdwarf'].found()
-  libdwarf = libraries['libdwarf'].as_system()
-else
+# Of libdwarf, sps takes only the constants in dwarf.h. Debian 12's has no pkg-config file, and keeps
+# its headers in a folder of their own.
+libdwarf = dependency('libdwarf', required: false, include_type: 'system')
+if not libdwarf.found()
   libdwarf = declare_dependency(
     dependencies: [
-      cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h', static: prefers_archives),
+      cc.find_library('dwarf', has_headers: 'libdwarf/dwarf.h', static: prefers_archives),
       libraries['zlib'],
     ],
     compile_args: '-isystem/usr/include/libdwarf',
   )
 endif
 
-symbols_needs = [module, libdwarf, cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+symbols_needs = [
+  module,
+  libdwarf.partial_dependency(compile_args: true, includes: true),
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+]
 
 # Only its headers are needed here: the library is loaded on first use.
 capstone = dependency('capstone', required: get_option('disassembly'), include_type: 'system')
@@ -23,11 +27,12 @@ symbols = declare_dependency(
     'breakpad.c',
     'demangle.c',
     'dwarf/abbreviations.c',
+    'dwarf/budget.c',
     'dwarf/cxx_names.c',
     'dwarf/entry.c',
-    'dwarf/fault_guard.c',
+    'dwarf/file_table.c',
+    'dwarf/forms.c',
     'dwarf/functions.c',
-    'dwarf/library.c',
     'dwarf/line_program.c',
     'dwarf/lines.c',
     'dwarf/names.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbols/dwarf/budget.h"
 
 #define LONGEST_NAME (16 * KIB)
 
@@ -60,7 +61,7 @@ static const char *scope_name(struct naming *naming, struct entry entry);
 static void put_type_of(struct naming *naming, struct text *text, struct entry entry,
                         const char *declarator)
 {
-    if (!naming_enter(naming))
+    if (!unit_charge_work(entry.unit, strlen(declarator)) || !naming_enter(naming))
         return;
     struct entry type = entry_follow(entry, DW_AT_type);
     put_type(naming, text, type, declarator);

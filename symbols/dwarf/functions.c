@@ -1,6 +1,7 @@
 #include "symbols/dwarf/functions.h"
 
 #include "base/alloc.h"
+#include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/ranges.h"
 
 #define DEEPEST_BLOCK 256
@@ -12,6 +13,8 @@ struct entry unit_function_at(struct dwarf_unit *unit, uint64_t svma)
         unit_list_functions(unit, &offsets);
         vector_for_each (offset, &offsets)
             entry_add_ranges(entry_at(unit, *offset), &unit->functions, *offset);
+        if (!unit_charge_table(unit, unit->functions.count * sizeof *unit->functions.items))
+            vector_deinit(&unit->functions);
         unit->functions_indexed = true;
     }
     const struct indexed_range *found = range_index_find(&unit->functions, svma);

@@ -1,22 +1,22 @@
 #include "symbols/dwarf/line_program.h"
 
-#include "symbols/dwarf/unit.h"
-
 struct line_program line_program_start(struct cursor section)
 {
-    uint8_t offset_size;
-    struct line_program program = { .code = take_contribution(&section, &offset_size) };
-    program.version = cursor_u16(&program.code);
-    cursor_skip(&program.code, program.version >= 5 ? 2 : 0); // the sizes of address and segment
-    struct cursor header = cursor_split(&program.code, cursor_uint(&program.code, offset_size));
+    struct encoding encoding = { 0 };
+    struct cursor code = take_contribution(&section, &encoding.offset_size);
+    encoding.version = cursor_u16(&code);
+    cursor_skip(&code, encoding.version >= 5 ? 2 : 0); // the sizes of address and segment
+    struct cursor header = cursor_split(&code, cursor_uint(&code, encoding.offset_size));
+    struct line_program program = { .encoding = encoding, .code = code };
     program.instruction_unit = cursor_u8(&header);
-    cursor_skip(&header, program.version >= 4 ? 2 : 1); // operations an instruction; is_stmt
+    cursor_skip(&header, encoding.version >= 4 ? 2 : 1); // operations an instruction; is_stmt
     program.line_base = (int8_t)cursor_int(&header, 1);
     program.line_range = cursor_u8(&header);
     program.first_special_opcode = cursor_u8(&header);
     program.operand_counts = cursor_span(&header, program.first_special_opcode - 1U);
+    program.files = header;
     program.row.ends_sequence = true;
-    if (header.failed || program.version < 2 || program.version > 5 || !program.line_range)
+    if (header.failed || encoding.version < 2 || encoding.version > 5 || !program.line_range)
         cursor_fail(&program.code);
     return program;
 }

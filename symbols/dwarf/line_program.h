@@ -1,10 +1,7 @@
 // Runs a unit's line program.
-//
-// libdwarf could, but it takes some 100 bytes a row, and release 20210528 starts each sequence of
-// DWARF 5 in file 0 instead of 1, which can't be told from its rows afterwards.
 #pragma once
 
-#include "base/cursor.h"
+#include "symbols/dwarf/forms.h"
 
 struct line_row {
     uint64_t svma;
@@ -15,7 +12,10 @@ struct line_row {
 };
 
 struct line_program {
-    uint16_t version;
+    /** With no size of an address. */
+    struct encoding encoding;
+    /** The end of its header, which lists folders and files. */
+    struct cursor files;
     /** Failed where the program is damaged. */
     struct cursor code;
 

@@ -1,7 +1,9 @@
 #include "symbols/dwarf/lines.h"
 
 #include "base/alloc.h"
+#include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/entry.h"
+#include "symbols/dwarf/file_table.h"
 #include "symbols/dwarf/line_program.h"
 
 /** It holds up to the next row. */
@@ -18,8 +20,7 @@ struct rows {
 };
 
 struct line_table {
-    /** By number. */
-    VECTOR(char *) files;
+    struct file_table files;
     struct rows rows;
     /** The value of each is its first row, shifted up by 32 bits, plus its count of rows. */
     struct range_index sequences;
@@ -29,50 +30,10 @@ void line_table_destroy(struct line_table *table)
 {
     if (!table)
         return;
-    vector_free_all(&table->files);
+    file_table_deinit(&table->files);
     vector_deinit(&table->rows);
     vector_deinit(&table->sequences);
     free(table);
-}
-
-/** Drops each "./", in place. */
-static char *tidy_path(char *path)
-{
-    char *to = path;
-    for (const char *from = path; *from;)
-        if (from[0] == '.' && from[1] == '/' && (to == path || to[-1] == '/'))
-            from += 1 + strspn(from + 1, "/");
-        else
-            *to++ = *from++;
-    *to = '\0';
-    return path;
-}
-
-/** In DWARF 5, libdwarf puts a unit's folder twice before its own files if it is relative. */
-static const char *without_repeated_folder(const char *path, const char *folder)
-{
-    size_t length = folder && *folder != '/' ? strlen(folder) : 0;
-    bool repeats = length && strncmp(path, folder, length) == 0 && path[length] == '/' &&
-                   strncmp(path + length + 1, path, length + 1) == 0;
-    return repeats ? path + length + 1 : path;
-}
-
-static void read_files(struct line_table *table, struct entry root, uint64_t version)
-{
-    char **paths;
-    Dwarf_Signed count;
-    Dwarf_Die die = unit_die(root.unit, root.offset);
-    if (!die || !unit_succeeds(root.unit, dwarf_srcfiles(die, &paths, &count, &root.unit->error)))
-        return;
-    if (version < 5)
-        vector_push(&table->files, NULL);
-    const char *folder = version >= 5 ? entry_string(root, DW_AT_comp_dir) : NULL;
-    Dwarf_Debug debug = dwarf_handle_debug(root.unit->handle);
-    for (Dwarf_Signed i = 0; i < count; i++) {
-        vector_push(&table->files, tidy_path(xstrdup(without_repeated_folder(paths[i], folder))));
-        dwarf_dealloc(debug, paths[i], DW_DLA_STRING);
-    }
-    dwarf_dealloc(debug, paths, DW_DLA_LIST);
 }
 
 /** Of several rows at one address the last counts, and a row that changes nothing is left out. */
@@ -107,31 +68,52 @@ static void read_rows(struct line_table *table, struct line_program *program,
     }
 }
 
+static size_t size_of(const struct line_table *table)
+{
+    return table->rows.count * sizeof *table->rows.items +
+           table->sequences.count * sizeof *table->sequences.items +
+           (table->files.folders.count + table->files.files.count) * sizeof(struct listed_path);
+}
+
+/** NULL where it is damaged. */
+static struct line_table *read_table(struct dwarf_unit *unit, uint64_t offset)
+{
+    if (!unit_charge_table(unit, 0))
+        return NULL;
+    struct line_program program =
+        line_program_start(cursor_at(unit->file->sections[SECTION_LINE], offset));
+    size_t stored_size = cursor_left(&program.files) + cursor_left(&program.code);
+    struct line_table *table = xcalloc(1, sizeof *table);
+    read_rows(table, &program, unit->file->pool->code);
+    if (program.code.failed || !file_table_read(&table->files, program.encoding, program.files))
+        unit_mark_damaged(unit, "its line program makes no sense");
+    if (unit_charge_table(unit, stored_size + size_of(table)))
+        return table;
+    line_table_destroy(table);
+    return NULL;
+}
+
+/** NULL where it has none. Units that were assembled together, as after LTO, share one. */
 static struct line_table *line_table_of(struct dwarf_unit *unit)
 {
     if (unit->lines)
         return unit->lines;
-    struct line_table *table = unit->lines = xcalloc(1, sizeof *table);
-    struct entry root = entry_root(unit);
-    struct entry_value where = entry_value(root, DW_AT_stmt_list);
+    struct entry_value where = entry_value(entry_root(unit), DW_AT_stmt_list);
     if (!where.form)
-        return table;
-    struct line_program program =
-        line_program_start(cursor_at(unit->file->sections.spans[SECTION_LINE], where.number));
-    read_rows(table, &program, unit->file->pool->code);
-    if (program.code.failed)
-        unit_mark_damaged(unit, "its line program makes no sense");
-    else
-        read_files(table, root, program.version);
-    return table;
+        return NULL;
+    unit->lines = map_get(&unit->file->line_tables, where.number);
+    if (!unit->lines && (unit->lines = read_table(unit, where.number)))
+        map_put(&unit->file->line_tables, where.number, unit->lines);
+    return unit->lines;
 }
 
 void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
                       struct source_place *place)
 {
     struct line_table *table = line_table_of(unit);
-    if (line && file < table->files.count && table->files.items[file]) {
-        place->file = table->files.items[file];
+    const char *path = table && line ? file_table_path(&table->files, unit, file) : NULL;
+    if (path) {
+        place->file = path;
         place->line = line;
     }
 }
@@ -139,7 +121,7 @@ void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
 void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place)
 {
     struct line_table *table = line_table_of(unit);
-    const struct indexed_range *sequence = range_index_find(&table->sequences, svma);
+    const struct indexed_range *sequence = table ? range_index_find(&table->sequences, svma) : NULL;
     if (!sequence)
         return;
     struct rows rows = { table->rows.items + (sequence->value >> 32), (uint32_t)sequence->value,

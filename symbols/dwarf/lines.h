@@ -1,4 +1,4 @@
-// A unit's files and lines, read on first use. The strings live as long as the unit.
+// A unit's files and lines, read on first use. The strings live in the unit's cache.
 #pragma once
 
 #include "symbols/dwarf/unit.h"

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/cxx_names.h"
 
 // DW_LANG_* that came after DWARF 5, and that older headers lack.
@@ -64,9 +65,11 @@ const char *entry_function_name(struct naming *naming, struct entry entry)
 const char *cached_name(struct naming *naming, struct entry entry,
                         char *(*make)(struct naming *, struct entry))
 {
-    const char *cached = entry.tag ? map_get(&entry.unit->caches[CACHE_NAMES], entry.offset) : "";
+    if (!entry.tag)
+        return "";
+    const char *cached = map_get(&entry.unit->caches[CACHE_NAMES], entry.offset);
     if (cached)
-        return cached;
+        return unit_charge_work(entry.unit, strlen(cached)) ? cached : "";
     if (!naming_enter(naming))
         return "";
     char *name = make(naming, entry);

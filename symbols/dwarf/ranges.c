@@ -1,5 +1,7 @@
 #include "symbols/dwarf/ranges.h"
 
+#include "symbols/dwarf/budget.h"
+
 /** For one index. Entries that all share one long list would take the square of their size. */
 #define MOST_LIST_ENTRIES (1 << 23)
 
@@ -25,10 +27,9 @@ static void add_from_base(const struct sink *sink, uint64_t base, bool base_was_
 
 static bool may_read_on(struct dwarf_unit *unit, const struct sink *sink)
 {
-    if (++sink->index->entries_read <= MOST_LIST_ENTRIES)
-        return true;
-    unit_mark_damaged(unit, "its lists of ranges are past the limit of 8 million entries");
-    return false;
+    if (++sink->index->entries_read > MOST_LIST_ENTRIES)
+        unit_mark_damaged(unit, "its lists of ranges are past the limit of 8 million entries");
+    return unit_charge_work(unit, sizeof *sink->index->items);
 }
 
 /** .debug_ranges, before DWARF 5. */
@@ -36,12 +37,12 @@ static bool read_pairs(struct dwarf_unit *unit, uint64_t offset, const struct si
 {
     struct dwarf_file *file = unit->file->skeleton ? unit->file->skeleton->file : unit->file;
     struct cursor list =
-        cursor_at(file->sections.spans[SECTION_RANGES], unit_bases(unit)->ranges + offset);
+        cursor_at(file->sections[SECTION_RANGES], unit_bases(unit)->ranges + offset);
     uint64_t base = unit_bases(unit)->svma;
-    uint64_t sets_base = unit->address_size == 8 ? UINT64_MAX : UINT32_MAX;
+    uint64_t sets_base = unit->encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
     while (may_read_on(unit, sink)) {
-        uint64_t start = cursor_uint(&list, unit->address_size);
-        uint64_t end = cursor_uint(&list, unit->address_size);
+        uint64_t start = cursor_uint(&list, unit->encoding.address_size);
+        uint64_t end = cursor_uint(&list, unit->encoding.address_size);
         if (!start && !end)
             return !list.failed;
         if (start == sets_base)
@@ -54,17 +55,18 @@ static bool read_pairs(struct dwarf_unit *unit, uint64_t offset, const struct si
 
 static uint64_t take_address(struct dwarf_unit *unit, struct cursor *list, bool by_index)
 {
-    return by_index ? unit_address(unit, cursor_uleb(list)) : cursor_uint(list, unit->address_size);
+    return by_index ? unit_address(unit, cursor_uleb(list))
+                    : cursor_uint(list, unit->encoding.address_size);
 }
 
 /** .debug_rnglists. */
 static bool read_list(struct dwarf_unit *unit, struct entry_value where, const struct sink *sink)
 {
-    struct span section = unit->file->sections.spans[SECTION_RNGLISTS];
+    struct span section = unit->file->sections[SECTION_RNGLISTS];
     if (where.form == DW_FORM_rnglistx) {
         uint64_t table = unit_bases(unit)->ranges;
-        struct cursor slot = cursor_at(section, table + where.number * unit->offset_size);
-        where.number = table + cursor_uint(&slot, unit->offset_size);
+        struct cursor slot = cursor_at(section, table + where.number * unit->encoding.offset_size);
+        where.number = table + cursor_uint(&slot, unit->encoding.offset_size);
     }
     struct cursor list = cursor_at(section, where.number);
     uint64_t base = unit_bases(unit)->svma;
@@ -105,8 +107,8 @@ bool entry_add_ranges(struct entry entry, struct range_index *index, uint64_t va
         return index->count > old_count;
     }
     struct entry_value where = entry_value(entry, DW_AT_ranges);
-    if (where.form && !(unit->version < 5 ? read_pairs(unit, where.number, &sink)
-                                          : read_list(unit, where, &sink)))
+    if (where.form && !(unit->encoding.version < 5 ? read_pairs(unit, where.number, &sink)
+                                                   : read_list(unit, where, &sink)))
         unit_mark_damaged(unit, "a list of ranges makes no sense");
     return index->count > old_count;
 }
@@ -114,7 +116,7 @@ bool entry_add_ranges(struct entry entry, struct range_index *index, uint64_t va
 void dwarf_file_add_aranges(const struct dwarf_file *file, struct range_index *index,
                             struct u64_vector *units)
 {
-    struct cursor section = cursor_over(file->sections.spans[SECTION_ARANGES]);
+    struct cursor section = cursor_over(file->sections[SECTION_ARANGES]);
     while (cursor_left(&section)) {
         const uint8_t *start = section.at;
         uint8_t offset_size;

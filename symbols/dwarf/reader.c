@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "module/debug_files.h"
-#include "symbols/dwarf/fault_guard.h"
+#include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/functions.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/names.h"
@@ -10,7 +10,6 @@
 #include "symbols/dwarf/split.h"
 
 #define DEEPEST_INLINING 4096
-#define MOST_OPEN_UNITS 64
 #define MOST_CACHED_BYTES (32 * MIB)
 
 struct dwarf_reader {
@@ -24,7 +23,6 @@ struct dwarf_reader {
     struct u64_vector listed_units;
     bool all_units_indexed;
     bool damage_reported;
-    bool faulted;
 };
 
 /** By sections: with gold, the executable segment starts at 0, where discarded code is put. */
@@ -74,17 +72,10 @@ struct dwarf_reader *dwarf_reader_create(struct module *module, struct problems 
     return TAKE(reader);
 }
 
-static void close_all_units(void *pool)
-{
-    dwarf_pool_close_units(pool, 0);
-}
-
 void dwarf_reader_destroy(struct dwarf_reader *reader)
 {
     if (!reader)
         return;
-    run_guarded(close_all_units, &reader->pool);
-    vector_deinit(&reader->pool.open_units);
     error_destroy(reader->pool.damage);
     dwarf_file_destroy(reader->file);
     split_files_deinit(&reader->split_files);
@@ -95,8 +86,6 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
 
 static void bound_memory(struct dwarf_reader *reader)
 {
-    if (reader->pool.open_units.count > MOST_OPEN_UNITS)
-        dwarf_pool_close_units(&reader->pool, MOST_OPEN_UNITS * 3 / 4);
     if (reader->pool.cached_bytes > MOST_CACHED_BYTES) {
         dwarf_file_drop_caches(reader->file);
         reader->pool.cached_bytes = 0;
@@ -113,10 +102,7 @@ static void index_unlisted_units(struct dwarf_reader *reader)
             (listed->count && bsearch(&unit->offset, listed->items, listed->count,
                                       sizeof *listed->items, compare_u64)))
             continue;
-        bound_memory(reader);
-        struct entry root = entry_root(unit);
-        if (root.tag && unit_charge_abbreviations(unit))
-            entry_add_ranges(root, &reader->units, unit->offset);
+        entry_add_ranges(entry_root(unit), &reader->units, unit->offset);
     }
     reader->all_units_indexed = true;
 }
@@ -131,58 +117,40 @@ static struct dwarf_unit *find_unit(struct dwarf_reader *reader, uint64_t svma)
     return found ? dwarf_file_unit_at(reader->file, found->value) : NULL;
 }
 
-struct lookup {
-    struct dwarf_reader *reader;
-    uint64_t svma;
-    const char *function;
-    struct source_places *places;
-};
-
 /** `unit` has the lines, and `full` the entries. */
-static void add_places(const struct lookup *lookup, struct dwarf_unit *unit,
-                       struct dwarf_unit *full)
+static void add_places(struct dwarf_unit *unit, struct dwarf_unit *full, uint64_t svma,
+                       const char *function, struct source_places *places)
 {
-    struct entry entry = unit_function_at(full, lookup->svma);
-    const char *name = lookup->function ? lookup->function : function_name(entry);
+    struct entry entry = unit_function_at(full, svma);
+    const char *name = function ? function : function_name(entry);
     // An inlined call without a name ends the list. Its caller keeps the line of the call.
-    for (; name && lookup->places->count < DEEPEST_INLINING; name = function_name(entry)) {
+    for (; name && places->count < DEEPEST_INLINING; name = function_name(entry)) {
         struct source_place place = { .function = name };
-        entry = entry_inlined_call_at(entry, lookup->svma);
+        entry = entry_inlined_call_at(entry, svma);
         if (entry.tag)
             unit_locate_call(unit, entry_number(entry, DW_AT_call_file),
                              (uint32_t)entry_number(entry, DW_AT_call_line), &place);
         else
-            unit_locate(unit, lookup->svma, &place);
-        vector_push(lookup->places, place);
+            unit_locate(unit, svma, &place);
+        vector_push(places, place);
     }
-}
-
-static void look_up(void *argument)
-{
-    struct lookup *lookup = argument;
-    struct dwarf_reader *reader = lookup->reader;
-    bound_memory(reader);
-    struct dwarf_unit *unit = find_unit(reader, lookup->svma);
-    if (!unit)
-        return;
-    struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
-    add_places(lookup, unit, full);
-    if (unit->damaged || full->damaged)
-        lookup->places->count = 0;
 }
 
 void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char *function,
                          struct source_places *ret)
 {
-    if (reader->faulted)
-        return;
-    if (!run_guarded(look_up, &(struct lookup){ reader, svma, function, ret })) {
-        ret->count = 0;
-        reader->faulted = true;
-        problems_add_damage(reader->problems,
-                            error_create("the DWARF of %s is damaged: libdwarf crashed on it",
-                                         reader->file->elf->path));
-    } else if (reader->pool.damage && !reader->damage_reported) {
+    bound_memory(reader);
+    dwarf_file_allow_lookup(reader->file);
+    dwarf_file_allow_lookup(reader->file->shared);
+    struct dwarf_unit *unit = find_unit(reader, svma);
+    if (unit && !unit->damaged) {
+        struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
+        dwarf_file_allow_lookup(unit->split);
+        add_places(unit, full, svma, function, ret);
+        if (unit->damaged || full->damaged)
+            ret->count = 0;
+    }
+    if (reader->pool.damage && !reader->damage_reported) {
         problems_add_damage(reader->problems, TAKE(reader->pool.damage));
         reader->damage_reported = true;
     }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "module/debug_files.h"
+#include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/entry.h"
 
 #define MOST_SECTIONS_TRIED 8
@@ -15,7 +16,7 @@ void split_files_deinit(struct split_files *files)
 
 static uint64_t dwo_id_of(struct dwarf_unit *unit)
 {
-    if (unit->version >= 5)
+    if (unit->encoding.version >= 5)
         return unit->dwo_id;
     struct entry root = entry_root(unit);
     return entry_number(root, DW_AT_GNU_dwo_id);
@@ -33,11 +34,11 @@ static struct dwarf_unit *find_unit(struct dwarf_file *file, uint64_t dwo_id)
 static bool attach(struct dwarf_unit *skeleton, struct dwarf_file *file)
 {
     file->skeleton = skeleton;
+    dwarf_file_set_budget(file);
     if (find_unit(file, dwo_id_of(skeleton))) {
         skeleton->split = file;
         return true;
     }
-    dwarf_pool_close_units(file->pool, 0);
     dwarf_file_destroy(file);
     return false;
 }
@@ -77,7 +78,7 @@ static uint64_t find_row(struct span ids, struct span rows, uint64_t dwo_id)
 }
 
 /** Narrows the sections of a package to the slices of one unit, which then read as a .dwo file. */
-static bool narrow_to_unit(struct dwarf_sections *sections, struct span index, uint64_t dwo_id)
+static bool narrow_to_unit(struct span sections[SECTION_COUNT], struct span index, uint64_t dwo_id)
 {
     struct cursor cursor = cursor_over(index);
     uint16_t version = (uint16_t)cursor_u32(&cursor);
@@ -99,8 +100,8 @@ static bool narrow_to_unit(struct dwarf_sections *sections, struct span index, u
         uint32_t offset = cursor_u32(&offsets);
         uint32_t size = cursor_u32(&sizes);
         if (section != SECTION_COUNT) {
-            struct cursor slice = cursor_at(sections->spans[section], offset);
-            sections->spans[section] = cursor_span(&slice, size);
+            struct cursor slice = cursor_at(sections[section], offset);
+            sections[section] = cursor_span(&slice, size);
         }
     }
     return !cursor.failed;
@@ -134,7 +135,7 @@ static bool attach_from_package(struct dwarf_unit *skeleton, struct elf_file *pa
         error_destroy(elf_file_section_bytes(package, section, &index));
         error_destroy(dwarf_file_create(skeleton->file->pool, package, true, &file));
     }
-    return file && narrow_to_unit(&file->sections, index, dwo_id_of(skeleton)) &&
+    return file && narrow_to_unit(file->sections, index, dwo_id_of(skeleton)) &&
            attach(skeleton, TAKE(file));
 }
 
@@ -153,7 +154,7 @@ static bool attach_from_dwo(struct dwarf_unit *skeleton, const char *path)
         if (!file)
             continue;
         tries++;
-        error_destroy(elf_file_section_bytes(elf, section, &file->sections.spans[SECTION_INFO]));
+        error_destroy(elf_file_section_bytes(elf, section, &file->sections[SECTION_INFO]));
         if (attach(skeleton, file)) {
             file->elf = TAKE(elf);
             file->owns_elf = true;
@@ -189,7 +190,8 @@ static bool attach_any(struct split_files *files, struct dwarf_unit *skeleton, c
 static void search(struct split_files *files, struct dwarf_unit *unit)
 {
     struct entry root = entry_root(unit);
-    const char *name = entry_string(root, unit->version < 5 ? DW_AT_GNU_dwo_name : DW_AT_dwo_name);
+    const char *name =
+        entry_string(root, unit->encoding.version < 5 ? DW_AT_GNU_dwo_name : DW_AT_dwo_name);
     const char *folder = entry_string(root, DW_AT_comp_dir);
     if (!name || attach_any(files, unit, name, folder) || files->miss_reported)
         return;

@@ -1,10 +1,14 @@
 #include "symbols/dwarf/tree.h"
 
 #include "base/alloc.h"
+#include "symbols/dwarf/budget.h"
+
+/** Of finding an entry, however small. */
+#define ENTRY_COST 8
 
 static struct cursor cursor_in(const struct dwarf_unit *unit, uint64_t offset)
 {
-    const uint8_t *start = unit->file->sections.spans[SECTION_INFO].data + unit->offset;
+    const uint8_t *start = unit->file->sections[SECTION_INFO].data + unit->offset;
     return cursor_at((struct span){ start, unit->size }, offset);
 }
 
@@ -24,15 +28,18 @@ static inline struct entry take_entry(struct dwarf_unit *unit, struct cursor *cu
                            (uint8_t)(left - cursor_left(cursor)) };
 }
 
-static inline void skip_attributes(struct entry entry, struct cursor *values)
+/** Returns the work that it took. */
+static inline size_t skip_attributes(struct entry entry, struct cursor *values)
 {
     if (!entry.abbreviation->size_varies) {
         cursor_skip(values, entry.abbreviation->size);
-        return;
+        return ENTRY_COST;
     }
+    size_t left = cursor_left(values);
     struct cursor specs = cursor_over(entry.abbreviation->attributes);
     for (struct attribute_spec spec; take_spec(&specs, &spec);)
-        skip_value(entry.unit, values, spec.form);
+        skip_value(entry.unit->encoding, values, spec.form);
+    return entry.abbreviation->attributes.size + left - cursor_left(values);
 }
 
 static struct cursor attributes_of(struct entry entry)
@@ -42,7 +49,8 @@ static struct cursor attributes_of(struct entry entry)
 
 struct entry entry_at(struct dwarf_unit *unit, uint64_t offset)
 {
-    if (!unit || unit->damaged || (!unit->abbreviations && !unit_find_abbreviations(unit)))
+    if (!unit || !unit_charge_work(unit, ENTRY_COST) ||
+        (!unit->abbreviations && !unit_find_abbreviations(unit)))
         return (struct entry){ 0 };
     struct cursor cursor = cursor_in(unit, offset < unit->root_offset ? UINT64_MAX : offset);
     return take_entry(unit, &cursor);
@@ -58,53 +66,69 @@ struct entry entry_first_child(struct entry parent)
     if (!parent.tag || !parent.abbreviation->has_children)
         return (struct entry){ 0 };
     struct cursor cursor = attributes_of(parent);
-    skip_attributes(parent, &cursor);
+    if (!unit_charge_work(parent.unit, skip_attributes(parent, &cursor)))
+        return (struct entry){ 0 };
     return take_entry(parent.unit, &cursor);
 }
 
-struct reference {
-    /** 0 where the attribute is absent. */
-    uint64_t form;
-    uint64_t offset;
-};
-
-static struct reference read_reference(struct entry entry, uint16_t attribute)
+struct form_value entry_attribute(struct entry entry, uint16_t attribute)
 {
+    struct form_value value = { 0 };
+    if (!entry.tag)
+        return value;
+    struct dwarf_unit *unit = entry.unit;
     struct cursor values = attributes_of(entry);
     struct cursor specs = cursor_over(entry.abbreviation->attributes);
+    size_t left = cursor_left(&values) + cursor_left(&specs);
     for (struct attribute_spec spec; take_spec(&specs, &spec);) {
-        if (spec.name != attribute) {
-            skip_value(entry.unit, &values, spec.form);
-            continue;
+        if (spec.name == attribute) {
+            struct cursor constant = { spec.constant, specs.at, false };
+            value =
+                take_value(unit->encoding,
+                           spec.form == DW_FORM_implicit_const ? &constant : &values, spec.form);
+            break;
         }
-        uint64_t form = spec.form == DW_FORM_indirect ? cursor_uleb(&values) : spec.form;
-        int size = form_size(entry.unit, form);
-        return (struct reference){ form, size > 0 && size <= 8 ? cursor_uint(&values, (size_t)size)
-                                                               : cursor_uleb(&values) };
+        skip_value(unit->encoding, &values, spec.form);
     }
-    return (struct reference){ 0 };
+    if (values.failed)
+        unit_mark_damaged(unit, "an entry makes no sense");
+    bool is_sound = unit_charge_work(unit, left - cursor_left(&values) - cursor_left(&specs));
+    return is_sound ? value : (struct form_value){ 0 };
 }
 
-static bool is_within_unit(struct reference reference)
+static bool is_within_unit(struct form_value reference)
 {
     return reference.form >= DW_FORM_ref1 && reference.form <= DW_FORM_ref_udata;
 }
 
+/** NULL where that is missing, and for what is no offset in a .debug_info. */
+static struct dwarf_file *file_of_reference(struct dwarf_file *from, struct form_value reference)
+{
+    switch (reference.form) {
+    case DW_FORM_ref_addr:
+        return from;
+    case DW_FORM_GNU_ref_alt:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8:
+        return from->shared;
+    default:
+        return NULL;
+    }
+}
+
 struct entry entry_follow(struct entry entry, uint16_t attribute)
 {
-    if (!entry_has(entry, attribute))
+    struct form_value reference = entry_attribute(entry, attribute);
+    if (!reference.form)
         return (struct entry){ 0 };
-    struct reference reference = read_reference(entry, attribute);
     if (is_within_unit(reference))
-        return entry_at(entry.unit, reference.offset);
+        return entry_at(entry.unit, reference.number);
 
-    struct dwarf_file *file = entry.unit->file;
-    if (reference.form != DW_FORM_ref_addr)
-        file = reference.form == DW_FORM_ref_sig8 ? NULL : file->shared;
-    struct dwarf_unit *unit = file ? dwarf_file_unit_at(file, reference.offset) : NULL;
+    struct dwarf_file *file = file_of_reference(entry.unit->file, reference);
+    struct dwarf_unit *unit = file ? dwarf_file_unit_at(file, reference.number) : NULL;
     if (file && !unit)
         unit_mark_damaged(entry.unit, "a reference leads nowhere");
-    return entry_at(unit, unit ? reference.offset - unit->offset : 0);
+    return entry_at(unit, unit ? reference.number - unit->offset : 0);
 }
 
 struct entry entry_next_sibling(struct entry entry)
@@ -112,29 +136,19 @@ struct entry entry_next_sibling(struct entry entry)
     if (!entry.tag)
         return entry;
     if (entry.abbreviation->has_sibling) {
-        struct reference sibling = read_reference(entry, DW_AT_sibling);
-        if (is_within_unit(sibling) && sibling.offset > entry.offset)
-            return entry_at(entry.unit, sibling.offset);
+        struct form_value sibling = entry_attribute(entry, DW_AT_sibling);
+        if (is_within_unit(sibling) && sibling.number > entry.offset)
+            return entry_at(entry.unit, sibling.number);
     }
     struct cursor cursor = attributes_of(entry);
-    size_t depth = 0;
+    size_t depth = 0, work = 0;
     do {
         if (entry.tag)
-            skip_attributes(entry, &cursor);
+            work += skip_attributes(entry, &cursor);
         depth += entry.tag ? entry.abbreviation->has_children : SIZE_MAX;
         entry = take_entry(entry.unit, &cursor);
     } while (depth);
-    return entry;
-}
-
-bool entry_has(struct entry entry, uint16_t attribute)
-{
-    struct cursor specs =
-        cursor_over(entry.tag ? entry.abbreviation->attributes : (struct span){ 0 });
-    for (struct attribute_spec spec; take_spec(&specs, &spec);)
-        if (spec.name == attribute)
-            return true;
-    return false;
+    return unit_charge_work(entry.unit, work) ? entry : (struct entry){ 0 };
 }
 
 void unit_list_functions(struct dwarf_unit *unit, struct u32_vector *ret)

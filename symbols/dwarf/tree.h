@@ -1,8 +1,7 @@
-// Moves through the tree of a unit's entries, without reading their attributes.
+// Moves through the tree of a unit's entries.
 //
-// Finding a unit's functions means passing all of its entries. libdwarf decodes each one, at over
-// 1,000 instructions. Here most are stepped over by a size that their abbreviation fixes, and
-// libdwarf reads only the few that matter.
+// Finding a unit's functions means passing all of its entries. Most are stepped over by a size that
+// their abbreviation fixes, and only the attributes that matter are read.
 #pragma once
 
 #include "symbols/dwarf/abbreviations.h"
@@ -26,7 +25,8 @@ struct entry entry_next_sibling(struct entry entry);
 struct entry entry_scope(struct entry entry);
 /** What the attribute refers to, in any unit but a type unit. */
 struct entry entry_follow(struct entry entry, uint16_t attribute);
-bool entry_has(struct entry entry, uint16_t attribute);
+/** As it is stored. entry.h gives it its meaning. */
+struct form_value entry_attribute(struct entry entry, uint16_t attribute);
 
 #define entry_for_each_child(child, parent)                                                        \
     for (struct entry child = entry_first_child(parent); (child).tag;                              \

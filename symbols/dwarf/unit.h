@@ -1,23 +1,34 @@
-// The units of a file's DWARF.
-//
-// libdwarf is shown one unit at a time, as if that were all of .debug_info. Shown the whole, it
-// would read every unit before the one that is wanted, and keep them all. So an entry's offset
-// counts from the start of its unit, and references are followed without libdwarf.
+// The units of a file's DWARF. An entry's offset counts from the start of its unit.
 #pragma once
 
 #include "base/map.h"
 #include "module/elf_file.h"
-#include "symbols/dwarf/library.h"
+#include "symbols/dwarf/forms.h"
 #include "symbols/range_index.h"
+
+enum dwarf_section {
+    SECTION_INFO,
+    SECTION_ABBREV,
+    SECTION_STR,
+    SECTION_STR_OFFSETS,
+    SECTION_LINE,
+    SECTION_LINE_STR,
+    SECTION_ADDR,
+    SECTION_RANGES,
+    SECTION_RNGLISTS,
+    SECTION_ARANGES,
+    SECTION_COUNT,
+};
+
+/** `split`: in a .dwo or .dwp file. */
+const char *dwarf_section_name(enum dwarf_section section, bool split);
 
 /** What all the DWARF files of a module have in common. */
 struct dwarf_pool {
     /** Where the module has code. Linkers leave discarded functions at other addresses. */
     struct address_range code;
-    VECTOR(struct dwarf_unit *) open_units;
     /** Of the units' `caches`. */
     size_t cached_bytes;
-    uint64_t clock;
     /** The first that was met. */
     struct error *damage;
 };
@@ -28,11 +39,18 @@ struct unit_slot {
     struct dwarf_unit *unit;
 };
 
+/** See budget.h. */
+struct dwarf_budget {
+    size_t tables_left;
+    size_t work_left;
+    size_t most_work;
+};
+
 struct dwarf_file {
     struct dwarf_pool *pool;
     struct elf_file *elf;
     bool owns_elf;
-    struct dwarf_sections sections;
+    struct span sections[SECTION_COUNT];
     /** What dwz moved out of it, or NULL. */
     struct dwarf_file *shared;
     /** For a split file, the unit that stands for it in the module. */
@@ -42,7 +60,9 @@ struct dwarf_file {
     uint64_t scanned_size;
     /** Filled in by abbreviations.c. Each value is one block from malloc(). */
     struct map abbreviations;
-    size_t abbreviations_cost;
+    /** Filled in by lines.c, by offset. */
+    struct map line_tables;
+    struct dwarf_budget budget;
 };
 
 /** What is kept about entries, by offset. */
@@ -50,6 +70,7 @@ enum unit_cache {
     CACHE_NAMES,
     CACHE_CHILDREN,
     CACHE_INLINED_CALLS,
+    CACHE_PATHS, // by the number of the file instead
     CACHE_COUNT,
 };
 
@@ -60,29 +81,20 @@ struct dwarf_unit {
     uint64_t size;
     uint64_t root_offset;
     uint64_t abbreviations_offset;
-    uint16_t version;
+    struct encoding encoding;
     /** A DW_UT_*; DW_UT_compile before DWARF 5. */
     uint8_t type;
-    uint8_t address_size;
-    uint8_t offset_size;
     /** From the header, which has it since DWARF 5. */
     uint64_t dwo_id;
 
-    /** NULL while it is closed. */
-    struct dwarf_handle *handle;
-    Dwarf_Error error;
-    /** What unit_die() gave last. */
-    Dwarf_Die die;
-    uint64_t die_offset;
-    uint64_t last_used;
     bool damaged;
     /** Each value is one block from malloc(). */
     struct map caches[CACHE_COUNT];
 
     // Filled in by the files that are named.
     struct abbreviations *abbreviations; // abbreviations.c; the file owns it
+    struct line_table *lines;            // lines.c; likewise
     struct unit_bases *bases;            // entry.c
-    struct line_table *lines;            // lines.c
     struct dwarf_file *split;            // split.c
     struct range_index functions;        // functions.c
     bool functions_indexed;
@@ -92,7 +104,6 @@ struct dwarf_unit {
 /** Gives NULL, and no error, where `elf` has no DWARF of this kind. */
 MUST_CHECK struct error *dwarf_file_create(struct dwarf_pool *pool, struct elf_file *elf,
                                            bool split, struct dwarf_file **ret);
-/** Its units must be closed. */
 void dwarf_file_destroy(struct dwarf_file *file);
 DEFINE_GUARD(dwarf_file)
 
@@ -103,20 +114,11 @@ struct dwarf_unit *dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset);
     for (struct dwarf_unit *unit = dwarf_file_unit_at(file, 0); unit;                              \
          (unit) = dwarf_file_unit_at(file, (unit)->offset + (unit)->size))
 
-/** Takes the length that starts a unit or a table, and as many bytes. */
-struct cursor take_contribution(struct cursor *section, uint8_t *offset_size_ret);
-
-/** libdwarf's view of an entry, until the next call for this unit. NULL where that is damaged. */
-Dwarf_Die unit_die(struct dwarf_unit *unit, uint64_t offset);
-/** For the result of a libdwarf call that was given `&unit->error`. An error counts as damage. */
-bool unit_succeeds(struct dwarf_unit *unit, int result);
 void unit_mark_damaged(struct dwarf_unit *unit, const char *reason);
 
 /** Takes over `block`, of `size` bytes, and returns it. */
 void *unit_cache(struct dwarf_unit *unit, enum unit_cache cache, uint64_t offset, void *block,
                  size_t size);
 
-/** Has libdwarf forget all but the `kept` units that it read last. */
-void dwarf_pool_close_units(struct dwarf_pool *pool, size_t kept);
 /** Those of its split and shared files too. Nothing from them may be in use. */
 void dwarf_file_drop_caches(struct dwarf_file *file);

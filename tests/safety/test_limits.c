@@ -151,13 +151,55 @@ TEST(dwarf_that_refers_to_itself)
     assert_string_equal(problems_of(symbolizer), "");
 }
 
+static const char *problems_at_start(struct symbolizer *symbolizer)
+{
+    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
+    return problems_of(symbolizer);
+}
+
+#define TOO_MUCH_WORK "work of reading it is past the limit"
+
 TEST(dwarf_whose_functions_all_share_one_long_list)
 {
+    const char *function = "2, 0x2e, 0, 0x55, 0x17, 0, 0";
+    const char *entries = ".rept 20000; .byte 2; .long 0; .endr";
+    const char *list = ".rept 20000; .quad -1, 0; .endr";
+    assert_matches(problems_at_start(symbolizer_with(function, entries, list)), TOO_MUCH_WORK);
+    const char *in_a_large_file = textf("%s; .zero 16 << 20", list);
+    assert_matches(problems_at_start(symbolizer_with(function, entries, in_a_large_file)),
+                   "ranges are past the limit");
+}
+
+/** Of a call that is inlined into _start, whose origin has the label `origin` among `entries`. */
+static const char *problems_with_origin(const char *abbreviations, const char *entries)
+{
     struct symbolizer *symbolizer =
-        symbolizer_with("2, 0x2e, 0, 0x55, 0x17, 0, 0", ".rept 20000; .byte 2; .long 0; .endr",
-                        ".rept 20000; .quad -1, 0; .endr");
-    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
-    assert_matches(problems_of(symbolizer), "ranges are past the limit");
+        symbolizer_with(textf("2, 0x2e, 1, 0x11, 1, 0x12, 0xb, 0, 0,"
+                              "3, 0x1d, 0, 0x11, 1, 0x12, 0xb, 0x31, 0x13, 0, 0, %s",
+                              abbreviations),
+                        textf(".byte 2; .quad _start; .byte 16\n"
+                              ".byte 3; .quad _start; .byte 16; .long origin - unit; .byte 0\n%s",
+                              entries),
+                        "");
+    return problems_at_start(symbolizer);
+}
+
+TEST(a_function_in_a_million_nested_namespaces)
+{
+    assert_matches(problems_with_origin("4, 0x39, 1, 0, 0, 5, 0x2e, 0, 3, 8, 0, 0",
+                                        ".fill 1000000, 1, 4; origin: .byte 5, 'f', 0;"
+                                        ".zero 1000000"),
+                   TOO_MUCH_WORK);
+}
+
+TEST(parameters_that_all_have_one_type_with_a_long_name)
+{
+    assert_matches(problems_with_origin("4, 0x2e, 1, 3, 8, 0, 0, 5, 0x2f, 0, 0x49, 0x13, 0, 0,"
+                                        "6, 0x24, 0, 3, 8, 0, 0",
+                                        "origin: .byte 4; .asciz \"f<T>\";"
+                                        ".rept 10000; .byte 5; .long type - unit; .endr; .byte 0\n"
+                                        "type: .byte 6; .fill 1000000, 1, 'x'; .byte 0"),
+                   TOO_MUCH_WORK);
 }
 
 TEST(an_abbreviation_with_too_many_attributes)
@@ -165,9 +207,10 @@ TEST(an_abbreviation_with_too_many_attributes)
     for (int count = 256; count <= 257; count++) {
         struct symbolizer *symbolizer = symbolizer_with(
             textf("2, 0x34, 0; .rept %d; .byte 0x3f, 0x19; .endr; .byte 0, 0", count), "", "");
-        assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
-        assert_matches(problems_of(symbolizer), count == 256 ? "^$" : "limit of 256 attributes");
+        assert_matches(problems_at_start(symbolizer), count == 256 ? "^$" : "256 attributes");
     }
+    const char *long_constant = "2, 0x34, 0, 0x1c, 0x21; .fill 5000, 1, 0x80; .byte 0, 0, 0";
+    assert_matches(problems_at_start(symbolizer_with(long_constant, "", "")), "or 4 KiB");
 }
 
 /** Adds 20,000 small units, each with its table `step` bytes further into `tables` than the last.
@@ -179,8 +222,7 @@ static const char *problems_with_tables(const char *tables, int step)
         textf(".pushsection .debug_info; at = 0; .rept 20000;"
               ".long 8; .short 4; .long tables + at; .byte 8, 1; at = at + %d; .endr; .popsection",
               step));
-    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
-    return problems_of(symbolizer);
+    return problems_at_start(symbolizer);
 }
 
 TEST(tables_of_abbreviations_that_cost_more_than_their_size)
@@ -188,13 +230,59 @@ TEST(tables_of_abbreviations_that_cost_more_than_their_size)
     const char *own = ".rept 20000; .byte 1, 0x11, 0, 0, 0, 0; .endr";
     assert_string_equal(problems_with_tables(own, 6), "");
 
-    const char *refusal = "abbreviations are past the limit";
+    const char *refusal = "tables are past the limit";
     const char *sparse =
         ".rept 20000; .byte 1, 0x11, 0, 0, 0; .uleb128 130000; .byte 0x11, 0, 0, 0, 0; .endr";
     assert_matches(problems_with_tables(sparse, 13), refusal);
     const char *endless = ".rept 20000; .byte 1, 0x11, 0, 0, 0; .endr";
     assert_matches(problems_with_tables(endless, 5), refusal); // they overlap
-    assert_matches(problems_with_tables(endless, 0), refusal); // all share it
+    assert_string_equal(problems_with_tables(endless, 0), ""); // all share it, so it is read once
+}
+
+/**
+ * Builds ./app, with a unit for each of the 200 bytes of _start. Each has its line program `step`
+ * bytes further into `programs` than the last.
+ */
+static struct symbolizer *symbolizer_with_lines(const char *programs, int step)
+{
+    write_text("app.s",
+               textf(".text; .globl _start; .type _start, %%function; _start: .zero 200;"
+                     ".size _start, 200\n"
+                     ".section .debug_abbrev; .byte 1, 0x11, 0, 0x11, 1, 0x12, 0xb, 0x10, 0x17;"
+                     ".byte 0, 0, 0\n"
+                     ".section .debug_info; i = 0; .rept 200; .long 21; .short 4; .long 0;"
+                     ".byte 8, 1; .quad _start + i; .byte 1; .long i * %d; i = i + 1; .endr\n"
+                     ".section .debug_line\n%s\n",
+                     step, programs));
+    shell_ok("gcc -nostdlib -static app.s -o app");
+    return symbolizer_for("app", NULL);
+}
+
+TEST(line_programs_that_overlap)
+{
+    // 200 headers of 34 bytes, and then one program: a megabyte of DW_LNS_negate_stmt, and one row.
+    const char *programs =
+        ".rept 200; .long end - . - 4; .short 4; .long code - . - 4; .byte 1, 1, 1, 0, 1, 10;"
+        ".zero 9; .byte 0; .asciz \"a.c\"; .byte 0, 0, 0, 0; .endr\n"
+        "code: .fill 1 << 20, 1, 6; .byte 0, 9, 2; .quad _start; .byte 1, 9, 200, 0, 0, 1, 1; end:";
+    struct symbolizer *shared = symbolizer_with_lines(programs, 0);
+    assert_string_equal(places_in(shared, symbol_range("app", "_start")), "_start a.c:1\n");
+    assert_string_equal(problems_of(shared), "");
+
+    struct symbolizer *apart = symbolizer_with_lines(programs, 34);
+    assert_string_equal(places_in(apart, symbol_range("app", "_start")), "_start a.c:1\n_start\n");
+    assert_matches(problems_of(apart), "tables are past the limit");
+}
+
+TEST(a_list_of_files_that_take_no_bytes)
+{
+    static const char *const fields[] = { "0", "1, 1, 0x19" };
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        const char *program = textf(".long end - . - 4; .short 5, 8; .long end - . - 4;"
+                                    ".byte 1, 1, 1, 0, 1, 1, %s; .uleb128 1 << 60; end:",
+                                    fields[i]);
+        assert_matches(problems_at_start(symbolizer_with_lines(program, 0)), "line program");
+    }
 }
 
 static const char *problem_in_map(struct jit_reader **ret)
@@ -236,8 +324,12 @@ int main(void)
         SCRATCH_TEST(a_long_and_damaged_cie_is_not_run_for_each_of_its_functions),
         SCRATCH_TEST(dwarf_that_refers_to_itself),
         SCRATCH_TEST(dwarf_whose_functions_all_share_one_long_list),
+        SCRATCH_TEST(a_function_in_a_million_nested_namespaces),
+        SCRATCH_TEST(parameters_that_all_have_one_type_with_a_long_name),
         SCRATCH_TEST(an_abbreviation_with_too_many_attributes),
         SCRATCH_TEST(tables_of_abbreviations_that_cost_more_than_their_size),
+        SCRATCH_TEST(line_programs_that_overlap),
+        SCRATCH_TEST(a_list_of_files_that_take_no_bytes),
         SCRATCH_TEST(a_perf_map_of_one_endless_line),
         SCRATCH_TEST(a_jit_that_never_uses_an_address_again_loses_its_oldest_names),
         SCRATCH_TEST(folded_stacks_that_are_too_long),

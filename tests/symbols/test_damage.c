@@ -1,8 +1,5 @@
 // Damage to a file may cost its names, and nothing else.
-#include <sys/mman.h>
-
 #include "base/alloc.h"
-#include "symbols/dwarf/fault_guard.h"
 #include "tests/symbols/lookups.h"
 
 static unsigned round_count(void)
@@ -98,18 +95,13 @@ TEST(damaged_dwarf_leaves_the_symbols)
     assert_matches(problems_of(symbolizer), "^the DWARF of .*/app is damaged.* \\| .*again$");
 }
 
-static void read_byte(void *address)
+TEST(a_string_ends_even_if_its_file_is_overwritten)
 {
-    *(volatile uint8_t *)address;
-}
-
-TEST(a_fault_in_guarded_work_is_survived)
-{
-    void *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_false(run_guarded(read_byte, forbidden));
-    assert_false(run_guarded(read_byte, forbidden));
-    assert_true(run_guarded(read_byte, &(uint8_t){ 0 }));
-    munmap(forbidden, 1);
+    shell_ok("head -c 1M /dev/zero > file");
+    SCOPED(file_image_deinit) struct file_image image = file_image_adopt(NULL, 0);
+    assert_ok(file_image_open("file", &image));
+    shell_ok("yes | head -c 2M 1<> file");
+    assert_int_equal(strlen((const char *)image.bytes.data), MIB);
 }
 
 int main(void)
@@ -118,7 +110,7 @@ int main(void)
         SCRATCH_TEST(in_a_program),
         SCRATCH_TEST(in_the_files_beside_it),
         SCRATCH_TEST(damaged_dwarf_leaves_the_symbols),
-        SCRATCH_TEST(a_fault_in_guarded_work_is_survived),
+        SCRATCH_TEST(a_string_ends_even_if_its_file_is_overwritten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

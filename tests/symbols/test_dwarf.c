@@ -68,6 +68,46 @@ TEST(every_way_to_compile)
     }
 }
 
+/** The files of the first instruction of `function`, the outermost first. */
+static const char *files_at_start(const char *function)
+{
+    uint64_t svma = symbol_range("app", function).start;
+    SCOPED(vector_guard) struct source_places places = { 0 };
+    symbolizer_lookup(symbolizer_for("app", NULL), svma, svma, &places);
+    const char *text = "";
+    vector_for_each (place, &places)
+        text = textf("%s%s;", text, place->file);
+    return text;
+}
+
+TEST(paths_are_put_together)
+{
+    shell_ok("mkdir -p work/sub && echo 'void near(void) {}' > work/sub/near.h && "
+             "echo 'void far(void) {}' > far.h");
+    write_text("work/main.c", "#include \"sub/near.h\"\n#include <far.h>\nint main(void) {}\n");
+    static const char *const compilers[] = {
+        "gcc -gdwarf-2",
+        "gcc -gdwarf-4",
+        "gcc -gdwarf-5",
+        "gcc -gdwarf-5 -gdwarf64",
+        "clang -gdwarf-4",
+        "clang -gdwarf-5",
+        "clang -gdwarf-5 -gdwarf64 -gsplit-dwarf",
+    };
+    const char *top = scratch_path();
+    for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+        shell_ok("cd work && %s -I %s main.c -o ../app", compilers[i], top);
+        assert_string_equal(files_at_start("main"), textf("%s/work/main.c;", top));
+        assert_string_equal(files_at_start("near"), textf("%s/work/sub/near.h;", top));
+        assert_string_equal(files_at_start("far"), textf("%s/far.h;", top));
+
+        shell_ok("cd work && %s -I .. -fdebug-prefix-map=%s=. main.c -o ../app", compilers[i], top);
+        assert_string_equal(files_at_start("main"), "work/main.c;");
+        assert_string_equal(files_at_start("near"), "work/sub/near.h;");
+        assert_string_equal(files_at_start("far"), "work/../far.h;");
+    }
+}
+
 TEST(units_with_and_without_aranges)
 {
     shell_ok("gcc -g -O2 -c $SRC/layers.c -o a.o && clang -g -O2 -c -DSECOND $SRC/layers.c -o b.o "
@@ -154,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_way_to_compile),
+        SCRATCH_TEST(paths_are_put_together),
         SCRATCH_TEST(units_with_and_without_aranges),
         SCRATCH_TEST(packages_of_split_units),
         SCRATCH_TEST(a_missing_or_stale_dwo_costs_only_inlined_calls),
