@@ -42,17 +42,18 @@ void fuzz_names(struct span input)
     REQUIRE(strlen(shortened) <= strlen(demangled));
 }
 
-/** Without DWARF, which goes through libdwarf. */
 void fuzz_elf(struct span input)
 {
     struct elf_file *file;
     struct file_image image = file_image_adopt(xmemdup(input.data, input.size), input.size);
     if (failed(elf_file_create("/fuzzed", image, &file)))
         return;
+    // Under a root that doesn't exist, the paths in the input lead nowhere.
     SCOPED(module_guard)
-    struct module *module = module_create("/fuzzed", "", &(struct build_id){ 0 }, file, NULL);
+    struct module *module =
+        module_create("/fuzzed", "/dev/null", &(struct build_id){ 0 }, file, NULL);
     SCOPED(module_cfi_deinit) struct module_cfi cfi = { .module = module };
-    SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, false);
+    SCOPED(symbolizer_guard) struct symbolizer *symbolizer = symbolizer_create(module, true);
     SCOPED(vector_guard) struct source_places places = { 0 };
     for (size_t i = 0; i < LOOKUPS && file->segments.count; i++) {
         const struct elf_segment *segment = &file->segments.items[i % file->segments.count];

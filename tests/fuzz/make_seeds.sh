@@ -5,8 +5,8 @@ set -euo pipefail
 sps=$(realpath "$1")
 tests=$(realpath "$(dirname "$0")/..")
 programs=$tests/programs
-mkdir -p "$2"/{breakpad,cfi,elf,expression,folded,jitdump,markers,names,perf_data,perf_map} \
-    "$2"/{profile,ring,trace,unwinder,programs}
+mkdir -p "$2"/{breakpad,cfi,dwarf,elf,expression,folded,jitdump,markers,names,perf_data} \
+    "$2"/{perf_map,profile,ring,split_dwarf,trace,unwinder,programs}
 cd "$2/programs"
 
 section() {
@@ -25,6 +25,26 @@ link() {
         >"../unwinder/$1-bare"
     { section "$1" .text && section "$1" .eh_frame && printf %b "\\x$2" && head -c 200 section; } \
         >"../unwinder/$1"
+}
+
+# build_app SOURCE COMPILER FLAG...: with its code where fuzz_dwarf.c takes it to be.
+build_app() {
+    "${@:2}" -O2 -c -o app.o "$programs/$1"
+    "${@:2}" -O2 -nostdlib -no-pie -e main -o app app.o \
+        -Wl,--unresolved-symbols=ignore-all,--section-start=.text=0x500000
+}
+
+# Prints the sections of ./app in the order of fuzz_dwarf.c, empty where it has none.
+dwarf_sections() {
+    local name
+    for name in .debug_{info,abbrev,str,str_offsets,line,line_str,addr,ranges,rnglists,aranges} \
+        .gnu_debugaltlink .debug_sup; do
+        if [[ $(llvm-readelf --sections app) == *" $name "* ]]; then
+            section app "$name"
+        else
+            printf -- --part--
+        fi
+    done
 }
 
 # number FILE OFFSET: the 64-bit one there.
@@ -47,6 +67,32 @@ gcc -Os -g -gz -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code -o ../elf/
     "$programs/chain.c"
 clang -Os -s -shared -nostdlib -fuse-ld=lld --target=aarch64-linux-gnu -DNAME=first \
     -o ../elf/aarch64 "$programs/plugin.c"
+for version in 2 4 5; do
+    for compiler in gcc clang; do
+        for source in layers.c signatures.cpp; do
+            build_app $source $compiler -gdwarf-$version -ffunction-sections
+            dwarf_sections >../dwarf/$compiler-$version-$source
+        done
+    done
+done
+for flag in -m32 -gdwarf64 -flto; do
+    build_app layers.c gcc -g $flag
+    dwarf_sections >../dwarf/gcc$flag
+done
+for version in 4 5; do
+    build_app signatures.cpp gcc -gdwarf-$version -gsplit-dwarf
+    dwarf_sections | cat - app.dwo >../split_dwarf/dwo-$version
+    build_app layers.c clang -gdwarf-$version -gsplit-dwarf -ffunction-sections
+    llvm-dwp app.dwo -o app.dwp
+    dwarf_sections | cat - app.dwp >../split_dwarf/dwp-$version
+done
+for flag in --no-import-optimize --dwarf-5; do
+    build_app signatures.cpp gcc -g
+    cp app twin
+    dwz $flag -m shared app twin
+    dwarf_sections | cat - shared >../split_dwarf/dwz$flag
+done
+
 g++ -c "$programs/local_names.cpp"
 nm --just-symbols local_names.o | sed -n 1~20p | split --lines=1 - ../names/
 

@@ -1,6 +1,7 @@
 fuzz_needs = [profile, record, report, ring, symbols, unwind]
 fuzz_targets = static_library(
   'fuzz_targets',
+  'fuzz_dwarf.c',
   'fuzz_events.c',
   'fuzz_markers.c',
   'fuzz_profile.c',

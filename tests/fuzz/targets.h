@@ -18,6 +18,7 @@ const struct fuzz_target *fuzz_target_named(const char *name);
 
 void fuzz_breakpad(struct span input);
 void fuzz_cfi(struct span input);
+void fuzz_dwarf(struct span input);
 void fuzz_elf(struct span input);
 void fuzz_expression(struct span input);
 void fuzz_import(struct span input);
