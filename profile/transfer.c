@@ -15,24 +15,44 @@ static uint32_t *create_map(size_t count, uint32_t built_in)
     return map;
 }
 
-void transfer_init(struct transfer *transfer, const struct profile *from)
+static void extend_map(uint32_t **map, size_t *mapped, size_t count, uint32_t built_in)
 {
-    *transfer = (struct transfer){
-        .from = from,
-        .to = profile_create(),
-        .strings = create_map(from->strings.count, 1 + FRAME_BUILT_IN_COUNT),
-        .modules = create_map(from->modules.count, 1),
-        .functions = create_map(from->functions.count, FRAME_BUILT_IN_COUNT),
-        .frames = create_map(from->frames.count, FRAME_BUILT_IN_COUNT),
-        .stacks = create_map(from->stacks.count, STACK_BUILT_IN_COUNT),
-        .threads = create_map(from->threads.count, 0),
-    };
+    SCOPED(free_guard) uint32_t *old = *map;
+    *map = create_map(count, built_in);
+    if (old)
+        memcpy(*map, old, *mapped * sizeof *old);
+    *mapped = count;
+}
+
+/** Makes room for the rows that `from` has now. */
+static void extend_maps(struct transfer *transfer)
+{
+#define EXTEND(table, built_in)                                                                    \
+    extend_map(&transfer->table, &transfer->mapped.table, transfer->from->table.count, built_in)
+    EXTEND(strings, 1 + FRAME_BUILT_IN_COUNT);
+    EXTEND(modules, 1);
+    EXTEND(functions, FRAME_BUILT_IN_COUNT);
+    EXTEND(frames, FRAME_BUILT_IN_COUNT);
+    EXTEND(stacks, STACK_BUILT_IN_COUNT);
+    EXTEND(threads, 0);
+#undef EXTEND
+}
+
+static void copy_facts(struct transfer *transfer)
+{
     struct profile_facts *facts = &transfer->to->facts;
-    *facts = from->facts;
+    *facts = transfer->from->facts;
     facts->source = transfer_string(transfer, facts->source);
     facts->event = transfer_string(transfer, facts->event);
     facts->plan_name = transfer_string(transfer, facts->plan_name);
     facts->unit = transfer_string(transfer, facts->unit);
+}
+
+void transfer_init(struct transfer *transfer, const struct profile *from)
+{
+    *transfer = (struct transfer){ .from = from, .to = profile_create() };
+    extend_maps(transfer);
+    copy_facts(transfer);
     vector_for_each (word, &from->command)
         vector_push(&transfer->to->command,
                     { transfer_string(transfer, word->text), word->names_file });
@@ -82,10 +102,8 @@ static function_id transfer_function(struct transfer *transfer, function_id id)
     return transfer->functions[id] - 1;
 }
 
-frame_id transfer_frame(struct transfer *transfer, frame_id id)
+static struct profile_frame copy_frame(struct transfer *transfer, frame_id id)
 {
-    if (transfer->frames[id])
-        return transfer->frames[id] - 1;
     struct profile *to = transfer->to;
     struct profile_frame frame = transfer->from->frames.items[id];
     const struct profile_place *places = &transfer->from->places.items[frame.first_place];
@@ -98,8 +116,16 @@ frame_id transfer_frame(struct transfer *transfer, frame_id id)
         place.file = transfer_string(transfer, place.file);
         vector_push(&to->places, place);
     }
-    vector_push(&to->frames, frame);
-    transfer->frames[id] = (uint32_t)to->frames.count;
+    return frame;
+}
+
+frame_id transfer_frame(struct transfer *transfer, frame_id id)
+{
+    if (!transfer->frames[id]) {
+        struct profile_frame frame = copy_frame(transfer, id);
+        vector_push(&transfer->to->frames, frame);
+        transfer->frames[id] = (uint32_t)transfer->to->frames.count;
+    }
     return transfer->frames[id] - 1;
 }
 
@@ -118,16 +144,39 @@ stack_id transfer_stack(struct transfer *transfer, stack_id id)
     return stack;
 }
 
+static struct profile_thread copy_thread(struct transfer *transfer, thread_id id)
+{
+    struct profile_thread thread = transfer->from->threads.items[id];
+    thread.name = transfer_string(transfer, thread.name);
+    thread.cgroup = transfer_string(transfer, thread.cgroup);
+    return thread;
+}
+
 thread_id transfer_thread(struct transfer *transfer, thread_id id)
 {
     if (!transfer->threads[id]) {
-        struct profile_thread thread = transfer->from->threads.items[id];
-        thread.name = transfer_string(transfer, thread.name);
-        thread.cgroup = transfer_string(transfer, thread.cgroup);
-        vector_push(&transfer->to->threads, thread);
+        vector_push(&transfer->to->threads, copy_thread(transfer, id));
         transfer->threads[id] = (uint32_t)transfer->to->threads.count;
     }
     return transfer->threads[id] - 1;
+}
+
+void transfer_catch_up(struct transfer *transfer)
+{
+    const struct profile *from = transfer->from;
+    struct profile *to = transfer->to;
+    extend_maps(transfer);
+    copy_facts(transfer);
+    for (thread_id id = 0; id < from->threads.count; id++)
+        if (transfer->threads[id])
+            to->threads.items[transfer->threads[id] - 1] = copy_thread(transfer, id);
+    for (frame_id id = 0; id < from->frames.count; id++) {
+        frame_id copy = transfer->frames[id] - 1;
+        if (transfer->frames[id] && from->frames.items[id].named && !to->frames.items[copy].named) {
+            to->frames.items[copy] = copy_frame(transfer, id);
+            vector_push(&to->named_frames, copy);
+        }
+    }
 }
 
 void transfer_sample(struct transfer *transfer, struct profile_sample sample)
@@ -162,7 +211,7 @@ void transfer_logs(struct transfer *transfer, uint64_t time)
         transfer_marker(transfer, *marker);
 }
 
-struct profile *transfer_finish(struct transfer *transfer)
+void transfer_notes(struct transfer *transfer)
 {
     vector_for_each (old, &transfer->from->notes) {
         if (!transfer->modules[old->module])
@@ -173,6 +222,11 @@ struct profile *transfer_finish(struct transfer *transfer)
         note.advice = transfer_string(transfer, note.advice);
         vector_push(&transfer->to->notes, note);
     }
+}
+
+struct profile *transfer_finish(struct transfer *transfer)
+{
+    transfer_notes(transfer);
     return TAKE(transfer->to);
 }
 

@@ -21,11 +21,16 @@ struct transfer {
     uint32_t *stacks;
     uint32_t *threads;
     struct u32_vector callers;
+    struct {
+        size_t strings, modules, functions, frames, stacks, threads;
+    } mapped;
 };
 
-/** `from` must not change while the transfer lasts. */
+/** `from` must not change while the transfer lasts, but right before transfer_catch_up(). */
 void transfer_init(struct transfer *transfer, const struct profile *from);
 void transfer_deinit(struct transfer *transfer);
+/** After `from` has grown: copies the facts and threads again, and names that came late. */
+void transfer_catch_up(struct transfer *transfer);
 
 // Each copies a row unless it has been, and returns its new id.
 string_id transfer_string(struct transfer *transfer, string_id id);
@@ -55,7 +60,9 @@ void transfer_marker(struct transfer *transfer, struct profile_marker marker);
 /** All samples and markers; and in their order, their threads and those that lived after `time`. */
 void transfer_logs(struct transfer *transfer, uint64_t time);
 
-/** Adds the notes on what was copied, and hands over the new profile. */
+/** Adds the notes on what was copied. */
+void transfer_notes(struct transfer *transfer);
+/** Does that, and hands over the new profile. */
 struct profile *transfer_finish(struct transfer *transfer);
 /** Likewise, but puts it in the place of `from`, which is given again to be changed. */
 void transfer_replace(struct transfer *transfer, struct profile *from);

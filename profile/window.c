@@ -103,6 +103,10 @@ struct cut {
     uint64_t all_weight;
     uint64_t kept_weight;
     bool leaves_out_threads;
+    uint64_t paused_ns;
+    /** The rows of the live logs that have been gone through. */
+    size_t seen_samples;
+    size_t seen_markers;
 };
 
 static bool keeps_thread(const struct cut *cut, thread_id id)
@@ -126,8 +130,9 @@ static void cut_threads(struct cut *cut)
 
 static void cut_samples(struct cut *cut)
 {
-    vector_for_each (live, &cut->transfer.from->samples) {
-        struct profile_sample sample = *live;
+    const struct samples *live = &cut->transfer.from->samples;
+    while (cut->seen_samples < live->count) {
+        struct profile_sample sample = live->items[cut->seen_samples++];
         if (!clip_sample(&sample, cut->from, cut->to))
             continue;
         uint64_t weight = sample.state == SAMPLE_TAKEN ? sample.weight : 0;
@@ -156,9 +161,8 @@ static void call_unfinished(struct profile *profile, struct profile_marker *mark
 static void cut_markers(struct cut *cut)
 {
     const struct profile *live = cut->transfer.from;
-    struct profile_facts *facts = &cut->transfer.to->facts;
-    facts->paused_ns = 0;
-    vector_for_each (old, &live->markers) {
+    while (cut->seen_markers < live->markers.count) {
+        const struct profile_marker *old = &live->markers.items[cut->seen_markers++];
         bool is_open = old->end > cut->to;
         if (!ends_after(old, cut->from) || !keeps_thread(cut, old->thread) ||
             (is_open && (!cut->has_open_markers || old->start >= cut->to)))
@@ -171,16 +175,14 @@ static void cut_markers(struct cut *cut)
             call_unfinished(cut->transfer.to, &vector_last(&cut->transfer.to->markers));
         if (marker.thread == NO_THREAD &&
             strcmp(profile_string(live, marker.name), "sps:paused") == 0)
-            facts->paused_ns += marker.end - marker.start;
+            cut->paused_ns += marker.end - marker.start;
     }
 }
 
-static void move_threads(const struct cut *cut, struct profile *profile)
+static void move_thread(const struct cut *cut, struct profile_thread *thread)
 {
-    vector_for_each (thread, &profile->threads) {
-        thread->start = time_in(cut, thread->start);
-        thread->end = thread->end && thread->end <= cut->to ? MAX(time_in(cut, thread->end), 1) : 0;
-    }
+    thread->start = time_in(cut, thread->start);
+    thread->end = thread->end && thread->end <= cut->to ? MAX(time_in(cut, thread->end), 1) : 0;
 }
 
 /** The kernel counts for the whole family, so a process gets its share by its samples. */
@@ -209,7 +211,7 @@ static void cut_facts(const struct cut *cut, const struct window *window, struct
     facts->start_unix_ns += cut->from;
     facts->wall_ns = cut->to - cut->from;
     facts->ready_ns = time_in(cut, facts->ready_ns);
-    facts->finished = true;
+    facts->paused_ns = cut->paused_ns;
 }
 
 /** A note on stacks has counted since the start. Its module is that of their outermost frame. */
@@ -263,8 +265,68 @@ struct profile *window_cut(const struct window *window, struct window_part part)
     cut_markers(&cut);
     struct profile *profile = transfer_finish(&cut.transfer);
     transfer_deinit(&cut.transfer);
-    move_threads(&cut, profile);
+    vector_for_each (thread, &profile->threads)
+        move_thread(&cut, thread);
     cut_facts(&cut, window, profile);
+    profile->facts.finished = true;
     recount_notes(profile);
+    return profile;
+}
+
+struct window_draft {
+    struct cut cut;
+    /** As they were at the last update. */
+    VECTOR(struct profile_thread) threads;
+};
+
+struct window_draft *window_draft_create(const struct window *window)
+{
+    struct window_draft *draft = xcalloc(1, sizeof *draft);
+    draft->cut.from = window->start.time;
+    transfer_init(&draft->cut.transfer, window->profile);
+    return draft;
+}
+
+void window_draft_destroy(struct window_draft *draft)
+{
+    if (!draft)
+        return;
+    transfer_deinit(&draft->cut.transfer);
+    vector_deinit(&draft->threads);
+    free(draft);
+}
+
+static void update_threads(struct window_draft *draft, struct profile *profile)
+{
+    vector_extend_to(&draft->threads, profile->threads.count);
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        struct profile_thread *thread = &profile->threads.items[id];
+        struct profile_thread *last = &draft->threads.items[id];
+        move_thread(&draft->cut, thread);
+        if (thread->name != last->name || thread->end != last->end ||
+            thread->cgroup != last->cgroup)
+            profile_change_thread(profile, id);
+        *last = *thread;
+    }
+}
+
+struct profile *window_draft_update(struct window_draft *draft, const struct window *window)
+{
+    struct cut *cut = &draft->cut;
+    struct profile *profile = cut->transfer.to;
+    transfer_catch_up(&cut->transfer);
+    cut->to = UINT64_MAX;
+    cut_threads(cut);
+    cut_samples(cut);
+    cut_markers(cut);
+    update_threads(draft, profile);
+
+    profile_keep_notes(profile, 0);
+    transfer_notes(&cut->transfer);
+    // Their counts are of the whole recording, and the samples to count anew are gone.
+    vector_for_each (note, &profile->notes)
+        note->samples = 0;
+    cut->to = MAX(cut->from, window->profile->facts.wall_ns);
+    cut_facts(cut, window, profile);
     return profile;
 }

@@ -41,3 +41,10 @@ struct window_part {
 
 /** A finished profile with facts of its own, whose time 0 is the start of the part. */
 struct profile *window_cut(const struct window *window, struct window_part part);
+
+/** A cut of the whole window that grows with it. Forgetting or a transfer makes it void. */
+struct window_draft;
+struct window_draft *window_draft_create(const struct window *window);
+void window_draft_destroy(struct window_draft *draft);
+/** An unfinished profile that the draft owns. Its logs get what is new, for a writer to flush. */
+struct profile *window_draft_update(struct window_draft *draft, const struct window *window);

@@ -24,6 +24,7 @@ void flight_init(struct flight *flight, struct session *session, struct flight_o
 
 void flight_deinit(struct flight *flight)
 {
+    window_draft_destroy(flight->draft);
     window_deinit(&flight->window);
     vector_deinit(&flight->cuts);
 }
@@ -64,6 +65,13 @@ struct profile *flight_cut(const struct flight *flight, uint64_t to, uint32_t pi
     return profile;
 }
 
+struct profile *flight_draft(struct flight *flight, bool *is_new_ret)
+{
+    *is_new_ret = !flight->draft;
+    flight->draft = flight->draft ?: window_draft_create(&flight->window);
+    return window_draft_update(flight->draft, &flight->window);
+}
+
 /** A program may tell of a marker only after its period has gone out. It joins the next. */
 static void admit_late_markers(struct window *window)
 {
@@ -92,8 +100,10 @@ static void serve(struct flight *flight, struct cut cut, bool is_before_names)
     struct profile *profile = flight_cut(flight, cut.to, cut.pid);
     if (is_before_names)
         note_missing_names(profile);
-    if (flight->options.period_ns)
+    if (flight->options.period_ns) {
+        window_draft_destroy(TAKE(flight->draft));
         window_forget(&flight->window, cut.to);
+    }
     flight->options.on_cut(flight->options.context, &cut, profile);
 }
 
@@ -176,6 +186,7 @@ static void forget_the_oldest(struct flight *flight)
 
 static void compact(struct flight *flight)
 {
+    window_draft_destroy(TAKE(flight->draft));
     {
         SCOPED(transfer_deinit) struct transfer transfer;
         transfer_init(&transfer, flight->window.profile);

@@ -45,6 +45,7 @@ struct flight {
     /** Those that wait for their samples and names, in order of time. */
     VECTOR(struct cut) cuts;
     uint64_t last_period_end;
+    struct window_draft *draft;
     struct table_meter meter;
     bool is_over_limit;
     uint64_t next_shedding;
@@ -66,6 +67,12 @@ void flight_update(struct flight *flight);
 void flight_finish(struct flight *flight);
 /** What is kept up to `to`, at once. It is whole if the session has finished. */
 struct profile *flight_cut(const struct flight *flight, uint64_t to, uint32_t pid);
+
+/**
+ * The period under way, as window_draft_update() gives it. With `is_new_ret` it is another profile
+ * than last time, and has all of the period so far.
+ */
+struct profile *flight_draft(struct flight *flight, bool *is_new_ret);
 
 /** "30s" or "64M". Of the two meanings of the letter, "m" is minutes and "M" is MiB. */
 MUST_CHECK struct error *keep_parse(const char *text, struct keep *ret);

@@ -149,6 +149,38 @@ TEST(m_is_minutes_and_capital_m_is_a_size)
     }
 }
 
+TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    thread_id thread = add_thread(live, "app", 1, 0);
+    sketch_samples(live, thread, "main|old", 100);
+    window_forget(&window, MS(100));
+    frame_id late = profile_add_frame(live, 1, 0x10, 0x10);
+    vector_push(&live->samples,
+                { MS(100), MS(1), profile_intern_stack(live, STACK_ROOT, late), .thread = thread });
+
+    struct window_draft *draft = window_draft_create(&window);
+    struct profile *part = window_draft_update(draft, &window);
+    assert_int_equal(part->samples.count, 1);
+    assert_int_equal(part->samples.items[0].time, 0);
+    profile_clear_logs(part);
+
+    function_id function = profile_intern_function(live, "late", 1);
+    profile_name_frame(live, late, &(struct profile_place){ .function = function }, 1);
+    sketch_samples(live, thread, "main|new", 50);
+    live->threads.items[thread].end = MS(150);
+    part = window_draft_update(draft, &window);
+    assert_int_equal(part->samples.count, 50);
+    assert_int_equal(part->named_frames.count, 1);
+    assert_int_equal(part->changed_threads.count, 1);
+    assert_int_equal(part->threads.items[0].end, MS(50));
+    assert_int_equal(part->facts.start_unix_ns, MS(100));
+    assert_int_equal(part->facts.wall_ns, MS(50));
+    assert_true(has_string(part, "late") && !has_string(part, "old"));
+    window_draft_destroy(draft);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +189,7 @@ int main(void)
         cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_cut),
         cmocka_unit_test(a_transfer_leaves_the_same_size_after_each_window),
         cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
+        cmocka_unit_test(a_draft_gets_each_sample_once_and_names_that_come_late),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
