@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "profile/bounds.h"
-#include "profile/format.h"
+#include "profile/original.h"
 #include "profile/repeats.h"
 
 /** Rows are decoded a column at a time, in batches that fit the processor's cache. */
@@ -21,6 +21,8 @@ struct reader {
     ZSTD_DCtx *decompressor;
     struct byte_vector stored;
     struct byte_vector payload;
+    /** NULL unless it is wanted. */
+    struct profile_original *original;
 };
 
 enum chunk_status {
@@ -139,6 +141,10 @@ static enum chunk_status read_chunk(struct reader *reader, struct profile *profi
         if (memcmp(header.kind, table->kind, sizeof header.kind) == 0 &&
             !decode_chunk(reader, &header, table, profile))
             return CHUNK_INVALID;
+    if (reader->original) {
+        vector_append(&reader->original->chunks, (const uint8_t *)&header, sizeof header);
+        vector_append(&reader->original->chunks, reader->stored.items, header.stored_size);
+    }
     reader->offset += sizeof header + header.stored_size;
     return CHUNK_READ;
 }
@@ -201,6 +207,15 @@ static bool has_its_end(const struct profile *profile)
     return profile->facts.finished || (profile_is_from_perf_data(profile) && profile->facts.ready);
 }
 
+static void drop_withdrawn_notes(struct profile *profile)
+{
+    size_t kept = 0;
+    vector_for_each (note, &profile->notes)
+        if (note->cause)
+            profile->notes.items[kept++] = *note;
+    profile_keep_notes(profile, kept);
+}
+
 static struct error *read_chunks(struct reader *reader, struct profile **ret)
 {
     SCOPED(profile_guard) struct profile *profile = profile_create();
@@ -218,6 +233,13 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
         return error_advise(
             error_create("%s is not a valid profile: its times or weights pass 2^63", reader->name),
             "Record it again.");
+    if (reader->original) {
+        reader->original->is_whole = status == CHUNK_ABSENT;
+        for (enum table_id id = 0; id < TABLE_COUNT; id++)
+            reader->original->rows[id] = format_tables[id].count(profile);
+    } else {
+        drop_withdrawn_notes(profile);
+    }
     if (status != CHUNK_ABSENT || !has_its_end(profile))
         note_early_end(profile, status, reader->offset);
     if (profile->facts.has_repeats)
@@ -227,12 +249,14 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
     return NULL;
 }
 
-struct error *profile_load(const char *path, struct profile **ret, unsigned *version_ret)
+static struct error *load(const char *path, struct profile **ret, unsigned *version_ret,
+                          struct profile_original *original)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     struct reader reader = {
         .name = is_stdin ? "standard input" : path,
         .file = is_stdin ? stdin : fopen(path, "rbe"),
+        .original = original,
     };
     if (!reader.file)
         return cannot_read(path, errno);
@@ -248,4 +272,20 @@ struct error *profile_load(const char *path, struct profile **ret, unsigned *ver
     if (!is_stdin)
         fclose(reader.file);
     return error;
+}
+
+struct error *profile_load(const char *path, struct profile **ret, unsigned *version_ret)
+{
+    return load(path, ret, version_ret, NULL);
+}
+
+struct error *profile_load_to_revise(const char *path, struct profile **ret,
+                                     struct profile_original *original)
+{
+    return load(path, ret, NULL, original);
+}
+
+void profile_original_deinit(struct profile_original *original)
+{
+    vector_deinit(&original->chunks);
 }

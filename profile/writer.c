@@ -3,8 +3,7 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
-#include "profile/format.h"
-#include "profile/output.h"
+#include "profile/original.h"
 
 /** A chunk ends once it has this much, which bounds the memory of writer and reader. */
 #define CHUNK_FULL_SIZE (512 * KIB)
@@ -216,6 +215,28 @@ struct error *profile_writer_flush(struct profile_writer *writer, const struct p
     return copy_error(writer->error);
 }
 
+struct error *profile_writer_revise(struct profile_writer *writer,
+                                    const struct profile_original *original,
+                                    const struct profile *profile)
+{
+    write_bytes(writer, original->chunks.items, original->chunks.count);
+    memcpy(writer->seen, original->rows, sizeof writer->seen);
+    for (enum table_id id = 0; id <= TABLE_NAMES; id++)
+        flush_table(writer, id, profile);
+
+    // A row that is written again loses the columns that we don't know, so no other is.
+    const struct table *notes = &format_tables[TABLE_NOTES];
+    for (size_t index = 0; index < profile->notes.count; index++)
+        if (index >= original->rows[TABLE_NOTES] || !profile->notes.items[index].cause)
+            add_row(writer, notes, profile, index);
+    end_chunk(writer, notes);
+    if (!original->is_whole) {
+        writer->seen[TABLE_FACTS] = 0;
+        flush_table(writer, TABLE_FACTS, profile);
+    }
+    return copy_error(writer->error);
+}
+
 static ZSTD_CCtx *create_compressor(void)
 {
     ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
@@ -264,6 +285,11 @@ void profile_writer_destroy(struct profile_writer *writer)
 struct error *profile_writer_commit(struct profile_writer *writer)
 {
     return output_commit(&writer->output);
+}
+
+struct output *profile_writer_output(struct profile_writer *writer)
+{
+    return &writer->output;
 }
 
 uint64_t profile_writer_size(const struct profile_writer *writer)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/output.h"
 #include "profile/profile.h"
 
+struct profile_original;
 struct profile_writer;
 
 /**
@@ -15,8 +17,10 @@ MUST_CHECK struct error *profile_writer_create(const char *path, struct profile_
 void profile_writer_destroy(struct profile_writer *writer);
 DEFINE_GUARD(profile_writer)
 
-/** Puts the file in its place. An earlier one becomes PATH.old. */
+/** Puts the file in its place, as output_commit() does. An earlier one becomes PATH.old. */
 MUST_CHECK struct error *profile_writer_commit(struct profile_writer *writer);
+/** For the other ways to commit, and for the path that the file got. */
+struct output *profile_writer_output(struct profile_writer *writer);
 
 /**
  * Appends what is new, before the commit or after it; then call profile_clear_logs(). Set
@@ -25,6 +29,13 @@ MUST_CHECK struct error *profile_writer_commit(struct profile_writer *writer);
  */
 MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer,
                                               const struct profile *profile);
+/**
+ * In place of all flushes: copies the chunks of the file that `profile` was read from, and appends
+ * the names that it has got since, and the notes that were added or withdrawn.
+ */
+MUST_CHECK struct error *profile_writer_revise(struct profile_writer *writer,
+                                               const struct profile_original *original,
+                                               const struct profile *profile);
 /** The bytes written so far. */
 uint64_t profile_writer_size(const struct profile_writer *writer);
 
