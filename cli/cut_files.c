@@ -1,16 +1,15 @@
 #include "cli/cut_files.h"
 
-#include <dirent.h>
-#include <limits.h>
-#include <sys/stat.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/program.h"
 #include "cli/sink.h"
+#include "profile/numbered.h"
 #include "profile/sources.h"
 
-struct error *cut_files_check(const struct cut_files *files)
+#define DRAFT_ENDING ".part"
+
+struct error *cut_files_open(struct cut_files *files)
 {
     struct stat status;
     bool is_stream =
@@ -20,56 +19,117 @@ struct error *cut_files_check(const struct cut_files *files)
             error_create("cannot number profiles after %s, which is not a file", files->path),
             "With --keep-last and --rotate, give -o the name of a file.");
     SCOPED(sink_deinit) struct sink sink = { 0 };
-    return sink_open(&sink, files->path);
+    struct error *error = sink_open(&sink, files->path);
+    if (error)
+        return error;
+    const struct output *output = profile_writer_output(sink.writer);
+    files->earlier = output->earlier;
+    files->number = numbered_last(output->folder, basename(files->path));
+    return NULL;
 }
 
-void cut_files_skip_existing(struct cut_files *files)
+/** The first path from `*number` on that is free now. Another recorder may yet take it. */
+static char *free_path(const struct cut_files *files, const char *ending, unsigned *number)
 {
-    const char *name = basename(files->path);
-    size_t length = strlen(name);
-    SCOPED(free_guard) char *folder = xasprintf("%.*s.", (int)(name - files->path), files->path);
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        uint64_t number;
-        if (strncmp(entry->d_name, name, length) == 0 && entry->d_name[length] == '.' &&
-            parse_count(entry->d_name + length + 1, &number) && number < INT_MAX)
-            files->number = MAX(files->number, (unsigned)number);
+    for (;; ++*number) {
+        SCOPED(free_guard) char *path = xasprintf("%s.%u%s", files->path, *number, ending);
+        if (!shelf_stamp(AT_FDCWD, path).inode)
+            return TAKE(path);
     }
-    if (listing)
-        closedir(listing);
 }
 
-/** The file gets its name only when it is whole. */
-static struct error *save(struct sink *sink, const char *path, struct profile *profile)
+/** Leaves the commit, so that the file gets its name only when it is whole. */
+static struct error *write_whole(struct sink *sink, const char *path, struct profile *profile)
 {
     profile_checksum_sources(profile);
-    struct error *error;
-    if ((error = sink_open(sink, path)) || (error = profile_writer_flush(sink->writer, profile)))
-        return error;
     tally_add(&sink->tally, profile);
-    return profile_writer_commit(sink->writer);
+    return sink_open(sink, path) ?: profile_writer_flush(sink->writer, profile);
+}
+
+/** It is all that is left of a period that could not be written. */
+static void leave_draft(struct cut_files *files)
+{
+    if (files->draft)
+        text_print_line(stderr, "sps: kept the unfinished %s",
+                        profile_writer_output(files->draft)->path);
+    profile_writer_destroy(TAKE(files->draft));
 }
 
 void cut_files_add(struct cut_files *files, struct profile *profile)
 {
-    SCOPED(free_guard) char *path = xasprintf("%s.%u", files->path, ++files->number);
+    files->number++;
+    SCOPED(free_guard) char *path = free_path(files, "", &files->number);
     SCOPED(sink_deinit) struct sink sink = { 0 };
-    struct error *error = save(&sink, path, profile);
+    struct error *error = write_whole(&sink, path, profile)
+                              ?: output_commit_numbered(profile_writer_output(sink.writer),
+                                                        files->path, "", &files->number);
     uint64_t samples = sink.tally.counts.samples;
-    if (error)
+    files->draft_has_failed = false;
+    files->draft_is_spent = !error;
+    if (error) {
         print_error(error);
-    else if (!files->quiet)
-        text_print_line(stderr, "sps: wrote %s: %s sample%s in %s", path,
-                        format_count(samples).text, plural(samples),
-                        format_duration(profile->facts.wall_ns).text);
-    files->has_failed |= error != NULL;
+        files->has_failed = true;
+        leave_draft(files);
+    } else if (!files->quiet) {
+        text_print_line(stderr, "sps: wrote %s: %s sample%s in %s",
+                        profile_writer_output(sink.writer)->path, format_count(samples).text,
+                        plural(samples), format_duration(profile->facts.wall_ns).text);
+    }
 }
 
 struct error *cut_files_write_last(const struct cut_files *files, struct profile *profile)
 {
     SCOPED(sink_deinit) struct sink sink = { 0 };
-    struct error *error = save(&sink, files->path, profile);
-    if (!error && !files->quiet)
+    struct error *error = write_whole(&sink, files->path, profile);
+    if (error)
+        return error;
+    profile_writer_output(sink.writer)->earlier = files->earlier;
+    if (!(error = sink_commit(&sink)) && !files->quiet)
         sink_print_summary(&sink, profile);
     return error;
+}
+
+static void drop_draft(struct cut_files *files)
+{
+    if (files->draft)
+        output_remove(profile_writer_output(files->draft));
+    profile_writer_destroy(TAKE(files->draft));
+    files->draft_is_spent = false;
+}
+
+/** The earlier draft goes only once the new one is on disk. */
+static struct error *begin_draft(struct cut_files *files, const struct profile *draft)
+{
+    unsigned number = files->number + 1;
+    SCOPED(free_guard) char *path = free_path(files, DRAFT_ENDING, &number);
+    SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
+    struct error *error;
+    if ((error = profile_writer_create(path, &writer)) ||
+        (error = profile_writer_flush(writer, draft)))
+        return error;
+    drop_draft(files);
+    number = files->number + 1;
+    error =
+        output_commit_numbered(profile_writer_output(writer), files->path, DRAFT_ENDING, &number);
+    if (!error)
+        files->draft = TAKE(writer);
+    return error;
+}
+
+void cut_files_flush_draft(struct cut_files *files, struct profile *draft, bool is_new)
+{
+    struct error *error = NULL;
+    if (!files->draft_has_failed)
+        error = is_new ? begin_draft(files, draft) : profile_writer_flush(files->draft, draft);
+    profile_clear_logs(draft);
+    if (error) {
+        print_error(error);
+        files->draft_has_failed = true;
+    }
+}
+
+void cut_files_drop_spent_draft(struct cut_files *files)
+{
+    if (files->draft_is_spent)
+        drop_draft(files);
 }

@@ -1,25 +1,37 @@
 // The files of `sps record --keep-last` and `--rotate`: FILE.1, FILE.2 and so on.
 #pragma once
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "profile/writer.h"
 
 struct cut_files {
     const char *path;
     bool quiet;
-    /** That of the last file. */
-    unsigned number;
     /** A file could not be written, and the user has been told. */
     bool has_failed;
+
+    // Private.
+    /** That of the last file. */
+    unsigned number;
+    /** FILE as it was at the start. */
+    struct file_stamp earlier;
+    /** FILE.N.part, which has the period under way; or NULL. */
+    struct profile_writer *draft;
+    /** Its period has been written whole, but it may have the start of the next one too. */
+    bool draft_is_spent;
+    /** It could not be written, and is not tried again in this period. */
+    bool draft_has_failed;
 };
 
-/** Finds out that such files can be written. */
-MUST_CHECK struct error *cut_files_check(const struct cut_files *files);
-/** Has the numbers go on after those of the files that are there. */
-void cut_files_skip_existing(struct cut_files *files);
+/** Finds out that such files can be written. Their numbers go on after those that are there. */
+MUST_CHECK struct error *cut_files_open(struct cut_files *files);
 
 /** Writes the next one. A failure is reported, but is no reason to stop recording. */
 void cut_files_add(struct cut_files *files, struct profile *profile);
 /** Writes FILE itself, and prints its summary. */
 MUST_CHECK struct error *cut_files_write_last(const struct cut_files *files,
                                               struct profile *profile);
+
+/** Appends to the file of the period under way, or with `is_new` replaces it. Empties the logs. */
+void cut_files_flush_draft(struct cut_files *files, struct profile *draft, bool is_new);
+/** Removes that file if its period has been written since. */
+void cut_files_drop_spent_draft(struct cut_files *files);

@@ -71,7 +71,7 @@ static struct error *convert(const char *input, const struct settings *settings)
             (profile->samples.count >= SAMPLES_PER_FLUSH && !import_is_done(import) &&
              (error = sink_flush(&sink, profile))))
             return error;
-    if ((error = sink_flush(&sink, profile)) || (error = profile_writer_commit(sink.writer)))
+    if ((error = sink_flush(&sink, profile)) || (error = sink_commit(&sink)))
         return error;
     if (!settings->quiet)
         sink_print_summary(&sink, profile);

@@ -46,6 +46,8 @@ struct recording {
     struct flight flight;
     struct cut_files files;
     struct push push;
+    /** In the session's time. */
+    uint64_t next_flush;
 };
 
 static bool keeps_last(const struct settings *settings)
@@ -97,8 +99,8 @@ static void ask_for_dump(struct recording *recording)
 /** Gets each dump and each period, the last one too. */
 static void take_cut(void *context, const struct cut *cut, struct profile *profile)
 {
-    (void)cut;
     struct recording *recording = context;
+    recording->next_flush = cut->to + FLUSH_INTERVAL;
     if (recording->files.path)
         cut_files_add(&recording->files, profile);
     if (recording->push.pusher)
@@ -119,13 +121,36 @@ static struct error *flush(struct recording *recording)
     return error;
 }
 
+/** Whether it is time to write what is new. If so, it sets the next time. */
+static bool take_turn_to_flush(struct recording *recording)
+{
+    uint64_t now = session_time(recording->session);
+    if (now < recording->next_flush)
+        return false;
+    // Samples that are held have used up a part of their second.
+    bool holds = session_holds_samples_before(recording->session, now);
+    recording->next_flush = now + (holds ? FLUSH_INTERVAL / 2 : FLUSH_INTERVAL);
+    return true;
+}
+
+/** Keeps the period under way on disk too, in case sps is killed. A short one never gets there. */
+static void keep_draft(struct recording *recording)
+{
+    if (take_turn_to_flush(recording)) {
+        bool is_new;
+        struct profile *draft = flight_draft(&recording->flight, &is_new);
+        cut_files_flush_draft(&recording->files, draft, is_new);
+    }
+    cut_files_drop_spent_draft(&recording->files);
+}
+
 static struct error *sample(struct recording *recording)
 {
     struct session *session = recording->session;
     struct pollfd watched[] = { { session_fd(session), POLLIN, 0 },
                                 { recording->interrupts.fd, POLLIN, 0 } };
     bool told_ready = false;
-    for (uint64_t next_flush = 0; !session_is_over(session);) {
+    while (!session_is_over(session)) {
         if (!told_ready && session_profile(session)->facts.ready) {
             tell_ready(recording);
             told_ready = true;
@@ -133,10 +158,9 @@ static struct error *sample(struct recording *recording)
         struct error *error = NULL;
         if (is_cut(recording->settings)) {
             flight_update(&recording->flight);
-        } else if (clock_now() >= next_flush) {
-            // Samples that are held have used up a part of their second.
-            bool holds = session_holds_samples_before(session, session_time(session));
-            next_flush = clock_now() + (holds ? FLUSH_INTERVAL / 2 : FLUSH_INTERVAL);
+            if (recording->settings->period_ns && recording->files.path)
+                keep_draft(recording);
+        } else if (take_turn_to_flush(recording)) {
             error = flush(recording);
         }
         poll(watched, ARRAY_SIZE(watched), FLUSH_INTERVAL / NS_PER_MS);
@@ -167,7 +191,7 @@ static struct error *finish(struct recording *recording)
 static struct error *record_whole(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
-    struct error *error = profile_writer_commit(recording->sink.writer) ?: sample(recording);
+    struct error *error = sink_commit(&recording->sink) ?: sample(recording);
     error = error_first(error, finish(recording));
     profile_checksum_sources(profile);
 
@@ -184,14 +208,14 @@ static struct error *record_whole(struct recording *recording)
 static struct error *record_cuts(struct recording *recording)
 {
     const struct settings *settings = recording->settings;
-    if (settings->period_ns && settings->output)
-        cut_files_skip_existing(&recording->files);
     flight_init(
         &recording->flight, recording->session,
         (struct flight_options){ settings->keep, settings->period_ns, take_cut, recording });
+    recording->next_flush = FLUSH_INTERVAL;
     struct error *error = sample(recording);
     error = error_first(error, finish(recording));
     flight_finish(&recording->flight);
+    cut_files_drop_spent_draft(&recording->files);
     if (settings->period_ns)
         return error;
     uint64_t end = session_profile(recording->session)->facts.wall_ns + 1;
@@ -213,7 +237,7 @@ static struct error *open_outputs(struct recording *recording)
     const struct settings *settings = recording->settings;
     if (!is_cut(settings))
         return sink_open(&recording->sink, settings->output);
-    struct error *error = settings->output ? cut_files_check(&recording->files) : NULL;
+    struct error *error = settings->output ? cut_files_open(&recording->files) : NULL;
     if (error || !settings->push.url)
         return error;
     return push_open(&recording->push, &settings->push, &settings->target.session,
@@ -249,6 +273,7 @@ static int record_with(const struct settings *settings)
     bool failed = error || recording.files.has_failed;
     if (error)
         print_error(error);
+    sink_deinit(&recording.sink);
     if (options.command)
         status = interrupts_await_session_program(&recording.interrupts, recording.session,
                                                   settings->quiet);

@@ -1,5 +1,6 @@
 #include "cli/sink.h"
 
+#include "base/text.h"
 #include "cli/program.h"
 #include "report/summary.h"
 
@@ -13,7 +14,21 @@ struct error *sink_open(struct sink *sink, const char *path)
 void sink_deinit(struct sink *sink)
 {
     tally_deinit(&sink->tally);
+    sink->tally = (struct tally){ 0 };
     profile_writer_destroy(TAKE(sink->writer));
+}
+
+struct error *sink_commit(struct sink *sink)
+{
+    struct output *output = profile_writer_output(sink->writer);
+    bool is_file = output->temporary_name;
+    struct error *error = output_commit(output);
+    if (!error && is_file && strcmp(output->path, sink->path) != 0) {
+        text_print_line(stderr, "sps: another recording has taken %s, so this one goes to %s",
+                        sink->path, output->path);
+        sink->path = output->path;
+    }
+    return error;
 }
 
 const int *sink_program_streams(const char *path)

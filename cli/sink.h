@@ -12,9 +12,12 @@ struct sink {
     struct tally tally;
 };
 
-/** Finds out that `path` can be written. Commit the writer once there is something to record. */
+/** Finds out that `path` can be written. Commit it once there is something to record. */
 MUST_CHECK struct error *sink_open(struct sink *sink, const char *path);
+/** The file is then free for a later recording to put aside. It may be called again. */
 void sink_deinit(struct sink *sink);
+/** If another recording has the path, it says so, and `path` becomes the one that the file got. */
+MUST_CHECK struct error *sink_commit(struct sink *sink);
 
 /** The standard streams for a launched program, whose output must not get into the profile. */
 const int *sink_program_streams(const char *path);

@@ -3,9 +3,9 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/program.h"
+#include "cli/sink.h"
 #include "module/debuginfod.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
+#include "profile/original.h"
 #include "record/naming.h"
 
 #define DEFAULT_TIMEOUT (60 * NS_PER_SECOND)
@@ -82,13 +82,11 @@ static bool name_again(struct profile *profile, struct symbolizer *symbolizer, f
     return improve_frame(profile, id, &found.places);
 }
 
-static void drop_name_notes(struct profile *profile, module_id module)
+static void withdraw_name_notes(struct profile *profile, module_id module)
 {
-    size_t kept = 0;
     vector_for_each (note, &profile->notes)
-        if (note->topic != NOTE_NAMES || note->module != module)
-            profile->notes.items[kept++] = *note;
-    profile_keep_notes(profile, kept);
+        if (note->topic == NOTE_NAMES && note->module == module)
+            note->cause = note->advice = 0;
 }
 
 /** Only the binary knows its PLT stubs and its Go table. */
@@ -184,7 +182,7 @@ static void symbolize_module(struct job *job, module_id id, const struct u32_vec
     job->unnamed += unnamed;
 
     if (improved)
-        drop_name_notes(profile, id);
+        withdraw_name_notes(profile, id);
     report_problems(job, id, symbolizer, improved);
     bool had_file = module_debug_file(module) ||
                     debug_search_by_id(job->search, &module->build_id, DEBUG_BREAKPAD);
@@ -215,12 +213,32 @@ static struct error *check_replaceable(const struct profile *profile, const char
                         "Name a new file with -o.");
 }
 
+/** `stamp` is that of the input before it was read. */
+static struct error *save(struct sink *sink, const char *path, const struct profile *profile,
+                          const struct profile_original *original, const char *input,
+                          struct file_stamp stamp)
+{
+    bool is_input =
+        strcmp(path, input) == 0 || (stamp.inode && shelf_still_has(AT_FDCWD, path, stamp));
+    struct error *error;
+    if ((error = sink_open(sink, path)) ||
+        (error = profile_writer_revise(sink->writer, original, profile)))
+        return error;
+    if (!is_input)
+        return sink_commit(sink);
+    struct output *output = profile_writer_output(sink->writer);
+    output->earlier = stamp;
+    return output_commit_in_place(output);
+}
+
 static struct error *symbolize(const struct settings *settings, const char *input)
 {
     SCOPED(profile_guard) struct profile *profile = NULL;
     SCOPED(debug_search_guard) struct debug_search *search = debug_search_create();
     SCOPED(debuginfod_guard) struct debuginfod *debuginfod = NULL;
-    struct error *error = profile_load(input, &profile, NULL);
+    SCOPED(profile_original_deinit) struct profile_original original = { 0 };
+    struct file_stamp stamp = shelf_stamp(AT_FDCWD, input);
+    struct error *error = profile_load_to_revise(input, &profile, &original);
     if (!error && !settings->output)
         error = check_replaceable(profile, input);
     for (size_t i = 0; i < settings->symbols.count && !error; i++)
@@ -234,11 +252,12 @@ static struct error *symbolize(const struct settings *settings, const char *inpu
     symbolize_all(&job);
     const char *output = settings->output ? settings->output : input;
     bool writes = job.improved || settings->output;
-    if (writes && (error = profile_save(profile, output)))
+    SCOPED(sink_deinit) struct sink sink = { .path = output };
+    if (writes && (error = save(&sink, output, profile, &original, input, stamp)))
         return error;
     text_print_line(stderr, "%s address%s gained a name or lines; %s still without a name. %s %s.",
                     format_count(job.improved).text, job.improved == 1 ? "" : "es",
-                    format_count(job.unnamed).text, writes ? "Wrote" : "No change to", output);
+                    format_count(job.unnamed).text, writes ? "Wrote" : "No change to", sink.path);
     return NULL;
 }
 
@@ -256,8 +275,8 @@ static int run(int argc, char **argv)
 
 static const struct option_spec options[] = {
     INPUT_OPTION(offsetof(struct settings, input)),
-    { "output", 'o', "FILE", "where to write (default: in place of the input)", option_text,
-      offsetof(struct settings, output) },
+    { "output", 'o', "FILE", "where to write (default: in place); an earlier one becomes FILE.old",
+      option_text, offsetof(struct settings, output) },
     { "symbols", 's', "DIR", "a folder to search, or one file; may be repeated", option_list,
       offsetof(struct settings, symbols) },
     { "debuginfod", 0, NULL, "also ask the servers in $DEBUGINFOD_URLS", option_flag,

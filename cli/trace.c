@@ -67,7 +67,7 @@ static bool await_names(void *session)
 static struct error *record(struct tracing *tracing, bool quiet)
 {
     struct profile *profile = trace_session_profile(tracing->session);
-    struct error *error = profile_writer_commit(tracing->sink.writer) ?: follow(tracing);
+    struct error *error = sink_commit(&tracing->sink) ?: follow(tracing);
     trace_session_stop(tracing->session);
     interrupts_await_names(&tracing->interrupts, await_names, tracing->session, profile, quiet);
     profile_checksum_sources(profile);
@@ -88,17 +88,18 @@ static void tracing_deinit(struct tracing *tracing)
 }
 
 /** Returns the status to end with, as from waitpid(). */
-static int trace_with(struct settings *settings)
+static int trace_with(const struct settings *settings)
 {
     program_on_fatal(EXIT_OWN_FAILURE, NULL);
-    settings->trace.streams = sink_program_streams(settings->output);
+    struct trace_options options = settings->trace;
+    options.streams = sink_program_streams(settings->output);
     SCOPED(tracing_deinit) struct tracing tracing = { .interrupts.fd = -1 };
-    settings->trace.relay = &tracing.interrupts.relay;
+    options.relay = &tracing.interrupts.relay;
     int status = 0;
     struct error *error;
     if ((error = sink_open(&tracing.sink, settings->output)) ||
         (error = interrupts_init(&tracing.interrupts, true)) ||
-        (error = trace_session_start(&settings->trace, &tracing.session, &status)))
+        (error = trace_session_start(&options, &tracing.session, &status)))
         return W_EXITCODE(fail_with(error, status ?: EXIT_OWN_FAILURE), 0);
 
     struct profile *profile = trace_session_profile(tracing.session);
@@ -110,6 +111,7 @@ static int trace_with(struct settings *settings)
         print_error(explain_untraceable(settings->trace.command[0]) ?: explain_no_calls(profile));
     else if (!settings->quiet)
         sink_print_summary(&tracing.sink, profile);
+    sink_deinit(&tracing.sink);
     status =
         interrupts_await_program(&tracing.interrupts, has_ended, tracing.session, settings->quiet);
     status = failed ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status;

@@ -14,6 +14,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/shelf.h"
 #include "libsps/helper.h"
 #include "libsps/marker_setup.h"
 #include "libsps/sps.h"
@@ -147,6 +148,24 @@ static int write_all(int fd, const char *bytes, size_t size)
     return close(fd) && !result ? -errno : result;
 }
 
+/** An earlier file becomes PATH.old, unless another recording is writing it. */
+static int write_file(const char *path, const char *bytes, size_t size)
+{
+    char temporary[PATH_MAX], old[PATH_MAX];
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary ||
+        snprintf(old, sizeof old, "%s.old", path) >= (int)sizeof old)
+        return -ENAMETOOLONG;
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int result = write_all(fd, bytes, size)
+                     ?: -shelf_retire(AT_FDCWD, path, old, shelf_stamp(AT_FDCWD, path))
+                     ?: -shelf_move(AT_FDCWD, temporary, path);
+    if (result)
+        unlink(temporary);
+    return result == -EEXIST ? -EBUSY : result;
+}
+
 // The program writes the file, so that its own folder, user and namespaces apply.
 NOINLINE int sps_save(const char *path)
 {
@@ -160,18 +179,9 @@ NOINLINE int sps_save(const char *path)
     struct stat status;
     // Another user's link or FIFO may have been planted, and is replaced like a file.
     if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode) &&
-        (status.st_uid == geteuid() || status.st_uid == 0))
+        (S_ISDIR(status.st_mode) || status.st_uid == geteuid() || status.st_uid == 0))
         return write_all(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY), bytes, size);
-
-    char temporary[PATH_MAX];
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
-        return -ENAMETOOLONG;
-    int fd = mkostemp(temporary, O_CLOEXEC);
-    if (!(result = write_all(fd, bytes, size)) && rename(temporary, path))
-        result = -errno;
-    if (result && fd >= 0)
-        unlink(temporary);
-    return result;
+    return write_file(path, bytes, size);
 }
 
 NOINLINE int sps_each_stack(void (*visit)(const char *folded, uint64_t count, void *data),

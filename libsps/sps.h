@@ -89,7 +89,7 @@ SPS_API void sps_resume(void);
 /** Samples all threads, from when it returns. Drops the last result. NULL means the defaults. */
 SPS_API int sps_start(const struct sps_options *options);
 SPS_API int sps_stop(void);
-/** Writes the result as a profile. While sampling runs, the result is what there is so far. */
+/** Writes the result so far as a profile. An earlier file becomes PATH.old. */
 SPS_API int sps_save(const char *path);
 /** Gives each distinct stack of the result, as "thread;root;...;leaf". */
 SPS_API int sps_each_stack(void (*visit)(const char *folded, uint64_t count, void *data),

@@ -137,7 +137,7 @@ struct profile history_view(const struct history *history)
     return view;
 }
 
-struct error *history_save(struct history *history, const char *path)
+struct error *history_save(struct history *history, const char *path, char **saved_ret)
 {
     if (history->thinned)
         profile_note(history->profile, NOTE_RECORDING, 0,
@@ -150,7 +150,8 @@ struct error *history_save(struct history *history, const char *path)
     SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
     struct error *error;
     if ((error = profile_writer_create(path, &writer)) ||
-        (error = profile_writer_flush(writer, &view)))
+        (error = profile_writer_flush(writer, &view)) || (error = profile_writer_commit(writer)))
         return error;
-    return profile_writer_commit(writer);
+    *saved_ret = xstrdup(profile_writer_output(writer)->path);
+    return NULL;
 }

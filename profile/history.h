@@ -52,4 +52,4 @@ void history_reset(struct history *history);
 struct stretch history_stretch(const struct history *history, uint64_t length_ns);
 /** The profile, with facts that count from the start. It shares the tables: only read it. */
 struct profile history_view(const struct history *history);
-MUST_CHECK struct error *history_save(struct history *history, const char *path);
+MUST_CHECK struct error *history_save(struct history *history, const char *path, char **saved_ret);

@@ -7,6 +7,7 @@ profile = declare_dependency(
     'call_steps.c',
     'format.c',
     'history.c',
+    'numbered.c',
     'output.c',
     'profile.c',
     'query/activity.c',

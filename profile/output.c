@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/thread.h"
+#include "profile/numbered.h"
 
 #define READER_PATIENCE_MS 1000
 
@@ -75,9 +76,8 @@ static struct error *open_temporary(struct output *output)
     int number = *output->path ? why_not_replaceable(folder, output->path) : ENOENT;
     if (number)
         return cannot_write(output->path, number);
-    struct stat earlier;
-    if (output->keep_old &&
-        fstatat(folder, basename(output->path), &earlier, AT_SYMLINK_NOFOLLOW) == 0) {
+    output->earlier = shelf_stamp(folder, basename(output->path));
+    if (output->keep_old && output->earlier.inode) {
         SCOPED(free_guard) char *old_path = xasprintf("%s.old", output->path);
         if ((number = why_not_replaceable(folder, old_path)))
             return cannot_write(old_path, number);
@@ -89,6 +89,7 @@ static struct error *open_temporary(struct output *output)
     output->fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (output->fd < 0)
         return cannot_write(output->path, errno);
+    shelf_lock(output->fd);
     output->temporary_name = TAKE(name);
     LOCK_SCOPE(&uncommitted_lock);
     LIST_INSERT_HEAD(&uncommitted, output, link);
@@ -198,17 +199,88 @@ struct error *output_write(struct output *output, const void *bytes, size_t size
     return number ? cannot_write(output->path, number) : NULL;
 }
 
+/** `failure` is the errno of the rename, or 0. */
+static struct error *end_commit(struct output *output, int failure)
+{
+    if (failure)
+        return cannot_write(output->path, failure);
+    forget_temporary(output);
+    return NULL;
+}
+
+static struct error *replace(struct output *output)
+{
+    int folder = output->folder;
+    bool fails = renameat(folder, output->temporary_name, folder, basename(output->path));
+    return end_commit(output, fails ? errno : 0);
+}
+
+static bool finds_earlier(const struct output *output)
+{
+    return shelf_still_has(output->folder, basename(output->path), output->earlier);
+}
+
+struct error *output_commit_numbered(struct output *output, const char *stem, const char *ending,
+                                     unsigned *number)
+{
+    if (!output->temporary_name)
+        return NULL;
+    int failure =
+        numbered_move(output->folder, output->temporary_name, basename(stem), ending, number);
+    char *path = xasprintf("%s.%u%s", stem, *number, ending);
+    free(output->path);
+    output->path = path;
+    return end_commit(output, failure);
+}
+
 struct error *output_commit(struct output *output)
 {
     if (!output->temporary_name)
         return NULL;
+    if (!output->keep_old)
+        return replace(output);
     SCOPED(free_guard) char *old_path = xasprintf("%s.old", output->path);
-    int folder = output->folder;
     const char *name = basename(output->path);
-    if (output->keep_old && renameat(folder, name, folder, basename(old_path)) && errno != ENOENT)
-        return cannot_write(old_path, errno);
-    if (renameat(folder, output->temporary_name, folder, name))
-        return cannot_write(output->path, errno);
-    forget_temporary(output);
-    return NULL;
+    int failure = shelf_retire(output->folder, name, basename(old_path), output->earlier);
+    if (failure && failure != EEXIST)
+        return cannot_write(old_path, failure);
+    failure = failure ?: shelf_move(output->folder, output->temporary_name, name);
+    if (failure != EEXIST)
+        return end_commit(output, failure);
+    unsigned number = numbered_last(output->folder, name) + 1;
+    return output_commit_numbered(output, output->path, "", &number);
+}
+
+struct error *output_commit_as_newest(struct output *output)
+{
+    if (!output->temporary_name)
+        return NULL;
+    if (output->earlier.inode && finds_earlier(output))
+        return replace(output);
+    const char *name = basename(output->path);
+    int failure;
+    while ((failure = shelf_move(output->folder, output->temporary_name, name)) == EEXIST) {
+        failure = numbered_move(output->folder, name, name, "", &(unsigned){ 1 });
+        if (failure && failure != ENOENT)
+            break;
+    }
+    return end_commit(output, failure);
+}
+
+struct error *output_commit_in_place(struct output *output)
+{
+    if (!output->temporary_name)
+        return NULL;
+    if (finds_earlier(output))
+        return replace(output);
+    return error_advise(
+        error_create("%s has changed since it was read, so it is not replaced", output->path),
+        "Run the command again.");
+}
+
+void output_remove(const struct output *output)
+{
+    const char *name = basename(output->path);
+    if (shelf_still_has(output->folder, name, shelf_stamp(output->fd, "")))
+        unlinkat(output->folder, name, 0);
 }

@@ -207,12 +207,13 @@ static void reset(struct tui *tui)
 
 static void accept_save(struct tui *tui, const char *path)
 {
+    SCOPED(free_guard) char *saved = NULL;
     struct error *error = strcmp(path, "-") == 0 ? error_create("standard output is the screen")
-                                                 : history_save(tui->options.history, path);
+                                                 : history_save(tui->options.history, path, &saved);
     if (error)
         tui_complain(tui, error_advise(error, "Press S to choose another place."));
     else
-        tui_say(tui, "Saved %s. 'sps report --tui %s' shows it again.", path, path);
+        tui_say(tui, "Saved %s. 'sps report --tui %s' shows it again.", saved, saved);
 }
 
 static void ask_where_to_save(struct tui *tui)

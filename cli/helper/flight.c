@@ -20,8 +20,8 @@
 #define MAX_STRANGERS 256
 
 struct member {
-    /** Its file is one of its own, and no dump on a signal. */
-    bool may_replace_file;
+    /** Its last file, unless that was a dump on a signal. */
+    struct file_stamp replaceable;
     /** When it last said that it was about to end; else 0. */
     uint64_t left_at;
     /** As last seen. */
@@ -60,18 +60,20 @@ static void member_destroy(struct member *member)
     free(member);
 }
 
-/** It may hold the one stall of the day, or the crash of an earlier process with the same pid. */
-static void keep_earlier_file(const struct server *server, const char *name)
+/** Another file may hold the stall of the day, or the crash of a process with the same pid. */
+static struct error *save(const struct profile *profile, const char *path, struct member *member,
+                          bool is_dump)
 {
-    SCOPED(fd_guard) int folder = path_open_unplanted(server->folder);
-    for (unsigned number = 1;; number++) {
-        SCOPED(free_guard) char *kept = xasprintf("%s.%u", name, number);
-        if (faccessat(folder, kept, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-            continue;
-        if (linkat(folder, name, folder, kept, 0))
-            renameat2(folder, name, folder, kept, RENAME_NOREPLACE);
-        return;
-    }
+    SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
+    struct error *error;
+    if ((error = profile_writer_create(path, &writer)) ||
+        (error = profile_writer_flush(writer, profile)))
+        return error;
+    struct output *output = profile_writer_output(writer);
+    output->earlier = member->replaceable;
+    if (!(error = output_commit_as_newest(output)))
+        member->replaceable = is_dump ? (struct file_stamp){ 0 } : shelf_stamp(output->fd, "");
+    return error;
 }
 
 static struct error *write_file(struct server *server, const struct errand *errand,
@@ -87,10 +89,7 @@ static struct error *write_file(struct server *server, const struct errand *erra
 
     SCOPED(free_guard)
     char *path = xasprintf("%s/profile_%d.sps", server->folder, errand->call.pid);
-    if (!member->may_replace_file)
-        keep_earlier_file(server, basename(path));
-    member->may_replace_file = errand->call.request.kind != HELPER_DUMP;
-    struct error *error = profile_save(profile, path);
+    struct error *error = save(profile, path, member, errand->call.request.kind == HELPER_DUMP);
     return error ? error_advise(error, "Check the folder in SPS_PROFILE.") : NULL;
 }
 

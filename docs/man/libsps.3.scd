@@ -101,7 +101,8 @@ _keep_ns_, _keep_bytes_
 *sps_stop* ends the sampling. *sps_save* writes the result as a profile, and
 *sps_each_stack* calls _visit_ for each of its distinct stacks, as
 "thread;root;...;leaf". While sampling runs, the result is what there is so far.
-It has no frames of libsps.
+It has no frames of libsps. An earlier file at _path_ becomes _path_.old; a FIFO,
+a device or a link of the user's own is written through.
 
 *sps_sample_until* starts, calls _work_ again and again until there are at least
 that many samples, and stops. If _work_ throws or jumps out, sampling stays on:
@@ -132,6 +133,9 @@ of a system call, or:
 *-EINVAL*
 	a stop while it does not; a NULL path or function; an unknown flag; a rate
 	above the kernel's limit
+
+*-EBUSY*
+	another recording is writing _path_
 
 *-ENODATA*
 	there is no result yet

@@ -40,7 +40,7 @@ ordeal_needs = declare_dependency(
   dependencies: [perf, profile, support],
 )
 ordeal = static_library('ordeal', 'ordeal.c', dependencies: ordeal_needs)
-foreach name : ['harmed_files', 'injection', 'kills', 'recorder_faults', 'signals', 'target_faults']
+foreach name : ['harmed_files', 'injection', 'kills', 'recorder_faults', 'rivals', 'signals', 'target_faults']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: ordeal, dependencies: ordeal_needs)
   test(name, program, depends: ordeal_programs, priority: 1, suite: 'faults')
 endforeach

@@ -16,6 +16,8 @@ static const struct way ways[] = {
     { "sps record --source ptrace", KEEPS_ALL, true },
     { "sps record --wall", KEEPS_ALL, true },
     { "sps trace", KEEPS_ALL, false },
+    { "sps record --source perf --rotate 1m", KEEPS_PERIODS, false },
+    { "sps record --source ptrace --rotate 1m", KEEPS_PERIODS, true },
 };
 
 /** The Unix time of the newest sample; for a trace, that of its last flush. */
@@ -32,7 +34,8 @@ static uint64_t kill_after(const struct way *way, const char *argument, unsigned
 {
     begin_round();
     struct job *recorder = start_recording("exec", way, argument);
-    wait_until(exists("sps.data"));
+    const char *path = way->keeping == KEEPS_PERIODS ? "sps.data.1.part" : "sps.data";
+    wait_until(exists(path));
     uint64_t began = clock_read(CLOCK_REALTIME);
     usleep(life_us);
     uint64_t killed = clock_read(CLOCK_REALTIME);
@@ -40,9 +43,9 @@ static uint64_t kill_after(const struct way *way, const char *argument, unsigned
     assert_status(job_wait(recorder), 128 + SIGKILL);
     assert_survives();
 
-    const struct profile *profile = load("sps.data");
+    const struct profile *profile = load(path);
     assert_false(profile->facts.finished);
-    assert_matches(shell_ok("sps info"), "did not finish|cut short");
+    assert_matches(shell_ok("sps info %s", path), "did not finish|cut short");
     return killed - MIN(killed, MAX(began, reach_of(profile)));
 }
 
@@ -87,11 +90,30 @@ TEST(periods_and_dumps_that_were_written_stay_whole)
     }
 }
 
+TEST(the_period_under_way_is_on_disk_and_a_later_run_leaves_it_there)
+{
+    const struct way way = { "sps record --rotate 1m", KEEPS_PERIODS, false };
+    begin_round();
+    struct job *recorder = start_recording("exec", &way, "");
+    await_profile_of("sps.data.1.part", "live");
+    kill(recorder->pid, SIGKILL);
+    job_wait(recorder);
+    assert_survives();
+
+    recorder = job_start("exec sps record --rotate 1m -- sleep 600");
+    wait_until(exists("sps.data.2.part"));
+    kill(recorder->pid, SIGTERM);
+    job_wait(recorder);
+    assert_string_equal(shell_ok("ls sps.*"), "sps.data.1.part\nsps.data.2\n");
+    assert_true(count_in(load("sps.data.1.part"), "live"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_profile_opens_and_every_target_runs_on),
         SCRATCH_TEST(periods_and_dumps_that_were_written_stay_whole),
+        SCRATCH_TEST(the_period_under_way_is_on_disk_and_a_later_run_leaves_it_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -152,13 +152,13 @@ TEST(a_full_disk_keeps_what_fitted)
         begin_round();
         struct job *job = start_recording(ON_A_SMALL_DISK, way, "");
         wait_until(matches(job_errors(job), "cannot write disk/p.*No space left") &&
-                   (way->keeping == KEEPS_ALL || matches(job_errors(job), "wrote")));
+                   (way->keeping == KEEPS_ALL || matches(job_errors(job), "wrote|kept the unf")));
         assert_survives();
         assert_status(job_wait(job), way->attaches ? EXIT_FAILURE : OWN_FAILURE);
         const char *left = shell_ok("printf %%s copy/*");
-        assert_matches(left, "^copy/p(\\.[0-9]+)?$");
+        assert_matches(left, "^copy/p(\\.[0-9]+(\\.part)?)?$");
         const struct profile *profile = load(left);
-        assert_int_equal(profile->facts.finished, way->keeping == KEEPS_PERIODS);
+        assert_int_equal(profile->facts.finished, matches(left, "[0-9]$"));
         assert_true(profile->facts.finished || profile->samples.count || profile->call_sums.count);
     }
 }
@@ -324,6 +324,19 @@ TEST(no_locked_memory_still_gives_a_profile)
     assert_survives();
 }
 
+TEST(a_period_that_cannot_be_written_leaves_its_part)
+{
+    const struct way way = { "sps record --rotate 1m", KEEPS_PERIODS, true };
+    begin_round();
+    struct job *job = start_recording("exec", &way, "");
+    await_profile_of("sps.data.1.part", "live");
+    shell_ok("prlimit --pid %d --fsize=400:", job->pid);
+    assert_survives();
+    assert_status(job_wait(job), EXIT_FAILURE);
+    assert_matches(job->err, "kept the unfinished sps.data.1.part");
+    assert_true(count_in(load("sps.data.1.part"), "live"));
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -345,6 +358,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(ctrl_z_and_fg_work_on_a_launched_program_under_ptrace),
         SCRATCH_TEST(each_limit_on_descriptors_gives_a_profile_or_its_cause),
         SCRATCH_TEST(no_locked_memory_still_gives_a_profile),
+        SCRATCH_TEST(a_period_that_cannot_be_written_leaves_its_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

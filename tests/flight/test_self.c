@@ -116,6 +116,17 @@ TEST(features_tell_whether_a_start_will_work)
                         textf("%u %d\n", SPS_FEATURE_MARKERS, -ECONNRESET));
 }
 
+TEST(a_save_keeps_the_earlier_file_and_spares_a_running_recording)
+{
+    prepare();
+    write_text("p", "earlier");
+    assert_string_equal(run_program("flock -F p", "save"), textf("%d\n", -EBUSY));
+    assert_string_equal(shell_ok("cat p*"), "earlier");
+    assert_string_equal(run_program("", "save"), "0\n");
+    assert_string_equal(read_text("p.old"), "earlier");
+    shell_ok("sps info p");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +138,7 @@ int main(void)
         SCRATCH_TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing),
         SCRATCH_TEST(the_program_never_meets_its_helper),
         SCRATCH_TEST(features_tell_whether_a_start_will_work),
+        SCRATCH_TEST(a_save_keeps_the_earlier_file_and_spares_a_running_recording),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

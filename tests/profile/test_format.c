@@ -1,11 +1,11 @@
 // The file format: what is written is read back, and no file misleads or crashes the reader.
 #include <inttypes.h>
 #include <stdio.h>
-#include <zstd.h>
 
 #include "profile/format.h"
 #include "profile/reader.h"
 #include "profile/writer.h"
+#include "tests/profile/chunks.h"
 #include "tests/support/shell.h"
 
 static void release_profile(void *profile)
@@ -303,27 +303,6 @@ TEST(a_chunk_out_of_its_place_is_noticed)
     shell_ok("cp p twice; tail -c +13 p >>twice");
     assert_refused_or_warned(whole, read_bytes("twice"), SIZE_MAX, "damaged");
 }
-
-/** Appends a chunk with right checksums to the file "made". */
-static void append_chunk(const char *kind, const void *payload, size_t size)
-{
-    if (!exists("made"))
-        write_bytes("made", (struct span){ (const uint8_t *)FORMAT_MAGIC "\1\0\0", 12 });
-    char *stored = textf("%*s", (int)ZSTD_compressBound(size), "");
-    struct chunk_header header = { .size = size };
-    memcpy(header.kind, kind, sizeof header.kind);
-    header.stored_size = ZSTD_compress(stored, ZSTD_compressBound(size), payload, size, 1);
-    header.payload_checksum = XXH3_64bits(stored, header.stored_size);
-    header.header_checksum = chunk_header_checksum(header, read_bytes("made").size);
-    FILE *file = fopen("made", "ae");
-    fwrite(&header, sizeof header, 1, file);
-    fwrite(stored, header.stored_size, 1, file);
-    assert_int_equal(fclose(file), 0);
-}
-
-/** The bytes are: rows, columns, each column's size, and the columns. */
-#define APPEND_CHUNK(kind, ...)                                                                    \
-    append_chunk(kind, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
 TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
 {

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
+#include "base/alloc.h"
 #include "profile/reader.h"
 #include "profile/writer.h"
 #include "tests/support/shell.h"
@@ -116,6 +118,95 @@ TEST(a_failed_write_leaves_the_earlier_chunks)
     assert_int_equal(stored_hz("p"), 1);
 }
 
+static enum {
+    HAS_ALL,
+    LACKS_NOREPLACE,
+    LACKS_LINKS_TOO
+} file_system;
+
+// These two take the place of libc's.
+
+int renameat2(int oldfd, const char *old, int newfd, const char *new, unsigned flags)
+{
+    errno = EINVAL;
+    return file_system >= LACKS_NOREPLACE
+               ? -1
+               : (int)syscall(SYS_renameat2, oldfd, old, newfd, new, flags);
+}
+
+int linkat(int fromfd, const char *from, int tofd, const char *to, int flags)
+{
+    errno = EPERM;
+    return file_system >= LACKS_LINKS_TOO ? -1
+                                          : (int)syscall(SYS_linkat, fromfd, from, tofd, to, flags);
+}
+
+static void release_output(void *output)
+{
+    output_deinit(output);
+    free(output);
+}
+
+/** It stays open until the test ends. */
+static struct output *begin(const char *path, const char *text)
+{
+    struct output *output = keep(xcalloc(1, sizeof *output), release_output);
+    assert_ok(output_init(output, path, true));
+    assert_ok(output_write(output, text, strlen(text)));
+    return output;
+}
+
+TEST(a_file_that_is_being_written_keeps_its_name)
+{
+    for (int lack = LACKS_LINKS_TOO; lack >= HAS_ALL; lack--) {
+        file_system = lack;
+        shell_ok("rm -f p*; printf earlier >p");
+        struct output *first = begin("p", "first"), *second = begin("p", "second");
+        assert_ok(output_commit(first));
+        assert_ok(output_commit(second));
+        assert_ok(output_commit(begin("p", "third")));
+        assert_ok(output_commit_numbered(begin("p", "fourth"), "p", "", &(unsigned){ 1 }));
+        assert_string_equal(second->path, "p.1");
+        assert_string_equal(shell_ok("grep '' $(ls)"),
+                            "p:first\np.1:second\np.2:third\np.3:fourth\np.old:earlier\n");
+    }
+}
+
+TEST(a_file_that_came_meanwhile_keeps_its_name)
+{
+    write_text("p", "earlier");
+    struct output *slow = begin("p", "slow");
+    write_profile("p");
+    assert_ok(output_commit(slow));
+    assert_int_equal(stored_hz("p"), 5);
+    assert_string_equal(shell_ok("grep '' p.1 p.old"), "p.1:slow\np.old:earlier\n");
+}
+
+TEST(an_old_file_that_is_being_written_is_not_replaced)
+{
+    write_text("p", "earlier");
+    assert_ok(output_commit(begin("p.old", "running")));
+    assert_ok(output_commit(begin("p", "new")));
+    assert_string_equal(shell_ok("grep '' $(ls)"), "p:earlier\np.1:new\np.old:running\n");
+}
+
+TEST(the_earlier_file_may_be_a_hard_link_to_the_old_one)
+{
+    shell_ok("echo earlier >p; ln p p.old");
+    assert_ok(output_commit(begin("p", "new")));
+    assert_string_equal(shell_ok("grep '' $(ls)"), "p:new\np.old:earlier\n");
+}
+
+TEST(only_the_file_that_was_read_is_replaced_in_place)
+{
+    write_text("p", "earlier");
+    struct output *revision = begin("p", "revised");
+    write_profile("p");
+    SCOPED(error_guard) struct error *error = output_commit_in_place(revision);
+    assert_non_null(error);
+    assert_int_equal(stored_hz("p"), 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +216,11 @@ int main(void)
         SCRATCH_TEST(a_link_is_replaced_not_followed),
         SCRATCH_TEST(a_stream_is_written_in_place),
         SCRATCH_TEST(a_failed_write_leaves_the_earlier_chunks),
+        SCRATCH_TEST(a_file_that_is_being_written_keeps_its_name),
+        SCRATCH_TEST(a_file_that_came_meanwhile_keeps_its_name),
+        SCRATCH_TEST(an_old_file_that_is_being_written_is_not_replaced),
+        SCRATCH_TEST(the_earlier_file_may_be_a_hard_link_to_the_old_one),
+        SCRATCH_TEST(only_the_file_that_was_read_is_replaced_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -184,15 +184,21 @@ static void features(void)
     printf("%u %d\n", sps_features(), sps_start(NULL));
 }
 
+static void save(void)
+{
+    CHECK(sps_start(NULL) == 0 && sps_stop() == 0);
+    printf("%d\n", sps_save("p"));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = { { "twice", twice },      { "until", until },
-                 { "waiting", waiting },  { "wrong_order", wrong_order },
-                 { "unseen", unseen },    { "unseen_by_subreaper", unseen_by_subreaper },
-                 { "features", features } };
+    } ways[] = { { "twice", twice },       { "until", until },
+                 { "waiting", waiting },   { "wrong_order", wrong_order },
+                 { "unseen", unseen },     { "unseen_by_subreaper", unseen_by_subreaper },
+                 { "features", features }, { "save", save } };
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++)
         if (strcmp(argv[1], ways[i].name) == 0) {
             ways[i].run();

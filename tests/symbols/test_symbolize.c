@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "profile/reader.h"
 #include "profile/writer.h"
+#include "tests/profile/chunks.h"
 #include "tests/symbols/lookups.h"
 
 #define BUILD_ID "00112233445566778899aabbccddeeff01234567"
@@ -263,6 +264,40 @@ TEST(a_silent_server_is_given_up_on)
     assert_named("sps.data");
 }
 
+TEST(what_a_later_sps_wrote_is_kept)
+{
+    prepare();
+    shell_ok("mv sps.data made");
+    APPEND_CHUNK("NEW?", 0xff, 0xff);
+    APPEND_CHUNK("THRD", 1, 8, 1, 1, 1, 1, 1, 1, 1, 1, 0, 14, 14, 0, 0, 0, 0, 99);
+    APPEND_CHUNK("FACT", 1, 2, 2, 1, 'x', 0, 99);
+    struct span before = read_bytes("made");
+    shell_ok("sps symbolize -s app made -o copy && sps symbolize -s app made && cmp made copy");
+    assert_named("made");
+    struct span after = read_bytes("made");
+    assert_true(after.size > before.size);
+    assert_memory_equal(after.data, before.data, before.size);
+}
+
+TEST(a_copy_of_a_damaged_profile_gets_names_and_stays_unfinished)
+{
+    prepare();
+    shell_ok("printf torn >>sps.data && sps symbolize -s app -o copy");
+    assert_named("copy");
+    assert_matches(content_of("copy"), "cut short");
+    assert_matches(shell("sps symbolize -s app copy")->err, "unfinished");
+}
+
+TEST(a_profile_whose_rows_repeat_gets_names)
+{
+    prepare();
+    shell_ok("mv sps.data made");
+    APPEND_CHUNK("STRG", 2, 1, 12, 'f', 'i', 'r', 's', 't', 0, 'f', 'i', 'r', 's', 't', 0);
+    APPEND_CHUNK("FACT", 1, 2, 12, 1, 'h', 'a', 's', '_', 'r', 'e', 'p', 'e', 'a', 't', 's', 0, 1);
+    shell_ok("sps symbolize -s app made");
+    assert_named("made");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +308,9 @@ int main(void)
         SCRATCH_TEST(breakpad_symbols),
         SCRATCH_TEST(debuginfod_is_asked_only_on_request),
         SCRATCH_TEST(a_silent_server_is_given_up_on),
+        SCRATCH_TEST(what_a_later_sps_wrote_is_kept),
+        SCRATCH_TEST(a_copy_of_a_damaged_profile_gets_names_and_stays_unfinished),
+        SCRATCH_TEST(a_profile_whose_rows_repeat_gets_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
