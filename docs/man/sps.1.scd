@@ -61,6 +61,12 @@ _sps.data_
 _sps.data.old_
 	the one before it
 
+_sps.data.1_, _sps.data.2_, ...
+	dumps, periods, and recordings that found _sps.data_ taken by another
+
+_sps.data.1.part_, ...
+	the period under way; it stays if sps is killed
+
 _~/.cache/sps_
 	the kernel's symbols and decompressed debug sections; at most 128 MiB, and
 	safe to delete

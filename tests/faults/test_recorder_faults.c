@@ -326,7 +326,7 @@ TEST(no_locked_memory_still_gives_a_profile)
 
 TEST(a_period_that_cannot_be_written_leaves_its_part)
 {
-    const struct way way = { "sps record --rotate 1m", KEEPS_PERIODS, true };
+    const struct way way = { "sps record -q --source perf --rotate 1m", KEEPS_PERIODS, true };
     begin_round();
     struct job *job = start_recording("exec", &way, "");
     await_profile_of("sps.data.1.part", "live");

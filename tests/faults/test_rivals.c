@@ -27,7 +27,8 @@ static struct job *start_first(void)
 static void assert_first_is_whole(struct job *first)
 {
     stop(first);
-    assert_matches(first->err, "^Wrote sps.data[^.]");
+    assert_matches(first->err, "^Wrote sps.data");
+    assert_no_match(first->err, "sps.data.[0-9]");
     assert_matches(shell_ok("sps info"), "sleep 601");
     assert_true(load("sps.data")->facts.finished);
     assert_false(exists("sps.data.old"));
@@ -60,7 +61,7 @@ TEST(a_recording_that_cannot_be_opened_is_left_alone_too)
 TEST(a_program_that_outlives_its_recording_does_not_keep_the_file)
 {
     struct job *first = start_ready("-d 10ms -- sleep 601");
-    wait_until(matches(job_errors(first), "waiting"));
+    wait_until(matches(job_errors(first), "the recording is over"));
     shell_ok("sps record -- true");
     assert_string_equal(shell_ok("ls"), "sps.data\nsps.data.old\n");
 }
