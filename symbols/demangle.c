@@ -16,11 +16,26 @@
 #define LONGEST_SYMBOL (8 * KIB)
 #define LONGEST_NAME (64 * KIB)
 
-// The D demangler calls this. libiberty's own would bring a second xmalloc() into the link.
+/** The symbol that the D demangler is reading on this thread. */
+static _Thread_local char *d_symbol;
+
+// The D demangler calls this, with twice the size of its text. libiberty's own would bring a second
+// xmalloc() into the link.
 void *xrealloc(void *memory, size_t size);
 void *xrealloc(void *memory, size_t size)
 {
+    // A jump would leak what it holds. At a letter that it doesn't know, it frees all and gives up.
+    if (d_symbol && size / 2 > LONGEST_NAME)
+        memset(d_symbol, '?', strlen(d_symbol));
     return xreallocarray(memory, size, 1);
+}
+
+static char *demangle_d(const char *symbol)
+{
+    SCOPED(free_guard) char *copy = d_symbol = xstrdup(symbol);
+    SCOPED(free_guard) char *name = dlang_demangle(copy, DMGL_PARAMS);
+    d_symbol = NULL;
+    return name && *copy != '?' && strlen(name) <= LONGEST_NAME ? TAKE(name) : NULL;
 }
 
 struct output {
@@ -121,6 +136,6 @@ char *demangle(const char *symbol)
     bool may_be_rust = plain[1] == 'R' || strstr(plain, "17h");
     char *name = may_be_rust ? demangle_with(rust_demangle_callback, plain, 0) : NULL;
     if (!name)
-        name = plain[1] == 'D' ? dlang_demangle(plain, DMGL_PARAMS) : demangle_cxx(plain);
+        name = plain[1] == 'D' ? demangle_d(plain) : demangle_cxx(plain);
     return name ? name : TAKE(plain);
 }

@@ -95,6 +95,9 @@ done
 
 g++ -c "$programs/local_names.cpp"
 nm --just-symbols local_names.o | sed -n 1~20p | split --lines=1 - ../names/
+printf _RNvMNtCs1234_3app5parseINtB2_4WordRShE4next >../names/rust
+printf _D3app__T4burnTAyaVii3Z4burnFPFNaiZvZv >../names/d
+printf _D1fFHiiHQeQg%sZv "$(printf 'HQgQi%.0s' {1..20})" >../names/d_that_doubles
 
 printf '%s\n' 'MODULE Linux x86_64 000000000000000000000000000000000 chain' 'FILE 0 chain.c' \
     'INLINE_ORIGIN 0 burn' 'FUNC m 10 40 0 inner' 'INLINE 0 11 0 0 20 10 40 4' '10 10 7 0' \

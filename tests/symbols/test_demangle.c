@@ -67,6 +67,18 @@ TEST(a_symbol_that_expands_without_end_stays_as_it_is)
     check(symbol, symbol);
 }
 
+TEST(a_d_symbol_that_expands_without_end_stays_as_it_is)
+{
+    // Each parameter is a map from the one before to the one before.
+    const char *start = "_D1fFHiiHQeQg";
+    check(textf("%sZv", start), "f(int[int], int[int][int[int]])");
+    for (int i = 0; i < 40; i++)
+        start = textf("%sHQgQi", start);
+    const char *symbol = textf("%sZv", start);
+    check(symbol, symbol);
+    check("_D3app4burnFmZv", "app.burn(ulong)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -75,6 +87,7 @@ int main(void)
         SCRATCH_TEST(each_language),
         SCRATCH_TEST(long_symbols_are_demangled),
         SCRATCH_TEST(a_symbol_that_expands_without_end_stays_as_it_is),
+        SCRATCH_TEST(a_d_symbol_that_expands_without_end_stays_as_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
