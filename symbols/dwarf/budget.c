@@ -7,33 +7,39 @@
 /** A module may have a split file for each unit. */
 #define HARMLESS_SPLIT_TABLES (64 * KIB)
 
-void dwarf_file_set_budget(struct dwarf_file *file)
+void dwarf_file_grant_budget(struct dwarf_file *file)
 {
-    // All the units of a package share its strings.
     size_t size = 0;
     for (enum dwarf_section i = 0; i < SECTION_COUNT; i++)
         size += i == SECTION_STR ? 0 : file->sections[i].size;
-    size_t most_work = WORK_PER_BYTE * size + HARMLESS_COST;
-    file->budget = (struct dwarf_budget){
-        .tables_left =
-            TABLES_PER_BYTE * size + (file->skeleton ? HARMLESS_SPLIT_TABLES : HARMLESS_COST),
-        .work_left = most_work,
-        .most_work = most_work,
-    };
+    struct dwarf_budget *budget = &file->source->budget;
+    if (!budget->most_work) {
+        budget->tables_left = file->source->is_split ? HARMLESS_SPLIT_TABLES : HARMLESS_COST;
+        budget->work_left = budget->most_work = HARMLESS_COST;
+    }
+    size_t growth = size - MIN(size, budget->size);
+    budget->size += growth;
+    budget->tables_left += TABLES_PER_BYTE * growth;
+    budget->work_left += WORK_PER_BYTE * growth;
+    budget->most_work += WORK_PER_BYTE * growth;
 }
 
-void dwarf_file_allow_lookup(struct dwarf_file *file)
+void dwarf_source_allow_lookup(struct dwarf_source *source)
 {
-    if (file)
-        file->budget.work_left =
-            MIN(file->budget.work_left + WORK_PER_LOOKUP, file->budget.most_work);
+    struct dwarf_budget *budget = &source->budget;
+    budget->work_left = MIN(budget->work_left + WORK_PER_LOOKUP, budget->most_work);
+}
+
+bool dwarf_file_charge_table(struct dwarf_file *file, size_t cost)
+{
+    size_t *left = &file->source->budget.tables_left;
+    *left -= MIN(cost, *left);
+    return *left;
 }
 
 bool unit_charge_table(struct dwarf_unit *unit, size_t cost)
 {
-    size_t *left = &unit->file->budget.tables_left;
-    *left -= MIN(cost, *left);
-    if (!*left)
+    if (!dwarf_file_charge_table(unit->file, cost))
         unit_mark_damaged(unit, "its tables are past the limit of 16 times its size");
     return !unit->damaged;
 }

@@ -15,6 +15,9 @@
 struct dwarf_reader {
     struct problems *problems;
     struct dwarf_pool pool;
+    struct dwarf_source source;
+    /** What dwz moved out of it. The reader owns its `elf`. */
+    struct dwarf_source shared_source;
     struct dwarf_file *file;
     struct split_files split_files;
     /** The value of each range is the offset of its unit. */
@@ -39,15 +42,12 @@ static struct address_range code_range(const struct elf_file *file)
 
 static void open_shared_file(struct dwarf_reader *reader, const struct module *module)
 {
-    SCOPED(elf_file_guard) struct elf_file *elf = NULL;
-    struct dwarf_file **shared = &reader->file->shared;
-    problems_add(reader->problems, debug_file_open_shared(module, reader->file->elf, &elf));
-    if (elf)
-        problems_add_damage(reader->problems, dwarf_file_create(&reader->pool, elf, false, shared));
-    if (*shared) {
-        (*shared)->elf = TAKE(elf);
-        (*shared)->owns_elf = true;
-    }
+    struct dwarf_source *shared = &reader->shared_source;
+    problems_add(reader->problems,
+                 debug_file_open_shared(module, reader->source.elf, &shared->elf));
+    if (shared->elf)
+        problems_add_damage(reader->problems,
+                            dwarf_file_create(&reader->pool, shared, &reader->file->shared));
 }
 
 static bool has_dwarf(const struct elf_file *file)
@@ -62,9 +62,10 @@ struct dwarf_reader *dwarf_reader_create(struct module *module, struct problems 
         return NULL;
     SCOPED(free_guard) struct dwarf_reader *reader = xcalloc(1, sizeof *reader);
     reader->problems = problems;
+    reader->source.elf = elf;
     reader->pool.code = code_range(elf);
     reader->split_files = (struct split_files){ .module = module, .problems = problems };
-    problems_add_damage(problems, dwarf_file_create(&reader->pool, elf, false, &reader->file));
+    problems_add_damage(problems, dwarf_file_create(&reader->pool, &reader->source, &reader->file));
     if (!reader->file)
         return NULL;
     open_shared_file(reader, module);
@@ -78,6 +79,7 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
         return;
     error_destroy(reader->pool.damage);
     dwarf_file_destroy(reader->file);
+    elf_file_destroy(reader->shared_source.elf);
     split_files_deinit(&reader->split_files);
     vector_deinit(&reader->units);
     vector_deinit(&reader->listed_units);
@@ -140,12 +142,13 @@ void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char 
                          struct source_places *ret)
 {
     bound_memory(reader);
-    dwarf_file_allow_lookup(reader->file);
-    dwarf_file_allow_lookup(reader->file->shared);
+    dwarf_source_allow_lookup(&reader->source);
+    dwarf_source_allow_lookup(&reader->shared_source);
     struct dwarf_unit *unit = find_unit(reader, svma);
     if (unit && !unit->damaged) {
         struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
-        dwarf_file_allow_lookup(unit->split);
+        if (full != unit)
+            dwarf_source_allow_lookup(full->file->source);
         add_places(unit, full, svma, function, ret);
         if (unit->damaged || full->damaged)
             ret->count = 0;

@@ -1,6 +1,7 @@
 #include "symbols/dwarf/split.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "module/debug_files.h"
 #include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/entry.h"
@@ -9,9 +10,27 @@
 
 void split_files_deinit(struct split_files *files)
 {
-    vector_for_each (package, &files->packages)
-        elf_file_destroy(*package);
+    map_for_each (entry, &files->sources)
+        elf_file_destroy(((struct dwarf_source *)entry->value)->elf);
+    map_free_all(&files->sources);
     vector_deinit(&files->packages);
+}
+
+/** Or NULL. However many units name a file, it is inflated once and has one budget. */
+static struct dwarf_source *open_source(struct split_files *files, const char *path)
+{
+    SCOPED(elf_file_guard) struct elf_file *elf = NULL;
+    error_destroy(elf_file_open(path, &elf));
+    if (!elf)
+        return NULL;
+    uint64_t key = hash_combine(elf->image.status.st_dev, elf->image.status.st_ino);
+    struct dwarf_source *source = map_get(&files->sources, key);
+    if (!source) {
+        source = xcalloc(1, sizeof *source);
+        *source = (struct dwarf_source){ .elf = TAKE(elf), .is_split = true };
+        map_put(&files->sources, key, source);
+    }
+    return source;
 }
 
 static uint64_t dwo_id_of(struct dwarf_unit *unit)
@@ -34,13 +53,11 @@ static struct dwarf_unit *find_unit(struct dwarf_file *file, uint64_t dwo_id)
 static bool attach(struct dwarf_unit *skeleton, struct dwarf_file *file)
 {
     file->skeleton = skeleton;
-    dwarf_file_set_budget(file);
-    if (find_unit(file, dwo_id_of(skeleton))) {
-        skeleton->split = file;
-        return true;
-    }
-    dwarf_file_destroy(file);
-    return false;
+    dwarf_file_grant_budget(file);
+    skeleton->split = find_unit(file, dwo_id_of(skeleton));
+    if (!skeleton->split)
+        dwarf_file_destroy(file);
+    return skeleton->split;
 }
 
 /** The section for a column of .debug_cu_index, or SECTION_COUNT for one that isn't needed. */
@@ -118,48 +135,42 @@ static void open_packages(struct split_files *files, const struct elf_file *hold
     if (holder != module->file)
         vector_push(&paths, xasprintf("%s.dwp", holder->path));
     vector_for_each (path, &paths) {
-        struct elf_file *package = NULL;
-        error_destroy(elf_file_open(*path, &package));
+        struct dwarf_source *package = open_source(files, *path);
         if (package)
             vector_push(&files->packages, package);
     }
     files->packages_searched = true;
 }
 
-static bool attach_from_package(struct dwarf_unit *skeleton, struct elf_file *package)
+static bool attach_from_package(struct dwarf_unit *skeleton, struct dwarf_source *package)
 {
-    struct elf_section *section = elf_file_section(package, ".debug_cu_index");
+    struct elf_section *section = elf_file_section(package->elf, ".debug_cu_index");
     struct span index = { 0 };
     SCOPED(dwarf_file_guard) struct dwarf_file *file = NULL;
     if (section) {
-        error_destroy(elf_file_section_bytes(package, section, &index));
-        error_destroy(dwarf_file_create(skeleton->file->pool, package, true, &file));
+        error_destroy(elf_file_section_bytes(package->elf, section, &index));
+        error_destroy(dwarf_file_create(skeleton->file->pool, package, &file));
     }
     return file && narrow_to_unit(file->sections, index, dwo_id_of(skeleton)) &&
            attach(skeleton, TAKE(file));
 }
 
-static bool attach_from_dwo(struct dwarf_unit *skeleton, const char *path)
+static bool attach_from_dwo(struct dwarf_unit *skeleton, struct dwarf_source *dwo)
 {
-    SCOPED(elf_file_guard) struct elf_file *elf = NULL;
-    error_destroy(elf_file_open(path, &elf));
-    if (!elf)
-        return false;
+    struct elf_file *elf = dwo->elf;
     // GCC gives each type unit a section of this name too, before that of the wanted unit.
     for (size_t i = elf->sections.count, tries = 0; i-- && tries < MOST_SECTIONS_TRIED;) {
         struct elf_section *section = &elf->sections.items[i];
-        struct dwarf_file *file = NULL;
-        if (strcmp(section->name, dwarf_section_name(SECTION_INFO, true)) == 0)
-            error_destroy(dwarf_file_create(skeleton->file->pool, elf, true, &file));
-        if (!file)
+        if (strcmp(section->name, dwarf_section_name(SECTION_INFO, true)) != 0)
             continue;
         tries++;
+        struct dwarf_file *file;
+        error_destroy(dwarf_file_create(skeleton->file->pool, dwo, &file));
+        if (!file)
+            return false;
         error_destroy(elf_file_section_bytes(elf, section, &file->sections[SECTION_INFO]));
-        if (attach(skeleton, file)) {
-            file->elf = TAKE(elf);
-            file->owns_elf = true;
+        if (attach(skeleton, file))
             return true;
-        }
     }
     return false;
 }
@@ -168,7 +179,7 @@ static bool attach_any(struct split_files *files, struct dwarf_unit *skeleton, c
                        const char *folder)
 {
     if (!files->packages_searched)
-        open_packages(files, skeleton->file->elf);
+        open_packages(files, skeleton->file->source->elf);
     vector_for_each (package, &files->packages)
         if (attach_from_package(skeleton, *package))
             return true;
@@ -181,9 +192,11 @@ static bool attach_any(struct split_files *files, struct dwarf_unit *skeleton, c
     debug_paths_add_beside(&paths, files->module, name);
     debug_paths_add_beside(&paths, files->module, basename(name));
     debug_paths_add_namesakes(&paths, files->module, name);
-    vector_for_each (path, &paths)
-        if (attach_from_dwo(skeleton, *path))
+    vector_for_each (path, &paths) {
+        struct dwarf_source *dwo = open_source(files, *path);
+        if (dwo && attach_from_dwo(skeleton, dwo))
             return true;
+    }
     return false;
 }
 
@@ -211,6 +224,5 @@ struct dwarf_unit *split_files_complete(struct split_files *files, struct dwarf_
     if (!unit->split_searched)
         search(files, unit);
     unit->split_searched = true;
-    struct dwarf_unit *split = unit->split ? find_unit(unit->split, dwo_id_of(unit)) : NULL;
-    return split ? split : unit;
+    return unit->split ?: unit;
 }

@@ -9,7 +9,9 @@
 struct split_files {
     const struct module *module;
     struct problems *problems;
-    VECTOR(struct elf_file *) packages;
+    /** Each file that was opened, by its device and inode. */
+    struct map sources;
+    VECTOR(struct dwarf_source *) packages;
     bool packages_searched;
     bool miss_reported;
 };

@@ -22,19 +22,21 @@ const char *dwarf_section_name(enum dwarf_section section, bool split)
     return names[section][split];
 }
 
-struct error *dwarf_file_create(struct dwarf_pool *pool, struct elf_file *elf, bool split,
+struct error *dwarf_file_create(struct dwarf_pool *pool, struct dwarf_source *source,
                                 struct dwarf_file **ret)
 {
     *ret = NULL;
-    struct dwarf_file file = { .pool = pool, .elf = elf };
+    struct elf_file *elf = source->elf;
+    struct dwarf_file file = { .pool = pool, .source = source };
     for (enum dwarf_section i = 0; i < SECTION_COUNT; i++) {
-        struct elf_section *section = elf_file_section(elf, dwarf_section_name(i, split));
+        struct elf_section *section =
+            elf_file_section(elf, dwarf_section_name(i, source->is_split));
         struct error *error =
             section ? elf_file_section_bytes(elf, section, &file.sections[i]) : NULL;
         if (error)
             return error;
     }
-    dwarf_file_set_budget(&file);
+    dwarf_file_grant_budget(&file);
     if (file.sections[SECTION_INFO].size || file.sections[SECTION_STR].size)
         *ret = xmemdup(&file, sizeof file);
     return NULL;
@@ -53,7 +55,8 @@ void dwarf_file_drop_caches(struct dwarf_file *file)
     vector_for_each (slot, &file->slots)
         if (slot->unit) {
             drop_unit_caches(slot->unit);
-            dwarf_file_drop_caches(slot->unit->split);
+            if (slot->unit->split)
+                dwarf_file_drop_caches(slot->unit->split->file);
         }
     dwarf_file_drop_caches(file->shared);
 }
@@ -64,7 +67,8 @@ static void unit_destroy(struct dwarf_unit *unit)
         return;
     drop_unit_caches(unit);
     vector_deinit(&unit->functions);
-    dwarf_file_destroy(unit->split);
+    if (unit->split)
+        dwarf_file_destroy(unit->split->file);
     free(unit->bases);
     free(unit);
 }
@@ -81,8 +85,6 @@ void dwarf_file_destroy(struct dwarf_file *file)
         line_table_destroy(entry->value);
     map_deinit(&file->line_tables);
     dwarf_file_destroy(file->shared);
-    if (file->owns_elf)
-        elf_file_destroy(file->elf);
     free(file);
 }
 
@@ -92,7 +94,7 @@ void unit_mark_damaged(struct dwarf_unit *unit, const char *reason)
     unit->damaged = true;
     if (!pool->damage)
         pool->damage = error_create("the DWARF of %s is damaged in the unit at 0x%" PRIx64 ": %s",
-                                    unit->file->elf->path, unit->offset, reason);
+                                    unit->file->source->elf->path, unit->offset, reason);
 }
 
 static struct dwarf_unit *unit_create(struct dwarf_file *file, uint64_t offset)
@@ -123,6 +125,7 @@ static struct dwarf_unit *unit_create(struct dwarf_file *file, uint64_t offset)
         unit->encoding.version > 5 ||
         (unit->encoding.address_size != 4 && unit->encoding.address_size != 8))
         unit_mark_damaged(unit, "its header makes no sense");
+    unit_charge_table(unit, sizeof *unit);
     return unit;
 }
 
@@ -137,7 +140,9 @@ struct dwarf_unit *dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset)
         uint8_t offset_size;
         struct cursor unit = take_contribution(&rest, &offset_size);
         // Zeros would read as millions of empty units.
-        file->scanned_size = info.size - (cursor_left(&unit) ? cursor_left(&rest) : 0);
+        bool goes_on =
+            cursor_left(&unit) && dwarf_file_charge_table(file, sizeof(struct unit_slot));
+        file->scanned_size = info.size - (goes_on ? cursor_left(&rest) : 0);
     }
     struct unit_slot *slot =
         &file->slots.items[vector_count_up_to(&file->slots, offset, offset) - 1];

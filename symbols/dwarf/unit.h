@@ -41,15 +41,24 @@ struct unit_slot {
 
 /** See budget.h. */
 struct dwarf_budget {
+    /** Of the DWARF that it was granted for. */
+    size_t size;
     size_t tables_left;
     size_t work_left;
     size_t most_work;
 };
 
+/** A file on disk. Split units that lie in the same one each see it as a `struct dwarf_file`. */
+struct dwarf_source {
+    struct elf_file *elf;
+    /** A .dwo or .dwp file. */
+    bool is_split;
+    struct dwarf_budget budget;
+};
+
 struct dwarf_file {
     struct dwarf_pool *pool;
-    struct elf_file *elf;
-    bool owns_elf;
+    struct dwarf_source *source;
     struct span sections[SECTION_COUNT];
     /** What dwz moved out of it, or NULL. */
     struct dwarf_file *shared;
@@ -62,7 +71,6 @@ struct dwarf_file {
     struct map abbreviations;
     /** Filled in by lines.c, by offset. */
     struct map line_tables;
-    struct dwarf_budget budget;
 };
 
 /** What is kept about entries, by offset. */
@@ -95,15 +103,15 @@ struct dwarf_unit {
     struct abbreviations *abbreviations; // abbreviations.c; the file owns it
     struct line_table *lines;            // lines.c; likewise
     struct unit_bases *bases;            // entry.c
-    struct dwarf_file *split;            // split.c
+    struct dwarf_unit *split;            // split.c; this unit owns its file
     struct range_index functions;        // functions.c
     bool functions_indexed;
     bool split_searched;
 };
 
-/** Gives NULL, and no error, where `elf` has no DWARF of this kind. */
-MUST_CHECK struct error *dwarf_file_create(struct dwarf_pool *pool, struct elf_file *elf,
-                                           bool split, struct dwarf_file **ret);
+/** Gives NULL, and no error, where `source` has no DWARF. Borrows both arguments. */
+MUST_CHECK struct error *dwarf_file_create(struct dwarf_pool *pool, struct dwarf_source *source,
+                                           struct dwarf_file **ret);
 void dwarf_file_destroy(struct dwarf_file *file);
 DEFINE_GUARD(dwarf_file)
 

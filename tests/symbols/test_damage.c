@@ -95,6 +95,37 @@ TEST(damaged_dwarf_leaves_the_symbols)
     assert_matches(problems_of(symbolizer), "^the DWARF of .*/app is damaged.* \\| .*again$");
 }
 
+/** Builds ./app, with a skeleton for each of the 200 bytes of _start. All name one split unit. */
+static const char *problems_with_split_file(const char *abbreviations, const char *earlier_units)
+{
+    write_text("app.s",
+               ".text; .globl _start; .type _start, %function; _start: .zero 200;"
+               ".size _start, 200\n"
+               ".section .debug_abbrev; .byte 1, 0x4a, 0, 0x11, 1, 0x12, 0xb, 0x76, 8, 0, 0, 0\n"
+               ".section .debug_info; i = 0; .rept 200; .long 32; .short 5; .byte 4, 8; .long 0;"
+               ".quad 7; .byte 1; .quad _start + i; .byte 1; .asciz \"a.dwo\"; i = i + 1; .endr\n");
+    write_text("dwo.s", textf(".section .debug_abbrev.dwo; .byte 1, 0x11, 0, 0, 0; %s; .byte 0\n"
+                              ".section .debug_info.dwo; %s\n"
+                              ".long 17; .short 5; .byte 5, 8; .long 0; .quad 7; .byte 1\n",
+                              abbreviations, earlier_units));
+    shell_ok("gcc -nostdlib -static app.s -o app && gcc -c dwo.s -o a.dwo");
+    struct symbolizer *symbolizer = symbolizer_for("app", NULL);
+    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
+    return problems_of(symbolizer);
+}
+
+TEST(units_that_name_one_split_file_share_its_limits)
+{
+    assert_string_equal(problems_with_split_file(".zero 4096", ""), "");
+
+    const char *refusal = "a.dwo is damaged.*tables are past the limit";
+    const char *high_code = ".uleb128 2000; .byte 0x34, 0, 0, 0";
+    assert_matches(problems_with_split_file(high_code, ""), refusal);
+    const char *many =
+        ".rept 100; .long 17; .short 5; .byte 5, 8; .long 0; .quad 1; .byte 1; .endr";
+    assert_matches(problems_with_split_file(".zero 4096", many), refusal);
+}
+
 TEST(a_string_ends_even_if_its_file_is_overwritten)
 {
     shell_ok("head -c 1M /dev/zero > file");
@@ -110,6 +141,7 @@ int main(void)
         SCRATCH_TEST(in_a_program),
         SCRATCH_TEST(in_the_files_beside_it),
         SCRATCH_TEST(damaged_dwarf_leaves_the_symbols),
+        SCRATCH_TEST(units_that_name_one_split_file_share_its_limits),
         SCRATCH_TEST(a_string_ends_even_if_its_file_is_overwritten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
