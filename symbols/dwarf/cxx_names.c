@@ -6,6 +6,8 @@
 #include "symbols/dwarf/budget.h"
 
 #define LONGEST_NAME (16 * KIB)
+/** As in `const volatile T *const __restrict`. */
+#define LONGEST_THIS_TYPE 5
 
 struct text {
     VECTOR_FIELDS(char);
@@ -74,6 +76,21 @@ static void put_separator(struct text *text, size_t list_start)
         put(text, ", ");
 }
 
+/** Not by spelling its type: the name of a lambda would then be made from itself. */
+static bool points_to_const(struct entry parameter)
+{
+    bool is_past_pointer = false;
+    struct entry type = entry_follow(parameter, DW_AT_type);
+    for (int step = 0; step < LONGEST_THIS_TYPE; step++, type = entry_follow(type, DW_AT_type)) {
+        if (type.tag == DW_TAG_const_type && is_past_pointer)
+            return true;
+        if (type.tag == DW_TAG_pointer_type && is_past_pointer)
+            break;
+        is_past_pointer |= type.tag == DW_TAG_pointer_type;
+    }
+    return false;
+}
+
 /** Returns whether `this` is const. */
 static bool put_parameter_list(struct naming *naming, struct text *text, struct entry parent,
                                size_t start)
@@ -86,6 +103,8 @@ static bool put_parameter_list(struct naming *naming, struct text *text, struct 
         } else if (child.tag == DW_TAG_GNU_formal_parameter_pack && naming_enter(naming)) {
             put_parameter_list(naming, text, child, start);
             naming_leave(naming);
+        } else if (child.tag == DW_TAG_formal_parameter && entry_number(child, DW_AT_artificial)) {
+            is_const |= points_to_const(child);
         } else if (child.tag == DW_TAG_formal_parameter) {
             struct text spelled = { 0 };
             put_type_of(naming, &spelled, child, "");
@@ -94,12 +113,8 @@ static bool put_parameter_list(struct naming *naming, struct text *text, struct 
             size_t length = strlen(type);
             if (length > 6 && strcmp(type + length - 6, " const") == 0)
                 length -= 6;
-            if (entry_number(child, DW_AT_artificial)) {
-                is_const |= length > 7 && starts_with(type + length - 7, " const*");
-            } else {
-                put_separator(text, start);
-                put_part(text, type, length);
-            }
+            put_separator(text, start);
+            put_part(text, type, length);
         }
     }
     return is_const;

@@ -108,6 +108,19 @@ TEST(paths_are_put_together)
     }
 }
 
+TEST(a_lambda_is_named_with_its_parameters)
+{
+    write_text("app.cpp", "volatile long total;\n"
+                          "template <typename F> static void call(F f) { f(total); }\n"
+                          "int main() { call([](long step) { total = total + step; }); }\n");
+    shell_ok("g++ -g -O2 app.cpp -o app");
+    const char *lambda = "main::\\{lambda\\(long\\)#1\\}";
+    assert_matches(
+        places_in(symbolizer_for("app", NULL), symbol_range("app", "main")),
+        textf(";call<%s>\\(%s\\) app.cpp:2;%s::operator\\(\\)\\(long\\) const app.cpp:3$", lambda,
+              lambda, lambda));
+}
+
 TEST(units_with_and_without_aranges)
 {
     shell_ok("gcc -g -O2 -c $SRC/layers.c -o a.o && clang -g -O2 -c -DSECOND $SRC/layers.c -o b.o "
@@ -195,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_way_to_compile),
         SCRATCH_TEST(paths_are_put_together),
+        SCRATCH_TEST(a_lambda_is_named_with_its_parameters),
         SCRATCH_TEST(units_with_and_without_aranges),
         SCRATCH_TEST(packages_of_split_units),
         SCRATCH_TEST(a_missing_or_stale_dwo_costs_only_inlined_calls),
