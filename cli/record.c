@@ -72,7 +72,7 @@ static void tell_ready(const struct recording *recording)
     SCOPED(free_guard)
     char *line = settings->target.session.paused
                      ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
-                     : xasprintf("sampling at %u Hz", settings->target.session.hz);
+                     : xasprintf("sampling at %u Hz", (unsigned)session_source(recording->session)->hz);
     if (keeps_last(settings))
         text_append(&line, "; ", "kill -USR2 %d writes the newest part", getpid());
     if (!session_child(recording->session) && !settings->target.session.duration_ns)

@@ -26,6 +26,7 @@ enum event_type {
     EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
     EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
+    EVENT_NOTE,     // the source has left a process alone, and the user should know why
 };
 
 enum thread_state {
@@ -97,13 +98,13 @@ struct event {
         struct {
             uint64_t since;
         } throttle;
-        /** For EVENT_SWITCH. */
+        /** For EVENT_SWITCH: the thread's from now on. */
+        enum thread_state state;
+        /** Its texts live for ever. */
         struct {
-            /** The thread's from now on. */
-            enum thread_state state;
-            /** What restart_syscall stands for, if the source knows. It lives for ever. */
-            const char *resumed_call;
-        };
+            const char *cause;
+            const char *advice;
+        } note;
         uint64_t cpu_ns;
     };
 };

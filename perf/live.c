@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/wait.h>
 
+#include "perf/ptrace/tracer.h"
 #include "perf/refusal.h"
 #include "perf/sampler.h"
-#include "perf/tracer.h"
 
 #define HIGHEST_SAFE_HZ 20000
 

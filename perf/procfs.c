@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -12,6 +13,7 @@
 
 /** From include/linux/sched.h. */
 #define PF_EXITING 4
+#define PF_FORKNOEXEC 0x40
 
 char *procfs_read(const char *format, ...)
 {
@@ -86,11 +88,24 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     enum {
         STATE = 3,
         PPID = 4,
+        PGRP = 5,
         FLAGS = 9,
         UTIME = 14,
         STIME = 15,
+        CUTIME = 16,
+        CSTIME = 17,
+        NUM_THREADS = 20,
         STARTTIME = 22,
-        RSS = 24
+        RSS = 24,
+        STARTCODE = 26,
+        ENDCODE = 27,
+        STARTSTACK = 28,
+        BLOCKED = 32,
+        SIGIGNORE = 33,
+        SIGCATCH = 34,
+        EXIT_SIGNAL = 38,
+        PROCESSOR = 39,
+        GUEST_TIME = 43
     };
     const char *name = text ? strchr(text, '(') : NULL;
     char *rest = name ? strrchr(name, ')') : NULL;
@@ -100,8 +115,8 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     memcpy(ret->name, name + 1, MIN((size_t)(rest - name - 1), sizeof ret->name - 1));
     ret->state = rest[2];
     rest += strlen(") S");
-    uint64_t fields[RSS + 1];
-    for (int i = STATE + 1; i <= RSS; i++)
+    uint64_t fields[GUEST_TIME + 1];
+    for (int i = STATE + 1; i <= GUEST_TIME; i++)
         fields[i] = strtoull(rest, &rest, 10);
     ret->parent_pid = (pid_t)fields[PPID];
     uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
@@ -109,6 +124,17 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     ret->rough_birth = fields[STARTTIME] * tick_ns;
     ret->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
     ret->is_exiting = fields[FLAGS] & PF_EXITING;
+    ret->has_run_exec = !(fields[FLAGS] & PF_FORKNOEXEC);
+    ret->rough_kernel_ns = fields[STIME] * tick_ns;
+    ret->rough_reaped_ns = (fields[CUTIME] + fields[CSTIME]) * tick_ns;
+    ret->has_guest_time = fields[GUEST_TIME];
+    ret->process_group = (pid_t)fields[PGRP];
+    ret->thread_count = (uint32_t)fields[NUM_THREADS];
+    ret->last_cpu = (uint32_t)fields[PROCESSOR];
+    ret->exit_signal = (int)fields[EXIT_SIGNAL];
+    uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    ret->dropped_signals = ((harmless & ~fields[SIGCATCH]) | fields[SIGIGNORE]) & ~fields[BLOCKED];
+    ret->image = (struct program_image){ fields[STARTCODE], fields[ENDCODE], fields[STARTSTACK] };
     return true;
 }
 
@@ -122,6 +148,28 @@ bool procfs_process_stat(pid_t pid, struct thread_stat *ret)
 {
     SCOPED(free_guard) char *text = procfs_read("/proc/%d/stat", pid);
     return parse_stat(text, ret);
+}
+
+bool procfs_parse_call(const char *text, struct blocked_call *ret)
+{
+    // "running", or "NUMBER [SIX ARGUMENTS] SP IP". A thread that has exited has zeros.
+    char *rest;
+    *ret = (struct blocked_call){ .number = strtol(text, &rest, 10) };
+    for (size_t i = 0; ret->number >= 0 && i < ARRAY_SIZE(ret->arguments); i++)
+        ret->arguments[i] = strtoull(rest, &rest, 16);
+    ret->sp = strtoull(rest, &rest, 16);
+    ret->ip = strtoull(rest, NULL, 16);
+    return ret->sp;
+}
+
+bool procfs_list_children(struct thread_id thread, struct u32_vector *pids)
+{
+    SCOPED(free_guard)
+    char *text = procfs_read("/proc/%d/task/%d/children", thread.pid, thread.tid);
+    char *rest = text;
+    for (uint32_t pid; rest && (pid = (uint32_t)strtoul(rest, &rest, 10));)
+        vector_push(pids, pid);
+    return text;
 }
 
 void procfs_command(pid_t pid, size_t limit, struct byte_vector *words)

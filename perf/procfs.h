@@ -15,6 +15,21 @@ struct thread_ids {
     VECTOR_FIELDS(struct thread_id);
 };
 
+/** Changes with each exec. A forked child starts with its parent's. */
+struct program_image {
+    /** 0 during an exec or an exit; IMAGE_HIDDEN if we may not look at the process. */
+    uint64_t code_start;
+    uint64_t code_end;
+    uint64_t stack_start;
+};
+
+#define IMAGE_HIDDEN 1
+
+static inline bool is_same_image(const struct program_image *a, const struct program_image *b)
+{
+    return !memcmp(a, b, sizeof *a);
+}
+
 struct thread_stat {
     /** As for procfs_state(). */
     char state;
@@ -22,10 +37,36 @@ struct thread_stat {
     pid_t parent_pid;
     /** In steps of 10 ms. */
     uint64_t rough_cpu_ns;
+    uint64_t rough_kernel_ns;
+    /** Of the children that the process has waited for. */
+    uint64_t rough_reaped_ns;
     /** On CLOCK_BOOTTIME, likewise. It tells the thread from a later one with the same id. */
     uint64_t rough_birth;
     uint64_t resident_bytes;
     bool is_exiting;
+    /** Since its fork. */
+    bool has_run_exec;
+    /** It has run a virtual machine's CPU. */
+    bool has_guest_time;
+    pid_t process_group;
+    uint32_t thread_count;
+    uint32_t last_cpu;
+    /** What its parent gets at its end; -1 for a thread that is not the leader. */
+    int exit_signal;
+    /** Those that the kernel drops as they are sent to it, by SIGNAL_BIT(). Up to signal 31. */
+    uint64_t dropped_signals;
+    struct program_image image;
+};
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/** The system call that a thread is blocked in. */
+struct blocked_call {
+    /** Negative outside of system calls. */
+    long number;
+    uint64_t arguments[6];
+    uint64_t sp;
+    uint64_t ip;
 };
 
 /** The text of the file at a formatted path. The caller frees it. NULL sets errno. */
@@ -46,6 +87,10 @@ int procfs_list_threads(pid_t pid, struct thread_ids *threads);
 bool procfs_stat(struct thread_id thread, struct thread_stat *ret);
 /** Likewise, but with the CPU time of all its threads. */
 bool procfs_process_stat(pid_t pid, struct thread_stat *ret);
+/** For the text of a thread's file `syscall`. Returns false if it runs, or has exited. */
+bool procfs_parse_call(const char *text, struct blocked_call *ret);
+/** Appends the children that the thread has started. Returns false if the kernel won't tell. */
+bool procfs_list_children(struct thread_id thread, struct u32_vector *pids);
 /** Appends at most `limit` bytes of its arguments, each ended by NUL. A zombie has none. */
 void procfs_command(pid_t pid, size_t limit, struct byte_vector *words);
 /** The CPU time that the thread has used, or 0. While it runs, that can lag by a tick. */

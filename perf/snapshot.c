@@ -13,14 +13,6 @@
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
                "registers are stored in the order of their numbers");
 
-struct blocked_call {
-    /** Negative outside of system calls. */
-    long number;
-    uint64_t argument;
-    uint64_t sp;
-    uint64_t ip;
-};
-
 int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
                         struct sample_event *sample)
 {
@@ -29,20 +21,7 @@ int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
     return size && !sample->stack.size ? errno : 0;
 }
 
-/** "running", or "NUMBER [SIX ARGUMENTS] SP IP". A thread that has exited has zeros. */
-static bool parse_call(const char *text, struct blocked_call *ret)
-{
-    char *rest;
-    *ret = (struct blocked_call){ .number = strtol(text, &rest, 10) };
-    ret->argument = strtoull(rest, NULL, 16);
-    while (rest[0] == ' ' && rest[1] == '0') {
-        ret->sp = ret->ip;
-        ret->ip = strtoull(rest, &rest, 16);
-    }
-    return ret->sp;
-}
-
-static uint8_t address_size_of(struct thread_id thread, const struct blocked_call *call)
+uint8_t snapshot_address_size(struct thread_id thread, const struct blocked_call *call)
 {
     if ((call->sp | call->ip) > UINT32_MAX)
         return 8;
@@ -87,14 +66,14 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
     struct blocked_call call;
     if (!before)
         return result_of_failure(thread, errno);
-    if (!parse_call(before, &call))
+    if (!procfs_parse_call(before, &call))
         return SNAPSHOT_MOVED;
 
-    uint8_t address_size = address_size_of(thread, &call);
+    uint8_t address_size = snapshot_address_size(thread, &call);
     bool has_argument = call.number >= 0 && address_size == 8;
     uint64_t *next = snapshot->registers;
     if (has_argument)
-        *next++ = call.argument;
+        *next++ = call.arguments[0];
     *next++ = call.sp;
     *next++ = call.ip;
     snapshot->event = procfs_event(EVENT_SAMPLE, thread, clock_now());

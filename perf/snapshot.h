@@ -29,3 +29,5 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
 /** Points `sample` at what can be read of the stack from `sp` up. Returns 0 or an errno. */
 int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
                         struct sample_event *sample);
+/** 4 or 8: that of the code that made the call. */
+uint8_t snapshot_address_size(struct thread_id thread, const struct blocked_call *call);

@@ -87,8 +87,6 @@ struct source {
     /** NULL for a source that opens no perf events. */
     const char *plan_name;
     struct source_plan plan;
-    /** The first setuid program that gained nothing because it was traced, or NULL. */
-    const char *unprivileged_program;
 
     /** Set by the reader. */
     _Atomic enum urgency urgency;

@@ -3,8 +3,5 @@
 
 #include <stdint.h>
 
-/** The call in which the kernel goes on with a timed wait that a stop has interrupted. */
-#define RESTART_SYSCALL_NAME "restart_syscall"
-
 /** For a process whose addresses have `address_size` bytes. NULL for a number that isn't known. */
 const char *syscall_name(uint8_t address_size, uint64_t number);

@@ -246,6 +246,10 @@ static void handle(const struct event *event, void *context)
     case EVENT_COUNT:
         pauses_count_cpu(&recorder->context.pauses, event->time, event->cpu_ns);
         break;
+    case EVENT_NOTE:
+        profile_note(recorder->context.profile, NOTE_RECORDING, 0, event->note.cause,
+                     event->note.advice);
+        break;
     case EVENT_SWITCH:
     case EVENT_CPU_TIME:
         break;
@@ -299,7 +303,6 @@ struct error *recorder_step(struct recorder *recorder)
         source->urgency = URGENCY_LOW;
     family_end_batch(&recorder->family, recorder->time);
     catalog_end_batch(&recorder->catalog);
-    setuid_note_withheld(&recorder->context);
     update_facts(recorder);
     recorder->context.batch++;
     return error;

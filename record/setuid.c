@@ -1,6 +1,5 @@
 #include "record/setuid.h"
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/procfs.h"
 
@@ -25,15 +24,4 @@ void setuid_note_escape(const struct family *family, const struct thread *thread
                  "a process ran a setuid or otherwise protected program, and the kernel ended its "
                  "sampling there",
                  "Attach to it once it runs: sudo sps record -p PID");
-}
-
-void setuid_note_withheld(const struct record_context *context)
-{
-    if (!context->source->unprivileged_program)
-        return;
-    SCOPED(free_guard)
-    char *cause =
-        xasprintf("%s is setuid or setgid, but under ptrace it ran without its privileges",
-                  context->source->unprivileged_program);
-    profile_note(context->profile, NOTE_RECORDING, 0, cause, "Record it as root.");
 }

@@ -6,5 +6,3 @@
 /** For a thread that the family drops. The kernel reports a setuid exec to perf events as an exit.
  */
 void setuid_note_escape(const struct family *family, const struct thread *thread);
-/** Under ptrace, the kernel withholds a program's privileges instead. */
-void setuid_note_withheld(const struct record_context *context);

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "perf/snapshot.h"
-#include "perf/syscall_names.h"
 #include "record/stacker.h"
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
@@ -291,8 +290,6 @@ void wall_on_event(struct wall *wall, const struct event *event)
         enter(wall, thread, event->state, event);
     else
         enter(wall, thread, event->type == EVENT_FORK ? THREAD_RUNNABLE : THREAD_RUNNING, event);
-    if (event->type == EVENT_SWITCH)
-        thread->wall.resumed_call = event->resumed_call;
     if (event->type == EVENT_SAMPLE)
         thread->wall.unseen -= (int64_t)event->sample.weight;
 }
@@ -304,18 +301,6 @@ static bool needs_snapshot(const struct thread *owner)
     bool came_early = thread->seen.kind == STACK_KIND_BROKEN && thread->seen_for < thread->entered;
     return !owner->exited && thread->state == THREAD_BLOCKED && !thread->was_refused &&
            (thread->seen_at < thread->entered || came_early);
-}
-
-/** Returns NULL while an event that comes after `read_until` may still name a resumed call. */
-static const char *name_call(struct wall_thread *thread, const struct snapshot *snapshot,
-                             uint64_t read_until)
-{
-    if (strcmp(snapshot->syscall, RESTART_SYSCALL_NAME) != 0)
-        return snapshot->syscall;
-    thread->resumed_at = thread->resumed_at ?: snapshot->event.time;
-    if (thread->resumed_call)
-        return thread->resumed_call;
-    return read_until >= thread->resumed_at ? snapshot->syscall : NULL;
 }
 
 static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time)
@@ -333,9 +318,7 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time
     if (result != SNAPSHOT_TAKEN)
         return;
 
-    const char *call = name_call(thread, snapshot, time);
-    if (!call)
-        return;
+    const char *call = snapshot->syscall;
     enum stack_kind kind;
     stack_id stack = stacker_still_stack(wall->stacker, owner, &snapshot->event, &kind);
     SCOPED(free_guard) char *label = xasprintf("[blocked: %s]", *call ? call : "no system call");

@@ -34,10 +34,6 @@ struct wall_thread {
     /** The time up to which it is accounted for, and its state since. */
     uint64_t since;
     enum thread_state state;
-    /** As the last switch had it. */
-    const char *resumed_call;
-    /** When a snapshot first showed restart_syscall; else 0. */
-    uint64_t resumed_at;
     /** When that state began. */
     uint64_t entered;
     /** It is in the list of active threads. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/query/gaps.h"
 #include "profile/query/markers.h"
 #include "profile/query/quality.h"
 #include "report/header.h"
@@ -86,6 +87,9 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
     add_fact(lines, "Samples", "%s taken, %s lost, throttled for %s",
              format_count(counts->samples).text, format_count(facts->lost_samples).text,
              format_duration(facts->throttled_ns).text);
+    if (profile_is_from_ptrace(profile))
+        add_fact(lines, "Skipped", "%s; the samples around them weigh more where they can",
+                 format_count(skipped_samples(profile, counts->samples)).text);
     for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
         add_fact(lines, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
                  format_percent(counts->by_kind[kind], counts->samples).text,

@@ -1,3 +1,4 @@
+#include "profile/query/gaps.h"
 #include "profile/query/markers.h"
 #include "profile/query/quality.h"
 #include "report/info.h"
@@ -109,6 +110,7 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_seconds(json, "paused_seconds", facts->paused_ns);
     json_put_count(json, "samples", counts.samples);
     json_put_count(json, "lost_samples", facts->lost_samples);
+    json_put_count(json, "skipped_samples", skipped_samples(profile, counts.samples));
     json_put_count(json, "lost_records", facts->lost_records);
     json_put_count(json, "markers", count_program_markers(profile));
     json_put_count(json, "lost_markers", facts->lost_markers);

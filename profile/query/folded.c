@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "profile/query/calls.h"
+#include "profile/query/gaps.h"
 
 int folded_compare(const void *left, const void *right)
 {
@@ -62,7 +63,7 @@ void query_folded(struct query *query, struct folded_stacks *ret)
         struct kept kept = query_keep(query, sample);
         if (kept.path)
             intern_stack(ret, &index, thread_names[sample->thread], kept.path)->count +=
-                by_weight ? kept.weight : 1;
+                by_weight ? kept.weight : periods_of_sample(profile, sample);
     }
     if (query->filter->wall)
         vector_for_each (stack, ret)

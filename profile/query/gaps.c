@@ -21,6 +21,9 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
                                       "--wall, or as root with a higher -F." },
     [GAP_SHORT_THREADS] = { "[unsampled: short processes]", "Processes and threads ended between "
                                                             "samples: raise the rate with -F." },
+    [GAP_SKIPPED] = { "[unsampled: skipped]",
+                      "ptrace skips short processes, and each sample that could disturb the "
+                      "target: see 'sps doctor' on allowing perf events." },
     [GAP_OTHER] = { "[unsampled: other]",
                     "It went to freeing a program's memory at its exit, which nothing can sample, "
                     "or the timer came late, as on a busy virtual machine." },
@@ -36,11 +39,31 @@ uint64_t sampling_period_ns(const struct profile *profile)
     return profile->facts.hz ? NS_PER_SECOND / profile->facts.hz : NS_PER_MS;
 }
 
+bool profile_is_from_ptrace(const struct profile *profile)
+{
+    return strcmp(profile_string(profile, profile->facts.source), "ptrace") == 0;
+}
+
+uint64_t periods_of_sample(const struct profile *profile, const struct profile_sample *sample)
+{
+    uint64_t period = MAX(sampling_period_ns(profile), 1);
+    return sample->weight >= 2 * period && profile_is_from_ptrace(profile) ? sample->weight / period
+                                                                           : 1;
+}
+
+uint64_t skipped_samples(const struct profile *profile, uint64_t taken)
+{
+    uint64_t due = profile->facts.cpu_ns / MAX(sampling_period_ns(profile), 1);
+    return profile_is_from_ptrace(profile) ? due - MIN(due, taken + profile->facts.lost_samples) : 0;
+}
+
 /** A thread that ends takes the part of a period that it had used with it. */
 static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns)
 {
     if (profile->facts.whole_machine)
         return GAP_IDLE;
+    if (profile_is_from_ptrace(profile))
+        return GAP_SKIPPED;
     uint64_t ended = 0;
     vector_for_each (thread, &profile->threads)
         ended += thread->end > 0;

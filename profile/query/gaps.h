@@ -11,6 +11,7 @@ enum gap_cause {
     GAP_KERNEL,
     GAP_KERNEL_OR_SHORT_THREADS,
     GAP_SHORT_THREADS,
+    GAP_SKIPPED,
     GAP_OTHER,
     GAP_CAUSE_COUNT,
 };
@@ -38,3 +39,10 @@ const char *gap_advice(const char *name);
 uint64_t sampling_period_ns(const struct profile *profile);
 /** Whether weights are nanoseconds, rather than counts of an event. */
 bool weighs_time(const struct profile *profile);
+
+/** Its samples were taken by ptrace, which skips those that could disturb the target. */
+bool profile_is_from_ptrace(const struct profile *profile);
+/** 1, and as many more as were skipped before it. */
+uint64_t periods_of_sample(const struct profile *profile, const struct profile_sample *sample);
+/** How many more samples than `taken` the CPU time was good for. */
+uint64_t skipped_samples(const struct profile *profile, uint64_t taken);

@@ -52,6 +52,9 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
                            profile_is_trace(profile) ? "call" : "sample", plural(counts->samples));
     if (facts->hz)
         text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
+    uint64_t skipped = skipped_samples(profile, counts->samples);
+    if (skipped)
+        text_append(&text, " ", "(%s skipped)", format_count(skipped).text);
     if (facts->stack_content)
         text_append(&text, " ", "(%s only)", stack_content_name(facts->stack_content));
     if (profile_is_trace(profile))
@@ -226,7 +229,7 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                          ? "are deeper than the kernel's copy, or go on in another stack"
                          : "end before their root");
     if (counts->samples < FEW_SAMPLES)
-        warnings_add(warnings, "Record for longer, or raise the rate with -F.",
+        warnings_add(warnings, profile_is_from_ptrace(profile) ? "Record for longer." : "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
                      plural(counts->samples));
 }

@@ -1,5 +1,5 @@
 // The live source that samples with ptrace(), for where perf events are refused. Open it through
-// live_open(). It takes over the signal SIGRTMAX.
+// live_open(). One thread looks at the targets between ticks, and catchers sample them at ticks.
 #pragma once
 
 #include "perf/request.h"

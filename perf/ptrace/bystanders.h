@@ -1,0 +1,56 @@
+// The other threads of a process, while one is stopped. The kernel drops a signal that a process
+// ignores, but not while the thread that it is addressed to is traced: the leader, or for SIGCHLD the
+// one that started the child. If that thread is stopped too, another is woken, whose call may fail.
+#pragma once
+
+#include "perf/procfs.h"
+
+#define MAX_BYSTANDERS 16
+
+/** What a needless wake-up would do to a thread's call. */
+enum wake_risk {
+    RISK_NONE,     // the kernel resumes it
+    RISK_MENDABLE, // it fails with EINTR, and a tracer can have it go on
+    RISK_HARM,     // it comes back short, or its timeout is lost
+    RISK_UNKNOWN,  // the thread is not blocked
+};
+
+enum wake_risk wake_risk_of(struct thread_id thread, struct blocked_call *call_ret);
+
+/** A thread that is, or lately was, in a call at risk. */
+struct bystander {
+    pid_t tid;
+    /** It has been in its call since then at the latest, if its CPU time is still `cpu_ns`. */
+    uint64_t since;
+    uint64_t cpu_ns;
+    /** Lately it was in a call that comes to harm, and may be again at any moment. */
+    bool was_in_harm;
+};
+
+/** Those of one process. */
+struct bystanders {
+    struct bystander items[MAX_BYSTANDERS];
+    size_t count;
+    /** Some are missing here, or can't be guarded. */
+    bool are_at_risk;
+};
+
+/** Bystanders that the calling thread traces. Only its exit lets them go without waking them. */
+struct guards {
+    struct guard {
+        pid_t tid;
+        uint64_t since;
+        struct blocked_call call;
+    } items[MAX_BYSTANDERS];
+    size_t count;
+    uint64_t dropped_signals;
+};
+
+/** Returns false if `thread` can't be stopped without risk to the others. */
+bool guards_post(struct guards *guards, struct thread_id thread, uint64_t dropped_signals,
+                 const struct bystanders *bystanders);
+/**
+ * Mends the calls of those that were woken. Call it before `stopped_tid` is let go, and with 0
+ * after. Returns whether an ignored signal has come.
+ */
+bool guards_mend(const struct guards *guards, pid_t stopped_tid);

@@ -1,0 +1,44 @@
+// Notices changes of executable mappings where the kernel doesn't report them, by reading /proc.
+#pragma once
+
+#include "perf/queue.h"
+#include "perf/procfs.h"
+
+struct known_mapping {
+    uint64_t start;
+    uint64_t end;
+    /** Of all that is known about it. */
+    uint64_t hash;
+    /** 0 unless it is of a file. */
+    uint64_t path_hash;
+};
+
+struct known_mappings {
+    VECTOR_FIELDS(struct known_mapping);
+};
+
+/** One for each process. Zeroed, it knows no mapping. */
+struct code_watch {
+    struct known_mappings known;
+    /** Until then, its files are likely to change again. */
+    uint64_t changing_until;
+    /** The text of a process with many mappings takes long to read, so it rests. */
+    uint64_t rests_until;
+    uint64_t code_kib;
+};
+
+enum code_change {
+    CODE_SAME,
+    CODE_GREW,     // there is more, and what was known still holds
+    CODE_REPLACED, // a file is gone, so an address may have meant something else a moment ago
+};
+
+/** Compares with the text of the file `maps`, which it cuts up. Tells what is new to `queue`. */
+enum code_change code_watch_compare(struct code_watch *watch, struct thread_id thread, char *maps,
+                                    uint64_t time, struct queue *queue);
+/** Likewise, but it reads that text, if anything hints at a change. `sample` may be NULL. */
+enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,
+                                  const struct sample_event *sample, uint64_t time,
+                                  struct queue *queue);
+bool code_watch_knows(const struct code_watch *watch, uint64_t avma);
+void code_watch_deinit(struct code_watch *watch);

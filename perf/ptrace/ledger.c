@@ -1,0 +1,50 @@
+#include "perf/ptrace/ledger.h"
+
+#include "base/macros.h"
+
+/** A sample says little about what a thread did long before it. */
+#define MAX_PERIODS_A_SAMPLE 16
+
+uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns)
+{
+    uint64_t used = cpu_ns - MIN(cpu_ns, ledger->cpu_ns);
+    ledger->cpu_ns += used;
+    ledger->owed_ns += (int64_t)used;
+    return used;
+}
+
+static uint64_t periods_in(int64_t ns, uint64_t period_ns)
+{
+    return ((uint64_t)MAX(ns, 0) + period_ns / 2) / period_ns;
+}
+
+static int64_t user_owed_ns(const struct ledger *ledger)
+{
+    return ledger->owed_ns - MAX(ledger->kernel_owed_ns, 0);
+}
+
+uint64_t ledger_take_kernel(struct ledger *ledger, uint64_t period_ns)
+{
+    uint64_t periods = periods_in(MIN(ledger->kernel_owed_ns, ledger->owed_ns), period_ns);
+    ledger->owed_ns -= (int64_t)(periods * period_ns);
+    ledger->kernel_owed_ns -= (int64_t)(periods * period_ns);
+    return periods;
+}
+
+uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, uint64_t most_ns)
+{
+    ledger_write_off(ledger, MIN(most_ns, MAX_PERIODS_A_SAMPLE * period_ns));
+    uint64_t periods = periods_in(user_owed_ns(ledger), period_ns);
+    ledger->owed_ns -= (int64_t)(periods * period_ns);
+    return periods;
+}
+
+void ledger_write_off(struct ledger *ledger, uint64_t kept_ns)
+{
+    ledger->owed_ns -= MAX(user_owed_ns(ledger) - (int64_t)kept_ns, 0);
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+    ledger->owed_ns = ledger->kernel_owed_ns = 0;
+}

@@ -1,0 +1,25 @@
+// How much of a thread's CPU time still needs samples. Ticks in the kernel are all counted, but only
+// some in user code can be sampled. So that shares stay right, those stand for the others too.
+#pragma once
+
+#include <stdint.h>
+
+struct ledger {
+    /** The thread's, when last read. */
+    uint64_t cpu_ns;
+    /** Not in any sample yet: in all, and the kernel's part. Rounding can take them below 0. */
+    int64_t owed_ns;
+    int64_t kernel_owed_ns;
+};
+
+/** Takes the thread's total, and returns how much that has grown. */
+uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns);
+
+/** Each returns how many periods a sample now stands for, and books them. */
+uint64_t ledger_take_kernel(struct ledger *ledger, uint64_t period_ns);
+uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, uint64_t most_ns);
+
+/** No later sample will stand for more than `kept_ns` of the time in user code so far. */
+void ledger_write_off(struct ledger *ledger, uint64_t kept_ns);
+/** Nor for any time at all. */
+void ledger_clear(struct ledger *ledger);

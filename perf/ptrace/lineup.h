@@ -1,0 +1,47 @@
+// The threads that may be running at the next tick, with what it takes to sample them.
+#pragma once
+
+#include "perf/ptrace/bystanders.h"
+#include "perf/ptrace/preemption.h"
+
+struct lined_process {
+    pid_t pid;
+    /** Before the tick. */
+    struct tick_charges charges;
+    bool has_one_thread;
+    /** Its mappings may be others a moment after a sample, so read them during the stop. */
+    bool is_changing;
+    struct bystanders bystanders;
+};
+
+struct lined_thread {
+    struct thread_id id;
+    uint32_t last_cpu;
+    uint64_t dropped_signals;
+    /** Its index in the lineup. */
+    size_t process;
+};
+
+/** Zeroed, it is empty. */
+struct lineup {
+    VECTOR(struct lined_process) processes;
+    /** Those of a process are next to each other. */
+    VECTOR(struct lined_thread) threads;
+    /** All `charges` were read by then. */
+    uint64_t read_by;
+    /** Later processes are not known yet. */
+    pid_t last_pid;
+};
+
+/** A thread that waits for its CPU in user code. */
+struct quarry {
+    struct lined_thread thread;
+    struct lined_process process;
+    struct preempted preempted;
+    pid_t last_pid;
+};
+
+/** For a proven preemption on `cpu`. If it returns true, `ret->preempted` needs its deinit. */
+bool lineup_find(const struct lineup *lineup, const struct preemption *preemption, uint32_t cpu,
+                 struct quarry *ret);
+void lineup_deinit(struct lineup *lineup);

@@ -1,0 +1,134 @@
+#include "perf/ptrace/preemption.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define QUICK_WAKE_NS (20 * NS_PER_US)
+#define WAKES_TO_LEARN_FROM 8
+
+static int open_file_of(struct thread_id thread, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static char *read_start(int fd, char *text, size_t size)
+{
+    ssize_t length = pread(fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return text;
+}
+
+static struct run_counts read_counts(int fd)
+{
+    char text[80];
+    char *rest = read_start(fd, text, sizeof text);
+    struct run_counts counts;
+    counts.cpu_ns = strtoull(rest, &rest, 10);
+    counts.delay_ns = strtoull(rest, &rest, 10);
+    counts.turns = strtoull(rest, NULL, 10);
+    return counts;
+}
+
+struct run_counts run_counts_of(struct thread_id thread)
+{
+    SCOPED(fd_guard) int fd = open_file_of(thread, "schedstat");
+    return read_counts(fd);
+}
+
+/** When the scheduler last switched to or from the thread, or charged it; 0 if unknown. */
+static uint64_t read_exec_start(int fd)
+{
+    // A thread's name comes first, and is too short to imitate this.
+    static const char label[] = "--------\nse.exec_start";
+    char text[256];
+    char *rest = strstr(read_start(fd, text, sizeof text), label);
+    if (!rest || !(rest = strchr(rest, ':')))
+        return 0;
+    uint64_t ms = strtoull(rest + 1, &rest, 10);
+    return *rest == '.' ? ms * NS_PER_MS + strtoull(rest + 1, NULL, 10) : 0;
+}
+
+bool preemption_init(struct preemption *preemption, struct wake_habits *habits)
+{
+    struct thread_id self = { getpid(), gettid() };
+    *preemption = (struct preemption){ .sched_fd = open_file_of(self, "sched"),
+                                       .schedstat_fd = open_file_of(self, "schedstat"),
+                                       .habits = habits };
+    return preemption->sched_fd >= 0 && preemption->schedstat_fd >= 0;
+}
+
+void preemption_deinit(struct preemption *preemption)
+{
+    fd_guard(&preemption->sched_fd);
+    fd_guard(&preemption->schedstat_fd);
+}
+
+void preemption_prepare(struct preemption *preemption)
+{
+    preemption->charges = tick_own_charges();
+    preemption->counts = read_counts(preemption->schedstat_fd);
+}
+
+/**
+ * A wake-up that preempts stops the scheduler's clock until the switch, so its delay is exactly 0.
+ * Kernels that preempt lazily don't do that, and there a short delay has to do.
+ */
+static bool is_preemptive(struct wake_habits *habits, uint64_t delay_ns)
+{
+    habits->wakes++;
+    habits->quick_wakes += delay_ns < QUICK_WAKE_NS;
+    habits->has_had_instant_wake |= !delay_ns;
+    if (habits->has_had_instant_wake)
+        return !delay_ns;
+    return habits->wakes >= WAKES_TO_LEARN_FROM && 2 * habits->quick_wakes > habits->wakes &&
+           delay_ns < QUICK_WAKE_NS;
+}
+
+bool preemption_is_proven(struct preemption *preemption, uint64_t tick_time)
+{
+    uint64_t now = clock_now();
+    preemption->switched_at = read_exec_start(preemption->sched_fd);
+    struct run_counts counts = read_counts(preemption->schedstat_fd);
+
+    int64_t lag = (int64_t)(now - preemption->switched_at);
+    preemption->tick_may_be_uncharged =
+        lag - preemption->habits->clock_lag_ns > (int64_t)tick_length() * 3 / 4;
+    preemption->habits->clock_lag_ns = lag;
+
+    return counts.turns == preemption->counts.turns + 1 &&
+           is_preemptive(preemption->habits, counts.delay_ns - preemption->counts.delay_ns) &&
+           preemption->switched_at && now >= tick_time && now < tick_time + tick_length() / 2;
+}
+
+bool preemption_still_holds(const struct preemption *preemption)
+{
+    return tick_own_charges() == preemption->charges;
+}
+
+bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
+                       struct preempted *ret)
+{
+    SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
+    if (read_exec_start(sched_fd) != preemption->switched_at)
+        return false;
+    SCOPED(fd_guard) int schedstat_fd = open_file_of(thread, "schedstat");
+    struct run_counts counts = read_counts(schedstat_fd);
+    if (!counts.turns || read_exec_start(sched_fd) != preemption->switched_at)
+        return false;
+    *ret = (struct preempted){ take_fd(&schedstat_fd), counts };
+    return true;
+}
+
+bool preempted_still_waits(const struct preempted *preempted)
+{
+    return read_counts(preempted->schedstat_fd).turns == preempted->counts.turns;
+}
+
+void preempted_deinit(struct preempted *preempted)
+{
+    fd_guard(&preempted->schedstat_fd);
+}

@@ -1,0 +1,63 @@
+// Proves which thread the calling one has pushed off its CPU, and that it did so in a tick's own
+// interrupt. If that tick found user code, the other thread now waits outside any system call.
+#pragma once
+
+#include "perf/procfs.h"
+#include "perf/ptrace/ticks.h"
+
+/** A thread's file `schedstat`. */
+struct run_counts {
+    uint64_t cpu_ns;
+    /** For how long it has waited for a CPU, and how often it has got one. */
+    uint64_t delay_ns;
+    uint64_t turns;
+};
+
+/** What is learned about a CPU. It starts as zeros. */
+struct wake_habits {
+    uint64_t wakes;
+    uint64_t quick_wakes;
+    bool has_had_instant_wake;
+    /** How far the scheduler's clock was behind, for time stolen by a host or by interrupts. */
+    int64_t clock_lag_ns;
+};
+
+/** For one thread, which is bound to one CPU. */
+struct preemption {
+    int sched_fd;
+    int schedstat_fd;
+    struct wake_habits *habits;
+    struct run_counts counts;
+    uint64_t charges;
+    /** When the CPU changed hands, on the scheduler's clock. */
+    uint64_t switched_at;
+    /** So much time was stolen that the tick may have been charged to nobody. */
+    bool tick_may_be_uncharged;
+};
+
+/** A thread that was preempted, and a way to see that it still waits. */
+struct preempted {
+    int schedstat_fd;
+    struct run_counts counts;
+};
+
+/** Returns false if this kernel lacks the files that it takes. Needs deinit either way. */
+bool preemption_init(struct preemption *preemption, struct wake_habits *habits);
+void preemption_deinit(struct preemption *preemption);
+
+/** Call it last before a sleep that is to end with the tick at `tick_time`... */
+void preemption_prepare(struct preemption *preemption);
+/** ...and this first after it. Returns false unless we have got the CPU in that very interrupt. */
+bool preemption_is_proven(struct preemption *preemption, uint64_t tick_time);
+/** No tick has been charged to us since. Else another CPU's may pass for the one of the proof. */
+bool preemption_still_holds(const struct preemption *preemption);
+
+/** Whether `thread` is the one that lost the CPU to us. If so, `ret` needs preempted_deinit(). */
+bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
+                       struct preempted *ret);
+/** Another CPU can take it over at any time, so act at once. */
+bool preempted_still_waits(const struct preempted *preempted);
+void preempted_deinit(struct preempted *preempted);
+
+/** Zeros if the thread is gone. */
+struct run_counts run_counts_of(struct thread_id thread);

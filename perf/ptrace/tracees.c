@@ -1,0 +1,368 @@
+#include "perf/ptrace/tracees.h"
+
+#include "base/alloc.h"
+
+/** Of the threads of a process, and of idle processes, a look takes in this many, in turn. */
+#define LOOKS_AT_ONCE 32
+/** By then an inspector has attached, or it is none. */
+#define INSPECTION_NS NS_PER_SECOND
+
+static struct traced_process *find_process(const struct tracees *tracees, pid_t pid)
+{
+    return map_get(&tracees->by_pid, (uint64_t)pid);
+}
+
+/** Returns false if the process has been reaped. */
+static bool read_process_clock(pid_t pid, uint64_t *ret)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+        return false;
+    *ret = ns_from_timespec(time);
+    return true;
+}
+
+static struct traced_process *add_process(struct tracees *tracees, pid_t pid,
+                                          const struct thread_stat *stat)
+{
+    struct traced_process *process = xmalloc(sizeof *process);
+    *process = (struct traced_process){ .pid = pid, .stat = *stat, .image = stat->image };
+    vector_push(&tracees->processes, process);
+    map_put(&tracees->by_pid, (uint64_t)pid, process);
+    descent_remember(&tracees->descent, pid, stat);
+    return process;
+}
+
+/** The caller takes it out of `processes`. */
+static void drop_process(struct tracees *tracees, struct traced_process *process)
+{
+    while (process->threads.count)
+        tracee_drop(&tracees->tracing, vector_last(&process->threads));
+    vector_deinit(&process->threads);
+    code_watch_deinit(&process->code);
+    map_remove(&tracees->by_pid, (uint64_t)process->pid);
+    free(process);
+}
+
+static void add_target(struct tracees *tracees, const struct targets *targets,
+                       struct thread_id thread, bool awaits_exec)
+{
+    struct thread_stat stat;
+    if (map_get(&tracees->tracing.threads, (uint64_t)thread.tid) ||
+        !targets_is_sampled(targets, thread) || !procfs_stat(thread, &stat) ||
+        !procfs_state_is_alive(stat.state))
+        return;
+    struct traced_process *process = find_process(tracees, thread.pid);
+    if (!process) {
+        process = add_process(tracees, thread.pid, &stat);
+        process->is_partial = targets->chosen.count;
+        process->awaits_exec = awaits_exec;
+        process->reaped_ns = process->counted_reaped_ns = stat.rough_reaped_ns;
+        process->last_active = awaits_exec ? tracees->tracing.now : 0;
+    }
+    tracee_add(&tracees->tracing, process, thread.tid, &stat, false);
+}
+
+void tracees_init(struct tracees *tracees, const struct targets *targets, bool awaits_exec)
+{
+    tracees->tracing.now = clock_now();
+    births_init(&tracees->births);
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    targets_list(targets, &threads);
+    vector_for_each (thread, &threads)
+        add_target(tracees, targets, *thread, awaits_exec);
+}
+
+void tracees_deinit(struct tracees *tracees)
+{
+    vector_for_each (process, &tracees->processes)
+        drop_process(tracees, *process);
+    vector_deinit(&tracees->processes);
+    map_deinit(&tracees->by_pid);
+    map_deinit(&tracees->tracing.threads);
+    births_deinit(&tracees->births);
+}
+
+static void tell_fork(struct tracing *tracing, struct thread_id child, pid_t parent)
+{
+    struct event event = procfs_event(EVENT_FORK, child, tracing->now);
+    event.fork.parent_pid = event.fork.parent_tid = (uint32_t)parent;
+    queue_push(tracing->queue, &event);
+}
+
+static void adopt_thread(struct tracing *tracing, struct traced_process *process, pid_t tid,
+                         const struct thread_stat *stat)
+{
+    if (process->is_partial || !procfs_state_is_alive(stat->state))
+        return;
+    process_follow_exec(tracing, process, stat);
+    if (map_get(&tracing->threads, (uint64_t)tid))
+        return;
+    tell_fork(tracing, (struct thread_id){ process->pid, tid }, process->pid);
+    tracee_add(tracing, process, tid, stat, true);
+}
+
+static void adopt_all_threads(struct tracing *tracing, struct traced_process *process)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    procfs_list_threads(process->pid, &threads);
+    vector_for_each (thread, &threads) {
+        struct thread_stat stat;
+        if (!map_get(&tracing->threads, (uint64_t)thread->tid) && procfs_stat(*thread, &stat))
+            adopt_thread(tracing, process, thread->tid, &stat);
+    }
+}
+
+static bool is_child_of_tracee(const struct traced_process *parent, pid_t pid)
+{
+    SCOPED(vector_guard) struct u32_vector children = { 0 };
+    vector_for_each (tracee, &parent->threads)
+        procfs_list_children((*tracee)->id, &children);
+    vector_for_each (child, &children)
+        if (*child == (uint32_t)pid)
+            return true;
+    return false;
+}
+
+static void adopt_process(struct tracees *tracees, const struct birth *birth)
+{
+    struct tracing *tracing = &tracees->tracing;
+    pid_t pid = birth->id.pid, ancestor = birth->stat.parent_pid;
+    struct traced_process *parent = find_process(tracees, ancestor);
+    if (parent && is_inspector(&birth->stat))
+        parent->spared_until = tracing->now + INSPECTION_NS;
+    if (parent ? parent->is_partial && !is_child_of_tracee(parent, pid)
+               : !(ancestor = descent_find_ancestor(&tracees->descent, &birth->stat)))
+        return;
+    // The parent's own exec has to be told first.
+    if (parent && parent->threads.count)
+        tracee_look(tracing, parent->threads.items[0]);
+    tell_fork(tracing, birth->id, ancestor);
+    struct traced_process *process = add_process(tracees, pid, &birth->stat);
+    tracee_add(tracing, process, pid, &birth->stat, true);
+    if (birth->stat.has_run_exec)
+        process->image = (struct program_image){ 0 };
+}
+
+static void look_for_births(struct tracees *tracees, uint64_t interval_ns)
+{
+    struct births *births = &tracees->births;
+    births_look(births);
+    tracees->unseen_allowance_ns += (births->missed + births->found.count) * interval_ns;
+    vector_for_each (birth, &births->found) {
+        struct traced_process *process = find_process(tracees, birth->id.pid);
+        if (process && birth->id.tid != birth->id.pid)
+            adopt_thread(&tracees->tracing, process, birth->id.tid, &birth->stat);
+        else if (!process && birth->id.tid == birth->id.pid)
+            adopt_process(tracees, birth);
+    }
+}
+
+/** Returns the CPU time that they have used. */
+static uint64_t look_at_threads(struct tracing *tracing, struct traced_process *process,
+                                size_t most)
+{
+    uint64_t used = 0;
+    for (size_t left = process->threads.count; left-- && most && process->threads.count;) {
+        // Backwards, as a look can drop the thread.
+        process->next_thread =
+            (MIN(process->next_thread, process->threads.count) ?: process->threads.count) - 1;
+        struct tracee *tracee = process->threads.items[process->next_thread];
+        if (process->looks_owed || is_lately(tracing, tracee->last_active)) {
+            process->looks_owed -= process->looks_owed > 0;
+            used += tracee_look(tracing, tracee);
+            most--;
+        }
+    }
+    return used;
+}
+
+static void read_charges(struct traced_process *process)
+{
+    struct tick_charges before = process->charges;
+    if (!tick_read_charges(process->pid, &process->charges))
+        return;
+    process->unbooked_user_ns += (int64_t)(process->charges.user_ns - before.user_ns);
+    process->unbooked_kernel_ns +=
+        process->charges.kernel_ns - MIN(process->charges.kernel_ns, before.kernel_ns);
+}
+
+/** Children that came and went between two looks show only in what their parent has reaped. */
+static uint64_t find_unseen_ns(struct tracees *tracees, struct traced_process *process)
+{
+    // A look late, so that the children that we did see have ended for us too.
+    uint64_t extra = process->reaped_ns - MIN(process->reaped_ns, process->counted_reaped_ns);
+    process->counted_reaped_ns += extra;
+    process->reaped_ns = process->stat.rough_reaped_ns;
+    extra = MIN(extra, tracees->unseen_allowance_ns); // it may be of a child from before the attach
+    tracees->unseen_allowance_ns -= extra;
+    return extra;
+}
+
+/** An exec by another thread can look like the end of all. */
+static bool has_ended(struct tracing *tracing, struct traced_process *process)
+{
+    struct thread_stat leader;
+    if (process->threads.count)
+        return false;
+    if (!procfs_stat((struct thread_id){ process->pid, process->pid }, &leader))
+        return true;
+    if (procfs_state_is_alive(leader.state) && process_follow_exec(tracing, process, &leader))
+        return false;
+    if (process->is_partial || (!procfs_state_is_alive(leader.state) && leader.thread_count <= 1))
+        return true;
+    if (leader.image.code_start || leader.is_exiting)
+        adopt_all_threads(tracing, process);
+    return false;
+}
+
+/** With `is_thorough` it takes in every thread. Returns false if the process has ended. */
+static bool look_at_process(struct tracees *tracees, struct traced_process *process,
+                            bool is_thorough)
+{
+    struct tracing *tracing = &tracees->tracing;
+    uint64_t cpu_ns = 0;
+    bool is_gone = !read_process_clock(process->pid, &cpu_ns) || cpu_ns < process->cpu_ns;
+    while (is_gone && process->threads.count)
+        tracee_end(tracing, vector_last(&process->threads));
+    if (is_gone)
+        return false;
+    uint64_t used = cpu_ns - process->cpu_ns;
+    process->cpu_ns = cpu_ns;
+    if (used)
+        read_charges(process);
+    if (is_thorough || (used && process->threads.count == 1))
+        process->looks_owed = process->threads.count;
+    if (used || process->looks_owed || tracing->tells_switches) {
+        size_t most = is_thorough || tracing->tells_switches ? SIZE_MAX : LOOKS_AT_ONCE;
+        // What the active threads haven't used, an idle one has.
+        if (look_at_threads(tracing, process, most) < used && !process->looks_owed)
+            process->looks_owed = process->threads.count;
+        process->looks_owed = MIN(process->looks_owed, process->threads.count);
+        descent_remember(&tracees->descent, process->pid, &process->stat);
+    }
+    if (used && !process->is_partial && process->stat.thread_count > process->threads.count &&
+        !process->stat.is_exiting && process->stat.image.code_start)
+        adopt_all_threads(tracing, process);
+    used += find_unseen_ns(tracees, process);
+    if (tracing->is_sampling && !process->awaits_exec && !process->is_partial)
+        tracing->cpu_ns += used;
+    return !has_ended(tracing, process);
+}
+
+static void look_at_processes(struct tracees *tracees, bool is_thorough)
+{
+    size_t count = tracees->processes.count, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct traced_process *process = tracees->processes.items[i];
+        bool has_turn = (i + tracees->next_idle) % count < LOOKS_AT_ONCE;
+        if (!(is_thorough || has_turn || is_lately(&tracees->tracing, process->last_active)) ||
+            look_at_process(tracees, process, is_thorough)) {
+            tracees->processes.items[kept++] = process;
+            continue;
+        }
+        struct traced_process *parent = find_process(tracees, process->stat.parent_pid);
+        if (parent)
+            parent->counted_reaped_ns += process->cpu_ns + process->counted_reaped_ns;
+        drop_process(tracees, process);
+    }
+    tracees->processes.count = kept;
+    tracees->next_idle += LOOKS_AT_ONCE;
+}
+
+void tracees_look(struct tracees *tracees, struct catch *const *catches, size_t count)
+{
+    struct tracing *tracing = &tracees->tracing;
+    uint64_t now = clock_now(), interval = now - tracing->now;
+    for (size_t i = 0; i < count; i++) {
+        struct tracee *tracee = map_get(&tracing->threads, (uint64_t)catches[i]->thread.tid);
+        tracing->now = catches[i]->time;
+        if (tracee)
+            tracee_on_catch(tracing, tracee, catches[i]);
+    }
+    tracing->now = now;
+    look_for_births(tracees, interval);
+    look_at_processes(tracees, false);
+    if (!tracees->processes.count) // the last one may have forked just now
+        look_for_births(tracees, 0);
+}
+
+void tracees_set_sampling(struct tracees *tracees, bool on)
+{
+    struct tracing *tracing = &tracees->tracing;
+    tracing->now = clock_now();
+    look_at_processes(tracees, true);
+    tracing->is_sampling = on;
+    map_for_each (entry, &tracing->threads)
+        tracee_start(tracing, entry->value);
+}
+
+static void list_bystanders(const struct tracing *tracing, const struct traced_process *process,
+                            struct bystanders *ret)
+{
+    *ret = (struct bystanders){ .are_at_risk = process->gets_ignored_signals };
+    vector_for_each (each, &process->threads) {
+        const struct tracee *tracee = *each;
+        if (tracee->risk != RISK_MENDABLE && tracee->risk != RISK_HARM &&
+            !is_lately(tracing, tracee->at_risk_at))
+            continue;
+        if (ret->count == MAX_BYSTANDERS)
+            ret->are_at_risk = true;
+        else
+            ret->items[ret->count++] =
+                (struct bystander){ tracee->id.tid, tracee->at_risk_at, tracee->ledger.cpu_ns,
+                                    .was_in_harm = is_lately(tracing, tracee->in_harm_at) };
+    }
+}
+
+static void line_up_process(const struct tracing *tracing, const struct traced_process *process,
+                            struct lineup *lineup)
+{
+    struct lined_process lined = { .pid = process->pid,
+                                   .charges = process->charges,
+                                   .has_one_thread = process->stat.thread_count == 1,
+                                   .is_changing = process->awaits_exec ||
+                                                  tracing->now < process->code.changing_until };
+    list_bystanders(tracing, process, &lined.bystanders);
+    vector_for_each (each, &process->threads) {
+        const struct tracee *tracee = *each;
+        // A virtual machine's time passes for user time, though its thread is in a system call.
+        if (is_lately(tracing, tracee->last_active) && !tracee->stat.has_guest_time)
+            vector_push(&lineup->threads, { tracee->id, tracee->stat.last_cpu,
+                                            tracee->stat.dropped_signals, lineup->processes.count });
+    }
+    vector_push(&lineup->processes, lined);
+}
+
+void tracees_line_up(const struct tracees *tracees, struct lineup *lineup)
+{
+    const struct tracing *tracing = &tracees->tracing;
+    lineup->processes.count = lineup->threads.count = 0;
+    lineup->read_by = clock_now();
+    lineup->last_pid = tracees->births.last_pid;
+    vector_for_each (each, &tracees->processes) {
+        const struct traced_process *process = *each;
+        if (tracing->is_sampling && is_lately(tracing, process->last_active) &&
+            tracing->now >= process->spared_until && process->image.code_start != IMAGE_HIDDEN)
+            line_up_process(tracing, process, lineup);
+    }
+}
+
+bool tracees_has_process(const struct tracees *tracees, pid_t pid)
+{
+    return find_process(tracees, pid);
+}
+
+bool tracees_have_ended(const struct tracees *tracees)
+{
+    return !tracees->processes.count;
+}
+
+bool tracees_are_dormant(const struct tracees *tracees)
+{
+    vector_for_each (process, &tracees->processes)
+        if (is_lately(&tracees->tracing, (*process)->last_active) || (*process)->looks_owed)
+            return false;
+    return tracees->tracing.threads.count > LOOKS_AT_ONCE;
+}
