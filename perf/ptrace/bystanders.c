@@ -123,12 +123,17 @@ static bool may_have_children(struct thread_id thread)
     return !procfs_list_children(thread, &children) || children.count;
 }
 
-static bool post(struct guards *guards, pid_t pid, const struct bystander *bystander)
+static bool post(struct guards *guards, pid_t pid, const struct bystander *bystander,
+                 bool expect_signals)
 {
+    if (bystander->habit == RISK_HARM || (expect_signals && bystander->habit != RISK_NONE))
+        return false;
     struct thread_id thread = { pid, bystander->tid };
     struct guard guard = { .tid = thread.tid };
-    enum wake_risk risk = bystander->was_in_harm ? RISK_HARM : wake_risk_of(thread, &guard.call);
-    if (risk != RISK_MENDABLE)
+    enum wake_risk risk = wake_risk_of(thread, &guard.call);
+    if (risk == RISK_UNKNOWN)
+        return !expect_signals && bystander->habit == RISK_NONE;
+    if (risk != RISK_MENDABLE || expect_signals)
         return risk == RISK_NONE;
     guard.since = run_counts_of(thread).cpu_ns == bystander->cpu_ns ? bystander->since : clock_now();
     // Signals are addressed to such a thread, so to trace it would only add to its risk.
@@ -147,15 +152,12 @@ bool guards_post(struct guards *guards, struct thread_id thread, uint64_t droppe
     guards->count = 0;
     if (thread.tid != thread.pid)
         guards->dropped_signals &= SIGNAL_BIT(SIGCHLD);
-    bool has_others = bystanders->count > 1 ||
-                      (bystanders->count && bystanders->items[0].tid != thread.tid);
-    if (!guards->dropped_signals || !has_others ||
-        (thread.tid != thread.pid && !may_have_children(thread)))
+    if (!bystanders->count || (thread.tid != thread.pid && guards->dropped_signals && !may_have_children(thread)))
+        guards->dropped_signals = 0;
+    if (!guards->dropped_signals)
         return true;
-    if (bystanders->are_at_risk)
-        return false;
     for (size_t i = 0; i < bystanders->count; i++)
-        if (bystanders->items[i].tid != thread.tid && !post(guards, thread.pid, &bystanders->items[i]))
+        if (bystanders->are_too_many || (bystanders->items[i].tid != thread.tid && !post(guards, thread.pid, &bystanders->items[i], bystanders->expect_signals)))
             return false;
     return true;
 }
@@ -198,7 +200,7 @@ static bool mend(const struct guards *guards, const struct guard *guard)
 
 bool guards_mend(const struct guards *guards, pid_t stopped_tid)
 {
-    if (!guards->count)
+    if (!guards->dropped_signals)
         return false;
     // If the stopped thread took the signal itself, the one that was woken would never stop for us.
     bool has_come = false;

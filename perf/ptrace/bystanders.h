@@ -17,22 +17,24 @@ enum wake_risk {
 
 enum wake_risk wake_risk_of(struct thread_id thread, struct blocked_call *call_ret);
 
-/** A thread that is, or lately was, in a call at risk. */
+/** A thread that is in a call at risk, or that runs now and then and so may be by now. */
 struct bystander {
     pid_t tid;
     /** It has been in its call since then at the latest, if its CPU time is still `cpu_ns`. */
     uint64_t since;
     uint64_t cpu_ns;
-    /** Lately it was in a call that comes to harm, and may be again at any moment. */
-    bool was_in_harm;
+    /** The worst that it was lately found at, and may be at again at any moment. */
+    enum wake_risk habit;
 };
 
 /** Those of one process. */
 struct bystanders {
     struct bystander items[MAX_BYSTANDERS];
     size_t count;
-    /** Some are missing here, or can't be guarded. */
-    bool are_at_risk;
+    /** Some that are at risk have no room here. */
+    bool are_too_many;
+    /** The process is known to get signals that it ignores, so nothing is left to chance. */
+    bool expect_signals;
 };
 
 /** Bystanders that the calling thread traces. Only its exit lets them go without waking them. */

@@ -12,9 +12,14 @@
 /** Fewer in a row can come from another sps, or from a thread's exit. */
 #define REFUSALS_TO_TELL_OF 3
 
-static bool is_sampled(const struct tracing *tracing, const struct traced_process *process)
+static bool is_told_of(const struct tracee *tracee)
 {
-    return tracing->is_sampling && !process->awaits_exec;
+    return !tracee->is_only_bystander && !tracee->process->awaits_exec;
+}
+
+static bool is_sampled(const struct tracing *tracing, const struct tracee *tracee)
+{
+    return tracing->is_sampling && is_told_of(tracee);
 }
 
 static void tell_note(struct tracing *tracing, struct thread_id thread, const char *cause,
@@ -38,7 +43,7 @@ static void tell_state(struct tracing *tracing, struct tracee *tracee, enum thre
 {
     struct event event = procfs_event(EVENT_SWITCH, tracee->id, time);
     event.state = tracee->state = state;
-    if (tracing->tells_switches && is_sampled(tracing, tracee->process))
+    if (tracing->tells_switches && is_sampled(tracing, tracee))
         queue_push(tracing->queue, &event);
 }
 
@@ -90,10 +95,12 @@ static void be_young(struct tracing *tracing, struct traced_process *process)
     process->code_checked_at = tracing->now;
 }
 
-struct tracee *tracee_add(struct tracing *tracing, struct traced_process *process, pid_t tid,
-                          const struct thread_stat *stat, bool is_newborn)
+void tracee_add(struct tracing *tracing, struct traced_process *process, pid_t tid,
+                          const struct thread_stat *stat, enum tracee_origin origin)
 {
     struct tracee *tracee = add(tracing, process, tid, stat);
+    bool is_newborn = origin == TRACEE_NEWBORN;
+    tracee->is_only_bystander = origin == TRACEE_BYSTANDER;
     if (is_newborn) {
         tracee->stat.rough_kernel_ns = 0;
         tracee->last_active = process->last_active = tracing->now;
@@ -102,13 +109,12 @@ struct tracee *tracee_add(struct tracing *tracing, struct traced_process *proces
         be_young(tracing, process);
     if (!is_newborn)
         tracee->ledger.cpu_ns = procfs_cpu_ns(tracee->id);
-    if (process->awaits_exec)
-        return tracee;
+    if (!is_told_of(tracee))
+        return;
     tell_name(tracing, tracee, EVENT_NAME);
     tell_state(tracing, tracee, THREAD_RUNNING, tracing->now);
     if (!is_newborn && !process->code.known.count)
         check_code(tracing, tracee, NULL, tracing->now);
-    return tracee;
 }
 
 void tracee_drop(struct tracing *tracing, struct tracee *tracee)
@@ -123,7 +129,8 @@ void tracee_drop(struct tracing *tracing, struct tracee *tracee)
 void tracee_end(struct tracing *tracing, struct tracee *tracee)
 {
     struct event event = procfs_event(EVENT_EXIT, tracee->id, tracing->now);
-    queue_push(tracing->queue, &event);
+    if (!tracee->is_only_bystander)
+        queue_push(tracing->queue, &event);
     tracee_drop(tracing, tracee);
 }
 
@@ -168,7 +175,7 @@ bool process_follow_exec(struct tracing *tracing, struct traced_process *process
 static uint64_t count(struct tracing *tracing, struct tracee *tracee, uint64_t cpu_ns, uint64_t time)
 {
     uint64_t used = ledger_add_cpu(&tracee->ledger, cpu_ns);
-    if (!is_sampled(tracing, tracee->process)) {
+    if (!is_sampled(tracing, tracee)) {
         ledger_clear(&tracee->ledger);
         return used;
     }
@@ -189,7 +196,7 @@ static void sample_kernel_time(struct tracing *tracing, struct tracee *tracee,
     uint64_t rough_ns = stat->rough_kernel_ns - MIN(stat->rough_kernel_ns, tracee->stat.rough_kernel_ns);
     uint64_t ns = stat->thread_count == 1 ? process->unbooked_kernel_ns : rough_ns;
     process->unbooked_kernel_ns = 0;
-    if (!is_sampled(tracing, process))
+    if (!is_sampled(tracing, tracee))
         return;
     tracee->ledger.kernel_owed_ns += (int64_t)ns;
     for (uint64_t periods = ledger_take_kernel(&tracee->ledger, tracing->period_ns); periods--;)
@@ -215,7 +222,7 @@ static void follow_state(struct tracing *tracing, struct tracee *tracee, uint64_
     if (used || runs)
         change_state(tracing, tracee, THREAD_RUNNING, tracing->now - MIN(used, tracing->now));
     bool has_blocked = !runs && tracee->state != THREAD_BLOCKED;
-    if (!tracee->process->awaits_exec && tracee->stat.image.code_start > IMAGE_HIDDEN &&
+    if (is_told_of(tracee) && tracee->stat.image.code_start > IMAGE_HIDDEN &&
         ((has_blocked && tracing->tells_switches) ||
          (used && tracing->now > tracee->process->code_checked_at + CODE_CHECK_INTERVAL_NS)))
         check_code(tracing, tracee, NULL, tracing->now);
@@ -232,7 +239,7 @@ static void take_stat(struct tracing *tracing, struct tracee *tracee, struct thr
         memcpy(stat->name, tracee->stat.name, sizeof stat->name);
     bool is_renamed = strcmp(stat->name, tracee->stat.name) != 0;
     tracee->stat = tracee->process->stat = *stat;
-    if (is_renamed && !tracee->process->awaits_exec)
+    if (is_renamed && is_told_of(tracee))
         tell_name(tracing, tracee, EVENT_NAME);
 }
 

@@ -61,6 +61,8 @@ struct tracee {
     struct thread_id id;
     struct traced_process *process;
     size_t index;
+    /** It gets no samples and no events. */
+    bool is_only_bystander;
     /** As last read; the name is the one that was told. */
     struct thread_stat stat;
     enum thread_state state;
@@ -74,9 +76,14 @@ struct tracee {
     uint64_t in_harm_at;
 };
 
-/** One that `is_newborn` has its CPU time so far counted. The caller tells of its birth first. */
-struct tracee *tracee_add(struct tracing *tracing, struct traced_process *process, pid_t tid,
-                          const struct thread_stat *stat, bool is_newborn);
+enum tracee_origin {
+    TRACEE_ATTACHED,
+    TRACEE_NEWBORN,   // its CPU time so far counts; the caller has told of its birth
+    TRACEE_BYSTANDER, // it was not asked for
+};
+
+void tracee_add(struct tracing *tracing, struct traced_process *process, pid_t tid,
+                const struct thread_stat *stat, enum tracee_origin origin);
 /** Tells nothing. */
 void tracee_drop(struct tracing *tracing, struct tracee *tracee);
 /** Tells of its exit, and drops it. */

@@ -49,8 +49,7 @@ static void add_target(struct tracees *tracees, const struct targets *targets,
                        struct thread_id thread, bool awaits_exec)
 {
     struct thread_stat stat;
-    if (map_get(&tracees->tracing.threads, (uint64_t)thread.tid) ||
-        !targets_is_sampled(targets, thread) || !procfs_stat(thread, &stat) ||
+    if (map_get(&tracees->tracing.threads, (uint64_t)thread.tid) || !procfs_stat(thread, &stat) ||
         !procfs_state_is_alive(stat.state))
         return;
     struct traced_process *process = find_process(tracees, thread.pid);
@@ -61,7 +60,8 @@ static void add_target(struct tracees *tracees, const struct targets *targets,
         process->reaped_ns = process->counted_reaped_ns = stat.rough_reaped_ns;
         process->last_active = awaits_exec ? tracees->tracing.now : 0;
     }
-    tracee_add(&tracees->tracing, process, thread.tid, &stat, false);
+    tracee_add(&tracees->tracing, process, thread.tid, &stat,
+               targets_is_sampled(targets, thread) ? TRACEE_ATTACHED : TRACEE_BYSTANDER);
 }
 
 void tracees_init(struct tracees *tracees, const struct targets *targets, bool awaits_exec)
@@ -94,13 +94,14 @@ static void tell_fork(struct tracing *tracing, struct thread_id child, pid_t par
 static void adopt_thread(struct tracing *tracing, struct traced_process *process, pid_t tid,
                          const struct thread_stat *stat)
 {
-    if (process->is_partial || !procfs_state_is_alive(stat->state))
+    if (!procfs_state_is_alive(stat->state))
         return;
     process_follow_exec(tracing, process, stat);
     if (map_get(&tracing->threads, (uint64_t)tid))
         return;
-    tell_fork(tracing, (struct thread_id){ process->pid, tid }, process->pid);
-    tracee_add(tracing, process, tid, stat, true);
+    if (!process->is_partial)
+        tell_fork(tracing, (struct thread_id){ process->pid, tid }, process->pid);
+    tracee_add(tracing, process, tid, stat, process->is_partial ? TRACEE_BYSTANDER : TRACEE_NEWBORN);
 }
 
 static void adopt_all_threads(struct tracing *tracing, struct traced_process *process)
@@ -118,7 +119,8 @@ static bool is_child_of_tracee(const struct traced_process *parent, pid_t pid)
 {
     SCOPED(vector_guard) struct u32_vector children = { 0 };
     vector_for_each (tracee, &parent->threads)
-        procfs_list_children((*tracee)->id, &children);
+        if (!(*tracee)->is_only_bystander)
+            procfs_list_children((*tracee)->id, &children);
     vector_for_each (child, &children)
         if (*child == (uint32_t)pid)
             return true;
@@ -140,7 +142,7 @@ static void adopt_process(struct tracees *tracees, const struct birth *birth)
         tracee_look(tracing, parent->threads.items[0]);
     tell_fork(tracing, birth->id, ancestor);
     struct traced_process *process = add_process(tracees, pid, &birth->stat);
-    tracee_add(tracing, process, pid, &birth->stat, true);
+    tracee_add(tracing, process, pid, &birth->stat, TRACEE_NEWBORN);
     if (birth->stat.has_run_exec)
         process->image = (struct program_image){ 0 };
 }
@@ -204,8 +206,9 @@ static uint64_t find_unseen_ns(struct tracees *tracees, struct traced_process *p
 static bool has_ended(struct tracing *tracing, struct traced_process *process)
 {
     struct thread_stat leader;
-    if (process->threads.count)
-        return false;
+    vector_for_each (tracee, &process->threads)
+        if (!(*tracee)->is_only_bystander)
+            return false;
     if (!procfs_stat((struct thread_id){ process->pid, process->pid }, &leader))
         return true;
     if (procfs_state_is_alive(leader.state) && process_follow_exec(tracing, process, &leader))
@@ -242,7 +245,7 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
         process->looks_owed = MIN(process->looks_owed, process->threads.count);
         descent_remember(&tracees->descent, process->pid, &process->stat);
     }
-    if (used && !process->is_partial && process->stat.thread_count > process->threads.count &&
+    if (used && process->stat.thread_count > process->threads.count &&
         !process->stat.is_exiting && process->stat.image.code_start)
         adopt_all_threads(tracing, process);
     used += find_unseen_ns(tracees, process);
@@ -298,22 +301,34 @@ void tracees_set_sampling(struct tracees *tracees, bool on)
         tracee_start(tracing, entry->value);
 }
 
+static enum wake_risk habit_of(const struct tracing *tracing, const struct tracee *tracee)
+{
+    bool never_forgets = tracee->process->gets_ignored_signals;
+    if (tracee->risk == RISK_HARM || is_lately(tracing, tracee->in_harm_at) ||
+        (never_forgets && tracee->at_risk_at))
+        return RISK_HARM;
+    return tracee->risk == RISK_MENDABLE || is_lately(tracing, tracee->at_risk_at) ? RISK_MENDABLE
+                                                                                   : RISK_NONE;
+}
+
 static void list_bystanders(const struct tracing *tracing, const struct traced_process *process,
                             struct bystanders *ret)
 {
-    *ret = (struct bystanders){ .are_at_risk = process->gets_ignored_signals };
-    vector_for_each (each, &process->threads) {
-        const struct tracee *tracee = *each;
-        if (tracee->risk != RISK_MENDABLE && tracee->risk != RISK_HARM &&
-            !is_lately(tracing, tracee->at_risk_at))
-            continue;
-        if (ret->count == MAX_BYSTANDERS)
-            ret->are_at_risk = true;
-        else
-            ret->items[ret->count++] =
-                (struct bystander){ tracee->id.tid, tracee->at_risk_at, tracee->ledger.cpu_ns,
-                                    .was_in_harm = is_lately(tracing, tracee->in_harm_at) };
-    }
+    *ret = (struct bystanders){ .expect_signals = process->gets_ignored_signals };
+    // Those at risk get room first.
+    for (int is_at_risk = 1; is_at_risk >= 0 && process->threads.count > 1; is_at_risk--)
+        vector_for_each (each, &process->threads) {
+            const struct tracee *tracee = *each;
+            struct bystander bystander = { tracee->id.tid, tracee->at_risk_at,
+                                           tracee->ledger.cpu_ns, habit_of(tracing, tracee) };
+            if ((bystander.habit != RISK_NONE) != is_at_risk ||
+                (!is_at_risk && !is_lately(tracing, tracee->last_active)))
+                continue;
+            if (ret->count < MAX_BYSTANDERS)
+                ret->items[ret->count++] = bystander;
+            else
+                ret->are_too_many |= is_at_risk || ret->expect_signals;
+        }
 }
 
 static void line_up_process(const struct tracing *tracing, const struct traced_process *process,
@@ -328,7 +343,7 @@ static void line_up_process(const struct tracing *tracing, const struct traced_p
     vector_for_each (each, &process->threads) {
         const struct tracee *tracee = *each;
         // A virtual machine's time passes for user time, though its thread is in a system call.
-        if (is_lately(tracing, tracee->last_active) && !tracee->stat.has_guest_time)
+        if (is_lately(tracing, tracee->last_active) && !tracee->is_only_bystander && !tracee->stat.has_guest_time)
             vector_push(&lineup->threads, { tracee->id, tracee->stat.last_cpu,
                                             tracee->stat.dropped_signals, lineup->processes.count });
     }

@@ -6,6 +6,12 @@ actor = executable(
   dependencies: dependency('threads'),
   override_options: plain,
 )
+each_call = executable(
+  'each_call',
+  '../programs/each_call.c',
+  dependencies: dependency('threads'),
+  override_options: plain,
+)
 refuse = executable('refuse', '../programs/refuse.c', override_options: plain)
 
 capture_needs = declare_dependency(
@@ -14,11 +20,11 @@ capture_needs = declare_dependency(
 )
 capture = static_library('capture', 'capture.c', dependencies: capture_needs)
 
-foreach name : ['census', 'data', 'decode', 'doctor', 'live', 'overlap', 'plan', 'queue', 'refusals', 'sampler', 'snapshot', 'stack_trim', 'tracer']
+foreach name : ['calls', 'census', 'data', 'decode', 'doctor', 'ledger', 'live', 'overlap', 'plan', 'queue', 'refusals', 'sampler', 'snapshot', 'stack_trim', 'tracer']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', link_with: capture, dependencies: capture_needs),
-    depends: [actor, refuse, sps],
+    depends: [actor, each_call, refuse, sps],
     suite: 'perf',
   )
 endforeach

@@ -1,13 +1,14 @@
 // The target of the ptrace source must not notice it.
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "perf/machine.h"
 #include "tests/perf/capture.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PTRACE, __VA_ARGS__ })
@@ -34,50 +35,31 @@ static void let_time_pass(struct capture *capture)
     wait_until(capture_read(capture)->source->read_until > until);
 }
 
-/** As on newer AArch64 kernels, where no call can then be made again. The first test finds out. */
-static bool arguments_are_lost;
-
 TEST(only_a_handled_signal_ends_a_wait)
 {
     struct capture *capture = capture_launch(OPTIONS(), "say=2 await_signal");
     struct job *job = capture->job;
     wait_until(is_in_epoll_wait(job));
     uint64_t blocks = times_blocked(job);
+    kill(job->pid, SIGWINCH);
     let_time_pass(capture);
     assert_int_equal(times_blocked(job), blocks);
-    kill(job->pid, SIGWINCH);
-    wait_until(matches(job_errors(job), "\n") ||
-               (is_in_epoll_wait(job) && times_blocked(job) > blocks + 1));
-    if (HOST_MACHINE == EM_AARCH64 && *job_errors(job)) {
-        assert_matches(job_errors(job), "woken for nothing"); // not made with another argument
-        arguments_are_lost = true;
-        return;
-    }
     kill(job->pid, SIGUSR1);
     assert_int_equal(capture_exit_status(capture), 0);
 }
 
-TEST(calls_that_wait_do_not_fail)
+TEST(time_in_the_kernel_is_sampled_without_a_stop)
 {
-    if (arguments_are_lost)
-        skip();
-    // A tracer that never rests gets a CPU that it shares only while its target sleeps.
-    unsigned hz = sysconf(_SC_NPROCESSORS_ONLN) > 1 ? 10000 : 997;
-    struct capture *capture = capture_launch(OPTIONS(.hz = hz), "wait_briefly=1500");
+    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=200");
     assert_int_equal(capture_exit_status(capture), 0);
-    assert_true(count_events(capture, EVENT_SAMPLE, ANY) > 0);
-}
-
-TEST(endless_reads_are_not_cut_short)
-{
-    if (arguments_are_lost)
-        skip();
-    struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "read_zeros=200");
-    assert_int_equal(capture_exit_status(capture), 0);
-    size_t in_kernel = 0;
-    vector_for_each (each, &capture->events)
-        in_kernel += each->event.type == EVENT_SAMPLE && each->event.sample.in_kernel;
-    assert_true(in_kernel > 0);
+    uint64_t in_kernel = 0;
+    vector_for_each (each, &capture->events) {
+        if (each->event.type == EVENT_SAMPLE && each->event.sample.in_kernel) {
+            assert_int_equal(each->event.sample.registers.size, 0);
+            in_kernel += each->event.sample.weight;
+        }
+    }
+    assert_true(2 * in_kernel > total_weight(capture));
 }
 
 TEST(every_signal_arrives)
@@ -118,7 +100,7 @@ TEST(job_control_and_fatal_signals_pass_through)
     kill(job->pid, SIGSTOP);
     uint64_t used;
     wait_until((used = procfs_cpu_ns(thread), let_time_pass(capture),
-                procfs_cpu_ns(thread) == used && state_of(job) == 't'));
+                procfs_cpu_ns(thread) == used && state_of(job) == 'T'));
     assert_true(count_switches(capture, job->pid, THREAD_BLOCKED) > 0);
     size_t samples = count_events(capture, EVENT_SAMPLE, ANY);
     kill(job->pid, SIGCONT);
@@ -163,48 +145,98 @@ TEST(the_target_outlives_a_tracer_that_is_killed)
     assert_true(job_is_running(job));
 }
 
-static _Atomic bool kills_when_read;
+/** Sent to the thread that is stopped, once. */
+static _Atomic int signal_during_stop;
 
-/** Takes the place of libc's, to end a thread at the one moment that a test could not hit. */
+/** Takes the place of libc's, to act at the one moment that a test could not hit. */
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t process_vm_readv(pid_t tid, const struct iovec *ours, unsigned long our_count,
                          const struct iovec *theirs, unsigned long their_count, unsigned long flags)
 {
-    if (atomic_exchange(&kills_when_read, false)) {
-        kill(tid, SIGKILL);
-        while (procfs_state_is_alive(procfs_state((struct thread_id){ tid, tid })))
-            sched_yield();
-    }
+    int signal = theirs->iov_base ? atomic_exchange(&signal_during_stop, 0) : 0;
+    if (signal)
+        kill(tid, signal);
+    while (signal == SIGKILL && procfs_state_is_alive(procfs_state((struct thread_id){ tid, tid })))
+        sched_yield();
     return syscall(SYS_process_vm_readv, tid, ours, our_count, theirs, their_count, flags);
+}
+
+static size_t count_stops(const struct capture *capture)
+{
+    size_t count = 0;
+    vector_for_each (each, &capture->events)
+        count += each->event.type == EVENT_SAMPLE && !each->event.sample.in_kernel;
+    return count;
 }
 
 TEST(a_thread_that_is_killed_during_a_stop_leaves_no_half_sample)
 {
-    kills_when_read = true;
+    signal_during_stop = SIGKILL;
     struct capture *capture = capture_launch(OPTIONS(), "work=60000");
     assert_int_equal(capture_exit_status(capture), 128 + SIGKILL);
-    assert_int_equal(count_events(capture, EVENT_SAMPLE, ANY), 0);
+    assert_int_equal(count_stops(capture), 0);
     assert_true(capture->source->cpu_ns > 0);
 }
 
-TEST(a_second_tracer_is_told_of_the_first)
+TEST(an_ignored_signal_during_a_stop_fails_no_other_threads_wait)
 {
-    struct job *job = actor_start("say=1 gate");
+    struct job *job = actor_start("awaiter say=1 work=" FOREVER);
+    struct thread_id awaiter = { job->pid, other_thread(job->pid) };
+    wait_until(procfs_state(awaiter) == 'S');
+    signal_during_stop = SIGWINCH;
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    wait_until(count_events(capture_read(capture), EVENT_NOTE, job->pid) || *job_errors(job));
+    assert_int_equal(signal_during_stop, 0);
+    assert_string_equal(job_errors(job), "");
+    assert_matches(find_event(capture, EVENT_NOTE, "")->event.note.cause, "left a thread alone");
+    syscall(SYS_tgkill, awaiter.pid, awaiter.tid, SIGUSR1);
+    assert_status(job_wait(job), 0);
+}
+
+TEST(a_thread_beside_one_that_waits_is_sampled)
+{
+    struct capture *capture = capture_launch(OPTIONS(), "awaiter work=" FOREVER);
+    wait_until(count_stops(capture_read(capture)) > 20);
+    assert_string_equal(job_errors(capture->job), "");
+}
+
+TEST(two_recordings_can_share_a_target)
+{
+    struct job *job = actor_start("say=1 work=" FOREVER);
+    struct capture *first = capture_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 50), job);
+    struct capture *second = capture_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 40), job);
+    wait_until(count_stops(capture_read(first)) > 3 && count_stops(capture_read(second)) > 3);
+}
+
+TEST(a_debugger_can_take_the_target_and_that_is_told)
+{
+    struct job *job = actor_start("say=1 gate work=" FOREVER);
+    wait_until(state_of(job) == 'S');
     struct live_options options =
-        OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 100);
-    capture_attach(options, job);
+        OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 250);
+    struct capture *capture = capture_attach(options, job);
+    assert_return_code(ptrace(PTRACE_SEIZE, job->pid, NULL, NULL), errno);
+    open_gate();
+    wait_until(count_events(capture_read(capture), EVENT_NOTE, job->pid));
+    assert_matches(find_event(capture, EVENT_NOTE, "")->event.note.cause, "a debugger");
+
     struct source *source = NULL;
     SCOPED(error_guard) struct error *error = live_open(&options, &source);
     assert_non_null(error);
     assert_matches(error->message, "already traced by [0-9]+");
+
+    ptrace(PTRACE_INTERRUPT, job->pid, NULL, NULL);
+    waitpid(job->pid, NULL, 0);
+    assert_return_code(ptrace(PTRACE_DETACH, job->pid, NULL, NULL), errno);
+    size_t stops = count_stops(capture_read(capture));
+    wait_until(count_stops(capture_read(capture)) > stops);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(only_a_handled_signal_ends_a_wait),
-        SCRATCH_TEST(calls_that_wait_do_not_fail),
-        SCRATCH_TEST(endless_reads_are_not_cut_short),
+        SCRATCH_TEST(time_in_the_kernel_is_sampled_without_a_stop),
         SCRATCH_TEST(every_signal_arrives),
         SCRATCH_TEST(the_end_of_a_recording_wakes_no_sleeper),
         SCRATCH_TEST(a_thread_that_wakes_among_many_sleepers_is_found),
@@ -212,7 +244,10 @@ int main(void)
         SCRATCH_TEST(a_stopped_process_stays_stopped),
         SCRATCH_TEST(the_target_outlives_a_tracer_that_is_killed),
         SCRATCH_TEST(a_thread_that_is_killed_during_a_stop_leaves_no_half_sample),
-        SCRATCH_TEST(a_second_tracer_is_told_of_the_first),
+        SCRATCH_TEST(an_ignored_signal_during_a_stop_fails_no_other_threads_wait),
+        SCRATCH_TEST(a_thread_beside_one_that_waits_is_sampled),
+        SCRATCH_TEST(two_recordings_can_share_a_target),
+        SCRATCH_TEST(a_debugger_can_take_the_target_and_that_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

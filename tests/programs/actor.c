@@ -15,7 +15,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,30 +157,6 @@ static void read_zeros(long ms)
             errx(1, "a read was cut short");
 }
 
-/** Calls that fail with EINTR after a mere stop. Each is left to time out. */
-static void wait_briefly(long rounds)
-{
-    int epoll = epoll_create1(0);
-    int pair[2];
-    char byte;
-    sigset_t none;
-    sigemptyset(&none);
-    socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
-    setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 0, 1 }, sizeof(struct timeval));
-    for (long i = 0; i < rounds; i++) {
-        struct timespec moment = { 0, 20000 };
-        burn(20000);
-        if (nanosleep(&moment, NULL))
-            err(1, "nanosleep");
-        if (sigtimedwait(&none, NULL, &moment) < 0 && errno != EAGAIN)
-            err(1, "sigtimedwait");
-        if (i % 8 == 0 && epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, 1))
-            err(1, "epoll_wait");
-        if (i % 64 == 0 && recv(pair[0], &byte, 1, 0) < 0 && errno != EAGAIN)
-            err(1, "recv");
-    }
-}
-
 static void count_signal(int number)
 {
     (void)number;
@@ -211,6 +186,19 @@ static void await_signal(long unused)
         errx(1, "woken for nothing");
 }
 
+static void *await_in_thread(void *unused)
+{
+    await_signal(0);
+    exit(0);
+    return unused;
+}
+
+/** Starts a thread that does `await_signal`, and then ends the program. */
+static void awaiter(long unused)
+{
+    start_thread(await_in_thread, unused);
+}
+
 static void quit(long status)
 {
     exit((int)status);
@@ -234,9 +222,9 @@ static const struct {
     { "map_code", map_code },
     { "touch", touch },
     { "read_zeros", read_zeros },
-    { "wait_briefly", wait_briefly },
     { "signal_self", signal_self },
     { "await_signal", await_signal },
+    { "awaiter", awaiter },
     { "quit", quit },
 };
 
