@@ -70,9 +70,10 @@ static void tell_ready(const struct recording *recording)
     if (settings->quiet)
         return;
     SCOPED(free_guard)
-    char *line = settings->target.session.paused
-                     ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
-                     : xasprintf("sampling at %u Hz", (unsigned)session_source(recording->session)->hz);
+    char *line =
+        settings->target.session.paused
+            ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
+            : xasprintf("sampling at %u Hz", (unsigned)session_source(recording->session)->hz);
     if (keeps_last(settings))
         text_append(&line, "; ", "kill -USR2 %d writes the newest part", getpid());
     if (!session_child(recording->session) && !settings->target.session.duration_ns)

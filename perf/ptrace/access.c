@@ -9,7 +9,8 @@
 
 bool access_has_other_tracer(struct thread_id thread)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
+    SCOPED(free_guard)
+    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
     pid_t tracer = (pid_t)procfs_field(status, "TracerPid", 10, 0);
     struct thread_stat stat;
     return tracer && procfs_stat((struct thread_id){ tracer, tracer }, &stat) &&

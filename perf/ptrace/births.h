@@ -22,7 +22,8 @@ struct births {
     VECTOR(struct absentee {
         pid_t id;
         int looks;
-    }) absentees;
+    })
+    absentees;
     uint64_t looked_at_boottime;
     struct u32_vector listed;
 };

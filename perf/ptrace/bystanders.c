@@ -135,7 +135,8 @@ static bool post(struct guards *guards, pid_t pid, const struct bystander *bysta
         return !expect_signals && bystander->habit == RISK_NONE;
     if (risk != RISK_MENDABLE || expect_signals)
         return risk == RISK_NONE;
-    guard.since = run_counts_of(thread).cpu_ns == bystander->cpu_ns ? bystander->since : clock_now();
+    guard.since =
+        run_counts_of(thread).cpu_ns == bystander->cpu_ns ? bystander->since : clock_now();
     // Signals are addressed to such a thread, so to trace it would only add to its risk.
     if (thread.tid == pid || may_have_children(thread) ||
         ptrace(PTRACE_SEIZE, thread.tid, NULL, NULL))
@@ -152,12 +153,15 @@ bool guards_post(struct guards *guards, struct thread_id thread, uint64_t droppe
     guards->count = 0;
     if (thread.tid != thread.pid)
         guards->dropped_signals &= SIGNAL_BIT(SIGCHLD);
-    if (!bystanders->count || (thread.tid != thread.pid && guards->dropped_signals && !may_have_children(thread)))
+    if (!bystanders->count ||
+        (thread.tid != thread.pid && guards->dropped_signals && !may_have_children(thread)))
         guards->dropped_signals = 0;
     if (!guards->dropped_signals)
         return true;
     for (size_t i = 0; i < bystanders->count; i++)
-        if (bystanders->are_too_many || (bystanders->items[i].tid != thread.tid && !post(guards, thread.pid, &bystanders->items[i], bystanders->expect_signals)))
+        if (bystanders->are_too_many ||
+            (bystanders->items[i].tid != thread.tid &&
+             !post(guards, thread.pid, &bystanders->items[i], bystanders->expect_signals)))
             return false;
     return true;
 }

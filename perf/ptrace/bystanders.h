@@ -1,6 +1,7 @@
 // The other threads of a process, while one is stopped. The kernel drops a signal that a process
-// ignores, but not while the thread that it is addressed to is traced: the leader, or for SIGCHLD the
-// one that started the child. If that thread is stopped too, another is woken, whose call may fail.
+// ignores, but not while the thread that it is addressed to is traced: the leader, or for SIGCHLD
+// the one that started the child. If that thread is stopped too, another is woken, whose call may
+// fail.
 #pragma once
 
 #include "perf/procfs.h"

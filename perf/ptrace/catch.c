@@ -24,7 +24,7 @@ static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_
 {
     struct thread_id thread = catch->thread;
     struct registers registers;
-    if (!registers_read(&registers, thread.tid) || registers_are_of_call(&registers))
+    if (!registers_read(&registers, thread.tid) || registers_rescue_call(&registers))
         return false;
     uint64_t sp = registers_describe(&registers, &catch->registers, &catch->sample);
     snapshot_copy_stack(thread.tid, sp, buffer, stack_bytes, &catch->sample);
@@ -35,7 +35,7 @@ static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_
     return true;
 }
 
-static enum catch_result stop_and_read(struct catch *catch, const struct quarry *quarry,
+static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarry,
                                        const struct guards *guards, uint8_t *buffer,
                                        size_t stack_bytes, bool *still_traces_ret)
 {
@@ -61,7 +61,7 @@ static enum catch_result stop_and_read(struct catch *catch, const struct quarry 
     return is_read ? CATCH_SAMPLED : CATCH_MISSED;
 }
 
-struct catch *catch_take(const struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
+struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
                          bool *still_traces_ret)
 {
     struct catch *catch = xmalloc(sizeof *catch);
@@ -75,7 +75,8 @@ struct catch *catch_take(const struct quarry *quarry, uint8_t *buffer, size_t st
                           &quarry->process.bystanders))
         catch->result = CATCH_SPARED;
     else
-        catch->result = stop_and_read(catch, quarry, &guards, buffer, stack_bytes, still_traces_ret);
+        catch->result =
+            stop_and_read(catch, quarry, &guards, buffer, stack_bytes, still_traces_ret);
 
     struct span *stack = &catch->sample.stack;
     if (stack->size)

@@ -11,7 +11,8 @@ enum catch_result {
     CATCH_SPARED,  // the stop could have disturbed another thread
 };
 
-struct catch {
+struct catch
+{
     enum catch_result result;
     struct thread_id thread;
     uint64_t time;
@@ -32,6 +33,6 @@ struct catch {
  * `buffer` has room for `stack_bytes`. If `*still_traces_ret` is set, the calling thread must exit:
  * that lets threads go without stopping them, which PTRACE_DETACH can't.
  */
-struct catch *catch_take(const struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
+struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
                          bool *still_traces_ret);
 void catch_destroy(struct catch *catch);

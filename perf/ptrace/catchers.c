@@ -18,6 +18,8 @@
 #define RETRY_AFTER_NS NS_PER_SECOND
 /** After a longer sleep, stolen time has added up, and says nothing about the last tick. */
 #define LONGEST_SLEEP_TICKS 8
+/** Other timers end a sleep early now and then. This many times in a row, the tick itself has. */
+#define MAX_EARLY_WAKES 8
 
 struct catcher {
     struct catchers *catchers;
@@ -106,7 +108,8 @@ static bool catch_at_tick(struct catcher *catcher, const struct preemption *pree
         return true;
     bool still_traces = false;
     if (preemption_still_holds(preemption)) {
-        struct catch *catch = catch_take(&quarry, catcher->stack, catchers->stack_bytes, &still_traces);
+        struct catch *catch =
+            catch_take(&quarry, catcher->stack, catchers->stack_bytes, &still_traces);
         LOCK_SCOPE(&catchers->catches_lock);
         vector_push(&catchers->catches, catch);
     }
@@ -117,6 +120,7 @@ static bool catch_at_tick(struct catcher *catcher, const struct preemption *pree
 static void catch_while_wanted(struct catcher *catcher, struct preemption *preemption)
 {
     uint64_t length = tick_length(), period = catcher->catchers->period_ns;
+    unsigned early_wakes = 0;
     // A CPU that goes offline, or leaves our cpuset, sends us to another.
     for (uint64_t now; (now = clock_now()) < catcher->wanted_at + LINGER_NS &&
                        sched_getcpu() == (int)catcher->cpu;) {
@@ -127,7 +131,13 @@ static void catch_while_wanted(struct catcher *catcher, struct preemption *preem
         preemption_prepare(preemption);
         if (!sleep_until_tick(catcher, tick_time))
             return;
-        if (preemption_is_proven(preemption, tick_time - catcher->phase.doubt_ns) && !is_rehearsal &&
+        uint64_t earliest = tick_time - catcher->phase.doubt_ns;
+        early_wakes = clock_now() < earliest ? early_wakes + 1 : 0;
+        if (early_wakes == MAX_EARLY_WAKES) {
+            catcher->phase = (struct tick_phase){ 0 };
+            return;
+        }
+        if (preemption_is_proven(preemption, earliest) && !is_rehearsal &&
             !catch_at_tick(catcher, preemption, tick_time))
             return;
     }
@@ -167,7 +177,8 @@ static void want_cpu(struct catchers *catchers, uint32_t cpu, uint64_t now)
         return;
     join(catcher);
     catcher->is_running = true;
-    SCOPED(error_guard) struct error *error = thread_start(CATCHER_NAME, run, catcher, &catcher->thread);
+    SCOPED(error_guard)
+    struct error *error = thread_start(CATCHER_NAME, run, catcher, &catcher->thread);
     catcher->needs_join = !error;
     if (error) { // the time on that CPU will show as skipped
         catcher->failed_at = now;

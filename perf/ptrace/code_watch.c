@@ -10,7 +10,8 @@
 
 /** Without a hint of a change, reading gets one part in this many of the time. */
 #define READING_SHARE 100
-/** A process that has loaded a library may load more, and one that has unloaded one does it again. */
+/** A process that has loaded a library may load more, and one that has unloaded one does it again.
+ */
 #define CHANGING_AFTER_GROWTH_NS (50 * NS_PER_MS)
 #define CHANGING_AFTER_REPLACEMENT_NS (10 * NS_PER_SECOND)
 #define MAX_CHECKED_MAPPINGS 32
@@ -101,7 +102,8 @@ static bool are_files_in_place(const struct code_watch *watch, struct thread_id 
 
 static uint64_t read_code_kib(struct thread_id thread)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
+    SCOPED(free_guard)
+    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
     return procfs_field(status, "VmExe", 10, 0) + procfs_field(status, "VmLib", 10, 0);
 }
 
@@ -110,9 +112,8 @@ static bool looks_unchanged(struct code_watch *watch, struct thread_id thread,
 {
     uint64_t code_kib = watch->code_kib;
     watch->code_kib = read_code_kib(thread);
-    return watch->code_kib == code_kib &&
-           (!sample ||
-            (find(&watch->known, sample->avma) && are_files_in_place(watch, thread, sample)));
+    return watch->code_kib == code_kib && (!sample || (find(&watch->known, sample->avma) &&
+                                                       are_files_in_place(watch, thread, sample)));
 }
 
 enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,

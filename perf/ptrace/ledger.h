@@ -1,5 +1,5 @@
-// How much of a thread's CPU time still needs samples. Ticks in the kernel are all counted, but only
-// some in user code can be sampled. So that shares stay right, those stand for the others too.
+// How much of a thread's CPU time still needs samples. Ticks in the kernel are all counted, but
+// only some in user code can be sampled. So that shares stay right, those stand for the others too.
 #pragma once
 
 #include <stdint.h>

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 
 #define QUICK_WAKE_NS (20 * NS_PER_US)
+#define MAX_CHECKS 4
 #define WAKES_TO_LEARN_FROM 8
 
 static int open_file_of(struct thread_id thread, const char *name)
@@ -116,16 +117,30 @@ bool preemption_was_of(const struct preemption *preemption, struct thread_id thr
     if (read_exec_start(sched_fd) != preemption->switched_at)
         return false;
     SCOPED(fd_guard) int schedstat_fd = open_file_of(thread, "schedstat");
+    uint64_t began = clock_now();
     struct run_counts counts = read_counts(schedstat_fd);
+    uint64_t took = clock_now() - began;
     if (!counts.turns || read_exec_start(sched_fd) != preemption->switched_at)
         return false;
-    *ret = (struct preempted){ take_fd(&schedstat_fd), counts };
+    *ret = (struct preempted){ take_fd(&schedstat_fd), counts, took };
     return true;
 }
 
-bool preempted_still_waits(const struct preempted *preempted)
+bool preempted_still_waits(struct preempted *preempted)
 {
-    return read_counts(preempted->schedstat_fd).turns == preempted->counts.turns;
+    // We can lose the CPU on the way back from the read. Only the clock shows that, as it takes no
+    // further system call.
+    for (int tries = 0; tries < MAX_CHECKS; tries++) {
+        uint64_t began = clock_now();
+        if (read_counts(preempted->schedstat_fd).turns != preempted->counts.turns)
+            return false;
+        uint64_t took = clock_now() - began;
+        bool was_quick = took <= 2 * preempted->quickest_check_ns;
+        preempted->quickest_check_ns = MIN(preempted->quickest_check_ns, took);
+        if (was_quick)
+            return true;
+    }
+    return false;
 }
 
 void preempted_deinit(struct preempted *preempted)

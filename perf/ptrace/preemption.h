@@ -39,6 +39,8 @@ struct preemption {
 struct preempted {
     int schedstat_fd;
     struct run_counts counts;
+    /** The least time that it has taken to see that. */
+    uint64_t quickest_check_ns;
 };
 
 /** Returns false if this kernel lacks the files that it takes. Needs deinit either way. */
@@ -56,7 +58,7 @@ bool preemption_still_holds(const struct preemption *preemption);
 bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
                        struct preempted *ret);
 /** Another CPU can take it over at any time, so act at once. */
-bool preempted_still_waits(const struct preempted *preempted);
+bool preempted_still_waits(struct preempted *preempted);
 void preempted_deinit(struct preempted *preempted);
 
 /** Zeros if the thread is gone. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 static void point_at(const struct sampled_registers *storage, struct sample_event *sample)
@@ -36,9 +37,16 @@ uint64_t registers_describe(const struct registers *registers, struct sampled_re
     return r->rsp;
 }
 
-bool registers_are_of_call(const struct registers *registers)
+bool registers_rescue_call(struct registers *registers)
 {
-    return (int32_t)registers->raw.orig_rax >= 0;
+    struct user_regs_struct *r = &registers->raw;
+    if ((int32_t)r->orig_rax < 0)
+        return false;
+    // close() has freed its descriptor all the same.
+    if (r->cs != USER32_CS && (int64_t)r->rax == -EINTR && r->orig_rax != SYS_close)
+        ptrace(PTRACE_POKEUSER, registers->tid, offsetof(struct user, regs.rax),
+               (long)-ERESTARTNOHAND);
+    return true;
 }
 
 void registers_repeat_call(struct registers *registers, const struct blocked_call *call,
@@ -81,7 +89,7 @@ uint64_t registers_describe(const struct registers *registers, struct sampled_re
     return r->sp;
 }
 
-bool registers_are_of_call(const struct registers *registers)
+bool registers_rescue_call(struct registers *registers)
 {
     (void)registers;
     return false;

@@ -22,8 +22,11 @@ bool registers_read(struct registers *registers, pid_t tid);
 uint64_t registers_describe(const struct registers *registers, struct sampled_registers *storage,
                             struct sample_event *sample);
 
-/** It is on its way out of a system call. On AArch64 that can't be told. */
-bool registers_are_of_call(const struct registers *registers);
+/**
+ * The last resort for a thread that got away in the instant before its stop. Returns whether it
+ * is leaving a system call, and then takes back an EINTR. On AArch64 that can't be told.
+ */
+bool registers_rescue_call(struct registers *registers);
 /** If the thread is returning EINTR from `call`, has it make that again, with `fourth_argument`. */
 void registers_repeat_call(struct registers *registers, const struct blocked_call *call,
                            uint64_t fourth_argument);

@@ -60,7 +60,7 @@ static uint64_t spin_until_tick(uint64_t deadline)
     for (uint64_t now = before; now < deadline; before = now) {
         now = clock_now();
         if (tick_own_charges() != charges) // after a long gap, another thread has had the CPU
-            return clock_now() - before < tick_length() / 8 ? now : 0;
+            return now - before < tick_length() / 8 ? before : 0;
     }
     return 0;
 }
@@ -78,8 +78,9 @@ bool tick_measure_phase(struct tick_phase *ret)
     int64_t earliest = INT64_MAX;
     for (int tries = 0, found = 0; tries < MAX_TRIES; tries++) {
         uint64_t now = clock_now();
-        uint64_t seen = tries < MEASUREMENTS ? spin_around((now + LEAD_NS) / length * length + length)
-                                             : spin_until_tick(now + 2 * length);
+        uint64_t seen = tries < MEASUREMENTS
+                            ? spin_around((now + LEAD_NS) / length * length + length)
+                            : spin_until_tick(now + 2 * length);
         if (!seen)
             continue;
         int64_t offset = (int64_t)((seen + length / 2) % length) - (int64_t)length / 2;

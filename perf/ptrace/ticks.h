@@ -1,5 +1,5 @@
-// The scheduler's clock ticks. At each, the kernel notes whether the running thread is in user code,
-// so they are the only moments at which an outsider can know that.
+// The scheduler's clock ticks. At each, the kernel notes whether the running thread is in user
+// code, so they are the only moments at which an outsider can know that.
 #pragma once
 
 #include <stdbool.h>

@@ -96,7 +96,7 @@ static void be_young(struct tracing *tracing, struct traced_process *process)
 }
 
 void tracee_add(struct tracing *tracing, struct traced_process *process, pid_t tid,
-                          const struct thread_stat *stat, enum tracee_origin origin)
+                const struct thread_stat *stat, enum tracee_origin origin)
 {
     struct tracee *tracee = add(tracing, process, tid, stat);
     bool is_newborn = origin == TRACEE_NEWBORN;
@@ -172,7 +172,8 @@ bool process_follow_exec(struct tracing *tracing, struct traced_process *process
 }
 
 /** Takes its total, and returns how much CPU time it has used since the last call. */
-static uint64_t count(struct tracing *tracing, struct tracee *tracee, uint64_t cpu_ns, uint64_t time)
+static uint64_t count(struct tracing *tracing, struct tracee *tracee, uint64_t cpu_ns,
+                      uint64_t time)
 {
     uint64_t used = ledger_add_cpu(&tracee->ledger, cpu_ns);
     if (!is_sampled(tracing, tracee)) {
@@ -193,7 +194,8 @@ static void sample_kernel_time(struct tracing *tracing, struct tracee *tracee,
 {
     // The process's figure has every tick, and a thread's only steps of 10 ms.
     struct traced_process *process = tracee->process;
-    uint64_t rough_ns = stat->rough_kernel_ns - MIN(stat->rough_kernel_ns, tracee->stat.rough_kernel_ns);
+    uint64_t rough_ns =
+        stat->rough_kernel_ns - MIN(stat->rough_kernel_ns, tracee->stat.rough_kernel_ns);
     uint64_t ns = stat->thread_count == 1 ? process->unbooked_kernel_ns : rough_ns;
     process->unbooked_kernel_ns = 0;
     if (!is_sampled(tracing, tracee))
@@ -207,8 +209,9 @@ static void sample_kernel_time(struct tracing *tracing, struct tracee *tracee,
 
 static void assess_risk(struct tracing *tracing, struct tracee *tracee)
 {
-    tracee->risk = is_awake(tracee->stat.state) ? RISK_UNKNOWN
-                                                : wake_risk_of(tracee->id, &(struct blocked_call){ 0 });
+    tracee->risk = is_awake(tracee->stat.state)
+                       ? RISK_UNKNOWN
+                       : wake_risk_of(tracee->id, &(struct blocked_call){ 0 });
     if (tracee->risk == RISK_MENDABLE || tracee->risk == RISK_HARM)
         tracee->at_risk_at = tracing->now;
     if (tracee->risk == RISK_HARM)
@@ -285,7 +288,8 @@ static void on_refusal(struct tracing *tracing, struct tracee *tracee)
     if (++tracee->refusals != REFUSALS_TO_TELL_OF)
         return;
     if (access_has_other_tracer(tracee->id))
-        tell_note(tracing, tracee->id, "a debugger or another tracer had a process, and sps let go of it",
+        tell_note(tracing, tracee->id,
+                  "a debugger or another tracer had a process, and sps let go of it",
                   "Record it without that, or allow perf events: see 'sps doctor'.");
     else
         tell_note(tracing, tracee->id, "the kernel would not let sps trace a process",

@@ -101,7 +101,8 @@ static void adopt_thread(struct tracing *tracing, struct traced_process *process
         return;
     if (!process->is_partial)
         tell_fork(tracing, (struct thread_id){ process->pid, tid }, process->pid);
-    tracee_add(tracing, process, tid, stat, process->is_partial ? TRACEE_BYSTANDER : TRACEE_NEWBORN);
+    tracee_add(tracing, process, tid, stat,
+               process->is_partial ? TRACEE_BYSTANDER : TRACEE_NEWBORN);
 }
 
 static void adopt_all_threads(struct tracing *tracing, struct traced_process *process)
@@ -245,8 +246,8 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
         process->looks_owed = MIN(process->looks_owed, process->threads.count);
         descent_remember(&tracees->descent, process->pid, &process->stat);
     }
-    if (used && process->stat.thread_count > process->threads.count &&
-        !process->stat.is_exiting && process->stat.image.code_start)
+    if (used && process->stat.thread_count > process->threads.count && !process->stat.is_exiting &&
+        process->stat.image.code_start)
         adopt_all_threads(tracing, process);
     used += find_unseen_ns(tracees, process);
     if (tracing->is_sampling && !process->awaits_exec && !process->is_partial)
@@ -343,9 +344,11 @@ static void line_up_process(const struct tracing *tracing, const struct traced_p
     vector_for_each (each, &process->threads) {
         const struct tracee *tracee = *each;
         // A virtual machine's time passes for user time, though its thread is in a system call.
-        if (is_lately(tracing, tracee->last_active) && !tracee->is_only_bystander && !tracee->stat.has_guest_time)
-            vector_push(&lineup->threads, { tracee->id, tracee->stat.last_cpu,
-                                            tracee->stat.dropped_signals, lineup->processes.count });
+        if (is_lately(tracing, tracee->last_active) && !tracee->is_only_bystander &&
+            !tracee->stat.has_guest_time)
+            vector_push(&lineup->threads,
+                        { tracee->id, tracee->stat.last_cpu, tracee->stat.dropped_signals,
+                          lineup->processes.count });
     }
     vector_push(&lineup->processes, lined);
 }

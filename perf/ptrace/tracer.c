@@ -16,7 +16,8 @@
 
 /** A kernel with faster ticks would allow more, at more than a small cost to the target. */
 #define MAX_SAMPLE_HZ 250
-/** With --wall, states are looked at as often as was asked for. Beyond this, sps would never rest. */
+/** With --wall, states are looked at as often as was asked for. Beyond this, sps would never rest.
+ */
 #define MAX_LOOK_HZ 10000
 #define PUBLISH_INTERVAL_NS (50 * NS_PER_MS)
 
@@ -87,7 +88,8 @@ static uint64_t time_of_next_look(struct tracer *tracer)
     uint64_t tick = tick_next_sampled(now - length / 4, catchers_tick_offset(tracer->catchers),
                                       tracing->period_ns);
     uint64_t middle = tick > now + length * 3 / 4 ? tick - length / 2 : tick + length / 2;
-    uint64_t next = MIN(pace_jitter(&tracer->jitter_seed, middle, length / 8), tracer->next_publish);
+    uint64_t next =
+        MIN(pace_jitter(&tracer->jitter_seed, middle, length / 8), tracer->next_publish);
     uint64_t period = tracer->state_period_ns;
     return period ? MIN(next, now + pace_jitter(&tracer->jitter_seed, period, period / 4)) : next;
 }
@@ -193,7 +195,9 @@ static struct error *start(struct tracer *tracer, const struct live_request *req
     uint64_t period_ns = NS_PER_SECOND / tracer->source.hz;
     tracer->state_period_ns = options->switches ? NS_PER_SECOND / options->hz : 0;
     tracer->catchers = catchers_create(period_ns, tracer->source.stack_bytes);
-    tracer->tracees.tracing = (struct tracing){ .queue = tracer->queue, .period_ns = period_ns, .tells_switches = options->switches };
+    tracer->tracees.tracing = (struct tracing){ .queue = tracer->queue,
+                                                .period_ns = period_ns,
+                                                .tells_switches = options->switches };
     tracees_init(&tracer->tracees, request->targets, tracer->child);
     tracees_set_sampling(&tracer->tracees, tracer->wants_sampling);
     error = thread_start("sps-trace", run, tracer, &tracer->thread);
@@ -218,10 +222,11 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     source->polls_states = true;
     source->stack_bytes = options->stack_bytes ?: SNAPSHOT_STACK_BYTES;
     if (reason)
-        source->notice = tracer->notice = xasprintf(
-            "%s; using ptrace, at %" PRIu64 " Hz and with no stacks for time in the kernel (see sps "
-            "doctor)",
-            reason, source->hz);
+        source->notice = tracer->notice =
+            xasprintf("%s; using ptrace, at %" PRIu64
+                      " Hz and with no stacks for time in the kernel (see sps "
+                      "doctor)",
+                      reason, source->hz);
     struct error *error = start(tracer, request);
     if (error)
         tracer_destroy(source);

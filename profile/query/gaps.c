@@ -54,7 +54,8 @@ uint64_t periods_of_sample(const struct profile *profile, const struct profile_s
 uint64_t skipped_samples(const struct profile *profile, uint64_t taken)
 {
     uint64_t due = profile->facts.cpu_ns / MAX(sampling_period_ns(profile), 1);
-    return profile_is_from_ptrace(profile) ? due - MIN(due, taken + profile->facts.lost_samples) : 0;
+    return profile_is_from_ptrace(profile) ? due - MIN(due, taken + profile->facts.lost_samples)
+                                           : 0;
 }
 
 /** A thread that ends takes the part of a period that it had used with it. */

@@ -229,7 +229,10 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                          ? "are deeper than the kernel's copy, or go on in another stack"
                          : "end before their root");
     if (counts->samples < FEW_SAMPLES)
-        warnings_add(warnings, profile_is_from_ptrace(profile) ? "Record for longer." : "Record for longer, or raise the rate with -F.",
+        warnings_add(warnings,
+                     profile_is_from_ptrace(profile)
+                         ? "Record for longer."
+                         : "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
                      plural(counts->samples));
 }

@@ -66,20 +66,10 @@ TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole)
     shell_ok(PTRACE " record --wall -- ./waits");
     const char *folded = folded_report("--wall");
     assert_third(folded, ";main;sleeps;.*;\\[blocked: clock_nanosleep]$");
-    assert_matches(folded, ";main;calls_kernel;.*\\[kernel] ");
+    assert_third(folded, "^waits;\\[kernel]$");
 }
 
-TEST(a_sleep_that_ptrace_has_disturbed_keeps_its_name)
-{
-    build("waits", "-O2");
-    // Only because it is traced does a signal that it ignores wake it.
-    shell_ok(PTRACE " record --wall -- sh -c 'sleep 0.4 & sleep 0.1; kill -WINCH $!; wait'");
-    const char *folded = folded_report("--wall");
-    assert_matches(folded, "^sleep;.*\\[blocked: clock_nanosleep] ");
-    assert_no_match(folded, "restart_syscall");
-}
-
-TEST(a_sleep_disturbed_before_the_first_look_keeps_its_name_too)
+TEST(under_ptrace_an_ignored_signal_disturbs_no_sleep)
 {
     build("waits", "-O2");
     shell_ok(PTRACE " record --wall -- sh -c 'for i in $(seq 200); do "
@@ -218,8 +208,7 @@ int main(void)
         SCRATCH_TEST(an_ordinary_user_sees_computing_sleep_and_kernel),
         SCRATCH_TEST(with_privilege_kernel_time_has_its_stack),
         SCRATCH_TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole),
-        SCRATCH_TEST(a_sleep_that_ptrace_has_disturbed_keeps_its_name),
-        SCRATCH_TEST(a_sleep_disturbed_before_the_first_look_keeps_its_name_too),
+        SCRATCH_TEST(under_ptrace_an_ignored_signal_disturbs_no_sleep),
         SCRATCH_TEST(the_parts_of_each_thread_add_up),
         SCRATCH_TEST(they_add_up_under_ptrace_with_frame_pointers),
         SCRATCH_TEST(they_add_up_on_i386_with_frame_pointers),

@@ -82,12 +82,14 @@ TEST(a_setuid_program_runs_on_and_the_profile_says_why_it_ends)
     }
 }
 
-TEST(under_ptrace_the_profile_says_that_a_setuid_program_gained_nothing)
+TEST(under_ptrace_a_setuid_program_gains_its_privileges_too)
 {
     plant_setuid_program();
-    const struct job *job = shell("sps record --source ptrace -- ./next brief");
-    assert_status(job, SURVIVOR_STATUS);
-    assert_matches(job->err, "next is setuid.* without");
+    struct job *job = job_start("exec sps record --source ptrace -- ./next");
+    wait_until(matches(shell("sps info")->out, "setuid.* let go"));
+    write_text("stop", "");
+    assert_status(job_wait(job), SURVIVOR_STATUS);
+    assert_string_equal(shell_ok("stat -c %%u survived"), "65533\n");
 }
 
 /** Through the loader, as the kernel keeps writers from a program that it started itself. */
@@ -177,7 +179,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(a_flight_recorder_keeps_what_led_to_a_crash),
         SCRATCH_TEST(an_exec_is_followed),
         SCRATCH_TEST(a_setuid_program_runs_on_and_the_profile_says_why_it_ends),
-        SCRATCH_TEST(under_ptrace_the_profile_says_that_a_setuid_program_gained_nothing),
+        SCRATCH_TEST(under_ptrace_a_setuid_program_gains_its_privileges_too),
         SCRATCH_TEST(a_mapped_file_may_be_cut_short),
         SCRATCH_TEST(a_stranger_with_the_pid_of_a_target_is_left_alone),
     };

@@ -3,6 +3,10 @@
 
 #include "tests/support/outputs.h"
 
+/** On a busy machine, ptrace may take only some 60 samples a second. See programs/stretch.h. */
+#define PTRACE_STRETCH 12
+#define STRETCHED "env STRETCH=12 "
+
 /**
  * Copies libsps.so.0, `refuse` and the test's programs into the test's folder, where any user can
  * run them. The library then finds sps by PATH.

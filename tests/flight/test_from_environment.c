@@ -31,8 +31,8 @@ TEST(the_file_is_there_when_the_program_has_exited_or_crashed)
         int status;
     } ends[] = { { "", "exit", 0 },
                  { "", "fault", 128 + SIGSEGV },
-                 { "./refuse perf", "exit", 0 },
-                 { "./refuse perf", "abort", 128 + SIGABRT } };
+                 { STRETCHED "./refuse perf", "exit", 0 },
+                 { STRETCHED "./refuse perf", "abort", 128 + SIGABRT } };
     for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
         const struct job *job =
             shell("ulimit -c 0; exec %s " PROFILED " ./fate %s", ends[i].prefix, ends[i].fate);
@@ -73,7 +73,7 @@ TEST(linux_4_18_has_all_the_calls_that_are_needed)
 TEST(each_process_of_a_family_has_its_own_file)
 {
     prepare();
-    const char *const prefixes[] = { "", "./refuse perf" };
+    const char *const prefixes[] = { "", STRETCHED "./refuse perf" };
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
         const struct job *job =
             shell("rm -rf out; exec %s " PROFILED " ./fate family", prefixes[i]);

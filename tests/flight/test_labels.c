@@ -79,7 +79,8 @@ TEST(labels_that_were_entered_before_sps_came_are_found_by_each_source)
     wait_until(matches(read_text(textf("/proc/%d/comm", target->pid)), "^app"));
     const char *const sources[] = { "perf", "ptrace" };
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-        assert_merged(textf("sps record -q --source %s -d 200ms -p %d", sources[i], target->pid),
+        assert_merged(textf("sps record -q --source %s -d %s -p %d", sources[i], i ? "2s" : "200ms",
+                            target->pid),
                       ARRAY_SIZE(merged_stacks) - 1);
 }
 

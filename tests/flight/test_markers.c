@@ -22,7 +22,7 @@ TEST(spans_of_threads_and_processes_are_on_the_clock_of_their_samples)
     prepare();
     const char *const sources[] = { "perf", "ptrace" };
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-        shell_ok(RECORD " --source %s -- ./marking family", sources[i]);
+        shell_ok("%s" RECORD " --source %s -- ./marking family", i ? STRETCHED : "", sources[i]);
         const char *markers = all_markers();
         assert_matches(markers, "^ +30 .* work *$");
         assert_matches(markers, " work +thread +\\(worker ");

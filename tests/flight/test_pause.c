@@ -28,10 +28,11 @@ static void let_it_record(const struct job *recorder)
 }
 
 /** The program works early, sleeps until it is told to stop, and works late. */
-static void record_only_late_work(const char *options, unsigned pause_ms)
+static void record_only_late_work(const char *options, unsigned pause_ms, int stretch)
 {
     struct job *recorder = job_start(
-        "rm -f stop; exec sps record %s --paused --ready-fd 3 -- ./fate wait 3>ready", options);
+        "rm -f stop; STRETCH=%d exec sps record %s --paused --ready-fd 3 -- ./fate wait 3>ready",
+        stretch, options);
     wait_until(*job_output(recorder));
     assert_string_equal(read_text("ready"), "ready\n");
     usleep(pause_ms * 1000);
@@ -48,7 +49,7 @@ static void record_only_late_work(const char *options, unsigned pause_ms)
     assert_no_match(folded_report(""), "early_work");
     assert_matches(shell_ok("sps report --markers"), "^ +2 .* sps:paused");
     yajl_val info = info_json("");
-    assert_true(json_number(info, "cpu_seconds") - stolen < 0.07);
+    assert_true(json_number(info, "cpu_seconds") - stolen < 0.04 * stretch + 0.03);
     assert_true(json_number(info, "paused_seconds") >= 0.04 + pause_ms / 1e3);
 }
 
@@ -66,7 +67,7 @@ TEST(a_pause_is_neither_sampled_nor_unsampled_time)
 {
     copy_programs();
     shell_drop_privileges();
-    record_only_late_work("--wall", 0);
+    record_only_late_work("--wall", 0, 1);
     assert_wall_time_is_the_unpaused_time();
 }
 
@@ -74,9 +75,9 @@ TEST(each_source_comes_back_from_a_long_pause)
 {
     copy_programs();
     shell_drop_privileges();
-    record_only_late_work("--wall", 600);
+    record_only_late_work("--wall", 600, 1);
     assert_wall_time_is_the_unpaused_time();
-    record_only_late_work("--wall --source ptrace", 600);
+    record_only_late_work("--wall --source ptrace", 600, PTRACE_STRETCH);
     assert_wall_time_is_the_unpaused_time();
 }
 

@@ -7,10 +7,10 @@
 #include "tests/support/steal.h"
 
 #define OWN_FRAMES "sps_|libsps"
-/** LeakSanitizer needs ptrace, which a helper that is itself traced, or refused it, can't use. */
+/** LeakSanitizer needs ptrace, which a helper that is refused it can't use. */
 #define WITHOUT_LEAK_CHECK "env ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "
 
-static const char *const sources[] = { "", "./refuse perf" };
+static const char *const sources[] = { "", STRETCHED "./refuse perf" };
 
 static const char *run_program(const char *prefix, const char *way)
 {
@@ -44,7 +44,8 @@ TEST(each_result_has_the_time_between_its_start_and_stop)
 
         yajl_val info = info_json("elsewhere/second.sps");
         assert_string_equal(json_string(info, "source"), i ? "ptrace" : "perf");
-        assert_true(json_number(info, "cpu_seconds") - stolen < 0.055);
+        assert_true(json_number(info, "cpu_seconds") - stolen <
+                    0.03 * (i ? PTRACE_STRETCH : 1) + 0.025);
     }
 }
 
@@ -84,8 +85,7 @@ TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing)
 {
     prepare();
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-        const char *folded =
-            run_program(i ? WITHOUT_LEAK_CHECK "./refuse perf" : "", "wrong_order");
+        const char *folded = run_program(sources[i], "wrong_order");
         assert_true(folded_count(folded, ";first;") > 0);
         assert_no_match(folded, "in_forked_child");
     }

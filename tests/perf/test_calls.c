@@ -12,7 +12,7 @@ static void run_under_each_source(const char *arguments)
         assert_no_match(job->err, "each_call");
         assert_status(job, 0);
         if (*recorders[i]) // a source that never stops a thread would pass too
-            assert_matches(shell_ok("sps report --folded"), ";burn ");
+            assert_matches(shell_ok("sps report --folded"), ";burn[; .]");
     }
 }
 

@@ -18,11 +18,32 @@ static const char *facts_of(const char *path)
 TEST(without_perf_events_ptrace_takes_over_and_says_so)
 {
     become_ordinary_user();
-    const struct job *job = shell("./refuse perf sps record -- ./actor child=100 quit=3");
+    const struct job *job = shell("./refuse perf sps record -- ./actor child=500 quit=3");
     assert_status(job, 3);
     assert_matches(job->err, "seccomp filter refuses perf events.*using ptrace");
     assert_matches(facts_of("sps.data"), "\"source\": *\"ptrace\"");
     assert_matches(shell_ok("sps report --folded"), ";main;work;burn[; ]");
+}
+
+TEST(without_perf_events_a_library_that_replaces_another_has_its_own_names)
+{
+    shell_ok("for x in a b; do gcc -O2 -shared -fPIC -DFUNCTION=in_$x $SRC/swaps_libraries.c -o "
+             "lib$x.so; done; gcc -O2 $SRC/swaps_libraries.c -o app");
+    become_ordinary_user();
+    shell_ok("./refuse perf sps record -- ./app 2000");
+    const char *folded = shell_ok("sps report --folded");
+    assert_matches(folded, ";use_a;.*;in_a ");
+    assert_matches(folded, ";use_b;.*;in_b ");
+    assert_no_match(folded, "use_a.*in_b|use_b.*in_a");
+}
+
+TEST(without_perf_events_leak_sanitizer_works)
+{
+    shell_ok("gcc -O2 -fsanitize=leak -pthread -I$SRC $SRC/actor.c -o sanitized");
+    become_ordinary_user();
+    shell_ok("./refuse perf sps record -- sh -ec 'for i in $(seq 20); do "
+             "./sanitized work=20; ./sanitized thread=" FOREVER " work=20; done'");
+    assert_matches(shell_ok("sps report --folded"), ";work;burn[; ]");
 }
 
 TEST(without_a_fallback_the_cause_is_named)
@@ -78,6 +99,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(without_perf_events_ptrace_takes_over_and_says_so),
+        SCRATCH_TEST(without_perf_events_a_library_that_replaces_another_has_its_own_names),
+        SCRATCH_TEST(without_perf_events_leak_sanitizer_works),
         SCRATCH_TEST(without_a_fallback_the_cause_is_named),
         SCRATCH_TEST(a_process_of_another_user_is_refused),
         SCRATCH_TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left),

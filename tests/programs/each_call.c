@@ -54,7 +54,8 @@ static long now_us(void)
     return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-/** Returns in the parent. The child does `step` over and over, with rests, until the parent ends. */
+/** Returns in the parent. The child does `step` over and over, with rests, until the parent ends.
+ */
 static void start_peer(void (*step)(int), int argument)
 {
     pid_t parent = getpid();

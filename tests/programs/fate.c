@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stretch.h"
 
 volatile long turns = TURNS / 1000;
 static int *volatile nowhere;
@@ -17,7 +18,7 @@ static int *volatile nowhere;
 #define WORK(name)                                                                                 \
     KEEP void name(void)                                                                           \
     {                                                                                              \
-        for (clock_t end = clock() + CLOCKS_PER_SEC / 25; clock() < end;)                          \
+        for (clock_t end = clock() + stretch() * CLOCKS_PER_SEC / 25; clock() < end;)              \
             burn(turns);                                                                           \
         __asm__ volatile("# " #name ::: "memory");                                                 \
     }

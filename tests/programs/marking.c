@@ -13,6 +13,7 @@
 
 #include "../../libsps/sps.h"
 #include "burn.h"
+#include "stretch.h"
 
 #define MILLISECOND 800000L
 
@@ -30,9 +31,9 @@ WORK(outside)
 static void alternate(const char *who)
 {
     for (int i = 0; i < 10; i++) {
-        outside(MILLISECOND);
+        outside(stretch() * MILLISECOND);
         SPS_SPAN_TEXT("work", who);
-        inside(MILLISECOND);
+        inside(stretch() * MILLISECOND);
     }
 }
 

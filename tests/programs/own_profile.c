@@ -15,6 +15,7 @@
 
 #include "../../libsps/sps.h"
 #include "burn.h"
+#include "stretch.h"
 
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
@@ -33,7 +34,7 @@ static double thread_seconds(void)
 #define PHASE(name)                                                                                \
     KEEP void name(void)                                                                           \
     {                                                                                              \
-        for (double end = thread_seconds() + 0.03; thread_seconds() < end;)                        \
+        for (double end = thread_seconds() + 0.03 * (double)stretch(); thread_seconds() < end;)    \
             burn(turns);                                                                           \
         __asm__ volatile("# " #name ::: "memory");                                                 \
     }
@@ -108,11 +109,9 @@ static void *start_in_thread(void *result)
 static void in_forked_child(void)
 {
     CHECK(sps_stop() == -EINVAL && sps_save("child.sps") == -ENODATA);
-    int result = sps_start(&fast);
-    // Only one tracer can have a process.
-    CHECK(result == 0 || (result == -EPERM && !(sps_features() & SPS_FEATURE_SAMPLING)));
+    CHECK(sps_start(&fast) == 0);
     second();
-    CHECK(result || (sps_stop() == 0 && sps_save("child.sps") == 0));
+    CHECK(sps_stop() == 0 && sps_save("child.sps") == 0);
     exit(0);
 }
 
