@@ -59,6 +59,8 @@ struct source {
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     const char *unit;
     uint64_t hz;
+    /** A sample can also stand for this many before it, which were skipped. */
+    uint64_t most_skips_a_sample;
     uint64_t stack_bytes;
     /** The ELF machine of the kernel that took the samples. */
     uint16_t machine;

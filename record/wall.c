@@ -210,9 +210,10 @@ static void move_wakeup_delay(struct wall *wall, struct thread *owner)
 
 static void add_unseen(struct wall *wall, struct wall_thread *thread, bool is_final)
 {
-    // Up to a period of it belongs to the sample that is yet to come.
+    // Some of it belongs to the sample that is yet to come.
     const struct source *source = wall->context->source;
-    int64_t unseen = thread->unseen - (is_final ? 0 : (int64_t)(NS_PER_SECOND / source->hz));
+    uint64_t reach = (1 + source->most_skips_a_sample) * (NS_PER_SECOND / source->hz);
+    int64_t unseen = thread->unseen - (is_final ? 0 : (int64_t)reach);
     if (unseen <= 0)
         return;
     const char *label = source->samples_kernel ? "[unsampled]" : KERNEL_NAME;

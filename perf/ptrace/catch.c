@@ -28,7 +28,7 @@ static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_
         return false;
     uint64_t sp = registers_describe(&registers, &catch->registers, &catch->sample);
     snapshot_copy_stack(thread.tid, sp, buffer, stack_bytes, &catch->sample);
-    if (quarry->process.is_changing) {
+    if (!known_mapping_holds(&quarry->mappings, thread, catch->sample.avma)) {
         catch->maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
         procfs_stat(thread, &catch->stat);
     }

@@ -22,7 +22,7 @@ struct catch
     // Of a sample.
     struct sample_event sample;
     uint64_t cpu_ns;
-    /** For a process that is changing, these two are from during the stop. Else this is NULL. */
+    /** If its code may have changed, these two are from during the stop. Else this is NULL. */
     char *maps;
     struct thread_stat stat;
     struct sampled_registers registers;

@@ -107,13 +107,14 @@ static bool catch_at_tick(struct catcher *catcher, const struct preemption *pree
     if (!find_quarry(catcher, preemption, tick_time, &quarry))
         return true;
     bool still_traces = false;
-    if (preemption_still_holds(preemption)) {
+    // A later tick's charges could pass for this one's.
+    if (preemption_still_holds(preemption) && clock_now() < tick_time + tick_length() * 3 / 4) {
         struct catch *catch =
             catch_take(&quarry, catcher->stack, catchers->stack_bytes, &still_traces);
         LOCK_SCOPE(&catchers->catches_lock);
         vector_push(&catchers->catches, catch);
     }
-    preempted_deinit(&quarry.preempted);
+    quarry_deinit(&quarry);
     return !still_traces;
 }
 
@@ -131,13 +132,13 @@ static void catch_while_wanted(struct catcher *catcher, struct preemption *preem
         preemption_prepare(preemption);
         if (!sleep_until_tick(catcher, tick_time))
             return;
-        uint64_t earliest = tick_time - catcher->phase.doubt_ns;
-        early_wakes = clock_now() < earliest ? early_wakes + 1 : 0;
+        bool is_exact = catcher->phase.is_exact;
+        early_wakes = !is_exact && clock_now() < tick_time ? early_wakes + 1 : 0;
         if (early_wakes == MAX_EARLY_WAKES) {
             catcher->phase = (struct tick_phase){ 0 };
             return;
         }
-        if (preemption_is_proven(preemption, earliest) && !is_rehearsal &&
+        if (preemption_is_proven(preemption, is_exact) && !is_rehearsal && !early_wakes &&
             !catch_at_tick(catcher, preemption, tick_time))
             return;
     }

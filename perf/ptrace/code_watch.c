@@ -77,15 +77,22 @@ static bool is_still_mapped(struct thread_id thread, const struct known_mapping 
     return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash;
 }
 
-/** Looks only at the files that the sample points into. */
+bool known_mapping_holds(const struct known_mappings *known, struct thread_id thread, uint64_t avma)
+{
+    const struct known_mapping *mapping = find(known, avma);
+    return mapping && (!mapping->path_hash || is_still_mapped(thread, mapping));
+}
+
+/** Looks only at the files that the stack points into. The catcher has seen to the leaf's. */
 static bool are_files_in_place(const struct code_watch *watch, struct thread_id thread,
                                const struct sample_event *sample)
 {
-    const struct known_mapping *checked[MAX_CHECKED_MAPPINGS];
-    size_t count = 0;
+    const struct known_mapping *checked[MAX_CHECKED_MAPPINGS] = { find(&watch->known,
+                                                                       sample->avma) };
+    size_t count = 1;
     struct cursor stack = cursor_over(sample->stack);
-    for (uint64_t avma = sample->avma;;
-         avma = sample->address_size == 4 ? cursor_u32(&stack) : cursor_u64(&stack)) {
+    while (cursor_left(&stack) >= sample->address_size) {
+        uint64_t avma = sample->address_size == 4 ? cursor_u32(&stack) : cursor_u64(&stack);
         const struct known_mapping *mapping = find(&watch->known, avma);
         size_t index = 0;
         while (mapping && index < count && checked[index] != mapping)
@@ -95,9 +102,8 @@ static bool are_files_in_place(const struct code_watch *watch, struct thread_id 
                 return false;
             checked[count++] = mapping;
         }
-        if (cursor_left(&stack) < sample->address_size)
-            return true;
     }
+    return true;
 }
 
 static uint64_t read_code_kib(struct thread_id thread)
@@ -112,8 +118,7 @@ static bool looks_unchanged(struct code_watch *watch, struct thread_id thread,
 {
     uint64_t code_kib = watch->code_kib;
     watch->code_kib = read_code_kib(thread);
-    return watch->code_kib == code_kib && (!sample || (find(&watch->known, sample->avma) &&
-                                                       are_files_in_place(watch, thread, sample)));
+    return watch->code_kib == code_kib && (!sample || are_files_in_place(watch, thread, sample));
 }
 
 enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,
@@ -127,11 +132,6 @@ enum code_change code_watch_check(struct code_watch *watch, struct thread_id thr
     enum code_change change = code_watch_compare(watch, thread, maps, time, queue);
     watch->rests_until = time + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * READING_SHARE;
     return change;
-}
-
-bool code_watch_knows(const struct code_watch *watch, uint64_t avma)
-{
-    return find(&watch->known, avma);
 }
 
 void code_watch_deinit(struct code_watch *watch)

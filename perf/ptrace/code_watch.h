@@ -40,5 +40,7 @@ enum code_change code_watch_compare(struct code_watch *watch, struct thread_id t
 enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,
                                   const struct sample_event *sample, uint64_t time,
                                   struct queue *queue);
-bool code_watch_knows(const struct code_watch *watch, uint64_t avma);
+/** Whether `avma` is in one of `known`, and in the same file as then. */
+bool known_mapping_holds(const struct known_mappings *known, struct thread_id thread,
+                         uint64_t avma);
 void code_watch_deinit(struct code_watch *watch);

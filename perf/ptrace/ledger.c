@@ -2,9 +2,6 @@
 
 #include "base/macros.h"
 
-/** A sample says little about what a thread did long before it. */
-#define MAX_PERIODS_A_SAMPLE 16
-
 uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns)
 {
     uint64_t used = cpu_ns - MIN(cpu_ns, ledger->cpu_ns);
@@ -31,10 +28,10 @@ uint64_t ledger_take_kernel(struct ledger *ledger, uint64_t period_ns)
     return periods;
 }
 
-uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, uint64_t most_ns)
+uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, int64_t most_ns)
 {
-    ledger_write_off(ledger, MIN(most_ns, MAX_PERIODS_A_SAMPLE * period_ns));
-    uint64_t periods = periods_in(user_owed_ns(ledger), period_ns);
+    ledger_write_off(ledger, MAX_PERIODS_A_SAMPLE * period_ns);
+    uint64_t periods = periods_in(MIN(user_owed_ns(ledger), most_ns), period_ns);
     ledger->owed_ns -= (int64_t)(periods * period_ns);
     return periods;
 }

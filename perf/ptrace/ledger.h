@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/** A sample says little about what a thread did long before it. */
+#define MAX_PERIODS_A_SAMPLE 16
+
 struct ledger {
     /** The thread's, when last read. */
     uint64_t cpu_ns;
@@ -17,7 +20,7 @@ uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns);
 
 /** Each returns how many periods a sample now stands for, and books them. */
 uint64_t ledger_take_kernel(struct ledger *ledger, uint64_t period_ns);
-uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, uint64_t most_ns);
+uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, int64_t most_ns);
 
 /** No later sample will stand for more than `kept_ns` of the time in user code so far. */
 void ledger_write_off(struct ledger *ledger, uint64_t kept_ns);

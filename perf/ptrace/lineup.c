@@ -35,7 +35,10 @@ bool lineup_find(const struct lineup *lineup, const struct preemption *preemptio
                 return false;
             struct preempted preempted;
             if (is_possible && preemption_was_of(preemption, thread->id, &preempted)) {
-                *ret = (struct quarry){ *thread, *process, preempted, lineup->last_pid };
+                *ret =
+                    (struct quarry){ *thread, *process, preempted, .last_pid = lineup->last_pid };
+                vector_append(&ret->mappings, lineup->mappings.items + process->first_mapping,
+                              process->mapping_count);
                 return true;
             }
         }
@@ -47,4 +50,11 @@ void lineup_deinit(struct lineup *lineup)
 {
     vector_deinit(&lineup->processes);
     vector_deinit(&lineup->threads);
+    vector_deinit(&lineup->mappings);
+}
+
+void quarry_deinit(struct quarry *quarry)
+{
+    preempted_deinit(&quarry->preempted);
+    vector_deinit(&quarry->mappings);
 }

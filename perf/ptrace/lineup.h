@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perf/ptrace/bystanders.h"
+#include "perf/ptrace/code_watch.h"
 #include "perf/ptrace/preemption.h"
 
 struct lined_process {
@@ -9,8 +10,9 @@ struct lined_process {
     /** Before the tick. */
     struct tick_charges charges;
     bool has_one_thread;
-    /** Its mappings may be others a moment after a sample, so read them during the stop. */
-    bool is_changing;
+    /** Its part of the lineup's. It has none while they are likely to change. */
+    size_t first_mapping;
+    size_t mapping_count;
     struct bystanders bystanders;
 };
 
@@ -27,6 +29,7 @@ struct lineup {
     VECTOR(struct lined_process) processes;
     /** Those of a process are next to each other. */
     VECTOR(struct lined_thread) threads;
+    struct known_mappings mappings;
     /** All `charges` were read by then. */
     uint64_t read_by;
     /** Later processes are not known yet. */
@@ -38,10 +41,12 @@ struct quarry {
     struct lined_thread thread;
     struct lined_process process;
     struct preempted preempted;
+    struct known_mappings mappings;
     pid_t last_pid;
 };
 
-/** For a proven preemption on `cpu`. If it returns true, `ret->preempted` needs its deinit. */
+/** For a proven preemption on `cpu`. If it returns true, `ret` needs quarry_deinit(). */
 bool lineup_find(const struct lineup *lineup, const struct preemption *preemption, uint32_t cpu,
                  struct quarry *ret);
 void lineup_deinit(struct lineup *lineup);
+void quarry_deinit(struct quarry *quarry);

@@ -89,7 +89,7 @@ static bool is_preemptive(struct wake_habits *habits, uint64_t delay_ns)
            delay_ns < QUICK_WAKE_NS;
 }
 
-bool preemption_is_proven(struct preemption *preemption, uint64_t tick_time)
+bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
 {
     uint64_t now = clock_now();
     preemption->switched_at = read_exec_start(preemption->sched_fd);
@@ -100,9 +100,14 @@ bool preemption_is_proven(struct preemption *preemption, uint64_t tick_time)
         lag - preemption->habits->clock_lag_ns > (int64_t)tick_length() * 3 / 4;
     preemption->habits->clock_lag_ns = lag;
 
-    return counts.turns == preemption->counts.turns + 1 &&
-           is_preemptive(preemption->habits, counts.delay_ns - preemption->counts.delay_ns) &&
-           preemption->switched_at && now >= tick_time && now < tick_time + tick_length() / 2;
+    if (counts.turns != preemption->counts.turns + 1 || !preemption->switched_at)
+        return false;
+    uint64_t delay_ns = counts.delay_ns - preemption->counts.delay_ns;
+    if (is_preemptive(preemption->habits, delay_ns))
+        return true;
+    // The scheduler may have picked a third thread first.
+    preemption->switched_at -= delay_ns;
+    return was_on_time;
 }
 
 bool preemption_still_holds(const struct preemption *preemption)

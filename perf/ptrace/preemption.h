@@ -1,5 +1,6 @@
-// Proves which thread the calling one has pushed off its CPU, and that it did so in a tick's own
-// interrupt. If that tick found user code, the other thread now waits outside any system call.
+// Proves which thread the wake-up of the calling one has pushed off its CPU, and that it did so in
+// a tick's own interrupt. If that tick found user code, the other thread now waits outside any
+// system call.
 #pragma once
 
 #include "perf/procfs.h"
@@ -47,10 +48,13 @@ struct preempted {
 bool preemption_init(struct preemption *preemption, struct wake_habits *habits);
 void preemption_deinit(struct preemption *preemption);
 
-/** Call it last before a sleep that is to end with the tick at `tick_time`... */
+/** Call it last before a sleep that is to end with a tick. */
 void preemption_prepare(struct preemption *preemption);
-/** ...and this first after it. Returns false unless we have got the CPU in that very interrupt. */
-bool preemption_is_proven(struct preemption *preemption, uint64_t tick_time);
+/**
+ * Call it first after that. Returns false unless it is known when our wake-up took the CPU from
+ * another thread. If the wake-up `was_on_time` for sure, others may have run in between.
+ */
+bool preemption_is_proven(struct preemption *preemption, bool was_on_time);
 /** No tick has been charged to us since. Else another CPU's may pass for the one of the proof. */
 bool preemption_still_holds(const struct preemption *preemption);
 

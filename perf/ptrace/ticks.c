@@ -6,6 +6,8 @@
 
 /** Since Linux 6.4, ticks are on multiples of their length, and are seen this soon after. */
 #define ALIGNED_WITHIN_NS (100 * NS_PER_US)
+/** More than a turn of the loop that looks for a tick. */
+#define SPIN_STEP_NS (5 * NS_PER_US)
 /** Enough to wake up in. */
 #define LEAD_NS (200 * NS_PER_US)
 #define MEASUREMENTS 3
@@ -84,14 +86,14 @@ bool tick_measure_phase(struct tick_phase *ret)
         if (!seen)
             continue;
         int64_t offset = (int64_t)((seen + length / 2) % length) - (int64_t)length / 2;
-        if (offset > -(int64_t)ALIGNED_WITHIN_NS / 10 && offset < (int64_t)ALIGNED_WITHIN_NS) {
-            offset = MAX(offset, 0);
-            *ret = (struct tick_phase){ offset, (uint64_t)offset, 2 * ALIGNED_WITHIN_NS };
+        if (offset > -(int64_t)SPIN_STEP_NS && offset < (int64_t)ALIGNED_WITHIN_NS) {
+            offset = MAX(offset, 1);
+            *ret = (struct tick_phase){ offset, (uint64_t)offset, .is_exact = true };
             return true;
         }
         earliest = MIN(earliest, offset);
         if (++found == MEASUREMENTS) {
-            *ret = (struct tick_phase){ earliest, 0, length / 4 };
+            *ret = (struct tick_phase){ .offset_ns = earliest, .slack_ns = length / 4 };
             return true;
         }
     }

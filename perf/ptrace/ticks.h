@@ -10,10 +10,10 @@
 struct tick_phase {
     /** From a multiple of the tick's length; at most half of one either way. */
     int64_t offset_ns;
-    /** A tick is probably at most this much earlier than that... */
-    uint64_t doubt_ns;
-    /** ...and surely at most this much. 0 until it is measured. */
+    /** A tick is at most this much earlier than that. 0 until it is measured. */
     uint64_t slack_ns;
+    /** It is just that much earlier, so a timer with this slack never fires before it. */
+    bool is_exact;
 };
 
 /** The CPU time that ticks have charged to a process. */

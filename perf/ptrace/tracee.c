@@ -280,6 +280,7 @@ void tracee_start(struct tracing *tracing, struct tracee *tracee)
 {
     ledger_clear(&tracee->ledger);
     tracee->process->unbooked_user_ns = 0;
+    tracee->process->uncharged_ns = 0;
     tell_state(tracing, tracee, tracee->state, tracing->now);
 }
 
@@ -311,7 +312,7 @@ static struct tracee *follow_code(struct tracing *tracing, struct tracee *tracee
         code_watch_compare(&process->code, tracee->id, catch->maps, catch->time, tracing->queue);
     else if (check_code(tracing, tracee, &catch->sample, catch->time) == CODE_REPLACED)
         return NULL;
-    return code_watch_knows(&process->code, catch->sample.avma) || catch->maps ? tracee : NULL;
+    return tracee;
 }
 
 static void on_sample(struct tracing *tracing, struct tracee *tracee, struct catch *catch)
@@ -321,7 +322,7 @@ static void on_sample(struct tracing *tracing, struct tracee *tracee, struct cat
         return;
     // Time in the kernel that the thread's rough figure lacks must not pass for time in user code.
     struct traced_process *process = tracee->process;
-    uint64_t most_ns = (uint64_t)MAX(process->unbooked_user_ns, 0) + tracing->period_ns;
+    int64_t most_ns = MAX(process->unbooked_user_ns, 0) + (int64_t)tracing->period_ns;
     count(tracing, tracee, catch->cpu_ns, catch->time);
     catch->sample.weight =
         ledger_take_user(&tracee->ledger, tracing->period_ns, most_ns) * tracing->period_ns;

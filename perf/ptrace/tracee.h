@@ -45,7 +45,9 @@ struct traced_process {
 
     uint64_t cpu_ns;
     struct tick_charges charges;
-    /** What ticks have charged to it, and its threads' ledgers or samples don't have yet. */
+    /** Its CPU time since the last tick that hit it. */
+    uint64_t uncharged_ns;
+    /** Earlier time, split as the ticks were, that no ledger or sample has yet. */
     int64_t unbooked_user_ns;
     uint64_t unbooked_kernel_ns;
     /** The CPU time of its ended children: as last read, and what is counted of that. */

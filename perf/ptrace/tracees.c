@@ -181,14 +181,23 @@ static uint64_t look_at_threads(struct tracing *tracing, struct traced_process *
     return used;
 }
 
-static void read_charges(struct traced_process *process)
+/** The scheduler can favour a process with more ticks than its time is worth, or with fewer. */
+static void split_as_ticks(struct traced_process *process, uint64_t used)
 {
     struct tick_charges before = process->charges;
+    process->uncharged_ns += used;
     if (!tick_read_charges(process->pid, &process->charges))
         return;
-    process->unbooked_user_ns += (int64_t)(process->charges.user_ns - before.user_ns);
-    process->unbooked_kernel_ns +=
+    uint64_t user = process->charges.user_ns - MIN(process->charges.user_ns, before.user_ns);
+    uint64_t kernel =
         process->charges.kernel_ns - MIN(process->charges.kernel_ns, before.kernel_ns);
+    if (!user && !kernel)
+        return;
+    uint64_t ns = MIN(process->uncharged_ns, MAX_PERIODS_A_SAMPLE * (user + kernel));
+    uint64_t kernel_ns = (uint64_t)((__uint128_t)ns * kernel / (user + kernel));
+    process->unbooked_kernel_ns += kernel_ns;
+    process->unbooked_user_ns += (int64_t)(ns - kernel_ns);
+    process->uncharged_ns = 0;
 }
 
 /** Children that came and went between two looks show only in what their parent has reaped. */
@@ -235,7 +244,7 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
     uint64_t used = cpu_ns - process->cpu_ns;
     process->cpu_ns = cpu_ns;
     if (used)
-        read_charges(process);
+        split_as_ticks(process, used);
     if (is_thorough || (used && process->threads.count == 1))
         process->looks_owed = process->threads.count;
     if (used || process->looks_owed || tracing->tells_switches) {
@@ -338,8 +347,10 @@ static void line_up_process(const struct tracing *tracing, const struct traced_p
     struct lined_process lined = { .pid = process->pid,
                                    .charges = process->charges,
                                    .has_one_thread = process->stat.thread_count == 1,
-                                   .is_changing = process->awaits_exec ||
-                                                  tracing->now < process->code.changing_until };
+                                   .first_mapping = lineup->mappings.count };
+    if (tracing->now >= process->code.changing_until)
+        lined.mapping_count = process->code.known.count;
+    vector_append(&lineup->mappings, process->code.known.items, lined.mapping_count);
     list_bystanders(tracing, process, &lined.bystanders);
     vector_for_each (each, &process->threads) {
         const struct tracee *tracee = *each;
@@ -356,7 +367,7 @@ static void line_up_process(const struct tracing *tracing, const struct traced_p
 void tracees_line_up(const struct tracees *tracees, struct lineup *lineup)
 {
     const struct tracing *tracing = &tracees->tracing;
-    lineup->processes.count = lineup->threads.count = 0;
+    lineup->processes.count = lineup->threads.count = lineup->mappings.count = 0;
     lineup->read_by = clock_now();
     lineup->last_pid = tracees->births.last_pid;
     vector_for_each (each, &tracees->processes) {

@@ -218,6 +218,7 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     sem_init(&tracer->summons, 0, 0);
     struct source *source = &tracer->source;
     source->hz = MIN(source->hz, MIN(NS_PER_SECOND / tick_length(), MAX_SAMPLE_HZ));
+    source->most_skips_a_sample = MAX_PERIODS_A_SAMPLE - 1;
     source->samples_kernel = true;
     source->polls_states = true;
     source->stack_bytes = options->stack_bytes ?: SNAPSHOT_STACK_BYTES;

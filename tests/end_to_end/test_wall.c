@@ -159,9 +159,9 @@ TEST(a_stopped_process_is_blocked_where_it_stood)
     assert_share(folded_report("--wall"), ";.*;\\[blocked: [^u]", 0.99, 1);
 }
 
-static void follow_a_family(const char *sps)
+static void follow_a_family(const char *sps, const char *sleep)
 {
-    shell_ok("%s record --wall -- sh -c 'sleep 0.3 | cat; exec sleep 0.3'", sps);
+    shell_ok("%s record --wall -- sh -c 'sleep %s | cat; exec sleep %s'", sps, sleep, sleep);
     const char *folded = folded_report("--wall");
     assert_matches(folded, "^sh;.*;\\[blocked: wait4] ");
     assert_matches(folded, "^cat;.*;\\[blocked: (read|splice)] ");
@@ -172,8 +172,8 @@ static void follow_a_family(const char *sps)
 TEST(each_program_of_a_process_keeps_its_own_waits)
 {
     build("sleepers", "-O2");
-    follow_a_family(PERF);
-    follow_a_family(PTRACE);
+    follow_a_family(PERF, "0.3");
+    follow_a_family(PTRACE, "0.5"); // it sees each program only some time after its start
 }
 
 static void start_late(const char *sps)

@@ -16,7 +16,7 @@ TEST(skipped_samples_leave_the_kernels_share_as_it_is)
         ledger.kernel_owed_ns += is_in_kernel ? PERIOD : 0;
         kernel += ledger_take_kernel(&ledger, PERIOD);
         if (!is_in_kernel && tick % 3 == 0)
-            user += ledger_take_user(&ledger, PERIOD, UINT64_MAX);
+            user += ledger_take_user(&ledger, PERIOD, INT64_MAX);
     }
     assert_int_equal(kernel, 300);
     assert_int_equal(user, 1200);
@@ -27,15 +27,15 @@ TEST(no_sample_stands_for_time_that_was_not_used)
     struct ledger ledger = { .kernel_owed_ns = 3 * PERIOD };
     ledger_add_cpu(&ledger, PERIOD);
     assert_int_equal(ledger_take_kernel(&ledger, PERIOD), 1);
-    assert_int_equal(ledger_take_user(&ledger, PERIOD, UINT64_MAX), 0);
+    assert_int_equal(ledger_take_user(&ledger, PERIOD, INT64_MAX), 0);
 }
 
 TEST(nor_for_time_long_past)
 {
     struct ledger ledger = { 0 };
     ledger_add_cpu(&ledger, 1000 * PERIOD);
-    assert_int_equal(ledger_take_user(&ledger, PERIOD, UINT64_MAX), 16);
-    assert_int_equal(ledger_take_user(&ledger, PERIOD, UINT64_MAX), 0);
+    assert_int_equal(ledger_take_user(&ledger, PERIOD, INT64_MAX), 16);
+    assert_int_equal(ledger_take_user(&ledger, PERIOD, INT64_MAX), 0);
     ledger_add_cpu(&ledger, 1010 * PERIOD);
     assert_int_equal(ledger_take_user(&ledger, PERIOD, 2 * PERIOD), 2);
 }

@@ -49,7 +49,9 @@ TEST(it_ends_only_with_the_last_descendant)
 
 TEST(an_exec_by_another_thread_is_followed)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "exec_in_thread=100");
+    struct capture *capture = capture_launch(OPTIONS(), "gate exec_in_thread=400");
+    wait_until(count_events(capture_read(capture), EVENT_EXEC, ANY));
+    open_gate();
     assert_int_equal(capture_exit_status(capture), 0);
     assert_int_equal(count_events(capture, EVENT_EXEC, capture->job->pid), 2);
     assert_samples_are_of_actor(capture);
