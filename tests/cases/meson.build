@@ -16,6 +16,7 @@ test(
   'common_without_perf',
   run_cases,
   args: ['--without-perf', files('common.ini')],
+  env: {'CASE_FLAGS': '-DTURNS=1000000000L'}, # ptrace takes a quarter as many samples
   depends: sps,
   priority: 1,
   suite: 'cases',
