@@ -61,7 +61,7 @@ def percent_from_lifetimes(own: str) -> float:
 
 def wall(results: Results, rounds: int) -> None:
     """Wall time"""
-    rates = {"perf": "997", "ptrace": "100"}
+    rates = {"perf": "997", "ptrace": "997"}
     worst = series_by_name()
     for _ in range(rounds):
         for source, hz in rates.items():
@@ -132,14 +132,13 @@ def ptrace(results: Results, rounds: int) -> None:
     seconds, held_up = series_by_name(), Series()
     for _ in range(rounds):
         alone = float(run(stolen, as_nobody=True).output)
-        held_up.add(float(record("-F", "100", stolen, source="ptrace").output) - alone)
-        for rate in ("", "100", "997"):
-            run(*([*recorder("ptrace"), "-F", rate] if rate else []), *target, as_nobody=True)
+        held_up.add(float(record(stolen, source="ptrace").output) - alone)
+        for name, prefix in (("alone", []), ("sps", recorder("ptrace"))):
+            run(*prefix, *target, as_nobody=True)
             start, end, _ = map(float, Path("open/stamp.txt").read_text().split())
-            seconds[rate].add(end - start)
-    results.at_most("time that a busy loop is held up at 100 Hz", held_up, "%", 5)
-    results.beside("sqlite3 at 100 Hz", seconds["100"], "alone", seconds[""], "s", 1.05)
-    results.beside("sqlite3 at 997 Hz", seconds["997"], "alone", seconds[""], "s")
+            seconds[name].add(end - start)
+    results.at_most("time that a busy loop is held up", held_up, "%", 3)
+    results.beside("sqlite3", seconds["sps"], "alone", seconds["alone"], "s", 1.03)
 
 
 def record_shares(period_ns: int, source: str, hz: int = 997) -> None:
@@ -168,8 +167,8 @@ def shares(_: Results, rounds: int) -> None:
     rows = []
     for source, hz, period in (("perf", 997, 10**8), ("perf", 997, 10**7), ("perf", 997, 10**6),
                                ("perf", 997, PERIOD_NS), ("perf", 1000, 10**6),
-                               ("ptrace", 997, 10**7), ("ptrace", 997, 10**6),
-                               ("ptrace", 1000, 10**6)):
+                               ("ptrace", 250, 10**8), ("ptrace", 250, PERIOD_NS),
+                               ("ptrace", 250, 10**6)):
         measured = {share: Series() for share in KNOWN_SHARES}
         for _round in range(min(rounds, FEW_ROUNDS)):
             record_shares(period, source, hz)

@@ -214,7 +214,7 @@ static const char *verdict_of(const struct examination *examination)
     if (!examination->perf_refusal)
         return "sps can record with perf events. Time in the kernel is counted, but has no stacks.";
     if (!examination->ptrace_refusal)
-        return "perf events are refused. sps records with ptrace, which slows the target more.";
+        return "perf events are refused. sps records with ptrace, which takes fewer samples.";
     return "sps cannot record here: both perf events and ptrace are refused.";
 }
 
