@@ -176,12 +176,14 @@ static long splice_through_pipe(void)
     X(recv_all, recv(fed_stream, bytes, SIZE, MSG_WAITALL), SIZE)                                  \
     X(recvmsg_all, recvmsg(fed_stream, MESSAGE, MSG_WAITALL), SIZE)                                \
     X(recvmmsg, recvmmsg(fed_packets, messages, MESSAGES, 0, NULL), MESSAGES)
-#define WAITS(X)                                                                                   \
+// The kernel resumes these by itself, towards the same deadline.
+#define SLEEPS(X)                                                                                  \
     X(nanosleep, nanosleep(TIMEOUT, NULL), 0)                                                      \
     X(poll, poll(NULL, 0, TIMEOUT_MS), 0)                                                          \
     X(pselect, pselect(0, NULL, NULL, NULL, TIMEOUT, NULL), 0)                                     \
     X(futex, syscall(SYS_futex, &(int){ 0 }, FUTEX_WAIT_PRIVATE, 0, TIMEOUT), -ETIMEDOUT)          \
-    X(read_timer, read(armed(timer), bytes, 8), 8)                                                 \
+    X(read_timer, read(armed(timer), bytes, 8), 8)
+#define WAITS(X)                                                                                   \
     X(epoll_for_ever, epoll_wait(armed(timer_epoll), EVENT, 1, -1), 1)                             \
     X(epoll_wait, epoll_wait(empty_epoll, EVENT, 1, TIMEOUT_MS), 0)                                \
     X(epoll_pwait, epoll_pwait(empty_epoll, EVENT, 1, TIMEOUT_MS, NO_SIGNALS), 0)                  \
@@ -198,16 +200,17 @@ static long splice_through_pipe(void)
         return call;                                                                               \
     }
 TRANSFERS(DEFINE)
+SLEEPS(DEFINE)
 WAITS(DEFINE)
 
-#define TRANSFER(name, call, result) { #name, make_##name, result, 0 },
+#define CALL(name, call, result) { #name, make_##name, result, 0 },
 #define WAIT(name, call, result) { #name, make_##name, result, 1 },
 static const struct call {
     const char *name;
     long (*make)(void);
     long result;
     int waits_once;
-} calls[] = { WAITS(WAIT) TRANSFERS(TRANSFER) };
+} calls[] = { SLEEPS(CALL) WAITS(WAIT) TRANSFERS(CALL) };
 
 static long times_blocked(void)
 {
