@@ -7,7 +7,8 @@
 
 #define QUICK_WAKE_NS (20 * NS_PER_US)
 #define MAX_CHECKS 4
-#define WAKES_TO_LEARN_FROM 8
+#define WAKES_TO_LEARN_FROM 4
+#define STIR_STEP_NS 1024
 
 static int open_file_of(struct thread_id thread, const char *name)
 {
@@ -40,17 +41,26 @@ struct run_counts run_counts_of(struct thread_id thread)
     return read_counts(fd);
 }
 
-/** When the scheduler last switched to or from the thread, or charged it; 0 if unknown. */
-static uint64_t read_exec_start(int fd)
+/** Where the value after `label` starts, or NULL. */
+static char *find_value(char *text, const char *label)
 {
-    // A thread's name comes first, and is too short to imitate this.
-    static const char label[] = "--------\nse.exec_start";
-    char text[256];
-    char *rest = strstr(read_start(fd, text, sizeof text), label);
-    if (!rest || !(rest = strchr(rest, ':')))
-        return 0;
-    uint64_t ms = strtoull(rest + 1, &rest, 10);
-    return *rest == '.' ? ms * NS_PER_MS + strtoull(rest + 1, NULL, 10) : 0;
+    char *line = text ? strstr(text, label) : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : NULL;
+}
+
+static struct sched_times read_times(int fd)
+{
+    // A thread's name comes first, and is too short to imitate these.
+    char text[4 * KIB];
+    char *rest = find_value(read_start(fd, text, sizeof text), "--------\nse.exec_start");
+    struct sched_times times = { 0 };
+    uint64_t ms = rest ? strtoull(rest, &rest, 10) : 0;
+    if (rest && *rest == '.')
+        times.ran_at = ms * NS_PER_MS + strtoull(rest + 1, NULL, 10);
+    if ((rest = find_value(rest, "\nse.avg.last_update_time")))
+        times.stirred_at = strtoull(rest, NULL, 10);
+    return times;
 }
 
 bool preemption_init(struct preemption *preemption, struct wake_habits *habits)
@@ -76,37 +86,40 @@ void preemption_prepare(struct preemption *preemption)
 
 /**
  * A wake-up that preempts stops the scheduler's clock until the switch, so its delay is exactly 0.
- * Kernels that preempt lazily don't do that, and there a short delay has to do.
+ * That never happens on kernels that preempt lazily, or while each tick wakes another thread too.
+ * There a delay has to do that leaves no time for more than the shortest way out of the interrupt.
  */
-static bool is_preemptive(struct wake_habits *habits, uint64_t delay_ns)
+static bool is_as_quick_as_can_be(struct wake_habits *habits, uint64_t delay_ns)
 {
-    habits->wakes++;
-    habits->quick_wakes += delay_ns < QUICK_WAKE_NS;
-    habits->has_had_instant_wake |= !delay_ns;
-    if (habits->has_had_instant_wake)
-        return !delay_ns;
-    return habits->wakes >= WAKES_TO_LEARN_FROM && 2 * habits->quick_wakes > habits->wakes &&
-           delay_ns < QUICK_WAKE_NS;
+    if (delay_ns >= QUICK_WAKE_NS)
+        return false;
+    habits->quick_delays[habits->quick_wakes++ % ARRAY_SIZE(habits->quick_delays)] = delay_ns;
+    uint64_t least = delay_ns;
+    for (size_t i = 0; i < MIN(habits->quick_wakes, ARRAY_SIZE(habits->quick_delays)); i++)
+        least = MIN(least, habits->quick_delays[i]);
+    return !delay_ns || (habits->quick_wakes >= WAKES_TO_LEARN_FROM && delay_ns <= least * 3 / 2);
 }
 
 bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
 {
     uint64_t now = clock_now();
-    preemption->switched_at = read_exec_start(preemption->sched_fd);
+    preemption->switched = read_times(preemption->sched_fd);
     struct run_counts counts = read_counts(preemption->schedstat_fd);
 
-    int64_t lag = (int64_t)(now - preemption->switched_at);
+    int64_t lag = (int64_t)(now - preemption->switched.ran_at);
     preemption->tick_may_be_uncharged =
         lag - preemption->habits->clock_lag_ns > (int64_t)tick_length() * 3 / 4;
     preemption->habits->clock_lag_ns = lag;
 
-    if (counts.turns != preemption->counts.turns + 1 || !preemption->switched_at)
+    if (counts.turns != preemption->counts.turns + 1 || !preemption->switched.ran_at)
         return false;
     uint64_t delay_ns = counts.delay_ns - preemption->counts.delay_ns;
-    if (is_preemptive(preemption->habits, delay_ns))
+    bool is_quick = is_as_quick_as_can_be(preemption->habits, delay_ns);
+    preemption->is_inexact = is_quick && delay_ns;
+    if (is_quick)
         return true;
     // The scheduler may have picked a third thread first.
-    preemption->switched_at -= delay_ns;
+    preemption->switched.ran_at -= delay_ns;
     return was_on_time;
 }
 
@@ -115,17 +128,30 @@ bool preemption_still_holds(const struct preemption *preemption)
     return tick_own_charges() == preemption->charges;
 }
 
+static bool has_waited_since(const struct preemption *preemption, struct thread_id thread,
+                             int sched_fd)
+{
+    if (!preemption->is_inexact)
+        return read_times(sched_fd).ran_at == preemption->switched.ran_at;
+    // It may have left the CPU to block in a system call, and even have been woken by now.
+    bool is_runnable = procfs_state(thread) == 'R';
+    struct sched_times times = read_times(sched_fd);
+    return is_runnable && times.ran_at == preemption->switched.ran_at &&
+           times.stirred_at + STIR_STEP_NS > preemption->switched.stirred_at &&
+           times.stirred_at < preemption->switched.stirred_at + STIR_STEP_NS;
+}
+
 bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
                        struct preempted *ret)
 {
     SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
-    if (read_exec_start(sched_fd) != preemption->switched_at)
+    if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
         return false;
     SCOPED(fd_guard) int schedstat_fd = open_file_of(thread, "schedstat");
     uint64_t began = clock_now();
     struct run_counts counts = read_counts(schedstat_fd);
     uint64_t took = clock_now() - began;
-    if (!counts.turns || read_exec_start(sched_fd) != preemption->switched_at)
+    if (!counts.turns || !has_waited_since(preemption, thread, sched_fd))
         return false;
     *ret = (struct preempted){ take_fd(&schedstat_fd), counts, took };
     return true;

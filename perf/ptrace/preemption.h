@@ -14,11 +14,19 @@ struct run_counts {
     uint64_t turns;
 };
 
+/** From a thread's file `sched`, on the scheduler's clocks; 0 if unknown. */
+struct sched_times {
+    /** When it last got or left a CPU, or was charged. */
+    uint64_t ran_at;
+    /** Likewise, but also when it was woken. In steps of 1,024 ns. */
+    uint64_t stirred_at;
+};
+
 /** What is learned about a CPU. It starts as zeros. */
 struct wake_habits {
-    uint64_t wakes;
-    uint64_t quick_wakes;
-    bool has_had_instant_wake;
+    /** The delays of the latest wake-ups that got the CPU quickly, and how many there have been. */
+    uint64_t quick_delays[16];
+    size_t quick_wakes;
     /** How far the scheduler's clock was behind, for time stolen by a host or by interrupts. */
     int64_t clock_lag_ns;
 };
@@ -30,8 +38,10 @@ struct preemption {
     struct wake_habits *habits;
     struct run_counts counts;
     uint64_t charges;
-    /** When the CPU changed hands, on the scheduler's clock. */
-    uint64_t switched_at;
+    /** Ours, as they were when the CPU changed hands. */
+    struct sched_times switched;
+    /** That was a moment after our wake-up, so it may have been for another reason. */
+    bool is_inexact;
     /** So much time was stolen that the tick may have been charged to nobody. */
     bool tick_may_be_uncharged;
 };
