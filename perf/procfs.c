@@ -134,6 +134,7 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     ret->exit_signal = (int)fields[EXIT_SIGNAL];
     uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
     ret->dropped_signals = ((harmless & ~fields[SIGCATCH]) | fields[SIGIGNORE]) & ~fields[BLOCKED];
+    ret->handled_signals = fields[SIGCATCH] & ~fields[BLOCKED];
     ret->image = (struct program_image){ fields[STARTCODE], fields[ENDCODE], fields[STARTSTACK] };
     return true;
 }

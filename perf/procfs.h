@@ -55,6 +55,8 @@ struct thread_stat {
     int exit_signal;
     /** Those that the kernel drops as they are sent to it, by SIGNAL_BIT(). Up to signal 31. */
     uint64_t dropped_signals;
+    /** Likewise those that it has a handler for, and does not block. */
+    uint64_t handled_signals;
     struct program_image image;
 };
 

@@ -151,6 +151,8 @@ bool guards_post(struct guards *guards, struct thread_id thread, uint64_t droppe
     // Only a thread's own write raises SIGPIPE.
     guards->dropped_signals = dropped_signals & ~SIGNAL_BIT(SIGPIPE);
     guards->count = 0;
+    if (thread.tid == thread.pid && bystanders->spare_leader)
+        return false;
     if (thread.tid != thread.pid)
         guards->dropped_signals &= SIGNAL_BIT(SIGCHLD);
     if (!bystanders->count ||
@@ -171,14 +173,14 @@ static bool is_dropped(const struct guards *guards, int signal)
     return signal > 0 && signal < SIGRTMIN && guards->dropped_signals & SIGNAL_BIT(signal);
 }
 
-static bool is_dropped_signal_pending(const struct guards *guards, pid_t stopped_tid)
+uint64_t pending_signals(pid_t stopped_tid)
 {
     siginfo_t pending[8];
+    uint64_t signals = 0;
     struct __ptrace_peeksiginfo_args range = { 0, PTRACE_PEEKSIGINFO_SHARED, ARRAY_SIZE(pending) };
     for (long count = ptrace(PTRACE_PEEKSIGINFO, stopped_tid, &range, pending); count-- > 0;)
-        if (is_dropped(guards, pending[count].si_signo))
-            return true;
-    return false;
+        signals |= SIGNAL_BIT(pending[count].si_signo);
+    return signals;
 }
 
 static uint64_t fourth_argument_of(const struct guard *guard)
@@ -209,7 +211,8 @@ bool guards_mend(const struct guards *guards, pid_t stopped_tid)
     // If the stopped thread took the signal itself, the one that was woken would never stop for us.
     bool has_come = false;
     for (uint64_t deadline = clock_now() + LONGEST_FETCH_NS;
-         stopped_tid && is_dropped_signal_pending(guards, stopped_tid) && clock_now() < deadline;
+         stopped_tid && pending_signals(stopped_tid) & guards->dropped_signals &&
+         clock_now() < deadline;
          has_come = true) {
         size_t stopped = 0;
         for (size_t i = 0; i < guards->count; i++)

@@ -36,6 +36,8 @@ struct bystanders {
     bool are_too_many;
     /** The process is known to get signals that it ignores, so nothing is left to chance. */
     bool expect_signals;
+    /** It lately got one that it handles, which would go to another thread than the leader too. */
+    bool spare_leader;
 };
 
 /** Bystanders that the calling thread traces. Only its exit lets them go without waking them. */
@@ -57,3 +59,5 @@ bool guards_post(struct guards *guards, struct thread_id thread, uint64_t droppe
  * after. Returns whether an ignored signal has come.
  */
 bool guards_mend(const struct guards *guards, pid_t stopped_tid);
+/** The signals that wait for some thread of the process, by SIGNAL_BIT(). */
+uint64_t pending_signals(pid_t stopped_tid);

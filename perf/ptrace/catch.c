@@ -50,7 +50,11 @@ static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarr
         *still_traces_ret = true;
         return CATCH_MISSED;
     }
+    bool has_others = tid == catch->thread.pid && !quarry->process.has_one_thread;
+    uint64_t pending = has_others ? pending_signals(tid) : 0;
     bool is_read = read_thread(catch, quarry, buffer, stack_bytes);
+    pending |= has_others ? pending_signals(tid) : 0;
+    catch->met_handled_signal = pending & quarry->thread.handled_signals;
     catch->met_ignored_signal = guards_mend(guards, tid);
     // SIGKILL, or another thread's exit or exec, ends even a thread that is stopped. Then what was
     // read is nothing, or is of the next program.

@@ -16,8 +16,9 @@ struct catch
     enum catch_result result;
     struct thread_id thread;
     uint64_t time;
-    /** A signal that the process ignores came during the stop. */
+    /** These came for the process during the stop. */
     bool met_ignored_signal;
+    bool met_handled_signal;
 
     // Of a sample.
     struct sample_event sample;

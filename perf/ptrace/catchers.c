@@ -93,7 +93,7 @@ static bool find_quarry(struct catcher *catcher, const struct preemption *preemp
     if (pthread_rwlock_tryrdlock(&catchers->lineup_lock))
         return false;
     bool is_found = catchers->lineup.read_by < tick_time - catcher->phase.slack_ns &&
-                    lineup_find(&catchers->lineup, preemption, catcher->cpu, ret);
+                    lineup_find(&catchers->lineup, preemption, catcher->cpu, tick_time, ret);
     pthread_rwlock_unlock(&catchers->lineup_lock);
     return is_found;
 }
@@ -211,24 +211,30 @@ int64_t catchers_tick_offset(const struct catchers *catchers)
     return catchers->tick_offset;
 }
 
-void catchers_stop(struct catchers *catchers)
+bool catchers_dismiss(struct catchers *catchers)
 {
-    map_for_each (entry, &catchers->by_cpu)
-        sem_post(&((struct catcher *)entry->value)->dismissal);
+    bool have_ended = true;
     map_for_each (entry, &catchers->by_cpu) {
         struct catcher *catcher = entry->value;
-        join(catcher);
-        sem_destroy(&catcher->dismissal);
-        free(catcher->stack);
+        sem_post(&catcher->dismissal);
+        if (catcher->is_running)
+            have_ended = false;
+        else
+            join(catcher);
     }
-    map_free_all(&catchers->by_cpu);
+    return have_ended;
 }
 
 void catchers_destroy(struct catchers *catchers)
 {
     if (!catchers)
         return;
-    catchers_stop(catchers);
+    map_for_each (entry, &catchers->by_cpu) {
+        struct catcher *catcher = entry->value;
+        sem_destroy(&catcher->dismissal);
+        free(catcher->stack);
+    }
+    map_free_all(&catchers->by_cpu);
     vector_for_each (catch, &catchers->catches)
         catch_destroy(*catch);
     vector_deinit(&catchers->catches);

@@ -12,8 +12,9 @@ struct catches {
 };
 
 struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes);
-/** Waits for the stops that are under way. What was caught can still be collected. */
-void catchers_stop(struct catchers *catchers);
+/** Asks them to end, and returns whether all have. What was caught can still be collected. */
+bool catchers_dismiss(struct catchers *catchers);
+/** They must have ended. */
 void catchers_destroy(struct catchers *catchers);
 
 /** Swaps `lineup` for the previous one, and starts catchers on its CPUs. */

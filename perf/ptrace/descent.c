@@ -12,27 +12,31 @@ void descent_remember(struct descent *descent, pid_t pid, const struct thread_st
     *slot = (struct traits){ pid, stat->process_group, stat->image };
 }
 
-/** A process with the same program is the likelier ancestor. */
-static pid_t find_lookalike(const struct descent *descent, const struct thread_stat *stat)
+static pid_t find_by_image(const struct descent *descent, const struct thread_stat *stat)
 {
-    pid_t in_group = 0;
-    for (const struct traits *each = descent->recent;
-         each < descent->recent + DESCENT_MEMORY && each->pid; each++) {
-        if (is_same_image(&each->image, &stat->image))
-            return each->pid;
-        // A group from outside our namespace shows as 0.
-        if (!in_group && stat->process_group && each->process_group == stat->process_group)
-            in_group = each->pid;
-    }
-    return in_group;
+    for (size_t i = 0; i < DESCENT_MEMORY; i++)
+        if (is_same_image(&descent->recent[i].image, &stat->image))
+            return descent->recent[i].pid;
+    return 0;
+}
+
+static pid_t find_by_group(const struct descent *descent, const struct thread_stat *stat)
+{
+    // A group from outside our namespace shows as 0.
+    for (size_t i = 0; stat->process_group && i < DESCENT_MEMORY; i++)
+        if (descent->recent[i].process_group == stat->process_group)
+            return descent->recent[i].pid;
+    return 0;
 }
 
 pid_t descent_find_ancestor(const struct descent *descent, const struct thread_stat *stat)
 {
-    pid_t ancestor = find_lookalike(descent, stat);
+    pid_t by_image = find_by_image(descent, stat), by_group = find_by_group(descent, stat);
     struct thread_stat parent;
-    if (!ancestor || stat->parent_pid == getpid() ||
+    if ((!by_image && !by_group) ||
         !procfs_stat((struct thread_id){ stat->parent_pid, stat->parent_pid }, &parent))
         return 0;
-    return find_lookalike(descent, &parent) ? 0 : ancestor;
+    if (by_image)
+        return find_by_image(descent, &parent) ? 0 : by_image;
+    return find_by_group(descent, &parent) ? 0 : by_group;
 }

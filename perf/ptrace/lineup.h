@@ -20,6 +20,7 @@ struct lined_thread {
     struct thread_id id;
     uint32_t last_cpu;
     uint64_t dropped_signals;
+    uint64_t handled_signals;
     /** Its index in the lineup. */
     size_t process;
 };
@@ -30,7 +31,8 @@ struct lineup {
     /** Those of a process are next to each other. */
     VECTOR(struct lined_thread) threads;
     struct known_mappings mappings;
-    /** All `charges` were read by then. */
+    /** All `charges` were read between these two times. */
+    uint64_t read_from;
     uint64_t read_by;
     /** Later processes are not known yet. */
     pid_t last_pid;
@@ -47,6 +49,6 @@ struct quarry {
 
 /** For a proven preemption on `cpu`. If it returns true, `ret` needs quarry_deinit(). */
 bool lineup_find(const struct lineup *lineup, const struct preemption *preemption, uint32_t cpu,
-                 struct quarry *ret);
+                 uint64_t tick_time, struct quarry *ret);
 void lineup_deinit(struct lineup *lineup);
 void quarry_deinit(struct quarry *quarry);

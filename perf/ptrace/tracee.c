@@ -11,6 +11,8 @@
 #define CODE_CHECK_INTERVAL_NS (20 * NS_PER_MS)
 /** Fewer in a row can come from another sps, or from a thread's exit. */
 #define REFUSALS_TO_TELL_OF 3
+/** A signal that falls into a stop is likely one of a stream. */
+#define LEADER_SPARED_NS (10 * NS_PER_SECOND)
 
 static bool is_told_of(const struct tracee *tracee)
 {
@@ -134,13 +136,21 @@ void tracee_end(struct tracing *tracing, struct tracee *tracee)
     tracee_drop(tracing, tracee);
 }
 
-bool process_follow_exec(struct tracing *tracing, struct traced_process *process,
-                         const struct thread_stat *stat)
+static bool is_new_program(const struct traced_process *process, const struct thread_stat *stat)
 {
-    // A launched program can end before the first look.
-    bool is_known = stat->image.code_start || (process->awaits_exec && stat->is_exiting);
-    if (!is_known || is_same_image(&stat->image, &process->image))
-        return false;
+    if (!stat->image.code_start) // a launched program can end before the first look
+        return process->awaits_exec && stat->is_exiting;
+    // A process can also hide itself with no exec, as by changing its user.
+    if (stat->image.code_start == IMAGE_HIDDEN && process->image.code_start &&
+        !process->awaits_exec)
+        return stat->thread_count == 1 && process->stat.thread_count == 1 &&
+               strcmp(stat->name, process->stat.name) != 0;
+    return !is_same_image(&stat->image, &process->image);
+}
+
+static void start_program(struct tracing *tracing, struct traced_process *process,
+                          const struct thread_stat *stat)
+{
     // The thread that made the call has taken the leader's id.
     struct tracee *leader = map_get(&tracing->threads, (uint64_t)process->pid);
     bool was_alone = leader && process->threads.count == 1;
@@ -157,6 +167,7 @@ bool process_follow_exec(struct tracing *tracing, struct traced_process *process
     leader->last_active = tracing->now;
     if (!leader->stat.state)
         leader->stat = *stat;
+    process->stat = leader->stat;
     process->image = stat->image;
     process->image_since = clock_now();
     process->awaits_exec = process->is_partial = process->gets_ignored_signals = false;
@@ -164,11 +175,22 @@ bool process_follow_exec(struct tracing *tracing, struct traced_process *process
     be_young(tracing, process);
     tell_name(tracing, leader, EVENT_EXEC);
     tell_state(tracing, leader, THREAD_RUNNING, tracing->now);
-    if (stat->image.code_start == IMAGE_HIDDEN)
-        tell_note(tracing, leader->id,
+}
+
+bool process_follow_exec(struct tracing *tracing, struct traced_process *process,
+                         const struct thread_stat *stat)
+{
+    bool is_new = is_new_program(process, stat);
+    if (is_new)
+        start_program(tracing, process, stat);
+    bool was_hidden = process->is_hidden;
+    if (stat->image.code_start)
+        process->is_hidden = stat->image.code_start == IMAGE_HIDDEN;
+    if (process->is_hidden && !was_hidden)
+        tell_note(tracing, (struct thread_id){ process->pid, process->pid },
                   "a process ran a setuid or otherwise protected program, and sps let go of it",
                   "Attach to it once it runs: sudo sps record -p PID");
-    return true;
+    return is_new;
 }
 
 /** Takes its total, and returns how much CPU time it has used since the last call. */
@@ -334,6 +356,8 @@ static void on_sample(struct tracing *tracing, struct tracee *tracee, struct cat
 void tracee_on_catch(struct tracing *tracing, struct tracee *tracee, struct catch *catch)
 {
     tracee->process->gets_ignored_signals |= catch->met_ignored_signal;
+    if (catch->met_handled_signal)
+        tracee->process->leader_spared_until = catch->time + LEADER_SPARED_NS;
     // What a catcher saw just before an exec that we know of would pass for another one.
     if (catch->time < tracee->process->image_since)
         return;

@@ -30,8 +30,12 @@ struct traced_process {
     bool is_partial;
     /** It was launched, and is not sampled before its exec. */
     bool awaits_exec;
+    /** We may not look into it. */
+    bool is_hidden;
     /** It has been seen to get signals that it ignores. */
     bool gets_ignored_signals;
+    /** It was seen to get one that it handles, so its leader is not stopped until then. */
+    uint64_t leader_spared_until;
     /** It is left alone until then, for another tracer. */
     uint64_t spared_until;
     uint64_t last_active;
@@ -54,9 +58,10 @@ struct traced_process {
     uint64_t reaped_ns;
     uint64_t counted_reaped_ns;
 
-    /** Its threads are looked at in turn. This many are still due, idle or not. */
+    /** Some idle thread had run or ended by then, so each is due for a look. */
+    uint64_t stirred_at;
+    bool has_looks_due;
     size_t next_thread;
-    size_t looks_owed;
 };
 
 struct tracee {
@@ -69,6 +74,7 @@ struct tracee {
     struct thread_stat stat;
     enum thread_state state;
     uint64_t last_active;
+    uint64_t looked_at;
     struct ledger ledger;
     unsigned refusals;
 

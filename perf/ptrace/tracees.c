@@ -1,5 +1,7 @@
 #include "perf/ptrace/tracees.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
 
 /** Of the threads of a process, and of idle processes, a look takes in this many, in turn. */
@@ -162,27 +164,37 @@ static void look_for_births(struct tracees *tracees, uint64_t interval_ns)
     }
 }
 
-/** Returns the CPU time that they have used. */
-static uint64_t look_at_threads(struct tracing *tracing, struct traced_process *process,
-                                size_t most)
+static void stir(const struct tracing *tracing, struct traced_process *process)
 {
-    uint64_t used = 0;
-    for (size_t left = process->threads.count; left-- && most && process->threads.count;) {
+    process->stirred_at = tracing->now;
+    process->has_looks_due = true;
+}
+
+/** Takes in at most that many, in turn. `used` is the process's CPU time since the last look. */
+static void look_at_threads(struct tracing *tracing, struct traced_process *process, uint64_t used,
+                            size_t most)
+{
+    uint64_t explained = 0;
+    size_t left = process->threads.count;
+    for (; left && most && process->threads.count; left--) {
         // Backwards, as a look can drop the thread.
         process->next_thread =
             (MIN(process->next_thread, process->threads.count) ?: process->threads.count) - 1;
         struct tracee *tracee = process->threads.items[process->next_thread];
-        if (process->looks_owed || is_lately(tracing, tracee->last_active)) {
-            process->looks_owed -= process->looks_owed > 0;
-            used += tracee_look(tracing, tracee);
+        if (tracee->looked_at < process->stirred_at ||
+            ((used || tracing->tells_switches) && is_lately(tracing, tracee->last_active))) {
+            tracee->looked_at = tracing->now;
+            explained += tracee_look(tracing, tracee);
             most--;
         }
     }
-    return used;
+    process->has_looks_due = left && process->threads.count;
+    if (explained < used || process->stat.thread_count < process->threads.count)
+        stir(tracing, process);
 }
 
 /** The scheduler can favour a process with more ticks than its time is worth, or with fewer. */
-static void split_as_ticks(struct traced_process *process, uint64_t used)
+static void split_as_ticks(struct traced_process *process, uint64_t used, uint64_t period_ns)
 {
     struct tick_charges before = process->charges;
     process->uncharged_ns += used;
@@ -196,7 +208,8 @@ static void split_as_ticks(struct traced_process *process, uint64_t used)
     uint64_t ns = MIN(process->uncharged_ns, MAX_PERIODS_A_SAMPLE * (user + kernel));
     uint64_t kernel_ns = (uint64_t)((__uint128_t)ns * kernel / (user + kernel));
     process->unbooked_kernel_ns += kernel_ns;
-    process->unbooked_user_ns += (int64_t)(ns - kernel_ns);
+    int64_t most_ns = (int64_t)(MAX_PERIODS_A_SAMPLE * period_ns * process->threads.count);
+    process->unbooked_user_ns = MIN(process->unbooked_user_ns + (int64_t)(ns - kernel_ns), most_ns);
     process->uncharged_ns = 0;
 }
 
@@ -244,15 +257,12 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
     uint64_t used = cpu_ns - process->cpu_ns;
     process->cpu_ns = cpu_ns;
     if (used)
-        split_as_ticks(process, used);
+        split_as_ticks(process, used, tracing->period_ns);
     if (is_thorough || (used && process->threads.count == 1))
-        process->looks_owed = process->threads.count;
-    if (used || process->looks_owed || tracing->tells_switches) {
-        size_t most = is_thorough || tracing->tells_switches ? SIZE_MAX : LOOKS_AT_ONCE;
-        // What the active threads haven't used, an idle one has.
-        if (look_at_threads(tracing, process, most) < used && !process->looks_owed)
-            process->looks_owed = process->threads.count;
-        process->looks_owed = MIN(process->looks_owed, process->threads.count);
+        stir(tracing, process);
+    if (used || process->has_looks_due || tracing->tells_switches) {
+        look_at_threads(tracing, process, used,
+                        is_thorough || tracing->tells_switches ? SIZE_MAX : LOOKS_AT_ONCE);
         descent_remember(&tracees->descent, process->pid, &process->stat);
     }
     if (used && process->stat.thread_count > process->threads.count && !process->stat.is_exiting &&
@@ -267,9 +277,11 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
 static void look_at_processes(struct tracees *tracees, bool is_thorough)
 {
     size_t count = tracees->processes.count, kept = 0;
+    bool is_dormant = tracees_are_dormant(tracees);
     for (size_t i = 0; i < count; i++) {
         struct traced_process *process = tracees->processes.items[i];
-        bool has_turn = (i + tracees->next_idle) % count < LOOKS_AT_ONCE;
+        bool has_turn = is_dormant || process->has_looks_due ||
+                        (i + tracees->next_idle) % count < LOOKS_AT_ONCE;
         if (!(is_thorough || has_turn || is_lately(&tracees->tracing, process->last_active)) ||
             look_at_process(tracees, process, is_thorough)) {
             tracees->processes.items[kept++] = process;
@@ -324,14 +336,16 @@ static enum wake_risk habit_of(const struct tracing *tracing, const struct trace
 static void list_bystanders(const struct tracing *tracing, const struct traced_process *process,
                             struct bystanders *ret)
 {
-    *ret = (struct bystanders){ .expect_signals = process->gets_ignored_signals };
+    *ret = (struct bystanders){ .expect_signals = process->gets_ignored_signals,
+                                .spare_leader = tracing->now < process->leader_spared_until };
     // Those at risk get room first.
     for (int is_at_risk = 1; is_at_risk >= 0 && process->threads.count > 1; is_at_risk--)
         vector_for_each (each, &process->threads) {
             const struct tracee *tracee = *each;
             struct bystander bystander = { tracee->id.tid, tracee->at_risk_at,
                                            tracee->ledger.cpu_ns, habit_of(tracing, tracee) };
-            if ((bystander.habit != RISK_NONE) != is_at_risk ||
+            bool blocks_all = !(tracee->stat.dropped_signals & ~SIGNAL_BIT(SIGPIPE));
+            if (blocks_all || (bystander.habit != RISK_NONE) != is_at_risk ||
                 (!is_at_risk && !is_lately(tracing, tracee->last_active)))
                 continue;
             if (ret->count < MAX_BYSTANDERS)
@@ -359,7 +373,7 @@ static void line_up_process(const struct tracing *tracing, const struct traced_p
             !tracee->stat.has_guest_time)
             vector_push(&lineup->threads,
                         { tracee->id, tracee->stat.last_cpu, tracee->stat.dropped_signals,
-                          lineup->processes.count });
+                          tracee->stat.handled_signals, lineup->processes.count });
     }
     vector_push(&lineup->processes, lined);
 }
@@ -368,12 +382,13 @@ void tracees_line_up(const struct tracees *tracees, struct lineup *lineup)
 {
     const struct tracing *tracing = &tracees->tracing;
     lineup->processes.count = lineup->threads.count = lineup->mappings.count = 0;
+    lineup->read_from = tracing->now;
     lineup->read_by = clock_now();
     lineup->last_pid = tracees->births.last_pid;
     vector_for_each (each, &tracees->processes) {
         const struct traced_process *process = *each;
         if (tracing->is_sampling && is_lately(tracing, process->last_active) &&
-            tracing->now >= process->spared_until && process->image.code_start != IMAGE_HIDDEN)
+            tracing->now >= process->spared_until && !process->is_hidden)
             line_up_process(tracing, process, lineup);
     }
 }
@@ -391,7 +406,7 @@ bool tracees_have_ended(const struct tracees *tracees)
 bool tracees_are_dormant(const struct tracees *tracees)
 {
     vector_for_each (process, &tracees->processes)
-        if (is_lately(&tracees->tracing, (*process)->last_active) || (*process)->looks_owed)
+        if (is_lately(&tracees->tracing, (*process)->last_active) || (*process)->has_looks_due)
             return false;
     return tracees->tracing.threads.count > LOOKS_AT_ONCE;
 }

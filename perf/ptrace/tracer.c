@@ -19,6 +19,7 @@
 /** With --wall, states are looked at as often as was asked for. Beyond this, sps would never rest.
  */
 #define MAX_LOOK_HZ 10000
+#define DISMISSAL_POLL_US 200
 #define PUBLISH_INTERVAL_NS (50 * NS_PER_MS)
 
 struct tracer {
@@ -113,7 +114,9 @@ static void *run(void *argument)
         struct timespec next = timespec_from_ns(time_of_next_look(tracer));
         is_summoned = !sem_clockwait(&tracer->summons, CLOCK_MONOTONIC, &next);
     }
-    catchers_stop(tracer->catchers);
+    // A catcher may wait for a dead thread that only a look reaps.
+    for (; !catchers_dismiss(tracer->catchers); look(tracer))
+        usleep(DISMISSAL_POLL_US);
     look(tracer);
     tracees_set_sampling(tracees, false);
     publish(tracer, true);

@@ -46,6 +46,15 @@ TEST(without_perf_events_leak_sanitizer_works)
     assert_matches(shell_ok("sps report --folded"), ";work;burn[; ]");
 }
 
+TEST(without_perf_events_a_process_that_hides_itself_keeps_its_threads)
+{
+    become_ordinary_user();
+    const struct job *job =
+        shell("./refuse perf sps record -- ./actor thread=" FOREVER " work=300 hide work=300");
+    assert_matches(job->err, "protected program, and sps let go");
+    assert_matches(job->err, ", 2 threads$");
+}
+
 TEST(without_a_fallback_the_cause_is_named)
 {
     become_ordinary_user();
@@ -101,6 +110,7 @@ int main(void)
         SCRATCH_TEST(without_perf_events_ptrace_takes_over_and_says_so),
         SCRATCH_TEST(without_perf_events_a_library_that_replaces_another_has_its_own_names),
         SCRATCH_TEST(without_perf_events_leak_sanitizer_works),
+        SCRATCH_TEST(without_perf_events_a_process_that_hides_itself_keeps_its_threads),
         SCRATCH_TEST(without_a_fallback_the_cause_is_named),
         SCRATCH_TEST(a_process_of_another_user_is_refused),
         SCRATCH_TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left),

@@ -91,6 +91,17 @@ TEST(a_thread_that_wakes_among_many_sleepers_is_found)
     wait_until(count_events(capture_read(capture), EVENT_SAMPLE, job->pid) > 20);
 }
 
+TEST(the_end_of_many_sleepers_is_noticed_in_the_middle_of_a_round)
+{
+    struct job *job = actor_start("crowd=500 say=1 gate work=10");
+    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    uint64_t idle_by = clock_now() + 300 * NS_PER_MS;
+    wait_until(capture_read(capture)->source->read_until > idle_by);
+    open_gate();
+    capture_until_end(capture);
+    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 501);
+}
+
 TEST(job_control_and_fatal_signals_pass_through)
 {
     struct capture *capture = capture_launch(OPTIONS(.switches = true), "work=" FOREVER);
@@ -240,6 +251,7 @@ int main(void)
         SCRATCH_TEST(every_signal_arrives),
         SCRATCH_TEST(the_end_of_a_recording_wakes_no_sleeper),
         SCRATCH_TEST(a_thread_that_wakes_among_many_sleepers_is_found),
+        SCRATCH_TEST(the_end_of_many_sleepers_is_noticed_in_the_middle_of_a_round),
         SCRATCH_TEST(job_control_and_fatal_signals_pass_through),
         SCRATCH_TEST(a_stopped_process_stays_stopped),
         SCRATCH_TEST(the_target_outlives_a_tracer_that_is_killed),

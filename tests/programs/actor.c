@@ -199,6 +199,12 @@ static void awaiter(long unused)
     start_thread(await_in_thread, unused);
 }
 
+static void hide(long unused)
+{
+    (void)unused;
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
 static void quit(long status)
 {
     exit((int)status);
@@ -225,6 +231,7 @@ static const struct {
     { "signal_self", signal_self },
     { "await_signal", await_signal },
     { "awaiter", awaiter },
+    { "hide", hide },
     { "quit", quit },
 };
 
