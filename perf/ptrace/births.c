@@ -1,5 +1,7 @@
 #include "perf/ptrace/births.h"
 
+#include <fcntl.h>
+
 #include "base/clock.h"
 
 /** An id is taken a moment before its thread shows in /proc. */
@@ -11,20 +13,24 @@
 /** For the steps of `rough_birth`, and for a fork that takes long. */
 #define BIRTH_DOUBT_NS (100 * NS_PER_MS)
 
-static pid_t read_last_pid(void)
+static pid_t read_newest(int fd)
 {
-    return (pid_t)procfs_number("/proc/sys/kernel/ns_last_pid", 0);
+    char text[16] = "";
+    return pread(fd, text, sizeof text - 1, 0) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
 }
 
 void births_init(struct births *births)
 {
-    *births = (struct births){ .last_pid = read_last_pid(),
+    int fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+    *births = (struct births){ .newest = { fd, read_newest(fd) },
                                .looked_at_boottime = clock_read(CLOCK_BOOTTIME) };
     procfs_list_processes(&births->listed);
 }
 
 void births_deinit(struct births *births)
 {
+    if (births->looked_at_boottime)
+        fd_guard(&births->newest.fd);
     vector_deinit(&births->found);
     vector_deinit(&births->absentees);
     vector_deinit(&births->listed);
@@ -71,7 +77,7 @@ static void try_unlisted(struct births *births)
         while (next < old.count && old.items[next] < *pid)
             next++;
         // While there is a newest id, listings are rare, and an id may have been used again.
-        bool is_known = !births->last_pid && next < old.count && old.items[next] == *pid;
+        bool is_known = !births->newest.id && next < old.count && old.items[next] == *pid;
         if (!is_known && try_id(births, (pid_t)*pid) &&
             vector_last(&births->found).stat.rough_birth + BIRTH_DOUBT_NS <
                 births->looked_at_boottime)
@@ -83,25 +89,25 @@ static void try_unlisted(struct births *births)
 void births_look(struct births *births)
 {
     uint64_t now = clock_read(CLOCK_BOOTTIME);
-    pid_t last_pid = read_last_pid();
+    pid_t last_pid = read_newest(births->newest.fd);
     births->found.count = births->missed = 0;
     births->lacks_threads =
-        !last_pid || last_pid < births->last_pid || last_pid - births->last_pid > MAX_TRIED_IDS;
-    for (pid_t id = births->last_pid + 1; !births->lacks_threads && id <= last_pid; id++)
+        !last_pid || last_pid < births->newest.id || last_pid - births->newest.id > MAX_TRIED_IDS;
+    for (pid_t id = births->newest.id + 1; !births->lacks_threads && id <= last_pid; id++)
         vector_push(&births->absentees, { .id = id });
     try_absentees(births);
     if (births->lacks_threads)
         try_unlisted(births);
-    births->last_pid = last_pid;
+    births->newest.id = last_pid;
     births->looked_at_boottime = now;
 }
 
-bool births_may_hold_inspector(pid_t last_pid, pid_t parent)
+bool births_may_hold_inspector(struct newest_id then, pid_t parent)
 {
-    pid_t newest = read_last_pid();
-    if (newest < last_pid || newest - last_pid > MAX_IDS_IN_A_HURRY)
+    pid_t newest = read_newest(then.fd);
+    if (newest < then.id || newest - then.id > MAX_IDS_IN_A_HURRY)
         return true;
-    for (pid_t id = last_pid + 1; id <= newest; id++) {
+    for (pid_t id = then.id + 1; id <= newest; id++) {
         struct thread_stat stat;
         if (procfs_stat((struct thread_id){ id, id }, &stat) && stat.parent_pid == parent &&
             is_inspector(&stat))

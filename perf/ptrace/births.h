@@ -8,6 +8,14 @@ struct birth {
     struct thread_stat stat;
 };
 
+/** The id that was given out last, at some moment. */
+struct newest_id {
+    /** Tells the present one, for as long as the births live. */
+    int fd;
+    /** 0 if the kernel doesn't tell. */
+    pid_t id;
+};
+
 struct births {
     /** Those that the last look found, oldest first. It may repeat earlier ones. */
     VECTOR(struct birth) found;
@@ -15,8 +23,7 @@ struct births {
     size_t missed;
     /** It had to list /proc, which shows no threads but leaders. */
     bool lacks_threads;
-    /** 0 if the kernel doesn't tell. */
-    pid_t last_pid;
+    struct newest_id newest;
 
     // Private.
     VECTOR(struct absentee {
@@ -41,5 +48,5 @@ static inline bool is_inspector(const struct thread_stat *stat)
     return stat->exit_signal == 0;
 }
 
-/** Whether `parent` may have started one since `last_pid` was the newest id. */
-bool births_may_hold_inspector(pid_t last_pid, pid_t parent);
+/** Whether `parent` may have started one since `then`. */
+bool births_may_hold_inspector(struct newest_id then, pid_t parent);

@@ -73,7 +73,7 @@ struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_by
                              .time = clock_now(),
                              .cpu_ns = quarry->preempted.counts.cpu_ns };
     struct guards guards = { .count = 0 };
-    if (births_may_hold_inspector(quarry->last_pid, catch->thread.pid))
+    if (births_may_hold_inspector(quarry->newest, catch->thread.pid))
         catch->result = CATCH_MISSED;
     else if (!guards_post(&guards, catch->thread, quarry->thread.dropped_signals,
                           &quarry->process.bystanders))

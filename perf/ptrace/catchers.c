@@ -86,8 +86,8 @@ static bool sleep_until_tick(struct catcher *catcher, uint64_t tick_time)
     return sem_clockwait(&catcher->dismissal, CLOCK_MONOTONIC, &earliest) != 0;
 }
 
-static bool find_quarry(struct catcher *catcher, const struct preemption *preemption,
-                        uint64_t tick_time, struct quarry *ret)
+static bool find_quarry(struct catcher *catcher, struct preemption *preemption, uint64_t tick_time,
+                        struct quarry *ret)
 {
     struct catchers *catchers = catcher->catchers;
     if (pthread_rwlock_tryrdlock(&catchers->lineup_lock))
@@ -99,7 +99,7 @@ static bool find_quarry(struct catcher *catcher, const struct preemption *preemp
 }
 
 /** Returns false if the thread must exit. */
-static bool catch_at_tick(struct catcher *catcher, const struct preemption *preemption,
+static bool catch_at_tick(struct catcher *catcher, struct preemption *preemption,
                           uint64_t tick_time)
 {
     struct catchers *catchers = catcher->catchers;
@@ -114,7 +114,7 @@ static bool catch_at_tick(struct catcher *catcher, const struct preemption *pree
         LOCK_SCOPE(&catchers->catches_lock);
         vector_push(&catchers->catches, catch);
     }
-    quarry_deinit(&quarry);
+    vector_deinit(&quarry.mappings);
     return !still_traces;
 }
 

@@ -9,7 +9,7 @@
 #include "perf/maps.h"
 
 /** Without a hint of a change, reading gets one part in this many of the time. */
-#define READING_SHARE 100
+#define READING_SHARE 400
 /** A process that has loaded a library may load more, and one that has unloaded one does it again.
  */
 #define CHANGING_AFTER_GROWTH_NS (50 * NS_PER_MS)

@@ -17,7 +17,7 @@ static bool was_only_in_user_code(const struct lined_process *process,
            now.kernel_ns == process->charges.kernel_ns;
 }
 
-bool lineup_find(const struct lineup *lineup, const struct preemption *preemption, uint32_t cpu,
+bool lineup_find(const struct lineup *lineup, struct preemption *preemption, uint32_t cpu,
                  uint64_t tick_time, struct quarry *ret)
 {
     size_t thread_reads = 0, process_reads = 0, count = lineup->threads.count;
@@ -41,8 +41,7 @@ bool lineup_find(const struct lineup *lineup, const struct preemption *preemptio
                 return false;
             struct preempted preempted;
             if (is_possible && preemption_was_of(preemption, thread->id, &preempted)) {
-                *ret =
-                    (struct quarry){ *thread, *process, preempted, .last_pid = lineup->last_pid };
+                *ret = (struct quarry){ *thread, *process, preempted, .newest = lineup->newest };
                 vector_append(&ret->mappings, lineup->mappings.items + process->first_mapping,
                               process->mapping_count);
                 return true;
@@ -57,10 +56,4 @@ void lineup_deinit(struct lineup *lineup)
     vector_deinit(&lineup->processes);
     vector_deinit(&lineup->threads);
     vector_deinit(&lineup->mappings);
-}
-
-void quarry_deinit(struct quarry *quarry)
-{
-    preempted_deinit(&quarry->preempted);
-    vector_deinit(&quarry->mappings);
 }

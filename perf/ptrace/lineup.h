@@ -1,6 +1,7 @@
 // The threads that may be running at the next tick, with what it takes to sample them.
 #pragma once
 
+#include "perf/ptrace/births.h"
 #include "perf/ptrace/bystanders.h"
 #include "perf/ptrace/code_watch.h"
 #include "perf/ptrace/preemption.h"
@@ -35,7 +36,7 @@ struct lineup {
     uint64_t read_from;
     uint64_t read_by;
     /** Later processes are not known yet. */
-    pid_t last_pid;
+    struct newest_id newest;
 };
 
 /** A thread that waits for its CPU in user code. */
@@ -44,11 +45,10 @@ struct quarry {
     struct lined_process process;
     struct preempted preempted;
     struct known_mappings mappings;
-    pid_t last_pid;
+    struct newest_id newest;
 };
 
-/** For a proven preemption on `cpu`. If it returns true, `ret` needs quarry_deinit(). */
-bool lineup_find(const struct lineup *lineup, const struct preemption *preemption, uint32_t cpu,
+/** For a proven preemption on `cpu`. If it returns true, the caller frees `ret->mappings`. */
+bool lineup_find(const struct lineup *lineup, struct preemption *preemption, uint32_t cpu,
                  uint64_t tick_time, struct quarry *ret);
 void lineup_deinit(struct lineup *lineup);
-void quarry_deinit(struct quarry *quarry);

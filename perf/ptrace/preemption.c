@@ -63,25 +63,33 @@ static struct sched_times read_times(int fd)
     return times;
 }
 
+static void close_files(const struct scheduler_files *files)
+{
+    fd_guard(&files->sched_fd);
+    fd_guard(&files->schedstat_fd);
+}
+
 bool preemption_init(struct preemption *preemption, struct wake_habits *habits)
 {
     struct thread_id self = { getpid(), gettid() };
-    *preemption = (struct preemption){ .sched_fd = open_file_of(self, "sched"),
-                                       .schedstat_fd = open_file_of(self, "schedstat"),
-                                       .habits = habits };
-    return preemption->sched_fd >= 0 && preemption->schedstat_fd >= 0;
+    *preemption = (struct preemption){
+        .own = { self.tid, open_file_of(self, "sched"), open_file_of(self, "schedstat") },
+        .theirs = { 0, -1, -1 },
+        .habits = habits,
+    };
+    return preemption->own.sched_fd >= 0 && preemption->own.schedstat_fd >= 0;
 }
 
 void preemption_deinit(struct preemption *preemption)
 {
-    fd_guard(&preemption->sched_fd);
-    fd_guard(&preemption->schedstat_fd);
+    close_files(&preemption->own);
+    close_files(&preemption->theirs);
 }
 
 void preemption_prepare(struct preemption *preemption)
 {
     preemption->charges = tick_own_charges();
-    preemption->counts = read_counts(preemption->schedstat_fd);
+    preemption->counts = read_counts(preemption->own.schedstat_fd);
 }
 
 /**
@@ -103,8 +111,8 @@ static bool is_as_quick_as_can_be(struct wake_habits *habits, uint64_t delay_ns)
 bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
 {
     uint64_t now = clock_now();
-    preemption->switched = read_times(preemption->sched_fd);
-    struct run_counts counts = read_counts(preemption->schedstat_fd);
+    preemption->switched = read_times(preemption->own.sched_fd);
+    struct run_counts counts = read_counts(preemption->own.schedstat_fd);
 
     int64_t lag = (int64_t)(now - preemption->switched.ran_at);
     preemption->tick_may_be_uncharged =
@@ -141,20 +149,24 @@ static bool has_waited_since(const struct preemption *preemption, struct thread_
            times.stirred_at < preemption->switched.stirred_at + STIR_STEP_NS;
 }
 
-bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
+bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
                        struct preempted *ret)
 {
-    SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
-    if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
-        return false;
-    SCOPED(fd_guard) int schedstat_fd = open_file_of(thread, "schedstat");
+    struct scheduler_files *files = &preemption->theirs;
+    if (files->tid != thread.tid) {
+        SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
+        if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
+            return false;
+        close_files(files);
+        *files = (struct scheduler_files){ thread.tid, take_fd(&sched_fd),
+                                           open_file_of(thread, "schedstat") };
+    }
     uint64_t began = clock_now();
-    struct run_counts counts = read_counts(schedstat_fd);
-    uint64_t took = clock_now() - began;
-    if (!counts.turns || !has_waited_since(preemption, thread, sched_fd))
-        return false;
-    *ret = (struct preempted){ take_fd(&schedstat_fd), counts, took };
-    return true;
+    *ret = (struct preempted){ files->schedstat_fd, read_counts(files->schedstat_fd), 0 };
+    ret->quickest_check_ns = clock_now() - began;
+    if (!ret->counts.turns) // it has ended, and its id may be another's
+        files->tid = 0;
+    return ret->counts.turns && has_waited_since(preemption, thread, files->sched_fd);
 }
 
 bool preempted_still_waits(struct preempted *preempted)
@@ -172,9 +184,4 @@ bool preempted_still_waits(struct preempted *preempted)
             return true;
     }
     return false;
-}
-
-void preempted_deinit(struct preempted *preempted)
-{
-    fd_guard(&preempted->schedstat_fd);
 }

@@ -31,10 +31,17 @@ struct wake_habits {
     int64_t clock_lag_ns;
 };
 
-/** For one thread, which is bound to one CPU. */
-struct preemption {
+struct scheduler_files {
+    pid_t tid;
     int sched_fd;
     int schedstat_fd;
+};
+
+/** For one thread, which is bound to one CPU. */
+struct preemption {
+    struct scheduler_files own;
+    /** Of the thread that we last preempted. To open them again would hold it up. */
+    struct scheduler_files theirs;
     struct wake_habits *habits;
     struct run_counts counts;
     uint64_t charges;
@@ -68,12 +75,11 @@ bool preemption_is_proven(struct preemption *preemption, bool was_on_time);
 /** No tick has been charged to us since. Else another CPU's may pass for the one of the proof. */
 bool preemption_still_holds(const struct preemption *preemption);
 
-/** Whether `thread` is the one that lost the CPU to us. If so, `ret` needs preempted_deinit(). */
-bool preemption_was_of(const struct preemption *preemption, struct thread_id thread,
+/** Whether `thread` is the one that lost the CPU to us. `ret` holds until the next call. */
+bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
                        struct preempted *ret);
 /** Another CPU can take it over at any time, so act at once. */
 bool preempted_still_waits(struct preempted *preempted);
-void preempted_deinit(struct preempted *preempted);
 
 /** Zeros if the thread is gone. */
 struct run_counts run_counts_of(struct thread_id thread);

@@ -384,7 +384,7 @@ void tracees_line_up(const struct tracees *tracees, struct lineup *lineup)
     lineup->processes.count = lineup->threads.count = lineup->mappings.count = 0;
     lineup->read_from = tracing->now;
     lineup->read_by = clock_now();
-    lineup->last_pid = tracees->births.last_pid;
+    lineup->newest = tracees->births.newest;
     vector_for_each (each, &tracees->processes) {
         const struct traced_process *process = *each;
         if (tracing->is_sampling && is_lately(tracing, process->last_active) &&
