@@ -167,8 +167,8 @@ def shares(_: Results, rounds: int) -> None:
     rows = []
     for source, hz, period in (("perf", 997, 10**8), ("perf", 997, 10**7), ("perf", 997, 10**6),
                                ("perf", 997, PERIOD_NS), ("perf", 1000, 10**6),
-                               ("ptrace", 250, 10**8), ("ptrace", 250, PERIOD_NS),
-                               ("ptrace", 250, 10**6)):
+                               ("ptrace", 125, 10**8), ("ptrace", 125, PERIOD_NS),
+                               ("ptrace", 125, 10**6)):
         measured = {share: Series() for share in KNOWN_SHARES}
         for _round in range(min(rounds, FEW_ROUNDS)):
             record_shares(period, source, hz)

@@ -7,6 +7,7 @@
 
 #define QUICK_WAKE_NS (20 * NS_PER_US)
 #define MAX_CHECKS 4
+#define VERY_QUICK_WAKE_NS (5 * NS_PER_US)
 #define WAKES_TO_LEARN_FROM 4
 #define STIR_STEP_NS 1024
 
@@ -94,18 +95,24 @@ void preemption_prepare(struct preemption *preemption)
 
 /**
  * A wake-up that preempts stops the scheduler's clock until the switch, so its delay is exactly 0.
- * That never happens on kernels that preempt lazily, or while each tick wakes another thread too.
- * There a delay has to do that leaves no time for more than the shortest way out of the interrupt.
+ * That fails on kernels that preempt lazily, and when the tick wakes another thread too. Then a
+ * delay has to do that leaves no time for more than the shortest way out of the interrupt.
  */
 static bool is_as_quick_as_can_be(struct wake_habits *habits, uint64_t delay_ns)
 {
-    if (delay_ns >= QUICK_WAKE_NS)
-        return false;
-    habits->quick_delays[habits->quick_wakes++ % ARRAY_SIZE(habits->quick_delays)] = delay_ns;
+    const size_t room = ARRAY_SIZE(habits->quick_delays);
+    if (!delay_ns)
+        habits->instant_wake_at = habits->quick_wakes + 1;
+    if (!delay_ns || delay_ns >= QUICK_WAKE_NS)
+        return !delay_ns;
+    habits->quick_delays[habits->quick_wakes++ % room] = delay_ns;
     uint64_t least = delay_ns;
-    for (size_t i = 0; i < MIN(habits->quick_wakes, ARRAY_SIZE(habits->quick_delays)); i++)
+    for (size_t i = 0; i < MIN(habits->quick_wakes, room); i++)
         least = MIN(least, habits->quick_delays[i]);
-    return !delay_ns || (habits->quick_wakes >= WAKES_TO_LEARN_FROM && delay_ns <= least * 3 / 2);
+    bool has_better =
+        habits->instant_wake_at && habits->instant_wake_at + room > habits->quick_wakes;
+    return habits->quick_wakes >= WAKES_TO_LEARN_FROM && delay_ns <= least * 3 / 2 &&
+           (!has_better || delay_ns < VERY_QUICK_WAKE_NS);
 }
 
 bool preemption_is_proven(struct preemption *preemption, bool was_on_time)

@@ -24,9 +24,12 @@ struct sched_times {
 
 /** What is learned about a CPU. It starts as zeros. */
 struct wake_habits {
-    /** The delays of the latest wake-ups that got the CPU quickly, and how many there have been. */
+    /** The delays of the latest wake-ups that got the CPU quickly but not at once, and how many
+     * there have been. */
     uint64_t quick_delays[16];
     size_t quick_wakes;
+    /** Their number at the last one that got it at once, plus one; 0 if none has. */
+    size_t instant_wake_at;
     /** How far the scheduler's clock was behind, for time stolen by a host or by interrupts. */
     int64_t clock_lag_ns;
 };

@@ -14,8 +14,8 @@
 #include "perf/snapshot.h"
 #include "perf/watchdog.h"
 
-/** A kernel with faster ticks would allow more, at more than a small cost to the target. */
-#define MAX_SAMPLE_HZ 250
+/** Each sample costs the target some 0.2 ms, mostly as it wakes on another CPU with cold caches. */
+#define MAX_SAMPLE_HZ 125
 /** With --wall, states are looked at as often as was asked for. Beyond this, sps would never rest.
  */
 #define MAX_LOOK_HZ 10000

@@ -16,7 +16,7 @@ test(
   'common_without_perf',
   run_cases,
   args: ['--without-perf', files('common.ini')],
-  env: {'CASE_FLAGS': '-DTURNS=1000000000L'}, # ptrace takes a quarter as many samples
+  env: {'CASE_FLAGS': '-DTURNS=1500000000L'}, # ptrace takes far fewer samples
   depends: sps,
   priority: 1,
   suite: 'cases',

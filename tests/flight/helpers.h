@@ -3,9 +3,9 @@
 
 #include "tests/support/outputs.h"
 
-/** On a busy machine, ptrace may take only some 60 samples a second. See programs/stretch.h. */
-#define PTRACE_STRETCH 12
-#define STRETCHED "env STRETCH=12 "
+/** On a busy machine, ptrace may take only some 50 samples a second. See programs/stretch.h. */
+#define PTRACE_STRETCH 20
+#define STRETCHED "env STRETCH=20 "
 
 /**
  * Copies libsps.so.0, `refuse` and the test's programs into the test's folder, where any user can
