@@ -37,6 +37,10 @@ static bool has_scheduler_files(void)
 
 struct error *access_check(const struct targets *targets, const struct permissions *permissions)
 {
+    SCOPED(free_guard) char *status = procfs_read("/proc/self/status");
+    if (procfs_field(status, "Pid", 10, 0) != (uint64_t)getpid())
+        return error_advise(error_create("/proc shows another pid namespace than that of sps"),
+                            "Mount its own, as unshare --mount-proc does.");
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     int listing_error = targets_list(targets, &threads);
     if (listing_error)

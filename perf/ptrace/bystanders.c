@@ -17,6 +17,7 @@
 
 /** How long a thread that was woken may take to fetch its signal. */
 #define LONGEST_FETCH_NS (100 * NS_PER_MS)
+#define FEW_GUARDS 4
 #define EPOLL_TIMEOUT 3 // its argument
 
 enum call_kind {
@@ -123,25 +124,32 @@ static bool may_have_children(struct thread_id thread)
     return !procfs_list_children(thread, &children) || children.count;
 }
 
-static bool post(struct guards *guards, pid_t pid, const struct bystander *bystander,
-                 bool expect_signals)
+static bool seize(struct guards *guards, pid_t pid, struct guard guard)
 {
-    if (bystander->habit == RISK_HARM || (expect_signals && bystander->habit != RISK_NONE))
-        return false;
-    struct thread_id thread = { pid, bystander->tid };
-    struct guard guard = { .tid = thread.tid };
-    enum wake_risk risk = wake_risk_of(thread, &guard.call);
-    if (risk == RISK_UNKNOWN)
-        return !expect_signals && bystander->habit == RISK_NONE;
-    if (risk != RISK_MENDABLE || expect_signals)
-        return risk == RISK_NONE;
-    guard.since =
-        run_counts_of(thread).cpu_ns == bystander->cpu_ns ? bystander->since : clock_now();
     // Signals are addressed to such a thread, so to trace it would only add to its risk.
-    if (thread.tid == pid || may_have_children(thread) ||
-        ptrace(PTRACE_SEIZE, thread.tid, NULL, NULL))
+    if (guard.tid == pid || may_have_children((struct thread_id){ pid, guard.tid }) ||
+        ptrace(PTRACE_SEIZE, guard.tid, NULL, NULL))
         return false;
     guards->items[guards->count++] = guard;
+    return true;
+}
+
+static bool post(struct guards *guards, pid_t pid, const struct bystander *bystander)
+{
+    struct thread_id thread = { pid, bystander->tid };
+    struct guard guard = { .tid = thread.tid };
+    enum wake_risk risk =
+        bystander->habit == RISK_HARM ? RISK_HARM : wake_risk_of(thread, &guard.call);
+    if (risk == RISK_MENDABLE) {
+        bool has_run = run_counts_of(thread).cpu_ns != bystander->cpu_ns;
+        guard.since = has_run ? clock_now() : bystander->since;
+        return seize(guards, pid, guard);
+    }
+    if ((risk == RISK_UNKNOWN ? bystander->habit : risk) != RISK_NONE)
+        return false;
+    // It may move on to another call meanwhile. And as it takes a signal, we learn that they come.
+    if (guards->count < FEW_GUARDS)
+        seize(guards, pid, (struct guard){ .tid = thread.tid });
     return true;
 }
 
@@ -161,9 +169,8 @@ bool guards_post(struct guards *guards, struct thread_id thread, uint64_t droppe
     if (!guards->dropped_signals)
         return true;
     for (size_t i = 0; i < bystanders->count; i++)
-        if (bystanders->are_too_many ||
-            (bystanders->items[i].tid != thread.tid &&
-             !post(guards, thread.pid, &bystanders->items[i], bystanders->expect_signals)))
+        if (bystanders->items[i].tid != thread.tid &&
+            (bystanders->rule_out_stops || !post(guards, thread.pid, &bystanders->items[i])))
             return false;
     return true;
 }
@@ -200,28 +207,28 @@ static bool mend(const struct guards *guards, const struct guard *guard)
     if (ptrace(PTRACE_GETSIGINFO, guard->tid, NULL, &signal) ||
         !is_dropped(guards, signal.si_signo) || !registers_read(&registers, guard->tid))
         return false;
-    registers_repeat_call(&registers, &guard->call, fourth_argument_of(guard));
+    if (guard->since)
+        registers_repeat_call(&registers, &guard->call, fourth_argument_of(guard));
+    registers_rescue_call(&registers);
     return true; // it stays stopped until we exit, so that no second signal can reach it
 }
 
-bool guards_mend(const struct guards *guards, pid_t stopped_tid)
+size_t guards_mend(const struct guards *guards)
 {
-    if (!guards->dropped_signals)
-        return false;
-    // If the stopped thread took the signal itself, the one that was woken would never stop for us.
-    bool has_come = false;
-    for (uint64_t deadline = clock_now() + LONGEST_FETCH_NS;
-         stopped_tid && pending_signals(stopped_tid) & guards->dropped_signals &&
-         clock_now() < deadline;
-         has_come = true) {
-        size_t stopped = 0;
-        for (size_t i = 0; i < guards->count; i++)
-            stopped += mend(guards, &guards->items[i]);
-        if (stopped == guards->count)
-            return true;
-        sched_yield();
-    }
+    size_t woken = 0;
     for (size_t i = 0; i < guards->count; i++)
-        has_come |= mend(guards, &guards->items[i]);
-    return has_come;
+        woken += mend(guards, &guards->items[i]);
+    return woken;
+}
+
+uint64_t guards_await_signals(const struct guards *guards, pid_t stopped_tid)
+{
+    uint64_t seen = 0;
+    for (uint64_t deadline = clock_now() + LONGEST_FETCH_NS;; sched_yield()) {
+        uint64_t pending = pending_signals(stopped_tid);
+        seen |= pending;
+        if (!(pending & guards->dropped_signals) || guards_mend(guards) == guards->count ||
+            clock_now() > deadline)
+            return seen;
+    }
 }

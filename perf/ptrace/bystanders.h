@@ -32,10 +32,8 @@ struct bystander {
 struct bystanders {
     struct bystander items[MAX_BYSTANDERS];
     size_t count;
-    /** Some that are at risk have no room here. */
-    bool are_too_many;
-    /** The process is known to get signals that it ignores, so nothing is left to chance. */
-    bool expect_signals;
+    /** Some that are at risk have no room here, or signals are known to come. */
+    bool rule_out_stops;
     /** It lately got one that it handles, which would go to another thread than the leader too. */
     bool spare_leader;
 };
@@ -44,6 +42,7 @@ struct bystanders {
 struct guards {
     struct guard {
         pid_t tid;
+        /** 0 if it was in no call that needs mending. */
         uint64_t since;
         struct blocked_call call;
     } items[MAX_BYSTANDERS];
@@ -55,9 +54,11 @@ struct guards {
 bool guards_post(struct guards *guards, struct thread_id thread, uint64_t dropped_signals,
                  const struct bystanders *bystanders);
 /**
- * Mends the calls of those that were woken. Call it before `stopped_tid` is let go, and with 0
- * after. Returns whether an ignored signal has come.
+ * Call it last before the stopped thread is let go. If that took a signal for which a guard was
+ * woken, the guard would never stop for us. Returns the signals that were pending.
  */
-bool guards_mend(const struct guards *guards, pid_t stopped_tid);
+uint64_t guards_await_signals(const struct guards *guards, pid_t stopped_tid);
+/** Mends the calls of those that an ignored signal has woken, and returns their number. */
+size_t guards_mend(const struct guards *guards);
 /** The signals that wait for some thread of the process, by SIGNAL_BIT(). */
 uint64_t pending_signals(pid_t stopped_tid);

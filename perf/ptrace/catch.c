@@ -50,12 +50,13 @@ static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarr
         *still_traces_ret = true;
         return CATCH_MISSED;
     }
-    bool has_others = tid == catch->thread.pid && !quarry->process.has_one_thread;
+    bool has_others = !quarry->process.has_one_thread;
     uint64_t pending = has_others ? pending_signals(tid) : 0;
     bool is_read = read_thread(catch, quarry, buffer, stack_bytes);
-    pending |= has_others ? pending_signals(tid) : 0;
-    catch->met_handled_signal = pending & quarry->thread.handled_signals;
-    catch->met_ignored_signal = guards_mend(guards, tid);
+    pending |= has_others ? guards_await_signals(guards, tid) : 0;
+    catch->met_ignored_signal = pending & guards->dropped_signals;
+    catch->met_handled_signal =
+        tid == catch->thread.pid && pending & quarry->thread.handled_signals;
     // SIGKILL, or another thread's exit or exec, ends even a thread that is stopped. Then what was
     // read is nothing, or is of the next program.
     if (ptrace(PTRACE_DETACH, tid, NULL, (long)signal)) {
@@ -85,7 +86,7 @@ struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_by
     struct span *stack = &catch->sample.stack;
     if (stack->size)
         stack->data = catch->stack = memcpy(xmalloc(stack->size), stack->data, stack->size);
-    catch->met_ignored_signal |= guards_mend(&guards, 0);
+    catch->met_ignored_signal |= guards_mend(&guards) > 0;
     *still_traces_ret |= guards.count > 0;
     return catch;
 }

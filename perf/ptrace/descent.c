@@ -1,5 +1,28 @@
 #include "perf/ptrace/descent.h"
 
+#include "base/clock.h"
+
+static uint64_t read_init_cpu_ns(void)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(1, &clock) ? 0 : clock_read(clock);
+}
+
+void descent_watch_init(struct descent *descent)
+{
+    descent->init_cpu_ns[0] = descent->init_cpu_ns[1];
+    descent->init_cpu_ns[1] = read_init_cpu_ns();
+}
+
+/** In a container, process 1 is often in the targets' group. But it can't have forked asleep. */
+static bool is_orphan_of_init(const struct descent *descent, const struct thread_stat *stat,
+                              const struct thread_stat *parent)
+{
+    return stat->parent_pid == 1 &&
+           (getpid() == 1 ||
+            (parent->state == 'S' && read_init_cpu_ns() == descent->init_cpu_ns[0]));
+}
+
 void descent_remember(struct descent *descent, pid_t pid, const struct thread_stat *stat)
 {
     if (stat->image.code_start <= IMAGE_HIDDEN)
@@ -22,8 +45,7 @@ static pid_t find_by_image(const struct descent *descent, const struct thread_st
 
 static pid_t find_by_group(const struct descent *descent, const struct thread_stat *stat)
 {
-    // A group from outside our namespace shows as 0.
-    for (size_t i = 0; stat->process_group && i < DESCENT_MEMORY; i++)
+    for (size_t i = 0; i < DESCENT_MEMORY; i++)
         if (descent->recent[i].process_group == stat->process_group)
             return descent->recent[i].pid;
     return 0;
@@ -38,5 +60,7 @@ pid_t descent_find_ancestor(const struct descent *descent, const struct thread_s
         return 0;
     if (by_image)
         return find_by_image(descent, &parent) ? 0 : by_image;
-    return find_by_group(descent, &parent) ? 0 : by_group;
+    // Each group from outside our namespace shows as 0.
+    bool is_new_to_parent = stat->process_group && !find_by_group(descent, &parent);
+    return is_new_to_parent || is_orphan_of_init(descent, stat, &parent) ? by_group : 0;
 }

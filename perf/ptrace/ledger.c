@@ -1,6 +1,10 @@
 #include "perf/ptrace/ledger.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
+
+/** A thread's own time in the kernel is told in steps of 10 ms. */
+#define LONGEST_LAG_NS (20 * NS_PER_MS)
 
 uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns)
 {
@@ -36,6 +40,13 @@ uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, int64_t mos
     return periods;
 }
 
+void ledger_forgo(struct ledger *ledger, uint64_t spoiled_ns, uint64_t own_ns)
+{
+    int64_t ns = MAX((int64_t)spoiled_ns - (int64_t)own_ns, -ledger->forgone_ns);
+    ledger->forgone_ns = MIN(ledger->forgone_ns + ns, (int64_t)LONGEST_LAG_NS);
+    ledger->owed_ns -= ns;
+}
+
 void ledger_write_off(struct ledger *ledger, uint64_t kept_ns)
 {
     ledger->owed_ns -= MAX(user_owed_ns(ledger) - (int64_t)kept_ns, 0);
@@ -43,5 +54,5 @@ void ledger_write_off(struct ledger *ledger, uint64_t kept_ns)
 
 void ledger_clear(struct ledger *ledger)
 {
-    ledger->owed_ns = ledger->kernel_owed_ns = 0;
+    ledger->owed_ns = ledger->kernel_owed_ns = ledger->forgone_ns = 0;
 }

@@ -13,6 +13,8 @@ struct ledger {
     /** Not in any sample yet: in all, and the kernel's part. Rounding can take them below 0. */
     int64_t owed_ns;
     int64_t kernel_owed_ns;
+    /** Lately forgone, though it may turn out to be the thread's own time in the kernel. */
+    int64_t forgone_ns;
 };
 
 /** Takes the thread's total, and returns how much that has grown. */
@@ -22,6 +24,12 @@ uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns);
 uint64_t ledger_take_kernel(struct ledger *ledger, uint64_t period_ns);
 uint64_t ledger_take_user(struct ledger *ledger, uint64_t period_ns, int64_t most_ns);
 
+/**
+ * For time in which some thread of the process was in the kernel, less this one's own, which is
+ * told late. What the others did then may be unlike the rest of their work, so no sample stands for
+ * it.
+ */
+void ledger_forgo(struct ledger *ledger, uint64_t spoiled_ns, uint64_t own_ns);
 /** No later sample will stand for more than `kept_ns` of the time in user code so far. */
 void ledger_write_off(struct ledger *ledger, uint64_t kept_ns);
 /** Nor for any time at all. */

@@ -23,8 +23,8 @@ uint64_t registers_describe(const struct registers *registers, struct sampled_re
                             struct sample_event *sample);
 
 /**
- * The last resort for a thread that got away in the instant before its stop. Returns whether it
- * is leaving a system call, and then takes back an EINTR. On AArch64 that can't be told.
+ * The last resort for a thread in a call that we did not foresee. Returns whether it is leaving
+ * one, and then takes back an EINTR. On AArch64 that can't be told.
  */
 bool registers_rescue_call(struct registers *registers);
 /** If the thread is returning EINTR from `call`, has it make that again, with `fourth_argument`. */

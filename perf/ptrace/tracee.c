@@ -11,6 +11,7 @@
 #define CODE_CHECK_INTERVAL_NS (20 * NS_PER_MS)
 /** Fewer in a row can come from another sps, or from a thread's exit. */
 #define REFUSALS_TO_TELL_OF 3
+#define SPARINGS_TO_TELL_OF 20
 /** A signal that falls into a stop is likely one of a stream. */
 #define LEADER_SPARED_NS (10 * NS_PER_SECOND)
 
@@ -212,7 +213,7 @@ static uint64_t count(struct tracing *tracing, struct tracee *tracee, uint64_t c
 
 /** No thread is ever stopped in the kernel, so these samples have no stack. */
 static void sample_kernel_time(struct tracing *tracing, struct tracee *tracee,
-                               const struct thread_stat *stat)
+                               const struct thread_stat *stat, uint64_t used)
 {
     // The process's figure has every tick, and a thread's only steps of 10 ms.
     struct traced_process *process = tracee->process;
@@ -220,9 +221,13 @@ static void sample_kernel_time(struct tracing *tracing, struct tracee *tracee,
         stat->rough_kernel_ns - MIN(stat->rough_kernel_ns, tracee->stat.rough_kernel_ns);
     uint64_t ns = stat->thread_count == 1 ? process->unbooked_kernel_ns : rough_ns;
     process->unbooked_kernel_ns = 0;
+    if (rough_ns) // it may be in a long call whenever it runs
+        tracee->at_risk_at = tracing->now;
     if (!is_sampled(tracing, tracee))
         return;
     tracee->ledger.kernel_owed_ns += (int64_t)ns;
+    if (stat->thread_count > 1)
+        ledger_forgo(&tracee->ledger, MIN(used, process->spoiled_ns), rough_ns);
     for (uint64_t periods = ledger_take_kernel(&tracee->ledger, tracing->period_ns); periods--;)
         tell_sample(tracing, tracee,
                     (struct sample_event){ .weight = tracing->period_ns, .in_kernel = true },
@@ -281,7 +286,7 @@ uint64_t tracee_look(struct tracing *tracing, struct tracee *tracee)
         stat = tracee->stat;
     }
     uint64_t used = count(tracing, tracee, run_counts_of(tracee->id).cpu_ns, tracing->now);
-    sample_kernel_time(tracing, tracee, &stat);
+    sample_kernel_time(tracing, tracee, &stat, used);
     if (!is_lately(tracing, tracee->last_active))
         ledger_write_off(&tracee->ledger, tracing->period_ns);
     if (used || is_awake(stat.state))
@@ -366,11 +371,14 @@ void tracee_on_catch(struct tracing *tracing, struct tracee *tracee, struct catc
     } else if (catch->result == CATCH_REFUSED) {
         ledger_write_off(&tracee->ledger, 0);
         on_refusal(tracing, tracee);
-    } else if (catch->result == CATCH_SPARED && tracee->ledger.owed_ns > (int64_t)IDLE_AFTER_NS) {
+    } else if (catch->result == CATCH_SPARED) {
+        count(tracing, tracee, catch->cpu_ns, catch->time);
         ledger_write_off(&tracee->ledger, 0);
-        tell_note(tracing, tracee->id,
-                  "sps left a thread alone for a while, as its stop could have disturbed another "
-                  "thread's system call",
-                  "Allow perf events: see 'sps doctor'.");
+        if (++tracee->times_spared == SPARINGS_TO_TELL_OF)
+            tell_note(
+                tracing, tracee->id,
+                "sps left a thread alone for a while, as its stop could have disturbed another "
+                "thread's system call",
+                "Allow perf events: see 'sps doctor'.");
     }
 }

@@ -49,6 +49,9 @@ struct traced_process {
 
     uint64_t cpu_ns;
     struct tick_charges charges;
+    /** The ticks since the last look that found it in the kernel, and so gave no thread a sample.
+     */
+    uint64_t spoiled_ns;
     /** Its CPU time since the last tick that hit it. */
     uint64_t uncharged_ns;
     /** Earlier time, split as the ticks were, that no ledger or sample has yet. */
@@ -77,6 +80,7 @@ struct tracee {
     uint64_t looked_at;
     struct ledger ledger;
     unsigned refusals;
+    unsigned times_spared;
 
     /** As a bystander: when it was last found in a call at risk, and in one that comes to harm. */
     enum wake_risk risk;

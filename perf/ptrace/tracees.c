@@ -8,6 +8,8 @@
 #define LOOKS_AT_ONCE 32
 /** By then an inspector has attached, or it is none. */
 #define INSPECTION_NS NS_PER_SECOND
+/** A thread that was found in a call that comes to harm is expected to make another. */
+#define HARMFUL_HABIT_NS NS_PER_SECOND
 
 static struct traced_process *find_process(const struct tracees *tracees, pid_t pid)
 {
@@ -69,6 +71,7 @@ static void add_target(struct tracees *tracees, const struct targets *targets,
 void tracees_init(struct tracees *tracees, const struct targets *targets, bool awaits_exec)
 {
     tracees->tracing.now = clock_now();
+    descent_watch_init(&tracees->descent);
     births_init(&tracees->births);
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     targets_list(targets, &threads);
@@ -153,6 +156,7 @@ static void adopt_process(struct tracees *tracees, const struct birth *birth)
 static void look_for_births(struct tracees *tracees, uint64_t interval_ns)
 {
     struct births *births = &tracees->births;
+    descent_watch_init(&tracees->descent);
     births_look(births);
     tracees->unseen_allowance_ns += (births->missed + births->found.count) * interval_ns;
     vector_for_each (birth, &births->found) {
@@ -203,6 +207,7 @@ static void split_as_ticks(struct traced_process *process, uint64_t used, uint64
     uint64_t user = process->charges.user_ns - MIN(process->charges.user_ns, before.user_ns);
     uint64_t kernel =
         process->charges.kernel_ns - MIN(process->charges.kernel_ns, before.kernel_ns);
+    process->spoiled_ns = kernel;
     if (!user && !kernel)
         return;
     uint64_t ns = MIN(process->uncharged_ns, MAX_PERIODS_A_SAMPLE * (user + kernel));
@@ -256,6 +261,7 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
         return false;
     uint64_t used = cpu_ns - process->cpu_ns;
     process->cpu_ns = cpu_ns;
+    process->spoiled_ns = 0;
     if (used)
         split_as_ticks(process, used, tracing->period_ns);
     if (is_thorough || (used && process->threads.count == 1))
@@ -325,9 +331,8 @@ void tracees_set_sampling(struct tracees *tracees, bool on)
 
 static enum wake_risk habit_of(const struct tracing *tracing, const struct tracee *tracee)
 {
-    bool never_forgets = tracee->process->gets_ignored_signals;
-    if (tracee->risk == RISK_HARM || is_lately(tracing, tracee->in_harm_at) ||
-        (never_forgets && tracee->at_risk_at))
+    if (tracee->risk == RISK_HARM ||
+        (tracee->in_harm_at && tracing->now < tracee->in_harm_at + HARMFUL_HABIT_NS))
         return RISK_HARM;
     return tracee->risk == RISK_MENDABLE || is_lately(tracing, tracee->at_risk_at) ? RISK_MENDABLE
                                                                                    : RISK_NONE;
@@ -336,7 +341,7 @@ static enum wake_risk habit_of(const struct tracing *tracing, const struct trace
 static void list_bystanders(const struct tracing *tracing, const struct traced_process *process,
                             struct bystanders *ret)
 {
-    *ret = (struct bystanders){ .expect_signals = process->gets_ignored_signals,
+    *ret = (struct bystanders){ .rule_out_stops = process->gets_ignored_signals,
                                 .spare_leader = tracing->now < process->leader_spared_until };
     // Those at risk get room first.
     for (int is_at_risk = 1; is_at_risk >= 0 && process->threads.count > 1; is_at_risk--)
@@ -351,7 +356,7 @@ static void list_bystanders(const struct tracing *tracing, const struct traced_p
             if (ret->count < MAX_BYSTANDERS)
                 ret->items[ret->count++] = bystander;
             else
-                ret->are_too_many |= is_at_risk || ret->expect_signals;
+                ret->rule_out_stops |= is_at_risk;
         }
 }
 

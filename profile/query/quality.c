@@ -152,6 +152,9 @@ struct error *explain_no_samples(const struct profile *profile)
         return error_advise(error, "'sps report --wall' shows where it waited.");
     if (gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
         return error_advise(error, "%s", gap_texts[gaps_main_cause(&gaps)].advice);
+    if (profile_is_from_ptrace(profile))
+        return error_advise(error,
+                            "Record it while it is busy, or see where it waits with --wall.");
     return error_advise(error, "Record it while it is busy, raise the rate with -F, or see where "
                                "it waits with --wall.");
 }

@@ -40,6 +40,18 @@ TEST(nor_for_time_long_past)
     assert_int_equal(ledger_take_user(&ledger, PERIOD, 2 * PERIOD), 2);
 }
 
+TEST(nor_for_time_in_which_another_thread_was_in_the_kernel)
+{
+    struct ledger ledger = { 0 };
+    ledger_add_cpu(&ledger, 10 * PERIOD);
+    ledger_forgo(&ledger, 6 * PERIOD, 0);
+    assert_int_equal(ledger_take_user(&ledger, PERIOD, INT64_MAX), 4);
+    ledger.kernel_owed_ns += 2 * PERIOD; // two of the six were its own
+    ledger_forgo(&ledger, 0, 2 * PERIOD);
+    assert_int_equal(ledger_take_kernel(&ledger, PERIOD), 2);
+    assert_int_equal(ledger_take_user(&ledger, PERIOD, INT64_MAX), 0);
+}
+
 TEST(one_tick_in_each_period_is_sampled)
 {
     uint64_t length = tick_length(), period = 5 * length, times_at[5] = { 0 };
@@ -62,6 +74,7 @@ int main(void)
         cmocka_unit_test(skipped_samples_leave_the_kernels_share_as_it_is),
         cmocka_unit_test(no_sample_stands_for_time_that_was_not_used),
         cmocka_unit_test(nor_for_time_long_past),
+        cmocka_unit_test(nor_for_time_in_which_another_thread_was_in_the_kernel),
         cmocka_unit_test(one_tick_in_each_period_is_sampled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,6 +96,19 @@ TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left)
     facts_of("sps.data");
 }
 
+TEST(in_a_pid_namespace_ptrace_finds_orphans_and_needs_its_proc)
+{
+    if (shell("unshare -pf --mount-proc true")->status)
+        skip();
+    const char *record = "sps record -q --source ptrace --";
+    shell_ok("unshare -pf --mount-proc %s sh -c '(\"$0\" work=500 &) | cat' '%s'", record, ACTOR);
+    assert_matches(shell_ok("sps report --folded"), ";work;burn[; ]");
+    // LeakSanitizer needs that /proc too.
+    const struct job *job = shell("ASAN_OPTIONS=detect_leaks=0 unshare -pf %s true", record);
+    assert_status(job, 125);
+    assert_matches(job->err, "another pid namespace");
+}
+
 TEST(a_time_namespace_does_not_hold_samples_back)
 {
     if (shell("unshare --time --monotonic -10 true")->status)
@@ -114,6 +127,7 @@ int main(void)
         SCRATCH_TEST(without_a_fallback_the_cause_is_named),
         SCRATCH_TEST(a_process_of_another_user_is_refused),
         SCRATCH_TEST(a_second_recording_makes_do_with_the_locked_memory_that_is_left),
+        SCRATCH_TEST(in_a_pid_namespace_ptrace_finds_orphans_and_needs_its_proc),
         SCRATCH_TEST(a_time_namespace_does_not_hold_samples_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
