@@ -38,11 +38,10 @@ static struct known_mapping describe(const struct mapping_event *mapping)
                                    mapping->inode ? path_hash : 0 };
 }
 
-enum code_change code_watch_compare(struct code_watch *watch, struct thread_id thread, char *maps,
-                                    uint64_t time, struct queue *queue)
+void code_watch_compare(struct code_watch *watch, struct thread_id thread, char *maps,
+                        uint64_t time, struct queue *queue)
 {
     SCOPED(vector_guard) struct known_mappings seen = { 0 };
-    enum code_change change = CODE_SAME;
     uint64_t changing_ns = 0;
     struct event event = procfs_event(EVENT_MAPPING, thread, time);
     while (maps_next(&maps, true, &event.mapping)) {
@@ -50,21 +49,18 @@ enum code_change code_watch_compare(struct code_watch *watch, struct thread_id t
         if (has(&watch->known, &vector_last(&seen)))
             continue;
         queue_push(queue, &event);
-        change = CODE_GREW;
         changing_ns = event.mapping.inode ? CHANGING_AFTER_GROWTH_NS : changing_ns;
     }
     if (!seen.count) // it has exited
-        return CODE_SAME;
+        return;
     vector_for_each (old, &watch->known)
-        if (old->path_hash && !has(&seen, old)) {
-            change = CODE_REPLACED;
-            changing_ns = CHANGING_AFTER_REPLACEMENT_NS;
-        }
-    watch->changing_until = MAX(watch->changing_until, time + changing_ns);
+        if (old->path_hash && !has(&seen, old))
+            watch->replacing_until = time + CHANGING_AFTER_REPLACEMENT_NS;
+    watch->changing_until =
+        MAX(watch->changing_until, MAX(time + changing_ns, watch->replacing_until));
     struct known_mappings old = watch->known;
     watch->known = seen;
     seen = old;
-    return change;
 }
 
 static bool is_still_mapped(struct thread_id thread, const struct known_mapping *mapping)
@@ -121,17 +117,15 @@ static bool looks_unchanged(struct code_watch *watch, struct thread_id thread,
     return watch->code_kib == code_kib && (!sample || are_files_in_place(watch, thread, sample));
 }
 
-enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,
-                                  const struct sample_event *sample, uint64_t time,
-                                  struct queue *queue)
+void code_watch_check(struct code_watch *watch, struct thread_id thread,
+                      const struct sample_event *sample, uint64_t time, struct queue *queue)
 {
     if (looks_unchanged(watch, thread, sample) && time < watch->rests_until)
-        return CODE_SAME;
+        return;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     SCOPED(free_guard) char *maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
-    enum code_change change = code_watch_compare(watch, thread, maps, time, queue);
+    code_watch_compare(watch, thread, maps, time, queue);
     watch->rests_until = time + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * READING_SHARE;
-    return change;
 }
 
 void code_watch_deinit(struct code_watch *watch)

@@ -22,24 +22,19 @@ struct code_watch {
     struct known_mappings known;
     /** Until then, its files are likely to change again. */
     uint64_t changing_until;
+    /** Until then, that is so because one was unmapped. */
+    uint64_t replacing_until;
     /** The text of a process with many mappings takes long to read, so it rests. */
     uint64_t rests_until;
     uint64_t code_kib;
 };
 
-enum code_change {
-    CODE_SAME,
-    CODE_GREW,     // there is more, and what was known still holds
-    CODE_REPLACED, // a file is gone, so an address may have meant something else a moment ago
-};
-
 /** Compares with the text of the file `maps`, which it cuts up. Tells what is new to `queue`. */
-enum code_change code_watch_compare(struct code_watch *watch, struct thread_id thread, char *maps,
-                                    uint64_t time, struct queue *queue);
+void code_watch_compare(struct code_watch *watch, struct thread_id thread, char *maps,
+                        uint64_t time, struct queue *queue);
 /** Likewise, but it reads that text, if anything hints at a change. `sample` may be NULL. */
-enum code_change code_watch_check(struct code_watch *watch, struct thread_id thread,
-                                  const struct sample_event *sample, uint64_t time,
-                                  struct queue *queue);
+void code_watch_check(struct code_watch *watch, struct thread_id thread,
+                      const struct sample_event *sample, uint64_t time, struct queue *queue);
 /** Whether `avma` is in one of `known`, and in the same file as then. */
 bool known_mapping_holds(const struct known_mappings *known, struct thread_id thread,
                          uint64_t avma);

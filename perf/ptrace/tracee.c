@@ -66,11 +66,11 @@ static void tell_sample(struct tracing *tracing, struct tracee *tracee, struct s
     queue_push(tracing->queue, &event);
 }
 
-static enum code_change check_code(struct tracing *tracing, struct tracee *tracee,
-                                   const struct sample_event *sample, uint64_t time)
+static void check_code(struct tracing *tracing, struct tracee *tracee,
+                       const struct sample_event *sample, uint64_t time)
 {
     tracee->process->code_checked_at = tracing->now;
-    return code_watch_check(&tracee->process->code, tracee->id, sample, time, tracing->queue);
+    code_watch_check(&tracee->process->code, tracee->id, sample, time, tracing->queue);
 }
 
 static bool is_awake(char state)
@@ -337,9 +337,9 @@ static struct tracee *follow_code(struct tracing *tracing, struct tracee *tracee
         return NULL;
     if (catch->maps)
         code_watch_compare(&process->code, tracee->id, catch->maps, catch->time, tracing->queue);
-    else if (check_code(tracing, tracee, &catch->sample, catch->time) == CODE_REPLACED)
-        return NULL;
-    return tracee;
+    else
+        check_code(tracing, tracee, &catch->sample, catch->time);
+    return catch->maps || catch->time >= process->code.replacing_until ? tracee : NULL;
 }
 
 static void on_sample(struct tracing *tracing, struct tracee *tracee, struct catch *catch)

@@ -8,6 +8,12 @@ static enum live_method method;
 
 #define OPTIONS(...) ((struct live_options){ .method = method, __VA_ARGS__ })
 
+/** Milliseconds of work that give some samples on a busy machine too. */
+static int enough(int with_perf)
+{
+    return method == LIVE_PERF ? with_perf : 800;
+}
+
 static size_t samples_so_far(struct capture *capture, uint32_t tid)
 {
     return count_events(capture_read(capture), EVENT_SAMPLE, tid);
@@ -25,7 +31,8 @@ static size_t count_sampled_threads(const struct capture *capture)
 TEST(a_launch_is_followed_into_threads_and_children)
 {
     struct capture *capture =
-        capture_launch(OPTIONS(), "thread=150 child=150 work=150 join quit=7");
+        capture_launch(OPTIONS(), textf("thread=%d child=%d work=%d join quit=7", enough(150),
+                                        enough(150), enough(150)));
     assert_int_equal(capture_exit_status(capture), 7);
     assert_int_equal(capture->events.items[0].event.type, EVENT_EXEC);
     assert_string_equal(capture->events.items[0].text, "actor");
@@ -36,7 +43,8 @@ TEST(a_launch_is_followed_into_threads_and_children)
     assert_int_equal(find_event(capture, EVENT_NAME, "wor) k\ner")->event.pid, capture->job->pid);
     assert_samples_are_of_actor(capture);
     assert_true(capture->source->cpu_ns >= 440 * NS_PER_MS);
-    assert_true(total_weight(capture) <= capture->source->cpu_ns + 5 * NS_PER_MS);
+    assert_true(total_weight(capture) <=
+                capture->source->cpu_ns + 5 * NS_PER_SECOND / capture->source->hz);
 }
 
 TEST(it_ends_only_with_the_last_descendant)
@@ -49,7 +57,8 @@ TEST(it_ends_only_with_the_last_descendant)
 
 TEST(an_exec_by_another_thread_is_followed)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "gate exec_in_thread=400");
+    struct capture *capture =
+        capture_launch(OPTIONS(), textf("gate exec_in_thread=%d", enough(100)));
     wait_until(count_events(capture_read(capture), EVENT_EXEC, ANY));
     open_gate();
     assert_int_equal(capture_exit_status(capture), 0);
@@ -126,7 +135,7 @@ TEST(threads_born_during_the_attach_are_followed_once)
 TEST(a_paused_source_neither_samples_nor_counts)
 {
     struct capture *capture =
-        capture_launch(OPTIONS(.paused = true), "work=300 say=2 gate work=60");
+        capture_launch(OPTIONS(.paused = true), textf("work=300 say=2 gate work=%d", enough(60)));
     wait_until(strstr(job_output(capture->job), "at 2"));
     wait_until(count_events(capture_read(capture), EVENT_EXEC, ANY));
     assert_int_equal(samples_so_far(capture, ANY), 0);
@@ -156,7 +165,8 @@ TEST(switches_begin_with_the_state_of_each_thread)
 
 TEST(the_stack_is_cut_at_the_size_asked_for)
 {
-    struct capture *capture = capture_launch(OPTIONS(.stack_bytes = 131), "work=50");
+    struct capture *capture =
+        capture_launch(OPTIONS(.stack_bytes = 131), textf("work=%d", enough(50)));
     capture_until_end(capture);
     assert_int_equal(capture->source->stack_bytes, 128);
     size_t cut = 0;

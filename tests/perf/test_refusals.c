@@ -18,7 +18,7 @@ static const char *facts_of(const char *path)
 TEST(without_perf_events_ptrace_takes_over_and_says_so)
 {
     become_ordinary_user();
-    const struct job *job = shell("./refuse perf sps record -- ./actor child=500 quit=3");
+    const struct job *job = shell("./refuse perf sps record -- ./actor child=800 quit=3");
     assert_status(job, 3);
     assert_matches(job->err, "seccomp filter refuses perf events.*using ptrace");
     assert_matches(facts_of("sps.data"), "\"source\": *\"ptrace\"");
@@ -101,7 +101,7 @@ TEST(in_a_pid_namespace_ptrace_finds_orphans_and_needs_its_proc)
     if (shell("unshare -pf --mount-proc true")->status)
         skip();
     const char *record = "sps record -q --source ptrace --";
-    shell_ok("unshare -pf --mount-proc %s sh -c '(\"$0\" work=500 &) | cat' '%s'", record, ACTOR);
+    shell_ok("unshare -pf --mount-proc %s sh -c '(\"$0\" work=800 &) | cat' '%s'", record, ACTOR);
     assert_matches(shell_ok("sps report --folded"), ";work;burn[; ]");
     // LeakSanitizer needs that /proc too.
     const struct job *job = shell("ASAN_OPTIONS=detect_leaks=0 unshare -pf %s true", record);
