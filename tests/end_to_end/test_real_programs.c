@@ -21,9 +21,9 @@ static const char *record(const char *input, const char *command, double least_r
 
 TEST(sqlite3)
 {
-    // Under emulation, a tenth of the rows gives as many samples.
+    // Under emulation, a quarter of the rows gives enough samples, under ptrace too.
     const char *command = ON_X86("sqlite3 :memory: '.read queries.sql'")
-        ON_AARCH64("sqlite3 :memory: \"$(sed '1d; s/200000/20000/' queries.sql)\"");
+        ON_AARCH64("sqlite3 :memory: \"$(sed '1d; s/200000/50000/' queries.sql)\"");
     const char *folded = record("queries.sql", command, 0.99);
     assert_share(folded, ";sqlite3_step;(.*;)?sqlite3VdbeExec", 0.9, 1);
 }
