@@ -13,7 +13,9 @@ static const char *record(const char *input, const char *command, double least_r
         FAIL("too few samples or whole stacks:\n%s", recording->err);
 
     // The stacks that claim a root do have one: the program's, or the loader's before it starts.
-    const char *folded = folded_report("");
+    // Under ptrace, time in the kernel has no stack at all.
+    bool is_ptrace = !strcmp(json_string(info, "source"), "ptrace");
+    const char *folded = folded_report(is_ptrace ? "--ignore '^\\[kernel]$'" : "");
     assert_share(folded, "^[^;]*;([^;]*;(__libc_start_main|_dl_start|_dl_init)|_start;|ld-linux)",
                  least_reaching_root, 1);
     return folded;
