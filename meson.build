@@ -62,6 +62,7 @@ subdir('libsps')
 subdir('probes')
 
 subdir('ring')
+subdir('source')
 subdir('perf')
 
 subdir('module')
@@ -77,6 +78,7 @@ subdir('push')
 subdir('tui')
 
 subdir('record')
+subdir('session')
 
 subdir('cli')
 

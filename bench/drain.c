@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "bench/or_die.h"
-#include "perf/refusal.h"
+#include "perf/permissions/refusal.h"
 #include "perf/taps.h"
 
 /** The child runs `command` once `release_ret` is closed. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "bench/libunwind_walk.h"
 #include "bench/or_die.h"
-#include "perf/data.h"
+#include "perf/data/data.h"
 #include "tests/unwind/mapped_code.h"
 
 static struct mapped_code code;

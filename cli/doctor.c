@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "cli/commands.h"
-#include "perf/diagnosis.h"
-#include "record/session.h"
+#include "perf/permissions/diagnosis.h"
+#include "session/session.h"
 
 static void print_finding(const struct finding *finding)
 {

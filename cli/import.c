@@ -9,7 +9,7 @@
 #include "cli/program.h"
 #include "cli/sink.h"
 #include "profile/reader.h"
-#include "record/import.h"
+#include "session/import.h"
 
 /** Flushing this often keeps memory flat, and chunks large enough to compress well. */
 #define SAMPLES_PER_FLUSH 65536

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "cli/program.h"
-#include "perf/procfs.h"
-#include "record/launch.h"
+#include "session/launch.h"
+#include "source/procfs.h"
 
 /** `timeout` and a terminal that closes each send two signals for one end. */
 #define ECHO_TIME (100 * NS_PER_MS)

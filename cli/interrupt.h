@@ -1,7 +1,7 @@
 // The signals that steer and end a recording, and those that are meant for a launched program.
 #pragma once
 
-#include "record/session.h"
+#include "session/session.h"
 
 struct interrupts {
     /** Readable when a signal has come. */

@@ -4,6 +4,7 @@ cli_needs = [
   profile,
   push,
   record,
+  session,
   report,
   tui,
   libraries['zlib'],

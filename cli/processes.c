@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/units.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 #define LONGEST_COMMAND 512
 

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/output.h"
-#include "record/session.h"
+#include "session/session.h"
 
 static int fatal_status = EXIT_FAILURE;
 static void (*fatal_tidy)(void);

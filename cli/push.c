@@ -4,8 +4,8 @@
 #include "base/units.h"
 #include "cli/export.h"
 #include "cli/program.h"
-#include "perf/procfs.h"
 #include "push/pyroscope.h"
+#include "source/procfs.h"
 
 #define DEFAULT_SPOOL (32 * MIB)
 #define DEFAULT_PATIENCE (10 * NS_PER_SECOND)

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "push/pusher.h"
-#include "record/session.h"
+#include "session/session.h"
 
 struct push_settings {
     /** NULL unless profiles are to be pushed. */

@@ -15,9 +15,9 @@
 #include "cli/target.h"
 #include "profile/reader.h"
 #include "profile/sources.h"
-#include "record/flight.h"
-#include "record/forgetting.h"
-#include "record/launch.h"
+#include "session/flight.h"
+#include "session/forgetting.h"
+#include "session/launch.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)

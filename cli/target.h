@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/session.h"
+#include "session/session.h"
 
 /** Start it zeroed. */
 struct target {

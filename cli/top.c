@@ -11,8 +11,8 @@
 #include "cli/processes.h"
 #include "cli/program.h"
 #include "cli/target.h"
-#include "record/launch.h"
 #include "report/live.h"
+#include "session/launch.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
 

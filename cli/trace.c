@@ -9,9 +9,9 @@
 #include "cli/sink.h"
 #include "profile/query/trace_quality.h"
 #include "profile/sources.h"
-#include "record/launch.h"
 #include "record/trace/channel.h"
-#include "record/trace/session.h"
+#include "session/launch.h"
+#include "session/trace_session.h"
 
 /** A recorder that is killed loses at most this. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
-#include "perf/pace.h"
-#include "perf/procfs.h"
+#include "source/pace.h"
+#include "source/procfs.h"
 
 struct annex {
     pthread_t thread;

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/linux_abi.h"
 #include "perf/cpus.h"
-#include "perf/machine.h"
+#include "source/machine.h"
 
 /** The reader is woken when a ring is this full, which leaves it the rest to get there. */
 #define WAKE_AT_ONE_PART_IN 3

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 #define CPU_MAX 65535
 

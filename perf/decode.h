@@ -4,7 +4,7 @@
 
 #include "base/linux_abi.h"
 #include "base/map.h"
-#include "perf/event.h"
+#include "source/event.h"
 
 enum decode_result {
     DECODE_EVENT,

@@ -9,7 +9,7 @@
 #include "base/thread.h"
 #include "perf/merge.h"
 #include "perf/overlap.h"
-#include "perf/pace.h"
+#include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "perf/census.h"
-#include "perf/queue.h"
 #include "perf/taps.h"
 #include "perf/targets.h"
+#include "source/queue.h"
 
 struct drain_options {
     /** The drain's alone until it has stopped. */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/wait.h>
 
+#include "perf/permissions/refusal.h"
 #include "perf/ptrace/tracer.h"
-#include "perf/refusal.h"
 #include "perf/sampler.h"
 
 #define HIGHEST_SAFE_HZ 20000

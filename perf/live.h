@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "perf/plan.h"
-#include "perf/source.h"
+#include "source/source.h"
 
 enum live_target {
     LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins

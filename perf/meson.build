@@ -1,18 +1,4 @@
-perf_needs = [base, ring, libraries['libzstd']]
-
-# Made at setup, so that clang-tidy finds them without a build.
-syscall_headers = {
-  'aarch64': {'64': 'asm/unistd.h'},
-  'x86_64': {'32': 'asm/unistd_32.h', '64': 'asm/unistd_64.h'},
-}
-foreach bits, header : syscall_headers[host_machine.cpu_family()]
-  configure_file(
-    output: 'syscall_table_@0@.inc'.format(bits),
-    command: [files('syscall_names.sh'), header, cc.cmd_array()],
-    capture: true,
-  )
-endforeach
-
+perf_needs = [source, ring, libraries['libzstd']]
 perf = declare_dependency(
   link_with: static_library(
     'perf',
@@ -21,23 +7,22 @@ perf = declare_dependency(
     'census.c',
     'counter.c',
     'cpus.c',
-    'data.c',
-    'data_choice.c',
-    'data_header.c',
-    'data_input.c',
-    'data_order.c',
-    'data_pager.c',
+    'data/data.c',
+    'data/data_choice.c',
+    'data/data_header.c',
+    'data/data_input.c',
+    'data/data_order.c',
+    'data/data_pager.c',
+    'data/running_kernel.c',
     'decode.c',
-    'diagnosis.c',
     'drain.c',
     'live.c',
-    'maps.c',
     'merge.c',
     'overlap.c',
-    'pace.c',
-    'permissions.c',
+    'permissions/diagnosis.c',
+    'permissions/permissions.c',
+    'permissions/refusal.c',
     'plan.c',
-    'procfs.c',
     'ptrace/access.c',
     'ptrace/births.c',
     'ptrace/bystanders.c',
@@ -53,18 +38,10 @@ perf = declare_dependency(
     'ptrace/tracee.c',
     'ptrace/tracees.c',
     'ptrace/tracer.c',
-    'queue.c',
-    'refusal.c',
-    'remote_memory.c',
-    'running_kernel.c',
     'sampler.c',
     'scout.c',
-    'snapshot.c',
-    'stack_trim.c',
-    'syscall_names.c',
     'taps.c',
     'targets.c',
-    'watchdog.c',
     dependencies: perf_needs,
   ),
   dependencies: perf_needs,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "perf/counter.h"
-#include "perf/machine.h"
-#include "perf/permissions.h"
+#include "perf/permissions/permissions.h"
 #include "perf/targets.h"
+#include "source/machine.h"
 
 struct live_request {
     const struct live_options *options;

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/drain.h"
-#include "perf/refusal.h"
+#include "perf/permissions/refusal.h"
 #include "perf/scout.h"
 
 /** A target that keeps starting threads would keep us listing them. Those inherit their taps. */

@@ -6,8 +6,8 @@
 #include "perf/annex.h"
 #include "perf/attr.h"
 #include "perf/cpus.h"
-#include "perf/procfs.h"
 #include "ring/ring.h"
+#include "source/procfs.h"
 
 /** Its taps are CPU-wide. */
 #define EVERY_THREAD ((struct thread_id){ -1, -1 })

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/live.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 struct targets {
     /** Then the lists are empty. */

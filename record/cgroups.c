@@ -1,7 +1,7 @@
 #include "record/cgroups.h"
 
-#include "perf/maps.h"
-#include "perf/procfs.h"
+#include "source/maps.h"
+#include "source/procfs.h"
 
 /** No event tells of a move to another group. Most come right before an exec or a fork. */
 #define LOOK_INTERVAL NS_PER_SECOND

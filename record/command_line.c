@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/text.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 #define OPTION_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/clock.h"
-#include "perf/source.h"
 #include "profile/transfer.h"
 #include "record/pauses.h"
+#include "source/source.h"
 
 struct record_context {
     struct profile *profile;

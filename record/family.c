@@ -1,7 +1,7 @@
 #include "record/family.h"
 
 #include "base/alloc.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 /** How long a thread is kept after its exit. */
 #define LINGER_TIME (10 * NS_PER_MS)

@@ -1,8 +1,8 @@
 // The threads and processes that are being followed.
 #pragma once
 
-#include "record/join.h"
-#include "record/stack_base.h"
+#include "record/stacks/join.h"
+#include "record/stacks/stack_base.h"
 #include "record/wall.h"
 
 struct thread {

@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "perf/procfs.h"
 #include "record/mapped_file.h"
 #include "record/naming.h"
+#include "source/procfs.h"
 
 #define SEARCH_INTERVAL (100 * NS_PER_MS)
 /** The times of files come from a clock that lags by up to a tick. */

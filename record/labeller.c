@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "record/naming.h"
-#include "record/stack_chain.h"
+#include "record/stacks/stack_chain.h"
 
 /** A frame's records lie at its bottom, with no more than this between them. */
 #define RECORD_DISTANCE 512

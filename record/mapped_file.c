@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "perf/maps.h"
-#include "perf/procfs.h"
 #include "record/memory_image.h"
+#include "source/maps.h"
+#include "source/procfs.h"
 
 #define VDSO_PATH "[vdso]"
 

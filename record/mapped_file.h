@@ -2,7 +2,7 @@
 #pragma once
 
 #include "module/elf_file.h"
-#include "perf/event.h"
+#include "source/event.h"
 
 struct mapped_file_query {
     const struct mapping_event *mapping;

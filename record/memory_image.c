@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "module/elf_file.h"
-#include "perf/maps.h"
-#include "perf/procfs.h"
-#include "perf/remote_memory.h"
+#include "source/maps.h"
+#include "source/procfs.h"
+#include "source/remote_memory.h"
 
 #define MAX_IMAGE_SIZE (1024 * MIB)
 

@@ -2,9 +2,9 @@
 // space in which its samples are unwound.
 #pragma once
 
-#include "perf/remote_memory.h"
 #include "record/catalog.h"
 #include "record/jit.h"
+#include "source/remote_memory.h"
 #include "unwind/unwinder.h"
 
 struct mapping {

@@ -1,12 +1,12 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
-#include "perf/procfs.h"
 #include "profile/query/gaps.h"
 #include "record/cgroups.h"
-#include "record/marker_collector.h"
+#include "record/markers/marker_collector.h"
 #include "record/setuid.h"
-#include "record/stacker.h"
+#include "record/stacks/stacker.h"
+#include "source/procfs.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
 #define VIGILANCE (500 * NS_PER_MS)

@@ -1,9 +1,9 @@
 // Turns the events of a source into a profile.
 #pragma once
 
-#include "perf/source.h"
 #include "profile/transfer.h"
 #include "record/pauses.h"
+#include "source/source.h"
 
 struct recorder_options {
     /** The profile's time 0 on the source's clock; 0 for the time of its first event. */

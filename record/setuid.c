@@ -1,7 +1,7 @@
 #include "record/setuid.h"
 
 #include "base/clock.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 static bool has_outlived_its_exit(const struct thread *thread)
 {

@@ -1,8 +1,8 @@
 #include "record/wall.h"
 
 #include "base/alloc.h"
-#include "perf/snapshot.h"
-#include "record/stacker.h"
+#include "record/stacks/stacker.h"
+#include "source/snapshot.h"
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
 #define WINDOW (50 * NS_PER_MS)

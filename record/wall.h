@@ -6,8 +6,8 @@
 // docs/wall-time.md has the rest.
 #pragma once
 
-#include "perf/event.h"
 #include "profile/transfer.h"
+#include "source/event.h"
 
 struct family;
 struct stacker;

@@ -5,13 +5,15 @@ cd "$(dirname "$0")/.."
 
 layers='
 packaging cli
-cli     push record report tui perf unwind symbols profile ring lul module libsps
-record  perf unwind symbols module profile libsps probes
+cli     push session record report tui perf source unwind symbols profile ring lul module libsps
+session record perf source profile libsps probes
+record  source unwind symbols module profile libsps probes
 probes  libsps
 push    report profile
 report  profile
 tui     profile
-perf    ring
+perf    source ring
+source
 unwind  lul module
 symbols module
 profile

@@ -3,7 +3,7 @@
 # Runs COMMAND, and prints how many lines of the core folders it reached in BUILD, a build for gcov.
 set -euo pipefail
 build=$(realpath "$1")
-folders=(ring lul unwind profile perf)
+folders=(ring lul unwind profile source perf)
 target=90
 
 # Many tests run as `nobody`, who may not reach the build. So the counts gather in an open folder.

@@ -12,7 +12,7 @@
 #include "profile/sources.h"
 #include "profile/writer.h"
 #include "record/command_line.h"
-#include "record/flight.h"
+#include "session/flight.h"
 
 #define DEFAULT_KEEP (30 * NS_PER_SECOND)
 /** A process that is gone this soon after it had its file written needs no other. */

@@ -10,8 +10,8 @@
 #include "libsps/sps.h"
 #include "profile/sources.h"
 #include "profile/writer.h"
-#include "record/flight.h"
 #include "report/report.h"
+#include "session/flight.h"
 
 /** After a stop, the session waits this long for another start, which is then cheap. */
 #define LINGER_TIME NS_PER_SECOND

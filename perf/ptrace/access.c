@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 
+#include "perf/permissions/refusal.h"
 #include "perf/ptrace/catchers.h"
-#include "perf/refusal.h"
-#include "perf/remote_memory.h"
+#include "source/remote_memory.h"
 
 bool access_has_other_tracer(struct thread_id thread)
 {

@@ -1,7 +1,7 @@
 // Whether the ptrace source can work here. It finds out without tracing anything.
 #pragma once
 
-#include "perf/permissions.h"
+#include "perf/permissions/permissions.h"
 #include "perf/targets.h"
 
 MUST_CHECK struct error *access_check(const struct targets *targets,

@@ -1,7 +1,7 @@
 // Finds the machine's new threads and processes. The kernel gives out their ids in rising order.
 #pragma once
 
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 struct birth {
     struct thread_id id;

@@ -12,8 +12,8 @@
 #include "base/clock.h"
 #include "perf/ptrace/preemption.h"
 #include "perf/ptrace/registers.h"
-#include "perf/snapshot.h"
-#include "perf/syscall_names.h"
+#include "source/snapshot.h"
+#include "source/syscall_names.h"
 
 /** How long a thread that was woken may take to fetch its signal. */
 #define LONGEST_FETCH_NS (100 * NS_PER_MS)

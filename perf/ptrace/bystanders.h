@@ -4,7 +4,7 @@
 // fail.
 #pragma once
 
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 #define MAX_BYSTANDERS 16
 

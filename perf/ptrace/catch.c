@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/ptrace/births.h"
-#include "perf/snapshot.h"
+#include "source/snapshot.h"
 
 /** Returns false if it has ended. Sets the signal that it was about to take, or 0. */
 static bool await_stop(pid_t tid, int *signal_ret)

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "perf/pace.h"
+#include "source/pace.h"
 
 /** A catcher ends when no target has been on its CPU for this long. */
 #define LINGER_NS (100 * NS_PER_MS)

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "perf/maps.h"
+#include "source/maps.h"
 
 /** Without a hint of a change, reading gets one part in this many of the time. */
 #define READING_SHARE 400

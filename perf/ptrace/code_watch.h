@@ -1,8 +1,8 @@
 // Notices changes of executable mappings where the kernel doesn't report them, by reading /proc.
 #pragma once
 
-#include "perf/procfs.h"
-#include "perf/queue.h"
+#include "source/procfs.h"
+#include "source/queue.h"
 
 struct known_mapping {
     uint64_t start;

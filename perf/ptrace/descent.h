@@ -2,7 +2,7 @@
 // init or the like for a parent. But it has the process group or the program that it inherited.
 #pragma once
 
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 #define DESCENT_MEMORY 64
 

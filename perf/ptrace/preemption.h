@@ -3,8 +3,8 @@
 // system call.
 #pragma once
 
-#include "perf/procfs.h"
 #include "perf/ptrace/ticks.h"
+#include "source/procfs.h"
 
 /** A thread's file `schedstat`. */
 struct run_counts {

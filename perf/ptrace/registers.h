@@ -3,8 +3,8 @@
 
 #include <sys/user.h>
 
-#include "perf/machine.h"
-#include "perf/procfs.h"
+#include "source/machine.h"
+#include "source/procfs.h"
 
 struct registers {
     pid_t tid;

@@ -7,12 +7,12 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
-#include "perf/pace.h"
 #include "perf/ptrace/access.h"
 #include "perf/ptrace/catchers.h"
 #include "perf/ptrace/tracees.h"
-#include "perf/snapshot.h"
-#include "perf/watchdog.h"
+#include "source/pace.h"
+#include "source/snapshot.h"
+#include "source/watchdog.h"
 
 /** Each sample costs the target some 0.2 ms, mostly as it wakes on another CPU with cold caches. */
 #define MAX_SAMPLE_HZ 125

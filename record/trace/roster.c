@@ -1,7 +1,7 @@
 #include "record/trace/roster.h"
 
 #include "base/alloc.h"
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 static void drop_image(struct trace_roster *roster, struct trace_image *image)
 {

@@ -2,9 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "perf/machine.h"
-#include "perf/procfs.h"
 #include "profile/query/short_name.h"
+#include "source/machine.h"
+#include "source/procfs.h"
 #include "unwind/arch.h"
 
 /** Only a program that has damaged its events gets near it. */

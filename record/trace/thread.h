@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probes/memory.h"
-#include "record/tick_clock.h"
+#include "record/markers/tick_clock.h"
 #include "record/trace/call_stack.h"
 
 /** How far a thread has followed the trace's pauses, which count on the probes' clock. */

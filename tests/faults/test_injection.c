@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "perf/syscall_names.h"
+#include "source/syscall_names.h"
 #include "tests/faults/ordeal.h"
 
 #define TURNS_IN_A_SHARE 3

@@ -22,7 +22,7 @@ foreach name, needs : {
   'pause': record,
   'rates': perf,
   'self': [],
-  'window': record,
+  'window': session,
 }
   program = executable(
     'test_' + name,

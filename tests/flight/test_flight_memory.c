@@ -1,5 +1,5 @@
 // The flight recorder's memory, while stacks, threads, labels and markers keep changing.
-#include "perf/procfs.h"
+#include "source/procfs.h"
 #include "tests/flight/helpers.h"
 
 #define WINDOW_US 250000

@@ -1,5 +1,5 @@
 // Cutting and compacting, on profiles that are sketched.
-#include "record/flight.h"
+#include "session/flight.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 

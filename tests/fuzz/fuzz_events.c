@@ -1,8 +1,8 @@
 // The kernel's rings, and what `sps import` reads.
 #include "base/alloc.h"
 #include "perf/decode.h"
-#include "record/import.h"
 #include "ring/ring.h"
+#include "session/import.h"
 #include "tests/fuzz/targets.h"
 
 #define RING_SIZE (16 * KIB)

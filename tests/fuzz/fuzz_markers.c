@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "record/marker_reader.h"
+#include "record/markers/marker_reader.h"
 #include "tests/fuzz/targets.h"
 
 /** Writes at the lane's head as a program does, but for the record's own word on its size. */

@@ -1,4 +1,4 @@
-fuzz_needs = [profile, record, report, ring, symbols, unwind]
+fuzz_needs = [profile, report, ring, session, symbols, unwind]
 fuzz_targets = static_library(
   'fuzz_targets',
   'fuzz_dwarf.c',

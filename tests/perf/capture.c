@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/machine.h"
+#include "source/machine.h"
 
 #define MARK "a mark on the stack"
 

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "perf/data.h"
+#include "perf/data/data.h"
 #include "tests/perf/capture.h"
 
 #define RECORD "perf record -q -N --no-bpf-event -m 64 -F 997 --all-user --user-callchains "

@@ -1,8 +1,8 @@
 // Settings that a test may not change are given to diagnose() as they would be read.
 #include <errno.h>
 
-#include "perf/diagnosis.h"
-#include "perf/refusal.h"
+#include "perf/permissions/diagnosis.h"
+#include "perf/permissions/refusal.h"
 #include "tests/perf/capture.h"
 
 static struct examination ordinary(void)

@@ -1,6 +1,6 @@
 #include <poll.h>
 
-#include "perf/queue.h"
+#include "source/queue.h"
 #include "tests/perf/capture.h"
 
 static void release_queue(void *queue)

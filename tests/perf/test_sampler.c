@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "perf/cpus.h"
 #include "perf/drain.h"
-#include "perf/permissions.h"
+#include "perf/permissions/permissions.h"
 #include "tests/perf/capture.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PERF, __VA_ARGS__ })

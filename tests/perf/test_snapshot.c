@@ -1,7 +1,7 @@
 #include <sys/syscall.h>
 
-#include "perf/snapshot.h"
-#include "perf/syscall_names.h"
+#include "source/snapshot.h"
+#include "source/syscall_names.h"
 #include "tests/perf/capture.h"
 
 static struct snapshot snapshot;

@@ -1,6 +1,6 @@
-#include "perf/stack_trim.h"
+#include "source/stack_trim.h"
 
-#include "perf/machine.h"
+#include "source/machine.h"
 #include "tests/test.h"
 
 #define TID 1234

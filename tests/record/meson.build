@@ -1,6 +1,6 @@
 test(
   'recorder',
-  executable('test_recorder', 'test_recorder.c', dependencies: [record, cmocka]),
+  executable('test_recorder', 'test_recorder.c', dependencies: [session, cmocka]),
   suite: 'record',
 )
 test(
@@ -11,19 +11,19 @@ test(
 )
 test(
   'backlog',
-  executable('test_backlog', 'test_backlog.c', dependencies: [record, support]),
+  executable('test_backlog', 'test_backlog.c', dependencies: [session, support]),
   depends: sps,
   suite: 'record',
 )
 test(
   'stack_base',
-  executable('test_stack_base', 'test_stack_base.c', dependencies: [record, support]),
+  executable('test_stack_base', 'test_stack_base.c', dependencies: [session, support]),
   depends: sps,
   suite: 'record',
 )
 test(
   'exit',
-  executable('test_exit', 'test_exit.c', dependencies: [record, support]),
+  executable('test_exit', 'test_exit.c', dependencies: [session, support]),
   depends: sps,
   suite: 'record',
 )

@@ -3,8 +3,8 @@
 
 #include "base/crew.h"
 #include "profile/writer.h"
-#include "record/lookahead.h"
-#include "record/session.h"
+#include "record/stacks/lookahead.h"
+#include "session/session.h"
 #include "tests/support/outputs.h"
 
 TEST(helpers_come_with_the_backlog_as_far_as_there_are_cpus)

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "perf/procfs.h"
-#include "record/own_usage.h"
-#include "record/session.h"
+#include "session/own_usage.h"
+#include "session/session.h"
+#include "source/procfs.h"
 #include "tests/support/shell.h"
 
 static struct session *launch(const char *const *words)

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "perf/machine.h"
-#include "perf/procfs.h"
 #include "record/recorder.h"
+#include "source/machine.h"
+#include "source/procfs.h"
 
 static struct {
     struct source source;

@@ -1,5 +1,5 @@
 // What a live source still copies once the recorder has seen the base of a thread's stack.
-#include "record/session.h"
+#include "session/session.h"
 #include "tests/support/shell.h"
 
 #define WANTED_SAMPLES 20

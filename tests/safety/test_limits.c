@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "lul/table.h"
 #include "module/inflate.h"
-#include "perf/data_input.h"
+#include "perf/data/data_input.h"
 #include "symbols/jit_reader.h"
 #include "tests/lul/eh_frame.h"
 #include "tests/support/outputs.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "perf/procfs.h"
+#include "source/procfs.h"
 
 void build_app(const char *compiler)
 {

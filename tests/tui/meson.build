@@ -3,5 +3,5 @@ foreach name : ['screens', 'top', 'traces']
   test(name, program, depends: [sps, sps_top], suite: 'tui')
 endforeach
 
-program = executable('test_groups', 'test_groups.c', 'tmux.c', dependencies: [record, support])
+program = executable('test_groups', 'test_groups.c', 'tmux.c', dependencies: [session, support])
 test('groups', program, depends: sps, suite: 'tui')

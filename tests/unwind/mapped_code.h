@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "perf/event.h"
+#include "source/event.h"
 #include "unwind/code_space.h"
 #include "unwind/module_cfi.h"
 

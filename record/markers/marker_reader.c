@@ -1,0 +1,276 @@
+#include "record/markers/marker_reader.h"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "libsps/sps.h"
+#include "source/procfs.h"
+
+#define ASKING_INTERVAL NS_PER_SECOND
+/** A writer that takes longer over one record has died, or has jumped out of a signal handler. */
+#define PATIENCE (2 * NS_PER_SECOND)
+/** No honest record is from further in the future. */
+#define CLOCK_SLACK NS_PER_SECOND
+/** Each look at a head takes its cache line from the writers, so records are copied in batches. */
+#define BATCH_SIZE (32 * KIB)
+
+/** Memory that can shrink, or has huge pages to run out of, would give us SIGBUS. */
+static bool is_safe_to_map(int fd)
+{
+    struct stat status;
+    struct statfs system;
+    int seals = fcntl(fd, F_GET_SEALS);
+    return seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
+           status.st_size >= (off_t)MARKER_MEMORY_SIZE && fstatfs(fd, &system) == 0 &&
+           system.f_type == TMPFS_MAGIC;
+}
+
+static void ask_for_markers(struct marker_reader *reader, uint64_t now)
+{
+    if (reader->asked_at && now > reader->asked_at + MARKER_LEASE &&
+        !reader->header->listened_until)
+        profile_note(reader->sink->profile, NOTE_RECORDING, 0,
+                     "markers are missing, uncounted: sps stood still for so long that the program "
+                     "stopped writing them",
+                     NULL);
+    reader->asked_at = now;
+    reader->header->wants_ticks = reader->sink->wants_ticks;
+    reader->header->listened_until = marker_lease_from(now + (uint64_t)reader->clock_offset);
+}
+
+bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, const char *path,
+                        pid_t pid, bool is_new)
+{
+    SCOPED(fd_guard) int readable = -1;
+    error_destroy(file_open_regular(path, &readable));
+    if (readable < 0 || !is_safe_to_map(readable))
+        return false;
+    SCOPED(fd_guard) int fd = file_reopen(readable, O_RDWR | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    struct marker_header *header =
+        mmap(NULL, MARKER_MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (header == MAP_FAILED)
+        return false;
+    marker_lock_hold(fd, MARKER_LOCK_RECORDERS);
+    *reader = (struct marker_reader){
+        .sink = sink,
+        .fd = take_fd(&fd),
+        .header = header,
+        .clock_offset = procfs_clock_offset(pid) - procfs_clock_offset(0),
+        .read_at = is_new ? sink->epoch : clock_now(),
+    };
+    if (!is_new) {
+        uint64_t pause_count = header->pause_count;
+        reader->pause_count = pause_count - (pause_count > 0); // the last one still holds
+        for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+            reader->lanes[lane].tail = header->lanes[lane].head;
+    }
+    ask_for_markers(reader, clock_now());
+    return true;
+}
+
+static bool is_locked_by_others(const struct marker_reader *reader, enum marker_lock lock)
+{
+    struct flock probe = { .l_type = F_WRLCK, .l_start = lock, .l_len = 1 };
+    return fcntl(reader->fd, F_OFD_GETLK, &probe) || probe.l_type != F_UNLCK;
+}
+
+void marker_reader_deinit(struct marker_reader *reader)
+{
+    if (!is_locked_by_others(reader, MARKER_LOCK_RECORDERS)) {
+        reader->header->listened_until = 0;
+        (void)!fallocate(reader->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, MARKER_PAGE,
+                         MARKER_MEMORY_SIZE - MARKER_PAGE);
+    }
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+        open_spans_deinit(&reader->lanes[lane].spans);
+    munmap(reader->header, MARKER_MEMORY_SIZE);
+    close(reader->fd);
+}
+
+bool marker_reader_has_writers(const struct marker_reader *reader)
+{
+    return is_locked_by_others(reader, MARKER_LOCK_PROGRAMS);
+}
+
+bool marker_reader_next_pause(struct marker_reader *reader, uint64_t *time_ret, bool *paused_ret)
+{
+    uint64_t count = reader->header->pause_count;
+    if (count - reader->pause_count > MARKER_PAUSE_COUNT) {
+        reader->pause_count = count - MIN(count, MARKER_PAUSE_COUNT / 2);
+        profile_note(reader->sink->profile, NOTE_RECORDING, 0,
+                     "calls of sps_pause() and sps_resume() were missed, so the wrong samples may "
+                     "have been left out",
+                     "Pause less often, or use SPS_SPAN and --marker.");
+    }
+    for (uint64_t number = reader->pause_count; number != count; number++) {
+        uint64_t entry = reader->header->pauses[number % MARKER_PAUSE_COUNT];
+        *time_ret = (entry >> 2) - (uint64_t)reader->clock_offset;
+        *paused_ret = entry & 1;
+        if (entry >> 2 && entry == marker_pause_entry(number, entry >> 2, *paused_ret) &&
+            *time_ret <= clock_now()) {
+            reader->pause_count = number + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_damage(struct marker_reader *reader)
+{
+    profile_note(reader->sink->profile, NOTE_RECORDING, 0,
+                 "the program wrote over the memory that carries its markers",
+                 "Look for a stray write, as with -fsanitize=address.");
+}
+
+/** Whether the records from `tail` up to `head` can all still be in the lane. */
+static bool is_within_reach(uint64_t tail, uint64_t head)
+{
+    uint32_t bytes = (uint32_t)(head - tail);
+    return tail % 8 == 0 && bytes <= MARKER_LANE_SIZE &&
+           (head - tail) >> 32 <= bytes / sizeof(struct marker_record);
+}
+
+/** Goes on at the first whole record among the last `bytes` before `head`, and counts the loss. */
+static void skip(struct marker_reader *reader, unsigned number, uint64_t head, uint32_t bytes)
+{
+    struct marker_lane *lane = &reader->lanes[number];
+    uint64_t tail = head;
+    for (bytes &= ~7U; bytes && head % 8 == 0 && tail == head; bytes -= 8) {
+        uint64_t candidate = ~marker_record_at(reader->header, number, head - bytes)->stamp;
+        if ((uint32_t)(head - candidate) == bytes && is_within_reach(candidate, head))
+            tail = candidate;
+    }
+    // No program writes a marker a nanosecond.
+    uint64_t lost = (tail - lane->tail) >> 32;
+    if (lost <= clock_now() - reader->read_at + MARKER_LANE_SIZE)
+        reader->sink->profile->facts.lost_markers += lost;
+    else
+        note_damage(reader);
+    lane->tail = tail;
+    lane->stuck_since = 0;
+    lane->spans.gaps++;
+}
+
+static const char *copy_text(const char *text, size_t size, char ret[SPS_MARKER_TEXT_MAX + 1])
+{
+    size = size < SPS_MARKER_TEXT_MAX ? size : text_cut_utf8(text, SPS_MARKER_TEXT_MAX);
+    *(char *)mempcpy(ret, text, size) = '\0';
+    return ret;
+}
+
+static void hand_over(struct marker_reader *reader, struct marker_lane *lane,
+                      const struct marker_record *record, uint64_t time)
+{
+    struct marker_event event = { time, .tid = record->tid,
+                                  .pid_namespace = record->pid_namespace };
+    char name[SPS_MARKER_TEXT_MAX + 1], detail[SPS_MARKER_TEXT_MAX + 1];
+    const char *rest = (const char *)(record + 1);
+    size_t key_size = record->kind == MARKER_INSTANT ? 0 : sizeof event.key;
+    if (sizeof *record + key_size + record->name_size + record->detail_size > record->size)
+        return;
+    memcpy(&event.key, rest, key_size);
+    event.name = copy_text(rest + key_size, record->name_size, name);
+    event.detail = copy_text(rest + key_size + record->name_size, record->detail_size, detail);
+    if (record->kind == MARKER_INSTANT)
+        marker_sink_instant(reader->sink, &event);
+    else if (record->kind == MARKER_BEGIN)
+        marker_sink_begin(reader->sink, &lane->spans, &event);
+    else if (record->kind == MARKER_END)
+        marker_sink_end(reader->sink, &lane->spans, &event);
+}
+
+/** Copies finished records from the tail on. Returns their size. */
+static size_t copy_batch(const struct marker_reader *reader, unsigned number, uint64_t head,
+                         char *batch)
+{
+    size_t used = 0;
+    for (uint64_t at = reader->lanes[number].tail;
+         at != head && used + MARKER_MAX_RECORD_SIZE <= BATCH_SIZE;) {
+        struct marker_record *shared = marker_record_at(reader->header, number, at);
+        if (atomic_load_explicit(&shared->stamp, memory_order_acquire) != ~at)
+            break;
+        struct marker_record *copy = memcpy(batch + used, shared, sizeof *copy);
+        if (copy->size < sizeof *copy || copy->size % 8 ||
+            copy->size > MIN((uint32_t)(head - at), MARKER_MAX_RECORD_SIZE))
+            break;
+        memcpy(copy + 1, shared + 1, copy->size - sizeof *copy);
+        used += copy->size;
+        at += marker_step(copy->kind, copy->size);
+    }
+    return used;
+}
+
+/** Returns false on coming to a record from after `until`. */
+static bool consume_batch(struct marker_reader *reader, struct marker_lane *lane, const char *batch,
+                          size_t size, uint64_t until)
+{
+    const uint64_t latest = clock_now() + CLOCK_SLACK;
+    for (size_t at = 0; at < size;) {
+        const struct marker_record *record = (const void *)(batch + at);
+        uint64_t time = record->time_is_ticks ? tick_clock_time(&reader->sink->ticks, record->time)
+                                              : record->time - (uint64_t)reader->clock_offset;
+        if (time > latest)
+            reader->sink->profile->facts.lost_markers += record->kind != MARKER_END;
+        else if (time > until)
+            return false;
+        else
+            hand_over(reader, lane, record, time);
+        at += record->size;
+        lane->tail += marker_step(record->kind, record->size);
+        lane->stuck_since = 0;
+    }
+    return true;
+}
+
+static bool read_lane(struct marker_reader *reader, unsigned number, uint64_t until, bool is_final)
+{
+    struct marker_lane *lane = &reader->lanes[number];
+    const _Atomic uint64_t *shared_head = &reader->header->lanes[number].head;
+    const uint64_t head = *shared_head;
+    const uint64_t first_tail = lane->tail;
+    if (head != lane->tail && !is_within_reach(lane->tail, head))
+        skip(reader, number, head, MARKER_LANE_SIZE / 4 * 3);
+
+    _Alignas(struct marker_record) char batch[BATCH_SIZE];
+    while (lane->tail != head && is_within_reach(lane->tail, head)) {
+        size_t size = copy_batch(reader, number, head, batch);
+        atomic_thread_fence(memory_order_acquire);
+        if (!is_within_reach(lane->tail, *shared_head)) { // the copy may be torn
+            skip(reader, number, head, (uint32_t)(head - lane->tail) / 2);
+        } else if (size) {
+            if (!consume_batch(reader, lane, batch, size, until))
+                break;
+        } else {
+            uint32_t waiting = (uint32_t)(head - lane->tail);
+            lane->stuck_since = lane->stuck_since ?: clock_now();
+            if (!is_final && waiting < MARKER_LANE_SIZE / 2 &&
+                clock_now() < lane->stuck_since + PATIENCE)
+                break;
+            skip(reader, number, head, waiting - MIN(waiting, 8));
+        }
+    }
+    // Pages that we have read would count as our memory.
+    if ((uint32_t)first_tail / MARKER_PAGE != (uint32_t)lane->tail / MARKER_PAGE)
+        madvise(marker_record_at(reader->header, number, 0), MARKER_LANE_SIZE, MADV_DONTNEED);
+    return (uint32_t)(head - first_tail) > MARKER_LANE_SIZE / 64;
+}
+
+bool marker_reader_read(struct marker_reader *reader, uint64_t until, bool is_final)
+{
+    uint64_t now = clock_now();
+    // A recorder that left just as we came may have switched markers off.
+    if (now > reader->asked_at + ASKING_INTERVAL || !reader->header->listened_until)
+        ask_for_markers(reader, now);
+    bool is_busy = reader->pause_count - reader->pause_count_at_read > MARKER_PAUSE_COUNT / 64;
+    reader->pause_count_at_read = reader->pause_count;
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+        is_busy |= read_lane(reader, lane, until, is_final);
+    reader->read_at = now;
+    return is_busy;
+}

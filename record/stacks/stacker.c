@@ -1,0 +1,259 @@
+#include "record/stacks/stacker.h"
+
+#include "record/labeller.h"
+
+/** From the stack pointer up: these frames are the likeliest to be new. */
+#define PREFETCHED_BYTES (1 * KIB)
+
+static const struct {
+    const char *cause;
+    const char *advice;
+} faults[] = {
+    [UNWIND_NO_CFI] = { "code with no unwind tables and no frame pointers",
+                        "Build it with -fasynchronous-unwind-tables, add .cfi directives to its "
+                        "assembly, or install its debug file." },
+    [UNWIND_DAMAGED_CFI] = { "its unwind tables are damaged", "Install or build it again." },
+    [UNWIND_NONSENSE] = { "its unwind tables lead to no caller, as where code switches stacks",
+                          "Check the .cfi directives of its assembly." },
+    [UNWIND_NO_REGISTER] = { "its unwind tables need a register that its callees did not keep",
+                             "Build what it calls with -fasynchronous-unwind-tables." },
+    [UNWIND_OVERWRITTEN] = { "the last moments of delivering an exception, when its way back is "
+                             "overwritten",
+                             NULL },
+    [UNWIND_UNMAPPED] = { "samples at addresses where no code is known to be mapped",
+                          "Record again on a machine that is less busy, or at a lower rate." },
+};
+
+void stacker_init(struct stacker *stacker, struct catalog *catalog)
+{
+    *stacker = (struct stacker){
+        .catalog = catalog,
+        .joiner = { .context = catalog->context, .unwinder = unwinder_create() },
+
+    };
+}
+
+void stacker_deinit(struct stacker *stacker)
+{
+    lookahead_destroy(stacker->lookahead);
+    stack_chain_deinit(&stacker->stump);
+    vector_deinit(&stacker->kernel_frames);
+    vector_deinit(&stacker->stack.frames);
+    unwinder_destroy(stacker->joiner.unwinder);
+    joiner_deinit(&stacker->joiner);
+}
+
+static void find_kernel_frames(struct stacker *stacker, const struct sample_event *sample)
+{
+    struct u32_vector *frames = &stacker->kernel_frames;
+    frames->count = 0;
+    if (!sample->in_kernel)
+        return;
+    const struct source *source = stacker->catalog->context->source;
+    bool has_names = (source->is_live || source->is_of_running_kernel) &&
+                     stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE;
+    for (struct cursor chain = cursor_over(sample->kernel_chain);
+         has_names && cursor_left(&chain);) {
+        struct code_address address = { cursor_u64(&chain), frames->count > 0 };
+        vector_push(frames, catalog_kernel_frame(stacker->catalog, lookup_avma(address)));
+    }
+    vector_push(frames, catalog_label(stacker->catalog, KERNEL_NAME));
+}
+
+/** Returns false for a sample that has no registers to walk from. */
+static bool prepare_walk(struct thread *thread, const struct event *event, struct unwind_input *ret)
+{
+    bool can_walk = process_read_sample(thread->process, &event->sample, ret);
+    if (ret->arch)
+        process_enter(thread->process, event, ret->arch->address_size);
+    return can_walk;
+}
+
+static void follow_chain(struct stacker *stacker, struct thread *thread,
+                         const struct sample_event *sample, const struct unwind_input *input)
+{
+    struct span chain = sample->user_chain;
+    if (!chain.size && !sample->in_kernel)
+        chain = (struct span){ (const uint8_t *)&sample->avma, sizeof sample->avma };
+    stacker->stack.frames.count = 0;
+    stacker->stack.end = UNWIND_UNMAPPED;
+    if (input->arch)
+        process_follow_chain(thread->process, stacker->joiner.unwinder, input, chain,
+                             &stacker->stack);
+    // The caller of the outermost frame is missing anyway.
+    struct profile *profile = stacker->catalog->context->profile;
+    for (size_t i = 0; i + 1 < stacker->stack.frames.count; i++) {
+        const struct unwind_frame *frame = &stacker->stack.frames.items[i];
+        if (frame->guessed) {
+            profile_note(profile, NOTE_STACKS, profile->frames.items[frame->tag].module,
+                         "a function keeps no frame pointer, so the recording skips its caller",
+                         "Record with 'sps record', or with 'perf record --call-graph dwarf'.")
+                ->samples++;
+            break;
+        }
+    }
+}
+
+static void note_fault(struct stacker *stacker, const struct process *process)
+{
+    struct profile *profile = stacker->catalog->context->profile;
+    const struct unwind_stack *stack = &stacker->stack;
+    module_id module =
+        stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
+    if (process_lacks_file(process, module))
+        profile_note(profile, NOTE_STACKS, module, "the file that was mapped can't be had",
+                     "Record again, and leave the file as it is until sps is done.")
+            ->samples++;
+    else
+        profile_note(profile, NOTE_STACKS, module, faults[stack->end].cause,
+                     faults[stack->end].advice)
+            ->samples++;
+}
+
+/** Interns the walk as it stands, with no joining. */
+static stack_id intern_walk(struct stacker *stacker, const struct process *process,
+                            enum stack_kind *kind_ret)
+{
+    const struct unwind_stack *stack = &stacker->stack;
+    stack_id base = STACK_ROOT;
+    *kind_ret = stack->guessed ? STACK_KIND_GUESSED : STACK_KIND_COMPLETE;
+    if (stack->end == UNWIND_CUT) {
+        base = STACK_TRUNCATED;
+        *kind_ret = STACK_KIND_TRUNCATED;
+    } else if (stack->end != UNWIND_ROOT) {
+        base = STACK_BROKEN;
+        *kind_ret = STACK_KIND_BROKEN;
+        note_fault(stacker, process);
+    }
+    return stack_chain_intern(&stacker->stump, stacker->catalog->context->profile, base,
+                              stack->frames.items, stack->frames.count);
+}
+
+/** A walk's loads wait for one another. Most go where they went the last time: start those now. */
+static void prefetch_stack(const struct stack_memory *memory, const struct stack_chain *last)
+{
+    vector_for_each (link, &last->links) {
+        uint64_t offset = link->frame.cfa - sizeof(uint64_t) - memory->avma;
+        if (offset < memory->bytes.size) {
+            __builtin_prefetch(memory->bytes.data + offset);
+            __builtin_prefetch(memory->bytes.data + offset - MIN(offset, link->frame.saved_size));
+        }
+    }
+    span_prefetch(memory->bytes, PREFETCHED_BYTES);
+}
+
+/** Returns whether the stacks are such that this one needs no walk, and is there already. */
+static bool skip_walk(struct stacker *stacker, struct process *process,
+                      const struct sample_event *sample, const struct unwind_input *input)
+{
+    struct catalog *catalog = stacker->catalog;
+    struct unwind_stack *stack = &stacker->stack;
+    if (catalog->context->profile->facts.stack_content == STACKS_LEAF) {
+        const uint64_t *pc = &input->registers.values[input->arch->pc];
+        process_follow_chain(process, stacker->joiner.unwinder, input,
+                             (struct span){ (const uint8_t *)pc, sizeof *pc }, stack);
+        stack->frames.count = MIN(stack->frames.count, 1); // a link register adds the caller
+    } else if (catalog->context->profile->facts.stack_content == STACKS_LABELS &&
+               !labeller_may_find(catalog->labeller, process, input, sample->stack_is_cut)) {
+        stack->frames.count = 0;
+        vector_push(&stack->frames, { .tag = catalog_label(catalog, NO_LABEL_NAME) });
+    } else {
+        return false;
+    }
+    stack->end = stack->frames.count ? UNWIND_ROOT : UNWIND_UNMAPPED;
+    stack->guessed = false;
+    return true;
+}
+
+static void walk_sample(struct stacker *stacker, struct thread *thread, const struct event *event,
+                        struct unwind_input *input)
+{
+    struct source *source = stacker->catalog->context->source;
+    struct unwind_stack *stack = &stacker->stack;
+    if (stacker->lookahead)
+        stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
+    if (!stack->lead.count)
+        prefetch_stack(&input->memory, &thread->history.last);
+    trim_watch_init(&stacker->trim_watch, &event->sample, &input->memory);
+    process_unwind(thread->process, stacker->joiner.unwinder, input, stack);
+    // Where only labels count, their absence from a copy spares the walk that would miss them.
+    if (source->ops->trim_stacks &&
+        stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE)
+        base_search_update(&thread->base_search, source, event->tid, &stacker->trim_watch, input,
+                           stack);
+}
+
+void stacker_look_ahead(struct stacker *stacker, const struct family *family,
+                        const struct backlog *backlog)
+{
+    if (stacker->catalog->context->profile->facts.stack_content == STACKS_LEAF)
+        return;
+    if (!stacker->lookahead)
+        stacker->lookahead = lookahead_create();
+    lookahead_run(stacker->lookahead, backlog, family, stacker->joiner.unwinder);
+}
+
+void stacker_end_batch(struct stacker *stacker)
+{
+    if (stacker->lookahead)
+        lookahead_forget(stacker->lookahead);
+}
+
+void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
+{
+    const struct record_context *context = stacker->catalog->context;
+    const struct sample_event *sample = &event->sample;
+    struct unwind_stack *stack = &stacker->stack;
+    struct unwind_input input;
+    struct walked_sample walked = {
+        .sample = { .time = context_time(context, event->time),
+                    .weight = sample->weight,
+                    .thread = thread->id },
+        .time = event->time,
+        .process = thread->process,
+        .history = &thread->history,
+        .input = &input,
+        .stack = stack,
+        .kernel_frames = &stacker->kernel_frames,
+    };
+    find_kernel_frames(stacker, sample);
+
+    if (!prepare_walk(thread, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
+        follow_chain(stacker, thread, sample, &input);
+    } else if (!skip_walk(stacker, thread->process, sample, &input)) {
+        walk_sample(stacker, thread, event, &input);
+        thread->process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
+        if (stack->end == UNWIND_ROOT) {
+            joiner_add_whole(&stacker->joiner, &walked);
+            return;
+        }
+        if (stack->end == UNWIND_CUT && joiner_add_cut(&stacker->joiner, &walked))
+            return;
+    }
+
+    // While the kernel replaces or takes down a program, there is no user stack to miss. Where
+    // addresses are not randomised, the old stack pointer may point into the new stack.
+    if (sample->in_kernel && !stack->frames.count &&
+        (!sample->stack.size || thread->process->is_being_loaded) &&
+        sample->user_chain.size <= sizeof(uint64_t))
+        *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
+    enum stack_kind kind;
+    stack_id user_stack = intern_walk(stacker, thread->process, &kind);
+    walked.sample.stack = extend_stack(context->profile, user_stack, stacker->kernel_frames.items,
+                                       stacker->kernel_frames.count);
+    walked.sample.kind = kind;
+    vector_push(&context->profile->samples, walked.sample);
+}
+
+stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
+                             const struct event *event, enum stack_kind *kind_ret)
+{
+    struct unwind_input input;
+    *kind_ret = STACK_KIND_COMPLETE;
+    if (!prepare_walk(thread, event, &input))
+        return STACK_ROOT;
+    joiner_go_live(&stacker->joiner, thread->process, &input.memory);
+    if (!skip_walk(stacker, thread->process, &event->sample, &input))
+        process_unwind(thread->process, stacker->joiner.unwinder, &input, &stacker->stack);
+    return intern_walk(stacker, thread->process, kind_ret);
+}

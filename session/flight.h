@@ -1,0 +1,78 @@
+// The flight recorder: keeps the newest part of a session in bounded memory, and hands out
+// self-contained profiles of it, on request or one for each period.
+#pragma once
+
+#include "profile/transfer.h"
+#include "profile/window.h"
+#include "session/session.h"
+
+/** The limit on memory where none is given. */
+#define FLIGHT_DEFAULT_BYTES (256 * MIB)
+
+/** How much to keep. Where both are set, both hold. */
+struct keep {
+    uint64_t ns;
+    uint64_t bytes;
+};
+
+/** A request for a profile. */
+struct cut {
+    /** Where it ends, as the live profile counts time. */
+    uint64_t to;
+    /** 0, or the only process that it is to have. */
+    uint32_t pid;
+    /** For whoever asked. */
+    void *purpose;
+};
+
+/** Takes over `profile`. */
+typedef void cut_handler(void *context, const struct cut *cut, struct profile *profile);
+
+struct flight_options {
+    struct keep keep;
+    /** Unless 0, all is cut into periods this long, and `keep` is unused. */
+    uint64_t period_ns;
+    cut_handler *on_cut;
+    void *context;
+};
+
+struct flight {
+    struct session *session;
+    struct flight_options options;
+    struct window window;
+
+    // Private.
+    /** Those that wait for their samples and names, in order of time. */
+    VECTOR(struct cut) cuts;
+    uint64_t last_period_end;
+    struct window_draft *draft;
+    struct table_meter meter;
+    bool is_over_limit;
+    uint64_t next_shedding;
+    /** Up to here, samples were dropped for lack of room rather than for their age. */
+    uint64_t shed_until;
+};
+
+/** Borrows the session, whose logs nothing else may empty. */
+void flight_init(struct flight *flight, struct session *session, struct flight_options options);
+void flight_deinit(struct flight *flight);
+
+/** Asks for what has been kept up to `cut.to`. The handler gets it in a later update. */
+void flight_ask(struct flight *flight, struct cut cut);
+/** Whether a request waits, so that updates should come often. */
+bool flight_is_awaited(const struct flight *flight);
+/** Call after each session_step(). */
+void flight_update(struct flight *flight);
+/** Call after session_finish(). Serves all requests, and hands out the last period. */
+void flight_finish(struct flight *flight);
+/** What is kept up to `to`, at once. It is whole if the session has finished. */
+struct profile *flight_cut(const struct flight *flight, uint64_t to, uint32_t pid);
+
+/**
+ * The period under way, as window_draft_update() gives it. With `is_new_ret` it is another profile
+ * than last time, and has all of the period so far.
+ */
+struct profile *flight_draft(struct flight *flight, bool *is_new_ret);
+
+/** "30s" or "64M". Of the two meanings of the letter, "m" is minutes and "M" is MiB. */
+MUST_CHECK struct error *keep_parse(const char *text, struct keep *ret);

@@ -1,0 +1,431 @@
+#include "session/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "perf/counter.h"
+#include "perf/plan.h"
+#include "record/command_line.h"
+#include "record/recorder.h"
+#include "session/launch.h"
+#include "session/own_usage.h"
+#include "source/procfs.h"
+
+/** How often the facts about the profiler's own cost are brought up to date. */
+#define USAGE_INTERVAL (500 * NS_PER_MS)
+/** By then a program has shown whether it has libsps, and can end a pause by itself. */
+#define PAUSE_BEFORE_REST (500 * NS_PER_MS)
+/** An exit can hang, as on a file server that is gone. */
+#define LONGEST_TEARDOWN (2 * NS_PER_SECOND)
+#define TEARDOWN_POLL (200 * NS_PER_US)
+
+struct session {
+    struct profile *profile;
+    struct source *source;
+    struct recorder *recorder;
+    struct launch child;
+    /** -1 until the child has been reaped. */
+    int child_status;
+    /** What reaped_cpu_ns() gave before the launch. */
+    uint64_t earlier_cpu_ns;
+    bool was_delayed;
+    /** The source has been switched off for a pause. */
+    bool source_rests;
+    bool is_idle;
+    /** Watches the source and the timer, which rings at the end of the delay and of the duration.
+     */
+    int poller;
+    int timer;
+    uint64_t epoch;
+    uint64_t duration;
+    /** When sampling is to start and to end; 0 if it has started, or has no end. */
+    uint64_t starts;
+    uint64_t ends;
+    uint64_t next_usage;
+    bool is_finished;
+};
+
+void session_save_inheritance(void)
+{
+    launch_save_inheritance();
+}
+
+static void set_timer(const struct session *session, uint64_t time)
+{
+    struct itimerspec setting = { .it_value = timespec_from_ns(time) };
+    timerfd_settime(session->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+static void become_ready(struct session *session)
+{
+    uint64_t now = clock_now();
+    struct profile_facts *facts = &session->profile->facts;
+    facts->ready = true;
+    facts->ready_ns = now - session->epoch;
+    profile_mark(session->profile, "sps:ready", NULL, facts->ready_ns, facts->ready_ns);
+    session->starts = 0;
+    session->ends = session->duration ? now + session->duration : 0;
+    set_timer(session, session->ends);
+}
+
+static void note_command(struct profile *profile, const struct session_options *options)
+{
+    if (options->command) {
+        note_launch(profile, options->command);
+    } else if (!options->whole_machine) {
+        SCOPED(command_line_deinit) struct command_line line = { 0 };
+        command_line_read(&line, options->ids[0], SIZE_MAX);
+        note_command_line(profile, &line);
+    }
+}
+
+static struct error *open_source(struct session *session, const struct session_options *options)
+{
+    struct live_options live = {
+        .target = options->ids_are_threads ? LIVE_THREADS : LIVE_PROCESSES,
+        .ids = options->ids,
+        .id_count = options->id_count,
+        .event = options->event,
+        .method = options->method,
+        .plan = options->plan,
+        .hz = options->hz,
+        .stack_bytes = options->stack_bytes
+                           ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
+                                                             : 0,
+        .paused = options->delay_ns > 0,
+        .switches = options->wall,
+    };
+    if (options->whole_machine) {
+        live.target = LIVE_MACHINE;
+    } else if (options->command) {
+        live.target = LIVE_LAUNCHED;
+        live.ids = &session->child.pid;
+        live.id_count = 1;
+    }
+    const struct counter *counter;
+    struct error *error = counter_find(options->event, &counter);
+    if (error)
+        return error;
+    if (options->wall && !counter_is_clock(counter))
+        return error_advise(
+            error_create("wall time can't be added to a count of %s", counter->unit),
+            "Leave out --wall or -e.");
+    launch_raise_own_limits();
+    return live_open(&live, &session->source);
+}
+
+static struct error *open_poller(struct session *session)
+{
+    session->poller = epoll_create1(EPOLL_CLOEXEC);
+    session->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    struct epoll_event readable = { .events = EPOLLIN };
+    if (session->poller < 0 || session->timer < 0 ||
+        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->timer, &readable) ||
+        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->source->fd, &readable))
+        return error_advise(error_os(errno, "cannot wait for samples"),
+                            "Check the limit on descriptors: ulimit -n");
+    return NULL;
+}
+
+static struct error *open_all(struct session *session, const struct session_options *options,
+                              int *status_ret)
+{
+    struct recorder_options recording = {
+        .epoch = session->epoch,
+        .no_inline = options->no_inline,
+
+        .wall = options->wall,
+    };
+    struct error *error;
+    if ((error = open_source(session, options)) || (error = open_poller(session)) ||
+        (error =
+             recorder_create(session->source, session->profile, &recording, &session->recorder)))
+        return error;
+    if (options->command)
+        recorder_take_markers_of(session->recorder, session->child.pid, false);
+    for (size_t i = 0; i < options->id_count; i++)
+        recorder_take_markers_of(session->recorder, options->ids[i], true);
+    profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
+
+    note_command(session->profile, options);
+    if (options->paused)
+        pauses_set(recorder_pauses(session->recorder), true, session->epoch);
+    if (options->delay_ns) {
+        session->starts = clock_now() + options->delay_ns;
+        set_timer(session, session->starts);
+    } else {
+        become_ready(session);
+    }
+    return options->command ? launch_release(&session->child, options->command[0], status_ret)
+                            : NULL;
+}
+
+struct error *session_start(const struct session_options *options, struct session **ret,
+                            int *status_ret)
+{
+    SCOPED(session_guard) struct session *session = xmalloc(sizeof *session);
+    *session = (struct session){
+        .profile = profile_create(),
+        .child_status = -1,
+        .earlier_cpu_ns = reaped_cpu_ns(),
+        .was_delayed = options->delay_ns > 0,
+        .poller = -1,
+        .timer = -1,
+        .epoch = clock_now(),
+        .duration = options->duration_ns,
+    };
+    session->profile->facts.stack_content = options->stacks;
+    session->profile->facts.start_unix_ns = clock_read(CLOCK_REALTIME);
+    *status_ret = 0;
+
+    struct error *error =
+        options->command ? launch_hold(options->command, options->streams, &session->child) : NULL;
+    if (error)
+        return error;
+    if (options->relay)
+        error = relay_start(options->relay, session->child.pid, options->command);
+    if (error || (error = open_all(session, options, status_ret))) {
+        source_destroy(TAKE(session->source));
+        if (options->command)
+            launch_cancel(&session->child);
+        return error;
+    }
+    *ret = TAKE(session);
+    return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+    if (!session)
+        return;
+    recorder_destroy(session->recorder);
+    source_destroy(session->source);
+    fd_guard(&session->timer);
+    fd_guard(&session->poller);
+    profile_destroy(session->profile);
+    free(session);
+}
+
+struct profile *session_profile(struct session *session)
+{
+    return session->profile;
+}
+
+const char *session_notice(const struct session *session)
+{
+    return session->source->notice;
+}
+
+const struct source *session_source(const struct session *session)
+{
+    return session->source;
+}
+
+pid_t session_child(const struct session *session)
+{
+    return session->child.pid;
+}
+
+uint64_t session_time(const struct session *session)
+{
+    return clock_now() - session->epoch;
+}
+
+int session_fd(const struct session *session)
+{
+    return session->poller;
+}
+
+bool session_child_status(struct session *session, int *ret)
+{
+    int status;
+    if (session->child.pid && session->child_status < 0 &&
+        live_wait(session->source, session->child.pid, &status) == session->child.pid)
+        session->child_status = status;
+    *ret = session->child_status;
+    return session->child_status >= 0;
+}
+
+static void set_source_resting(struct session *session, bool rests, uint64_t now)
+{
+    session->source_rests = rests;
+    session->source->ops->set_sampling(session->source, !rests);
+    if (!rests)
+        pauses_add(recorder_pauses(session->recorder),
+                   (struct pause_change){ now, PAUSE_SOURCE_BACK });
+}
+
+static void rest_or_wake_source(struct session *session)
+{
+    struct pauses *pauses = recorder_pauses(session->recorder);
+    uint64_t now = clock_now();
+    bool rests = pauses->is_wanted && !pauses->program_may_resume &&
+                 now > pauses->wanted_at + PAUSE_BEFORE_REST;
+    rests |= session->is_idle;
+    if (!session->starts && rests != session->source_rests)
+        set_source_resting(session, rests, now);
+}
+
+void session_set_paused(struct session *session, bool paused)
+{
+    struct pauses *pauses = recorder_pauses(session->recorder);
+    uint64_t now = clock_now();
+    if (!paused && session->source_rests)
+        set_source_resting(session, false, now);
+    pauses_set(pauses, paused, now);
+}
+
+void session_set_idle(struct session *session, bool idle)
+{
+    session->is_idle = idle;
+    rest_or_wake_source(session);
+}
+
+bool session_is_paused(const struct session *session)
+{
+    return recorder_pauses(session->recorder)->is_wanted;
+}
+
+struct error *session_step(struct session *session)
+{
+    if (session->is_finished)
+        return NULL;
+    if (session->starts && clock_now() >= session->starts) {
+        live_resume(session->source);
+        become_ready(session);
+    }
+    struct error *error = recorder_step(session->recorder);
+    rest_or_wake_source(session);
+    int status;
+    session_child_status(session, &status);
+    if (clock_now() >= session->next_usage) {
+        session->next_usage = clock_now() + USAGE_INTERVAL;
+        note_own_usage(&session->profile->facts);
+    }
+    return error;
+}
+
+bool session_is_over(const struct session *session)
+{
+    return session->source->ended || session->child_status >= 0 ||
+           (session->ends && clock_now() >= session->ends);
+}
+
+/**
+ * A program's events end before the kernel has freed its memory, and it can be reaped. Returns the
+ * session's time after the wait, or 0 if there was none.
+ */
+static uint64_t await_teardown(struct session *session)
+{
+    uint64_t waited_until = 0, limit = session_time(session) + LONGEST_TEARDOWN;
+    int status;
+    struct thread_stat stat;
+    // Events also end at the exec of a set-user-ID program, which is no reason to wait.
+    while (!session_child_status(session, &status) && waited_until < limit &&
+           procfs_process_stat(session->child.pid, &stat) && stat.is_exiting) {
+        usleep(TEARDOWN_POLL / NS_PER_US);
+        waited_until = session_time(session);
+    }
+    return waited_until;
+}
+
+/** Perf events stop counting before the kernel takes a process down: a tenth of a short one. */
+static void count_exits(struct session *session, uint64_t torn_down_at)
+{
+    struct profile_facts *facts = &session->profile->facts;
+    if (session->child_status < 0 || session->was_delayed || facts->paused_ns)
+        return;
+    facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
+    facts->wall_ns = MAX(facts->wall_ns, torn_down_at);
+}
+
+struct error *session_stop(struct session *session)
+{
+    if (session->is_finished)
+        return NULL;
+    session->is_finished = true;
+    set_timer(session, 0);
+    epoll_ctl(session->poller, EPOLL_CTL_DEL, session->source->fd, NULL);
+    uint64_t torn_down_at =
+        session->child.pid && session->source->ended ? await_teardown(session) : 0;
+
+    struct error *error = NULL;
+    session->source->ops->stop(session->source);
+    while (!error && !session->source->ended)
+        error = recorder_step(session->recorder);
+    recorder_stop(session->recorder);
+    count_exits(session, torn_down_at);
+    note_own_usage(&session->profile->facts);
+    session->profile->facts.finished = !error;
+    return error;
+}
+
+struct error *session_finish(struct session *session)
+{
+    struct error *error = session_stop(session);
+    while (!session_await_names(session))
+        continue;
+    note_own_usage(&session->profile->facts);
+    return error;
+}
+
+bool session_has_process(const struct session *session, uint32_t pid)
+{
+    return recorder_has_process(session->recorder, pid);
+}
+
+void session_prepare_cut(struct session *session, uint64_t time)
+{
+    pauses_add(recorder_pauses(session->recorder),
+               (struct pause_change){ session->epoch + time, PAUSE_CUT });
+    session->next_usage = 0;
+    if (time <= session_time(session) && !session_has_events_until(session, time))
+        session->source->ops->catch_up(session->source);
+}
+
+bool session_has_events_until(const struct session *session, uint64_t time)
+{
+    return session->source->read_until >= session->epoch + time;
+}
+
+bool session_holds_samples_before(const struct session *session, uint64_t time)
+{
+    return recorder_holds_before(session->recorder, time);
+}
+
+void session_release_samples(struct session *session, uint64_t time, uint32_t pid)
+{
+    recorder_release_before(session->recorder, time, pid);
+}
+
+bool session_await_names(struct session *session)
+{
+    return recorder_await_names(session->recorder);
+}
+
+void session_add_open_spans(struct session *session)
+{
+    recorder_add_open_spans(session->recorder);
+}
+
+int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret)
+{
+    const struct pauses *pauses = recorder_pauses(session->recorder);
+    *time_ret = MAX(pauses->counted_at, session->epoch) - session->epoch;
+    return pauses->unsampled_ns;
+}
+
+bool session_can_compact(struct session *session)
+{
+    return !session->is_finished && session_await_names(session);
+}
+
+void session_compact(struct session *session, struct transfer *transfer)
+{
+    recorder_compact(session->recorder, transfer);
+}

@@ -1,0 +1,121 @@
+// A live recording: launch or attach, sample, and grow a profile. `sps record` and `sps-top`
+// differ only in what they do with the profile.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "perf/live.h"
+#include "profile/transfer.h"
+#include "session/relay.h"
+
+#define SESSION_DEFAULT_HZ 997
+
+struct session_options {
+    /** The program to launch, ending in NULL; or NULL to attach to `ids`. */
+    char *const *command;
+    /** Descriptors for the program's standard streams; NULL leaves it ours. */
+    const int *streams;
+    /** NULL, or one to start for the program. */
+    struct relay *relay;
+    const pid_t *ids;
+    size_t id_count;
+    /** `ids` are single threads, not processes. */
+    bool ids_are_threads;
+    /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
+    bool whole_machine;
+    /** What drives sampling, by its name; NULL for cpu-clock. */
+    const char *event;
+    enum live_method method;
+    enum plan_kind plan;
+    unsigned hz;
+    /** 0 for the most that the rings allow. */
+    size_t stack_bytes;
+    /** Sampling starts after `delay_ns`, and lasts `duration_ns` unless that is 0. */
+    uint64_t delay_ns;
+    uint64_t duration_ns;
+    enum stack_content stacks;
+    /** Skip DWARF: no inlined calls, files or lines. */
+    bool no_inline;
+    /** Record blocked and waiting time too. */
+    bool wall;
+    /** Begin as after session_set_paused(). */
+    bool paused;
+};
+
+struct session;
+
+/**
+ * Notes the signal mask, ignored signals and limits that a launched program is to inherit. Call it
+ * before changing any of them.
+ */
+void session_save_inheritance(void);
+
+/**
+ * On failure, `status_ret` is the exit status to report: 126 or 127 if the program can't be run,
+ * else 0.
+ */
+MUST_CHECK struct error *session_start(const struct session_options *options, struct session **ret,
+                                       int *status_ret);
+/** Detaches. The target runs on. */
+void session_destroy(struct session *session);
+DEFINE_GUARD(session)
+
+/** The session owns it. The caller consumes its logs, and empties them. */
+struct profile *session_profile(struct session *session);
+/** A line for the user where samples are not taken the usual way; else NULL. */
+const char *session_notice(const struct session *session);
+const struct source *session_source(const struct session *session);
+/** The launched program's pid, or 0. */
+pid_t session_child(const struct session *session);
+
+/** The time now, as the profile counts it. */
+uint64_t session_time(const struct session *session);
+
+/** Leaves out what happens from now on, or no longer does. The program can change this too. */
+void session_set_paused(struct session *session, bool paused);
+bool session_is_paused(const struct session *session);
+/** Switches the source off or on, whatever the pauses are. Nothing accounts for the time between.
+ */
+void session_set_idle(struct session *session, bool idle);
+
+/** Readable when session_step() has work. */
+int session_fd(const struct session *session);
+/** Adds what has happened to the profile, and updates its facts. Never waits for the target. */
+MUST_CHECK struct error *session_step(struct session *session);
+/** The target has exited, or the duration is over: time for session_finish(). */
+bool session_is_over(const struct session *session);
+/** Stops sampling, and adds the last samples. Names may still be on their way. */
+MUST_CHECK struct error *session_stop(struct session *session);
+/** Likewise, unless that is done, and waits for all names. */
+MUST_CHECK struct error *session_finish(struct session *session);
+
+/** Whether the launched program has ended; then `ret` is its status as from waitpid(). */
+bool session_child_status(struct session *session, int *ret);
+
+/** Whether that process is being followed, as of the last step. */
+bool session_has_process(const struct session *session, uint32_t pid);
+
+// For cutting a part out of the profile. Times are the profile's.
+
+/** Has all that is under way at `time` go into the profile; at once, if that time has come. */
+void session_prepare_cut(struct session *session, uint64_t time);
+bool session_has_events_until(const struct session *session, uint64_t time);
+/** Deep stacks are held back for a while, in case later ones cast doubt on their callers. */
+bool session_holds_samples_before(const struct session *session, uint64_t time);
+/** Ends that wait, as the end of a recording does. `pid` is 0 for all processes. */
+void session_release_samples(struct session *session, uint64_t time, uint32_t pid);
+/** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
+bool session_await_names(struct session *session);
+/** Appends the program's open spans to the markers. Take them off again before the next step. */
+void session_add_open_spans(struct session *session);
+/** The CPU time that is in no sample and no pause, as of the last count; and when that was. */
+int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret);
+
+/** Whether session_compact() may follow, before the next step. It may add names to the profile. */
+bool session_can_compact(struct session *session);
+/**
+ * Adds what the session itself needs to a transfer of its profile, and puts the copy in that one's
+ * place. The pointer to the profile stays; every id and string that the caller holds is void.
+ */
+void session_compact(struct session *session, struct transfer *transfer);

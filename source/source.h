@@ -1,0 +1,104 @@
+// The interface of every source of events.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/source_plan.h"
+#include "base/vector.h"
+#include "source/event.h"
+
+struct source;
+
+typedef void event_handler(const struct event *event, void *context);
+
+/** How soon a live source is to deliver samples. Each wake-up costs as much as several of them. */
+enum urgency {
+    URGENCY_USUAL, // whenever a ring has been drained
+    URGENCY_HIGH,  // within a few milliseconds
+    URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
+};
+
+/** The samples among many events that are about to be handed over, in order. */
+struct backlog {
+    VECTOR(const struct event *) samples;
+    size_t bytes;
+};
+
+/** Where a thread's stack ends, for as long as the eight bytes at `mark_avma` are `mark`. */
+struct stack_base {
+    uint32_t tid;
+    /** 0 if it isn't known. */
+    uint64_t end_avma;
+    uint64_t mark_avma;
+    uint64_t mark;
+};
+
+struct source_ops {
+    /** Hands over the events that are waiting, in order of time. A live source never blocks. */
+    struct error *(*read)(struct source *source, event_handler *handle, void *context);
+    /** Switches the sampling of a live source on or off. It still follows threads and mappings. */
+    void (*set_sampling)(struct source *source, bool on);
+    /** Has a live source deliver all events up to now, at once. */
+    void (*catch_up)(struct source *source);
+    /** Optional. Later samples of that thread may come without the bytes past the end. */
+    void (*trim_stacks)(struct source *source, struct stack_base base);
+    /** Ends sampling. What was taken until then can still be read. */
+    void (*stop)(struct source *source);
+    /** For live_wait(); NULL in a source that leaves children alone. */
+    pid_t (*wait)(struct source *source, pid_t child, int *status_ret);
+    void (*destroy)(struct source *source);
+};
+
+struct source {
+    const struct source_ops *ops;
+    /** "perf", "ptrace" or "perf.data". */
+    const char *name;
+    /** Such as "cpu-clock". */
+    const char *event_name;
+    /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
+    const char *unit;
+    uint64_t hz;
+    /** A sample can also stand for this many before it, which were skipped. */
+    uint64_t most_skips_a_sample;
+    uint64_t stack_bytes;
+    /** The ELF machine of the kernel that took the samples. */
+    uint16_t machine;
+    /** The pids are of processes that run here and now, and times are on CLOCK_MONOTONIC. */
+    bool is_live;
+    bool samples_kernel;
+    bool is_whole_machine;
+    /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
+    bool is_of_running_kernel;
+    /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
+    uint64_t written_unix_ns;
+    /** Its switches tell only whether a thread is blocked. EVENT_CPU_TIME tells how long it ran. */
+    bool polls_states;
+    /** A line to show the user at the start, or NULL. */
+    const char *notice;
+    /** Readable when `read` has work; -1 if it always has. */
+    int fd;
+
+    // Brought up to date by `read`.
+    /** No event will follow: the source was stopped, or its targets or its file have ended. */
+    bool ended;
+    /** Every event up to this time has been handed over. */
+    uint64_t read_until;
+    /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */
+    uint64_t cpu_ns;
+    /** NULL for a source that opens no perf events. */
+    const char *plan_name;
+    struct source_plan plan;
+
+    /** Set by the reader. */
+    _Atomic enum urgency urgency;
+    /** Optional. A `read` that has fallen behind calls it first, with the handler's context. */
+    void (*preview)(const struct backlog *backlog, void *context);
+};
+
+static inline void source_destroy(struct source *source)
+{
+    if (source)
+        source->ops->destroy(source);
+}
+DEFINE_GUARD(source)
