@@ -121,10 +121,8 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t unti
 /** The time that the thread has waited for a CPU in its whole life; 0 if unknown. */
 static uint64_t scheduler_delay(const struct thread *thread)
 {
-    SCOPED(free_guard)
-    char *text = procfs_read("/proc/%u/task/%u/schedstat", thread->process->pid, thread->tid);
-    const char *second = text ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) : 0;
+    struct thread_id id = { (pid_t)thread->process->pid, (pid_t)thread->tid };
+    return procfs_run_counts(id).delay_ns;
 }
 
 static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)

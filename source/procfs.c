@@ -185,11 +185,35 @@ void procfs_command(pid_t pid, size_t limit, struct byte_vector *words)
         vector_push(words, '\0');
 }
 
-uint64_t procfs_cpu_ns(struct thread_id thread)
+struct run_counts procfs_parse_run_counts(char *text)
+{
+    struct run_counts counts;
+    counts.cpu_ns = strtoull(text, &text, 10);
+    counts.delay_ns = strtoull(text, &text, 10);
+    counts.turns = strtoull(text, NULL, 10);
+    return counts;
+}
+
+struct run_counts procfs_run_counts(struct thread_id thread)
 {
     SCOPED(free_guard)
     char *text = procfs_read("/proc/%d/task/%d/schedstat", thread.pid, thread.tid);
-    uint64_t ns = text ? strtoull(text, NULL, 10) : 0;
+    return text ? procfs_parse_run_counts(text) : (struct run_counts){ 0 };
+}
+
+bool procfs_process_clock(pid_t pid, uint64_t *ret)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+        return false;
+    *ret = ns_from_timespec(time);
+    return true;
+}
+
+uint64_t procfs_cpu_ns(struct thread_id thread)
+{
+    uint64_t ns = procfs_run_counts(thread).cpu_ns;
     struct thread_stat stat;
     // That file needs CONFIG_SCHED_INFO.
     return !ns && procfs_stat(thread, &stat) ? stat.rough_cpu_ns : ns;

@@ -62,6 +62,14 @@ struct thread_stat {
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
+/** A thread's file `schedstat`. */
+struct run_counts {
+    uint64_t cpu_ns;
+    /** For how long it has waited for a CPU, and how often it has got one. */
+    uint64_t delay_ns;
+    uint64_t turns;
+};
+
 /** The system call that a thread is blocked in. */
 struct blocked_call {
     /** Negative outside of system calls. */
@@ -95,6 +103,11 @@ bool procfs_parse_call(const char *text, struct blocked_call *ret);
 bool procfs_list_children(struct thread_id thread, struct u32_vector *pids);
 /** Appends at most `limit` bytes of its arguments, each ended by NUL. A zombie has none. */
 void procfs_command(pid_t pid, size_t limit, struct byte_vector *words);
+/** These give zeros if the thread is gone, or the kernel keeps no such counts. */
+struct run_counts procfs_run_counts(struct thread_id thread);
+struct run_counts procfs_parse_run_counts(char *text);
+/** The CPU time of all threads of a process. Returns false if it has been reaped. */
+bool procfs_process_clock(pid_t pid, uint64_t *ret);
 /** The CPU time that the thread has used, or 0. While it runs, that can lag by a tick. */
 uint64_t procfs_cpu_ns(struct thread_id thread);
 /** The letter that ps shows, such as 'R', 'S' or 'Z'; 0 if the thread is gone. */

@@ -32,7 +32,7 @@ static int foresee_refusal(struct thread_id thread)
 static bool has_scheduler_files(void)
 {
     SCOPED(free_guard) char *sched = procfs_read("/proc/self/sched");
-    return sched && run_counts_of((struct thread_id){ getpid(), gettid() }).turns;
+    return sched && procfs_run_counts((struct thread_id){ getpid(), gettid() }).turns;
 }
 
 struct error *access_check(const struct targets *targets, const struct permissions *permissions)

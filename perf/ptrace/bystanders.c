@@ -10,7 +10,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/ptrace/preemption.h"
 #include "perf/ptrace/registers.h"
 #include "source/snapshot.h"
 #include "source/syscall_names.h"
@@ -141,7 +140,7 @@ static bool post(struct guards *guards, pid_t pid, const struct bystander *bysta
     enum wake_risk risk =
         bystander->habit == RISK_HARM ? RISK_HARM : wake_risk_of(thread, &guard.call);
     if (risk == RISK_MENDABLE) {
-        bool has_run = run_counts_of(thread).cpu_ns != bystander->cpu_ns;
+        bool has_run = procfs_run_counts(thread).cpu_ns != bystander->cpu_ns;
         guard.since = has_run ? clock_now() : bystander->since;
         return seize(guards, pid, guard);
     }

@@ -1,11 +1,9 @@
 #include "perf/ptrace/descent.h"
 
-#include "base/clock.h"
-
 static uint64_t read_init_cpu_ns(void)
 {
-    clockid_t clock;
-    return clock_getcpuclockid(1, &clock) ? 0 : clock_read(clock);
+    uint64_t ns;
+    return procfs_process_clock(1, &ns) ? ns : 0;
 }
 
 void descent_watch_init(struct descent *descent)

@@ -28,18 +28,7 @@ static char *read_start(int fd, char *text, size_t size)
 static struct run_counts read_counts(int fd)
 {
     char text[80];
-    char *rest = read_start(fd, text, sizeof text);
-    struct run_counts counts;
-    counts.cpu_ns = strtoull(rest, &rest, 10);
-    counts.delay_ns = strtoull(rest, &rest, 10);
-    counts.turns = strtoull(rest, NULL, 10);
-    return counts;
-}
-
-struct run_counts run_counts_of(struct thread_id thread)
-{
-    SCOPED(fd_guard) int fd = open_file_of(thread, "schedstat");
-    return read_counts(fd);
+    return procfs_parse_run_counts(read_start(fd, text, sizeof text));
 }
 
 /** Where the value after `label` starts, or NULL. */

@@ -6,14 +6,6 @@
 #include "perf/ptrace/ticks.h"
 #include "source/procfs.h"
 
-/** A thread's file `schedstat`. */
-struct run_counts {
-    uint64_t cpu_ns;
-    /** For how long it has waited for a CPU, and how often it has got one. */
-    uint64_t delay_ns;
-    uint64_t turns;
-};
-
 /** From a thread's file `sched`, on the scheduler's clocks; 0 if unknown. */
 struct sched_times {
     /** When it last got or left a CPU, or was charged. */
@@ -83,6 +75,3 @@ bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
                        struct preempted *ret);
 /** Another CPU can take it over at any time, so act at once. */
 bool preempted_still_waits(struct preempted *preempted);
-
-/** Zeros if the thread is gone. */
-struct run_counts run_counts_of(struct thread_id thread);

@@ -285,7 +285,7 @@ uint64_t tracee_look(struct tracing *tracing, struct tracee *tracee)
         tracee = process->threads.items[0];
         stat = tracee->stat;
     }
-    uint64_t used = count(tracing, tracee, run_counts_of(tracee->id).cpu_ns, tracing->now);
+    uint64_t used = count(tracing, tracee, procfs_run_counts(tracee->id).cpu_ns, tracing->now);
     sample_kernel_time(tracing, tracee, &stat, used);
     if (!is_lately(tracing, tracee->last_active))
         ledger_write_off(&tracee->ledger, tracing->period_ns);

@@ -16,17 +16,6 @@ static struct traced_process *find_process(const struct tracees *tracees, pid_t 
     return map_get(&tracees->by_pid, (uint64_t)pid);
 }
 
-/** Returns false if the process has been reaped. */
-static bool read_process_clock(pid_t pid, uint64_t *ret)
-{
-    clockid_t clock;
-    struct timespec time;
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-        return false;
-    *ret = ns_from_timespec(time);
-    return true;
-}
-
 static struct traced_process *add_process(struct tracees *tracees, pid_t pid,
                                           const struct thread_stat *stat)
 {
@@ -254,7 +243,7 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
 {
     struct tracing *tracing = &tracees->tracing;
     uint64_t cpu_ns = 0;
-    bool is_gone = !read_process_clock(process->pid, &cpu_ns) || cpu_ns < process->cpu_ns;
+    bool is_gone = !procfs_process_clock(process->pid, &cpu_ns) || cpu_ns < process->cpu_ns;
     while (is_gone && process->threads.count)
         tracee_end(tracing, vector_last(&process->threads));
     if (is_gone)
