@@ -20,6 +20,9 @@
 #define LONGEST_SLEEP_TICKS 8
 /** Other timers end a sleep early now and then. This many times in a row, the tick itself has. */
 #define MAX_EARLY_WAKES 8
+/** The scheduler can settle into cutting each of a thread's turns short. A new thread starts
+ * afresh. */
+#define MAX_UNPROVEN_WAKES 3
 
 struct catcher {
     struct catchers *catchers;
@@ -121,7 +124,7 @@ static bool catch_at_tick(struct catcher *catcher, struct preemption *preemption
 static void catch_while_wanted(struct catcher *catcher, struct preemption *preemption)
 {
     uint64_t length = tick_length(), period = catcher->catchers->period_ns;
-    unsigned early_wakes = 0;
+    unsigned early_wakes = 0, unproven_wakes = 0;
     // A CPU that goes offline, or leaves our cpuset, sends us to another.
     for (uint64_t now; (now = clock_now()) < catcher->wanted_at + LINGER_NS &&
                        sched_getcpu() == (int)catcher->cpu;) {
@@ -138,8 +141,11 @@ static void catch_while_wanted(struct catcher *catcher, struct preemption *preem
             catcher->phase = (struct tick_phase){ 0 };
             return;
         }
-        if (preemption_is_proven(preemption, is_exact) && !is_rehearsal && !early_wakes &&
-            !catch_at_tick(catcher, preemption, tick_time))
+        bool is_proven = preemption_is_proven(preemption, is_exact);
+        unproven_wakes = is_proven || early_wakes ? 0 : unproven_wakes + 1;
+        if (unproven_wakes == MAX_UNPROVEN_WAKES ||
+            (is_proven && !is_rehearsal && !early_wakes &&
+             !catch_at_tick(catcher, preemption, tick_time)))
             return;
     }
 }

@@ -56,9 +56,10 @@ pid_t descent_find_ancestor(const struct descent *descent, const struct thread_s
     if ((!by_image && !by_group) ||
         !procfs_stat((struct thread_id){ stat->parent_pid, stat->parent_pid }, &parent))
         return 0;
+    if (is_orphan_of_init(descent, stat, &parent))
+        return by_image ?: by_group;
     if (by_image)
         return find_by_image(descent, &parent) ? 0 : by_image;
     // Each group from outside our namespace shows as 0.
-    bool is_new_to_parent = stat->process_group && !find_by_group(descent, &parent);
-    return is_new_to_parent || is_orphan_of_init(descent, stat, &parent) ? by_group : 0;
+    return stat->process_group && !find_by_group(descent, &parent) ? by_group : 0;
 }
