@@ -59,7 +59,7 @@ top = include_directories('.')
 
 subdir('base')
 subdir('libsps')
-subdir('probes')
+subdir('libsps/probes')
 
 subdir('ring')
 subdir('source')
@@ -74,7 +74,7 @@ subdir('symbols')
 
 subdir('profile')
 subdir('report')
-subdir('push')
+subdir('session/push')
 subdir('tui')
 
 subdir('record')

@@ -9,8 +9,8 @@
 
 #include "base/alloc.h"
 #include "bench/or_die.h"
+#include "perf/open/taps.h"
 #include "perf/permissions/refusal.h"
-#include "perf/taps.h"
 
 /** The child runs `command` once `release_ret` is closed. */
 static pid_t start_held(char **command, int *release_ret)

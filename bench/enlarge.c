@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "bench/or_die.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 
 int main(int argc, char **argv)
 {

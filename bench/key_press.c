@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "bench/or_die.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "symbols/disassemble.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"

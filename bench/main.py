@@ -81,7 +81,7 @@ def enter(folder: Path) -> None:
     Path("open").chmod(0o777)
     Path("bin").mkdir()
     shutil.copy(BUILD / "cli/sps", "bin")
-    shutil.copy(BUILD / "probes/libsps-probes.so", "bin")
+    shutil.copy(BUILD / "libsps/probes/libsps-probes.so", "bin")
     path = (folder / "bin", BUILD / "cli", BUILD / "bench", os.environ["PATH"],
             ROOT / "build/samply/bin")
     os.environ.update(PATH=":".join(map(str, path)), HOME=str(folder), DEBUGINFOD_URLS="")

@@ -2,7 +2,7 @@
 // Prints the time of each sample, in seconds.
 #include "base/clock.h"
 #include "bench/or_die.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 
 int main(int argc, char **argv)
 {

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/values.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 
 struct option_spec {
     /** Without its dashes. */

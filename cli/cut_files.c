@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cli/program.h"
 #include "cli/sink.h"
-#include "profile/numbered.h"
+#include "profile/file/numbered.h"
 #include "profile/sources.h"
 
 #define DRAFT_ENDING ".part"

@@ -1,7 +1,7 @@
 // The files of `sps record --keep-last` and `--rotate`: FILE.1, FILE.2 and so on.
 #pragma once
 
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 
 struct cut_files {
     const char *path;

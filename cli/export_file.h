@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "profile/output.h"
+#include "profile/file/output.h"
 
 /** Start with a zeroed one. There is one at a time. */
 struct export_file {

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "cli/program.h"
 #include "session/launch.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 /** `timeout` and a terminal that closes each send two signals for one end. */
 #define ECHO_TIME (100 * NS_PER_MS)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/units.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define LONGEST_COMMAND 512
 

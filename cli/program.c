@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "profile/output.h"
+#include "profile/file/output.h"
 #include "session/session.h"
 
 static int fatal_status = EXIT_FAILURE;

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/export.h"
+#include "cli/commands/export.h"
 #include "cli/program.h"
-#include "push/pyroscope.h"
-#include "source/procfs.h"
+#include "session/push/pyroscope.h"
+#include "source/system/procfs.h"
 
 #define DEFAULT_SPOOL (32 * MIB)
 #define DEFAULT_PATIENCE (10 * NS_PER_SECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "push/pusher.h"
+#include "session/push/pusher.h"
 #include "session/session.h"
 
 struct push_settings {

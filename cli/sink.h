@@ -1,8 +1,8 @@
 // Where `sps record` and `sps import` put a profile as it grows.
 #pragma once
 
-#include "profile/tally.h"
-#include "profile/writer.h"
+#include "profile/file/writer.h"
+#include "profile/memory/tally.h"
 
 /** Start with a zeroed one. */
 struct sink {

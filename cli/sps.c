@@ -1,7 +1,7 @@
 // The `sps` program: finds the command, and runs it.
 #include <string.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/helper/helper.h"
 #include "cli/program.h"
 

@@ -1,5 +1,5 @@
 // The `sps-top` program.
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/program.h"
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "perf/counter.h"
+#include "perf/open/counter.h"
 
 static struct error *option_event(void *field, const char *text)
 {

@@ -1,7 +1,7 @@
 // Manual pages and shell completions, made from the tables of cli/ while sps is built.
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 /** What a shell can offer for an option's value, or for a command's operands. */
 enum offer {

@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 
 #include "perf/permissions/refusal.h"
-#include "perf/ptrace/tracer.h"
 #include "perf/sampler.h"
+#include "source/ptrace/tracer.h"
 
 #define HIGHEST_SAFE_HZ 20000
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "perf/plan.h"
+#include "perf/open/plan.h"
 #include "source/source.h"
 
 enum live_target {
@@ -25,7 +25,7 @@ struct live_options {
     enum plan_kind plan;
     const pid_t *ids;
     size_t id_count;
-    /** What to count, by a name in perf/counter.h. NULL for cpu-clock. */
+    /** What to count, by a name in perf/open/counter.h. NULL for cpu-clock. */
     const char *event;
     unsigned hz;
     /** 0 for the most that the rings allow. */

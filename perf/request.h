@@ -1,10 +1,10 @@
 // What live_open() passes on to the source that it has chosen.
 #pragma once
 
-#include "perf/counter.h"
+#include "perf/open/counter.h"
 #include "perf/permissions/permissions.h"
-#include "perf/targets.h"
 #include "source/machine.h"
+#include "source/targets.h"
 
 struct live_request {
     const struct live_options *options;

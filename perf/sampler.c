@@ -4,9 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/drain.h"
 #include "perf/permissions/refusal.h"
-#include "perf/scout.h"
+#include "perf/read/drain.h"
+#include "perf/read/scout.h"
 
 /** A target that keeps starting threads would keep us listing them. Those inherit their taps. */
 #define MAX_LISTINGS 4

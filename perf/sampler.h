@@ -1,7 +1,7 @@
 // The live source that samples with perf_event_open(). Open it through live_open().
 #pragma once
 
-#include "perf/attr.h"
+#include "perf/open/attr.h"
 #include "perf/request.h"
 
 /** Where it fails, it leaves the targets to the request. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "profile/transfer.h"
+#include "profile/memory/copier.h"
 #include "record/pauses.h"
 #include "source/source.h"
 

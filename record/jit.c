@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "record/mapped_file.h"
-#include "record/naming.h"
-#include "source/procfs.h"
+#include "record/mappings/mapped_file.h"
+#include "record/names/naming.h"
+#include "source/system/procfs.h"
 
 #define SEARCH_INTERVAL (100 * NS_PER_MS)
 /** The times of files come from a clock that lags by up to a tick. */
@@ -220,14 +220,14 @@ void jit_finish(struct jit *jit, pid_t tid, uint64_t time)
                                "java -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1"));
 }
 
-void jit_transfer(struct jit *jit, struct transfer *transfer)
+void jit_copy_rows(struct jit *jit, struct copier *copier)
 {
     id_index_deinit(&jit->site_index);
     size_t kept = 0;
     vector_for_each (site, &jit->sites) {
-        if (!transfer_has_frame(transfer, site->frame))
+        if (!copier_has_frame(copier, site->frame))
             continue;
-        site->frame = transfer_frame(transfer, site->frame);
+        site->frame = copy_frame(copier, site->frame);
         id_index_add(&jit->site_index, hash_u64(site->avma), kept);
         jit->sites.items[kept++] = *site;
     }

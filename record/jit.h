@@ -4,7 +4,7 @@
 #include "base/map.h"
 
 #include "record/context.h"
-#include "symbols/jit_reader.h"
+#include "symbols/jit/reader.h"
 #include "unwind/jit_cfi.h"
 
 /** An address that has been seen. */
@@ -59,4 +59,4 @@ uint32_t jit_site(struct jit *jit, uint64_t avma, uint64_t region_avma, uint64_t
 bool jit_update_site(struct jit *jit, uint32_t site, uint64_t time);
 
 /** Keeps the sites whose frames have been copied already, under new numbers. */
-void jit_transfer(struct jit *jit, struct transfer *transfer);
+void jit_copy_rows(struct jit *jit, struct copier *copier);

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "record/naming.h"
+#include "record/names/naming.h"
 #include "record/stacks/stack_chain.h"
 
 /** A frame's records lie at its bottom, with no more than this between them. */
@@ -51,8 +51,10 @@ void labeller_destroy(struct labeller *labeller)
 static const struct lul_row *find_row(const struct search *search, uint64_t svma,
                                       struct lul_row *row)
 {
-    struct catalog_module *module = search->mapping->module;
-    return catalog_find_rule(search->process->catalog, module, svma, row) == LUL_FOUND ? row : NULL;
+    struct known_module *module = search->mapping->module;
+    return module_table_find_rule(search->process->module_table, module, svma, row) == LUL_FOUND
+               ? row
+               : NULL;
 }
 
 static struct label_site find_site(const struct search *search, const struct label_record *record)
@@ -136,7 +138,7 @@ static void drop_stale_records(const struct search *search, struct label_records
 static char *name_of(const struct search *search, const struct label_record *record)
 {
     const struct mapping *mapping = search->mapping;
-    const struct elf_file *file = catalog_file(search->process->catalog, mapping->module);
+    const struct elf_file *file = module_table_file(search->process->module_table, mapping->module);
     struct span bytes = { 0 };
     if (file && record->name_avma)
         bytes = elf_file_bytes_at(file, record->name_avma - mapping->load_bias);
@@ -149,8 +151,8 @@ static char *name_of(const struct search *search, const struct label_record *rec
 
 static frame_id add_frame(const struct search *search, const struct label_records *records)
 {
-    struct catalog *catalog = search->process->catalog;
-    struct profile *profile = catalog->context->profile;
+    struct module_table *module_table = search->process->module_table;
+    struct profile *profile = module_table->context->profile;
     const struct profile_frame *plain = &search->frame;
     struct labels labels = { 0 };
     for (const struct label_record *record = records->items + records->count;
@@ -166,7 +168,7 @@ static frame_id add_frame(const struct search *search, const struct label_record
         return frame;
     }
     frame_id frame = profile_add_frame(profile, plain->module, plain->svma, plain->start_svma);
-    namer_ask(catalog->namer,
+    namer_ask(module_table->namer,
               (struct name_request){ search->mapping->module->cfi.module, plain->module, frame,
                                      plain->svma, plain->start_svma,
                                      xmemdup(&labels, sizeof labels) });
@@ -176,7 +178,7 @@ static frame_id add_frame(const struct search *search, const struct label_record
 static frame_id intern_frame(const struct search *search, const struct label_records *records)
 {
     bool has_address =
-        search->process->catalog->context->profile->facts.stack_content != STACKS_LABELS;
+        search->process->module_table->context->profile->facts.stack_content != STACKS_LABELS;
     uint64_t bias = search->mapping->load_bias;
     uint64_t key = hash_combine(search->frame.module, has_address ? search->frame.svma : 0);
     vector_for_each (record, records) {
@@ -271,9 +273,10 @@ bool labeller_recover_fp(struct labeller *labeller, struct process *process,
     const struct unwind_frame *frame = stack->frames.items;
     for (; !frame->guessed && frame < &vector_last(&stack->frames); frame++)
         sp = frame->cfa;
-    struct search search = { labeller, process, input,
-                             .frame =
-                                 process->catalog->context->profile->frames.items[frame->tag] };
+    struct search search = {
+        labeller, process, input,
+        .frame = process->module_table->context->profile->frames.items[frame->tag]
+    };
     search.mapping = mapping_of(labeller, &search.frame);
     if (!search.mapping)
         return false;
@@ -286,7 +289,7 @@ bool labeller_recover_fp(struct labeller *labeller, struct process *process,
 void labeller_apply(struct labeller *labeller, struct process *process,
                     const struct unwind_input *input, struct unwind_stack *stack)
 {
-    const struct record_context *context = process->catalog->context;
+    const struct record_context *context = process->module_table->context;
     const bool hides = context->profile->facts.stack_content == STACKS_LABELS;
     if (!list_mappings(labeller, process) && !hides)
         return;
@@ -304,10 +307,10 @@ void labeller_apply(struct labeller *labeller, struct process *process,
         sp = caller_sp;
     }
     if (hides && !has_labels && stack->end == UNWIND_ROOT && stack->frames.count)
-        stack->frames.items->tag = catalog_label(process->catalog, NO_LABEL_NAME);
+        stack->frames.items->tag = module_table_label(process->module_table, NO_LABEL_NAME);
 }
 
-void labeller_transfer(struct labeller *labeller, struct transfer *transfer)
+void labeller_copy_rows(struct labeller *labeller, struct copier *copier)
 {
     map_free_all(&labeller->sites);
     SCOPED(map_deinit) struct map old = labeller->frames;
@@ -315,10 +318,9 @@ void labeller_transfer(struct labeller *labeller, struct transfer *transfer)
     map_for_each (entry, &old) {
         SCOPED(free_guard) struct labelled_frame *frame = entry->value;
         // The key holds the module's id, and can't be made again.
-        module_id module = transfer->from->frames.items[frame->id].module;
-        if (transfer_has_frame(transfer, frame->id) &&
-            transfer_module(transfer, module) == module) {
-            frame->id = transfer_frame(transfer, frame->id);
+        module_id module = copier->from->frames.items[frame->id].module;
+        if (copier_has_frame(copier, frame->id) && copy_module(copier, module) == module) {
+            frame->id = copy_frame(copier, frame->id);
             map_put(&labeller->frames, entry->key, TAKE(frame));
         }
     }

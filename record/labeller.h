@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "record/label_scan.h"
-#include "record/process.h"
+#include "record/mappings/process.h"
 
 #define NO_LABEL_NAME "[no label]"
 
@@ -41,4 +41,4 @@ void labeller_apply(struct labeller *labeller, struct process *process,
                     const struct unwind_input *input, struct unwind_stack *stack);
 
 /** Keeps the frames that have been copied already. */
-void labeller_transfer(struct labeller *labeller, struct transfer *transfer);
+void labeller_copy_rows(struct labeller *labeller, struct copier *copier);

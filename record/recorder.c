@@ -2,11 +2,11 @@
 
 #include "base/alloc.h"
 #include "profile/query/gaps.h"
-#include "record/cgroups.h"
 #include "record/markers/marker_collector.h"
-#include "record/setuid.h"
 #include "record/stacks/stacker.h"
-#include "source/procfs.h"
+#include "record/threads/cgroups.h"
+#include "record/threads/setuid.h"
+#include "source/system/procfs.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
 #define VIGILANCE (500 * NS_PER_MS)
@@ -15,8 +15,8 @@
 
 struct recorder {
     struct record_context context;
-    struct catalog catalog;
-    struct family family;
+    struct module_table module_table;
+    struct thread_table thread_table;
     struct stacker stacker;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
@@ -35,13 +35,13 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
     struct recorder *recorder = context;
     if (recorder->wall)
         wall_end_thread(recorder->wall, thread, time);
-    setuid_note_escape(&recorder->family, thread);
+    setuid_note_escape(&recorder->thread_table, thread);
 }
 
 static void look_ahead(const struct backlog *backlog, void *context)
 {
     struct recorder *recorder = context;
-    stacker_look_ahead(&recorder->stacker, &recorder->family, backlog);
+    stacker_look_ahead(&recorder->stacker, &recorder->thread_table, backlog);
 }
 
 static void describe_source(struct profile *profile, const struct source *source)
@@ -64,14 +64,16 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     SCOPED(recorder_guard) struct recorder *recorder = xcalloc(1, sizeof *recorder);
     recorder->context =
         (struct record_context){ profile, source, .epoch = options->epoch, .batch = 1 };
-    struct error *error = catalog_init(&recorder->catalog, &recorder->context, !options->no_inline);
+    struct error *error =
+        module_table_init(&recorder->module_table, &recorder->context, !options->no_inline);
     if (error)
         return error;
-    recorder->family = (struct family){ &recorder->catalog, end_thread, .context = recorder };
-    stacker_init(&recorder->stacker, &recorder->catalog);
+    recorder->thread_table =
+        (struct thread_table){ &recorder->module_table, end_thread, .context = recorder };
+    stacker_init(&recorder->stacker, &recorder->module_table);
     source->preview = look_ahead;
     if (options->wall)
-        recorder->wall = wall_create(&recorder->stacker, &recorder->family);
+        recorder->wall = wall_create(&recorder->stacker, &recorder->thread_table);
     if (source->is_live)
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
@@ -88,8 +90,8 @@ void recorder_destroy(struct recorder *recorder)
     marker_collector_destroy(recorder->markers);
     wall_destroy(recorder->wall);
     stacker_deinit(&recorder->stacker);
-    family_deinit(&recorder->family);
-    catalog_deinit(&recorder->catalog);
+    thread_table_deinit(&recorder->thread_table);
+    module_table_deinit(&recorder->module_table);
     pauses_deinit(&recorder->context.pauses);
     free(recorder);
 }
@@ -134,7 +136,7 @@ static void read_pauses(struct recorder *recorder, uint64_t time)
 
 static void add_mapping(struct recorder *recorder, const struct event *event)
 {
-    struct thread *thread = family_thread(&recorder->family, event);
+    struct thread *thread = thread_table_find(&recorder->thread_table, event);
     if (!is_marker_beacon(&event->mapping))
         process_add_mapping(thread->process, event);
     else if (recorder->markers)
@@ -160,7 +162,8 @@ static void add_sample(struct recorder *recorder, const struct event *event)
     if (recorder->weighs_time)
         pauses_count_sample(pauses, event->sample.weight);
     if (!pauses->is_paused)
-        stacker_add_sample(&recorder->stacker, family_thread(&recorder->family, event), event);
+        stacker_add_sample(&recorder->stacker, thread_table_find(&recorder->thread_table, event),
+                           event);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
@@ -204,7 +207,7 @@ static void read_mappings(struct recorder *recorder, const struct event *event)
 static void handle(const struct event *event, void *context)
 {
     struct recorder *recorder = context;
-    struct family *family = &recorder->family;
+    struct thread_table *thread_table = &recorder->thread_table;
     if (!recorder->context.epoch)
         recorder->context.epoch = event->time;
     recorder->time = MAX(recorder->time, event->time);
@@ -226,16 +229,16 @@ static void handle(const struct event *event, void *context)
         read_mappings(recorder, event);
         break;
     case EVENT_NAME:
-        family_on_name(family, event);
+        thread_table_on_name(thread_table, event);
         break;
     case EVENT_EXEC:
-        family_on_exec(family, event);
+        thread_table_on_exec(thread_table, event);
         break;
     case EVENT_FORK:
-        family_on_fork(family, event);
+        thread_table_on_fork(thread_table, event);
         break;
     case EVENT_EXIT:
-        family_on_exit(family, event);
+        thread_table_on_exit(thread_table, event);
         break;
     case EVENT_LOST:
         count_loss(recorder, event);
@@ -258,7 +261,7 @@ static void handle(const struct event *event, void *context)
     if (event->type == EVENT_EXEC || (event->type == EVENT_FORK && event->pid == event->tid))
         recorder->pauses_read_at = 0;
     if (recorder->context.source->is_whole_machine)
-        cgroups_on_event(family, event);
+        cgroups_on_event(thread_table, event);
     if (recorder->wall)
         wall_on_event(recorder->wall, event);
 }
@@ -271,7 +274,7 @@ static void update_facts(struct recorder *recorder)
         (int64_t)recorder->context.source->cpu_ns - recorder->context.pauses.paused_cpu_ns;
     facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
     facts->plan = recorder->context.source->plan;
-    facts->own_cfi_bytes = catalog_cfi_bytes(&recorder->catalog);
+    facts->own_cfi_bytes = module_table_cfi_bytes(&recorder->module_table);
 }
 
 struct error *recorder_step(struct recorder *recorder)
@@ -283,7 +286,7 @@ struct error *recorder_step(struct recorder *recorder)
         recorder->time = MAX(recorder->time, source->read_until);
     if (source->is_live && recorder->has_missed_mappings &&
         recorder->time >= recorder->next_reread) {
-        family_reread_mappings(&recorder->family, recorder->time);
+        thread_table_reread_mappings(&recorder->thread_table, recorder->time);
         recorder->has_missed_mappings = false;
         recorder->next_reread = recorder->time + REREAD_INTERVAL;
     }
@@ -301,8 +304,8 @@ struct error *recorder_step(struct recorder *recorder)
         source->urgency = URGENCY_USUAL;
     else
         source->urgency = URGENCY_LOW;
-    family_end_batch(&recorder->family, recorder->time);
-    catalog_end_batch(&recorder->catalog);
+    thread_table_end_batch(&recorder->thread_table, recorder->time);
+    module_table_end_batch(&recorder->module_table);
     update_facts(recorder);
     recorder->context.batch++;
     return error;
@@ -311,7 +314,7 @@ struct error *recorder_step(struct recorder *recorder)
 void recorder_stop(struct recorder *recorder)
 {
     joiner_release_all(&recorder->stacker.joiner);
-    family_finish(&recorder->family, recorder->time);
+    thread_table_finish(&recorder->thread_table, recorder->time);
     pauses_apply(&recorder->context, (struct pause_change){ recorder->time, PAUSE_CUT });
     if (recorder->markers)
         marker_collector_finish(recorder->markers, recorder->time);
@@ -322,12 +325,12 @@ void recorder_stop(struct recorder *recorder)
 void recorder_finish(struct recorder *recorder)
 {
     recorder_stop(recorder);
-    namer_finish(recorder->catalog.namer);
+    namer_finish(recorder->module_table.namer);
 }
 
 bool recorder_has_process(const struct recorder *recorder, uint32_t pid)
 {
-    return family_has_process(&recorder->family, pid);
+    return thread_table_has_process(&recorder->thread_table, pid);
 }
 
 bool recorder_holds_before(const struct recorder *recorder, uint64_t time)
@@ -342,7 +345,7 @@ void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t 
 
 bool recorder_await_names(struct recorder *recorder)
 {
-    return namer_await(recorder->catalog.namer);
+    return namer_await(recorder->module_table.namer);
 }
 
 void recorder_add_open_spans(struct recorder *recorder)
@@ -350,15 +353,15 @@ void recorder_add_open_spans(struct recorder *recorder)
     marker_collector_add_unfinished(recorder->markers, recorder->time);
 }
 
-void recorder_compact(struct recorder *recorder, struct transfer *transfer)
+void recorder_compact(struct recorder *recorder, struct copier *copier)
 {
-    family_transfer_threads(&recorder->family, transfer);
-    joiner_transfer(&recorder->stacker.joiner, transfer);
+    thread_table_copy_threads(&recorder->thread_table, copier);
+    joiner_copy_rows(&recorder->stacker.joiner, copier);
     stack_chain_deinit(&recorder->stacker.stump);
-    recorder->context.jit_module = transfer_module(transfer, recorder->context.jit_module);
+    recorder->context.jit_module = copy_module(copier, recorder->context.jit_module);
     // Caches come last: they keep only what something else has kept.
-    family_transfer_jits(&recorder->family, transfer);
-    catalog_transfer(&recorder->catalog, transfer);
-    transfer_replace(transfer, recorder->context.profile);
+    thread_table_copy_jits(&recorder->thread_table, copier);
+    module_table_copy_rows(&recorder->module_table, copier);
+    copier_replace(copier, recorder->context.profile);
     marker_collector_forget_threads(recorder->markers);
 }

@@ -1,7 +1,7 @@
 // Turns the events of a source into a profile.
 #pragma once
 
-#include "profile/transfer.h"
+#include "profile/memory/copier.h"
 #include "record/pauses.h"
 #include "source/source.h"
 
@@ -47,4 +47,4 @@ bool recorder_await_names(struct recorder *recorder);
 /** Adds a marker for each span that is open. It will be added again when it ends. */
 void recorder_add_open_spans(struct recorder *recorder);
 /** Translates or drops its ids, and has the copy replace the profile. No name may be awaited. */
-void recorder_compact(struct recorder *recorder, struct transfer *transfer);
+void recorder_compact(struct recorder *recorder, struct copier *copier);

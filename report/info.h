@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/tally.h"
+#include "profile/memory/tally.h"
 
 struct info_line {
     /** "" where it continues the line before. */

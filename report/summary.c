@@ -1,8 +1,8 @@
 #include "report/summary.h"
 
 #include "base/alloc.h"
+#include "profile/file/reader.h"
 #include "profile/query/quality.h"
-#include "profile/reader.h"
 #include "report/header.h"
 #include "report/table.h"
 

@@ -188,10 +188,10 @@ static void compact(struct flight *flight)
 {
     window_draft_destroy(TAKE(flight->draft));
     {
-        SCOPED(transfer_deinit) struct transfer transfer;
-        transfer_init(&transfer, flight->window.profile);
-        transfer_logs(&transfer, flight->window.start.time);
-        session_compact(flight->session, &transfer);
+        SCOPED(copier_deinit) struct copier copier;
+        copier_init(&copier, flight->window.profile);
+        copy_logs(&copier, flight->window.start.time);
+        session_compact(flight->session, &copier);
     }
     malloc_trim(0);
     flight->meter = (struct table_meter){ 0 };

@@ -2,8 +2,8 @@
 // self-contained profiles of it, on request or one for each period.
 #pragma once
 
-#include "profile/transfer.h"
-#include "profile/window.h"
+#include "profile/memory/copier.h"
+#include "profile/memory/window.h"
 #include "session/session.h"
 
 /** The limit on memory where none is given. */

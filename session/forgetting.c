@@ -37,12 +37,12 @@ void forgetting_run(struct forgetting *forgetting, struct session *session, stru
     struct profile *profile = session_profile(session);
     uint64_t now = profile->facts.wall_ns;
     {
-        SCOPED(transfer_deinit) struct transfer transfer;
-        transfer_init(&transfer, profile);
-        transfer.continues_file = true;
-        transfer_logs(&transfer, now - MIN(now, LATEST_MARKER));
-        tally_transfer(tally, &transfer, !forgetting->is_urgent);
-        session_compact(session, &transfer);
+        SCOPED(copier_deinit) struct copier copier;
+        copier_init(&copier, profile);
+        copier.continues_file = true;
+        copy_logs(&copier, now - MIN(now, LATEST_MARKER));
+        tally_copy_rows(tally, &copier, !forgetting->is_urgent);
+        session_compact(session, &copier);
     }
     malloc_trim(0);
     *forgetting = (struct forgetting){ .done_at = session_time(session) };

@@ -1,8 +1,8 @@
 // Keeps a recording's memory flat while its file grows, by dropping rows that are stored and idle.
 #pragma once
 
-#include "profile/tally.h"
-#include "profile/transfer.h"
+#include "profile/memory/copier.h"
+#include "profile/memory/tally.h"
 #include "session/session.h"
 
 /** Start with a zeroed one. */

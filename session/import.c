@@ -4,7 +4,7 @@
 #include "base/thread.h"
 #include "perf/data/data.h"
 #include "perf/data/data_header.h"
-#include "profile/format.h"
+#include "profile/file/format.h"
 #include "record/recorder.h"
 #include "session/own_usage.h"
 

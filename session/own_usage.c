@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 void note_own_usage(struct profile_facts *facts)
 {

@@ -8,13 +8,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/counter.h"
-#include "perf/plan.h"
-#include "record/command_line.h"
+#include "perf/open/counter.h"
+#include "perf/open/plan.h"
 #include "record/recorder.h"
+#include "record/threads/command_line.h"
 #include "session/launch.h"
 #include "session/own_usage.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
@@ -425,7 +425,7 @@ bool session_can_compact(struct session *session)
     return !session->is_finished && session_await_names(session);
 }
 
-void session_compact(struct session *session, struct transfer *transfer)
+void session_compact(struct session *session, struct copier *copier)
 {
-    recorder_compact(session->recorder, transfer);
+    recorder_compact(session->recorder, copier);
 }

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "perf/live.h"
-#include "profile/transfer.h"
+#include "profile/memory/copier.h"
 #include "session/relay.h"
 
 #define SESSION_DEFAULT_HZ 997
@@ -118,4 +118,4 @@ bool session_can_compact(struct session *session);
  * Adds what the session itself needs to a transfer of its profile, and puts the copy in that one's
  * place. The pointer to the profile stays; every id and string that the caller holds is void.
  */
-void session_compact(struct session *session, struct transfer *transfer);
+void session_compact(struct session *session, struct copier *copier);

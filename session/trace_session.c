@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "record/command_line.h"
+#include "record/calls/channel.h"
+#include "record/calls/roster.h"
 #include "record/markers/marker_collector.h"
-#include "record/trace/channel.h"
-#include "record/trace/roster.h"
+#include "record/threads/command_line.h"
 #include "session/launch.h"
 #include "session/own_usage.h"
 #include "source/watchdog.h"
@@ -24,7 +24,7 @@ struct trace_session {
     struct source source;
     struct trace_context context;
     struct trace_channel channel;
-    struct catalog catalog;
+    struct module_table module_table;
     struct marker_collector *markers;
     uint64_t next_markers;
     struct launch child;
@@ -71,7 +71,7 @@ static struct error *launch(struct trace_session *session, int *status_ret)
     marker_collector_listen(session->markers, session->child.pid);
     if (!(error = relay_start(options->relay, session->child.pid, options->command)) &&
         !(error = watchdog_init(&session->watchdog, true)) &&
-        !(error = catalog_init(&session->catalog, &context->record, true)))
+        !(error = module_table_init(&session->module_table, &context->record, true)))
         error = launch_release(&session->child, options->command[0], status_ret);
     if (error)
         launch_cancel(&session->child);
@@ -94,7 +94,7 @@ struct error *trace_session_start(const struct trace_options *options, struct tr
     };
     session->markers = marker_collector_create(profile, epoch);
     session->roster.context = &session->context;
-    session->roster.catalog = &session->catalog;
+    session->roster.module_table = &session->module_table;
     session->child_status = -1;
     session->earlier_cpu_ns = reaped_cpu_ns();
 
@@ -119,7 +119,7 @@ void trace_session_destroy(struct trace_session *session)
         return;
     watchdog_deinit(&session->watchdog);
     trace_roster_deinit(&session->roster);
-    catalog_deinit(&session->catalog);
+    module_table_deinit(&session->module_table);
     marker_collector_destroy(session->markers);
     trace_channel_deinit(&session->channel);
     trace_context_deinit(&session->context);
@@ -182,7 +182,7 @@ void trace_session_step(struct trace_session *session)
         watchdog_feed(&session->watchdog);
     if (now >= session->next_markers && !marker_collector_step(session->markers, now))
         session->next_markers = now + MARKER_INTERVAL;
-    catalog_end_batch(&session->catalog);
+    module_table_end_batch(&session->module_table);
     session->context.record.batch++;
 }
 
@@ -198,7 +198,7 @@ static void note_facts(struct trace_session *session)
     facts->lost_threads += refused - session->refused_threads;
     session->refused_threads = refused;
     facts->cpu_ns = reaped_cpu_ns() - session->earlier_cpu_ns;
-    facts->own_cfi_bytes = catalog_cfi_bytes(&session->catalog);
+    facts->own_cfi_bytes = module_table_cfi_bytes(&session->module_table);
     note_own_usage(facts);
 }
 
@@ -239,13 +239,13 @@ void trace_session_stop(struct trace_session *session)
     trace_roster_finish(&session->roster);
     mark_pauses(session, true);
     marker_collector_finish(session->markers, clock_now());
-    catalog_end_batch(&session->catalog);
+    module_table_end_batch(&session->module_table);
     note_facts(session);
 }
 
 bool trace_session_await_names(struct trace_session *session)
 {
-    bool has_all = namer_await(session->catalog.namer);
+    bool has_all = namer_await(session->module_table.namer);
     note_own_usage(&session->context.record.profile->facts);
     return has_all;
 }

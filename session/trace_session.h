@@ -1,7 +1,7 @@
 // A trace: launch a program with the probes preloaded, and grow a profile from their events.
 #pragma once
 
-#include "record/trace/call_stack.h"
+#include "record/calls/call_stack.h"
 #include "session/relay.h"
 
 struct trace_options {

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define NAME "witness"
 /** systemd and timeout(1) signal sps first, and the others next. This is their time for that. */

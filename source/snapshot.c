@@ -7,8 +7,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "source/machine.h"
-#include "source/remote_memory.h"
 #include "source/syscall_names.h"
+#include "source/system/remote_memory.h"
 
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
                "registers are stored in the order of their numbers");

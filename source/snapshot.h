@@ -1,7 +1,7 @@
 // A sample of a blocked thread, taken without privilege and without waking it.
 #pragma once
 
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define SNAPSHOT_STACK_BYTES (256 * KIB)
 

@@ -1,5 +1,5 @@
 // The keys that mean the same on every screen.
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "tui/screen.h"
 
 static bool is_live(const struct tui *tui)

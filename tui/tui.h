@@ -1,7 +1,7 @@
 // The screens over a profile, stored or live. The terminal is open while they exist.
 #pragma once
 
-#include "profile/history.h"
+#include "profile/memory/history.h"
 #include "profile/query/listing.h"
 
 struct tui_options {

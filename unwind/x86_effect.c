@@ -68,8 +68,8 @@ static struct x86_effect indirect(const struct x86_instruction *instruction, int
     }
 }
 
-static struct x86_effect transfer(enum x86_action action, const struct x86_instruction *instruction,
-                                  uint64_t next)
+static struct x86_effect copier(enum x86_action action, const struct x86_instruction *instruction,
+                                uint64_t next)
 {
     return (struct x86_effect){ action, .target = next + (uint64_t)instruction->immediate };
 }
@@ -120,15 +120,15 @@ static struct x86_effect classify(const struct x86_instruction *instruction, int
     case 0xc3:
         return effect(X86_RETURN, 0);
     case 0xe8: // i386 code finds its own address by calling the next instruction
-        return instruction->immediate || word == 8 ? transfer(X86_CALL, instruction, next)
+        return instruction->immediate || word == 8 ? copier(X86_CALL, instruction, next)
                                                    : effect(X86_ADD_SP, -word);
     case 0xe9:
     case 0xeb:
-        return transfer(X86_JUMP, instruction, next);
+        return copier(X86_JUMP, instruction, next);
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
     case X86_0F + 0x80 ... X86_0F + 0x8f:
-        return transfer(X86_BRANCH, instruction, next);
+        return copier(X86_BRANCH, instruction, next);
     case 0xff:
         return indirect(instruction, word);
     case 0xcd: // int

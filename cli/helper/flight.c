@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/helper/helper.h"
+#include "profile/file/writer.h"
 #include "profile/sources.h"
-#include "profile/writer.h"
-#include "record/command_line.h"
+#include "record/threads/command_line.h"
 #include "session/flight.h"
 
 #define DEFAULT_KEEP (30 * NS_PER_SECOND)

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/program.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define HURRIED_WAIT_MS 1
 #define IDLE_WAIT_MS 250

@@ -8,8 +8,8 @@
 #include "cli/helper/helper.h"
 #include "cli/helper/own_frames.h"
 #include "libsps/sps.h"
+#include "profile/file/writer.h"
 #include "profile/sources.h"
-#include "profile/writer.h"
 #include "report/report.h"
 #include "session/flight.h"
 

@@ -5,11 +5,11 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/units.h"
-#include "perf/counter.h"
 #include "perf/data/data_choice.h"
 #include "perf/data/data_order.h"
 #include "perf/data/running_kernel.h"
-#include "perf/decode.h"
+#include "perf/open/counter.h"
+#include "perf/read/decode.h"
 
 #define MAX_AMOUNT (UINT64_C(1) << 62)
 #define RECORDS_PER_READ 128

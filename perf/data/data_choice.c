@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "perf/counter.h"
+#include "perf/open/counter.h"
 
 /** The kernel keeps this much of a program's name. */
 #define THREAD_NAME_MAX 15

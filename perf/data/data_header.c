@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "perf/counter.h"
-#include "perf/decode.h"
+#include "perf/open/counter.h"
+#include "perf/read/decode.h"
 #include "source/machine.h"
 
 #define MAGIC "PERFILE2"

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mapped_files.h"
-#include "perf/decode.h"
+#include "perf/read/decode.h"
 
 /** Several of the largest records, and small enough to stay in the cache. */
 #define WINDOW_BYTES (512 * KIB)

@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
-#include "perf/attr.h"
+#include "perf/open/attr.h"
 
 /** With room for fewer threads than this, the limit on descriptors is worth lifting. */
 #define MANY_THREADS 1000

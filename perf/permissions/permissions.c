@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/linux_abi.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define DEFAULT_MLOCK_KB 516
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 /** PF_KTHREAD has no field in the status of older kernels, but such a thread has no memory. */
 static bool is_kernel_thread(const char *status)

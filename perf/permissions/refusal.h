@@ -4,9 +4,9 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "perf/counter.h"
+#include "perf/open/counter.h"
+#include "perf/open/plan.h"
 #include "perf/permissions/permissions.h"
-#include "perf/plan.h"
 
 /** Whether this errno of attr_probe() bars every event, and not just the one that was tried. */
 bool refusal_is_total(int number);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/tally.h"
+#include "profile/memory/tally.h"
 
 struct warning {
     char *cause;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/units.h"
+#include "profile/memory/tally.h"
 #include "profile/query/filter.h"
 #include "profile/query/gaps.h"
 #include "profile/query/paths.h"
 #include "profile/query/spans.h"
-#include "profile/tally.h"
 
 struct weights {
     /** Of the samples that end here. */

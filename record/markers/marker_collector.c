@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "record/markers/marker_reader.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define MAX_PROGRAMS 4096
 /** How long a connection may send nothing. */

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "libsps/sps.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 #define ASKING_INTERVAL NS_PER_SECOND
 /** A writer that takes longer over one record has died, or has jumped out of a signal handler. */

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 void marker_threads_deinit(struct marker_threads *threads)
 {

@@ -13,22 +13,22 @@ static uint64_t hash_anchor(uint64_t cfa, thread_id thread, uint32_t function)
     return hash_combine(cfa, (uint64_t)thread << 32 | function);
 }
 
-void anchors_transfer(struct anchors *anchors, struct transfer *transfer)
+void anchors_copy_rows(struct anchors *anchors, struct copier *copier)
 {
     id_index_deinit(&anchors->index);
     vector_for_each (anchor, anchors) {
-        if (anchor->callers != NO_STACK && transfer_has_stack(transfer, anchor->callers)) {
-            anchor->callers = transfer_stack(transfer, anchor->callers);
+        if (anchor->callers != NO_STACK && copier_has_stack(copier, anchor->callers)) {
+            anchor->callers = copy_stack(copier, anchor->callers);
         } else {
             anchor->callers = NO_STACK;
             anchor->reads = 0;
             anchor->joins = 0;
         }
-        if (anchor->thread == NO_THREAD || !transfer_has_thread(transfer, anchor->thread)) {
+        if (anchor->thread == NO_THREAD || !copier_has_thread(copier, anchor->thread)) {
             *anchor = (struct anchor){ .thread = NO_THREAD, .callers = NO_STACK };
             continue;
         }
-        anchor->thread = transfer_thread(transfer, anchor->thread);
+        anchor->thread = copy_thread(copier, anchor->thread);
         id_index_add(&anchors->index, hash_anchor(anchor->cfa, anchor->thread, anchor->function),
                      (size_t)(anchor - anchors->items));
     }

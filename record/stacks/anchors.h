@@ -43,7 +43,7 @@ void anchors_deinit(struct anchors *anchors);
 void anchors_thin_out(struct anchors *anchors);
 
 /** Forgets the callers and threads that have not been copied. Each anchor keeps its position. */
-void anchors_transfer(struct anchors *anchors, struct transfer *transfer);
+void anchors_copy_rows(struct anchors *anchors, struct copier *copier);
 
 /** Adds the anchor if it is new. Valid until the next call. */
 struct anchor *anchors_get(struct anchors *anchors, thread_id thread,

@@ -417,18 +417,18 @@ bool joiner_holds_before(const struct joiner *joiner, uint64_t time)
     return joiner->held.count && joiner->held.items[0].sample.time < time;
 }
 
-void joiner_transfer(struct joiner *joiner, struct transfer *transfer)
+void joiner_copy_rows(struct joiner *joiner, struct copier *copier)
 {
     vector_for_each (frame, &joiner->held_frames)
-        *frame = transfer_frame(transfer, *frame);
+        *frame = copy_frame(copier, *frame);
     vector_for_each (held, &joiner->held) {
-        held->sample.thread = transfer_thread(transfer, held->sample.thread);
+        held->sample.thread = copy_thread(copier, held->sample.thread);
         if (held->continued != NO_STACK)
-            held->continued = transfer_stack(transfer, held->continued);
+            held->continued = copy_stack(copier, held->continued);
         if (joiner->anchors.items[held->anchor].callers != NO_STACK)
-            transfer_stack(transfer, joiner->anchors.items[held->anchor].callers);
+            copy_stack(copier, joiner->anchors.items[held->anchor].callers);
     }
-    anchors_transfer(&joiner->anchors, transfer);
+    anchors_copy_rows(&joiner->anchors, copier);
     // Its plans have frames as their tags.
     unwinder_destroy(joiner->unwinder);
     joiner->unwinder = unwinder_create();

@@ -12,7 +12,7 @@
 // been seen under different callers that could not be told apart.
 #pragma once
 
-#include "record/process.h"
+#include "record/mappings/process.h"
 #include "record/stacks/anchors.h"
 
 /** One for each thread. A zeroed one is ready. */
@@ -90,7 +90,7 @@ void joiner_release_before(struct joiner *joiner, uint64_t time, uint32_t pid);
 /** Whether it holds a sample from before the profile's `time`. */
 bool joiner_holds_before(const struct joiner *joiner, uint64_t time);
 /** Call it after each thread's history has been transferred. */
-void joiner_transfer(struct joiner *joiner, struct transfer *transfer);
+void joiner_copy_rows(struct joiner *joiner, struct copier *copier);
 
 /** Lets `memory` go on past its copy, into the live stack as it is from now on. */
 void joiner_go_live(struct joiner *joiner, const struct process *process,

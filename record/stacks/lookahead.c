@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/alloc.h"
-#include "base/crew.h"
+#include "base/worker_pool.h"
 
 /** Walking this much takes some ten times as long as waking a thread. */
 #define BYTES_PER_THREAD (2 * MIB)
@@ -24,13 +24,13 @@ struct head_start {
 };
 
 struct lookahead {
-    struct crew *crew;
+    struct worker_pool *pool;
     VECTOR(struct head_start) starts;
     size_t taken;
     VECTOR(struct unwind_frame) frames[1 + MAX_HELPERS];
 
     // Of the run in progress.
-    const struct family *family;
+    const struct thread_table *thread_table;
     const struct unwinder *unwinder;
     _Atomic size_t claimed;
 };
@@ -38,7 +38,7 @@ struct lookahead {
 struct lookahead *lookahead_create(void)
 {
     struct lookahead *lookahead = xcalloc(1, sizeof *lookahead);
-    lookahead->crew = crew_create();
+    lookahead->pool = worker_pool_create();
     return lookahead;
 }
 
@@ -46,7 +46,7 @@ void lookahead_destroy(struct lookahead *lookahead)
 {
     if (!lookahead)
         return;
-    crew_destroy(lookahead->crew);
+    worker_pool_destroy(lookahead->pool);
     vector_deinit(&lookahead->starts);
     for (size_t i = 0; i < ARRAY_SIZE(lookahead->frames); i++)
         vector_deinit(&lookahead->frames[i]);
@@ -62,8 +62,8 @@ size_t lookahead_helpers(size_t backlog_bytes, size_t cpus)
 static void walk_ahead(struct lookahead *lookahead, size_t member, struct unwinder *reader,
                        struct unwind_stack *stack, struct head_start *start)
 {
-    const struct family *family = lookahead->family;
-    struct process *process = map_get(&family->processes, start->sample->pid);
+    const struct thread_table *thread_table = lookahead->thread_table;
+    struct process *process = map_get(&thread_table->processes, start->sample->pid);
     struct unwind_input input;
     if (!process || !process_read_sample(process, &start->sample->sample, &input))
         return;
@@ -94,7 +94,7 @@ static size_t own_cpus(void)
 }
 
 void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
-                   const struct family *family, const struct unwinder *unwinder)
+                   const struct thread_table *thread_table, const struct unwinder *unwinder)
 {
     size_t helpers = lookahead_helpers(backlog->bytes, own_cpus());
     if (!helpers)
@@ -102,12 +102,12 @@ void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
     uint64_t started = clock_now();
     vector_for_each (sample, &backlog->samples)
         vector_push(&lookahead->starts, { .sample = *sample });
-    lookahead->family = family;
+    lookahead->thread_table = thread_table;
     lookahead->unwinder = unwinder;
     lookahead->claimed = 0;
-    crew_run(lookahead->crew, helpers, work, lookahead);
+    worker_pool_run(lookahead->pool, helpers, work, lookahead);
     SCOPED(free_guard) char *detail = xasprintf("%zu threads", 1 + helpers);
-    context_mark(family->catalog->context, "sps:backlog", detail, started, clock_now());
+    context_mark(thread_table->module_table->context, "sps:backlog", detail, started, clock_now());
 }
 
 struct unwind_lead lookahead_take(struct lookahead *lookahead, const struct event *sample,

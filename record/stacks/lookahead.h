@@ -6,7 +6,7 @@
 // changed in between. So the stacks are the same with any number of threads.
 #pragma once
 
-#include "record/family.h"
+#include "record/threads/thread_table.h"
 
 struct lookahead;
 
@@ -17,7 +17,7 @@ void lookahead_destroy(struct lookahead *lookahead);
 size_t lookahead_helpers(size_t backlog_bytes, size_t cpus);
 
 void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
-                   const struct family *family, const struct unwinder *unwinder);
+                   const struct thread_table *thread_table, const struct unwinder *unwinder);
 /** Call it in the order of the backlog. The lead is empty if there is none that still holds. */
 struct unwind_lead lookahead_take(struct lookahead *lookahead, const struct event *sample,
                                   const struct process *process);

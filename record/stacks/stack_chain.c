@@ -37,11 +37,11 @@ stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, 
     return stack_chain_prefix(chain, count);
 }
 
-void stack_chain_transfer(struct stack_chain *chain, struct transfer *transfer)
+void stack_chain_copy_rows(struct stack_chain *chain, struct copier *copier)
 {
-    chain->base = transfer_stack(transfer, chain->base);
+    chain->base = copy_stack(copier, chain->base);
     vector_for_each (link, &chain->links) {
-        link->stack = transfer_stack(transfer, link->stack);
-        link->frame.tag = transfer_frame(transfer, link->frame.tag);
+        link->stack = copy_stack(copier, link->stack);
+        link->frame.tag = copy_frame(copier, link->frame.tag);
     }
 }

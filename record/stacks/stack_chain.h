@@ -1,7 +1,7 @@
 // A stack that has been interned, kept so that the next need look up only the frames that differ.
 #pragma once
 
-#include "profile/transfer.h"
+#include "profile/memory/copier.h"
 #include "unwind/unwinder.h"
 
 /** A tag for frames that stacks leave out. No walk finds this frame. */
@@ -39,7 +39,7 @@ void stack_chain_replace(struct stack_chain *chain, struct profile *profile, siz
 stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, stack_id base,
                             const struct unwind_frame *frames, size_t count);
 
-void stack_chain_transfer(struct stack_chain *chain, struct transfer *transfer);
+void stack_chain_copy_rows(struct stack_chain *chain, struct copier *copier);
 
 /** The stack of the `count` outermost links. */
 static inline stack_id stack_chain_prefix(const struct stack_chain *chain, size_t count)

@@ -24,11 +24,11 @@ static const struct {
                           "Record again on a machine that is less busy, or at a lower rate." },
 };
 
-void stacker_init(struct stacker *stacker, struct catalog *catalog)
+void stacker_init(struct stacker *stacker, struct module_table *module_table)
 {
     *stacker = (struct stacker){
-        .catalog = catalog,
-        .joiner = { .context = catalog->context, .unwinder = unwinder_create() },
+        .module_table = module_table,
+        .joiner = { .context = module_table->context, .unwinder = unwinder_create() },
 
     };
 }
@@ -49,15 +49,15 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
     frames->count = 0;
     if (!sample->in_kernel)
         return;
-    const struct source *source = stacker->catalog->context->source;
+    const struct source *source = stacker->module_table->context->source;
     bool has_names = (source->is_live || source->is_of_running_kernel) &&
-                     stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE;
+                     stacker->module_table->context->profile->facts.stack_content == STACKS_NATIVE;
     for (struct cursor chain = cursor_over(sample->kernel_chain);
          has_names && cursor_left(&chain);) {
         struct code_address address = { cursor_u64(&chain), frames->count > 0 };
-        vector_push(frames, catalog_kernel_frame(stacker->catalog, lookup_avma(address)));
+        vector_push(frames, module_table_kernel_frame(stacker->module_table, lookup_avma(address)));
     }
-    vector_push(frames, catalog_label(stacker->catalog, KERNEL_NAME));
+    vector_push(frames, module_table_label(stacker->module_table, KERNEL_NAME));
 }
 
 /** Returns false for a sample that has no registers to walk from. */
@@ -81,7 +81,7 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
         process_follow_chain(thread->process, stacker->joiner.unwinder, input, chain,
                              &stacker->stack);
     // The caller of the outermost frame is missing anyway.
-    struct profile *profile = stacker->catalog->context->profile;
+    struct profile *profile = stacker->module_table->context->profile;
     for (size_t i = 0; i + 1 < stacker->stack.frames.count; i++) {
         const struct unwind_frame *frame = &stacker->stack.frames.items[i];
         if (frame->guessed) {
@@ -96,7 +96,7 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
 
 static void note_fault(struct stacker *stacker, const struct process *process)
 {
-    struct profile *profile = stacker->catalog->context->profile;
+    struct profile *profile = stacker->module_table->context->profile;
     const struct unwind_stack *stack = &stacker->stack;
     module_id module =
         stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
@@ -125,7 +125,7 @@ static stack_id intern_walk(struct stacker *stacker, const struct process *proce
         *kind_ret = STACK_KIND_BROKEN;
         note_fault(stacker, process);
     }
-    return stack_chain_intern(&stacker->stump, stacker->catalog->context->profile, base,
+    return stack_chain_intern(&stacker->stump, stacker->module_table->context->profile, base,
                               stack->frames.items, stack->frames.count);
 }
 
@@ -146,17 +146,17 @@ static void prefetch_stack(const struct stack_memory *memory, const struct stack
 static bool skip_walk(struct stacker *stacker, struct process *process,
                       const struct sample_event *sample, const struct unwind_input *input)
 {
-    struct catalog *catalog = stacker->catalog;
+    struct module_table *module_table = stacker->module_table;
     struct unwind_stack *stack = &stacker->stack;
-    if (catalog->context->profile->facts.stack_content == STACKS_LEAF) {
+    if (module_table->context->profile->facts.stack_content == STACKS_LEAF) {
         const uint64_t *pc = &input->registers.values[input->arch->pc];
         process_follow_chain(process, stacker->joiner.unwinder, input,
                              (struct span){ (const uint8_t *)pc, sizeof *pc }, stack);
         stack->frames.count = MIN(stack->frames.count, 1); // a link register adds the caller
-    } else if (catalog->context->profile->facts.stack_content == STACKS_LABELS &&
-               !labeller_may_find(catalog->labeller, process, input, sample->stack_is_cut)) {
+    } else if (module_table->context->profile->facts.stack_content == STACKS_LABELS &&
+               !labeller_may_find(module_table->labeller, process, input, sample->stack_is_cut)) {
         stack->frames.count = 0;
-        vector_push(&stack->frames, { .tag = catalog_label(catalog, NO_LABEL_NAME) });
+        vector_push(&stack->frames, { .tag = module_table_label(module_table, NO_LABEL_NAME) });
     } else {
         return false;
     }
@@ -168,7 +168,7 @@ static bool skip_walk(struct stacker *stacker, struct process *process,
 static void walk_sample(struct stacker *stacker, struct thread *thread, const struct event *event,
                         struct unwind_input *input)
 {
-    struct source *source = stacker->catalog->context->source;
+    struct source *source = stacker->module_table->context->source;
     struct unwind_stack *stack = &stacker->stack;
     if (stacker->lookahead)
         stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
@@ -178,19 +178,19 @@ static void walk_sample(struct stacker *stacker, struct thread *thread, const st
     process_unwind(thread->process, stacker->joiner.unwinder, input, stack);
     // Where only labels count, their absence from a copy spares the walk that would miss them.
     if (source->ops->trim_stacks &&
-        stacker->catalog->context->profile->facts.stack_content == STACKS_NATIVE)
+        stacker->module_table->context->profile->facts.stack_content == STACKS_NATIVE)
         base_search_update(&thread->base_search, source, event->tid, &stacker->trim_watch, input,
                            stack);
 }
 
-void stacker_look_ahead(struct stacker *stacker, const struct family *family,
+void stacker_look_ahead(struct stacker *stacker, const struct thread_table *thread_table,
                         const struct backlog *backlog)
 {
-    if (stacker->catalog->context->profile->facts.stack_content == STACKS_LEAF)
+    if (stacker->module_table->context->profile->facts.stack_content == STACKS_LEAF)
         return;
     if (!stacker->lookahead)
         stacker->lookahead = lookahead_create();
-    lookahead_run(stacker->lookahead, backlog, family, stacker->joiner.unwinder);
+    lookahead_run(stacker->lookahead, backlog, thread_table, stacker->joiner.unwinder);
 }
 
 void stacker_end_batch(struct stacker *stacker)
@@ -201,7 +201,7 @@ void stacker_end_batch(struct stacker *stacker)
 
 void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
 {
-    const struct record_context *context = stacker->catalog->context;
+    const struct record_context *context = stacker->module_table->context;
     const struct sample_event *sample = &event->sample;
     struct unwind_stack *stack = &stacker->stack;
     struct unwind_input input;

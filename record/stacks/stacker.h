@@ -4,7 +4,7 @@
 #include "record/stacks/lookahead.h"
 
 struct stacker {
-    struct catalog *catalog;
+    struct module_table *module_table;
     struct joiner joiner;
     struct unwind_stack stack;
     struct trim_watch trim_watch;
@@ -15,11 +15,11 @@ struct stacker {
     struct lookahead *lookahead;
 };
 
-void stacker_init(struct stacker *stacker, struct catalog *catalog);
+void stacker_init(struct stacker *stacker, struct module_table *module_table);
 void stacker_deinit(struct stacker *stacker);
 
 /** Begins the walks of samples that will be added before stacker_end_batch(). */
-void stacker_look_ahead(struct stacker *stacker, const struct family *family,
+void stacker_look_ahead(struct stacker *stacker, const struct thread_table *thread_table,
                         const struct backlog *backlog);
 void stacker_end_batch(struct stacker *stacker);
 

@@ -1,6 +1,6 @@
 // sps export, on profiles whose every sample is known.
 #include "profile/call_log.h"
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 

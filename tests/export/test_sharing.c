@@ -1,5 +1,5 @@
 // What exports leave out.
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 

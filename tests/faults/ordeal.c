@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 
 #define PATIENCE (60 * NS_PER_SECOND)
 

@@ -1,8 +1,8 @@
 // Real profiles, cut at each length and changed in each byte.
 #include <stdio.h>
 
-#include "profile/format.h"
-#include "profile/reader.h"
+#include "profile/file/format.h"
+#include "profile/file/reader.h"
 #include "tests/faults/ordeal.h"
 
 /** A share has one place in so many. */

@@ -6,7 +6,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/faults/ordeal.h"
 
 static const struct way ways[] = {

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/faults/ordeal.h"
 
 #define LISTENER "'" HERE "/listener'"

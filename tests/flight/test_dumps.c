@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "tests/flight/helpers.h"
 
 #define TRUE_STACK                                                                                 \

@@ -1,5 +1,5 @@
 // The flight recorder's memory, while stacks, threads, labels and markers keep changing.
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/flight/helpers.h"
 
 #define WINDOW_US 250000

@@ -1,6 +1,6 @@
 // libsps as its users get it: the header, the libraries, the pkg-config file and the examples.
 #include "base/units.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/flight/helpers.h"
 
 #define STRICT "-O2 -g -Wall -Wextra -Wpedantic -Wshadow -Wvla -Werror"

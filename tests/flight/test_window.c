@@ -123,10 +123,10 @@ TEST(a_transfer_leaves_the_same_size_after_each_window)
             profile_mark(live, name, name, start + 1, start + 1);
         }
         window_forget(&window, start);
-        SCOPED(transfer_deinit) struct transfer transfer;
-        transfer_init(&transfer, live);
-        transfer_logs(&transfer, start);
-        transfer_replace(&transfer, live);
+        SCOPED(copier_deinit) struct copier copier;
+        copier_init(&copier, live);
+        copy_logs(&copier, start);
+        copier_replace(&copier, live);
         sizes[round] = table_meter_read(&(struct table_meter){ 0 }, live);
         assert_int_equal(live->samples.count + live->markers.count + live->notes.count, 200);
     }

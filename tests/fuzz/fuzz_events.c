@@ -1,6 +1,6 @@
 // The kernel's rings, and what `sps import` reads.
 #include "base/alloc.h"
-#include "perf/decode.h"
+#include "perf/read/decode.h"
 #include "ring/ring.h"
 #include "session/import.h"
 #include "tests/fuzz/targets.h"

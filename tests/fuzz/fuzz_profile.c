@@ -1,9 +1,9 @@
 // A stored profile, and every view of it.
 #include <sys/mman.h>
 
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 #include "profile/query/lookup.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
 #include "report/diff.h"
 #include "report/export/export.h"
 #include "report/info.h"

@@ -4,7 +4,7 @@
 #include "profile/query/short_name.h"
 #include "symbols/breakpad.h"
 #include "symbols/demangle.h"
-#include "symbols/jit_reader.h"
+#include "symbols/jit/reader.h"
 #include "symbols/symbolizer.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/module_cfi.h"

@@ -1,7 +1,7 @@
 // The shared memory of a trace.
 #include <sys/mman.h>
 
-#include "record/trace/roster.h"
+#include "record/calls/roster.h"
 #include "tests/fuzz/targets.h"
 
 #define SLOTS 4
@@ -113,17 +113,18 @@ void fuzz_trace(struct span input)
         .compressor = call_compressor_create(),
     };
     context.record.epoch = clock_now() - NS_PER_SECOND;
-    struct catalog catalog;
-    REQUIRE(context.memory != MAP_FAILED && !catalog_init(&catalog, &context.record, false));
+    struct module_table module_table;
+    REQUIRE(context.memory != MAP_FAILED &&
+            !module_table_init(&module_table, &context.record, false));
     context.memory->slots_used = TRACE_LARGE_SLOTS + SLOTS;
-    struct trace_roster roster = { .context = &context, .catalog = &catalog };
+    struct trace_roster roster = { .context = &context, .module_table = &module_table };
 
     play(&roster, &steps);
     trace_roster_finish(&roster);
-    namer_finish(catalog.namer);
+    namer_finish(module_table.namer);
     profile->facts.wall_ns = trace_context_time(&context, trace_context_read_clock(&context));
     trace_roster_deinit(&roster);
-    catalog_deinit(&catalog);
+    module_table_deinit(&module_table);
     trace_context_deinit(&context);
     munmap(context.memory, sizeof *context.memory);
 

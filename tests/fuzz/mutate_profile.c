@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "base/hash.h"
-#include "profile/format.h"
+#include "profile/file/format.h"
 
 #define MAX_PAYLOAD (64 * KIB)
 

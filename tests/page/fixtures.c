@@ -1,7 +1,7 @@
 #include "tests/page/fixtures.h"
 
 #include "profile/call_log.h"
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 
 static struct error *save(struct profile *profile, const char *path)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/live.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/support/shell.h"
 
 /** tests/programs/actor.c and refuse.c. */

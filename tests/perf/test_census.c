@@ -2,7 +2,7 @@
 #include <malloc.h>
 
 #include "base/clock.h"
-#include "perf/census.h"
+#include "perf/read/census.h"
 #include "tests/perf/capture.h"
 
 /** Above every real pid. */

@@ -1,7 +1,7 @@
 // Records are built word by word, as perf_event_open(2) lays them out.
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/decode.h"
+#include "perf/read/decode.h"
 #include "tests/test.h"
 
 #define PAIR(low, high) ((uint64_t)(low) | (uint64_t)(high) << 32)

@@ -1,7 +1,7 @@
 // What the ptrace source's samples weigh, and which ticks it samples.
 #include "base/clock.h"
-#include "perf/ptrace/ledger.h"
-#include "perf/ptrace/ticks.h"
+#include "source/ptrace/ledger.h"
+#include "source/ptrace/ticks.h"
 #include "tests/support/scratch.h"
 
 #define PERIOD UINT64_C(4000)

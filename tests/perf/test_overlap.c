@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
-#include "perf/overlap.h"
+#include "perf/read/overlap.h"
 #include "tests/test.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "perf/plan.h"
+#include "perf/open/plan.h"
 #include "tests/test.h"
 
 /** An ordinary user, with the limits that systemd gives. */

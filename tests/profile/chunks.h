@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <zstd.h>
 
-#include "profile/format.h"
+#include "profile/file/format.h"
 #include "tests/support/scratch.h"
 
 /** Appends a chunk with right checksums to the file "made". */

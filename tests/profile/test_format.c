@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/format.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
+#include "profile/file/format.h"
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 #include "tests/profile/chunks.h"
 #include "tests/support/shell.h"
 

@@ -1,4 +1,4 @@
-#include "profile/history.h"
+#include "profile/memory/history.h"
 #include "profile/query/hotspots.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
@@ -50,13 +50,13 @@ TEST(keeps_shares_in_bounded_memory)
     for (int round = 0; round < ROUNDS; round++) {
         add_round(profile, &seed);
         history_update(&history);
-        if (history_wants_transfer(&history)) {
-            SCOPED(transfer_deinit) struct transfer transfer;
-            transfer_init(&transfer, profile);
+        if (history_wants_copy(&history)) {
+            SCOPED(copier_deinit) struct copier copier;
+            copier_init(&copier, profile);
             for (frame_id frame = 0; frame < profile->frames.count; frame++)
-                transfer_frame(&transfer, frame); // as add_round() holds their ids
-            history_transfer(&history, &transfer);
-            transfer_replace(&transfer, profile);
+                copy_frame(&copier, frame); // as add_round() holds their ids
+            history_copy_rows(&history, &copier);
+            copier_replace(&copier, profile);
         }
         assert_true(profile->samples.count <= HISTORY_MAX_SAMPLES);
         assert_true(profile->markers.count <= HISTORY_MAX_MARKERS);

@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 #include "tests/support/shell.h"
 
 static void write_profile(const char *path)

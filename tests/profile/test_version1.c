@@ -1,5 +1,5 @@
 // version1.sps is a real recording by sps 0.1.0. Never record it again: it stands for users' files.
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "tests/support/outputs.h"
 
 #define SAMPLE SOURCE_DIR "/tests/profile/version1.sps"

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "probes/memory.h"
+#include "libsps/probes/memory.h"
 
 __attribute__((noinline)) static void traced(void)
 {

@@ -1,7 +1,7 @@
 // sps record --push, against pyroscope.py.
 #include <stdio.h>
 
-#include "push/pusher.h"
+#include "session/push/pusher.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 

@@ -1,8 +1,8 @@
 // A recorder that has fallen behind, and unwinds on more threads.
 #include <sched.h>
 
-#include "base/crew.h"
-#include "profile/writer.h"
+#include "base/worker_pool.h"
+#include "profile/file/writer.h"
 #include "record/stacks/lookahead.h"
 #include "session/session.h"
 #include "tests/support/outputs.h"
@@ -32,15 +32,15 @@ static void answer(void *context, size_t member)
     call->members ^= 1U << member;
 }
 
-TEST(a_crew_works_at_once_and_is_waited_for)
+TEST(a_pool_works_at_once_and_is_waited_for)
 {
-    struct crew *crew = crew_create();
+    struct worker_pool *pool = worker_pool_create();
     for (size_t round = 0; round < 20; round++) {
         struct roll_call call = { .expected = 1 + round % 5 };
-        crew_run(crew, call.expected - 1, answer, &call);
+        worker_pool_run(pool, call.expected - 1, answer, &call);
         assert_int_equal(call.members, (1U << call.expected) - 1);
     }
-    crew_destroy(crew);
+    worker_pool_destroy(pool);
 }
 
 /** Handles the first samples, so that their steps are cached, and the rest only at the end. */
@@ -90,7 +90,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(helpers_come_with_the_backlog_as_far_as_there_are_cpus),
-        cmocka_unit_test(a_crew_works_at_once_and_is_waited_for),
+        cmocka_unit_test(a_pool_works_at_once_and_is_waited_for),
         SCRATCH_TEST(stacks_are_right),
         SCRATCH_TEST(code_that_is_replaced_within_the_backlog_is_not_taken_for_the_old),
     };

@@ -6,7 +6,7 @@
 
 #include "session/own_usage.h"
 #include "session/session.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/support/shell.h"
 
 static struct session *launch(const char *const *words)

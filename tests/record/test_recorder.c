@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "record/recorder.h"
 #include "source/machine.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 static struct {
     struct source source;

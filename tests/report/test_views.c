@@ -1,5 +1,5 @@
 // The text views and the diff, on profiles whose every sample is known.
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "tests/support/outputs.h"
 
 static void build_load(void)

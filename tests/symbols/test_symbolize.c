@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/thread.h"
-#include "profile/reader.h"
-#include "profile/writer.h"
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 #include "tests/profile/chunks.h"
 #include "tests/symbols/lookups.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 
 void build_app(const char *compiler)
 {

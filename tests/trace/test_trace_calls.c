@@ -1,5 +1,5 @@
 // Counts are exact, and the tree is right, however calls begin and end.
-#include "profile/reader.h"
+#include "profile/file/reader.h"
 #include "tests/trace/helpers.h"
 
 #define FIB_3                                                                                      \

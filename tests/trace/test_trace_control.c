@@ -139,7 +139,8 @@ TEST(needs_no_privilege)
     shell_drop_privileges();
     shell_ok("mkdir 'my tools' && cp \"$(command -v sps)\" 'my tools'");
     // The build folder may be closed to this user.
-    write_bytes("my tools/libsps-probes.so", read_bytes(BUILD_DIR "/probes/libsps-probes.so"));
+    write_bytes("my tools/libsps-probes.so",
+                read_bytes(BUILD_DIR "/libsps/probes/libsps-probes.so"));
     shell_ok("'my tools/sps' trace -q -- ./app recursion 10");
     assert_int_equal(folded_count(counted_calls(""), ";fib$"), 177);
 }

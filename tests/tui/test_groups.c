@@ -1,6 +1,6 @@
 // Processes and cgroups, as text and on the screen, in a sketch of a whole machine.
-#include "profile/writer.h"
-#include "record/cgroups.h"
+#include "profile/file/writer.h"
+#include "record/threads/cgroups.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 #include "tests/tui/tmux.h"

@@ -1,5 +1,5 @@
 // Every screen of `sps report --tui`, on a profile whose every sample is known.
-#include "profile/writer.h"
+#include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 #include "tests/tui/tmux.h"
 

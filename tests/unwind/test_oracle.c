@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "source/procfs.h"
+#include "source/system/procfs.h"
 #include "tests/support/shell.h"
 #include "tests/unwind/mapped_code.h"
 #include "tests/unwind/stepper.h"

@@ -1,5 +1,5 @@
 // A machine with eight CPUs, of which number 3 is offline.
-#include "perf/cpus.h"
+#include "perf/open/cpus.h"
 #include "tests/end_to_end/in_guest/guest.h"
 
 #define THREADS 500

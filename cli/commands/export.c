@@ -1,0 +1,146 @@
+// sps export
+#include "cli/commands/export.h"
+
+#include "cli/commands/commands.h"
+#include "cli/export_file.h"
+#include "cli/input.h"
+#include "cli/program.h"
+#include "profile/query/lookup.h"
+#include "profile/sharing.h"
+
+/** Half of the longest string that Chromium can hold. */
+#define BROWSER_LIMIT (256 * MIB)
+
+struct error *export_profile(const char *input, const char *output,
+                             const struct export_format *format, struct filter_settings *filters,
+                             bool with_arguments)
+{
+    SCOPED(export_file_deinit) struct export_file file = { 0 };
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    struct error *error;
+    if ((error = export_check_input(output, input)) ||
+        (error = profile_load(input, &profile, NULL)) ||
+        (error = check_filter(profile, &filters->filter)))
+        return error;
+    input_warn_if_unfinished(input, profile);
+    profile_prepare_to_share(profile, with_arguments);
+
+    SCOPED(query_deinit) struct query query;
+    filters->style.folded = format->is_folded;
+    filters->filter.count_calls &= !format->has_times_and_calls;
+    query_init(&query, profile, filters->style);
+    query_run(&query, &filters->filter);
+    if (!query.samples)
+        return query_explain_emptiness(&query);
+
+    if ((error = export_file_open(&file, output, format->is_gzipped || path_is_gzipped(output))))
+        return error;
+    format->write(&(struct export_job){ file.stream, &query, least_share_or(filters, 0) });
+    if ((error = export_file_commit(&file)))
+        return error;
+    if (file.size > BROWSER_LIMIT && !format->is_folded && !format->is_gzipped)
+        print_error(error_advise(
+            error_create("a browser may fail to open these %s", format_size(file.size).text),
+            "Narrow them with --time, --thread or --min."));
+    return NULL;
+}
+
+struct settings {
+    const char *input;
+    const char *output;
+    const struct export_format *format;
+    bool with_arguments;
+    struct filter_settings filters;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+    filter_settings_deinit(&settings->filters);
+}
+
+static char *list_formats(void)
+{
+    char *list = xstrdup("");
+    for (const struct export_format *const *format = export_formats; *format; format++)
+        text_append(&list, ", ", "%s", (*format)->name);
+    return list;
+}
+
+static struct error *option_format(void *field, const char *text)
+{
+    const struct export_format **format = field;
+    SCOPED(free_guard) char *list = list_formats();
+    *format = export_format_named(text);
+    return *format ? NULL : error_create("'%s' is not one of %s", text, list);
+}
+
+static const struct export_format *choose_format(const struct settings *settings)
+{
+    if (!settings->output)
+        command_misused(&export_command,
+                        error_create("name the file to write with -o; - is standard output"));
+    const struct export_format *format =
+        settings->format ? settings->format : export_format_of_path(settings->output);
+    if (!format) {
+        char *list = list_formats();
+        struct error *error = error_create("'%s' names no format; give --format with one of %s",
+                                           settings->output, list);
+        free(list);
+        command_misused(&export_command, error);
+    }
+    return format;
+}
+
+static int run(int argc, char **argv)
+{
+    SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
+    char **operands = command_parse(&export_command, argc, argv, &settings);
+    const char *input = command_input(&export_command, settings.input, operands);
+    struct error *error = export_profile(input, settings.output, choose_format(&settings),
+                                         &settings.filters, settings.with_arguments);
+    return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+    INPUT_OPTION(FIELD(input)),
+    { "output", 'o', "OUT", "the file to write; - for standard output", option_text,
+      FIELD(output) },
+    { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded",
+      "by default, the one that the name of OUT stands for", option_format, FIELD(format) },
+    { "calls", 0, NULL, "weigh a trace by its calls, not by their time", option_flag,
+      FIELD(filters.filter.count_calls) },
+    WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
+    { 0 },
+};
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "write a profile as a page, a picture, or for another tool",
+    .usage = "[OPTION]... -o OUT [FILE]",
+    .description = "Writes a profile in another format. A name that ends in .gz gets gzipped.\n"
+                   "\n"
+                   "  html        *.html             a page that needs only a browser\n"
+                   "  svg         *.svg              a flame graph\n"
+                   "  firefox     *.json             for the Firefox Profiler\n"
+                   "  pprof       *.pb.gz, *.pprof   for go tool pprof and Pyroscope\n"
+                   "  speedscope  *.speedscope.json  for speedscope\n"
+                   "  trace-json  *.trace.json       for Perfetto\n"
+                   "  folded      *.folded           for flamegraph.pl and scripts",
+    .groups =
+        (const struct option_group[]){
+            { "Options", options, 0 },
+            FILTER_GROUPS(FIELD(filters)),
+            { 0 },
+        },
+    .examples =
+        (const struct example[]){
+            { "sps export -o profile.html", "make a page to attach to a bug" },
+            { "sps export -o cpu.pb.gz run.sps", "convert run.sps for pprof" },
+            { "sps export --wall --thread worker -o waits.json.gz",
+              "see one thread's waits in the Firefox Profiler" },
+            { 0 },
+        },
+    .run = run,
+};

@@ -1,0 +1,146 @@
+#include "perf/open/attr.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/linux_abi.h"
+#include "perf/open/cpus.h"
+#include "source/machine.h"
+
+/** The reader is woken when a ring is this full, which leaves it the rest to get there. */
+#define WAKE_AT_ONE_PART_IN 3
+
+uint32_t attr_watermark(size_t ring_bytes)
+{
+    return (uint32_t)(ring_bytes / WAKE_AT_ONE_PART_IN);
+}
+
+static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    long fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    int fd = open_as_given(attr, tid, cpu);
+    if (fd != -ENOENT || attr->type != PERF_TYPE_HARDWARE || cpu < 0)
+        return fd;
+    // With CPUs of two kinds, a plain hardware event can mean just one kind. Name this CPU's.
+    struct perf_event_attr named = *attr;
+    named.config |= (uint64_t)cpu_pmu_type((uint32_t)cpu) << PERF_PMU_TYPE_SHIFT;
+    return open_as_given(&named, tid, cpu);
+}
+
+static struct perf_event_attr common_attr(struct kernel_offer offer)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | (offer.lost_counts ? FORMAT_HAS_LOST : 0),
+        .inherit = 1,
+        .exclude_kernel = !offer.kernel_samples,
+        .exclude_hv = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+    };
+}
+
+/** The bit-fields share the word after `read_format`. */
+static void set_flag(struct perf_event_attr *attr, uint64_t flag)
+{
+    uint64_t flags;
+    char *word = (char *)attr + offsetof(struct perf_event_attr, read_format) + sizeof flags;
+    memcpy(&flags, word, sizeof flags);
+    flags |= flag;
+    memcpy(word, &flags, sizeof flags);
+}
+
+static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer)
+{
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    if (offer.build_ids)
+        set_flag(attr, ATTR_FLAG_BUILD_ID);
+}
+
+static void add_sampling(struct perf_event_attr *attr, const struct counter *counter, unsigned hz)
+{
+    attr->type = counter->type;
+    attr->config = counter->config;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER;
+    attr->sample_regs_user = SAMPLED_REGISTERS;
+    if (counter_is_clock(counter)) {
+        attr->sample_period = NS_PER_SECOND / hz;
+    } else {
+        // The kernel steers the period towards the rate, and each sample says what it was.
+        attr->freq = 1;
+        attr->sample_freq = hz;
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    if (!attr->exclude_kernel) {
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attr->exclude_callchain_user = 1;
+    }
+}
+
+/** Gives up what `number` may be an objection to. Returns false if nothing is left. */
+static bool ask_for_less(struct kernel_offer *offer, int number)
+{
+    bool *feature = NULL;
+    if (number == EACCES || number == EPERM)
+        feature = &offer->kernel_samples;
+    else if (number == EINVAL)
+        feature = offer->lost_counts ? &offer->lost_counts : &offer->build_ids;
+    if (!feature || !*feature)
+        return false;
+    *feature = false;
+    return true;
+}
+
+int attr_probe(const struct counter *counter, struct kernel_offer *ret)
+{
+    *ret = (struct kernel_offer){ true, true, true };
+    for (;;) {
+        struct perf_event_attr attr = common_attr(*ret);
+        add_sampling(&attr, counter, 1);
+        add_tracking(&attr, *ret);
+        attr.disabled = 1;
+        SCOPED(fd_guard) int fd = attr_open(&attr, 0, -1);
+        if (fd >= 0)
+            return 0;
+        if (!ask_for_less(ret, -fd))
+            return -fd;
+    }
+}
+
+struct attrs attrs_create(const struct live_options *options, const struct counter *counter,
+                          struct kernel_offer offer, const struct plan *plan)
+{
+    bool is_cpu_wide = plan->kind == PLAN_CPUS;
+    bool launched = options->target == LIVE_LAUNCHED && !is_cpu_wide;
+
+    struct perf_event_attr tracker = common_attr(offer);
+    add_tracking(&tracker, offer);
+    tracker.type = PERF_TYPE_SOFTWARE;
+    tracker.config = PERF_COUNT_SW_DUMMY;
+    tracker.wakeup_watermark = 1;
+    tracker.disabled = tracker.enable_on_exec = launched;
+
+    struct perf_event_attr sampler = common_attr(offer);
+    add_sampling(&sampler, counter, options->hz);
+    sampler.sample_type |= PERF_SAMPLE_STACK_USER;
+    sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
+    sampler.context_switch = options->switches;
+    sampler.inherit = tracker.inherit = !is_cpu_wide;
+    if (plan->rings.tracking) {
+        sampler.disabled = 1;
+        sampler.enable_on_exec = launched && !options->paused;
+    } else {
+        // A disabled event tracks nothing, so it runs even while paused.
+        add_tracking(&sampler, offer);
+        sampler.disabled = sampler.enable_on_exec = launched;
+    }
+    return (struct attrs){ sampler, tracker };
+}

@@ -1,0 +1,42 @@
+// What to ask of perf_event_open(), given what this kernel offers to this user.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "perf/live.h"
+#include "perf/open/counter.h"
+#include "perf/open/plan.h"
+
+struct kernel_offer {
+    bool kernel_samples;
+    bool build_ids;   // Linux 5.12
+    bool lost_counts; // Linux 6.0
+};
+
+/** The result of read() on an event with one of these attrs. */
+struct event_counts {
+    uint64_t value;
+    uint64_t running_ns;
+    /** Absent without `lost_counts`. */
+    uint64_t lost;
+};
+
+/** Both give records that either decodes. */
+struct attrs {
+    struct perf_event_attr sampler;
+    /** Takes no samples: it reports mappings, names, forks and exits. */
+    struct perf_event_attr tracker;
+};
+
+/** How full a ring for samples is when its reader is woken. */
+uint32_t attr_watermark(size_t ring_bytes);
+
+/** Returns a descriptor, or a negative errno. */
+int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+
+/** Tries `counter` on the calling thread. Returns 0, or the errno with which it is refused. */
+MUST_CHECK int attr_probe(const struct counter *counter, struct kernel_offer *ret);
+
+struct attrs attrs_create(const struct live_options *options, const struct counter *counter,
+                          struct kernel_offer offer, const struct plan *plan);

@@ -1,0 +1,179 @@
+#include "perf/open/plan.h"
+
+#include "base/macros.h"
+
+/** A sample without its stack: header, ids, registers and a typical kernel chain. */
+#define SAMPLE_OVERHEAD 384
+#define RECORD_MAX (64 * KIB)
+/** A ring should hold this much of a busy CPU's samples. More only delays the start. */
+#define WANTED_MS 60
+/** Rather than hold less than this, take less stack. */
+#define NEEDED_MS 40
+#define CHOSEN_STACK_MIN (8 * KIB)
+#define SAMPLE_RING_MIN (512 * KIB)
+#define SAMPLE_RING_MAX (16 * MIB)
+#define ALL_RINGS_MAX (256 * MIB)
+#define TRACKING_RING_MAX (256 * KIB)
+/** Room for a few records with the longest path. */
+#define TRACKING_RING_MIN (16 * KIB)
+#define RESERVED_DESCRIPTORS 256
+/** CPUs that may never be used are not worth a slow start. */
+#define MAX_EVENTS_WITH_STANDBY 4096
+
+const char *const plan_names[PLAN_KIND_COUNT] = {
+    [PLAN_ANY] = "auto",
+    [PLAN_THREADS] = "threads",
+    [PLAN_BUSY] = "busy",
+    [PLAN_CPUS] = "cpus",
+};
+
+static size_t power_of_two_from(size_t least)
+{
+    size_t power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}
+
+static size_t samples_in(unsigned hz, size_t ms)
+{
+    return (hz * ms + 999) / 1000;
+}
+
+/** A sample takes the whole of the requested stack in the ring, however little is filled. */
+static size_t sample_size(size_t stack_bytes)
+{
+    return MIN(stack_bytes + SAMPLE_OVERHEAD, RECORD_MAX);
+}
+
+static size_t rings_in(struct ring_sizes rings)
+{
+    return (rings.samples > 0) + (rings.tracking > 0);
+}
+
+static size_t locked_by(const struct plan_input *input, size_t cpus, struct ring_sizes rings)
+{
+    return cpus * (rings.samples + rings.tracking + rings_in(rings) * input->page_size);
+}
+
+/** The kernel keeps a byte free, so this is the least that holds one while another is read. */
+static size_t least_sample_ring(const struct plan_input *input, size_t stack_bytes)
+{
+    return MAX(power_of_two_from(2 * sample_size(stack_bytes) + 1), input->page_size);
+}
+
+static size_t least_tracking_ring(const struct plan_input *input)
+{
+    return MAX(TRACKING_RING_MIN, input->page_size);
+}
+
+static struct ring_sizes choose_rings(const struct plan_input *input, size_t budget)
+{
+    size_t least = least_sample_ring(input, input->stack_bytes ?: CHOSEN_STACK_MIN);
+    size_t wanted = power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
+                                      samples_in(input->hz, WANTED_MS));
+    struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
+    while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
+        rings.samples /= 2;
+    // Mappings that can't be displaced are worth more than deep copies.
+    rings.tracking = least_tracking_ring(input);
+    if (rings.samples > SAMPLE_RING_MIN && locked_by(input, input->cpus, rings) > budget)
+        rings.samples /= 2;
+    for (rings.tracking = TRACKING_RING_MAX; rings.tracking >= least_tracking_ring(input);
+         rings.tracking /= 2)
+        if (locked_by(input, input->cpus, rings) <= budget)
+            return rings;
+    rings.tracking = 0;
+    return rings;
+}
+
+/** Small ones, out of what the others leave. */
+static struct ring_sizes choose_standby_rings(const struct plan_input *input,
+                                              const struct plan *plan, size_t budget)
+{
+    struct ring_sizes rings = { MIN(plan->rings.samples, SAMPLE_RING_MIN),
+                                plan->rings.tracking ? least_tracking_ring(input) : 0 };
+    for (; rings.samples >= least_sample_ring(input, plan->stack_bytes); rings.samples /= 2)
+        if (plan->locked_bytes + locked_by(input, input->standby_cpus, rings) <= budget)
+            return rings;
+    return (struct ring_sizes){ 0 };
+}
+
+static size_t choose_stack(unsigned hz, size_t sample_ring)
+{
+    size_t room = sample_ring / MAX(samples_in(hz, NEEDED_MS), 4);
+    if (room >= RECORD_MAX)
+        return STACK_BYTES_MAX;
+    if (room < CHOSEN_STACK_MIN + SAMPLE_OVERHEAD)
+        return CHOSEN_STACK_MIN;
+    return (room - SAMPLE_OVERHEAD) / KIB * KIB;
+}
+
+size_t plan_spare_descriptors(size_t unused)
+{
+    return unused - MIN(unused / 2, RESERVED_DESCRIPTORS);
+}
+
+/** Returns whether `threads` fit, with so many events each. */
+static bool fit_threads(const struct plan_input *input, size_t threads, size_t events,
+                        struct plan *plan)
+{
+    plan->events_per_thread = events;
+    plan->own_threads = input->descriptors / events;
+    // An annex holds the descriptors of the rings too, which are those of our first thread.
+    size_t in_annex = plan->own_threads ? input->annex_descriptors / events : 0;
+    plan->annex_threads = in_annex ? in_annex - 1 : 0;
+    plan->max_threads = plan->own_threads + PLAN_MAX_ANNEXES * plan->annex_threads;
+    if (input->wanted != PLAN_THREADS)
+        plan->max_threads = MIN(plan->max_threads, PLAN_MAX_EVENTS / events);
+    return threads <= plan->max_threads;
+}
+
+/** Likewise, and gives up the tracking rings if that is what it takes. */
+static bool fit_rings(const struct plan_input *input, size_t threads, struct plan *plan)
+{
+    if (plan->rings.tracking && fit_threads(input, threads, 2 * input->cpus, plan))
+        return true;
+    plan->rings.tracking = 0;
+    return fit_threads(input, threads, input->cpus, plan);
+}
+
+static enum plan_kind choose_kind(const struct plan_input *input, struct plan plan)
+{
+    if (input->wanted != PLAN_ANY)
+        return input->wanted;
+    if (fit_rings(input, input->threads, &plan))
+        return PLAN_THREADS;
+    // CPU-wide events interrupt every program on the machine, so only sheer size calls for them.
+    bool is_huge = input->threads * input->cpus > PLAN_MAX_EVENTS;
+    return is_huge && input->may_watch_cpus ? PLAN_CPUS : PLAN_BUSY;
+}
+
+static void add_standby(const struct plan_input *input, size_t threads, size_t budget,
+                        struct plan *plan)
+{
+    struct ring_sizes rings = choose_standby_rings(input, plan, budget);
+    size_t events = plan->events_per_thread + input->standby_cpus * rings_in(rings);
+    if (!input->standby_cpus || !rings.samples ||
+        threads * events > MIN(input->descriptors, MAX_EVENTS_WITH_STANDBY))
+        return;
+    plan->standby_rings = rings;
+    plan->locked_bytes += locked_by(input, input->standby_cpus, rings);
+    fit_threads(input, threads, events, plan);
+}
+
+enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)
+{
+    size_t budget = MIN(input->locked_bytes, ALL_RINGS_MAX);
+    struct plan plan = { .rings = choose_rings(input, budget) };
+    plan.stack_bytes = input->stack_bytes ?: choose_stack(input->hz, plan.rings.samples);
+    plan.kind = choose_kind(input, plan);
+    size_t threads = plan.kind == PLAN_CPUS ? 1 : MAX(input->threads, 1);
+    bool fits = fit_rings(input, threads, &plan) || (plan.kind == PLAN_BUSY && plan.max_threads);
+    plan.locked_bytes = locked_by(input, input->cpus, plan.rings);
+    add_standby(input, threads, budget, &plan);
+    *ret = plan;
+    if (!fits)
+        return PLAN_NEEDS_DESCRIPTORS;
+    return plan.locked_bytes > input->locked_bytes ? PLAN_NEEDS_LOCKED_MEMORY : PLAN_OK;
+}

@@ -1,0 +1,73 @@
+// Which events to open and how large to make the rings: arithmetic alone.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/** The most that perf_event_open() accepts. It copies a little less, for a record to fit 64K. */
+#define STACK_BYTES_MAX 65528
+#define STACK_BYTES_MIN 64
+/** Each event takes some 10 µs to open, and over a kilobyte of the kernel's memory. */
+#define PLAN_MAX_EVENTS 65536
+#define PLAN_MAX_ANNEXES 64
+
+/** In each, a CPU has a ring for samples, and may have one for mappings, names, forks and exits. */
+enum plan_kind {
+    PLAN_ANY,     // only as a wish
+    PLAN_THREADS, // an event for each thread and CPU, which new threads inherit
+    PLAN_BUSY,    // likewise, but a thread gets its events only once it is seen to run
+    PLAN_CPUS,    // an event for each CPU, whatever runs there
+    PLAN_KIND_COUNT,
+};
+
+extern const char *const plan_names[PLAN_KIND_COUNT];
+
+struct plan_input {
+    enum plan_kind wanted;
+    /** Where the target can run now; and where it could later, as on a CPU that is offline. */
+    size_t cpus;
+    size_t standby_cpus;
+    size_t threads;
+    unsigned hz;
+    /** 0 to have it chosen. */
+    size_t stack_bytes;
+    size_t page_size;
+    bool may_watch_cpus;
+    /** What may be spent: descriptors in our own table, and in each annex (perf/open/annex.h). */
+    size_t descriptors;
+    size_t annex_descriptors;
+    size_t locked_bytes;
+};
+
+struct ring_sizes {
+    size_t samples;
+    /** 0 where those records have to share the samples' events and rings. */
+    size_t tracking;
+};
+
+struct plan {
+    enum plan_kind kind;
+    size_t stack_bytes;
+    struct ring_sizes rings;
+    /** Zeros where the standby CPUs go without events. */
+    struct ring_sizes standby_rings;
+    /** The threads whose events fit our own table, each annex, and all of them together. */
+    size_t own_threads;
+    size_t annex_threads;
+    size_t max_threads;
+    /** What it takes; where there is no plan, the least that one would. */
+    size_t events_per_thread;
+    size_t locked_bytes;
+};
+
+enum plan_result {
+    PLAN_OK,
+    PLAN_NEEDS_DESCRIPTORS,
+    PLAN_NEEDS_LOCKED_MEMORY,
+};
+
+/** How many may go to events. The rest of sps needs some for modules and output. */
+size_t plan_spare_descriptors(size_t unused);
+
+/** Unless it is wanted, PLAN_CPUS comes only where threads × CPUs passes PLAN_MAX_EVENTS. */
+enum plan_result plan_choose(const struct plan_input *input, struct plan *ret);

@@ -1,0 +1,44 @@
+// The thread that empties the rings into the queue, in order of time, and does nothing slow.
+#pragma once
+
+#include "perf/open/taps.h"
+#include "perf/read/census.h"
+#include "source/queue.h"
+#include "source/targets.h"
+
+struct drain_options {
+    /** The drain's alone until it has stopped. */
+    struct taps *taps;
+    const struct targets *targets;
+    struct queue *queue;
+    const _Atomic enum urgency *urgency;
+    /** The targets ran while they were tapped. */
+    bool attached;
+    bool paused;
+    /** For CPU-wide taps; it passes events on to the queue. Else NULL. */
+    struct census *census;
+};
+
+struct drain;
+
+MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **ret);
+/** Stops it first. */
+void drain_destroy(struct drain *drain);
+
+/** Starts the sampling of a drain that is paused. */
+void drain_resume(struct drain *drain);
+void drain_pause(struct drain *drain);
+/** Returns when all events up to now, and a count, are in the queue. */
+void drain_catch_up(struct drain *drain);
+/** Returns when sampling is off, and the last event and the final counts are in the queue. */
+void drain_stop(struct drain *drain);
+
+// For the scout's thread.
+
+/** Whether the thread has taps, its own or inherited. */
+bool drain_watches(struct drain *drain, pid_t tid);
+/** Returns whether the thread now has taps: the plan may have no room for more. */
+bool drain_tap_late(struct drain *drain, struct thread_id thread);
+/** Adds to the targets' CPU time, unless sampling is paused. Returns what it added. */
+uint64_t drain_count_unwatched(struct drain *drain, uint64_t ns);
+void drain_retell_mappings(struct drain *drain);

@@ -1,0 +1,76 @@
+#include "perf/read/overlap.h"
+
+#include "base/alloc.h"
+
+struct writer {
+    bool has_exited;
+    /** For each channel, the id of the tap that the thread wrote through, or 0. */
+    uint64_t origins[];
+};
+
+static void forget(struct overlap *overlap, uint32_t tid)
+{
+    free(map_remove(&overlap->writers, tid));
+}
+
+static void forget_if_exited(struct overlap *overlap, uint32_t tid)
+{
+    const struct writer *writer = map_get(&overlap->writers, tid);
+    if (writer && writer->has_exited)
+        forget(overlap, tid);
+}
+
+/** A tid can pass to another thread, which has other taps. */
+static void follow_tids(struct overlap *overlap, const struct event *event)
+{
+    if (event->type == EVENT_FORK)
+        forget(overlap, event->tid);
+    else if (event->type == EVENT_EXEC) // another thread may have taken the leader's place
+        forget_if_exited(overlap, event->tid);
+}
+
+static struct writer *find_writer(struct overlap *overlap, uint32_t tid, size_t channels)
+{
+    struct writer *writer = map_get(&overlap->writers, tid);
+    if (!writer) {
+        writer = xcalloc(1, sizeof *writer + channels * sizeof *writer->origins);
+        map_put(&overlap->writers, tid, writer);
+    }
+    return writer;
+}
+
+static void note_exit(struct overlap *overlap, struct writer *writer, uint32_t tid)
+{
+    uint32_t *oldest = &overlap->exited[overlap->exit_count++ % OVERLAP_KEPT_EXITS];
+    forget_if_exited(overlap, *oldest);
+    *oldest = tid;
+    writer->has_exited = true;
+}
+
+bool overlap_is_duplicate(struct overlap *overlap, struct taps *taps, size_t channel,
+                          const struct decoded *decoded)
+{
+    if (!taps_is_open(taps, channel, decoded->origin))
+        return true;
+    // A thread that has been reaped has no tid any more.
+    if (decoded->writer_tid == UINT32_MAX)
+        return false;
+    follow_tids(overlap, &decoded->event);
+    struct writer *writer = find_writer(overlap, decoded->writer_tid, taps->channels.count);
+    if (decoded->event.type == EVENT_EXIT && !writer->has_exited)
+        note_exit(overlap, writer, decoded->writer_tid);
+    uint64_t *origins = writer->origins;
+    uint64_t known = origins[channel];
+    if (known == decoded->origin || !taps_is_open(taps, channel, known)) {
+        origins[channel] = decoded->origin;
+        return false;
+    }
+    origins[channel] = MIN(known, decoded->origin);
+    taps_close_up_to(taps, MAX(known, decoded->origin));
+    return true;
+}
+
+void overlap_deinit(struct overlap *overlap)
+{
+    map_free_all(&overlap->writers);
+}

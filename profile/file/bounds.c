@@ -1,0 +1,29 @@
+#include "profile/file/bounds.h"
+
+/** Adds to `sum`, and returns the bits of all that it has held, of which only the top one counts.
+ */
+static uint64_t add(uint64_t *sum, uint64_t amount)
+{
+    return amount | (*sum += amount);
+}
+
+bool profile_is_within_bounds(const struct profile *profile)
+{
+    const struct profile_facts *facts = &profile->facts;
+    uint64_t bits = facts->wall_ns | facts->cpu_ns | facts->ready_ns | facts->paused_ns |
+                    facts->throttled_ns | facts->start_unix_ns | facts->lost_samples;
+    uint64_t weight = 0;
+    uint64_t calls = 0;
+    vector_for_each (sample, &profile->samples) {
+        uint64_t end = sample->time + (sample->state == SAMPLE_TAKEN ? 0 : sample->weight);
+        bits |= sample->time | end | add(&weight, sample->weight);
+    }
+    vector_for_each (sum, &profile->call_sums)
+        bits |= add(&weight, sum->self) | add(&calls, sum->stats.calls) | sum->stats.longest |
+                sum->stats.duration;
+    vector_for_each (marker, &profile->markers)
+        bits |= marker->start | marker->end;
+    vector_for_each (thread, &profile->threads)
+        bits |= thread->start | thread->end;
+    return bits <= INT64_MAX;
+}

@@ -1,0 +1,447 @@
+// The tables of the file format: how each maps to the data model, and what makes a row valid.
+#include "profile/file/format.h"
+
+#include "base/alloc.h"
+
+#define DEFINE_COUNT(table)                                                                        \
+    static size_t count_##table(const struct profile *profile)                                     \
+    {                                                                                              \
+        return profile->table.count;                                                               \
+    }
+
+DEFINE_COUNT(strings)
+DEFINE_COUNT(command)
+DEFINE_COUNT(modules)
+DEFINE_COUNT(functions)
+DEFINE_COUNT(places)
+DEFINE_COUNT(frames)
+DEFINE_COUNT(stacks)
+DEFINE_COUNT(threads)
+DEFINE_COUNT(samples)
+DEFINE_COUNT(call_sums)
+DEFINE_COUNT(call_blocks)
+DEFINE_COUNT(markers)
+DEFINE_COUNT(notes)
+DEFINE_COUNT(sources)
+
+/** Whether `cell` is the id of a row of `table` that has been read. */
+#define REFERS(cell, table) ((cell).number < profile->table.count)
+
+/** The id in the file of a row of `table`. */
+#define STORED(table, id) stored_id(&profile->stored.table, id)
+
+size_t table_forgotten_rows(enum table_id id, const struct profile *profile)
+{
+    const struct stored_ids *stored[TABLE_COUNT] = {
+        [TABLE_STRINGS] = &profile->stored.strings,     [TABLE_MODULES] = &profile->stored.modules,
+        [TABLE_FUNCTIONS] = &profile->stored.functions, [TABLE_PLACES] = &profile->stored.places,
+        [TABLE_FRAMES] = &profile->stored.frames,       [TABLE_NAMES] = &profile->stored.frames,
+        [TABLE_STACKS] = &profile->stored.stacks,       [TABLE_THREADS] = &profile->stored.threads,
+        [TABLE_NOTES] = &profile->stored.notes,
+    };
+    return stored[id] ? stored[id]->forgotten : 0;
+}
+
+static void get_string(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].text = profile->strings.items[index];
+}
+
+static bool put_string(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->strings, xstrdup(row[0].text));
+    return true;
+}
+
+static void get_argument(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = STORED(strings, profile->command.items[index].text);
+    row[1].number = profile->command.items[index].names_file;
+}
+
+static bool put_argument(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->command, { (string_id)row[0].number, row[1].number == 1 });
+    return REFERS(row[0], strings);
+}
+
+static void get_module(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = STORED(strings, profile->modules.items[index].path);
+    row[1].number = STORED(strings, profile->modules.items[index].build_id);
+    row[2].number = profile->modules.items[index].base_svma;
+}
+
+static bool put_module(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->modules,
+                { .path = row[0].number, .build_id = row[1].number, .base_svma = row[2].number });
+    return REFERS(row[0], strings) && REFERS(row[1], strings);
+}
+
+static void get_function(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = STORED(strings, profile->functions.items[index].name);
+    row[1].number = STORED(modules, profile->functions.items[index].module);
+}
+
+static bool put_function(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->functions, { .name = row[0].number, .module = row[1].number });
+    return REFERS(row[0], strings) && REFERS(row[1], modules);
+}
+
+static void get_place(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_place *place = &profile->places.items[index];
+    row[0].number = STORED(functions, place->function);
+    row[1].number = STORED(strings, place->file);
+    row[2].number = place->line;
+    row[3].number = place->label_site;
+}
+
+static bool put_place(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->places, { .function = row[0].number,
+                                    .file = row[1].number,
+                                    .line = row[2].number,
+                                    .label_site = row[3].number });
+    return REFERS(row[0], functions) && REFERS(row[1], strings) &&
+           (row[2].number | row[3].number) <= UINT32_MAX;
+}
+
+static void get_frame(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_frame *frame = &profile->frames.items[index];
+    row[0].number = STORED(modules, frame->module);
+    row[1].number = frame->start_svma;
+    row[2].number = frame->svma - frame->start_svma;
+}
+
+static bool put_frame(struct profile *profile, const union cell *row)
+{
+    profile_add_frame(profile, row[0].number, row[1].number + row[2].number, row[1].number);
+    return REFERS(row[0], modules);
+}
+
+static void get_name(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = STORED(frames, index);
+    row[1].number = STORED(places, profile->frames.items[index].first_place);
+    row[2].number = profile->frames.items[index].place_count;
+}
+
+static bool put_name(struct profile *profile, const union cell *row)
+{
+    uint64_t first = row[1].number;
+    uint64_t count = row[2].number;
+    if (!REFERS(row[0], frames) || row[0].number < FRAME_BUILT_IN_COUNT ||
+        !REFERS(row[1], places) || count == 0 || count > UINT16_MAX ||
+        first + count > profile->places.count)
+        return false;
+    struct profile_frame *frame = &profile->frames.items[row[0].number];
+    frame->first_place = first;
+    frame->place_count = count;
+    frame->named = true;
+    return true;
+}
+
+static void get_stack(const struct profile *profile, size_t index, union cell *row)
+{
+    struct profile_stack stack = profile->stacks.items[index];
+    row[0].number = STORED(stacks, index) - 1 - STORED(stacks, stack.parent);
+    row[1].number = STORED(frames, stack.frame);
+}
+
+static bool put_stack(struct profile *profile, const union cell *row)
+{
+    if (!REFERS(row[0], stacks) || !REFERS(row[1], frames))
+        return false;
+    vector_push(&profile->stacks,
+                { .parent = profile->stacks.count - 1 - row[0].number, .frame = row[1].number });
+    return true;
+}
+
+static void get_thread(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_thread *thread = &profile->threads.items[index];
+    row[0].number = STORED(threads, index);
+    row[1].number = thread->pid;
+    row[2].number = thread->tid;
+    row[3].number = STORED(strings, thread->name);
+    row[4].number = thread->start;
+    row[5].number = thread->end;
+    row[6].number = STORED(strings, thread->cgroup);
+}
+
+static bool put_thread(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->threads.count || id >= PROFILE_MAX_THREADS)
+        return false;
+    vector_extend_to(&profile->threads, id + 1);
+    profile->threads.items[id] = (struct profile_thread){
+        .pid = row[1].number,
+        .tid = row[2].number,
+        .name = row[3].number,
+        .start = row[4].number,
+        .end = row[5].number,
+        .cgroup = row[6].number,
+    };
+    return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings) &&
+           REFERS(row[6], strings);
+}
+
+static void get_sample(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_sample *sample = &profile->samples.items[index];
+    row[0].number = sample->time;
+    row[1].number = sample->weight;
+    row[2].number = STORED(stacks, sample->stack);
+    row[3].number = STORED(threads, sample->thread);
+    row[4].number = sample->kind;
+    row[5].number = sample->state;
+}
+
+static bool put_sample(struct profile *profile, const union cell *row)
+{
+    struct profile_sample sample = {
+        .time = row[0].number,
+        .weight = row[1].number,
+        .stack = row[2].number,
+        .thread = row[3].number,
+        .kind = row[4].number,
+        .state = row[5].number,
+    };
+    // Assigning bit-fields reads the new page before it writes it, and so faults it twice.
+    vector_append(&profile->samples, &sample, 1);
+    return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT &&
+           row[5].number < SAMPLE_STATE_COUNT;
+}
+
+static void get_call_sum(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_call_sum *sum = &profile->call_sums.items[index];
+    row[0].number = STORED(threads, sum->thread);
+    row[1].number = STORED(stacks, sum->stack);
+    row[2].number = sum->self;
+    row[3].number = sum->stats.calls;
+    row[4].number = sum->stats.longest;
+    row[5].number = sum->stats.duration - sum->stats.longest;
+}
+
+static bool put_call_sum(struct profile *profile, const union cell *row)
+{
+    struct call_stats stats = { .calls = row[3].number,
+                                .longest = row[4].number,
+                                .duration = row[4].number + row[5].number };
+    vector_push(&profile->call_sums, { row[0].number, row[1].number, row[2].number, stats });
+    return REFERS(row[0], threads) && REFERS(row[1], stacks);
+}
+
+static void get_call_block(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_call_block *block = &profile->call_blocks.items[index];
+    row[0].number = STORED(threads, block->thread);
+    row[1].bytes = &block->codes;
+    row[2].bytes = &block->times;
+}
+
+static struct byte_vector copy_bytes(union cell cell)
+{
+    struct cursor bytes = cursor_over((struct span){ cell.counted_bytes, ULEB_MAX_SIZE });
+    size_t size = cursor_uleb(&bytes);
+    return (struct byte_vector){ xmemdup(bytes.at, size), size, size };
+}
+
+static bool put_call_block(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->call_blocks, { row[0].number, copy_bytes(row[1]), copy_bytes(row[2]) });
+    return REFERS(row[0], threads);
+}
+
+static void get_marker(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_marker *marker = &profile->markers.items[index];
+    row[0].number = marker->start;
+    row[1].number = marker->end - marker->start;
+    row[2].number = STORED(strings, marker->name);
+    row[3].number = STORED(strings, marker->detail);
+    row[4].number = marker->thread == NO_THREAD ? 0 : STORED(threads, marker->thread) + 1;
+}
+
+static bool put_marker(struct profile *profile, const union cell *row)
+{
+    struct profile_marker marker = {
+        .start = row[0].number,
+        .end = row[0].number + row[1].number,
+        .name = row[2].number,
+        .detail = row[3].number,
+        .thread = row[4].number ? row[4].number - 1 : NO_THREAD,
+    };
+    vector_push(&profile->markers, marker);
+    return REFERS(row[2], strings) && REFERS(row[3], strings) &&
+           row[4].number <= profile->threads.count;
+}
+
+static void get_note(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_note *note = &profile->notes.items[index];
+    row[0].number = STORED(notes, index);
+    row[1].number = note->topic;
+    row[2].number = STORED(modules, note->module);
+    row[3].number = STORED(strings, note->cause);
+    row[4].number = STORED(strings, note->advice);
+    row[5].number = note->samples;
+}
+
+static bool put_note(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->notes.count)
+        return false;
+    vector_extend_to(&profile->notes, id + 1);
+    profile->notes.items[id] = (struct profile_note){
+        .topic = row[1].number < NOTE_TOPIC_COUNT ? (enum note_topic)row[1].number : NOTE_RECORDING,
+        .module = row[2].number,
+        .cause = row[3].number,
+        .advice = row[4].number,
+        .samples = row[5].number,
+    };
+    return REFERS(row[2], modules) && REFERS(row[3], strings) && REFERS(row[4], strings);
+}
+
+static void get_source(const struct profile *profile, size_t index, union cell *row)
+{
+    row[0].number = STORED(strings, profile->sources.items[index].path);
+    row[1].number = profile->sources.items[index].checksum;
+}
+
+static bool put_source(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->sources, { .path = row[0].number, .checksum = row[1].number });
+    return REFERS(row[0], strings);
+}
+
+/** A field of struct profile_facts. Its name is stored, and so can never change. */
+#define NAMED_FACT(stored_name, field)                                                             \
+    {                                                                                              \
+        .name = #stored_name, .offset = offsetof(struct profile_facts, field),                     \
+        .is_text = sizeof((struct profile_facts){ 0 }.field) == sizeof(string_id),                 \
+    }
+#define FACT(field) NAMED_FACT(field, field)
+#define PLAN_FACT(field) NAMED_FACT(field, plan.field)
+
+static const struct fact {
+    const char *name;
+    size_t offset;
+    bool is_text;
+} facts[] = {
+    FACT(source),
+    FACT(event),
+    FACT(hz),
+    FACT(stack_bytes),
+    FACT(kernel_sampled),
+    FACT(start_unix_ns),
+    FACT(wall_ns),
+    FACT(cpu_ns),
+    FACT(lost_samples),
+    FACT(lost_records),
+    FACT(lost_markers),
+    FACT(stack_content),
+    FACT(throttles),
+    FACT(throttled_ns),
+    FACT(ready),
+    FACT(ready_ns),
+    FACT(own_cpu_ns),
+    FACT(own_peak_rss_bytes),
+    FACT(own_cfi_bytes),
+    FACT(paused_ns),
+    FACT(finished),
+    FACT(is_trace),
+    FACT(whole_machine),
+    NAMED_FACT(plan, plan_name),
+    PLAN_FACT(cpus),
+    PLAN_FACT(events),
+    PLAN_FACT(descriptor_tables),
+    PLAN_FACT(ring_bytes),
+    PLAN_FACT(locked_bytes),
+    PLAN_FACT(late_threads),
+    PLAN_FACT(unwatched_ns),
+    PLAN_FACT(unwatched_cpus),
+    FACT(probe_ns),
+    FACT(missing_exits),
+    FACT(missing_entries),
+    FACT(waits),
+    FACT(waited_ns),
+    FACT(omitted_calls),
+    FACT(lost_threads),
+    FACT(unit),
+    FACT(has_wall_time),
+    FACT(weight_per_count),
+    FACT(has_repeats),
+};
+
+static size_t count_facts(const struct profile *profile)
+{
+    (void)profile;
+    return ARRAY_SIZE(facts);
+}
+
+static void get_fact(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct fact *fact = &facts[index];
+    const void *field = (const char *)&profile->facts + fact->offset;
+    row[0].text = fact->name;
+    row[1].number =
+        fact->is_text ? STORED(strings, *(const string_id *)field) : *(const uint64_t *)field;
+}
+
+static bool put_fact(struct profile *profile, const union cell *row)
+{
+    for (const struct fact *fact = facts; fact < facts + ARRAY_SIZE(facts); fact++) {
+        if (strcmp(fact->name, row[0].text) != 0)
+            continue;
+        void *field = (char *)&profile->facts + fact->offset;
+        if (fact->is_text)
+            *(string_id *)field = row[1].number;
+        else
+            *(uint64_t *)field = row[1].number;
+        return !fact->is_text || REFERS(row[1], strings);
+    }
+    return true;
+}
+
+#define PLAIN CODING_PLAIN
+#define DELTA CODING_DELTA
+#define ID CODING_ID
+#define TEXT CODING_TEXT
+#define BYTES CODING_BYTES
+
+// clang-format off
+const struct table format_tables[TABLE_COUNT] = {
+    [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                count_strings, get_string, put_string },
+    [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           count_command, get_argument, put_argument },
+    [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       count_modules, get_module, put_module },
+    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
+    [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
+                          count_places, get_place, put_place },
+    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
+    [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
+    [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
+    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID }, 0,
+                          count_threads, get_thread, put_thread },
+    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 0,
+                          count_samples, get_sample, put_sample },
+    [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
+                          count_call_sums, get_call_sum, put_call_sum },
+    [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,
+                          count_call_blocks, get_call_block, put_call_block },
+    [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
+                          count_markers, get_marker, put_marker },
+    [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,
+                          count_notes, get_note, put_note },
+    [TABLE_SOURCES] =   { "SRCS", { ID, PLAIN }, 0,           count_sources, get_source, put_source },
+    [TABLE_FACTS] =     { "FACT", { TEXT, PLAIN }, 0,         count_facts, get_fact, put_fact },
+};
+// clang-format on

@@ -1,0 +1,244 @@
+#include "record/mappings/mapped_file.h"
+
+#include <glob.h>
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "record/mappings/memory_image.h"
+#include "source/system/maps.h"
+#include "source/system/procfs.h"
+
+#define VDSO_PATH "[vdso]"
+
+struct search {
+    const struct mapped_file_query *query;
+    const char *path;
+    struct elf_file *found;
+
+    /** Of the last candidate, which is the plain path. */
+    struct error *error;
+};
+
+bool mapping_has_file(const struct mapping_event *mapping)
+{
+    const char *path = mapping->path;
+    if (*path != '/')
+        return strcmp(path, VDSO_PATH) == 0;
+    return !starts_with(path, "//") && !starts_with(path, "/dev/zero") &&
+           !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
+}
+
+char *mapping_plain_path(const struct mapping_event *mapping)
+{
+    size_t length = strlen(mapping->path);
+    size_t suffix = strlen(DELETED_SUFFIX);
+    if (length > suffix && strcmp(mapping->path + length - suffix, DELETED_SUFFIX) == 0)
+        length -= suffix;
+    return xstrndup(mapping->path, length);
+}
+
+static bool is_since(struct timespec time, uint64_t unix_ns)
+{
+    // A time in the future comes from a wrong clock, and tells nothing.
+    uint64_t ns = ns_from_timespec(time);
+    return unix_ns && ns > unix_ns && ns <= clock_read(CLOCK_REALTIME);
+}
+
+/** For a file without a build id. Inodes are reused, and some file systems show two for a file. */
+static bool is_mapped_inode(const struct search *search, const struct stat *status,
+                            bool is_own_path)
+{
+    const struct mapped_file_query *query = search->query;
+    if (is_since(status->st_mtim, query->unix_ns))
+        return false;
+    if (!query->mapping->inode || query->mapping->inode == status->st_ino)
+        return true;
+    return is_own_path && !is_since(status->st_ctim, query->unix_ns);
+}
+
+static struct error *changed(const char *path)
+{
+    return error_advise(error_create("%s has changed since the program mapped it", path),
+                        "Record again, and leave the file as it is until then.");
+}
+
+/** `is_own_path`: the process reached its file by this path, and had not lost it by then. */
+static struct error *open_candidate(struct search *search, const char *candidate, bool is_own_path)
+{
+    const struct build_id *wanted = search->query->mapping->build_id;
+    struct file_image image;
+    struct error *error = file_image_open(candidate, &image);
+    if (error)
+        return error;
+    bool has_magic = image.bytes.size >= SELFMAG && memcmp(image.bytes.data, ELFMAG, SELFMAG) == 0;
+    bool is_other = wanted ? !has_magic : !is_mapped_inode(search, &image.status, is_own_path);
+    if (is_other || !has_magic) {
+        file_image_deinit(&image);
+
+        return is_other ? changed(search->path) : NULL;
+    }
+
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    if ((error = elf_file_create(search->path, image, &file)))
+        return error;
+    if (wanted && !build_id_equal(wanted, &file->build_id))
+        return changed(search->path);
+    search->found = TAKE(file);
+    return NULL;
+}
+
+/** Returns whether the search is over. */
+PRINTF_LIKE(3, 4)
+static bool try_path(struct search *search, bool is_own_path, const char *format, ...)
+{
+    SCOPED(free_guard) char *candidate = FORMAT_ARGUMENTS(format);
+    struct error *error = open_candidate(search, candidate, is_own_path);
+    error_destroy(search->error);
+    search->error = error;
+    return !error;
+}
+
+/** A memfd has no path, but the process may still hold it open. */
+static bool try_descriptors(struct search *search)
+{
+    SCOPED(free_guard) char *pattern = xasprintf("/proc/%d/fd/*", search->query->tid);
+    const char *wanted = search->query->mapping->path;
+    SCOPED(free_guard) char *target = xmalloc(strlen(wanted) + 1);
+    SCOPED(globfree) glob_t links = { 0 };
+    glob(pattern, GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc; i++)
+        if (readlink(links.gl_pathv[i], target, strlen(wanted) + 1) == (ssize_t)strlen(wanted) &&
+            memcmp(target, wanted, strlen(wanted)) == 0 &&
+            try_path(search, false, "%s", links.gl_pathv[i]))
+            return true;
+    return false;
+}
+
+static bool try_image(struct search *search, struct file_image image)
+{
+    const struct build_id *wanted = search->query->mapping->build_id;
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    error_destroy(elf_file_create(search->path, image, &file));
+    if (file && (!wanted || build_id_equal(wanted, &file->build_id)))
+        search->found = TAKE(file);
+    return search->found;
+}
+
+static bool find_vdso(struct search *search)
+{
+    const struct mapped_file_query *query = search->query;
+    uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+    if (!query->tid && !query->mapping->build_id && query->unix_ns && query->unix_ns < boot)
+        return false;
+    // All 64-bit processes have ours, which can be read after they are gone.
+    struct address_range avmas = search->query->mapping->avmas;
+    return try_image(search, avmas.start > UINT32_MAX
+                                 ? memory_image_of_own_vdso()
+                                 : memory_image_of_range(search->query->tid, avmas));
+}
+
+struct presence {
+    const struct search *search;
+    bool is_there;
+};
+
+static void check_presence(const struct event *event, void *context)
+{
+    struct presence *presence = context;
+    const struct mapping_event *wanted = presence->search->query->mapping;
+    if (!range_contains(event->mapping.avmas, wanted->avmas.start))
+        return;
+    SCOPED(free_guard) char *path = mapping_plain_path(&event->mapping);
+    const char *wanted_path = presence->search->path;
+    // /proc shows paths from our root, which may be above the process's.
+    size_t prefix = strlen(path) - MIN(strlen(path), strlen(wanted_path));
+    presence->is_there =
+        strcmp(path + prefix, wanted_path) == 0 && event->mapping.inode == wanted->inode;
+}
+
+/** For what was found by its address, where another file may have been mapped meanwhile. */
+static bool is_still_mapped(struct search *search)
+{
+    const struct mapped_file_query *query = search->query;
+    struct presence presence = { search, .is_there = query->mapping->build_id };
+    if (!presence.is_there)
+        procfs_tell_mappings((struct thread_id){ query->tid, query->tid }, 0, check_presence,
+                             &presence);
+    if (!presence.is_there)
+        elf_file_destroy(TAKE(search->found));
+    return presence.is_there;
+}
+
+static bool find_file(struct search *search)
+{
+    const struct mapping_event *mapping = search->query->mapping;
+    pid_t tid = search->query->tid;
+    if (!tid)
+        return try_path(search, false, "%s", search->path);
+    bool is_linked = strcmp(search->path, mapping->path) == 0;
+    return try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
+           (try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                     mapping->avmas.start, mapping->avmas.end) &&
+            is_still_mapped(search)) ||
+           try_path(search, false, "/proc/%d/exe", tid) || try_descriptors(search) ||
+           try_path(search, false, "%s", search->path) ||
+           (try_image(search, memory_image_of_file(tid, mapping->avmas.start)) &&
+            is_still_mapped(search));
+}
+
+struct error *mapped_file_open(const struct mapped_file_query *query, struct elf_file **ret)
+{
+    SCOPED(free_guard) char *path = mapping_plain_path(query->mapping);
+    struct search search = { .query = query, .path = path };
+    bool is_over = strcmp(path, VDSO_PATH) == 0 ? find_vdso(&search) : find_file(&search);
+    *ret = search.found;
+    if (is_over || (starts_with(path, "/memfd:") && !query->mapping->build_id)) {
+        error_destroy(search.error);
+        return NULL;
+    }
+    if (!search.error && !query->tid && query->mapping->avmas.start <= UINT32_MAX)
+        return error_advise(error_create("a 32-bit vdso can be read only while its program runs"),
+                            "Record with 'sps record'.");
+    if (!search.error)
+        return error_advise(error_create("the program's vdso is not that of this kernel"),
+                            "Import the recording on the machine that made it.");
+    if (search.error->advice)
+        return search.error;
+    return error_advise(search.error, "Keep the file in place, and readable, until sps is done.");
+}
+
+bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
+                    bool was_in_other_root)
+{
+    const struct mapping_event *mapping = query->mapping;
+    if (strcmp(mapping->path, VDSO_PATH) == 0)
+        return (file->address_size == 8) == (mapping->avmas.start > UINT32_MAX);
+    if (file_image_is_spoiled(&file->image))
+        return false;
+    if (!query->tid || !file->image.status.st_ino)
+        return true;
+    // A path that ends in " (deleted)" leads nowhere, and so raises no doubt.
+    SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/root%s", query->tid, mapping->path);
+    struct stat status;
+    if (stat(theirs, &status) && (was_in_other_root || stat(mapping->path, &status)))
+        return true;
+    return file_image_matches(&file->image, &status);
+}
+
+char *process_root(pid_t tid)
+{
+    // The same folder in another mount namespace has other things mounted under it.
+    static const char *const links[] = { "root", "ns/mnt" };
+    for (size_t i = 0; tid && i < ARRAY_SIZE(links); i++) {
+        SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/%s", tid, links[i]);
+        SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
+        struct stat a;
+        struct stat b;
+        if (stat(theirs, &a) == 0 && stat(ours, &b) == 0 && !is_same_inode(&a, &b))
+            return xasprintf("/proc/%d/root", tid);
+    }
+    return xstrdup("");
+}

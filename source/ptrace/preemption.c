@@ -1,0 +1,183 @@
+#include "source/ptrace/preemption.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define QUICK_WAKE_NS (20 * NS_PER_US)
+#define MAX_CHECKS 4
+#define VERY_QUICK_WAKE_NS (5 * NS_PER_US)
+#define WAKES_TO_LEARN_FROM 4
+#define STIR_STEP_NS 1024
+
+static int open_file_of(struct thread_id thread, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static char *read_start(int fd, char *text, size_t size)
+{
+    ssize_t length = pread(fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return text;
+}
+
+static struct run_counts read_counts(int fd)
+{
+    char text[80];
+    return procfs_parse_run_counts(read_start(fd, text, sizeof text));
+}
+
+/** Where the value after `label` starts, or NULL. */
+static char *find_value(char *text, const char *label)
+{
+    char *line = text ? strstr(text, label) : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : NULL;
+}
+
+static struct sched_times read_times(int fd)
+{
+    // A thread's name comes first, and is too short to imitate these.
+    char text[4 * KIB];
+    char *rest = find_value(read_start(fd, text, sizeof text), "--------\nse.exec_start");
+    struct sched_times times = { 0 };
+    uint64_t ms = rest ? strtoull(rest, &rest, 10) : 0;
+    if (rest && *rest == '.')
+        times.ran_at = ms * NS_PER_MS + strtoull(rest + 1, NULL, 10);
+    if ((rest = find_value(rest, "\nse.avg.last_update_time")))
+        times.stirred_at = strtoull(rest, NULL, 10);
+    return times;
+}
+
+static void close_files(const struct scheduler_files *files)
+{
+    fd_guard(&files->sched_fd);
+    fd_guard(&files->schedstat_fd);
+}
+
+bool preemption_init(struct preemption *preemption, struct wake_habits *habits)
+{
+    struct thread_id self = { getpid(), gettid() };
+    *preemption = (struct preemption){
+        .own = { self.tid, open_file_of(self, "sched"), open_file_of(self, "schedstat") },
+        .theirs = { 0, -1, -1 },
+        .habits = habits,
+    };
+    return preemption->own.sched_fd >= 0 && preemption->own.schedstat_fd >= 0;
+}
+
+void preemption_deinit(struct preemption *preemption)
+{
+    close_files(&preemption->own);
+    close_files(&preemption->theirs);
+}
+
+void preemption_prepare(struct preemption *preemption)
+{
+    preemption->charges = tick_own_charges();
+    preemption->counts = read_counts(preemption->own.schedstat_fd);
+}
+
+/**
+ * A wake-up that preempts stops the scheduler's clock until the switch, so its delay is exactly 0.
+ * That fails on kernels that preempt lazily, and when the tick wakes another thread too. Then a
+ * delay has to do that leaves no time for more than the shortest way out of the interrupt.
+ */
+static bool is_as_quick_as_can_be(struct wake_habits *habits, uint64_t delay_ns)
+{
+    const size_t room = ARRAY_SIZE(habits->quick_delays);
+    if (!delay_ns)
+        habits->instant_wake_at = habits->quick_wakes + 1;
+    if (!delay_ns || delay_ns >= QUICK_WAKE_NS)
+        return !delay_ns;
+    habits->quick_delays[habits->quick_wakes++ % room] = delay_ns;
+    uint64_t least = delay_ns;
+    for (size_t i = 0; i < MIN(habits->quick_wakes, room); i++)
+        least = MIN(least, habits->quick_delays[i]);
+    bool has_better =
+        habits->instant_wake_at && habits->instant_wake_at + room > habits->quick_wakes;
+    return habits->quick_wakes >= WAKES_TO_LEARN_FROM && delay_ns <= least * 3 / 2 &&
+           (!has_better || delay_ns < VERY_QUICK_WAKE_NS);
+}
+
+bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
+{
+    uint64_t now = clock_now();
+    preemption->switched = read_times(preemption->own.sched_fd);
+    struct run_counts counts = read_counts(preemption->own.schedstat_fd);
+
+    int64_t lag = (int64_t)(now - preemption->switched.ran_at);
+    preemption->tick_may_be_uncharged =
+        lag - preemption->habits->clock_lag_ns > (int64_t)tick_length() * 3 / 4;
+    preemption->habits->clock_lag_ns = lag;
+
+    if (counts.turns != preemption->counts.turns + 1 || !preemption->switched.ran_at)
+        return false;
+    uint64_t delay_ns = counts.delay_ns - preemption->counts.delay_ns;
+    bool is_quick = is_as_quick_as_can_be(preemption->habits, delay_ns);
+    preemption->is_inexact = is_quick && delay_ns;
+    if (is_quick)
+        return true;
+    // The scheduler may have picked a third thread first.
+    preemption->switched.ran_at -= delay_ns;
+    return was_on_time;
+}
+
+bool preemption_still_holds(const struct preemption *preemption)
+{
+    return tick_own_charges() == preemption->charges;
+}
+
+static bool has_waited_since(const struct preemption *preemption, struct thread_id thread,
+                             int sched_fd)
+{
+    if (!preemption->is_inexact)
+        return read_times(sched_fd).ran_at == preemption->switched.ran_at;
+    // It may have left the CPU to block in a system call, and even have been woken by now.
+    bool is_runnable = procfs_state(thread) == 'R';
+    struct sched_times times = read_times(sched_fd);
+    return is_runnable && times.ran_at == preemption->switched.ran_at &&
+           times.stirred_at + STIR_STEP_NS > preemption->switched.stirred_at &&
+           times.stirred_at < preemption->switched.stirred_at + STIR_STEP_NS;
+}
+
+bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
+                       struct preempted *ret)
+{
+    struct scheduler_files *files = &preemption->theirs;
+    if (files->tid != thread.tid) {
+        SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
+        if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
+            return false;
+        close_files(files);
+        *files = (struct scheduler_files){ thread.tid, take_fd(&sched_fd),
+                                           open_file_of(thread, "schedstat") };
+    }
+    uint64_t began = clock_now();
+    *ret = (struct preempted){ files->schedstat_fd, read_counts(files->schedstat_fd), 0 };
+    ret->quickest_check_ns = clock_now() - began;
+    if (!ret->counts.turns) // it has ended, and its id may be another's
+        files->tid = 0;
+    return ret->counts.turns && has_waited_since(preemption, thread, files->sched_fd);
+}
+
+bool preempted_still_waits(struct preempted *preempted)
+{
+    // We can lose the CPU on the way back from the read. Only the clock shows that, as it takes no
+    // further system call.
+    for (int tries = 0; tries < MAX_CHECKS; tries++) {
+        uint64_t began = clock_now();
+        if (read_counts(preempted->schedstat_fd).turns != preempted->counts.turns)
+            return false;
+        uint64_t took = clock_now() - began;
+        bool was_quick = took <= 2 * preempted->quickest_check_ns;
+        preempted->quickest_check_ns = MIN(preempted->quickest_check_ns, took);
+        if (was_quick)
+            return true;
+    }
+    return false;
+}
