@@ -11,6 +11,7 @@
 #include "bench/or_die.h"
 #include "perf/open/taps.h"
 #include "perf/permissions/refusal.h"
+#include "source/live/refusal.h"
 
 /** The child runs `command` once `release_ret` is closed. */
 static pid_t start_held(char **command, int *release_ret)

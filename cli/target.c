@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "perf/open/counter.h"
+#include "perf/open/plan.h"
 
 static struct error *option_event(void *field, const char *text)
 {

@@ -7,6 +7,7 @@
 #include "perf/permissions/refusal.h"
 #include "perf/read/drain.h"
 #include "perf/read/scout.h"
+#include "source/live/refusal.h"
 
 /** A target that keeps starting threads would keep us listing them. Those inherit their taps. */
 #define MAX_LISTINGS 4
@@ -217,7 +218,7 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
 }
 
 static struct error *open_taps(struct sampler *sampler, const struct live_request *request,
-                               struct kernel_offer offer)
+                               const struct counter *counter, struct kernel_offer offer)
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
@@ -230,7 +231,7 @@ static struct error *open_taps(struct sampler *sampler, const struct live_reques
         enum plan_result result = plan_choose(&input, &plan);
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
-        struct attrs attrs = attrs_create(request->options, request->counter, offer, &plan);
+        struct attrs attrs = attrs_create(request->options, counter, offer, &plan);
         taps_init(&sampler->taps, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
         int number = tap_by_plan(sampler, request->options, &threads, &tid);
@@ -244,12 +245,12 @@ static struct error *open_taps(struct sampler *sampler, const struct live_reques
 }
 
 static struct error *start(struct sampler *sampler, const struct live_request *request,
-                           struct kernel_offer offer)
+                           const struct counter *counter, struct kernel_offer offer)
 {
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
-        (error = open_taps(sampler, request, offer)))
+        (error = open_taps(sampler, request, counter, offer)))
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
     queue_widen(sampler->queue, sampler->taps.plan.locked_bytes);
@@ -281,8 +282,8 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     return NULL;
 }
 
-struct error *sampler_open(const struct live_request *request, struct kernel_offer offer,
-                           struct source **ret)
+struct error *sampler_open(const struct live_request *request, const struct counter *counter,
+                           struct kernel_offer offer, struct source **ret)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
     sampler->source = live_request_describe(request, &sampler_ops, "perf");
@@ -292,7 +293,7 @@ struct error *sampler_open(const struct live_request *request, struct kernel_off
         sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
-    struct error *error = start(sampler, request, offer);
+    struct error *error = start(sampler, request, counter, offer);
     if (!error) {
         *ret = &sampler->source;
         return NULL;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "perf/open/attr.h"
-#include "perf/request.h"
+#include "source/live/request.h"
 
 /** Where it fails, it leaves the targets to the request. */
-MUST_CHECK struct error *sampler_open(const struct live_request *request, struct kernel_offer offer,
+MUST_CHECK struct error *sampler_open(const struct live_request *request,
+                                      const struct counter *counter, struct kernel_offer offer,
                                       struct source **ret);

@@ -8,6 +8,7 @@ session = declare_dependency(
     'forgetting.c',
     'import.c',
     'launch.c',
+    'live.c',
     'own_usage.c',
     'relay.c',
     'session.c',

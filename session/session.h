@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "perf/live.h"
 #include "profile/memory/copier.h"
+#include "session/live.h"
 #include "session/relay.h"
 
 #define SESSION_DEFAULT_HZ 997

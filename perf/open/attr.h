@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "perf/live.h"
 #include "perf/open/counter.h"
 #include "perf/open/plan.h"
 

@@ -4,21 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "source/live/options.h"
+
 /** The most that perf_event_open() accepts. It copies a little less, for a record to fit 64K. */
 #define STACK_BYTES_MAX 65528
 #define STACK_BYTES_MIN 64
 /** Each event takes some 10 µs to open, and over a kilobyte of the kernel's memory. */
 #define PLAN_MAX_EVENTS 65536
 #define PLAN_MAX_ANNEXES 64
-
-/** In each, a CPU has a ring for samples, and may have one for mappings, names, forks and exits. */
-enum plan_kind {
-    PLAN_ANY,     // only as a wish
-    PLAN_THREADS, // an event for each thread and CPU, which new threads inherit
-    PLAN_BUSY,    // likewise, but a thread gets its events only once it is seen to run
-    PLAN_CPUS,    // an event for each CPU, whatever runs there
-    PLAN_KIND_COUNT,
-};
 
 extern const char *const plan_names[PLAN_KIND_COUNT];
 

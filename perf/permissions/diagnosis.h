@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "perf/permissions/permissions.h"
+#include "source/system/permissions.h"
 
 /** The settings, and what came of trying. Each refusal is an errno, or 0. */
 struct examination {

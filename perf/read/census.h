@@ -5,7 +5,7 @@
 // machine's processes sleep, and their files need not be opened.
 #pragma once
 
-#include "source/targets.h"
+#include "source/live/targets.h"
 
 struct census;
 

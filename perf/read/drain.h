@@ -3,8 +3,8 @@
 
 #include "perf/open/taps.h"
 #include "perf/read/census.h"
+#include "source/live/targets.h"
 #include "source/queue.h"
-#include "source/targets.h"
 
 struct drain_options {
     /** The drain's alone until it has stopped. */

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "record/stacks/stacker.h"
-#include "source/snapshot.h"
+#include "source/system/snapshot.h"
 
 /** How much of a busy thread's time is summed up before it goes into the profile. */
 #define WINDOW (50 * NS_PER_MS)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 
-#include "perf/permissions/refusal.h"
+#include "source/live/refusal.h"
 #include "source/ptrace/catchers.h"
 #include "source/system/remote_memory.h"
 

@@ -1,8 +1,8 @@
 // Whether the ptrace source can work here. It finds out without tracing anything.
 #pragma once
 
-#include "perf/permissions/permissions.h"
-#include "source/targets.h"
+#include "source/live/targets.h"
+#include "source/system/permissions.h"
 
 MUST_CHECK struct error *access_check(const struct targets *targets,
                                       const struct permissions *permissions);

@@ -11,8 +11,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "source/ptrace/registers.h"
-#include "source/snapshot.h"
 #include "source/syscall_names.h"
+#include "source/system/snapshot.h"
 
 /** How long a thread that was woken may take to fetch its signal. */
 #define LONGEST_FETCH_NS (100 * NS_PER_MS)

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "source/ptrace/births.h"
-#include "source/snapshot.h"
+#include "source/system/snapshot.h"
 
 /** Returns false if it has ended. Sets the signal that it was about to take, or 0. */
 static bool await_stop(pid_t tid, int *signal_ret)

@@ -2,10 +2,10 @@
 // all that is known about them comes from looking at /proc between ticks.
 #pragma once
 
+#include "source/live/targets.h"
 #include "source/ptrace/births.h"
 #include "source/ptrace/descent.h"
 #include "source/ptrace/tracee.h"
-#include "source/targets.h"
 
 struct tracees {
     struct tracing tracing;

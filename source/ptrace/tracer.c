@@ -11,7 +11,7 @@
 #include "source/ptrace/access.h"
 #include "source/ptrace/catchers.h"
 #include "source/ptrace/tracees.h"
-#include "source/snapshot.h"
+#include "source/system/snapshot.h"
 #include "source/watchdog.h"
 
 /** Each sample costs the target some 0.2 ms, mostly as it wakes on another CPU with cold caches. */

@@ -2,7 +2,7 @@
 // live_open(). One thread looks at the targets between ticks, and catchers sample them at ticks.
 #pragma once
 
-#include "perf/request.h"
+#include "source/live/request.h"
 
 /** `reason` is why perf events are not used, or NULL if that is the user's choice. */
 MUST_CHECK struct error *tracer_open(const struct live_request *request, const char *reason,

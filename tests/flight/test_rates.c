@@ -1,5 +1,5 @@
 // High rates. The kernel's highest can hang a virtual machine, so only a guest samples at it.
-#include "perf/permissions/permissions.h"
+#include "source/system/permissions.h"
 #include "tests/end_to_end/in_guest/guest.h"
 #include "tests/flight/helpers.h"
 

@@ -1,7 +1,7 @@
 // Keeps what a source hands over, and checks its order on the way. For use in a SCRATCH_TEST.
 #pragma once
 
-#include "perf/live.h"
+#include "session/live.h"
 #include "source/system/procfs.h"
 #include "tests/support/shell.h"
 

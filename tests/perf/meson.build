@@ -16,7 +16,7 @@ refuse = executable('refuse', '../programs/refuse.c', override_options: plain)
 
 capture_needs = declare_dependency(
   compile_args: '-DHELPER_DIR="@0@"'.format(meson.current_build_dir()),
-  dependencies: [perf, support],
+  dependencies: [session, support],
 )
 capture = static_library('capture', 'capture.c', dependencies: capture_needs)
 

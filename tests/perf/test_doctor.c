@@ -3,6 +3,7 @@
 
 #include "perf/permissions/diagnosis.h"
 #include "perf/permissions/refusal.h"
+#include "source/live/refusal.h"
 #include "tests/perf/capture.h"
 
 static struct examination ordinary(void)

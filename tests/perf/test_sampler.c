@@ -9,8 +9,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/open/cpus.h"
-#include "perf/permissions/permissions.h"
 #include "perf/read/drain.h"
+#include "source/system/permissions.h"
 #include "tests/perf/capture.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PERF, __VA_ARGS__ })

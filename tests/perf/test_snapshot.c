@@ -1,7 +1,7 @@
 #include <sys/syscall.h>
 
-#include "source/snapshot.h"
 #include "source/syscall_names.h"
+#include "source/system/snapshot.h"
 #include "tests/perf/capture.h"
 
 static struct snapshot snapshot;

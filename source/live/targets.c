@@ -1,4 +1,4 @@
-#include "source/targets.h"
+#include "source/live/targets.h"
 
 #include <errno.h>
 

@@ -1,14 +1,15 @@
-// What live_open() passes on to the source that it has chosen.
+// What a live source is opened with.
 #pragma once
 
-#include "perf/open/counter.h"
-#include "perf/permissions/permissions.h"
+#include "source/live/targets.h"
 #include "source/machine.h"
-#include "source/targets.h"
+#include "source/system/permissions.h"
 
 struct live_request {
     const struct live_options *options;
-    const struct counter *counter;
+    /** As in `struct source`. */
+    const char *event_name;
+    const char *unit;
     const struct permissions *permissions;
     /** The source takes them over, and leaves them empty. */
     struct targets *targets;
@@ -21,8 +22,8 @@ static inline struct source live_request_describe(const struct live_request *req
     return (struct source){
         .ops = ops,
         .name = name,
-        .event_name = request->counter->name,
-        .unit = request->counter->unit,
+        .event_name = request->event_name,
+        .unit = request->unit,
         .hz = request->options->hz,
         .machine = HOST_MACHINE,
         .is_live = true,

@@ -1,4 +1,4 @@
-#include "perf/live.h"
+#include "session/live.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -58,13 +58,14 @@ static struct error *fall_back_to_ptrace(const struct live_request *request, str
     return error;
 }
 
-static struct error *open_source(const struct live_request *request, struct source **ret)
+static struct error *open_source(const struct live_request *request, const struct counter *counter,
+                                 struct source **ret)
 {
     const struct live_options *options = request->options;
     const struct permissions *permissions = request->permissions;
-    bool is_clock = counter_is_clock(request->counter);
+    bool is_clock = counter_is_clock(counter);
     if (options->method == LIVE_PTRACE && !is_clock)
-        return error_advise(error_create("ptrace cannot count %s", request->counter->name),
+        return error_advise(error_create("ptrace cannot count %s", counter->name),
                             "Use --source perf, or -e cpu-clock.");
     if (options->method == LIVE_PTRACE)
         return tracer_open(request, NULL, ret);
@@ -72,17 +73,17 @@ static struct error *open_source(const struct live_request *request, struct sour
     bool is_cpu_wide = options->target == LIVE_MACHINE || options->plan == PLAN_CPUS;
     if (is_cpu_wide && !may_watch_cpus(permissions) && permissions->paranoid != SETTING_ABSENT)
         return refusal_of_cpus(permissions, EACCES);
-    bool may_trace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
+    bool may_use_ptrace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
     struct kernel_offer offer;
-    int number = attr_probe(request->counter, &offer);
-    struct error *error = number ? refusal_of_perf(permissions, request->counter, number) : NULL;
+    int number = attr_probe(counter, &offer);
+    struct error *error = number ? refusal_of_perf(permissions, counter, number) : NULL;
     if (error)
-        return may_trace && refusal_is_total(number) ? fall_back_to_ptrace(request, error, ret)
-                                                     : error;
+        return may_use_ptrace && refusal_is_total(number) ? fall_back_to_ptrace(request, error, ret)
+                                                          : error;
     if (permissions->max_sample_rate > 0 && options->hz > permissions->max_sample_rate)
         return refusal_of_rate(permissions, options->hz);
-    error = sampler_open(request, offer, ret);
-    if (error && error->number == ENOBUFS && may_trace && options->plan == PLAN_ANY)
+    error = sampler_open(request, counter, offer, ret);
+    if (error && error->number == ENOBUFS && may_use_ptrace && options->plan == PLAN_ANY)
         return fall_back_to_ptrace(request, error, ret);
     return error;
 }
@@ -102,13 +103,14 @@ struct error *live_open(const struct live_options *options, struct source **ret)
     rounded.stack_bytes = MIN(options->stack_bytes / 8 * 8, STACK_BYTES_MAX);
     struct permissions permissions = permissions_read();
     SCOPED(targets_deinit) struct targets targets = { 0 };
-    struct live_request request = { &rounded, NULL, &permissions, &targets };
+    const struct counter *counter;
     struct error *error;
-    if ((error = check_options(options)) ||
-        (error = counter_find(options->event, &request.counter)) ||
+    if ((error = check_options(options)) || (error = counter_find(options->event, &counter)) ||
         (error = targets_init(&targets, options)))
         return error;
-    return open_source(&request, ret);
+    struct live_request request = { &rounded, counter->name, counter->unit, &permissions,
+                                    &targets };
+    return open_source(&request, counter, ret);
 }
 
 void live_resume(struct source *source)

@@ -1,4 +1,4 @@
-#include "source/snapshot.h"
+#include "source/system/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

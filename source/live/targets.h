@@ -1,7 +1,7 @@
 // The threads that a live source is to follow.
 #pragma once
 
-#include "perf/live.h"
+#include "source/live/options.h"
 #include "source/system/procfs.h"
 
 struct targets {

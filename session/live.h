@@ -1,40 +1,10 @@
-// The sources that sample running processes: with perf_event_open(), or with ptrace().
+// Chooses the source that samples running processes: perf events, or else ptrace.
 #pragma once
 
 #include <sys/types.h>
 
-#include "perf/open/plan.h"
+#include "source/live/options.h"
 #include "source/source.h"
-
-enum live_target {
-    LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
-    LIVE_PROCESSES, // every thread of each process
-    LIVE_THREADS,   // only these threads
-    LIVE_MACHINE,   // whatever runs; it takes no ids
-};
-
-enum live_method {
-    LIVE_ANY, // perf events, and ptrace where those are refused
-    LIVE_PERF,
-    LIVE_PTRACE,
-};
-
-struct live_options {
-    enum live_method method;
-    enum live_target target;
-    enum plan_kind plan;
-    const pid_t *ids;
-    size_t id_count;
-    /** What to count, by a name in perf/open/counter.h. NULL for cpu-clock. */
-    const char *event;
-    unsigned hz;
-    /** 0 for the most that the rings allow. */
-    size_t stack_bytes;
-    /** Follow mappings and threads from the start, but take no sample before live_resume(). */
-    bool paused;
-    /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
-    bool switches;
-};
 
 /**
  * Optional, and best called at once. The machine's first event waits for an RCU grace period. It

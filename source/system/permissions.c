@@ -1,4 +1,4 @@
-#include "perf/permissions/permissions.h"
+#include "source/system/permissions.h"
 
 #include <sys/resource.h>
 

@@ -1,0 +1,45 @@
+// What to sample while it runs, and how.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum live_target {
+    LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
+    LIVE_PROCESSES, // every thread of each process
+    LIVE_THREADS,   // only these threads
+    LIVE_MACHINE,   // whatever runs; it takes no ids
+};
+
+enum live_method {
+    LIVE_ANY, // perf events, and ptrace where those are refused
+    LIVE_PERF,
+    LIVE_PTRACE,
+};
+
+/** How perf events are laid out over threads and CPUs. */
+enum plan_kind {
+    PLAN_ANY,     // only as a wish
+    PLAN_THREADS, // an event for each thread and CPU, which new threads inherit
+    PLAN_BUSY,    // likewise, but a thread gets its events only once it is seen to run
+    PLAN_CPUS,    // an event for each CPU, whatever runs there
+    PLAN_KIND_COUNT,
+};
+
+struct live_options {
+    enum live_method method;
+    enum live_target target;
+    enum plan_kind plan;
+    const pid_t *ids;
+    size_t id_count;
+    /** What to count, by the name that -e takes. NULL for cpu-clock. */
+    const char *event;
+    unsigned hz;
+    /** 0 for the most that the rings allow. */
+    size_t stack_bytes;
+    /** Follow mappings and threads from the start, but take no sample before live_resume(). */
+    bool paused;
+    /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
+    bool switches;
+};
