@@ -7,7 +7,6 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
-#include "base/path.h"
 #include "base/vector.h"
 
 /** The kernel would take an absolute link under another's root to start from ours. */

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/path.h"
 
 /**
  * Opens a path that a target or a profile named. A FIFO, a device or a file of the kernel's is
@@ -20,8 +20,3 @@ char *file_read_text(const char *path);
 
 /** Returns 0 or an errno. */
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
-
-static inline bool is_same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}

@@ -9,7 +9,6 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/file.h"
 
 /** As the kernel has it. */
 #define MAX_LINKS 40

@@ -17,3 +17,8 @@ int path_open_unplanted(const char *path);
  * user's, and we are root or anyone may write there. Root and whoever ran sudo are trusted.
  */
 bool path_is_planted(int folder, const struct stat *entry);
+
+static inline bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "module/inflate.h"
 
 /** How to know the right file. */
@@ -149,7 +150,11 @@ static struct error *open_first(const struct debug_paths *paths, const struct wa
     return TAKE(refusal);
 }
 
-struct error *debug_file_open_separate(const struct module *module, struct elf_file **ret)
+/**
+ * By build id, then by .gnu_debuglink. Where there is none, `*ret` is NULL, and the error, if any,
+ * tells of a file that was refused.
+ */
+static struct error *open_separate(const struct module *module, struct elf_file **ret)
 {
     SCOPED(debug_paths_deinit) struct debug_paths paths = { 0 };
     struct wanted_file wanted = { .id = module->build_id };
@@ -236,4 +241,19 @@ struct error *debug_file_open_embedded(const struct elf_file *holder, struct elf
     if (error)
         return error_prefix(error, "%s", name);
     return elf_file_create(name, file_image_adopt((void *)bytes.data, bytes.size), ret);
+}
+
+struct elf_file *module_debug_file(struct module *module)
+{
+    LOCK_SCOPE(&module->debug_lock);
+    if (!module->debug_searched)
+        module->debug_problem = open_separate(module, &module->debug_file);
+    module->debug_searched = true;
+    return module->debug_file;
+}
+
+struct error *module_take_debug_problem(struct module *module)
+{
+    LOCK_SCOPE(&module->debug_lock);
+    return TAKE(module->debug_problem);
 }

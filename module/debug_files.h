@@ -25,12 +25,10 @@ void debug_paths_add_namesakes(struct debug_paths *paths, const struct module *m
                                const char *path);
 void debug_paths_deinit(struct debug_paths *paths);
 
-/**
- * By build id, then by .gnu_debuglink. Where there is none, `*ret` is NULL, and the error, if any,
- * tells of a file that was refused.
- */
-MUST_CHECK struct error *debug_file_open_separate(const struct module *module,
-                                                  struct elf_file **ret);
+/** The separate debug file, looked for on first use, or NULL. Any thread may call it. */
+struct elf_file *module_debug_file(struct module *module);
+/** Why module_debug_file() refused what it found, or NULL. Only the first call gets it. */
+MUST_CHECK struct error *module_take_debug_problem(struct module *module);
 
 /** Reads .gnu_debugaltlink or .debug_sup: the file with what dwz moved out of `holder`. */
 bool debug_file_names_shared(struct elf_file *holder, const char **path_ret,

@@ -1,8 +1,6 @@
 #include "module/module.h"
 
 #include "base/alloc.h"
-#include "base/thread.h"
-#include "module/debug_files.h"
 
 struct module *module_create(const char *path, const char *root, const struct build_id *build_id,
                              struct elf_file *file, const struct debug_search *search)
@@ -30,19 +28,4 @@ void module_destroy(struct module *module)
     free(module->root);
     free(module->path);
     free(module);
-}
-
-struct elf_file *module_debug_file(struct module *module)
-{
-    LOCK_SCOPE(&module->debug_lock);
-    if (!module->debug_searched)
-        module->debug_problem = debug_file_open_separate(module, &module->debug_file);
-    module->debug_searched = true;
-    return module->debug_file;
-}
-
-struct error *module_take_debug_problem(struct module *module)
-{
-    LOCK_SCOPE(&module->debug_lock);
-    return TAKE(module->debug_problem);
 }

@@ -29,8 +29,3 @@ struct module *module_create(const char *path, const char *root, const struct bu
                              struct elf_file *file, const struct debug_search *search);
 void module_destroy(struct module *module);
 DEFINE_GUARD(module)
-
-/** The separate debug file, looked for on first use, or NULL. Any thread may call it. */
-struct elf_file *module_debug_file(struct module *module);
-/** Why module_debug_file() refused what it found, or NULL. Only the first call gets it. */
-MUST_CHECK struct error *module_take_debug_problem(struct module *module);

@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "module/file_image.h"
-#include "symbols/demangle.h"
-#include "symbols/fields.h"
-#include "symbols/range_index.h"
+#include "symbols/common/demangle.h"
+#include "symbols/common/fields.h"
+#include "symbols/common/range_index.h"
 
 struct breakpad {
     char *path;

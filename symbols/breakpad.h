@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/source_place.h"
+#include "symbols/common/source_place.h"
 
 struct breakpad;
 

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "module/debug_files.h"
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 #include "symbols/plt.h"
 #include "symbols/symbol_table.h"
 

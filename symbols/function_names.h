@@ -2,7 +2,7 @@
 #pragma once
 
 #include "module/module.h"
-#include "symbols/problems.h"
+#include "symbols/common/problems.h"
 
 struct function_names;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "module/elf_file.h"
-#include "symbols/source_place.h"
+#include "symbols/common/source_place.h"
 
 struct go_table;
 

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "module/debug_files.h"
 #include "symbols/breakpad.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/function_names.h"

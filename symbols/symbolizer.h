@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "module/module.h"
-#include "symbols/source_place.h"
+#include "symbols/common/source_place.h"
 
 /** Names one module's addresses. One thread at a time may use it. */
 struct symbolizer;

@@ -1,6 +1,7 @@
 #include "unwind/module_cfi.h"
 
 #include "lul/index.h"
+#include "module/debug_files.h"
 
 void module_cfi_deinit(struct module_cfi *cfi)
 {

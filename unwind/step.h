@@ -1,7 +1,7 @@
 // One step of a walk, from a frame to its caller. Private to unwind/.
 #pragma once
 
-#include "unwind/unwinder.h"
+#include "unwind/walk.h"
 
 /** No frame is larger. A CFA further off than this is nonsense, not a cut stack. */
 #define MAX_FRAME_SIZE (1024 * MIB)
@@ -35,31 +35,31 @@ enum step_result {
     STEP_OVERWRITTEN,
 };
 
-enum plan_kind {
-    PLAN_LAYOUT,      // CFI that `layout` expresses: the fast path
-    PLAN_LEAF,        // likewise, with the return address in the link register
-    PLAN_MENDED,      // the code has shown the CFI to be out of step, and `layout` is from there
-    PLAN_CLONING,     // as PLAN_LEAF in the thread that calls clone(), and a root in the new one
-    PLAN_RULE,        // CFI that needs the whole rule
-    PLAN_ROOT,        // the outermost frame
-    PLAN_OWN_STACK,   // likewise, as it seems: it has left another stack for good
-    PLAN_SWITCHED,    // it will go back to another stack, which the frame pointer is still on
-    PLAN_THROWING,    // as PLAN_LAYOUT, but a handler's registers are being written over the saved
-                      // ones
-    PLAN_OVERWRITTEN, // later on, when it has left its frame for the handler
-    PLAN_SIGNAL,      // a signal trampoline without CFI, of the kind `signal_layout`
-    PLAN_ANALYSED,    // no CFI; `layout` comes from reading the code, and has to be checked
-    PLAN_UNKNOWN,     // no CFI, and the code doesn't tell
+enum recipe_kind {
+    RECIPE_LAYOUT,    // CFI that `layout` expresses: the fast path
+    RECIPE_LEAF,      // likewise, with the return address in the link register
+    RECIPE_MENDED,    // the code has shown the CFI to be out of step, and `layout` is from there
+    RECIPE_CLONING,   // as RECIPE_LEAF in the thread that calls clone(), and a root in the new one
+    RECIPE_RULE,      // CFI that needs the whole rule
+    RECIPE_ROOT,      // the outermost frame
+    RECIPE_OWN_STACK, // likewise, as it seems: it has left another stack for good
+    RECIPE_SWITCHED,  // it will go back to another stack, which the frame pointer is still on
+    RECIPE_THROWING, // as RECIPE_LAYOUT, but a handler's registers are being written over the saved
+                     // ones
+    RECIPE_OVERWRITTEN, // later on, when it has left its frame for the handler
+    RECIPE_SIGNAL,      // a signal trampoline without CFI, of the kind `signal_layout`
+    RECIPE_ANALYSED,    // no CFI; `layout` comes from reading the code, and has to be checked
+    RECIPE_UNKNOWN,     // no CFI, and the code doesn't tell
 };
 
 /** How to step from one address. */
-struct step_plan {
+struct step_recipe {
     struct frame_layout layout;
     /** These three go into the struct unwind_frame. */
     uint32_t tag;
     uint32_t function;
     uint8_t saved_size;
-    /** An enum plan_kind. */
+    /** An enum recipe_kind. */
     uint8_t kind;
     uint8_t signal_layout;
     /** An enum lul_status. */
@@ -74,10 +74,11 @@ struct step_plan {
 };
 
 /** Whether `layout` is the way to the caller. */
-static inline bool has_layout(const struct step_plan *plan)
+static inline bool has_layout(const struct step_recipe *recipe)
 {
-    return 1U << plan->kind & (1U << PLAN_LAYOUT | 1U << PLAN_LEAF | 1U << PLAN_MENDED |
-                               1U << PLAN_CLONING | 1U << PLAN_THROWING | 1U << PLAN_ANALYSED);
+    return 1U << recipe->kind &
+           (1U << RECIPE_LAYOUT | 1U << RECIPE_LEAF | 1U << RECIPE_MENDED | 1U << RECIPE_CLONING |
+            1U << RECIPE_THROWING | 1U << RECIPE_ANALYSED);
 }
 
 static inline struct code_address frame_address(const struct arch *arch,
@@ -111,9 +112,9 @@ static inline void set_frame_pointers(const struct arch *arch, struct frame_stat
     state->sp_is_unsettled = false;
 }
 
-/** Makes the plan for an address. Returns false where nothing executable is mapped. */
-bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
-               struct step_plan *ret, bool *is_jit_ret);
+/** Makes the recipe for an address. Returns false where nothing executable is mapped. */
+bool make_recipe(const struct arch *arch, struct code_space *space, struct code_address address,
+                 struct step_recipe *ret, bool *is_jit_ret);
 
 /** Whether the code at `avma` is one of the architecture's `signal_layouts`, and which. */
 bool find_signal_layout(const struct arch *arch, struct code_space *space, uint64_t avma,
@@ -199,8 +200,8 @@ enum step_result step_by_rule(const struct unwind_input *input, struct frame_sta
 enum step_result step_out_of_signal(const struct unwind_input *input,
                                     const struct signal_layout *layout, struct frame_state *state);
 
-/** For a frame with no usable CFI. It may improve `plan`, and sets the frame's `guessed`. */
-enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
+/** For a frame with no usable CFI. It may improve `recipe`, and sets the frame's `guessed`. */
+enum step_result step_without_cfi(const struct unwind_input *input, struct step_recipe *recipe,
                                   struct frame_state *state, struct unwind_frame *frame);
 
 /**
@@ -210,11 +211,11 @@ enum step_result step_without_cfi(const struct unwind_input *input, struct step_
 enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
                                   struct frame_state *state, struct unwind_frame *frame);
 
-/** For PLAN_THROWING. The step is always a guess. */
+/** For RECIPE_THROWING. The step is always a guess. */
 enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
                                      struct frame_state *state, struct unwind_frame *frame);
 
-/** For PLAN_SWITCHED. The step is always a guess. */
+/** For RECIPE_SWITCHED. The step is always a guess. */
 enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
                                      struct unwind_frame *frame);
 
@@ -224,7 +225,7 @@ enum step_result step_to_other_stack(const struct unwind_input *input, struct fr
 bool is_frame_record(const struct unwind_input *input, uint64_t avma);
 
 /** Finds the stack pointer of a frame whose `callee` was left by its frame record alone. */
-void settle_sp(const struct unwind_input *input, const struct step_plan *plan,
+void settle_sp(const struct unwind_input *input, const struct step_recipe *recipe,
                struct frame_state *state, struct unwind_frame *callee);
 
 enum link_role {

@@ -181,7 +181,7 @@ static struct scan scan_stack(struct guess *guess, uint64_t limit, unsigned anal
 }
 
 /** For a frame whose own code doesn't show how it returns. */
-static enum step_result search(struct guess *guess, struct step_plan *plan, bool *guessed_ret)
+static enum step_result search(struct guess *guess, struct step_recipe *recipe, bool *guessed_ret)
 {
     const struct arch *arch = guess->input->arch;
     struct frame_layout by_link;
@@ -199,14 +199,14 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
     struct code_space *space = guess->input->space;
     if (!space->ops->code_at(space, guess->frame.pc).size)
         return is_in_jit(guess->input, guess->frame.pc) ? by_record : STEP_NONSENSE;
-    bool is_futile = by_record == STEP_OK && plan->futile_scans == MAX_FUTILE_SCANS;
+    bool is_futile = by_record == STEP_OK && recipe->futile_scans == MAX_FUTILE_SCANS;
     bool has_record = by_record == STEP_OK || by_record == STEP_ROOT;
     struct scan scan = scan_stack(guess, has_record ? guess->frame.fp : UINT64_MAX,
                                   is_futile ? 0 : MAX_SCAN_ANALYSES);
 
     if (scan.is_proven) {
-        plan->kind = PLAN_ANALYSED;
-        plan->layout = scan.layout;
+        recipe->kind = RECIPE_ANALYSED;
+        recipe->layout = scan.layout;
         *guessed_ret = !agrees_with_frame_pointer(guess, scan.layout);
         return STEP_OK;
     }
@@ -215,7 +215,7 @@ static enum step_result search(struct guess *guess, struct step_plan *plan, bool
     if (by_record == STEP_OK) {
         // The record may be a caller's, but only if this frame's return address lies below it.
         *guessed_ret = scan.saw_return_address;
-        plan->futile_scans += scan.saw_return_address && !is_futile;
+        recipe->futile_scans += scan.saw_return_address && !is_futile;
         return try_generic_layout(guess, frame_record(arch));
     }
     guess->scanned = scan.is_plausible;
@@ -233,20 +233,20 @@ bool is_outermost(const struct unwind_input *input, const struct frame_state *st
                                      site.entry_avma);
 }
 
-enum step_result step_without_cfi(const struct unwind_input *input, struct step_plan *plan,
+enum step_result step_without_cfi(const struct unwind_input *input, struct step_recipe *recipe,
                                   struct frame_state *state, struct unwind_frame *frame)
 {
     struct guess guess = { .input = input, .frame = frame_pointers_of(input, state) };
     enum step_result result =
-        plan->kind == PLAN_ANALYSED ? try_layout(&guess, plan->layout) : STEP_NONSENSE;
-    bool guessed = !agrees_with_frame_pointer(&guess, plan->layout);
+        recipe->kind == RECIPE_ANALYSED ? try_layout(&guess, recipe->layout) : STEP_NONSENSE;
+    bool guessed = !agrees_with_frame_pointer(&guess, recipe->layout);
     bool is_cloning = input->arch->link && !state->pc_is_return; // its layout leads to the parent
     if (result == STEP_ROOT || ((result != STEP_OK || is_cloning) && is_outermost(input, state)))
         return STEP_ROOT;
-    if (result == STEP_NO_REGISTER && plan->layout.returns_by_link && !state->pc_is_return)
-        return step_without_link(input, plan->layout, state, frame);
+    if (result == STEP_NO_REGISTER && recipe->layout.returns_by_link && !state->pc_is_return)
+        return step_without_link(input, recipe->layout, state, frame);
     if (result != STEP_OK && result != STEP_CUT)
-        result = search(&guess, plan, &guessed);
+        result = search(&guess, recipe, &guessed);
 
     if (result == STEP_OK) {
         // A scan doesn't tell where the frame pointer was saved, if the frame used it for other
@@ -314,12 +314,12 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
     struct guess guess = { .input = input, .frame = frame_pointers_of(input, state) };
     if (has_return_in_register(input, frame_address(arch, state)))
         return failure; // whatever the stack holds is stale
-    struct step_plan plan = { .kind = PLAN_UNKNOWN };
-    if (find_other_layout(&guess, frame_address(arch, state), &plan.layout))
-        plan.kind = PLAN_ANALYSED;
+    struct step_recipe recipe = { .kind = RECIPE_UNKNOWN };
+    if (find_other_layout(&guess, frame_address(arch, state), &recipe.layout))
+        recipe.kind = RECIPE_ANALYSED;
 
     struct frame_state by_rule = *state;
-    enum step_result result = step_without_cfi(input, &plan, state, frame);
+    enum step_result result = step_without_cfi(input, &recipe, state, frame);
     frame->guessed = result == STEP_OK || result == STEP_ROOT;
     // Where only the CFA was missing, the rule still tells where the registers are.
     if (result == STEP_OK && failure == STEP_NO_REGISTER &&

@@ -38,12 +38,12 @@ bool is_frame_record(const struct unwind_input *input, uint64_t avma)
             (next - avma - 1 < MAX_FRAME_SIZE && holds_return_address(input, next + WORD)));
 }
 
-void settle_sp(const struct unwind_input *input, const struct step_plan *plan,
+void settle_sp(const struct unwind_input *input, const struct step_recipe *recipe,
                struct frame_state *state, struct unwind_frame *callee)
 {
-    struct frame_layout layout = plan->layout;
+    struct frame_layout layout = recipe->layout;
     struct frame_pointers frame = frame_pointers_of(input, state);
-    if (!has_layout(plan) || layout.cfa_from_fp || layout.returns_by_link)
+    if (!has_layout(recipe) || layout.cfa_from_fp || layout.returns_by_link)
         return;
 
     // Its own record tells, unless it has only saved the frame pointer, and uses a caller's.

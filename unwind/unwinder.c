@@ -1,10 +1,10 @@
 #include "unwind/unwinder.h"
 
 #include "base/alloc.h"
-#include "unwind/plan_cache.h"
+#include "unwind/recipe_cache.h"
 
 struct unwinder {
-    struct plan_cache cache;
+    struct recipe_cache cache;
 };
 
 struct walk {
@@ -18,43 +18,43 @@ struct walk {
 struct unwinder *unwinder_create(void)
 {
     struct unwinder *unwinder = xmalloc(sizeof *unwinder);
-    plan_cache_init(&unwinder->cache);
+    recipe_cache_init(&unwinder->cache);
     return unwinder;
 }
 
 struct unwinder *unwinder_create_reader(const struct unwinder *owner)
 {
     struct unwinder *reader = xmalloc(sizeof *reader);
-    plan_cache_init_borrowed(&reader->cache, &owner->cache);
+    recipe_cache_init_borrowed(&reader->cache, &owner->cache);
     return reader;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
     if (unwinder)
-        plan_cache_deinit(&unwinder->cache);
+        recipe_cache_deinit(&unwinder->cache);
     free(unwinder);
 }
 
-/** Returns NULL where nothing executable is mapped. Valid until the next plan is looked up. */
-static struct step_plan *find_plan(const struct walk *walk, struct code_address address)
+/** Returns NULL where nothing executable is mapped. Valid until the next recipe is looked up. */
+static struct step_recipe *find_recipe(const struct walk *walk, struct code_address address)
 {
-    struct cached_plan *slot = plan_cache_get(&walk->unwinder->cache, walk->input, address);
-    return slot ? &slot->plan : NULL;
+    struct cached_recipe *slot = recipe_cache_get(&walk->unwinder->cache, walk->input, address);
+    return slot ? &slot->recipe : NULL;
 }
 
-static inline struct unwind_frame frame_of(const struct step_plan *plan, bool has_link)
+static inline struct unwind_frame frame_of(const struct step_recipe *recipe, bool has_link)
 {
-    size_t from_return = (plan->layout.words_above + 1U) * sizeof(uint64_t);
-    return (struct unwind_frame){ .tag = plan->tag,
-                                  .function = plan->function,
-                                  .saved_gap = has_link ? from_return - plan->saved_size : 0,
-                                  .saved_size = plan->saved_size };
+    size_t from_return = (recipe->layout.words_above + 1U) * sizeof(uint64_t);
+    return (struct unwind_frame){ .tag = recipe->tag,
+                                  .function = recipe->function,
+                                  .saved_gap = has_link ? from_return - recipe->saved_size : 0,
+                                  .saved_size = recipe->saved_size };
 }
 
-static struct unwind_frame *push_frame(const struct walk *walk, const struct step_plan *plan)
+static struct unwind_frame *push_frame(const struct walk *walk, const struct step_recipe *recipe)
 {
-    vector_push(&walk->stack->frames, frame_of(plan, walk->input->arch->link));
+    vector_push(&walk->stack->frames, frame_of(recipe, walk->input->arch->link));
     return &vector_last(&walk->stack->frames);
 }
 
@@ -67,34 +67,35 @@ static struct unwind_frame *push_unknown_frame(const struct walk *walk)
     return &vector_last(&walk->stack->frames);
 }
 
-static enum step_result follow_plan(const struct walk *walk, const struct step_plan *plan,
-                                    struct frame_state *state, uint64_t *cfa)
+static enum step_result follow_recipe(const struct walk *walk, const struct step_recipe *recipe,
+                                      struct frame_state *state, uint64_t *cfa)
 {
     const struct unwind_input *input = walk->input;
-    if (plan->kind == PLAN_SIGNAL)
-        return step_out_of_signal(input, &input->arch->signal_layouts[plan->signal_layout], state);
-    if (plan->kind != PLAN_MENDED && (plan->kind != PLAN_LEAF || walk->keep_registers))
+    if (recipe->kind == RECIPE_SIGNAL)
+        return step_out_of_signal(input, &input->arch->signal_layouts[recipe->signal_layout],
+                                  state);
+    if (recipe->kind != RECIPE_MENDED && (recipe->kind != RECIPE_LEAF || walk->keep_registers))
         return step_by_rule(input, state, cfa);
     struct frame_pointers pointers = frame_pointers_of(input, state);
-    enum step_result result = follow_any_layout(input, plan->layout, &pointers, cfa);
+    enum step_result result = follow_any_layout(input, recipe->layout, &pointers, cfa);
     set_frame_pointers(input->arch, state, pointers);
     return result;
 }
 
 /** Steps by CFI. Where that leads to no code, `state` stays as it was. */
-static enum step_result step_with_cfi(const struct walk *walk, const struct step_plan *plan,
+static enum step_result step_with_cfi(const struct walk *walk, const struct step_recipe *recipe,
                                       struct frame_state *state, struct unwind_frame *frame)
 {
     const struct unwind_input *input = walk->input;
     struct frame_state caller = *state;
-    enum step_result result = follow_plan(walk, plan, &caller, &frame->cfa);
+    enum step_result result = follow_recipe(walk, recipe, &caller, &frame->cfa);
     if (result != STEP_OK)
         return result;
     struct code_address address = frame_address(input->arch, &caller);
     // Some runtimes end a stack with 0. In a leaf, wrong CFI is the only likely cause.
     if (address.avma == 0 && state->pc_is_return && caller.pc_is_return)
         return STEP_ROOT;
-    if (!find_plan(walk, address))
+    if (!find_recipe(walk, address))
         return STEP_NONSENSE;
     *state = caller;
     return STEP_OK;
@@ -116,36 +117,36 @@ static enum step_result step_past_zero(const struct unwind_input *input, struct 
     return STEP_ROOT;
 }
 
-static enum step_result step_slowly(const struct walk *walk, struct step_plan *plan,
+static enum step_result step_slowly(const struct walk *walk, struct step_recipe *recipe,
                                     struct frame_state *state, struct unwind_frame *frame)
 {
-    switch ((enum plan_kind)plan->kind) {
-    case PLAN_ROOT:
-    case PLAN_OWN_STACK:
-        frame->guessed = plan->kind == PLAN_OWN_STACK;
+    switch ((enum recipe_kind)recipe->kind) {
+    case RECIPE_ROOT:
+    case RECIPE_OWN_STACK:
+        frame->guessed = recipe->kind == RECIPE_OWN_STACK;
         return STEP_ROOT;
-    case PLAN_SWITCHED:
+    case RECIPE_SWITCHED:
         return step_to_other_stack(walk->input, state, frame);
-    case PLAN_THROWING:
-        return step_while_throwing(walk->input, plan->layout, state, frame);
-    case PLAN_OVERWRITTEN:
+    case RECIPE_THROWING:
+        return step_while_throwing(walk->input, recipe->layout, state, frame);
+    case RECIPE_OVERWRITTEN:
         return STEP_OVERWRITTEN;
-    case PLAN_ANALYSED:
-    case PLAN_UNKNOWN:
-        return step_without_cfi(walk->input, plan, state, frame);
-    case PLAN_CLONING:
+    case RECIPE_ANALYSED:
+    case RECIPE_UNKNOWN:
+        return step_without_cfi(walk->input, recipe, state, frame);
+    case RECIPE_CLONING:
         if (is_outermost(walk->input, state))
             return STEP_ROOT;
         break;
-    case PLAN_LAYOUT:
-    case PLAN_LEAF:
-    case PLAN_MENDED:
-    case PLAN_RULE:
-    case PLAN_SIGNAL:
+    case RECIPE_LAYOUT:
+    case RECIPE_LEAF:
+    case RECIPE_MENDED:
+    case RECIPE_RULE:
+    case RECIPE_SIGNAL:
         break;
     }
 
-    enum step_result result = step_with_cfi(walk, plan, state, frame);
+    enum step_result result = step_with_cfi(walk, recipe, state, frame);
     if (result == STEP_ROOT)
         return step_past_zero(walk->input, state, frame);
     bool is_wrong = result == STEP_NONSENSE && !walk->input->may_be_stale;
@@ -176,25 +177,25 @@ ALWAYS_INLINE void walk_quickly(const struct walk *walk, struct frame_state *sta
                                 bool has_link)
 {
     const struct unwind_input *input = walk->input;
-    const struct step_plan *plan = find_plan(walk, frame_address(input->arch, state));
+    const struct step_recipe *recipe = find_recipe(walk, frame_address(input->arch, state));
     struct frame_pointers pointers = frame_pointers_of(input, state);
     // Local copies stay in registers, which stores through `next` might otherwise change.
     const struct stack_memory memory = input->memory;
-    struct plan_cache *cache = &walk->unwinder->cache;
+    struct recipe_cache *cache = &walk->unwinder->cache;
     uint64_t mask = code_mask(input);
     struct unwind_stack *stack = walk->stack;
     vector_reserve(&stack->frames, UNWIND_MAX_FRAMES - stack->frames.count);
     struct unwind_frame *first = stack->frames.items + stack->frames.count;
     struct unwind_frame *last = stack->frames.items + UNWIND_MAX_FRAMES - 1;
     struct unwind_frame *next = first;
-    for (; plan && plan->kind == PLAN_LAYOUT && next < last; next++) {
+    for (; recipe && recipe->kind == RECIPE_LAYOUT && next < last; next++) {
         struct frame_pointers caller = pointers;
-        *next = frame_of(plan, has_link);
+        *next = frame_of(recipe, has_link);
         enum step_result result =
-            has_link ? follow_linked_layout(&memory, mask, plan->layout, &caller, &next->cfa)
-                     : follow_layout(&memory, word, plan->layout, &caller, &next->cfa);
+            has_link ? follow_linked_layout(&memory, mask, recipe->layout, &caller, &next->cfa)
+                     : follow_layout(&memory, word, recipe->layout, &caller, &next->cfa);
         if (result != STEP_OK ||
-            !(plan = plan_cache_get_caller(cache, input, caller.pc, caller.sp)))
+            !(recipe = recipe_cache_get_caller(cache, input, caller.pc, caller.sp)))
             break;
         pointers = caller;
     }
@@ -225,9 +226,9 @@ struct unwind_lead unwinder_lead(struct unwinder *reader, const struct unwind_in
     struct walk walk = { reader, input, stack, .keep_registers = false };
     struct frame_state state = { .registers = input->registers };
     stack->frames.count = 0;
-    const struct step_plan *plan = find_plan(&walk, frame_address(input->arch, &state));
-    if (plan && plan->kind == PLAN_LEAF &&
-        step_with_cfi(&walk, plan, &state, push_frame(&walk, plan)) != STEP_OK)
+    const struct step_recipe *recipe = find_recipe(&walk, frame_address(input->arch, &state));
+    if (recipe && recipe->kind == RECIPE_LEAF &&
+        step_with_cfi(&walk, recipe, &state, push_frame(&walk, recipe)) != STEP_OK)
         return (struct unwind_lead){ 0 };
     (input->arch->link ? walk_linked_frames : walk_pushed_frames)(&walk, &state);
     struct frame_pointers next = frame_pointers_of(input, &state);
@@ -257,19 +258,19 @@ static enum unwind_end walk_frames(const struct walk *walk)
     while (stack->frames.count < UNWIND_MAX_FRAMES) {
         if (!walk->keep_registers)
             (walk->input->arch->link ? walk_linked_frames : walk_pushed_frames)(walk, &state);
-        struct step_plan *plan = find_plan(walk, frame_address(walk->input->arch, &state));
-        if (!plan)
+        struct step_recipe *recipe = find_recipe(walk, frame_address(walk->input->arch, &state));
+        if (!recipe)
             return stack->frames.count ? UNWIND_NONSENSE : UNWIND_UNMAPPED;
-        enum lul_status cfi = plan->cfi;
-        stack->ends_at_thread_start = plan->starts_thread;
-        struct unwind_frame *frame = push_frame(walk, plan);
-        enum step_result result = step_slowly(walk, plan, &state, frame);
+        enum lul_status cfi = recipe->cfi;
+        stack->ends_at_thread_start = recipe->starts_thread;
+        struct unwind_frame *frame = push_frame(walk, recipe);
+        enum step_result result = step_slowly(walk, recipe, &state, frame);
         stack->guessed |= frame->guessed;
         if (state.skipped_a_frame)
             frame = push_unknown_frame(walk);
         if (state.sp_is_unsettled &&
-            (plan = find_plan(walk, frame_address(walk->input->arch, &state))))
-            settle_sp(walk->input, plan, &state, frame);
+            (recipe = find_recipe(walk, frame_address(walk->input->arch, &state))))
+            settle_sp(walk->input, recipe, &state, frame);
         state.sp_is_unsettled = state.skipped_a_frame = false;
         stack->guessed |= frame->guessed;
         if (result != STEP_OK)
@@ -294,7 +295,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 {
     struct walk walk = { unwinder, input, stack, .keep_registers = false };
     if (!stack->lead.count)
-        plan_cache_prefetch(&unwinder->cache, input);
+        recipe_cache_prefetch(&unwinder->cache, input);
     // Most frames of the last walk are still there. Their steps load while the leaf's is sought.
     vector_for_each (frame, &stack->frames)
         __builtin_prefetch(recent_slot(&unwinder->cache, frame->cfa));
@@ -308,24 +309,26 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 }
 
 /** The C library calls main() and threads from functions that keep no frame pointer. */
-static bool can_end_chain(const struct walk *walk, struct step_plan *plan,
+static bool can_end_chain(const struct walk *walk, struct step_recipe *recipe,
                           struct code_address address)
 {
     const struct unwind_input *input = walk->input;
     struct frame_layout unused;
-    if (!plan->exit_is_known)
-        plan->never_returns =
+    if (!recipe->exit_is_known)
+        recipe->never_returns =
             !input->arch->layout_from_exit(input->arch, input->space, address, &unused);
-    plan->exit_is_known = true;
-    return plan->never_returns;
+    recipe->exit_is_known = true;
+    return recipe->never_returns;
 }
 
-static bool lacks_frame_record(const struct arch *arch, const struct step_plan *plan)
+static bool lacks_frame_record(const struct arch *arch, const struct step_recipe *recipe)
 {
     // With a link register, gcc's CFI stays with the stack pointer though there is a record.
-    if (plan->kind == PLAN_ANALYSED || (arch->link && has_layout(plan)))
-        return plan->layout.fp_offset != -2 * arch->address_size || plan->layout.returns_by_link;
-    return (plan->kind == PLAN_LAYOUT || plan->kind == PLAN_RULE) && !plan->layout.cfa_from_fp;
+    if (recipe->kind == RECIPE_ANALYSED || (arch->link && has_layout(recipe)))
+        return recipe->layout.fp_offset != -2 * arch->address_size ||
+               recipe->layout.returns_by_link;
+    return (recipe->kind == RECIPE_LAYOUT || recipe->kind == RECIPE_RULE) &&
+           !recipe->layout.cfa_from_fp;
 }
 
 void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,
@@ -341,18 +344,18 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
     for (struct cursor cursor = cursor_over(chain); link_is_next || cursor_left(&cursor);) {
         uint64_t avma = link_is_next ? link : cursor_u64(&cursor) & code_mask(input);
         struct code_address address = { avma, stack->frames.count > 0 };
-        struct step_plan *plan = find_plan(&walk, address);
-        if (!plan)
+        struct step_recipe *recipe = find_recipe(&walk, address);
+        if (!recipe)
             return;
         stack->guessed |= stack->frames.count && vector_last(&stack->frames).guessed;
-        struct unwind_frame *frame = push_frame(&walk, plan);
+        struct unwind_frame *frame = push_frame(&walk, recipe);
         link_is_next =
-            link && !address.is_return && has_layout(plan) && plan->layout.returns_by_link;
-        frame->guessed = !link_is_next && lacks_frame_record(input->arch, plan);
-        bool is_root = plan->kind == PLAN_ROOT ||
-                       (address.is_return && frame->guessed && can_end_chain(&walk, plan, address));
+            link && !address.is_return && has_layout(recipe) && recipe->layout.returns_by_link;
+        frame->guessed = !link_is_next && lacks_frame_record(input->arch, recipe);
+        bool is_root = recipe->kind == RECIPE_ROOT || (address.is_return && frame->guessed &&
+                                                       can_end_chain(&walk, recipe, address));
         stack->end = is_root ? UNWIND_ROOT : UNWIND_CUT;
-        if (plan->kind == PLAN_ROOT)
+        if (recipe->kind == RECIPE_ROOT)
             return;
     }
 }

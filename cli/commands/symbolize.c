@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/program.h"
 #include "cli/sink.h"
+#include "module/debug_files.h"
 #include "module/debuginfod.h"
 #include "profile/file/original.h"
 #include "record/names/naming.h"

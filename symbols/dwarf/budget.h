@@ -2,7 +2,7 @@
 // bytes can ask for the same work or memory again and again. All costs are in bytes, read or kept.
 #pragma once
 
-#include "symbols/dwarf/unit.h"
+#include "symbols/dwarf/state.h"
 
 /** Makes the budget of its source fit its sections, unless it has been granted as much before. */
 void dwarf_file_grant_budget(struct dwarf_file *file);

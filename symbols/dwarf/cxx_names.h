@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "symbols/dwarf/names.h"
+#include "symbols/dwarf/naming.h"
 
 /** `function` is a declaration that has a name. The caller frees the result. */
 ALLOCATES char *cxx_function_name(struct naming *naming, struct entry function,

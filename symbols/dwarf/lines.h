@@ -1,8 +1,8 @@
 // A unit's files and lines, read on first use. The strings live in the unit's cache.
 #pragma once
 
+#include "symbols/common/source_place.h"
 #include "symbols/dwarf/unit.h"
-#include "symbols/source_place.h"
 
 /** Sets the file and line of `place` to those of `svma`, where they are known. */
 void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place);

@@ -1,8 +1,7 @@
 #include "symbols/dwarf/names.h"
 
 #include "base/alloc.h"
-#include "symbols/demangle.h"
-#include "symbols/dwarf/budget.h"
+#include "symbols/common/demangle.h"
 #include "symbols/dwarf/cxx_names.h"
 
 // DW_LANG_* that came after DWARF 5, and that older headers lack.
@@ -56,32 +55,11 @@ static char *spell(struct naming *naming, struct entry entry)
     return xstrdup(name ? name : "");
 }
 
-const char *entry_function_name(struct naming *naming, struct entry entry)
-{
-    const char *name = cached_name(naming, entry, spell);
-    return *name ? name : NULL;
-}
-
-const char *cached_name(struct naming *naming, struct entry entry,
-                        char *(*make)(struct naming *, struct entry))
-{
-    if (!entry.tag)
-        return "";
-    const char *cached = map_get(&entry.unit->caches[CACHE_NAMES], entry.offset);
-    if (cached)
-        return unit_charge_work(entry.unit, strlen(cached)) ? cached : "";
-    if (!naming_enter(naming))
-        return "";
-    char *name = make(naming, entry);
-    naming_leave(naming);
-    return unit_cache(entry.unit, CACHE_NAMES, entry.offset, name, strlen(name));
-}
-
 const char *function_name(struct entry function)
 {
     if (!function.tag)
         return NULL;
-    struct naming naming = { .bases = unit_bases(function.unit) };
+    struct naming naming = { .bases = unit_bases(function.unit), .spell_function = spell };
     // The many inlined calls of a function share the name that its own entry caches.
     struct entry origin = entry_follow(function, DW_AT_abstract_origin);
     return entry_function_name(&naming, origin.tag ? origin : function);

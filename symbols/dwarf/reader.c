@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "module/debug_files.h"
 #include "symbols/dwarf/budget.h"
+#include "symbols/dwarf/file.h"
 #include "symbols/dwarf/functions.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/names.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "module/module.h"
-#include "symbols/problems.h"
-#include "symbols/source_place.h"
+#include "symbols/common/problems.h"
+#include "symbols/common/source_place.h"
 
 struct dwarf_reader;
 

@@ -5,6 +5,7 @@
 #include "module/debug_files.h"
 #include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/entry.h"
+#include "symbols/dwarf/file.h"
 
 #define MOST_SECTIONS_TRIED 8
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "module/module.h"
+#include "symbols/common/problems.h"
 #include "symbols/dwarf/unit.h"
-#include "symbols/problems.h"
 
 /** Zeroed at first, but for `module` and `problems`. */
 struct split_files {

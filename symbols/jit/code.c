@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/alloc.h"
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 
 struct jit_code *jit_code_create(void)
 {

@@ -1,6 +1,6 @@
 // Lines of "START SIZE NAME", with both numbers in hex.
 #include "base/cleanup.h"
-#include "symbols/fields.h"
+#include "symbols/common/fields.h"
 #include "symbols/jit/formats.h"
 
 #define LONGEST_LINE MIB

@@ -3,7 +3,7 @@
 
 #include "profile/query/short_name.h"
 #include "symbols/breakpad.h"
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 #include "symbols/jit/reader.h"
 #include "symbols/symbolizer.h"
 #include "tests/fuzz/targets.h"

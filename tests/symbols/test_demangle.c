@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 #include "tests/support/scratch.h"
 
 static void check(const char *symbol, const char *wanted)

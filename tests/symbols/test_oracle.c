@@ -1,7 +1,7 @@
 // Compares with llvm-symbolizer, on many addresses of real code.
 #include <stdio.h>
 
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 #include "tests/symbols/lookups.h"
 
 /** From "0xADDRESS" and then pairs of lines, function and place, to each address and its places. */

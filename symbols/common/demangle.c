@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "symbols/common/demangle.h"
 
 #include <setjmp.h>
 

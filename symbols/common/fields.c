@@ -1,4 +1,4 @@
-#include "symbols/fields.h"
+#include "symbols/common/fields.h"
 
 static bool is_blank(uint8_t byte)
 {

@@ -46,17 +46,17 @@ static uint8_t saved_size(const struct arch *arch, const struct lul_rule *rule)
     return (uint8_t)(__builtin_ctz(~slots) * arch->address_size);
 }
 
-static void plan_from_cfi(const struct arch *arch, const struct lul_rule *rule,
-                          struct step_plan *plan)
+static void recipe_from_cfi(const struct arch *arch, const struct lul_rule *rule,
+                            struct step_recipe *recipe)
 {
     if (rule->columns[rule->return_column].place == LUL_UNDEFINED)
-        plan->kind = PLAN_ROOT;
-    else if (!layout_from_rule(arch, rule, &plan->layout))
-        plan->kind = PLAN_RULE;
+        recipe->kind = RECIPE_ROOT;
+    else if (!layout_from_rule(arch, rule, &recipe->layout))
+        recipe->kind = RECIPE_RULE;
     else
-        plan->kind = plan->layout.returns_by_link ? PLAN_LEAF : PLAN_LAYOUT;
-    if (!arch->link || plan->kind == PLAN_LAYOUT)
-        plan->saved_size = saved_size(arch, rule);
+        recipe->kind = recipe->layout.returns_by_link ? RECIPE_LEAF : RECIPE_LAYOUT;
+    if (!arch->link || recipe->kind == RECIPE_LAYOUT)
+        recipe->saved_size = saved_size(arch, rule);
 }
 
 static bool delivers_exceptions(const struct arch *arch, const struct lul_rule *rule)
@@ -103,36 +103,36 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
 
 /** On AArch64, Go's CFI goes wrong where its assembly makes room before it calls C. */
 static void mend_go_assembly(const struct arch *arch, struct code_space *space, uint64_t avma,
-                             uint64_t start, struct step_plan *plan)
+                             uint64_t start, struct step_recipe *recipe)
 {
     struct frame_layout real;
     if (avma - start < MAX_GO_ASSEMBLY_SIZE &&
         arch->layout_from_entry(arch, space, start, avma, false, &real) == REACH_YES &&
         !real.returns_by_link &&
-        (real.cfa_offset != plan->layout.cfa_offset ||
-         real.words_above != plan->layout.words_above)) {
-        plan->kind = PLAN_MENDED;
-        plan->layout = real;
+        (real.cfa_offset != recipe->layout.cfa_offset ||
+         real.words_above != recipe->layout.words_above)) {
+        recipe->kind = RECIPE_MENDED;
+        recipe->layout = real;
     }
 }
 
 /** `start` is that of the function, or 0. */
-static void plan_for_go(const struct arch *arch, struct code_space *space,
-                        struct code_address address, uint64_t start, struct step_plan *plan)
+static void recipe_for_go(const struct arch *arch, struct code_space *space,
+                          struct code_address address, uint64_t start, struct step_recipe *recipe)
 {
     // Every function that has a frame saves the frame pointer, though its CFI doesn't say so.
     int record_size = 2 * arch->address_size;
-    if (plan->kind == PLAN_LAYOUT && arch->address_size == 8 &&
-        plan->layout.cfa_offset >= record_size)
-        plan->layout.fp_offset = (int16_t)-record_size;
+    if (recipe->kind == RECIPE_LAYOUT && arch->address_size == 8 &&
+        recipe->layout.cfa_offset >= record_size)
+        recipe->layout.fp_offset = (int16_t)-record_size;
 
     bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
     if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
-        plan->kind = PLAN_SWITCHED;
+        recipe->kind = RECIPE_SWITCHED;
     else if (came_over && address.is_return) // a leaf may be back on its own stack already
-        plan->kind = PLAN_OWN_STACK;
-    else if (arch->link && plan->kind == PLAN_LAYOUT)
-        mend_go_assembly(arch, space, address.avma, start, plan);
+        recipe->kind = RECIPE_OWN_STACK;
+    else if (arch->link && recipe->kind == RECIPE_LAYOUT)
+        mend_go_assembly(arch, space, address.avma, start, recipe);
 }
 
 /** Before version 1.21, Go leaves stale frame pointers on AArch64 when it moves a stack. */
@@ -182,34 +182,34 @@ static uint64_t find_trampoline(const struct arch *arch, struct code_space *spac
 }
 
 /** Before version 15, clang's CFI for AArch64 holds only where a function can call. */
-static void plan_for_interruption(const struct arch *arch, struct code_space *space, uint64_t avma,
-                                  uint64_t start, struct step_plan *plan)
+static void recipe_for_interruption(const struct arch *arch, struct code_space *space,
+                                    uint64_t avma, uint64_t start, struct step_recipe *recipe)
 {
-    if (plan->kind != PLAN_LAYOUT && plan->kind != PLAN_LEAF)
+    if (recipe->kind != RECIPE_LAYOUT && recipe->kind != RECIPE_LEAF)
         return;
-    if (plan->kind == PLAN_LEAF && arch->link->is_after_clone(space, avma)) {
-        plan->kind = PLAN_CLONING;
-    } else if (arch->link->mend_layout(space, start, avma, &plan->layout)) {
-        plan->kind = PLAN_MENDED;
-        plan->saved_size = 0;
+    if (recipe->kind == RECIPE_LEAF && arch->link->is_after_clone(space, avma)) {
+        recipe->kind = RECIPE_CLONING;
+    } else if (arch->link->mend_layout(space, start, avma, &recipe->layout)) {
+        recipe->kind = RECIPE_MENDED;
+        recipe->saved_size = 0;
     }
 }
 
-bool plan_step(const struct arch *arch, struct code_space *space, struct code_address address,
-               struct step_plan *ret, bool *is_jit_ret)
+bool make_recipe(const struct arch *arch, struct code_space *space, struct code_address address,
+                 struct step_recipe *ret, bool *is_jit_ret)
 {
     struct code_site site;
     uint64_t avma = lookup_avma(address);
     if (!space->ops->find(space, avma, &site))
         return false;
-    *ret = (struct step_plan){ .cfi = site.cfi };
+    *ret = (struct step_recipe){ .cfi = site.cfi };
     *is_jit_ret = site.is_jit;
 
     uint64_t start = avma;
     bool no_call_leads_here = false;
     bool may_be_special = true;
     if (site.cfi == LUL_FOUND) {
-        plan_from_cfi(arch, site.row.rule, ret);
+        recipe_from_cfi(arch, site.row.rule, ret);
         start = site.row.function_svma + site.load_bias;
         // The CFI that some kernels give AArch64's trampoline skips the interrupted function.
         no_call_leads_here = site.row.rule->is_signal_frame && !arch->link;
@@ -217,35 +217,35 @@ bool plan_step(const struct arch *arch, struct code_space *space, struct code_ad
                          site.row.rule->is_signal_frame || (site.is_go && !address.is_return);
         if (delivers_exceptions(arch, site.row.rule) &&
             arch->is_entering_handler(arch, space, address))
-            ret->kind = ret->kind == PLAN_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
-                            ? PLAN_THROWING
-                            : PLAN_OVERWRITTEN;
-        ret->starts_thread = ret->kind == PLAN_ROOT && address.is_return && !site.is_go &&
+            ret->kind = ret->kind == RECIPE_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
+                            ? RECIPE_THROWING
+                            : RECIPE_OVERWRITTEN;
+        ret->starts_thread = ret->kind == RECIPE_ROOT && address.is_return && !site.is_go &&
                              arch->starts_thread(arch, space, address.avma, site.entry_avma);
         if (arch->link && !address.is_return && !site.is_go)
-            plan_for_interruption(arch, space, avma, start, ret);
+            recipe_for_interruption(arch, space, avma, start, ret);
     }
 
     if (may_be_special && !no_call_leads_here) {
         uint64_t trampoline = find_trampoline(arch, space, address, &site, &ret->signal_layout);
         if (trampoline) {
-            ret->kind = PLAN_SIGNAL;
+            ret->kind = RECIPE_SIGNAL;
             start = trampoline;
             size_t size = arch->signal_layouts[ret->signal_layout].code.size;
             address.avma = MIN(address.avma, start + size - 1); // where its symbol covers it
             no_call_leads_here = true;
         } else if (address.is_return && starts_fiber(arch, space, address.avma, &start)) {
-            ret->kind = PLAN_ROOT;
+            ret->kind = RECIPE_ROOT;
             no_call_leads_here = true;
         } else if (site.cfi != LUL_FOUND) {
-            ret->kind = analyse(arch, space, address, site.is_go, &ret->layout) ? PLAN_ANALYSED
-                                                                                : PLAN_UNKNOWN;
-            if (arch->link && ret->kind == PLAN_ANALYSED && !ret->layout.returns_by_link)
+            ret->kind = analyse(arch, space, address, site.is_go, &ret->layout) ? RECIPE_ANALYSED
+                                                                                : RECIPE_UNKNOWN;
+            if (arch->link && ret->kind == RECIPE_ANALYSED && !ret->layout.returns_by_link)
                 ret->saved_size = arch->address_size;
         }
     }
     if (site.is_go && !no_call_leads_here)
-        plan_for_go(arch, space, address, site.cfi == LUL_FOUND ? start : 0, ret);
+        recipe_for_go(arch, space, address, site.cfi == LUL_FOUND ? start : 0, ret);
     ret->function = (uint32_t)(start - site.load_bias);
     ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
     return true;

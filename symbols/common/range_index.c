@@ -1,4 +1,4 @@
-#include "symbols/range_index.h"
+#include "symbols/common/range_index.h"
 
 void range_index_add(struct range_index *index, struct address_range range, uint64_t value)
 {

@@ -1,4 +1,4 @@
-#include "unwind/plan_cache.h"
+#include "unwind/recipe_cache.h"
 
 #include "base/alloc.h"
 
@@ -12,59 +12,59 @@
 #define PREFETCH_REACH KIB
 #define FRAME_ALIGNMENT 16
 
-static struct cached_plan *create_slots(size_t count)
+static struct cached_recipe *create_slots(size_t count)
 {
-    size_t size = count * sizeof(struct cached_plan);
+    size_t size = count * sizeof(struct cached_recipe);
     return memset(allocated(aligned_alloc(CACHE_LINE, size)), 0, size);
 }
 
-void plan_cache_init(struct plan_cache *cache)
+void recipe_cache_init(struct recipe_cache *cache)
 {
-    *cache = (struct plan_cache){
+    *cache = (struct recipe_cache){
         .slots = create_slots((size_t)1 << FIRST_BITS),
         .bits = FIRST_BITS,
-        .recent = create_slots(PLAN_CACHE_RECENT_SLOTS),
+        .recent = create_slots(RECIPE_CACHE_RECENT_SLOTS),
     };
 }
 
-void plan_cache_init_borrowed(struct plan_cache *cache, const struct plan_cache *owner)
+void recipe_cache_init_borrowed(struct recipe_cache *cache, const struct recipe_cache *owner)
 {
-    *cache = (struct plan_cache){
+    *cache = (struct recipe_cache){
         .slots = owner->slots,
         .bits = owner->bits,
         .is_borrowed = true,
-        .recent = create_slots(PLAN_CACHE_RECENT_SLOTS),
+        .recent = create_slots(RECIPE_CACHE_RECENT_SLOTS),
     };
 }
 
-void plan_cache_deinit(struct plan_cache *cache)
+void recipe_cache_deinit(struct recipe_cache *cache)
 {
     free(cache->recent);
     if (!cache->is_borrowed)
         free(cache->slots);
 }
 
-static inline size_t first_position(const struct plan_cache *cache, uint64_t key,
+static inline size_t first_position(const struct recipe_cache *cache, uint64_t key,
                                     uint32_t generation)
 {
     return (key + ((uint64_t)generation << 32)) * 0x9e3779b97f4a7c15 >> (64 - cache->bits);
 }
 
 /** The slot that has the key under this generation, or the empty one where it would go. */
-static inline struct cached_plan *find_slot(const struct plan_cache *cache, uint64_t key,
-                                            uint32_t generation)
+static inline struct cached_recipe *find_slot(const struct recipe_cache *cache, uint64_t key,
+                                              uint32_t generation)
 {
     size_t mask = ((size_t)1 << cache->bits) - 1;
     for (size_t position = first_position(cache, key, generation);; position++) {
-        struct cached_plan *slot = &cache->slots[position & mask];
+        struct cached_recipe *slot = &cache->slots[position & mask];
         if ((slot->key == key && slot->generation == generation) || !slot->generation)
             return slot;
     }
 }
 
-static void make_room(struct plan_cache *cache)
+static void make_room(struct recipe_cache *cache)
 {
-    struct cached_plan *old = cache->slots;
+    struct cached_recipe *old = cache->slots;
     size_t capacity = (size_t)1 << cache->bits;
     // Longer probes cost less than the cache misses of a larger table.
     if (cache->count < capacity / 4 * 3)
@@ -86,19 +86,19 @@ static void make_room(struct plan_cache *cache)
 }
 
 /** `key` is that of the instruction's identity if it `is_shared`, else of its address. */
-__attribute__((noinline)) static struct cached_plan *get_rare(struct plan_cache *cache,
-                                                              const struct unwind_input *input,
-                                                              struct code_address address,
-                                                              uint64_t key, bool is_shared)
+__attribute__((noinline)) static struct cached_recipe *get_rare(struct recipe_cache *cache,
+                                                                const struct unwind_input *input,
+                                                                struct code_address address,
+                                                                uint64_t key, bool is_shared)
 {
     struct code_space *space = input->space;
-    struct cached_plan *slot = is_shared ? NULL : find_slot(cache, key, space->jit_generation);
+    struct cached_recipe *slot = is_shared ? NULL : find_slot(cache, key, space->jit_generation);
     if (slot && slot->generation)
         return slot;
 
-    struct cached_plan made = { .key = key, .generation = SHARED_GENERATION };
+    struct cached_recipe made = { .key = key, .generation = SHARED_GENERATION };
     bool is_jit;
-    if (cache->is_borrowed || !plan_step(input->arch, space, address, &made.plan, &is_jit))
+    if (cache->is_borrowed || !make_recipe(input->arch, space, address, &made.recipe, &is_jit))
         return NULL;
     if (!is_shared)
         made.generation = is_jit ? space->jit_generation : space->generation;
@@ -110,10 +110,10 @@ __attribute__((noinline)) static struct cached_plan *get_rare(struct plan_cache 
 }
 
 /** Its identity is 0 for code that isn't shared. */
-static inline const struct shared_code *find_shared_code(struct plan_cache *cache,
+static inline const struct shared_code *find_shared_code(struct recipe_cache *cache,
                                                          struct code_space *space, uint64_t avma)
 {
-    __auto_type region = &cache->regions[avma / REGION_SIZE % PLAN_CACHE_REGIONS];
+    __auto_type region = &cache->regions[avma / REGION_SIZE % RECIPE_CACHE_REGIONS];
     if (UNLIKELY(region->generation != space->generation ||
                  !range_contains(region->code.avmas, avma))) {
         region->code =
@@ -126,29 +126,29 @@ static inline const struct shared_code *find_shared_code(struct plan_cache *cach
 static inline uint64_t shared_key(const struct shared_code *code, struct code_address address)
 {
     uint64_t identity = code->identity + (lookup_avma(address) - code->avmas.start);
-    return plan_key((struct code_address){ identity, address.is_return });
+    return recipe_key((struct code_address){ identity, address.is_return });
 }
 
-struct cached_plan *plan_cache_get(struct plan_cache *cache, const struct unwind_input *input,
-                                   struct code_address address)
+struct cached_recipe *recipe_cache_get(struct recipe_cache *cache, const struct unwind_input *input,
+                                       struct code_address address)
 {
     struct code_space *space = input->space;
     const struct shared_code *code = find_shared_code(cache, space, lookup_avma(address));
     bool is_shared = code->identity;
-    uint64_t key = is_shared ? shared_key(code, address) : plan_key(address);
-    struct cached_plan *slot =
+    uint64_t key = is_shared ? shared_key(code, address) : recipe_key(address);
+    struct cached_recipe *slot =
         find_slot(cache, key, is_shared ? SHARED_GENERATION : space->generation);
     return LIKELY(slot->generation) ? slot : get_rare(cache, input, address, key, is_shared);
 }
 
-ALWAYS_INLINE void prefetch_plan(const struct plan_cache *cache, const struct shared_code *code,
-                                 struct code_address address)
+ALWAYS_INLINE void prefetch_recipe(const struct recipe_cache *cache, const struct shared_code *code,
+                                   struct code_address address)
 {
     size_t position = first_position(cache, shared_key(code, address), SHARED_GENERATION);
     __builtin_prefetch(&cache->slots[position]);
 }
 
-void plan_cache_prefetch(struct plan_cache *cache, const struct unwind_input *input)
+void recipe_cache_prefetch(struct recipe_cache *cache, const struct unwind_input *input)
 {
     if (cache->bits < MIN_PREFETCH_BITS)
         return;
@@ -156,7 +156,7 @@ void plan_cache_prefetch(struct plan_cache *cache, const struct unwind_input *in
     const struct shared_code code = *find_shared_code(cache, input->space, pc);
     if (!code.identity)
         return;
-    prefetch_plan(cache, &code, (struct code_address){ pc, false });
+    prefetch_recipe(cache, &code, (struct code_address){ pc, false });
 
     // Return addresses lie just below aligned frames. A branch here would often be mispredicted.
     uint64_t candidates[PREFETCH_REACH / FRAME_ALIGNMENT];
@@ -169,5 +169,5 @@ void plan_cache_prefetch(struct plan_cache *cache, const struct unwind_input *in
         count += candidates[count] - code.avmas.start < code.avmas.end - code.avmas.start;
     }
     for (size_t i = 0; i < count; i++)
-        prefetch_plan(cache, &code, (struct code_address){ candidates[i], true });
+        prefetch_recipe(cache, &code, (struct code_address){ candidates[i], true });
 }
