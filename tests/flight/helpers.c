@@ -7,7 +7,7 @@
 
 void copy_programs(void)
 {
-    shell_ok("cd '" BUILD_DIR "' && cp libsps/libsps.so.0 tests/perf/refuse tests/flight/churn "
+    shell_ok("cd '" BUILD_DIR "' && cp libsps/libsps.so.0 tests/source/refuse tests/flight/churn "
              "tests/flight/fate tests/flight/marking tests/flight/own_profile \"$OLDPWD\"");
     setenv("LD_LIBRARY_PATH", scratch_path(), 1);
     // A helper has no standard error.

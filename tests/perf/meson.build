@@ -1,30 +1,8 @@
-# Profiled programs are built without sanitizers, which start threads and use ptrace.
-plain = ['b_sanitize=none', 'b_coverage=false']
-actor = executable(
-  'actor',
-  '../programs/actor.c',
-  dependencies: dependency('threads'),
-  override_options: plain,
-)
-each_call = executable(
-  'each_call',
-  '../programs/each_call.c',
-  dependencies: dependency('threads'),
-  override_options: plain,
-)
-refuse = executable('refuse', '../programs/refuse.c', override_options: plain)
-
-capture_needs = declare_dependency(
-  compile_args: '-DHELPER_DIR="@0@"'.format(meson.current_build_dir()),
-  dependencies: [session, support],
-)
-capture = static_library('capture', 'capture.c', dependencies: capture_needs)
-
-foreach name : ['calls', 'census', 'data', 'decode', 'doctor', 'ledger', 'live', 'overlap', 'plan', 'queue', 'refusals', 'sampler', 'snapshot', 'stack_trim', 'tracer']
+foreach name : ['census', 'data', 'decode', 'doctor', 'overlap', 'plan', 'sampler']
   test(
     name,
-    executable('test_' + name, 'test_' + name + '.c', link_with: capture, dependencies: capture_needs),
-    depends: [actor, each_call, refuse, sps],
+    executable('test_' + name, 'test_' + name + '.c', link_with: observer, dependencies: observer_needs),
+    depends: [actor, refuse, sps],
     suite: 'perf',
   )
 endforeach

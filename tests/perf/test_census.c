@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "perf/read/census.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 /** Above every real pid. */
 #define STRANGER (EXITING_PID + 1)
@@ -37,15 +37,15 @@ static struct event birth_of(pid_t pid, pid_t parent)
 
 TEST(a_process_is_told_once_it_runs_and_strangers_never_are)
 {
-    struct capture *capture = capture_create(NULL);
-    struct census *census = follow_ourselves(capture_handle, capture);
+    struct observer *observer = observer_create(NULL);
+    struct census *census = follow_ourselves(observer_handle, observer);
     assert_false(pass(census, birth_of(STRANGER + 1, STRANGER)));
     assert_false(pass(census, event_of(EVENT_SAMPLE, STRANGER + 1)));
-    assert_int_equal(capture->events.count, 0);
+    assert_int_equal(observer->events.count, 0);
 
     assert_true(pass(census, event_of(EVENT_SAMPLE, getpid())));
-    find_event(capture, EVENT_MAPPING, "/test_census");
-    assert_int_equal(vector_last(&capture->events).event.type, EVENT_SAMPLE);
+    find_event(observer, EVENT_MAPPING, "/test_census");
+    assert_int_equal(vector_last(&observer->events).event.type, EVENT_SAMPLE);
 
     assert_true(pass(census, birth_of(STRANGER, getpid())));
     assert_true(pass(census, event_of(EVENT_EXIT, getpid())));
@@ -102,14 +102,14 @@ TEST(after_a_loss_the_gone_are_buried_a_few_at_a_time)
 /** The census is made for this process alone, so it reads no other. */
 TEST(the_mappings_of_a_newcomer_are_left_to_the_reader)
 {
-    struct capture *capture = capture_create(NULL);
-    struct census *census = follow_ourselves(capture_handle, capture);
+    struct observer *observer = observer_create(NULL);
+    struct census *census = follow_ourselves(observer_handle, observer);
     targets.is_machine = true;
     struct job *job = actor_start("say=1 gate");
     assert_true(pass(census, event_of(EVENT_SAMPLE, job->pid)));
-    assert_int_equal(count_events(capture, EVENT_NAME, (uint32_t)job->pid), 1);
-    assert_int_equal(count_events(capture, EVENT_FOUND, (uint32_t)job->pid), 1);
-    assert_int_equal(count_events(capture, EVENT_MAPPING, ANY), 0);
+    assert_int_equal(count_events(observer, EVENT_NAME, (uint32_t)job->pid), 1);
+    assert_int_equal(count_events(observer, EVENT_FOUND, (uint32_t)job->pid), 1);
+    assert_int_equal(count_events(observer, EVENT_MAPPING, ANY), 0);
     census_destroy(census);
 }
 

@@ -6,41 +6,41 @@
 
 #include "base/alloc.h"
 #include "perf/data/data.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 #define RECORD "perf record -q -N --no-bpf-event -m 64 -F 997 --all-user --user-callchains "
 #define FAMILY " '" ACTOR "' thread=60 child=60 join"
 
-static struct capture *import(const char *path, const char *event)
+static struct observer *import(const char *path, const char *event)
 {
     struct source *source;
     assert_ok(data_open(path, event, &source));
-    struct capture *capture = capture_create(source);
-    capture_until_end(capture);
-    return capture;
+    struct observer *observer = observer_create(source);
+    observer_until_end(observer);
+    return observer;
 }
 
-static struct capture *import_through_pipe(const char *path)
+static struct observer *import_through_pipe(const char *path)
 {
     mkfifo("pipe", 0600);
     job_start("cat %s >pipe", path);
     return import("pipe", NULL);
 }
 
-static const char *notes_of(const struct capture *capture)
+static const char *notes_of(const struct observer *observer)
 {
     const char *notes = "";
-    vector_for_each (note, &data_facts(capture->source)->notes)
+    vector_for_each (note, &data_facts(observer->source)->notes)
         notes = textf("%s%s\n", notes, *note);
     return notes;
 }
 
 /** The same samples as perf finds, by thread and time. */
-static void assert_agrees_with_perf(const struct capture *capture, const char *path,
+static void assert_agrees_with_perf(const struct observer *observer, const char *path,
                                     const char *event)
 {
     FILE *out = fopen("ours", "w");
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         if (each->event.type == EVENT_SAMPLE)
             fprintf(out, "%u %lu.%09lu: %lu\n", each->event.tid, each->event.time / 1000000000,
                     each->event.time % 1000000000, each->event.sample.weight);
@@ -51,33 +51,33 @@ static void assert_agrees_with_perf(const struct capture *capture, const char *p
              path, event);
 }
 
-static void assert_has_family(const struct capture *capture, const char *path)
+static void assert_has_family(const struct observer *observer, const char *path)
 {
-    assert_agrees_with_perf(capture, path, "cpu-clock");
-    assert_int_equal(count_events(capture, EVENT_EXEC, ANY), 2);
-    assert_int_equal(count_events(capture, EVENT_FORK, ANY), 2);
-    assert_samples_are_of_actor(capture);
-    const struct data_facts *facts = data_facts(capture->source);
+    assert_agrees_with_perf(observer, path, "cpu-clock");
+    assert_int_equal(count_events(observer, EVENT_EXEC, ANY), 2);
+    assert_int_equal(count_events(observer, EVENT_FORK, ANY), 2);
+    assert_samples_are_of_actor(observer);
+    const struct data_facts *facts = data_facts(observer->source);
     assert_true(facts->is_whole);
-    assert_string_equal(notes_of(capture), "");
+    assert_string_equal(notes_of(observer), "");
     assert_int_equal(facts->command.count, 4);
     assert_string_equal(facts->command.items[0], ACTOR);
-    assert_true(facts->start_time > 0 && facts->start_time == capture->events.items[0].event.time);
-    assert_true(capture->source->hz == 997 && capture->source->stack_bytes == 1024);
+    assert_true(facts->start_time > 0 && facts->start_time == observer->events.items[0].event.time);
+    assert_true(observer->source->hz == 997 && observer->source->stack_bytes == 1024);
 }
 
-static void assert_has_build_id(const struct capture *capture)
+static void assert_has_build_id(const struct observer *observer)
 {
-    const struct build_id *id = &find_event(capture, EVENT_MAPPING, "/actor")->build_id;
+    const struct build_id *id = &find_event(observer, EVENT_MAPPING, "/actor")->build_id;
     assert_matches(shell_ok("readelf -n '%s'", ACTOR), textf("ID: %s$", build_id_to_hex(id).text));
 }
 
 TEST(a_file_reads_the_same_from_disk_and_through_a_pipe)
 {
     shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024" FAMILY);
-    struct capture *capture = import("perf.data", NULL);
-    assert_has_family(capture, "perf.data");
-    assert_has_build_id(capture);
+    struct observer *observer = import("perf.data", NULL);
+    assert_has_family(observer, "perf.data");
+    assert_has_build_id(observer);
     assert_has_family(import_through_pipe("perf.data"), "perf.data");
 }
 
@@ -91,10 +91,10 @@ TEST(the_pipe_format_reads_live_and_saved)
 TEST(compressed_records_are_unpacked)
 {
     shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024 -z --buildid-mmap -k monotonic" FAMILY);
-    struct capture *capture = import("perf.data", NULL);
-    assert_has_family(capture, "perf.data");
-    assert_has_build_id(capture);
-    assert_in_range(data_facts(capture->source)->start_unix_ns / 1000000000, time(NULL) - 600,
+    struct observer *observer = import("perf.data", NULL);
+    assert_has_family(observer, "perf.data");
+    assert_has_build_id(observer);
+    assert_in_range(data_facts(observer->source)->start_unix_ns / 1000000000, time(NULL) - 600,
                     time(NULL));
 }
 
@@ -105,7 +105,7 @@ TEST(frame_pointer_chains_and_bare_addresses_come_through)
     const struct sample_event *sample =
         &find_event(import("chains", NULL), EVENT_SAMPLE, "")->event.sample;
     assert_true(sample->user_chain.size >= 8 && !sample->address_size);
-    struct capture *bare = import("bare", NULL);
+    struct observer *bare = import("bare", NULL);
     sample = &find_event(bare, EVENT_SAMPLE, "")->event.sample;
     assert_true(sample->avma && !sample->user_chain.size && !bare->source->samples_kernel);
     assert_matches(notes_of(bare), "no stacks.*--call-graph dwarf");
@@ -122,13 +122,13 @@ static const char *failure_of(const char *path, const char *event)
 TEST(of_several_events_time_wins_unless_one_is_named)
 {
     shell_ok(RECORD "-g -e page-faults:u,cpu-clock:u '%s' touch=3000 work=50", ACTOR);
-    struct capture *capture = import("perf.data", NULL);
-    assert_string_equal(capture->source->event_name, "cpu-clock");
-    assert_agrees_with_perf(capture, "perf.data", "cpu-clock");
-    assert_matches(notes_of(capture), "^skipped [0-9]+ samples of page-faults:u");
-    capture = import("perf.data", "Page-Faults");
-    assert_string_equal(capture->source->unit, "faults");
-    assert_agrees_with_perf(capture, "perf.data", "page-faults");
+    struct observer *observer = import("perf.data", NULL);
+    assert_string_equal(observer->source->event_name, "cpu-clock");
+    assert_agrees_with_perf(observer, "perf.data", "cpu-clock");
+    assert_matches(notes_of(observer), "^skipped [0-9]+ samples of page-faults:u");
+    observer = import("perf.data", "Page-Faults");
+    assert_string_equal(observer->source->unit, "faults");
+    assert_agrees_with_perf(observer, "perf.data", "page-faults");
     assert_matches(failure_of("perf.data", "page"),
                    "no event named 'page'; .* page-faults:u, cpu-clock:u");
 }
@@ -141,10 +141,10 @@ TEST(a_recording_that_perf_never_finished_is_read)
     wait_until(!stat("perf.data", &file) && file.st_size > 200000);
     kill(-perf->pid, SIGKILL);
     job_wait(perf);
-    struct capture *capture = import("perf.data", NULL);
-    assert_samples_are_of_actor(capture);
-    assert_false(data_facts(capture->source)->is_whole);
-    assert_matches(notes_of(capture), "never finished");
+    struct observer *observer = import("perf.data", NULL);
+    assert_samples_are_of_actor(observer);
+    assert_false(data_facts(observer->source)->is_whole);
+    assert_matches(notes_of(observer), "never finished");
 }
 
 TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
@@ -155,10 +155,10 @@ TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
     for (size_t size = 4001; size < whole.size; size += 4001) {
         unlink("cut");
         write_bytes("cut", (struct span){ whole.data, size });
-        struct capture *capture = import("cut", NULL);
-        assert_matches(notes_of(capture), "cut off");
-        assert_true(count_events(capture, EVENT_SAMPLE, ANY) >= samples);
-        samples = count_events(capture, EVENT_SAMPLE, ANY);
+        struct observer *observer = import("cut", NULL);
+        assert_matches(notes_of(observer), "cut off");
+        assert_true(count_events(observer, EVENT_SAMPLE, ANY) >= samples);
+        samples = count_events(observer, EVENT_SAMPLE, ANY);
     }
     assert_true(samples + 4 >= count_events(import("perf.data", NULL), EVENT_SAMPLE, ANY));
 }
@@ -166,14 +166,14 @@ TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
 TEST(a_large_file_is_read_whole_and_may_be_cut_short_meanwhile)
 {
     shell_ok(RECORD "-m 1024 -e cpu-clock --call-graph dwarf,65528 '%s' child=300", ACTOR);
-    struct capture *whole = import("perf.data", NULL);
+    struct observer *whole = import("perf.data", NULL);
     assert_agrees_with_perf(whole, "perf.data", "cpu-clock");
 
     struct source *source;
     assert_ok(data_open("perf.data", NULL, &source));
-    struct capture *cut = capture_create(source);
+    struct observer *cut = observer_create(source);
     shell_ok("truncate -s $(($(stat -c %%s perf.data) / 4)) perf.data");
-    capture_until_end(cut);
+    observer_until_end(cut);
     assert_matches(notes_of(cut), "damaged");
     assert_in_range(count_events(cut, EVENT_SAMPLE, ANY), 1,
                     count_events(whole, EVENT_SAMPLE, ANY) / 3);
@@ -192,7 +192,7 @@ static bool survives_damage(struct span whole, uint64_t *seed)
     struct source *source;
     SCOPED(error_guard) struct error *error = data_open("damaged", NULL, &source);
     if (!error)
-        capture_until_end(capture_create(source));
+        observer_until_end(observer_create(source));
     return !error;
 }
 

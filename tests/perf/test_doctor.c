@@ -4,7 +4,7 @@
 #include "perf/permissions/diagnosis.h"
 #include "perf/permissions/refusal.h"
 #include "source/live/refusal.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 static struct examination ordinary(void)
 {

@@ -11,7 +11,7 @@
 #include "perf/open/cpus.h"
 #include "perf/read/drain.h"
 #include "source/system/permissions.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PERF, __VA_ARGS__ })
 
@@ -19,11 +19,11 @@ static struct kernel_offer offer;
 
 TEST(samples_stand_for_the_cpu_time)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "work=300");
-    capture_until_end(capture);
-    assert_in_range(total_weight(capture), 150 * NS_PER_MS, capture->source->cpu_ns);
-    assert_string_equal(capture->source->unit, "nanoseconds");
-    const struct captured *program = find_event(capture, EVENT_MAPPING, "/actor");
+    struct observer *observer = observer_launch(OPTIONS(), "work=300");
+    observer_until_end(observer);
+    assert_in_range(total_weight(observer), 150 * NS_PER_MS, observer->source->cpu_ns);
+    assert_string_equal(observer->source->unit, "nanoseconds");
+    const struct observed *program = find_event(observer, EVENT_MAPPING, "/actor");
     if (offer.build_ids)
         assert_matches(shell_ok("readelf -n '%s'", ACTOR),
                        textf("ID: %s$", build_id_to_hex(&program->build_id).text));
@@ -31,28 +31,28 @@ TEST(samples_stand_for_the_cpu_time)
 
 TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=105");
-    capture_until_end(capture);
-    assert_true(capture->source->cpu_ns >= 100 * NS_PER_MS);
+    struct observer *observer = observer_launch(OPTIONS(), "read_zeros=105");
+    observer_until_end(observer);
+    assert_true(observer->source->cpu_ns >= 100 * NS_PER_MS);
     size_t in_kernel = 0;
-    vector_for_each (each, &capture->events) {
+    vector_for_each (each, &observer->events) {
         if (each->event.type == EVENT_SAMPLE) {
             assert_int_equal(each->event.sample.in_kernel,
                              each->event.sample.kernel_chain.size > 0);
             in_kernel += each->event.sample.in_kernel;
         }
     }
-    assert_int_equal(in_kernel > 0, capture->source->samples_kernel);
+    assert_int_equal(in_kernel > 0, observer->source->samples_kernel);
 }
 
 TEST(other_events_weigh_what_they_count)
 {
-    struct capture *capture = capture_launch(OPTIONS(.event = "Page-Faults"), "touch=40000");
-    capture_until_end(capture);
-    assert_string_equal(capture->source->event_name, "page-faults");
-    assert_string_equal(capture->source->unit, "faults");
+    struct observer *observer = observer_launch(OPTIONS(.event = "Page-Faults"), "touch=40000");
+    observer_until_end(observer);
+    assert_string_equal(observer->source->event_name, "page-faults");
+    assert_string_equal(observer->source->unit, "faults");
     uint64_t faults = 0;
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         faults += each->event.type == EVENT_SAMPLE ? each->event.sample.weight : 0;
     assert_in_range(faults, 20000, 60000);
 }
@@ -64,11 +64,11 @@ TEST(a_hardware_event_samples_or_says_why_not)
                                           .event = "cycles", .hz = 997);
     struct source *source = NULL;
     SCOPED(error_guard) struct error *error = live_open(&options, &source);
-    struct capture *capture = capture_create(source);
+    struct observer *observer = observer_create(source);
     if (error)
         assert_matches(error->message, "no hardware counter that can sample cycles");
     else
-        wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY));
+        wait_until(count_events(observer_read(observer), EVENT_SAMPLE, ANY));
 }
 
 static void restore_descriptors(void *limit)
@@ -109,10 +109,10 @@ static void refuse_annexes(void)
     keep(&refuses_annexes, allow_annexes);
 }
 
-static size_t count_sampled_threads(const struct capture *capture)
+static size_t count_sampled_threads(const struct observer *observer)
 {
     SCOPED(map_deinit) struct map seen = { 0 };
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         if (each->event.type == EVENT_SAMPLE)
             map_put(&seen, each->event.tid, each);
     return seen.count;
@@ -125,18 +125,18 @@ TEST(annexes_sample_count_and_end_like_our_own_table)
     int ends[2];
     assert_int_equal(pipe(ends), 0);
     limit_descriptors(10 * cpus);
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    assert_string_equal(capture->source->plan_name, "threads");
-    assert_true(capture->source->plan.descriptor_tables > 1);
-    assert_int_equal(capture->source->plan.events, 61 * 2 * capture->source->plan.cpus);
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    assert_string_equal(observer->source->plan_name, "threads");
+    assert_true(observer->source->plan.descriptor_tables > 1);
+    assert_int_equal(observer->source->plan.events, 61 * 2 * observer->source->plan.cpus);
     close(ends[1]);
     assert_int_equal(read(ends[0], &(char){ 0 }, 1), 0);
     close(ends[0]);
     open_gate();
-    capture_until_end(capture);
-    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 61);
-    assert_in_range(count_sampled_threads(capture), 55, 61);
-    assert_true(capture->source->cpu_ns >= 60 * 8 * NS_PER_MS);
+    observer_until_end(observer);
+    assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 61);
+    assert_in_range(count_sampled_threads(observer), 55, 61);
+    assert_true(observer->source->cpu_ns >= 60 * 8 * NS_PER_MS);
 }
 
 TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted)
@@ -144,29 +144,29 @@ TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted)
     struct job *job = actor_start("crowd=0 thread=400 say=1 gate release leave");
     pid_t late = other_thread(job->pid);
     wait_until(procfs_state((struct thread_id){ job->pid, late }) == 'S');
-    struct capture *capture =
-        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
-    assert_int_equal(capture->source->plan.events, 2 * capture->source->plan.cpus);
+    struct observer *observer =
+        observer_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
+    assert_int_equal(observer->source->plan.events, 2 * observer->source->plan.cpus);
     open_gate();
-    capture_until_end(capture);
-    const struct source *source = capture->source;
+    observer_until_end(observer);
+    const struct source *source = observer->source;
     assert_int_equal(source->plan.late_threads, 1);
     assert_in_range(source->plan.unwatched_ns, 1, 300 * NS_PER_MS);
-    assert_true(count_events(capture, EVENT_SAMPLE, late) >= 50);
+    assert_true(count_events(observer, EVENT_SAMPLE, late) >= 50);
     assert_true(source->cpu_ns >= 385 * NS_PER_MS);
-    assert_true(source->cpu_ns >= total_weight(capture) + source->plan.unwatched_ns);
+    assert_true(source->cpu_ns >= total_weight(observer) + source->plan.unwatched_ns);
 }
 
 TEST(threads_that_inherit_taps_get_none_of_their_own)
 {
     struct job *job = actor_start("say=1 gate thread=100 join");
-    struct capture *capture =
-        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
+    struct observer *observer =
+        observer_attach(OPTIONS(.target = LIVE_PROCESSES, .plan = PLAN_BUSY), job);
     open_gate();
-    capture_until_end(capture);
-    assert_int_equal(capture->source->plan.late_threads, 0);
-    assert_int_equal(capture->source->plan.unwatched_ns, 0);
-    assert_true(total_weight(capture) >= 50 * NS_PER_MS);
+    observer_until_end(observer);
+    assert_int_equal(observer->source->plan.late_threads, 0);
+    assert_int_equal(observer->source->plan.unwatched_ns, 0);
+    assert_true(total_weight(observer) >= 50 * NS_PER_MS);
 }
 
 TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
@@ -176,17 +176,17 @@ TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
     size_t before = procfs_open_descriptors();
     limit_descriptors(30 * cpus);
     refuse_annexes();
-    struct capture *capture =
-        capture_attach(OPTIONS(.target = LIVE_PROCESSES, .paused = true), job);
+    struct observer *observer =
+        observer_attach(OPTIONS(.target = LIVE_PROCESSES, .paused = true), job);
     assert_in_range(procfs_open_descriptors() - before, 21 * cpus, 30 * cpus);
     open_gate();
     wait_until(strstr(job_output(job), "at 2"));
     uint64_t resumed = clock_now();
-    live_resume(capture->source);
+    live_resume(observer->source);
     open_gate();
-    capture_until_end(capture);
-    assert_true(find_event(capture, EVENT_SAMPLE, "")->event.time >= resumed);
-    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 21);
+    observer_until_end(observer);
+    assert_true(find_event(observer, EVENT_SAMPLE, "")->event.time >= resumed);
+    assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 21);
 }
 
 TEST(too_few_descriptors_are_named_as_the_cause)
@@ -235,14 +235,15 @@ static struct rig *rig_create(size_t sample_ring_bytes)
     return rig;
 }
 
-static struct capture *rig_drain_to_end(struct rig *rig)
+static struct observer *rig_drain_to_end(struct rig *rig)
 {
-    struct capture *capture = capture_create(NULL);
+    struct observer *observer = observer_create(NULL);
     struct drain_options options = { &rig->taps, &rig->targets, rig->queue, &rig->source.urgency,
                                      .attached = true };
     assert_ok(drain_start(&options, &rig->drain));
-    wait_until((queue_read(rig->queue, &rig->source, capture_handle, capture), rig->source.ended));
-    return capture;
+    wait_until(
+        (queue_read(rig->queue, &rig->source, observer_handle, observer), rig->source.ended));
+    return observer;
 }
 
 TEST(a_thread_that_is_tapped_twice_counts_once)
@@ -257,9 +258,9 @@ TEST(a_thread_that_is_tapped_twice_counts_once)
     uint64_t began = clock_now();
     taps_set_sampling(&rig->taps, true);
     open_gate();
-    struct capture *capture = rig_drain_to_end(rig);
-    assert_int_equal(count_events(capture, EVENT_EXIT, heir), 1);
-    assert_in_range(count_events(capture, EVENT_SAMPLE, heir), 100,
+    struct observer *observer = rig_drain_to_end(rig);
+    assert_int_equal(count_events(observer, EVENT_EXIT, heir), 1);
+    assert_in_range(count_events(observer, EVENT_SAMPLE, heir), 100,
                     rig->source.cpu_ns / NS_PER_MS + 2);
     // Less than its 210 ms: the thread's own clock has a part of each switch that perf's lacks.
     assert_in_range(rig->source.cpu_ns, 200 * NS_PER_MS, clock_now() - began + 20 * NS_PER_MS);
@@ -273,9 +274,9 @@ TEST(an_exec_that_is_told_twice_keeps_its_mappings)
     for (int i = 0; i < 2; i++)
         assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
     open_gate();
-    struct capture *capture = rig_drain_to_end(rig);
-    assert_int_equal(count_events(capture, EVENT_EXEC, ANY), 1);
-    assert_int_equal(find_event(capture, EVENT_MAPPING, "/actor")->event.pid, job->pid);
+    struct observer *observer = rig_drain_to_end(rig);
+    assert_int_equal(count_events(observer, EVENT_EXEC, ANY), 1);
+    assert_int_equal(find_event(observer, EVENT_MAPPING, "/actor")->event.pid, job->pid);
 }
 
 TEST(losses_at_the_very_end_are_counted_and_spare_other_records)
@@ -288,15 +289,15 @@ TEST(losses_at_the_very_end_are_counted_and_spare_other_records)
     taps_set_sampling(&rig->taps, true);
     open_gate();
     job_wait(job);
-    struct capture *capture = rig_drain_to_end(rig);
-    const struct event *loss = &find_event(capture, EVENT_LOST, "")->event;
+    struct observer *observer = rig_drain_to_end(rig);
+    const struct event *loss = &find_event(observer, EVENT_LOST, "")->event;
     assert_true(loss->lost.samples > 0 && loss->lost.since < loss->time);
-    uint64_t seen = count_events(capture, EVENT_SAMPLE, ANY);
-    vector_for_each (each, &capture->events)
+    uint64_t seen = count_events(observer, EVENT_SAMPLE, ANY);
+    vector_for_each (each, &observer->events)
         seen += each->event.type == EVENT_LOST ? each->event.lost.samples : 0;
     assert_in_range(seen, 150, rig->source.cpu_ns / NS_PER_MS);
-    assert_int_equal(count_events(capture, EVENT_MAPPING, ANY), 1);
-    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 1);
+    assert_int_equal(count_events(observer, EVENT_MAPPING, ANY), 1);
+    assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 1);
 }
 
 TEST(cpu_lists_may_have_holes)

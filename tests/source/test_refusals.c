@@ -1,5 +1,5 @@
 // `sps record` where the machine allows less than usual.
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 /** Copies the programs to where any user can run them. */
 static void become_ordinary_user(void)

@@ -2,7 +2,7 @@
 
 #include "source/syscall_names.h"
 #include "source/system/snapshot.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 static struct snapshot snapshot;
 
@@ -15,15 +15,15 @@ TEST(a_blocked_thread_gives_its_call_and_stack)
 {
     struct job *job = actor_start("say=1 gate");
     wait_until(take(job) == SNAPSHOT_TAKEN && !strcmp(snapshot.syscall, "read"));
-    struct capture *capture = capture_create(NULL);
-    procfs_tell_mappings((struct thread_id){ job->pid, job->pid }, 0, capture_handle, capture);
-    capture_handle(&snapshot.event, capture);
-    const struct captured *sample = find_event(capture, EVENT_SAMPLE, "");
+    struct observer *observer = observer_create(NULL);
+    procfs_tell_mappings((struct thread_id){ job->pid, job->pid }, 0, observer_handle, observer);
+    observer_handle(&snapshot.event, observer);
+    const struct observed *sample = find_event(observer, EVENT_SAMPLE, "");
     assert_true(sample->is_marked);
     assert_false(sample->event.sample.stack_is_cut);
     assert_int_equal(sample->event.sample.address_size, 8);
     assert_true(range_contains(
-        find_event(capture, EVENT_MAPPING, "/libc.so.6")->event.mapping.avmas, sample->ip));
+        find_event(observer, EVENT_MAPPING, "/libc.so.6")->event.mapping.avmas, sample->ip));
 }
 
 TEST(a_32_bit_thread_has_its_own_call_numbers)

@@ -14,7 +14,7 @@
 #define ANY UINT32_MAX
 
 /** An event, and what its pointers showed while they were valid. */
-struct captured {
+struct observed {
     struct event event;
     /** A path or a name. */
     char *text;
@@ -24,41 +24,41 @@ struct captured {
     bool is_marked;
 };
 
-struct capture {
+struct observer {
     struct source *source;
     struct job *job;
-    VECTOR(struct captured) events;
+    VECTOR(struct observed) events;
     bool is_out_of_order;
 };
 
 /** Takes over `source`, which may be NULL, until the test ends. */
-struct capture *capture_create(struct source *source);
-/** An event_handler whose context is a capture. */
-void capture_handle(const struct event *event, void *context);
+struct observer *observer_create(struct source *source);
+/** An event_handler whose context is an observer. */
+void observer_handle(const struct event *event, void *context);
 
 /** Starts the actor, and returns once it has said "at 1". It gets a FIFO for its `gate` step. */
 struct job *actor_start(const char *steps);
 void open_gate(void);
 /** `options` need no target, and no rate. */
-struct capture *capture_launch(struct live_options options, const char *steps);
+struct observer *observer_launch(struct live_options options, const char *steps);
 /** Without ids in `options`, it takes the job's process. */
-struct capture *capture_attach(struct live_options options, struct job *job);
+struct observer *observer_attach(struct live_options options, struct job *job);
 
-/** Reads what is waiting. Returns `capture`. */
-struct capture *capture_read(struct capture *capture);
-void capture_until_end(struct capture *capture);
-void capture_stop(struct capture *capture);
+/** Reads what is waiting. Returns `observer`. */
+struct observer *observer_read(struct observer *observer);
+void observer_until_end(struct observer *observer);
+void observer_stop(struct observer *observer);
 /** Of a launched actor, as a shell gives it. */
-int capture_exit_status(struct capture *capture);
+int observer_exit_status(struct observer *observer);
 
-size_t count_events(const struct capture *capture, enum event_type type, uint32_t tid);
-size_t count_switches(const struct capture *capture, uint32_t tid, enum thread_state state);
+size_t count_events(const struct observer *observer, enum event_type type, uint32_t tid);
+size_t count_switches(const struct observer *observer, uint32_t tid, enum thread_state state);
 /** The first of its type whose text ends in `suffix`. Fails if there is none. */
-const struct captured *find_event(const struct capture *capture, enum event_type type,
+const struct observed *find_event(const struct observer *observer, enum event_type type,
                                   const char *suffix);
 /** The weight of all samples, and of the lost ones. */
-uint64_t total_weight(const struct capture *capture);
+uint64_t total_weight(const struct observer *observer);
 /** Fails unless each sample's ip is in a mapping told before, and most stacks have the mark. */
-void assert_samples_are_of_actor(const struct capture *capture);
+void assert_samples_are_of_actor(const struct observer *observer);
 /** The first thread of `pid` that is not its leader. */
 pid_t other_thread(pid_t pid);

@@ -1,4 +1,4 @@
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,21 +11,21 @@
 
 #define MARK "a mark on the stack"
 
-static void capture_destroy(void *argument)
+static void observer_destroy(void *argument)
 {
-    struct capture *capture = argument;
-    source_destroy(capture->source);
-    vector_for_each (captured, &capture->events)
-        free(captured->text);
-    vector_deinit(&capture->events);
-    free(capture);
+    struct observer *observer = argument;
+    source_destroy(observer->source);
+    vector_for_each (observed, &observer->events)
+        free(observed->text);
+    vector_deinit(&observer->events);
+    free(observer);
 }
 
-struct capture *capture_create(struct source *source)
+struct observer *observer_create(struct source *source)
 {
-    struct capture *capture = xcalloc(1, sizeof *capture);
-    capture->source = source;
-    return keep(capture, capture_destroy);
+    struct observer *observer = xcalloc(1, sizeof *observer);
+    observer->source = source;
+    return keep(observer, observer_destroy);
 }
 
 static uint64_t ip_of(const struct sample_event *sample)
@@ -37,27 +37,27 @@ static uint64_t ip_of(const struct sample_event *sample)
     return cursor_u64(&cursor);
 }
 
-void capture_handle(const struct event *event, void *context)
+void observer_handle(const struct event *event, void *context)
 {
-    struct capture *capture = context;
+    struct observer *observer = context;
     if (event->type == EVENT_COUNT)
         return;
-    struct captured captured = { .event = *event };
+    struct observed observed = { .event = *event };
     if (event->type == EVENT_NAME || event->type == EVENT_EXEC) {
-        captured.text = xstrdup(event->name);
+        observed.text = xstrdup(event->name);
     } else if (event->type == EVENT_MAPPING) {
-        captured.text = xstrdup(event->mapping.path);
+        observed.text = xstrdup(event->mapping.path);
         if (event->mapping.build_id)
-            captured.build_id = *event->mapping.build_id;
+            observed.build_id = *event->mapping.build_id;
     } else if (event->type == EVENT_SAMPLE) {
         struct span stack = event->sample.stack;
-        captured.ip = ip_of(&event->sample);
-        captured.is_marked = stack.size && memmem(stack.data, stack.size, MARK, strlen(MARK));
+        observed.ip = ip_of(&event->sample);
+        observed.is_marked = stack.size && memmem(stack.data, stack.size, MARK, strlen(MARK));
     }
-    if ((capture->events.count && event->time < vector_last(&capture->events).event.time) ||
-        (capture->source && event->time < capture->source->read_until))
-        capture->is_out_of_order = true;
-    vector_push(&capture->events, captured);
+    if ((observer->events.count && event->time < vector_last(&observer->events).event.time) ||
+        (observer->source && event->time < observer->source->read_until))
+        observer->is_out_of_order = true;
+    vector_push(&observer->events, observed);
 }
 
 static struct job *start_and_await(const char *command)
@@ -80,7 +80,7 @@ void open_gate(void)
     assert_int_equal(write(fd, "\n", 1), 1);
 }
 
-struct capture *capture_attach(struct live_options options, struct job *job)
+struct observer *observer_attach(struct live_options options, struct job *job)
 {
     if (!options.id_count) {
         options.ids = &job->pid;
@@ -89,72 +89,72 @@ struct capture *capture_attach(struct live_options options, struct job *job)
     options.hz = options.hz ?: 997;
     struct source *source;
     assert_ok(live_open(&options, &source));
-    struct capture *capture = capture_create(source);
-    capture->job = job;
-    return capture;
+    struct observer *observer = observer_create(source);
+    observer->job = job;
+    return observer;
 }
 
-struct capture *capture_launch(struct live_options options, const char *steps)
+struct observer *observer_launch(struct live_options options, const char *steps)
 {
     options.target = LIVE_LAUNCHED;
     mkfifo("launch", 0600);
     struct job *job = start_and_await(textf("echo at 1; : <launch; exec '%s' %s", ACTOR, steps));
-    struct capture *capture = capture_attach(options, job);
+    struct observer *observer = observer_attach(options, job);
     close(open("launch", O_WRONLY));
-    return capture;
+    return observer;
 }
 
-struct capture *capture_read(struct capture *capture)
+struct observer *observer_read(struct observer *observer)
 {
-    assert_ok(capture->source->ops->read(capture->source, capture_handle, capture));
-    assert_false(capture->is_out_of_order);
-    return capture;
+    assert_ok(observer->source->ops->read(observer->source, observer_handle, observer));
+    assert_false(observer->is_out_of_order);
+    return observer;
 }
 
-void capture_until_end(struct capture *capture)
+void observer_until_end(struct observer *observer)
 {
-    if (capture->source->is_live)
-        wait_until(capture_read(capture)->source->ended);
-    while (!capture->source->ended)
-        capture_read(capture);
+    if (observer->source->is_live)
+        wait_until(observer_read(observer)->source->ended);
+    while (!observer->source->ended)
+        observer_read(observer);
 }
 
-void capture_stop(struct capture *capture)
+void observer_stop(struct observer *observer)
 {
-    capture->source->ops->stop(capture->source);
-    assert_true(capture_read(capture)->source->ended);
+    observer->source->ops->stop(observer->source);
+    assert_true(observer_read(observer)->source->ended);
 }
 
-int capture_exit_status(struct capture *capture)
+int observer_exit_status(struct observer *observer)
 {
-    capture_until_end(capture);
+    observer_until_end(observer);
     int status = 0;
-    wait_until(live_wait(capture->source, capture->job->pid, &status) == capture->job->pid);
-    assert_string_equal(job_errors(capture->job), "");
+    wait_until(live_wait(observer->source, observer->job->pid, &status) == observer->job->pid);
+    assert_string_equal(job_errors(observer->job), "");
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-size_t count_events(const struct capture *capture, enum event_type type, uint32_t tid)
+size_t count_events(const struct observer *observer, enum event_type type, uint32_t tid)
 {
     size_t count = 0;
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         count += each->event.type == type && (tid == ANY || each->event.tid == tid);
     return count;
 }
 
-size_t count_switches(const struct capture *capture, uint32_t tid, enum thread_state state)
+size_t count_switches(const struct observer *observer, uint32_t tid, enum thread_state state)
 {
     size_t count = 0;
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         count += each->event.type == EVENT_SWITCH && each->event.tid == tid &&
                  each->event.state == state;
     return count;
 }
 
-const struct captured *find_event(const struct capture *capture, enum event_type type,
+const struct observed *find_event(const struct observer *observer, enum event_type type,
                                   const char *suffix)
 {
-    vector_for_each (each, &capture->events) {
+    vector_for_each (each, &observer->events) {
         const char *text = each->text ?: "";
         if (each->event.type == type && strlen(text) >= strlen(suffix) &&
             !strcmp(text + strlen(text) - strlen(suffix), suffix))
@@ -163,36 +163,36 @@ const struct captured *find_event(const struct capture *capture, enum event_type
     FAIL("no event of type %d ends in '%s'", type, suffix);
 }
 
-uint64_t total_weight(const struct capture *capture)
+uint64_t total_weight(const struct observer *observer)
 {
     uint64_t total = 0;
-    vector_for_each (each, &capture->events) {
+    vector_for_each (each, &observer->events) {
         if (each->event.type == EVENT_SAMPLE)
             total += each->event.sample.weight;
         else if (each->event.type == EVENT_LOST)
-            total += each->event.lost.samples * (NS_PER_SECOND / capture->source->hz);
+            total += each->event.lost.samples * (NS_PER_SECOND / observer->source->hz);
     }
     return total;
 }
 
-static bool is_mapped(const struct capture *capture, const struct captured *sample)
+static bool is_mapped(const struct observer *observer, const struct observed *sample)
 {
-    for (const struct captured *each = capture->events.items; each < sample; each++)
+    for (const struct observed *each = observer->events.items; each < sample; each++)
         if (each->event.type == EVENT_MAPPING &&
             range_contains(each->event.mapping.avmas, sample->ip))
             return true;
     return false;
 }
 
-void assert_samples_are_of_actor(const struct capture *capture)
+void assert_samples_are_of_actor(const struct observer *observer)
 {
     size_t in_user_code = 0;
     size_t marked = 0;
-    vector_for_each (each, &capture->events) {
+    vector_for_each (each, &observer->events) {
         if (each->event.type != EVENT_SAMPLE || each->event.sample.in_kernel)
             continue;
         assert_int_equal(each->event.sample.address_size, 8);
-        if (!is_mapped(capture, each))
+        if (!is_mapped(observer, each))
             FAIL("no mapping holds %#" PRIx64 ", of a sample with %zu bytes of stack", each->ip,
                  each->event.sample.stack.size);
         in_user_code++;

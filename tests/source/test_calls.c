@@ -1,5 +1,5 @@
 // Each system call that blocks or moves much data gives what it gives alone, under each source.
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 #define EACH_CALL HELPER_DIR "/each_call"
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PTRACE, __VA_ARGS__ })
 
@@ -29,43 +29,43 @@ static uint64_t times_blocked(const struct job *job)
                         10, 0);
 }
 
-static void let_time_pass(struct capture *capture)
+static void let_time_pass(struct observer *observer)
 {
     uint64_t until = clock_now() + 50 * NS_PER_MS;
-    wait_until(capture_read(capture)->source->read_until > until);
+    wait_until(observer_read(observer)->source->read_until > until);
 }
 
 TEST(only_a_handled_signal_ends_a_wait)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "say=2 await_signal");
-    struct job *job = capture->job;
+    struct observer *observer = observer_launch(OPTIONS(), "say=2 await_signal");
+    struct job *job = observer->job;
     wait_until(is_in_epoll_wait(job));
     uint64_t blocks = times_blocked(job);
     kill(job->pid, SIGWINCH);
-    let_time_pass(capture);
+    let_time_pass(observer);
     assert_int_equal(times_blocked(job), blocks);
     kill(job->pid, SIGUSR1);
-    assert_int_equal(capture_exit_status(capture), 0);
+    assert_int_equal(observer_exit_status(observer), 0);
 }
 
 TEST(time_in_the_kernel_is_sampled_without_a_stop)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "read_zeros=200");
-    assert_int_equal(capture_exit_status(capture), 0);
+    struct observer *observer = observer_launch(OPTIONS(), "read_zeros=200");
+    assert_int_equal(observer_exit_status(observer), 0);
     uint64_t in_kernel = 0;
-    vector_for_each (each, &capture->events) {
+    vector_for_each (each, &observer->events) {
         if (each->event.type == EVENT_SAMPLE && each->event.sample.in_kernel) {
             assert_int_equal(each->event.sample.registers.size, 0);
             in_kernel += each->event.sample.weight;
         }
     }
-    assert_true(2 * in_kernel > total_weight(capture));
+    assert_true(2 * in_kernel > total_weight(observer));
 }
 
 TEST(every_signal_arrives)
 {
-    struct capture *capture = capture_launch(OPTIONS(.hz = 5000), "signal_self=500");
-    assert_int_equal(capture_exit_status(capture), 0);
+    struct observer *observer = observer_launch(OPTIONS(.hz = 5000), "signal_self=500");
+    assert_int_equal(observer_exit_status(observer), 0);
 }
 
 TEST(the_end_of_a_recording_wakes_no_sleeper)
@@ -73,9 +73,9 @@ TEST(the_end_of_a_recording_wakes_no_sleeper)
     struct job *job = actor_start("say=1 say=2 await_signal");
     wait_until(is_in_epoll_wait(job));
     uint64_t blocks = times_blocked(job);
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    let_time_pass(capture);
-    capture_stop(capture);
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(observer);
+    observer_stop(observer);
     assert_int_equal(times_blocked(job), blocks);
     kill(job->pid, SIGUSR1);
     assert_status(job_wait(job), 0);
@@ -85,39 +85,39 @@ TEST(a_thread_that_wakes_among_many_sleepers_is_found)
 {
     struct job *job = actor_start("crowd=100 say=1 gate work=" FOREVER);
     wait_until(state_of(job) == 'S');
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    let_time_pass(capture);
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(observer);
     open_gate();
-    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, job->pid) > 20);
+    wait_until(count_events(observer_read(observer), EVENT_SAMPLE, job->pid) > 20);
 }
 
 TEST(the_end_of_many_sleepers_is_noticed_in_the_middle_of_a_round)
 {
     struct job *job = actor_start("crowd=500 say=1 gate work=10");
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
     uint64_t idle_by = clock_now() + 300 * NS_PER_MS;
-    wait_until(capture_read(capture)->source->read_until > idle_by);
+    wait_until(observer_read(observer)->source->read_until > idle_by);
     open_gate();
-    capture_until_end(capture);
-    assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 501);
+    observer_until_end(observer);
+    assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 501);
 }
 
 TEST(job_control_and_fatal_signals_pass_through)
 {
-    struct capture *capture = capture_launch(OPTIONS(.switches = true), "work=" FOREVER);
-    struct job *job = capture->job;
+    struct observer *observer = observer_launch(OPTIONS(.switches = true), "work=" FOREVER);
+    struct job *job = observer->job;
     struct thread_id thread = { job->pid, job->pid };
-    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY));
+    wait_until(count_events(observer_read(observer), EVENT_SAMPLE, ANY));
     kill(job->pid, SIGSTOP);
     uint64_t used;
-    wait_until((used = procfs_cpu_ns(thread), let_time_pass(capture),
+    wait_until((used = procfs_cpu_ns(thread), let_time_pass(observer),
                 procfs_cpu_ns(thread) == used && state_of(job) == 'T'));
-    assert_true(count_switches(capture, job->pid, THREAD_BLOCKED) > 0);
-    size_t samples = count_events(capture, EVENT_SAMPLE, ANY);
+    assert_true(count_switches(observer, job->pid, THREAD_BLOCKED) > 0);
+    size_t samples = count_events(observer, EVENT_SAMPLE, ANY);
     kill(job->pid, SIGCONT);
-    wait_until(count_events(capture_read(capture), EVENT_SAMPLE, ANY) > samples);
+    wait_until(count_events(observer_read(observer), EVENT_SAMPLE, ANY) > samples);
     kill(job->pid, SIGTERM);
-    assert_int_equal(capture_exit_status(capture), 128 + SIGTERM);
+    assert_int_equal(observer_exit_status(observer), 128 + SIGTERM);
 }
 
 TEST(a_stopped_process_stays_stopped)
@@ -125,10 +125,10 @@ TEST(a_stopped_process_stays_stopped)
     struct job *job = actor_start("say=1 work=" FOREVER);
     kill(job->pid, SIGSTOP);
     wait_until(state_of(job) == 'T');
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    let_time_pass(capture);
-    capture_stop(capture);
-    assert_int_equal(count_events(capture, EVENT_SAMPLE, ANY), 0);
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    let_time_pass(observer);
+    observer_stop(observer);
+    assert_int_equal(count_events(observer, EVENT_SAMPLE, ANY), 0);
     wait_until(state_of(job) == 'T');
 }
 
@@ -172,10 +172,10 @@ ssize_t process_vm_readv(pid_t tid, const struct iovec *ours, unsigned long our_
     return syscall(SYS_process_vm_readv, tid, ours, our_count, theirs, their_count, flags);
 }
 
-static size_t count_stops(const struct capture *capture)
+static size_t count_stops(const struct observer *observer)
 {
     size_t count = 0;
-    vector_for_each (each, &capture->events)
+    vector_for_each (each, &observer->events)
         count += each->event.type == EVENT_SAMPLE && !each->event.sample.in_kernel;
     return count;
 }
@@ -183,10 +183,10 @@ static size_t count_stops(const struct capture *capture)
 TEST(a_thread_that_is_killed_during_a_stop_leaves_no_half_sample)
 {
     signal_during_stop = SIGKILL;
-    struct capture *capture = capture_launch(OPTIONS(), "work=60000");
-    assert_int_equal(capture_exit_status(capture), 128 + SIGKILL);
-    assert_int_equal(count_stops(capture), 0);
-    assert_true(capture->source->cpu_ns > 0);
+    struct observer *observer = observer_launch(OPTIONS(), "work=60000");
+    assert_int_equal(observer_exit_status(observer), 128 + SIGKILL);
+    assert_int_equal(count_stops(observer), 0);
+    assert_true(observer->source->cpu_ns > 0);
 }
 
 TEST(an_ignored_signal_during_a_stop_fails_no_other_threads_wait)
@@ -195,28 +195,28 @@ TEST(an_ignored_signal_during_a_stop_fails_no_other_threads_wait)
     struct thread_id awaiter = { job->pid, other_thread(job->pid) };
     wait_until(procfs_state(awaiter) == 'S');
     signal_during_stop = SIGWINCH;
-    struct capture *capture = capture_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    wait_until(count_events(capture_read(capture), EVENT_NOTE, job->pid) || *job_errors(job));
+    struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
+    wait_until(count_events(observer_read(observer), EVENT_NOTE, job->pid) || *job_errors(job));
     assert_int_equal(signal_during_stop, 0);
     assert_string_equal(job_errors(job), "");
-    assert_matches(find_event(capture, EVENT_NOTE, "")->event.note.cause, "left a thread alone");
+    assert_matches(find_event(observer, EVENT_NOTE, "")->event.note.cause, "left a thread alone");
     syscall(SYS_tgkill, awaiter.pid, awaiter.tid, SIGUSR1);
     assert_status(job_wait(job), 0);
 }
 
 TEST(a_thread_beside_one_that_waits_is_sampled)
 {
-    struct capture *capture = capture_launch(OPTIONS(), "awaiter work=" FOREVER);
-    wait_until(count_stops(capture_read(capture)) > 20);
-    assert_string_equal(job_errors(capture->job), "");
+    struct observer *observer = observer_launch(OPTIONS(), "awaiter work=" FOREVER);
+    wait_until(count_stops(observer_read(observer)) > 20);
+    assert_string_equal(job_errors(observer->job), "");
 }
 
 TEST(two_recordings_can_share_a_target)
 {
     struct job *job = actor_start("say=1 work=" FOREVER);
-    struct capture *first = capture_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 50), job);
-    struct capture *second = capture_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 40), job);
-    wait_until(count_stops(capture_read(first)) > 3 && count_stops(capture_read(second)) > 3);
+    struct observer *first = observer_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 50), job);
+    struct observer *second = observer_attach(OPTIONS(.target = LIVE_PROCESSES, .hz = 40), job);
+    wait_until(count_stops(observer_read(first)) > 3 && count_stops(observer_read(second)) > 3);
 }
 
 TEST(a_debugger_can_take_the_target_and_that_is_told)
@@ -225,11 +225,11 @@ TEST(a_debugger_can_take_the_target_and_that_is_told)
     wait_until(state_of(job) == 'S');
     struct live_options options =
         OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid, .id_count = 1, .hz = 250);
-    struct capture *capture = capture_attach(options, job);
+    struct observer *observer = observer_attach(options, job);
     assert_return_code(ptrace(PTRACE_SEIZE, job->pid, NULL, NULL), errno);
     open_gate();
-    wait_until(count_events(capture_read(capture), EVENT_NOTE, job->pid));
-    assert_matches(find_event(capture, EVENT_NOTE, "")->event.note.cause, "a debugger");
+    wait_until(count_events(observer_read(observer), EVENT_NOTE, job->pid));
+    assert_matches(find_event(observer, EVENT_NOTE, "")->event.note.cause, "a debugger");
 
     struct source *source = NULL;
     SCOPED(error_guard) struct error *error = live_open(&options, &source);
@@ -239,8 +239,8 @@ TEST(a_debugger_can_take_the_target_and_that_is_told)
     ptrace(PTRACE_INTERRUPT, job->pid, NULL, NULL);
     waitpid(job->pid, NULL, 0);
     assert_return_code(ptrace(PTRACE_DETACH, job->pid, NULL, NULL), errno);
-    size_t stops = count_stops(capture_read(capture));
-    wait_until(count_stops(capture_read(capture)) > stops);
+    size_t stops = count_stops(observer_read(observer));
+    wait_until(count_stops(observer_read(observer)) > stops);
 }
 
 int main(void)

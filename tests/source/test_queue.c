@@ -1,7 +1,7 @@
 #include <poll.h>
 
 #include "source/queue.h"
-#include "tests/perf/capture.h"
+#include "tests/source/observer.h"
 
 static void release_queue(void *queue)
 {
@@ -15,13 +15,13 @@ static struct queue *small_queue(void)
     return keep(queue, release_queue);
 }
 
-static struct capture *read_all(struct queue *queue)
+static struct observer *read_all(struct queue *queue)
 {
-    struct capture *capture = capture_create(NULL);
+    struct observer *observer = observer_create(NULL);
     struct source source = { 0 };
-    queue_read(queue, &source, capture_handle, capture);
-    assert_false(capture->is_out_of_order);
-    return capture;
+    queue_read(queue, &source, observer_handle, observer);
+    assert_false(observer->is_out_of_order);
+    return observer;
 }
 
 static void push_sample(struct queue *queue, uint64_t time)
@@ -45,12 +45,12 @@ TEST(events_are_copied_and_times_never_run_backwards)
                                        .time = 11,
                                        .sample.stack = { (uint8_t *)text, sizeof text } });
     text[0] = id.bytes[0] = 0;
-    struct capture *capture = read_all(queue);
+    struct observer *observer = read_all(queue);
     assert_string_equal(
-        build_id_to_hex(&find_event(capture, EVENT_MAPPING, "a mark on the stack")->build_id).text,
+        build_id_to_hex(&find_event(observer, EVENT_MAPPING, "a mark on the stack")->build_id).text,
         "abcdef");
-    assert_int_equal(find_event(capture, EVENT_NAME, "a mark on the stack")->event.time, 9);
-    assert_true(find_event(capture, EVENT_SAMPLE, "")->is_marked);
+    assert_int_equal(find_event(observer, EVENT_NAME, "a mark on the stack")->event.time, 9);
+    assert_true(find_event(observer, EVENT_SAMPLE, "")->is_marked);
 }
 
 TEST(a_full_queue_sheds_only_samples_and_counts_them)
@@ -63,13 +63,13 @@ TEST(a_full_queue_sheds_only_samples_and_counts_them)
             queue_push(queue, &(struct event){ .type = EVENT_EXIT, .time = start + i });
         }
         queue_publish(queue, (struct progress){ .read_until = start + 100 });
-        struct capture *capture = read_all(queue);
-        size_t kept = count_events(capture, EVENT_SAMPLE, ANY);
-        const struct event *loss = &find_event(capture, EVENT_LOST, "")->event;
+        struct observer *observer = read_all(queue);
+        size_t kept = count_events(observer, EVENT_SAMPLE, ANY);
+        const struct event *loss = &find_event(observer, EVENT_LOST, "")->event;
         assert_int_equal(kept, 16);
         assert_int_equal(loss->lost.samples, 100 - kept);
         assert_int_equal(loss->lost.since, start + kept);
-        assert_int_equal(count_events(capture, EVENT_EXIT, ANY), 100);
+        assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 100);
     }
 }
 
