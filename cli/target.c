@@ -14,6 +14,13 @@ static struct error *option_event(void *field, const char *text)
     return error;
 }
 
+static bool counts_events(const char *event)
+{
+    const struct counter *counter;
+    SCOPED(error_guard) struct error *error = counter_find(event, &counter);
+    return !error && !counter_is_clock(counter);
+}
+
 static struct error *option_stack_bytes(void *field, const char *text)
 {
     return option_size(field, text) ?: live_check_stack_bytes(*(size_t *)field);
@@ -63,6 +70,8 @@ const struct option_spec target_options[] = {
     { "event", 'e', "EVENT",
       "cpu-clock (default), cycles, instructions, cache-misses, branch-misses or page-faults",
       option_event, FIELD(session.event) },
+    { "every", 'c', "N", "with -e, take one sample in every N events, in place of -F", option_count,
+      FIELD(session.period) },
     { "source", 0, "perf|ptrace",
       "how to take samples (default: perf, and ptrace where that is refused)", option_source,
       FIELD(session.method) },
@@ -83,6 +92,11 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("-a takes in every process: leave out -p and -t"));
     if (session->whole_machine && session->plan != PLAN_ANY && session->plan != PLAN_CPUS)
         command_misused(command, error_create("-a puts events on whole CPUs: leave out --plan"));
+    if (session->period && session->hz)
+        command_misused(command, error_create("give only one of -c and -F"));
+    if (session->period && !counts_events(session->event))
+        command_misused(command,
+                        error_create("-c needs an event to count, such as -e page-faults"));
     const struct u32_vector *ids = target->tids.count ? &target->tids : &target->pids;
     session->command = *operands ? operands : NULL;
     session->ids = (const pid_t *)ids->items;

@@ -94,6 +94,7 @@ static struct error *open_source(struct session *session, const struct session_o
         .method = options->method,
         .plan = options->plan,
         .hz = options->hz,
+        .period = options->period,
         .stack_bytes = options->stack_bytes
                            ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
                                                              : 0,

@@ -29,6 +29,8 @@ struct session_options {
     enum live_method method;
     enum plan_kind plan;
     unsigned hz;
+    /** Unless 0, one sample in this many events, in place of a rate. */
+    unsigned period;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
     /** Sampling starts after `delay_ns`, and lasts `duration_ns` unless that is 0. */

@@ -58,7 +58,9 @@ struct source {
     const char *event_name;
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     const char *unit;
+    /** Samples a second, or else events a sample. The other is 0. */
     uint64_t hz;
+    uint64_t period;
     /** A sample can also stand for this many before it, which were skipped. */
     uint64_t most_skips_a_sample;
     uint64_t stack_bytes;

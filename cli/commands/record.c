@@ -69,11 +69,14 @@ static void tell_ready(const struct recording *recording)
         close(settings->ready_fd);
     if (settings->quiet)
         return;
-    SCOPED(free_guard)
-    char *line =
-        settings->target.session.paused
-            ? xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid())
-            : xasprintf("sampling at %u Hz", (unsigned)session_source(recording->session)->hz);
+    const struct source *source = session_source(recording->session);
+    SCOPED(free_guard) char *line = NULL;
+    if (settings->target.session.paused)
+        line = xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid());
+    else if (source->period)
+        line = xasprintf("sampling one in %u %s", (unsigned)source->period, source->unit);
+    else
+        line = xasprintf("sampling at %u Hz", (unsigned)source->hz);
     if (keeps_last(settings))
         text_append(&line, "; ", "kill -USR2 %d writes the newest part", getpid());
     if (!session_child(recording->session) && !settings->target.session.duration_ns)

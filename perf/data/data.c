@@ -234,6 +234,8 @@ static void describe(struct data *data, const struct data_event *chosen)
         source->hz = attr->sample_freq;
     else if (counter && counter_is_clock(counter))
         source->hz = NS_PER_SECOND / attr->sample_period;
+    else
+        source->period = attr->sample_period;
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         source->stack_bytes = attr->sample_stack_user;
     source->machine = data->header.machine;

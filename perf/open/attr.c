@@ -65,7 +65,8 @@ static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer
         set_flag(attr, ATTR_FLAG_BUILD_ID);
 }
 
-static void add_sampling(struct perf_event_attr *attr, const struct counter *counter, unsigned hz)
+static void add_sampling(struct perf_event_attr *attr, const struct counter *counter, unsigned hz,
+                         unsigned period)
 {
     attr->type = counter->type;
     attr->config = counter->config;
@@ -73,6 +74,9 @@ static void add_sampling(struct perf_event_attr *attr, const struct counter *cou
     attr->sample_regs_user = SAMPLED_REGISTERS;
     if (counter_is_clock(counter)) {
         attr->sample_period = NS_PER_SECOND / hz;
+    } else if (period) {
+        // With PERF_SAMPLE_PERIOD, a software event would take a sample each time.
+        attr->sample_period = period;
     } else {
         // The kernel steers the period towards the rate, and each sample says what it was.
         attr->freq = 1;
@@ -104,7 +108,7 @@ int attr_probe(const struct counter *counter, struct kernel_offer *ret)
     *ret = (struct kernel_offer){ true, true, true };
     for (;;) {
         struct perf_event_attr attr = common_attr(*ret);
-        add_sampling(&attr, counter, 1);
+        add_sampling(&attr, counter, 1, 0);
         add_tracking(&attr, *ret);
         attr.disabled = 1;
         SCOPED(fd_guard) int fd = attr_open(&attr, 0, -1);
@@ -129,7 +133,7 @@ struct attrs attrs_create(const struct live_options *options, const struct count
     tracker.disabled = tracker.enable_on_exec = launched;
 
     struct perf_event_attr sampler = common_attr(offer);
-    add_sampling(&sampler, counter, options->hz);
+    add_sampling(&sampler, counter, options->hz, options->period);
     sampler.sample_type |= PERF_SAMPLE_STACK_USER;
     sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
     sampler.context_switch = options->switches;

@@ -28,6 +28,13 @@ struct attrs {
     struct perf_event_attr tracker;
 };
 
+/** Whether the weights of their samples are nanoseconds. */
+static inline bool samples_by_clock(const struct attrs *attrs)
+{
+    return attrs->sampler.type == PERF_TYPE_SOFTWARE &&
+           attrs->sampler.config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
 /** How full a ring for samples is when its reader is woken. */
 uint32_t attr_watermark(size_t ring_bytes);
 

@@ -103,7 +103,7 @@ static void pass_on(struct drain *drain, const struct event *event)
     if (!drain->options.census)
         queue_push(drain->options.queue, event);
     else if (census_pass(drain->options.census, event) && is_filtering(drain) &&
-             event->type == EVENT_SAMPLE && !drain->taps->attrs.sampler.freq)
+             event->type == EVENT_SAMPLE && samples_by_clock(&drain->taps->attrs))
         drain->uncounted_ns += event->sample.weight;
 }
 

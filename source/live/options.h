@@ -36,6 +36,8 @@ struct live_options {
     /** What to count, by the name that -e takes. NULL for cpu-clock. */
     const char *event;
     unsigned hz;
+    /** Unless 0, one sample in this many events. `hz` then only sizes the rings. */
+    unsigned period;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
     /** Follow mappings and threads from the start, but take no sample before live_resume(). */

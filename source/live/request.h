@@ -24,7 +24,8 @@ static inline struct source live_request_describe(const struct live_request *req
         .name = name,
         .event_name = request->event_name,
         .unit = request->unit,
-        .hz = request->options->hz,
+        .hz = request->options->period ? 0 : request->options->hz,
+        .period = request->options->period,
         .machine = HOST_MACHINE,
         .is_live = true,
     };

@@ -67,6 +67,9 @@ TEST(wrong_usage)
 {
     assert_refused("sps record", 2, "command|COMMAND", "--help");
     assert_refused("sps record -F 0 -- touch ran", 2, "-F|--freq", "\n.");
+    assert_refused("sps record -e page-faults -c 0 -- touch ran", 2, "-c|--every", "\n.");
+    assert_refused("sps record -e page-faults -c 9 -F 9 -- touch ran", 2, "-c and -F", "--help");
+    assert_refused("sps record -c 9 -- touch ran", 2, "-e page-faults", "--help");
     assert_refused("sps record -d soon -- touch ran", 2, "soon", "like 500ms");
     assert_refused("sps record -p x", 2, "x", "\n.");
     assert_refused("sps record -p $$ -- touch ran", 2, "-p", "--help");

@@ -1,6 +1,8 @@
 // CPU time that gives an ordinary user no samples is still counted, and shown.
 #include <math.h>
+#include <sched.h>
 
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 #include "tests/support/steal.h"
 
@@ -60,12 +62,24 @@ TEST(another_event_is_shown_in_its_own_unit)
     }
 }
 
+TEST(a_period_takes_one_sample_in_so_many_events)
+{
+    write_text("app.c", "#include \"faults.h\"\nint main(void) { make_samples(6); }\n");
+    shell_ok("gcc -I$SRC app.c -o app");
+    shell_drop_privileges();
+    const struct job *job = shell("taskset -c %d " RECORD_FAULTS " -- ./app", sched_getcpu());
+    assert_matches(job->err, "sampling one in 1000 faults");
+    assert_matches(job->err, "^sps: 6 samples.* 6,000 page-faults");
+    assert_share(folded_report(""), "^app;_start;.*;main$", 1, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(time_in_the_kernel),
         SCRATCH_TEST(processes_shorter_than_a_period),
         SCRATCH_TEST(another_event_is_shown_in_its_own_unit),
+        SCRATCH_TEST(a_period_takes_one_sample_in_so_many_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
