@@ -1,4 +1,4 @@
-# With SPS_FAULTS=all in the environment, each campaign runs whole: see docs/testing.md.
+# With SPS_FAULTS=all in the environment, each campaign runs whole: see docs/internals/testing.md.
 unsanitized = ['b_sanitize=none', 'b_coverage=false', 'debug=true', 'optimization=1']
 ordeal_programs = [
   sps,
