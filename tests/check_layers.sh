@@ -1,15 +1,15 @@
 #!/bin/sh
-# Checks that each folder includes only its own headers, base/, and the folders in its row.
+# Checks who includes whom. A top-level folder includes only itself, base/ and the folders in its
+# row. There is no cycle between folders at any depth, nor between files; x.c and x.h count as one.
 set -eu
 cd "$(dirname "$0")/.."
 
 layers='
 packaging cli
-cli     push session record report tui perf source unwind symbols profile ring lul module libsps
-session record perf source profile libsps probes
-record  source unwind symbols module profile libsps probes
-probes  libsps
-push    report profile
+cli     session record report tui perf source unwind symbols profile ring lul module libsps
+session record report perf source profile libsps
+record  runtime source unwind symbols module profile libsps
+runtime source unwind symbols module profile libsps
 report  profile
 tui     profile
 perf    source ring
@@ -24,22 +24,35 @@ base
 libsps
 examples libsps
 '
+most_files=36
 
 status=0
-for folder in */; do
-    folder=${folder%/}
-    case $folder in build* | tests | bench | docs) continue ;; esac
-    [ -n "$(find "$folder" -name '*.[ch]')" ] || continue
-    if ! row=$(echo "$layers" | grep -E "^$folder( |\$)"); then
-        echo "$folder/ has no row in $0"
-        status=1
-        continue
-    fi
+fail() {
+    echo "$1"
+    status=1
+}
+
+folders=$(find . -name '*.[ch]' -printf '%P\n' | cut -d/ -f1 | sort -u |
+    grep -vE '^(build.*|tests|bench)$')
+
+# A line "FILE HEADER" for each #include of the project's own headers.
+includes=$(echo "$folders" | xargs grep -rE --include='*.[ch]' '^\s*#\s*include\s*".*\.[ch]"' |
+    sed -E 's/:[^"]*"([^"]*)".*/ \1/')
+
+for folder in $folders; do
+    row=$(echo "$layers" | grep -E "^$folder( |\$)") || fail "$folder/ has no row in $0"
     allowed=$(echo "base $row" | tr -s ' ' '|')
-    if grep -rnE --include='*.[ch]' '^\s*#\s*include\s*".*\.[ch]"' "$folder" |
-        grep -vE "include\s*\"($allowed)/[^.]"; then
-        echo "$folder/ may include only: $allowed"
-        status=1
+    if echo "$includes" | grep "^$folder/" | grep -vE " ($allowed)/[^.]"; then
+        fail "$folder/ may include only: $allowed"
     fi
 done
+
+echo "$includes" | sed -E 's,/[^/ ]*( |$),\1,g' | tsort >/dev/null ||
+    fail "these folders include each other"
+echo "$includes" | sed -E 's,\.[ch]( |$),\1,g' | tsort >/dev/null ||
+    fail "these files include each other"
+
+crowded=$(echo "$folders" | xargs -I{} find {} -name '*.[ch]' -printf '%h\n' | sort | uniq -c |
+    awk -v most=$most_files '$1 > most { print $2 }')
+[ -z "$crowded" ] || fail "more than $most_files files side by side in: $crowded"
 exit $status
