@@ -10,6 +10,7 @@ profile = declare_dependency(
     'file/output.c',
     'file/reader.c',
     'file/repeats.c',
+    'file/version1.c',
     'file/writer.c',
     'memory/copier.c',
     'memory/history.c',

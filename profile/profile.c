@@ -4,11 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 static void add_built_in_frame(struct profile *profile, const char *name)
 {
     struct profile_place place = { .function = profile_intern_function(profile, name, 0) };
-    frame_id frame = profile_add_frame(profile, 0, 0, 0);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_UNKNOWN, 0, 0, 0);
     profile_name_frame(profile, frame, &place, 1);
     vector_push(&profile->stacks, (struct profile_stack){ STACK_ROOT, frame });
 }
@@ -17,6 +18,7 @@ struct profile *profile_create(void)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile_add_module(profile, "", "");
+    vector_extend_to(&profile->measures, MAIN_MEASURE + 1);
     vector_push(&profile->stacks, (struct profile_stack){ STACK_ROOT, 0 });
     add_built_in_frame(profile, "[truncated]");
     add_built_in_frame(profile, "[broken]");
@@ -30,6 +32,7 @@ void profile_destroy(struct profile *profile)
         return;
     profile_clear_logs(profile);
     vector_deinit(&profile->command);
+    vector_deinit(&profile->measures);
     vector_free_all(&profile->strings);
     vector_deinit(&profile->modules);
     vector_deinit(&profile->functions);
@@ -146,6 +149,32 @@ void profile_forget_stacks(struct profile *profile)
     profile_reindex_stacks(profile);
 }
 
+struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,
+                                            const char *name, const char *unit)
+{
+    struct profile_measure *measure = profile_main_measure(profile);
+    *measure = (struct profile_measure){ profile_intern_string(profile, name), .kind = kind };
+    measure->unit = profile_intern_string(profile, unit);
+    return measure;
+}
+
+measure_id profile_add_wall_time(struct profile *profile)
+{
+    string_id name = profile_intern_string(profile, "wall");
+    vector_push(&profile->measures,
+                { name, profile_intern_string(profile, TIME_UNIT), .kind = MEASURE_INTERVALS });
+    return (measure_id)profile->measures.count - 1;
+}
+
+const struct profile_measure *profile_find_measure(const struct profile *profile,
+                                                   enum measure_kind kind)
+{
+    vector_for_each (measure, &profile->measures)
+        if (measure->kind == kind)
+            return measure;
+    return NULL;
+}
+
 void profile_add_argument(struct profile *profile, const char *text, bool names_file)
 {
     vector_push(&profile->command, { profile_intern_string(profile, text), names_file });
@@ -164,12 +193,41 @@ const char *profile_module_name(const struct profile *profile, module_id module)
     return basename(profile_string(profile, profile->modules.items[module].path));
 }
 
-frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t svma,
-                           uint64_t start_svma)
+frame_id profile_add_frame(struct profile *profile, enum frame_kind kind, module_id module,
+                           uint64_t svma, uint64_t start_svma)
 {
     vector_push(&profile->frames,
-                (struct profile_frame){ .svma = svma, .start_svma = start_svma, .module = module });
+                { .svma = svma, .start_svma = start_svma, .module = module, .kind = kind });
     return (frame_id)profile->frames.count - 1;
+}
+
+enum frame_kind profile_infer_frame_kind(const struct profile *profile, frame_id id)
+{
+    static const struct {
+        const char *prefix;
+        enum frame_kind kind;
+    } states[] = {
+        { KERNEL_NAME, FRAME_KIND_IN_KERNEL }, { "[runnable]", FRAME_KIND_RUNNABLE },
+        { "[blocked", FRAME_KIND_BLOCKED },    { "[unsampled", FRAME_KIND_UNSAMPLED },
+        { "[truncated]", FRAME_KIND_UNKNOWN }, { "[broken]", FRAME_KIND_UNKNOWN },
+        { "[unknown]", FRAME_KIND_UNKNOWN },   { "[no label]", FRAME_KIND_LABEL },
+    };
+    const struct profile_frame *frame = &profile->frames.items[id];
+    if (frame->named) {
+        const struct profile_place *place = &profile->places.items[frame->first_place];
+        if (place->label_site)
+            return FRAME_KIND_LABEL;
+        const char *name = profile_string(profile, profile->functions.items[place->function].name);
+        for (size_t i = 0; *name == '[' && i < ARRAY_SIZE(states); i++)
+            if (starts_with(name, states[i].prefix))
+                return states[i].kind;
+    }
+    const char *path = profile_string(profile, profile->modules.items[frame->module].path);
+    if (*path != '[')
+        return FRAME_KIND_NATIVE;
+    return strcmp(path, KERNEL_NAME) == 0 ? FRAME_KIND_KERNEL
+           : strcmp(path, JIT_NAME) == 0  ? FRAME_KIND_JIT
+                                          : FRAME_KIND_NATIVE;
 }
 
 static void set_places(struct profile *profile, struct profile_frame *frame,

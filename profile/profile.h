@@ -1,8 +1,8 @@
 // The data model: tables that refer to each other by index. One thread at a time may use it.
 //
-// A sample has a stack; a stack is a frame and the stack of its caller; a frame is an address in
-// a module; and a frame's name is a list of places, one for each level of inlining. Names arrive
-// after their frames, so that a slow debug file never holds up samples.
+// A sample has a measure and a stack; a stack is a frame and the stack of its caller; a frame is an
+// address in a module; and a frame's name is a list of places, one for each level of inlining.
+// Names arrive after their frames, so that a slow debug file never holds up samples.
 //
 // Times are nanoseconds since the recording began.
 #pragma once
@@ -23,6 +23,34 @@ typedef uint32_t function_id;
 typedef uint32_t frame_id;
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
+typedef uint32_t measure_id;
+
+/** The values are stored. */
+enum measure_kind {
+    MEASURE_INSTANTS,  // samples, each taken at its `time`
+    MEASURE_INTERVALS, // stretches from `time` on, which fill the time between a thread's samples
+    MEASURE_CALLS,     // a trace: sums and steps of calls, and no samples
+    MEASURE_COUNTS,    // samples with no time, each of which stands for `weight / period` counts
+    MEASURE_KIND_COUNT,
+};
+
+/** What a profile weighs its stacks by. */
+struct profile_measure {
+    /** Such as "cpu-clock", "wall" or "calls". Empty for imported counts. */
+    string_id name;
+    /** What a weight counts, in the plural: "nanoseconds", "cycles", "faults". */
+    string_id unit;
+    enum measure_kind kind;
+    /** The samples that were asked for in a second, or 0. */
+    uint64_t hz;
+    /** The weight of one count, if there is no `hz` to tell it. A power of ten for counts. */
+    uint64_t period;
+};
+
+/** Every profile has this one. Views show it unless they are asked for another. */
+#define MAIN_MEASURE 0
+#define PROFILE_MAX_MEASURES 8
+#define TIME_UNIT "nanoseconds"
 
 struct profile_module {
     string_id path;
@@ -47,6 +75,27 @@ struct profile_place {
     uint32_t label_site;
 };
 
+/** The values are stored. */
+enum frame_kind {
+    FRAME_KIND_NATIVE,
+    FRAME_KIND_KERNEL,
+    FRAME_KIND_JIT,
+    FRAME_KIND_INTERPRETED,
+    FRAME_KIND_LABEL, // only labels, or "[no label]"; the labels in other frames have a label_site
+    // States: frames that are no code.
+    FRAME_KIND_IN_KERNEL, // "[kernel]", above the kernel's frames or in their place
+    FRAME_KIND_RUNNABLE,  // "[runnable]"
+    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]"
+    FRAME_KIND_UNSAMPLED, // "[unsampled]"
+    FRAME_KIND_UNKNOWN,   // "[truncated]", "[broken]", "[unknown]"
+    FRAME_KIND_COUNT,
+};
+
+static inline bool frame_kind_is_state(enum frame_kind kind)
+{
+    return kind >= FRAME_KIND_IN_KERNEL;
+}
+
 struct profile_frame {
     /** In a caller, the return address minus one: a byte of the call. An avma if not in a file. */
     uint64_t svma;
@@ -58,6 +107,8 @@ struct profile_frame {
     uint16_t place_count;
     /** Unset while it has no places, or only a stand-in such as "libfoo.so+0x1a40". */
     bool named;
+    /** An enum frame_kind. */
+    uint8_t kind;
 };
 
 /** A parent always has a lower id than its children. */
@@ -116,21 +167,26 @@ static inline const char *stack_content_name(uint64_t content)
 
 /** The path of the kernel's module, and the name of the frame through which a stack enters it. */
 #define KERNEL_NAME "[kernel]"
+/** The path of the module of all code that was compiled at run time. */
+#define JIT_NAME "[jit]"
 
 #define PROFILE_MAX_THREADS (1U << 24)
 
 /** Samples are in no strict order of time. */
 struct profile_sample {
     uint64_t time;
-    /** How much of the event it stands for: nanoseconds for cpu-clock. */
+    /** In its measure's unit. */
     uint64_t weight;
     stack_id stack;
     thread_id thread : 24;
     /** An enum stack_kind. */
-    uint32_t kind : 4;
+    uint32_t kind : 3;
     /** An enum sample_state. */
-    uint32_t state : 4;
+    uint32_t state : 2;
+    measure_id measure : 3;
 };
+
+_Static_assert(sizeof(struct profile_sample) == 24, "samples are most of a large profile");
 
 struct samples {
     VECTOR_FIELDS(struct profile_sample);
@@ -240,20 +296,8 @@ struct profile_argument {
 struct profile_facts {
     /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
     string_id source;
-    /** Such as "cpu-clock". */
-    string_id event;
-    /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
-    string_id unit;
     /** How perf events were laid out: "threads", "busy" or "cpus". */
     string_id plan_name;
-    uint64_t hz;
-    /**
-     * A power of ten for imported folded stacks. These have no times, and each sample stands for
-     * `weight / weight_per_count` of them.
-     */
-    uint64_t weight_per_count;
-    /** 1 if each thread's samples, of all states, add up to its lifetime. */
-    uint64_t has_wall_time;
     /** The size of the kernel's copy of each stack. */
     uint64_t stack_bytes;
     /** An enum stack_content. */
@@ -282,8 +326,6 @@ struct profile_facts {
     /** 1 once sampling is complete, which it is from `ready_ns` on. */
     uint64_t ready;
     uint64_t ready_ns;
-    /** 1 for a trace, which has calls in place of samples. */
-    uint64_t is_trace;
     /** What the two probes of a call add to it and its caller. */
     uint64_t probe_ns;
     /** Exits that never came, and entries that were not recorded. */
@@ -321,6 +363,7 @@ static inline uint32_t stored_id(const struct stored_ids *ids, size_t id)
 struct profile {
     struct profile_facts facts;
     VECTOR(struct profile_argument) command;
+    VECTOR(struct profile_measure) measures;
     /** Each stays where it is for as long as the profile lives. */
     VECTOR(char *) strings;
     VECTOR(struct profile_module) modules;
@@ -364,9 +407,29 @@ static inline const char *profile_string(const struct profile *profile, string_i
     return profile->strings.items[id];
 }
 
+static inline struct profile_measure *profile_main_measure(const struct profile *profile)
+{
+    return &profile->measures.items[MAIN_MEASURE];
+}
+
+/** Says what the main measure is, and returns it for its rate or period to be set. */
+struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,
+                                            const char *name, const char *unit);
+/** Adds the measure of all samples whose state is not SAMPLE_TAKEN. */
+measure_id profile_add_wall_time(struct profile *profile);
+/** The first of that kind, or NULL. */
+const struct profile_measure *profile_find_measure(const struct profile *profile,
+                                                   enum measure_kind kind);
+
+/** Whether each thread's samples and intervals add up to its lifetime. */
+static inline bool profile_has_wall_time(const struct profile *profile)
+{
+    return profile_find_measure(profile, MEASURE_INTERVALS);
+}
+
 static inline bool profile_is_trace(const struct profile *profile)
 {
-    return profile->facts.is_trace;
+    return profile_main_measure(profile)->kind == MEASURE_CALLS;
 }
 
 static inline bool profile_is_from_perf_data(const struct profile *profile)
@@ -382,13 +445,13 @@ static inline bool profile_thread_is_idle(const struct profile *profile,
 
 static inline bool profile_has_times(const struct profile *profile)
 {
-    return !profile->facts.weight_per_count;
+    return profile_main_measure(profile)->kind != MEASURE_COUNTS;
 }
 
 /** The samples that `weight` stands for in a profile with no times: the nearest number but 0. */
 static inline uint64_t whole_count(const struct profile *profile, uint64_t weight)
 {
-    uint64_t scale = MAX(profile->facts.weight_per_count, 1);
+    uint64_t scale = MAX(profile_main_measure(profile)->period, 1);
     return weight ? MAX((weight + scale / 2) / scale, 1) : 0;
 }
 
@@ -415,8 +478,10 @@ module_id profile_add_module(struct profile *profile, const char *path, const ch
 const char *profile_module_name(const struct profile *profile, module_id module);
 
 /** Adds a frame with no name. The caller sees to it that an address gets only one. */
-frame_id profile_add_frame(struct profile *profile, module_id module, uint64_t svma,
-                           uint64_t start_svma);
+frame_id profile_add_frame(struct profile *profile, enum frame_kind kind, module_id module,
+                           uint64_t svma, uint64_t start_svma);
+/** For input that tells no kinds, and so has only a frame's module and first name to go by. */
+enum frame_kind profile_infer_frame_kind(const struct profile *profile, frame_id id);
 /** Names a frame, or names it again. `count` is 1 to UINT16_MAX. */
 void profile_name_frame(struct profile *profile, frame_id frame, const struct profile_place *places,
                         size_t count);

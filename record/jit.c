@@ -27,7 +27,7 @@ static module_id module_of(struct jit *jit)
 {
     struct record_context *context = jit->context;
     if (!context->jit_module)
-        context->jit_module = profile_add_module(context->profile, "[jit]", "");
+        context->jit_module = profile_add_module(context->profile, JIT_NAME, "");
     return context->jit_module;
 }
 
@@ -169,8 +169,8 @@ static void name_site(struct jit *jit, struct jit_site *site, const struct jit_c
 
 static void give_new_frame(struct jit *jit, struct jit_site *site, const struct jit_code *code)
 {
-    site->frame = profile_add_frame(jit->context->profile, module_of(jit), site->avma,
-                                    code ? code->avmas.start : site->region_avma);
+    site->frame = profile_add_frame(jit->context->profile, FRAME_KIND_JIT, module_of(jit),
+                                    site->avma, code ? code->avmas.start : site->region_avma);
     site->code_id = 0;
     if (code)
         name_site(jit, site, code);

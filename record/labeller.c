@@ -161,13 +161,14 @@ static frame_id add_frame(const struct search *search, const struct label_record
                     { name_of(search, record), record->site_avma - search->mapping->load_bias });
 
     if (profile->facts.stack_content == STACKS_LABELS && labels.count) {
-        frame_id frame = profile_add_frame(profile, plain->module, labels.items->site_svma,
-                                           labels.items->site_svma);
+        frame_id frame = profile_add_frame(profile, FRAME_KIND_LABEL, plain->module,
+                                           labels.items->site_svma, labels.items->site_svma);
         name_frame_by_labels(profile, frame, &labels);
         labels_deinit(&labels);
         return frame;
     }
-    frame_id frame = profile_add_frame(profile, plain->module, plain->svma, plain->start_svma);
+    frame_id frame =
+        profile_add_frame(profile, plain->kind, plain->module, plain->svma, plain->start_svma);
     namer_ask(module_table->namer,
               (struct name_request){ search->mapping->module->cfi.module, plain->module, frame,
                                      plain->svma, plain->start_svma,

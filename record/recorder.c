@@ -48,9 +48,8 @@ static void describe_source(struct profile *profile, const struct source *source
 {
     struct profile_facts *facts = &profile->facts;
     facts->source = profile_intern_string(profile, source->name);
-    facts->event = profile_intern_string(profile, source->event_name);
-    facts->unit = profile_intern_string(profile, source->unit);
-    facts->hz = source->hz;
+    profile_set_measure(profile, MEASURE_INSTANTS, source->event_name, source->unit)->hz =
+        source->hz;
     facts->stack_bytes = source->stack_bytes;
     facts->kernel_sampled = source->samples_kernel;
     facts->whole_machine = source->is_whole_machine;
@@ -78,7 +77,6 @@ struct error *recorder_create(struct source *source, struct profile *profile,
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
     recorder->weighs_time = weighs_time(profile);
-    profile->facts.has_wall_time = options->wall;
     *ret = TAKE(recorder);
     return NULL;
 }

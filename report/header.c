@@ -63,7 +63,7 @@ void report_header(const struct report *report, const struct sample_counts *coun
     if (query->filter->wall)
         print_line_as(report, PLAIN, "Shares are of wall time: %s, summed over the threads.",
                       format_duration(query->weight).text);
-    else if (query->profile->facts.has_wall_time)
+    else if (profile_has_wall_time(query->profile))
         print_line_as(report, PLAIN, "This is CPU time; --wall shows waiting too.");
     fputc('\n', report->out);
 }

@@ -50,8 +50,9 @@ static void add_setting(struct info_lines *lines, const struct profile *profile)
         add_fact(lines, "Source", "trace: every call, by wall time");
     else
         add_fact(lines, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
-                 profile_string(profile, facts->source), profile_string(profile, facts->event),
-                 facts->hz, facts->kernel_sampled ? "with" : "without",
+                 profile_string(profile, facts->source),
+                 profile_string(profile, profile_main_measure(profile)->name),
+                 profile_main_measure(profile)->hz, facts->kernel_sampled ? "with" : "without",
                  format_size(facts->stack_bytes).text);
     if (facts->plan_name)
         add_plan(lines, profile);

@@ -95,8 +95,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_bool(json, "finished", facts->finished);
     put_command(json, profile);
     json_put_text(json, "source", profile_string(profile, facts->source));
-    json_put_text(json, "event", profile_string(profile, facts->event));
-    json_put_count(json, "hz", facts->hz);
+    json_put_text(json, "event", profile_string(profile, profile_main_measure(profile)->name));
+    json_put_count(json, "hz", profile_main_measure(profile)->hz);
     json_put_count(json, "stack_bytes", facts->stack_bytes);
     json_put_text(json, "stack_content", stack_content_name(facts->stack_content));
     json_put_bool(json, "kernel_sampled", facts->kernel_sampled);

@@ -48,7 +48,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
                           "These shares are estimates; 'sps report' has the exact ones.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s", path,
-                      profile->facts.has_wall_time ? " --wall" : "", is_default ? "" : " ",
+                      profile_has_wall_time(profile) ? " --wall" : "", is_default ? "" : " ",
                       is_default ? "" : path);
     } else {
         SCOPED(error_guard) struct error *error = explain_no_samples(profile);

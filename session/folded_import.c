@@ -62,7 +62,7 @@ static module_id module_of_kind(struct folded_import *import, char kind)
     if (!kind || !module)
         return 0;
     if (!*module)
-        *module = profile_add_module(import->profile, kind == 'k' ? KERNEL_NAME : "[jit]", "");
+        *module = profile_add_module(import->profile, kind == 'k' ? KERNEL_NAME : JIT_NAME, "");
     return *module;
 }
 
@@ -80,9 +80,10 @@ static stack_id enter_frame(struct folded_import *import, stack_id caller)
             !memcmp(&profile->places.items[known->first_place], places, count * sizeof *places))
             return profile_intern_stack(profile, caller, id);
     }
-    frame_id frame =
-        profile_add_frame(profile, profile->functions.items[places->function].module, 0, 0);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_NATIVE,
+                                       profile->functions.items[places->function].module, 0, 0);
     profile_name_frame(profile, frame, places, count);
+    profile->frames.items[frame].kind = profile_infer_frame_kind(profile, frame);
     id_index_add(&import->frames, hash, frame);
     return profile_intern_stack(profile, caller, frame);
 }
@@ -246,7 +247,7 @@ static struct error *add_samples(struct folded_import *import, bool has_threads)
         if (thread == PROFILE_MAX_THREADS)
             return error_advise(error_create("it has more than %u threads", PROFILE_MAX_THREADS),
                                 "Import it with --first-name function.");
-        uint64_t weight = rounded(import->counts.items[id] * profile->facts.weight_per_count);
+        uint64_t weight = rounded(import->counts.items[id] * profile_main_measure(profile)->period);
         vector_push(
             &profile->samples,
             { .weight = MAX(weight, 1), .stack = made.stack, .thread = thread, .kind = made.kind });
@@ -282,11 +283,10 @@ struct error *folded_import_finish(struct folded_import *import)
     struct profile *profile = import->profile;
     profile->facts = (struct profile_facts){
         .source = profile_intern_string(profile, "folded"),
-        .unit = profile_intern_string(profile, "samples"),
-        .weight_per_count = choose_scale(import),
         .ready = true,
         .finished = true,
     };
+    profile_set_measure(profile, MEASURE_COUNTS, "", "samples")->period = choose_scale(import);
     note_doubts(import);
     return add_samples(import, starts_with_threads(import));
 }

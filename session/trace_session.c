@@ -100,10 +100,9 @@ struct error *trace_session_start(const struct trace_options *options, struct tr
 
     struct profile_facts *facts = &profile->facts;
     facts->start_unix_ns = clock_read(CLOCK_REALTIME);
-    facts->is_trace = facts->ready = true;
+    facts->ready = true;
     facts->source = profile_intern_string(profile, "trace");
-    facts->event = profile_intern_string(profile, "calls");
-    facts->unit = profile_intern_string(profile, "nanoseconds");
+    profile_set_measure(profile, MEASURE_CALLS, "calls", TIME_UNIT);
     note_launch(profile, options->command);
 
     *status_ret = 0;

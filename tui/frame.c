@@ -51,11 +51,11 @@ static char *describe_scope(const struct tui *tui)
     const char *time_kind = profile_is_trace(profile) ? "traced"
                             : filter->wall            ? "wall time"
                                                       : "CPU time";
-    char *text =
-        xasprintf("%s %s", format_weight(profile, tui->query.weight).text,
-                  weighs_time(profile)
-                      ? time_kind
-                      : profile_string(profile, profile->facts.event ?: profile->facts.unit));
+    char *text = xasprintf(
+        "%s %s", format_weight(profile, tui->query.weight).text,
+        weighs_time(profile) ? time_kind
+                             : profile_string(profile, profile_main_measure(profile)->name
+                                                           ?: profile_main_measure(profile)->unit));
     struct time_range time = tui->query.time;
     bool is_recent = tui->shows_recent && !filter->time.from && !filter->time.to;
     if (profile_has_times(profile))
@@ -232,7 +232,7 @@ static void draw_emptiness(const struct tui *tui, struct area area)
     } else if (tui->ending) {
         lines[0] = "The target ended before it gave a sample.";
         lines[1] = "q quits.";
-    } else if (tui->options.profile->facts.has_wall_time) {
+    } else if (profile_has_wall_time(tui->options.profile)) {
         lines[1] = "w shows where it waits.";
     }
     for (int i = 0; i < 2; i++) {

@@ -9,7 +9,7 @@ static bool is_live(const struct tui *tui)
 
 static bool has_wall_time(const struct tui *tui)
 {
-    return tui->options.profile->facts.has_wall_time;
+    return profile_has_wall_time(tui->options.profile);
 }
 
 static bool is_sampled(const struct tui *tui)

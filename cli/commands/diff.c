@@ -55,8 +55,8 @@ static struct error *side_run(struct side *side, const struct settings *settings
 
 static struct error *check_sides(struct side *old, struct side *new)
 {
-    const char *old_unit = profile_string(old->profile, old->profile->facts.unit);
-    const char *new_unit = profile_string(new->profile, new->profile->facts.unit);
+    const char *old_unit = profile_string(old->profile, profile_main_measure(old->profile)->unit);
+    const char *new_unit = profile_string(new->profile, profile_main_measure(new->profile)->unit);
     if (strcmp(old_unit, new_unit) != 0)
         return error_advise(error_create("%s counts %s, but %s counts %s", old->path, old_unit,
                                          new->path, new_unit),

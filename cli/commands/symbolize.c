@@ -222,7 +222,8 @@ static struct error *save(struct sink *sink, const char *path, const struct prof
     bool is_input =
         strcmp(path, input) == 0 || (stamp.inode && shelf_still_has(AT_FDCWD, path, stamp));
     struct error *error;
-    if ((error = sink_open(sink, path)) ||
+    program_survive_failed_writes();
+    if ((error = profile_writer_create_to_revise(path, original, &sink->writer)) ||
         (error = profile_writer_revise(sink->writer, original, profile)))
         return error;
     if (!is_input)

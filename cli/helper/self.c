@@ -178,7 +178,7 @@ static void send_folded(struct profile *profile, struct call *call)
 {
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, (struct name_style){ .folded = true });
-    const struct filter filter = { .wall = profile->facts.has_wall_time };
+    const struct filter filter = { .wall = profile_has_wall_time(profile) };
     query_run(&query, &filter);
     SCOPED(free_guard) char *text = NULL;
     size_t size;

@@ -17,6 +17,7 @@ DEFINE_COUNT(places)
 DEFINE_COUNT(frames)
 DEFINE_COUNT(stacks)
 DEFINE_COUNT(threads)
+DEFINE_COUNT(measures)
 DEFINE_COUNT(samples)
 DEFINE_COUNT(call_sums)
 DEFINE_COUNT(call_blocks)
@@ -116,11 +117,13 @@ static void get_frame(const struct profile *profile, size_t index, union cell *r
     row[0].number = STORED(modules, frame->module);
     row[1].number = frame->start_svma;
     row[2].number = frame->svma - frame->start_svma;
+    row[3].number = frame->kind;
 }
 
 static bool put_frame(struct profile *profile, const union cell *row)
 {
-    profile_add_frame(profile, row[0].number, row[1].number + row[2].number, row[1].number);
+    enum frame_kind kind = row[3].number < FRAME_KIND_COUNT ? row[3].number : FRAME_KIND_NATIVE;
+    profile_add_frame(profile, kind, row[0].number, row[1].number + row[2].number, row[1].number);
     return REFERS(row[0], modules);
 }
 
@@ -192,6 +195,34 @@ static bool put_thread(struct profile *profile, const union cell *row)
            REFERS(row[6], strings);
 }
 
+static void get_measure(const struct profile *profile, size_t index, union cell *row)
+{
+    const struct profile_measure *measure = &profile->measures.items[index];
+    row[0].number = index;
+    row[1].number = STORED(strings, measure->name);
+    row[2].number = STORED(strings, measure->unit);
+    row[3].number = measure->kind;
+    row[4].number = measure->hz;
+    row[5].number = measure->period;
+}
+
+static bool put_measure(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->measures.count || id >= PROFILE_MAX_MEASURES)
+        return false;
+    vector_extend_to(&profile->measures, id + 1);
+    profile->measures.items[id] = (struct profile_measure){
+        .name = row[1].number,
+        .unit = row[2].number,
+        .kind = row[3].number,
+        .hz = row[4].number,
+        .period = row[5].number,
+    };
+    return REFERS(row[1], strings) && REFERS(row[2], strings) &&
+           row[3].number < MEASURE_KIND_COUNT && (row[3].number != MEASURE_COUNTS || row[5].number);
+}
+
 static void get_sample(const struct profile *profile, size_t index, union cell *row)
 {
     const struct profile_sample *sample = &profile->samples.items[index];
@@ -201,6 +232,7 @@ static void get_sample(const struct profile *profile, size_t index, union cell *
     row[3].number = STORED(threads, sample->thread);
     row[4].number = sample->kind;
     row[5].number = sample->state;
+    row[6].number = sample->measure;
 }
 
 static bool put_sample(struct profile *profile, const union cell *row)
@@ -212,11 +244,12 @@ static bool put_sample(struct profile *profile, const union cell *row)
         .thread = row[3].number,
         .kind = row[4].number,
         .state = row[5].number,
+        .measure = row[6].number,
     };
     // Assigning bit-fields reads the new page before it writes it, and so faults it twice.
     vector_append(&profile->samples, &sample, 1);
     return REFERS(row[2], stacks) && REFERS(row[3], threads) && row[4].number < STACK_KIND_COUNT &&
-           row[5].number < SAMPLE_STATE_COUNT;
+           row[5].number < SAMPLE_STATE_COUNT && REFERS(row[6], measures);
 }
 
 static void get_call_sum(const struct profile *profile, size_t index, union cell *row)
@@ -338,8 +371,6 @@ static const struct fact {
     bool is_text;
 } facts[] = {
     FACT(source),
-    FACT(event),
-    FACT(hz),
     FACT(stack_bytes),
     FACT(kernel_sampled),
     FACT(start_unix_ns),
@@ -358,7 +389,6 @@ static const struct fact {
     FACT(own_cfi_bytes),
     FACT(paused_ns),
     FACT(finished),
-    FACT(is_trace),
     FACT(whole_machine),
     NAMED_FACT(plan, plan_name),
     PLAN_FACT(cpus),
@@ -376,9 +406,6 @@ static const struct fact {
     FACT(waited_ns),
     FACT(omitted_calls),
     FACT(lost_threads),
-    FACT(unit),
-    FACT(has_wall_time),
-    FACT(weight_per_count),
     FACT(has_repeats),
 };
 
@@ -426,12 +453,15 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
                           count_places, get_place, put_place },
-    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN }, 2, count_frames, get_frame, put_frame },
+    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN }, 2,
+                          count_frames, get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID }, 0,
                           count_threads, get_thread, put_thread },
-    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 0,
+    [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN }, 0,
+                          count_measures, get_measure, put_measure },
+    [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           count_samples, get_sample, put_sample },
     [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           count_call_sums, get_call_sum, put_call_sum },

@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 #define FORMAT_MAGIC "\x89SPS\r\n\x1a\n"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 struct __attribute__((packed)) file_header {
     char magic[8];
@@ -49,6 +49,7 @@ enum table_id {
     TABLE_NAMES,
     TABLE_STACKS,
     TABLE_THREADS,
+    TABLE_MEASURES,
     TABLE_SAMPLES,
     TABLE_CALL_SUMS,
     TABLE_CALL_BLOCKS,

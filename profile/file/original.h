@@ -6,6 +6,7 @@
 
 /** What it takes to add to a stored profile, and lose nothing that a later sps has put there. */
 struct profile_original {
+    unsigned version;
     /** All sound ones, as they are stored. */
     struct byte_vector chunks;
     size_t rows[TABLE_COUNT];

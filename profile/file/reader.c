@@ -9,6 +9,7 @@
 #include "profile/file/bounds.h"
 #include "profile/file/original.h"
 #include "profile/file/repeats.h"
+#include "profile/file/version1.h"
 
 /** Rows are decoded a column at a time, in batches that fit the processor's cache. */
 #define BATCH_ROWS 256
@@ -16,6 +17,8 @@
 struct reader {
     const char *name;
     FILE *file;
+    unsigned version;
+    struct version1_facts version1;
     /** Of the chunk that is being read. */
     uint64_t offset;
     ZSTD_DCtx *decompressor;
@@ -80,8 +83,8 @@ static bool split_columns(struct cursor *payload, struct column *columns)
     return !payload->failed && !cursor_left(payload);
 }
 
-static bool decode_rows(struct profile *profile, const struct table *table, struct cursor payload,
-                        uint64_t max_rows)
+static bool decode_rows(struct reader *reader, struct profile *profile, const struct table *table,
+                        struct cursor payload, uint64_t max_rows)
 {
     uint64_t rows_left = cursor_uleb(&payload);
     struct column columns[TABLE_MAX_COLUMNS] = { 0 };
@@ -97,6 +100,10 @@ static bool decode_rows(struct profile *profile, const struct table *table, stru
         for (size_t row = 0; row < batch; row++)
             if (!table->put(profile, &cells[row * TABLE_MAX_COLUMNS]))
                 return false;
+        if (reader->version == 1 && table == &format_tables[TABLE_FACTS])
+            for (size_t row = 0; row < batch; row++)
+                if (!version1_put_fact(&reader->version1, profile, &cells[row * TABLE_MAX_COLUMNS]))
+                    return false;
         rows_left -= batch;
     }
     for (size_t i = 0; i < column_count; i++)
@@ -118,7 +125,8 @@ static bool decode_chunk(struct reader *reader, const struct chunk_header *heade
                             reader->stored.items, frame_size) != header->size)
         return false;
     struct cursor payload = cursor_over((struct span){ reader->payload.items, header->size });
-    return decode_rows(profile, table, payload, stored_size * CHUNK_MAX_ROWS_PER_STORED_BYTE);
+    return decode_rows(reader, profile, table, payload,
+                       stored_size * CHUNK_MAX_ROWS_PER_STORED_BYTE);
 }
 
 static enum chunk_status read_chunk(struct reader *reader, struct profile *profile)
@@ -159,7 +167,7 @@ static struct error *cannot_read(const char *name, int number)
     return error_advise(error_os(number, "cannot read %s", name), "%s", advice);
 }
 
-static struct error *read_header(struct reader *reader, unsigned *version_ret)
+static struct error *read_header(struct reader *reader)
 {
     const char *name = reader->name;
     struct file_header header = { 0 };
@@ -179,8 +187,7 @@ static struct error *read_header(struct reader *reader, unsigned *version_ret)
                                          name, header.version, FORMAT_VERSION),
                             "Read it with a newer sps.");
     reader->offset = sizeof header;
-    if (version_ret)
-        *version_ret = header.version;
+    reader->version = header.version;
     return NULL;
 }
 
@@ -234,12 +241,15 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
             error_create("%s is not a valid profile: its times or weights pass 2^63", reader->name),
             "Record it again.");
     if (reader->original) {
+        reader->original->version = reader->version;
         reader->original->is_whole = status == CHUNK_ABSENT;
         for (enum table_id id = 0; id < TABLE_COUNT; id++)
             reader->original->rows[id] = format_tables[id].count(profile);
     } else {
         drop_withdrawn_notes(profile);
     }
+    if (reader->version == 1)
+        version1_migrate(&reader->version1, profile);
     if (status != CHUNK_ABSENT || !has_its_end(profile))
         note_early_end(profile, status, reader->offset);
     if (profile->facts.has_repeats)
@@ -262,9 +272,11 @@ static struct error *load(const char *path, struct profile **ret, unsigned *vers
         return cannot_read(path, errno);
     reader.decompressor = allocated(ZSTD_createDCtx());
 
-    struct error *error = read_header(&reader, version_ret);
+    struct error *error = read_header(&reader);
     if (!error)
         error = read_chunks(&reader, ret);
+    if (!error && version_ret)
+        *version_ret = reader.version;
 
     ZSTD_freeDCtx(reader.decompressor);
     vector_deinit(&reader.stored);

@@ -28,7 +28,8 @@ struct profile_writer {
     ZSTD_CCtx *for_large_chunks;
     /** For each table, the rows that an earlier flush has seen. */
     size_t seen[TABLE_COUNT];
-    /** The rows of notes and facts as they were last written. */
+    /** The rows of measures, notes and facts as they were last written. */
+    struct byte_vector last_measures;
     struct byte_vector last_notes;
     struct byte_vector last_facts;
 
@@ -177,6 +178,8 @@ static void add_updates(struct profile_writer *writer, enum table_id id,
         vector_for_each (thread, &profile->changed_threads)
             if (*thread < seen)
                 add_row(writer, table, profile, *thread);
+    } else if (id == TABLE_MEASURES) {
+        add_changed_rows(writer, id, profile, &writer->last_measures);
     } else if (id == TABLE_NOTES) {
         add_changed_rows(writer, id, profile, &writer->last_notes);
     } else if (id == TABLE_FACTS) {
@@ -244,11 +247,12 @@ static ZSTD_CCtx *create_compressor(void)
     return compressor;
 }
 
-static struct error *create(const char *path, bool keep_old, struct profile_writer **ret)
+static struct error *create(const char *path, bool keep_old, uint32_t version,
+                            struct profile_writer **ret)
 {
     SCOPED(profile_writer_guard) struct profile_writer *writer = xcalloc(1, sizeof *writer);
     writer->error = output_init(&writer->output, path, keep_old);
-    struct file_header header = { FORMAT_MAGIC, FORMAT_VERSION };
+    struct file_header header = { FORMAT_MAGIC, version };
     write_bytes(writer, &header, sizeof header);
     if (writer->error)
         return TAKE(writer->error);
@@ -263,7 +267,14 @@ static struct error *create(const char *path, bool keep_old, struct profile_writ
 
 struct error *profile_writer_create(const char *path, struct profile_writer **ret)
 {
-    return create(path, true, ret);
+    return create(path, true, FORMAT_VERSION, ret);
+}
+
+struct error *profile_writer_create_to_revise(const char *path,
+                                              const struct profile_original *original,
+                                              struct profile_writer **ret)
+{
+    return create(path, true, original->version, ret);
 }
 
 void profile_writer_destroy(struct profile_writer *writer)
@@ -276,6 +287,7 @@ void profile_writer_destroy(struct profile_writer *writer)
     ZSTD_freeCCtx(writer->for_large_chunks);
     for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
         vector_deinit(&writer->columns[i].bytes);
+    vector_deinit(&writer->last_measures);
     vector_deinit(&writer->last_notes);
     vector_deinit(&writer->last_facts);
     vector_deinit(&writer->stored);
@@ -301,7 +313,8 @@ struct error *profile_save(const struct profile *profile, const char *path)
 {
     SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
     struct error *error;
-    if ((error = create(path, false, &writer)) || (error = profile_writer_flush(writer, profile)))
+    if ((error = create(path, false, FORMAT_VERSION, &writer)) ||
+        (error = profile_writer_flush(writer, profile)))
         return error;
     return profile_writer_commit(writer);
 }

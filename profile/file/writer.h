@@ -13,6 +13,10 @@ struct profile_writer;
  * standard output. A new file has mode 0600.
  */
 MUST_CHECK struct error *profile_writer_create(const char *path, struct profile_writer **ret);
+/** Likewise, for profile_writer_revise(). The file gets the version of the original. */
+MUST_CHECK struct error *profile_writer_create_to_revise(const char *path,
+                                                         const struct profile_original *original,
+                                                         struct profile_writer **ret);
 /** Without a commit, no file is left. */
 void profile_writer_destroy(struct profile_writer *writer);
 DEFINE_GUARD(profile_writer)

@@ -43,9 +43,14 @@ static void copy_facts(struct copier *copier)
     struct profile_facts *facts = &copier->to->facts;
     *facts = copier->from->facts;
     facts->source = copy_string(copier, facts->source);
-    facts->event = copy_string(copier, facts->event);
     facts->plan_name = copy_string(copier, facts->plan_name);
-    facts->unit = copy_string(copier, facts->unit);
+    copier->to->measures.count = 0;
+    vector_for_each (old, &copier->from->measures) {
+        struct profile_measure measure = *old;
+        measure.name = copy_string(copier, measure.name);
+        measure.unit = copy_string(copier, measure.unit);
+        vector_push(&copier->to->measures, measure);
+    }
 }
 
 void copier_init(struct copier *copier, const struct profile *from)

@@ -5,7 +5,7 @@
 
 struct short_text format_exact_count(const struct profile *profile, uint64_t weight)
 {
-    uint64_t scale = MAX(profile->facts.weight_per_count, 1);
+    uint64_t scale = MAX(profile_main_measure(profile)->period, 1);
     struct short_text result = { 0 };
     size_t length = (size_t)snprintf(result.text, sizeof result.text, "%" PRIu64, weight / scale);
     if ((weight %= scale))
@@ -17,7 +17,7 @@ struct short_text format_exact_count(const struct profile *profile, uint64_t wei
 
 struct short_text format_rounded_count(const struct profile *profile, uint64_t weight)
 {
-    double count = share_of(weight, profile->facts.weight_per_count);
+    double count = share_of(weight, profile_main_measure(profile)->period);
     if (count >= 1000)
         return format_count(whole_count(profile, weight));
     struct short_text result;
@@ -35,19 +35,22 @@ static uint64_t total_count(const struct profile *profile)
 
 static void recount(struct profile *profile, uint64_t scale)
 {
-    uint64_t before = profile->facts.weight_per_count;
+    uint64_t before = profile_main_measure(profile)->period;
     vector_for_each (sample, &profile->samples) {
         uint64_t weight = before ? (uint64_t)((__uint128_t)sample->weight * scale / before) : scale;
         sample->weight = sample->state == SAMPLE_TAKEN ? MAX(weight, 1) : 0;
+        sample->measure = MAIN_MEASURE;
     }
-    profile->facts.weight_per_count = scale;
-    profile->facts.unit = profile_intern_string(profile, "samples");
-    profile->facts.has_wall_time = false;
+    struct profile_measure *measure = profile_main_measure(profile);
+    measure->kind = MEASURE_COUNTS;
+    measure->period = scale;
+    measure->unit = profile_intern_string(profile, "samples");
+    profile->measures.count = MAIN_MEASURE + 1;
 }
 
 void profiles_count_alike(struct profile *a, struct profile *b)
 {
-    uint64_t scale = MAX(a->facts.weight_per_count, b->facts.weight_per_count);
+    uint64_t scale = MAX(profile_main_measure(a)->period, profile_main_measure(b)->period);
     if (!scale)
         return;
     uint64_t most = MAX(total_count(a), total_count(b));

@@ -1,4 +1,4 @@
-// Profiles that have counts and no times: imported folded stacks. See `weight_per_count`.
+// Profiles that have counts and no times: imported folded stacks. See MEASURE_COUNTS.
 #pragma once
 
 #include "base/units.h"

@@ -31,12 +31,13 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
 
 bool weighs_time(const struct profile *profile)
 {
-    return strcmp(profile_string(profile, profile->facts.unit), "nanoseconds") == 0;
+    return strcmp(profile_string(profile, profile_main_measure(profile)->unit), "nanoseconds") == 0;
 }
 
 uint64_t sampling_period_ns(const struct profile *profile)
 {
-    return profile->facts.hz ? NS_PER_SECOND / profile->facts.hz : NS_PER_MS;
+    return profile_main_measure(profile)->hz ? NS_PER_SECOND / profile_main_measure(profile)->hz
+                                             : NS_PER_MS;
 }
 
 bool profile_is_from_ptrace(const struct profile *profile)

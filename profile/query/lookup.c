@@ -213,7 +213,7 @@ struct error *check_filter(const struct profile *profile, const struct filter *f
     if (!profile_has_times(profile) && filter_has_spans(filter))
         return error_advise(error_create("folded stacks have no markers"),
                             "Leave out --marker and --longer-than.");
-    if (filter->wall && !profile->facts.has_wall_time)
+    if (filter->wall && !profile_has_wall_time(profile))
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;
 }

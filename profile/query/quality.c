@@ -36,7 +36,7 @@ static char *describe_counts(const struct profile *profile, const struct sample_
 {
     char *text =
         xasprintf("%s sample%s, with no times", format_weight(profile, counts->weight).text,
-                  counts->weight == profile->facts.weight_per_count ? "" : "s");
+                  counts->weight == profile_main_measure(profile)->period ? "" : "s");
     size_t threads = count_threads(profile);
     if (threads > 1 || (threads && profile->threads.items->name))
         text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
@@ -50,8 +50,8 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
         return describe_counts(profile, counts);
     char *text = xasprintf("%s %s%s", format_count(counts->samples).text,
                            profile_is_trace(profile) ? "call" : "sample", plural(counts->samples));
-    if (facts->hz)
-        text_append(&text, " ", "at %" PRIu64 " Hz", facts->hz);
+    if (profile_main_measure(profile)->hz)
+        text_append(&text, " ", "at %" PRIu64 " Hz", profile_main_measure(profile)->hz);
     uint64_t skipped = skipped_samples(profile, counts->samples);
     if (skipped)
         text_append(&text, " ", "(%s skipped)", format_count(skipped).text);
@@ -62,9 +62,11 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
     else if (weighs_time(profile))
         text_append(&text, ": ", "%s of CPU time",
                     format_duration(MAX(facts->cpu_ns, counts->weight)).text);
-    else if (facts->unit)
+    else if (profile_main_measure(profile)->unit)
         text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
-                    profile_string(profile, facts->event ? facts->event : facts->unit));
+                    profile_string(profile, profile_main_measure(profile)->name
+                                                ? profile_main_measure(profile)->name
+                                                : profile_main_measure(profile)->unit));
     if (facts->whole_machine && weighs_time(profile))
         text_append(&text, " ", "(%s idle)",
                     format_percent(counts->idle_weight, MAX(facts->cpu_ns, counts->weight)).text);
@@ -148,7 +150,7 @@ struct error *explain_no_samples(const struct profile *profile)
         error_create("the profile has no samples: the target used %s of CPU time in %s",
                      format_duration(facts->cpu_ns).text, format_duration(facts->wall_ns).text);
     struct gaps gaps = gaps_find(profile, facts, 0);
-    if (facts->has_wall_time)
+    if (profile_has_wall_time(profile))
         return error_advise(error, "'sps report --wall' shows where it waited.");
     if (gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
         return error_advise(error, "%s", gap_texts[gaps_main_cause(&gaps)].advice);
@@ -203,7 +205,8 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
         return;
     enum gap_cause cause = gaps_main_cause(&gaps);
     const char *advice = gap_texts[cause].advice;
-    if (facts->has_wall_time && (cause == GAP_KERNEL || cause == GAP_KERNEL_OR_SHORT_THREADS))
+    if (profile_has_wall_time(profile) &&
+        (cause == GAP_KERNEL || cause == GAP_KERNEL_OR_SHORT_THREADS))
         advice = "--wall shows it as each thread's [kernel]; record as root to see its stacks.";
     char *text = xasprintf("%s of the CPU time (%s) is unsampled",
                            format_percent(gaps.total_ns, facts->cpu_ns).text,

@@ -218,7 +218,9 @@ static frame_id intern_frame(struct module_table *module_table, struct name_requ
         if (profile->frames.items[id].svma == request.svma &&
             profile->frames.items[id].module == request.module_id)
             return id;
-    request.frame = profile_add_frame(profile, request.module_id, request.svma, request.start_svma);
+    request.frame =
+        profile_add_frame(profile, request.module ? FRAME_KIND_NATIVE : FRAME_KIND_KERNEL,
+                          request.module_id, request.svma, request.start_svma);
     id_index_add(&module_table->frame_index, hash, request.frame);
     // Without its file, a module's addresses are only offsets, which no name can be trusted for.
     if ((!request.module || request.module->file) &&
@@ -259,8 +261,9 @@ frame_id module_table_label(struct module_table *module_table, const char *name)
     id_index_for_each_match (id, &module_table->label_index, key)
         return id;
     module_id module = strcmp(name, KERNEL_NAME) == 0 ? kernel_module(module_table) : 0;
-    frame_id frame = profile_add_frame(profile, module, 0, 0);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_UNKNOWN, module, 0, 0);
     name_frame(profile, frame, &(struct source_place){ .function = name }, 1);
+    profile->frames.items[frame].kind = profile_infer_frame_kind(profile, frame);
     id_index_add(&module_table->label_index, key, frame);
     return frame;
 }

@@ -20,6 +20,7 @@ struct wall {
     struct record_context *context;
     struct stacker *stacker;
     struct thread_table *thread_table;
+    measure_id measure;
     /** The tids of the threads that have done something lately. */
     struct u32_vector active;
     uint64_t last_round;
@@ -34,6 +35,7 @@ struct wall *wall_create(struct stacker *stacker, struct thread_table *thread_ta
     wall->context = stacker->module_table->context;
     wall->stacker = stacker;
     wall->thread_table = thread_table;
+    wall->measure = profile_add_wall_time(wall->context->profile);
     return wall;
 }
 
@@ -51,7 +53,8 @@ static struct profile_sample labelled(struct wall *wall, stack_id stack, enum sa
     frame_id frame = module_table_label(wall->stacker->module_table, label);
     return (struct profile_sample){ .stack =
                                         profile_intern_stack(wall->context->profile, stack, frame),
-                                    .state = state };
+                                    .state = state,
+                                    .measure = wall->measure };
 }
 
 static struct wall_share *add_to_stretch(struct wall_thread *thread, uint32_t stretch,

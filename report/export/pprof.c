@@ -224,11 +224,14 @@ static Pprof__Quantity weight_quantity(struct writer *writer)
         return quantity(writer, filter->wall ? "wall" : "cpu", "nanoseconds");
     if (!profile_has_times(profile)) {
         // Values are whole, so fractions need a smaller unit.
-        SCOPED(free_guard) char *unit = xasprintf("/%" PRIu64, profile->facts.weight_per_count);
-        return quantity(writer, "samples", profile->facts.weight_per_count > 1 ? unit : "count");
+        SCOPED(free_guard)
+        char *unit = xasprintf("/%" PRIu64, profile_main_measure(profile)->period);
+        return quantity(writer, "samples",
+                        profile_main_measure(profile)->period > 1 ? unit : "count");
     }
     // Pyroscope takes no dash here.
-    SCOPED(free_guard) char *event = xstrdup(profile_string(profile, profile->facts.event));
+    SCOPED(free_guard)
+    char *event = xstrdup(profile_string(profile, profile_main_measure(profile)->name));
     for (char *at = event; (at = strpbrk(at, "-:"));)
         *at = '_';
     return quantity(writer, *event ? event : "events", "count");

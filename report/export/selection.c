@@ -126,7 +126,7 @@ void selection_init(struct selection *selection, const struct export_job *job,
         .has_times = is_trace ? in_stretches : profile_has_times(profile),
         .weighs_time = weighs_time(profile) && !counts_calls,
     };
-    for (uint64_t scale = profile->facts.weight_per_count; scale >= 10; scale /= 10)
+    for (uint64_t scale = profile_main_measure(profile)->period; scale >= 10; scale /= 10)
         selection->decimals++;
     list_threads(selection);
     if (in_stretches)

@@ -151,9 +151,9 @@ static uint64_t length_of(const struct profile *profile, const struct selected_t
         return sample->weight;
     // Counts with no times are laid end to end, a microsecond each.
     if (!profile_has_times(profile))
-        return MAX(
-            (uint64_t)((__uint128_t)sample->weight * NS_PER_US / profile->facts.weight_per_count),
-            1);
+        return MAX((uint64_t)((__uint128_t)sample->weight * NS_PER_US /
+                              profile_main_measure(profile)->period),
+                   1);
     uint64_t period = sampling_period_ns(profile);
     bool is_last = sample == &vector_last(&thread->samples);
     return is_last ? period : MAX(MIN(sample[1].time - sample->time, period), 1);

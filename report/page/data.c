@@ -63,7 +63,7 @@ static void take_measures(struct data *data)
 {
     struct query *query = data->query;
     const struct filter *asked = query->filter;
-    vector_extend_to(&data->measures, query->profile->facts.has_wall_time ? 2 : 1);
+    vector_extend_to(&data->measures, profile_has_wall_time(query->profile) ? 2 : 1);
     measure_init(&data->measures.items[asked->wall], query);
     if (data->measures.count > 1) {
         struct filter other = *asked;

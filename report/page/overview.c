@@ -58,9 +58,10 @@ void put_overview(yajl_gen json, const struct query *query, double least_share)
     put_facts(json, profile, &counts);
     put_quality(json, profile, &counts);
 
-    json_put_name(json, "unit",
-                  weighs_time(profile) ? "" : profile_string(profile, profile->facts.unit));
-    json_put_count(json, "weightPerCount", profile->facts.weight_per_count);
+    json_put_name(
+        json, "unit",
+        weighs_time(profile) ? "" : profile_string(profile, profile_main_measure(profile)->unit));
+    json_put_count(json, "weightPerCount", profile_main_measure(profile)->period);
     json_put_bool(json, "isTrace", profile_is_trace(profile));
     json_put_count(json, "probeCost", profile->facts.probe_ns);
     json_put_count(json, "period", sampling_period_ns(profile));

@@ -30,7 +30,8 @@ static struct box box_of(path_id path, const void *context)
     const struct profile *profile = query->profile;
     char *figures = xstrdup(format_weight(profile, total).text);
     if (!weighs_time(profile))
-        text_append(&figures, " ", "%s", profile_string(profile, profile->facts.unit));
+        text_append(&figures, " ", "%s",
+                    profile_string(profile, profile_main_measure(profile)->unit));
     text_append(&figures, ", ", "%s", format_percent(total, query->weight).text);
     uint64_t calls = query_calls(query, path).calls;
     if (calls)

@@ -125,7 +125,7 @@ void parcel_init(struct parcel *parcel, struct profile *profile)
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, (struct name_style){ 0 });
     add_profile(parcel, &query, &(struct filter){ .wall = false });
-    if (profile->facts.has_wall_time)
+    if (profile_has_wall_time(profile))
         add_profile(parcel, &query, &(struct filter){ .wall = true });
 }
 

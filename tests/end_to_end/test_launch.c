@@ -91,7 +91,7 @@ TEST(the_summary_names_the_hot_function)
     assert_matches(job->err, "burn");
     yajl_val info = info_json("p");
     assert_int_equal(json_number(info, "hz"), 499);
-    assert_int_equal(json_number(info, "format_version"), 1);
+    assert_int_equal(json_number(info, "format_version"), 2);
     assert_true(json_number(info, "samples") <= 499 * json_number(info, "cpu_seconds") + 5);
     assert_matches(shell_ok("sps report --tree p"), "main");
 }

@@ -53,7 +53,7 @@ static stack_id random_stack(struct profile *profile, uint64_t *seed)
 static struct profile *random_profile(uint64_t seed)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.has_wall_time = true;
+    profile_add_wall_time(profile);
     sketch_thread(profile, "app", 10, 10);
     sketch_thread(profile, "worker", 10, 11);
     sketch_thread(profile, "worker", 10, 12);
@@ -99,8 +99,8 @@ TEST(holds_fractions_of_imported_counts)
 TEST(weighs_other_events_by_their_count)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.event = profile_intern_string(profile, "page-faults");
-    profile->facts.unit = profile_intern_string(profile, "faults");
+    profile_main_measure(profile)->name = profile_intern_string(profile, "page-faults");
+    profile_main_measure(profile)->unit = profile_intern_string(profile, "faults");
     thread_id thread = sketch_thread(profile, "app", 1, 1);
     sketch_samples(profile, thread, "main|a", 2);
     sketch_samples(profile, thread, "main|b", 1);
@@ -119,7 +119,7 @@ TEST(weighs_other_events_by_their_count)
 static void save_trace(void)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.is_trace = true;
+    profile_main_measure(profile)->kind = MEASURE_CALLS;
     frame_id frames[] = { sketch_frame(profile, textf("a"), 0),
                           sketch_frame(profile, textf("b"), 0),
                           sketch_frame(profile, textf("c"), 0) };
@@ -174,8 +174,8 @@ TEST(keeps_names_inert)
     struct profile *profile = sketch_profile();
     string_id text = profile_intern_string(profile, HOSTILE);
     thread_id thread = sketch_thread(profile, HOSTILE, 1, 1);
-    frame_id frame =
-        profile_add_frame(profile, profile_add_module(profile, "/" HOSTILE, HOSTILE), 1, 0);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_NATIVE,
+                                       profile_add_module(profile, "/" HOSTILE, HOSTILE), 1, 0);
     profile_name_frame(
         profile, frame,
         &(struct profile_place){

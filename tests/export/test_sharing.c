@@ -9,7 +9,7 @@
 static void add_sample_at(struct profile *profile, module_id module, uint64_t avma,
                           const char *name)
 {
-    frame_id frame = profile_add_frame(profile, module, avma, avma);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_NATIVE, module, avma, avma);
     if (name)
         profile_name_frame(
             profile, frame,

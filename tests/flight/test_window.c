@@ -156,7 +156,7 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
     thread_id thread = add_thread(live, "app", 1, 0);
     sketch_samples(live, thread, "main|old", 100);
     window_forget(&window, MS(100));
-    frame_id late = profile_add_frame(live, 1, 0x10, 0x10);
+    frame_id late = profile_add_frame(live, FRAME_KIND_NATIVE, 1, 0x10, 0x10);
     vector_push(&live->samples,
                 { MS(100), MS(1), profile_intern_stack(live, STACK_ROOT, late), .thread = thread });
 

@@ -56,7 +56,7 @@ void show_all(struct profile *profile, unsigned choice)
     report_info(nowhere(), profile, 1);
     report_info_json(nowhere(), profile, 1);
     struct filter filter = {
-        .wall = profile->facts.has_wall_time && choice & 1,
+        .wall = profile_has_wall_time(profile) && choice & 1,
         .collapse_recursion = choice & 2,
         .no_inline = choice & 4,
         .time.from = choice % 5 == 0 ? profile->facts.wall_ns / 2 : 0,

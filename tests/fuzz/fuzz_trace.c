@@ -103,7 +103,7 @@ void fuzz_trace(struct span input)
     uint8_t choice = cursor_u8(&steps);
     struct trace_limits limits = { .depth = choice % 4, .least_ns = choice & 4 ? 5000 : 0 };
     SCOPED(profile_guard) struct profile *profile = profile_create();
-    profile->facts.is_trace = true;
+    profile_main_measure(profile)->kind = MEASURE_CALLS;
     struct source source = { .is_live = true };
     struct trace_context context = {
         .record = { .profile = profile, .source = &source, .batch = 1 },

@@ -47,7 +47,7 @@ static struct profile *wall(void)
     vector_last(&profile->samples).weight = 700 * NS_PER_MS;
     profile->facts.wall_ns += 699 * NS_PER_MS;
     sketch_samples(profile, app, "main|finish", 100);
-    profile->facts.has_wall_time = true;
+    profile_add_wall_time(profile);
     mark(profile, app, "request", 150, 300);
     mark(profile, app, "request", 800, 950);
     return profile;
@@ -150,8 +150,8 @@ static void add_calls(struct profile *profile, const char *name, void (*play)(st
 static struct profile *trace(bool is_large)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.is_trace = true;
-    profile->facts.hz = 0;
+    profile_main_measure(profile)->kind = MEASURE_CALLS;
+    profile_main_measure(profile)->hz = 0;
     profile->facts.probe_ns = 20;
     profile->facts.missing_exits = !is_large;
     add_calls(profile, "app", is_large ? toil : serve);

@@ -11,11 +11,9 @@ static inline struct profile *sketch_profile(void)
     struct profile *profile = profile_create();
     profile->facts = (struct profile_facts){
         .source = profile_intern_string(profile, "perf"),
-        .event = profile_intern_string(profile, "cpu-clock"),
-        .unit = profile_intern_string(profile, "nanoseconds"),
-        .hz = 1000,
         .finished = true,
     };
+    profile_set_measure(profile, MEASURE_INSTANTS, "cpu-clock", TIME_UNIT)->hz = 1000;
     profile_add_module(profile, "/nowhere/app", "");
     return profile;
 }
@@ -45,7 +43,7 @@ static inline frame_id sketch_frame(struct profile *profile, char *text, uint64_
             memcmp(&profile->places.items[frame->first_place], places, count * sizeof *places) == 0)
             return id;
     }
-    frame_id frame = profile_add_frame(profile, 1, svma, 0);
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_NATIVE, 1, svma, 0);
     profile_name_frame(profile, frame, places, count);
     return frame;
 }
@@ -58,7 +56,7 @@ static inline void sketch_samples(struct profile *profile, thread_id thread, con
     stack_id stack = STACK_ROOT;
     for (char *rest = copy, *frame; (frame = strsep(&rest, "|"));)
         stack = profile_intern_stack(profile, stack, sketch_frame(profile, frame, 0));
-    uint64_t period = NS_PER_SECOND / profile->facts.hz;
+    uint64_t period = NS_PER_SECOND / profile_main_measure(profile)->hz;
     for (size_t i = 0; i < count; i++) {
         vector_push(
             &profile->samples,

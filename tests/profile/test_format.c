@@ -66,7 +66,7 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         vector_push(&profile->command, { string, a & 1 });
         break;
     case 1:
-        profile_add_frame(profile, module, a, b);
+        profile_add_frame(profile, FRAME_KIND_NATIVE, module, a, b);
         break;
     case 2:
         name_a_frame(profile, seed);
@@ -86,7 +86,7 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         profile_note(profile, a % NOTE_TOPIC_COUNT, module % 2, "cause", text)->samples = a;
         break;
     case 7:
-        profile->facts.event = string;
+        profile_main_measure(profile)->name = string;
         profile->facts.lost_samples = a % 2 * b / 2;
         break;
     case 8:
@@ -107,7 +107,7 @@ static struct profile *start_profile(void)
 {
     struct profile *profile = keep(profile_create(), release_profile);
     profile_add_thread(profile, (struct profile_thread){ .pid = 1, .tid = 1 });
-    profile_add_frame(profile, 0, 0x10, 0x10);
+    profile_add_frame(profile, FRAME_KIND_NATIVE, 0, 0x10, 0x10);
     return profile;
 }
 
@@ -221,11 +221,9 @@ TEST(every_fact_is_stored)
 {
     struct profile *whole = start_profile();
     // The strings come first.
-    size_t first_number = offsetof(struct profile_facts, hz);
+    size_t first_number = offsetof(struct profile_facts, stack_bytes);
     memset((char *)&whole->facts + first_number, 1, sizeof whole->facts - first_number);
     whole->facts.source = profile_intern_string(whole, "perf");
-    whole->facts.event = profile_intern_string(whole, "cycles");
-    whole->facts.unit = profile_intern_string(whole, "faults");
     whole->facts.plan_name = profile_intern_string(whole, "threads");
     assert_ok(profile_save(whole, "p"));
     assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
@@ -315,7 +313,7 @@ TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
     assert_int_equal(profile->threads.items[0].pid, 7);
     assert_int_equal(profile->threads.items[0].tid, 0);
     assert_int_equal(vector_last(&profile->frames).svma, 67);
-    assert_int_equal(profile->facts.hz, 99);
+    assert_int_equal(profile_main_measure(profile)->hz, 99);
 }
 
 TEST(a_bomb_is_refused)
@@ -407,8 +405,8 @@ TEST(other_files_get_a_cause_and_a_next_step)
     assert_refused("f", "not an sps profile");
     write_text("f", "PERFILE2h");
     assert_refused("f", "perf.data.*sps import");
-    write_bytes("f", (struct span){ (const uint8_t *)FORMAT_MAGIC "\2\0\0", 12 });
-    assert_refused("f", "version 2.*newer sps");
+    write_bytes("f", (struct span){ (const uint8_t *)FORMAT_MAGIC "\3\0\0", 12 });
+    assert_refused("f", "version 3.*newer sps");
 }
 
 int main(void)

@@ -43,7 +43,7 @@ TEST(keeps_shares_in_bounded_memory)
     sketch_frame(profile, (char[]){ "rare" }, 0);
     sketch_frame(profile, (char[]){ "common" }, 0);
     for (uint64_t svma = 0; svma < FRAMES; svma++)
-        profile_add_frame(profile, 1, svma, svma);
+        profile_add_frame(profile, FRAME_KIND_NATIVE, 1, svma, svma);
 
     SCOPED(history_deinit) struct history history = { .profile = profile };
     uint64_t seed = 1;

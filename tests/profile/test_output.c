@@ -13,7 +13,7 @@
 static void write_profile(const char *path)
 {
     SCOPED(profile_guard) struct profile *profile = profile_create();
-    profile->facts.hz = 5;
+    profile_main_measure(profile)->hz = 5;
     SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
     assert_ok(profile_writer_create(path, &writer));
     assert_ok(profile_writer_commit(writer));
@@ -24,7 +24,7 @@ static uint64_t stored_hz(const char *path)
 {
     SCOPED(profile_guard) struct profile *profile = NULL;
     assert_ok(profile_load(path, &profile, NULL));
-    return profile->facts.hz;
+    return profile_main_measure(profile)->hz;
 }
 
 static void assert_unwritable(const char *path, int number)
@@ -106,10 +106,10 @@ TEST(a_failed_write_leaves_the_earlier_chunks)
     SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
     assert_ok(profile_writer_create("p", &writer));
     assert_ok(profile_writer_commit(writer));
-    profile->facts.hz = 1;
+    profile_main_measure(profile)->hz = 1;
     assert_ok(profile_writer_flush(writer, profile));
 
-    profile->facts.hz = 2;
+    profile_main_measure(profile)->hz = 2;
     SCOPED(error_guard)
     struct error *first = flush_up_to(profile_writer_size(writer) + 10, writer, profile);
     SCOPED(error_guard) struct error *second = profile_writer_flush(writer, profile);

@@ -231,7 +231,7 @@ static struct profile *wide_profile(size_t stacks, int name_length, uint64_t age
     stack_id deep = STACK_ROOT;
     for (size_t i = 0; i < stacks; i++) {
         SCOPED(free_guard) char *name = xasprintf("%0*zu", name_length, i);
-        frame_id frame = profile_add_frame(profile, 1, i, 0);
+        frame_id frame = profile_add_frame(profile, FRAME_KIND_NATIVE, 1, i, 0);
         profile_name_frame(
             profile, frame,
             &(struct profile_place){ .function = profile_intern_function(profile, name, 1) }, 1);

@@ -65,7 +65,8 @@ TEST(says_once_that_a_profile_is_unfinished_however_many_notes_it_has)
 TEST(a_trace_tells_of_dropped_markers_too)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.is_trace = profile->facts.lost_markers = 1;
+    profile_main_measure(profile)->kind = MEASURE_CALLS;
+    profile->facts.lost_markers = 1;
     save(profile, "sps.data");
     assert_matches(shell_ok("sps info"), "^Note: 1 marker dropped");
 }
@@ -121,7 +122,8 @@ TEST(shows_what_no_sample_does)
     struct profile *profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
     profile->facts.lost_samples = 100;
-    profile_add_frame(profile, 1, 0x10, 0x10); // it has no name, but no weight either
+    profile_add_frame(profile, FRAME_KIND_NATIVE, 1, 0x10,
+                      0x10); // it has no name, but no weight either
     profile_note(profile, NOTE_NAMES, 1, "it is stripped", "install its symbols");
     profile_note(profile, NOTE_STACKS, 1, "it has no CFI", "rebuild it")->samples = 100;
     save(profile, "sps.data");
@@ -148,7 +150,7 @@ TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
     profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
     profile->facts.lost_samples = 700;
-    profile->facts.has_wall_time = true;
+    profile_add_wall_time(profile);
     save(profile, "sps.data");
     assert_matches(shell_ok("sps report"), "as for 700 ms of that:\n +Its samples were lost");
 }
@@ -161,7 +163,7 @@ TEST(shows_wall_time_on_request)
     sketch_samples(profile, thread, "main|[blocked: read]", 1);
     vector_last(&profile->samples).state = SAMPLE_BLOCKED;
     vector_last(&profile->samples).weight = 30 * NS_PER_MS;
-    profile->facts.has_wall_time = true;
+    profile_add_wall_time(profile);
     save(profile, "sps.data");
     assert_string_equal(folded_report(""), "app;main;work 10\n");
     assert_string_equal(folded_report("--wall --time ..25ms"),
@@ -222,7 +224,7 @@ TEST(ends_quietly_on_a_closed_pipe)
 static void save_run(const char *path, unsigned hz, size_t slow, size_t steady, size_t small)
 {
     struct profile *profile = sketch_profile();
-    profile->facts.hz = hz;
+    profile_main_measure(profile)->hz = hz;
     thread_id thread = sketch_thread(profile, "app", hz, hz);
     sketch_samples(profile, thread, "main|steady", steady);
     sketch_samples(profile, thread, textf("main|load|slow.isra.%u", hz), slow);

@@ -128,7 +128,7 @@ TEST(rows_that_were_forgotten_are_stored_again)
     profile_destroy(TAKE(profile));
     assert_ok(profile_load("sps.data", &profile, NULL));
     assert_no_string_is_used_twice(profile);
-    assert_string_equal(profile_string(profile, profile->facts.event), "cpu-clock");
+    assert_string_equal(profile_string(profile, profile_main_measure(profile)->name), "cpu-clock");
     vector_for_each (sample, &profile->samples) {
         const struct profile_thread *thread = &profile->threads.items[sample->thread];
         assert_in_range(sample->time, thread->start, thread->end + NS_PER_SECOND);

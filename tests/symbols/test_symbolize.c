@@ -26,7 +26,7 @@ static struct profile *profile_of(struct address_range function)
     module_id module = profile_add_module(profile, "/gone/app", BUILD_ID);
     profile->modules.items[module].base_svma = BASE_SVMA;
     for (uint64_t svma = function.start; svma < function.end; svma++)
-        profile_add_frame(profile, module, svma, function.start);
+        profile_add_frame(profile, FRAME_KIND_NATIVE, module, svma, function.start);
     profile_note(profile, NOTE_NAMES, module, "app is stripped", "find its debug file");
     profile_note(profile, NOTE_STACKS, module, "app has no CFI", "build it again");
     profile->facts.finished = 1;
@@ -137,7 +137,8 @@ TEST(breakpad_symbols)
         { 0x2004, 0x2000 }, { 0x2024, 0x2020 }, { 0x3010, 0x3010 },
     };
     for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
-        profile_add_frame(profile, 1, BASE_SVMA + frames[i][0], BASE_SVMA + frames[i][1]);
+        profile_add_frame(profile, FRAME_KIND_NATIVE, 1, BASE_SVMA + frames[i][0],
+                          BASE_SVMA + frames[i][1]);
     assert_ok(profile_save(profile, "sps.data"));
     write_text("clean.sym", "MODULE Linux x86_64 " BREAKPAD_ID " app\n"
                             "FILE 0 /src/main file.cc\nFILE 7 /src/util.h\n"
