@@ -79,3 +79,15 @@ const char *command_input(const struct command *command, const char *input, char
         "input", 'i', "FILE", "the profile to read (default: " DEFAULT_PROFILE_PATH ")",           \
             option_text, offset                                                                    \
     }
+
+/** The options -o and -q, for the `const char *` and the `bool` at these offsets. */
+#define OUTPUT_OPTIONS(path_offset, quiet_offset)                                                  \
+    { "output",                                                                                    \
+      'o',                                                                                         \
+      "FILE",                                                                                      \
+      "the profile to write (default: " DEFAULT_PROFILE_PATH "); an earlier one becomes FILE.old", \
+      option_text,                                                                                 \
+      path_offset },                                                                               \
+    {                                                                                              \
+        "quiet", 'q', NULL, "print nothing but errors", option_flag, quiet_offset                  \
+    }

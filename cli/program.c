@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "profile/file/output.h"
-#include "session/session.h"
+#include "session/launch.h"
 
 static int fatal_status = EXIT_FAILURE;
 static void (*fatal_tidy)(void);
@@ -41,16 +39,10 @@ void program_start(void)
     on_out_of_memory(out_of_memory);
 }
 
-void program_survive_failed_writes(void)
-{
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
 void program_become_recorder(void)
 {
-    session_save_inheritance();
-    program_survive_failed_writes();
+    launch_save_inheritance();
+    survive_failed_writes();
 }
 
 void program_on_fatal(int status, void (*tidy)(void))
@@ -85,17 +77,8 @@ void print_version(void)
     puts("sps " SPS_VERSION);
 }
 
-void print_error(struct error *error)
-{
-    fflush(stdout);
-    text_print_line(stderr, "sps: %s", error->message);
-    if (error->advice)
-        text_print_line(stderr, "     %s", error->advice);
-    error_destroy(error);
-}
-
 int fail_with(struct error *error, int status)
 {
-    print_error(error);
+    error_print(error);
     return status;
 }

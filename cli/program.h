@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "session/message.h"
 
 // Beside EXIT_SUCCESS and EXIT_FAILURE.
 enum {
@@ -14,8 +14,6 @@ enum {
 
 /** Touches no signal, limit or variable that a launched program would inherit. */
 void program_start(void);
-/** From now on a write to a pipe with no reader, or past `ulimit -f`, only fails. */
-void program_survive_failed_writes(void);
 /** Notes what a launched program is to inherit, and then does that. Call it before any message. */
 void program_become_recorder(void);
 /** Flushes standard output. Returns false, and notes why, once some of it has been lost. */
@@ -28,7 +26,5 @@ _Noreturn void program_leave_now(int status);
 void program_on_fatal(int status, void (*tidy)(void));
 
 void print_version(void);
-/** Prints the cause and the advice on standard error, as inert text, and destroys `error`. */
-void print_error(struct error *error);
-/** print_error(), then returns `status`. */
+/** error_print(), then returns `status`. */
 int fail_with(struct error *error, int status);

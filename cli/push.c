@@ -15,9 +15,9 @@ static struct error *option_service(void *field, const char *text)
     return pyroscope_check_service(text) ?: option_text(field, text);
 }
 
-static struct error *option_label(void *labels, const char *text)
+static struct error *option_tag(void *tags, const char *text)
 {
-    return pyroscope_check_label(labels, text) ?: option_list(labels, text);
+    return pyroscope_check_tag(tags, text) ?: option_list(tags, text);
 }
 
 #define FIELD(name) offsetof(struct push_settings, name)
@@ -27,8 +27,7 @@ const struct option_spec push_options[] = {
       option_text, FIELD(url) },
     { "service", 0, "NAME", "the service that they belong to (default: the program's name)",
       option_service, FIELD(service) },
-    { "label", 0, "KEY=VALUE", "give them this label; may be repeated", option_label,
-      FIELD(labels) },
+    { "label", 0, "KEY=VALUE", "give them this label; may be repeated", option_tag, FIELD(tags) },
     { "credentials", 0, "FILE",
       "lines that set SPS_PUSH_USER and SPS_PUSH_PASSWORD or SPS_PUSH_TOKEN, and SPS_PUSH_TENANT; "
       "the environment may set them too",
@@ -44,7 +43,7 @@ const struct option_spec push_options[] = {
 struct error *push_settings_check(const struct push_settings *settings)
 {
     if (!settings->url &&
-        (settings->service || settings->labels.count || settings->credentials_path ||
+        (settings->service || settings->tags.count || settings->credentials_path ||
          settings->spool_bytes || settings->patience_ns || settings->with_arguments))
         return error_create("--service, --label, --credentials, --spool, --push-wait and "
                             "--with-arguments need --push");
@@ -66,7 +65,7 @@ struct error *push_open(struct push *push, const struct push_settings *settings,
 {
     push->settings = settings;
     SCOPED(free_guard) char *program = program_name(target);
-    push->series = pyroscope_series(settings->service ?: program, &settings->labels);
+    push->series = pyroscope_series(settings->service ?: program, &settings->tags);
     return credentials_load(&push->credentials, settings->credentials_path)
                ?: pusher_create(
                       &(struct push_options){ .url = settings->url,
@@ -75,7 +74,7 @@ struct error *push_open(struct push *push, const struct push_settings *settings,
                                               .period_ns = period_ns,
                                               .spool_bytes = settings->spool_bytes ?: DEFAULT_SPOOL,
                                               .with_arguments = settings->with_arguments,
-                                              .warn = print_error },
+                                              .warn = error_print },
                       &push->pusher);
 }
 

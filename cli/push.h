@@ -9,7 +9,7 @@ struct push_settings {
     /** NULL unless profiles are to be pushed. */
     const char *url;
     const char *service;
-    struct text_vector labels;
+    struct text_vector tags;
     const char *credentials_path;
     size_t spool_bytes;
     uint64_t patience_ns;

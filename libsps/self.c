@@ -2,7 +2,7 @@
 //
 // The helper leaves the frames of these functions out of the result. Where the library is linked
 // statically it knows them by name, so the public ones are never inlined: see
-// cli/helper/own_frames.c.
+// session/helper/own_frames.c.
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -39,6 +39,12 @@ void launch_raise_own_limits(void)
     }
 }
 
+void survive_failed_writes(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
 static void restore_inheritance(void)
 {
     for (size_t i = 0; inheritance.has_limits && i < ARRAY_SIZE(raised_limits); i++)

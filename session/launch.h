@@ -23,6 +23,8 @@ struct launch {
 void launch_save_inheritance(void);
 /** Lifts this process's limits on descriptors and locked memory as far as they go. */
 void launch_raise_own_limits(void);
+/** From now on a write to a pipe with no reader, or past `ulimit -f`, only fails. */
+void survive_failed_writes(void);
 
 /** Forks. `streams` are three descriptors for the child's standard streams, or NULL. */
 MUST_CHECK struct error *launch_hold(char *const *command, const int *streams, struct launch *ret);

@@ -1,14 +1,20 @@
-session_needs = [record, perf]
+session_needs = [perf, push, record, report]
 session = declare_dependency(
   link_with: static_library(
     'session',
-    'flight.c',
-    'folded_import.c',
-    'folded_line.c',
     'forgetting.c',
-    'import.c',
+    'helper/own_frames.c',
+    'import/folded_import.c',
+    'import/folded_line.c',
+    'import/import.c',
+    'interrupt.c',
     'launch.c',
     'live.c',
+    'message.c',
+    'outputs/excerpt_files.c',
+    'outputs/flight.c',
+    'outputs/held_output.c',
+    'outputs/sink.c',
     'own_usage.c',
     'relay.c',
     'session.c',

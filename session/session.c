@@ -50,11 +50,6 @@ struct session {
     bool is_finished;
 };
 
-void session_save_inheritance(void)
-{
-    launch_save_inheritance();
-}
-
 static void set_timer(const struct session *session, uint64_t time)
 {
     struct itimerspec setting = { .it_value = timespec_from_ns(time) };
@@ -380,7 +375,7 @@ bool session_has_process(const struct session *session, uint32_t pid)
     return recorder_has_process(session->recorder, pid);
 }
 
-void session_prepare_cut(struct session *session, uint64_t time)
+void session_prepare_excerpt(struct session *session, uint64_t time)
 {
     pauses_add(recorder_pauses(session->recorder),
                (struct pause_change){ session->epoch + time, PAUSE_CUT });

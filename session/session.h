@@ -48,14 +48,8 @@ struct session_options {
 struct session;
 
 /**
- * Notes the signal mask, ignored signals and limits that a launched program is to inherit. Call it
- * before changing any of them.
- */
-void session_save_inheritance(void);
-
-/**
- * On failure, `status_ret` is the exit status to report: 126 or 127 if the program can't be run,
- * else 0.
+ * For a launch, see launch_save_inheritance(). On failure, `status_ret` is the exit status to
+ * report: 126 or 127 if the program can't be run, else 0.
  */
 MUST_CHECK struct error *session_start(const struct session_options *options, struct session **ret,
                                        int *status_ret);
@@ -98,10 +92,10 @@ bool session_child_status(struct session *session, int *ret);
 /** Whether that process is being followed, as of the last step. */
 bool session_has_process(const struct session *session, uint32_t pid);
 
-// For cutting a part out of the profile. Times are the profile's.
+// For excerpts of the profile. Times are the profile's.
 
 /** Has all that is under way at `time` go into the profile; at once, if that time has come. */
-void session_prepare_cut(struct session *session, uint64_t time);
+void session_prepare_excerpt(struct session *session, uint64_t time);
 bool session_has_events_until(const struct session *session, uint64_t time);
 /** Deep stacks are held back for a while, in case later ones cast doubt on their callers. */
 bool session_holds_samples_before(const struct session *session, uint64_t time);

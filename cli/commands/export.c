@@ -39,7 +39,7 @@ struct error *export_profile(const char *input, const char *output,
     if ((error = export_file_commit(&file)))
         return error;
     if (file.size > BROWSER_LIMIT && !format->is_folded && !format->is_gzipped)
-        print_error(error_advise(
+        error_print(error_advise(
             error_create("a browser may fail to open these %s", format_size(file.size).text),
             "Narrow them with --time, --thread or --min."));
     return NULL;

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/program.h"
-#include "cli/sink.h"
 #include "profile/file/reader.h"
-#include "session/import.h"
+#include "session/import/import.h"
+#include "session/outputs/sink.h"
 
 /** Flushing this often keeps memory flat, and chunks large enough to compress well. */
 #define SAMPLES_PER_FLUSH 65536
@@ -107,7 +107,7 @@ static struct error *option_first_name(void *field, const char *text)
 static const struct option_spec options[] = {
     { "input", 'i', "FILE", "the file to convert (default: perf.data); - for standard input",
       option_text, FIELD(input) },
-    SINK_OPTIONS(FIELD(output), FIELD(quiet)),
+    OUTPUT_OPTIONS(FIELD(output), FIELD(quiet)),
     { "event", 'e', "EVENT", "which of several events to take (default: one that stands for time)",
       option_text, FIELD(import.event) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,

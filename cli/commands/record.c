@@ -7,17 +7,17 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/cut_files.h"
-#include "cli/interrupt.h"
 #include "cli/program.h"
 #include "cli/push.h"
-#include "cli/sink.h"
 #include "cli/target.h"
 #include "profile/file/reader.h"
 #include "profile/sources.h"
-#include "session/flight.h"
 #include "session/forgetting.h"
+#include "session/interrupt.h"
 #include "session/launch.h"
+#include "session/outputs/excerpt_files.h"
+#include "session/outputs/flight.h"
+#include "session/outputs/sink.h"
 
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
@@ -40,11 +40,11 @@ struct recording {
     const struct settings *settings;
     struct session *session;
     struct interrupts interrupts;
-    /** A whole recording goes to the sink as it grows; else it is cut into files. */
+    /** A whole recording goes to the sink as it grows; else excerpts go into files. */
     struct sink sink;
     struct forgetting forgetting;
     struct flight flight;
-    struct cut_files files;
+    struct excerpt_files files;
     struct push push;
     /** In the session's time. */
     uint64_t next_flush;
@@ -95,18 +95,20 @@ static void toggle_pause(const struct recording *recording)
 static void ask_for_dump(struct recording *recording)
 {
     if (keeps_last(recording->settings))
-        flight_ask(&recording->flight, (struct cut){ .to = session_time(recording->session) });
+        flight_ask(&recording->flight,
+                   (struct excerpt_request){ .to = session_time(recording->session) });
     else if (!recording->settings->quiet)
         fputs("sps: SIGUSR2 does nothing without --keep-last\n", stderr);
 }
 
 /** Gets each dump and each period, the last one too. */
-static void take_cut(void *context, const struct cut *cut, struct profile *profile)
+static void take_excerpt(void *context, const struct excerpt_request *request,
+                         struct profile *profile)
 {
     struct recording *recording = context;
-    recording->next_flush = cut->to + FLUSH_INTERVAL;
+    recording->next_flush = request->to + FLUSH_INTERVAL;
     if (recording->files.path)
-        cut_files_add(&recording->files, profile);
+        excerpt_files_add(&recording->files, profile);
     if (recording->push.pusher)
         pusher_add(recording->push.pusher, profile);
     else
@@ -143,9 +145,9 @@ static void keep_draft(struct recording *recording)
     if (take_turn_to_flush(recording)) {
         bool is_new;
         struct profile *draft = flight_draft(&recording->flight, &is_new);
-        cut_files_flush_draft(&recording->files, draft, is_new);
+        excerpt_files_flush_draft(&recording->files, draft, is_new);
     }
-    cut_files_drop_spent_draft(&recording->files);
+    excerpt_files_drop_spent_draft(&recording->files);
 }
 
 static struct error *sample(struct recording *recording)
@@ -214,17 +216,17 @@ static struct error *record_cuts(struct recording *recording)
     const struct settings *settings = recording->settings;
     flight_init(
         &recording->flight, recording->session,
-        (struct flight_options){ settings->keep, settings->period_ns, take_cut, recording });
+        (struct flight_options){ settings->keep, settings->period_ns, take_excerpt, recording });
     recording->next_flush = FLUSH_INTERVAL;
     struct error *error = sample(recording);
     error = error_first(error, finish(recording));
     flight_finish(&recording->flight);
-    cut_files_drop_spent_draft(&recording->files);
+    excerpt_files_drop_spent_draft(&recording->files);
     if (settings->period_ns)
         return error;
     uint64_t end = session_profile(recording->session)->facts.wall_ns + 1;
-    SCOPED(profile_guard) struct profile *last = flight_cut(&recording->flight, end, 0);
-    return error_first(error, cut_files_write_last(&recording->files, last));
+    SCOPED(profile_guard) struct profile *last = flight_excerpt(&recording->flight, end, 0);
+    return error_first(error, excerpt_files_write_last(&recording->files, last));
 }
 
 static void recording_deinit(struct recording *recording)
@@ -241,7 +243,7 @@ static struct error *open_outputs(struct recording *recording)
     const struct settings *settings = recording->settings;
     if (!is_cut(settings))
         return sink_open(&recording->sink, settings->output);
-    struct error *error = settings->output ? cut_files_open(&recording->files) : NULL;
+    struct error *error = settings->output ? excerpt_files_open(&recording->files) : NULL;
     if (error || !settings->push.url)
         return error;
     return push_open(&recording->push, &settings->push, &settings->target.session,
@@ -276,7 +278,7 @@ static int record_with(const struct settings *settings)
     error = is_cut(settings) ? record_cuts(&recording) : record_whole(&recording);
     bool failed = error || recording.files.has_failed;
     if (error)
-        print_error(error);
+        error_print(error);
     sink_deinit(&recording.sink);
     if (options.command)
         status = interrupts_await_session_program(&recording.interrupts, recording.session,
@@ -284,7 +286,8 @@ static int record_with(const struct settings *settings)
     if (recording.push.pusher)
         push_finish(&recording.push, settings->quiet);
     status = failed ? W_EXITCODE(failure, 0) : status;
-    interrupts_leave_if_hurried(&recording.interrupts, status);
+    if (recording.interrupts.is_hurried)
+        program_leave_now(launch_end_alike(status));
     return status;
 }
 
@@ -307,7 +310,7 @@ static int run(int argc, char **argv)
         command_misused(&record_command, error_create("give only one of --keep-last and %s",
                                                       settings.push.url ? "--push" : "--rotate"));
     int status = record_with(&settings);
-    vector_deinit(&settings.push.labels);
+    vector_deinit(&settings.push.tags);
     target_deinit(&settings.target);
     return launch_end_alike(status);
 }
@@ -344,7 +347,7 @@ static struct error *option_rotate(void *field, const char *text)
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    SINK_OPTIONS(FIELD(output), FIELD(quiet)),
+    OUTPUT_OPTIONS(FIELD(output), FIELD(quiet)),
     { "duration", 'd', "DURATION", "stop recording after this long", option_period,
       FIELD(target.session.duration_ns) },
     { "delay", 0, "DURATION", "start sampling after this long", option_duration,

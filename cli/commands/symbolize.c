@@ -3,11 +3,12 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/program.h"
-#include "cli/sink.h"
 #include "module/debug_files.h"
 #include "module/debuginfod.h"
 #include "profile/file/original.h"
 #include "record/names/naming.h"
+#include "session/launch.h"
+#include "session/outputs/sink.h"
 
 #define DEFAULT_TIMEOUT (60 * NS_PER_SECOND)
 #define CLEAR_LINE "\r\033[K"
@@ -126,7 +127,7 @@ static void fetch_if_needed(const struct job *job, const struct module *module,
     if (isatty(STDERR_FILENO))
         fputs(CLEAR_LINE, stderr);
     if (error)
-        print_error(error);
+        error_print(error);
 }
 
 /** Why nothing was found for a module whose functions lack names. */
@@ -161,7 +162,7 @@ static void report_problems(struct job *job, module_id id, struct symbolizer *sy
             profile_note(job->profile, NOTE_NAMES, id, problem->message, problem->advice);
         // The advice may be to run this very command.
         free(TAKE(problem->advice));
-        print_error(problem);
+        error_print(problem);
     }
 }
 
@@ -188,7 +189,7 @@ static void symbolize_module(struct job *job, module_id id, const struct u32_vec
     bool had_file = module_debug_file(module) ||
                     debug_search_by_id(job->search, &module->build_id, DEBUG_BREAKPAD);
     if (unnamed && !had_file && *module->path == '/')
-        print_error(explain_miss(job, module));
+        error_print(explain_miss(job, module));
 }
 
 static void symbolize_all(struct job *job)
@@ -222,7 +223,7 @@ static struct error *save(struct sink *sink, const char *path, const struct prof
     bool is_input =
         strcmp(path, input) == 0 || (stamp.inode && shelf_still_has(AT_FDCWD, path, stamp));
     struct error *error;
-    program_survive_failed_writes();
+    survive_failed_writes();
     if ((error = profile_writer_create_to_revise(path, original, &sink->writer)) ||
         (error = profile_writer_revise(sink->writer, original, profile)))
         return error;

@@ -4,13 +4,13 @@
 
 #include "cli/commands/commands.h"
 #include "cli/filters.h"
-#include "cli/interrupt.h"
 #include "cli/program.h"
-#include "cli/sink.h"
 #include "profile/query/trace_quality.h"
 #include "profile/sources.h"
 #include "record/calls/channel.h"
+#include "session/interrupt.h"
 #include "session/launch.h"
+#include "session/outputs/sink.h"
 #include "session/trace_session.h"
 
 /** A recorder that is killed loses at most this. */
@@ -106,16 +106,17 @@ static int trace_with(const struct settings *settings)
     error = record(&tracing, settings->quiet);
     bool failed = error;
     if (failed)
-        print_error(error);
+        error_print(error);
     else if (!profile->threads.count)
-        print_error(explain_untraceable(settings->trace.command[0]) ?: explain_no_calls(profile));
+        error_print(explain_untraceable(settings->trace.command[0]) ?: explain_no_calls(profile));
     else if (!settings->quiet)
         sink_print_summary(&tracing.sink, profile);
     sink_deinit(&tracing.sink);
     status =
         interrupts_await_program(&tracing.interrupts, has_ended, tracing.session, settings->quiet);
     status = failed ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status;
-    interrupts_leave_if_hurried(&tracing.interrupts, status);
+    if (tracing.interrupts.is_hurried)
+        program_leave_now(launch_end_alike(status));
     return status;
 }
 
@@ -142,7 +143,7 @@ static struct error *option_clock(void *field, const char *text)
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    SINK_OPTIONS(FIELD(output), FIELD(quiet)),
+    OUTPUT_OPTIONS(FIELD(output), FIELD(quiet)),
     { "paused", 0, NULL, "start paused, until sps_resume() or SIGUSR1 to sps, which toggles",
       option_flag, FIELD(trace.paused) },
     { "clock", 0, "auto|system",

@@ -12,7 +12,7 @@
 #include "profile/file/writer.h"
 #include "profile/sources.h"
 #include "record/threads/command_line.h"
-#include "session/flight.h"
+#include "session/outputs/flight.h"
 
 #define DEFAULT_KEEP (30 * NS_PER_SECOND)
 /** A process that is gone this soon after it had its file written needs no other. */
@@ -93,20 +93,21 @@ static struct error *write_file(struct server *server, const struct errand *erra
     return error ? error_advise(error, "Check the folder in SPS_PROFILE.") : NULL;
 }
 
-static void take_cut(void *context, const struct cut *cut, struct profile *profile)
+static void take_excerpt(void *context, const struct excerpt_request *request,
+                         struct profile *profile)
 {
     struct server *server = context;
-    SCOPED(free_guard) struct errand *errand = cut->purpose;
+    SCOPED(free_guard) struct errand *errand = request->purpose;
     call_finish(&errand->call, write_file(server, errand, profile));
     profile_destroy(profile);
     if (errand->is_last)
-        member_destroy(map_remove(&server->members, cut->pid));
+        member_destroy(map_remove(&server->members, request->pid));
 }
 
 static void ask_for_file(struct server *server, struct errand errand)
 {
-    flight_ask(&server->flight, (struct cut){ errand.time, (uint32_t)errand.call.pid,
-                                              xmemdup(&errand, sizeof errand) });
+    flight_ask(&server->flight, (struct excerpt_request){ errand.time, (uint32_t)errand.call.pid,
+                                                          xmemdup(&errand, sizeof errand) });
 }
 
 static struct errand own_errand(uint32_t pid, enum helper_request_kind kind, uint64_t time)
@@ -115,10 +116,10 @@ static struct errand own_errand(uint32_t pid, enum helper_request_kind kind, uin
                             .time = time };
 }
 
-static bool has_cut_for(const struct server *server, uint32_t pid)
+static bool has_request_for(const struct server *server, uint32_t pid)
 {
-    vector_for_each (cut, &server->flight.cuts)
-        if (cut->pid == pid)
+    vector_for_each (request, &server->flight.requests)
+        if (request->pid == pid)
             return true;
     return false;
 }
@@ -127,11 +128,11 @@ static void on_process_end(struct server *server, uint32_t pid)
 {
     struct member *member = member_of(server, (pid_t)pid);
     uint64_t now = session_profile(server->session)->facts.wall_ns;
-    if (member->left_at && now < member->left_at + EXIT_TIME && !has_cut_for(server, pid)) {
+    if (member->left_at && now < member->left_at + EXIT_TIME && !has_request_for(server, pid)) {
         member_destroy(map_remove(&server->members, pid));
         return;
     }
-    // After the last call that it made, so that this cut is served last.
+    // After the last call that it made, so that this request is served last.
     struct errand errand = own_errand(pid, HELPER_EXIT, session_time(server->session));
     errand.is_last = true;
     ask_for_file(server, errand);
@@ -162,7 +163,8 @@ static void follow_processes(struct server *server)
 static void ask_for_all_files(struct server *server, enum helper_request_kind kind)
 {
     map_for_each (entry, &server->members)
-        if (!has_cut_for(server, (uint32_t)entry->key) && !((struct member *)entry->value)->left_at)
+        if (!has_request_for(server, (uint32_t)entry->key) &&
+            !((struct member *)entry->value)->left_at)
             ask_for_file(server,
                          own_errand((uint32_t)entry->key, kind, session_time(server->session)));
 }
@@ -186,7 +188,7 @@ static void take_calls(struct server *server)
         errand.time = session_time(server->session);
         vector_push(&server->strangers, errand);
         if (!session_has_process(server->session, (uint32_t)errand.call.pid))
-            session_prepare_cut(server->session, errand.time);
+            session_prepare_excerpt(server->session, errand.time);
     }
     size_t kept = 0;
     vector_for_each (stranger, &server->strangers) {
@@ -250,8 +252,9 @@ static struct error *begin(struct server *server, struct call *call)
     call->warning = live_rate_warning(options.method, options.event, options.hz);
     if ((error = session_start(&options, &server->session, &(int){ 0 })))
         return error;
-    flight_init(&server->flight, server->session,
-                (struct flight_options){ .keep = keep, .on_cut = take_cut, .context = server });
+    flight_init(
+        &server->flight, server->session,
+        (struct flight_options){ .keep = keep, .on_excerpt = take_excerpt, .context = server });
     member_of(server, server->helper->owner);
     return NULL;
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/program.h"
+#include "session/launch.h"
 #include "source/system/procfs.h"
 
 #define HURRIED_WAIT_MS 1
@@ -61,7 +62,7 @@ int helper_main(char **arguments)
         return fail_with(error_create(HELPER_OPTION " is for libsps alone"), EXIT_USAGE);
     close_inherited();
     reset_signals();
-    session_save_inheritance();
+    launch_save_inheritance();
     struct helper helper = { .owner = (pid_t)owner, .listener = -1 };
     helper.owner_fd = (int)syscall(SYS_pidfd_open, helper.owner, 0);
     SCOPED(error_guard) struct error *error = interrupts_init(&helper.interrupts, false);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "cli/interrupt.h"
 #include "libsps/helper_protocol.h"
+#include "session/interrupt.h"
 
 struct call {
     int fd;

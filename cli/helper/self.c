@@ -6,12 +6,12 @@
 
 #include "base/clock.h"
 #include "cli/helper/helper.h"
-#include "cli/helper/own_frames.h"
 #include "libsps/sps.h"
 #include "profile/file/writer.h"
 #include "profile/sources.h"
 #include "report/report.h"
-#include "session/flight.h"
+#include "session/helper/own_frames.h"
+#include "session/outputs/flight.h"
 
 /** After a stop, the session waits this long for another start, which is then cheap. */
 #define LINGER_TIME NS_PER_SECOND
@@ -26,14 +26,15 @@ struct server {
     struct helper_request options;
     bool is_sampling;
     uint64_t stopped_at;
-    /** The latest cut; NULL before the first, and while one is awaited. */
+    /** The latest excerpt; NULL before the first, and while one is awaited. */
     struct profile *result;
     bool has_ended;
 };
 
-static void take_cut(void *context, const struct cut *cut, struct profile *profile)
+static void take_excerpt(void *context, const struct excerpt_request *request,
+                         struct profile *profile)
 {
-    (void)cut;
+    (void)request;
     struct server *server = context;
     drop_own_frames(profile);
     server->result = profile;
@@ -72,10 +73,11 @@ static void wait_and_step(struct server *server)
     step(server);
 }
 
-static void cut_now(struct server *server, uint64_t to)
+static void excerpt_now(struct server *server, uint64_t to)
 {
     profile_destroy(TAKE(server->result));
-    flight_ask(&server->flight, (struct cut){ .to = to, .pid = (uint32_t)server->helper->owner });
+    flight_ask(&server->flight,
+               (struct excerpt_request){ .to = to, .pid = (uint32_t)server->helper->owner });
     while (!server->result && !server->has_ended)
         wait_and_step(server);
 }
@@ -116,7 +118,7 @@ static int open_session(struct server *server, const struct helper_request *requ
         return error->number ?: find_features(server) ? EINVAL : EPERM;
     flight_init(&server->flight, server->session,
                 (struct flight_options){ .keep = { request->keep_ns, request->keep_bytes },
-                                         .on_cut = take_cut,
+                                         .on_excerpt = take_excerpt,
                                          .context = server });
     server->options = *request;
     return 0;
@@ -137,7 +139,7 @@ static int start(struct server *server, const struct helper_request *request)
     session_set_idle(server->session, false);
     session_set_paused(server->session, false);
     uint64_t now = session_time(server->session);
-    session_prepare_cut(server->session, now);
+    session_prepare_excerpt(server->session, now);
     while (!session_has_events_until(server->session, now) && !server->has_ended)
         wait_and_step(server);
     window_forget(&server->flight.window, session_time(server->session));
@@ -155,7 +157,7 @@ static void stop(struct server *server, struct call *call)
     server->is_sampling = false;
     session_set_idle(server->session, true);
     call_answer(call, 0, 0, (struct span){ 0 });
-    cut_now(server, server->stopped_at);
+    excerpt_now(server, server->stopped_at);
 }
 
 static void send_profile(struct profile *profile, struct call *call)
@@ -191,7 +193,7 @@ static void send_folded(struct profile *profile, struct call *call)
 static void send_result(struct server *server, struct call *call)
 {
     if (server->is_sampling)
-        cut_now(server, session_time(server->session));
+        excerpt_now(server, session_time(server->session));
     if (!server->result)
         call_answer(call, ENODATA, 0, (struct span){ 0 });
     else if (call->request.kind == HELPER_PROFILE)

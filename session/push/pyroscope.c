@@ -17,57 +17,56 @@ enum {
      */
     MOST_BYTES = 2000000,
     DEEPEST_STACK = 1000,
-    LONGEST_LABEL = 2048,
+    LONGEST_TAG = 2048,
     LONGEST_STRING = 65535,
     /** Of its 30, it needs some for itself, and for the thread and the marker. */
-    MOST_LABELS = 20,
+    MOST_TAGS = 20,
 };
 #define OLDEST (3600 * NS_PER_SECOND)
 
 struct error *pyroscope_check_service(const char *name)
 {
-    if (!*name || name[strspn(name, SERVICE_CHARACTERS)] || strlen(name) > LONGEST_LABEL)
-        return error_create("a service's name is 1 to %d letters, digits and '_.-/'",
-                            LONGEST_LABEL);
+    if (!*name || name[strspn(name, SERVICE_CHARACTERS)] || strlen(name) > LONGEST_TAG)
+        return error_create("a service's name is 1 to %d letters, digits and '_.-/'", LONGEST_TAG);
     return NULL;
 }
 
 /** With its '='. */
-static bool has_key(const char *label, const char *key, size_t length)
+static bool has_key(const char *tag, const char *key, size_t length)
 {
-    return strncmp(label, key, length + 1) == 0;
+    return strncmp(tag, key, length + 1) == 0;
 }
 
-struct error *pyroscope_check_label(const struct text_vector *earlier, const char *label)
+struct error *pyroscope_check_tag(const struct text_vector *earlier, const char *tag)
 {
-    size_t length = strspn(label, KEY_CHARACTERS);
-    if (label[length] != '=' || !strspn(label, LETTERS "_") || strncmp(label, "__", 2) == 0)
+    size_t length = strspn(tag, KEY_CHARACTERS);
+    if (tag[length] != '=' || !strspn(tag, LETTERS "_") || strncmp(tag, "__", 2) == 0)
         return error_create("'%s' is not KEY=VALUE with a key of letters, digits, '_' and '.'",
-                            label);
-    const char *value = label + length + 1;
+                            tag);
+    const char *value = tag + length + 1;
     SCOPED(free_guard) char *inert = text_inert(value);
     if (!*value || strpbrk(value, ",{}") || strcmp(inert, value) != 0 ||
-        strlen(value) > LONGEST_LABEL)
+        strlen(value) > LONGEST_TAG)
         return error_create(
             "the value of %.*s must be 1 to %d bytes of text with no ',', '{' or '}'", (int)length,
-            label, LONGEST_LABEL);
-    bool is_taken = has_key("service_name=", label, length) || has_key("thread=", label, length) ||
-                    has_key("marker=", label, length);
+            tag, LONGEST_TAG);
+    bool is_taken = has_key("service_name=", tag, length) || has_key("thread=", tag, length) ||
+                    has_key("marker=", tag, length);
     vector_for_each (other, earlier)
-        is_taken |= has_key(*other, label, length);
+        is_taken |= has_key(*other, tag, length);
     if (is_taken)
-        return error_create("the label %.*s is set already", (int)length, label);
-    return earlier->count < MOST_LABELS ? NULL : error_create("there can be only %d", MOST_LABELS);
+        return error_create("the label %.*s is set already", (int)length, tag);
+    return earlier->count < MOST_TAGS ? NULL : error_create("there can be only %d", MOST_TAGS);
 }
 
-char *pyroscope_series(const char *service, const struct text_vector *labels)
+char *pyroscope_series(const char *service, const struct text_vector *tags)
 {
     SCOPED(free_guard) char *name = xstrdup(*service ? service : "unknown");
     for (char *at = name; *(at += strspn(at, SERVICE_CHARACTERS));)
         *at = '_';
     SCOPED(free_guard) char *list = xstrdup("");
-    vector_for_each (label, labels)
-        text_append(&list, ",", "%s", *label);
+    vector_for_each (tag, tags)
+        text_append(&list, ",", "%s", *tag);
     return xasprintf("%s{%s}", name, list);
 }
 
@@ -87,7 +86,7 @@ static void add_rows(struct parcel *parcel, const struct pprof_rows *rows)
 {
     struct pprof_part part = { .count = MOST_ROWS,
                                .depth_limit = DEEPEST_STACK,
-                               .label_limit = LONGEST_LABEL,
+                               .label_limit = LONGEST_TAG,
                                .target_limit = LONGEST_STRING };
     for (bool is_done = false; !is_done;) {
         part.count = MIN(part.count, rows->count - part.first);

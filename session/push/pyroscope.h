@@ -7,13 +7,12 @@
 
 // These say why the server would refuse what the user typed.
 MUST_CHECK struct error *pyroscope_check_service(const char *name);
-/** `label` is KEY=VALUE. */
-MUST_CHECK struct error *pyroscope_check_label(const struct text_vector *earlier,
-                                               const char *label);
+/** `tag` is KEY=VALUE. */
+MUST_CHECK struct error *pyroscope_check_tag(const struct text_vector *earlier, const char *tag);
 
 /** "service{key=value,...}". A character that a service can't have becomes '_'. The caller frees
  * it. */
-char *pyroscope_series(const char *service, const struct text_vector *labels);
+char *pyroscope_series(const char *service, const struct text_vector *tags);
 
 /** A profile, as the bodies of one or more requests that are each within the server's limits. */
 struct parcel {

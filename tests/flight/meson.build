@@ -18,7 +18,7 @@ foreach name, needs : {
   'labels': [],
   'library': perf,
   'markers': [],
-  'own_frames': cli,
+  'own_frames': session,
   'pause': record,
   'rates': perf,
   'self': [],

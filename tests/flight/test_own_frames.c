@@ -1,5 +1,5 @@
 // Chance seldom puts a sample into the few instructions that lead into libsps.
-#include "cli/helper/own_frames.h"
+#include "session/helper/own_frames.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 

@@ -1,5 +1,5 @@
 // Cutting and compacting, on profiles that are sketched.
-#include "session/flight.h"
+#include "session/outputs/flight.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 

@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "perf/read/decode.h"
 #include "ring/ring.h"
-#include "session/import.h"
+#include "session/import/import.h"
 #include "tests/fuzz/targets.h"
 
 #define RING_SIZE (16 * KIB)

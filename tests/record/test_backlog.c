@@ -4,6 +4,7 @@
 #include "base/worker_pool.h"
 #include "profile/file/writer.h"
 #include "record/stacks/lookahead.h"
+#include "session/launch.h"
 #include "session/session.h"
 #include "tests/support/outputs.h"
 
@@ -94,6 +95,6 @@ int main(void)
         SCRATCH_TEST(stacks_are_right),
         SCRATCH_TEST(code_that_is_replaced_within_the_backlog_is_not_taken_for_the_old),
     };
-    session_save_inheritance();
+    launch_save_inheritance();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

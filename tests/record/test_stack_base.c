@@ -1,4 +1,5 @@
 // What a live source still copies once the recorder has seen the base of a thread's stack.
+#include "session/launch.h"
 #include "session/session.h"
 #include "tests/support/shell.h"
 
@@ -81,6 +82,6 @@ int main(void)
         SCRATCH_TEST(thread_local_storage_is_left_out),
         SCRATCH_TEST(the_root_of_a_fiber_is_no_base),
     };
-    session_save_inheritance();
+    launch_save_inheritance();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,15 +1,15 @@
-#include "cli/cut_files.h"
+#include "session/outputs/excerpt_files.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/program.h"
-#include "cli/sink.h"
 #include "profile/file/numbered.h"
 #include "profile/sources.h"
+#include "session/message.h"
+#include "session/outputs/sink.h"
 
 #define DRAFT_ENDING ".part"
 
-struct error *cut_files_open(struct cut_files *files)
+struct error *excerpt_files_open(struct excerpt_files *files)
 {
     struct stat status;
     bool is_stream =
@@ -29,7 +29,7 @@ struct error *cut_files_open(struct cut_files *files)
 }
 
 /** The first path from `*number` on that is free now. Another recorder may yet take it. */
-static char *free_path(const struct cut_files *files, const char *ending, unsigned *number)
+static char *free_path(const struct excerpt_files *files, const char *ending, unsigned *number)
 {
     for (;; ++*number) {
         SCOPED(free_guard) char *path = xasprintf("%s.%u%s", files->path, *number, ending);
@@ -47,7 +47,7 @@ static struct error *write_whole(struct sink *sink, const char *path, struct pro
 }
 
 /** It is all that is left of a period that could not be written. */
-static void leave_draft(struct cut_files *files)
+static void leave_draft(struct excerpt_files *files)
 {
     if (files->draft)
         text_print_line(stderr, "sps: kept the unfinished %s",
@@ -55,7 +55,7 @@ static void leave_draft(struct cut_files *files)
     profile_writer_destroy(TAKE(files->draft));
 }
 
-void cut_files_add(struct cut_files *files, struct profile *profile)
+void excerpt_files_add(struct excerpt_files *files, struct profile *profile)
 {
     files->number++;
     SCOPED(free_guard) char *path = free_path(files, "", &files->number);
@@ -67,7 +67,7 @@ void cut_files_add(struct cut_files *files, struct profile *profile)
     files->draft_has_failed = false;
     files->draft_is_spent = !error;
     if (error) {
-        print_error(error);
+        error_print(error);
         files->has_failed = true;
         leave_draft(files);
     } else if (!files->quiet) {
@@ -77,7 +77,7 @@ void cut_files_add(struct cut_files *files, struct profile *profile)
     }
 }
 
-struct error *cut_files_write_last(const struct cut_files *files, struct profile *profile)
+struct error *excerpt_files_write_last(const struct excerpt_files *files, struct profile *profile)
 {
     SCOPED(sink_deinit) struct sink sink = { 0 };
     struct error *error = write_whole(&sink, files->path, profile);
@@ -89,7 +89,7 @@ struct error *cut_files_write_last(const struct cut_files *files, struct profile
     return error;
 }
 
-static void drop_draft(struct cut_files *files)
+static void drop_draft(struct excerpt_files *files)
 {
     if (files->draft)
         output_remove(profile_writer_output(files->draft));
@@ -98,7 +98,7 @@ static void drop_draft(struct cut_files *files)
 }
 
 /** The earlier draft goes only once the new one is on disk. */
-static struct error *begin_draft(struct cut_files *files, const struct profile *draft)
+static struct error *begin_draft(struct excerpt_files *files, const struct profile *draft)
 {
     unsigned number = files->number + 1;
     SCOPED(free_guard) char *path = free_path(files, DRAFT_ENDING, &number);
@@ -116,19 +116,19 @@ static struct error *begin_draft(struct cut_files *files, const struct profile *
     return error;
 }
 
-void cut_files_flush_draft(struct cut_files *files, struct profile *draft, bool is_new)
+void excerpt_files_flush_draft(struct excerpt_files *files, struct profile *draft, bool is_new)
 {
     struct error *error = NULL;
     if (!files->draft_has_failed)
         error = is_new ? begin_draft(files, draft) : profile_writer_flush(files->draft, draft);
     profile_clear_logs(draft);
     if (error) {
-        print_error(error);
+        error_print(error);
         files->draft_has_failed = true;
     }
 }
 
-void cut_files_drop_spent_draft(struct cut_files *files)
+void excerpt_files_drop_spent_draft(struct excerpt_files *files)
 {
     if (files->draft_is_spent)
         drop_draft(files);

@@ -51,6 +51,3 @@ bool interrupts_await_session_names(struct interrupts *interrupts, struct sessio
                                     bool quiet);
 int interrupts_await_session_program(struct interrupts *interrupts, struct session *session,
                                      bool quiet);
-
-/** `status` is the one to end with, as from waitpid(). */
-void interrupts_leave_if_hurried(const struct interrupts *interrupts, int status);

@@ -1,4 +1,4 @@
-#include "cli/held_output.h"
+#include "session/outputs/held_output.h"
 
 #include <errno.h>
 #include <fcntl.h>

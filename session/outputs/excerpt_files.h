@@ -3,7 +3,7 @@
 
 #include "profile/file/writer.h"
 
-struct cut_files {
+struct excerpt_files {
     const char *path;
     bool quiet;
     /** A file could not be written, and the user has been told. */
@@ -23,15 +23,15 @@ struct cut_files {
 };
 
 /** Finds out that such files can be written. Their numbers go on after those that are there. */
-MUST_CHECK struct error *cut_files_open(struct cut_files *files);
+MUST_CHECK struct error *excerpt_files_open(struct excerpt_files *files);
 
 /** Writes the next one. A failure is reported, but is no reason to stop recording. */
-void cut_files_add(struct cut_files *files, struct profile *profile);
+void excerpt_files_add(struct excerpt_files *files, struct profile *profile);
 /** Writes FILE itself, and prints its summary. */
-MUST_CHECK struct error *cut_files_write_last(const struct cut_files *files,
-                                              struct profile *profile);
+MUST_CHECK struct error *excerpt_files_write_last(const struct excerpt_files *files,
+                                                  struct profile *profile);
 
 /** Appends to the file of the period under way, or with `is_new` replaces it. Empties the logs. */
-void cut_files_flush_draft(struct cut_files *files, struct profile *draft, bool is_new);
+void excerpt_files_flush_draft(struct excerpt_files *files, struct profile *draft, bool is_new);
 /** Removes that file if its period has been written since. */
-void cut_files_drop_spent_draft(struct cut_files *files);
+void excerpt_files_drop_spent_draft(struct excerpt_files *files);

@@ -25,15 +25,3 @@ const int *sink_program_streams(const char *path);
 /** Writes what is new, and empties the profile's logs. */
 MUST_CHECK struct error *sink_flush(struct sink *sink, struct profile *profile);
 void sink_print_summary(struct sink *sink, struct profile *profile);
-
-/** The options -o and -q, for the `const char *` and the `bool` at these offsets. */
-#define SINK_OPTIONS(path_offset, quiet_offset)                                                    \
-    { "output",                                                                                    \
-      'o',                                                                                         \
-      "FILE",                                                                                      \
-      "the profile to write (default: " DEFAULT_PROFILE_PATH "); an earlier one becomes FILE.old", \
-      option_text,                                                                                 \
-      path_offset },                                                                               \
-    {                                                                                              \
-        "quiet", 'q', NULL, "print nothing but errors", option_flag, quiet_offset                  \
-    }

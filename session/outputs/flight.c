@@ -1,11 +1,11 @@
-#include "session/flight.h"
+#include "session/outputs/flight.h"
 
 #include <malloc.h>
 
 #include "base/clock.h"
 #include "base/units.h"
 
-/** A cut goes out with some names missing, rather than wait longer for a debug file. */
+/** An excerpt goes out with some names missing, rather than wait longer for a debug file. */
 #define NAMES_PATIENCE (10 * NS_PER_SECOND)
 /** The end of a period is announced this long before, so that no event overtakes it. */
 #define PERIOD_NOTICE (2 * NS_PER_SECOND)
@@ -26,19 +26,19 @@ void flight_deinit(struct flight *flight)
 {
     window_draft_destroy(flight->draft);
     window_deinit(&flight->window);
-    vector_deinit(&flight->cuts);
+    vector_deinit(&flight->requests);
 }
 
-void flight_ask(struct flight *flight, struct cut cut)
+void flight_ask(struct flight *flight, struct excerpt_request request)
 {
-    size_t position = vector_count_up_to(&flight->cuts, to, cut.to);
-    vector_replace(&flight->cuts, position, 0, &cut, 1);
-    session_prepare_cut(flight->session, cut.to);
+    size_t position = vector_count_up_to(&flight->requests, to, request.to);
+    vector_replace(&flight->requests, position, 0, &request, 1);
+    session_prepare_excerpt(flight->session, request.to);
 }
 
 bool flight_is_awaited(const struct flight *flight)
 {
-    return flight->cuts.count && !flight->options.period_ns;
+    return flight->requests.count && !flight->options.period_ns;
 }
 
 static uint64_t window_start(const struct flight *flight, uint64_t to)
@@ -46,7 +46,7 @@ static uint64_t window_start(const struct flight *flight, uint64_t to)
     return flight->options.keep.ns ? to - MIN(to, flight->options.keep.ns) : 0;
 }
 
-struct profile *flight_cut(const struct flight *flight, uint64_t to, uint32_t pid)
+struct profile *flight_excerpt(const struct flight *flight, uint64_t to, uint32_t pid)
 {
     uint64_t from = window_start(flight, to);
     struct window_part part = { from, to, pid, .has_open_markers = !flight->options.period_ns };
@@ -92,26 +92,26 @@ static void note_missing_names(struct profile *profile)
     }
 }
 
-static void serve(struct flight *flight, struct cut cut, bool is_before_names)
+static void serve(struct flight *flight, struct excerpt_request request, bool is_before_names)
 {
     if (flight->options.period_ns)
         admit_late_markers(&flight->window);
-    session_release_samples(flight->session, cut.to, cut.pid);
-    struct profile *profile = flight_cut(flight, cut.to, cut.pid);
+    session_release_samples(flight->session, request.to, request.pid);
+    struct profile *profile = flight_excerpt(flight, request.to, request.pid);
     if (is_before_names)
         note_missing_names(profile);
     if (flight->options.period_ns) {
         window_draft_destroy(TAKE(flight->draft));
-        window_forget(&flight->window, cut.to);
+        window_forget(&flight->window, request.to);
     }
-    flight->options.on_cut(flight->options.context, &cut, profile);
+    flight->options.on_excerpt(flight->options.context, &request, profile);
 }
 
-static struct cut take_first_cut(struct flight *flight)
+static struct excerpt_request take_first_request(struct flight *flight)
 {
-    struct cut cut = flight->cuts.items[0];
-    vector_erase(&flight->cuts, 0, 1);
-    return cut;
+    struct excerpt_request request = flight->requests.items[0];
+    vector_erase(&flight->requests, 0, 1);
+    return request;
 }
 
 static bool has_samples_until(struct flight *flight, uint64_t to)
@@ -124,14 +124,14 @@ static bool has_samples_until(struct flight *flight, uint64_t to)
     return session_has_events_until(session, to);
 }
 
-static void serve_due_cuts(struct flight *flight)
+static void serve_due_requests(struct flight *flight)
 {
-    while (flight->cuts.count && has_samples_until(flight, flight->cuts.items[0].to)) {
+    while (flight->requests.count && has_samples_until(flight, flight->requests.items[0].to)) {
         bool is_before_names = !session_await_names(flight->session);
         if (is_before_names &&
-            session_time(flight->session) <= flight->cuts.items[0].to + NAMES_PATIENCE)
+            session_time(flight->session) <= flight->requests.items[0].to + NAMES_PATIENCE)
             return;
-        serve(flight, take_first_cut(flight), is_before_names);
+        serve(flight, take_first_request(flight), is_before_names);
     }
 }
 
@@ -143,7 +143,7 @@ static void announce_periods(struct flight *flight)
     uint64_t *end = &flight->last_period_end;
     *end = *end ?: facts->ready_ns;
     while (*end < session_time(flight->session) + PERIOD_NOTICE)
-        flight_ask(flight, (struct cut){ .to = *end += flight->options.period_ns });
+        flight_ask(flight, (struct excerpt_request){ .to = *end += flight->options.period_ns });
 }
 
 static size_t log_bytes(const struct profile *profile)
@@ -152,7 +152,7 @@ static size_t log_bytes(const struct profile *profile)
            profile->markers.count * sizeof *profile->markers.items;
 }
 
-/** `newest` is the earliest end that a cut can still have. */
+/** `newest` is the earliest end that an excerpt can still have. */
 static void shed(struct flight *flight, uint64_t newest, size_t bytes)
 {
     uint64_t length = newest - MIN(newest, flight->window.start.time);
@@ -165,7 +165,7 @@ static void shed(struct flight *flight, uint64_t newest, size_t bytes)
 static void forget_the_oldest(struct flight *flight)
 {
     uint64_t now = flight->window.profile->facts.wall_ns;
-    uint64_t newest = flight->cuts.count ? MIN(flight->cuts.items[0].to, now) : now;
+    uint64_t newest = flight->requests.count ? MIN(flight->requests.items[0].to, now) : now;
     // Forgetting goes through all samples, so it waits for a fair part of them to be too old.
     if (window_start(flight, newest) > flight->window.start.time + flight->options.keep.ns / 16)
         window_forget(&flight->window, window_start(flight, newest));
@@ -180,7 +180,8 @@ static void forget_the_oldest(struct flight *flight)
     else if (!flight->options.period_ns && logs > flight->options.keep.bytes)
         shed(flight, newest, logs); // the tables can't shrink while a name is awaited
     else if (flight->options.period_ns && newest == now && !flight->is_over_limit)
-        flight_ask(flight, (struct cut){ .to = now }); // a period ends early, and loses nothing
+        flight_ask(flight,
+                   (struct excerpt_request){ .to = now }); // a period ends early, and loses nothing
     flight->is_over_limit = true;
 }
 
@@ -213,13 +214,14 @@ void flight_update(struct flight *flight)
     take_count(flight);
     if (flight->options.period_ns)
         announce_periods(flight);
-    serve_due_cuts(flight);
+    serve_due_requests(flight);
     forget_the_oldest(flight);
 
-    bool cut_is_due = flight->cuts.count && flight->cuts.items[0].to <= profile->facts.wall_ns;
+    bool request_is_due =
+        flight->requests.count && flight->requests.items[0].to <= profile->facts.wall_ns;
     bool has_waste = flight->is_over_limit ||
                      (flight->window.start.time && table_meter_has_grown(&flight->meter, profile));
-    if (has_waste && !(cut_is_due && flight->is_over_limit && flight->options.period_ns) &&
+    if (has_waste && !(request_is_due && flight->is_over_limit && flight->options.period_ns) &&
         session_can_compact(flight->session))
         compact(flight);
 }
@@ -229,14 +231,14 @@ void flight_finish(struct flight *flight)
     take_count(flight);
     uint64_t end = flight->window.profile->facts.wall_ns + 1;
     bool has_periods = flight->options.period_ns;
-    while (flight->cuts.count) {
-        struct cut cut = take_first_cut(flight);
-        cut.to = MIN(cut.to, end);
-        if (!has_periods || cut.to + LONGEST_REMNANT < end)
-            serve(flight, cut, false);
+    while (flight->requests.count) {
+        struct excerpt_request request = take_first_request(flight);
+        request.to = MIN(request.to, end);
+        if (!has_periods || request.to + LONGEST_REMNANT < end)
+            serve(flight, request, false);
     }
     if (has_periods)
-        serve(flight, (struct cut){ .to = end }, false);
+        serve(flight, (struct excerpt_request){ .to = end }, false);
 }
 
 struct error *keep_parse(const char *text, struct keep *ret)

@@ -1,4 +1,4 @@
-#include "session/import.h"
+#include "session/import/import.h"
 
 #include "base/alloc.h"
 #include "base/thread.h"

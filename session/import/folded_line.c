@@ -1,4 +1,4 @@
-#include "session/folded_line.h"
+#include "session/import/folded_line.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "session/folded_import.h"
+#include "session/import/folded_import.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/units.h"
-#include "session/folded_line.h"
+#include "session/import/folded_line.h"
 
 #define SYNTAX_ADVICE "A line of folded stacks is 'root;caller;leaf COUNT'."
 #define LONGEST_LINE (16 * MIB)

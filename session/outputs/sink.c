@@ -1,12 +1,12 @@
-#include "cli/sink.h"
+#include "session/outputs/sink.h"
 
 #include "base/text.h"
-#include "cli/program.h"
 #include "report/summary.h"
+#include "session/launch.h"
 
 struct error *sink_open(struct sink *sink, const char *path)
 {
-    program_survive_failed_writes();
+    survive_failed_writes();
     sink->path = path;
     return profile_writer_create(path, &sink->writer);
 }

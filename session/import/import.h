@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
-#include "session/folded_import.h"
+#include "session/import/folded_import.h"
 
 struct import;
 

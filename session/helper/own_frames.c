@@ -1,4 +1,4 @@
-#include "cli/helper/own_frames.h"
+#include "session/helper/own_frames.h"
 
 #include <fnmatch.h>
 

@@ -1,11 +1,10 @@
-#include "cli/interrupt.h"
+#include "session/interrupt.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "cli/program.h"
 #include "session/launch.h"
 #include "source/system/procfs.h"
 
@@ -160,10 +159,4 @@ int interrupts_await_session_program(struct interrupts *interrupts, struct sessi
                                      bool quiet)
 {
     return interrupts_await_program(interrupts, has_child_ended, session, quiet);
-}
-
-void interrupts_leave_if_hurried(const struct interrupts *interrupts, int status)
-{
-    if (interrupts->is_hurried)
-        program_leave_now(launch_end_alike(status));
 }

@@ -16,7 +16,7 @@ struct keep {
 };
 
 /** A request for a profile. */
-struct cut {
+struct excerpt_request {
     /** Where it ends, as the live profile counts time. */
     uint64_t to;
     /** 0, or the only process that it is to have. */
@@ -26,13 +26,14 @@ struct cut {
 };
 
 /** Takes over `profile`. */
-typedef void cut_handler(void *context, const struct cut *cut, struct profile *profile);
+typedef void excerpt_handler(void *context, const struct excerpt_request *request,
+                             struct profile *profile);
 
 struct flight_options {
     struct keep keep;
-    /** Unless 0, all is cut into periods this long, and `keep` is unused. */
+    /** Unless 0, all is divided into periods this long, and `keep` is unused. */
     uint64_t period_ns;
-    cut_handler *on_cut;
+    excerpt_handler *on_excerpt;
     void *context;
 };
 
@@ -43,7 +44,7 @@ struct flight {
 
     // Private.
     /** Those that wait for their samples and names, in order of time. */
-    VECTOR(struct cut) cuts;
+    VECTOR(struct excerpt_request) requests;
     uint64_t last_period_end;
     struct window_draft *draft;
     struct table_meter meter;
@@ -57,8 +58,8 @@ struct flight {
 void flight_init(struct flight *flight, struct session *session, struct flight_options options);
 void flight_deinit(struct flight *flight);
 
-/** Asks for what has been kept up to `cut.to`. The handler gets it in a later update. */
-void flight_ask(struct flight *flight, struct cut cut);
+/** Asks for what has been kept up to `request.to`. The handler gets it in a later update. */
+void flight_ask(struct flight *flight, struct excerpt_request request);
 /** Whether a request waits, so that updates should come often. */
 bool flight_is_awaited(const struct flight *flight);
 /** Call after each session_step(). */
@@ -66,7 +67,7 @@ void flight_update(struct flight *flight);
 /** Call after session_finish(). Serves all requests, and hands out the last period. */
 void flight_finish(struct flight *flight);
 /** What is kept up to `to`, at once. It is whole if the session has finished. */
-struct profile *flight_cut(const struct flight *flight, uint64_t to, uint32_t pid);
+struct profile *flight_excerpt(const struct flight *flight, uint64_t to, uint32_t pid);
 
 /**
  * The period under way, as window_draft_update() gives it. With `is_new_ret` it is another profile
