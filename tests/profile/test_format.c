@@ -306,7 +306,7 @@ TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
 {
     APPEND_CHUNK("NEW?", 0xff, 0xff);
     APPEND_CHUNK("THRD", 1, 2, 1, 1, 0, 14);
-    APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 0, 0, 0, 0, 0, 0, 2, 0, 64, 3, 0xff, 0xff);
+    APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 1, 0, 0, 0, 0, 0, 2, 0, 64, 3, 0, 0xff, 0xff);
     APPEND_CHUNK("FACT", 3, 2, 8, 3, 'h', 'z', 0, 'x', 0, 'h', 'z', 0, 1, 2, 99);
     struct profile *profile = load("made");
     assert_int_equal(profile->threads.count, 1);
