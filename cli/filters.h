@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/query/listing.h"
+#include "profile/query/code/listing.h"
 #include "symbols/disassemble.h"
 
 struct filter_settings {

@@ -477,6 +477,13 @@ module_id profile_add_module(struct profile *profile, const char *path, const ch
 /** The last part of the module's path; "" for no module. */
 const char *profile_module_name(const struct profile *profile, module_id module);
 
+/** Unlike "[vdso]", "[jit]" and "//anon". */
+static inline bool module_is_file(const struct profile *profile, module_id module)
+{
+    const char *path = profile_string(profile, profile->modules.items[module].path);
+    return path[0] == '/' && path[1] != '/';
+}
+
 /** Adds a frame with no name. The caller sees to it that an address gets only one. */
 frame_id profile_add_frame(struct profile *profile, enum frame_kind kind, module_id module,
                            uint64_t svma, uint64_t start_svma);

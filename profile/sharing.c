@@ -1,7 +1,6 @@
 #include "profile/sharing.h"
 
 #include "base/alloc.h"
-#include "profile/query/names.h"
 
 #define OMISSION "…"
 #define UNNAMED_KERNEL_CODE "[kernel: unnamed]"

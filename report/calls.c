@@ -1,7 +1,6 @@
 #include "report/calls.h"
 
 #include "base/text.h"
-#include "profile/query/calls.h"
 
 enum {
     /** A narrower terminal has no room for modules. */

@@ -1,7 +1,7 @@
 // What changed between two profiles, as text.
 #pragma once
 
-#include "profile/query/diff.h"
+#include "profile/query/tables/diff.h"
 #include "report/report.h"
 
 /** `report` is on the new query. With the order BY_TOTAL, it compares totals. */

@@ -1,6 +1,7 @@
 #include "report/header.h"
 
 #include "base/text.h"
+#include "profile/query/quality.h"
 #include "profile/query/trace_quality.h"
 #include "report/table.h"
 

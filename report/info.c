@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/query/gaps.h"
-#include "profile/query/markers.h"
 #include "profile/query/quality.h"
+#include "profile/query/tables/markers.h"
 #include "report/header.h"
 #include "report/table.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/memory/tally.h"
+#include "profile/query/sample_counts.h"
 
 struct info_line {
     /** "" where it continues the line before. */

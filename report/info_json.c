@@ -1,6 +1,6 @@
 #include "profile/query/gaps.h"
-#include "profile/query/markers.h"
 #include "profile/query/quality.h"
+#include "profile/query/tables/markers.h"
 #include "report/info.h"
 #include "report/json.h"
 

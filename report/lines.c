@@ -1,5 +1,5 @@
 // The hottest source lines.
-#include "profile/query/lines.h"
+#include "profile/query/code/lines.h"
 #include "base/text.h"
 #include "report/table.h"
 

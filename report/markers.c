@@ -1,5 +1,5 @@
 // Markers: a row a name, and under it the longest few.
-#include "profile/query/markers.h"
+#include "profile/query/tables/markers.h"
 #include "base/text.h"
 #include "report/table.h"
 

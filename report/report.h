@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "profile/query/hotspots.h"
-#include "profile/query/listing.h"
+#include "profile/query/code/listing.h"
+#include "profile/query/tables/hotspots.h"
 
 struct report {
     FILE *out;

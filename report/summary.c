@@ -30,7 +30,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     if (profile_is_trace(profile))
         run_on_functions(&query, &tally->counts);
     else
-        query_run_tally(&query, tally);
+        query_run_weights(&query, &tally->weights, tally->counts.samples);
     struct report report = report_to(out, &query);
     report.row_limit = TOP_FUNCTIONS;
     report.brief = true;

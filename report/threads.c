@@ -1,6 +1,6 @@
 // Threads, processes and cgroups by their weight.
 #include "base/text.h"
-#include "profile/query/activity.h"
+#include "profile/query/tables/activity.h"
 #include "report/table.h"
 
 enum {

@@ -1,6 +1,6 @@
 // The call tree, top-down and bottom-up.
 #include "base/text.h"
-#include "profile/query/outline.h"
+#include "profile/query/tables/outline.h"
 #include "report/calls.h"
 
 enum {

@@ -1,6 +1,5 @@
 // One function between its callers and its callees.
-#include "profile/query/calls.h"
-#include "tui/screen.h"
+#include "tui/search.h"
 
 enum {
     ROOM_FOR_TITLE = 35

@@ -1,7 +1,5 @@
 #include "tui/figures.h"
 
-#include "profile/query/calls.h"
-
 enum {
     USUAL_SCREEN = 80,
     ROOMY_SCREEN = 100

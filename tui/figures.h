@@ -1,7 +1,7 @@
 // The columns of numbers at the start of a row. A trace has more, as far as there is room.
 #pragma once
 
-#include "profile/query/hotspots.h"
+#include "profile/query/tables/hotspots.h"
 #include "tui/pen.h"
 
 enum figure {

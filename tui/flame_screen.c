@@ -1,7 +1,7 @@
 // A flame graph that hangs from its root: a block's width is its share.
 #include "base/hash.h"
-#include "profile/query/call_tree.h"
-#include "tui/screen.h"
+#include "profile/query/tables/call_tree.h"
+#include "tui/search.h"
 
 struct block {
     node_id node;

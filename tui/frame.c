@@ -1,6 +1,7 @@
-// What is drawn around every screen: the status, the tabs, a line of detail and the function bar.
+#include "tui/frame.h"
+
 #include "base/clock.h"
-#include "tui/screen.h"
+#include "tui/keys.h"
 
 enum {
     TITLE_LINE,
@@ -19,29 +20,6 @@ struct button {
 struct buttons {
     VECTOR_FIELDS(struct button);
 };
-
-struct short_text key_label(int key)
-{
-    static const struct {
-        int key;
-        struct short_text label;
-    } labels[] = {
-        { KEY_UP, { "Up" } },       { KEY_DOWN, { "Down" } },      { KEY_LEFT, { "Left" } },
-        { KEY_RIGHT, { "Right" } }, { KEY_PPAGE, { "PgUp" } },     { KEY_NPAGE, { "PgDn" } },
-        { KEY_HOME, { "Home" } },   { KEY_END, { "End" } },        { '\n', { "Enter" } },
-        { '\t', { "Tab" } },        { KEY_BTAB, { "Shift-Tab" } }, { KEY_ESCAPE, { "Esc" } },
-        { ' ', { "Space" } },       { KEY_BACKSPACE, { "Bksp" } },
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-        if (labels[i].key == key)
-            return labels[i].label;
-    struct short_text label;
-    if (key > KEY_F0)
-        snprintf(label.text, sizeof label.text, "F%d", key - KEY_F0);
-    else
-        snprintf(label.text, sizeof label.text, "%s", keyname(key));
-    return label;
-}
 
 /** Such as "CPU time, last 2.00 s". The caller frees it. */
 static char *describe_scope(const struct tui *tui)
@@ -135,9 +113,9 @@ static void draw_status(const struct tui *tui)
                 plural(tui->warning_count));
 }
 
-static int tab_width(enum screen_id id)
+static int tab_width(const struct tui *tui, enum screen_id id)
 {
-    return (int)(strlen(screens[id]->title) + strlen(" 1 ")) + (COLS >= 80);
+    return (int)(strlen(tui->screens[id]->title) + strlen(" 1 ")) + (COLS >= 80);
 }
 
 static void draw_tabs(const struct tui *tui)
@@ -147,7 +125,7 @@ static void draw_tabs(const struct tui *tui)
         bool is_shown = id == tui->screen;
         pen.override = is_shown ? STYLE_HEADING : STYLE_PLAIN;
         pen_put(&pen, STYLE_STRONG, "%c%d", is_shown ? '[' : ' ', id + 1);
-        pen_put(&pen, STYLE_PLAIN, "%s%s%c", COLS >= 80 ? " " : "", screens[id]->title,
+        pen_put(&pen, STYLE_PLAIN, "%s%s%c", COLS >= 80 ? " " : "", tui->screens[id]->title,
                 is_shown ? ']' : ' ');
     }
 }
@@ -164,7 +142,7 @@ static void draw_detail(const struct tui *tui)
         SCOPED(free_guard) char *fitted = text_fit(filter, (size_t)COLS * 3 / 4);
         pen_put(&pen, STYLE_FOUND, " Filter: %s ", fitted);
     }
-    const struct screen *screen = screens[tui->screen];
+    const struct screen *screen = tui->screens[tui->screen];
     name_id name = screen->function ? screen->function(tui_state(tui)) : NO_NAME;
     if (!name)
         return;
@@ -198,7 +176,7 @@ static void lay_out_bar(const struct tui *tui, struct buttons *ret)
         count++;
     int limit = COLS - (int)strlen(" qQuit ");
     add_buttons(tui, general_keys, limit, 1, ret);
-    add_buttons(tui, screens[tui->screen]->keys, limit, SIZE_MAX, ret);
+    add_buttons(tui, tui->screens[tui->screen]->keys, limit, SIZE_MAX, ret);
     add_buttons(tui, general_keys + 1, limit, count - 2, ret);
     add_buttons(tui, general_keys + count - 1, COLS, 1, ret);
 }
@@ -245,7 +223,7 @@ void frame_draw(struct tui *tui)
 {
     if (!begin_drawing())
         return;
-    const struct screen *screen = screens[tui->screen];
+    const struct screen *screen = tui->screens[tui->screen];
     struct area area = { FIRST_SCREEN_LINE, LINES - FIRST_SCREEN_LINE - LINES_BELOW };
     if (tui->query.weight || screen->needs_no_samples)
         screen->draw(tui, tui_state(tui), area);
@@ -263,7 +241,7 @@ bool frame_click(struct tui *tui, int y, int x)
 {
     if (y == TABS_LINE) {
         enum screen_id id = 0;
-        while (id < tui_tab_count(tui) && (x -= tab_width(id)) >= 0)
+        while (id < tui_tab_count(tui) && (x -= tab_width(tui, id)) >= 0)
             id++;
         if (id < tui_tab_count(tui))
             tui_show(tui, id);

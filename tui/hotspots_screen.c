@@ -1,8 +1,7 @@
 // Functions by their weight, each with its history, above the callers of the selected one.
 #include "base/clock.h"
-#include "profile/query/calls.h"
-#include "profile/query/histogram.h"
-#include "tui/screen.h"
+#include "profile/query/tables/histogram.h"
+#include "tui/search.h"
 
 enum {
     WIDE_SCREEN = 120,

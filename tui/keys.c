@@ -1,6 +1,30 @@
-// The keys that mean the same on every screen.
+#include "tui/keys.h"
+
 #include "profile/file/reader.h"
-#include "tui/screen.h"
+#include "tui/search.h"
+
+struct short_text key_label(int key)
+{
+    static const struct {
+        int key;
+        struct short_text label;
+    } labels[] = {
+        { KEY_UP, { "Up" } },       { KEY_DOWN, { "Down" } },      { KEY_LEFT, { "Left" } },
+        { KEY_RIGHT, { "Right" } }, { KEY_PPAGE, { "PgUp" } },     { KEY_NPAGE, { "PgDn" } },
+        { KEY_HOME, { "Home" } },   { KEY_END, { "End" } },        { '\n', { "Enter" } },
+        { '\t', { "Tab" } },        { KEY_BTAB, { "Shift-Tab" } }, { KEY_ESCAPE, { "Esc" } },
+        { ' ', { "Space" } },       { KEY_BACKSPACE, { "Bksp" } },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+        if (labels[i].key == key)
+            return labels[i].label;
+    struct short_text label;
+    if (key > KEY_F0)
+        snprintf(label.text, sizeof label.text, "F%d", key - KEY_F0);
+    else
+        snprintf(label.text, sizeof label.text, "%s", keyname(key));
+    return label;
+}
 
 static bool is_live(const struct tui *tui)
 {
@@ -82,15 +106,17 @@ static void show_calls(struct tui *tui)
     tui_show(tui, SCREEN_CALLS);
 }
 
-void show_source(struct tui *tui)
+/** Says it, and destroys it. */
+static void complain(struct tui *tui, struct error *error)
 {
-    tui_show(tui, SCREEN_SOURCE);
+    tui_set_message(tui, xasprintf("%s. %s", error->message, error->advice ?: ""));
+    error_destroy(error);
 }
 
 static void after_narrowing(struct tui *tui, struct error *error)
 {
     if (error)
-        tui_complain(tui, error);
+        complain(tui, error);
     tui->query_is_stale |= !error;
 }
 
@@ -172,8 +198,9 @@ static void toggle_wall(struct tui *tui)
     if (has_wall_time(tui))
         toggle(tui, &tui->options.filter->wall);
     else
-        tui_say(tui, "Only CPU time was recorded. Start %s with --wall for wall time.",
-                is_live(tui) ? "sps-top" : "sps record");
+        tui_set_message(tui,
+                        xasprintf("Only CPU time was recorded. Start %s with --wall for wall time.",
+                                  is_live(tui) ? "sps-top" : "sps record"));
 }
 
 static void toggle_recursion(struct tui *tui)
@@ -194,7 +221,8 @@ static void toggle_recent(struct tui *tui)
 static void toggle_pause(struct tui *tui)
 {
     tui->is_paused = !tui->is_paused;
-    tui_refresh(tui, false);
+    if (!tui->is_paused)
+        tui_take_stock(tui);
 }
 
 static void reset(struct tui *tui)
@@ -202,7 +230,7 @@ static void reset(struct tui *tui)
     history_reset(tui->options.history);
     tui->options.filter->time = (struct time_range){ 0 };
     tui->is_paused = false;
-    tui_refresh(tui, false);
+    tui_take_stock(tui);
 }
 
 static void accept_save(struct tui *tui, const char *path)
@@ -211,9 +239,10 @@ static void accept_save(struct tui *tui, const char *path)
     struct error *error = strcmp(path, "-") == 0 ? error_create("standard output is the screen")
                                                  : history_save(tui->options.history, path, &saved);
     if (error)
-        tui_complain(tui, error_advise(error, "Press S to choose another place."));
+        complain(tui, error_advise(error, "Press S to choose another place."));
     else
-        tui_say(tui, "Saved %s. 'sps report --tui %s' shows it again.", saved, saved);
+        tui_set_message(tui,
+                        xasprintf("Saved %s. 'sps report --tui %s' shows it again.", saved, saved));
 }
 
 static void ask_where_to_save(struct tui *tui)

@@ -14,6 +14,7 @@ tui = declare_dependency(
     'pen.c',
     'picker.c',
     'prompt.c',
+    'screen.c',
     'search.c',
     'source_screen.c',
     'terminal.c',

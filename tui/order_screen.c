@@ -1,7 +1,7 @@
 // The single calls of a trace: a thread at a time, in the order in which they were made.
 #include "base/clock.h"
 #include "profile/query/call_walk.h"
-#include "tui/screen.h"
+#include "tui/search.h"
 
 enum {
     MOST_CALLS = 200000,

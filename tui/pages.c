@@ -1,6 +1,7 @@
 // Two screens of plain text: the help, made from the key tables, and how far to trust the samples.
 #include "profile/query/trace_quality.h"
-#include "tui/screen.h"
+#include "tui/keys.h"
+#include "tui/search.h"
 
 enum {
     KEYS_COLUMNS = 16,
@@ -64,11 +65,11 @@ static void build_help(struct tui *tui, void *opaque)
 {
     struct state *state = opaque;
     deinit(state);
-    add_keys(state, screens[tui->last_tab]->title, screens[tui->last_tab]->keys);
+    add_keys(state, tui->screens[tui->last_tab]->title, tui->screens[tui->last_tab]->keys);
     add_keys(state, "Every screen", general_keys);
     for (enum screen_id id = 0; id < tui_tab_count(tui); id++)
         if (id != tui->last_tab)
-            add_keys(state, screens[id]->title, screens[id]->keys);
+            add_keys(state, tui->screens[id]->title, tui->screens[id]->keys);
     add(state, STYLE_GOOD, xstrdup("Mouse"));
     add(state, STYLE_PLAIN,
         xstrdup("  A click selects; a second one is Enter. The wheel scrolls."));
@@ -119,7 +120,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     size_t first = state->list.selected;
 
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %s. Esc goes back%s.", screens[tui->screen]->title,
+    pen_put(&pen, STYLE_PLAIN, " %s. Esc goes back%s.", tui->screens[tui->screen]->title,
             first + room < state->lines.count ? "; Space shows more" : "");
     for (size_t i = 0; i < room && first + i < state->lines.count; i++) {
         const struct line *line = &state->lines.items[first + i];

@@ -4,9 +4,9 @@
 #include "profile/query/quality.h"
 #include "tui/figures.h"
 #include "tui/list.h"
+#include "tui/options.h"
 #include "tui/prompt.h"
 #include "tui/terminal.h"
-#include "tui/tui.h"
 
 /** One table of these gives the dispatch, the help and the function bar. */
 struct binding {
@@ -73,12 +73,11 @@ enum screen_id {
 
 extern const struct screen hotspots_screen, tree_screen, calls_screen, flame_screen, threads_screen,
     timeline_screen, source_screen, order_screen, help_screen, info_screen;
-extern const struct screen *const screens[SCREEN_COUNT];
-/** Ends with an empty entry. */
-extern const struct binding general_keys[];
 
 struct tui {
     struct tui_options options;
+    /** By id. */
+    const struct screen *const *screens;
     struct query query;
     /** Counts the query's runs. */
     uint64_t run_count;
@@ -147,50 +146,20 @@ struct profile tui_profile(const struct tui *tui);
 void tui_show(struct tui *tui, enum screen_id screen);
 /** Has the current screen built again before it is drawn. */
 void tui_rebuild(struct tui *tui);
-/** Runs the query and builds the current screen, if they are stale. */
-void tui_catch_up(struct tui *tui);
 name_id tui_selected_function(const struct tui *tui);
-/** Says it, and destroys it. */
-void tui_complain(struct tui *tui, struct error *error);
-void tui_press(struct tui *tui, int key);
-
-// In search.c.
-void search_begin(struct tui *tui);
-void search_next(struct tui *tui);
-void search_previous(struct tui *tui);
-bool search_matches(const struct tui *tui, const char *text);
-/** Moves `*at` on, and around, to the next of `count` items that matches; for a `step` of 0, the
- * first. */
-bool search_items(const struct tui *tui, item_text *text, size_t count, int step, size_t *at);
-/** Selects the next row that matches; for a `step` of 0, the first. */
-bool search_rows(struct tui *tui, int step);
-/** For call_tree_find(); `tui` is the context. */
-bool search_accepts(name_id name, const void *tui);
-
-// In frame.c: all that is drawn around the screen.
-void frame_draw(struct tui *tui);
-/** Returns whether the click was on the frame. */
-bool frame_click(struct tui *tui, int y, int x);
-struct short_text key_label(int key);
+/** Counts the samples and the warnings anew, and has the query run again. */
+void tui_take_stock(struct tui *tui);
+/** Takes over a line, and shows it until the next key. */
+void tui_set_message(struct tui *tui, char *message);
 
 static inline bool binding_applies(const struct binding *binding, const struct tui *tui)
 {
     return !binding->applies || binding->applies(tui);
 }
 
-// In keys.c: a general key that some screens put on the bar.
+// A general key that some screens put on the bar.
 void show_source(struct tui *tui);
 #define SOURCE_BINDING(...)                                                                        \
     {                                                                                              \
         { __VA_ARGS__ }, "Source", "source of the selected function", show_source, NULL            \
     }
-
-/** A column with a function's name, which stands out if it matches the search. */
-static inline void pen_name(struct pen *pen, const struct tui *tui, name_id name, int width)
-{
-    const char *text = tui_name(tui, name);
-    int end = pen->x + width;
-    SCOPED(free_guard) char *fitted = text_fit(text, (size_t)MAX(width, 0));
-    pen_put(pen, search_matches(tui, text) ? STYLE_FOUND : STYLE_PLAIN, "%s", fitted);
-    pen->x = end;
-}

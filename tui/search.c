@@ -1,5 +1,4 @@
-// Search as you type: for a part of a name, in either letter case.
-#include "tui/screen.h"
+#include "tui/search.h"
 
 bool search_matches(const struct tui *tui, const char *text)
 {
@@ -26,7 +25,7 @@ bool search_items(const struct tui *tui, item_text *text, size_t count, int step
 
 bool search_rows(struct tui *tui, int step)
 {
-    item_text *text = screens[tui->screen]->row_text;
+    item_text *text = tui->screens[tui->screen]->row_text;
     struct list *list = tui_list(tui);
     size_t row = list->selected;
     if (!text || !search_items(tui, text, list->count, step, &row))
@@ -37,10 +36,10 @@ bool search_rows(struct tui *tui, int step)
 
 static void search(struct tui *tui, int step)
 {
-    const struct screen *screen = screens[tui->screen];
+    const struct screen *screen = tui->screens[tui->screen];
     if (tui->search && *tui->search &&
         !(screen->find ? screen->find(tui, tui_state(tui), step) : search_rows(tui, step)))
-        tui_say(tui, "Nothing here matches '%s'.", tui->search);
+        tui_set_message(tui, xasprintf("Nothing here matches '%s'.", tui->search));
 }
 
 static void preview(struct tui *tui, const char *text)

@@ -1,6 +1,6 @@
 // One function's source lines or instructions, each with its share.
-#include "profile/query/hotspots.h"
-#include "tui/screen.h"
+#include "profile/query/tables/hotspots.h"
+#include "tui/search.h"
 
 enum {
     CONTEXT_ROWS = 60,

@@ -1,6 +1,6 @@
 // Threads, processes and cgroups by their weight.
-#include "profile/query/activity.h"
-#include "tui/screen.h"
+#include "profile/query/tables/activity.h"
+#include "tui/search.h"
 
 enum {
     ID_COLUMNS = 8,

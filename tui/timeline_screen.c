@@ -1,6 +1,6 @@
 // Activity over time: a row for all threads, one for each, and one for each name of marker.
-#include "profile/query/histogram.h"
-#include "profile/query/markers.h"
+#include "profile/query/tables/histogram.h"
+#include "profile/query/tables/markers.h"
 #include "tui/screen.h"
 
 enum {

@@ -1,7 +1,7 @@
 // The call tree, top-down or bottom-up, with nodes that fold.
 #include "base/map.h"
-#include "profile/query/outline.h"
-#include "tui/screen.h"
+#include "profile/query/tables/outline.h"
+#include "tui/search.h"
 
 // What the user has not folded or unfolded is ajar if it is this heavy.
 #define AJAR_SHARE 0.2

@@ -1,11 +1,14 @@
-#include "tui/screen.h"
+#include "tui/tui.h"
+
+#include "tui/frame.h"
+#include "tui/keys.h"
 
 enum {
     WHEEL_ROWS = 3,
     FEW_NAMES = 1 << 16,
 };
 
-const struct screen *const screens[SCREEN_COUNT] = {
+static const struct screen *const screens[SCREEN_COUNT] = {
     [SCREEN_HOTSPOTS] = &hotspots_screen, [SCREEN_TREE] = &tree_screen,
     [SCREEN_CALLS] = &calls_screen,       [SCREEN_FLAME] = &flame_screen,
     [SCREEN_THREADS] = &threads_screen,   [SCREEN_TIMELINE] = &timeline_screen,
@@ -13,37 +16,25 @@ const struct screen *const screens[SCREEN_COUNT] = {
     [SCREEN_INFO] = &info_screen,         [SCREEN_ORDER] = &order_screen,
 };
 
-struct profile tui_profile(const struct tui *tui)
+/** Runs the query and builds the current screen, if they are stale. */
+static void catch_up(struct tui *tui)
 {
-    return tui->options.history ? history_view(tui->options.history) : *tui->options.profile;
-}
-
-static void take_stock(struct tui *tui)
-{
-    const struct history *history = tui->options.history;
-    struct profile profile = tui_profile(tui);
-    if (history) {
-        tui->all = history_stretch(history, 0);
-        tui->recent = history_stretch(history, tui->options.recent_ns);
-    } else {
-        sample_counts_add(&tui->counts, &profile, 0);
-        tui->all = tui->recent = (struct stretch){
-            .time = { 0, recording_end(&profile) },
-            .samples = tui->counts.samples,
-            .gaps = gaps_find(&profile, &profile.facts, tui->counts.weight),
-        };
+    // A live profile has grown since the last run, and a screen must not read past what that saw.
+    bool is_built = tui->built_from[tui->screen] == tui->run_count;
+    if (tui->query_is_stale || (!is_built && tui->options.history)) {
+        query_run_stretch(&tui->query, tui->options.filter,
+                          tui->shows_recent ? &tui->recent : &tui->all);
+        tui->query_is_stale = false;
+        tui->run_count++;
     }
-    free(tui->target);
-    tui->target = describe_target(&profile);
-    SCOPED(warnings_deinit) struct warnings warnings;
-    warnings_init(&warnings, &profile, tui_counts(tui));
-    tui->warning_count = warnings.count;
-    tui->query_is_stale = true;
+    if (tui->built_from[tui->screen] != tui->run_count)
+        screens[tui->screen]->build(tui, tui_state(tui));
+    tui->built_from[tui->screen] = tui->run_count;
 }
 
 static void redraw(struct tui *tui)
 {
-    tui_catch_up(tui);
+    catch_up(tui);
     frame_draw(tui);
 }
 
@@ -51,11 +42,12 @@ struct tui *tui_create(const struct tui_options *options)
 {
     struct tui *tui = xcalloc(1, sizeof *tui);
     tui->options = *options;
+    tui->screens = screens;
     tui->shows_recent = options->history;
     query_init(&tui->query, options->profile, options->style);
     for (enum screen_id id = 0; id < SCREEN_COUNT; id++)
         tui->states[id] = xcalloc(1, screens[id]->state_size);
-    take_stock(tui);
+    tui_take_stock(tui);
     redraw(tui);
     return tui;
 }
@@ -77,60 +69,9 @@ void tui_destroy(struct tui *tui)
     free(tui);
 }
 
-void tui_catch_up(struct tui *tui)
-{
-    // A live profile has grown since the last run, and a screen must not read past what that saw.
-    bool is_built = tui->built_from[tui->screen] == tui->run_count;
-    if (tui->query_is_stale || (!is_built && tui->options.history)) {
-        query_run_stretch(&tui->query, tui->options.filter,
-                          tui->shows_recent ? &tui->recent : &tui->all);
-        tui->query_is_stale = false;
-        tui->run_count++;
-    }
-    if (tui->built_from[tui->screen] != tui->run_count)
-        screens[tui->screen]->build(tui, tui_state(tui));
-    tui->built_from[tui->screen] = tui->run_count;
-}
-
-void tui_rebuild(struct tui *tui)
-{
-    tui->built_from[tui->screen] = 0;
-}
-
-name_id tui_selected_function(const struct tui *tui)
-{
-    const struct screen *screen = screens[tui->screen];
-    name_id name = screen->function ? screen->function(tui_state(tui)) : NO_NAME;
-    return name ? name : tui->function;
-}
-
-void tui_show(struct tui *tui, enum screen_id screen)
-{
-    if (screen == tui->screen)
-        return;
-    tui->function = tui_selected_function(tui);
-    if (screen == SCREEN_SOURCE && tui->screen < TAB_COUNT)
-        tui->before_source = tui->screen;
-    bool comes_back = tui->screen >= TAB_COUNT && screen == tui->last_tab;
-    if (screen < TAB_COUNT)
-        tui->last_tab = screen;
-    tui->screen = screen;
-    if (screens[screen]->enter && !comes_back) {
-        screens[screen]->enter(tui, tui_state(tui));
-        tui_rebuild(tui);
-    }
-}
-
 void tui_say(struct tui *tui, const char *format, ...)
 {
-    free(tui->message);
-    tui->message = FORMAT_ARGUMENTS(format);
-}
-
-void tui_complain(struct tui *tui, struct error *error)
-{
-    tui_say(tui, "%s. %s", error->message, error->advice ? error->advice : "");
-    error_destroy(error);
+    tui_set_message(tui, FORMAT_ARGUMENTS(format));
 }
 
 static const struct binding *find_binding(const struct tui *tui, const struct binding *table,
@@ -143,7 +84,7 @@ static const struct binding *find_binding(const struct tui *tui, const struct bi
     return NULL;
 }
 
-void tui_press(struct tui *tui, int key)
+static void press(struct tui *tui, int key)
 {
     const struct binding *binding = find_binding(tui, screens[tui->screen]->keys, key);
     if (!binding)
@@ -164,7 +105,7 @@ static void type(struct tui *tui, int key)
         if (key == KEY_ESCAPE && prompt->preview)
             prompt->preview(tui, "");
     } else if (!prompt_edit(prompt, key)) {
-        tui_press(tui, key);
+        press(tui, key);
     } else if (prompt->preview) {
         prompt->preview(tui, prompt->text);
     }
@@ -183,7 +124,7 @@ static void click(struct tui *tui, struct click click)
         bool is_second = list->is_pinned && row == list->selected;
         list_select(list, row);
         if (is_second)
-            tui_press(tui, '\n');
+            press(tui, '\n');
     }
 }
 
@@ -194,7 +135,7 @@ static void use_mouse(struct tui *tui)
         return;
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
         for (int i = 0; i < WHEEL_ROWS; i++)
-            tui_press(tui, event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN);
+            press(tui, event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN);
     } else if (event.bstate & BUTTON1_PRESSED) {
         free(TAKE(tui->message));
         tui->pressed_x = event.x;
@@ -213,7 +154,7 @@ bool tui_step(struct tui *tui)
             tui_rebuild(tui);
         } else {
             free(TAKE(tui->message));
-            (tui->prompt.label ? type : tui_press)(tui, key);
+            (tui->prompt.label ? type : press)(tui, key);
         }
         redraw(tui);
     }
@@ -246,7 +187,7 @@ void tui_refresh(struct tui *tui, bool is_renumbered)
     if (is_renumbered)
         forget_ids(tui);
     if (!tui->is_paused)
-        take_stock(tui);
+        tui_take_stock(tui);
     redraw(tui);
 }
 

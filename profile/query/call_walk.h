@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/call_steps.h"
-#include "profile/query/calls.h"
+#include "profile/query/query.h"
 
 struct call_event {
     /** Only at its exit are a call's end, duration and self time known. */

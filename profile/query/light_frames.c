@@ -33,25 +33,25 @@ static uint64_t *weigh_frames(const struct profile *profile, double share, uint6
     return weights;
 }
 
-bool *find_light_frames(struct query *query, double share)
+bool *find_light_frames(const struct frame_places *places, const struct names *names, double share)
 {
-    size_t frames = query->profile->frames.count, count;
+    size_t frames = places->profile->frames.count, count;
     uint64_t enough;
-    SCOPED(free_guard) uint64_t *of_frame = weigh_frames(query->profile, share, &enough);
+    SCOPED(free_guard) uint64_t *of_frame = weigh_frames(places->profile, share, &enough);
     SCOPED(vector_guard) VECTOR(uint64_t) of_name = { 0 };
     for (frame_id frame = 0; frame < frames; frame++) {
-        const struct profile_place *places = query_places(query, frame, &count);
+        const struct profile_place *own = places_of_frame(places, frame, &count);
         for (size_t i = 0; i < count; i++) {
-            name_id name = name_of_place(&query->names, &places[i]);
+            name_id name = name_of_place(names, &own[i]);
             vector_extend_to(&of_name, name + 1);
             add_up_to(&of_name.items[name], of_frame[frame], enough);
         }
     }
     bool *is_light = xcalloc(frames, sizeof *is_light);
     for (frame_id frame = 0; frame < frames; frame++) {
-        const struct profile_place *places = query_places(query, frame, &count);
+        const struct profile_place *own = places_of_frame(places, frame, &count);
         for (size_t i = 0; i < count; i++)
-            is_light[frame] |= of_name.items[name_of_place(&query->names, &places[i])] < enough;
+            is_light[frame] |= of_name.items[name_of_place(names, &own[i])] < enough;
     }
     return is_light;
 }

@@ -2,10 +2,14 @@
 // the stacks, and spares most of those the search for their path.
 #pragma once
 
-#include "profile/query/query.h"
+#include "profile/query/names.h"
+#include "profile/query/places.h"
+
+/** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
+#define ROWS_AHEAD 32
 
 /**
  * By frame id: whether one of its names is on less than `share` of all CPU time, so that every path
  * through it is lighter than that. The caller frees it.
  */
-bool *find_light_frames(struct query *query, double share);
+bool *find_light_frames(const struct frame_places *places, const struct names *names, double share);

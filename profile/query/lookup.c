@@ -158,7 +158,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
 {
     SCOPED(query_deinit) struct query whole;
     query_init(&whole, query->profile, query->names.style);
-    const struct filter keep_all = { .no_inline = query->no_inline, .wall = query->filter->wall };
+    const struct filter keep_all = { .no_inline = query->places.no_inline,
+                                     .wall = query->filter->wall };
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);
     for (name_id name = 1; name < whole.names.all.count; name++)

@@ -45,12 +45,6 @@ void names_deinit(struct names *names)
     id_index_deinit(&names->index);
 }
 
-bool module_is_file(const struct profile *profile, module_id module)
-{
-    const char *path = profile_string(profile, profile->modules.items[module].path);
-    return path[0] == '/' && path[1] != '/';
-}
-
 /** A JIT's names follow no rule, and nor do stand-ins such as "app (deleted)+0x10". */
 static bool can_shorten(const struct profile *profile, const struct profile_function *function)
 {

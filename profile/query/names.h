@@ -58,6 +58,3 @@ static inline name_id name_of_place(const struct names *names, const struct prof
 const char *name_in_full(const struct names *names, name_id id);
 /** The last part of its module's path. */
 const char *name_module(const struct names *names, name_id id);
-
-/** Unlike "[vdso]", "[jit]" and "//anon". */
-bool module_is_file(const struct profile *profile, module_id module);

@@ -161,11 +161,6 @@ struct error *explain_no_samples(const struct profile *profile)
                                "it waits with --wall.");
 }
 
-void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
-{
-    vector_push(warnings, { FORMAT_ARGUMENTS(format), .advice = xstrdup(advice) });
-}
-
 static void warn_of_losses(struct warnings *warnings, const struct profile *profile,
                            const struct sample_counts *counts)
 {
@@ -308,13 +303,4 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
     warn_of_notes(warnings, profile, counts);
     if (counts->samples && profile_has_times(profile) && !profile_is_trace(profile))
         warn_of_stacks(warnings, profile, counts);
-}
-
-void warnings_deinit(struct warnings *warnings)
-{
-    vector_for_each (warning, warnings) {
-        free(warning->cause);
-        free(warning->advice);
-    }
-    vector_deinit(warnings);
 }

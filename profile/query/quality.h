@@ -2,26 +2,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/memory/tally.h"
-
-struct warning {
-    char *cause;
-    /** "" where nothing can be done. */
-    char *advice;
-    /** Even a brief list has it: it may be what tells why the end is missing. */
-    bool is_vital;
-};
-
-struct warnings {
-    VECTOR_FIELDS(struct warning);
-};
+#include "profile/query/sample_counts.h"
+#include "profile/query/warnings.h"
 
 /** Lists all that the user should know before believing the numbers, the gravest first. */
 void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts);
-void warnings_deinit(struct warnings *warnings);
-void warnings_add(struct warnings *warnings, const char *advice, const char *format, ...)
-    PRINTF_LIKE(3, 4);
 
 extern const char *const stack_kind_names[STACK_KIND_COUNT];
 

@@ -1,7 +1,7 @@
 #include "profile/query/query.h"
 
 #include "base/alloc.h"
-#include "profile/query/calls.h"
+#include "profile/query/clip.h"
 #include "profile/query/counts.h"
 #include "profile/query/light_frames.h"
 
@@ -12,7 +12,7 @@ enum {
 
 void query_init(struct query *query, struct profile *profile, struct name_style style)
 {
-    *query = (struct query){ .profile = profile };
+    *query = (struct query){ .profile = profile, .places.profile = profile };
     names_init(&query->names, profile, style);
     paths_init(&query->paths);
 }
@@ -30,8 +30,7 @@ void query_deinit(struct query *query)
     vector_deinit(&query->path_of_stack);
     vector_deinit(&query->unresolved_stacks);
     vector_deinit(&query->only_names);
-    vector_deinit(&query->bare_places);
-    vector_deinit(&query->first_bare_places);
+    frame_places_deinit(&query->places);
     vector_deinit(&query->name_matches);
     vector_deinit(&query->path_matches);
 }
@@ -41,7 +40,7 @@ void query_forget_stacks(struct query *query)
     paths_deinit(&query->paths);
     paths_init(&query->paths);
     query->path_of_stack.count = query->only_names.count = 0;
-    query->bare_places.count = query->first_bare_places.count = 0;
+    frame_places_deinit(&query->places);
 }
 
 static path_id enter(struct query *query, path_id path, name_id name)
@@ -55,25 +54,10 @@ static path_id enter_frame(struct query *query, path_id path, frame_id frame)
     if (query->only_names.items[frame])
         return enter(query, path, query->only_names.items[frame]);
     size_t count;
-    const struct profile_place *places = query_places(query, frame, &count);
+    const struct profile_place *places = places_of_frame(&query->places, frame, &count);
     for (size_t i = 0; i < count; i++)
         path = enter(query, path, name_of_place(&query->names, &places[i]));
     return path;
-}
-
-/** Leaves of each frame its real function and its labels. */
-static void list_bare_places(struct query *query)
-{
-    const struct profile *profile = query->profile;
-    vector_extend_to(&query->first_bare_places, 1);
-    for (size_t id = query->first_bare_places.count - 1; id < profile->frames.count; id++) {
-        const struct profile_frame *frame = &profile->frames.items[id];
-        const struct profile_place *places = &profile->places.items[frame->first_place];
-        for (size_t i = 0; i < frame->place_count; i++)
-            if (i == 0 || places[i].label_site)
-                vector_push(&query->bare_places, places[i]);
-        vector_push(&query->first_bare_places, (uint32_t)query->bare_places.count);
-    }
 }
 
 static void list_only_names(struct query *query)
@@ -81,7 +65,7 @@ static void list_only_names(struct query *query)
     while (query->only_names.count < query->profile->frames.count) {
         size_t count;
         const struct profile_place *places =
-            query_places(query, (frame_id)query->only_names.count, &count);
+            places_of_frame(&query->places, (frame_id)query->only_names.count, &count);
         vector_push(&query->only_names,
                     count == 1 ? name_of_place(&query->names, places) : NO_NAME);
     }
@@ -94,7 +78,7 @@ static void resolve_all(struct query *query)
     path_id *known = query->path_of_stack.items;
     SCOPED(free_guard)
     bool *is_light = query->tree_share > 0 && !query->collapse_recursion
-                         ? find_light_frames(query, query->tree_share)
+                         ? find_light_frames(&query->places, &query->names, query->tree_share)
                          : NULL;
     SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
     for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
@@ -194,16 +178,15 @@ static void begin_run(struct query *query, const struct filter *filter)
     // In a trace, inlined calls have frames of their own.
     bool no_inline = filter->no_inline || profile_is_trace(profile);
     // New places may be new names for frames that are on paths already.
-    if (query->place_count != profile->places.count || query->no_inline != no_inline ||
+    if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
         query->collapse_recursion != filter->collapse_recursion)
         query_forget_stacks(query);
     query->place_count = profile->places.count;
-    query->no_inline = no_inline;
+    query->places.no_inline = no_inline;
     query->collapse_recursion = filter->collapse_recursion;
     bool is_fresh = !query->path_of_stack.count;
     vector_extend_to(&query->path_of_stack, profile->stacks.count);
-    if (query->no_inline)
-        list_bare_places(query);
+    frame_places_update(&query->places);
     list_only_names(query);
     if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
         resolve_all(query);
@@ -258,12 +241,67 @@ static void add_gaps(struct query *query, const struct gaps *gaps)
     }
 }
 
+void query_kept_times(const struct query *query, thread_id thread, struct time_ranges *ret)
+{
+    ret->count = 0;
+    if (!query->admitted_threads.items[thread])
+        return;
+    struct time_range time = { query->time.from, query->time.to ?: UINT64_MAX };
+    if (!query->spans.count) {
+        vector_push(ret, time);
+        return;
+    }
+    vector_for_each (span, &query->spans.items[thread])
+        if (span->to > time.from && span->from < time.to)
+            vector_push(ret, { MAX(span->from, time.from), MIN(span->to, time.to) });
+}
+
+void query_kept_cover(const struct query *query, struct span_cover *ret)
+{
+    vector_extend_to(ret, query->profile->threads.count);
+    for (thread_id id = 0; id < ret->count; id++)
+        query_kept_times(query, id, &ret->items[id]);
+}
+
+/** Makes a sample of each sum, at a time that the run keeps. */
+static void sum_calls(struct query *query)
+{
+    SCOPED(span_cover_deinit) struct span_cover times = { 0 };
+    query->sums = &query->profile->call_sums;
+    if (query->time.from || query->time.to || query->spans.count) {
+        query_kept_cover(query, &times);
+        clip_calls(query->profile, &times, &query->clipped_sums);
+        query->sums = &query->clipped_sums;
+    }
+    query->summed_samples.count = 0;
+    vector_for_each (sum, query->sums)
+        vector_push(&query->summed_samples,
+                    { .time = times.count ? times.items[sum->thread].items->from : 0,
+                      .weight = sum->self,
+                      .stack = sum->stack,
+                      .thread = sum->thread });
+}
+
+static void count_calls(struct query *query)
+{
+    query->calls.count = 0;
+    vector_extend_to(&query->calls, query->weights.count);
+    vector_for_each (sum, query->sums) {
+        if (!query->admitted_threads.items[sum->thread])
+            continue;
+        // A caller counts for the sake of what passes the patterns under it.
+        path_id path = query_path(query, sum->stack);
+        if (query_weights(query, path).total)
+            call_stats_add(&query->calls.items[path], sum->stats);
+    }
+}
+
 static void run_within(struct query *query, const struct filter *filter, struct time_range time)
 {
     begin_run(query, filter);
     query->time = time;
     if (profile_is_trace(query->profile))
-        query_sum_calls(query);
+        sum_calls(query);
     const struct samples *samples = query_samples(query);
     vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
@@ -274,7 +312,7 @@ static void run_within(struct query *query, const struct filter *filter, struct 
     }
     end_run(query);
     if (profile_is_trace(query->profile))
-        query_count_calls(query);
+        count_calls(query);
 }
 
 static void add_all_gaps(struct query *query)
@@ -300,14 +338,14 @@ void query_run_stretch(struct query *query, const struct filter *filter,
         add_gaps(query, &stretch->gaps);
 }
 
-void query_run_tally(struct query *query, const struct tally *tally)
+void query_run_weights(struct query *query, const struct u64_vector *weights, uint64_t samples)
 {
     static const struct filter keep_all;
     begin_run(query, &keep_all);
-    for (stack_id stack = 0; stack < tally->weights.count; stack++)
-        if (tally->weights.items[stack])
-            add_weight(query, query_resolve(query, stack), tally->weights.items[stack]);
-    query->samples = tally->counts.samples;
+    for (stack_id stack = 0; stack < weights->count; stack++)
+        if (weights->items[stack])
+            add_weight(query, query_resolve(query, stack), weights->items[stack]);
+    query->samples = samples;
     end_run(query);
     add_all_gaps(query);
 }

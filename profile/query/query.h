@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/units.h"
-#include "profile/memory/tally.h"
 #include "profile/query/filter.h"
 #include "profile/query/gaps.h"
 #include "profile/query/paths.h"
+#include "profile/query/places.h"
+#include "profile/query/sample_counts.h"
 #include "profile/query/spans.h"
 
 struct weights {
@@ -31,6 +32,7 @@ struct query {
     struct profile *profile;
     struct names names;
     struct paths paths;
+    struct frame_places places;
     /**
      * Set it for a single run whose only view is a top-down tree of the calls with this share or
      * more. A lighter path may then stand for all that it calls.
@@ -47,7 +49,7 @@ struct query {
     struct gaps gaps;
     const struct filter *filter;
     struct span_cover spans;
-    /** For a trace: its sums within the run's times, and by path those that pass. See calls.h. */
+    /** For a trace: its sums within the run's times, and by path those that pass.  */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
 
@@ -63,16 +65,13 @@ struct query {
     struct u32_vector unresolved_stacks;
     /** By frame id: its name if it has only one, else 0. It spares three loads a stack. */
     struct u32_vector only_names;
-    /** With `no_inline`: the places that are left, and by frame id where its own begin. */
-    VECTOR(struct profile_place) bare_places;
-    struct u32_vector first_bare_places;
     /** Which of the filter's patterns each name and each path matches, as bits. */
     struct u32_vector name_matches;
     struct u32_vector path_matches;
     uint32_t wanted_matches;
     /** What the paths were made with. */
     bool collapse_recursion;
-    bool no_inline;
+
     size_t place_count;
 };
 
@@ -88,8 +87,8 @@ void query_run(struct query *query, const struct filter *filter);
 /** Likewise, but within `stretch` where the filter has no time range. */
 void query_run_stretch(struct query *query, const struct filter *filter,
                        const struct stretch *stretch);
-/** Weighs a tally in place of the samples. Only views of paths can follow. */
-void query_run_tally(struct query *query, const struct tally *tally);
+/** Takes the weights of stacks, by id, in place of the samples. Only views of paths can follow. */
+void query_run_weights(struct query *query, const struct u64_vector *weights, uint64_t samples);
 /** Call it after the profile's stacks have been renumbered. */
 void query_forget_stacks(struct query *query);
 
@@ -107,22 +106,16 @@ static inline struct weights query_weights(const struct query *query, path_id pa
     return path < query->weights.count ? query->weights.items[path] : (struct weights){ 0 };
 }
 
-/** A frame's places as the filter reads them, the outermost first. */
-static inline const struct profile_place *query_places(const struct query *query, frame_id id,
-                                                       size_t *count_ret)
+/** Of the calls at the end of `path`; none where the path has no weight, or for no trace. */
+static inline struct call_stats query_calls(const struct query *query, path_id path)
 {
-    if (query->no_inline) {
-        const uint32_t *first = &query->first_bare_places.items[id];
-        *count_ret = first[1] - first[0];
-        return &query->bare_places.items[*first];
-    }
-    const struct profile_frame *frame = &query->profile->frames.items[id];
-    *count_ret = frame->place_count;
-    return &query->profile->places.items[frame->first_place];
+    return path < query->calls.count ? query->calls.items[path] : (struct call_stats){ 0 };
 }
 
-/** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
-#define ROWS_AHEAD 32
+/** Replaces the content of `ret` with the times that the run keeps, in order; each has an end. */
+void query_kept_times(const struct query *query, thread_id thread, struct time_ranges *ret);
+/** Likewise, for all threads. */
+void query_kept_cover(const struct query *query, struct span_cover *ret);
 
 /** What a filter leaves of a sample. */
 struct kept {
@@ -136,6 +129,12 @@ struct kept {
 path_id query_resolve(struct query *query, stack_id stack);
 stack_id query_cut_kernel(const struct query *query, stack_id stack);
 bool query_path_passes(struct query *query, path_id path);
+
+/** The path of a stack of the profile. */
+static inline path_id query_path(struct query *query, stack_id stack)
+{
+    return query->path_of_stack.items[stack] ?: query_resolve(query, stack);
+}
 
 static inline uint64_t weight_within(const struct profile_sample *sample, struct time_range time)
 {
@@ -159,9 +158,7 @@ static inline struct kept query_keep_in(struct query *query, const struct profil
         return kept;
     if (query->hidden_kernel)
         kept.stack = query_cut_kernel(query, kept.stack);
-    path_id path = query->path_of_stack.items[kept.stack];
-    if (!path)
-        path = query_resolve(query, kept.stack);
+    path_id path = query_path(query, kept.stack);
     if (!query->filter->patterns.count || query_path_passes(query, path))
         kept.path = path;
     return kept;

@@ -1,7 +1,9 @@
 // How far to trust a trace, in words.
 #pragma once
 
-#include "profile/query/quality.h"
+#include "base/error.h"
+#include "profile/query/sample_counts.h"
+#include "profile/query/warnings.h"
 
 /** Such as "24 ns a call; 3 missing exits repaired". The caller frees it. */
 char *describe_probes(const struct profile *profile);

@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "profile/query/call_walk.h"
-#include "profile/query/folded.h"
-#include "profile/query/markers.h"
 #include "profile/query/quality.h"
+#include "profile/query/tables/folded.h"
+#include "profile/query/tables/markers.h"
 
 #define MOST_CALLS_IN_ORDER 500000
 

@@ -5,7 +5,7 @@
 static uint32_t first_site(struct sites *sites, frame_id frame, size_t *count_ret)
 {
     const struct query *query = sites->query;
-    const struct profile_place *places = query_places(query, frame, count_ret);
+    const struct profile_place *places = places_of_frame(&query->places, frame, count_ret);
     uint32_t *known = &sites->first_site_of_frame.items[frame];
     if (!*known) {
         *known = (uint32_t)sites->all.count + 1;

@@ -202,12 +202,7 @@ static void write_calls(struct trace *trace, const struct export_job *job)
 {
     struct query *query = job->query;
     SCOPED(span_cover_deinit) struct span_cover times = { 0 };
-    vector_reserve(&times, query->profile->threads.count);
-    for (thread_id id = 0; id < query->profile->threads.count; id++) {
-        struct time_ranges kept = { 0 };
-        query_kept_times(query, id, &kept);
-        vector_push(&times, kept);
-    }
+    query_kept_cover(query, &times);
     SCOPED(call_walk_deinit) struct call_walk walk;
     call_walk_init(&walk, query, NO_THREAD);
     for (struct call_event event; call_walk_next(&walk, &event) && !ferror(job->out);)

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "profile/query/call_walk.h"
-#include "profile/query/markers.h"
+#include "profile/query/tables/markers.h"
 #include "report/export/compact_json.h"
-#include "report/page/measure.h"
 #include "report/page/overview.h"
+#include "report/page/slices.h"
 #include "report/page/tones.h"
 
 enum {
@@ -23,7 +23,7 @@ struct data {
     yajl_gen json;
     struct query *query;
     /** CPU time, and then wall time if it was recorded. */
-    VECTOR(struct measure) measures;
+    VECTOR(struct series) all_series;
     struct marker_groups markers;
     struct numbering paths;
     struct numbering names;
@@ -49,27 +49,36 @@ static void numbering_deinit(struct numbering *numbering)
 static void data_deinit(struct data *data)
 {
     yajl_gen_free(data->json);
-    vector_for_each (measure, &data->measures)
-        measure_deinit(measure);
-    vector_deinit(&data->measures);
+    vector_for_each (series, &data->all_series)
+        series_deinit(series);
+    vector_deinit(&data->all_series);
     marker_groups_deinit(&data->markers);
     numbering_deinit(&data->paths);
     numbering_deinit(&data->names);
     numbering_deinit(&data->threads);
 }
 
+static void take_series(struct data *data)
+{
+    struct query *query = data->query;
+    struct series *series = &data->all_series.items[query->filter->wall];
+    series->wall = query->filter->wall;
+    (query->sums ? series_add_slices : series_add_samples)(series, query);
+    series_finish(series, query);
+}
+
 /** Runs the query both ways where it can, and leaves it as it was. */
-static void take_measures(struct data *data)
+static void take_all_series(struct data *data)
 {
     struct query *query = data->query;
     const struct filter *asked = query->filter;
-    vector_extend_to(&data->measures, profile_has_wall_time(query->profile) ? 2 : 1);
-    measure_init(&data->measures.items[asked->wall], query);
-    if (data->measures.count > 1) {
+    vector_extend_to(&data->all_series, profile_has_wall_time(query->profile) ? 2 : 1);
+    take_series(data);
+    if (data->all_series.count > 1) {
         struct filter other = *asked;
         other.wall = !asked->wall;
         query_run(query, &other);
-        measure_init(&data->measures.items[other.wall], query);
+        take_series(data);
         query_run(query, asked);
     }
 }
@@ -78,8 +87,8 @@ static void number_threads(struct data *data)
 {
     SCOPED(vector_guard) struct byte_vector used = { 0 };
     vector_extend_to(&used, data->query->profile->threads.count);
-    vector_for_each (measure, &data->measures)
-        vector_for_each (entry, &measure->entries)
+    vector_for_each (series, &data->all_series)
+        vector_for_each (entry, &series->entries)
             used.items[entry->thread] = true;
     vector_for_each (marker, &data->markers.markers)
         if (marker->thread != NO_THREAD)
@@ -94,10 +103,10 @@ static void put_paths(struct data *data)
 {
     const struct paths *paths = &data->query->paths;
     SCOPED(free_guard) bool *used = xcalloc(paths->count, sizeof *used);
-    vector_for_each (measure, &data->measures) {
-        vector_for_each (entry, &measure->entries)
+    vector_for_each (series, &data->all_series) {
+        vector_for_each (entry, &series->entries)
             used[entry->path] = true;
-        vector_for_each (gap, &measure->gaps)
+        vector_for_each (gap, &series->gaps)
             used[gap->path] = true;
     }
     for (size_t path = paths->count - 1; path > PATH_ROOT; path--)
@@ -185,37 +194,37 @@ static void add_difference(yajl_gen json, uint64_t *previous, uint64_t value)
     *previous = value;
 }
 
-static void add_measure(struct data *data, const struct measure *measure)
+static void add_series(struct data *data, const struct series *series)
 {
     yajl_gen json = data->json;
     const struct query *query = data->query;
     yajl_gen_map_open(json);
-    json_put_bool(json, "wall", measure->wall);
-    json_put_count(json, "tick", measure->tick);
+    json_put_bool(json, "wall", series->wall);
+    json_put_count(json, "tick", series->tick);
     json_put_array(json, "firsts");
     json_integer(json, 0);
     vector_for_each (thread, &data->threads.ids)
-        json_integer(json, vector_count_up_to(&measure->entries, thread, *thread));
+        json_integer(json, vector_count_up_to(&series->entries, thread, *thread));
     yajl_gen_array_close(json);
 
     uint64_t time = 0;
-    json_put_each(json, "time", entry, &measure->entries, add_difference(json, &time, entry->time));
-    json_put_each(json, "weight", entry, &measure->entries, json_decimal(json, entry->weight, 0));
-    json_put_each(json, "path", entry, &measure->entries,
+    json_put_each(json, "time", entry, &series->entries, add_difference(json, &time, entry->time));
+    json_put_each(json, "weight", entry, &series->entries, json_decimal(json, entry->weight, 0));
+    json_put_each(json, "path", entry, &series->entries,
                   json_integer(json, number_of(&data->paths, entry->path)));
-    json_put_each(json, "lasts", entry, &measure->entries, json_integer(json, entry->lasts));
+    json_put_each(json, "lasts", entry, &series->entries, json_integer(json, entry->lasts));
 
     if (profile_is_trace(query->profile)) {
-        json_put_each(json, "calls", entry, &measure->entries,
+        json_put_each(json, "calls", entry, &series->entries,
                       json_integer(json, entry->calls.calls));
-        json_put_each(json, "duration", entry, &measure->entries,
+        json_put_each(json, "duration", entry, &series->entries,
                       json_integer(json, entry->calls.duration));
-        json_put_each(json, "longest", entry, &measure->entries,
+        json_put_each(json, "longest", entry, &series->entries,
                       json_integer(json, entry->calls.longest));
     }
 
     json_put_array(json, "gaps");
-    vector_for_each (gap, &measure->gaps) {
+    vector_for_each (gap, &series->gaps) {
         yajl_gen_map_open(json);
         json_put_count(json, "path", number_of(&data->paths, gap->path));
         json_put_count(json, "weight", gap->weight);
@@ -287,7 +296,7 @@ static void put_markers(struct data *data)
 void page_write_data(FILE *out, struct query *query, double least_share)
 {
     SCOPED(data_deinit) struct data data = { .json = compact_json_create(out), .query = query };
-    take_measures(&data);
+    take_all_series(&data);
     marker_groups_init(&data.markers, query, query->time);
     number_threads(&data);
 
@@ -296,7 +305,7 @@ void page_write_data(FILE *out, struct query *query, double least_share)
     put_paths(&data);
     put_names(&data);
     put_threads(&data);
-    json_put_each(data.json, "measures", measure, &data.measures, add_measure(&data, measure));
+    json_put_each(data.json, "allSeries", series, &data.all_series, add_series(&data, series));
     put_markers(&data);
     put_calls(&data);
     yajl_gen_map_close(data.json);

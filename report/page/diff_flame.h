@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/query/diff.h"
+#include "profile/query/tables/diff.h"
 
 struct diff_picture {
     const struct diff *diff;

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "profile/call_steps.h"
-#include "profile/query/calls.h"
 
 enum {
     MOST_ENTRIES = 100000,
@@ -11,7 +10,7 @@ enum {
 };
 
 struct slicer {
-    struct measure *measure;
+    struct series *series;
     struct query *query;
     thread_id thread;
     struct time_ranges times;
@@ -26,7 +25,7 @@ struct slicer {
 
 static uint32_t entry_at(struct slicer *slicer, path_id path, uint64_t slice)
 {
-    __auto_type entries = &slicer->measure->entries;
+    __auto_type entries = &slicer->series->entries;
     uint32_t *newest = &slicer->newest.items[path];
     if (!*newest || entries->items[*newest - 1].time != slice ||
         entries->items[*newest - 1].thread != slicer->thread) {
@@ -38,16 +37,16 @@ static uint32_t entry_at(struct slicer *slicer, path_id path, uint64_t slice)
 
 static void add_self(struct slicer *slicer, path_id path, uint64_t from, uint64_t to)
 {
-    struct measure *measure = slicer->measure;
-    for (uint64_t tick = measure->tick, length; from < to; from += length) {
+    struct series *series = slicer->series;
+    for (uint64_t tick = series->tick, length; from < to; from += length) {
         if (from % tick == 0 && to - from >= tick) {
             length = (to - from) / tick * tick;
-            vector_push(&measure->entries,
+            vector_push(&series->entries,
                         { from / tick, length, path, slicer->thread, .lasts = true });
         } else {
             length = MIN(to - from, tick - from % tick);
             uint32_t entry = entry_at(slicer, path, from / tick);
-            measure->entries.items[entry].weight += length;
+            series->entries.items[entry].weight += length;
         }
     }
 }
@@ -76,11 +75,11 @@ static void take_step(struct slicer *slicer, const struct call_step *step)
         bool counts = path && slicer->next < slicer->times.count &&
                       step->time >= times[slicer->next].from && !step->entered->is_inherited;
         vector_push(&slicer->open,
-                    counts ? entry_at(slicer, path, step->time / slicer->measure->tick) + 1 : 0);
+                    counts ? entry_at(slicer, path, step->time / slicer->series->tick) + 1 : 0);
         slicer->open_and_counted += counts;
     } else if (step->left && slicer->open.count && slicer->open.items[--slicer->open.count]) {
         struct entry *entry =
-            &slicer->measure->entries.items[slicer->open.items[slicer->open.count] - 1];
+            &slicer->series->entries.items[slicer->open.items[slicer->open.count] - 1];
         uint64_t duration = step->left->duration;
         call_stats_add(&entry->calls, (struct call_stats){ 1, duration, duration });
         slicer->open_and_counted--;
@@ -88,11 +87,11 @@ static void take_step(struct slicer *slicer, const struct call_step *step)
 }
 
 /** Gives up once there are more than `limit` entries. */
-static bool try_tick(struct measure *measure, struct query *query, size_t limit)
+static bool try_tick(struct series *series, struct query *query, size_t limit)
 {
-    struct slicer slicer = { .measure = measure, .query = query };
+    struct slicer slicer = { .series = series, .query = query };
     vector_extend_to(&slicer.newest, query->weights.count);
-    measure->entries.count = 0;
+    series->entries.count = 0;
     SCOPED(step_readers_deinit) struct step_readers readers;
     step_readers_init(&readers, query->profile);
     vector_for_each (reader, &readers) {
@@ -101,14 +100,14 @@ static bool try_tick(struct measure *measure, struct query *query, size_t limit)
         query_kept_times(query, reader->thread, &slicer.times);
         struct call_step step;
         while ((slicer.next < slicer.times.count || slicer.open_and_counted) &&
-               measure->entries.count <= limit && step_reader_next(reader, &step))
+               series->entries.count <= limit && step_reader_next(reader, &step))
             take_step(&slicer, &step);
         step_reader_close(reader);
     }
     vector_deinit(&slicer.times);
     vector_deinit(&slicer.newest);
     vector_deinit(&slicer.open);
-    return measure->entries.count <= limit;
+    return series->entries.count <= limit;
 }
 
 /** 1, 2, 5, 10, 20 and so on. */
@@ -120,14 +119,14 @@ static uint64_t next_round_number(uint64_t number)
     return digit == 2 ? number / 2 * 5 : 2 * number;
 }
 
-void measure_add_slices(struct measure *measure, struct query *query)
+void series_add_slices(struct series *series, struct query *query)
 {
     uint64_t end = MIN(recording_end(query->profile), query->time.to ?: UINT64_MAX);
     uint64_t length = end - MIN(end, query->time.from);
     // However long the ticks are, each stack of each thread needs some entries.
     size_t limit = MAX(MOST_ENTRIES, 4 * query->sums->count);
-    for (measure->tick = 1; !try_tick(measure, query, measure->tick < length ? limit : SIZE_MAX);)
+    for (series->tick = 1; !try_tick(series, query, series->tick < length ? limit : SIZE_MAX);)
         do
-            measure->tick = next_round_number(measure->tick);
-        while (measure->tick < length / MOST_SLICES);
+            series->tick = next_round_number(series->tick);
+        while (series->tick < length / MOST_SLICES);
 }

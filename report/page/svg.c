@@ -1,6 +1,5 @@
 // A profile as a flame graph, coloured as on the page.
 #include "base/hash.h"
-#include "profile/query/calls.h"
 #include "profile/query/quality.h"
 #include "report/export/export.h"
 #include "report/header.h"

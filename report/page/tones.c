@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "profile/query/hotspots.h"
+#include "profile/query/tables/hotspots.h"
 
 static const struct tones blank = {
     .all = {

@@ -1,5 +1,5 @@
 #include "profile/memory/history.h"
-#include "profile/query/hotspots.h"
+#include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 

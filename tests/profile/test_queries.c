@@ -1,11 +1,11 @@
 // On random recursive profiles under random filters, every view agrees with a naive count.
-#include "profile/query/activity.h"
-#include "profile/query/annotation.h"
-#include "profile/query/call_tree.h"
-#include "profile/query/folded.h"
-#include "profile/query/histogram.h"
-#include "profile/query/hotspots.h"
-#include "profile/query/lines.h"
+#include "profile/query/code/annotation.h"
+#include "profile/query/code/lines.h"
+#include "profile/query/tables/activity.h"
+#include "profile/query/tables/call_tree.h"
+#include "profile/query/tables/folded.h"
+#include "profile/query/tables/histogram.h"
+#include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 

@@ -7,7 +7,7 @@
  * @param {Profile} profile
  * @returns {Choices}
  */
-export function readAddress({ names, threads, measures, startsWithWall }) {
+export function readAddress({ names, threads, allSeries, startsWithWall }) {
     const fields = new URLSearchParams(location.hash.slice(1));
     /** @param {string} key */
     const namesAt = (key) =>
@@ -18,7 +18,7 @@ export function readAddress({ names, threads, measures, startsWithWall }) {
         view: fields.get("view") ?? "",
         inverted: fields.has("inverted"),
         search: fields.get("search") ?? "",
-        wall: wall && measures.some((measure) => measure.wall),
+        wall: wall && allSeries.some((series) => series.wall),
         threads: fields.getAll("thread").map(Number).filter((thread) => threads[thread]),
         range: from < to ? { from, to } : null,
         focused: namesAt("focus"),

@@ -46,10 +46,10 @@ export function listFilters({ profile, choices }) {
 }
 
 /** @param {Session} session */
-function describeWeight({ profile: { unit, isTrace, weightPerCount }, query: { measure, samples } }) {
+function describeWeight({ profile: { unit, isTrace, weightPerCount }, query: { series, samples } }) {
     if (isTrace)
         return `in functions · ${formatCounted(samples, "call")}`;
-    if (measure.wall)
+    if (series.wall)
         return "of wall time, summed over the threads";
     return weightPerCount ? `${unit}, with no times` : `${unit || "of CPU time"} · ${formatCounted(samples, "sample")}`;
 }

@@ -55,7 +55,7 @@ export class FlameView {
     /** @param {TreeNode} node */
     describe(node) {
         const { session } = this, { names, paths } = session.profile;
-        const gap = session.query.measure.gaps.find(({ path }) => paths.name[path] === node.name);
+        const gap = session.query.series.gaps.find(({ path }) => paths.name[path] === node.name);
         const facts = session.figures(node);
         if (names.module[node.name])
             facts.push(["Module", names.module[node.name]]);

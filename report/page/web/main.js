@@ -40,7 +40,7 @@ class Page {
             Object.assign(makeButton("", () => this.open(id), title), { role: "tab" }));
         byId("tabs").append(...this.tabs);
         byId("view").append(...this.views.map((view) => view.element));
-        byId("measure").hidden = profile.measures.length < 2;
+        byId("measure").hidden = profile.allSeries.length < 2;
 
         session.onChange = () => this.draw();
         session.onSelect = () => drawSelection(session, this.view.hint);
@@ -138,7 +138,7 @@ class Page {
             "n": () => this.view.findNext?.(1),
             "N": () => this.view.findNext?.(-1),
             "I": () => session.choose({ inverted: !choices.inverted }),
-            "w": () => session.choose({ wall: !choices.wall && session.profile.measures.length > 1 }),
+            "w": () => session.choose({ wall: !choices.wall && session.profile.allSeries.length > 1 }),
             "f": () => this.filterBySelection("focused"),
             "x": () => this.filterBySelection("ignored"),
             "t": () => this.timeline.element.focus(),
@@ -168,7 +168,7 @@ class Page {
         if (this.search.value !== choices.search)
             this.search.value = choices.search;
         byId("notice").hidden = query.weight > 0 || ["markers", "quality"].includes(view.id);
-        byId("notice").textContent = query.keepsAll && !choices.wall && session.profile.measures[1]
+        byId("notice").textContent = query.keepsAll && !choices.wall && session.profile.allSeries[1]
             ? "It used no CPU time that was sampled. Wall time shows where it waited."
             : "No sample passes these filters. Esc drops the last one.";
 

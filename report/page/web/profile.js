@@ -10,7 +10,7 @@
 
 /**
  * The samples that count as CPU time, or as wall time, in columns: by thread, and then by time.
- * @typedef {object} Measure
+ * @typedef {object} Series
  * @property {boolean} wall
  * @property {number} tick Times are rounded down to this, so a range has to be too.
  * @property {number[]} firsts By thread, and one more: where its samples start.
@@ -70,7 +70,7 @@
  *     Depth first from the empty path, so those below a path reach up to its `end`. A path's parent
  *     is `climb` levels above the path before it.
  * @property {Thread[]} threads
- * @property {Measure[]} measures
+ * @property {Series[]} allSeries
  * @property {Markers} markers
  * @property {Calls} calls
  */
@@ -111,8 +111,8 @@ export async function unpackProfile(base64) {
     /** @type {Profile} */
     const profile = await new Response(json).json();
     linkPaths(profile.paths);
-    for (const measure of profile.measures)
-        addUp(measure.time, measure.tick);
+    for (const series of profile.allSeries)
+        addUp(series.time, series.tick);
     addUp(profile.markers.start);
     addUp(profile.calls.start);
     return profile;

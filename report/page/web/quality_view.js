@@ -44,8 +44,8 @@ function makeStacksCard({ profile: { stacks } }) {
 
 /** @param {Session} session */
 function makeGapsCard(session) {
-    const { measures, paths } = session.profile;
-    const notes = measures[0].gaps.map(({ path, weight, advice }) => makeNote(
+    const { allSeries, paths } = session.profile;
+    const notes = allSeries[0].gaps.map(({ path, weight, advice }) => makeNote(
         { cause: `${session.nameText(paths.name[path])} ${session.weightText(weight)}`, advice }));
     return notes.length ? [makeCard("CPU time that no sample shows", ...notes)] : [];
 }

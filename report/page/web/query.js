@@ -1,6 +1,6 @@
 // The profile under the reader's choices. It follows profile/query/, so that the numbers agree.
 
-/** @import {Measure, Profile, Range} from "./profile.js" */
+/** @import {Series, Profile, Range} from "./profile.js" */
 
 /**
  * @typedef {object} Filter
@@ -49,9 +49,9 @@ export class Query {
      * @param {Filter} filter
      */
     constructor(profile, filter) {
-        const { paths, measures } = profile;
+        const { paths, allSeries } = profile;
         this.paths = paths;
-        this.measure = measures.find((measure) => measure.wall === filter.wall) ?? measures[0];
+        this.series = allSeries.find((series) => series.wall === filter.wall) ?? allSeries[0];
         this.keepsAll = !filter.range &&
             !(filter.threads.length + filter.focused.length + filter.ignored.length);
         /** By path: 1 if its samples are left out. */
@@ -70,7 +70,7 @@ export class Query {
         /** Whether they are chosen or not. */
         this.threadWeights = profile.threads.map((_, thread) => this.weighThread(
             thread, filter.range, !filter.threads.length || filter.threads.includes(thread)));
-        for (const gap of this.keepsAll ? this.measure.gaps : [])
+        for (const gap of this.keepsAll ? this.series.gaps : [])
             this.self[gap.path] += gap.weight;
         this.total = this.self.slice();
         for (let path = this.total.length - 1; path > 0; path--)
@@ -89,7 +89,7 @@ export class Query {
      * @param {boolean} isChosen
      */
     weighThread(thread, range, isChosen) {
-        const { firsts, time, weight, path, lasts } = this.measure;
+        const { firsts, time, weight, path, lasts } = this.series;
         const from = range?.from ?? 0, to = range?.to ?? Infinity;
         let sum = 0;
         for (let i = firsts[thread]; i < firsts[thread + 1] && time[i] < to; i++) {
@@ -111,7 +111,7 @@ export class Query {
      * @param {Filter} filter
      */
     countCalls({ threads, range }) {
-        const { firsts, time, path, calls, duration, longest } = this.measure;
+        const { firsts, time, path, calls, duration, longest } = this.series;
         const from = range?.from ?? 0, to = range?.to ?? Infinity;
         this.samples = 0;
         for (const thread of threads.length ? threads : this.threadWeights.keys()) {

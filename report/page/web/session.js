@@ -73,7 +73,7 @@ export class Session {
      * @param {number} to
      */
     chooseRange(from, to) {
-        const { tick } = this.query.measure;
+        const { tick } = this.query.series;
         const range = { from: Math.floor(from / tick) * tick, to: Math.ceil(to / tick) * tick };
         this.choose({ range: range.to > range.from ? range : null });
     }

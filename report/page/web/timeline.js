@@ -23,8 +23,8 @@ const MOST_TRACKS_AT_FIRST = 6.5;
  * The busiest process first, and in it the busiest thread.
  * @param {Session} session
  */
-function listTracks({ profile: { threads, markers, measures } }) {
-    const { firsts, weight } = measures[0];
+function listTracks({ profile: { threads, markers, allSeries } }) {
+    const { firsts, weight } = allSeries[0];
     /** @type {Map<number, number>} */
     const ofProcess = new Map();
     const ofThread = threads.map(({ pid }, thread) => {

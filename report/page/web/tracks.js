@@ -39,7 +39,7 @@ export function drawRuler({ context, width, height, window: { from, to } }, pale
  */
 function weighBars({ profile, query, matches, palette: { inks, inkOf } }, threads, { from, to }, barCount) {
     const { paths, unit, isTrace } = profile;
-    const { firsts, time, weight, path, lasts, tick, wall } = query.measure;
+    const { firsts, time, weight, path, lasts, tick, wall } = query.series;
     const layers = Array.from({ length: inks.length + 1 }, () => new Float64Array(barCount));
     const barLength = (to - from) / barCount;
     /** What one thread has put into each bar. */

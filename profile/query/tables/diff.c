@@ -1,10 +1,9 @@
-#include "profile/query/diff.h"
+#include "profile/query/tables/diff.h"
 
 #include <math.h>
 
 #include "base/alloc.h"
-#include "profile/query/calls.h"
-#include "profile/query/hotspots.h"
+#include "profile/query/tables/hotspots.h"
 
 // Thousands of functions are tested at once, so the bar is high: four standard deviations.
 #define SIGNIFICANT_VARIANCES 16.0

@@ -1,8 +1,7 @@
-#include "profile/query/call_tree.h"
+#include "profile/query/tables/call_tree.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "profile/query/calls.h"
 
 void call_tree_init(struct call_tree *tree, const struct query *query,
                     enum tree_direction direction)

@@ -1,4 +1,4 @@
-#include "profile/query/markers.h"
+#include "profile/query/tables/markers.h"
 
 static int compare_markers(const void *left, const void *right)
 {

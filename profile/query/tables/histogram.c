@@ -1,4 +1,4 @@
-#include "profile/query/histogram.h"
+#include "profile/query/tables/histogram.h"
 
 #include "base/hash.h"
 #include "profile/query/call_walk.h"

@@ -1,4 +1,4 @@
-#include "profile/query/annotation.h"
+#include "profile/query/code/annotation.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"
@@ -75,7 +75,7 @@ static void find_sites(struct annotator *annotator)
     vector_extend_to(&annotator->site_of_frame, query->profile->frames.count);
     for (frame_id frame = 0; frame < query->profile->frames.count; frame++) {
         size_t count, i = 0;
-        const struct profile_place *places = query_places(query, frame, &count);
+        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
         while (i < count && name_of_place(&query->names, &places[i]) != annotator->annotation->name)
             i++;
         if (i == count)

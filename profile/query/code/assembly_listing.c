@@ -1,7 +1,7 @@
 // A function's machine code: a piece for each real function that holds some of it.
 #include <inttypes.h>
 
-#include "profile/query/listing.h"
+#include "profile/query/code/listing.h"
 
 enum {
     MOST_PIECES = 16
@@ -41,7 +41,7 @@ static int compare_pieces(const void *left, const void *right)
 static void remark_on_line(struct listing_row *row, const struct query *query, frame_id frame)
 {
     size_t count;
-    const struct profile_place *place = query_places(query, frame, &count);
+    const struct profile_place *place = places_of_frame(&query->places, frame, &count);
     place += count - 1;
     if (place->line)
         text_append(&row->remark, ", ", "%s:%u",

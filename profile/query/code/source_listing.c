@@ -1,5 +1,5 @@
 // A function's source: its own file first, then each function that was inlined into it.
-#include "profile/query/listing.h"
+#include "profile/query/code/listing.h"
 
 enum {
     TAB_WIDTH = 4

@@ -1,4 +1,4 @@
-#include "profile/query/outline.h"
+#include "profile/query/tables/outline.h"
 
 #include "base/text.h"
 

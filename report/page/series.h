@@ -15,7 +15,7 @@ struct entry {
     struct call_stats calls;
 };
 
-struct measure {
+struct series {
     bool wall;
     /** In nanoseconds. The page makes each range of time whole ticks, so no digit is wasted. */
     uint64_t tick;
@@ -25,5 +25,7 @@ struct measure {
     VECTOR(struct entry) gaps;
 };
 
-void measure_init(struct measure *measure, struct query *query);
-void measure_deinit(struct measure *measure);
+void series_add_samples(struct series *series, struct query *query);
+/** Sorts the entries, and adds the gaps. */
+void series_finish(struct series *series, struct query *query);
+void series_deinit(struct series *series);

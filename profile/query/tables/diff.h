@@ -1,7 +1,7 @@
 // What changed between two profiles. Functions and call paths are matched by name.
 #pragma once
 
-#include "profile/query/folded.h"
+#include "profile/query/tables/folded.h"
 
 /** From the most telling to the least. */
 enum verdict {

@@ -1,4 +1,4 @@
-#include "profile/query/lines.h"
+#include "profile/query/code/lines.h"
 
 #include "base/alloc.h"
 
@@ -43,7 +43,7 @@ void query_lines(struct query *query, struct hot_lines *ret)
         if (!by_frame[frame])
             continue;
         size_t count;
-        const struct profile_place *places = query_places(query, frame, &count);
+        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
         const struct profile_place *place = &places[count - 1];
         vector_push(&parts, (struct hot_line){ name_of_place(&query->names, place),
                                                place->line ? place->file : 0, place->line,

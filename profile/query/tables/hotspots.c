@@ -1,7 +1,6 @@
-#include "profile/query/hotspots.h"
+#include "profile/query/tables/hotspots.h"
 
 #include "base/alloc.h"
-#include "profile/query/calls.h"
 
 const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT] = {
     [BY_SELF] = "self",   [BY_TOTAL] = "total", [BY_NAME] = "name",       [BY_MODULE] = "module",
@@ -67,6 +66,14 @@ struct weights *query_name_weights(struct query *query)
         sum->self += query->weights.items[path].self;
         sum->total += query->paths.outer.items[path] ? 0 : query->weights.items[path].total;
     }
+    return sums;
+}
+
+struct call_stats *query_name_calls(const struct query *query)
+{
+    struct call_stats *sums = xcalloc(query->names.all.count, sizeof *sums);
+    for (path_id path = 1; path < query->calls.count; path++)
+        call_stats_add(&sums[query->paths.items[path].name], query->calls.items[path]);
     return sums;
 }
 

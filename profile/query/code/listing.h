@@ -1,7 +1,7 @@
 // A function's source or machine code, as rows with their weights.
 #pragma once
 
-#include "profile/query/annotation.h"
+#include "profile/query/code/annotation.h"
 #include "profile/sources.h"
 
 /** `remark` is "" or the name of what the instruction calls. */

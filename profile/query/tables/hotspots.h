@@ -36,6 +36,14 @@ extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
 
 /** By name. The caller frees it. */
 struct weights *query_name_weights(struct query *query);
+/** Likewise. */
+struct call_stats *query_name_calls(const struct query *query);
+
+/** Whether about half of this self time, or more, is the cost of the calls' own probes. */
+static inline bool is_inflated(const struct profile *profile, uint64_t self, uint64_t calls)
+{
+    return calls && self / calls < profile->facts.probe_ns;
+}
 
 /** By self weight; NO_NAME if there is none. */
 name_id query_hottest_function(struct query *query);

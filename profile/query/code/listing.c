@@ -1,4 +1,4 @@
-#include "profile/query/listing.h"
+#include "profile/query/code/listing.h"
 
 static void row_deinit(struct listing_row *row)
 {

@@ -1,9 +1,8 @@
-#include "profile/query/activity.h"
+#include "profile/query/tables/activity.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "profile/query/calls.h"
 
 struct thread_function {
     thread_id thread;

@@ -1,7 +1,7 @@
 // A call tree as rows. Only a fork is indented, so that a chain of 300 calls stays on the screen.
 #pragma once
 
-#include "profile/query/call_tree.h"
+#include "profile/query/tables/call_tree.h"
 
 enum branch {
     BRANCH_NONE, // the only child shown: it stands right under its parent

@@ -1,9 +1,8 @@
-#include "profile/query/folded.h"
+#include "profile/query/tables/folded.h"
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "profile/query/calls.h"
 #include "profile/query/gaps.h"
 
 int folded_compare(const void *left, const void *right)

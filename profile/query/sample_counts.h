@@ -1,0 +1,21 @@
+// How many samples a profile has, and of what quality.
+#pragma once
+
+#include "profile/profile.h"
+
+/** Of the samples taken; in a trace, of the calls. Start it zeroed. */
+struct sample_counts {
+    uint64_t samples;
+    uint64_t weight;
+    /** The part of it that is of idle CPUs. */
+    uint64_t idle_weight;
+    uint64_t by_kind[STACK_KIND_COUNT];
+    /** By frame id: the weight of the samples that end in it. */
+    struct u64_vector by_leaf;
+    /** Likewise, for a trace. */
+    VECTOR(struct call_stats) calls_by_leaf;
+};
+
+/** Adds the samples from the `first` in the log to its end. */
+void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first);
+void sample_counts_deinit(struct sample_counts *counts);
