@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "bench/or_die.h"
-#include "perf/open/taps.h"
+#include "perf/open/perf_events.h"
 #include "perf/permissions/refusal.h"
 #include "source/live/refusal.h"
 
@@ -32,7 +32,7 @@ static pid_t start_held(char **command, int *release_ret)
     return child;
 }
 
-static struct error *tap_child(struct taps *taps, pid_t child, unsigned hz)
+static struct error *watch_child(struct perf_events *perf, pid_t child, unsigned hz)
 {
     struct permissions permissions = permissions_read();
     struct kernel_offer offer;
@@ -54,26 +54,26 @@ static struct error *tap_child(struct taps *taps, pid_t child, unsigned hz)
         return refusal_of_plan(&input, &plan, result);
     struct live_options options = { .target = LIVE_LAUNCHED, .hz = hz };
     struct attrs attrs = attrs_create(&options, &counters[0], offer, &plan);
-    taps_init(taps, &attrs, &plan, &cpus);
-    number = taps_add(taps, (struct thread_id){ child, child }, true);
+    perf_events_init(perf, &attrs, &plan, &cpus);
+    number = perf_events_add(perf, (struct thread_id){ child, child }, true);
     return number ? refusal_of_target(child, number) : NULL;
 }
 
-static void discard_until_end(struct taps *taps)
+static void discard_until_end(struct perf_events *perf)
 {
-    size_t count = taps->channels.count;
+    size_t count = perf->channels.count;
     SCOPED(free_guard) struct pollfd *polls = xcalloc(count, sizeof *polls);
-    while (!taps_have_ended(taps)) {
+    while (!perf_events_have_ended(perf)) {
         for (size_t i = 0; i < count; i++)
-            polls[i] = (struct pollfd){ .fd = taps_poll_fd(taps, i), .events = POLLIN };
+            polls[i] = (struct pollfd){ .fd = perf_events_poll_fd(perf, i), .events = POLLIN };
         poll(polls, count, -1);
         for (size_t i = 0; i < count; i++) {
-            struct ring *ring = &taps->channels.items[i].ring;
+            struct ring *ring = &perf->channels.items[i].ring;
             ring_refresh(ring);
             for (struct span record; (record = ring_peek(ring)).size;)
                 ring_consume(ring, record);
             if (polls[i].revents & POLLHUP)
-                taps_hang_up(taps, i);
+                perf_events_hang_up(perf, i);
         }
     }
 }
@@ -89,13 +89,13 @@ int main(int argc, char **argv)
     }
     int release;
     pid_t child = start_held(argv + optind, &release);
-    SCOPED(taps_deinit) struct taps taps = { 0 };
-    struct error *error = tap_child(&taps, child, hz);
+    SCOPED(perf_events_deinit) struct perf_events perf = { 0 };
+    struct error *error = watch_child(&perf, child, hz);
     if (error)
         kill(child, SIGKILL);
     or_die(error);
     close(release);
-    discard_until_end(&taps);
+    discard_until_end(&perf);
     int status = 0;
     waitpid(child, &status, 0);
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

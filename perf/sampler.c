@@ -5,14 +5,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "perf/permissions/refusal.h"
+#include "perf/read/busy_finder.h"
 #include "perf/read/drain.h"
-#include "perf/read/scout.h"
 #include "source/live/refusal.h"
 
-/** A target that keeps starting threads would keep us listing them. Those inherit their taps. */
+/** A target that keeps starting threads would keep us listing them. Those inherit their events. */
 #define MAX_LISTINGS 4
 /** The standard streams, and one to read /proc. */
-#define ANNEX_RESERVE 8
+#define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
 
 struct sampler {
@@ -20,12 +20,12 @@ struct sampler {
     struct targets targets;
     struct cpus cpus;
     uint64_t next_cpuset_look;
-    struct taps taps;
+    struct perf_events perf;
     struct queue *queue;
     struct drain *drain;
     /** For PLAN_CPUS, and for PLAN_BUSY. */
-    struct census *census;
-    struct scout *scout;
+    struct process_filter *filter;
+    struct busy_finder *finder;
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -36,15 +36,15 @@ static struct sampler *sampler_of(struct source *source)
 /** Call it only while the drain doesn't run. */
 static void describe_plan(struct sampler *sampler)
 {
-    const struct taps *taps = &sampler->taps;
+    const struct perf_events *perf = &sampler->perf;
     struct source_plan *plan = &sampler->source.plan;
-    bool has_standby = taps->plan.standby_rings.samples;
-    sampler->source.plan_name = plan_names[taps->plan.kind];
+    bool has_standby = perf->plan.standby_rings.samples;
+    sampler->source.plan_name = plan_names[perf->plan.kind];
     plan->cpus = sampler->cpus.usable.count;
-    plan->events = taps->threads_by_tap.count;
-    plan->descriptor_tables = 1 + taps->annexes.count;
-    plan->ring_bytes = taps->plan.rings.samples;
-    plan->locked_bytes = taps->plan.locked_bytes;
+    plan->events = perf->threads_by_event.count;
+    plan->descriptor_tables = 1 + perf->extra_tables.count;
+    plan->ring_bytes = perf->plan.rings.samples;
+    plan->locked_bytes = perf->plan.locked_bytes;
     if (sampler->drain) {
         cpus_look_again(&sampler->cpus, &sampler->targets.pids);
         plan->unwatched_cpus = cpus_count_newcomers(&sampler->cpus, !has_standby);
@@ -60,7 +60,7 @@ static struct error *sampler_read(struct source *source, event_handler *handle, 
         cpus_look_again(&sampler->cpus, &sampler->targets.pids);
         sampler->next_cpuset_look = clock_now() + CPUSET_INTERVAL_NS;
     }
-    struct scout_findings findings = scout_findings(sampler->scout);
+    struct busy_findings findings = busy_finder_findings(sampler->finder);
     source->plan.late_threads = findings.late_threads;
     source->plan.unwatched_ns = findings.unwatched_ns;
     return NULL;
@@ -84,7 +84,7 @@ static void sampler_trim_stacks(struct source *source, struct stack_base base)
 static void sampler_stop(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
-    scout_stop(sampler->scout);
+    busy_finder_stop(sampler->finder);
     drain_stop(sampler->drain);
     describe_plan(sampler);
 }
@@ -92,11 +92,11 @@ static void sampler_stop(struct source *source)
 static void sampler_destroy(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
-    scout_destroy(sampler->scout);
+    busy_finder_destroy(sampler->finder);
     drain_destroy(sampler->drain);
-    census_destroy(sampler->census);
+    process_filter_destroy(sampler->filter);
     cpus_deinit(&sampler->cpus);
-    taps_deinit(&sampler->taps);
+    perf_events_deinit(&sampler->perf);
     targets_deinit(&sampler->targets);
     queue_destroy(sampler->queue);
     free(sampler);
@@ -111,14 +111,14 @@ static const struct source_ops sampler_ops = {
     .destroy = sampler_destroy,
 };
 
-/** Taps those of `threads` that are new. Returns 0, or an errno and the thread that gave it. */
-static int tap_threads(struct sampler *sampler, const struct thread_ids *threads, pid_t *tid_ret)
+/** Watches those of `threads` that are new. Returns 0, or an errno and the thread that gave it. */
+static int watch_threads(struct sampler *sampler, const struct thread_ids *threads, pid_t *tid_ret)
 {
     vector_for_each (thread, threads) {
-        if (map_get(&sampler->taps.threads_by_tid, (uint64_t)thread->tid))
+        if (map_get(&sampler->perf.threads_by_tid, (uint64_t)thread->tid))
             continue;
         bool sampled = targets_is_sampled(&sampler->targets, *thread);
-        int number = taps_add(&sampler->taps, *thread, sampled);
+        int number = perf_events_add(&sampler->perf, *thread, sampled);
         // A thread that is exiting has no memory, which makes it look like another user's.
         if (number && number != ESRCH &&
             (number != EACCES || procfs_state_is_alive(procfs_state(*thread)))) {
@@ -129,50 +129,50 @@ static int tap_threads(struct sampler *sampler, const struct thread_ids *threads
     return 0;
 }
 
-/** Lists the threads again and again, for those that an untapped one has started meanwhile. */
-static int tap_targets(struct sampler *sampler, const struct thread_ids *first, bool is_running,
-                       pid_t *tid_ret)
+/** Lists the threads again and again, for those that an unwatched one has started meanwhile. */
+static int watch_targets(struct sampler *sampler, const struct thread_ids *first, bool is_running,
+                         pid_t *tid_ret)
 {
-    int number = tap_threads(sampler, first, tid_ret);
+    int number = watch_threads(sampler, first, tid_ret);
     for (int listings = 1; is_running && !number && listings < MAX_LISTINGS; listings++) {
-        size_t known = sampler->taps.threads.count;
+        size_t known = sampler->perf.threads.count;
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
         targets_list(&sampler->targets, &threads);
-        number = tap_threads(sampler, &threads, tid_ret);
-        if (sampler->taps.threads.count == known)
+        number = watch_threads(sampler, &threads, tid_ret);
+        if (sampler->perf.threads.count == known)
             break;
     }
     return number;
 }
 
-/** Each process needs one tapped thread to start from. The scout sees to those that are idle. */
-static int tap_busy_threads(struct sampler *sampler, const struct thread_ids *threads,
-                            pid_t *tid_ret)
+/** Each process needs one watched thread to start from. Idle ones are left to the busy finder. */
+static int watch_busy_threads(struct sampler *sampler, const struct thread_ids *threads,
+                              pid_t *tid_ret)
 {
     SCOPED(vector_guard) struct thread_ids busy = { 0 };
     pid_t begun = 0;
     vector_for_each (thread, threads) {
         char state = procfs_state(*thread);
-        if (busy.count < sampler->taps.plan.max_threads && procfs_state_is_alive(state) &&
+        if (busy.count < sampler->perf.plan.max_threads && procfs_state_is_alive(state) &&
             (state == 'R' || thread->pid != begun)) {
             vector_push(&busy, *thread);
             begun = thread->pid;
         }
     }
-    return tap_threads(sampler, &busy, tid_ret);
+    return watch_threads(sampler, &busy, tid_ret);
 }
 
 /** Returns 0, or an errno and the thread that gave it. */
-static int tap_by_plan(struct sampler *sampler, const struct live_options *options,
-                       const struct thread_ids *threads, pid_t *tid_ret)
+static int watch_by_plan(struct sampler *sampler, const struct live_options *options,
+                         const struct thread_ids *threads, pid_t *tid_ret)
 {
-    enum plan_kind kind = sampler->taps.plan.kind;
+    enum plan_kind kind = sampler->perf.plan.kind;
     if (kind == PLAN_CPUS)
-        return taps_add(&sampler->taps, EVERY_THREAD, true);
+        return perf_events_add(&sampler->perf, EVERY_THREAD, true);
     int number = kind == PLAN_BUSY
-                     ? tap_busy_threads(sampler, threads, tid_ret)
-                     : tap_targets(sampler, threads, options->target != LIVE_LAUNCHED, tid_ret);
-    return !number && taps_have_ended(&sampler->taps) ? ESRCH : number;
+                     ? watch_busy_threads(sampler, threads, tid_ret)
+                     : watch_targets(sampler, threads, options->target != LIVE_LAUNCHED, tid_ret);
+    return !number && perf_events_have_ended(&sampler->perf) ? ESRCH : number;
 }
 
 static struct plan_input assess(const struct sampler *sampler, const struct live_request *request,
@@ -194,7 +194,7 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
         .page_size = (size_t)getpagesize(),
         .may_watch_cpus = may_watch_cpus(request->permissions),
         .descriptors = plan_spare_descriptors(limit - MIN(procfs_open_descriptors(), limit)),
-        .annex_descriptors = limit - MIN(ANNEX_RESERVE, limit),
+        .extra_table_descriptors = limit - MIN(EXTRA_TABLE_RESERVE, limit),
         .locked_bytes = request->permissions->locked_bytes,
     };
 }
@@ -209,7 +209,7 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
     else if (number == ENOBUFS)
         input->locked_bytes = plan->locked_bytes - 1;
     else if (number == ENOLCK)
-        input->annex_descriptors = 0;
+        input->extra_table_descriptors = 0;
     else if (cpus_are_refused && input->wanted == PLAN_ANY)
         input->may_watch_cpus = false;
     else
@@ -217,8 +217,8 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
     return true;
 }
 
-static struct error *open_taps(struct sampler *sampler, const struct live_request *request,
-                               const struct counter *counter, struct kernel_offer offer)
+static struct error *open_events(struct sampler *sampler, const struct live_request *request,
+                                 const struct counter *counter, struct kernel_offer offer)
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
@@ -232,15 +232,15 @@ static struct error *open_taps(struct sampler *sampler, const struct live_reques
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
         struct attrs attrs = attrs_create(request->options, counter, offer, &plan);
-        taps_init(&sampler->taps, &attrs, &plan, &sampler->cpus);
+        perf_events_init(&sampler->perf, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
-        int number = tap_by_plan(sampler, request->options, &threads, &tid);
+        int number = watch_by_plan(sampler, request->options, &threads, &tid);
         if (!number)
             return NULL;
         if (!learn_from(number, &plan, &input))
             return plan.kind == PLAN_CPUS ? refusal_of_cpus(request->permissions, number)
                                           : refusal_of_target(tid, number);
-        taps_deinit(&sampler->taps);
+        perf_events_deinit(&sampler->perf);
     }
 }
 
@@ -250,32 +250,32 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
-        (error = open_taps(sampler, request, counter, offer)))
+        (error = open_events(sampler, request, counter, offer)))
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
-    queue_widen(sampler->queue, sampler->taps.plan.locked_bytes);
+    queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
     sampler->source.fd = queue_fd(sampler->queue);
-    sampler->source.stack_bytes = sampler->taps.plan.stack_bytes;
+    sampler->source.stack_bytes = sampler->perf.plan.stack_bytes;
     describe_plan(sampler);
-    enum plan_kind kind = sampler->taps.plan.kind;
+    enum plan_kind kind = sampler->perf.plan.kind;
     bool attached = request->options->target != LIVE_LAUNCHED && kind != PLAN_CPUS;
-    // Read after the taps are open and dated before, so that no change falls between the two.
+    // Read after the events are open and dated before, so that no change falls between the two.
     if (kind == PLAN_CPUS)
-        sampler->census = census_create(&sampler->targets, queue_handle, sampler->queue);
+        sampler->filter = process_filter_create(&sampler->targets, queue_handle, sampler->queue);
     else if (attached)
         targets_tell(&sampler->targets, began, queue_handle, sampler->queue);
     struct drain_options options = {
-        .taps = &sampler->taps,
+        .perf = &sampler->perf,
         .targets = &sampler->targets,
         .queue = sampler->queue,
         .urgency = &sampler->source.urgency,
         .attached = attached,
         .paused = attached || kind == PLAN_CPUS || request->options->paused,
-        .census = sampler->census,
+        .filter = sampler->filter,
     };
     if ((error = drain_start(&options, &sampler->drain)) ||
-        (kind == PLAN_BUSY &&
-         (error = scout_start(&sampler->targets, sampler->drain, &sampler->scout))))
+        (kind == PLAN_BUSY && (error = busy_finder_start(&sampler->targets, sampler->drain,
+                                                         sampler->queue, &sampler->finder))))
         return error;
     if (options.paused && !request->options->paused)
         drain_resume(sampler->drain);
@@ -289,7 +289,7 @@ struct error *sampler_open(const struct live_request *request, const struct coun
     sampler->source = live_request_describe(request, &sampler_ops, "perf");
     sampler->source.samples_kernel = offer.kernel_samples;
     sampler->source.is_whole_machine = request->targets->is_machine;
-    if (request->targets->is_machine && census_is_confined())
+    if (request->targets->is_machine && is_in_inner_pid_namespace())
         sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };

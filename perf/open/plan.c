@@ -120,10 +120,10 @@ static bool fit_threads(const struct plan_input *input, size_t threads, size_t e
 {
     plan->events_per_thread = events;
     plan->own_threads = input->descriptors / events;
-    // An annex holds the descriptors of the rings too, which are those of our first thread.
-    size_t in_annex = plan->own_threads ? input->annex_descriptors / events : 0;
-    plan->annex_threads = in_annex ? in_annex - 1 : 0;
-    plan->max_threads = plan->own_threads + PLAN_MAX_ANNEXES * plan->annex_threads;
+    // An extra table holds the descriptors of the rings too, which are those of our first thread.
+    size_t in_extra_table = plan->own_threads ? input->extra_table_descriptors / events : 0;
+    plan->extra_table_threads = in_extra_table ? in_extra_table - 1 : 0;
+    plan->max_threads = plan->own_threads + PLAN_MAX_EXTRA_TABLES * plan->extra_table_threads;
     if (input->wanted != PLAN_THREADS)
         plan->max_threads = MIN(plan->max_threads, PLAN_MAX_EVENTS / events);
     return threads <= plan->max_threads;

@@ -11,7 +11,7 @@
 #define STACK_BYTES_MIN 64
 /** Each event takes some 10 µs to open, and over a kilobyte of the kernel's memory. */
 #define PLAN_MAX_EVENTS 65536
-#define PLAN_MAX_ANNEXES 64
+#define PLAN_MAX_EXTRA_TABLES 64
 
 extern const char *const plan_names[PLAN_KIND_COUNT];
 
@@ -26,9 +26,9 @@ struct plan_input {
     size_t stack_bytes;
     size_t page_size;
     bool may_watch_cpus;
-    /** What may be spent: descriptors in our own table, and in each annex (perf/open/annex.h). */
+    /** What may be spent: descriptors in our own table, and in each extra one (fd_table.h). */
     size_t descriptors;
-    size_t annex_descriptors;
+    size_t extra_table_descriptors;
     size_t locked_bytes;
 };
 
@@ -44,9 +44,9 @@ struct plan {
     struct ring_sizes rings;
     /** Zeros where the standby CPUs go without events. */
     struct ring_sizes standby_rings;
-    /** The threads whose events fit our own table, each annex, and all of them together. */
+    /** The threads whose events fit our own table, each extra table, and all of them together. */
     size_t own_threads;
-    size_t annex_threads;
+    size_t extra_table_threads;
     size_t max_threads;
     /** What it takes; where there is no plan, the least that one would. */
     size_t events_per_thread;

@@ -163,7 +163,7 @@ static struct finding judge_descriptors(const struct permissions *permissions)
                                 .page_size = 1,
                                 .descriptors =
                                     plan_spare_descriptors(permissions->hard_descriptors),
-                                .annex_descriptors = permissions->hard_descriptors,
+                                .extra_table_descriptors = permissions->hard_descriptors,
                                 .locked_bytes = SIZE_MAX };
     struct plan plan;
     plan_choose(&input, &plan);

@@ -1,22 +1,22 @@
 // The thread that empties the rings into the queue, in order of time, and does nothing slow.
 #pragma once
 
-#include "perf/open/taps.h"
-#include "perf/read/census.h"
+#include "perf/open/perf_events.h"
+#include "perf/read/process_filter.h"
 #include "source/live/targets.h"
 #include "source/queue.h"
 
 struct drain_options {
     /** The drain's alone until it has stopped. */
-    struct taps *taps;
+    struct perf_events *perf;
     const struct targets *targets;
     struct queue *queue;
     const _Atomic enum urgency *urgency;
-    /** The targets ran while they were tapped. */
+    /** The targets ran while their events were opened. */
     bool attached;
     bool paused;
-    /** For CPU-wide taps; it passes events on to the queue. Else NULL. */
-    struct census *census;
+    /** Stands between CPU-wide perf events and the queue. Else NULL. */
+    struct process_filter *filter;
 };
 
 struct drain;
@@ -33,12 +33,11 @@ void drain_catch_up(struct drain *drain);
 /** Returns when sampling is off, and the last event and the final counts are in the queue. */
 void drain_stop(struct drain *drain);
 
-// For the scout's thread.
+// For the busy finder's thread.
 
-/** Whether the thread has taps, its own or inherited. */
+/** Whether the thread has events, its own or inherited. */
 bool drain_watches(struct drain *drain, pid_t tid);
-/** Returns whether the thread now has taps: the plan may have no room for more. */
-bool drain_tap_late(struct drain *drain, struct thread_id thread);
+/** Returns whether the thread now has events: the plan may have no room for more. */
+bool drain_watch_late(struct drain *drain, struct thread_id thread);
 /** Adds to the targets' CPU time, unless sampling is paused. Returns what it added. */
 uint64_t drain_count_unwatched(struct drain *drain, uint64_t ns);
-void drain_retell_mappings(struct drain *drain);

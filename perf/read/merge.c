@@ -2,14 +2,14 @@
 
 #include "base/alloc.h"
 
-void merger_init(struct merger *merger, struct taps *taps, uint64_t now)
+void merger_init(struct merger *merger, struct perf_events *perf, uint64_t now)
 {
     *merger = (struct merger){
-        .taps = taps,
+        .perf = perf,
         .clock_offset = procfs_clock_offset(0),
-        .lanes = xcalloc(taps->channels.count, sizeof *merger->lanes),
+        .lanes = xcalloc(perf->channels.count, sizeof *merger->lanes),
     };
-    for (size_t i = 0; i < taps->channels.count; i++)
+    for (size_t i = 0; i < perf->channels.count; i++)
         merger->lanes[i].latest_time = now;
 }
 
@@ -23,10 +23,10 @@ void merger_deinit(struct merger *merger)
 static bool peek(struct merger *merger, size_t channel, uint64_t limit, struct due_lane *ret)
 {
     struct lane *lane = &merger->lanes[channel];
-    lane->record = ring_peek(&merger->taps->channels.items[channel].ring);
+    lane->record = ring_peek(&merger->perf->channels.items[channel].ring);
     if (!lane->record.size)
         return false;
-    lane->result = decode_record(&merger->taps->attrs.sampler, lane->record, &lane->decoded);
+    lane->result = decode_record(&merger->perf->attrs.sampler, lane->record, &lane->decoded);
     lane->decoded.event.time += (uint64_t)merger->clock_offset;
     if (lane->result == DECODE_MALFORMED)
         lane->decoded.event.time = lane->latest_time;
@@ -50,9 +50,9 @@ static void sift_down(struct merger *merger, size_t at, struct due_lane moved)
 void merger_run(struct merger *merger, uint64_t limit,
                 void (*deliver)(void *context, size_t channel), void *context)
 {
-    struct channel *channels = merger->taps->channels.items;
+    struct channel *channels = merger->perf->channels.items;
     struct due_lane next;
-    for (size_t i = 0; i < merger->taps->channels.count; i++) {
+    for (size_t i = 0; i < merger->perf->channels.count; i++) {
         ring_refresh(&channels[i].ring);
         if (peek(merger, i, limit, &next))
             vector_push(&merger->due, next);

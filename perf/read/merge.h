@@ -1,7 +1,7 @@
 // Takes the records out of all rings, in order of time.
 #pragma once
 
-#include "perf/open/taps.h"
+#include "perf/open/perf_events.h"
 #include "perf/read/decode.h"
 
 /** The place in one channel. */
@@ -20,7 +20,7 @@ struct due_lane {
 };
 
 struct merger {
-    struct taps *taps;
+    struct perf_events *perf;
     /** How far our clock is ahead of the kernel's. */
     int64_t clock_offset;
     /** One for each channel. */
@@ -29,7 +29,7 @@ struct merger {
     VECTOR(struct due_lane) due;
 };
 
-void merger_init(struct merger *merger, struct taps *taps, uint64_t now);
+void merger_init(struct merger *merger, struct perf_events *perf, uint64_t now);
 void merger_deinit(struct merger *merger);
 
 /**

@@ -4,7 +4,7 @@
 
 struct writer {
     bool has_exited;
-    /** For each channel, the id of the tap that the thread wrote through, or 0. */
+    /** For each channel, the id of the event that the thread wrote through, or 0. */
     uint64_t origins[];
 };
 
@@ -20,7 +20,7 @@ static void forget_if_exited(struct overlap *overlap, uint32_t tid)
         forget(overlap, tid);
 }
 
-/** A tid can pass to another thread, which has other taps. */
+/** A tid can pass to another thread, which has other events. */
 static void follow_tids(struct overlap *overlap, const struct event *event)
 {
     if (event->type == EVENT_FORK)
@@ -47,26 +47,26 @@ static void note_exit(struct overlap *overlap, struct writer *writer, uint32_t t
     writer->has_exited = true;
 }
 
-bool overlap_is_duplicate(struct overlap *overlap, struct taps *taps, size_t channel,
+bool overlap_is_duplicate(struct overlap *overlap, struct perf_events *perf, size_t channel,
                           const struct decoded *decoded)
 {
-    if (!taps_is_open(taps, channel, decoded->origin))
+    if (!perf_events_is_open(perf, channel, decoded->origin))
         return true;
     // A thread that has been reaped has no tid any more.
     if (decoded->writer_tid == UINT32_MAX)
         return false;
     follow_tids(overlap, &decoded->event);
-    struct writer *writer = find_writer(overlap, decoded->writer_tid, taps->channels.count);
+    struct writer *writer = find_writer(overlap, decoded->writer_tid, perf->channels.count);
     if (decoded->event.type == EVENT_EXIT && !writer->has_exited)
         note_exit(overlap, writer, decoded->writer_tid);
     uint64_t *origins = writer->origins;
     uint64_t known = origins[channel];
-    if (known == decoded->origin || !taps_is_open(taps, channel, known)) {
+    if (known == decoded->origin || !perf_events_is_open(perf, channel, known)) {
         origins[channel] = decoded->origin;
         return false;
     }
     origins[channel] = MIN(known, decoded->origin);
-    taps_close_up_to(taps, MAX(known, decoded->origin));
+    perf_events_close_up_to(perf, MAX(known, decoded->origin));
     return true;
 }
 

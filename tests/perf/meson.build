@@ -1,4 +1,4 @@
-foreach name : ['census', 'data', 'decode', 'doctor', 'overlap', 'plan', 'sampler']
+foreach name : ['data', 'decode', 'doctor', 'overlap', 'plan', 'process_filter', 'sampler']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', link_with: observer, dependencies: observer_needs),

@@ -9,7 +9,7 @@ static struct plan_input ordinary(size_t cpus, unsigned hz)
                                 .hz = hz,
                                 .page_size = 4 * KIB,
                                 .descriptors = 500000,
-                                .annex_descriptors = 500000,
+                                .extra_table_descriptors = 500000,
                                 .locked_bytes = cpus * 516 * KIB + 8 * MIB };
 }
 
@@ -40,7 +40,7 @@ static struct plan_input attach(size_t cpus, size_t threads, size_t open_files)
     struct plan_input input = ordinary(cpus, 997);
     input.threads = threads;
     input.descriptors = plan_spare_descriptors(open_files);
-    input.annex_descriptors = open_files;
+    input.extra_table_descriptors = open_files;
     return input;
 }
 
@@ -59,17 +59,17 @@ TEST(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus)
     }
 }
 
-TEST(annexes_hold_the_events_that_the_limit_on_descriptors_does_not)
+TEST(extra_tables_hold_the_events_that_the_limit_on_descriptors_does_not)
 {
     struct plan plan = chosen(attach(7, 500, 1024));
     assert_int_equal(plan.kind, PLAN_THREADS);
     assert_int_equal(plan.events_per_thread, 14);
     assert_int_equal(plan.own_threads, 768 / 14);
-    assert_int_equal(plan.annex_threads, 1024 / 14 - 1);
+    assert_int_equal(plan.extra_table_threads, 1024 / 14 - 1);
     assert_int_equal(plan.stack_bytes, chosen(ordinary(7, 997)).stack_bytes);
 }
 
-TEST(without_annexes_tracking_rings_go_first_and_then_idle_threads)
+TEST(without_extra_tables_tracking_rings_go_first_and_then_idle_threads)
 {
     struct plan_input input = attach(4, 100, 0);
     input.descriptors = 800;
@@ -129,10 +129,10 @@ static void check_plan(const struct plan_input *input, const struct plan *plan)
     size_t standby = plan->standby_rings.samples ? input->standby_cpus : 0;
     assert_int_equal(events, (input->cpus + standby) * (plan->rings.tracking ? 2 : 1));
     assert_in_range(plan->own_threads * events, events, input->descriptors);
-    assert_true(!plan->annex_threads ||
-                (plan->annex_threads + 1) * events <= input->annex_descriptors);
+    assert_true(!plan->extra_table_threads ||
+                (plan->extra_table_threads + 1) * events <= input->extra_table_descriptors);
     assert_in_range(plan->max_threads, plan->kind == PLAN_THREADS ? input->threads : 1,
-                    plan->own_threads + PLAN_MAX_ANNEXES * plan->annex_threads);
+                    plan->own_threads + PLAN_MAX_EXTRA_TABLES * plan->extra_table_threads);
     assert_true(plan->max_threads * events <= PLAN_MAX_EVENTS);
     assert_int_equal(plan->kind == PLAN_CPUS,
                      input->may_watch_cpus && input->threads * input->cpus > PLAN_MAX_EVENTS);
@@ -158,7 +158,7 @@ TEST(every_plan_keeps_its_budget_and_shrinking_ends)
         input.standby_cpus = random_below(&seed, 257 - input.cpus);
         input.threads = 1 + random_below(&seed, round % 7 ? 10000 : 10);
         input.descriptors = (size_t)256 << random_below(&seed, 13);
-        input.annex_descriptors = random_below(&seed, 4) ? input.descriptors + 250 : 0;
+        input.extra_table_descriptors = random_below(&seed, 4) ? input.descriptors + 250 : 0;
         input.may_watch_cpus = random_below(&seed, 2);
         input.hz = 1 + (unsigned)random_below(&seed, round % 2 ? 100000 : 1000);
         input.stack_bytes = round % 3 ? 0 : STACK_BYTES_MIN + 8 * random_below(&seed, 8184);
@@ -181,8 +181,8 @@ int main(void)
         cmocka_unit_test(two_cpus_get_the_whole_stack_at_the_default_rate),
         cmocka_unit_test(high_rates_and_many_cpus_get_less_stack),
         cmocka_unit_test(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus),
-        cmocka_unit_test(annexes_hold_the_events_that_the_limit_on_descriptors_does_not),
-        cmocka_unit_test(without_annexes_tracking_rings_go_first_and_then_idle_threads),
+        cmocka_unit_test(extra_tables_hold_the_events_that_the_limit_on_descriptors_does_not),
+        cmocka_unit_test(without_extra_tables_tracking_rings_go_first_and_then_idle_threads),
         cmocka_unit_test(the_largest_targets_get_cpu_wide_events_or_else_their_busy_threads_do),
         cmocka_unit_test(standby_cpus_get_small_rings_from_what_is_left),
         cmocka_unit_test(every_plan_keeps_its_budget_and_shrinking_ends),

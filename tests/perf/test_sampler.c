@@ -89,24 +89,24 @@ static void limit_descriptors(size_t spare)
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
-static bool refuses_annexes;
+static bool refuses_extra_tables;
 
 /** Takes the C library's place, to fail as under a container's filter. */
 int unshare(int flags)
 {
     errno = EPERM;
-    return refuses_annexes ? -1 : (int)syscall(SYS_unshare, flags);
+    return refuses_extra_tables ? -1 : (int)syscall(SYS_unshare, flags);
 }
 
-static void allow_annexes(void *refuses)
+static void allow_extra_tables(void *refuses)
 {
     *(bool *)refuses = false;
 }
 
-static void refuse_annexes(void)
+static void refuse_extra_tables(void)
 {
-    refuses_annexes = true;
-    keep(&refuses_annexes, allow_annexes);
+    refuses_extra_tables = true;
+    keep(&refuses_extra_tables, allow_extra_tables);
 }
 
 static size_t count_sampled_threads(const struct observer *observer)
@@ -118,7 +118,7 @@ static size_t count_sampled_threads(const struct observer *observer)
     return seen.count;
 }
 
-TEST(annexes_sample_count_and_end_like_our_own_table)
+TEST(extra_tables_sample_count_and_end_like_our_own_table)
 {
     struct job *job = actor_start("crowd=60 say=1 gate release leave");
     size_t cpus = permissions_read().cpus;
@@ -139,7 +139,7 @@ TEST(annexes_sample_count_and_end_like_our_own_table)
     assert_true(observer->source->cpu_ns >= 60 * 8 * NS_PER_MS);
 }
 
-TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted)
+TEST(a_thread_that_wakes_is_watched_late_and_its_start_is_counted)
 {
     struct job *job = actor_start("crowd=0 thread=400 say=1 gate release leave");
     pid_t late = other_thread(job->pid);
@@ -157,7 +157,7 @@ TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted)
     assert_true(source->cpu_ns >= total_weight(observer) + source->plan.unwatched_ns);
 }
 
-TEST(threads_that_inherit_taps_get_none_of_their_own)
+TEST(threads_that_inherit_events_get_none_of_their_own)
 {
     struct job *job = actor_start("say=1 gate thread=100 join");
     struct observer *observer =
@@ -175,7 +175,7 @@ TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
     size_t cpus = permissions_read().cpus;
     size_t before = procfs_open_descriptors();
     limit_descriptors(30 * cpus);
-    refuse_annexes();
+    refuse_extra_tables();
     struct observer *observer =
         observer_attach(OPTIONS(.target = LIVE_PROCESSES, .paused = true), job);
     assert_in_range(procfs_open_descriptors() - before, 21 * cpus, 30 * cpus);
@@ -193,7 +193,7 @@ TEST(too_few_descriptors_are_named_as_the_cause)
 {
     struct job *job = actor_start("crowd=20 say=1 gate");
     limit_descriptors(10);
-    refuse_annexes();
+    refuse_extra_tables();
     struct source *source = NULL;
     SCOPED(error_guard)
     struct error *error = live_open(&OPTIONS(.target = LIVE_PROCESSES, .ids = &job->pid,
@@ -204,9 +204,9 @@ TEST(too_few_descriptors_are_named_as_the_cause)
     assert_matches(error->advice, "ulimit -n");
 }
 
-/** A drain over taps that the test opens itself, with the smallest rings. */
+/** A drain over events that the test opens itself, with the smallest rings. */
 struct rig {
-    struct taps taps;
+    struct perf_events perf;
     struct targets targets;
     struct queue *queue;
     struct drain *drain;
@@ -217,7 +217,7 @@ static void rig_destroy(void *argument)
 {
     struct rig *rig = argument;
     drain_destroy(rig->drain);
-    taps_deinit(&rig->taps);
+    perf_events_deinit(&rig->perf);
     queue_destroy(rig->queue);
     free(rig);
 }
@@ -230,7 +230,7 @@ static struct rig *rig_create(size_t sample_ring_bytes)
         attrs_create(&OPTIONS(.target = LIVE_PROCESSES, .hz = 1000), counters, offer, &plan);
     SCOPED(cpus_deinit) struct cpus cpus;
     cpus_init(&cpus, &rig->targets.pids);
-    taps_init(&rig->taps, &attrs, &plan, &cpus);
+    perf_events_init(&rig->perf, &attrs, &plan, &cpus);
     assert_ok(queue_create(MIB, &rig->queue));
     return rig;
 }
@@ -238,7 +238,7 @@ static struct rig *rig_create(size_t sample_ring_bytes)
 static struct observer *rig_drain_to_end(struct rig *rig)
 {
     struct observer *observer = observer_create(NULL);
-    struct drain_options options = { &rig->taps, &rig->targets, rig->queue, &rig->source.urgency,
+    struct drain_options options = { &rig->perf, &rig->targets, rig->queue, &rig->source.urgency,
                                      .attached = true };
     assert_ok(drain_start(&options, &rig->drain));
     wait_until(
@@ -246,17 +246,18 @@ static struct observer *rig_drain_to_end(struct rig *rig)
     return observer;
 }
 
-TEST(a_thread_that_is_tapped_twice_counts_once)
+TEST(a_thread_that_is_watched_twice_counts_once)
 {
     struct job *job = actor_start("say=1 gate crowd=0 thread=210 say=2 gate release join");
     struct rig *rig = rig_create(256 * KIB);
-    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
+    assert_int_equal(perf_events_add(&rig->perf, (struct thread_id){ job->pid, job->pid }, true),
+                     0);
     open_gate();
     wait_until(strstr(job_output(job), "at 2"));
     pid_t heir = other_thread(job->pid);
-    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, heir }, true), 0);
+    assert_int_equal(perf_events_add(&rig->perf, (struct thread_id){ job->pid, heir }, true), 0);
     uint64_t began = clock_now();
-    taps_set_sampling(&rig->taps, true);
+    perf_events_set_sampling(&rig->perf, true);
     open_gate();
     struct observer *observer = rig_drain_to_end(rig);
     assert_int_equal(count_events(observer, EVENT_EXIT, heir), 1);
@@ -272,7 +273,8 @@ TEST(an_exec_that_is_told_twice_keeps_its_mappings)
     wait_until(*job_output(job));
     struct rig *rig = rig_create(4 * KIB);
     for (int i = 0; i < 2; i++)
-        assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
+        assert_int_equal(
+            perf_events_add(&rig->perf, (struct thread_id){ job->pid, job->pid }, true), 0);
     open_gate();
     struct observer *observer = rig_drain_to_end(rig);
     assert_int_equal(count_events(observer, EVENT_EXEC, ANY), 1);
@@ -285,8 +287,9 @@ TEST(losses_at_the_very_end_are_counted_and_spare_other_records)
         skip();
     struct job *job = actor_start("say=1 gate work=300 map_code=1");
     struct rig *rig = rig_create(4 * KIB);
-    assert_int_equal(taps_add(&rig->taps, (struct thread_id){ job->pid, job->pid }, true), 0);
-    taps_set_sampling(&rig->taps, true);
+    assert_int_equal(perf_events_add(&rig->perf, (struct thread_id){ job->pid, job->pid }, true),
+                     0);
+    perf_events_set_sampling(&rig->perf, true);
     open_gate();
     job_wait(job);
     struct observer *observer = rig_drain_to_end(rig);
@@ -316,12 +319,12 @@ int main(void)
         SCRATCH_TEST(time_in_the_kernel_is_sampled_where_permitted_and_always_counted),
         SCRATCH_TEST(other_events_weigh_what_they_count),
         SCRATCH_TEST(a_hardware_event_samples_or_says_why_not),
-        SCRATCH_TEST(annexes_sample_count_and_end_like_our_own_table),
-        SCRATCH_TEST(a_thread_that_wakes_is_tapped_late_and_its_start_is_counted),
-        SCRATCH_TEST(threads_that_inherit_taps_get_none_of_their_own),
+        SCRATCH_TEST(extra_tables_sample_count_and_end_like_our_own_table),
+        SCRATCH_TEST(a_thread_that_wakes_is_watched_late_and_its_start_is_counted),
+        SCRATCH_TEST(threads_that_inherit_events_get_none_of_their_own),
         SCRATCH_TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause),
         SCRATCH_TEST(too_few_descriptors_are_named_as_the_cause),
-        SCRATCH_TEST(a_thread_that_is_tapped_twice_counts_once),
+        SCRATCH_TEST(a_thread_that_is_watched_twice_counts_once),
         SCRATCH_TEST(an_exec_that_is_told_twice_keeps_its_mappings),
         SCRATCH_TEST(losses_at_the_very_end_are_counted_and_spare_other_records),
         cmocka_unit_test(cpu_lists_may_have_holes),

@@ -1,4 +1,4 @@
-#include "perf/open/annex.h"
+#include "perf/open/fd_table.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -9,7 +9,7 @@
 #include "source/pace.h"
 #include "source/system/procfs.h"
 
-struct annex {
+struct fd_table {
     pthread_t thread;
     sem_t asked;
     sem_t answered;
@@ -31,11 +31,11 @@ static void wait_for(sem_t *semaphore)
 
 static void *serve(void *argument)
 {
-    struct annex *annex = argument;
+    struct fd_table *table = argument;
     pace_ask_for_short_slices(); // the drain waits for it
-    for (wait_for(&annex->asked); annex->work; wait_for(&annex->asked)) {
-        annex->work(annex->argument);
-        sem_post(&annex->answered);
+    for (wait_for(&table->asked); table->work; wait_for(&table->asked)) {
+        table->work(table->argument);
+        sem_post(&table->answered);
     }
     return NULL;
 }
@@ -60,46 +60,46 @@ static void separate_table(void *argument)
             close((int)*fd);
 }
 
-int annex_create(const struct u32_vector *shared, struct annex **ret)
+int fd_table_create(const struct u32_vector *shared, struct fd_table **ret)
 {
-    struct annex *annex = xcalloc(1, sizeof *annex);
-    sem_init(&annex->asked, 0, 0);
-    sem_init(&annex->answered, 0, 0);
+    struct fd_table *table = xcalloc(1, sizeof *table);
+    sem_init(&table->asked, 0, 0);
+    sem_init(&table->answered, 0, 0);
     SCOPED(error_guard)
-    struct error *error = thread_start("sps-annex", serve, annex, &annex->thread);
+    struct error *error = thread_start("sps-fd-table", serve, table, &table->thread);
     if (error) {
-        free(annex);
+        free(table);
         return EAGAIN;
     }
     struct separation separation = { shared, 0 };
-    annex_call(annex, separate_table, &separation);
+    fd_table_call(table, separate_table, &separation);
     if (separation.number)
-        annex_destroy(annex);
+        fd_table_destroy(table);
     else
-        *ret = annex;
+        *ret = table;
     return separation.number;
 }
 
-void annex_destroy(struct annex *annex)
+void fd_table_destroy(struct fd_table *table)
 {
-    if (!annex)
+    if (!table)
         return;
-    annex->work = NULL;
-    sem_post(&annex->asked);
-    pthread_join(annex->thread, NULL);
-    sem_destroy(&annex->asked);
-    sem_destroy(&annex->answered);
-    free(annex);
+    table->work = NULL;
+    sem_post(&table->asked);
+    pthread_join(table->thread, NULL);
+    sem_destroy(&table->asked);
+    sem_destroy(&table->answered);
+    free(table);
 }
 
-void annex_call(struct annex *annex, void (*work)(void *argument), void *argument)
+void fd_table_call(struct fd_table *table, void (*work)(void *argument), void *argument)
 {
-    if (!annex) {
+    if (!table) {
         work(argument);
         return;
     }
-    annex->work = work;
-    annex->argument = argument;
-    sem_post(&annex->asked);
-    wait_for(&annex->answered);
+    table->work = work;
+    table->argument = argument;
+    sem_post(&table->asked);
+    wait_for(&table->answered);
 }

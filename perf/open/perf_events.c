@@ -1,0 +1,345 @@
+#include "perf/open/perf_events.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "base/alloc.h"
+
+/** Work on some threads' events, to be done where their descriptors are. */
+struct visit {
+    struct perf_events *perf;
+    void (*work)(struct visit *visit, struct watched_thread *thread);
+    /** Each `work` has its own use for these. */
+    uint64_t argument;
+    uint64_t result;
+
+    struct watched_thread *const *threads;
+    size_t count;
+};
+
+static void visit_each(void *argument)
+{
+    struct visit *visit = argument;
+    for (size_t i = 0; i < visit->count; i++)
+        visit->work(visit, visit->threads[i]);
+}
+
+static uint64_t visit_threads(struct visit visit, struct watched_thread *const *threads,
+                              size_t count)
+{
+    for (size_t done = 0; done < count; done += visit.count) {
+        visit.threads = threads + done;
+        struct fd_table *table = visit.threads[0]->table;
+        for (visit.count = 1; done + visit.count < count; visit.count++)
+            if (visit.threads[visit.count]->table != table)
+                break;
+        fd_table_call(table, visit_each, &visit);
+    }
+    return visit.result;
+}
+
+static uint64_t visit_all(struct visit visit)
+{
+    return visit_threads(visit, visit.perf->threads.items, visit.perf->threads.count);
+}
+
+static void add_channels(struct perf_events *perf, const struct u32_vector *cpus,
+                         struct channel channel)
+{
+    channel.ring_fd = -1;
+    vector_for_each (cpu, cpus) {
+        channel.cpu = *cpu;
+        vector_push(&perf->channels, channel);
+    }
+}
+
+void perf_events_init(struct perf_events *perf, const struct attrs *attrs, const struct plan *plan,
+                      const struct cpus *cpus)
+{
+    *perf = (struct perf_events){ .attrs = *attrs, .plan = *plan, .room = plan->own_threads };
+    for (int tracks = 0; tracks <= (plan->rings.tracking > 0); tracks++) {
+        add_channels(perf, &cpus->usable, (struct channel){ .only_tracks = tracks });
+        if (plan->standby_rings.samples)
+            add_channels(perf, &cpus->standby,
+                         (struct channel){ .only_tracks = tracks, .is_standby = true });
+        if (!tracks)
+            perf->cpu_count = perf->channels.count;
+    }
+}
+
+static void close_event(struct open_event *event)
+{
+    if (event->fd >= 0)
+        close(take_fd(&event->fd));
+}
+
+static void close_all(struct visit *visit, struct watched_thread *thread)
+{
+    for (size_t i = 0; i < visit->perf->channels.count; i++)
+        close_event(&thread->events[i]);
+}
+
+void perf_events_deinit(struct perf_events *perf)
+{
+    vector_for_each (channel, &perf->channels)
+        ring_unmap(&channel->ring);
+    visit_all((struct visit){ perf, .work = close_all });
+    vector_for_each (thread, &perf->threads)
+        free(*thread);
+    vector_for_each (table, &perf->extra_tables)
+        fd_table_destroy(*table);
+    vector_deinit(&perf->extra_tables);
+    vector_deinit(&perf->channels);
+    vector_deinit(&perf->threads);
+    map_deinit(&perf->threads_by_tid);
+    map_deinit(&perf->threads_by_event);
+}
+
+static size_t ring_size(const struct plan *plan, const struct channel *channel)
+{
+    struct ring_sizes sizes = channel->is_standby ? plan->standby_rings : plan->rings;
+    return channel->only_tracks ? sizes.tracking : sizes.samples;
+}
+
+/** The first event of a channel gives it its ring, which outlasts that event's thread. */
+static int connect_event(const struct plan *plan, struct channel *channel, int fd)
+{
+    if (channel->ring_fd >= 0)
+        return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring_fd) ? errno : 0;
+    int number = ring_map(&channel->ring, fd, ring_size(plan, channel));
+    if (!number)
+        channel->ring_fd = fd;
+    return number == EPERM || number == ENOMEM ? ENOBUFS : number;
+}
+
+static int open_event(struct perf_events *perf, struct watched_thread *thread, size_t index)
+{
+    struct channel *channel = &perf->channels.items[index];
+    struct open_event event = { .samples = thread->sampled && !channel->only_tracks };
+    if (!event.samples && !channel->only_tracks && perf->plan.rings.tracking)
+        return 0;
+    // A channel that the first thread left without a ring is of a CPU that can't be had.
+    if (channel->ring_fd < 0 && perf->has_rings && perf->plan.kind != PLAN_CPUS)
+        return 0;
+    struct perf_event_attr attr = event.samples ? perf->attrs.sampler : perf->attrs.tracker;
+    if (!channel->only_tracks)
+        attr.wakeup_watermark = attr_watermark(ring_size(&perf->plan, channel));
+    SCOPED(fd_guard) int fd = attr_open(&attr, thread->id.tid, (int)channel->cpu);
+    // An offline CPU takes no CPU-wide event, and may take no hardware event.
+    if (fd < 0)
+        return fd == -ENODEV || channel->is_standby ? 0 : -fd;
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &event.id))
+        return errno;
+    int number = connect_event(&perf->plan, channel, fd);
+    if (number)
+        return number;
+    event.fd = take_fd(&fd);
+    thread->events[index] = event;
+    map_put(&perf->threads_by_event, event.id, thread);
+    return 0;
+}
+
+static void open_all(struct visit *visit, struct watched_thread *thread)
+{
+    for (size_t i = 0; i < visit->perf->channels.count && !visit->result; i++)
+        visit->result = (uint64_t)open_event(visit->perf, thread, i);
+}
+
+static bool add_extra_table(struct perf_events *perf)
+{
+    SCOPED(vector_guard) struct u32_vector ring_fds = { 0 };
+    vector_for_each (channel, &perf->channels)
+        if (channel->ring_fd >= 0)
+            vector_push(&ring_fds, (uint32_t)channel->ring_fd);
+    struct fd_table *table;
+    if (fd_table_create(&ring_fds, &table))
+        return false;
+    vector_push(&perf->extra_tables, table);
+    perf->room = perf->plan.extra_table_threads;
+    return true;
+}
+
+int perf_events_add(struct perf_events *perf, struct thread_id id, bool sampled)
+{
+    if (!perf->room && perf->has_rings && perf->plan.extra_table_threads &&
+        perf->extra_tables.count < PLAN_MAX_EXTRA_TABLES && !add_extra_table(perf))
+        return ENOLCK;
+    size_t count = perf->channels.count;
+    struct watched_thread *thread = xmalloc(sizeof *thread + count * sizeof *thread->events);
+    *thread = (struct watched_thread){ .id = id, .sampled = sampled };
+    // The few that come beyond the plan take from what our own table has in reserve.
+    if (perf->room && perf->extra_tables.count)
+        thread->table = vector_last(&perf->extra_tables);
+    perf->room -= perf->room > 0;
+    for (size_t i = 0; i < count; i++)
+        thread->events[i] = (struct open_event){ .fd = -1 };
+    // Even a thread that exits halfway is kept: its events may hold a ring, or have heirs.
+    vector_push(&perf->threads, thread);
+    map_put(&perf->threads_by_tid, (uint64_t)id.tid, thread);
+    int number = (int)visit_threads((struct visit){ perf, .work = open_all }, &thread, 1);
+    perf->has_rings |= !number && sampled;
+    return number;
+}
+
+static void switch_samplers(struct visit *visit, struct watched_thread *thread)
+{
+    for (size_t i = 0; i < visit->perf->channels.count; i++)
+        if (thread->events[i].fd >= 0 && thread->events[i].samples)
+            ioctl(thread->events[i].fd,
+                  visit->argument ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_events_set_sampling(struct perf_events *perf, bool on)
+{
+    perf->attrs.sampler.disabled = !on;
+    visit_all((struct visit){ perf, .work = switch_samplers, .argument = on });
+}
+
+static void close_earlier(struct visit *visit, struct watched_thread *thread)
+{
+    for (size_t i = 0; i < visit->perf->channels.count; i++) {
+        struct open_event *event = &thread->events[i];
+        if (event->id <= visit->argument && event->fd != visit->perf->channels.items[i].ring_fd)
+            close_event(event);
+    }
+}
+
+void perf_events_close_up_to(struct perf_events *perf, uint64_t id)
+{
+    struct watched_thread *thread = map_get(&perf->threads_by_event, id);
+    if (thread)
+        visit_threads((struct visit){ perf, .work = close_earlier, .argument = id }, &thread, 1);
+}
+
+bool perf_events_is_open(const struct perf_events *perf, size_t channel, uint64_t id)
+{
+    const struct watched_thread *thread = map_get(&perf->threads_by_event, id);
+    return thread && thread->events[channel].fd >= 0;
+}
+
+static struct watched_thread *first_alive(struct perf_events *perf, size_t index)
+{
+    struct channel *channel = &perf->channels.items[index];
+    for (; channel->first_alive < perf->threads.count; channel->first_alive++) {
+        struct watched_thread *thread = perf->threads.items[channel->first_alive];
+        if (thread->events[index].fd >= 0 &&
+            (thread->events[index].samples || channel->only_tracks))
+            return thread;
+    }
+    return NULL;
+}
+
+// A ring wakes every event that feeds it, so one is enough to poll. An event hangs up when its
+// thread and all of its heirs have exited, and from then on would make poll() return at once.
+int perf_events_poll_fd(struct perf_events *perf, size_t channel)
+{
+    const struct watched_thread *thread = first_alive(perf, channel);
+    if (!thread)
+        return POLL_ENDED;
+    return thread->table ? POLL_ELSEWHERE : thread->events[channel].fd;
+}
+
+/** Passes the events in this thread's table that have hung up. Its result: some are left. */
+static void pass_ended(struct visit *visit, struct watched_thread *first)
+{
+    struct perf_events *perf = visit->perf;
+    size_t channel = visit->argument;
+    const struct watched_thread *thread = first;
+    for (; thread && thread->table == first->table; thread = first_alive(perf, channel)) {
+        visit->result = poll(&(struct pollfd){ .fd = thread->events[channel].fd }, 1, 0) < 1;
+        if (visit->result)
+            return;
+        perf->channels.items[channel].first_alive++;
+    }
+}
+
+static bool is_fed(struct perf_events *perf, size_t channel)
+{
+    struct visit visit = { perf, .work = pass_ended, .argument = channel };
+    for (struct watched_thread *thread; (thread = first_alive(perf, channel));)
+        if (visit_threads(visit, &thread, 1))
+            return true;
+    return false;
+}
+
+void perf_events_hang_up(struct perf_events *perf, size_t channel)
+{
+    // Threads tend to end together, and a round of the drain for each would take long.
+    is_fed(perf, channel);
+}
+
+bool perf_events_have_ended(struct perf_events *perf)
+{
+    for (size_t i = 0; i < perf->cpu_count; i++) {
+        int fd = perf_events_poll_fd(perf, i);
+        if (fd >= 0 || (fd == POLL_ELSEWHERE && is_fed(perf, i)))
+            return false;
+    }
+    return true;
+}
+
+static struct event_counts read_event(const struct open_event *event)
+{
+    struct event_counts counts = { 0 };
+    if (event->fd < 0 || read(event->fd, &counts, sizeof counts) < 0)
+        return (struct event_counts){ 0 };
+    return counts;
+}
+
+static void add_running_ns(struct visit *visit, struct watched_thread *thread)
+{
+    const struct perf_events *perf = visit->perf;
+    for (size_t i = 0; i < perf->channels.count; i++)
+        if (thread->events[i].samples)
+            visit->result += read_event(&thread->events[i]).running_ns +
+                             perf->channels.items[i].retired.running_ns;
+}
+
+uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end)
+{
+    return visit_threads((struct visit){ perf, .work = add_running_ns },
+                         perf->threads.items + first, end - first);
+}
+
+static void add_lost(struct visit *visit, struct watched_thread *thread)
+{
+    visit->result += read_event(&thread->events[visit->argument]).lost;
+}
+
+uint64_t perf_events_lost(struct perf_events *perf, size_t channel)
+{
+    return visit_all((struct visit){ perf, .work = add_lost, .argument = channel }) +
+           perf->channels.items[channel].retired.lost;
+}
+
+static void retire_event(struct perf_events *perf, struct open_event *event,
+                         struct channel *channel)
+{
+    struct event_counts counts = read_event(event);
+    channel->retired.running_ns += counts.running_ns;
+    channel->retired.lost += counts.lost;
+    ring_unmap(&channel->ring);
+    close_event(event);
+    map_remove(&perf->threads_by_event, event->id);
+    channel->ring_fd = -1;
+    channel->first_alive = 0;
+}
+
+uint64_t perf_events_cpu_running_ns(const struct perf_events *perf, size_t cpu_index)
+{
+    // The last event of a CPU tracks, so it runs even while sampling is paused.
+    size_t last = perf->channels.count - perf->cpu_count + cpu_index;
+    return read_event(&perf->threads.items[0]->events[last]).running_ns;
+}
+
+bool perf_events_reopen_cpu(struct perf_events *perf, size_t cpu_index)
+{
+    struct watched_thread *all = perf->threads.items[0];
+    bool has_reopened = false;
+    for (size_t i = cpu_index; i < perf->channels.count; i += perf->cpu_count) {
+        retire_event(perf, &all->events[i], &perf->channels.items[i]);
+        has_reopened |= !open_event(perf, all, i) && all->events[i].fd >= 0;
+    }
+    return has_reopened;
+}

@@ -1,0 +1,101 @@
+// The open perf events of a recording. Each is on one thread and one CPU, and the threads and
+// children that the thread starts later inherit it. All of a kind on a CPU feed one channel.
+#pragma once
+
+#include "base/map.h"
+#include "perf/open/attr.h"
+#include "perf/open/cpus.h"
+#include "perf/open/fd_table.h"
+#include "ring/ring.h"
+#include "source/system/procfs.h"
+
+/** Its events are CPU-wide. */
+#define EVERY_THREAD ((struct thread_id){ -1, -1 })
+
+struct open_event {
+    /** In the table of its thread. -1 once it is closed. */
+    int fd;
+    bool samples;
+    /** The kernel's id, which grows with the order of opening. */
+    uint64_t id;
+};
+
+struct channel {
+    uint32_t cpu;
+    /** It gets no samples. */
+    bool only_tracks;
+    bool is_standby;
+    struct ring ring;
+    /** The descriptor through which the ring is mapped. */
+    int ring_fd;
+    /** The threads before this one have nothing more to write here. */
+    size_t first_alive;
+    /** Of the CPU-wide events that went offline with their CPU. */
+    struct event_counts retired;
+};
+
+struct watched_thread {
+    struct thread_id id;
+    /** Else it is followed only for the mappings that it makes for its process. */
+    bool sampled;
+    /** NULL for our own table. */
+    struct fd_table *table;
+    /** One for each channel, opened in that order. */
+    struct open_event events[];
+};
+
+struct perf_events {
+    struct attrs attrs;
+    struct plan plan;
+    /** Those for samples come first; those that only track follow in the same order of CPUs. */
+    VECTOR(struct channel) channels;
+    size_t cpu_count;
+    VECTOR(struct watched_thread *) threads;
+    struct map threads_by_tid;
+    /** By the id of each event. */
+    struct map threads_by_event;
+    VECTOR(struct fd_table *) extra_tables;
+    /** The threads that the newest table still has room for. */
+    size_t room;
+    /** Some thread has had all of its events, so the channels have their rings. */
+    bool has_rings;
+};
+
+void perf_events_init(struct perf_events *perf, const struct attrs *attrs, const struct plan *plan,
+                      const struct cpus *cpus);
+void perf_events_deinit(struct perf_events *perf);
+
+/**
+ * Returns 0 or an errno: ESRCH if the thread has exited, ENOBUFS if a ring can't be locked, ENOLCK
+ * if there can be no extra table.
+ */
+MUST_CHECK int perf_events_add(struct perf_events *perf, struct thread_id thread, bool sampled);
+/** Starts or stops every event that samples, and those to come. */
+void perf_events_set_sampling(struct perf_events *perf, bool on);
+
+/** Closes the event `id`, and those that were opened before it on the same thread. */
+void perf_events_close_up_to(struct perf_events *perf, uint64_t id);
+bool perf_events_is_open(const struct perf_events *perf, size_t channel, uint64_t id);
+
+/** A descriptor to poll for the channel, or one of these. */
+enum {
+    POLL_ENDED = -1,     // all who fed it have exited
+    POLL_ELSEWHERE = -2, // all who feed it are in extra tables
+};
+int perf_events_poll_fd(struct perf_events *perf, size_t channel);
+/** Takes note that this descriptor gave POLLHUP. */
+void perf_events_hang_up(struct perf_events *perf, size_t channel);
+/** No thread that was sampled is left, nor any that it started. */
+bool perf_events_have_ended(struct perf_events *perf);
+
+/** How long the sampled ones of the threads from `first` up to `end` have run. */
+uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end);
+/** The records that the channel had no room for; 0 if the kernel doesn't count them. */
+uint64_t perf_events_lost(struct perf_events *perf, size_t channel);
+
+// For CPU-wide events. `cpu_index` is below `cpu_count`.
+
+/** For how long the CPU's present events have run, paused or not. */
+uint64_t perf_events_cpu_running_ns(const struct perf_events *perf, size_t cpu_index);
+/** Replaces the CPU's events and rings, and keeps their counts. Returns whether it has new ones. */
+bool perf_events_reopen_cpu(struct perf_events *perf, size_t cpu_index);

@@ -1,0 +1,96 @@
+#include "perf/read/accounting.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define COUNT_INTERVAL_NS (200 * NS_PER_MS)
+/** Very many events are counted less often, and in slices between which the rings are drained. */
+#define COUNT_INTERVAL_PER_EVENT_NS (200 * NS_PER_US)
+#define COUNT_SLICE_EVENTS 1024
+
+void accounting_init(struct accounting *accounting, struct perf_events *perf, bool goes_by_samples)
+{
+    *accounting = (struct accounting){
+        .perf = perf,
+        .goes_by_samples = goes_by_samples,
+        .told_losses = xcalloc(perf->channels.count, sizeof *accounting->told_losses),
+    };
+}
+
+void accounting_deinit(struct accounting *accounting)
+{
+    free(accounting->told_losses);
+}
+
+/** Reads the events of at most `limit` more threads. Returns whether that completes a count. */
+static bool read_more(struct accounting *accounting, size_t limit, uint64_t *total_ret)
+{
+    size_t first = accounting->counted_threads;
+    size_t threads = accounting->goes_by_samples ? 0 : accounting->perf->threads.count;
+    accounting->counted_threads += MIN(limit, threads - first);
+    accounting->counted_ns +=
+        perf_events_running_ns(accounting->perf, first, accounting->counted_threads);
+    if (accounting->counted_threads < threads)
+        return false;
+    *total_ret = accounting->counted_ns + accounting->uncounted_ns;
+    accounting->counted_threads = accounting->counted_ns = 0;
+    return true;
+}
+
+static uint64_t read_all(struct accounting *accounting)
+{
+    uint64_t total = accounting->counted_threads = accounting->counted_ns = 0;
+    read_more(accounting, SIZE_MAX, &total);
+    return total;
+}
+
+static void end_count(struct accounting *accounting, uint64_t total)
+{
+    size_t events = accounting->perf->threads.count * accounting->perf->channels.count;
+    accounting->next_count_at =
+        clock_now() + MAX(COUNT_INTERVAL_NS, events * COUNT_INTERVAL_PER_EVENT_NS);
+    accounting->cpu_ns = total - MIN(total, accounting->paused_ns);
+}
+
+void accounting_count(struct accounting *accounting)
+{
+    end_count(accounting, read_all(accounting));
+}
+
+bool accounting_count_on(struct accounting *accounting, uint64_t now)
+{
+    uint64_t total;
+    if (now < accounting->next_count_at ||
+        !read_more(accounting, COUNT_SLICE_EVENTS / accounting->perf->channels.count + 1, &total))
+        return false;
+    end_count(accounting, total);
+    return true;
+}
+
+void accounting_end_pause(struct accounting *accounting)
+{
+    accounting->paused_ns = read_all(accounting) - accounting->cpu_ns;
+}
+
+struct event accounting_add_loss(struct accounting *accounting, size_t channel, uint64_t count,
+                                 uint64_t since, uint64_t time)
+{
+    struct event event = { .type = EVENT_LOST, .time = time };
+    bool only_tracks = accounting->perf->channels.items[channel].only_tracks;
+    event.lost.since = MIN(since, time);
+    event.lost.samples = only_tracks ? 0 : count;
+    event.lost.records = only_tracks ? count : 0;
+    event.lost.is_mixed = !accounting->perf->plan.rings.tracking;
+    accounting->told_losses[channel] += count;
+    return event;
+}
+
+uint64_t accounting_untold_loss(const struct accounting *accounting, size_t channel)
+{
+    // The kernel's total also has drops that no full ring caused, at no known time. Those stay
+    // unsampled CPU time.
+    if (!accounting->perf->channels.items[channel].ring.may_have_overflowed)
+        return 0;
+    uint64_t lost = perf_events_lost(accounting->perf, channel);
+    return lost - MIN(lost, accounting->told_losses[channel]);
+}

@@ -1,0 +1,44 @@
+// Counts what the samples do not show: the targets' CPU time, and the records that were lost.
+#pragma once
+
+#include "perf/open/perf_events.h"
+
+struct accounting {
+    struct perf_events *perf;
+    /** The events count the time of others too, so the targets' is what their samples weigh. */
+    bool goes_by_samples;
+    /** The targets' CPU time outside of pauses, as of the last count. */
+    uint64_t cpu_ns;
+    uint64_t paused_ns;
+    /** CPU time that is known otherwise than from the events' counts. */
+    uint64_t uncounted_ns;
+    /** A count that is under way: the threads that it has done, and their sum. */
+    size_t counted_threads;
+    uint64_t counted_ns;
+    uint64_t next_count_at;
+    /** One for each channel. */
+    uint64_t *told_losses;
+};
+
+void accounting_init(struct accounting *accounting, struct perf_events *perf, bool goes_by_samples);
+void accounting_deinit(struct accounting *accounting);
+
+/** Brings `cpu_ns` up to date at once. */
+void accounting_count(struct accounting *accounting);
+/** Does a slice of a count, if one is due. Returns whether that has brought `cpu_ns` up to date. */
+bool accounting_count_on(struct accounting *accounting, uint64_t now);
+/** Leaves out all CPU time since the last count. */
+void accounting_end_pause(struct accounting *accounting);
+
+/** For a sample of the targets, from CPU-wide events. */
+static inline void accounting_add_sample(struct accounting *accounting, uint64_t weight)
+{
+    if (accounting->goes_by_samples && !accounting->perf->attrs.sampler.freq)
+        accounting->uncounted_ns += weight;
+}
+
+/** Takes note of `count` records that the channel has lost, and gives the event that tells so. */
+struct event accounting_add_loss(struct accounting *accounting, size_t channel, uint64_t count,
+                                 uint64_t since, uint64_t time);
+/** What an emptied channel has lost beyond that: the kernel tells it only with the next record. */
+uint64_t accounting_untold_loss(const struct accounting *accounting, size_t channel);
