@@ -7,7 +7,6 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
-#include "base/vector.h"
 
 /** The kernel would take an absolute link under another's root to start from ours. */
 static int find_file(const char *path)
@@ -52,24 +51,40 @@ struct error *file_open_regular(const char *path, int *fd_ret)
     return NULL;
 }
 
-char *file_read_text(const char *path)
+int file_read(const char *path, size_t limit, struct byte_vector *bytes)
 {
     SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return NULL;
-    SCOPED(vector_guard) VECTOR(char) text = { 0 };
+        return errno;
     for (;;) {
-        vector_reserve(&text, 4 * KIB);
-        ssize_t size = read(fd, text.items + text.count, text.capacity - text.count);
-        if (size == 0) {
-            text.items[text.count] = '\0';
-            return TAKE(text.items);
+        vector_reserve(bytes, 4 * KIB);
+        ssize_t size =
+            read(fd, bytes->items + bytes->count, MIN(bytes->capacity - bytes->count, limit));
+        if (size == 0)
+            return 0;
+        if (size > 0) {
+            bytes->count += (size_t)size;
+            limit -= (size_t)size;
+        } else if (errno != EINTR) {
+            return errno;
         }
-        if (size > 0)
-            text.count += (size_t)size;
-        else if (errno != EINTR)
-            return NULL;
     }
+}
+
+char *text_of_read(int number, struct byte_vector *bytes)
+{
+    if (number)
+        vector_deinit(bytes);
+    else
+        vector_push(bytes, '\0');
+    errno = number;
+    return (char *)bytes->items;
+}
+
+char *file_read_text(const char *path)
+{
+    struct byte_vector bytes = { 0 };
+    return text_of_read(file_read(path, SIZE_MAX, &bytes), &bytes);
 }
 
 int file_write_all(int fd, const void *bytes, size_t size)

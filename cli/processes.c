@@ -22,9 +22,9 @@ static char *read_command(pid_t pid)
 
 static bool is_ours(pid_t pid)
 {
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d", pid);
+    SCOPED(free_guard) char *path = procfs_path(pid, ".");
     struct stat status;
-    return geteuid() == 0 || (stat(path, &status) == 0 && status.st_uid == geteuid());
+    return geteuid() == 0 || (system_stat(path, &status) && status.st_uid == geteuid());
 }
 
 /** `earlier` has the last list's entries by pid, from `elapsed_ns` ago. */

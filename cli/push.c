@@ -56,7 +56,7 @@ static char *program_name(const struct session_options *target)
         return xstrdup("machine");
     if (target->command)
         return xstrdup(basename(target->command[0]));
-    SCOPED(free_guard) char *name = procfs_read("/proc/%d/comm", target->ids[0]);
+    SCOPED(free_guard) char *name = procfs_text(target->ids[0], "comm");
     return name ? xstrndup(name, strcspn(name, "\n")) : xstrdup("");
 }
 

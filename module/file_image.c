@@ -40,10 +40,13 @@ static void *map_file(int fd, size_t size)
 
 struct error *file_image_open(const char *path, struct file_image *ret)
 {
-    SCOPED(fd_guard) int fd = -1;
-    struct error *error = file_open_regular(path, &fd);
-    if (error)
-        return error;
+    int fd = -1;
+    return file_open_regular(path, &fd) ?: file_image_read(fd, path, ret);
+}
+
+struct error *file_image_read(int opened, const char *path, struct file_image *ret)
+{
+    SCOPED(fd_guard) int fd = opened;
     struct stat status;
     if (fstat(fd, &status))
         return error_os(errno, "cannot read %s", path);

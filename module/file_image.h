@@ -18,6 +18,8 @@ struct file_image {
 
 /** Opens a regular file. Bytes that are cut off later read as zeros instead of raising SIGBUS. */
 MUST_CHECK struct error *file_image_open(const char *path, struct file_image *ret);
+/** Likewise for a file that is open. It takes over `opened`. `path` is for messages. */
+MUST_CHECK struct error *file_image_read(int opened, const char *path, struct file_image *ret);
 /** Takes over `bytes`, from malloc(). */
 struct file_image file_image_adopt(void *bytes, size_t size);
 void file_image_deinit(struct file_image *image);

@@ -71,7 +71,7 @@ static bool is_lost_on_program(const struct interrupts *interrupts, uint32_t num
 {
     if (number != SIGINT || !interrupts->began_ignoring_sigint)
         return false;
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", interrupts->relay.program);
+    SCOPED(free_guard) char *status = procfs_text(interrupts->relay.program, "status");
     return procfs_field(status, "SigIgn", 16, 0) >> (SIGINT - 1) & 1;
 }
 

@@ -41,6 +41,7 @@ source = declare_dependency(
     'system/permissions.c',
     'system/procfs.c',
     'system/remote_memory.c',
+    'system/system.c',
     'system/snapshot.c',
     'watchdog.c',
     dependencies: source_needs,

@@ -1,14 +1,12 @@
 #include "perf/open/cpus.h"
 
 #include <ctype.h>
-#include <glob.h>
-#include <libgen.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "source/system/procfs.h"
 
 #define CPU_MAX 65535
+#define PMU_FOLDER "/sys/bus/event_source/devices"
 
 void cpu_list_parse(const char *text, struct u32_vector *cpus)
 {
@@ -24,7 +22,7 @@ void cpu_list_parse(const char *text, struct u32_vector *cpus)
 
 static void list_online(struct u32_vector *cpus)
 {
-    SCOPED(free_guard) char *list = file_read_text("/sys/devices/system/cpu/online");
+    SCOPED(free_guard) char *list = system_read_text("/sys/devices/system/cpu/online");
     if (!list) // a chroot may lack /sys
         list = xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
     cpu_list_parse(list, cpus);
@@ -40,24 +38,20 @@ static bool has(const struct u32_vector *list, uint32_t wanted)
 
 static void read_list(const char *path, struct u32_vector *list)
 {
-    SCOPED(free_guard) char *text = file_read_text(path);
+    SCOPED(free_guard) char *text = system_read_text("%s", path);
     cpu_list_parse(text, list);
 }
 
-/** NULL where the process has no cpuset that we can read. */
-static char *find_cpuset(uint32_t pid)
+/** Its list of CPUs. NULL where the process has no cpuset that we can read. */
+static char *read_cpuset(uint32_t pid)
 {
-    SCOPED(free_guard) char *name = procfs_read("/proc/%u/cpuset", pid);
+    SCOPED(free_guard) char *name = procfs_text((pid_t)pid, "cpuset");
     if (!name)
         return NULL;
     name[strcspn(name, "\n")] = '\0';
     // Where each version of cgroups is mounted by convention.
-    SCOPED(free_guard) char *second = xasprintf("/sys/fs/cgroup%s/cpuset.cpus.effective", name);
-    SCOPED(free_guard)
-    char *first = xasprintf("/sys/fs/cgroup/cpuset%s/cpuset.effective_cpus", name);
-    if (!access(second, R_OK))
-        return TAKE(second);
-    return access(first, R_OK) ? NULL : TAKE(first);
+    return system_read_text("/sys/fs/cgroup%s/cpuset.cpus.effective", name)
+               ?: system_read_text("/sys/fs/cgroup/cpuset%s/cpuset.effective_cpus", name);
 }
 
 /** Returns false if the cpuset of one of `pids` is not known. */
@@ -65,10 +59,9 @@ static bool list_allowed(const struct u32_vector *pids, struct u32_vector *allow
 {
     bool all_are_known = true;
     vector_for_each (pid, pids) {
-        SCOPED(free_guard) char *path = find_cpuset(*pid);
-        if (path)
-            read_list(path, allowed);
-        all_are_known &= path != NULL;
+        SCOPED(free_guard) char *list = read_cpuset(*pid);
+        cpu_list_parse(list, allowed);
+        all_are_known &= list != NULL;
     }
     return all_are_known;
 }
@@ -124,16 +117,19 @@ size_t cpus_count_newcomers(const struct cpus *cpus, bool with_standby)
 
 uint32_t cpu_pmu_type(uint32_t cpu)
 {
-    // Only the PMUs of cores have a file of this name.
-    SCOPED(globfree) glob_t lists = { 0 };
-    glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &lists);
-    for (size_t i = 0; lists.gl_pathc > 1 && i < lists.gl_pathc; i++) {
+    SCOPED(vector_guard) struct byte_vector names = { 0 };
+    system_list_folder(PMU_FOLDER, &names);
+    size_t core_pmus = 0;
+    uint32_t type = 0;
+    for_each_name (name, &names) {
+        // Only the PMUs of cores have a file of this name.
+        SCOPED(free_guard) char *list = system_read_text(PMU_FOLDER "/%s/cpus", name);
+        SCOPED(free_guard) char *type_path = xasprintf(PMU_FOLDER "/%s/type", name);
         SCOPED(vector_guard) struct u32_vector cpus = { 0 };
-        read_list(lists.gl_pathv[i], &cpus);
-        if (has(&cpus, cpu)) {
-            SCOPED(free_guard) char *path = xasprintf("%s/type", dirname(lists.gl_pathv[i]));
-            return (uint32_t)procfs_number(path, 0);
-        }
+        cpu_list_parse(list, &cpus);
+        core_pmus += list != NULL;
+        if (!type && has(&cpus, cpu))
+            type = (uint32_t)procfs_number(type_path, 0);
     }
-    return 0;
+    return core_pmus > 1 ? type : 0;
 }

@@ -53,7 +53,7 @@ struct process_filter {
 bool is_in_inner_pid_namespace(void)
 {
     struct stat status;
-    return !stat("/proc/self/ns/pid", &status) && status.st_ino != FIRST_PID_NAMESPACE;
+    return system_stat("/proc/self/ns/pid", &status) && status.st_ino != FIRST_PID_NAMESPACE;
 }
 
 static void drop_untold(struct known_process *process)

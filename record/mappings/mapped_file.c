@@ -1,10 +1,6 @@
 #include "record/mappings/mapped_file.h"
 
-#include <glob.h>
-#include <inttypes.h>
-
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "record/mappings/memory_image.h"
@@ -44,7 +40,7 @@ static bool is_since(struct timespec time, uint64_t unix_ns)
 {
     // A time in the future comes from a wrong clock, and tells nothing.
     uint64_t ns = ns_from_timespec(time);
-    return unix_ns && ns > unix_ns && ns <= clock_read(CLOCK_REALTIME);
+    return unix_ns && ns > unix_ns && ns <= system_clock(CLOCK_REALTIME);
 }
 
 /** For a file without a build id. Inodes are reused, and some file systems show two for a file. */
@@ -70,7 +66,8 @@ static struct error *open_candidate(struct search *search, const char *candidate
 {
     const struct build_id *wanted = search->query->mapping->build_id;
     struct file_image image;
-    struct error *error = file_image_open(candidate, &image);
+    int fd = -1;
+    struct error *error = system_open(candidate, &fd) ?: file_image_read(fd, candidate, &image);
     if (error)
         return error;
     bool has_magic = image.bytes.size >= SELFMAG && memcmp(image.bytes.data, ELFMAG, SELFMAG) == 0;
@@ -90,11 +87,10 @@ static struct error *open_candidate(struct search *search, const char *candidate
     return NULL;
 }
 
-/** Returns whether the search is over. */
-PRINTF_LIKE(3, 4)
-static bool try_path(struct search *search, bool is_own_path, const char *format, ...)
+/** Takes over `path`. Returns whether the search is over. */
+static bool try_path(struct search *search, bool is_own_path, char *path)
 {
-    SCOPED(free_guard) char *candidate = FORMAT_ARGUMENTS(format);
+    SCOPED(free_guard) char *candidate = path;
     struct error *error = open_candidate(search, candidate, is_own_path);
     error_destroy(search->error);
     search->error = error;
@@ -104,16 +100,15 @@ static bool try_path(struct search *search, bool is_own_path, const char *format
 /** A memfd has no path, but the process may still hold it open. */
 static bool try_descriptors(struct search *search)
 {
-    SCOPED(free_guard) char *pattern = xasprintf("/proc/%d/fd/*", search->query->tid);
-    const char *wanted = search->query->mapping->path;
-    SCOPED(free_guard) char *target = xmalloc(strlen(wanted) + 1);
-    SCOPED(globfree) glob_t links = { 0 };
-    glob(pattern, GLOB_NOSORT, NULL, &links);
-    for (size_t i = 0; i < links.gl_pathc; i++)
-        if (readlink(links.gl_pathv[i], target, strlen(wanted) + 1) == (ssize_t)strlen(wanted) &&
-            memcmp(target, wanted, strlen(wanted)) == 0 &&
-            try_path(search, false, "%s", links.gl_pathv[i]))
+    SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
+    procfs_list_descriptors_of(search->query->tid, &descriptors);
+    vector_for_each (fd, &descriptors) {
+        SCOPED(free_guard) char *link = procfs_path(search->query->tid, "fd/%u", *fd);
+        SCOPED(free_guard) char *target = system_read_link(link);
+        if (target && strcmp(target, search->query->mapping->path) == 0 &&
+            try_path(search, false, TAKE(link)))
             return true;
+    }
     return false;
 }
 
@@ -130,7 +125,7 @@ static bool try_image(struct search *search, struct file_image image)
 static bool find_vdso(struct search *search)
 {
     const struct mapped_file_query *query = search->query;
-    uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+    uint64_t boot = system_clock(CLOCK_REALTIME) - system_clock(CLOCK_BOOTTIME);
     if (!query->tid && !query->mapping->build_id && query->unix_ns && query->unix_ns < boot)
         return false;
     // All 64-bit processes have ours, which can be read after they are gone.
@@ -177,14 +172,13 @@ static bool find_file(struct search *search)
     const struct mapping_event *mapping = search->query->mapping;
     pid_t tid = search->query->tid;
     if (!tid)
-        return try_path(search, false, "%s", search->path);
+        return try_path(search, false, xstrdup(search->path));
     bool is_linked = strcmp(search->path, mapping->path) == 0;
-    return try_path(search, is_linked, "/proc/%d/root%s", tid, search->path) ||
-           (try_path(search, true, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                     mapping->avmas.start, mapping->avmas.end) &&
+    return try_path(search, is_linked, procfs_path(tid, "root%s", search->path)) ||
+           (try_path(search, true, procfs_mapping_path(tid, mapping->avmas)) &&
             is_still_mapped(search)) ||
-           try_path(search, false, "/proc/%d/exe", tid) || try_descriptors(search) ||
-           try_path(search, false, "%s", search->path) ||
+           try_path(search, false, procfs_path(tid, "exe")) || try_descriptors(search) ||
+           try_path(search, false, xstrdup(search->path)) ||
            (try_image(search, memory_image_of_file(tid, mapping->avmas.start)) &&
             is_still_mapped(search));
 }
@@ -221,9 +215,10 @@ bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file
     if (!query->tid || !file->image.status.st_ino)
         return true;
     // A path that ends in " (deleted)" leads nowhere, and so raises no doubt.
-    SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/root%s", query->tid, mapping->path);
+    SCOPED(free_guard) char *theirs = procfs_path(query->tid, "root%s", mapping->path);
     struct stat status;
-    if (stat(theirs, &status) && (was_in_other_root || stat(mapping->path, &status)))
+    if (!system_stat(theirs, &status) &&
+        (was_in_other_root || !system_stat(mapping->path, &status)))
         return true;
     return file_image_matches(&file->image, &status);
 }
@@ -233,12 +228,12 @@ char *process_root(pid_t tid)
     // The same folder in another mount namespace has other things mounted under it.
     static const char *const links[] = { "root", "ns/mnt" };
     for (size_t i = 0; tid && i < ARRAY_SIZE(links); i++) {
-        SCOPED(free_guard) char *theirs = xasprintf("/proc/%d/%s", tid, links[i]);
+        SCOPED(free_guard) char *theirs = procfs_path(tid, "%s", links[i]);
         SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
         struct stat a;
         struct stat b;
-        if (stat(theirs, &a) == 0 && stat(ours, &b) == 0 && !is_same_inode(&a, &b))
-            return xasprintf("/proc/%d/root", tid);
+        if (system_stat(theirs, &a) && system_stat(ours, &b) && !is_same_inode(&a, &b))
+            return procfs_path(tid, "root");
     }
     return xstrdup("");
 }

@@ -26,13 +26,13 @@ struct file_image memory_image_of_range(pid_t tid, struct address_range avmas)
 {
     size_t size = tid ? MIN(avmas.end - avmas.start, MAX_IMAGE_SIZE) : 0;
     void *bytes = xmalloc(size);
-    return file_image_adopt(bytes, remote_read(tid, avmas.start, bytes, size));
+    return file_image_adopt(bytes, system_read_memory(tid, avmas.start, bytes, size));
 }
 
 /** Where the start of the file that is mapped at `avma` is mapped; 0 if nowhere. */
 static uint64_t find_header(pid_t tid, uint64_t avma)
 {
-    SCOPED(free_guard) char *maps = procfs_read("/proc/%d/maps", tid);
+    SCOPED(free_guard) char *maps = procfs_text(tid, "maps");
     uint64_t header = 0;
     uint64_t header_inode = 0;
     struct mapping_event mapping;
@@ -97,8 +97,8 @@ struct file_image memory_image_of_file(pid_t tid, uint64_t avma)
             segment->file_size > MAX_IMAGE_SIZE - segment->offset)
             return file_image_adopt(NULL, 0);
         vector_extend_to(&image, segment->offset + segment->file_size);
-        remote_read(tid, segment->svma + load_bias, image.items + segment->offset,
-                    segment->file_size);
+        system_read_memory(tid, segment->svma + load_bias, image.items + segment->offset,
+                           segment->file_size);
     }
     if (image.count < sizeof(Elf64_Ehdr))
         return file_image_adopt(NULL, 0);

@@ -90,7 +90,7 @@ static struct program *add_program(struct marker_collector *collector, const cha
 {
     struct marker_sink *sink = &collector->sink;
     struct stat status;
-    if (collector->programs.count == MAX_PROGRAMS || stat(path, &status) ||
+    if (collector->programs.count == MAX_PROGRAMS || !system_stat(path, &status) ||
         !S_ISREG(status.st_mode) || (inode && status.st_ino != inode) ||
         find_program(collector, status.st_ino))
         return NULL;
@@ -128,7 +128,7 @@ static bool take_offer(struct marker_collector *collector, int connection)
     struct program *program = add_program(collector, path, peer.pid, 0);
     if (program) {
         program->sender = peer.pid;
-        program->sent_by = clock_now();
+        program->sent_by = system_now();
     }
     return true;
 }
@@ -144,11 +144,11 @@ static void take_offers(struct marker_collector *collector)
     vector_for_each (listener, &collector->listeners)
         for (int fd; collector->connections.count < MAX_PROGRAMS && has_caller(*listener) &&
                      (fd = accept4(*listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;)
-            vector_push(&collector->connections, { fd, clock_now() });
+            vector_push(&collector->connections, { fd, system_now() });
     size_t kept = 0;
     vector_for_each (connection, &collector->connections) {
         if (take_offer(collector, connection->fd) ||
-            clock_now() > connection->accepted_at + OFFER_PATIENCE)
+            system_now() > connection->accepted_at + OFFER_PATIENCE)
             close(connection->fd);
         else
             collector->connections.items[kept++] = *connection;
@@ -168,11 +168,9 @@ void marker_collector_follow(struct marker_collector *collector, const struct ev
     if (!mapping->inode || find_program(collector, mapping->inode))
         return;
     SCOPED(free_guard)
-    char *descriptor = xasprintf("/proc/%u/fd/%" PRIu64, beacon->tid,
-                                 (mapping->offset - MARKER_BEACON_OFFSET(0)) / MARKER_PAGE);
-    SCOPED(free_guard)
-    char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, beacon->tid,
-                             mapping->avmas.start, mapping->avmas.end);
+    char *descriptor = procfs_path((pid_t)beacon->tid, "fd/%" PRIu64,
+                                   (mapping->offset - MARKER_BEACON_OFFSET(0)) / MARKER_PAGE);
+    SCOPED(free_guard) char *mapped = procfs_mapping_path((pid_t)beacon->tid, mapping->avmas);
     struct profile *profile = collector->sink.profile;
     if (!add_program(collector, descriptor, (pid_t)beacon->tid, mapping->inode) &&
         !add_program(collector, mapped, (pid_t)beacon->tid, mapping->inode))
@@ -266,7 +264,7 @@ static bool step(struct marker_collector *collector, uint64_t until, bool is_fin
             continue;
         }
         if (!program->ended_by && !marker_reader_has_writers(&program->reader))
-            program->ended_by = clock_now();
+            program->ended_by = system_now();
         collector->programs.items[kept++] = *program;
     }
     collector->programs.count = kept;

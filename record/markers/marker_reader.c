@@ -46,7 +46,7 @@ bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, 
                         pid_t pid, bool is_new)
 {
     SCOPED(fd_guard) int readable = -1;
-    error_destroy(file_open_regular(path, &readable));
+    error_destroy(system_open(path, &readable));
     if (readable < 0 || !is_safe_to_map(readable))
         return false;
     SCOPED(fd_guard) int fd = file_reopen(readable, O_RDWR | O_NONBLOCK);
@@ -62,7 +62,7 @@ bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, 
         .fd = take_fd(&fd),
         .header = header,
         .clock_offset = procfs_clock_offset(pid) - procfs_clock_offset(0),
-        .read_at = is_new ? sink->epoch : clock_now(),
+        .read_at = is_new ? sink->epoch : system_now(),
     };
     if (!is_new) {
         uint64_t pause_count = header->pause_count;
@@ -70,7 +70,7 @@ bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, 
         for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
             reader->lanes[lane].tail = header->lanes[lane].head;
     }
-    ask_for_markers(reader, clock_now());
+    ask_for_markers(reader, system_now());
     return true;
 }
 
@@ -113,7 +113,7 @@ bool marker_reader_next_pause(struct marker_reader *reader, uint64_t *time_ret, 
         *time_ret = (entry >> 2) - (uint64_t)reader->clock_offset;
         *paused_ret = entry & 1;
         if (entry >> 2 && entry == marker_pause_entry(number, entry >> 2, *paused_ret) &&
-            *time_ret <= clock_now()) {
+            *time_ret <= system_now()) {
             reader->pause_count = number + 1;
             return true;
         }
@@ -148,7 +148,7 @@ static void skip(struct marker_reader *reader, unsigned number, uint64_t head, u
     }
     // No program writes a marker a nanosecond.
     uint64_t lost = (tail - lane->tail) >> 32;
-    if (lost <= clock_now() - reader->read_at + MARKER_LANE_SIZE)
+    if (lost <= system_now() - reader->read_at + MARKER_LANE_SIZE)
         reader->sink->profile->facts.lost_markers += lost;
     else
         note_damage(reader);
@@ -210,7 +210,7 @@ static size_t copy_batch(const struct marker_reader *reader, unsigned number, ui
 static bool consume_batch(struct marker_reader *reader, struct marker_lane *lane, const char *batch,
                           size_t size, uint64_t until)
 {
-    const uint64_t latest = clock_now() + CLOCK_SLACK;
+    const uint64_t latest = system_now() + CLOCK_SLACK;
     for (size_t at = 0; at < size;) {
         const struct marker_record *record = (const void *)(batch + at);
         uint64_t time = record->time_is_ticks ? tick_clock_time(&reader->sink->ticks, record->time)
@@ -248,9 +248,9 @@ static bool read_lane(struct marker_reader *reader, unsigned number, uint64_t un
                 break;
         } else {
             uint32_t waiting = (uint32_t)(head - lane->tail);
-            lane->stuck_since = lane->stuck_since ?: clock_now();
+            lane->stuck_since = lane->stuck_since ?: system_now();
             if (!is_final && waiting < MARKER_LANE_SIZE / 2 &&
-                clock_now() < lane->stuck_since + PATIENCE)
+                system_now() < lane->stuck_since + PATIENCE)
                 break;
             skip(reader, number, head, waiting - MIN(waiting, 8));
         }
@@ -263,7 +263,7 @@ static bool read_lane(struct marker_reader *reader, unsigned number, uint64_t un
 
 bool marker_reader_read(struct marker_reader *reader, uint64_t until, bool is_final)
 {
-    uint64_t now = clock_now();
+    uint64_t now = system_now();
     // A recorder that left just as we came may have switched markers off.
     if (now > reader->asked_at + ASKING_INTERVAL || !reader->header->listened_until)
         ask_for_markers(reader, now);

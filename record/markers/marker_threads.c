@@ -16,15 +16,15 @@ void marker_threads_deinit(struct marker_threads *threads)
 /** 0 if unknown. */
 static uint32_t pid_namespace_of(uint32_t tid)
 {
-    SCOPED(free_guard) char *path = xasprintf("/proc/%u/ns/pid", tid);
+    SCOPED(free_guard) char *path = procfs_path((pid_t)tid, "ns/pid");
     struct stat status;
-    return stat(path, &status) ? 0 : (uint32_t)status.st_ino;
+    return system_stat(path, &status) ? (uint32_t)status.st_ino : 0;
 }
 
 /** 0 if unknown. */
 static uint32_t innermost_tid(uint32_t tid)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%u/status", tid);
+    SCOPED(free_guard) char *status = procfs_text((pid_t)tid, "status");
     return procfs_innermost_id(status, "NSpid", 0);
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "libsps/ticks.h"
+#include "source/system/system.h"
 
 /** Long enough for a precise rate, and short enough to follow the kernel's adjustments. */
 #define BASELINE NS_PER_SECOND
@@ -14,7 +14,8 @@
 bool ticks_are_trusted(void)
 {
     SCOPED(free_guard)
-    char *name = file_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    char *name =
+        system_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     return name && strcmp(name, SPS_TICKS_CLOCKSOURCE) == 0;
 }
 

@@ -205,11 +205,11 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
                             size_t anchor_position, bool is_settled)
 {
     struct join_history *history = walked->history;
-    uint64_t started = clock_now();
+    uint64_t started = system_now();
     if (!joiner->context->source->is_live || history->read_time || started < joiner->next_read)
         return;
 
-    uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_before = system_clock(CLOCK_THREAD_CPUTIME_ID);
     struct unwind_stack *stack = &joiner->read_stack;
     struct unwind_input input = *walked->input;
     input.may_be_stale = true;
@@ -225,7 +225,7 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
             joiner->hurry_until = started + HURRY_TIME;
     }
     uint64_t interval = is_settled ? CALM_READ_INTERVAL : EAGER_READ_INTERVAL;
-    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+    uint64_t cost = system_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
     uint64_t rest = cost * (is_settled ? CALM_COST_FACTOR : EAGER_COST_FACTOR);
     joiner->next_read = started + MAX(interval, rest);
 }
@@ -302,7 +302,7 @@ static void fill_hole(const struct joiner *joiner, const struct walked_sample *w
     if (!source->is_live || cfa - copy->avma > source->stack_bytes)
         return;
     for (uint64_t avma = copy->avma + copy->bytes.size; avma < cfa; avma += REMOTE_PAGE_SIZE)
-        remote_read(walked->process->tid, avma, &(char){ 0 }, 1);
+        system_read_memory(walked->process->tid, avma, &(char){ 0 }, 1);
 }
 
 static void make_room(struct joiner *joiner)

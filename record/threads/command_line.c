@@ -1,8 +1,5 @@
 #include "record/threads/command_line.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/text.h"
@@ -17,8 +14,7 @@ static bool finds_file(const char *process, const char *path)
     char *whole = xasprintf("%s/%s/%s", process, *path == '/' ? "root" : "cwd", path);
     struct stat status;
     // A daemon works in /, where a password such as "root" would pass for a folder.
-    return fstatat(AT_FDCWD, whole, &status, AT_NO_AUTOMOUNT) == 0 &&
-           (!S_ISDIR(status.st_mode) || strchr(path, '/'));
+    return system_stat(whole, &status) && (!S_ISDIR(status.st_mode) || strchr(path, '/'));
 }
 
 /** Anything else before a '=' may be a secret itself, as in "-pSECRET=" or a URL. */
@@ -37,7 +33,7 @@ static void add_word(struct command_line *line, const char *process, const char 
 
 void command_line_read(struct command_line *line, pid_t pid, size_t limit)
 {
-    SCOPED(free_guard) char *process = xasprintf("/proc/%d", pid);
+    SCOPED(free_guard) char *process = procfs_path(pid, ".");
     SCOPED(vector_guard) struct byte_vector words = { 0 };
     procfs_command(pid, limit, &words);
     for (struct cursor rest = cursor_over((struct span){ words.items, words.count });

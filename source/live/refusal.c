@@ -15,8 +15,8 @@ static bool is_kernel_thread(const char *status)
 /** NULL if the thread is ours to inspect, as far as /proc shows. */
 static struct error *explain_ownership(pid_t tid)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", tid);
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/status", tid);
+    SCOPED(free_guard) char *status = procfs_text(tid, "status");
+    SCOPED(free_guard) char *path = procfs_path(tid, "status");
     uint64_t owner = procfs_field(status, "Uid", 10, getuid());
     struct stat file;
     if (!geteuid())
@@ -26,7 +26,7 @@ static struct error *explain_ownership(pid_t tid)
             error_create("process %d belongs to another user (uid %u)", tid, (unsigned)owner),
             "Run sps as that user, or with sudo.");
     // The kernel hands the files of a process that is not dumpable to root.
-    if (!stat(path, &file) && file.st_uid != getuid())
+    if (system_stat(path, &file) && file.st_uid != getuid())
         return error_advise(
             error_create("process %d is protected: it is setuid, has capabilities, or is marked "
                          "as not dumpable",
@@ -52,7 +52,7 @@ struct error *refusal_of_target(pid_t tid, int number)
 
 struct error *refusal_of_ptrace(const struct permissions *permissions, pid_t tid, int number)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", tid);
+    SCOPED(free_guard) char *status = procfs_text(tid, "status");
     unsigned tracer = (unsigned)procfs_field(status, "TracerPid", 10, 0);
     struct error *error = number == EPERM ? explain_ownership(tid) : refusal_of_target(tid, number);
     if (error)

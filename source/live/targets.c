@@ -21,7 +21,7 @@ static struct error *explain_absence(pid_t id, bool is_thread, bool was_found)
     if (was_found)
         return error_advise(error_create("%s %d has exited", kind, id),
                             "Start it under sps: sps record -- COMMAND");
-    if (access("/proc/self", F_OK))
+    if (!system_has("/proc/self"))
         return error_advise(error_os(errno, "cannot read /proc"),
                             "Mount it: sudo mount -t proc proc /proc");
     return error_advise(error_create("there is no %s %d", kind, id), "Find its id with %s.",

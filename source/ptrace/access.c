@@ -10,7 +10,7 @@
 bool access_has_other_tracer(struct thread_id thread)
 {
     SCOPED(free_guard)
-    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
+    char *status = procfs_thread_text(thread, "status");
     pid_t tracer = (pid_t)procfs_field(status, "TracerPid", 10, 0);
     struct thread_stat stat;
     return tracer && procfs_stat((struct thread_id){ tracer, tracer }, &stat) &&
@@ -24,20 +24,20 @@ static int foresee_refusal(struct thread_id thread)
     if (ptrace(PTRACE_GETEVENTMSG, thread.tid, NULL, &(unsigned long){ 0 }) && errno != ESRCH)
         return errno;
     // This takes the same rights. A thread of the kernel has no memory.
-    if (!remote_read(thread.tid, 0, &(char){ 0 }, 1) && errno != EFAULT)
+    if (!system_read_memory(thread.tid, 0, &(char){ 0 }, 1) && errno != EFAULT)
         return EPERM;
     return access_has_other_tracer(thread) ? EPERM : 0;
 }
 
 static bool has_scheduler_files(void)
 {
-    SCOPED(free_guard) char *sched = procfs_read("/proc/self/sched");
+    SCOPED(free_guard) char *sched = system_read_text("/proc/self/sched");
     return sched && procfs_run_counts((struct thread_id){ getpid(), gettid() }).turns;
 }
 
 struct error *access_check(const struct targets *targets, const struct permissions *permissions)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/self/status");
+    SCOPED(free_guard) char *status = system_read_text("/proc/self/status");
     if (procfs_field(status, "Pid", 10, 0) != (uint64_t)getpid())
         return error_advise(error_create("/proc shows another pid namespace than that of sps"),
                             "Mount its own, as unshare --mount-proc does.");

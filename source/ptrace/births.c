@@ -1,7 +1,5 @@
 #include "source/ptrace/births.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 
 /** An id is taken a moment before its thread shows in /proc. */
@@ -21,7 +19,7 @@ static pid_t read_newest(int fd)
 
 void births_init(struct births *births)
 {
-    int fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+    int fd = system_open_for_polling("/proc/sys/kernel/ns_last_pid");
     *births = (struct births){ .newest = { fd, read_newest(fd) },
                                .looked_at_boottime = clock_read(CLOCK_BOOTTIME) };
     procfs_list_processes(&births->listed);

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "source/ptrace/registers.h"
 #include "source/syscall_names.h"
 #include "source/system/snapshot.h"
@@ -78,9 +79,9 @@ static const struct known_call *find_call(struct thread_id thread, const struct 
 
 static enum wake_risk risk_of_reading(pid_t pid, int fd)
 {
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/fd/%d", pid, fd);
-    char target[sizeof "socket:"] = "";
-    if (readlink(path, target, sizeof target - 1) > 0 && strcmp(target, "socket:") != 0)
+    SCOPED(free_guard) char *path = procfs_path(pid, "fd/%d", fd);
+    SCOPED(free_guard) char *target = system_read_link(path);
+    if (target && !starts_with(target, "socket:"))
         return RISK_NONE;
     SCOPED(fd_guard) int process = (int)syscall(SYS_pidfd_open, pid, 0);
     SCOPED(fd_guard) int socket = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
@@ -92,7 +93,7 @@ static enum wake_risk risk_of_reading(pid_t pid, int fd)
 
 enum wake_risk wake_risk_of(struct thread_id thread, struct blocked_call *call_ret)
 {
-    SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/syscall", thread.pid, thread.tid);
+    SCOPED(free_guard) char *text = procfs_thread_text(thread, "syscall");
     if (!text || !procfs_parse_call(text, call_ret))
         return RISK_UNKNOWN;
     if (call_ret->number < 0)

@@ -29,7 +29,7 @@ static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_
     uint64_t sp = registers_describe(&registers, &catch->registers, &catch->sample);
     snapshot_copy_stack(thread.tid, sp, buffer, stack_bytes, &catch->sample);
     if (!known_mapping_holds(&quarry->mappings, thread, catch->sample.avma)) {
-        catch->maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
+        catch->maps = procfs_thread_text(thread, "maps");
         procfs_stat(thread, &catch->stat);
     }
     return true;

@@ -1,6 +1,5 @@
 #include "source/ptrace/code_watch.h"
 
-#include <inttypes.h>
 #include <limits.h>
 
 #include "base/alloc.h"
@@ -66,11 +65,10 @@ void code_watch_compare(struct code_watch *watch, struct thread_id thread, char 
 static bool is_still_mapped(struct thread_id thread, const struct known_mapping *mapping)
 {
     SCOPED(free_guard)
-    char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread.tid, mapping->start,
-                           mapping->end);
-    char path[PATH_MAX];
-    ssize_t length = readlink(link, path, sizeof path);
-    return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash;
+    char *link =
+        procfs_mapping_path(thread.tid, (struct address_range){ mapping->start, mapping->end });
+    SCOPED(free_guard) char *path = system_read_link(link);
+    return path && hash_bytes(path, strlen(path)) == mapping->path_hash;
 }
 
 bool known_mapping_holds(const struct known_mappings *known, struct thread_id thread, uint64_t avma)
@@ -105,7 +103,7 @@ static bool are_files_in_place(const struct code_watch *watch, struct thread_id 
 static uint64_t read_code_kib(struct thread_id thread)
 {
     SCOPED(free_guard)
-    char *status = procfs_read("/proc/%d/task/%d/status", thread.pid, thread.tid);
+    char *status = procfs_thread_text(thread, "status");
     return procfs_field(status, "VmExe", 10, 0) + procfs_field(status, "VmLib", 10, 0);
 }
 
@@ -123,7 +121,7 @@ void code_watch_check(struct code_watch *watch, struct thread_id thread,
     if (looks_unchanged(watch, thread, sample) && time < watch->rests_until)
         return;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    SCOPED(free_guard) char *maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
+    SCOPED(free_guard) char *maps = procfs_thread_text(thread, "maps");
     code_watch_compare(watch, thread, maps, time, queue);
     watch->rests_until = time + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * READING_SHARE;
 }

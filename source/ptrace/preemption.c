@@ -1,6 +1,5 @@
 #include "source/ptrace/preemption.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -10,13 +9,6 @@
 #define VERY_QUICK_WAKE_NS (5 * NS_PER_US)
 #define WAKES_TO_LEARN_FROM 4
 #define STIR_STEP_NS 1024
-
-static int open_file_of(struct thread_id thread, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
 
 static char *read_start(int fd, char *text, size_t size)
 {
@@ -63,7 +55,8 @@ bool preemption_init(struct preemption *preemption, struct wake_habits *habits)
 {
     struct thread_id self = { getpid(), gettid() };
     *preemption = (struct preemption){
-        .own = { self.tid, open_file_of(self, "sched"), open_file_of(self, "schedstat") },
+        .own = { self.tid, procfs_open_for_polling(self, "sched"),
+                 procfs_open_for_polling(self, "schedstat") },
         .theirs = { 0, -1, -1 },
         .habits = habits,
     };
@@ -150,12 +143,12 @@ bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
 {
     struct scheduler_files *files = &preemption->theirs;
     if (files->tid != thread.tid) {
-        SCOPED(fd_guard) int sched_fd = open_file_of(thread, "sched");
+        SCOPED(fd_guard) int sched_fd = procfs_open_for_polling(thread, "sched");
         if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
             return false;
         close_files(files);
         *files = (struct scheduler_files){ thread.tid, take_fd(&sched_fd),
-                                           open_file_of(thread, "schedstat") };
+                                           procfs_open_for_polling(thread, "schedstat") };
     }
     uint64_t began = clock_now();
     *ret = (struct preempted){ files->schedstat_fd, read_counts(files->schedstat_fd), 0 };

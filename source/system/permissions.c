@@ -9,13 +9,13 @@
 
 static bool in_first_user_namespace(void)
 {
-    SCOPED(free_guard) char *map = procfs_read("/proc/self/uid_map");
+    SCOPED(free_guard) char *map = system_read_text("/proc/self/uid_map");
     return !map || strstr(map, " 4294967295\n");
 }
 
 static void read_status(struct permissions *permissions)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/self/status");
+    SCOPED(free_guard) char *status = system_read_text("/proc/self/status");
     uint64_t held = in_first_user_namespace() ? procfs_field(status, "CapEff", 16, 0) : 0;
     permissions->cap_sys_admin = held >> CAP_SYS_ADMIN & 1;
     permissions->cap_perfmon = held >> CAP_PERFMON & 1 || permissions->cap_sys_admin;

@@ -1,29 +1,48 @@
 #include "source/system/procfs.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "source/system/maps.h"
 
 /** From include/linux/sched.h. */
 #define PF_EXITING 4
 #define PF_FORKNOEXEC 0x40
 
-char *procfs_read(const char *format, ...)
+char *procfs_path(pid_t id, const char *format, ...)
 {
-    SCOPED(free_guard) char *path = FORMAT_ARGUMENTS(format);
-    return file_read_text(path);
+    SCOPED(free_guard) char *rest = FORMAT_ARGUMENTS(format);
+    return xasprintf("/proc/%d/%s", id, rest);
+}
+
+char *procfs_mapping_path(pid_t id, struct address_range avmas)
+{
+    return procfs_path(id, "map_files/%" PRIx64 "-%" PRIx64, avmas.start, avmas.end);
+}
+
+char *procfs_text(pid_t id, const char *name)
+{
+    return system_read_text("/proc/%d/%s", id, name);
+}
+
+char *procfs_thread_text(struct thread_id thread, const char *name)
+{
+    return system_read_text("/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
+}
+
+int procfs_open_for_polling(struct thread_id thread, const char *name)
+{
+    SCOPED(free_guard) char *path = procfs_path(thread.pid, "task/%d/%s", thread.tid, name);
+    return system_open_for_polling(path);
 }
 
 long procfs_number(const char *path, long otherwise)
 {
-    SCOPED(free_guard) char *text = file_read_text(path);
+    SCOPED(free_guard) char *text = system_read_text("%s", path);
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
@@ -49,21 +68,18 @@ uint32_t procfs_innermost_id(const char *status, const char *name, uint32_t othe
 
 pid_t procfs_process_of(pid_t tid)
 {
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", tid);
+    SCOPED(free_guard) char *status = procfs_text(tid, "status");
     return (pid_t)procfs_field(status, "Tgid", 10, 0);
 }
 
 /** Appends the entries of a folder whose names are numbers. Returns 0 or an errno. */
 static int list_numbers(const char *path, struct u32_vector *numbers)
 {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return errno;
-    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
-        if (isdigit((unsigned char)entry->d_name[0]))
-            vector_push(numbers, (uint32_t)strtoul(entry->d_name, NULL, 10));
-    int number = errno;
-    closedir(folder);
+    SCOPED(vector_guard) struct byte_vector names = { 0 };
+    int number = system_list_folder(path, &names);
+    for_each_name (name, &names)
+        if (isdigit((unsigned char)*name))
+            vector_push(numbers, (uint32_t)strtoul(name, NULL, 10));
     return number;
 }
 
@@ -141,13 +157,13 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
 
 bool procfs_stat(struct thread_id thread, struct thread_stat *ret)
 {
-    SCOPED(free_guard) char *text = procfs_read("/proc/%d/task/%d/stat", thread.pid, thread.tid);
+    SCOPED(free_guard) char *text = procfs_thread_text(thread, "stat");
     return parse_stat(text, ret);
 }
 
 bool procfs_process_stat(pid_t pid, struct thread_stat *ret)
 {
-    SCOPED(free_guard) char *text = procfs_read("/proc/%d/stat", pid);
+    SCOPED(free_guard) char *text = procfs_text(pid, "stat");
     return parse_stat(text, ret);
 }
 
@@ -166,7 +182,7 @@ bool procfs_parse_call(const char *text, struct blocked_call *ret)
 bool procfs_list_children(struct thread_id thread, struct u32_vector *pids)
 {
     SCOPED(free_guard)
-    char *text = procfs_read("/proc/%d/task/%d/children", thread.pid, thread.tid);
+    char *text = procfs_thread_text(thread, "children");
     char *rest = text;
     for (uint32_t pid; rest && (pid = (uint32_t)strtoul(rest, &rest, 10));)
         vector_push(pids, pid);
@@ -176,11 +192,7 @@ bool procfs_list_children(struct thread_id thread, struct u32_vector *pids)
 void procfs_command(pid_t pid, size_t limit, struct byte_vector *words)
 {
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/cmdline", pid);
-    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char part[4 * KIB];
-    for (ssize_t size; fd >= 0 && (size = read(fd, part, MIN(limit, sizeof part))) > 0;
-         limit -= (size_t)size)
-        vector_append(words, part, (size_t)size);
+    system_read_file(path, limit, words);
     if (words->count && vector_last(words))
         vector_push(words, '\0');
 }
@@ -197,18 +209,14 @@ struct run_counts procfs_parse_run_counts(char *text)
 struct run_counts procfs_run_counts(struct thread_id thread)
 {
     SCOPED(free_guard)
-    char *text = procfs_read("/proc/%d/task/%d/schedstat", thread.pid, thread.tid);
+    char *text = procfs_thread_text(thread, "schedstat");
     return text ? procfs_parse_run_counts(text) : (struct run_counts){ 0 };
 }
 
 bool procfs_process_clock(pid_t pid, uint64_t *ret)
 {
     clockid_t clock;
-    struct timespec time;
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-        return false;
-    *ret = ns_from_timespec(time);
-    return true;
+    return !clock_getcpuclockid(pid, &clock) && system_read_clock(clock, ret);
 }
 
 uint64_t procfs_cpu_ns(struct thread_id thread)
@@ -234,7 +242,13 @@ bool procfs_state_is_alive(char state)
 bool procfs_is_gone(struct thread_id thread)
 {
     SCOPED(free_guard) char *path = xasprintf("/proc/%d/task/%d", thread.pid, thread.tid);
-    return access(path, F_OK) != 0;
+    return !system_has(path);
+}
+
+void procfs_list_descriptors_of(pid_t id, struct u32_vector *descriptors)
+{
+    SCOPED(free_guard) char *path = procfs_path(id, "fd");
+    list_numbers(path, descriptors);
 }
 
 void procfs_list_descriptors(struct u32_vector *descriptors)
@@ -253,8 +267,8 @@ int64_t procfs_clock_offset(pid_t pid)
 {
     // "monotonic SECONDS NANOSECONDS" comes first.
     SCOPED(free_guard)
-    char *text = pid ? procfs_read("/proc/%d/timens_offsets", pid)
-                     : file_read_text("/proc/self/timens_offsets");
+    char *text =
+        pid ? procfs_text(pid, "timens_offsets") : system_read_text("/proc/self/timens_offsets");
     char *rest = text ? strchr(text, ' ') : NULL;
     if (!rest)
         return 0;
@@ -271,7 +285,7 @@ struct event procfs_event(enum event_type type, struct thread_id thread, uint64_
 
 void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *handle, void *context)
 {
-    SCOPED(free_guard) char *name = procfs_read("/proc/%d/task/%d/comm", thread.pid, thread.tid);
+    SCOPED(free_guard) char *name = procfs_thread_text(thread, "comm");
     if (!name || !*name)
         return;
     name[strlen(name) - 1] = '\0';
@@ -283,7 +297,7 @@ void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *han
 bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
                           void *context)
 {
-    SCOPED(free_guard) char *maps = procfs_read("/proc/%d/task/%d/maps", thread.pid, thread.tid);
+    SCOPED(free_guard) char *maps = procfs_thread_text(thread, "maps");
     bool found = false;
     struct event event = procfs_event(EVENT_MAPPING, thread, time);
     for (char *rest = maps; maps_next(&rest, true, &event.mapping); found = true)

@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "source/source.h"
+#include "source/system/system.h"
 
 struct thread_id {
     pid_t pid;
@@ -79,8 +80,17 @@ struct blocked_call {
     uint64_t ip;
 };
 
-/** The text of the file at a formatted path. The caller frees it. NULL sets errno. */
-char *procfs_read(const char *format, ...) PRINTF_LIKE(1, 2);
+/** The path of what the rest names in the folder of a process or thread. The caller frees it. */
+char *procfs_path(pid_t id, const char *format, ...) PRINTF_LIKE(2, 3);
+/** That of the link to the file that is mapped at just these addresses. */
+char *procfs_mapping_path(pid_t id, struct address_range avmas);
+/** The text of one of its files, such as "status". The caller frees it. NULL sets errno. */
+char *procfs_text(pid_t id, const char *name);
+/** Likewise, but only while the thread belongs to that process. */
+char *procfs_thread_text(struct thread_id thread, const char *name);
+/** See system_open_for_polling(). */
+int procfs_open_for_polling(struct thread_id thread, const char *name);
+#define procfs_read system_read_text
 /** The number that a file such as a sysctl holds, or `otherwise`. */
 long procfs_number(const char *path, long otherwise);
 /** The number after "NAME:" in the text of a status file, or `otherwise`. `status` may be NULL. */
@@ -101,7 +111,8 @@ bool procfs_process_stat(pid_t pid, struct thread_stat *ret);
 bool procfs_parse_call(const char *text, struct blocked_call *ret);
 /** Appends the children that the thread has started. Returns false if the kernel won't tell. */
 bool procfs_list_children(struct thread_id thread, struct u32_vector *pids);
-/** Appends at most `limit` bytes of its arguments, each ended by NUL. A zombie has none. */
+/** Fills `words` with at most `limit` bytes of its arguments, each ended by NUL. A zombie has none.
+ */
 void procfs_command(pid_t pid, size_t limit, struct byte_vector *words);
 /** These give zeros if the thread is gone, or the kernel keeps no such counts. */
 struct run_counts procfs_run_counts(struct thread_id thread);
@@ -116,6 +127,8 @@ char procfs_state(struct thread_id thread);
 bool procfs_state_is_alive(char state);
 /** It has exited and been reaped. */
 bool procfs_is_gone(struct thread_id thread);
+/** The numbers of its open descriptors. */
+void procfs_list_descriptors_of(pid_t id, struct u32_vector *descriptors);
 /** Appends those in the calling thread's table. */
 void procfs_list_descriptors(struct u32_vector *descriptors);
 size_t procfs_open_descriptors(void);

@@ -1,10 +1,10 @@
-// Reads a running process's memory, without stopping it: directly, or through a small cache of
-// pages.
+// Reads a running process's memory through a small cache of pages.
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/cursor.h"
+#include "source/system/system.h"
 
 #define REMOTE_PAGE_SIZE 4096
 /** A cached page runs on by this much, so that no word or instruction is split between two. */
@@ -21,8 +21,6 @@ struct remote_cache {
     } pages[REMOTE_PAGE_COUNT];
 };
 
-/** Returns how many bytes could be read: up to the first page that is not there. 0 sets errno. */
-size_t remote_read(pid_t tid, uint64_t avma, void *buffer, size_t size);
 /** Whether the thread has exited, reaped or not. */
 bool remote_is_gone(pid_t tid);
 

@@ -1,14 +1,11 @@
 #include "source/system/snapshot.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "source/machine.h"
 #include "source/syscall_names.h"
-#include "source/system/remote_memory.h"
 
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
                "registers are stored in the order of their numbers");
@@ -16,7 +13,7 @@ _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
 int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
                         struct sample_event *sample)
 {
-    sample->stack = (struct span){ buffer, remote_read(tid, sp, buffer, size) };
+    sample->stack = (struct span){ buffer, system_read_memory(tid, sp, buffer, size) };
     sample->stack_is_cut = sample->stack.size == size;
     return size && !sample->stack.size ? errno : 0;
 }
@@ -25,10 +22,10 @@ uint8_t snapshot_address_size(struct thread_id thread, const struct blocked_call
 {
     if ((call->sp | call->ip) > UINT32_MAX)
         return 8;
-    SCOPED(free_guard) char *path = xasprintf("/proc/%d/task/%d/exe", thread.pid, thread.tid);
-    SCOPED(fd_guard) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    uint8_t class = ELFCLASSNONE;
-    return fd >= 0 && pread(fd, &class, 1, EI_CLASS) == 1 && class == ELFCLASS64 ? 8 : 4;
+    SCOPED(free_guard) char *path = procfs_path(thread.pid, "task/%d/exe", thread.tid);
+    SCOPED(vector_guard) struct byte_vector start = { 0 };
+    system_read_file(path, EI_NIDENT, &start);
+    return start.count > EI_CLASS && start.items[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 }
 
 static void name_call(struct snapshot *snapshot, long number)
@@ -42,14 +39,14 @@ static void name_call(struct snapshot *snapshot, long number)
 
 static char *read_call(struct thread_id thread)
 {
-    return procfs_read("/proc/%d/task/%d/syscall", thread.pid, thread.tid);
+    return procfs_thread_text(thread, "syscall");
 }
 
 /** Text that changes whenever the thread gets a CPU; NULL where the kernel keeps no such count. */
 static char *read_progress(struct thread_id thread)
 {
     SCOPED(free_guard)
-    char *text = procfs_read("/proc/%d/task/%d/schedstat", thread.pid, thread.tid);
+    char *text = procfs_thread_text(thread, "schedstat");
     return text && strcmp(text, "0 0 0\n") != 0 ? TAKE(text) : NULL;
 }
 
@@ -76,7 +73,7 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
         *next++ = call.arguments[0];
     *next++ = call.sp;
     *next++ = call.ip;
-    snapshot->event = procfs_event(EVENT_SAMPLE, thread, clock_now());
+    snapshot->event = procfs_event(EVENT_SAMPLE, thread, system_now());
     snapshot->event.sample = (struct sample_event){
         .in_kernel = true,
         .address_size = address_size,

@@ -13,7 +13,7 @@ static uint64_t watch_window(pid_t pid)
     uint64_t least = UINT64_MAX;
     for (int i = 0; i < LOOKS_A_WINDOW; i++) {
         usleep(WINDOW_US / LOOKS_A_WINDOW);
-        SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", pid);
+        SCOPED(free_guard) char *status = procfs_text(pid, "status");
         uint64_t kib = procfs_field(status, "RssAnon", 10, 0);
         least = MIN(least, kib);
     }

@@ -46,7 +46,7 @@ TEST(a_program_that_is_not_profiled_gets_no_thread_process_or_handler)
     copy_programs();
     const struct job *program = job_start("exec ./marking idle");
     wait_until(*job_output(program));
-    SCOPED(free_guard) char *status = procfs_read("/proc/%d/status", program->pid);
+    SCOPED(free_guard) char *status = procfs_text(program->pid, "status");
     assert_matches(status, "^Threads:\t1$");
     assert_matches(status, "^SigCgt:\t0+$");
     assert_matches(status, "^SigBlk:\t0+$");

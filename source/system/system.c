@@ -1,0 +1,153 @@
+#include "source/system/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+static int read_link(const char *path, struct byte_vector *ret)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    if (size < 0)
+        return errno;
+    vector_append(ret, target, (size_t)size);
+    return 0;
+}
+
+static int list_folder(const char *path, struct byte_vector *ret)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return errno;
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
+        vector_append(ret, entry->d_name, strlen(entry->d_name) + 1);
+    int number = errno;
+    closedir(folder);
+    return number;
+}
+
+static int stat_path(const char *path, struct stat *ret)
+{
+    return fstatat(AT_FDCWD, path, ret, AT_NO_AUTOMOUNT) ? errno : 0;
+}
+
+static int stat_open(int fd, struct stat *ret)
+{
+    return fstat(fd, ret) ? errno : 0;
+}
+
+static int read_memory(pid_t tid, uint64_t avma, void *buffer, size_t size, size_t *size_ret)
+{
+    struct iovec ours = { buffer, size };
+    struct iovec theirs = { (void *)avma, size }; // NOLINT(performance-no-int-to-ptr)
+    ssize_t copied = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+    if (copied < 0)
+        return errno;
+    *size_ret = (size_t)copied;
+    return 0;
+}
+
+static int read_clock(clockid_t clock, uint64_t *ret)
+{
+    struct timespec time;
+    if (clock_gettime(clock, &time))
+        return errno;
+    *ret = ns_from_timespec(time);
+    return 0;
+}
+
+const struct system_ops real_system = {
+    .read_file = file_read,
+    .read_link = read_link,
+    .list_folder = list_folder,
+    .stat = stat_path,
+    .open = file_open_regular,
+    .stat_open = stat_open,
+    .read_memory = read_memory,
+    .read_clock = read_clock,
+};
+
+/** For each thread, so that a log of the recorder's questions has none of a source's among them. */
+static _Thread_local const struct system_ops *current = &real_system;
+
+void system_use(const struct system_ops *ops)
+{
+    current = ops;
+}
+
+int system_read_file(const char *path, size_t limit, struct byte_vector *ret)
+{
+    return current->read_file(path, limit, ret);
+}
+
+char *system_read_text(const char *format, ...)
+{
+    SCOPED(free_guard) char *path = FORMAT_ARGUMENTS(format);
+    struct byte_vector text = { 0 };
+    return text_of_read(current->read_file(path, SIZE_MAX, &text), &text);
+}
+
+char *system_read_link(const char *path)
+{
+    struct byte_vector text = { 0 };
+    return text_of_read(current->read_link(path, &text), &text);
+}
+
+int system_list_folder(const char *path, struct byte_vector *ret)
+{
+    return current->list_folder(path, ret);
+}
+
+bool system_stat(const char *path, struct stat *ret)
+{
+    return !current->stat(path, ret);
+}
+
+bool system_has(const char *path)
+{
+    return system_stat(path, &(struct stat){ 0 });
+}
+
+struct error *system_open(const char *path, int *fd_ret)
+{
+    return current->open(path, fd_ret);
+}
+
+bool system_stat_open(int fd, struct stat *ret)
+{
+    return !current->stat_open(fd, ret);
+}
+
+size_t system_read_memory(pid_t tid, uint64_t avma, void *buffer, size_t size)
+{
+    size_t copied = 0;
+    errno = current->read_memory(tid, avma, buffer, size, &copied);
+    return copied;
+}
+
+bool system_read_clock(clockid_t clock, uint64_t *ret)
+{
+    return !current->read_clock(clock, ret);
+}
+
+uint64_t system_clock(clockid_t clock)
+{
+    uint64_t time = 0;
+    current->read_clock(clock, &time);
+    return time;
+}
+
+uint64_t system_now(void)
+{
+    return system_clock(CLOCK_MONOTONIC);
+}
+
+int system_open_for_polling(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
