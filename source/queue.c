@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
+#include "source/event_payload.h"
 #include "source/stack_trim.h"
 
 /** Any one event fits: the largest is a snapshot of a stack. */
@@ -93,61 +94,6 @@ static size_t padded(size_t size)
     return (size + alignof(struct entry) - 1) & -alignof(struct entry);
 }
 
-static size_t payload_size(const struct event *event)
-{
-    const struct sample_event *sample = &event->sample;
-    switch (event->type) {
-    case EVENT_SAMPLE:
-        return sample->registers.size + sample->user_chain.size + sample->kernel_chain.size +
-               sample->stack.size;
-    case EVENT_MAPPING:
-        return sizeof(struct build_id) + strlen(event->mapping.path) + 1;
-    case EVENT_NAME:
-    case EVENT_EXEC:
-        return strlen(event->name) + 1;
-    default:
-        return 0;
-    }
-}
-
-static const void *stow(uint8_t **at, const void *bytes, size_t size)
-{
-    uint8_t *copy = *at;
-    if (size)
-        *at = mempcpy(copy, bytes, size);
-    return copy;
-}
-
-static void stow_span(uint8_t **at, struct span *span)
-{
-    span->data = stow(at, span->data, span->size);
-}
-
-/** Copies what `event` points at to `at`, and points it there. */
-static void stow_payload(struct event *event, uint8_t *at)
-{
-    struct mapping_event *mapping = &event->mapping;
-    switch (event->type) {
-    case EVENT_SAMPLE:
-        stow_span(&at, &event->sample.registers);
-        stow_span(&at, &event->sample.user_chain);
-        stow_span(&at, &event->sample.kernel_chain);
-        stow_span(&at, &event->sample.stack);
-        break;
-    case EVENT_MAPPING:
-        if (mapping->build_id)
-            mapping->build_id = stow(&at, mapping->build_id, sizeof *mapping->build_id);
-        mapping->path = stow(&at, mapping->path, strlen(mapping->path) + 1);
-        break;
-    case EVENT_NAME:
-    case EVENT_EXEC:
-        event->name = stow(&at, event->name, strlen(event->name) + 1);
-        break;
-    default:
-        break;
-    }
-}
-
 static void add_block(struct queue *queue)
 {
     struct block *block = queue->spare;
@@ -166,7 +112,7 @@ static void add_block(struct queue *queue)
 
 static size_t entry_size(const struct event *event)
 {
-    return padded(sizeof(struct entry) + payload_size(event));
+    return padded(sizeof(struct entry) + event_payload_size(event));
 }
 
 static bool fits_last_block(const struct queue *queue, size_t size)
@@ -183,7 +129,7 @@ static void append(struct queue *queue, const struct event *event)
     queue->last->used += size;
     *entry = (struct entry){ size, *event };
     entry->event.time = queue->latest_time;
-    stow_payload(&entry->event, (uint8_t *)(entry + 1));
+    event_stow_payload(&entry->event, (uint8_t *)(entry + 1));
 }
 
 static void report_shed(struct queue *queue)

@@ -94,14 +94,19 @@ struct observer *observer_attach(struct live_options options, struct job *job)
     return observer;
 }
 
-struct observer *observer_launch(struct live_options options, const char *steps)
+struct observer *observer_launch_command(struct live_options options, const char *command)
 {
     options.target = LIVE_LAUNCHED;
     mkfifo("launch", 0600);
-    struct job *job = start_and_await(textf("echo at 1; : <launch; exec '%s' %s", ACTOR, steps));
+    struct job *job = start_and_await(textf("echo at 1; : <launch; exec %s", command));
     struct observer *observer = observer_attach(options, job);
     close(open("launch", O_WRONLY));
     return observer;
+}
+
+struct observer *observer_launch(struct live_options options, const char *steps)
+{
+    return observer_launch_command(options, textf("'%s' %s", ACTOR, steps));
 }
 
 struct observer *observer_read(struct observer *observer)

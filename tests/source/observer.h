@@ -40,6 +40,8 @@ void observer_handle(const struct event *event, void *context);
 struct job *actor_start(const char *steps);
 void open_gate(void);
 /** `options` need no target, and no rate. */
+struct observer *observer_launch_command(struct live_options options, const char *command);
+/** Likewise for the actor. */
 struct observer *observer_launch(struct live_options options, const char *steps);
 /** Without ids in `options`, it takes the job's process. */
 struct observer *observer_attach(struct live_options options, struct job *job);

@@ -1,0 +1,13 @@
+// Records a live program, and keeps on a tape all that the recorder learned. See tape.h.
+#pragma once
+
+#include "source/live/options.h"
+#include "tests/replay/tape.h"
+
+/**
+ * Runs `command`, a program and its arguments in the shell's syntax, and fails unless its status is
+ * 0. `options` need no target and no rate; with `switches`, wall time is recorded. `live_ret` gets
+ * the profile of that run, and may be NULL.
+ */
+struct tape *capture(struct live_options options, const char *command,
+                     const struct profile **live_ret);
