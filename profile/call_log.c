@@ -6,13 +6,23 @@
 #define COMPRESSION_LEVEL 1
 #define LEAST_MATCH 7
 
-ZSTD_CCtx *call_compressor_create(void)
+struct call_encoder *call_encoder_create(void)
 {
-    ZSTD_CCtx *compressor = allocated(ZSTD_createCCtx());
+    struct call_encoder *encoder = xcalloc(1, sizeof *encoder);
+    ZSTD_CCtx *compressor = encoder->compressor = allocated(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     // Short matches among the times are chance: they cost time, and save nothing.
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, LEAST_MATCH);
-    return compressor;
+    return encoder;
+}
+
+void call_encoder_destroy(struct call_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    ZSTD_freeCCtx(encoder->compressor);
+    file_ids_deinit(&encoder->ids);
+    free(encoder);
 }
 
 /** Empties `bytes`. */
@@ -46,9 +56,10 @@ static void place_tip(struct call_log *log, size_t room)
 
 static void end_block(struct call_log *log)
 {
+    ZSTD_CCtx *compressor = log->encoder->compressor;
     if (log->codes.count)
-        vector_push(&log->profile->call_blocks, { log->thread, pack(log->compressor, &log->codes),
-                                                  pack(log->compressor, &log->times) });
+        vector_push(&log->profile->call_blocks,
+                    { log->thread, pack(compressor, &log->codes), pack(compressor, &log->times) });
 }
 
 void call_log_reserve(struct call_log *log, size_t steps)
@@ -67,9 +78,9 @@ static struct call_node *add_root(struct call_log *log)
 }
 
 void call_log_init(struct call_log *log, struct profile *profile, thread_id thread,
-                   ZSTD_CCtx *compressor)
+                   struct call_encoder *encoder)
 {
-    *log = (struct call_log){ .profile = profile, .thread = thread, .compressor = compressor };
+    *log = (struct call_log){ .profile = profile, .thread = thread, .encoder = encoder };
     vector_push(&log->open, { .node = add_root(log) });
     place_tip(log, 1);
 }
@@ -102,8 +113,8 @@ static struct call_node *add_node(struct call_log *log, stack_id parent, frame_i
     id_index_add(&log->node_index, call_node_hash(parent, frame), log->nodes.count);
     stack_id stack = profile_intern_stack(log->profile, parent, frame);
     struct call_node *node = &log->nodes.items[log->nodes.count++];
-    *node = (struct call_node){ frame, stack, profile_stored_stack(log->profile, stack), parent,
-                                .last_callee = log->nodes.items };
+    *node = (struct call_node){ frame, stack, file_id(&log->encoder->ids, ROWS(stacks), stack),
+                                parent, .last_callee = log->nodes.items };
     return node;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "profile/call_steps.h"
+#include "profile/file_ids.h"
 
 /** What has happened in a stack since the last call_log_settle(). */
 struct call_node {
@@ -24,7 +25,7 @@ struct call_node {
 struct logged_call {
     struct call_node *node;
     uint64_t start;
-    /** In the file. It outlasts profile_forget_stacks(). */
+    /** In the file. It outlasts a compaction. */
     stack_id stored_stack;
     bool is_inherited;
 };
@@ -39,6 +40,13 @@ struct log_tip {
     uint8_t *next_time;
 };
 
+/** What all logs of a profile share. */
+struct call_encoder {
+    ZSTD_CCtx *compressor;
+    /** Steps go into the file as they are, so they name stacks by their ids there. */
+    struct file_ids ids;
+};
+
 struct call_log {
     struct profile *profile;
     thread_id thread;
@@ -47,7 +55,7 @@ struct call_log {
     VECTOR(struct call_node) nodes;
 
     // Private.
-    ZSTD_CCtx *compressor;
+    struct call_encoder *encoder;
     struct id_index node_index;
     /** The first stands for the root, and never ends. */
     VECTOR(struct logged_call) open;
@@ -55,11 +63,11 @@ struct call_log {
     struct byte_vector times;
 };
 
-/** What logs share. Free it with ZSTD_freeCCtx(). */
-ZSTD_CCtx *call_compressor_create(void);
+struct call_encoder *call_encoder_create(void);
+void call_encoder_destroy(struct call_encoder *encoder);
 
 void call_log_init(struct call_log *log, struct profile *profile, thread_id thread,
-                   ZSTD_CCtx *compressor);
+                   struct call_encoder *encoder);
 void call_log_deinit(struct call_log *log);
 
 void call_log_enter(struct call_log *log, frame_id frame, uint64_t time, bool is_inherited);
@@ -72,7 +80,7 @@ void call_log_skip(struct call_log *log, uint64_t length);
 
 /** Moves all that it holds into the profile's logs. Full blocks go there by themselves. */
 void call_log_settle(struct call_log *log);
-/** Call it after call_log_settle() and then profile_forget_stacks(). */
+/** Call it after call_log_settle() and a compaction, once the encoder's ids have followed that. */
 void call_log_forget_stacks(struct call_log *log);
 
 // The rest is for a loop that works on a copy of the tip. It decides how fast a program can run.

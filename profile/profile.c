@@ -48,17 +48,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->call_blocks);
     vector_deinit(&profile->named_frames);
     vector_deinit(&profile->changed_threads);
-    vector_deinit(&profile->stored.strings.kept);
-    vector_deinit(&profile->stored.modules.kept);
-    vector_deinit(&profile->stored.functions.kept);
-    vector_deinit(&profile->stored.frames.kept);
-    vector_deinit(&profile->stored.stacks.kept);
-    vector_deinit(&profile->stored.threads.kept);
-    vector_deinit(&profile->stored.notes.kept);
-    id_index_deinit(&profile->string_index);
-    id_index_deinit(&profile->function_index);
-    id_index_deinit(&profile->note_index);
-    profile_reindex_stacks(profile);
+    profile_reindex(profile);
     free(profile);
 }
 
@@ -139,14 +129,13 @@ void profile_reindex_stacks(struct profile *profile)
     id_index_deinit(&profile->stack_index);
 }
 
-void profile_forget_stacks(struct profile *profile)
+void profile_reindex(struct profile *profile)
 {
-    struct stored_ids *stored = &profile->stored.stacks;
-    stored->forgotten += profile->stacks.count - STACK_BUILT_IN_COUNT;
-    for (stored->kept.count = 0; stored->kept.count < STACK_BUILT_IN_COUNT;)
-        vector_push(&stored->kept, (stack_id)stored->kept.count);
-    profile->stacks.count = STACK_BUILT_IN_COUNT;
+    id_index_deinit(&profile->string_index);
+    id_index_deinit(&profile->function_index);
+    id_index_deinit(&profile->note_index);
     profile_reindex_stacks(profile);
+    profile->frames_with_places = 0;
 }
 
 struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,

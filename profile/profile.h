@@ -347,19 +347,6 @@ struct profile_facts {
     uint64_t finished;
 };
 
-/** The ids in the file of one table's rows, once some rows are there but no longer here. */
-struct stored_ids {
-    /** Of the first rows. */
-    struct u32_vector kept;
-    /** What each later row's id is ahead by. */
-    size_t forgotten;
-};
-
-static inline uint32_t stored_id(const struct stored_ids *ids, size_t id)
-{
-    return id < ids->kept.count ? ids->kept.items[id] : (uint32_t)(id + ids->forgotten);
-}
-
 struct profile {
     struct profile_facts facts;
     VECTOR(struct profile_argument) command;
@@ -393,9 +380,6 @@ struct profile {
     struct u32_vector first_children;
     /** Frames below this have places. */
     size_t frames_with_places;
-    struct {
-        struct stored_ids strings, modules, functions, places, frames, stacks, threads, notes;
-    } stored;
 };
 
 struct profile *profile_create(void);
@@ -462,14 +446,8 @@ stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id
 
 /** Call after numbering the stacks anew. */
 void profile_reindex_stacks(struct profile *profile);
-/** Right after a flush: frees the stacks. One that is needed again is then stored again. */
-void profile_forget_stacks(struct profile *profile);
-
-/** A stack's id in the file. */
-static inline stack_id profile_stored_stack(const struct profile *profile, stack_id stack)
-{
-    return stored_id(&profile->stored.stacks, stack);
-}
+/** Call after numbering all rows anew. */
+void profile_reindex(struct profile *profile);
 
 void profile_add_argument(struct profile *profile, const char *text, bool names_file);
 

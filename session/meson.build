@@ -2,7 +2,6 @@ session_needs = [perf, push, record, report]
 session = declare_dependency(
   link_with: static_library(
     'session',
-    'forgetting.c',
     'helper/own_frames.c',
     'import/folded_import.c',
     'import/folded_line.c',

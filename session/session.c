@@ -23,11 +23,16 @@
 /** An exit can hang, as on a file server that is gone. */
 #define LONGEST_TEARDOWN (2 * NS_PER_SECOND)
 #define TEARDOWN_POLL (200 * NS_PER_US)
+/** Under overload some name is always awaited, so an urgent compaction has to wait for them. */
+#define NAMES_PATIENCE (250 * NS_PER_MS)
 
 struct session {
     struct profile *profile;
     struct source *source;
     struct recorder *recorder;
+    struct retention retention;
+    /** When a compaction may again wait for names. */
+    uint64_t next_patience;
     struct launch child;
     /** -1 until the child has been reaped. */
     int child_status;
@@ -199,6 +204,7 @@ void session_destroy(struct session *session)
 {
     if (!session)
         return;
+    retention_deinit(&session->retention);
     recorder_destroy(session->recorder);
     source_destroy(session->source);
     fd_guard(&session->timer);
@@ -416,12 +422,33 @@ int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret)
     return pauses->unsampled_ns;
 }
 
-bool session_can_compact(struct session *session)
+/** Rows can get new ids only while no name is awaited. */
+static bool allows_compaction(void *self, bool is_urgent)
 {
-    return !session->is_finished && session_await_names(session);
+    struct session *session = self;
+    if (session->is_finished || session_is_over(session))
+        return false;
+    uint64_t deadline = 0;
+    if (is_urgent && clock_now() >= session->next_patience) {
+        deadline = clock_now() + NAMES_PATIENCE;
+        session->next_patience = deadline + NAMES_PATIENCE;
+    }
+    while (!session_await_names(session))
+        if (clock_now() >= deadline)
+            return false;
+    return true;
 }
 
-void session_compact(struct session *session, struct copier *copier)
+static void copy_rows(void *self, struct copier *copier)
 {
-    recorder_compact(session->recorder, copier);
+    recorder_compact(((struct session *)self)->recorder, copier);
+}
+
+struct retention *session_retain(struct session *session, struct retention_policy policy)
+{
+    static const struct id_holder_ops ops = { .allows_compaction = allows_compaction,
+                                              .copy_rows = copy_rows };
+    retention_init(&session->retention, session->profile, policy);
+    retention_add_holder(&session->retention, &ops, session);
+    return &session->retention;
 }

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "profile/memory/copier.h"
+#include "profile/memory/retention.h"
 #include "session/live.h"
 #include "session/relay.h"
 
@@ -108,10 +108,8 @@ void session_add_open_spans(struct session *session);
 /** The CPU time that is in no sample and no pause, as of the last count; and when that was. */
 int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret);
 
-/** Whether session_compact() may follow, before the next step. It may add names to the profile. */
-bool session_can_compact(struct session *session);
 /**
- * Adds what the session itself needs to a transfer of its profile, and puts the copy in that one's
- * place. The pointer to the profile stays; every id and string that the caller holds is void.
+ * Says how the profile is to stay small. Call it once, and add each output that holds ids to the
+ * result. Then call retention_step() after the outputs have seen each step.
  */
-void session_compact(struct session *session, struct copier *copier);
+struct retention *session_retain(struct session *session, struct retention_policy policy);

@@ -1,6 +1,5 @@
 #include "session/trace_session.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -16,8 +15,6 @@
 /** A thread that dies with no warning is known to have lived until this long before, at least. */
 #define LONGEST_SLEEP (5 * NS_PER_MS)
 #define MARKER_INTERVAL (20 * NS_PER_MS)
-/** Some 20 MiB. */
-#define MANY_STACKS 200000
 
 struct trace_session {
     const struct trace_options *options;
@@ -40,8 +37,7 @@ struct trace_session {
     /** The length of the pauses that have markers, on the probes' clock. */
     uint64_t marked_pauses;
     uint32_t refused_threads;
-    /** Those of the calls that were open when stacks were last forgotten. */
-    size_t kept_stacks;
+    struct retention retention;
 };
 
 static void on_child_signal(int number)
@@ -89,7 +85,7 @@ struct error *trace_session_start(const struct trace_options *options, struct tr
     session->context = (struct trace_context){
         .record = { .profile = profile, .source = &session->source, .epoch = epoch, .batch = 1 },
         .limits = &options->limits,
-        .compressor = call_compressor_create(),
+        .encoder = call_encoder_create(),
         .uses_ticks = !options->system_clock && ticks_are_trusted(),
     };
     session->markers = marker_collector_create(profile, epoch);
@@ -116,6 +112,7 @@ void trace_session_destroy(struct trace_session *session)
 {
     if (!session)
         return;
+    retention_deinit(&session->retention);
     watchdog_deinit(&session->watchdog);
     trace_roster_deinit(&session->roster);
     module_table_deinit(&session->module_table);
@@ -209,26 +206,38 @@ void trace_session_settle(struct trace_session *session)
     note_facts(session);
 }
 
-static size_t count_stacks(const struct trace_session *session)
+/** A stack has a node in the log of each thread that has been in it, and slots in indexes. */
+static size_t weigh(void *self)
 {
-    size_t count = 0;
+    const struct trace_session *session = self;
+    size_t nodes = 0;
     vector_for_each (entry, &session->roster.entries)
-        count += entry->thread.calls.log.nodes.count;
-    return MAX(count, session->context.record.profile->stacks.count);
+        nodes += entry->thread.calls.log.nodes.count;
+    return MAX(nodes, session->context.record.profile->stacks.count) *
+           (sizeof(struct call_node) + 3 * sizeof(struct id_slot));
 }
 
-bool trace_session_has_many_stacks(const struct trace_session *session)
+static void settle(void *self)
 {
-    return count_stacks(session) > MANY_STACKS + 2 * session->kept_stacks;
+    trace_session_settle(self);
 }
 
-void trace_session_forget_stacks(struct trace_session *session)
+static void follow(void *self, const struct renumbering *renumbering)
 {
-    profile_forget_stacks(session->context.record.profile);
+    struct trace_session *session = self;
+    if (!renumbering)
+        return;
+    file_ids_follow(&session->context.encoder->ids, renumbering);
     vector_for_each (entry, &session->roster.entries)
         call_log_forget_stacks(&entry->thread.calls.log);
-    session->kept_stacks = count_stacks(session);
-    malloc_trim(0);
+}
+
+struct retention *trace_session_retain(struct trace_session *session)
+{
+    static const struct id_holder_ops ops = { .weigh = weigh, .settle = settle, .follow = follow };
+    retention_init(&session->retention, trace_session_profile(session), RETENTION_OF_TRACE);
+    retention_add_holder(&session->retention, &ops, session);
+    return &session->retention;
 }
 
 void trace_session_stop(struct trace_session *session)

@@ -1,6 +1,7 @@
 // A trace: launch a program with the probes preloaded, and grow a profile from their events.
 #pragma once
 
+#include "profile/memory/retention.h"
 #include "record/calls/call_stack.h"
 #include "session/relay.h"
 
@@ -37,9 +38,8 @@ void trace_session_toggle_pause(struct trace_session *session);
 
 /** Brings the sums of calls and the facts up to date. */
 void trace_session_settle(struct trace_session *session);
-/** Whether it is time to settle, flush, and call trace_session_forget_stacks(). */
-bool trace_session_has_many_stacks(const struct trace_session *session);
-void trace_session_forget_stacks(struct trace_session *session);
+/** Like session_retain(). */
+struct retention *trace_session_retain(struct trace_session *session);
 
 /** Ends the open calls, and adds the last ones. Names may still be on their way. */
 void trace_session_stop(struct trace_session *session);

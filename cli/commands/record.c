@@ -12,7 +12,6 @@
 #include "cli/target.h"
 #include "profile/file/reader.h"
 #include "profile/sources.h"
-#include "session/forgetting.h"
 #include "session/interrupt.h"
 #include "session/launch.h"
 #include "session/outputs/excerpt_files.h"
@@ -42,7 +41,7 @@ struct recording {
     struct interrupts interrupts;
     /** A whole recording goes to the sink as it grows; else excerpts go into files. */
     struct sink sink;
-    struct forgetting forgetting;
+    struct retention *retention;
     struct flight flight;
     struct excerpt_files files;
     struct push push;
@@ -119,10 +118,8 @@ static struct error *flush(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
     uint64_t started = session_time(recording->session);
-    bool forgets = forgetting_is_due(&recording->forgetting, recording->session);
     struct error *error = sink_flush(&recording->sink, profile);
-    if (forgets && !error)
-        forgetting_run(&recording->forgetting, recording->session, &recording->sink.tally);
+    retention_step(recording->retention);
     profile_mark(profile, "sps:flush", NULL, started, session_time(recording->session));
     return error;
 }
@@ -164,6 +161,7 @@ static struct error *sample(struct recording *recording)
         struct error *error = NULL;
         if (is_cut(recording->settings)) {
             flight_update(&recording->flight);
+            retention_step(recording->flight.retention);
             if (recording->settings->period_ns && recording->files.path)
                 keep_draft(recording);
         } else if (take_turn_to_flush(recording)) {
@@ -197,6 +195,8 @@ static struct error *finish(struct recording *recording)
 static struct error *record_whole(struct recording *recording)
 {
     struct profile *profile = session_profile(recording->session);
+    recording->retention = session_retain(recording->session, RETENTION_OF_FILE);
+    sink_hold_ids(&recording->sink, recording->retention);
     struct error *error = sink_commit(&recording->sink) ?: sample(recording);
     error = error_first(error, finish(recording));
     profile_checksum_sources(profile);

@@ -1,5 +1,4 @@
 // sps top, which is also the program sps-top
-#include <malloc.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -36,7 +35,9 @@ struct settings {
 struct top {
     struct settings settings;
     struct session *session;
+    struct retention *retention;
     struct history history;
+    bool is_renumbered;
     struct held_output held;
     /** Only for a program that has the terminal, as it does with --batch. */
     struct interrupts interrupts;
@@ -63,24 +64,27 @@ static uint64_t recent_ns(const struct top *top)
     return MAX(top->settings.interval_ns, LEAST_RECENT);
 }
 
-static void compact(struct top *top)
+static void follow(void *self, const struct renumbering *renumbering)
 {
-    SCOPED(copier_deinit) struct copier copier;
-    copier_init(&copier, top->history.profile);
-    history_copy_rows(&top->history, &copier);
-    session_compact(top->session, &copier);
+    ((struct top *)self)->is_renumbered |= renumbering != NULL;
+}
+
+static void begin_history(struct top *top)
+{
+    static const struct id_holder_ops ops = { .follow = follow };
+    top->history.profile = session_profile(top->session);
+    top->retention = session_retain(top->session, RETENTION_OF_SCREEN);
+    retention_add_holder(top->retention, &history_holder, &top->history);
+    retention_add_holder(top->retention, &ops, top);
 }
 
 /** Returns whether the profile's rows have new ids. */
 static bool update_history(struct top *top)
 {
-    bool compacts = history_wants_copy(&top->history) && session_can_compact(top->session);
+    top->is_renumbered = false;
     history_update(&top->history);
-    if (compacts) {
-        compact(top);
-        malloc_trim(0);
-    }
-    return compacts;
+    retention_step(top->retention);
+    return top->is_renumbered;
 }
 
 static bool relays_signals(const struct top *top)
@@ -284,7 +288,7 @@ static struct error *start(struct top *top, int *status_ret)
     struct error *error = session_start(options, &top->session, status_ret);
     held_output_hand_over(&top->held);
     if (!error)
-        top->history.profile = session_profile(top->session);
+        begin_history(top);
     return error;
 }
 

@@ -34,19 +34,19 @@ static struct error *follow(struct tracing *tracing)
 {
     struct trace_session *session = tracing->session;
     struct profile *profile = trace_session_profile(session);
+    struct retention *retention = trace_session_retain(session);
+    sink_hold_ids(&tracing->sink, retention);
     struct error *error = NULL;
     int status;
     for (uint64_t next_flush = 0; !error && !trace_session_child_status(session, &status);) {
-        bool must_forget = trace_session_has_many_stacks(session);
-        bool is_due = must_forget || clock_now() >= next_flush;
+        bool is_due = clock_now() >= next_flush;
         if (is_due) {
             next_flush = clock_now() + FLUSH_INTERVAL;
             trace_session_settle(session);
         }
         if (is_due || profile->call_blocks.count >= BLOCKS_PER_FLUSH)
             error = sink_flush(&tracing->sink, profile);
-        if (must_forget)
-            trace_session_forget_stacks(session);
+        retention_step(retention);
 
         trace_session_step(session);
         enum interrupt interrupt = interrupts_take(&tracing->interrupts);

@@ -286,6 +286,7 @@ static void record(struct server *server)
         follow_processes(server);
         take_calls(server);
         flight_update(&server->flight);
+        retention_step(server->flight.retention);
         interrupt = error || session_is_over(session)
                         ? INTERRUPT_END
                         : interrupts_take(&server->helper->interrupts);

@@ -65,6 +65,7 @@ static void step(struct server *server)
     SCOPED(error_guard) struct error *error = session_step(server->session);
     server->has_ended |= error || session_is_over(server->session) || owner_has_called_exec(server);
     flight_update(&server->flight);
+    retention_step(server->flight.retention);
 }
 
 static void wait_and_step(struct server *server)
@@ -142,7 +143,7 @@ static int start(struct server *server, const struct helper_request *request)
     session_prepare_excerpt(server->session, now);
     while (!session_has_events_until(server->session, now) && !server->has_ended)
         wait_and_step(server);
-    window_forget(&server->flight.window, session_time(server->session));
+    window_forget(&server->flight.retention->window, session_time(server->session));
     server->is_sampling = true;
     return 0;
 }

@@ -3,48 +3,16 @@
 
 #include "base/alloc.h"
 
-#define DEFINE_COUNT(table)                                                                        \
-    static size_t count_##table(const struct profile *profile)                                     \
-    {                                                                                              \
-        return profile->table.count;                                                               \
-    }
-
-DEFINE_COUNT(strings)
-DEFINE_COUNT(command)
-DEFINE_COUNT(modules)
-DEFINE_COUNT(functions)
-DEFINE_COUNT(places)
-DEFINE_COUNT(frames)
-DEFINE_COUNT(stacks)
-DEFINE_COUNT(threads)
-DEFINE_COUNT(measures)
-DEFINE_COUNT(samples)
-DEFINE_COUNT(call_sums)
-DEFINE_COUNT(call_blocks)
-DEFINE_COUNT(markers)
-DEFINE_COUNT(notes)
-DEFINE_COUNT(sources)
-
 /** Whether `cell` is the id of a row of `table` that has been read. */
 #define REFERS(cell, table) ((cell).number < profile->table.count)
 
 /** The id in the file of a row of `table`. */
-#define STORED(table, id) stored_id(&profile->stored.table, id)
+#define STORED(table, id) file_id(ids, ROWS(table), id)
 
-size_t table_forgotten_rows(enum table_id id, const struct profile *profile)
+static void get_string(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
-    const struct stored_ids *stored[TABLE_COUNT] = {
-        [TABLE_STRINGS] = &profile->stored.strings,     [TABLE_MODULES] = &profile->stored.modules,
-        [TABLE_FUNCTIONS] = &profile->stored.functions, [TABLE_PLACES] = &profile->stored.places,
-        [TABLE_FRAMES] = &profile->stored.frames,       [TABLE_NAMES] = &profile->stored.frames,
-        [TABLE_STACKS] = &profile->stored.stacks,       [TABLE_THREADS] = &profile->stored.threads,
-        [TABLE_NOTES] = &profile->stored.notes,
-    };
-    return stored[id] ? stored[id]->forgotten : 0;
-}
-
-static void get_string(const struct profile *profile, size_t index, union cell *row)
-{
+    (void)ids;
     row[0].text = profile->strings.items[index];
 }
 
@@ -54,7 +22,8 @@ static bool put_string(struct profile *profile, const union cell *row)
     return true;
 }
 
-static void get_argument(const struct profile *profile, size_t index, union cell *row)
+static void get_argument(const struct profile *profile, const struct file_ids *ids, size_t index,
+                         union cell *row)
 {
     row[0].number = STORED(strings, profile->command.items[index].text);
     row[1].number = profile->command.items[index].names_file;
@@ -66,7 +35,8 @@ static bool put_argument(struct profile *profile, const union cell *row)
     return REFERS(row[0], strings);
 }
 
-static void get_module(const struct profile *profile, size_t index, union cell *row)
+static void get_module(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
     row[0].number = STORED(strings, profile->modules.items[index].path);
     row[1].number = STORED(strings, profile->modules.items[index].build_id);
@@ -80,7 +50,8 @@ static bool put_module(struct profile *profile, const union cell *row)
     return REFERS(row[0], strings) && REFERS(row[1], strings);
 }
 
-static void get_function(const struct profile *profile, size_t index, union cell *row)
+static void get_function(const struct profile *profile, const struct file_ids *ids, size_t index,
+                         union cell *row)
 {
     row[0].number = STORED(strings, profile->functions.items[index].name);
     row[1].number = STORED(modules, profile->functions.items[index].module);
@@ -92,7 +63,8 @@ static bool put_function(struct profile *profile, const union cell *row)
     return REFERS(row[0], strings) && REFERS(row[1], modules);
 }
 
-static void get_place(const struct profile *profile, size_t index, union cell *row)
+static void get_place(const struct profile *profile, const struct file_ids *ids, size_t index,
+                      union cell *row)
 {
     const struct profile_place *place = &profile->places.items[index];
     row[0].number = STORED(functions, place->function);
@@ -111,7 +83,8 @@ static bool put_place(struct profile *profile, const union cell *row)
            (row[2].number | row[3].number) <= UINT32_MAX;
 }
 
-static void get_frame(const struct profile *profile, size_t index, union cell *row)
+static void get_frame(const struct profile *profile, const struct file_ids *ids, size_t index,
+                      union cell *row)
 {
     const struct profile_frame *frame = &profile->frames.items[index];
     row[0].number = STORED(modules, frame->module);
@@ -127,7 +100,8 @@ static bool put_frame(struct profile *profile, const union cell *row)
     return REFERS(row[0], modules);
 }
 
-static void get_name(const struct profile *profile, size_t index, union cell *row)
+static void get_name(const struct profile *profile, const struct file_ids *ids, size_t index,
+                     union cell *row)
 {
     row[0].number = STORED(frames, index);
     row[1].number = STORED(places, profile->frames.items[index].first_place);
@@ -149,7 +123,8 @@ static bool put_name(struct profile *profile, const union cell *row)
     return true;
 }
 
-static void get_stack(const struct profile *profile, size_t index, union cell *row)
+static void get_stack(const struct profile *profile, const struct file_ids *ids, size_t index,
+                      union cell *row)
 {
     struct profile_stack stack = profile->stacks.items[index];
     row[0].number = STORED(stacks, index) - 1 - STORED(stacks, stack.parent);
@@ -165,7 +140,8 @@ static bool put_stack(struct profile *profile, const union cell *row)
     return true;
 }
 
-static void get_thread(const struct profile *profile, size_t index, union cell *row)
+static void get_thread(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
     const struct profile_thread *thread = &profile->threads.items[index];
     row[0].number = STORED(threads, index);
@@ -195,7 +171,8 @@ static bool put_thread(struct profile *profile, const union cell *row)
            REFERS(row[6], strings);
 }
 
-static void get_measure(const struct profile *profile, size_t index, union cell *row)
+static void get_measure(const struct profile *profile, const struct file_ids *ids, size_t index,
+                        union cell *row)
 {
     const struct profile_measure *measure = &profile->measures.items[index];
     row[0].number = index;
@@ -223,7 +200,8 @@ static bool put_measure(struct profile *profile, const union cell *row)
            row[3].number < MEASURE_KIND_COUNT && (row[3].number != MEASURE_COUNTS || row[5].number);
 }
 
-static void get_sample(const struct profile *profile, size_t index, union cell *row)
+static void get_sample(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
     const struct profile_sample *sample = &profile->samples.items[index];
     row[0].number = sample->time;
@@ -252,7 +230,8 @@ static bool put_sample(struct profile *profile, const union cell *row)
            row[5].number < SAMPLE_STATE_COUNT && REFERS(row[6], measures);
 }
 
-static void get_call_sum(const struct profile *profile, size_t index, union cell *row)
+static void get_call_sum(const struct profile *profile, const struct file_ids *ids, size_t index,
+                         union cell *row)
 {
     const struct profile_call_sum *sum = &profile->call_sums.items[index];
     row[0].number = STORED(threads, sum->thread);
@@ -272,7 +251,8 @@ static bool put_call_sum(struct profile *profile, const union cell *row)
     return REFERS(row[0], threads) && REFERS(row[1], stacks);
 }
 
-static void get_call_block(const struct profile *profile, size_t index, union cell *row)
+static void get_call_block(const struct profile *profile, const struct file_ids *ids, size_t index,
+                           union cell *row)
 {
     const struct profile_call_block *block = &profile->call_blocks.items[index];
     row[0].number = STORED(threads, block->thread);
@@ -293,7 +273,8 @@ static bool put_call_block(struct profile *profile, const union cell *row)
     return REFERS(row[0], threads);
 }
 
-static void get_marker(const struct profile *profile, size_t index, union cell *row)
+static void get_marker(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
     const struct profile_marker *marker = &profile->markers.items[index];
     row[0].number = marker->start;
@@ -317,7 +298,8 @@ static bool put_marker(struct profile *profile, const union cell *row)
            row[4].number <= profile->threads.count;
 }
 
-static void get_note(const struct profile *profile, size_t index, union cell *row)
+static void get_note(const struct profile *profile, const struct file_ids *ids, size_t index,
+                     union cell *row)
 {
     const struct profile_note *note = &profile->notes.items[index];
     row[0].number = STORED(notes, index);
@@ -344,7 +326,8 @@ static bool put_note(struct profile *profile, const union cell *row)
     return REFERS(row[2], modules) && REFERS(row[3], strings) && REFERS(row[4], strings);
 }
 
-static void get_source(const struct profile *profile, size_t index, union cell *row)
+static void get_source(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
 {
     row[0].number = STORED(strings, profile->sources.items[index].path);
     row[1].number = profile->sources.items[index].checksum;
@@ -409,13 +392,13 @@ static const struct fact {
     FACT(has_repeats),
 };
 
-static size_t count_facts(const struct profile *profile)
+size_t table_row_count(const struct table *table, const struct profile *profile)
 {
-    (void)profile;
-    return ARRAY_SIZE(facts);
+    return table->rows == NO_ROWS ? ARRAY_SIZE(facts) : profile_rows(profile, table->rows)->count;
 }
 
-static void get_fact(const struct profile *profile, size_t index, union cell *row)
+static void get_fact(const struct profile *profile, const struct file_ids *ids, size_t index,
+                     union cell *row)
 {
     const struct fact *fact = &facts[index];
     const void *field = (const char *)&profile->facts + fact->offset;
@@ -447,31 +430,31 @@ static bool put_fact(struct profile *profile, const union cell *row)
 
 // clang-format off
 const struct table format_tables[TABLE_COUNT] = {
-    [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                count_strings, get_string, put_string },
-    [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           count_command, get_argument, put_argument },
-    [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       count_modules, get_module, put_module },
-    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           count_functions, get_function, put_function },
+    [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                ROWS(strings), get_string, put_string },
+    [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           ROWS(command), get_argument, put_argument },
+    [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       ROWS(modules), get_module, put_module },
+    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           ROWS(functions), get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
-                          count_places, get_place, put_place },
+                          ROWS(places), get_place, put_place },
     [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN }, 2,
-                          count_frames, get_frame, put_frame },
-    [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, count_frames, get_name, put_name },
-    [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           count_stacks, get_stack, put_stack },
+                          ROWS(frames), get_frame, put_frame },
+    [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
+    [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID }, 0,
-                          count_threads, get_thread, put_thread },
+                          ROWS(threads), get_thread, put_thread },
     [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN }, 0,
-                          count_measures, get_measure, put_measure },
+                          ROWS(measures), get_measure, put_measure },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
-                          count_samples, get_sample, put_sample },
+                          ROWS(samples), get_sample, put_sample },
     [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
-                          count_call_sums, get_call_sum, put_call_sum },
+                          ROWS(call_sums), get_call_sum, put_call_sum },
     [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,
-                          count_call_blocks, get_call_block, put_call_block },
+                          ROWS(call_blocks), get_call_block, put_call_block },
     [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
-                          count_markers, get_marker, put_marker },
+                          ROWS(markers), get_marker, put_marker },
     [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,
-                          count_notes, get_note, put_note },
-    [TABLE_SOURCES] =   { "SRCS", { ID, PLAIN }, 0,           count_sources, get_source, put_source },
-    [TABLE_FACTS] =     { "FACT", { TEXT, PLAIN }, 0,         count_facts, get_fact, put_fact },
+                          ROWS(notes), get_note, put_note },
+    [TABLE_SOURCES] =   { "SRCS", { ID, PLAIN }, 0,           ROWS(sources), get_source, put_source },
+    [TABLE_FACTS] =     { "FACT", { TEXT, PLAIN }, 0,         NO_ROWS, get_fact, put_fact },
 };
 // clang-format on

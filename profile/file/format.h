@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/cursor.h"
-#include "profile/profile.h"
+#include "profile/file_ids.h"
 
 #define FORMAT_MAGIC "\x89SPS\r\n\x1a\n"
 #define FORMAT_VERSION 2
@@ -78,6 +78,7 @@ union cell {
     const uint8_t *counted_bytes;
 };
 
+#define NO_ROWS PROFILE_TABLE_COUNT
 #define TABLE_MAX_COLUMNS 8
 
 struct table {
@@ -86,16 +87,17 @@ struct table {
     enum column_coding columns[TABLE_MAX_COLUMNS + 1];
     /** The rows that profile_create() makes, which are not stored. */
     size_t built_in_rows;
-    size_t (*count)(const struct profile *profile);
-    void (*get)(const struct profile *profile, size_t index, union cell *row);
+    /** The profile's table that has a row for each of these. NO_ROWS for the facts. */
+    enum profile_table rows;
+    void (*get)(const struct profile *profile, const struct file_ids *ids, size_t index,
+                union cell *row);
     /** Adds a row that came from a file. Refuses one that is out of range. */
     bool (*put)(struct profile *profile, const union cell *row);
 };
 
 extern const struct table format_tables[TABLE_COUNT];
 
-/** Rows that are in the file, and no longer in the profile. */
-size_t table_forgotten_rows(enum table_id id, const struct profile *profile);
+size_t table_row_count(const struct table *table, const struct profile *profile);
 
 static inline size_t table_column_count(const struct table *table)
 {

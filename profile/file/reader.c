@@ -109,7 +109,7 @@ static bool decode_rows(struct reader *reader, struct profile *profile, const st
     for (size_t i = 0; i < column_count; i++)
         if (columns[i].present && (columns[i].cursor.failed || cursor_left(&columns[i].cursor)))
             return false;
-    return table->count(profile) < UINT32_MAX;
+    return table_row_count(table, profile) < UINT32_MAX;
 }
 
 static bool decode_chunk(struct reader *reader, const struct chunk_header *header,
@@ -244,7 +244,7 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
         reader->original->version = reader->version;
         reader->original->is_whole = status == CHUNK_ABSENT;
         for (enum table_id id = 0; id < TABLE_COUNT; id++)
-            reader->original->rows[id] = format_tables[id].count(profile);
+            reader->original->rows[id] = table_row_count(&format_tables[id], profile);
     } else {
         drop_withdrawn_notes(profile);
     }

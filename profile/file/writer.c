@@ -26,7 +26,8 @@ struct profile_writer {
     /** With one for all, zstd would shrink and regrow its memory, which fragments the heap. */
     ZSTD_CCtx *for_small_chunks;
     ZSTD_CCtx *for_large_chunks;
-    /** For each table, the rows that an earlier flush has seen. */
+    struct file_ids ids;
+    /** For each table, the profile's rows that an earlier flush has seen. */
     size_t seen[TABLE_COUNT];
     /** The rows of measures, notes and facts as they were last written. */
     struct byte_vector last_measures;
@@ -117,7 +118,7 @@ static void add_row(struct profile_writer *writer, const struct table *table,
                     const struct profile *profile, size_t index)
 {
     union cell row[TABLE_MAX_COLUMNS];
-    table->get(profile, index, row);
+    table->get(profile, &writer->ids, index, row);
     size_t size = 0;
     for (size_t i = 0; table->columns[i] != CODING_NONE; i++) {
         struct column *column = &writer->columns[i];
@@ -138,28 +139,21 @@ static void add_row(struct profile_writer *writer, const struct table *table,
         end_chunk(writer, table);
 }
 
-/** How many of the rows that the profile has now an earlier flush has seen. */
-static size_t count_seen(const struct profile_writer *writer, enum table_id id,
-                         const struct profile *profile)
-{
-    return writer->seen[id] - table_forgotten_rows(id, profile);
-}
-
 /** For a small table with no log of changes: compares each row with its copy in `last`. */
 static void add_changed_rows(struct profile_writer *writer, enum table_id id,
                              const struct profile *profile, struct byte_vector *last)
 {
     const struct table *table = &format_tables[id];
-    for (size_t index = 0; index < count_seen(writer, id, profile); index++) {
+    for (size_t index = 0; index < writer->seen[id]; index++) {
         union cell row[TABLE_MAX_COLUMNS] = { 0 };
-        table->get(profile, index, row);
+        table->get(profile, &writer->ids, index, row);
         if (memcmp(last->items + index * sizeof row, row, sizeof row) != 0)
             add_row(writer, table, profile, index);
     }
     last->count = 0;
-    for (size_t index = 0; index < table->count(profile); index++) {
+    for (size_t index = 0; index < table_row_count(table, profile); index++) {
         union cell row[TABLE_MAX_COLUMNS] = { 0 };
-        table->get(profile, index, row);
+        table->get(profile, &writer->ids, index, row);
         vector_append(last, row, sizeof row);
     }
 }
@@ -169,7 +163,7 @@ static void add_updates(struct profile_writer *writer, enum table_id id,
                         const struct profile *profile)
 {
     const struct table *table = &format_tables[id];
-    size_t seen = count_seen(writer, id, profile);
+    size_t seen = writer->seen[id];
     if (id == TABLE_NAMES) {
         vector_for_each (frame, &profile->named_frames)
             if (*frame < seen)
@@ -192,14 +186,13 @@ static void flush_table(struct profile_writer *writer, enum table_id id,
 {
     const struct table *table = &format_tables[id];
     add_updates(writer, id, profile);
-    size_t count = table->count(profile);
-    for (size_t index = count_seen(writer, id, profile); index < count; index++)
+    size_t count = table_row_count(table, profile);
+    for (size_t index = writer->seen[id]; index < count; index++)
         if (id != TABLE_NAMES || profile->frames.items[index].named)
             add_row(writer, table, profile, index);
     end_chunk(writer, table);
-    bool is_log = id == TABLE_SAMPLES || id == TABLE_CALL_SUMS || id == TABLE_CALL_BLOCKS ||
-                  id == TABLE_MARKERS;
-    writer->seen[id] = is_log ? 0 : count + table_forgotten_rows(id, profile);
+    bool is_log = table->rows != NO_ROWS && table_layout(table->rows)->life == LIFE_IN_LOG;
+    writer->seen[id] = is_log ? 0 : count;
 }
 
 static struct error *copy_error(const struct error *error)
@@ -216,6 +209,16 @@ struct error *profile_writer_flush(struct profile_writer *writer, const struct p
     for (enum table_id id = 0; id < TABLE_COUNT && !writer->error; id++)
         flush_table(writer, id, profile);
     return copy_error(writer->error);
+}
+
+void profile_writer_follow(struct profile_writer *writer, const struct renumbering *renumbering)
+{
+    file_ids_follow(&writer->ids, renumbering);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        enum profile_table rows = format_tables[id].rows;
+        if (rows != NO_ROWS && renumbers_table(renumbering, rows))
+            writer->seen[id] = writer->ids.tables[rows].kept.count;
+    }
 }
 
 struct error *profile_writer_revise(struct profile_writer *writer,
@@ -283,6 +286,7 @@ void profile_writer_destroy(struct profile_writer *writer)
         return;
     output_deinit(&writer->output);
     error_destroy(writer->error);
+    file_ids_deinit(&writer->ids);
     ZSTD_freeCCtx(writer->for_small_chunks);
     ZSTD_freeCCtx(writer->for_large_chunks);
     for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)

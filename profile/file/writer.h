@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "profile/file/output.h"
-#include "profile/profile.h"
+#include "profile/renumbering.h"
 
 struct profile_original;
 struct profile_writer;
@@ -33,6 +33,8 @@ struct output *profile_writer_output(struct profile_writer *writer);
  */
 MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer,
                                               const struct profile *profile);
+/** The profile was compacted right after a flush. A row that it needs again is stored again. */
+void profile_writer_follow(struct profile_writer *writer, const struct renumbering *renumbering);
 /**
  * In place of all flushes: copies the chunks of the file that `profile` was read from, and appends
  * the names that it has got since, and the notes that were added or withdrawn.

@@ -1,6 +1,5 @@
 #include "profile/memory/history.h"
 
-#include "base/hash.h"
 #include "base/units.h"
 #include "profile/file/writer.h"
 #include "profile/sources.h"
@@ -14,38 +13,6 @@ void history_deinit(struct history *history)
     vector_deinit(&history->checkpoints);
 }
 
-/**
- * Replaces each run of light samples in one state by one of them, drawn by weight. Heavy ones come
- * from earlier rounds and stay, so that all of the past has the same resolution.
- */
-static void thin_samples(struct history *history)
-{
-    struct profile_sample *samples = history->profile->samples.items;
-    size_t old = history->profile->samples.count - HISTORY_MAX_SAMPLES / 4, kept = 0;
-    uint64_t total = 0;
-    for (size_t i = 0; i < old; i++)
-        total += samples[i].weight;
-    uint64_t heavy = total / (HISTORY_MAX_SAMPLES / 4) + 1;
-
-    struct profile_sample *open[SAMPLE_STATE_COUNT] = { 0 };
-    for (size_t i = 0; i < old; i++) {
-        struct profile_sample sample = samples[i], **run = &open[sample.state];
-        if (sample.weight >= heavy) {
-            samples[kept++] = sample;
-        } else if (!*run || (*run)->weight >= heavy) {
-            samples[kept] = sample;
-            *run = &samples[kept++];
-        } else {
-            uint64_t weight = (*run)->weight + sample.weight;
-            if (weight && hash_u64(history->draws++) % weight < sample.weight)
-                **run = sample;
-            (*run)->weight = weight;
-        }
-    }
-    vector_erase(&history->profile->samples, kept, old - kept);
-    history->thinned = true;
-}
-
 static void add_checkpoint(struct history *history)
 {
     if (history->checkpoints.count == HISTORY_CHECKPOINTS)
@@ -54,36 +21,30 @@ static void add_checkpoint(struct history *history)
                 { history->profile->facts, history->counts.samples, history->counts.weight });
 }
 
+static void count_new_samples(void *self)
+{
+    struct history *history = self;
+    sample_counts_add(&history->counts, history->profile, history->counted);
+    history->counted = history->profile->samples.count;
+}
+
 void history_update(struct history *history)
 {
-    struct profile *profile = history->profile;
-    sample_counts_add(&history->counts, profile, history->counted);
+    count_new_samples(history);
     add_checkpoint(history);
-    if (profile->samples.count > HISTORY_MAX_SAMPLES)
-        thin_samples(history);
-    history->counted = profile->samples.count;
-    if (profile->markers.count > HISTORY_MAX_MARKERS)
-        vector_erase(&profile->markers, 0, profile->markers.count - HISTORY_MAX_MARKERS / 2);
-    profile->named_frames.count = profile->changed_threads.count = 0;
+    history->profile->named_frames.count = history->profile->changed_threads.count = 0;
 }
 
-bool history_wants_copy(struct history *history)
+static void follow(void *self, const struct renumbering *renumbering)
 {
-    return table_meter_has_grown(&history->meter, history->profile);
+    struct history *history = self;
+    history->thinned |= history->profile->samples.count < history->counted;
+    history->counted = history->profile->samples.count;
+    if (renumbering)
+        renumber_weights(renumbering, ROWS(frames), &history->counts.by_leaf);
 }
 
-void history_copy_rows(struct history *history, struct copier *copier)
-{
-    copy_logs(copier, history->profile->facts.wall_ns);
-    SCOPED(vector_guard) struct u64_vector old = history->counts.by_leaf;
-    struct u64_vector *by_leaf = &history->counts.by_leaf;
-    *by_leaf = (struct u64_vector){ 0 };
-    vector_extend_to(by_leaf, copier->to->frames.count);
-    for (frame_id frame = 0; frame < old.count; frame++)
-        if (copier_has_frame(copier, frame))
-            by_leaf->items[copy_frame(copier, frame)] = old.items[frame];
-    history->meter = (struct table_meter){ 0 };
-}
+const struct id_holder_ops history_holder = { .settle = count_new_samples, .follow = follow };
 
 void history_reset(struct history *history)
 {

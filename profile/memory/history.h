@@ -1,12 +1,10 @@
-// The samples of a live profile, kept for days in bounded memory.
+// What a live view needs beside the samples that are kept: exact totals, and the recent past.
 #pragma once
 
-#include "profile/memory/copier.h"
+#include "profile/memory/holder.h"
 #include "profile/query/query.h"
 
 enum {
-    HISTORY_MAX_SAMPLES = 1 << 17,
-    HISTORY_MAX_MARKERS = 1 << 14,
     HISTORY_CHECKPOINTS = 64,
 };
 
@@ -17,7 +15,8 @@ struct checkpoint {
     uint64_t weight;
 };
 
-/** The profile's logs are its store: nothing else may empty them. Start it zeroed, but for that. */
+/** Start it zeroed, but for the profile, and add it to that one's retention as a `history_holder`.
+ */
 struct history {
     struct profile *profile;
     /** Of all samples since the start, however few of them are still kept. */
@@ -27,24 +26,17 @@ struct history {
 
     // Private.
     size_t counted;
-    struct table_meter meter;
     bool thinned;
-    uint64_t draws;
     /** The oldest first. */
     VECTOR(struct checkpoint) checkpoints;
 };
 
+extern const struct id_holder_ops history_holder;
+
 void history_deinit(struct history *history);
 
-/**
- * Takes in what is new. Where the samples have grown too many, it keeps a fair choice of the older
- * ones, with the weight of all.
- */
+/** Takes in what is new, and ends a stretch. */
 void history_update(struct history *history);
-/** Whether the profile's tables have grown enough to be worth a transfer. */
-bool history_wants_copy(struct history *history);
-/** Copies what it still needs. The copy must then take the profile's place. */
-void history_copy_rows(struct history *history, struct copier *copier);
 /** Forgets all samples and markers so far. */
 void history_reset(struct history *history);
 

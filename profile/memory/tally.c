@@ -1,6 +1,6 @@
 #include "profile/memory/tally.h"
 
-#include "base/hash.h"
+#include "profile/memory/thinning.h"
 
 /** This many give each function's share to about a percent. */
 #define THINNED_STACKS 2048
@@ -17,53 +17,34 @@ void tally_add(struct tally *tally, const struct profile *profile)
     }
 }
 
-/** Gives the weight of each run of old and light stacks to one of them, drawn by weight. */
-static void thin_out(struct tally *tally)
+void tally_copy_rows(struct tally *tally, struct copier *copier, bool keeps_recent)
 {
-    uint64_t *weights = tally->weights.items;
-    uint64_t old_weight = 0;
-    size_t count = 0;
+    SCOPED(vector_guard) struct samples old = { 0 };
     for (stack_id stack = 0; stack < tally->weights.count; stack++) {
-        old_weight += tally->is_recent.items[stack] ? 0 : weights[stack];
-        count += !tally->is_recent.items[stack] && weights[stack];
-    }
-    if (count <= THINNED_STACKS)
-        return;
-    uint64_t heavy = old_weight / THINNED_STACKS + 1, *run = NULL;
-    for (stack_id stack = 0; stack < tally->weights.count; stack++) {
-        uint64_t own = weights[stack];
-        if (!own || own >= heavy || tally->is_recent.items[stack])
-            continue;
-        if (!run || *run >= heavy) {
-            run = &weights[stack];
-            continue;
+        uint64_t *weight = &tally->weights.items[stack];
+        if (keeps_recent && tally->is_recent.items[stack]) {
+            copy_stack(copier, stack);
+        } else if (*weight) {
+            vector_push(&old, { .weight = *weight, .stack = stack });
+            *weight = 0;
         }
-        uint64_t sum = *run + own;
-        *run = weights[stack] = 0;
-        if (hash_combine(heavy, stack) % sum < own)
-            run = &weights[stack];
-        *run = sum;
-        tally->is_thinned = true;
+    }
+    size_t count = old.count;
+    tally->is_thinned |= thin_samples(&old, count, THINNED_STACKS) < count;
+    vector_for_each (sample, &old) {
+        copy_stack(copier, sample->stack);
+        tally->weights.items[sample->stack] = sample->weight;
     }
 }
 
-void tally_copy_rows(struct tally *tally, struct copier *copier, bool keeps_recent)
+void tally_follow(struct tally *tally, const struct renumbering *renumbering)
 {
-    if (!keeps_recent)
-        vector_for_each (is_recent, &tally->is_recent)
-            *is_recent = false;
-    thin_out(tally);
-    SCOPED(vector_guard) struct u64_vector old = tally->weights;
-    tally->weights = (struct u64_vector){ 0 };
-    for (stack_id stack = 0; stack < old.count; stack++) {
-        if (!old.items[stack] && !tally->is_recent.items[stack])
-            continue;
-        stack_id copy = copy_stack(copier, stack);
-        vector_extend_to(&tally->weights, (size_t)copy + 1);
-        tally->weights.items[copy] = old.items[stack];
-    }
-    vector_deinit(&tally->is_recent);
-    vector_deinit(&tally->counts.by_leaf);
+    renumber_weights(renumbering, ROWS(stacks), &tally->weights);
+    renumber_weights(renumbering, ROWS(frames), &tally->counts.by_leaf);
+    vector_for_each (new_id, &renumbering->tables[ROWS(threads)])
+        tally->counts.lacks_threads |= !*new_id;
+    tally->is_recent.count = 0;
+    vector_extend_to(&tally->is_recent, tally->weights.count);
 }
 
 void tally_deinit(struct tally *tally)

@@ -9,7 +9,7 @@ struct tally {
     struct sample_counts counts;
     /** By stack id. Stacks past its end have none. */
     struct u64_vector weights;
-    /** Likewise: whether it has had a sample since the last transfer. */
+    /** Likewise: whether it has had a sample since the last compaction. */
     VECTOR(bool) is_recent;
     /** Some stacks have the weight of others that were dropped. */
     bool is_thinned;
@@ -20,6 +20,7 @@ void tally_add(struct tally *tally, const struct profile *profile);
 void tally_deinit(struct tally *tally);
 /**
  * Copies a fair choice of a few thousand stacks, with the weight of all, and with `keeps_recent`
- * each recent stack too. The copy must then take the profile's place. `by_leaf` starts afresh.
+ * each recent stack too.
  */
 void tally_copy_rows(struct tally *tally, struct copier *copier, bool keeps_recent);
+void tally_follow(struct tally *tally, const struct renumbering *renumbering);

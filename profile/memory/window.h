@@ -1,4 +1,4 @@
-// The newest part of a live profile, and self-contained profiles that are cut out of it.
+// The stretch of time that a live profile still has, and what was counted during it.
 #pragma once
 
 #include "profile/profile.h"
@@ -14,7 +14,7 @@ struct window_counts {
     int64_t values[WINDOW_COUNTS];
 };
 
-/** The profile's logs are its store: nothing else may empty them. Start it zeroed, but for that. */
+/** Start it zeroed, but for the profile. */
 struct window {
     struct profile *profile;
     /** Its time is that before which all is forgotten. */
@@ -27,24 +27,24 @@ void window_deinit(struct window *window);
 
 /** Notes the profile's facts, and the CPU time that is in no sample, as those of `time`. */
 void window_count(struct window *window, uint64_t time, int64_t unsampled_ns);
-/** Drops the samples and markers before `time`. Their stacks and names stay until a transfer. */
+/** Sets the facts that count up to their growth in that time. Returns its unsampled CPU time. */
+int64_t window_facts_between(const struct window *window, uint64_t from, uint64_t to,
+                             struct profile_facts *facts);
+/** Drops the samples and markers before `time`. Their stacks and names stay until a compaction. */
 void window_forget(struct window *window, uint64_t time);
 
-struct window_part {
-    uint64_t from;
-    uint64_t to;
-    /** 0, or the only process to keep. */
-    uint32_t pid;
-    /** A marker belongs where it ends; with this, also where it is still open. */
-    bool has_open_markers;
-};
+/** Returns false if nothing of it is left. */
+static inline bool clip_sample(struct profile_sample *sample, uint64_t from, uint64_t to)
+{
+    if (sample->state == SAMPLE_TAKEN)
+        return sample->time >= from && sample->time < to;
+    uint64_t end = MIN(sample->time + sample->weight, to);
+    sample->time = MAX(sample->time, from);
+    sample->weight = end - MIN(end, sample->time);
+    return sample->weight;
+}
 
-/** A finished profile with facts of its own, whose time 0 is the start of the part. */
-struct profile *window_cut(const struct window *window, struct window_part part);
-
-/** A cut of the whole window that grows with it. Forgetting or a transfer makes it void. */
-struct window_draft;
-struct window_draft *window_draft_create(const struct window *window);
-void window_draft_destroy(struct window_draft *draft);
-/** An unfinished profile that the draft owns. Its logs get what is new, for a writer to flush. */
-struct profile *window_draft_update(struct window_draft *draft, const struct window *window);
+static inline bool marker_ends_after(const struct profile_marker *marker, uint64_t time)
+{
+    return marker->end > time || !time;
+}

@@ -75,7 +75,7 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
     if (facts->paused_ns)
         text_append(&text, " ", "(paused for %s)", format_duration(facts->paused_ns).text);
 
-    if (profile->stored.threads.forgotten) // only the file knows them all
+    if (counts->lacks_threads)
         return text;
     size_t threads = count_threads(profile), processes = count_processes(profile);
     text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));

@@ -14,6 +14,8 @@ struct sample_counts {
     struct u64_vector by_leaf;
     /** Likewise, for a trace. */
     VECTOR(struct call_stats) calls_by_leaf;
+    /** Threads that had ended were dropped from the profile, so only its file can count them. */
+    bool lacks_threads;
 };
 
 /** Adds the samples from the `first` in the log to its end. */

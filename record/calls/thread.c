@@ -20,7 +20,7 @@ void trace_context_deinit(struct trace_context *context)
     while (context->forks.count)
         drop_fork(context, context->forks.count - 1);
     vector_deinit(&context->forks);
-    ZSTD_freeCCtx(context->compressor);
+    call_encoder_destroy(context->encoder);
 }
 
 uint64_t trace_context_read_clock(struct trace_context *context)
@@ -126,7 +126,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
         profile, (struct profile_thread){ image->pid, thread->tid, .start = origin.time });
     take_name(thread);
     struct call_log log;
-    call_log_init(&log, profile, thread->id, context->compressor);
+    call_log_init(&log, profile, thread->id, context->encoder);
     call_stack_init(&thread->calls, context->limits, log, origin.time);
     if (trace_is_paused(origin.pauses.seen))
         call_stack_pause(&thread->calls);

@@ -37,7 +37,7 @@ struct trace_context {
     struct record_context record;
     struct trace_memory *memory;
     const struct trace_limits *limits;
-    ZSTD_CCtx *compressor;
+    struct call_encoder *encoder;
     bool uses_ticks;
     struct tick_clock clock;
     struct time_scale scale;

@@ -1,7 +1,5 @@
 #include "session/outputs/flight.h"
 
-#include <malloc.h>
-
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -11,21 +9,44 @@
 #define PERIOD_NOTICE (2 * NS_PER_SECOND)
 /** What is left after the last whole period joins it, if it is shorter than this. */
 #define LONGEST_REMNANT (50 * NS_PER_MS)
-/** However tight the limit on memory, this much time is kept. */
-#define SHORTEST_WINDOW (100 * NS_PER_MS)
+
+static bool request_is_due(const struct flight *flight)
+{
+    return flight->requests.count &&
+           flight->requests.items[0].to <= session_profile(flight->session)->facts.wall_ns;
+}
+
+/** A period that has grown too large has to go out first, or there is nothing to free. */
+static bool allows_compaction(void *self, bool is_urgent)
+{
+    (void)is_urgent;
+    const struct flight *flight = self;
+    return !flight->options.period_ns || !flight->retention->is_over_limit ||
+           (flight->has_ended_early && !request_is_due(flight));
+}
+
+static void follow(void *self, const struct renumbering *renumbering)
+{
+    (void)renumbering;
+    struct flight *flight = self;
+    excerpt_draft_destroy(TAKE(flight->draft));
+    flight->has_ended_early = false;
+}
 
 void flight_init(struct flight *flight, struct session *session, struct flight_options options)
 {
+    static const struct id_holder_ops ops = { .allows_compaction = allows_compaction,
+                                              .follow = follow };
     options.keep.bytes = options.keep.bytes ?: FLIGHT_DEFAULT_BYTES;
-    *flight = (struct flight){ .session = session,
-                               .options = options,
-                               .window.profile = session_profile(session) };
+    struct retention_policy policy = { options.keep.ns, options.keep.bytes,
+                                       .loses_nothing = options.period_ns };
+    *flight = (struct flight){ session, options, .retention = session_retain(session, policy) };
+    retention_add_holder(flight->retention, &ops, flight);
 }
 
 void flight_deinit(struct flight *flight)
 {
-    window_draft_destroy(flight->draft);
-    window_deinit(&flight->window);
+    excerpt_draft_destroy(flight->draft);
     vector_deinit(&flight->requests);
 }
 
@@ -33,6 +54,7 @@ void flight_ask(struct flight *flight, struct excerpt_request request)
 {
     size_t position = vector_count_up_to(&flight->requests, to, request.to);
     vector_replace(&flight->requests, position, 0, &request, 1);
+    flight->retention->awaited_end = flight->requests.items[0].to;
     session_prepare_excerpt(flight->session, request.to);
 }
 
@@ -41,24 +63,20 @@ bool flight_is_awaited(const struct flight *flight)
     return flight->requests.count && !flight->options.period_ns;
 }
 
-static uint64_t window_start(const struct flight *flight, uint64_t to)
-{
-    return flight->options.keep.ns ? to - MIN(to, flight->options.keep.ns) : 0;
-}
-
 struct profile *flight_excerpt(const struct flight *flight, uint64_t to, uint32_t pid)
 {
-    uint64_t from = window_start(flight, to);
-    struct window_part part = { from, to, pid, .has_open_markers = !flight->options.period_ns };
-    size_t closed_markers = flight->window.profile->markers.count;
+    uint64_t from = retention_start(flight->retention, to);
+    struct excerpt_part part = { from, to, pid, .has_open_markers = !flight->options.period_ns };
+    size_t closed_markers = session_profile(flight->session)->markers.count;
     if (part.has_open_markers)
         session_add_open_spans(flight->session);
-    struct profile *profile = window_cut(&flight->window, part);
-    flight->window.profile->markers.count = closed_markers;
+    struct profile *profile = excerpt_create(&flight->retention->window, part);
+    session_profile(flight->session)->markers.count = closed_markers;
 
     bool is_by_size =
         !flight->options.keep.ns && flight->options.keep.bytes != FLIGHT_DEFAULT_BYTES;
-    if (flight->shed_until > from && flight->shed_until >= flight->window.start.time && !is_by_size)
+    if (flight->retention->shed_until > from &&
+        flight->retention->shed_until >= flight->retention->window.start.time && !is_by_size)
         profile_note(profile, NOTE_RECORDING, 0,
                      "the oldest samples were dropped early, to keep memory within its limit",
                      "Keep less time, or record fewer samples and markers.");
@@ -68,8 +86,8 @@ struct profile *flight_excerpt(const struct flight *flight, uint64_t to, uint32_
 struct profile *flight_draft(struct flight *flight, bool *is_new_ret)
 {
     *is_new_ret = !flight->draft;
-    flight->draft = flight->draft ?: window_draft_create(&flight->window);
-    return window_draft_update(flight->draft, &flight->window);
+    flight->draft = flight->draft ?: excerpt_draft_create(&flight->retention->window);
+    return excerpt_draft_update(flight->draft, &flight->retention->window);
 }
 
 /** A program may tell of a marker only after its period has gone out. It joins the next. */
@@ -95,14 +113,14 @@ static void note_missing_names(struct profile *profile)
 static void serve(struct flight *flight, struct excerpt_request request, bool is_before_names)
 {
     if (flight->options.period_ns)
-        admit_late_markers(&flight->window);
+        admit_late_markers(&flight->retention->window);
     session_release_samples(flight->session, request.to, request.pid);
     struct profile *profile = flight_excerpt(flight, request.to, request.pid);
     if (is_before_names)
         note_missing_names(profile);
     if (flight->options.period_ns) {
-        window_draft_destroy(TAKE(flight->draft));
-        window_forget(&flight->window, request.to);
+        excerpt_draft_destroy(TAKE(flight->draft));
+        window_forget(&flight->retention->window, request.to);
     }
     flight->options.on_excerpt(flight->options.context, &request, profile);
 }
@@ -137,7 +155,7 @@ static void serve_due_requests(struct flight *flight)
 
 static void announce_periods(struct flight *flight)
 {
-    const struct profile_facts *facts = &flight->window.profile->facts;
+    const struct profile_facts *facts = &session_profile(flight->session)->facts;
     if (!facts->ready)
         return;
     uint64_t *end = &flight->last_period_end;
@@ -146,90 +164,40 @@ static void announce_periods(struct flight *flight)
         flight_ask(flight, (struct excerpt_request){ .to = *end += flight->options.period_ns });
 }
 
-static size_t log_bytes(const struct profile *profile)
+/** That loses nothing. One that is due anyway will do. */
+static void end_period_early(struct flight *flight)
 {
-    return profile->samples.count * sizeof *profile->samples.items +
-           profile->markers.count * sizeof *profile->markers.items;
-}
-
-/** `newest` is the earliest end that an excerpt can still have. */
-static void shed(struct flight *flight, uint64_t newest, size_t bytes)
-{
-    uint64_t length = newest - MIN(newest, flight->window.start.time);
-    double share = 0.75 * (double)flight->options.keep.bytes / (double)bytes;
-    length = MAX((uint64_t)((double)length * share), SHORTEST_WINDOW);
-    flight->shed_until = newest - MIN(newest, length);
-    window_forget(&flight->window, flight->shed_until);
-}
-
-static void forget_the_oldest(struct flight *flight)
-{
-    uint64_t now = flight->window.profile->facts.wall_ns;
-    uint64_t newest = flight->requests.count ? MIN(flight->requests.items[0].to, now) : now;
-    // Forgetting goes through all samples, so it waits for a fair part of them to be too old.
-    if (window_start(flight, newest) > flight->window.start.time + flight->options.keep.ns / 16)
-        window_forget(&flight->window, window_start(flight, newest));
-
-    size_t logs = log_bytes(flight->window.profile);
-    size_t bytes = logs + table_meter_read(&flight->meter, flight->window.profile);
-    if (bytes <= flight->options.keep.bytes || now < flight->next_shedding)
-        return;
-    flight->next_shedding = now + SHORTEST_WINDOW;
-    if (!flight->options.period_ns && !flight->is_over_limit)
-        shed(flight, newest, bytes);
-    else if (!flight->options.period_ns && logs > flight->options.keep.bytes)
-        shed(flight, newest, logs); // the tables can't shrink while a name is awaited
-    else if (flight->options.period_ns && newest == now && !flight->is_over_limit)
-        flight_ask(flight,
-                   (struct excerpt_request){ .to = now }); // a period ends early, and loses nothing
-    flight->is_over_limit = true;
-}
-
-static void compact(struct flight *flight)
-{
-    window_draft_destroy(TAKE(flight->draft));
-    {
-        SCOPED(copier_deinit) struct copier copier;
-        copier_init(&copier, flight->window.profile);
-        copy_logs(&copier, flight->window.start.time);
-        session_compact(flight->session, &copier);
-    }
-    malloc_trim(0);
-    flight->meter = (struct table_meter){ 0 };
-    flight->is_over_limit = false;
-    table_meter_read(&flight->meter, flight->window.profile);
+    uint64_t now = session_profile(flight->session)->facts.wall_ns;
+    if (!request_is_due(flight))
+        flight_ask(flight, (struct excerpt_request){ .to = now });
+    flight->has_ended_early = true;
 }
 
 static void take_count(struct flight *flight)
 {
     uint64_t time;
     int64_t unsampled_ns = session_unsampled_ns(flight->session, &time);
-    window_count(&flight->window, time, unsampled_ns);
+    window_count(&flight->retention->window, time, unsampled_ns);
 }
 
 void flight_update(struct flight *flight)
 {
-    struct profile *profile = flight->window.profile;
+    struct profile *profile = session_profile(flight->session);
     profile->named_frames.count = profile->changed_threads.count = 0;
     take_count(flight);
     if (flight->options.period_ns)
         announce_periods(flight);
+    if (flight->options.period_ns && flight->retention->is_over_limit && !flight->has_ended_early)
+        end_period_early(flight);
     serve_due_requests(flight);
-    forget_the_oldest(flight);
-
-    bool request_is_due =
-        flight->requests.count && flight->requests.items[0].to <= profile->facts.wall_ns;
-    bool has_waste = flight->is_over_limit ||
-                     (flight->window.start.time && table_meter_has_grown(&flight->meter, profile));
-    if (has_waste && !(request_is_due && flight->is_over_limit && flight->options.period_ns) &&
-        session_can_compact(flight->session))
-        compact(flight);
+    flight->retention->awaited_end =
+        flight->requests.count ? flight->requests.items[0].to : UINT64_MAX;
 }
 
 void flight_finish(struct flight *flight)
 {
     take_count(flight);
-    uint64_t end = flight->window.profile->facts.wall_ns + 1;
+    uint64_t end = session_profile(flight->session)->facts.wall_ns + 1;
     bool has_periods = flight->options.period_ns;
     while (flight->requests.count) {
         struct excerpt_request request = take_first_request(flight);

@@ -2,8 +2,7 @@
 // self-contained profiles of it, on request or one for each period.
 #pragma once
 
-#include "profile/memory/copier.h"
-#include "profile/memory/window.h"
+#include "profile/live/excerpt.h"
 #include "session/session.h"
 
 /** The limit on memory where none is given. */
@@ -40,18 +39,15 @@ struct flight_options {
 struct flight {
     struct session *session;
     struct flight_options options;
-    struct window window;
+    struct retention *retention;
 
     // Private.
     /** Those that wait for their samples and names, in order of time. */
     VECTOR(struct excerpt_request) requests;
     uint64_t last_period_end;
-    struct window_draft *draft;
-    struct table_meter meter;
-    bool is_over_limit;
-    uint64_t next_shedding;
-    /** Up to here, samples were dropped for lack of room rather than for their age. */
-    uint64_t shed_until;
+    struct excerpt_draft *draft;
+    /** A period has been ended early, and the memory that it took is yet to be freed. */
+    bool has_ended_early;
 };
 
 /** Borrows the session, whose logs nothing else may empty. */
@@ -62,7 +58,7 @@ void flight_deinit(struct flight *flight);
 void flight_ask(struct flight *flight, struct excerpt_request request);
 /** Whether a request waits, so that updates should come often. */
 bool flight_is_awaited(const struct flight *flight);
-/** Call after each session_step(). */
+/** Call between session_step() and retention_step(). */
 void flight_update(struct flight *flight);
 /** Call after session_finish(). Serves all requests, and hands out the last period. */
 void flight_finish(struct flight *flight);
@@ -70,7 +66,7 @@ void flight_finish(struct flight *flight);
 struct profile *flight_excerpt(const struct flight *flight, uint64_t to, uint32_t pid);
 
 /**
- * The period under way, as window_draft_update() gives it. With `is_new_ret` it is another profile
+ * The period under way, as excerpt_draft_update() gives it. With `is_new_ret` it is another profile
  * than last time, and has all of the period so far.
  */
 struct profile *flight_draft(struct flight *flight, bool *is_new_ret);

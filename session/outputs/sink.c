@@ -45,6 +45,41 @@ struct error *sink_flush(struct sink *sink, struct profile *profile)
     return error;
 }
 
+static bool allows_compaction(void *self, bool is_urgent)
+{
+    ((struct sink *)self)->is_short_of_memory = is_urgent;
+    return true;
+}
+
+static void settle(void *self)
+{
+    struct sink *sink = self;
+    sink->live->facts.has_repeats = true;
+    error_destroy(sink_flush(sink, sink->live)); // the next flush fails in the same way
+}
+
+static void copy_rows(void *self, struct copier *copier)
+{
+    struct sink *sink = self;
+    tally_copy_rows(&sink->tally, copier, !sink->is_short_of_memory);
+}
+
+static void follow(void *self, const struct renumbering *renumbering)
+{
+    struct sink *sink = self;
+    if (!renumbering)
+        return;
+    profile_writer_follow(sink->writer, renumbering);
+    tally_follow(&sink->tally, renumbering);
+}
+
+void sink_hold_ids(struct sink *sink, struct retention *retention)
+{
+    static const struct id_holder_ops ops = { NULL, allows_compaction, settle, copy_rows, follow };
+    sink->live = retention->window.profile;
+    retention_add_holder(retention, &ops, sink);
+}
+
 void sink_print_summary(struct sink *sink, struct profile *profile)
 {
     profile_fill_unnamed_frames(profile);

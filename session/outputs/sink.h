@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/file/writer.h"
+#include "profile/memory/retention.h"
 #include "profile/memory/tally.h"
 
 /** Start with a zeroed one. */
@@ -10,6 +11,10 @@ struct sink {
     struct profile_writer *writer;
     /** What the summary needs of the samples, which are dropped once they are written. */
     struct tally tally;
+
+    // Private.
+    struct profile *live;
+    bool is_short_of_memory;
 };
 
 /** Finds out that `path` can be written. Commit it once there is something to record. */
@@ -24,4 +29,6 @@ const int *sink_program_streams(const char *path);
 
 /** Writes what is new, and empties the profile's logs. */
 MUST_CHECK struct error *sink_flush(struct sink *sink, struct profile *profile);
+/** Lets the file go on across compactions. Each begins with a flush. */
+void sink_hold_ids(struct sink *sink, struct retention *retention);
 void sink_print_summary(struct sink *sink, struct profile *profile);

@@ -123,12 +123,12 @@ static void save_trace(void)
     frame_id frames[] = { sketch_frame(profile, textf("a"), 0),
                           sketch_frame(profile, textf("b"), 0),
                           sketch_frame(profile, textf("c"), 0) };
-    ZSTD_CCtx *compressor = call_compressor_create();
+    struct call_encoder *encoder = call_encoder_create();
     uint64_t seed = 2;
     for (uint32_t tid = 1; tid <= 2; tid++) {
         struct call_log log;
         call_log_init(&log, profile, sketch_thread(profile, tid == 1 ? "app" : "worker", 1, tid),
-                      compressor);
+                      encoder);
         uint64_t time = 0;
         for (int step = 0, depth = 0; step < 300 || depth; step++) {
             time += 1 + random_below(&seed, 999);
@@ -143,7 +143,7 @@ static void save_trace(void)
         call_log_deinit(&log);
         profile->facts.wall_ns = MAX(profile->facts.wall_ns, time);
     }
-    ZSTD_freeCCtx(compressor);
+    call_encoder_destroy(encoder);
     vector_push(
         &profile->markers,
         { .start = 20000, .end = 70000, .name = profile_intern_string(profile, "request") });

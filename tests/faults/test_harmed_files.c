@@ -34,12 +34,14 @@ static size_t end_of_chunk(struct span file, size_t start)
 /** Covers every cell of every table, but for the note that tells of the damage. */
 static uint64_t digest(const struct profile *profile)
 {
+    static const struct file_ids own_ids;
     uint64_t hash = 0;
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = &format_tables[id];
-        for (size_t index = 0; id != TABLE_NOTES && index < table->count(profile); index++) {
+        for (size_t index = 0; id != TABLE_NOTES && index < table_row_count(table, profile);
+             index++) {
             union cell row[TABLE_MAX_COLUMNS] = { 0 };
-            table->get(profile, index, row);
+            table->get(profile, &own_ids, index, row);
             for (size_t i = 0; table->columns[i] != CODING_NONE; i++) {
                 if (table->columns[i] == CODING_BYTES)
                     hash = XXH3_64bits_withSeed(row[i].bytes->items, row[i].bytes->count, hash);

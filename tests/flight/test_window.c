@@ -1,4 +1,5 @@
 // Cutting and compacting, on profiles that are sketched.
+#include "profile/memory/compaction.h"
 #include "session/outputs/flight.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
@@ -37,7 +38,7 @@ TEST(a_cut_has_its_own_part_and_facts_and_nothing_else)
 
     SCOPED(profile_guard)
     struct profile *cut =
-        window_cut(&window, (struct window_part){ .from = MS(100), .to = MS(200) });
+        excerpt_create(&window, (struct excerpt_part){ .from = MS(100), .to = MS(200) });
     assert_int_equal(cut->samples.count, 100);
     assert_int_equal(cut->samples.items[0].time, 0);
     assert_int_equal(cut->threads.count, 1);
@@ -51,7 +52,7 @@ TEST(a_cut_has_its_own_part_and_facts_and_nothing_else)
     assert_int_equal(cut->facts.lost_samples, 5);
 
     SCOPED(profile_guard)
-    struct profile *process = window_cut(&window, (struct window_part){ 0, MS(200), 2, true });
+    struct profile *process = excerpt_create(&window, (struct excerpt_part){ 0, MS(200), 2, true });
     assert_int_equal(process->facts.wall_ns, MS(100));
     assert_int_equal(vector_last(&process->markers).end, MS(100));
 }
@@ -73,7 +74,7 @@ TEST(periods_add_up_to_the_whole)
     for (uint64_t to = 0; to < MS(1000);) {
         to += MS(1 + random_below(&seed, 90));
         SCOPED(profile_guard)
-        struct profile *cut = window_cut(&window, (struct window_part){ .to = to });
+        struct profile *cut = excerpt_create(&window, (struct excerpt_part){ .to = to });
         window_forget(&window, to);
         vector_for_each (sample, &cut->samples)
             weight += sample->weight;
@@ -101,15 +102,16 @@ TEST(a_note_counts_only_the_broken_stacks_of_its_cut)
     sketch_samples(live, thread, "main", 10);
 
     SCOPED(profile_guard)
-    struct profile *some = window_cut(&window, (struct window_part){ .from = MS(7), .to = MS(20) });
+    struct profile *some =
+        excerpt_create(&window, (struct excerpt_part){ .from = MS(7), .to = MS(20) });
     assert_int_equal(some->notes.items[0].samples, 3);
     SCOPED(profile_guard)
     struct profile *none =
-        window_cut(&window, (struct window_part){ .from = MS(10), .to = MS(20) });
+        excerpt_create(&window, (struct excerpt_part){ .from = MS(10), .to = MS(20) });
     assert_int_equal(none->notes.count, 0);
 }
 
-TEST(a_transfer_leaves_the_same_size_after_each_window)
+TEST(a_compaction_leaves_the_same_size_after_each_window)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
     SCOPED(window_deinit) struct window window = { .profile = live };
@@ -123,11 +125,11 @@ TEST(a_transfer_leaves_the_same_size_after_each_window)
             profile_mark(live, name, name, start + 1, start + 1);
         }
         window_forget(&window, start);
-        SCOPED(copier_deinit) struct copier copier;
-        copier_init(&copier, live);
-        copy_logs(&copier, start);
-        copier_replace(&copier, live);
-        sizes[round] = table_meter_read(&(struct table_meter){ 0 }, live);
+        profile_compact(live, (struct compaction){ .threads_since = start },
+                        &(struct id_holders){ 0 });
+        SCOPED(retention_deinit) struct retention meter;
+        retention_init(&meter, live, RETENTION_OF_FILE);
+        sizes[round] = retention_bytes(&meter);
         assert_int_equal(live->samples.count + live->markers.count + live->notes.count, 200);
     }
     assert_int_equal(sizes[9], sizes[1]);
@@ -160,8 +162,8 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
     vector_push(&live->samples,
                 { MS(100), MS(1), profile_intern_stack(live, STACK_ROOT, late), .thread = thread });
 
-    struct window_draft *draft = window_draft_create(&window);
-    struct profile *part = window_draft_update(draft, &window);
+    struct excerpt_draft *draft = excerpt_draft_create(&window);
+    struct profile *part = excerpt_draft_update(draft, &window);
     assert_int_equal(part->samples.count, 1);
     assert_int_equal(part->samples.items[0].time, 0);
     profile_clear_logs(part);
@@ -170,7 +172,7 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
     profile_name_frame(live, late, &(struct profile_place){ .function = function }, 1);
     sketch_samples(live, thread, "main|new", 50);
     live->threads.items[thread].end = MS(150);
-    part = window_draft_update(draft, &window);
+    part = excerpt_draft_update(draft, &window);
     assert_int_equal(part->samples.count, 50);
     assert_int_equal(part->named_frames.count, 1);
     assert_int_equal(part->changed_threads.count, 1);
@@ -178,7 +180,7 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
     assert_int_equal(part->facts.start_unix_ns, MS(100));
     assert_int_equal(part->facts.wall_ns, MS(50));
     assert_true(has_string(part, "late") && !has_string(part, "old"));
-    window_draft_destroy(draft);
+    excerpt_draft_destroy(draft);
 }
 
 int main(void)
@@ -187,7 +189,7 @@ int main(void)
         cmocka_unit_test(a_cut_has_its_own_part_and_facts_and_nothing_else),
         cmocka_unit_test(periods_add_up_to_the_whole),
         cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_cut),
-        cmocka_unit_test(a_transfer_leaves_the_same_size_after_each_window),
+        cmocka_unit_test(a_compaction_leaves_the_same_size_after_each_window),
         cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
         cmocka_unit_test(a_draft_gets_each_sample_once_and_names_that_come_late),
     };

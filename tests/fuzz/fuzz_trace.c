@@ -110,7 +110,7 @@ void fuzz_trace(struct span input)
         .memory = mmap(NULL, sizeof *context.memory, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
         .limits = &limits,
-        .compressor = call_compressor_create(),
+        .encoder = call_encoder_create(),
     };
     context.record.epoch = clock_now() - NS_PER_SECOND;
     struct module_table module_table;

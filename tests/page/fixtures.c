@@ -136,15 +136,15 @@ static void toil(struct call_log *log)
 static void add_calls(struct profile *profile, const char *name, void (*play)(struct call_log *))
 {
     thread_id thread = sketch_thread(profile, name, 10, 10 + (uint32_t)profile->threads.count);
-    ZSTD_CCtx *compressor = call_compressor_create();
+    struct call_encoder *encoder = call_encoder_create();
     struct call_log log;
-    call_log_init(&log, profile, thread, compressor);
+    call_log_init(&log, profile, thread, encoder);
     play(&log);
     call_log_settle(&log);
     profile->threads.items[thread].end = log.tip.time;
     profile->facts.wall_ns = MAX(profile->facts.wall_ns, log.tip.time + NS_PER_MS);
     call_log_deinit(&log);
-    ZSTD_freeCCtx(compressor);
+    call_encoder_destroy(encoder);
 }
 
 static struct profile *trace(bool is_large)

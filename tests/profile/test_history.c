@@ -1,4 +1,5 @@
 #include "profile/memory/history.h"
+#include "profile/memory/retention.h"
 #include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
@@ -20,20 +21,28 @@ static uint64_t total_within(struct profile *profile, const char *name, struct t
     return weights[id].total;
 }
 
+static frame_id frames[2 + FRAMES];
+
 /** Nearly every stack is new. A quarter of them, evenly, are under "rare". */
 static void add_round(struct profile *profile, uint64_t *seed)
 {
     for (int i = 0; i < ROUND_SAMPLES; i++) {
-        stack_id stack =
-            profile_intern_stack(profile, STACK_ROOT, FRAME_BUILT_IN_COUNT + (i % 4 > 0));
+        stack_id stack = profile_intern_stack(profile, STACK_ROOT, frames[i % 4 > 0]);
         for (int depth = 0; depth < 2; depth++)
-            stack = profile_intern_stack(
-                profile, stack, FRAME_BUILT_IN_COUNT + 2 + (frame_id)random_below(seed, FRAMES));
+            stack = profile_intern_stack(profile, stack, frames[2 + random_below(seed, FRAMES)]);
         vector_push(&profile->samples,
                     { .time = profile->facts.wall_ns, .weight = NS_PER_MS, .stack = stack });
         profile->facts.wall_ns += NS_PER_MS;
         profile_mark(profile, "sps:cfi", NULL, 0, 0);
     }
+}
+
+/** As add_round() holds their ids. */
+static void keep_frames(void *self, struct copier *copier)
+{
+    (void)self;
+    for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+        frames[i] = copy_frame(copier, frames[i]);
 }
 
 TEST(keeps_shares_in_bounded_memory)
@@ -44,23 +53,22 @@ TEST(keeps_shares_in_bounded_memory)
     sketch_frame(profile, (char[]){ "common" }, 0);
     for (uint64_t svma = 0; svma < FRAMES; svma++)
         profile_add_frame(profile, FRAME_KIND_NATIVE, 1, svma, svma);
+    for (frame_id i = 0; i < ARRAY_SIZE(frames); i++)
+        frames[i] = FRAME_BUILT_IN_COUNT + i;
 
     SCOPED(history_deinit) struct history history = { .profile = profile };
+    SCOPED(retention_deinit) struct retention retention;
+    retention_init(&retention, profile, RETENTION_OF_SCREEN);
+    retention_add_holder(&retention, &history_holder, &history);
+    retention_add_holder(&retention, &(struct id_holder_ops){ .copy_rows = keep_frames }, NULL);
     uint64_t seed = 1;
     for (int round = 0; round < ROUNDS; round++) {
         add_round(profile, &seed);
         history_update(&history);
-        if (history_wants_copy(&history)) {
-            SCOPED(copier_deinit) struct copier copier;
-            copier_init(&copier, profile);
-            for (frame_id frame = 0; frame < profile->frames.count; frame++)
-                copy_frame(&copier, frame); // as add_round() holds their ids
-            history_copy_rows(&history, &copier);
-            copier_replace(&copier, profile);
-        }
-        assert_true(profile->samples.count <= HISTORY_MAX_SAMPLES);
-        assert_true(profile->markers.count <= HISTORY_MAX_MARKERS);
-        assert_true(profile->stacks.count <= 4 * HISTORY_MAX_SAMPLES);
+        retention_step(&retention);
+        assert_true(profile->samples.count <= retention.policy.samples);
+        assert_true(profile->markers.count <= retention.policy.markers);
+        assert_true(profile->stacks.count <= 4 * retention.policy.samples);
     }
     uint64_t all = profile->facts.wall_ns;
     assert_int_equal(history.counts.samples, ROUNDS * ROUND_SAMPLES);

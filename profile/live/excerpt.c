@@ -1,0 +1,250 @@
+#include "profile/live/excerpt.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "profile/memory/copier.h"
+#include "profile/query/gaps.h"
+
+struct excerpt {
+    struct copier copier;
+    uint64_t from;
+    uint64_t to;
+    uint32_t pid;
+    bool has_open_markers;
+    /** The weight of the samples taken in that time: in all processes, and in those kept. */
+    uint64_t all_weight;
+    uint64_t kept_weight;
+    bool leaves_out_threads;
+    uint64_t paused_ns;
+    /** The rows of the live logs that have been gone through. */
+    size_t seen_samples;
+    size_t seen_markers;
+};
+
+static bool keeps_thread(const struct excerpt *excerpt, thread_id id)
+{
+    return !excerpt->pid || id == NO_THREAD ||
+           excerpt->copier.from->threads.items[id].pid == excerpt->pid;
+}
+
+static void add_threads(struct excerpt *excerpt)
+{
+    const struct profile *live = excerpt->copier.from;
+    for (thread_id id = 0; id < live->threads.count; id++) {
+        const struct profile_thread *thread = &live->threads.items[id];
+        if (thread->start >= excerpt->to || (thread->end && thread->end <= excerpt->from))
+            continue;
+        if (keeps_thread(excerpt, id))
+            copy_thread(&excerpt->copier, id);
+        else
+            excerpt->leaves_out_threads = true;
+    }
+}
+
+static void add_samples(struct excerpt *excerpt)
+{
+    const struct samples *live = &excerpt->copier.from->samples;
+    while (excerpt->seen_samples < live->count) {
+        struct profile_sample sample = live->items[excerpt->seen_samples++];
+        if (!clip_sample(&sample, excerpt->from, excerpt->to))
+            continue;
+        uint64_t weight = sample.state == SAMPLE_TAKEN ? sample.weight : 0;
+        excerpt->all_weight += weight;
+        if (!keeps_thread(excerpt, sample.thread))
+            continue;
+        excerpt->kept_weight += weight;
+        sample.time -= excerpt->from;
+        copy_references(&excerpt->copier, ROWS(samples), &sample);
+        vector_push(&excerpt->copier.to->samples, sample);
+    }
+}
+
+static uint64_t time_in(const struct excerpt *excerpt, uint64_t time)
+{
+    return MAX(time, excerpt->from) - excerpt->from;
+}
+
+static void call_unfinished(struct profile *profile, struct profile_marker *marker)
+{
+    SCOPED(free_guard) char *detail = xstrdup(profile_string(profile, marker->detail));
+    if (!strstr(detail, UNFINISHED_SPAN))
+        text_append(&detail, " ", UNFINISHED_SPAN);
+    marker->detail = profile_intern_string(profile, detail);
+}
+
+static void add_markers(struct excerpt *excerpt)
+{
+    const struct profile *live = excerpt->copier.from;
+    while (excerpt->seen_markers < live->markers.count) {
+        const struct profile_marker *old = &live->markers.items[excerpt->seen_markers++];
+        bool is_open = old->end > excerpt->to;
+        if (!marker_ends_after(old, excerpt->from) || !keeps_thread(excerpt, old->thread) ||
+            (is_open && (!excerpt->has_open_markers || old->start >= excerpt->to)))
+            continue;
+        struct profile_marker marker = *old;
+        marker.start = time_in(excerpt, marker.start);
+        marker.end = time_in(excerpt, MIN(marker.end, excerpt->to));
+        copy_references(&excerpt->copier, ROWS(markers), &marker);
+        if (is_open && marker.thread != NO_THREAD)
+            call_unfinished(excerpt->copier.to, &marker);
+        vector_push(&excerpt->copier.to->markers, marker);
+        if (marker.thread == NO_THREAD &&
+            strcmp(profile_string(live, old->name), "sps:paused") == 0)
+            excerpt->paused_ns += marker.end - marker.start;
+    }
+}
+
+static void move_thread(const struct excerpt *excerpt, struct profile_thread *thread)
+{
+    thread->start = time_in(excerpt, thread->start);
+    thread->end =
+        thread->end && thread->end <= excerpt->to ? MAX(time_in(excerpt, thread->end), 1) : 0;
+}
+
+/** The kernel counts for the whole family, so a process gets its share by its samples. */
+static int64_t share_unsampled(const struct excerpt *excerpt, struct profile *profile,
+                               int64_t unsampled)
+{
+    if (!excerpt->leaves_out_threads)
+        return unsampled;
+    if (unsampled > (int64_t)(excerpt->all_weight / 10 + 10 * sampling_period_ns(profile)))
+        profile_note(profile, NOTE_RECORDING, 0,
+                     "the unsampled CPU time is this process's share of its family's, by samples",
+                     "Record the process alone, with --wall or as root, to see its own.");
+    double share =
+        excerpt->all_weight ? (double)excerpt->kept_weight / (double)excerpt->all_weight : 0;
+    return (int64_t)((double)unsampled * share);
+}
+
+static void set_facts(const struct excerpt *excerpt, const struct window *window,
+                      struct profile *profile)
+{
+    struct profile_facts *facts = &profile->facts;
+    int64_t unsampled = window_facts_between(window, excerpt->from, excerpt->to, facts);
+    int64_t cpu_ns = share_unsampled(excerpt, profile, unsampled) +
+                     (weighs_time(profile) ? (int64_t)excerpt->kept_weight : 0);
+    facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
+    facts->start_unix_ns += excerpt->from;
+    facts->wall_ns = excerpt->to - excerpt->from;
+    facts->ready_ns = time_in(excerpt, facts->ready_ns);
+    facts->paused_ns = excerpt->paused_ns;
+}
+
+/** A note on stacks has counted since the start. Its module is that of their outermost frame. */
+static void recount_notes(struct profile *profile)
+{
+    const struct profile_stack *stacks = profile->stacks.items;
+    SCOPED(free_guard) uint64_t *broken = xcalloc(profile->modules.count, sizeof *broken);
+    SCOPED(free_guard) uint64_t *noted = xcalloc(profile->modules.count, sizeof *noted);
+    vector_for_each (sample, &profile->samples) {
+        if (sample->kind != STACK_KIND_BROKEN)
+            continue;
+        stack_id stack = sample->stack;
+        while (stacks[stack].parent >= STACK_BUILT_IN_COUNT)
+            stack = stacks[stack].parent;
+        broken[profile->frames.items[stacks[stack].frame].module]++;
+    }
+    vector_for_each (note, &profile->notes)
+        noted[note->module] += note->topic == NOTE_STACKS ? note->samples : 0;
+
+    size_t kept = 0;
+    vector_for_each (note, &profile->notes) {
+        bool is_counted = note->topic == NOTE_STACKS && note->samples;
+        if (is_counted)
+            note->samples = note->samples * MIN(broken[note->module], noted[note->module]) /
+                            noted[note->module];
+        if (!is_counted || note->samples)
+            profile->notes.items[kept++] = *note;
+    }
+    profile_keep_notes(profile, kept);
+}
+
+static uint64_t process_start(const struct profile *profile, uint32_t pid)
+{
+    vector_for_each (thread, &profile->threads)
+        if (thread->pid == pid)
+            return thread->start;
+    return 0;
+}
+
+struct profile *excerpt_create(const struct window *window, struct excerpt_part part)
+{
+    uint64_t born = part.pid ? process_start(window->profile, part.pid) : 0;
+    uint64_t from = MAX(MAX(part.from, window->start.time), born);
+    struct excerpt excerpt = { .from = from,
+                               .to = MAX(from, part.to),
+                               .pid = part.pid,
+                               .has_open_markers = part.has_open_markers };
+    copier_init(&excerpt.copier, window->profile);
+    copy_description(&excerpt.copier);
+    add_threads(&excerpt);
+    add_samples(&excerpt);
+    add_markers(&excerpt);
+    copy_owned_rows(&excerpt.copier);
+    struct profile *profile = TAKE(excerpt.copier.to);
+    copier_deinit(&excerpt.copier);
+    vector_for_each (thread, &profile->threads)
+        move_thread(&excerpt, thread);
+    set_facts(&excerpt, window, profile);
+    profile->facts.finished = true;
+    recount_notes(profile);
+    return profile;
+}
+
+struct excerpt_draft {
+    struct excerpt excerpt;
+    /** As they were at the last update. */
+    VECTOR(struct profile_thread) threads;
+};
+
+struct excerpt_draft *excerpt_draft_create(const struct window *window)
+{
+    struct excerpt_draft *draft = xcalloc(1, sizeof *draft);
+    draft->excerpt.from = window->start.time;
+    copier_init(&draft->excerpt.copier, window->profile);
+    return draft;
+}
+
+void excerpt_draft_destroy(struct excerpt_draft *draft)
+{
+    if (!draft)
+        return;
+    copier_deinit(&draft->excerpt.copier);
+    vector_deinit(&draft->threads);
+    free(draft);
+}
+
+static void update_threads(struct excerpt_draft *draft, struct profile *profile)
+{
+    vector_extend_to(&draft->threads, profile->threads.count);
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        struct profile_thread *thread = &profile->threads.items[id];
+        struct profile_thread *last = &draft->threads.items[id];
+        move_thread(&draft->excerpt, thread);
+        if (thread->name != last->name || thread->end != last->end ||
+            thread->cgroup != last->cgroup)
+            profile_change_thread(profile, id);
+        *last = *thread;
+    }
+}
+
+struct profile *excerpt_draft_update(struct excerpt_draft *draft, const struct window *window)
+{
+    struct excerpt *excerpt = &draft->excerpt;
+    struct profile *profile = excerpt->copier.to;
+    copier_catch_up(&excerpt->copier);
+    copy_description(&excerpt->copier);
+    excerpt->to = UINT64_MAX;
+    add_threads(excerpt);
+    add_samples(excerpt);
+    add_markers(excerpt);
+    update_threads(draft, profile);
+
+    copy_owned_rows(&excerpt->copier);
+    // Their counts are of the whole recording, and the samples to count anew are gone.
+    vector_for_each (note, &profile->notes)
+        note->samples = 0;
+    excerpt->to = MAX(excerpt->from, window->profile->facts.wall_ns);
+    set_facts(excerpt, window, profile);
+    return profile;
+}

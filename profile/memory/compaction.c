@@ -1,0 +1,64 @@
+#include "profile/memory/compaction.h"
+
+#include "base/alloc.h"
+
+/** They keep their order, which is that of their birth. */
+static void copy_threads(struct copier *copier, uint64_t since)
+{
+    const struct profile *from = copier->from;
+    SCOPED(free_guard) bool *has_samples = xcalloc(from->threads.count + 1, sizeof *has_samples);
+    vector_for_each (sample, &from->samples)
+        has_samples[sample->thread] = true;
+    for (thread_id id = 0; id < from->threads.count; id++)
+        if (has_samples[id] || !from->threads.items[id].end || from->threads.items[id].end > since)
+            copy_thread(copier, id);
+}
+
+/** These are changed where they are, as the logs may be most of our memory. */
+static void translate_lasting_rows(struct copier *copier, struct profile *profile)
+{
+    copy_fact_references(copier, &profile->facts);
+    for_each_table (table) {
+        enum row_life life = table_layout(table)->life;
+        if (life == LIFE_OF_PROFILE || life == LIFE_IN_LOG)
+            for (size_t id = 0; id < profile_rows(profile, table)->count; id++)
+                copy_references(copier, table, profile_row(profile, table, id));
+    }
+}
+
+void copier_replace(struct copier *copier, struct profile *profile)
+{
+    if (renumbers_table(&copier->ids, ROWS(notes)))
+        copy_owned_rows(copier);
+    copier->from = NULL;
+    for_each_table (table) {
+        if (!renumbers_table(&copier->ids, table))
+            continue;
+        struct rows old = *profile_rows(profile, table);
+        *profile_rows(profile, table) = *profile_rows(copier->to, table);
+        *profile_rows(copier->to, table) = old;
+    }
+    if (renumbers_table(&copier->ids, ROWS(frames))) {
+        profile_reindex(profile);
+        profile->named_frames.count = profile->changed_threads.count = 0;
+    } else {
+        profile_reindex_stacks(profile);
+    }
+}
+
+void profile_compact(struct profile *profile, struct compaction compaction,
+                     const struct id_holders *holders)
+{
+    SCOPED(copier_deinit) struct copier copier;
+    (compaction.only_stacks ? copier_init_for_stacks : copier_init)(&copier, profile);
+    copy_threads(&copier, compaction.threads_since);
+    translate_lasting_rows(&copier, profile);
+    for (size_t i = holders->count; i--;)
+        if (holders->items[i].ops->copy_rows)
+            holders->items[i].ops->copy_rows(holders->items[i].self, &copier);
+    if (copier.from)
+        copier_replace(&copier, profile);
+    vector_for_each (holder, holders)
+        if (holder->ops->follow)
+            holder->ops->follow(holder->self, &copier.ids);
+}

@@ -1,0 +1,36 @@
+// Whatever keeps ids of a live profile's rows from one step to the next: a source, a file, a
+// screen.
+//
+// Before rows go, retention calls the operations in the order in which they stand here.
+#pragma once
+
+#include "profile/memory/copier.h"
+
+/** Each may be NULL. */
+struct id_holder_ops {
+    /** Its own memory that grows with the rows, and that a compaction frees. */
+    size_t (*weigh)(void *self);
+    /** False puts a compaction off. An urgent one is worth a short wait. */
+    bool (*allows_compaction)(void *self, bool is_urgent);
+    /** Samples or other rows are about to go: the last chance to add, count or write them. */
+    void (*settle)(void *self);
+    /**
+     * In a compaction: copies the rows that it needs, and takes their new ids. The holder that was
+     * added first is asked last, so that its caches can keep just what something else has kept.
+     */
+    void (*copy_rows)(void *self, struct copier *copier);
+    /**
+     * The rows have gone. After a compaction all other ids and strings are void; else `renumbering`
+     * is NULL, and only the logs have changed.
+     */
+    void (*follow)(void *self, const struct renumbering *renumbering);
+};
+
+struct id_holder {
+    const struct id_holder_ops *ops;
+    void *self;
+};
+
+struct id_holders {
+    VECTOR_FIELDS(struct id_holder);
+};

@@ -1,0 +1,11 @@
+// Replaces many samples by a fair choice of them, which has the weight of all.
+#pragma once
+
+#include "profile/profile.h"
+
+/**
+ * Thins the first `count` samples to about `target`, and returns how many of them are left. The
+ * total of each measure and state stays exact, and so does each sample's expected weight. Only
+ * neighbours are merged, so a long stretch of time keeps nearly its own total too.
+ */
+size_t thin_samples(struct samples *samples, size_t count, size_t target);
