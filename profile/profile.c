@@ -46,8 +46,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->markers);
     vector_deinit(&profile->call_sums);
     vector_deinit(&profile->call_blocks);
-    vector_deinit(&profile->named_frames);
-    vector_deinit(&profile->changed_threads);
+    outbox_deinit(&profile->outbox);
     profile_reindex(profile);
     free(profile);
 }
@@ -232,7 +231,7 @@ void profile_name_frame(struct profile *profile, frame_id frame, const struct pr
 {
     set_places(profile, &profile->frames.items[frame], places, count);
     profile->frames.items[frame].named = true;
-    vector_push(&profile->named_frames, frame);
+    vector_push(&profile->outbox.named_frames, frame);
 }
 
 function_id profile_stand_in(struct profile *profile, frame_id id)
@@ -273,13 +272,13 @@ thread_id profile_add_thread(struct profile *profile, struct profile_thread thre
 {
     thread_id id = (thread_id)profile->threads.count;
     vector_push(&profile->threads, thread);
-    vector_push(&profile->changed_threads, id);
+    vector_push(&profile->outbox.changed_threads, id);
     return id;
 }
 
 struct profile_thread *profile_change_thread(struct profile *profile, thread_id thread)
 {
-    vector_push(&profile->changed_threads, thread);
+    vector_push(&profile->outbox.changed_threads, thread);
     return &profile->threads.items[thread];
 }
 
@@ -330,6 +329,5 @@ void profile_clear_logs(struct profile *profile)
         vector_deinit(&block->times);
     }
     profile->call_blocks.count = 0;
-    profile->named_frames.count = 0;
-    profile->changed_threads.count = 0;
+    outbox_clear(&profile->outbox);
 }

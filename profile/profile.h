@@ -14,6 +14,7 @@
 #include "base/id_index.h"
 #include "base/source_plan.h"
 #include "base/vector.h"
+#include "profile/outbox.h"
 
 /** 0 is the empty string. */
 typedef uint32_t string_id;
@@ -367,10 +368,8 @@ struct profile {
     VECTOR(struct profile_marker) markers;
     struct call_sums call_sums;
     VECTOR(struct profile_call_block) call_blocks;
-    /** The frames that profile_name_frame() has named. */
-    VECTOR(frame_id) named_frames;
-    /** The threads that were added or changed; one may be listed twice. */
-    VECTOR(thread_id) changed_threads;
+
+    struct outbox outbox;
 
     // Private. An index may lag behind its table, so that a reader can append without hashing.
     struct id_index string_index;
@@ -488,5 +487,5 @@ struct profile_note *profile_note(struct profile *profile, enum note_topic topic
 /** Drops all but the first `count`, which the caller may have moved there. */
 void profile_keep_notes(struct profile *profile, size_t count);
 
-/** Empties the logs. */
+/** Empties the logs and the outbox. */
 void profile_clear_logs(struct profile *profile);

@@ -99,6 +99,10 @@ struct __attribute__((may_alias)) rows {
     VECTOR_FIELDS(char);
 };
 
+_Static_assert(offsetof(struct profile, outbox) ==
+                   sizeof(struct profile_facts) + PROFILE_TABLE_COUNT * sizeof(struct rows),
+               "each table of struct profile must be in PROFILE_TABLES");
+
 struct table_layout {
     size_t offset;
     size_t row_size;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/memory/history.h"
+#include "profile/live/history.h"
 
 /** `query` has been run on `stretch`. */
 void report_refresh(FILE *out, struct query *query, const struct history *history,

@@ -1,7 +1,7 @@
 // What the screens show.
 #pragma once
 
-#include "profile/memory/history.h"
+#include "profile/live/history.h"
 #include "profile/query/code/listing.h"
 
 struct tui_options {

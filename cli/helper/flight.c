@@ -143,7 +143,7 @@ static void follow_processes(struct server *server)
 {
     const struct profile *profile = session_profile(server->session);
     SCOPED(map_deinit) struct map seen = { 0 };
-    vector_for_each (id, &profile->changed_threads) {
+    vector_for_each (id, &profile->outbox.changed_threads) {
         struct profile_thread *thread = &profile->threads.items[*id];
         if (!session_has_process(server->session, thread->pid))
             map_put(&seen, thread->pid, thread);

@@ -51,7 +51,7 @@ static void end_session(struct server *server)
 static bool owner_has_called_exec(const struct server *server)
 {
     const struct profile *profile = session_profile(server->session);
-    vector_for_each (id, &profile->changed_threads) {
+    vector_for_each (id, &profile->outbox.changed_threads) {
         const struct profile_thread *thread = &profile->threads.items[*id];
         if (thread->tid == (uint32_t)server->helper->owner &&
             thread->start > profile->facts.ready_ns)

@@ -165,11 +165,11 @@ static void add_updates(struct profile_writer *writer, enum table_id id,
     const struct table *table = &format_tables[id];
     size_t seen = writer->seen[id];
     if (id == TABLE_NAMES) {
-        vector_for_each (frame, &profile->named_frames)
+        vector_for_each (frame, &profile->outbox.named_frames)
             if (*frame < seen)
                 add_row(writer, table, profile, *frame);
     } else if (id == TABLE_THREADS) {
-        vector_for_each (thread, &profile->changed_threads)
+        vector_for_each (thread, &profile->outbox.changed_threads)
             if (*thread < seen)
                 add_row(writer, table, profile, *thread);
     } else if (id == TABLE_MEASURES) {

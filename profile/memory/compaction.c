@@ -40,7 +40,7 @@ void copier_replace(struct copier *copier, struct profile *profile)
     }
     if (renumbers_table(&copier->ids, ROWS(frames))) {
         profile_reindex(profile);
-        profile->named_frames.count = profile->changed_threads.count = 0;
+        outbox_clear(&profile->outbox);
     } else {
         profile_reindex_stacks(profile);
     }

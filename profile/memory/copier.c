@@ -182,7 +182,7 @@ void copier_catch_up(struct copier *copier)
         if (copy != NO_ROW && from->frames.items[id].named &&
             !copier->to->frames.items[copy].named) {
             copy_again(copier, ROWS(frames), id);
-            vector_push(&copier->to->named_frames, copy);
+            vector_push(&copier->to->outbox.named_frames, copy);
         }
     }
 }

@@ -183,7 +183,7 @@ static void take_count(struct flight *flight)
 void flight_update(struct flight *flight)
 {
     struct profile *profile = session_profile(flight->session);
-    profile->named_frames.count = profile->changed_threads.count = 0;
+    outbox_clear(&profile->outbox);
     take_count(flight);
     if (flight->options.period_ns)
         announce_periods(flight);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "profile/file/writer.h"
+#include "profile/live/tally.h"
 #include "profile/memory/retention.h"
-#include "profile/memory/tally.h"
 
 /** Start with a zeroed one. */
 struct sink {

@@ -174,8 +174,8 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
     live->threads.items[thread].end = MS(150);
     part = excerpt_draft_update(draft, &window);
     assert_int_equal(part->samples.count, 50);
-    assert_int_equal(part->named_frames.count, 1);
-    assert_int_equal(part->changed_threads.count, 1);
+    assert_int_equal(part->outbox.named_frames.count, 1);
+    assert_int_equal(part->outbox.changed_threads.count, 1);
     assert_int_equal(part->threads.items[0].end, MS(50));
     assert_int_equal(part->facts.start_unix_ns, MS(100));
     assert_int_equal(part->facts.wall_ns, MS(50));

@@ -1,4 +1,4 @@
-#include "profile/memory/history.h"
+#include "profile/live/history.h"
 #include "profile/memory/retention.h"
 #include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"

@@ -1,4 +1,4 @@
-#include "profile/memory/tally.h"
+#include "profile/live/tally.h"
 
 #include "profile/memory/thinning.h"
 

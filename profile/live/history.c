@@ -1,4 +1,4 @@
-#include "profile/memory/history.h"
+#include "profile/live/history.h"
 
 #include "base/units.h"
 #include "profile/file/writer.h"
@@ -32,7 +32,7 @@ void history_update(struct history *history)
 {
     count_new_samples(history);
     add_checkpoint(history);
-    history->profile->named_frames.count = history->profile->changed_threads.count = 0;
+    outbox_clear(&history->profile->outbox);
 }
 
 static void follow(void *self, const struct renumbering *renumbering)
