@@ -1,12 +1,14 @@
 // Runs each case of an .ini file as a test. README.md describes the file.
 #include <ctype.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/vector.h"
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
 struct setting {
@@ -73,13 +75,13 @@ static const char *value_of(const struct test_case *test, const char *key, const
     return joined;
 }
 
-/** Splits "SHARE REST". */
-static const char *parse_share(const char *value, double *share_ret)
+/** Splits "NUMBER REST". */
+static const char *parse_number(const char *value, double *number_ret)
 {
     char *rest;
-    *share_ret = strtod(value, &rest);
+    *number_ret = strtod(value, &rest);
     if (rest == value || !isblank((unsigned char)*rest))
-        FAIL("expected a share and a pattern: %s", value);
+        FAIL("expected a number and a pattern: %s", value);
     return rest + strspn(rest, " \t");
 }
 
@@ -89,56 +91,126 @@ static const char *key_here(const char *key)
     const char *at = strchr(key, '@');
     if (!at)
         return key;
-    assert_matches(key, "^(expect|reject|kinds|says)@(x86_64|aarch64)$");
+    assert_matches(key, "^(stack|within|expect|reject|kinds|says)@(x86_64|aarch64)$");
     return is_this_machine(at + 1) ? textf("%.*s", (int)(at - key), key) : NULL;
 }
 
+struct outcome {
+    const char *name;
+    const char *folded;
+    const char *messages;
+    yajl_val info;
+    /** Of a case with `stack`: the samples that have none of those stacks. */
+    uint64_t strays;
+};
+
+static bool has_stacks(const struct test_case *test)
+{
+    vector_for_each (setting, &test->settings)
+        if (matches(setting->key, "^stack(@|$)"))
+            return true;
+    return false;
+}
+
+/** Under ptrace a timer takes the samples, so their number varies, and some fall elsewhere. */
+static uint64_t check_stacks(const struct test_case *test, const char *folded)
+{
+    const char *any = NULL, *leaves = NULL;
+    vector_for_each (setting, &test->settings) {
+        if (strcmp(key_here(setting->key) ?: "", "stack") != 0)
+            continue;
+        double spins;
+        const char *stack = parse_number(setting->value, &spins);
+        uint64_t count = folded_count(folded, stack);
+        if (without_perf ? !count : count != (uint64_t)spins * SAMPLES_A_SPIN)
+            FAIL("/%s/ has not the samples of %g spins:\n%.20000s", stack, spins, folded);
+        const char *leaf = strrchr(stack, ';') ?: stack;
+        any = any ? textf("%s|%s", any, stack) : stack;
+        leaves = leaves ? textf("%s|%s", leaves, leaf) : leaf;
+    }
+    assert_stack_at(folded, without_perf ? leaves : "", any);
+    return folded_count(folded, "") - folded_count(folded, any);
+}
+
+/** Under ptrace, a sample counts for those before it that were skipped too. It is one trial. */
+static void check_pattern(const struct outcome *outcome, const char *pattern, double least,
+                          double most)
+{
+    uint64_t trials = without_perf ? (uint64_t)json_number(outcome->info, "samples")
+                                   : folded_count(outcome->folded, "");
+    double hits = folded_share(outcome->folded, pattern) * (double)trials;
+    check_hits(
+        (uint64_t)lround(hits), trials, least, most,
+        textf("%s: samples with /%s/ among:\n%.20000s", outcome->name, pattern, outcome->folded),
+        __FILE__, __LINE__);
+}
+
+static void check_kinds(const struct outcome *outcome, const char *kinds, double least)
+{
+    uint64_t samples = (uint64_t)json_number(outcome->info, "samples");
+    check_hits(MIN(kinds_count(outcome->info, kinds) + outcome->strays, samples), samples, least, 1,
+               textf("%s: %s stacks among:\n%s%.20000s", outcome->name, kinds, outcome->messages,
+                     outcome->folded),
+               __FILE__, __LINE__);
+}
+
 /** Returns whether the setting is a check. */
-static bool check(const struct setting *setting, const char *folded, const char *messages)
+static bool check(const struct setting *setting, const struct outcome *outcome)
 {
     double share;
     const char *key = key_here(setting->key);
     if (!key || !*setting->value || matches(key, "^(machine|build|run|record|report|then)$"))
         return false;
     if (strcmp(key, "says") == 0) {
-        assert_matches(messages, setting->value);
+        assert_matches(outcome->messages, setting->value);
         return true;
     }
-    const char *pattern = parse_share(setting->value, &share);
+    if (strcmp(key, "within") == 0) {
+        assert_stack_at(outcome->folded, strrchr(setting->value, ';') ?: "", setting->value);
+        return true;
+    }
+    const char *rest = parse_number(setting->value, &share);
     if (strcmp(key, "expect") == 0)
-        assert_share(folded, pattern, share, 1);
+        check_pattern(outcome, rest, share, 1);
     else if (strcmp(key, "reject") == 0)
-        assert_share(folded, pattern, 0, share);
-    else if (strcmp(key, "kinds") != 0)
+        check_pattern(outcome, rest, 0, share);
+    else if (strcmp(key, "kinds") == 0)
+        check_kinds(outcome, rest, share);
+    else if (strcmp(key, "stack") != 0)
         FAIL("unknown key: %s", key);
-    else if (kinds_share(info_json(""), pattern) < share)
-        FAIL("less than %g of these stacks are %s:\n%s%s", share, pattern, folded, messages);
     return true;
 }
 
 static void run_case(void **state)
 {
     const struct test_case *test = *state;
-    const char *start = prelude;
+    const char *start = prelude, *record = "sps record", *flags = "";
     if (without_perf) {
         shell_ok("gcc $SRC/refuse.c -o refuse; %s cp -r $SRC src", prelude);
         shell_drop_privileges();
         start = "SRC=$PWD/src;";
+        record = "./refuse perf sps record";
+        flags = has_stacks(test) ? "-DBY_STOPS" : "";
+    } else if (has_stacks(test)) {
+        record = RECORD_FAULTS;
+        flags = "-DBY_FAULTS";
     }
-    shell_ok("for cc in gcc g++ clang musl-gcc; do alias $cc=\"$cc $CASE_FLAGS\"; done\n"
+    shell_ok("for cc in gcc g++ clang musl-gcc; do alias $cc=\"$cc $CASE_FLAGS %s\"; done\n"
              "%s set -e; %s",
-             start, value_of(test, "build", "\n"));
+             flags, start, value_of(test, "build", "\n"));
     const char *run = value_of(test, "run", " ");
     const struct job *recording =
-        shell("%s %s sps record %s -- %s", start, without_perf ? "./refuse perf" : "",
-              value_of(test, "record", " "), *run ? run : "./app");
+        shell("%s %s %s -- %s", start, record, value_of(test, "record", " "), *run ? run : "./app");
     assert_status(recording, 0);
     shell_ok("%s set -e; %s", start, value_of(test, "then", "\n"));
 
-    const char *folded = folded_report(value_of(test, "report", " "));
+    struct outcome outcome = { test->name, folded_report(value_of(test, "report", " ")),
+                               recording->err, info_json(""), 0 };
+    if (has_stacks(test))
+        outcome.strays = check_stacks(test, outcome.folded);
     size_t checks = 0;
     vector_for_each (setting, &test->settings)
-        checks += check(setting, folded, recording->err);
+        checks += check(setting, &outcome);
     assert_true(checks > 0);
 }
 

@@ -10,11 +10,19 @@ const char *folded_report(const char *arguments)
     return shell_ok("sps report --folded %s", arguments);
 }
 
-uint64_t folded_count(const char *folded, const char *pattern)
+static regex_t compile(const char *pattern)
 {
     regex_t regex;
     if (regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
         FAIL("not a regular expression: %s", pattern);
+    return regex;
+}
+
+/** Of the lines that match both. */
+static uint64_t count_matching(const char *folded, const char *pattern, const char *other)
+{
+    SCOPED(regfree) regex_t first = compile(pattern);
+    SCOPED(regfree) regex_t second = compile(other);
     uint64_t sum = 0;
     SCOPED(free_guard) char *copy = xstrdup(folded);
     char *rest = copy;
@@ -23,11 +31,15 @@ uint64_t folded_count(const char *folded, const char *pattern)
         if (!count || !count[1] || count[1 + strspn(count + 1, "0123456789")])
             FAIL("not a folded stack: %s", line);
         *count++ = '\0';
-        if (regexec(&regex, line, 0, NULL, 0) == 0)
+        if (regexec(&first, line, 0, NULL, 0) == 0 && regexec(&second, line, 0, NULL, 0) == 0)
             sum += strtoull(count, NULL, 10);
     }
-    regfree(&regex);
     return sum;
+}
+
+uint64_t folded_count(const char *folded, const char *pattern)
+{
+    return count_matching(folded, pattern, "");
 }
 
 double folded_share(const char *folded, const char *pattern)
@@ -45,6 +57,22 @@ void check_share(const char *folded, const char *pattern, double least, double m
     if (share < least || share > most)
         fail_at(file, line, "/%s/ matches %.3f of these samples, not %g to %g:\n%.20000s", pattern,
                 share, least, most, folded);
+}
+
+void check_likely_share(const char *folded, const char *pattern, double least, double most,
+                        const char *file, int line)
+{
+    check_hits(folded_count(folded, pattern), folded_count(folded, ""), least, most,
+               textf("samples with /%s/ among:\n%.20000s", pattern, folded), file, line);
+}
+
+void check_stack_at(const char *folded, const char *place, const char *stack, const char *file,
+                    int line)
+{
+    uint64_t count = folded_count(folded, place);
+    if (!count || count_matching(folded, place, stack) != count)
+        fail_at(file, line, "no sample has /%s/, or one of those lacks /%s/:\n%.20000s", place,
+                stack, folded);
 }
 
 static void free_json(void *root)
@@ -100,13 +128,18 @@ bool json_bool(yajl_val root, const char *path)
     return value->type == yajl_t_true;
 }
 
+uint64_t kinds_count(yajl_val info, const char *kinds)
+{
+    uint64_t sum = 0;
+    for (char *rest = textf("%s", kinds); rest;)
+        sum += (uint64_t)json_number(info, textf("stacks.%s", strsep(&rest, "+")));
+    return sum;
+}
+
 double kinds_share(yajl_val info, const char *kinds)
 {
     double all = json_number(info, "samples");
     if (all == 0)
         FAIL("the profile has no samples");
-    double sum = 0;
-    for (char *rest = textf("%s", kinds); rest;)
-        sum += json_number(info, textf("stacks.%s", strsep(&rest, "+")));
-    return sum / all;
+    return (double)kinds_count(info, kinds) / all;
 }

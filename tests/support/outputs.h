@@ -3,6 +3,7 @@
 
 #include <yajl/yajl_tree.h>
 
+#include "tests/support/chance.h"
 #include "tests/support/shell.h"
 
 /** `sps report --folded ARGUMENTS`; "" reads sps.data. */
@@ -18,6 +19,18 @@ double folded_share(const char *folded, const char *pattern);
 void check_share(const char *folded, const char *pattern, double least, double most,
                  const char *file, int line);
 
+/** For a timer's samples: fails unless the share is likely, if the true one is within these. */
+#define assert_likely_share(folded, pattern, least, most)                                          \
+    check_likely_share(folded, pattern, least, most, __FILE__, __LINE__)
+void check_likely_share(const char *folded, const char *pattern, double least, double most,
+                        const char *file, int line);
+
+/** Fails unless some samples match `place`, and all of those match `stack`. */
+#define assert_stack_at(folded, place, stack)                                                      \
+    check_stack_at(folded, place, stack, __FILE__, __LINE__)
+void check_stack_at(const char *folded, const char *place, const char *stack, const char *file,
+                    int line);
+
 /** Fails unless `text` is JSON. The tree lasts until the test ends. */
 yajl_val json_parse(const char *text);
 /** `sps info --json ARGUMENTS`. */
@@ -28,5 +41,10 @@ double json_number(yajl_val root, const char *path);
 const char *json_string(yajl_val root, const char *path);
 bool json_bool(yajl_val root, const char *path);
 
-/** The share of all samples whose stacks are of these kinds, such as "complete+joined". */
+/** The samples whose stacks are of these kinds, such as "complete+joined". */
+uint64_t kinds_count(yajl_val info, const char *kinds);
+/** The same, as a share of all. Fails if there are no samples. */
 double kinds_share(yajl_val info, const char *kinds);
+/** Like assert_likely_share(). */
+#define assert_likely_kinds(info, kinds, least)                                                    \
+    assert_hits(kinds_count(info, kinds), (uint64_t)json_number(info, "samples"), least, 1)
