@@ -77,6 +77,7 @@ subdir('report')
 subdir('session/push')
 subdir('tui')
 
+subdir('runtime')
 subdir('record')
 subdir('session')
 

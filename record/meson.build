@@ -1,4 +1,3 @@
-record_needs = [source, profile, symbols, unwind]
 record = declare_dependency(
   link_with: static_library(
     'record',
@@ -7,9 +6,6 @@ record = declare_dependency(
     'calls/roster.c',
     'calls/sites.c',
     'calls/thread.c',
-    'jit.c',
-    'label_scan.c',
-    'labeller.c',
     'mappings/mapped_file.c',
     'mappings/memory_image.c',
     'mappings/module_table.c',
@@ -19,9 +15,9 @@ record = declare_dependency(
     'markers/marker_sink.c',
     'markers/marker_threads.c',
     'markers/tick_clock.c',
+    'names/frame_table.c',
     'names/namer.c',
     'names/naming.c',
-    'pauses.c',
     'recorder.c',
     'stacks/anchors.c',
     'stacks/join.c',
@@ -29,13 +25,15 @@ record = declare_dependency(
     'stacks/stack_base.c',
     'stacks/stack_chain.c',
     'stacks/stacker.c',
+    'stacks/walker.c',
     'threads/cgroups.c',
     'threads/command_line.c',
     'threads/setuid.c',
     'threads/thread_table.c',
+    'time/pauses.c',
     'waits/wall.c',
     c_args: '-DPROBES_FROM_PROGRAMS="@0@"'.format(probes_from_programs),
-    dependencies: record_needs,
+    dependencies: runtime,
   ),
-  dependencies: record_needs,
+  dependencies: runtime,
 )

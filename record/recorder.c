@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "profile/query/gaps.h"
 #include "record/markers/marker_collector.h"
-#include "record/stacks/stacker.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
+#include "record/waits/wall.h"
 #include "source/system/procfs.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
@@ -14,17 +14,24 @@
 #define REREAD_INTERVAL (250 * NS_PER_MS)
 
 struct recorder {
-    struct record_context context;
-    struct module_table module_table;
-    struct thread_table thread_table;
+    struct profile *profile;
+    struct source *source;
+    struct timeline timeline;
+    struct pauses pauses;
+    struct frame_table frames;
+    struct module_table modules;
+    struct runtimes runtimes;
+    struct process_table processes;
+    struct thread_table threads;
     struct stacker stacker;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
     /** NULL for a stored recording. */
     struct marker_collector *markers;
     uint64_t pauses_read_at;
-    /** That of the latest event. */
+    /** That of the latest event, and of the latest that was no sample or count. */
     uint64_t time;
+    uint64_t last_change;
     bool has_missed_mappings;
     uint64_t next_reread;
     bool weighs_time;
@@ -35,13 +42,20 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
     struct recorder *recorder = context;
     if (recorder->wall)
         wall_end_thread(recorder->wall, thread, time);
-    setuid_note_escape(&recorder->thread_table, thread);
+    if (recorder->source->is_live && thread_table_ends_process(&recorder->threads, thread))
+        setuid_note_escape(recorder->profile, thread);
+}
+
+static void name_labelled_frame(void *frames, struct module *module, frame_id frame,
+                                struct labels labels)
+{
+    frame_table_name_labelled(frames, module, frame, labels);
 }
 
 static void look_ahead(const struct backlog *backlog, void *context)
 {
     struct recorder *recorder = context;
-    stacker_look_ahead(&recorder->stacker, &recorder->thread_table, backlog);
+    stacker_look_ahead(&recorder->stacker, &recorder->processes.by_pid, backlog);
 }
 
 static void describe_source(struct profile *profile, const struct source *source)
@@ -61,18 +75,26 @@ struct error *recorder_create(struct source *source, struct profile *profile,
                               const struct recorder_options *options, struct recorder **ret)
 {
     SCOPED(recorder_guard) struct recorder *recorder = xcalloc(1, sizeof *recorder);
-    recorder->context =
-        (struct record_context){ profile, source, .epoch = options->epoch, .batch = 1 };
-    struct error *error =
-        module_table_init(&recorder->module_table, &recorder->context, !options->no_inline);
+    recorder->profile = profile;
+    recorder->source = source;
+    recorder->timeline = (struct timeline){ profile, options->epoch, source->is_live, .batch = 1 };
+    const struct timeline *timeline = &recorder->timeline;
+    struct frame_table *frames = &recorder->frames;
+    struct error *error = frame_table_init(frames, timeline, !options->no_inline);
     if (error)
         return error;
-    recorder->thread_table =
-        (struct thread_table){ &recorder->module_table, end_thread, .context = recorder };
-    stacker_init(&recorder->stacker, &recorder->module_table);
+    recorder->modules = (struct module_table){ profile, source, timeline, .namer = frames->namer };
+    runtimes_init(&recorder->runtimes,
+                  (struct runtime_host){ profile, source, name_labelled_frame, .context = frames });
+    recorder->processes = (struct process_table){ profile,  source,
+                                                  timeline, &recorder->modules,
+                                                  frames,   .runtimes = &recorder->runtimes };
+    recorder->threads = (struct thread_table){ profile, timeline, &recorder->processes, end_thread,
+                                               .context = recorder };
+    stacker_init(&recorder->stacker, source, timeline, frames);
     source->preview = look_ahead;
     if (options->wall)
-        recorder->wall = wall_create(&recorder->stacker, &recorder->thread_table);
+        recorder->wall = wall_create(&recorder->stacker, &recorder->threads, &recorder->pauses);
     if (source->is_live)
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
@@ -88,15 +110,18 @@ void recorder_destroy(struct recorder *recorder)
     marker_collector_destroy(recorder->markers);
     wall_destroy(recorder->wall);
     stacker_deinit(&recorder->stacker);
-    thread_table_deinit(&recorder->thread_table);
-    module_table_deinit(&recorder->module_table);
-    pauses_deinit(&recorder->context.pauses);
+    thread_table_deinit(&recorder->threads);
+    process_table_deinit(&recorder->processes);
+    runtimes_deinit(&recorder->runtimes);
+    frame_table_deinit(&recorder->frames);
+    module_table_deinit(&recorder->modules);
+    pauses_deinit(&recorder->pauses);
     free(recorder);
 }
 
 struct pauses *recorder_pauses(struct recorder *recorder)
 {
-    return &recorder->context.pauses;
+    return &recorder->pauses;
 }
 
 static void follow_if_beacon(const struct event *event, void *markers)
@@ -122,9 +147,9 @@ static void add_pause(void *pauses, uint64_t time, bool paused)
 /** Makes sure that we know of the program's pauses up to `time`. */
 static void read_pauses(struct recorder *recorder, uint64_t time)
 {
-    struct pauses *pauses = &recorder->context.pauses;
+    struct pauses *pauses = &recorder->pauses;
     // One program may not pause the recording of all.
-    if (!recorder->markers || recorder->context.source->is_whole_machine ||
+    if (!recorder->markers || recorder->source->is_whole_machine ||
         time <= recorder->pauses_read_at)
         return;
     recorder->pauses_read_at = clock_now();
@@ -134,7 +159,7 @@ static void read_pauses(struct recorder *recorder, uint64_t time)
 
 static void add_mapping(struct recorder *recorder, const struct event *event)
 {
-    struct thread *thread = thread_table_find(&recorder->thread_table, event);
+    struct thread *thread = thread_table_find(&recorder->threads, event);
     if (!is_marker_beacon(&event->mapping))
         process_add_mapping(thread->process, event);
     else if (recorder->markers)
@@ -143,37 +168,39 @@ static void add_mapping(struct recorder *recorder, const struct event *event)
 
 static void apply_pause_changes(struct recorder *recorder, uint64_t time)
 {
-    struct pauses *pauses = &recorder->context.pauses;
+    struct pauses *pauses = &recorder->pauses;
     size_t due = pauses_due(pauses, time);
     for (size_t i = 0; i < due; i++) {
         struct pause_change change = pauses->changes.items[i];
         if (recorder->wall)
-            wall_cut(recorder->wall, change.time, change.kind == PAUSE_SOURCE_BACK);
-        pauses_apply(&recorder->context, change);
+            wall_flush(recorder->wall, change.time, change.kind == PAUSE_SOURCE_BACK);
+        pauses_apply(&recorder->pauses, &recorder->timeline, change);
     }
     vector_erase(&pauses->changes, 0, due);
 }
 
 static void add_sample(struct recorder *recorder, const struct event *event)
 {
-    struct pauses *pauses = &recorder->context.pauses;
+    struct pauses *pauses = &recorder->pauses;
     if (recorder->weighs_time)
         pauses_count_sample(pauses, event->sample.weight);
-    if (!pauses->is_paused)
-        stacker_add_sample(&recorder->stacker, thread_table_find(&recorder->thread_table, event),
-                           event);
+    if (pauses->is_paused)
+        return;
+    struct thread *thread = thread_table_find(&recorder->threads, event);
+    stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
 {
-    const struct record_context *context = &recorder->context;
-    uint64_t end = context_time(context, until);
-    profile_mark(context->profile, "sps:lost", detail, MIN(context_time(context, since), end), end);
+    const struct timeline *timeline = &recorder->timeline;
+    uint64_t end = timeline_time(timeline, until);
+    profile_mark(recorder->profile, "sps:lost", detail, MIN(timeline_time(timeline, since), end),
+                 end);
 }
 
 static void count_loss(struct recorder *recorder, const struct event *event)
 {
-    struct profile_facts *facts = &recorder->context.profile->facts;
+    struct profile_facts *facts = &recorder->profile->facts;
     facts->lost_samples += event->lost.samples;
     facts->lost_records += event->lost.records;
     if (event->lost.records)
@@ -185,7 +212,7 @@ static void count_loss(struct recorder *recorder, const struct event *event)
 
 static void count_throttle(struct recorder *recorder, const struct event *event)
 {
-    struct profile_facts *facts = &recorder->context.profile->facts;
+    struct profile_facts *facts = &recorder->profile->facts;
     facts->throttles++;
     facts->throttled_ns += event->time - MIN(event->throttle.since, event->time);
     mark_gap(recorder, "throttled by the kernel", event->throttle.since, event->time);
@@ -205,16 +232,16 @@ static void read_mappings(struct recorder *recorder, const struct event *event)
 static void handle(const struct event *event, void *context)
 {
     struct recorder *recorder = context;
-    struct thread_table *thread_table = &recorder->thread_table;
-    if (!recorder->context.epoch)
-        recorder->context.epoch = event->time;
+    struct thread_table *threads = &recorder->threads;
+    if (!recorder->timeline.epoch)
+        recorder->timeline.epoch = event->time;
     recorder->time = MAX(recorder->time, event->time);
     read_pauses(recorder, event->time);
-    if (recorder->context.pauses.changes.count)
+    if (recorder->pauses.changes.count)
         apply_pause_changes(recorder, event->time);
 
     if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT)
-        recorder->context.last_live_read = recorder->time;
+        recorder->last_change = recorder->time;
 
     switch (event->type) {
     case EVENT_SAMPLE:
@@ -227,16 +254,16 @@ static void handle(const struct event *event, void *context)
         read_mappings(recorder, event);
         break;
     case EVENT_NAME:
-        thread_table_on_name(thread_table, event);
+        thread_table_on_name(threads, event);
         break;
     case EVENT_EXEC:
-        thread_table_on_exec(thread_table, event);
+        thread_table_on_exec(threads, event);
         break;
     case EVENT_FORK:
-        thread_table_on_fork(thread_table, event);
+        thread_table_on_fork(threads, event);
         break;
     case EVENT_EXIT:
-        thread_table_on_exit(thread_table, event);
+        thread_table_on_exit(threads, event);
         break;
     case EVENT_LOST:
         count_loss(recorder, event);
@@ -245,11 +272,10 @@ static void handle(const struct event *event, void *context)
         count_throttle(recorder, event);
         break;
     case EVENT_COUNT:
-        pauses_count_cpu(&recorder->context.pauses, event->time, event->cpu_ns);
+        pauses_count_cpu(&recorder->pauses, event->time, event->cpu_ns);
         break;
     case EVENT_NOTE:
-        profile_note(recorder->context.profile, NOTE_RECORDING, 0, event->note.cause,
-                     event->note.advice);
+        profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
     case EVENT_SWITCH:
     case EVENT_CPU_TIME:
@@ -258,33 +284,39 @@ static void handle(const struct event *event, void *context)
     // Until the profile had this process, its pauses were left unread as a stranger's.
     if (event->type == EVENT_EXEC || (event->type == EVENT_FORK && event->pid == event->tid))
         recorder->pauses_read_at = 0;
-    if (recorder->context.source->is_whole_machine)
-        cgroups_on_event(thread_table, event);
+    if (recorder->source->is_whole_machine)
+        cgroups_on_event(threads, event);
     if (recorder->wall)
         wall_on_event(recorder->wall, event);
 }
 
 static void update_facts(struct recorder *recorder)
 {
-    struct profile_facts *facts = &recorder->context.profile->facts;
-    facts->wall_ns = context_time(&recorder->context, recorder->time);
-    int64_t cpu_ns =
-        (int64_t)recorder->context.source->cpu_ns - recorder->context.pauses.paused_cpu_ns;
+    struct profile_facts *facts = &recorder->profile->facts;
+    facts->wall_ns = timeline_time(&recorder->timeline, recorder->time);
+    int64_t cpu_ns = (int64_t)recorder->source->cpu_ns - recorder->pauses.paused_cpu_ns;
     facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
-    facts->plan = recorder->context.source->plan;
-    facts->own_cfi_bytes = module_table_cfi_bytes(&recorder->module_table);
+    facts->plan = recorder->source->plan;
+    facts->own_cfi_bytes = module_table_cfi_bytes(&recorder->modules);
+}
+
+/** The time of the last event whose handling read from the live process. */
+static uint64_t last_live_read(const struct recorder *recorder)
+{
+    uint64_t for_stacks = MAX(recorder->stacker.joiner.last_cut, recorder->runtimes.last_refresh);
+    return MAX(recorder->last_change, for_stacks);
 }
 
 struct error *recorder_step(struct recorder *recorder)
 {
-    struct source *source = recorder->context.source;
+    struct source *source = recorder->source;
     struct error *error = source->ops->read(source, handle, recorder);
     stacker_end_batch(&recorder->stacker);
     if (source->is_live)
         recorder->time = MAX(recorder->time, source->read_until);
     if (source->is_live && recorder->has_missed_mappings &&
         recorder->time >= recorder->next_reread) {
-        thread_table_reread_mappings(&recorder->thread_table, recorder->time);
+        process_table_reread_mappings(&recorder->processes, recorder->time);
         recorder->has_missed_mappings = false;
         recorder->next_reread = recorder->time + REREAD_INTERVAL;
     }
@@ -294,41 +326,43 @@ struct error *recorder_step(struct recorder *recorder)
         recorder->markers && marker_collector_step(recorder->markers, recorder->time);
 
     struct joiner *joiner = &recorder->stacker.joiner;
-    joiner_release(joiner, context_time(&recorder->context, recorder->time));
+    joiner_release(joiner, timeline_time(&recorder->timeline, recorder->time));
     bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
     if (wall_hurries || markers_hurry || recorder->time < joiner->hurry_until)
         source->urgency = URGENCY_HIGH;
-    else if (recorder->time < recorder->context.last_live_read + VIGILANCE)
+    else if (recorder->time < last_live_read(recorder) + VIGILANCE)
         source->urgency = URGENCY_USUAL;
     else
         source->urgency = URGENCY_LOW;
-    thread_table_end_batch(&recorder->thread_table, recorder->time);
-    module_table_end_batch(&recorder->module_table);
+    thread_table_end_batch(&recorder->threads, recorder->time);
+    module_table_end_batch(&recorder->modules);
+    namer_exchange(recorder->frames.namer);
     update_facts(recorder);
-    recorder->context.batch++;
+    recorder->timeline.batch++;
     return error;
 }
 
 void recorder_stop(struct recorder *recorder)
 {
     joiner_release_all(&recorder->stacker.joiner);
-    thread_table_finish(&recorder->thread_table, recorder->time);
-    pauses_apply(&recorder->context, (struct pause_change){ recorder->time, PAUSE_CUT });
+    thread_table_finish(&recorder->threads, recorder->time);
+    pauses_apply(&recorder->pauses, &recorder->timeline,
+                 (struct pause_change){ recorder->time, PAUSE_CUT });
     if (recorder->markers)
         marker_collector_finish(recorder->markers, recorder->time);
-    describe_source(recorder->context.profile, recorder->context.source);
+    describe_source(recorder->profile, recorder->source);
     update_facts(recorder);
 }
 
 void recorder_finish(struct recorder *recorder)
 {
     recorder_stop(recorder);
-    namer_finish(recorder->module_table.namer);
+    namer_finish(recorder->frames.namer);
 }
 
 bool recorder_has_process(const struct recorder *recorder, uint32_t pid)
 {
-    return thread_table_has_process(&recorder->thread_table, pid);
+    return thread_table_has_process(&recorder->threads, pid);
 }
 
 bool recorder_holds_before(const struct recorder *recorder, uint64_t time)
@@ -343,7 +377,7 @@ void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t 
 
 bool recorder_await_names(struct recorder *recorder)
 {
-    return namer_await(recorder->module_table.namer);
+    return namer_await(recorder->frames.namer);
 }
 
 void recorder_add_open_spans(struct recorder *recorder)
@@ -353,13 +387,15 @@ void recorder_add_open_spans(struct recorder *recorder)
 
 void recorder_compact(struct recorder *recorder, struct copier *copier)
 {
-    thread_table_copy_threads(&recorder->thread_table, copier);
-    joiner_copy_rows(&recorder->stacker.joiner, copier);
-    stack_chain_deinit(&recorder->stacker.stump);
-    recorder->context.jit_module = copy_module(copier, recorder->context.jit_module);
+    thread_table_copy_threads(&recorder->threads, copier);
+    if (recorder->wall)
+        wall_copy_rows(recorder->wall, copier);
+    stacker_copy_rows(&recorder->stacker, copier);
+    module_table_copy_rows(&recorder->modules, copier);
     // Caches come last: they keep only what something else has kept.
-    thread_table_copy_jits(&recorder->thread_table, copier);
-    module_table_copy_rows(&recorder->module_table, copier);
-    copier_replace(copier, recorder->context.profile);
+    thread_table_copy_processes(&recorder->threads, copier);
+    frame_table_copy_rows(&recorder->frames, copier);
+    runtimes_copy_rows(&recorder->runtimes, copier);
+    copier_replace(copier, recorder->profile);
     marker_collector_forget_threads(recorder->markers);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/memory/copier.h"
-#include "record/pauses.h"
+#include "record/time/pauses.h"
 #include "source/source.h"
 
 struct recorder_options {

@@ -21,7 +21,8 @@ struct trace_session {
     struct source source;
     struct trace_context context;
     struct trace_channel channel;
-    struct module_table module_table;
+    struct frame_table frames;
+    struct module_table modules;
     struct marker_collector *markers;
     uint64_t next_markers;
     struct launch child;
@@ -56,6 +57,7 @@ static struct error *launch(struct trace_session *session, int *status_ret)
 {
     const struct trace_options *options = session->options;
     struct trace_context *context = &session->context;
+    const struct timeline *timeline = &context->timeline;
     struct error *error;
     if ((error = trace_channel_open(&session->channel, context->uses_ticks)) ||
         (error = launch_hold(options->command, options->streams, &session->child)))
@@ -67,8 +69,11 @@ static struct error *launch(struct trace_session *session, int *status_ret)
     marker_collector_listen(session->markers, session->child.pid);
     if (!(error = relay_start(options->relay, session->child.pid, options->command)) &&
         !(error = watchdog_init(&session->watchdog, true)) &&
-        !(error = module_table_init(&session->module_table, &context->record, true)))
+        !(error = frame_table_init(&session->frames, timeline, true))) {
+        session->modules = (struct module_table){ timeline->profile, &session->source, timeline,
+                                                  .namer = session->frames.namer };
         error = launch_release(&session->child, options->command[0], status_ret);
+    }
     if (error)
         launch_cancel(&session->child);
     return error;
@@ -83,14 +88,15 @@ struct error *trace_session_start(const struct trace_options *options, struct tr
     session->options = options;
     session->source.is_live = true;
     session->context = (struct trace_context){
-        .record = { .profile = profile, .source = &session->source, .epoch = epoch, .batch = 1 },
+        .timeline = { profile, epoch, .is_live = true, .batch = 1 },
         .limits = &options->limits,
         .encoder = call_encoder_create(),
         .uses_ticks = !options->system_clock && ticks_are_trusted(),
     };
     session->markers = marker_collector_create(profile, epoch);
     session->roster.context = &session->context;
-    session->roster.module_table = &session->module_table;
+    session->roster.modules = &session->modules;
+    session->roster.frames = &session->frames;
     session->child_status = -1;
     session->earlier_cpu_ns = reaped_cpu_ns();
 
@@ -115,17 +121,18 @@ void trace_session_destroy(struct trace_session *session)
     retention_deinit(&session->retention);
     watchdog_deinit(&session->watchdog);
     trace_roster_deinit(&session->roster);
-    module_table_deinit(&session->module_table);
+    frame_table_deinit(&session->frames);
+    module_table_deinit(&session->modules);
     marker_collector_destroy(session->markers);
     trace_channel_deinit(&session->channel);
     trace_context_deinit(&session->context);
-    profile_destroy(session->context.record.profile);
+    profile_destroy(session->context.timeline.profile);
     free(session);
 }
 
 struct profile *trace_session_profile(struct trace_session *session)
 {
-    return session->context.record.profile;
+    return session->context.timeline.profile;
 }
 
 bool trace_session_child_status(struct trace_session *session, int *ret)
@@ -157,8 +164,8 @@ static void mark_pauses(struct trace_session *session, bool is_end)
     uint64_t start = trace_context_time(context, last - (all - session->marked_pauses));
     session->marked_pauses = all;
     if (start < end) {
-        profile_mark(context->record.profile, "sps:paused", NULL, start, end);
-        context->record.profile->facts.paused_ns += end - start;
+        profile_mark(context->timeline.profile, "sps:paused", NULL, start, end);
+        context->timeline.profile->facts.paused_ns += end - start;
     }
 }
 
@@ -178,14 +185,15 @@ void trace_session_step(struct trace_session *session)
         watchdog_feed(&session->watchdog);
     if (now >= session->next_markers && !marker_collector_step(session->markers, now))
         session->next_markers = now + MARKER_INTERVAL;
-    module_table_end_batch(&session->module_table);
-    session->context.record.batch++;
+    module_table_end_batch(&session->modules);
+    namer_exchange(session->frames.namer);
+    session->context.timeline.batch++;
 }
 
 static void note_facts(struct trace_session *session)
 {
     struct trace_context *context = &session->context;
-    struct profile_facts *facts = &context->record.profile->facts;
+    struct profile_facts *facts = &context->timeline.profile->facts;
     facts->wall_ns = trace_context_time(context, trace_context_read_clock(context));
     double probe_ns =
         (double)context->memory->probe_cost * context->clock.ns_per_tick / TRACE_TIMED_CALLS;
@@ -194,7 +202,7 @@ static void note_facts(struct trace_session *session)
     facts->lost_threads += refused - session->refused_threads;
     session->refused_threads = refused;
     facts->cpu_ns = reaped_cpu_ns() - session->earlier_cpu_ns;
-    facts->own_cfi_bytes = module_table_cfi_bytes(&session->module_table);
+    facts->own_cfi_bytes = module_table_cfi_bytes(&session->modules);
     note_own_usage(facts);
 }
 
@@ -213,7 +221,7 @@ static size_t weigh(void *self)
     size_t nodes = 0;
     vector_for_each (entry, &session->roster.entries)
         nodes += entry->thread.calls.log.nodes.count;
-    return MAX(nodes, session->context.record.profile->stacks.count) *
+    return MAX(nodes, session->context.timeline.profile->stacks.count) *
            (sizeof(struct call_node) + 3 * sizeof(struct id_slot));
 }
 
@@ -247,13 +255,14 @@ void trace_session_stop(struct trace_session *session)
     trace_roster_finish(&session->roster);
     mark_pauses(session, true);
     marker_collector_finish(session->markers, clock_now());
-    module_table_end_batch(&session->module_table);
+    module_table_end_batch(&session->modules);
+    namer_exchange(session->frames.namer);
     note_facts(session);
 }
 
 bool trace_session_await_names(struct trace_session *session)
 {
-    bool has_all = namer_await(session->module_table.namer);
-    note_own_usage(&session->context.record.profile->facts);
+    bool has_all = namer_await(session->frames.namer);
+    note_own_usage(&session->context.timeline.profile->facts);
     return has_all;
 }

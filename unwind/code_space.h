@@ -13,8 +13,8 @@ struct code_site {
     uint64_t entry_avma;
     /** The code is in no file, and may be rewritten. */
     bool is_jit;
-    /** Go's runtime moves to other stacks, and its CFI doesn't tell. */
-    bool is_go;
+    /** NULL for code that keeps to the ways of C. See step.h. */
+    const struct dialect *dialect;
 };
 
 /** Code that is the same, and has the same tags, in every space that has it. */

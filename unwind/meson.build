@@ -10,7 +10,6 @@ unwind = declare_dependency(
     'module_cfi.c',
     'recipe.c',
     'recipe_cache.c',
-    'step_go.c',
     'step_guess.c',
     'step_link.c',
     'step_rule.c',

@@ -1,8 +1,6 @@
 // Decides, once for each address, how to step from it.
 #include "unwind/step.h"
 
-/** How far into a function of Go its CFI is checked against the code. */
-#define MAX_GO_ASSEMBLY_SIZE 256
 #define X86_SYSCALL_SIZE 2
 
 static bool layout_from_rule(const struct arch *arch, const struct lul_rule *rule,
@@ -89,10 +87,8 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     uint64_t callee;
     if (!space->ops->find(space, avma, &site))
         return false;
-    if (site.is_go && arch->is_goroutine_exit(space, avma)) {
-        *start_ret = avma - (arch->link ? arch->link->instruction_size : 1);
+    if (site.dialect && site.dialect->starts_fiber(arch, space, avma, start_ret))
         return true;
-    }
     if (site.cfi != LUL_FOUND || site.row.rule->is_signal_frame ||
         avma - site.load_bias - site.row.function_svma > 1 ||
         arch->follows_call(arch, space, avma, &callee))
@@ -101,50 +97,15 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     return true;
 }
 
-/** On AArch64, Go's CFI goes wrong where its assembly makes room before it calls C. */
-static void mend_go_assembly(const struct arch *arch, struct code_space *space, uint64_t avma,
-                             uint64_t start, struct step_recipe *recipe)
-{
-    struct frame_layout real;
-    if (avma - start < MAX_GO_ASSEMBLY_SIZE &&
-        arch->layout_from_entry(arch, space, start, avma, false, &real) == REACH_YES &&
-        !real.returns_by_link &&
-        (real.cfa_offset != recipe->layout.cfa_offset ||
-         real.words_above != recipe->layout.words_above)) {
-        recipe->kind = RECIPE_MENDED;
-        recipe->layout = real;
-    }
-}
-
-/** `start` is that of the function, or 0. */
-static void recipe_for_go(const struct arch *arch, struct code_space *space,
-                          struct code_address address, uint64_t start, struct step_recipe *recipe)
-{
-    // Every function that has a frame saves the frame pointer, though its CFI doesn't say so.
-    int record_size = 2 * arch->address_size;
-    if (recipe->kind == RECIPE_LAYOUT && arch->address_size == 8 &&
-        recipe->layout.cfa_offset >= record_size)
-        recipe->layout.fp_offset = (int16_t)-record_size;
-
-    bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
-    if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
-        recipe->kind = RECIPE_SWITCHED;
-    else if (came_over && address.is_return) // a leaf may be back on its own stack already
-        recipe->kind = RECIPE_OWN_STACK;
-    else if (arch->link && recipe->kind == RECIPE_LAYOUT)
-        mend_go_assembly(arch, space, address.avma, start, recipe);
-}
-
-/** Before version 1.21, Go leaves stale frame pointers on AArch64 when it moves a stack. */
 static bool analyse(const struct arch *arch, struct code_space *space, struct code_address address,
-                    bool is_go, struct frame_layout *ret)
+                    bool use_fp, struct frame_layout *ret)
 {
     if (arch->layout_from_exit(arch, space, address, ret))
         return true;
     uint64_t entry =
         arch->link && address.is_return ? arch->link->find_entry(space, address.avma) : 0;
     return entry &&
-           arch->layout_from_entry(arch, space, entry, address.avma, !is_go, ret) == REACH_YES;
+           arch->layout_from_entry(arch, space, entry, address.avma, use_fp, ret) == REACH_YES;
 }
 
 /**
@@ -214,15 +175,15 @@ bool make_recipe(const struct arch *arch, struct code_space *space, struct code_
         // The CFI that some kernels give AArch64's trampoline skips the interrupted function.
         no_call_leads_here = site.row.rule->is_signal_frame && !arch->link;
         may_be_special = avma == start || address.avma == site.row.svmas.end + site.load_bias ||
-                         site.row.rule->is_signal_frame || (site.is_go && !address.is_return);
+                         site.row.rule->is_signal_frame || (site.dialect && !address.is_return);
         if (delivers_exceptions(arch, site.row.rule) &&
             arch->is_entering_handler(arch, space, address))
             ret->kind = ret->kind == RECIPE_LAYOUT && (ret->layout.cfa_from_fp || arch->link)
                             ? RECIPE_THROWING
                             : RECIPE_OVERWRITTEN;
-        ret->starts_thread = ret->kind == RECIPE_ROOT && address.is_return && !site.is_go &&
+        ret->starts_thread = ret->kind == RECIPE_ROOT && address.is_return && !site.dialect &&
                              arch->starts_thread(arch, space, address.avma, site.entry_avma);
-        if (arch->link && !address.is_return && !site.is_go)
+        if (arch->link && !address.is_return && !site.dialect)
             recipe_for_interruption(arch, space, avma, start, ret);
     }
 
@@ -238,14 +199,15 @@ bool make_recipe(const struct arch *arch, struct code_space *space, struct code_
             ret->kind = RECIPE_ROOT;
             no_call_leads_here = true;
         } else if (site.cfi != LUL_FOUND) {
-            ret->kind = analyse(arch, space, address, site.is_go, &ret->layout) ? RECIPE_ANALYSED
-                                                                                : RECIPE_UNKNOWN;
+            // A runtime that moves stacks can leave frame pointers stale, as Go did before 1.21.
+            ret->kind = analyse(arch, space, address, !site.dialect, &ret->layout) ? RECIPE_ANALYSED
+                                                                                   : RECIPE_UNKNOWN;
             if (arch->link && ret->kind == RECIPE_ANALYSED && !ret->layout.returns_by_link)
                 ret->saved_size = arch->address_size;
         }
     }
-    if (site.is_go && !no_call_leads_here)
-        recipe_for_go(arch, space, address, site.cfi == LUL_FOUND ? start : 0, ret);
+    if (site.dialect && !no_call_leads_here)
+        site.dialect->mend(arch, space, address, site.cfi == LUL_FOUND ? start : 0, ret);
     ret->function = (uint32_t)(start - site.load_bias);
     ret->tag = space->ops->tag(space, no_call_leads_here ? address.avma : avma, start);
     return true;

@@ -1,4 +1,4 @@
-// One step of a walk, from a frame to its caller. Private to unwind/.
+// One step of a walk, from a frame to its caller. Private to unwind/ and to dialects.
 #pragma once
 
 #include "unwind/walk.h"
@@ -43,7 +43,7 @@ enum recipe_kind {
     RECIPE_RULE,      // CFI that needs the whole rule
     RECIPE_ROOT,      // the outermost frame
     RECIPE_OWN_STACK, // likewise, as it seems: it has left another stack for good
-    RECIPE_SWITCHED,  // it will go back to another stack, which the frame pointer is still on
+    RECIPE_DIALECT,   // only the code's dialect knows the way
     RECIPE_THROWING, // as RECIPE_LAYOUT, but a handler's registers are being written over the saved
                      // ones
     RECIPE_OVERWRITTEN, // later on, when it has left its frame for the handler
@@ -71,6 +71,19 @@ struct step_recipe {
     bool never_returns : 1;
     /** See `ends_at_thread_start` in struct unwind_stack. */
     bool starts_thread : 1;
+};
+
+/** How the code of a runtime departs from the ways of C, and from its own CFI. */
+struct dialect {
+    /** See starts_fiber(). */
+    bool (*starts_fiber)(const struct arch *arch, struct code_space *space, uint64_t avma,
+                         uint64_t *start_ret);
+    /** Corrects a new recipe, which is then cached. `start` is that of the function, or 0. */
+    void (*mend)(const struct arch *arch, struct code_space *space, struct code_address address,
+                 uint64_t start, struct step_recipe *recipe);
+    /** For RECIPE_DIALECT. */
+    enum step_result (*step)(const struct unwind_input *input, struct frame_state *state,
+                             struct unwind_frame *frame);
 };
 
 /** Whether `layout` is the way to the caller. */
@@ -214,10 +227,6 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
 /** For RECIPE_THROWING. The step is always a guess. */
 enum step_result step_while_throwing(const struct unwind_input *input, struct frame_layout layout,
                                      struct frame_state *state, struct unwind_frame *frame);
-
-/** For RECIPE_SWITCHED. The step is always a guess. */
-enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
-                                     struct unwind_frame *frame);
 
 // Only where there is a link register.
 

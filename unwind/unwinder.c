@@ -117,6 +117,16 @@ static enum step_result step_past_zero(const struct unwind_input *input, struct 
     return STEP_ROOT;
 }
 
+static enum step_result step_in_dialect(const struct unwind_input *input, struct frame_state *state,
+                                        struct unwind_frame *frame)
+{
+    struct code_site site;
+    uint64_t avma = lookup_avma(frame_address(input->arch, state));
+    if (!input->space->ops->find(input->space, avma, &site) || !site.dialect)
+        return STEP_NONSENSE;
+    return site.dialect->step(input, state, frame);
+}
+
 static enum step_result step_slowly(const struct walk *walk, struct step_recipe *recipe,
                                     struct frame_state *state, struct unwind_frame *frame)
 {
@@ -125,8 +135,8 @@ static enum step_result step_slowly(const struct walk *walk, struct step_recipe 
     case RECIPE_OWN_STACK:
         frame->guessed = recipe->kind == RECIPE_OWN_STACK;
         return STEP_ROOT;
-    case RECIPE_SWITCHED:
-        return step_to_other_stack(walk->input, state, frame);
+    case RECIPE_DIALECT:
+        return step_in_dialect(walk->input, state, frame);
     case RECIPE_THROWING:
         return step_while_throwing(walk->input, recipe->layout, state, frame);
     case RECIPE_OVERWRITTEN:

@@ -66,8 +66,8 @@ static struct trace_image *image_of(struct trace_roster *roster, const struct tr
     if (image)
         return image;
     image = xmalloc(sizeof *image);
-    *image = (struct trace_image){ roster->module_table, &roster->context->limits->functions,
-                                   serial, .pid = slot->pid };
+    *image = (struct trace_image){ roster->modules, roster->frames,
+                                   &roster->context->limits->functions, serial, .pid = slot->pid };
     map_put(&roster->images, serial, image);
     // The kernel does not mark the life of a thread, other than the first, that calls exec.
     vector_for_each (entry, &roster->entries) {
@@ -110,9 +110,9 @@ static void admit(struct trace_roster *roster, uint32_t slot)
 {
     struct trace_context *context = roster->context;
     roster->has_slot[slot] = true;
-    if (context->record.profile->threads.count == PROFILE_MAX_THREADS) {
+    if (context->timeline.profile->threads.count == PROFILE_MAX_THREADS) {
         context->memory->is_closed = true;
-        context->record.profile->facts.lost_threads++;
+        context->timeline.profile->facts.lost_threads++;
         return;
     }
     struct trace_image *image = image_of(roster, &context->memory->slots[slot]);
@@ -136,7 +136,7 @@ static void retire(struct trace_roster *roster, struct roster_entry *entry)
     struct trace_thread *thread = &entry->thread;
     struct trace_context *context = roster->context;
     trace_thread_finish(thread, entry->last_seen_alive);
-    profile_change_thread(context->record.profile, thread->id)->end =
+    profile_change_thread(context->timeline.profile, thread->id)->end =
         MAX(thread->calls.time, trace_context_time(context, entry->last_seen_alive));
     struct trace_slot *slot = thread->slot;
     drop_thread(roster, thread);
@@ -193,7 +193,7 @@ void trace_roster_finish(struct trace_roster *roster)
 
 void trace_roster_read_names(struct trace_roster *roster)
 {
-    struct profile *profile = roster->context->record.profile;
+    struct profile *profile = roster->context->timeline.profile;
     vector_for_each (entry, &roster->entries) {
         const struct trace_thread *thread = &entry->thread;
         struct thread_stat stat;

@@ -13,10 +13,11 @@ struct roster_entry {
     uint64_t last_seen_alive;
 };
 
-/** Start with a zeroed one, and set `context` and `catalog`. */
+/** Start with a zeroed one, and set the first three fields. */
 struct trace_roster {
     struct trace_context *context;
-    struct module_table *module_table;
+    struct module_table *modules;
+    struct frame_table *frames;
     VECTOR(struct roster_entry) entries;
 
     // Private.

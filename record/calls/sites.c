@@ -12,10 +12,10 @@
 #define CODE_PAGE_SIZE 4096
 #define FRAME_RECORD_WORDS 2
 
-static void drop_mappings(struct module_table *module_table, struct trace_mappings *mappings)
+static void drop_mappings(struct module_table *modules, struct trace_mappings *mappings)
 {
     vector_for_each (mapping, mappings) {
-        module_table_release(module_table, mapping->module);
+        module_table_release(modules, mapping->module);
         free(mapping->path);
     }
     vector_deinit(mappings);
@@ -30,7 +30,7 @@ static void drop_sites(struct trace_image *image)
 
 void trace_image_deinit(struct trace_image *image)
 {
-    drop_mappings(image->module_table, &image->mappings);
+    drop_mappings(image->modules, &image->mappings);
     drop_sites(image);
 }
 
@@ -49,8 +49,8 @@ static void open_mapping(struct trace_image *image, struct trace_mapping *mappin
     event.mapping = (struct mapping_event){ mapping->avmas, mapping->offset, mapping->path,
                                             .inode = mapping->inode };
     mapping->is_opened = true;
-    mapping->module = module_table_find(image->module_table, &event);
-    module_table_hold(image->module_table, mapping->module);
+    mapping->module = module_table_find(image->modules, &event);
+    module_table_hold(image->modules, mapping->module);
     const struct elf_file *file = mapping->module ? mapping->module->cfi.module->file : NULL;
     if (!file || !elf_file_load_bias(file, mapping->avmas, mapping->offset, &mapping->load_bias))
         mapping->load_bias = mapping->avmas.start - mapping->offset;
@@ -91,7 +91,7 @@ struct address_range trace_image_look_at(struct trace_image *image, uint32_t tid
     struct thread_id thread = { (pid_t)image->pid, (pid_t)tid };
     if (procfs_tell_mappings(thread, 0, add_mapping, &image->mappings)) {
         take_over_modules(image, &old, pc);
-        drop_mappings(image->module_table, &old);
+        drop_mappings(image->modules, &old);
         drop_sites(image);
     } else {
         image->mappings = old;
@@ -99,7 +99,7 @@ struct address_range trace_image_look_at(struct trace_image *image, uint32_t tid
     const struct trace_mapping *mapping = find_mapping(image, pc);
     if (mapping)
         return mapping->avmas;
-    profile_note(image->module_table->context->profile, NOTE_RECORDING, 0,
+    profile_note(image->frames->profile, NOTE_RECORDING, 0,
                  "the mappings of a process could not be read, so its functions have no names",
                  "Trace it as root, or don't let it make itself undumpable.");
     uint64_t page = pc - pc % CODE_PAGE_SIZE;
@@ -114,8 +114,8 @@ static void find_cfa(struct trace_image *image, struct trace_site *site)
     site->cfa_base = CFA_UNKNOWN;
     site->cfa_offset = 1;
     if (!mapping || !mapping->module ||
-        module_table_find_rule(image->module_table, mapping->module,
-                               site->pc - 1 - mapping->load_bias, &row) != LUL_FOUND)
+        module_table_find_rule(image->modules, mapping->module, site->pc - 1 - mapping->load_bias,
+                               &row) != LUL_FOUND)
         return;
     site->is_in_own_code = row.function_svma + mapping->load_bias == site->function;
     if (row.rule->cfa_expression && row.rule->columns[arch->fp].place == LUL_AT_EXPRESSION) {
@@ -134,17 +134,18 @@ static frame_id frame_at(struct trace_image *image, uint64_t avma)
 {
     const struct trace_mapping *mapping = find_mapping(image, avma);
     if (!mapping || !mapping->module)
-        return module_table_label(image->module_table, "[unknown]");
+        return frame_stand_in(image->frames, "[unknown]");
     uint64_t svma = avma - mapping->load_bias;
-    return module_table_frame(image->module_table, mapping->module, svma, svma);
+    return frame_in_module(image->frames, mapping->module->cfi.module, mapping->module->id, svma,
+                           svma);
 }
 
 /** Waits for the name. */
 static const struct profile_frame *named_frame(struct trace_image *image, frame_id frame)
 {
-    struct profile *profile = image->module_table->context->profile;
+    struct profile *profile = image->frames->profile;
     if (!profile->frames.items[frame].place_count) {
-        namer_finish(image->module_table->namer);
+        namer_finish(image->frames->namer);
         profile_fill_unnamed_frames(profile);
     }
     return &profile->frames.items[frame];
@@ -152,7 +153,7 @@ static const struct profile_frame *named_frame(struct trace_image *image, frame_
 
 static void match_patterns(struct trace_image *image, struct trace_site *site)
 {
-    const struct profile *profile = image->module_table->context->profile;
+    const struct profile *profile = image->frames->profile;
     uint32_t place = named_frame(image, site->frame)->first_place;
     function_id function = profile->places.items[place].function;
     SCOPED(free_guard)
@@ -187,7 +188,7 @@ static bool is_from_clang(struct trace_image *image, uint64_t pc)
 {
     const struct trace_mapping *mapping = find_mapping(image, pc);
     const struct elf_file *file =
-        mapping && mapping->module ? module_table_file(image->module_table, mapping->module) : NULL;
+        mapping && mapping->module ? module_table_file(image->modules, mapping->module) : NULL;
     const struct elf_section *comment = file ? elf_file_section(file, ".comment") : NULL;
     return comment && memmem(comment->stored.data, comment->stored.size, "clang", strlen("clang"));
 }
@@ -198,7 +199,7 @@ size_t trace_image_calls_at_catch(struct trace_image *image, uint64_t pc, bool i
     if (!is_missing_exits && !is_from_clang(image, pc))
         return SIZE_MAX;
     const struct profile_frame *frame = named_frame(image, frame_at(image, pc - 1));
-    struct profile *profile = image->module_table->context->profile;
+    struct profile *profile = image->frames->profile;
     bool has_dwarf = profile->places.items[frame->first_place].file;
     if (!has_dwarf)
         profile_note(profile, NOTE_RECORDING, 0,

@@ -3,6 +3,7 @@
 
 #include "profile/query/filter.h"
 #include "record/mappings/module_table.h"
+#include "record/names/frame_table.h"
 
 struct trace_site {
     /** The probe's return address, and the function that it names. */
@@ -44,7 +45,8 @@ struct trace_mappings {
 
 /** An address space. */
 struct trace_image {
-    struct module_table *module_table;
+    struct module_table *modules;
+    struct frame_table *frames;
     /** Only its patterns count. */
     const struct filter *patterns;
     uint32_t serial;

@@ -34,7 +34,7 @@ uint64_t trace_context_read_clock(struct trace_context *context)
     struct tick_reading now = context->clock.last;
     context->scale = (struct time_scale){
         .clock = ~(~now.ticks << TRACE_CLOCK_SHIFT),
-        .time = (int64_t)(now.time - context->record.epoch),
+        .time = (int64_t)(now.time - context->timeline.epoch),
         .ns_per_tick = (uint64_t)(context->clock.ns_per_tick * 0x1p48),
     };
     return now.ticks;
@@ -53,7 +53,7 @@ static inline int64_t time_of_event(const struct time_scale *scale, uint64_t wor
 uint64_t trace_context_time(const struct trace_context *context, uint64_t clock)
 {
     uint64_t time = tick_clock_time(&context->clock, clock);
-    return context_time(&context->record, MIN(time, context->clock.last.time));
+    return timeline_time(&context->timeline, MIN(time, context->clock.last.time));
 }
 
 static void take_name(struct trace_thread *thread)
@@ -63,7 +63,7 @@ static void take_name(struct trace_thread *thread)
     if (strcmp(name, thread->name) == 0)
         return;
     memcpy(thread->name, name, sizeof name);
-    struct profile *profile = thread->context->record.profile;
+    struct profile *profile = thread->context->timeline.profile;
     profile_change_thread(profile, thread->id)->name = profile_intern_string(profile, name);
 }
 
@@ -102,7 +102,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
                        struct trace_image *image, size_t slot)
 {
     struct trace_slot *shared = &context->memory->slots[slot];
-    struct profile *profile = context->record.profile;
+    struct profile *profile = context->timeline.profile;
     trace_context_read_clock(context);
     struct trace_fork origin = { 0 };
     if (!take_fork(context, shared->fork, &origin)) {
@@ -171,7 +171,7 @@ static void take_out_gap(struct trace_thread *thread, uint64_t since, uint64_t n
         return;
     call_stack_advance(calls, trace_context_time(thread->context, since));
     if (is_wait && now > calls->time) {
-        struct profile *profile = thread->context->record.profile;
+        struct profile *profile = thread->context->timeline.profile;
         profile->facts.waits++;
         profile->facts.waited_ns += now - calls->time;
         vector_push(&profile->markers, { .start = calls->time,
@@ -378,7 +378,7 @@ void trace_thread_read(struct trace_thread *thread)
         uint64_t until = thread->tail + MIN(backlog, thread->ring.mask / PIECES_OF_A_RING);
         if (thread->is_damaged || backlog > thread->ring.mask ||
             !read_events(thread, until, head)) {
-            thread->context->record.profile->facts.lost_threads += !thread->is_damaged;
+            thread->context->timeline.profile->facts.lost_threads += !thread->is_damaged;
             thread->is_damaged = true;
             thread->tail = head;
         }

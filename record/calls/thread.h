@@ -34,7 +34,7 @@ struct time_scale {
 
 /** What the threads of a trace share. */
 struct trace_context {
-    struct record_context record;
+    struct timeline timeline;
     struct trace_memory *memory;
     const struct trace_limits *limits;
     struct call_encoder *encoder;

@@ -222,18 +222,3 @@ bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file
         return true;
     return file_image_matches(&file->image, &status);
 }
-
-char *process_root(pid_t tid)
-{
-    // The same folder in another mount namespace has other things mounted under it.
-    static const char *const links[] = { "root", "ns/mnt" };
-    for (size_t i = 0; tid && i < ARRAY_SIZE(links); i++) {
-        SCOPED(free_guard) char *theirs = procfs_path(tid, "%s", links[i]);
-        SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
-        struct stat a;
-        struct stat b;
-        if (system_stat(theirs, &a) && system_stat(ours, &b) && !is_same_inode(&a, &b))
-            return procfs_path(tid, "root");
-    }
-    return xstrdup("");
-}

@@ -28,7 +28,3 @@ MUST_CHECK struct error *mapped_file_open(const struct mapped_file_query *query,
  */
 bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
                     bool was_in_other_root);
-
-/** What leads to the thread's files where it has a root of its own, else "". The caller frees it.
- */
-char *process_root(pid_t tid);

@@ -1,18 +1,23 @@
 #include "record/mappings/process.h"
 
 #include "base/alloc.h"
-#include "record/labeller.h"
+#include "source/system/procfs.h"
 
 /** A JIT may rewrite code without a word, so what is cached about it expires. */
 #define JIT_CACHE_LIFETIME (250 * NS_PER_MS)
 /** In the identity of an instruction; its module's id takes the rest. */
 #define SVMA_BITS 40
-/** Marks a tag as the number of a JIT's site, whose frame depends on the time. */
-#define JIT_TAG (UINT32_C(1) << 31)
 /** More than Linux allows by default. But it tells of no unmapping, so they can pile up here. */
 #define MAX_MAPPINGS 65536
 /** A fork takes a few bytes of a recording, and copies all of its parent's. */
 #define MAX_MAPPINGS_IN_ALL (8 << 20)
+
+/** A number for caches to file their entries under. It is never 0 or UINT32_MAX. */
+static uint32_t new_generation(struct process_table *table)
+{
+    table->last_generation = table->last_generation % (UINT32_MAX - 1) + 1;
+    return table->last_generation;
+}
 
 static struct process *process_of(struct code_space *space)
 {
@@ -32,29 +37,30 @@ static bool find_site(struct code_space *space, uint64_t avma, struct code_site 
     const struct mapping *mapping = find_mapping(process, avma);
     if (!mapping)
         return false;
-    *ret = (struct code_site){ .load_bias = mapping->load_bias, .is_jit = !mapping->module };
     if (!mapping->module) {
-        jit_refresh(&process->jit, process->tid, process->time);
-        ret->cfi =
-            jit_find_rule(&process->jit, avma, process->time, process->address_size, &ret->row);
+        instances_find_site(&process->runtimes, avma, ret);
         return true;
     }
-    ret->cfi = module_table_find_rule(process->module_table, mapping->module, avma - ret->load_bias,
-                                      &ret->row);
-    ret->is_go = mapping->module->is_go;
-    if (mapping->module->entry_svma)
-        ret->entry_avma = mapping->module->entry_svma + ret->load_bias;
+    struct known_module *module = mapping->module;
+    *ret = (struct code_site){ .load_bias = mapping->load_bias, .dialect = module->claims.dialect };
+    ret->cfi =
+        module_table_find_rule(process->table->modules, module, avma - ret->load_bias, &ret->row);
+    if (module->entry_svma)
+        ret->entry_avma = module->entry_svma + ret->load_bias;
     return true;
 }
 
 static struct span read_jit_code(struct process *process, uint64_t avma)
 {
-    struct record_context *context = process->module_table->context;
-    if (process->code_batch != context->batch) {
-        process->code_batch = context->batch;
-        process->code_generation = context_new_generation(context);
-    }
-    return remote_cache_read(process->code_cache, process->tid, process->code_generation, avma);
+    struct process_table *table = process->table;
+    if (!table->source->is_live)
+        return (struct span){ 0 };
+    if (!table->code_cache)
+        table->code_cache = xcalloc(1, sizeof *table->code_cache);
+    if (!process->code_generation)
+        process->code_generation = new_generation(table);
+    return remote_cache_read(table->code_cache, process_tid(process), process->code_generation,
+                             avma);
 }
 
 static struct span code_at(struct code_space *space, uint64_t avma)
@@ -62,10 +68,10 @@ static struct span code_at(struct code_space *space, uint64_t avma)
     struct process *process = process_of(space);
     const struct mapping *mapping = find_mapping(process, avma);
     if (mapping && mapping->module) {
-        const struct elf_file *file = module_table_file(process->module_table, mapping->module);
+        const struct elf_file *file = module_table_file(process->table->modules, mapping->module);
         if (file)
             return elf_file_bytes_at(file, avma - mapping->load_bias);
-    } else if (mapping && process->module_table->context->source->is_live) {
+    } else if (mapping) {
         return read_jit_code(process, avma);
     }
     return (struct span){ 0 };
@@ -75,14 +81,14 @@ static uint32_t tag(struct code_space *space, uint64_t avma, uint64_t start_avma
 {
     struct process *process = process_of(space);
     if (!avma)
-        return module_table_label(process->module_table, "[unknown]");
+        return frame_stand_in(process->table->frames, "[unknown]");
     // A signal trampoline or a fiber's root is tagged one byte on from where it was found.
     const struct mapping *mapping = find_mapping(process, avma) ?: find_mapping(process, avma - 1);
     if (!mapping || !mapping->module)
-        return JIT_TAG |
-               jit_site(&process->jit, avma, mapping ? mapping->avmas.start : avma, process->time);
-    return module_table_frame(process->module_table, mapping->module, avma - mapping->load_bias,
-                              start_avma - mapping->load_bias);
+        return instances_tag(&process->runtimes, avma, mapping ? mapping->avmas.start : avma);
+    const struct known_module *known = mapping->module;
+    return frame_in_module(process->table->frames, known->cfi.module, known->id,
+                           avma - mapping->load_bias, start_avma - mapping->load_bias);
 }
 
 static struct shared_code identify(struct code_space *space, uint64_t avma)
@@ -102,29 +108,42 @@ static const struct code_space_ops process_ops = { find_site, code_at, tag, iden
 
 static void renew_jit_generation(struct process *process)
 {
-    process->space.jit_generation = context_new_generation(process->module_table->context);
-    process->jit_renewed = process->time;
-    process->code_batch = 0;
-    process->expired.batch = 0;
+    process->space.jit_generation = new_generation(process->table);
+    process->jit_renewed = process->runtimes.process.time;
+    process->code_generation = 0;
+    process->expired.generation = 0;
+}
+
+static bool has_runtime(const struct mapping *mapping)
+{
+    return mapping->module && mapping->module->claims.residents;
 }
 
 static void hold_mapping(struct process *process, const struct mapping *mapping)
 {
-    process->module_table->context->mapping_count++;
-    module_table_hold(process->module_table, mapping->module);
+    if (has_runtime(mapping)) {
+        process->runtime_mappings++;
+        process->batch = 0;
+    }
+    process->table->mapping_count++;
+    module_table_hold(process->table->modules, mapping->module);
 }
 
 static void release_mapping(struct process *process, const struct mapping *mapping)
 {
-    process->module_table->context->mapping_count--;
-    module_table_release(process->module_table, mapping->module);
+    if (has_runtime(mapping)) {
+        process->runtime_mappings--;
+        process->batch = 0;
+    }
+    process->table->mapping_count--;
+    module_table_release(process->table->modules, mapping->module);
 }
 
 static void inherit_mappings(struct process *process, const struct process *parent)
 {
-    const struct record_context *context = process->module_table->context;
-    if (context->mapping_count + parent->mappings.count > MAX_MAPPINGS_IN_ALL) {
-        profile_note(context->profile, NOTE_RECORDING, 0,
+    const struct process_table *table = process->table;
+    if (table->mapping_count + parent->mappings.count > MAX_MAPPINGS_IN_ALL) {
+        profile_note(table->profile, NOTE_RECORDING, 0,
                      "the processes are past the limit of 8 million mappings: the stacks of new "
                      "ones may be broken",
                      "Record fewer processes at once.");
@@ -137,18 +156,17 @@ static void inherit_mappings(struct process *process, const struct process *pare
     process->space.last_avma = parent->space.last_avma;
 }
 
-struct process *process_create(struct module_table *module_table, struct remote_cache *code_cache,
-                               uint32_t pid, uint64_t start_unix_ns, const struct process *parent)
+struct process *process_create(struct process_table *table, uint32_t pid, uint64_t start_unix_ns,
+                               const struct process *parent)
 {
     struct process *process = xmalloc(sizeof *process);
     *process = (struct process){
-        .space = { &process_ops, .generation = context_new_generation(module_table->context) },
-        .module_table = module_table,
-        .code_cache = code_cache,
+        .space = { &process_ops, .generation = new_generation(table) },
+        .table = table,
         .pid = pid,
-        .jit = { .context = module_table->context, .pid = pid, .start_unix_ns = start_unix_ns },
-        .tid = (pid_t)pid,
     };
+    instances_init(&process->runtimes, table->runtimes, pid, start_unix_ns);
+    map_put(&table->by_pid, pid, process);
     renew_jit_generation(process);
     if (parent)
         inherit_mappings(process, parent);
@@ -159,7 +177,10 @@ void process_destroy(struct process *process)
 {
     if (!process)
         return;
-    jit_deinit(&process->jit);
+    struct map *by_pid = &process->table->by_pid;
+    if (map_get(by_pid, process->pid) == process)
+        map_remove(by_pid, process->pid);
+    instances_deinit(&process->runtimes);
     vector_for_each (mapping, &process->mappings)
         release_mapping(process, mapping);
     vector_deinit(&process->mappings);
@@ -190,7 +211,7 @@ static void insert_mapping(struct process *process, struct mapping added)
         if (!old[i].module)
             renew_jit_generation(process);
         else if (old[i].module != added.module || old[i].load_bias != added.load_bias)
-            process->space.generation = context_new_generation(process->module_table->context);
+            process->space.generation = new_generation(process->table);
     }
     process->space.last_avma = MAX(process->space.last_avma, added.avmas.end - 1);
     vector_replace(&process->mappings, first, end - first, pieces, count);
@@ -222,9 +243,9 @@ static void thin_out_mappings(struct process *process)
             process->mappings.items[kept++] = *mapping;
     }
     process->mappings.count = kept;
-    process->space.generation = context_new_generation(process->module_table->context);
+    process->space.generation = new_generation(process->table);
     renew_jit_generation(process);
-    profile_note(process->module_table->context->profile, NOTE_RECORDING, 0,
+    profile_note(process->table->profile, NOTE_RECORDING, 0,
                  "a process is past the limit of 65,536 mappings of code: stacks in some older "
                  "ones are broken",
                  "Record a shorter run.");
@@ -233,10 +254,11 @@ static void thin_out_mappings(struct process *process)
 void process_add_mapping(struct process *process, const struct event *event)
 {
     const struct mapping_event *mapped = &event->mapping;
-    if (mapped->avmas.start >= mapped->avmas.end || jit_notice_dump(&process->jit, event))
+    if (mapped->avmas.start >= mapped->avmas.end ||
+        instances_take_mapping(&process->runtimes, event))
         return;
     struct mapping mapping = { mapped->avmas,
-                               .module = module_table_find(process->module_table, event),
+                               .module = module_table_find(process->table->modules, event),
                                .number = process->mappings_made++ };
     const struct elf_file *file = mapping.module ? mapping.module->cfi.module->file : NULL;
     if (mapping.module &&
@@ -247,19 +269,39 @@ void process_add_mapping(struct process *process, const struct event *event)
         thin_out_mappings(process);
 }
 
+static void add_mapping(const struct event *event, void *process)
+{
+    process_add_mapping(process, event);
+}
+
+void process_table_reread_mappings(struct process_table *table, uint64_t time)
+{
+    map_for_each (entry, &table->by_pid) {
+        struct process *process = entry->value;
+        procfs_tell_mappings((struct thread_id){ (pid_t)process->pid, process_tid(process) }, time,
+                             add_mapping, process);
+    }
+}
+
+void process_table_deinit(struct process_table *table)
+{
+    map_deinit(&table->by_pid);
+    free(table->code_cache);
+}
+
 bool process_lacks_file(const struct process *process, module_id module)
 {
     vector_for_each (mapping, &process->mappings)
         if (mapping->module && mapping->module->id == module)
-            return !module_table_file(process->module_table, mapping->module);
+            return !module_table_file(process->table->modules, mapping->module);
     return false;
 }
 
 bool process_read_sample(struct process *process, const struct sample_event *sample,
                          struct unwind_input *ret)
 {
-    uint16_t machine = process->module_table->context->source->machine;
-    const struct arch *arch = arch_find(machine, sample->address_size ?: sizeof(uint64_t));
+    const struct source *source = process->table->source;
+    const struct arch *arch = arch_find(source->machine, sample->address_size ?: sizeof(uint64_t));
     *ret = (struct unwind_input){ .arch = arch, .space = &process->space };
     if (!arch)
         return false;
@@ -272,13 +314,13 @@ bool process_read_sample(struct process *process, const struct sample_event *sam
 /** For the last samples of such a thread, no code can be read anew. */
 static bool thread_is_gone(const struct process *process)
 {
-    return process->module_table->context->source->is_live && remote_is_gone(process->tid);
+    const struct source *source = process->table->source;
+    return source->is_live && remote_is_gone(process_tid(process));
 }
 
 static void expire_jit(struct process *process)
 {
-    struct expired_jit expired = { process->space.jit_generation, process->jit_renewed,
-                                   process->module_table->context->batch };
+    struct expired_jit expired = { process->space.jit_generation, process->jit_renewed };
     renew_jit_generation(process);
     process->expired = expired;
 }
@@ -286,43 +328,51 @@ static void expire_jit(struct process *process)
 /** A program's exit wakes the recorder, so its memory often goes in the middle of a batch. */
 static bool undo_late_expiry(struct process *process)
 {
-    if (process->expired.batch != process->module_table->context->batch || !thread_is_gone(process))
+    if (!process->expired.generation || !thread_is_gone(process))
         return false;
     process->space.jit_generation = process->expired.generation;
     process->jit_renewed = process->expired.renewed;
-    process->expired.batch = 0;
+    process->expired.generation = 0;
     return true;
+}
+
+/** Between batches, a file may be overwritten, and a module may get a new id. */
+static void begin_batch(struct process *process, uint64_t batch)
+{
+    process->batch = batch;
+    process->code_generation = process->expired.generation = 0;
+    instances_begin_batch(&process->runtimes);
+    if (!process->runtime_mappings)
+        return;
+    vector_for_each (mapping, &process->mappings) {
+        struct known_module *known = mapping->module;
+        if (has_runtime(mapping))
+            instances_add_mapping(
+                &process->runtimes, known->claims.residents,
+                (struct runtime_mapping){ mapping->avmas, mapping->load_bias, known->id,
+                                          known->cfi.module,
+                                          module_table_file(process->table->modules, known) });
+    }
 }
 
 void process_enter(struct process *process, const struct event *sample, uint8_t address_size)
 {
-    process->tid = (pid_t)sample->tid;
-    process->time = sample->time;
-    process->address_size = address_size;
-    if (process->jit.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME &&
+    struct runtime_process *now = &process->runtimes.process;
+    now->tid = (pid_t)sample->tid;
+    now->time = sample->time;
+    now->address_size = address_size;
+    const struct timeline *timeline = process->table->timeline;
+    if (process->batch != timeline->batch)
+        begin_batch(process, timeline->batch);
+    if (process->runtimes.sites.count && sample->time > process->jit_renewed + JIT_CACHE_LIFETIME &&
         !thread_is_gone(process))
         expire_jit(process);
 }
 
-/** Turns a tag into a frame_id. Returns whether the code there has been replaced. */
-static bool resolve_tag(struct process *process, uint32_t *tag)
-{
-    if (!(*tag & JIT_TAG))
-        return false;
-    uint32_t site = *tag & ~JIT_TAG;
-    jit_refresh(&process->jit, process->tid, process->time);
-    bool is_replaced = jit_update_site(&process->jit, site, process->time);
-    *tag = process->jit.sites.items[site].frame;
-    return is_replaced;
-}
-
+/** Leaves a frame_id as each tag. Returns whether generated code has been replaced. */
 static bool resolve_tags(struct process *process, struct unwind_stack *stack)
 {
-    bool is_replaced = false;
-    if (process->jit.sites.count)
-        vector_for_each (frame, &stack->frames)
-            is_replaced |= resolve_tag(process, &frame->tag);
-    return is_replaced;
+    return process->runtimes.sites.count && instances_resolve_tags(&process->runtimes, stack);
 }
 
 static void walk(struct process *process, struct unwinder *unwinder,
@@ -342,17 +392,12 @@ void process_unwind(struct process *process, struct unwinder *unwinder,
                     const struct unwind_input *input, struct unwind_stack *stack)
 {
     walk(process, unwinder, input, stack);
-    struct labeller *labeller = process->module_table->labeller;
-    if (!labeller)
+    if (!process->runtime_mappings)
         return;
-    uint64_t fp;
-    if (labeller_recover_fp(labeller, process, input, stack, &fp)) {
-        struct unwind_input with_fp = *input;
-        with_fp.registers.values[input->arch->fp] = fp;
-        with_fp.registers.known |= UINT64_C(1) << input->arch->fp;
-        walk(process, unwinder, &with_fp, stack);
-    }
-    labeller_apply(labeller, process, input, stack);
+    struct unwind_input fuller = *input;
+    if (instances_recover_registers(&process->runtimes, input, stack, &fuller.registers))
+        walk(process, unwinder, &fuller, stack);
+    instances_amend_stack(&process->runtimes, input, stack);
 }
 
 void process_follow_chain(struct process *process, struct unwinder *unwinder,

@@ -2,10 +2,10 @@
 // space in which its samples are unwound.
 #pragma once
 
-#include "record/jit.h"
+#include "base/map.h"
 #include "record/mappings/module_table.h"
+#include "record/names/frame_table.h"
 #include "source/system/remote_memory.h"
-#include "unwind/unwinder.h"
 
 struct mapping {
     struct address_range avmas;
@@ -16,10 +16,31 @@ struct mapping {
     uint64_t number;
 };
 
+/** What all processes share. Start with a zeroed one, and set the first six fields. */
+struct process_table {
+    struct profile *profile;
+    const struct source *source;
+    const struct timeline *timeline;
+    struct module_table *modules;
+    struct frame_table *frames;
+    struct runtimes *runtimes;
+
+    /** struct process. One that an exec has replaced is not here, but lives on with its threads. */
+    struct map by_pid;
+    size_t mapping_count;
+    uint32_t last_generation;
+    /** NULL until generated code is read. */
+    struct remote_cache *code_cache;
+};
+
+/** Call it after the last process_destroy(). */
+void process_table_deinit(struct process_table *table);
+/** Asks /proc what each process has mapped, for when events have been lost. */
+void process_table_reread_mappings(struct process_table *table, uint64_t time);
+
 struct process {
     struct code_space space;
-    struct module_table *module_table;
-    struct remote_cache *code_cache;
+    struct process_table *table;
     uint32_t pid;
     size_t thread_count;
     /** From its exec until a sample shows code of the new program. */
@@ -27,28 +48,35 @@ struct process {
     /** In order of address, and never overlapping. */
     VECTOR(struct mapping) mappings;
     uint64_t mappings_made;
-    struct jit jit;
+    /** How many of them are of modules in which a runtime lives. */
+    size_t runtime_mappings;
+    struct instances runtimes;
+
+    /** The last batch of events with a sample of it; 0 if the runtimes' mappings have changed. */
+    uint64_t batch;
+    /** Generated code is read anew in each batch. 0 until it is. */
+    uint32_t code_generation;
     uint64_t jit_renewed;
-    /** What the last renewal replaced, if that was only for its age. It is kept for one batch. */
+    /** What the last renewal replaced, if that was in this batch and only for its age; else 0. */
     struct expired_jit {
         uint32_t generation;
         uint64_t renewed;
-        uint64_t batch;
     } expired;
-    /** Generated code is read anew for each batch of events. */
-    uint64_t code_batch;
-    uint32_t code_generation;
-
-    // Of the event in hand. A thread stands for the process, whose leader may be gone.
-    pid_t tid;
-    uint64_t time;
-    uint8_t address_size;
 };
 
-/** `start_unix_ns` is 0 if unknown. `parent`, whose mappings it inherits, may be NULL. */
-struct process *process_create(struct module_table *module_table, struct remote_cache *code_cache,
-                               uint32_t pid, uint64_t start_unix_ns, const struct process *parent);
+/**
+ * Adds it to the table, in place of any with that pid. `start_unix_ns` is 0 if unknown. `parent`,
+ * whose mappings it inherits, may be NULL.
+ */
+struct process *process_create(struct process_table *table, uint32_t pid, uint64_t start_unix_ns,
+                               const struct process *parent);
 void process_destroy(struct process *process);
+
+/** The thread of the sample in hand. It stands for the process, whose leader may be gone. */
+static inline pid_t process_tid(const struct process *process)
+{
+    return process->runtimes.process.tid;
+}
 
 void process_add_mapping(struct process *process, const struct event *event);
 

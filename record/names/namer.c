@@ -35,7 +35,7 @@ struct answers_vector {
 };
 
 struct namer {
-    struct record_context *context;
+    const struct timeline *timeline;
     bool use_dwarf;
     /** Not handed over yet. */
     struct requests asked;
@@ -82,9 +82,9 @@ static void answers_deinit(struct answers *answers)
     vector_deinit(&answers->names);
 }
 
-static void apply_answers(const struct record_context *context, struct answers *answers)
+static void apply_answers(const struct timeline *timeline, struct answers *answers)
 {
-    struct profile *profile = context->profile;
+    struct profile *profile = timeline->profile;
     SCOPED(vector_guard) struct source_places places = { 0 };
     struct cursor names = cursor_over((struct span){ answers->names.items, answers->names.count });
     while (cursor_left(&names)) {
@@ -101,8 +101,8 @@ static void apply_answers(const struct record_context *context, struct answers *
     }
     vector_for_each (problem, &answers->problems)
         note_problem(profile, NOTE_NAMES, answers->module, TAKE(*problem));
-    context_mark(context, "sps:symbols", profile_module_name(profile, answers->module),
-                 answers->started, answers->ended);
+    timeline_mark(timeline, "sps:symbols", profile_module_name(profile, answers->module),
+                  answers->started, answers->ended);
     answers_deinit(answers);
 }
 
@@ -216,10 +216,10 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct error *namer_create(struct record_context *context, bool use_dwarf, struct namer **ret)
+struct error *namer_create(const struct timeline *timeline, bool use_dwarf, struct namer **ret)
 {
     SCOPED(free_guard) struct namer *namer = xcalloc(1, sizeof *namer);
-    namer->context = context;
+    namer->timeline = timeline;
     namer->use_dwarf = use_dwarf;
     pthread_mutex_init(&namer->lock, NULL);
     pthread_condattr_t monotonic;
@@ -302,15 +302,15 @@ static bool exchange(struct namer *namer, enum trade kind)
     bool is_all;
     SCOPED(vector_guard) struct answers_vector ready = trade(namer, kind, &is_all);
     vector_for_each (answers, &ready)
-        apply_answers(namer->context, answers);
+        apply_answers(namer->timeline, answers);
     return is_all;
 }
 
-static uint64_t trade_interval(const struct record_context *context, uint64_t now)
+static uint64_t trade_interval(const struct timeline *timeline, uint64_t now)
 {
-    if (!context->source->is_live)
+    if (!timeline->is_live)
         return STORED_TRADE_INTERVAL;
-    return MIN(MAX(context_time(context, now) / 4, FIRST_TRADE_INTERVAL), LAST_TRADE_INTERVAL);
+    return MIN(MAX(timeline_time(timeline, now) / 4, FIRST_TRADE_INTERVAL), LAST_TRADE_INTERVAL);
 }
 
 void namer_exchange(struct namer *namer)
@@ -318,7 +318,7 @@ void namer_exchange(struct namer *namer)
     uint64_t now = clock_now();
     bool may_ask = now >= namer->next_trade && namer->asked.count;
     if (may_ask)
-        namer->next_trade = now + trade_interval(namer->context, now);
+        namer->next_trade = now + trade_interval(namer->timeline, now);
     exchange(namer, may_ask ? TRADE_BOTH_WAYS : TRADE_COLLECT);
 }
 

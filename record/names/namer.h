@@ -2,7 +2,7 @@
 #pragma once
 
 #include "module/module.h"
-#include "record/context.h"
+#include "record/time/timeline.h"
 #include "symbols/labels.h"
 
 struct name_request {
@@ -18,7 +18,7 @@ struct name_request {
 
 struct namer;
 
-MUST_CHECK struct error *namer_create(struct record_context *context, bool use_dwarf,
+MUST_CHECK struct error *namer_create(const struct timeline *timeline, bool use_dwarf,
                                       struct namer **ret);
 void namer_destroy(struct namer *namer);
 

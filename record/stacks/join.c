@@ -151,8 +151,8 @@ void joiner_go_live(struct joiner *joiner, const struct process *process,
 {
     if (!joiner->pages)
         joiner->pages = xcalloc(1, sizeof *joiner->pages);
-    joiner->read_tid = process->tid;
-    joiner->read_generation = context_new_generation(joiner->context);
+    joiner->read_tid = process_tid(process);
+    joiner->read_generation = joiner->read_generation % UINT32_MAX + 1;
     memory->fetch = fetch_live;
     memory->context = joiner;
 }
@@ -194,8 +194,7 @@ static void keep_read(struct joiner *joiner, struct join_history *history, size_
         vector_push(&frames, *anchor);
     }
     vector_append(&frames, anchor + 1, joiner->read_stack.frames.count - anchor_position - 1);
-    stack_chain_intern(&history->read, joiner->context->profile, STACK_ROOT, frames.items,
-                       frames.count);
+    stack_chain_intern(&history->read, joiner->profile, STACK_ROOT, frames.items, frames.count);
     take_fingerprints(&history->read, 0, live);
     if (history->read_callee.cfa)
         vector_last(&history->read.links).fingerprint = fingerprint(live, &history->read_callee);
@@ -206,7 +205,7 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
 {
     struct join_history *history = walked->history;
     uint64_t started = system_now();
-    if (!joiner->context->source->is_live || history->read_time || started < joiner->next_read)
+    if (!joiner->source->is_live || history->read_time || started < joiner->next_read)
         return;
 
     uint64_t cpu_before = system_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -214,7 +213,7 @@ static void read_live_stack(struct joiner *joiner, const struct walked_sample *w
     struct unwind_input input = *walked->input;
     input.may_be_stale = true;
     joiner_go_live(joiner, walked->process, &input.memory);
-    process_unwind(walked->process, joiner->unwinder, &input, stack);
+    walker_walk(joiner->walker, walked->process, &input, stack);
     if (stack->end == UNWIND_ROOT && stack->frames.count > anchor_position) {
         // All from the live stack: the copy may be of an earlier visit to the same depth.
         input.memory.bytes.size = 0;
@@ -245,7 +244,7 @@ static void observe_last(struct joiner *joiner, const struct walked_sample *walk
 static stack_id with_kernel_frames(struct joiner *joiner, const struct walked_sample *walked)
 {
     const struct stack_chain *last = &walked->history->last;
-    return extend_stack(joiner->context->profile, stack_chain_prefix(last, last->links.count),
+    return extend_stack(joiner->profile, stack_chain_prefix(last, last->links.count),
                         walked->kernel_frames->items, walked->kernel_frames->count);
 }
 
@@ -253,7 +252,7 @@ void joiner_add_whole(struct joiner *joiner, const struct walked_sample *walked)
 {
     struct join_history *history = walked->history;
     const struct unwind_stack *stack = walked->stack;
-    struct profile *profile = joiner->context->profile;
+    struct profile *profile = joiner->profile;
     settle_read(joiner, walked);
     stack_chain_intern(&history->last, profile, STACK_ROOT, stack->frames.items,
                        stack->frames.count);
@@ -261,7 +260,7 @@ void joiner_add_whole(struct joiner *joiner, const struct walked_sample *walked)
     // The root has no CFA, so the frame before it tells how much of the copy the stack took.
     uint64_t top = stack->frames.count > 1 ? stack->frames.items[stack->frames.count - 2].cfa : 0;
     uint64_t depth = top - MIN(top, walked->input->memory.avma);
-    uint64_t room = joiner->context->source->stack_bytes;
+    uint64_t room = joiner->source->stack_bytes;
     history->runs_deep |= depth > room / 2;
     if (depth > room / 4 * 3)
         observe_last(joiner, walked, 0);
@@ -285,7 +284,7 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
         last->links.items[count - 1].fingerprint !=
             fingerprint(walked->input, &frames[anchor_position - 1]))
         return false;
-    stack_chain_replace(last, joiner->context->profile, count, frames, anchor_position);
+    stack_chain_replace(last, joiner->profile, count, frames, anchor_position);
     last->links.items[count - 1].is_observed = false; // the table may have been thinned out since
     observe_last(joiner, walked, count - 1);
     return true;
@@ -297,12 +296,12 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
  */
 static void fill_hole(const struct joiner *joiner, const struct walked_sample *walked, uint64_t cfa)
 {
-    const struct source *source = joiner->context->source;
+    const struct source *source = joiner->source;
     const struct stack_memory *copy = &walked->input->memory;
     if (!source->is_live || cfa - copy->avma > source->stack_bytes)
         return;
     for (uint64_t avma = copy->avma + copy->bytes.size; avma < cfa; avma += REMOTE_PAGE_SIZE)
-        system_read_memory(walked->process->tid, avma, &(char){ 0 }, 1);
+        system_read_memory(process_tid(walked->process), avma, &(char){ 0 }, 1);
 }
 
 static void make_room(struct joiner *joiner)
@@ -321,7 +320,7 @@ bool joiner_add_cut(struct joiner *joiner, const struct walked_sample *walked)
     if (!count)
         return false;
     const struct unwind_frame *anchor_frame = &stack->frames.items[count - 1];
-    joiner->context->last_live_read = walked->time;
+    joiner->last_cut = walked->time;
     make_room(joiner);
     fill_hole(joiner, walked, anchor_frame->cfa);
     walked->history->runs_deep = true;
@@ -352,7 +351,7 @@ static bool reads_vouch_for(const struct joiner *joiner, struct anchor *anchor)
 {
     if (anchor->trust != ANCHOR_UNIQUE || anchor->callers == NO_STACK)
         return false;
-    uint64_t per_read = 1 + joiner->context->source->hz * TIME_PER_READ / NS_PER_SECOND;
+    uint64_t per_read = 1 + joiner->source->hz * TIME_PER_READ / NS_PER_SECOND;
     if (anchor->reads < ENOUGH_READS && anchor->joins >= anchor->reads * per_read)
         return false;
     anchor->joins++;
@@ -361,7 +360,7 @@ static bool reads_vouch_for(const struct joiner *joiner, struct anchor *anchor)
 
 static void release(struct joiner *joiner, const struct held_sample *held, const frame_id *frames)
 {
-    struct profile *profile = joiner->context->profile;
+    struct profile *profile = joiner->profile;
     struct anchor *anchor = &joiner->anchors.items[held->anchor];
     struct profile_sample sample = held->sample;
     if (held->continued != NO_STACK && anchor->trust != ANCHOR_DISGUISED) {
@@ -378,7 +377,7 @@ static void release(struct joiner *joiner, const struct held_sample *held, const
 
 void joiner_release_before(struct joiner *joiner, uint64_t time, uint32_t pid)
 {
-    const struct profile_thread *threads = joiner->context->profile->threads.items;
+    const struct profile_thread *threads = joiner->profile->threads.items;
     size_t samples = 0, frames = 0, kept_samples = 0, kept_frames = 0;
     for (; samples < joiner->held.count && joiner->held.items[samples].sample.time < time;
          samples++) {
@@ -429,7 +428,4 @@ void joiner_copy_rows(struct joiner *joiner, struct copier *copier)
             copy_stack(copier, joiner->anchors.items[held->anchor].callers);
     }
     anchors_copy_rows(&joiner->anchors, copier);
-    // Its plans have frames as their tags.
-    unwinder_destroy(joiner->unwinder);
-    joiner->unwinder = unwinder_create();
 }

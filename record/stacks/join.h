@@ -12,8 +12,8 @@
 // been seen under different callers that could not be told apart.
 #pragma once
 
-#include "record/mappings/process.h"
 #include "record/stacks/anchors.h"
+#include "record/stacks/walker.h"
 
 /** One for each thread. A zeroed one is ready. */
 struct join_history {
@@ -43,10 +43,11 @@ struct held_sample {
     uint32_t frame_count;
 };
 
-/** Start with a zeroed one, and set the first two fields. */
+/** Start with a zeroed one, and set the first three fields. */
 struct joiner {
-    struct record_context *context;
-    struct unwinder *unwinder;
+    struct profile *profile;
+    const struct source *source;
+    struct walker *walker;
 
     struct anchors anchors;
     VECTOR(struct held_sample) held;
@@ -54,6 +55,8 @@ struct joiner {
     /** The earliest time for the next read of a live stack, and when hurrying can stop. */
     uint64_t next_read;
     uint64_t hurry_until;
+    /** The time of the last sample that was cut. */
+    uint64_t last_cut;
     // Of the read in progress.
     pid_t read_tid;
     uint32_t read_generation;
@@ -89,7 +92,7 @@ void joiner_release_all(struct joiner *joiner);
 void joiner_release_before(struct joiner *joiner, uint64_t time, uint32_t pid);
 /** Whether it holds a sample from before the profile's `time`. */
 bool joiner_holds_before(const struct joiner *joiner, uint64_t time);
-/** Call it after each thread's history has been transferred. */
+/** Call it after each thread's history has been copied. */
 void joiner_copy_rows(struct joiner *joiner, struct copier *copier);
 
 /** Lets `memory` go on past its copy, into the live stack as it is from now on. */

@@ -24,20 +24,22 @@ struct head_start {
 };
 
 struct lookahead {
+    const struct timeline *timeline;
     struct worker_pool *pool;
     VECTOR(struct head_start) starts;
     size_t taken;
     VECTOR(struct unwind_frame) frames[1 + MAX_HELPERS];
 
     // Of the run in progress.
-    const struct thread_table *thread_table;
+    const struct map *processes;
     const struct unwinder *unwinder;
     _Atomic size_t claimed;
 };
 
-struct lookahead *lookahead_create(void)
+struct lookahead *lookahead_create(const struct timeline *timeline)
 {
     struct lookahead *lookahead = xcalloc(1, sizeof *lookahead);
+    lookahead->timeline = timeline;
     lookahead->pool = worker_pool_create();
     return lookahead;
 }
@@ -62,8 +64,7 @@ size_t lookahead_helpers(size_t backlog_bytes, size_t cpus)
 static void walk_ahead(struct lookahead *lookahead, size_t member, struct unwinder *reader,
                        struct unwind_stack *stack, struct head_start *start)
 {
-    const struct thread_table *thread_table = lookahead->thread_table;
-    struct process *process = map_get(&thread_table->processes, start->sample->pid);
+    struct process *process = map_get(lookahead->processes, start->sample->pid);
     struct unwind_input input;
     if (!process || !process_read_sample(process, &start->sample->sample, &input))
         return;
@@ -94,7 +95,7 @@ static size_t own_cpus(void)
 }
 
 void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
-                   const struct thread_table *thread_table, const struct unwinder *unwinder)
+                   const struct map *processes, const struct unwinder *unwinder)
 {
     size_t helpers = lookahead_helpers(backlog->bytes, own_cpus());
     if (!helpers)
@@ -102,12 +103,12 @@ void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
     uint64_t started = clock_now();
     vector_for_each (sample, &backlog->samples)
         vector_push(&lookahead->starts, { .sample = *sample });
-    lookahead->thread_table = thread_table;
+    lookahead->processes = processes;
     lookahead->unwinder = unwinder;
     lookahead->claimed = 0;
     worker_pool_run(lookahead->pool, helpers, work, lookahead);
     SCOPED(free_guard) char *detail = xasprintf("%zu threads", 1 + helpers);
-    context_mark(thread_table->module_table->context, "sps:backlog", detail, started, clock_now());
+    timeline_mark(lookahead->timeline, "sps:backlog", detail, started, clock_now());
 }
 
 struct unwind_lead lookahead_take(struct lookahead *lookahead, const struct event *sample,

@@ -6,18 +6,19 @@
 // changed in between. So the stacks are the same with any number of threads.
 #pragma once
 
-#include "record/threads/thread_table.h"
+#include "record/mappings/process.h"
 
 struct lookahead;
 
-struct lookahead *lookahead_create(void);
+struct lookahead *lookahead_create(const struct timeline *timeline);
 void lookahead_destroy(struct lookahead *lookahead);
 
 /** The threads that a backlog is worth, besides the caller's. */
 size_t lookahead_helpers(size_t backlog_bytes, size_t cpus);
 
+/** `processes` has a struct process for each pid. */
 void lookahead_run(struct lookahead *lookahead, const struct backlog *backlog,
-                   const struct thread_table *thread_table, const struct unwinder *unwinder);
+                   const struct map *processes, const struct unwinder *unwinder);
 /** Call it in the order of the backlog. The lead is empty if there is none that still holds. */
 struct unwind_lead lookahead_take(struct lookahead *lookahead, const struct event *sample,
                                   const struct process *process);

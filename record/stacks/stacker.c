@@ -1,7 +1,5 @@
 #include "record/stacks/stacker.h"
 
-#include "record/labeller.h"
-
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
 
@@ -24,12 +22,17 @@ static const struct {
                           "Record again on a machine that is less busy, or at a lower rate." },
 };
 
-void stacker_init(struct stacker *stacker, struct module_table *module_table)
+void stacker_init(struct stacker *stacker, struct source *source, const struct timeline *timeline,
+                  struct frame_table *frames)
 {
+    struct profile *profile = timeline->profile;
     *stacker = (struct stacker){
-        .module_table = module_table,
-        .joiner = { .context = module_table->context, .unwinder = unwinder_create() },
-
+        .profile = profile,
+        .source = source,
+        .timeline = timeline,
+        .frames = frames,
+        .walker = { profile, frames, unwinder_create() },
+        .joiner = { profile, source, .walker = &stacker->walker },
     };
 }
 
@@ -39,7 +42,7 @@ void stacker_deinit(struct stacker *stacker)
     stack_chain_deinit(&stacker->stump);
     vector_deinit(&stacker->kernel_frames);
     vector_deinit(&stacker->stack.frames);
-    unwinder_destroy(stacker->joiner.unwinder);
+    unwinder_destroy(stacker->walker.unwinder);
     joiner_deinit(&stacker->joiner);
 }
 
@@ -49,27 +52,28 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
     frames->count = 0;
     if (!sample->in_kernel)
         return;
-    const struct source *source = stacker->module_table->context->source;
+    const struct source *source = stacker->source;
     bool has_names = (source->is_live || source->is_of_running_kernel) &&
-                     stacker->module_table->context->profile->facts.stack_content == STACKS_NATIVE;
+                     stacker->profile->facts.stack_content == STACKS_NATIVE;
     for (struct cursor chain = cursor_over(sample->kernel_chain);
          has_names && cursor_left(&chain);) {
         struct code_address address = { cursor_u64(&chain), frames->count > 0 };
-        vector_push(frames, module_table_kernel_frame(stacker->module_table, lookup_avma(address)));
+        vector_push(frames, frame_in_kernel(stacker->frames, lookup_avma(address)));
     }
-    vector_push(frames, module_table_label(stacker->module_table, KERNEL_NAME));
+    vector_push(frames, frame_stand_in(stacker->frames, KERNEL_NAME));
 }
 
 /** Returns false for a sample that has no registers to walk from. */
-static bool prepare_walk(struct thread *thread, const struct event *event, struct unwind_input *ret)
+static bool prepare_walk(struct process *process, const struct event *event,
+                         struct unwind_input *ret)
 {
-    bool can_walk = process_read_sample(thread->process, &event->sample, ret);
+    bool can_walk = process_read_sample(process, &event->sample, ret);
     if (ret->arch)
-        process_enter(thread->process, event, ret->arch->address_size);
+        process_enter(process, event, ret->arch->address_size);
     return can_walk;
 }
 
-static void follow_chain(struct stacker *stacker, struct thread *thread,
+static void follow_chain(struct stacker *stacker, struct process *process,
                          const struct sample_event *sample, const struct unwind_input *input)
 {
     struct span chain = sample->user_chain;
@@ -78,10 +82,9 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
     stacker->stack.frames.count = 0;
     stacker->stack.end = UNWIND_UNMAPPED;
     if (input->arch)
-        process_follow_chain(thread->process, stacker->joiner.unwinder, input, chain,
-                             &stacker->stack);
+        process_follow_chain(process, stacker->walker.unwinder, input, chain, &stacker->stack);
     // The caller of the outermost frame is missing anyway.
-    struct profile *profile = stacker->module_table->context->profile;
+    struct profile *profile = stacker->profile;
     for (size_t i = 0; i + 1 < stacker->stack.frames.count; i++) {
         const struct unwind_frame *frame = &stacker->stack.frames.items[i];
         if (frame->guessed) {
@@ -96,7 +99,7 @@ static void follow_chain(struct stacker *stacker, struct thread *thread,
 
 static void note_fault(struct stacker *stacker, const struct process *process)
 {
-    struct profile *profile = stacker->module_table->context->profile;
+    struct profile *profile = stacker->profile;
     const struct unwind_stack *stack = &stacker->stack;
     module_id module =
         stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
@@ -125,8 +128,8 @@ static stack_id intern_walk(struct stacker *stacker, const struct process *proce
         *kind_ret = STACK_KIND_BROKEN;
         note_fault(stacker, process);
     }
-    return stack_chain_intern(&stacker->stump, stacker->module_table->context->profile, base,
-                              stack->frames.items, stack->frames.count);
+    return stack_chain_intern(&stacker->stump, stacker->profile, base, stack->frames.items,
+                              stack->frames.count);
 }
 
 /** A walk's loads wait for one another. Most go where they went the last time: start those now. */
@@ -142,55 +145,32 @@ static void prefetch_stack(const struct stack_memory *memory, const struct stack
     span_prefetch(memory->bytes, PREFETCHED_BYTES);
 }
 
-/** Returns whether the stacks are such that this one needs no walk, and is there already. */
-static bool skip_walk(struct stacker *stacker, struct process *process,
-                      const struct sample_event *sample, const struct unwind_input *input)
-{
-    struct module_table *module_table = stacker->module_table;
-    struct unwind_stack *stack = &stacker->stack;
-    if (module_table->context->profile->facts.stack_content == STACKS_LEAF) {
-        const uint64_t *pc = &input->registers.values[input->arch->pc];
-        process_follow_chain(process, stacker->joiner.unwinder, input,
-                             (struct span){ (const uint8_t *)pc, sizeof *pc }, stack);
-        stack->frames.count = MIN(stack->frames.count, 1); // a link register adds the caller
-    } else if (module_table->context->profile->facts.stack_content == STACKS_LABELS &&
-               !labeller_may_find(module_table->labeller, process, input, sample->stack_is_cut)) {
-        stack->frames.count = 0;
-        vector_push(&stack->frames, { .tag = module_table_label(module_table, NO_LABEL_NAME) });
-    } else {
-        return false;
-    }
-    stack->end = stack->frames.count ? UNWIND_ROOT : UNWIND_UNMAPPED;
-    stack->guessed = false;
-    return true;
-}
-
-static void walk_sample(struct stacker *stacker, struct thread *thread, const struct event *event,
+static void walk_sample(struct stacker *stacker, struct process *process,
+                        struct thread_stacks *stacks, const struct event *event,
                         struct unwind_input *input)
 {
-    struct source *source = stacker->module_table->context->source;
+    struct source *source = stacker->source;
     struct unwind_stack *stack = &stacker->stack;
     if (stacker->lookahead)
-        stack->lead = lookahead_take(stacker->lookahead, event, thread->process);
+        stack->lead = lookahead_take(stacker->lookahead, event, process);
     if (!stack->lead.count)
-        prefetch_stack(&input->memory, &thread->history.last);
+        prefetch_stack(&input->memory, &stacks->history.last);
     trim_watch_init(&stacker->trim_watch, &event->sample, &input->memory);
-    process_unwind(thread->process, stacker->joiner.unwinder, input, stack);
+    walker_walk(&stacker->walker, process, input, stack);
     // Where only labels count, their absence from a copy spares the walk that would miss them.
-    if (source->ops->trim_stacks &&
-        stacker->module_table->context->profile->facts.stack_content == STACKS_NATIVE)
-        base_search_update(&thread->base_search, source, event->tid, &stacker->trim_watch, input,
+    if (source->ops->trim_stacks && stacker->profile->facts.stack_content == STACKS_NATIVE)
+        base_search_update(&stacks->base_search, source, event->tid, &stacker->trim_watch, input,
                            stack);
 }
 
-void stacker_look_ahead(struct stacker *stacker, const struct thread_table *thread_table,
+void stacker_look_ahead(struct stacker *stacker, const struct map *processes,
                         const struct backlog *backlog)
 {
-    if (stacker->module_table->context->profile->facts.stack_content == STACKS_LEAF)
+    if (stacker->profile->facts.stack_content == STACKS_LEAF)
         return;
     if (!stacker->lookahead)
-        stacker->lookahead = lookahead_create();
-    lookahead_run(stacker->lookahead, backlog, thread_table, stacker->joiner.unwinder);
+        stacker->lookahead = lookahead_create(stacker->timeline);
+    lookahead_run(stacker->lookahead, backlog, processes, stacker->walker.unwinder);
 }
 
 void stacker_end_batch(struct stacker *stacker)
@@ -199,30 +179,31 @@ void stacker_end_batch(struct stacker *stacker)
         lookahead_forget(stacker->lookahead);
 }
 
-void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event)
+void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
+                        struct thread_stacks *stacks, const struct event *event)
 {
-    const struct record_context *context = stacker->module_table->context;
+    struct profile *profile = stacker->profile;
     const struct sample_event *sample = &event->sample;
     struct unwind_stack *stack = &stacker->stack;
     struct unwind_input input;
     struct walked_sample walked = {
-        .sample = { .time = context_time(context, event->time),
+        .sample = { .time = timeline_time(stacker->timeline, event->time),
                     .weight = sample->weight,
-                    .thread = thread->id },
+                    .thread = thread },
         .time = event->time,
-        .process = thread->process,
-        .history = &thread->history,
+        .process = process,
+        .history = &stacks->history,
         .input = &input,
         .stack = stack,
         .kernel_frames = &stacker->kernel_frames,
     };
     find_kernel_frames(stacker, sample);
 
-    if (!prepare_walk(thread, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
-        follow_chain(stacker, thread, sample, &input);
-    } else if (!skip_walk(stacker, thread->process, sample, &input)) {
-        walk_sample(stacker, thread, event, &input);
-        thread->process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
+    if (!prepare_walk(process, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
+        follow_chain(stacker, process, sample, &input);
+    } else if (!walker_skip(&stacker->walker, process, &input, sample->stack_is_cut, stack)) {
+        walk_sample(stacker, process, stacks, event, &input);
+        process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
         if (stack->end == UNWIND_ROOT) {
             joiner_add_whole(&stacker->joiner, &walked);
             return;
@@ -234,26 +215,36 @@ void stacker_add_sample(struct stacker *stacker, struct thread *thread, const st
     // While the kernel replaces or takes down a program, there is no user stack to miss. Where
     // addresses are not randomised, the old stack pointer may point into the new stack.
     if (sample->in_kernel && !stack->frames.count &&
-        (!sample->stack.size || thread->process->is_being_loaded) &&
+        (!sample->stack.size || process->is_being_loaded) &&
         sample->user_chain.size <= sizeof(uint64_t))
         *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
     enum stack_kind kind;
-    stack_id user_stack = intern_walk(stacker, thread->process, &kind);
-    walked.sample.stack = extend_stack(context->profile, user_stack, stacker->kernel_frames.items,
+    stack_id user_stack = intern_walk(stacker, process, &kind);
+    walked.sample.stack = extend_stack(profile, user_stack, stacker->kernel_frames.items,
                                        stacker->kernel_frames.count);
     walked.sample.kind = kind;
-    vector_push(&context->profile->samples, walked.sample);
+    vector_push(&profile->samples, walked.sample);
 }
 
-stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
+stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret)
 {
     struct unwind_input input;
     *kind_ret = STACK_KIND_COMPLETE;
-    if (!prepare_walk(thread, event, &input))
+    if (!prepare_walk(process, event, &input))
         return STACK_ROOT;
-    joiner_go_live(&stacker->joiner, thread->process, &input.memory);
-    if (!skip_walk(stacker, thread->process, &event->sample, &input))
-        process_unwind(thread->process, stacker->joiner.unwinder, &input, &stacker->stack);
-    return intern_walk(stacker, thread->process, kind_ret);
+    joiner_go_live(&stacker->joiner, process, &input.memory);
+    if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
+                     &stacker->stack))
+        walker_walk(&stacker->walker, process, &input, &stacker->stack);
+    return intern_walk(stacker, process, kind_ret);
+}
+
+void stacker_copy_rows(struct stacker *stacker, struct copier *copier)
+{
+    joiner_copy_rows(&stacker->joiner, copier);
+    stack_chain_deinit(&stacker->stump);
+    // Its cached steps have frames as their tags.
+    unwinder_destroy(stacker->walker.unwinder);
+    stacker->walker.unwinder = unwinder_create();
 }

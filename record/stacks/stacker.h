@@ -1,10 +1,24 @@
 // Turns a sample's registers and bytes into a stack in the profile.
 #pragma once
 
+#include "record/stacks/join.h"
 #include "record/stacks/lookahead.h"
+#include "record/stacks/stack_base.h"
 
+/** What is kept from one sample of a thread for the next. A zeroed one is ready. */
+struct thread_stacks {
+    struct join_history history;
+    struct base_search base_search;
+};
+
+/** It must not move. */
 struct stacker {
-    struct module_table *module_table;
+    struct profile *profile;
+    struct source *source;
+    const struct timeline *timeline;
+    struct frame_table *frames;
+
+    struct walker walker;
     struct joiner joiner;
     struct unwind_stack stack;
     struct trim_watch trim_watch;
@@ -15,17 +29,22 @@ struct stacker {
     struct lookahead *lookahead;
 };
 
-void stacker_init(struct stacker *stacker, struct module_table *module_table);
+void stacker_init(struct stacker *stacker, struct source *source, const struct timeline *timeline,
+                  struct frame_table *frames);
 void stacker_deinit(struct stacker *stacker);
 
 /** Begins the walks of samples that will be added before stacker_end_batch(). */
-void stacker_look_ahead(struct stacker *stacker, const struct thread_table *thread_table,
+void stacker_look_ahead(struct stacker *stacker, const struct map *processes,
                         const struct backlog *backlog);
 void stacker_end_batch(struct stacker *stacker);
 
 /** Adds the sample to the profile, now or once its stack has been joined. */
-void stacker_add_sample(struct stacker *stacker, struct thread *thread, const struct event *event);
+void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
+                        struct thread_stacks *stacks, const struct event *event);
 
 /** The stack of a thread that stands still, which may be read beyond the event's copy. */
-stack_id stacker_still_stack(struct stacker *stacker, struct thread *thread,
+stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret);
+
+/** Call it after each thread's history has been copied. */
+void stacker_copy_rows(struct stacker *stacker, struct copier *copier);

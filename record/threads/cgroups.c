@@ -53,14 +53,14 @@ static void look(struct profile *profile, struct thread *thread, uint64_t time)
         set_cgroup(profile, thread, profile_intern_string(profile, cgroup_choose(text)));
 }
 
-void cgroups_on_event(struct thread_table *thread_table, const struct event *event)
+void cgroups_on_event(struct thread_table *threads, const struct event *event)
 {
-    struct profile *profile = thread_table->module_table->context->profile;
-    struct thread *thread = map_get(&thread_table->threads, event->tid);
+    struct profile *profile = threads->profile;
+    struct thread *thread = map_get(&threads->by_tid, event->tid);
     if (!thread)
         return;
     struct thread *parent =
-        event->type == EVENT_FORK ? map_get(&thread_table->threads, event->fork.parent_tid) : NULL;
+        event->type == EVENT_FORK ? map_get(&threads->by_tid, event->fork.parent_tid) : NULL;
     if (parent) {
         look(profile, parent, event->time);
         set_cgroup(profile, thread, profile->threads.items[parent->id].cgroup);

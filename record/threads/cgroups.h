@@ -3,8 +3,8 @@
 
 #include "record/threads/thread_table.h"
 
-/** Call after the family has seen the event. */
-void cgroups_on_event(struct thread_table *thread_table, const struct event *event);
+/** Call after the thread table has seen the event. */
+void cgroups_on_event(struct thread_table *threads, const struct event *event);
 
 /** The path that tells most, of those in the text of /proc/PID/cgroup. It points into `text`. */
 const char *cgroup_choose(char *text);

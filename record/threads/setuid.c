@@ -11,16 +11,11 @@ static bool has_outlived_its_exit(const struct thread *thread)
            !stat.is_exiting && stat.rough_birth <= exited_since_boot;
 }
 
-void setuid_note_escape(const struct thread_table *thread_table, const struct thread *thread)
+void setuid_note_escape(struct profile *profile, const struct thread *thread)
 {
-    const struct record_context *context = thread_table->module_table->context;
-    const struct process *process = thread->process;
-    // After an exec that we did follow, another process has the pid.
-    bool ends_process = thread->exited && process->thread_count == 1 &&
-                        map_get(&thread_table->processes, thread->tid) == process;
-    if (!context->source->is_live || !ends_process || !has_outlived_its_exit(thread))
+    if (!has_outlived_its_exit(thread))
         return;
-    profile_note(context->profile, NOTE_RECORDING, 0,
+    profile_note(profile, NOTE_RECORDING, 0,
                  "a process ran a setuid or otherwise protected program, and the kernel ended its "
                  "sampling there",
                  "Attach to it once it runs: sudo sps record -p PID");

@@ -3,6 +3,5 @@
 
 #include "record/threads/thread_table.h"
 
-/** For a thread that the family drops. The kernel reports a setuid exec to perf events as an exit.
- */
-void setuid_note_escape(const struct thread_table *thread_table, const struct thread *thread);
+/** For the last thread of a live process. The kernel reports a setuid exec to perf as an exit. */
+void setuid_note_escape(struct profile *profile, const struct thread *thread);

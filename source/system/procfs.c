@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "source/system/maps.h"
 
 /** From include/linux/sched.h. */
@@ -64,6 +65,21 @@ uint32_t procfs_innermost_id(const char *status, const char *name, uint32_t othe
     const char *values = find_field(status, name);
     const char *last = values ? memrchr(values, '\t', strcspn(values, "\n")) : NULL;
     return last ? (uint32_t)strtoul(last, NULL, 10) : otherwise;
+}
+
+char *procfs_root(pid_t tid)
+{
+    // The same folder in another mount namespace has other things mounted under it.
+    static const char *const links[] = { "root", "ns/mnt" };
+    for (size_t i = 0; tid && i < ARRAY_SIZE(links); i++) {
+        SCOPED(free_guard) char *theirs = procfs_path(tid, "%s", links[i]);
+        SCOPED(free_guard) char *ours = xasprintf("/proc/self/%s", links[i]);
+        struct stat a;
+        struct stat b;
+        if (system_stat(theirs, &a) && system_stat(ours, &b) && !is_same_inode(&a, &b))
+            return procfs_path(tid, "root");
+    }
+    return xstrdup("");
 }
 
 pid_t procfs_process_of(pid_t tid)

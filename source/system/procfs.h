@@ -98,6 +98,8 @@ uint64_t procfs_field(const char *status, const char *name, int base, uint64_t o
 /** Likewise the last number of a line such as "NSpid", which has one for each namespace. */
 uint32_t procfs_innermost_id(const char *status, const char *name, uint32_t otherwise);
 
+/** What leads to the thread's files if it has a root of its own, else "". The caller frees it. */
+char *procfs_root(pid_t tid);
 /** The process that `tid` belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 void procfs_list_processes(struct u32_vector *pids);

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "record/context.h"
+#include "record/time/pauses.h"
 #include "tests/flight/helpers.h"
 #include "tests/support/steal.h"
 
@@ -103,11 +103,11 @@ TEST(the_ready_descriptor_is_closed_and_is_not_the_programs)
 TEST(time_in_the_kernel_goes_to_the_stretch_that_had_room_for_it)
 {
     SCOPED(profile_guard) struct profile *profile = profile_create();
-    struct record_context context = { .profile = profile, .source = &(struct source){ 0 } };
-    struct pauses *pauses = &context.pauses;
-    pauses_apply(&context, (struct pause_change){ 1 * NS_PER_MS, PAUSE_BEGINS });
+    struct timeline timeline = { .profile = profile };
+    struct pauses *pauses = &(struct pauses){ 0 };
+    pauses_apply(pauses, &timeline, (struct pause_change){ 1 * NS_PER_MS, PAUSE_BEGINS });
     pauses_count_sample(pauses, 10 * NS_PER_MS);
-    pauses_apply(&context, (struct pause_change){ 101 * NS_PER_MS, PAUSE_ENDS });
+    pauses_apply(pauses, &timeline, (struct pause_change){ 101 * NS_PER_MS, PAUSE_ENDS });
     pauses_count_sample(pauses, 100 * NS_PER_MS);
     pauses_count_cpu(pauses, 201 * NS_PER_MS, 200 * NS_PER_MS);
     assert_int_equal(profile->facts.paused_ns, 100 * NS_PER_MS);

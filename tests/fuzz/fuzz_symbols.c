@@ -2,9 +2,9 @@
 #include <fcntl.h>
 
 #include "profile/query/short_name.h"
+#include "runtime/jit/reader.h"
 #include "symbols/breakpad.h"
 #include "symbols/common/demangle.h"
-#include "symbols/jit/reader.h"
 #include "symbols/symbolizer.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/module_cfi.h"

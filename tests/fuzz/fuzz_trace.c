@@ -27,7 +27,7 @@ static uint64_t read_code_address(struct cursor *input)
 /** Small numbers are within the trace. */
 static uint64_t read_clock_value(const struct trace_context *context, struct cursor *input)
 {
-    return context->record.epoch + (uint64_t)cursor_sleb(input) * 1000;
+    return context->timeline.epoch + (uint64_t)cursor_sleb(input) * 1000;
 }
 
 static void start_thread(const struct trace_context *context, struct trace_slot *slot,
@@ -106,25 +106,26 @@ void fuzz_trace(struct span input)
     profile_main_measure(profile)->kind = MEASURE_CALLS;
     struct source source = { .is_live = true };
     struct trace_context context = {
-        .record = { .profile = profile, .source = &source, .batch = 1 },
+        .timeline = { profile, .is_live = source.is_live, .batch = 1 },
         .memory = mmap(NULL, sizeof *context.memory, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
         .limits = &limits,
         .encoder = call_encoder_create(),
     };
-    context.record.epoch = clock_now() - NS_PER_SECOND;
-    struct module_table module_table;
-    REQUIRE(context.memory != MAP_FAILED &&
-            !module_table_init(&module_table, &context.record, false));
+    context.timeline.epoch = clock_now() - NS_PER_SECOND;
+    struct frame_table frames;
+    REQUIRE(context.memory != MAP_FAILED && !frame_table_init(&frames, &context.timeline, false));
+    struct module_table modules = { profile, &source, &context.timeline, .namer = frames.namer };
     context.memory->slots_used = TRACE_LARGE_SLOTS + SLOTS;
-    struct trace_roster roster = { .context = &context, .module_table = &module_table };
+    struct trace_roster roster = { .context = &context, .modules = &modules, .frames = &frames };
 
     play(&roster, &steps);
     trace_roster_finish(&roster);
-    namer_finish(module_table.namer);
+    namer_finish(frames.namer);
     profile->facts.wall_ns = trace_context_time(&context, trace_context_read_clock(&context));
     trace_roster_deinit(&roster);
-    module_table_deinit(&module_table);
+    frame_table_deinit(&frames);
+    module_table_deinit(&modules);
     trace_context_deinit(&context);
     munmap(context.memory, sizeof *context.memory);
 

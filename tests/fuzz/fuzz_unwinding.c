@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "lul/expression.h"
+#include "runtime/runtime.h"
 #include "tests/fuzz/targets.h"
 #include "unwind/unwinder.h"
 
@@ -114,7 +115,9 @@ void fuzz_unwinder(struct span input)
         { &ops, .generation = 1, .jit_generation = 2, .last_avma = CFI_AVMA },
         code,
         table,
-        { .entry_avma = options & 4 ? CODE_AVMA : 0, .is_jit = options & 8, .is_go = options & 16 },
+        { .entry_avma = options & 4 ? CODE_AVMA : 0,
+          .is_jit = options & 8,
+          .dialect = options & 16 ? runtime_go.dialect : NULL },
     };
     struct unwind_input walk = { arch, &program.space, .may_be_stale = options & 32 };
     for (unsigned column = 0; column <= arch->pc; column++) {

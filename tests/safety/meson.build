@@ -1,5 +1,5 @@
 foreach name, needs : {
-  'limits': [lul, perf, symbols],
+  'limits': [lul, perf, runtime],
   'load': profile,
   'paths': symbols,
 }

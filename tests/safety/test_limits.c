@@ -6,7 +6,7 @@
 #include "lul/table.h"
 #include "module/inflate.h"
 #include "perf/data/data_input.h"
-#include "symbols/jit/reader.h"
+#include "runtime/jit/reader.h"
 #include "tests/lul/eh_frame.h"
 #include "tests/support/outputs.h"
 #include "tests/symbols/lookups.h"

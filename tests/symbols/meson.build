@@ -20,7 +20,7 @@ foreach name : [
       '-DNAME_ADDRESSES="@0@"'.format(name_addresses.full_path()),
     ],
     link_with: lookups,
-    dependencies: [profile, support, symbols],
+    dependencies: [runtime, support],
   )
   suites = ['symbols'] + (name == 'oracle' ? ['only_sanitized'] : [])
   test(name, program, depends: [name_addresses, sps], suite: suites)

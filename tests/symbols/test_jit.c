@@ -2,7 +2,7 @@
 #include <malloc.h>
 
 #include "base/file.h"
-#include "symbols/jit/reader.h"
+#include "runtime/jit/reader.h"
 #include "tests/support/scratch.h"
 
 static void release_reader(void *reader)

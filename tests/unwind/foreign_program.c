@@ -31,7 +31,7 @@ static bool find(struct code_space *space, uint64_t avma, struct code_site *ret)
     struct foreign_program *program = program_of(space);
     *ret = (struct code_site){ .cfi = LUL_UNCOVERED,
                                .entry_avma = program->cfi.module->file->entry_svma,
-                               .is_go = program->is_go };
+                               .dialect = program->dialect };
     if (!program->hides_cfi)
         ret->cfi = module_cfi_find(&program->cfi, avma, &ret->row);
     // A return address is looked up a byte back, and so the kernel has code before its trampoline.

@@ -12,7 +12,7 @@ struct foreign_program {
     struct module_cfi cfi;
     /** Set these before the first walk. */
     bool hides_cfi;
-    bool is_go;
+    const struct dialect *dialect;
     /** Where signal handlers return to, or 0; and the code there. */
     uint64_t trampoline;
     uint8_t trampoline_code[TRAMPOLINE_SIZE];

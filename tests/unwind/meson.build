@@ -14,5 +14,5 @@ endforeach
 # These test the unwinder of AArch64 on any host.
 foreach name, helpers : {'emulated': ['emulator.c'], 'runtimes': []}
   sources = ['foreign_program.c', 'test_' + name + '.c'] + helpers
-  test(name, executable('test_' + name, sources, dependencies: [support, unwind]), suite: 'unwind')
+  test(name, executable('test_' + name, sources, dependencies: [runtime, support]), suite: 'unwind')
 endforeach

@@ -1,4 +1,5 @@
 // Made-up stacks over AArch64 code that starts threads and switches stacks, on any host.
+#include "runtime/runtime.h"
 #include "tests/support/scratch.h"
 #include "tests/unwind/foreign_program.h"
 #include "unwind/unwinder.h"
@@ -45,7 +46,7 @@ static bool check_walk(struct thread *thread, bool hides_cfi, enum unwind_end en
 {
     struct foreign_program *program = foreign_program_open();
     program->hides_cfi = hides_cfi;
-    program->is_go = thread->is_go;
+    program->dialect = thread->is_go ? runtime_go.dialect : NULL;
     struct unwind_input input = {
         .arch = &arch_aarch64,
         .space = &program->space,

@@ -1,11 +1,14 @@
 // Go's runtime runs parts of itself, the vdso and C code on the thread's own stack, and then goes
 // back to the goroutine's. Its CFI tells nothing of that, but the frame pointer stays behind.
+#include "runtime/runtime.h"
 #include "unwind/step.h"
 
 /** How large the frame of the function that asked for the switch may be. */
 #define MAX_CALLER_WORDS 128
 /** The functions that switch are short ones in assembly. */
 #define MAX_SWITCHER_SIZE 512
+/** How far into a function its CFI is checked against the code. */
+#define MAX_ASSEMBLY_SIZE 256
 
 /** Whether a return address in `slot` can be that of a caller whose frame record is at `fp`. */
 static bool owns_record(const struct unwind_input *input, uint64_t avma, uint64_t slot, uint64_t fp)
@@ -38,8 +41,7 @@ static bool find_return_below(const struct unwind_input *input, struct frame_poi
     return false;
 }
 
-/** Whether the call before `avma` leads to `pc`. On a live stack, it may be that of a later call.
- */
+/** Whether the call before `avma` leads to `pc`. On a live stack, it may be a later call. */
 static bool call_leads_to(const struct unwind_input *input, uint64_t avma, uint64_t pc)
 {
     const struct arch *arch = input->arch;
@@ -100,8 +102,9 @@ static bool find_goroutine(const struct unwind_input *input, struct frame_pointe
     return has_lost_goroutine(input, *frame) && return_from_c(input, frame, cfa_ret);
 }
 
-enum step_result step_to_other_stack(const struct unwind_input *input, struct frame_state *state,
-                                     struct unwind_frame *frame)
+/** The step is always a guess. */
+static enum step_result step_to_other_stack(const struct unwind_input *input,
+                                            struct frame_state *state, struct unwind_frame *frame)
 {
     struct frame_pointers pointers = frame_pointers_of(input, state);
     if (!pointers.fp_is_known || !find_goroutine(input, &pointers, &frame->cfa))
@@ -110,3 +113,55 @@ enum step_result step_to_other_stack(const struct unwind_input *input, struct fr
     frame->guessed = true;
     return STEP_OK;
 }
+
+/** On AArch64, Go's CFI goes wrong where its assembly makes room before it calls C. */
+static void mend_assembly(const struct arch *arch, struct code_space *space, uint64_t avma,
+                          uint64_t start, struct step_recipe *recipe)
+{
+    struct frame_layout real;
+    if (avma - start < MAX_ASSEMBLY_SIZE &&
+        arch->layout_from_entry(arch, space, start, avma, false, &real) == REACH_YES &&
+        !real.returns_by_link &&
+        (real.cfa_offset != recipe->layout.cfa_offset ||
+         real.words_above != recipe->layout.words_above)) {
+        recipe->kind = RECIPE_MENDED;
+        recipe->layout = real;
+    }
+}
+
+static void mend(const struct arch *arch, struct code_space *space, struct code_address address,
+                 uint64_t start, struct step_recipe *recipe)
+{
+    // Every function that has a frame saves the frame pointer, though its CFI doesn't say so.
+    int record_size = 2 * arch->address_size;
+    if (recipe->kind == RECIPE_LAYOUT && arch->address_size == 8 &&
+        recipe->layout.cfa_offset >= record_size)
+        recipe->layout.fp_offset = (int16_t)-record_size;
+
+    bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
+    if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
+        recipe->kind = RECIPE_DIALECT; // it will go back to the stack that the frame pointer is on
+    else if (came_over && address.is_return) // a leaf may be back on its own stack already
+        recipe->kind = RECIPE_OWN_STACK;
+    else if (arch->link && recipe->kind == RECIPE_LAYOUT)
+        mend_assembly(arch, space, address.avma, start, recipe);
+}
+
+static bool starts_goroutine(const struct arch *arch, struct code_space *space, uint64_t avma,
+                             uint64_t *start_ret)
+{
+    if (!arch->is_goroutine_exit(space, avma))
+        return false;
+    *start_ret = avma - (arch->link ? arch->link->instruction_size : 1);
+    return true;
+}
+
+static bool compiled(const struct elf_file *file)
+{
+    return elf_file_section(file, ".go.buildinfo");
+}
+
+const struct runtime runtime_go = {
+    .compiled = compiled,
+    .dialect = &(const struct dialect){ starts_goroutine, mend, step_to_other_stack },
+};

@@ -1,6 +1,4 @@
-#include "record/pauses.h"
-
-#include "record/context.h"
+#include "record/time/pauses.h"
 
 void pauses_deinit(struct pauses *pauses)
 {
@@ -24,16 +22,16 @@ static void advance(struct pauses *pauses, uint64_t time)
     pauses->since = MAX(pauses->since, time);
 }
 
-void pauses_apply(struct record_context *context, struct pause_change change)
+void pauses_apply(struct pauses *pauses, const struct timeline *timeline,
+                  struct pause_change change)
 {
-    struct pauses *pauses = &context->pauses;
     if (change.kind == (pauses->is_paused ? PAUSE_BEGINS : PAUSE_ENDS))
         return;
     advance(pauses, change.time);
     uint64_t time = MAX(change.time, pauses->marked_until);
     if (pauses->is_paused && time > pauses->marked_until) {
-        context_mark(context, "sps:paused", NULL, pauses->marked_until, time);
-        context->profile->facts.paused_ns += time - pauses->marked_until;
+        timeline_mark(timeline, "sps:paused", NULL, pauses->marked_until, time);
+        timeline->profile->facts.paused_ns += time - pauses->marked_until;
     }
     pauses->marked_until = time;
     if (change.kind <= PAUSE_ENDS)

@@ -4,7 +4,7 @@
 // source is switched off only to save work.
 #pragma once
 
-#include "profile/profile.h"
+#include "record/time/timeline.h"
 
 struct pause_change {
     /** On the source's clock. */
@@ -12,7 +12,7 @@ struct pause_change {
     enum {
         PAUSE_BEGINS,
         PAUSE_ENDS,
-        PAUSE_CUT,         // all that is under way goes into the profile, as it will be cut here
+        PAUSE_CUT,         // all that is under way goes into the profile, as for an excerpt
         PAUSE_SOURCE_BACK, // likewise, and the source has told of no switches for a while
     } kind;
 };
@@ -62,10 +62,9 @@ static inline size_t pauses_due(const struct pauses *pauses, uint64_t time)
     return vector_count_up_to(&pauses->changes, time, time);
 }
 
-struct record_context;
-
 /** Marks the pause that lasts until the change, if one does, and then makes the change. */
-void pauses_apply(struct record_context *context, struct pause_change change);
+void pauses_apply(struct pauses *pauses, const struct timeline *timeline,
+                  struct pause_change change);
 
 static inline void pauses_count_sample(struct pauses *pauses, uint64_t ns)
 {

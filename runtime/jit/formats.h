@@ -2,7 +2,7 @@
 // how many bytes it took.
 #pragma once
 
-#include "symbols/jit/space.h"
+#include "runtime/jit/space.h"
 
 /** Zeroed at the start of a file, but for `space`. */
 struct jit_parser {

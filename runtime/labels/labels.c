@@ -1,9 +1,12 @@
-#include "record/labeller.h"
-
+// Gives the frames of a walk the labels that the program has entered in them.
+//
+// A frame with labels is a frame of its own in the profile, whose places have the labels among the
+// inlined calls. So joining, views and exports need not know of them.
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "record/names/naming.h"
-#include "record/stacks/stack_chain.h"
+#include "base/map.h"
+#include "runtime/labels/scan.h"
+#include "runtime/runtime.h"
 
 /** A frame's records lie at its bottom, with no more than this between them. */
 #define RECORD_DISTANCE 512
@@ -13,6 +16,16 @@
 #define MAX_REALIGNMENT 256
 #define MAX_FRAME MIB
 #define MAX_NAME 1024
+
+/** Shared by all processes. */
+struct labeller {
+    /** struct labelled_frame, by a hash of the plain frame and its labels. */
+    struct map frames;
+    /** struct label_site, by a hash of its module and address. */
+    struct map sites;
+    /** Of the walk in hand. */
+    struct label_records records;
+};
 
 struct labelled_frame {
     frame_id id;
@@ -29,32 +42,37 @@ struct label_site {
 /** One frame of a walk. */
 struct search {
     struct labeller *labeller;
-    struct process *process;
+    const struct runtime_host *host;
     const struct unwind_input *input;
-    const struct mapping *mapping;
+    const struct runtime_mapping *mapping;
     struct profile_frame frame;
     /** 0 if it, or the frame up to it, is not at hand. */
     uint64_t cfa;
 };
 
-void labeller_destroy(struct labeller *labeller)
+static bool lives_in(const struct elf_file *file)
 {
-    if (!labeller)
-        return;
-    map_free_all(&labeller->frames);
-    map_free_all(&labeller->sites);
-    vector_deinit(&labeller->mappings);
-    vector_deinit(&labeller->records);
-    free(labeller);
+    return elf_file_note(file, "sps", LABEL_NOTE_TYPE, &(struct span){ 0 });
 }
 
-static const struct lul_row *find_row(const struct search *search, uint64_t svma,
-                                      struct lul_row *row)
+static void deinit(void *shared)
 {
-    struct known_module *module = search->mapping->module;
-    return module_table_find_rule(search->process->module_table, module, svma, row) == LUL_FOUND
-               ? row
-               : NULL;
+    struct labeller *labeller = shared;
+    map_free_all(&labeller->frames);
+    map_free_all(&labeller->sites);
+    vector_deinit(&labeller->records);
+}
+
+static bool find_row(const struct search *search, uint64_t svma, struct lul_row *ret)
+{
+    struct code_space *space = search->input->space;
+    uint64_t bias = search->mapping->load_bias;
+    struct code_site site;
+    if (!space->ops->find(space, svma + bias, &site) || site.cfi != LUL_FOUND ||
+        site.load_bias != bias)
+        return false;
+    *ret = site.row;
+    return true;
 }
 
 static struct label_site find_site(const struct search *search, const struct label_record *record)
@@ -137,11 +155,10 @@ static void drop_stale_records(const struct search *search, struct label_records
 
 static char *name_of(const struct search *search, const struct label_record *record)
 {
-    const struct mapping *mapping = search->mapping;
-    const struct elf_file *file = module_table_file(search->process->module_table, mapping->module);
+    const struct runtime_mapping *mapping = search->mapping;
     struct span bytes = { 0 };
-    if (file && record->name_avma)
-        bytes = elf_file_bytes_at(file, record->name_avma - mapping->load_bias);
+    if (mapping->file && record->name_avma)
+        bytes = elf_file_bytes_at(mapping->file, record->name_avma - mapping->load_bias);
     size_t size = bytes.size ? strnlen((const char *)bytes.data, MIN(bytes.size, MAX_NAME)) : 0;
     if (!size)
         return xstrdup(*record->text ? record->text : "[label]");
@@ -149,37 +166,30 @@ static char *name_of(const struct search *search, const struct label_record *rec
                      record->text);
 }
 
-static frame_id add_frame(const struct search *search, const struct label_records *records)
+static frame_id add_frame(const struct search *search, const struct label_records *records,
+                          bool has_address)
 {
-    struct module_table *module_table = search->process->module_table;
-    struct profile *profile = module_table->context->profile;
-    const struct profile_frame *plain = &search->frame;
+    const struct runtime_host *host = search->host;
     struct labels labels = { 0 };
     for (const struct label_record *record = records->items + records->count;
          record-- > records->items;)
         vector_push(&labels,
                     { name_of(search, record), record->site_avma - search->mapping->load_bias });
 
-    if (profile->facts.stack_content == STACKS_LABELS && labels.count) {
-        frame_id frame = profile_add_frame(profile, FRAME_KIND_LABEL, plain->module,
-                                           labels.items->site_svma, labels.items->site_svma);
-        name_frame_by_labels(profile, frame, &labels);
-        labels_deinit(&labels);
-        return frame;
+    struct profile_frame at = search->frame;
+    if (!has_address) {
+        at.kind = FRAME_KIND_LABEL;
+        at.svma = at.start_svma = labels.items->site_svma;
     }
-    frame_id frame =
-        profile_add_frame(profile, plain->kind, plain->module, plain->svma, plain->start_svma);
-    namer_ask(module_table->namer,
-              (struct name_request){ search->mapping->module->cfi.module, plain->module, frame,
-                                     plain->svma, plain->start_svma,
-                                     xmemdup(&labels, sizeof labels) });
+    frame_id frame = profile_add_frame(host->profile, at.kind, at.module, at.svma, at.start_svma);
+    host->name_frame(host->context, search->mapping->module, frame, labels);
     return frame;
 }
 
 static frame_id intern_frame(const struct search *search, const struct label_records *records)
 {
-    bool has_address =
-        search->process->module_table->context->profile->facts.stack_content != STACKS_LABELS;
+    const struct profile *profile = search->host->profile;
+    bool has_address = profile->facts.stack_content != STACKS_LABELS;
     uint64_t bias = search->mapping->load_bias;
     uint64_t key = hash_combine(search->frame.module, has_address ? search->frame.svma : 0);
     vector_for_each (record, records) {
@@ -190,14 +200,14 @@ static frame_id intern_frame(const struct search *search, const struct label_rec
     struct labelled_frame *known = map_get(&search->labeller->frames, key);
     if (!known) {
         known = xmalloc(sizeof *known);
-        known->id = add_frame(search, records);
+        known->id = add_frame(search, records, has_address);
         map_put(&search->labeller->frames, key, known);
     }
     return known->id;
 }
 
-/** Returns whether the frame, which begins at `sp`, has labels. */
-static bool label_frame(struct search *search, uint64_t sp, struct unwind_frame *frame)
+/** `sp` is where the frame begins. */
+static void label_frame(struct search *search, uint64_t sp, struct unwind_frame *frame)
 {
     struct label_records *records = &search->labeller->records;
     uint64_t size = frame->cfa > sp ? MIN(frame->cfa - sp, MAX_SCANNED) : RECORD_DISTANCE;
@@ -206,7 +216,7 @@ static bool label_frame(struct search *search, uint64_t sp, struct unwind_frame 
     uint64_t last_end = records->count ? vector_last(records).avmas.end : sp;
     if (reached < MIN(sp + size, last_end + RECORD_DISTANCE) && frame->cfa) {
         frame->cfa = 0; // it may have more labels than the copy shows, so it can't be an anchor
-        return false;
+        return;
     }
     const unsigned word_size = search->input->arch->address_size;
     if (!stack_read(&search->input->memory, frame->cfa - word_size, word_size, &(uint64_t){ 0 }))
@@ -214,37 +224,31 @@ static bool label_frame(struct search *search, uint64_t sp, struct unwind_frame 
     drop_stale_records(search, records);
     if (records->count)
         frame->tag = intern_frame(search, records);
-    return records->count;
 }
 
-static bool list_mappings(struct labeller *labeller, const struct process *process)
+/** Moves the search to a frame. Returns whether its module has labels. */
+static bool enter_frame(struct search *search, const struct runtime_instance *self, frame_id id)
 {
-    labeller->mappings.count = 0;
-    vector_for_each (mapping, &process->mappings)
-        if (mapping->module && mapping->module->has_labels)
-            vector_push(&labeller->mappings, mapping);
-    return labeller->mappings.count;
+    const struct profile *profile = search->host->profile;
+    const struct profile_frame *frame = &profile->frames.items[id];
+    vector_for_each (mapping, &self->mappings) {
+        if (mapping->module_id == frame->module &&
+            range_contains(mapping->avmas, frame->svma + mapping->load_bias)) {
+            search->mapping = mapping;
+            search->frame = *frame;
+            return true;
+        }
+    }
+    return false;
 }
 
-static const struct mapping *mapping_of(const struct labeller *labeller,
-                                        const struct profile_frame *frame)
+static bool may_amend(struct runtime_instance *self, const struct unwind_input *input, bool is_cut)
 {
-    vector_for_each (mapping, &labeller->mappings)
-        if ((*mapping)->module->id == frame->module &&
-            range_contains((*mapping)->avmas, frame->svma + (*mapping)->load_bias))
-            return *mapping;
-    return NULL;
-}
-
-bool labeller_may_find(struct labeller *labeller, const struct process *process,
-                       const struct unwind_input *input, bool stack_is_cut)
-{
-    if (!labeller || !list_mappings(labeller, process))
-        return false;
+    struct labeller *labeller = self->shared;
     const struct stack_memory *copy = &input->memory;
     label_scan(input, (struct address_range){ copy->avma, copy->avma + copy->bytes.size },
                &labeller->records);
-    return stack_is_cut || labeller->records.count;
+    return is_cut || labeller->records.count;
 }
 
 static bool find_fp(const struct search *search, const struct label_record *record, uint64_t *ret)
@@ -263,56 +267,50 @@ static bool find_fp(const struct search *search, const struct label_record *reco
     return false;
 }
 
-bool labeller_recover_fp(struct labeller *labeller, struct process *process,
-                         const struct unwind_input *input, const struct unwind_stack *stack,
-                         uint64_t *ret)
+/**
+ * A function with labels needs the frame pointer, which a blocked thread doesn't show. Where the
+ * walk had to guess at such a function, its record tells what that register holds.
+ */
+static bool recover_fp(struct runtime_instance *self, const struct unwind_input *input,
+                       const struct unwind_stack *stack, struct unwind_registers *registers)
 {
-    if (input->registers.known >> input->arch->fp & 1 || !stack->frames.count ||
-        !list_mappings(labeller, process))
+    const struct arch *arch = input->arch;
+    if (input->registers.known >> arch->fp & 1 || !stack->frames.count)
         return false;
-    uint64_t sp = input->registers.values[input->arch->sp];
+    uint64_t sp = input->registers.values[arch->sp];
     const struct unwind_frame *frame = stack->frames.items;
     for (; !frame->guessed && frame < &vector_last(&stack->frames); frame++)
         sp = frame->cfa;
-    struct search search = {
-        labeller, process, input,
-        .frame = process->module_table->context->profile->frames.items[frame->tag]
-    };
-    search.mapping = mapping_of(labeller, &search.frame);
-    if (!search.mapping)
+    struct search search = { self->shared, self->host, .input = input };
+    if (!enter_frame(&search, self, frame->tag))
         return false;
-    label_scan(input, (struct address_range){ sp, sp + RECORD_DISTANCE }, &labeller->records);
-    const struct label_record *record = labeller->records.items;
-    return labeller->records.count && is_of_function(&search, record) &&
-           find_fp(&search, record, ret);
+    struct label_records *records = &search.labeller->records;
+    label_scan(input, (struct address_range){ sp, sp + RECORD_DISTANCE }, records);
+    uint64_t fp;
+    if (!records->count || !is_of_function(&search, records->items) ||
+        !find_fp(&search, records->items, &fp))
+        return false;
+    registers->values[arch->fp] = fp;
+    registers->known |= UINT64_C(1) << arch->fp;
+    return true;
 }
 
-void labeller_apply(struct labeller *labeller, struct process *process,
-                    const struct unwind_input *input, struct unwind_stack *stack)
+static void amend_stack(struct runtime_instance *self, const struct unwind_input *input,
+                        struct unwind_stack *stack)
 {
-    const struct record_context *context = process->module_table->context;
-    const bool hides = context->profile->facts.stack_content == STACKS_LABELS;
-    if (!list_mappings(labeller, process) && !hides)
-        return;
-    struct search search = { labeller, process, .input = input };
+    struct search search = { self->shared, self->host, .input = input };
     uint64_t sp = input->registers.values[input->arch->sp];
-    bool has_labels = false;
     vector_for_each (frame, &stack->frames) {
         uint64_t caller_sp = frame->cfa ?: sp;
-        search.frame = context->profile->frames.items[frame->tag];
-        search.mapping = mapping_of(labeller, &search.frame);
-        if (search.mapping && label_frame(&search, sp, frame))
-            has_labels = true;
-        else if (hides)
-            frame->tag = FRAME_HIDDEN;
+        if (enter_frame(&search, self, frame->tag))
+            label_frame(&search, sp, frame);
         sp = caller_sp;
     }
-    if (hides && !has_labels && stack->end == UNWIND_ROOT && stack->frames.count)
-        stack->frames.items->tag = module_table_label(process->module_table, NO_LABEL_NAME);
 }
 
-void labeller_copy_rows(struct labeller *labeller, struct copier *copier)
+static void copy_rows(void *shared, struct copier *copier)
 {
+    struct labeller *labeller = shared;
     map_free_all(&labeller->sites);
     SCOPED(map_deinit) struct map old = labeller->frames;
     labeller->frames = (struct map){ 0 };
@@ -326,3 +324,13 @@ void labeller_copy_rows(struct labeller *labeller, struct copier *copier)
         }
     }
 }
+
+const struct runtime runtime_labels = {
+    .lives_in = lives_in,
+    .shared_size = sizeof(struct labeller),
+    .deinit_shared = deinit,
+    .copy_rows = copy_rows,
+    .may_amend = may_amend,
+    .recover_registers = recover_fp,
+    .amend_stack = amend_stack,
+};

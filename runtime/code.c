@@ -1,4 +1,4 @@
-#include "symbols/jit/code.h"
+#include "runtime/code.h"
 
 #include <stdatomic.h>
 

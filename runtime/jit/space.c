@@ -1,5 +1,5 @@
 // Addresses are cut into cells, so that placing code moves only its few neighbours in memory.
-#include "symbols/jit/space.h"
+#include "runtime/jit/space.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

@@ -1,7 +1,7 @@
 // Lines of "START SIZE NAME", with both numbers in hex.
 #include "base/cleanup.h"
+#include "runtime/jit/formats.h"
 #include "symbols/common/fields.h"
-#include "symbols/jit/formats.h"
 
 #define LONGEST_LINE MIB
 

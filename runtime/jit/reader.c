@@ -1,10 +1,10 @@
-#include "symbols/jit/reader.h"
+#include "runtime/jit/reader.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "symbols/jit/formats.h"
+#include "runtime/jit/formats.h"
 
 #define READ_SIZE (64 * KIB)
 

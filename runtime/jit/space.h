@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "symbols/jit/code.h"
+#include "runtime/code.h"
 
 /** Nothing tells of code that was freed. At this size, the older half goes. */
 #define JIT_SPACE_MAX_BYTES (256 * MIB)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/jit/code.h"
+#include "runtime/code.h"
 
 enum jit_format {
     JIT_PERF_MAP, // /tmp/perf-PID.map

@@ -1,5 +1,5 @@
 // The format is in Linux's tools/perf/Documentation/jitdump-specification.txt.
-#include "symbols/jit/formats.h"
+#include "runtime/jit/formats.h"
 
 #define MAGIC 0x4A695444
 #define HEADER_SIZE 40

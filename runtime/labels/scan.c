@@ -1,4 +1,4 @@
-#include "record/label_scan.h"
+#include "runtime/labels/scan.h"
 
 #include <byteswap.h>
 

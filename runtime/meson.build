@@ -1,0 +1,19 @@
+runtime_needs = [source, profile, symbols, unwind]
+runtime = declare_dependency(
+  link_with: static_library(
+    'runtime',
+    'code.c',
+    'go/go.c',
+    'jit/dump.c',
+    'jit/jit.c',
+    'jit/perf_map.c',
+    'jit/reader.c',
+    'jit/space.c',
+    'labels/labels.c',
+    'labels/scan.c',
+    'runtimes.c',
+    'sites.c',
+    dependencies: runtime_needs,
+  ),
+  dependencies: runtime_needs,
+)

@@ -1,0 +1,250 @@
+#include "runtime/runtimes.h"
+
+#include "base/alloc.h"
+
+/** Marks a tag as the number of a site. */
+#define SITE_TAG (UINT32_C(1) << 31)
+
+/** They are asked in this order. Of those that know a piece of code, the first counts. */
+static const struct runtime *const list[] = {
+    &runtime_go,
+    &runtime_labels,
+    &runtime_jit,
+};
+
+struct runtime_claims runtimes_claim(const struct elf_file *file)
+{
+    struct runtime_claims claims = { 0 };
+    for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
+        if (list[i]->lives_in && list[i]->lives_in(file))
+            claims.residents |= 1U << i;
+        if (!claims.dialect && list[i]->compiled && list[i]->compiled(file))
+            claims.dialect = list[i]->dialect;
+    }
+    return claims;
+}
+
+static void *create_state(size_t size)
+{
+    return size ? xcalloc(1, size) : NULL;
+}
+
+static void destroy_state(void *state, void (*deinit)(void *))
+{
+    if (deinit)
+        deinit(state);
+    free(state);
+}
+
+void runtimes_init(struct runtimes *runtimes, struct runtime_host host)
+{
+    *runtimes = (struct runtimes){ host, .shared = xcalloc(ARRAY_SIZE(list), sizeof(void *)) };
+    for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+        runtimes->shared[i] = create_state(list[i]->shared_size);
+}
+
+void runtimes_deinit(struct runtimes *runtimes)
+{
+    for (size_t i = 0; runtimes->shared && i < ARRAY_SIZE(list); i++)
+        destroy_state(runtimes->shared[i], list[i]->deinit_shared);
+    free(runtimes->shared);
+}
+
+void runtimes_copy_rows(struct runtimes *runtimes, struct copier *copier)
+{
+    runtimes->host.jit_module = copy_module(copier, runtimes->host.jit_module);
+    for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+        if (list[i]->copy_rows)
+            list[i]->copy_rows(runtimes->shared[i], copier);
+}
+
+/** That of the runtime with this place in the list. It is added if it is new. */
+static struct runtime_instance *instance_of(struct instances *instances, size_t number)
+{
+    runtime_set bit = 1U << number;
+    size_t position = (size_t)__builtin_popcount(instances->present & (bit - 1));
+    if (!(instances->present & bit)) {
+        struct runtime_instance added = { list[number], &instances->runtimes->host,
+                                          &instances->process,
+                                          .own = create_state(list[number]->own_size),
+                                          .shared = instances->runtimes->shared[number] };
+        vector_replace(instances, position, 0, &added, 1);
+        instances->present |= bit;
+    }
+    return &instances->items[position];
+}
+
+void instances_init(struct instances *instances, struct runtimes *runtimes, uint32_t pid,
+                    uint64_t start_unix_ns)
+{
+    *instances =
+        (struct instances){ { pid, start_unix_ns, .tid = (pid_t)pid }, .runtimes = runtimes };
+    for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+        if (list[i]->is_everywhere)
+            instance_of(instances, i);
+}
+
+void instances_deinit(struct instances *instances)
+{
+    vector_for_each (instance, instances) {
+        destroy_state(instance->own, instance->runtime->deinit_own);
+        vector_deinit(&instance->mappings);
+    }
+    vector_deinit(instances);
+    jit_sites_deinit(&instances->sites);
+    lul_table_destroy(instances->cfi);
+}
+
+void instances_copy_rows(struct instances *instances, struct copier *copier)
+{
+    jit_sites_copy_rows(&instances->sites, copier);
+}
+
+bool instances_take_mapping(struct instances *instances, const struct event *event)
+{
+    vector_for_each (instance, instances)
+        if (instance->runtime->take_mapping && instance->runtime->take_mapping(instance, event))
+            return true;
+    return false;
+}
+
+void instances_begin_batch(struct instances *instances)
+{
+    instances->is_fresh = false;
+    vector_for_each (instance, instances)
+        instance->mappings.count = 0;
+}
+
+void instances_add_mapping(struct instances *instances, runtime_set residents,
+                           struct runtime_mapping mapping)
+{
+    for (; residents; residents &= residents - 1) {
+        struct runtime_instance *instance =
+            instance_of(instances, (size_t)__builtin_ctz(residents));
+        vector_push(&instance->mappings, mapping);
+    }
+}
+
+/** Returns whether the process tells any runtime of its code. */
+static bool refresh(struct instances *instances, bool is_last)
+{
+    instances->is_fresh = true;
+    instances->runtimes->last_refresh = instances->process.time;
+    bool tells = false;
+    vector_for_each (instance, instances)
+        tells |= instance->runtime->refresh && instance->runtime->refresh(instance, is_last);
+    return tells;
+}
+
+/** `code` is NULL where no runtime knows it. */
+struct found_code {
+    const struct jit_code *code;
+    const struct dialect *dialect;
+};
+
+static inline struct found_code find_code(struct instances *instances, uint64_t avma)
+{
+    if (UNLIKELY(!instances->is_fresh))
+        refresh(instances, false);
+    vector_for_each (instance, instances) {
+        const struct runtime *runtime = instance->runtime;
+        const struct jit_code *code =
+            runtime->find_code ? runtime->find_code(instance, avma) : NULL;
+        if (code)
+            return (struct found_code){ code, runtime->dialect };
+    }
+    return (struct found_code){ 0 };
+}
+
+void instances_find_site(struct instances *instances, uint64_t avma, struct code_site *ret)
+{
+    struct found_code found = find_code(instances, avma);
+    *ret = (struct code_site){ .cfi = LUL_UNCOVERED, .is_jit = true, .dialect = found.dialect };
+    if (!found.code || !found.code->eh_frame.count)
+        return;
+    // Compiled anew each time: the code may be gone by the next, and the unwinder caches steps.
+    struct lul_section section = { { found.code->eh_frame.items, found.code->eh_frame.count },
+                                   found.code->eh_frame_avma,
+                                   instances->process.address_size,
+                                   false };
+    lul_table_destroy(instances->cfi);
+    instances->cfi = lul_table_create(&section, NULL);
+    ret->cfi = lul_table_find(instances->cfi, avma, &ret->row);
+}
+
+/** Returns whether the site's code has been replaced. */
+static inline bool update_site(struct instances *instances, struct jit_site *site)
+{
+    const struct jit_code *code = find_code(instances, site->avma).code;
+    if (LIKELY((code ? code->id : 0) == site->code_id && site->frame))
+        return false;
+    struct runtime_host *host = &instances->runtimes->host;
+    return jit_site_update(site, code, host->profile, jit_module_of(host));
+}
+
+uint32_t instances_tag(struct instances *instances, uint64_t avma, uint64_t region_avma)
+{
+    struct jit_site *site = jit_sites_get(&instances->sites, avma, region_avma);
+    if (!site->frame)
+        update_site(instances, site);
+    return SITE_TAG | (uint32_t)(site - instances->sites.items);
+}
+
+bool instances_resolve_tags(struct instances *instances, struct unwind_stack *stack)
+{
+    bool is_replaced = false;
+    vector_for_each (frame, &stack->frames) {
+        if (!(frame->tag & SITE_TAG))
+            continue;
+        struct jit_site *site = &instances->sites.items[frame->tag & ~SITE_TAG];
+        is_replaced |= update_site(instances, site);
+        frame->tag = site->frame;
+    }
+    return is_replaced;
+}
+
+void instances_finish(struct instances *instances, pid_t tid, uint64_t time)
+{
+    if (!instances->sites.count)
+        return;
+    instances->process.tid = tid;
+    instances->process.time = time;
+    if (!refresh(instances, true)) {
+        struct runtime_host *host = &instances->runtimes->host;
+        profile_note(host->profile, NOTE_NAMES, jit_module_of(host),
+                     "the program made code as it ran, and did not name it",
+                     "Have it write a perf map or a jitdump: node --perf-basic-prof, "
+                     "java -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1");
+    }
+    vector_for_each (site, &instances->sites)
+        if (!site->code_id)
+            update_site(instances, site);
+}
+
+bool instances_may_amend(struct instances *instances, const struct unwind_input *input, bool is_cut)
+{
+    vector_for_each (instance, instances)
+        if (instance->mappings.count && instance->runtime->may_amend &&
+            instance->runtime->may_amend(instance, input, is_cut))
+            return true;
+    return false;
+}
+
+bool instances_recover_registers(struct instances *instances, const struct unwind_input *input,
+                                 const struct unwind_stack *stack,
+                                 struct unwind_registers *registers)
+{
+    bool has_more = false;
+    vector_for_each (instance, instances)
+        has_more |= instance->mappings.count && instance->runtime->recover_registers &&
+                    instance->runtime->recover_registers(instance, input, stack, registers);
+    return has_more;
+}
+
+void instances_amend_stack(struct instances *instances, const struct unwind_input *input,
+                           struct unwind_stack *stack)
+{
+    vector_for_each (instance, instances)
+        if (instance->mappings.count && instance->runtime->amend_stack)
+            instance->runtime->amend_stack(instance, input, stack);
+}
