@@ -1,14 +1,7 @@
 #include "cli/push.h"
 
-#include "base/clock.h"
-#include "base/units.h"
 #include "cli/commands/export.h"
-#include "cli/program.h"
 #include "session/push/pyroscope.h"
-#include "source/system/procfs.h"
-
-#define DEFAULT_SPOOL (32 * MIB)
-#define DEFAULT_PATIENCE (10 * NS_PER_SECOND)
 
 static struct error *option_service(void *field, const char *text)
 {
@@ -48,61 +41,4 @@ struct error *push_settings_check(const struct push_settings *settings)
         return error_create("--service, --label, --credentials, --spool, --push-wait and "
                             "--with-arguments need --push");
     return NULL;
-}
-
-static char *program_name(const struct session_options *target)
-{
-    if (target->whole_machine)
-        return xstrdup("machine");
-    if (target->command)
-        return xstrdup(basename(target->command[0]));
-    SCOPED(free_guard) char *name = procfs_text(target->ids[0], "comm");
-    return name ? xstrndup(name, strcspn(name, "\n")) : xstrdup("");
-}
-
-struct error *push_open(struct push *push, const struct push_settings *settings,
-                        const struct session_options *target, uint64_t period_ns)
-{
-    push->settings = settings;
-    SCOPED(free_guard) char *program = program_name(target);
-    push->series = pyroscope_series(settings->service ?: program, &settings->tags);
-    return credentials_load(&push->credentials, settings->credentials_path)
-               ?: pusher_create(
-                      &(struct push_options){ .url = settings->url,
-                                              .series = push->series,
-                                              .credentials = &push->credentials,
-                                              .period_ns = period_ns,
-                                              .spool_bytes = settings->spool_bytes ?: DEFAULT_SPOOL,
-                                              .with_arguments = settings->with_arguments,
-                                              .warn = error_print },
-                      &push->pusher);
-}
-
-void push_finish(struct push *push, bool quiet)
-{
-    static const char *const causes[PUSH_FATE_COUNT] = {
-        [PUSH_REFUSED] = "refused by the server",
-        [PUSH_CROWDED_OUT] = "for lack of room in the spool",
-        [PUSH_TOO_OLD] = "older than the hour that the server takes",
-        [PUSH_UNSENT] = "unsent at the end",
-    };
-    struct push_counts counts =
-        pusher_finish(push->pusher, push->settings->patience_ns ?: DEFAULT_PATIENCE);
-    uint64_t sent = counts.by_fate[PUSH_SENT];
-    SCOPED(free_guard) char *drops = xstrdup("");
-    for (enum push_fate fate = PUSH_SENT + 1; fate < PUSH_FATE_COUNT; fate++)
-        if (counts.by_fate[fate])
-            text_append(&drops, ", ", "%s %s", format_count(counts.by_fate[fate]).text,
-                        causes[fate]);
-    if (*drops || !quiet)
-        text_print_line(stderr, "sps: pushed %s period%s of %s to %s; dropped %s",
-                        format_count(sent).text, plural(sent), push->series, push->settings->url,
-                        *drops ? drops : "none");
-}
-
-void push_deinit(struct push *push)
-{
-    pusher_destroy(push->pusher);
-    credentials_deinit(&push->credentials);
-    free(push->series);
 }

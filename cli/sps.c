@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/commands/commands.h"
-#include "cli/helper/helper.h"
+#include "cli/helper.h"
 #include "cli/program.h"
 
 static void print_help(FILE *out)

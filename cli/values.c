@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "session/outputs/flight.h"
 
 struct error *option_flag(void *field, const char *text)
 {
@@ -114,4 +115,9 @@ struct error *option_choose(const char *text, const char *const *names, unsigned
         text_append(&list, i + 1 < count ? ", " : " and ", "%s", names[i]);
     }
     return error_create("'%s' is not one of %s", text, list);
+}
+
+struct error *option_keep(void *field, const char *text)
+{
+    return keep_parse(text, field);
 }

@@ -18,6 +18,8 @@ option_setter option_duration;
 option_setter option_period;
 /** For a `size_t`, from 1 up. */
 option_setter option_size;
+/** For a `struct keep`. */
+option_setter option_keep;
 /** For a `double` from 0 to 1. */
 option_setter option_percent;
 /** For a `struct text_vector`: the option may be given many times. */

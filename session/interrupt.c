@@ -61,7 +61,7 @@ static bool read_and_relay(struct interrupts *interrupts, struct signalfd_siginf
 {
     if (read(interrupts->fd, ret, sizeof *ret) != sizeof *ret)
         return false;
-    if (!is_user_signal(ret) || interrupts->relays_user_signals)
+    if (!is_user_signal(ret) || interrupts->passes_user_signals)
         relay_take(&interrupts->relay, ret);
     return true;
 }
@@ -80,7 +80,7 @@ enum interrupt interrupts_take(struct interrupts *interrupts)
     struct signalfd_siginfo signal;
     if (!read_and_relay(interrupts, &signal))
         return INTERRUPT_NONE;
-    if (is_user_signal(&signal))
+    if (is_user_signal(&signal) && !interrupts->passes_user_signals)
         return signal.ssi_signo == SIGUSR1 ? INTERRUPT_TOGGLE : INTERRUPT_DUMP;
     bool is_ours = !interrupts->relay.program || is_lost_on_program(interrupts, signal.ssi_signo);
     return is_ours && is_ending(interrupts, &signal) ? INTERRUPT_END : INTERRUPT_NONE;

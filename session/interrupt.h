@@ -8,8 +8,8 @@ struct interrupts {
     int fd;
     /** For the options of a session that launches. */
     struct relay relay;
-    /** Set it to have SIGUSR1 and SIGUSR2 go to the program too. */
-    bool relays_user_signals;
+    /** Set it to have SIGUSR1 and SIGUSR2 steer nothing, and go to a launched program. */
+    bool passes_user_signals;
     /** One has ended the wait for names. Their thread is busy, so leave by program_leave_now(). */
     bool is_hurried;
 

@@ -238,9 +238,10 @@ uint64_t session_time(const struct session *session)
     return clock_now() - session->epoch;
 }
 
-int session_fd(const struct session *session)
+void session_await(struct session *session, struct wakeups *wakeups)
 {
-    return session->poller;
+    wakeups_add(wakeups, session->poller);
+    wakeups_await(wakeups);
 }
 
 bool session_child_status(struct session *session, int *ret)
@@ -451,4 +452,10 @@ struct retention *session_retain(struct session *session, struct retention_polic
     retention_init(&session->retention, session->profile, policy);
     retention_add_holder(&session->retention, &ops, session);
     return &session->retention;
+}
+
+void session_bound_memory(struct session *session)
+{
+    if (session->retention.window.profile)
+        retention_step(&session->retention);
 }

@@ -1,5 +1,5 @@
-// A live recording: launch or attach, sample, and grow a profile. `sps record` and `sps-top`
-// differ only in what they do with the profile.
+// A live recording: launch or attach, and grow a profile from the events of its sources. loop.h
+// drives it.
 #pragma once
 
 #include <sys/types.h>
@@ -8,6 +8,7 @@
 #include "profile/memory/retention.h"
 #include "session/live.h"
 #include "session/relay.h"
+#include "session/wakeups.h"
 
 #define SESSION_DEFAULT_HZ 997
 
@@ -75,8 +76,8 @@ bool session_is_paused(const struct session *session);
  */
 void session_set_idle(struct session *session, bool idle);
 
-/** Readable when session_step() has work. */
-int session_fd(const struct session *session);
+/** Waits until session_step() has work, or for one of `wakeups`. */
+void session_await(struct session *session, struct wakeups *wakeups);
 /** Adds what has happened to the profile, and updates its facts. Never waits for the target. */
 MUST_CHECK struct error *session_step(struct session *session);
 /** The target has exited, or the duration is over: time for session_finish(). */
@@ -110,6 +111,8 @@ int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret);
 
 /**
  * Says how the profile is to stay small. Call it once, and add each output that holds ids to the
- * result. Then call retention_step() after the outputs have seen each step.
+ * result.
  */
 struct retention *session_retain(struct session *session, struct retention_policy policy);
+/** Drops rows as that says. Call it after the outputs have seen each step. */
+void session_bound_memory(struct session *session);

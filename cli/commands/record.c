@@ -1,25 +1,18 @@
 // sps record
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/program.h"
 #include "cli/push.h"
+#include "cli/recording.h"
 #include "cli/target.h"
-#include "profile/file/reader.h"
-#include "profile/sources.h"
-#include "session/interrupt.h"
 #include "session/launch.h"
-#include "session/outputs/excerpt_files.h"
-#include "session/outputs/flight.h"
-#include "session/outputs/sink.h"
+#include "session/outputs/file.h"
+#include "session/outputs/rotation.h"
+#include "session/outputs/window.h"
 
-/** A recorder that is killed loses at most this, and what the joiner holds. */
-#define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
 #define PUSH_PERIOD (10 * NS_PER_SECOND)
 
@@ -35,18 +28,11 @@ struct settings {
     struct push_settings push;
 };
 
-struct recording {
+/** The output that tells the user how the recording goes. */
+struct console {
+    struct session_output output;
     const struct settings *settings;
-    struct session *session;
-    struct interrupts interrupts;
-    /** A whole recording goes to the sink as it grows; else excerpts go into files. */
-    struct sink sink;
-    struct retention *retention;
-    struct flight flight;
-    struct excerpt_files files;
-    struct push push;
-    /** In the session's time. */
-    uint64_t next_flush;
+    bool has_told_ready;
 };
 
 static bool keeps_last(const struct settings *settings)
@@ -54,21 +40,9 @@ static bool keeps_last(const struct settings *settings)
     return settings->keep.ns || settings->keep.bytes;
 }
 
-static bool is_cut(const struct settings *settings)
+static void print_ready(const struct settings *settings, const struct session *session)
 {
-    return keeps_last(settings) || settings->period_ns;
-}
-
-static void tell_ready(const struct recording *recording)
-{
-    const struct settings *settings = recording->settings;
-    if (settings->ready_fd >= 0)
-        dprintf(settings->ready_fd, "ready\n");
-    if (settings->ready_fd > STDERR_FILENO)
-        close(settings->ready_fd);
-    if (settings->quiet)
-        return;
-    const struct source *source = session_source(recording->session);
+    const struct source *source = session_source(session);
     SCOPED(free_guard) char *line = NULL;
     if (settings->target.session.paused)
         line = xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid());
@@ -78,217 +52,75 @@ static void tell_ready(const struct recording *recording)
         line = xasprintf("sampling at %u Hz", (unsigned)source->hz);
     if (keeps_last(settings))
         text_append(&line, "; ", "kill -USR2 %d writes the newest part", getpid());
-    if (!session_child(recording->session) && !settings->target.session.duration_ns)
+    if (!session_child(session) && !settings->target.session.duration_ns)
         text_append(&line, "; ", "Ctrl-C ends the recording");
     fprintf(stderr, "sps: ready, %s\n", line);
 }
 
-static void toggle_pause(const struct recording *recording)
+static struct error *tell_ready(struct session_output *output)
 {
-    bool pauses = !session_is_paused(recording->session);
-    session_set_paused(recording->session, pauses);
-    if (!recording->settings->quiet)
-        fputs(pauses ? "sps: paused\n" : "sps: resumed\n", stderr);
-}
-
-static void ask_for_dump(struct recording *recording)
-{
-    if (keeps_last(recording->settings))
-        flight_ask(&recording->flight,
-                   (struct excerpt_request){ .to = session_time(recording->session) });
-    else if (!recording->settings->quiet)
-        fputs("sps: SIGUSR2 does nothing without --keep-last\n", stderr);
-}
-
-/** Gets each dump and each period, the last one too. */
-static void take_excerpt(void *context, const struct excerpt_request *request,
-                         struct profile *profile)
-{
-    struct recording *recording = context;
-    recording->next_flush = request->to + FLUSH_INTERVAL;
-    if (recording->files.path)
-        excerpt_files_add(&recording->files, profile);
-    if (recording->push.pusher)
-        pusher_add(recording->push.pusher, profile);
-    else
-        profile_destroy(profile);
-}
-
-static struct error *flush(struct recording *recording)
-{
-    struct profile *profile = session_profile(recording->session);
-    uint64_t started = session_time(recording->session);
-    struct error *error = sink_flush(&recording->sink, profile);
-    retention_step(recording->retention);
-    profile_mark(profile, "sps:flush", NULL, started, session_time(recording->session));
-    return error;
-}
-
-/** Whether it is time to write what is new. If so, it sets the next time. */
-static bool take_turn_to_flush(struct recording *recording)
-{
-    uint64_t now = session_time(recording->session);
-    if (now < recording->next_flush)
-        return false;
-    // Samples that are held have used up a part of their second.
-    bool holds = session_holds_samples_before(recording->session, now);
-    recording->next_flush = now + (holds ? FLUSH_INTERVAL / 2 : FLUSH_INTERVAL);
-    return true;
-}
-
-/** Keeps the period under way on disk too, in case sps is killed. A short one never gets there. */
-static void keep_draft(struct recording *recording)
-{
-    if (take_turn_to_flush(recording)) {
-        bool is_new;
-        struct profile *draft = flight_draft(&recording->flight, &is_new);
-        excerpt_files_flush_draft(&recording->files, draft, is_new);
-    }
-    excerpt_files_drop_spent_draft(&recording->files);
-}
-
-static struct error *sample(struct recording *recording)
-{
-    struct session *session = recording->session;
-    struct pollfd watched[] = { { session_fd(session), POLLIN, 0 },
-                                { recording->interrupts.fd, POLLIN, 0 } };
-    bool told_ready = false;
-    while (!session_is_over(session)) {
-        if (!told_ready && session_profile(session)->facts.ready) {
-            tell_ready(recording);
-            told_ready = true;
-        }
-        struct error *error = NULL;
-        if (is_cut(recording->settings)) {
-            flight_update(&recording->flight);
-            retention_step(recording->flight.retention);
-            if (recording->settings->period_ns && recording->files.path)
-                keep_draft(recording);
-        } else if (take_turn_to_flush(recording)) {
-            error = flush(recording);
-        }
-        poll(watched, ARRAY_SIZE(watched), FLUSH_INTERVAL / NS_PER_MS);
-        if (error || (error = session_step(session)))
-            return error;
-        enum interrupt interrupt =
-            watched[1].revents ? interrupts_take(&recording->interrupts) : INTERRUPT_NONE;
-        if (interrupt == INTERRUPT_END)
-            break;
-        if (interrupt == INTERRUPT_TOGGLE)
-            toggle_pause(recording);
-        if (interrupt == INTERRUPT_DUMP)
-            ask_for_dump(recording);
-    }
+    struct console *console = (struct console *)output;
+    const struct settings *settings = console->settings;
+    if (console->has_told_ready || !session_profile(output->session)->facts.ready)
+        return NULL;
+    console->has_told_ready = true;
+    if (settings->ready_fd >= 0)
+        dprintf(settings->ready_fd, "ready\n");
+    if (settings->ready_fd > STDERR_FILENO)
+        close(settings->ready_fd);
+    if (!settings->quiet)
+        print_ready(settings, output->session);
     return NULL;
 }
 
-static struct error *finish(struct recording *recording)
+static void tell_of_signal(struct session_output *output, enum interrupt interrupt)
 {
-    struct session *session = recording->session;
-    struct error *error = session_stop(session);
-    if (interrupts_await_session_names(&recording->interrupts, session, recording->settings->quiet))
-        error = error_first(error, session_finish(session));
-    return error;
+    const struct settings *settings = ((struct console *)output)->settings;
+    if (settings->quiet)
+        return;
+    if (interrupt == INTERRUPT_TOGGLE)
+        fputs(session_is_paused(output->session) ? "sps: paused\n" : "sps: resumed\n", stderr);
+    if (interrupt == INTERRUPT_DUMP && !keeps_last(settings))
+        fputs("sps: SIGUSR2 does nothing without --keep-last\n", stderr);
 }
 
-/** Keeps what was recorded after a failure too, and returns the first error. */
-static struct error *record_whole(struct recording *recording)
+static struct error *open_outputs(struct recording *recording, void *context)
 {
-    struct profile *profile = session_profile(recording->session);
-    recording->retention = session_retain(recording->session, RETENTION_OF_FILE);
-    sink_hold_ids(&recording->sink, recording->retention);
-    struct error *error = sink_commit(&recording->sink) ?: sample(recording);
-    error = error_first(error, finish(recording));
-    profile_checksum_sources(profile);
-
-    // The last flush can't mark its own end, so it is left with only the facts to write.
-    profile->facts.finished = false;
-    error = error_first(error, flush(recording));
-    profile->facts.finished = !error;
-    error = error_first(error, sink_flush(&recording->sink, profile));
-    if (!error && !recording->settings->quiet)
-        sink_print_summary(&recording->sink, profile);
-    return error;
-}
-
-static struct error *record_cuts(struct recording *recording)
-{
-    const struct settings *settings = recording->settings;
-    flight_init(
-        &recording->flight, recording->session,
-        (struct flight_options){ settings->keep, settings->period_ns, take_excerpt, recording });
-    recording->next_flush = FLUSH_INTERVAL;
-    struct error *error = sample(recording);
-    error = error_first(error, finish(recording));
-    flight_finish(&recording->flight);
-    excerpt_files_drop_spent_draft(&recording->files);
+    struct console *console = context;
+    const struct settings *settings = console->settings;
+    vector_push(&recording->outputs, &console->output);
+    struct session_output *push = NULL, *output;
+    struct error *error;
+    if (settings->push.url) {
+        if ((error = push_output_create(&settings->push, settings->quiet, &recording->session,
+                                        settings->period_ns, &push)))
+            return error;
+        vector_push(&recording->outputs, push);
+    }
     if (settings->period_ns)
-        return error;
-    uint64_t end = session_profile(recording->session)->facts.wall_ns + 1;
-    SCOPED(profile_guard) struct profile *last = flight_excerpt(&recording->flight, end, 0);
-    return error_first(error, excerpt_files_write_last(&recording->files, last));
-}
-
-static void recording_deinit(struct recording *recording)
-{
-    push_deinit(&recording->push);
-    flight_deinit(&recording->flight);
-    session_destroy(recording->session);
-    sink_deinit(&recording->sink);
-    interrupts_deinit(&recording->interrupts);
-}
-
-static struct error *open_outputs(struct recording *recording)
-{
-    const struct settings *settings = recording->settings;
-    if (!is_cut(settings))
-        return sink_open(&recording->sink, settings->output);
-    struct error *error = settings->output ? excerpt_files_open(&recording->files) : NULL;
-    if (error || !settings->push.url)
-        return error;
-    return push_open(&recording->push, &settings->push, &settings->target.session,
-                     settings->period_ns);
+        error =
+            rotation_output_create((struct rotation_options){ settings->period_ns, settings->output,
+                                                              settings->quiet, push },
+                                   &output);
+    else if (keeps_last(settings))
+        error = window_output_create(settings->output, settings->quiet, settings->keep, &output);
+    else
+        error = file_output_create(settings->output, settings->quiet, &output);
+    if (!error)
+        vector_push(&recording->outputs, output);
+    return error;
 }
 
 /** Returns the status to end with, as from waitpid(). */
 static int record_with(const struct settings *settings)
 {
-    struct session_options options = settings->target.session;
-    if (options.command)
-        live_warm_up(options.method);
-    int failure = options.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
-    program_on_fatal(failure, NULL);
-    options.streams = settings->output ? sink_program_streams(settings->output) : NULL;
-
-    SCOPED(recording_deinit)
-    struct recording recording = { settings, .interrupts.fd = -1,
-                                   .files = { .path = settings->output,
-                                              .quiet = settings->quiet } };
-    options.relay = options.command ? &recording.interrupts.relay : NULL;
-    int status = 0;
-    struct error *error;
-    // To open a FIFO is to wait for its reader, and until then a signal must end sps.
-    if ((error = open_outputs(&recording)) ||
-        (error = interrupts_init(&recording.interrupts, options.command)) ||
-        (error = session_start(&options, &recording.session, &status)))
-        return W_EXITCODE(fail_with(error, status ?: failure), 0);
-    if (session_notice(recording.session))
-        fprintf(stderr, "sps: %s\n", session_notice(recording.session));
-
-    error = is_cut(settings) ? record_cuts(&recording) : record_whole(&recording);
-    bool failed = error || recording.files.has_failed;
-    if (error)
-        error_print(error);
-    sink_deinit(&recording.sink);
-    if (options.command)
-        status = interrupts_await_session_program(&recording.interrupts, recording.session,
-                                                  settings->quiet);
-    if (recording.push.pusher)
-        push_finish(&recording.push, settings->quiet);
-    status = failed ? W_EXITCODE(failure, 0) : status;
-    if (recording.interrupts.is_hurried)
-        program_leave_now(launch_end_alike(status));
-    return status;
+    static const struct session_output_ops ops = { .update = tell_ready, .hear = tell_of_signal };
+    struct console console = { .output.ops = &ops, .settings = settings };
+    struct recording recording = { settings->target.session, settings->output,
+                                   .quiet = settings->quiet };
+    if (recording.session.command)
+        live_warm_up(recording.session.method);
+    return recording_run(&recording, open_outputs, &console);
 }
 
 static int run(int argc, char **argv)
@@ -329,11 +161,6 @@ static struct error *option_ready_fd(void *field, const char *text)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     *(int *)field = fd;
     return NULL;
-}
-
-static struct error *option_keep(void *field, const char *text)
-{
-    return keep_parse(text, field);
 }
 
 static struct error *option_rotate(void *field, const char *text)

@@ -55,7 +55,7 @@ static void leave_draft(struct excerpt_files *files)
     profile_writer_destroy(TAKE(files->draft));
 }
 
-void excerpt_files_add(struct excerpt_files *files, struct profile *profile)
+bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
 {
     files->number++;
     SCOPED(free_guard) char *path = free_path(files, "", &files->number);
@@ -65,16 +65,16 @@ void excerpt_files_add(struct excerpt_files *files, struct profile *profile)
                                                         files->path, "", &files->number);
     uint64_t samples = sink.tally.counts.samples;
     files->draft_has_failed = false;
-    files->draft_is_spent = !error;
+    bool is_written = files->draft_is_spent = !error;
     if (error) {
         error_print(error);
-        files->has_failed = true;
         leave_draft(files);
     } else if (!files->quiet) {
         text_print_line(stderr, "sps: wrote %s: %s sample%s in %s",
                         profile_writer_output(sink.writer)->path, format_count(samples).text,
                         plural(samples), format_duration(profile->facts.wall_ns).text);
     }
+    return is_written;
 }
 
 struct error *excerpt_files_write_last(const struct excerpt_files *files, struct profile *profile)

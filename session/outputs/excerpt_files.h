@@ -6,8 +6,6 @@
 struct excerpt_files {
     const char *path;
     bool quiet;
-    /** A file could not be written, and the user has been told. */
-    bool has_failed;
 
     // Private.
     /** That of the last file. */
@@ -25,8 +23,8 @@ struct excerpt_files {
 /** Finds out that such files can be written. Their numbers go on after those that are there. */
 MUST_CHECK struct error *excerpt_files_open(struct excerpt_files *files);
 
-/** Writes the next one. A failure is reported, but is no reason to stop recording. */
-void excerpt_files_add(struct excerpt_files *files, struct profile *profile);
+/** Writes the next one. If that fails, it tells the user and returns false. */
+bool excerpt_files_add(struct excerpt_files *files, struct profile *profile);
 /** Writes FILE itself, and prints its summary. */
 MUST_CHECK struct error *excerpt_files_write_last(const struct excerpt_files *files,
                                                   struct profile *profile);

@@ -1,4 +1,4 @@
-#include "cli/helper/helper.h"
+#include "session/helper/helper.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,13 +9,10 @@
 #include "base/file.h"
 #include "base/linux_abi.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "cli/program.h"
 #include "session/launch.h"
 #include "source/system/procfs.h"
 
-#define HURRIED_WAIT_MS 1
-#define IDLE_WAIT_MS 250
+#define IDLE_WAIT (250 * NS_PER_MS)
 #define MAX_SILENT_CALLS 64
 /** A caller that doesn't read its reply has been stopped. */
 #define WRITE_PATIENCE_SECONDS 5
@@ -54,47 +51,49 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int helper_main(char **arguments)
+bool helper_init(struct helper *helper, pid_t owner)
 {
-    uint64_t owner;
-    bool is_flight = arguments[0] && strcmp(arguments[0], HELPER_FLIGHT) == 0;
-    if (!arguments[0] || !arguments[1] || !parse_count(arguments[1], &owner))
-        return fail_with(error_create(HELPER_OPTION " is for libsps alone"), EXIT_USAGE);
     close_inherited();
     reset_signals();
     launch_save_inheritance();
-    struct helper helper = { .owner = (pid_t)owner, .listener = -1 };
-    helper.owner_fd = (int)syscall(SYS_pidfd_open, helper.owner, 0);
-    SCOPED(error_guard) struct error *error = interrupts_init(&helper.interrupts, false);
-    bool has_greeted = !error && greet(&helper);
-    if (has_greeted)
-        (is_flight ? serve_flight : serve_self)(&helper);
-    vector_deinit(&helper.silent_calls);
-    return has_greeted ? EXIT_SUCCESS : EXIT_FAILURE;
+    *helper = (struct helper){ .owner = owner, .listener = -1 };
+    helper->owner_fd = (int)syscall(SYS_pidfd_open, owner, 0);
+    SCOPED(error_guard) struct error *error = interrupts_init(&helper->interrupts, false);
+    return !error && greet(helper);
 }
 
-void helper_wait(struct helper *helper, const struct session *session, bool hurries)
+void helper_deinit(struct helper *helper)
 {
-    struct pollfd watched[4 + MAX_SILENT_CALLS] = {
-        { helper->listener, POLLIN, 0 },
-        { helper->interrupts.fd, POLLIN, 0 },
-        { helper->owner_fd, POLLIN, 0 },
-        { session ? session_fd(session) : -1, POLLIN, 0 },
-    };
-    nfds_t count = 4;
+    vector_deinit(&helper->silent_calls);
+}
+
+void helper_watch_calls(const struct helper *helper, struct wakeups *wakeups)
+{
+    wakeups_by(wakeups, clock_now() + IDLE_WAIT);
+    wakeups_add(wakeups, helper->listener);
     vector_for_each (call, &helper->silent_calls)
-        watched[count++] = (struct pollfd){ call->fd, POLLIN, 0 };
-    poll(watched, count, hurries ? HURRIED_WAIT_MS : IDLE_WAIT_MS);
-    if (watched[2].revents) {
-        close(take_fd(&helper->owner_fd));
-        helper->owner = 0;
-    }
+        wakeups_add(wakeups, call->fd);
 }
 
-bool helper_owner_has_ended(struct helper *helper)
+bool helper_await_call(struct helper *helper, struct call *ret)
 {
-    if (!helper->owner || helper->owner_fd >= 0)
-        return !helper->owner;
+    SCOPED(wakeups_deinit) struct wakeups wakeups = { 0 };
+    do {
+        wakeups_reset(&wakeups, IDLE_WAIT);
+        wakeups_add(&wakeups, helper->interrupts.fd);
+        wakeups_add(&wakeups, helper->owner_fd);
+        helper_watch_calls(helper, &wakeups);
+        wakeups_await(&wakeups);
+        if (helper_owner_has_ended(helper) || interrupts_take(&helper->interrupts) == INTERRUPT_END)
+            return false;
+    } while (!helper_take_call(helper, ret));
+    return true;
+}
+
+bool helper_owner_has_ended(const struct helper *helper)
+{
+    if (helper->owner_fd >= 0)
+        return poll(&(struct pollfd){ helper->owner_fd, POLLIN, 0 }, 1, 0) > 0;
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     procfs_list_threads(helper->owner, &threads);
     vector_for_each (thread, &threads)

@@ -1,30 +1,41 @@
-// The helper of a program that profiles itself. It serves one request at a time.
+#include "session/helper/self.h"
+
 #include <errno.h>
 #include <malloc.h>
-#include <poll.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "cli/helper/helper.h"
 #include "libsps/sps.h"
 #include "profile/file/writer.h"
 #include "profile/sources.h"
 #include "report/report.h"
 #include "session/helper/own_frames.h"
+#include "session/loop.h"
 #include "session/outputs/flight.h"
 
 /** After a stop, the session waits this long for another start, which is then cheap. */
 #define LINGER_TIME NS_PER_SECOND
 #define KNOWN_FLAGS (SPS_WALL | SPS_NO_INLINE)
 
+/** What the call in hand waits for. Meanwhile no other is taken. */
+enum awaited {
+    AWAITS_NOTHING,
+    AWAITS_EVENTS, // those up to `started_at`, which are to be left out
+    AWAITS_EXCERPT,
+    AWAITS_NEW_SESSION, // one with other options
+};
+
 struct server {
+    /** Its session is NULL when there is none. */
+    struct session_output output;
     struct helper *helper;
-    /** NULL when there is none. */
-    struct session *session;
+    struct call call;
+    enum awaited awaited;
     struct flight flight;
     /** What it was started with. */
     struct helper_request options;
     bool is_sampling;
+    uint64_t started_at;
     uint64_t stopped_at;
     /** The latest excerpt; NULL before the first, and while one is awaited. */
     struct profile *result;
@@ -40,17 +51,10 @@ static void take_excerpt(void *context, const struct excerpt_request *request,
     server->result = profile;
 }
 
-static void end_session(struct server *server)
-{
-    flight_deinit(&server->flight);
-    session_destroy(TAKE(server->session));
-    malloc_trim(0);
-}
-
 /** After an exec, the program knows nothing of us. */
 static bool owner_has_called_exec(const struct server *server)
 {
-    const struct profile *profile = session_profile(server->session);
+    const struct profile *profile = session_profile(server->output.session);
     vector_for_each (id, &profile->outbox.changed_threads) {
         const struct profile_thread *thread = &profile->threads.items[*id];
         if (thread->tid == (uint32_t)server->helper->owner &&
@@ -60,27 +64,12 @@ static bool owner_has_called_exec(const struct server *server)
     return false;
 }
 
-static void step(struct server *server)
-{
-    SCOPED(error_guard) struct error *error = session_step(server->session);
-    server->has_ended |= error || session_is_over(server->session) || owner_has_called_exec(server);
-    flight_update(&server->flight);
-    retention_step(server->flight.retention);
-}
-
-static void wait_and_step(struct server *server)
-{
-    poll(&(struct pollfd){ session_fd(server->session), POLLIN, 0 }, 1, 1);
-    step(server);
-}
-
-static void excerpt_now(struct server *server, uint64_t to)
+static void ask_for_excerpt(struct server *server, uint64_t to)
 {
     profile_destroy(TAKE(server->result));
     flight_ask(&server->flight,
                (struct excerpt_request){ .to = to, .pid = (uint32_t)server->helper->owner });
-    while (!server->result && !server->has_ended)
-        wait_and_step(server);
+    server->awaited = AWAITS_EXCERPT;
 }
 
 static uint64_t features_of(const struct source *source)
@@ -92,8 +81,8 @@ static uint64_t features_of(const struct source *source)
 
 static uint64_t find_features(const struct server *server)
 {
-    if (server->session)
-        return features_of(session_source(server->session));
+    if (server->output.session)
+        return features_of(session_source(server->output.session));
     struct live_options options = { .target = LIVE_PROCESSES,
                                     .ids = &server->helper->owner,
                                     .id_count = 1,
@@ -114,10 +103,10 @@ static int open_session(struct server *server, const struct helper_request *requ
         .wall = request->flags & SPS_WALL,
     };
     SCOPED(error_guard)
-    struct error *error = session_start(&options, &server->session, &(int){ 0 });
+    struct error *error = session_start(&options, &server->output.session, &(int){ 0 });
     if (error)
         return error->number ?: find_features(server) ? EINVAL : EPERM;
-    flight_init(&server->flight, server->session,
+    flight_init(&server->flight, server->output.session,
                 (struct flight_options){ .keep = { request->keep_ns, request->keep_bytes },
                                          .on_excerpt = take_excerpt,
                                          .context = server });
@@ -125,40 +114,40 @@ static int open_session(struct server *server, const struct helper_request *requ
     return 0;
 }
 
+/** Returns an errno, or else leaves the call waiting. */
 static int start(struct server *server, const struct helper_request *request)
 {
     if (server->is_sampling)
         return EALREADY;
     if (request->flags & ~KNOWN_FLAGS)
         return EINVAL;
-    if (server->session && memcmp(request, &server->options, sizeof *request) != 0)
-        end_session(server);
-    int number = server->session ? 0 : open_session(server, request);
+    if (server->output.session && memcmp(request, &server->options, sizeof *request) != 0) {
+        server->awaited = AWAITS_NEW_SESSION;
+        return 0;
+    }
+    int number = server->output.session ? 0 : open_session(server, request);
     if (number)
         return number;
 
-    session_set_idle(server->session, false);
-    session_set_paused(server->session, false);
-    uint64_t now = session_time(server->session);
-    session_prepare_excerpt(server->session, now);
-    while (!session_has_events_until(server->session, now) && !server->has_ended)
-        wait_and_step(server);
-    window_forget(&server->flight.retention->window, session_time(server->session));
-    server->is_sampling = true;
+    struct session *session = server->output.session;
+    session_set_idle(session, false);
+    session_set_paused(session, false);
+    server->started_at = session_time(session);
+    session_prepare_excerpt(session, server->started_at);
+    server->awaited = AWAITS_EVENTS;
     return 0;
 }
 
-static void stop(struct server *server, struct call *call)
+static int stop(struct server *server)
 {
-    if (!server->is_sampling) {
-        call_answer(call, EINVAL, 0, (struct span){ 0 });
-        return;
-    }
-    server->stopped_at = session_time(server->session);
+    if (!server->is_sampling)
+        return EINVAL;
+    server->stopped_at = session_time(server->output.session);
     server->is_sampling = false;
-    session_set_idle(server->session, true);
-    call_answer(call, 0, 0, (struct span){ 0 });
-    excerpt_now(server, server->stopped_at);
+    session_set_idle(server->output.session, true);
+    call_answer(&server->call, 0, 0, (struct span){ 0 });
+    ask_for_excerpt(server, server->stopped_at);
+    return 0;
 }
 
 static void send_profile(struct profile *profile, struct call *call)
@@ -193,8 +182,6 @@ static void send_folded(struct profile *profile, struct call *call)
 
 static void send_result(struct server *server, struct call *call)
 {
-    if (server->is_sampling)
-        excerpt_now(server, session_time(server->session));
     if (!server->result)
         call_answer(call, ENODATA, 0, (struct span){ 0 });
     else if (call->request.kind == HELPER_PROFILE)
@@ -205,21 +192,26 @@ static void send_result(struct server *server, struct call *call)
         call_answer(call, 0, server->result->samples.count, (struct span){ 0 });
 }
 
-static void serve(struct server *server, struct call *call)
+static void serve(struct server *server)
 {
+    struct call *call = &server->call;
     int number = 0;
     uint64_t value = 0;
+    server->awaited = AWAITS_NOTHING;
     switch (call->pid == server->helper->owner ? call->request.kind : UINT32_MAX) {
     case HELPER_START:
         number = start(server, &call->request);
         break;
     case HELPER_STOP:
-        stop(server, call);
-        return;
+        number = stop(server);
+        break;
     case HELPER_COUNT:
     case HELPER_PROFILE:
     case HELPER_FOLDED:
-        send_result(server, call);
+        if (server->is_sampling)
+            ask_for_excerpt(server, session_time(server->output.session));
+        else
+            send_result(server, call);
         return;
     case HELPER_FEATURES:
         value = find_features(server);
@@ -230,26 +222,76 @@ static void serve(struct server *server, struct call *call)
     default:
         number = ENOSYS;
     }
-    call_answer(call, number, value, (struct span){ 0 });
+    if (!server->awaited)
+        call_answer(call, number, value, (struct span){ 0 });
+}
+
+/** Answers the call in hand, if what it waits for has come or never will. */
+static void go_on(struct server *server)
+{
+    struct session *session = server->output.session;
+    if (server->awaited == AWAITS_EVENTS &&
+        (server->has_ended || session_has_events_until(session, server->started_at))) {
+        window_forget(&server->flight.retention->window, session_time(session));
+        server->is_sampling = true;
+        server->awaited = AWAITS_NOTHING;
+        call_answer(&server->call, 0, 0, (struct span){ 0 });
+    } else if (server->awaited == AWAITS_EXCERPT && (server->has_ended || server->result)) {
+        server->awaited = AWAITS_NOTHING;
+        if (server->call.request.kind != HELPER_STOP)
+            send_result(server, &server->call);
+    }
+}
+
+static struct error *update(struct session_output *output)
+{
+    struct server *server = (struct server *)output;
+    server->has_ended |= owner_has_called_exec(server) ||
+                         (!server->awaited && helper_owner_has_ended(server->helper));
+    flight_update(&server->flight);
+    go_on(server);
+    if (!server->has_ended && !server->awaited && helper_take_call(server->helper, &server->call))
+        serve(server);
+    bool has_lingered = !server->is_sampling && !server->awaited &&
+                        session_time(output->session) > server->stopped_at + LINGER_TIME;
+    output->is_done = server->has_ended || has_lingered || server->awaited == AWAITS_NEW_SESSION;
+    return NULL;
+}
+
+static void watch(struct session_output *output, struct wakeups *wakeups)
+{
+    const struct server *server = (struct server *)output;
+    if (server->awaited) {
+        wakeups_by(wakeups, clock_now() + HELPER_HURRIED_WAIT);
+    } else {
+        wakeups_add(wakeups, server->helper->owner_fd);
+        helper_watch_calls(server->helper, wakeups);
+    }
+}
+
+static void run_session(struct server *server)
+{
+    struct session_output *output = &server->output;
+    error_destroy(loop_run_into(output, output->session, &server->helper->interrupts));
+    server->has_ended |= !output->is_done;
+    output->is_done = false;
+    go_on(server);
+    flight_deinit(&server->flight);
+    session_destroy(TAKE(output->session));
+    malloc_trim(0);
 }
 
 void serve_self(struct helper *helper)
 {
+    static const struct session_output_ops ops = { .update = update, .watch = watch };
     (void)!chdir("/");
-    struct server server = { .helper = helper };
-    while (!server.has_ended) {
-        helper_wait(helper, server.session, false);
-        if (helper_owner_has_ended(helper) || interrupts_take(&helper->interrupts) == INTERRUPT_END)
-            break;
-        if (server.session)
-            step(&server);
-        struct call call;
-        if (!server.has_ended && helper_take_call(helper, &call))
-            serve(&server, &call);
-        if (server.session && !server.is_sampling &&
-            session_time(server.session) > server.stopped_at + LINGER_TIME)
-            end_session(&server);
+    helper->interrupts.passes_user_signals = true;
+    struct server server = { .output.ops = &ops, .helper = helper };
+    while (!server.has_ended &&
+           (server.awaited == AWAITS_NEW_SESSION || helper_await_call(helper, &server.call))) {
+        serve(&server);
+        if (server.output.session)
+            run_session(&server);
     }
-    end_session(&server);
     profile_destroy(server.result);
 }

@@ -1,10 +1,14 @@
-// `sps --libsps-helper`: the detached process that records a program which has libsps.
+// The detached process that records a program which has libsps, and the calls that it takes.
 // libsps/helper_protocol.h has what they say to each other.
 #pragma once
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "libsps/helper_protocol.h"
 #include "session/interrupt.h"
+
+/** How long to wait between steps while a caller waits for one. */
+#define HELPER_HURRIED_WAIT NS_PER_MS
 
 struct call {
     int fd;
@@ -19,25 +23,23 @@ struct helper {
     /** The process that started it. */
     pid_t owner;
     struct interrupts interrupts;
+    /** Readable once the owner has ended; -1 on a kernel that has no such thing. */
+    int owner_fd;
 
     // Private.
     int listener;
-    /** Readable once the owner has ended; -1 on a kernel that has no such thing. */
-    int owner_fd;
     /** Those that have not said what they want yet. */
     VECTOR(struct call) silent_calls;
 };
 
-/** `arguments` are those after the option. Returns the exit status. */
-int helper_main(char **arguments);
+/** Makes this process a helper, and greets `owner`. Call helper_deinit() after a failure too. */
+bool helper_init(struct helper *helper, pid_t owner);
+void helper_deinit(struct helper *helper);
 
-// The two modes. Each returns when it is time to end.
-void serve_self(struct helper *helper);
-void serve_flight(struct helper *helper);
-
-/** Waits for a call, a signal or the session, which may be NULL; only briefly if it `hurries`. */
-void helper_wait(struct helper *helper, const struct session *session, bool hurries);
-bool helper_owner_has_ended(struct helper *helper);
+bool helper_owner_has_ended(const struct helper *helper);
+/** For the time with no session. Returns false at the owner's end, or at a signal to end. */
+bool helper_await_call(struct helper *helper, struct call *ret);
+void helper_watch_calls(const struct helper *helper, struct wakeups *wakeups);
 /** Returns false if no request waits. */
 bool helper_take_call(struct helper *helper, struct call *ret);
 

@@ -1,4 +1,5 @@
-// The helper behind SPS_PROFILE: one flight recorder for a family, and a file for each process.
+#include "session/helper/descendants.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,14 +8,11 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "cli/command.h"
-#include "cli/helper/helper.h"
 #include "profile/file/writer.h"
 #include "profile/sources.h"
 #include "record/threads/command_line.h"
-#include "session/outputs/flight.h"
+#include "session/loop.h"
 
-#define DEFAULT_KEEP (30 * NS_PER_SECOND)
 /** A process that is gone this soon after it had its file written needs no other. */
 #define EXIT_TIME NS_PER_SECOND
 #define MAX_STRANGERS 256
@@ -36,13 +34,13 @@ struct errand {
 };
 
 struct server {
+    struct session_output output;
     struct helper *helper;
     char *folder;
-    struct session *session;
     struct flight flight;
     /** struct member by pid. */
     struct map members;
-    /** Callers whose forks have yet to reach us, if they are of the family at all. */
+    /** Callers whose forks have yet to reach us, if they are descendants at all. */
     VECTOR(struct errand) strangers;
 };
 
@@ -127,13 +125,13 @@ static bool has_request_for(const struct server *server, uint32_t pid)
 static void on_process_end(struct server *server, uint32_t pid)
 {
     struct member *member = member_of(server, (pid_t)pid);
-    uint64_t now = session_profile(server->session)->facts.wall_ns;
+    uint64_t now = session_profile(server->output.session)->facts.wall_ns;
     if (member->left_at && now < member->left_at + EXIT_TIME && !has_request_for(server, pid)) {
         member_destroy(map_remove(&server->members, pid));
         return;
     }
     // After the last call that it made, so that this request is served last.
-    struct errand errand = own_errand(pid, HELPER_EXIT, session_time(server->session));
+    struct errand errand = own_errand(pid, HELPER_EXIT, session_time(server->output.session));
     errand.is_last = true;
     ask_for_file(server, errand);
 }
@@ -141,11 +139,11 @@ static void on_process_end(struct server *server, uint32_t pid)
 /** Call it before the flight recorder empties the log of threads. */
 static void follow_processes(struct server *server)
 {
-    const struct profile *profile = session_profile(server->session);
+    const struct profile *profile = session_profile(server->output.session);
     SCOPED(map_deinit) struct map seen = { 0 };
     vector_for_each (id, &profile->outbox.changed_threads) {
         struct profile_thread *thread = &profile->threads.items[*id];
-        if (!session_has_process(server->session, thread->pid))
+        if (!session_has_process(server->output.session, thread->pid))
             map_put(&seen, thread->pid, thread);
         else if (thread->tid == thread->pid && !thread->end)
             command_line_deinit(&member_of(server, (pid_t)thread->pid)->command);
@@ -165,8 +163,8 @@ static void ask_for_all_files(struct server *server, enum helper_request_kind ki
     map_for_each (entry, &server->members)
         if (!has_request_for(server, (uint32_t)entry->key) &&
             !((struct member *)entry->value)->left_at)
-            ask_for_file(server,
-                         own_errand((uint32_t)entry->key, kind, session_time(server->session)));
+            ask_for_file(server, own_errand((uint32_t)entry->key, kind,
+                                            session_time(server->output.session)));
 }
 
 static void serve(struct server *server, struct errand errand)
@@ -185,16 +183,16 @@ static void take_calls(struct server *server)
     struct errand errand = { 0 };
     while (server->strangers.count < MAX_STRANGERS &&
            helper_take_call(server->helper, &errand.call)) {
-        errand.time = session_time(server->session);
+        errand.time = session_time(server->output.session);
         vector_push(&server->strangers, errand);
-        if (!session_has_process(server->session, (uint32_t)errand.call.pid))
-            session_prepare_excerpt(server->session, errand.time);
+        if (!session_has_process(server->output.session, (uint32_t)errand.call.pid))
+            session_prepare_excerpt(server->output.session, errand.time);
     }
     size_t kept = 0;
     vector_for_each (stranger, &server->strangers) {
-        if (session_has_process(server->session, (uint32_t)stranger->call.pid))
+        if (session_has_process(server->output.session, (uint32_t)stranger->call.pid))
             serve(server, *stranger);
-        else if (session_has_events_until(server->session, stranger->time))
+        else if (session_has_events_until(server->output.session, stranger->time))
             call_answer(&stranger->call, ESRCH, 0, (struct span){ 0 });
         else
             server->strangers.items[kept++] = *stranger;
@@ -202,28 +200,8 @@ static void take_calls(struct server *server)
     server->strangers.count = kept;
 }
 
-static struct error *option_keep(void *field, const char *text)
+static struct error *open_folder(struct server *server, const char *folder)
 {
-    return keep_parse(text, field);
-}
-
-static struct error *option_switch(void *field, const char *text)
-{
-    *(bool *)field = strcmp(text, "1") == 0;
-    return *(bool *)field || strcmp(text, "0") == 0 ? NULL
-                                                    : error_create("'%s' is neither 0 nor 1", text);
-}
-
-static struct error *read_variable(const char *name, option_setter *set, void *field)
-{
-    const char *text = getenv(name);
-    struct error *error = text && *text ? set(field, text) : NULL;
-    return error ? error_prefix(error, "%s", name) : NULL;
-}
-
-static struct error *open_folder(struct server *server)
-{
-    const char *folder = getenv("SPS_PROFILE") ?: "";
     SCOPED(fd_guard) int found = path_open_unplanted(folder);
     if (found < 0 && errno == ENOENT && (mkdir(folder, 0777) == 0 || errno == EEXIST))
         found = path_open_unplanted(folder);
@@ -237,80 +215,97 @@ static struct error *open_folder(struct server *server)
         "Name a folder that the program may write to. It runs on unprofiled.");
 }
 
-static struct error *begin(struct server *server, struct call *call)
+static struct error *start(struct server *server, const struct descendants_options *settings,
+                           struct call *call)
 {
-    struct session_options options = { .ids = &server->helper->owner,
-                                       .id_count = 1,
-                                       .hz = SESSION_DEFAULT_HZ };
-    struct keep keep = { .ns = DEFAULT_KEEP };
-    struct error *error;
-    if ((error = read_variable("SPS_PROFILE_KEEP", option_keep, &keep)) ||
-        (error = read_variable("SPS_PROFILE_HZ", option_count, &options.hz)) ||
-        (error = read_variable("SPS_PROFILE_WALL", option_switch, &options.wall)) ||
-        (error = open_folder(server)))
+    struct session_options options = {
+        .ids = &server->helper->owner, .id_count = 1, .hz = settings->hz, .wall = settings->wall
+    };
+    struct error *error = open_folder(server, settings->folder);
+    if (error)
         return error;
     call->warning = live_rate_warning(options.method, options.event, options.hz);
-    if ((error = session_start(&options, &server->session, &(int){ 0 })))
+    if ((error = session_start(&options, &server->output.session, &(int){ 0 })))
         return error;
-    flight_init(
-        &server->flight, server->session,
-        (struct flight_options){ .keep = keep, .on_excerpt = take_excerpt, .context = server });
+    flight_init(&server->flight, server->output.session,
+                (struct flight_options){
+                    .keep = settings->keep, .on_excerpt = take_excerpt, .context = server });
     member_of(server, server->helper->owner);
     return NULL;
 }
 
-/** Waits for the owner to have let us trace it. */
-static void await_beginning(struct server *server)
+static struct error *update(struct session_output *output)
 {
-    struct helper *helper = server->helper;
-    while (!helper_owner_has_ended(helper) &&
-           interrupts_take(&helper->interrupts) != INTERRUPT_END) {
-        helper_wait(helper, NULL, false);
-        struct call call;
-        if (!helper_take_call(helper, &call))
-            continue;
-        if (call.pid == helper->owner && call.request.kind == HELPER_BEGIN) {
-            call_finish(&call, begin(server, &call));
-            return;
-        }
-        call_answer(&call, ENOSYS, 0, (struct span){ 0 });
-    }
+    struct server *server = (struct server *)output;
+    follow_processes(server);
+    take_calls(server);
+    flight_update(&server->flight);
+    return NULL;
 }
 
-static void record(struct server *server)
+static void watch(struct session_output *output, struct wakeups *wakeups)
 {
-    struct session *session = server->session;
-    for (enum interrupt interrupt = INTERRUPT_NONE; interrupt != INTERRUPT_END;) {
-        helper_wait(server->helper, session, flight_is_awaited(&server->flight));
-        SCOPED(error_guard) struct error *error = session_step(session);
-        follow_processes(server);
-        take_calls(server);
-        flight_update(&server->flight);
-        retention_step(server->flight.retention);
-        interrupt = error || session_is_over(session)
-                        ? INTERRUPT_END
-                        : interrupts_take(&server->helper->interrupts);
-        if (interrupt == INTERRUPT_DUMP)
-            ask_for_all_files(server, HELPER_DUMP);
-        if (interrupt == INTERRUPT_TOGGLE)
-            session_set_paused(session, !session_is_paused(session));
-    }
-    ask_for_all_files(server, HELPER_EXIT);
-    error_destroy(session_finish(session));
-    flight_finish(&server->flight);
+    const struct server *server = (struct server *)output;
+    helper_watch_calls(server->helper, wakeups);
+    if (flight_is_awaited(&server->flight))
+        wakeups_by(wakeups, clock_now() + HELPER_HURRIED_WAIT);
 }
 
-void serve_flight(struct helper *helper)
+static void hear(struct session_output *output, enum interrupt interrupt)
 {
-    struct server server = { .helper = helper };
-    await_beginning(&server);
-    if (server.session)
-        record(&server);
+    if (interrupt == INTERRUPT_DUMP)
+        ask_for_all_files((struct server *)output, HELPER_DUMP);
+}
+
+static void stop(struct session_output *output)
+{
+    update(output); // the last step tells which processes have ended
+    ask_for_all_files((struct server *)output, HELPER_EXIT);
+}
+
+/** No signal cuts its wait for names short: nobody would see why they are missing. */
+static struct error *finish(struct session_output *output, struct error *error)
+{
+    error = error_first(error, session_finish(output->session));
+    flight_finish(&((struct server *)output)->flight);
+    return error;
+}
+
+/** The owner calls once it has let us trace it. */
+static bool await_beginning(struct helper *helper, struct call *ret)
+{
+    while (helper_await_call(helper, ret)) {
+        if (ret->pid == helper->owner && ret->request.kind == HELPER_BEGIN)
+            return true;
+        call_answer(ret, ENOSYS, 0, (struct span){ 0 });
+    }
+    return false;
+}
+
+void serve_descendants(struct helper *helper, const struct descendants_options *options,
+                       struct error *refusal)
+{
+    static const struct session_output_ops ops = {
+        .update = update,
+        .watch = watch,
+        .hear = hear,
+        .stop = stop,
+        .finish = finish,
+    };
+    struct server server = { .output.ops = &ops, .helper = helper };
+    struct call call;
+    if (await_beginning(helper, &call))
+        call_finish(&call, refusal ?: start(&server, options, &call));
+    else
+        error_destroy(refusal);
+    if (server.output.session)
+        error_destroy(loop_run_into(&server.output, server.output.session, &helper->interrupts));
+
     map_for_each (entry, &server.members)
         member_destroy(entry->value);
     map_deinit(&server.members);
     vector_deinit(&server.strangers);
     flight_deinit(&server.flight);
-    session_destroy(server.session);
+    session_destroy(server.output.session);
     free(server.folder);
 }

@@ -1,0 +1,16 @@
+// The output that divides a recording into periods, each a profile of its own.
+#pragma once
+
+#include "session/output.h"
+
+struct rotation_options {
+    uint64_t period_ns;
+    /** NULL, or the stem of the files PATH.1, PATH.2 and so on. */
+    const char *path;
+    bool quiet;
+    /** NULL, or an output that takes each period afterwards. */
+    struct session_output *next;
+};
+
+MUST_CHECK struct error *rotation_output_create(struct rotation_options options,
+                                                struct session_output **ret);
