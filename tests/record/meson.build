@@ -1,6 +1,6 @@
 test(
   'recorder',
-  executable('test_recorder', 'test_recorder.c', dependencies: [session, cmocka]),
+  executable('test_recorder', 'test_recorder.c', dependencies: replay),
   suite: 'record',
 )
 test(

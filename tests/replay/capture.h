@@ -2,7 +2,11 @@
 #pragma once
 
 #include "source/live/options.h"
+#include "tests/programs/faults.h"
 #include "tests/replay/tape.h"
+
+/** For a program that makes its own samples, as with -DBY_FAULTS. */
+#define CAPTURE_FAULTS ((struct live_options){ .event = "page-faults", .period = FAULTS_A_SAMPLE })
 
 /**
  * Runs `command`, a program and its arguments in the shell's syntax, and fails unless its status is

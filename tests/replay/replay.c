@@ -170,7 +170,8 @@ static int read_clock(clockid_t clock, uint64_t *ret)
     // An old answer would turn the clock back.
     struct tape *tape = current.tape;
     tape->departures++;
-    *ret = clock == CLOCK_THREAD_CPUTIME_ID ? 0 : current_batch()->read_until;
+    *ret =
+        clock == CLOCK_THREAD_CPUTIME_ID ? 0 : current_batch()->read_until + current_batch()->delay;
     if (clock == CLOCK_REALTIME)
         *ret += tape->start_unix_ns - tape->options.epoch;
     return 0;

@@ -1,5 +1,7 @@
 #include "tests/replay/tape.h"
 
+#include <errno.h>
+
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "source/event_payload.h"
@@ -73,6 +75,13 @@ void tape_answer_text(struct tape *tape, const char *path, const char *text)
                 (struct span){ (const uint8_t *)text, strlen(text) });
 }
 
+void tape_answer_open(struct tape *tape, const char *path, const char *real_path)
+{
+    struct answer *answer =
+        tape_answer(tape, question_of_path(ASK_OPEN, path), 0, (struct span){ 0 });
+    assert_ok(real_system.open(real_path, &answer->fd));
+}
+
 void tape_answer_memory(struct tape *tape, pid_t tid, uint64_t avma, struct span bytes)
 {
     tape_answer(tape, question_of_memory(tid, avma), 0, bytes);
@@ -94,6 +103,12 @@ void tape_stall(struct tape *tape, size_t first, size_t last)
 void tape_refuse(struct tape *tape, size_t first_batch, const char *pattern, int failure)
 {
     vector_push(&tape->refusals, { first_batch, pattern, failure });
+}
+
+void tape_sleep_through(struct tape *tape)
+{
+    tape_stall(tape, 0, tape->batches.count - 1);
+    tape_refuse(tape, 0, "/proc/[0-9]*", ENOENT);
 }
 
 size_t tape_lose(struct tape *tape, bool (*is_lost)(const struct event *event))

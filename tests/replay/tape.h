@@ -16,7 +16,7 @@
 // the latest before that. Where the tape has none:
 //  - a file in /proc or /sys is missing, and memory is not mapped;
 //  - any other file is the real one;
-//  - the clock shows the end of the batch, and sps has used no CPU time.
+//  - the clock shows the end of the batch plus its `delay`, and sps has used no CPU time.
 //
 // Not on a tape: the bytes of opened files, which a capture only keeps open, so they may grow or be
 // removed but not be rewritten; debug files; and the shared memory of markers and traces.
@@ -63,6 +63,8 @@ struct batch {
     /** As in `struct source`, after this batch. */
     uint64_t read_until;
     uint64_t cpu_ns;
+    /** How long after `read_until` the recorder gets to it, where no answer tells the time. */
+    uint64_t delay;
     /** The recorder slept through it, and gets its events with the next batch. */
     bool is_missed;
 };
@@ -98,6 +100,8 @@ struct event *tape_add(struct tape *tape, struct event event);
 struct answer *tape_answer(struct tape *tape, struct question question, int failure,
                            struct span bytes);
 void tape_answer_text(struct tape *tape, const char *path, const char *text);
+/** Opening `path` gives the real file `real_path`. */
+void tape_answer_open(struct tape *tape, const char *path, const char *real_path);
 /** It also answers for any address within `bytes`. */
 void tape_answer_memory(struct tape *tape, pid_t tid, uint64_t avma, struct span bytes);
 void tape_end_batch(struct tape *tape);
@@ -111,7 +115,8 @@ void tape_stall(struct tape *tape, size_t first, size_t last);
  * slash. Memory fails with ESRCH in place of ENOENT, as it does once its process is gone.
  */
 void tape_refuse(struct tape *tape, size_t first_batch, const char *pattern, int failure);
-#define EVERY_PROCESS "/proc/[0-9]*"
+/** The recorder gets all events at once, when their processes are gone. */
+void tape_sleep_through(struct tape *tape);
 /** Puts an EVENT_LOST in the place of each event that `is_lost`. Returns how many there were. */
 size_t tape_lose(struct tape *tape, bool (*is_lost)(const struct event *event));
 

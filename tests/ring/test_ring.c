@@ -1,39 +1,24 @@
 // The test plays the kernel, on a ring in a memory file.
 #include <errno.h>
 #include <sched.h>
-#include <sys/mman.h>
 
 #include "base/thread.h"
-#include "ring/ring.h"
-#include "tests/test.h"
+#include "tests/ring/memory_ring.h"
 
 #define RING_BYTES (128 * KIB)
 /** Two of these fit. */
 #define LARGE 60000
 #define RECORDS 20000
 
-static struct ring map_ring(void)
-{
-    SCOPED(fd_guard) int fd = memfd_create("ring", 0);
-    assert_int_equal(ftruncate(fd, getpagesize() + RING_BYTES), 0);
-    struct ring ring;
-    assert_int_equal(ring_map(&ring, fd, RING_BYTES), 0);
-    return ring;
-}
-
 /** Returns false if there is no room. The record's bytes count up from `number`. */
 static bool write_record(const struct ring *ring, uint32_t number, uint16_t size, uint16_t stated)
 {
-    uint64_t head = ring->control->data_head;
-    if (head + size - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE) >= RING_BYTES)
-        return false;
-    uint8_t *data = (uint8_t *)ring->data;
+    uint8_t record[UINT16_MAX];
     struct perf_event_header header = { .type = number, .size = stated };
-    memcpy(data + head % RING_BYTES, &header, sizeof header);
+    memcpy(record, &header, sizeof header);
     for (size_t i = sizeof header; i < size; i++)
-        data[(head + i) % RING_BYTES] = (uint8_t)(number + i);
-    __atomic_store_n(&ring->control->data_head, head + size, __ATOMIC_RELEASE);
-    return true;
+        record[i] = (uint8_t)(number + i);
+    return memory_ring_write(ring, (struct span){ record, size });
 }
 
 static bool is_record(struct span record, uint32_t number, size_t size)
@@ -61,7 +46,7 @@ static void *write_records(void *ring)
 
 TEST(records_arrive_whole_from_a_concurrent_writer)
 {
-    SCOPED(ring_unmap) struct ring ring = map_ring();
+    SCOPED(ring_unmap) struct ring ring = memory_ring_create(RING_BYTES);
     pthread_t writer;
     assert_ok(thread_start("writer", write_records, &ring, &writer));
     uint64_t seed = 1;
@@ -81,7 +66,7 @@ TEST(records_arrive_whole_from_a_concurrent_writer)
 
 TEST(a_record_keeps_its_room_until_it_is_consumed)
 {
-    SCOPED(ring_unmap) struct ring ring = map_ring();
+    SCOPED(ring_unmap) struct ring ring = memory_ring_create(RING_BYTES);
     assert_true(write_record(&ring, 1, LARGE, LARGE));
     assert_true(write_record(&ring, 2, LARGE, LARGE));
     assert_int_equal(ring_peek(&ring).size, 0);
@@ -106,7 +91,7 @@ static bool may_have_overflowed_after(struct ring *ring, int records)
 
 TEST(an_overflow_is_suspected_until_a_later_record_has_room)
 {
-    SCOPED(ring_unmap) struct ring ring = map_ring();
+    SCOPED(ring_unmap) struct ring ring = memory_ring_create(RING_BYTES);
     assert_true(may_have_overflowed_after(&ring, 3));
     assert_true(may_have_overflowed_after(&ring, 0));
     assert_false(may_have_overflowed_after(&ring, 1));
@@ -114,7 +99,7 @@ TEST(an_overflow_is_suspected_until_a_later_record_has_room)
 
 TEST(an_impossible_size_costs_only_what_was_waiting)
 {
-    SCOPED(ring_unmap) struct ring ring = map_ring();
+    SCOPED(ring_unmap) struct ring ring = memory_ring_create(RING_BYTES);
     const uint16_t sizes[] = { 0, 12, 72, 65528 };
     for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
         write_record(&ring, 1, 64, sizes[i]);
