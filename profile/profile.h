@@ -21,6 +21,7 @@ typedef uint32_t string_id;
 /** 0 is no module. */
 typedef uint32_t module_id;
 typedef uint32_t function_id;
+typedef uint32_t place_id;
 typedef uint32_t frame_id;
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
@@ -104,7 +105,7 @@ struct profile_frame {
     uint64_t start_svma;
     module_id module;
     /** In `places`: the real function, then its inlined calls and labels, the innermost last. */
-    uint32_t first_place;
+    place_id first_place;
     uint16_t place_count;
     /** Unset while it has no places, or only a stand-in such as "libfoo.so+0x1a40". */
     bool named;

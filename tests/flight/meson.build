@@ -22,7 +22,6 @@ foreach name, needs : {
   'pause': record,
   'rates': perf,
   'self': [],
-  'window': session,
 }
   program = executable(
     'test_' + name,

@@ -1,5 +1,6 @@
 // The recorder's memory does not grow with the length of a trace.
-#include "base/macros.h"
+#include "libsps/probes/memory.h"
+#include "profile/file/reader.h"
 #include "tests/trace/helpers.h"
 
 static double peak_bytes(const char *scene, double calls)
@@ -17,18 +18,36 @@ TEST(stays_flat_as_calls_add_up)
     assert_in_range(peak_bytes("recursion 33", 11405773), 0, brief + 4 * MIB);
 }
 
-TEST(stays_flat_as_stacks_add_up)
+/** Each time that sps has forgotten its stacks, it stores those of the open calls again. */
+static size_t most_stacks_at_once(const char *path)
+{
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load(path, &profile, NULL));
+    size_t most = 0, held = 0;
+    vector_for_each (stack, &profile->stacks) {
+        held = stack->parent == STACK_ROOT ? 1 : held + 1;
+        most = MAX(most, held);
+    }
+    return most;
+}
+
+TEST(holds_a_bounded_number_of_stacks)
 {
     build_app("gcc");
-    // The peak depends on how many come in the last round. All would take 256 MiB and more.
-    assert_in_range(peak_bytes("stacks 21", (1 << 22) - 1), 0, 128 * MIB);
+    double peak = peak_bytes("stacks 21", (1 << 22) - 1);
+    // It looks at their number after each round, which may bring a ring full of calls.
+    size_t limit = 200000, calls_in_ring = TRACE_LARGE_WORDS / (trace_event_words(TRACE_ENTER) +
+                                                                trace_event_words(TRACE_EXIT));
+    assert_in_range(most_stacks_at_once("sps.data"), limit / 2, limit + calls_in_ring);
+    // With their sums and indexes, in vectors that are moved as they grow.
+    assert_in_range(peak, 0, (limit + calls_in_ring) * 288);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(stays_flat_as_calls_add_up),
-        SCRATCH_TEST(stays_flat_as_stacks_add_up),
+        SCRATCH_TEST(holds_a_bounded_number_of_stacks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-// Cutting and compacting, on profiles that are sketched.
+// Excerpts and compactions of profiles that are sketched.
 #include "profile/memory/compaction.h"
 #include "session/outputs/flight.h"
 #include "tests/profile/sketch.h"
@@ -22,7 +22,7 @@ static thread_id add_thread(struct profile *profile, const char *name, uint32_t 
     return id;
 }
 
-TEST(a_cut_has_its_own_part_and_facts_and_nothing_else)
+TEST(an_excerpt_has_its_own_part_and_facts_and_nothing_else)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
     SCOPED(window_deinit) struct window window = { .profile = live };
@@ -37,19 +37,20 @@ TEST(a_cut_has_its_own_part_and_facts_and_nothing_else)
     window_count(&window, MS(300), MS(70));
 
     SCOPED(profile_guard)
-    struct profile *cut =
+    struct profile *excerpt =
         excerpt_create(&window, (struct excerpt_part){ .from = MS(100), .to = MS(200) });
-    assert_int_equal(cut->samples.count, 100);
-    assert_int_equal(cut->samples.items[0].time, 0);
-    assert_int_equal(cut->threads.count, 1);
-    assert_int_equal(cut->markers.count, 1);
-    assert_true(has_string(cut, "inlined"));
-    assert_false(has_string(cut, "old") || has_string(cut, "gone") || has_string(cut, "early"));
-    assert_int_equal(cut->facts.start_unix_ns, MS(100));
-    assert_int_equal(cut->facts.wall_ns, MS(100));
-    assert_int_equal(cut->facts.cpu_ns, MS(110));
-    assert_int_equal(cut->facts.paused_ns, MS(30));
-    assert_int_equal(cut->facts.lost_samples, 5);
+    assert_int_equal(excerpt->samples.count, 100);
+    assert_int_equal(excerpt->samples.items[0].time, 0);
+    assert_int_equal(excerpt->threads.count, 1);
+    assert_int_equal(excerpt->markers.count, 1);
+    assert_true(has_string(excerpt, "inlined"));
+    assert_false(has_string(excerpt, "old") || has_string(excerpt, "gone") ||
+                 has_string(excerpt, "early"));
+    assert_int_equal(excerpt->facts.start_unix_ns, MS(100));
+    assert_int_equal(excerpt->facts.wall_ns, MS(100));
+    assert_int_equal(excerpt->facts.cpu_ns, MS(110));
+    assert_int_equal(excerpt->facts.paused_ns, MS(30));
+    assert_int_equal(excerpt->facts.lost_samples, 5);
 
     SCOPED(profile_guard)
     struct profile *process = excerpt_create(&window, (struct excerpt_part){ 0, MS(200), 2, true });
@@ -74,13 +75,13 @@ TEST(periods_add_up_to_the_whole)
     for (uint64_t to = 0; to < MS(1000);) {
         to += MS(1 + random_below(&seed, 90));
         SCOPED(profile_guard)
-        struct profile *cut = excerpt_create(&window, (struct excerpt_part){ .to = to });
+        struct profile *excerpt = excerpt_create(&window, (struct excerpt_part){ .to = to });
         window_forget(&window, to);
-        vector_for_each (sample, &cut->samples)
+        vector_for_each (sample, &excerpt->samples)
             weight += sample->weight;
-        markers += cut->markers.count;
-        lost += cut->facts.lost_samples;
-        cpu_ns += cut->facts.cpu_ns;
+        markers += excerpt->markers.count;
+        lost += excerpt->facts.lost_samples;
+        cpu_ns += excerpt->facts.cpu_ns;
     }
     assert_int_equal(weight, MS(2000));
     assert_int_equal(markers, 100);
@@ -88,7 +89,7 @@ TEST(periods_add_up_to_the_whole)
     assert_int_equal(cpu_ns, MS(1100));
 }
 
-TEST(a_note_counts_only_the_broken_stacks_of_its_cut)
+TEST(a_note_counts_only_the_broken_stacks_of_its_excerpt)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
     SCOPED(window_deinit) struct window window = { .profile = live };
@@ -186,9 +187,9 @@ TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_cut_has_its_own_part_and_facts_and_nothing_else),
+        cmocka_unit_test(an_excerpt_has_its_own_part_and_facts_and_nothing_else),
         cmocka_unit_test(periods_add_up_to_the_whole),
-        cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_cut),
+        cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_excerpt),
         cmocka_unit_test(a_compaction_leaves_the_same_size_after_each_window),
         cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
         cmocka_unit_test(a_draft_gets_each_sample_once_and_names_that_come_late),
