@@ -396,6 +396,6 @@ void recorder_compact(struct recorder *recorder, struct copier *copier)
     thread_table_copy_processes(&recorder->threads, copier);
     frame_table_copy_rows(&recorder->frames, copier);
     runtimes_copy_rows(&recorder->runtimes, copier);
-    copier_replace(copier, recorder->profile);
-    marker_collector_forget_threads(recorder->markers);
+    if (recorder->markers)
+        marker_collector_copy_rows(recorder->markers, copier);
 }

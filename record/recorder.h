@@ -46,5 +46,5 @@ void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t 
 bool recorder_await_names(struct recorder *recorder);
 /** Adds a marker for each span that is open. It will be added again when it ends. */
 void recorder_add_open_spans(struct recorder *recorder);
-/** Translates or drops its ids, and has the copy replace the profile. No name may be awaited. */
+/** Its part of a compaction: see profile/memory/holder.h. No name may be awaited. */
 void recorder_compact(struct recorder *recorder, struct copier *copier);

@@ -26,11 +26,8 @@ static void translate_lasting_rows(struct copier *copier, struct profile *profil
     }
 }
 
-void copier_replace(struct copier *copier, struct profile *profile)
+static void take_copies(struct copier *copier, struct profile *profile)
 {
-    if (renumbers_table(&copier->ids, ROWS(notes)))
-        copy_owned_rows(copier);
-    copier->from = NULL;
     for_each_table (table) {
         if (!renumbers_table(&copier->ids, table))
             continue;
@@ -56,8 +53,9 @@ void profile_compact(struct profile *profile, struct compaction compaction,
     for (size_t i = holders->count; i--;)
         if (holders->items[i].ops->copy_rows)
             holders->items[i].ops->copy_rows(holders->items[i].self, &copier);
-    if (copier.from)
-        copier_replace(&copier, profile);
+    if (!compaction.only_stacks)
+        copy_owned_rows(&copier);
+    take_copies(&copier, profile);
     vector_for_each (holder, holders)
         if (holder->ops->follow)
             holder->ops->follow(holder->self, &copier.ids);

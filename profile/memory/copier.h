@@ -33,9 +33,6 @@ void copy_owned_rows(struct copier *copier);
 /** Likewise the facts, and the tables that describe the whole recording. */
 void copy_description(struct copier *copier);
 
-/** Ends a compaction: the copies take the place of the rows of `from`, which is given again. */
-void copier_replace(struct copier *copier, struct profile *profile);
-
 static inline module_id copy_module(struct copier *copier, module_id id)
 {
     return copy_row(copier, ROWS(modules), id);

@@ -288,8 +288,7 @@ void marker_collector_finish(struct marker_collector *collector, uint64_t until)
     let_go(collector);
 }
 
-void marker_collector_forget_threads(struct marker_collector *collector)
+void marker_collector_copy_rows(struct marker_collector *collector, struct copier *copier)
 {
-    marker_threads_deinit(&collector->sink.threads);
-    marker_threads_update(&collector->sink.threads);
+    marker_threads_copy_rows(&collector->sink.threads, copier);
 }

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "profile/profile.h"
+#include "profile/memory/copier.h"
 #include "source/event.h"
 
 struct marker_collector;
@@ -42,5 +42,5 @@ void marker_collector_add_unfinished(struct marker_collector *collector, uint64_
 /** A last step, which adds the unfinished spans too, and lets the programs go. */
 void marker_collector_finish(struct marker_collector *collector, uint64_t until);
 
-/** Call it after the profile's threads have been numbered anew. It keeps no other ids. */
-void marker_collector_forget_threads(struct marker_collector *collector);
+/** It keeps no thread alive, so call it after all that do. */
+void marker_collector_copy_rows(struct marker_collector *collector, struct copier *copier);

@@ -10,7 +10,6 @@ void marker_threads_deinit(struct marker_threads *threads)
 {
     vector_deinit(&threads->aliases);
     id_index_deinit(&threads->index);
-    threads->known = threads->asked = 0;
 }
 
 /** 0 if unknown. */
@@ -49,6 +48,22 @@ void marker_threads_update(struct marker_threads *threads)
             add_alias(threads, (struct thread_alias){ pid_namespace, innermost_tid(thread->tid),
                                                       threads->asked });
     }
+}
+
+void marker_threads_copy_rows(struct marker_threads *threads, struct copier *copier)
+{
+    marker_threads_update(threads);
+    id_index_deinit(&threads->index);
+    size_t count = threads->aliases.count;
+    threads->aliases.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct thread_alias alias = threads->aliases.items[i];
+        alias.thread = renumbered(&copier->ids, ROWS(threads), alias.thread);
+        if (alias.thread != NO_ROW)
+            add_alias(threads, alias);
+    }
+    threads->known = copier->to->threads.count;
+    threads->asked = threads->has_foreigners ? threads->known : 0;
 }
 
 /** How far `time` is from the thread's life. The clocks of markers and events differ a little. */

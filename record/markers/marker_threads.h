@@ -1,7 +1,7 @@
 // Finds the profile's thread for the ids that a marker carries.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/memory/copier.h"
 
 struct thread_alias {
     /** 0 for ours. */
@@ -25,11 +25,12 @@ struct marker_threads {
     size_t asked;
 };
 
-/** It can be used again, and then takes in the profile's threads anew. */
 void marker_threads_deinit(struct marker_threads *threads);
 
 /** Takes in the threads that the profile has gained. Call it soon, while /proc still shows them. */
 void marker_threads_update(struct marker_threads *threads);
+/** Keeps the aliases of the threads that have been copied. */
+void marker_threads_copy_rows(struct marker_threads *threads, struct copier *copier);
 
 /** Whether a marker's `pid_namespace` is known not to be ours. */
 static inline bool marker_threads_is_foreign(const struct marker_threads *threads,
