@@ -3,6 +3,7 @@
 // Each second a new process runs a new program, with stacks that are new too, and ends. Beside it
 // runs a server, always in one stack.
 #include <elf.h>
+#include <malloc.h>
 
 #include "base/hash.h"
 #include "profile/file/reader.h"
@@ -90,12 +91,17 @@ static struct error *play_second(struct source *source, event_handler *handle, v
     return NULL;
 }
 
+static void await_names(struct run *run)
+{
+    while (!recorder_await_names(run->recorder))
+        continue;
+}
+
 static bool allows_compaction(void *self, bool is_urgent)
 {
     (void)is_urgent;
     struct run *run = self;
-    while (!recorder_await_names(run->recorder))
-        continue;
+    await_names(run);
     return !run->awaits_names;
 }
 
@@ -155,6 +161,8 @@ static void run_until(struct run *run, uint32_t second)
 {
     while (run->second < second) {
         record_second(run);
+        if (run->second % 16 == 0)
+            await_names(run); // so that their queue is as short on a busy machine
         retain(run);
     }
 }
@@ -262,6 +270,26 @@ TEST(a_window_keeps_its_time_and_little_else)
     assert_int_equal(digest(excerpt), expected_digest(SECONDS - KEPT));
 }
 
+static size_t heap_after_compaction(struct run *run)
+{
+    for (size_t before = run->compactions; run->compactions == before;)
+        run_until(run, run->second + 1);
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/** Under a sanitizer, mallinfo2() sees nothing. */
+TEST(the_recorder_keeps_nothing_of_what_has_left_the_window)
+{
+    SCOPED(run_deinit) struct run run;
+    run_init(&run, (struct retention_policy){ 30 * NS_PER_SECOND, .bytes = 256 * MIB });
+    run_until(&run, SECONDS / 4);
+    size_t early = heap_after_compaction(&run);
+    run_until(&run, SECONDS / 4 + SECONDS);
+    // The least that malloc() takes for a block is 32 bytes.
+    assert_in_range(heap_after_compaction(&run), 0, early + SECONDS * 24);
+}
+
 TEST(a_window_keeps_within_its_size_and_uses_most_of_it)
 {
     const size_t limit = 400 * KIB;
@@ -341,6 +369,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_file_gets_all_while_memory_stays_flat),
         cmocka_unit_test(a_window_keeps_its_time_and_little_else),
+        cmocka_unit_test(the_recorder_keeps_nothing_of_what_has_left_the_window),
         cmocka_unit_test(a_window_keeps_within_its_size_and_uses_most_of_it),
         cmocka_unit_test(an_excerpt_that_is_awaited_keeps_its_samples),
         cmocka_unit_test(while_names_are_awaited_the_logs_still_keep_within_the_limit),
