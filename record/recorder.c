@@ -152,7 +152,7 @@ static void read_pauses(struct recorder *recorder, uint64_t time)
     if (!recorder->markers || recorder->source->is_whole_machine ||
         time <= recorder->pauses_read_at)
         return;
-    recorder->pauses_read_at = clock_now();
+    recorder->pauses_read_at = system_now();
     marker_collector_read_pauses(recorder->markers, add_pause, pauses);
     pauses->program_may_resume = marker_collector_has_programs(recorder->markers);
 }

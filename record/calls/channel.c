@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "module/elf_file.h"
+#include "source/system/procfs.h"
 
 #define PROBES_NAME "libsps-probes.so"
 
@@ -31,7 +32,7 @@ static char *path_of_descriptor(int fd)
 {
     // /proc may be that of an outer pid namespace.
     SCOPED(free_guard) char *self = realpath("/proc/self", NULL);
-    return self ? xasprintf("%s/fd/%d", self, fd) : xasprintf("/proc/%d/fd/%d", getpid(), fd);
+    return self ? xasprintf("%s/fd/%d", self, fd) : procfs_path(getpid(), "fd/%d", fd);
 }
 
 static struct error *set_variable(const char *name, const char *value)

@@ -45,7 +45,7 @@ static void add_mapping(const struct event *event, void *context)
 static void open_mapping(struct trace_image *image, struct trace_mapping *mapping)
 {
     struct thread_id thread = { (pid_t)image->pid, (pid_t)image->tid };
-    struct event event = procfs_event(EVENT_MAPPING, thread, clock_now());
+    struct event event = procfs_event(EVENT_MAPPING, thread, system_now());
     event.mapping = (struct mapping_event){ mapping->avmas, mapping->offset, mapping->path,
                                             .inode = mapping->inode };
     mapping->is_opened = true;

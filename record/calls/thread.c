@@ -1,5 +1,7 @@
 #include "record/calls/thread.h"
 
+#include "source/system/system.h"
+
 /** A waiting thread hears of new room this often. */
 #define PIECES_OF_A_RING 8
 /** In events. Each thread keeps room for that many. */
@@ -28,7 +30,7 @@ uint64_t trace_context_read_clock(struct trace_context *context)
     if (context->uses_ticks) {
         tick_clock_update(&context->clock);
     } else {
-        uint64_t now = clock_now();
+        uint64_t now = system_now();
         context->clock = (struct tick_clock){ .last = { now, now }, .ns_per_tick = 1 };
     }
     struct tick_reading now = context->clock.last;

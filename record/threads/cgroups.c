@@ -48,7 +48,8 @@ static void look(struct profile *profile, struct thread *thread, uint64_t time)
 {
     thread->next_cgroup_look = time + LOOK_INTERVAL;
     SCOPED(free_guard)
-    char *text = procfs_read("/proc/%u/task/%u/cgroup", thread->process->pid, thread->tid);
+    char *text = procfs_thread_text(
+        (struct thread_id){ (pid_t)thread->process->pid, (pid_t)thread->tid }, "cgroup");
     if (text && *text)
         set_cgroup(profile, thread, profile_intern_string(profile, cgroup_choose(text)));
 }

@@ -1,12 +1,11 @@
 #include "record/threads/setuid.h"
 
-#include "base/clock.h"
 #include "source/system/procfs.h"
 
 static bool has_outlived_its_exit(const struct thread *thread)
 {
     struct thread_stat stat;
-    uint64_t exited_since_boot = thread->exited + clock_read(CLOCK_BOOTTIME) - clock_now();
+    uint64_t exited_since_boot = thread->exited + system_clock(CLOCK_BOOTTIME) - system_now();
     return procfs_stat((struct thread_id){ (pid_t)thread->tid, (pid_t)thread->tid }, &stat) &&
            !stat.is_exiting && stat.rough_birth <= exited_since_boot;
 }

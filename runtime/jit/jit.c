@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "runtime/jit/reader.h"
 #include "runtime/runtime.h"
 #include "source/system/procfs.h"
@@ -46,7 +45,7 @@ static void learn_identity(struct jit *jit, uint32_t pid, pid_t tid)
 {
     if (jit->own_pid)
         return;
-    SCOPED(free_guard) char *status = tid ? procfs_read("/proc/%d/status", tid) : NULL;
+    SCOPED(free_guard) char *status = tid ? procfs_text(tid, "status") : NULL;
     jit->owner = (uid_t)procfs_field(status, "Uid", 10, geteuid());
     SCOPED(free_guard) char *root = procfs_root(status ? tid : 0);
     jit->has_other_root = *root;
@@ -57,10 +56,10 @@ static void learn_identity(struct jit *jit, uint32_t pid, pid_t tid)
 static struct error *open_their_file(const struct jit *jit, pid_t tid, const char *path,
                                      int *fd_ret)
 {
-    SCOPED(free_guard) char *root = xasprintf("/proc/%d/root", tid);
-    bool is_ours = !tid || (!jit->has_other_root && access(root, F_OK) != 0);
+    SCOPED(free_guard) char *root = procfs_path(tid, "root");
+    bool is_ours = !tid || (!jit->has_other_root && !system_has(root));
     SCOPED(free_guard) char *full = xasprintf("%s%s", is_ours ? "" : root, path);
-    return file_open_regular(full, fd_ret);
+    return system_open(full, fd_ret);
 }
 
 /** Anyone can write to /tmp. A stored recording doesn't tell whose process it was. */
@@ -104,7 +103,7 @@ static struct error *search_perf_map(struct jit *jit, const struct runtime_proce
     SCOPED(fd_guard) int fd = -1;
     error_destroy(open_their_file(jit, tid, path, &fd));
     struct stat status;
-    if (fd < 0 || fstat(fd, &status))
+    if (fd < 0 || !system_stat_open(fd, &status))
         return NULL;
     uint64_t written = ns_from_timespec(status.st_mtim);
     uint64_t recorded = source->written_unix_ns;
@@ -121,11 +120,11 @@ static struct error *search_perf_map(struct jit *jit, const struct runtime_proce
 static uint64_t time_of_new_lines(const struct jit *jit, uint64_t time)
 {
     struct stat status;
-    if (!jit->perf_map || fstat(jit->perf_map_fd, &status))
+    if (!jit->perf_map || !system_stat_open(jit->perf_map_fd, &status))
         return time;
-    uint64_t unix_now = clock_read(CLOCK_REALTIME);
+    uint64_t unix_now = system_clock(CLOCK_REALTIME);
     uint64_t age = unix_now - MIN(ns_from_timespec(status.st_mtim), unix_now);
-    return clock_now() - MIN(age, NS_PER_SECOND);
+    return system_now() - MIN(age, NS_PER_SECOND);
 }
 
 static struct error *refresh_reader(const struct jit *jit, struct jit_reader *reader, uint64_t time,

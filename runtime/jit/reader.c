@@ -1,10 +1,10 @@
 #include "runtime/jit/reader.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "runtime/jit/formats.h"
+#include "source/system/system.h"
 
 #define READ_SIZE (64 * KIB)
 
@@ -79,13 +79,14 @@ static bool parse(struct jit_reader *reader, struct span bytes)
 static int read_to_end(struct jit_reader *reader)
 {
     struct stat status;
-    if (fstat(reader->fd, &status))
+    if (!system_stat_open(reader->fd, &status))
         return errno;
+    uint64_t end = (uint64_t)status.st_size;
     SCOPED(vector_guard) struct byte_vector buffer = { 0 };
-    for (size_t wanted = READ_SIZE;
-         !reader->parser.lost && reader->offset < (uint64_t)status.st_size;) {
+    for (size_t wanted = READ_SIZE; !reader->parser.lost && reader->offset < end;) {
         vector_reserve(&buffer, wanted);
-        ssize_t size = pread(reader->fd, buffer.items, wanted, (off_t)reader->offset);
+        ssize_t size = pread(reader->fd, buffer.items, MIN(wanted, end - reader->offset),
+                             (off_t)reader->offset);
         if (size < 0)
             return errno;
         bool progressed = parse(reader, (struct span){ buffer.items, (size_t)size });

@@ -90,7 +90,6 @@ char *procfs_text(pid_t id, const char *name);
 char *procfs_thread_text(struct thread_id thread, const char *name);
 /** See system_open_for_polling(). */
 int procfs_open_for_polling(struct thread_id thread, const char *name);
-#define procfs_read system_read_text
 /** The number that a file such as a sysctl holds, or `otherwise`. */
 long procfs_number(const char *path, long otherwise);
 /** The number after "NAME:" in the text of a status file, or `otherwise`. `status` may be NULL. */

@@ -120,7 +120,8 @@ struct error *system_open(const char *path, int *fd_ret)
 
 bool system_stat_open(int fd, struct stat *ret)
 {
-    return !current->stat_open(fd, ret);
+    errno = current->stat_open(fd, ret);
+    return !errno;
 }
 
 size_t system_read_memory(pid_t tid, uint64_t avma, void *buffer, size_t size)

@@ -22,7 +22,7 @@ struct system_ops {
     int (*stat)(const char *path, struct stat *ret);
     /** As file_open_regular(). The caller reads or maps the file, and closes it. */
     struct error *(*open)(const char *path, int *fd_ret);
-    /** How far a file from `open` has grown. */
+    /** How far a file from `open` has grown. Read no further than that. */
     int (*stat_open)(int fd, struct stat *ret);
     /** Up to the first page that is not there. It fails only if that is the first. */
     int (*read_memory)(pid_t tid, uint64_t avma, void *buffer, size_t size, size_t *size_ret);
@@ -49,6 +49,7 @@ int system_list_folder(const char *path, struct byte_vector *ret);
 bool system_stat(const char *path, struct stat *ret);
 bool system_has(const char *path);
 MUST_CHECK struct error *system_open(const char *path, int *fd_ret);
+/** False sets errno. */
 bool system_stat_open(int fd, struct stat *ret);
 
 /** Returns how many bytes could be read: up to the first page that is not there. 0 sets errno. */

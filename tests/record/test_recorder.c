@@ -220,6 +220,38 @@ TEST(mappings_are_read_again_after_records_were_lost)
     assert_int_equal(profile->facts.lost_samples, 0);
 }
 
+/** Whether a process is said to have escaped, if /proc shows one born then under its pid. */
+static bool escapes_if_born_at(uint64_t birth)
+{
+    tape = tape_create();
+    tape_add(tape, (struct event){ EVENT_EXEC, 1, 1, .time = 2 * NS_PER_SECOND, .name = "app" });
+    tape_add(tape, (struct event){ .type = EVENT_EXIT, 1, 1, 3 * NS_PER_SECOND });
+    uint64_t ticks = birth * (uint64_t)sysconf(_SC_CLK_TCK) / NS_PER_SECOND;
+    tape_answer_text(tape, "/proc/1/task/1/stat",
+                     textf("1 (app) R 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1 0 %ju", (uintmax_t)ticks));
+    play();
+    return has_note("setuid");
+}
+
+TEST(a_process_that_outlives_its_exit_is_told_from_one_that_got_its_pid)
+{
+    assert_true(escapes_if_born_at(2 * NS_PER_SECOND));
+    assert_false(escapes_if_born_at(4 * NS_PER_SECOND));
+}
+
+TEST(a_thread_that_is_gone_keeps_the_cgroup_that_it_inherited)
+{
+    tape->source.is_live = tape->source.is_whole_machine = true;
+    add(EVENT_EXEC, 1, 1, "shell");
+    tape_answer_text(tape, "/proc/1/task/1/cgroup", "0::/before\n");
+    tape_end_batch(tape);
+    fork_from(1, 2, 2);
+    tape_answer_text(tape, "/proc/1/task/1/cgroup", "0::/after\n");
+    add(EVENT_EXEC, 2, 2, "tool");
+    play();
+    assert_string_equal(profile_string(profile, vector_last(&profile->threads).cgroup), "/after");
+}
+
 #define SCRIPT_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, scratch_teardown)
 
 int main(void)
@@ -234,6 +266,8 @@ int main(void)
         SCRIPT_TEST(many_files_of_one_path_are_told_apart_and_found_again),
         SCRIPT_TEST(too_many_mappings_are_thinned_out_in_the_middle),
         SCRIPT_TEST(children_inherit_mappings_only_up_to_a_limit),
+        SCRIPT_TEST(a_process_that_outlives_its_exit_is_told_from_one_that_got_its_pid),
+        SCRIPT_TEST(a_thread_that_is_gone_keeps_the_cgroup_that_it_inherited),
         SCRIPT_TEST(losses_are_counted_and_marked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,6 +85,24 @@ TEST(the_same_from_the_ptrace_source)
     fork_exec_and_dlopen((struct live_options){ .method = LIVE_PTRACE }, "-DBY_STOPS");
 }
 
+static void replace_generated_code(const char *command)
+{
+    shell_ok("gcc -O2 $SRC/small_jit.c -o app");
+    const char *folded = capture_and_compare((struct live_options){ 0 }, command);
+    assert_matches(folded, ";main;run;early ");
+    assert_matches(folded, ";main;run;late ");
+}
+
+TEST(a_jit_whose_perf_map_grows)
+{
+    replace_generated_code("./app map");
+}
+
+TEST(a_jit_whose_jitdump_grows)
+{
+    replace_generated_code("./app dump");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -92,6 +110,8 @@ int main(void)
         SCRATCH_TEST(wall_time),
         SCRATCH_TEST(a_fork_an_exec_and_two_libraries_at_one_address),
         SCRATCH_TEST(the_same_from_the_ptrace_source),
+        SCRATCH_TEST(a_jit_whose_perf_map_grows),
+        SCRATCH_TEST(a_jit_whose_jitdump_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 // What a recorder makes of a program when it comes late, or loses some of its events.
+#include <errno.h>
+
 #include "module/elf_file.h"
 #include "tests/replay/capture.h"
 #include "tests/replay/replay.h"
@@ -70,6 +72,24 @@ TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong)
     assert_int_equal(folded_count(late, "^app;\\[truncated\\];(descend;)+burn$") +
                          folded_count(late, WHOLE_PLUNGE),
                      folded_count(in_time, ";burn$"));
+}
+
+/** Its way down has samples too, so stacks of many depths are joined. */
+TEST(a_process_that_goes_at_any_moment_loses_no_sample_and_gains_no_frame)
+{
+    enum {
+        MOMENTS = 8
+    };
+    struct tape *tape = capture_program("deep.c", "400");
+    uint64_t in_burn = folded_count(folded_replay(tape), ";burn$");
+    for (size_t moment = 0; moment < MOMENTS; moment++) {
+        tape->refusals.count = 0;
+        tape_refuse(tape, tape->batches.count * moment / MOMENTS, "/proc/[0-9]*", ENOENT);
+        const char *folded = folded_replay(tape);
+        assert_int_equal(
+            folded_count(folded, "^app;(\\[truncated\\];(descend;)+|.*;main;(descend;){401})burn$"),
+            in_burn);
+    }
 }
 
 TEST(what_a_full_queue_sheds_is_counted_and_marked)
@@ -159,6 +179,7 @@ int main(void)
         SCRATCH_TEST(processes_that_are_gone_keep_their_stacks_and_names),
         SCRATCH_TEST(a_jit_that_is_gone_keeps_the_names_and_times_of_its_jitdump),
         SCRATCH_TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong),
+        SCRATCH_TEST(a_process_that_goes_at_any_moment_loses_no_sample_and_gains_no_frame),
         SCRATCH_TEST(what_a_full_queue_sheds_is_counted_and_marked),
         SCRATCH_TEST(lost_samples_are_counted_and_leave_the_others_alone),
         SCRATCH_TEST(samples_in_a_mapping_that_was_lost_for_good_are_broken),
