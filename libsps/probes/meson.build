@@ -7,7 +7,8 @@ probes = shared_module(
   'setup.c',
   'slow_path.c',
   # Fortified headers would rename the functions that it stands in for.
-  c_args: ['-U_FORTIFY_SOURCE', '-fno-stack-protector'],
+  # A signal handler may unwind from anywhere, and some linkers give the PLT no CFI.
+  c_args: ['-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-plt'],
   include_directories: top,
   gnu_symbol_visibility: 'hidden',
   # Lazy binding would take time out of the first calls, and a lot of stack.

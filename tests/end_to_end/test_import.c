@@ -1,22 +1,32 @@
 // sps import, on what the installed perf records.
 #include <signal.h>
 
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
-#define PERF "perf record -q -N -e cpu-clock:u --user-callchains -F 997 "
+/** With BPF events, perf takes up to a second to end. */
+#define PERF_RECORD "perf record -q -N --no-bpf-event --user-callchains "
+#define PERF PERF_RECORD "-e cpu-clock:u -F 997 "
+#define PERF_FAULTS PERF_RECORD "-e page-faults:u -c 1000 "
 #define CHAIN "^app;_start;.*main;outer;inner;burn"
 
-static void build_chain(void)
+static void build_chain(const char *flags)
 {
-    shell_ok("gcc -O2 $SRC/chain.c -o app");
+    shell_ok("gcc -O2 %s $SRC/chain.c -o app", flags);
+}
+
+static void assert_chain(const char *folded)
+{
+    assert_stack_at(folded, ";burn", CHAIN);
+    assert_likely_share(folded, CHAIN, 0.995, 1);
 }
 
 TEST(a_file_and_a_pipe_give_whole_stacks)
 {
-    build_chain();
+    build_chain("");
     shell_drop_privileges();
     shell_ok(PERF "--call-graph dwarf ./app && sps import perf.data -o file.data");
-    assert_share(folded_report("file.data"), CHAIN, 0.95, 1);
+    assert_chain(folded_report("file.data"));
     yajl_val info = info_json("file.data");
     assert_string_equal(json_string(info, "source"), "perf.data");
     assert_true(json_bool(info, "finished"));
@@ -24,20 +34,21 @@ TEST(a_file_and_a_pipe_give_whole_stacks)
                      strtol(shell_ok("perf script -F tid -G | wc -l"), NULL, 10));
 
     shell_ok(PERF "--call-graph dwarf -z -o - ./app | sps import - -o pipe.data");
-    assert_share(folded_report("pipe.data"), CHAIN, 0.95, 1);
+    assert_chain(folded_report("pipe.data"));
 }
 
 TEST(deep_stacks_are_joined_from_earlier_samples)
 {
-    shell_ok("gcc -O2 $SRC/deep.c -o app");
-    shell_ok(PERF "-m 1024 --call-graph dwarf,65528 ./app 300 && sps import");
-    assert_share(folded_report(""), "_start;.*main;descend", 0.95, 1);
+    shell_ok("gcc -O2 -DBY_FAULTS $SRC/deep.c -o app");
+    shell_ok(PERF_FAULTS "-m 1024 --call-graph dwarf,65528 ./app 300 && sps import");
+    assert_stack_at(folded_report(""), "", "_start;.*main;descend");
+    assert_int_equal(folded_count(folded_report(""), "main(;descend){301};burn"), SAMPLES_A_SPIN);
 }
 
 TEST(short_copies_of_stacks_are_noted_with_the_option_of_perf)
 {
-    build_chain();
-    assert_matches(shell(PERF "--call-graph dwarf,8 ./app && sps import")->err,
+    build_chain("-DBY_FAULTS");
+    assert_matches(shell(PERF_FAULTS "--call-graph dwarf,8 ./app && sps import")->err,
                    "deeper than the kernel's copy.*\n.*--call-graph dwarf,65528");
 }
 
@@ -53,20 +64,21 @@ TEST(the_vdso_of_a_32_bit_program_is_noted_as_out_of_reach)
 
 TEST(a_chain_that_skips_a_caller_counts_as_guessed)
 {
-    shell_ok("gcc -O0 $SRC/chain.c -o app && " PERF "-g ./app && sps import");
-    assert_share(folded_report(""), "^app;[^[]*main;outer;inner;burn", 0.95, 1);
-    assert_true(kinds_share(info_json(""), "complete") >= 0.95);
+    shell_ok("gcc -O0 -DBY_FAULTS $SRC/chain.c -o app && " PERF_FAULTS "-g ./app && sps import");
+    assert_stack_at(folded_report(""), "", "^app;[^[]*main;outer;inner;burn");
+    assert_int_equal(kinds_count(info_json(""), "complete"), SAMPLES_A_SPIN);
 
-    shell_ok("gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer $SRC/chain.c -o app");
-    const struct job *job = shell(PERF "-g ./app && sps import");
+    shell_ok("gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer -DBY_FAULTS $SRC/chain.c "
+             "-o app");
+    const struct job *job = shell(PERF_FAULTS "-g ./app && sps import");
     assert_matches(job->err, "keeps no frame pointer");
-    assert_true(kinds_share(info_json(""), "guessed") >= 0.95);
+    assert_int_equal(kinds_count(info_json(""), "guessed"), SAMPLES_A_SPIN);
 }
 
 static void assert_rebuilt_program_is_refused(const char *perf_options)
 {
-    build_chain();
-    shell_ok(PERF "--call-graph dwarf %s ./app", perf_options);
+    build_chain("-DBY_FAULTS");
+    shell_ok(PERF_FAULTS "--call-graph dwarf %s ./app", perf_options);
     shell_ok("sleep 0.05; gcc -O2 $SRC/deep.c -o other && cp other app");
     const struct job *job = shell("sps import");
     assert_status(job, 0);
@@ -98,24 +110,25 @@ TEST(ctrl_c_ends_perf_and_keeps_the_profile)
 
 TEST(a_recording_that_was_cut_off_gives_what_it_has)
 {
-    build_chain();
+    build_chain("");
     shell_ok(PERF "--call-graph dwarf ./app && head -c 1000000 perf.data >cut.data");
     const struct job *job = shell("sps import cut.data");
     assert_status(job, 0);
     assert_matches(job->err, "cut off");
     assert_false(json_bool(info_json(""), "finished"));
-    assert_share(folded_report(""), CHAIN, 0.9, 1);
+    assert_chain(folded_report(""));
     assert_string_equal(shell_ok("sps report 2>&1 | grep -c 'cut off\\|finish'"), "1\n");
 }
 
 TEST(a_cut_before_the_first_sample_is_named_as_the_cause)
 {
-    build_chain();
-    shell_ok(PERF "-o - ./app >piped");
+    build_chain("-DBY_FAULTS");
+    shell_ok(PERF_FAULTS "-o - ./app >piped");
     assert_matches(shell("head -c 12 piped | sps import -")->err, "header is damaged or cut off");
     assert_matches(shell("head -c 50 piped | sps import -")->err, "header is damaged or cut off");
     const char *data_offset = "$(od -An -tu8 -j40 -N8 perf.data)";
-    shell_ok(PERF "./app && head -c $((%s + 5)) perf.data >cut && sps import cut", data_offset);
+    shell_ok(PERF_FAULTS "./app && head -c $((%s + 5)) perf.data >cut && sps import cut",
+             data_offset);
     assert_matches(shell("sps report")->err, "perf.data ends before the first");
 }
 

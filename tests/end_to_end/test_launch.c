@@ -1,6 +1,7 @@
 // A launched program runs as it would without sps.
 #include <signal.h>
 
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
 /** `command` prints the same under sps as alone. `setting` comes before both. */
@@ -98,14 +99,20 @@ TEST(the_summary_names_the_hot_function)
 
 TEST(a_small_copy_is_never_passed_off_as_complete)
 {
-    shell_ok("gcc -O2 $SRC/deep.c -o app && sps record --stack-bytes 4k -- ./app 30");
-    assert_true(kinds_share(info_json(""), "joined+truncated") > 0.9);
-    assert_share(folded_report(""), "^app;(\\[truncated\\]|_start;.*main);(descend;)+burn", 0.9, 1);
+    shell_ok("gcc -O2 -DBY_FAULTS -DLASTING $SRC/deep.c -o app && " RECORD_FAULTS
+             " --stack-bytes 4k -- ./app 30");
+    assert_int_equal(kinds_count(info_json(""), "joined+truncated"), 2 * SAMPLES_A_SPIN);
+    assert_stack_at(folded_report(""), "",
+                    "^app;(\\[truncated](;descend)+|_start;.*main(;descend){31})(;burn)?$");
 }
 
 TEST(the_profilers_own_work_is_marked)
 {
-    shell_ok("gcc -O2 $SRC/chain.c -o app && sps record -- sh -c './app; sleep 1'");
+    shell_ok("gcc -O2 -DBY_FAULTS $SRC/chain.c -o app && mkfifo gate");
+    struct job *recorder = job_start("exec " RECORD_FAULTS " -- sh -c './app; read _ <gate'");
+    await_samples(recorder, "", "burn", 1);
+    shell_ok("echo >gate");
+    assert_status(job_wait(recorder), 0);
     const char *markers = shell_ok("sps report --markers");
     const char *names[] = { "open", "ready", "module", "cfi", "symbols", "flush" };
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -114,11 +121,11 @@ TEST(the_profilers_own_work_is_marked)
 
 TEST(a_profile_on_standard_output_holds_none_of_the_programs_text)
 {
-    shell_ok("gcc -O2 $SRC/chain.c -o app");
+    shell_ok("gcc -O2 -DBY_FAULTS $SRC/chain.c -o app");
     const struct job *job =
-        shell("sps record -q -o - -- sh -c 'echo hello; ./app' | cat >sps.data");
+        shell(RECORD_FAULTS " -q -o - -- sh -c 'echo hello; ./app' | cat >sps.data");
     assert_string_equal(job->err, "hello\n");
-    assert_share(folded_report(""), "main;outer;inner;burn", 0.95, 1);
+    assert_stack_at(folded_report(""), "", "main;outer;inner;burn");
 }
 
 int main(void)

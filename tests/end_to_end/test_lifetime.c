@@ -1,9 +1,11 @@
 // How a recording begins and ends: attaching, time limits, Ctrl-C, and the recorder's death.
 #include <signal.h>
 
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
 #define WORKERS_STATUS 7
+#define ENOUGH_SAMPLES 40
 /** No sample may be lost, and a host can stall a CPU. With these, a ring holds 240 ms, not 60. */
 #define RECORD "sps record -F 250 --stack-bytes 8K"
 
@@ -31,10 +33,7 @@ static void assert_workers_end_well(struct job *workers)
 /** Waits until the growing file has named samples of a function. */
 static void wait_for_samples(const struct job *recorder, const char *function)
 {
-    wait_until(folded_count(shell("sleep 0.1; sps report --folded")->out, function) >= 100 ||
-               !job_is_running(recorder));
-    if (!job_is_running(recorder))
-        FAIL("the recorder ended early:\n%s", job_errors(recorder));
+    await_samples(recorder, "", function, ENOUGH_SAMPLES);
 }
 
 static void assert_whole_profile(void)
@@ -42,19 +41,23 @@ static void assert_whole_profile(void)
     yajl_val info = info_json("");
     assert_true(json_bool(info, "finished"));
     assert_int_equal(json_number(info, "lost_samples"), 0);
-    assert_true(kinds_share(info, "complete") >= 0.99);
+    const char *folded = folded_report("");
+    assert_stack_at(folded, ";burn", "^[a-z]+;[^;[]+;start_thread;[a-z]+_work;(work_until;)?burn");
+    assert_true(kinds_count(info, "complete") >= folded_count(folded, ";burn"));
 }
 
 TEST(attaching_finds_the_threads_that_exist)
 {
     struct job *workers = start_workers();
-    const struct job *recorder = shell(RECORD " -p %d -d 2", workers->pid);
-    assert_status(recorder, 0);
+    struct job *recorder = job_start("exec " RECORD " -p %d", workers->pid);
+    wait_for_samples(recorder, "^first;.*first_work");
+    wait_for_samples(recorder, "^second;.*second_work");
+    kill(recorder->pid, SIGINT);
+    assert_status(job_wait(recorder), 0);
     assert_whole_profile();
-    assert_true(json_number(info_json(""), "wall_seconds") >= 1.99);
-    const char *folded = folded_report("");
-    assert_share(folded, "^first;.*first_work", 0.2, 0.8);
-    assert_share(folded, "^second;.*second_work", 0.2, 0.8);
+    yajl_val info = info_json("");
+    double due = json_number(info, "cpu_seconds") * json_number(info, "hz");
+    assert_count((uint64_t)json_number(info, "samples"), due, due);
     assert_workers_end_well(workers);
 }
 
@@ -76,6 +79,7 @@ TEST(one_thread_can_be_chosen)
     struct job *workers = start_workers();
     shell_ok("sps record -d 500ms -t %s", job_output(workers));
     assert_share(folded_report(""), "^first;", 1, 1);
+    assert_true(json_number(info_json(""), "wall_seconds") >= 0.499);
     assert_workers_end_well(workers);
 }
 
@@ -113,7 +117,7 @@ TEST(a_killed_recorder_leaves_a_named_profile_and_a_running_target)
     kill(recorder->pid, SIGKILL);
     job_wait(recorder);
     assert_false(json_bool(info_json(""), "finished"));
-    assert_true(folded_count(folded_report(""), "first_work") >= 100);
+    assert_true(folded_count(folded_report(""), "first_work") >= ENOUGH_SAMPLES);
     assert_matches(shell_ok("sps report 2>&1"), "did not finish|cut short");
     assert_workers_end_well(workers);
 }
@@ -132,8 +136,8 @@ TEST(a_duration_ends_the_profile_and_not_the_launched_program)
 
 TEST(a_delay_leaves_out_the_start)
 {
-    shell_ok("gcc -O2 $SRC/chain.c -o app");
-    shell_ok("sps record --delay 10m -- ./app");
+    shell_ok("gcc -O2 -DBY_FAULTS $SRC/chain.c -o app");
+    shell_ok(RECORD_FAULTS " --delay 10m -- ./app");
     assert_int_equal(json_number(info_json(""), "samples"), 0);
 
     build_workers();

@@ -6,7 +6,6 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "source/system/procfs.h"
 #include "tests/faults/ordeal.h"
 
 static const struct way ways[] = {
@@ -124,9 +123,7 @@ TEST(what_a_stopped_recorder_missed_is_counted)
     struct job *job = begin_recording(
         "exec", &(struct way){ "sps record --source perf -F 4999", .attaches = true });
     kill(job->pid, SIGSTOP);
-    pid_t target = attached_pid();
-    uint64_t used = procfs_cpu_ns((struct thread_id){ target, target });
-    wait_until(procfs_cpu_ns((struct thread_id){ target, target }) > used + 200 * NS_PER_MS);
+    await_cpu_time(attached_pid(), 200);
     kill(job->pid, SIGCONT);
     assert_survives();
     assert_matches(job_wait(job)->err, "samples lost");

@@ -72,7 +72,7 @@ TEST(each_dump_has_the_last_window_with_its_names_and_facts)
 TEST(a_size_bounds_the_window)
 {
     struct job *recorder = start_recorder("--keep-last 32K");
-    usleep(600000);
+    await_cpu_time((pid_t)strtol(shell_ok("pgrep -P %d churn", recorder->pid), NULL, 10), 600);
     stop(recorder);
     assert_true_stacks("sps.data");
     assert_true(load("sps.data")->facts.ready_ns == 0); // the start has been dropped

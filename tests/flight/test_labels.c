@@ -1,12 +1,12 @@
 // Labels in the stacks of tests/programs/labelled.c.
+#include <signal.h>
+
 #include "libsps/sps.h"
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
-#define RECORD "sps record -q -F 3999"
 #define TOURS ";main;@main;tours;"
 #define WORK ";work;burn;spin"
-/** A loaded machine may lose all samples of a short stretch. */
-#define MAX_RECORDINGS 20
 
 /** The last is only in C++. */
 static const char *const merged_stacks[] = {
@@ -36,23 +36,19 @@ static const char *plain_stacks(void)
     return shell_ok("sps report --folded | sed 's/([^;]*)//g'");
 }
 
-/** Fails unless all samples in spin() have one of the stacks, and each stack has some. */
-static void assert_merged(const char *record, size_t count)
+/** Fails unless all samples in spin() have one of the stacks, and each has `least` to `most`. */
+static void assert_merged(size_t count, uint64_t least, uint64_t most)
 {
-    uint64_t seen[ARRAY_SIZE(merged_stacks)] = { 0 };
-    for (size_t recordings = 0, found = 0; found < count; recordings++) {
-        shell_ok("%s", record);
-        const char *folded = plain_stacks();
-        uint64_t right = 0;
-        for (size_t i = 0; i < count; i++) {
-            uint64_t samples = folded_count(folded, merged_stacks[i]);
-            right += samples;
-            found += samples && !seen[i];
-            seen[i] += samples;
-        }
-        if (right != folded_count(folded, ";spin") || recordings == MAX_RECORDINGS)
-            FAIL("a stack is wrong or missing, after `%s`:\n%s", record, folded);
+    const char *folded = plain_stacks();
+    uint64_t right = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t samples = folded_count(folded, merged_stacks[i]);
+        if (samples < least || samples > most)
+            FAIL("/%s/ has the wrong count:\n%s", merged_stacks[i], folded);
+        right += samples;
     }
+    if (right != folded_count(folded, ";spin"))
+        FAIL("a stack is wrong:\n%s", folded);
 }
 
 TEST(labels_stand_at_their_depth_whatever_compiled_them)
@@ -66,8 +62,10 @@ TEST(labels_stand_at_their_depth_whatever_compiled_them)
 #endif
     };
     for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
-        shell_ok("%s -g $SRC/labelled.c -o app", compilers[i]);
-        assert_merged(RECORD " -- ./app", ARRAY_SIZE(merged_stacks) - !strstr(compilers[i], "++"));
+        shell_ok("%s -g -DBY_FAULTS $SRC/labelled.c -o app && " RECORD_FAULTS " ./app",
+                 compilers[i]);
+        assert_merged(ARRAY_SIZE(merged_stacks) - !strstr(compilers[i], "++"), SAMPLES_A_SPIN,
+                      SAMPLES_A_SPIN);
     }
 }
 
@@ -78,33 +76,42 @@ TEST(labels_that_were_entered_before_sps_came_are_found_by_each_source)
     const struct job *target = job_start("exec ./app forever");
     wait_until(matches(read_text(textf("/proc/%d/comm", target->pid)), "^app"));
     const char *const sources[] = { "perf", "ptrace" };
-    for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-        assert_merged(textf("sps record -q --source %s -d %s -p %d", sources[i], i ? "2s" : "200ms",
-                            target->pid),
-                      ARRAY_SIZE(merged_stacks) - 1);
+    const size_t count = ARRAY_SIZE(merged_stacks) - 1;
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        shell_ok("rm -f sps.data");
+        struct job *recorder =
+            job_start("exec sps record --source %s -p %d", sources[i], target->pid);
+        for (size_t j = 0; j < count; j++)
+            await_samples(recorder, "", merged_stacks[j], 1);
+        kill(recorder->pid, SIGINT);
+        assert_status(job_wait(recorder), 0);
+        assert_merged(count, 1, UINT64_MAX);
+    }
 }
 
 TEST(stacks_can_be_only_labels_or_only_the_leaf)
 {
-    shell_ok("gcc -O2 -s $SRC/labelled.c -o stripped && gcc -O2 $SRC/labelled.c -o app");
-    shell_ok(RECORD " --stacks labels -- ./stripped");
+    shell_ok("gcc -O2 -DBY_FAULTS $SRC/labelled.c -o app && strip -o stripped app");
+    shell_ok(RECORD_FAULTS " --stacks labels -- ./stripped");
     const char *folded = folded_report("");
     assert_no_match(folded, ";[^@[]");
-    assert_share(folded, "^stripped;(@main|@fiber: (low|high)$)", 0.5, 1);
-    assert_share(folded, "^stripped;@main;(@a;@b|@outer;@middle|@level: 2;@level: 1;@level: 0)",
-                 0.05, 0.6);
+    assert_stack_at(folded, "", "^stripped;(@main|@fiber: (low|high)$)");
+    assert_int_equal(
+        folded_count(folded,
+                     "^stripped;@main;(@a;@b|@outer;@middle|@level: 2;@level: 1;@level: 0)"),
+        4 * SAMPLES_A_SPIN);
     assert_string_equal(json_string(info_json(""), "stack_content"), "labels");
 
-    shell_ok(RECORD " --stacks leaf -- ./app");
+    shell_ok(RECORD_FAULTS " --stacks leaf -- ./app");
     folded = folded_report("");
-    assert_share(folded, "^app;burn$", 0.5, 1);
-    assert_no_match(folded, "@[^p]|;main;");
+    assert_stack_at(folded, "", "^app;(burn|calls_nothing)$");
+    assert_int_equal(folded_count(folded, "burn"), 14 * SAMPLES_A_SPIN);
 }
 
 TEST(half_written_deep_and_blocked_labels_are_right)
 {
     shell_ok("gcc -O2 -g $SRC/labelled.c -o app");
-    shell_ok(RECORD " -- ./app fail");
+    shell_ok("sps record -F 3999 -- ./app fail");
     const char *folded = shell_ok("sps report --folded --no-inline | grep ';fails' | sed s/@plt//");
     assert_share(folded,
                  ";main;@main;keeps_failing;fails(;@kind: odd(;@odd(;@text: odd)?)?|"
@@ -121,14 +128,16 @@ TEST(half_written_deep_and_blocked_labels_are_right)
         1, 1);
 
     shell_drop_privileges();
-    shell_ok("rm sps.data*; sps record -q --wall -- ./app sleep");
+    shell_ok("rm sps.data*");
+    await_samples(job_start("exec sps record --wall -- ./app sleep"), "--wall",
+                  "blocked: .*nanosleep", 1);
     assert_share(shell_ok("sps report --folded --wall | grep 'blocked: .*nanosleep'"),
                  ";main;@main;sleeps;@sleeps: well;", 1, 1);
 }
 
 TEST(each_view_has_the_labels)
 {
-    shell_ok("gcc -O2 -g $SRC/labelled.c -o app && sps record -q -- ./app deep");
+    shell_ok("gcc -O2 -g -DBY_FAULTS $SRC/labelled.c -o app && " RECORD_FAULTS " ./app deep");
     const char *const views[] = {
         "report --flat --min 0",
         "report --tree --collapse-recursion",

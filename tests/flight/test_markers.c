@@ -3,6 +3,7 @@
 
 #include "libsps/sps.h"
 #include "tests/flight/helpers.h"
+#include "tests/programs/faults.h"
 
 #define RECORD "sps record -q -F 3999"
 
@@ -31,8 +32,9 @@ TEST(spans_of_threads_and_processes_are_on_the_clock_of_their_samples)
         assert_int_equal(json_number(info_json(""), "lost_markers"), 0);
 
         const char *whole = folded_report(""), *kept = folded_report("--marker work");
-        assert_true(folded_count(kept, ";inside") > folded_count(whole, ";inside") * 9 / 10);
-        assert_true(folded_count(kept, ";outside") <= folded_count(whole, ";outside") / 10);
+        // The clocks may differ by a microsecond, and a span lasts for a thousand.
+        assert_hits(folded_count(kept, ";inside"), folded_count(whole, ";inside"), 0.998, 1);
+        assert_hits(folded_count(kept, ";outside"), folded_count(whole, ";outside"), 0, 0.002);
     }
 }
 
@@ -110,23 +112,25 @@ TEST(texts_are_cut_between_characters_and_stay_text)
 TEST(a_span_that_a_crash_left_open_keeps_its_samples)
 {
     prepare();
-    assert_status(shell(RECORD " -- ./marking crash"), 128 + SIGKILL);
+    assert_status(shell(RECORD_FAULTS " -- ./marking crash"), 128 + SIGKILL);
     assert_matches(all_markers(), " stall +for ever \\[unfinished\\]");
-    assert_share(folded_report("--marker stall"), ";crash;inside", 0.8, 1);
+    const char *kept = folded_report("--marker stall");
+    assert_stack_at(kept, "", ";main;crash");
+    assert_int_equal(folded_count(kept, ""), 3);
+    assert_int_equal(folded_count(folded_report(""), ""), 5);
 }
 
 TEST(a_span_keeps_its_own_waits)
 {
     prepare();
-    // A starved recorder misses waits, and has to guess what they were.
-    bool is_right = false;
-    for (int tries = 0; !is_right; tries++) {
-        shell_ok("sps record -q --wall -- ./marking waits");
-        const char *kept = folded_report("--wall --marker request");
-        is_right = matches(kept, ";waits;.*select") && !matches(kept, "nanosleep\\] [0-9]{4}");
-        if (tries == 50)
-            FAIL("the span has other waits than its own:\n%s", kept);
-    }
+    struct job *recorder =
+        job_start("mkfifo input && exec sps record --wall -- ./marking waits <>input");
+    await_samples(recorder, "--wall", ";waits;.*\\[blocked: read]$", 30000);
+    shell_ok("echo >input");
+    assert_status(job_wait(recorder), 0);
+    const char *kept = folded_report("--wall --marker request");
+    assert_true(folded_count(kept, ";waits;.*\\[blocked: read]$") >= 30000);
+    assert_no_match(kept, "nanosleep\\] [0-9]{4}");
 }
 
 TEST(a_program_that_scribbles_over_the_memory_harms_only_its_markers)

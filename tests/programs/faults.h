@@ -1,7 +1,8 @@
 // Lets a program make its own samples, for RECORD_FAULTS. They fall where it says, and there are as
 // many as it says, however loaded the machine is. Tests include this too.
 //
-// It calls nothing, so the function that it is used in stays a leaf, with any C library.
+// It calls nothing and keeps nothing on the stack, so its function stays a leaf, with any C
+// library.
 #pragma once
 
 #include <sys/syscall.h>
@@ -44,8 +45,8 @@ ALWAYS_INLINE long raw_call(long number, long a, long b, long c, long d)
 ALWAYS_INLINE void keep_to_one_counter(void)
 {
     // Each CPU counts apart.
-    unsigned cpu = 0;
-    unsigned char cpus[128];
+    static unsigned cpu;
+    static unsigned char cpus[128];
     raw_call(SYS_getcpu, (long)&cpu, 0, 0, 0);
     for (unsigned i = 0; i < sizeof cpus; i++)
         ((volatile unsigned char *)cpus)[i] = (unsigned char)((i == cpu / 8) << cpu % 8);

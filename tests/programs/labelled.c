@@ -291,7 +291,7 @@ static KEEP void descends(int depth)
 static KEEP void sleeps(void)
 {
     SPS_LABEL_TEXT("@sleeps", "well");
-    struct timespec time = { 0, 150000000 };
+    struct timespec time = { 600, 0 };
     nanosleep(&time, NULL);
 }
 

@@ -1,6 +1,6 @@
 // Usage: load threads|processes|libraries|frames|novelty|jit|churn COUNT. For the last three, COUNT
 // is milliseconds. `libraries` and `churn` load copies of ./plugin.so, which -DPLUGIN makes of
-// this.
+// this. `frames` and `jit` go on for as long as there is a file "hold".
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -34,6 +34,11 @@ static long milliseconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int is_held(void)
+{
+    return access("hold", F_OK) == 0;
 }
 
 static pthread_barrier_t all_there;
@@ -105,7 +110,9 @@ KEEP void frames(long count)
     if (count > 1)
         frames(count - 1);
     else
-        burn(TURNS);
+        do
+            burn(TURNS);
+        while (is_held());
     NO_TAIL_CALL();
 }
 
@@ -168,7 +175,7 @@ static void run_new_code(long count)
 
 static void jit(long duration)
 {
-    for (long end = milliseconds() + duration; milliseconds() < end;)
+    for (long end = milliseconds() + duration; milliseconds() < end || is_held();)
         run_new_code(100);
 }
 

@@ -13,6 +13,7 @@
 
 #include "../../libsps/sps.h"
 #include "burn.h"
+#include "faults.h"
 #include "stretch.h"
 
 #define MILLISECOND 800000L
@@ -101,8 +102,9 @@ static void long_texts(void)
 
 static void crash(void)
 {
+    make_samples(2);
     SPS_SPAN_TEXT("stall", "for ever");
-    inside(10 * MILLISECOND);
+    make_samples(3);
     raise(SIGKILL);
 }
 
@@ -124,14 +126,14 @@ static void flickers(void)
     }
 }
 
-/** Many short waits outside the spans, around one that is inside. */
+/** Many short waits outside the span, around one inside, which input ends. */
 static void waits(void)
 {
     for (int i = 0; i < 40; i++) {
         usleep(500);
-        if (i % 20 == 10) {
+        if (i == 20) {
             SPS_SPAN("request");
-            select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = 30000 });
+            (void)!read(STDIN_FILENO, &(char){ 0 }, 1);
         }
     }
 }

@@ -44,28 +44,28 @@ TEST(many_libraries)
     assert_matches(folded_report(""), "libraries;run_library;in_library");
 }
 
-// These two need sps to look at the live process, which on a loaded machine may be gone by then.
+/** For what sps has to see in the live process. */
+static void record_until(const char *load, const char *pattern)
+{
+    build_load();
+    write_text("hold", "");
+    struct job *recorder = job_start("exec sps record --no-inline -- ./load %s", load);
+    await_samples(recorder, "", pattern, 1);
+    shell_ok("rm hold");
+    assert_status(job_wait(recorder), 0);
+}
 
 TEST(ten_thousand_frames)
 {
-    const char *depths = "";
-    wait_until(record("frames 10000") &&
-               *(depths = shell_ok("sps report --folded | awk '/main;.*frames;burn/ "
-                                   "{ print gsub(/;frames/, \"\") }' | sort -u")));
-    assert_string_equal(depths, "10000\n");
+    record_until("frames 10000", "main;frames;.*frames;burn");
+    assert_string_equal(shell_ok("sps report --folded | awk '/main;.*frames;burn/ "
+                                 "{ print gsub(/;frames/, \"\") }' | sort -u"),
+                        "10000\n");
 }
 
 TEST(a_jit_that_keeps_writing_code)
 {
-    wait_until(record("jit 300") &&
-               matches(folded_report(""), "run_new_code;generated_[0-9]+99[ ;]"));
-}
-
-static uint64_t cpu_ns_of(pid_t pid)
-{
-    clockid_t clock;
-    assert_int_equal(clock_getcpuclockid(pid, &clock), 0);
-    return clock_read(clock);
+    record_until("jit 0", "run_new_code;generated_[0-9]+99(;|$)");
 }
 
 static off_t size_of(const char *path)
@@ -82,8 +82,7 @@ TEST(samples_that_find_no_room_are_counted)
     wait_until(size_of("sps.data"));
     pid_t target = (pid_t)strtol(shell_ok("pgrep -P %d load", job->pid), NULL, 10);
     kill(job->pid, SIGSTOP);
-    uint64_t stopped_at = cpu_ns_of(target);
-    wait_until(cpu_ns_of(target) > stopped_at + 600 * NS_PER_MS);
+    await_cpu_time(target, 600);
     kill(target, SIGTERM);
     kill(job->pid, SIGCONT);
     job_wait(job);
@@ -121,7 +120,7 @@ TEST(rows_that_were_forgotten_are_stored_again)
     }
     write_text("stop", "");
     // An overloaded recorder may shed all samples of the first such process.
-    wait_until(matches(folded_report("--ignore novelty"), "frames;burn "));
+    await_samples(job, "--ignore novelty", "frames;burn$", 1);
     write_text("seen", "");
     assert_status(job_wait(job), 0);
 

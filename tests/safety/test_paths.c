@@ -62,9 +62,8 @@ TEST(a_perf_map_is_found_within_the_root_of_its_process)
     need_root();
     shell_ok(
         "mkdir -p jail/real; ln -s /real jail/tmp; gcc -O1 -static $SRC/load.c -o jail/app 2>&1");
-    // On a loaded machine, the process may be gone before sps looks.
-    wait_until(shell_ok("sps record -- chroot jail /app jit 300") &&
-               matches(folded_report(""), "generated_"));
+    write_text("jail/hold", "");
+    await_samples(job_start("exec sps record -- chroot jail /app jit 0"), "", "generated_", 1);
 }
 
 TEST(a_perf_map_counts_only_if_the_targets_user_owns_it)
@@ -73,10 +72,15 @@ TEST(a_perf_map_counts_only_if_the_targets_user_owns_it)
     shell_ok("mkdir -p jail/tmp; gcc -O1 -static $SRC/load.c -o jail/app 2>&1");
     const char *owners[] = { STRANGER, "0", "54321" };
     for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
-        wait_until(shell_ok("sps record -- sh -c 'm=jail/tmp/perf-$$.map; touch $m; chmod 666 $m;"
-                            "chown %s $m; exec chroot --userspec=" STRANGER ":1 jail /app jit 200'",
-                            owners[i]) &&
-                   matches(shell_ok("sps info; sps report --folded"), "generated_|another user"));
+        shell_ok("rm -f sps.data; touch jail/hold");
+        struct job *recorder =
+            job_start("exec sps record -- sh -c 'm=jail/tmp/perf-$$.map; touch $m; chmod 666 $m;"
+                      "chown %s $m; exec chroot --userspec=" STRANGER ":1 jail /app jit 0'",
+                      owners[i]);
+        await_samples(recorder, "", "generated_|\\[jit]", 1);
+        wait_until(matches(shell_ok("sps info; sps report --folded"), "generated_|another user"));
+        shell_ok("rm jail/hold");
+        assert_status(job_wait(recorder), 0);
         assert_int_equal(matches(folded_report(""), "generated_"), i == 0);
     }
 }

@@ -5,6 +5,9 @@
 
 #include "base/alloc.h"
 
+/** A recorder writes only a few times a second. */
+#define REPORT_INTERVAL_US 50000
+
 const char *folded_report(const char *arguments)
 {
     return shell_ok("sps report --folded %s", arguments);
@@ -40,6 +43,19 @@ static uint64_t count_matching(const char *folded, const char *pattern, const ch
 uint64_t folded_count(const char *folded, const char *pattern)
 {
     return count_matching(folded, pattern, "");
+}
+
+void await_samples(const struct job *recorder, const char *arguments, const char *pattern,
+                   uint64_t least)
+{
+    for (uint64_t deadline = 0;; usleep(REPORT_INTERVAL_US)) {
+        bool runs = job_is_running(recorder);
+        if (folded_count(shell("exec sps report --folded %s", arguments)->out, pattern) >= least)
+            return;
+        if (!runs)
+            FAIL("the recorder ended before it had /%s/:\n%s", pattern, job_errors(recorder));
+        pause_until(&deadline, pattern, __FILE__, __LINE__);
+    }
 }
 
 double folded_share(const char *folded, const char *pattern)

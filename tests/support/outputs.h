@@ -8,6 +8,12 @@
 
 /** `sps report --folded ARGUMENTS`; "" reads sps.data. */
 const char *folded_report(const char *arguments);
+/**
+ * Waits until folded_report() of a growing profile has a count of `least` or more for `pattern`.
+ * Fails if the recorder ends first.
+ */
+void await_samples(const struct job *recorder, const char *arguments, const char *pattern,
+                   uint64_t least);
 /** The sum of the counts of the lines whose stack matches `pattern`; "" matches all. */
 uint64_t folded_count(const char *folded, const char *pattern);
 /** The same, as a share of all. Fails if there are no samples. */

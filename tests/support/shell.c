@@ -12,7 +12,8 @@
 #include "base/clock.h"
 
 #define PATIENCE_NS (120 * NS_PER_SECOND)
-#define POLL_US 5000
+#define SHORTEST_PAUSE_US 250
+#define LONGEST_PAUSE_US 5000
 #define NOBODY 65534
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -21,11 +22,21 @@ static const char *nobodys_programs;
 
 void pause_until(uint64_t *deadline, const char *what, const char *file, int line)
 {
+    uint64_t now = clock_now();
     if (!*deadline)
-        *deadline = clock_now() + PATIENCE_NS;
-    if (clock_now() > *deadline)
+        *deadline = now + PATIENCE_NS;
+    if (now > *deadline)
         fail_at(file, line, "gave up waiting for: %s", what);
-    usleep(POLL_US);
+    uint64_t waited_us = (now + PATIENCE_NS - *deadline) / 1000;
+    usleep(MIN(SHORTEST_PAUSE_US + waited_us / 8, LONGEST_PAUSE_US));
+}
+
+void await_cpu_time(pid_t pid, uint64_t ms)
+{
+    clockid_t clock;
+    assert_int_equal(clock_getcpuclockid(pid, &clock), 0);
+    uint64_t end = clock_read(clock) + ms * NS_PER_MS;
+    wait_until(clock_read(clock) >= end);
 }
 
 static bool become_nobody(void)

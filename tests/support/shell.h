@@ -54,3 +54,6 @@ void check_status(const struct job *job, int wanted, const char *file, int line)
     for (uint64_t deadline_ = 0; !(condition);)                                                    \
     pause_until(&deadline_, #condition, __FILE__, __LINE__)
 void pause_until(uint64_t *deadline, const char *what, const char *file, int line);
+
+/** Waits until the process has used this much more, which takes longer on a loaded machine. */
+void await_cpu_time(pid_t pid, uint64_t ms);

@@ -122,8 +122,9 @@ TEST(prints_refreshes_as_text)
     assert_string_equal(shell_ok("grep -c '^sps-top at' out"), "3\n");
 
     assert_status(shell("sps top --batch ./app 100"), 3);
-    assert_status(shell("sps top -n 1 --interval 100ms -- sh -c 'echo $$ > pid; exec ./app'"), 0);
-    assert_status(shell("kill -0 $(cat pid)"), 1);
+    const struct job *brief = shell("sps top -n 1 --interval 100ms -- ./app");
+    assert_status(brief, 0);
+    assert_status(shell("pgrep -s %d -x app", brief->pid), 1);
     assert_status(shell("sps-top --batch ./missing"), 127);
     const struct job *blind = shell("sps-top -p %d", app->pid);
     assert_status(blind, 1);
