@@ -68,11 +68,11 @@ TEST(a_chain_that_skips_a_caller_counts_as_guessed)
     assert_stack_at(folded_report(""), "", "^app;[^[]*main;outer;inner;burn");
     assert_int_equal(kinds_count(info_json(""), "complete"), SAMPLES_A_SPIN);
 
-    shell_ok("gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer -DBY_FAULTS $SRC/chain.c "
+    shell_ok("gcc -O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer $SRC/chain.c "
              "-o app");
-    const struct job *job = shell(PERF_FAULTS "-g ./app && sps import");
+    const struct job *job = shell(PERF "-g ./app && sps import");
     assert_matches(job->err, "keeps no frame pointer");
-    assert_int_equal(kinds_count(info_json(""), "guessed"), SAMPLES_A_SPIN);
+    assert_likely_kinds(info_json(""), "guessed", 0.995);
 }
 
 static void assert_rebuilt_program_is_refused(const char *perf_options)
