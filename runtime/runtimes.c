@@ -126,7 +126,7 @@ void instances_add_mapping(struct instances *instances, runtime_set residents,
 }
 
 /** Returns whether the process tells any runtime of its code. */
-static bool refresh(struct instances *instances, bool is_last)
+__attribute__((noinline)) static bool refresh(struct instances *instances, bool is_last)
 {
     instances->is_fresh = true;
     instances->runtimes->last_refresh = instances->process.time;
@@ -156,20 +156,25 @@ static inline struct found_code find_code(struct instances *instances, uint64_t 
     return (struct found_code){ 0 };
 }
 
+/** Compiles it anew each time: the code may be gone by the next, and the unwinder caches steps. */
+__attribute__((noinline)) static enum lul_status find_rule(struct instances *instances,
+                                                           const struct jit_code *code,
+                                                           uint64_t avma, struct lul_row *ret)
+{
+    struct span eh_frame = { code->eh_frame.items, code->eh_frame.count };
+    struct lul_section section = { eh_frame, code->eh_frame_avma, instances->process.address_size,
+                                   false };
+    lul_table_destroy(instances->cfi);
+    instances->cfi = lul_table_create(&section, NULL);
+    return lul_table_find(instances->cfi, avma, ret);
+}
+
 void instances_find_site(struct instances *instances, uint64_t avma, struct code_site *ret)
 {
     struct found_code found = find_code(instances, avma);
     *ret = (struct code_site){ .cfi = LUL_UNCOVERED, .is_jit = true, .dialect = found.dialect };
-    if (!found.code || !found.code->eh_frame.count)
-        return;
-    // Compiled anew each time: the code may be gone by the next, and the unwinder caches steps.
-    struct lul_section section = { { found.code->eh_frame.items, found.code->eh_frame.count },
-                                   found.code->eh_frame_avma,
-                                   instances->process.address_size,
-                                   false };
-    lul_table_destroy(instances->cfi);
-    instances->cfi = lul_table_create(&section, NULL);
-    ret->cfi = lul_table_find(instances->cfi, avma, &ret->row);
+    if (found.code && found.code->eh_frame.count)
+        ret->cfi = find_rule(instances, found.code, avma, &ret->row);
 }
 
 /** Returns whether the site's code has been replaced. */

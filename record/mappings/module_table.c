@@ -119,8 +119,19 @@ struct known_module *module_table_find(struct module_table *modules, const struc
     return known;
 }
 
+uint64_t known_module_load_bias(const struct known_module *module,
+                                const struct mapping_event *mapping)
+{
+    const struct elf_file *file = module->cfi.module->file;
+    uint64_t bias;
+    if (file && elf_file_load_bias(file, mapping->avmas, mapping->offset, &bias))
+        return bias;
+    return mapping->avmas.start - mapping->offset;
+}
+
 void module_table_hold(struct module_table *modules, struct known_module *module)
 {
+    modules->mapping_count++;
     if (!module || module->uses++ || !module->is_idle)
         return;
     module->is_idle = false;
@@ -132,6 +143,7 @@ void module_table_hold(struct module_table *modules, struct known_module *module
 
 void module_table_release(struct module_table *modules, struct known_module *module)
 {
+    modules->mapping_count--;
     if (!module || --module->uses)
         return;
     module->is_idle = true;

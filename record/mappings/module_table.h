@@ -37,6 +37,8 @@ struct module_table {
     /** How many of `all` are retired; and the bytes of CFI that all retired ones had. */
     size_t retired_count;
     size_t retired_cfi_bytes;
+    /** Of all processes together, with a module or without. */
+    size_t mapping_count;
     /** By path and inode, and by path and build id. */
     struct id_index index;
     /** From the first to the last compiling of CFI in this batch; 0 if there was none. */
@@ -48,6 +50,8 @@ void module_table_deinit(struct module_table *modules);
 
 /** The module that the event maps; NULL for plain memory. Its `file` is NULL if that is lost. */
 struct known_module *module_table_find(struct module_table *modules, const struct event *event);
+uint64_t known_module_load_bias(const struct known_module *module,
+                                const struct mapping_event *mapping);
 /** Each mapping holds its module. These accept NULL. */
 void module_table_hold(struct module_table *modules, struct known_module *module);
 void module_table_release(struct module_table *modules, struct known_module *module);

@@ -1,20 +1,11 @@
-// A process's executable mappings as they are at the time of the event in hand. This is the code
-// space in which its samples are unwound.
+// A process as it is at the time of the event in hand: the code space in which its samples are
+// unwound, with its files from the mappings and its generated code from the runtimes.
 #pragma once
 
 #include "base/map.h"
-#include "record/mappings/module_table.h"
+#include "record/mappings/mapping_list.h"
 #include "record/names/frame_table.h"
 #include "source/system/remote_memory.h"
-
-struct mapping {
-    struct address_range avmas;
-    uint64_t load_bias;
-    /** NULL for code that is in no file. */
-    struct known_module *module;
-    /** Its place in the order in which the process made them. */
-    uint64_t number;
-};
 
 /** What all processes share. Start with a zeroed one, and set the first six fields. */
 struct process_table {
@@ -27,7 +18,6 @@ struct process_table {
 
     /** struct process. One that an exec has replaced is not here, but lives on with its threads. */
     struct map by_pid;
-    size_t mapping_count;
     uint32_t last_generation;
     /** NULL until generated code is read. */
     struct remote_cache *code_cache;
@@ -45,11 +35,7 @@ struct process {
     size_t thread_count;
     /** From its exec until a sample shows code of the new program. */
     bool is_being_loaded;
-    /** In order of address, and never overlapping. */
-    VECTOR(struct mapping) mappings;
-    uint64_t mappings_made;
-    /** How many of them are of modules in which a runtime lives. */
-    size_t runtime_mappings;
+    struct mapping_list mappings;
     struct instances runtimes;
 
     /** The last batch of events with a sample of it; 0 if the runtimes' mappings have changed. */

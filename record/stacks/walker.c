@@ -4,8 +4,8 @@
 
 #define NO_LABEL_NAME "[no label]"
 
-bool walker_skip(struct walker *walker, struct process *process, const struct unwind_input *input,
-                 bool is_cut, struct unwind_stack *stack)
+bool walker_take_shortcut(struct walker *walker, struct process *process,
+                          const struct unwind_input *input, bool is_cut, struct unwind_stack *stack)
 {
     uint64_t content = walker->profile->facts.stack_content;
     if (content == STACKS_LEAF) {
@@ -25,7 +25,7 @@ bool walker_skip(struct walker *walker, struct process *process, const struct un
     return true;
 }
 
-static void keep_only_labels(struct walker *walker, struct unwind_stack *stack)
+void walker_keep_only_labels(struct walker *walker, struct unwind_stack *stack)
 {
     bool has_labels = false;
     vector_for_each (frame, &stack->frames) {
@@ -36,12 +36,4 @@ static void keep_only_labels(struct walker *walker, struct unwind_stack *stack)
     }
     if (!has_labels && stack->end == UNWIND_ROOT && stack->frames.count)
         stack->frames.items->tag = frame_stand_in(walker->frames, NO_LABEL_NAME);
-}
-
-void walker_walk(struct walker *walker, struct process *process, const struct unwind_input *input,
-                 struct unwind_stack *stack)
-{
-    process_unwind(process, walker->unwinder, input, stack);
-    if (walker->profile->facts.stack_content == STACKS_LABELS)
-        keep_only_labels(walker, stack);
 }
