@@ -82,7 +82,9 @@ static const struct system_ops capturing_system = {
 static void keep_event(const struct event *event, void *context)
 {
     tape_add(current.tape, *event);
+    system_use(&capturing_system);
     current.handle(event, context);
+    system_use(&real_system);
 }
 
 static struct error *read_batch(struct source *source, event_handler *handle, void *context)
@@ -94,7 +96,10 @@ static struct error *read_batch(struct source *source, event_handler *handle, vo
     current.handle = handle;
     live->urgency = source->urgency;
     poll(&(struct pollfd){ .fd = live->fd, .events = POLLIN }, 1, -1);
+    // What the source itself asks is not for the tape, which takes its place.
+    system_use(&real_system);
     struct error *error = live->ops->read(live, keep_event, context);
+    system_use(&capturing_system);
     struct batch *batch = &vector_last(&current.tape->batches);
     batch->read_until = source->read_until = live->read_until;
     batch->cpu_ns = source->cpu_ns = live->cpu_ns;

@@ -9,9 +9,9 @@
 #define CAPTURE_FAULTS ((struct live_options){ .event = "page-faults", .period = FAULTS_A_SAMPLE })
 
 /**
- * Runs `command`, a program and its arguments in the shell's syntax, and fails unless its status is
- * 0. `options` need no target and no rate; with `switches`, wall time is recorded. `live_ret` gets
- * the profile of that run, and may be NULL.
+ * Runs `command`, a program and its arguments in the shell's syntax, which must succeed and write
+ * no errors. `options` need no target and no rate; with `switches`, wall time is recorded.
+ * `live_ret` gets the profile of that run, and may be NULL.
  */
 struct tape *capture(struct live_options options, const char *command,
                      const struct profile **live_ret);

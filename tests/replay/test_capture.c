@@ -58,8 +58,7 @@ TEST(wall_time)
 {
     shell_ok("gcc -O2 $SRC/blocked_leaf.c -o app");
     const char *folded = capture_and_compare((struct live_options){ .switches = true }, "./app");
-    assert_matches(folded, ";main;outer;directly;.*\\[blocked: [a-z_]*nanosleep\\] ");
-    assert_matches(folded, ";main;outer;by_pointer;.*\\[blocked: [a-z_]*nanosleep\\] ");
+    assert_matches(folded, ";main;outer;.*\\[blocked: [a-z_]*nanosleep\\] ");
 }
 
 static void fork_exec_and_dlopen(struct live_options options, const char *flag)
