@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
@@ -19,6 +20,7 @@ struct profile *profile_create(void)
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile_add_module(profile, "", "");
     vector_extend_to(&profile->measures, MAIN_MEASURE + 1);
+    vector_extend_to(&profile->processes, 1);
     vector_push(&profile->stacks, (struct profile_stack){ STACK_ROOT, 0 });
     add_built_in_frame(profile, "[truncated]");
     add_built_in_frame(profile, "[broken]");
@@ -39,11 +41,13 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->places);
     vector_deinit(&profile->frames);
     vector_deinit(&profile->stacks);
+    vector_deinit(&profile->processes);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->notes);
     vector_deinit(&profile->sources);
     vector_deinit(&profile->samples);
     vector_deinit(&profile->markers);
+    vector_deinit(&profile->renames);
     vector_deinit(&profile->call_sums);
     vector_deinit(&profile->call_blocks);
     outbox_deinit(&profile->outbox);
@@ -77,19 +81,31 @@ string_id profile_intern_string(struct profile *profile, const char *text)
     return (string_id)profile->strings.count - 1;
 }
 
-function_id profile_intern_function(struct profile *profile, const char *name, module_id module)
+static uint64_t hash_function(const struct profile_function *function)
+{
+    return hash_combine(hash_ids(function->name, function->module),
+                        function->file ^ function->start_svma);
+}
+
+function_id profile_intern_function_row(struct profile *profile, struct profile_function function)
 {
     struct id_index *index = &profile->function_index;
     const struct profile_function *known = profile->functions.items;
     for (size_t id = index->count; id < profile->functions.count; id++)
-        id_index_add(index, hash_ids(known[id].name, known[id].module), id);
+        id_index_add(index, hash_function(&known[id]), id);
 
-    struct profile_function function = { profile_intern_string(profile, name), module };
-    id_index_for_each_match (id, index, hash_ids(function.name, module))
-        if (known[id].name == function.name && known[id].module == module)
+    id_index_for_each_match (id, index, hash_function(&function))
+        if (known[id].name == function.name && known[id].module == function.module &&
+            known[id].file == function.file && known[id].start_svma == function.start_svma)
             return id;
     vector_push(&profile->functions, function);
     return (function_id)profile->functions.count - 1;
+}
+
+function_id profile_intern_function(struct profile *profile, const char *name, module_id module)
+{
+    struct profile_function function = { profile_intern_string(profile, name), .module = module };
+    return profile_intern_function_row(profile, function);
 }
 
 /** Most stacks have one child at most, so only the later ones go into the hash index. */
@@ -268,6 +284,44 @@ void profile_fill_unnamed_frames(struct profile *profile)
             give_stand_in(profile, (frame_id)profile->frames_with_places, &filled);
 }
 
+process_id profile_add_process(struct profile *profile, struct profile_process process)
+{
+    vector_push(&profile->processes, process);
+    return (process_id)profile->processes.count - 1;
+}
+
+struct profile_process *profile_change_process(struct profile *profile, process_id process)
+{
+    struct u32_vector *changed = &profile->outbox.changed_processes;
+    if (!changed->count || vector_last(changed) != process)
+        vector_push(changed, process);
+    return &profile->processes.items[process];
+}
+
+string_id profile_intern_arguments(struct profile *profile, const char *words, size_t size)
+{
+    SCOPED(vector_guard) VECTOR(char) text = { 0 };
+    for (const char *at = words; at < words + size; at++) {
+        if (*at == '\n' || *at == '\\')
+            vector_push(&text, '\\');
+        vector_push(&text, (char)(*at == '\n' ? 'n' : *at ?: '\n'));
+    }
+    vector_push(&text, '\0');
+    return profile_intern_string(profile, text.items);
+}
+
+void profile_set_fate(struct profile *profile, uint32_t pid, int wait_status)
+{
+    process_id id = (process_id)profile->processes.count - 1;
+    while (id && profile->processes.items[id].pid != pid)
+        id--;
+    if (!id)
+        return;
+    struct profile_process *process = profile_change_process(profile, id);
+    process->fate = WIFSIGNALED(wait_status) ? FATE_KILLED : FATE_EXITED;
+    process->status = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
     thread_id id = (thread_id)profile->threads.count;
@@ -280,6 +334,17 @@ struct profile_thread *profile_change_thread(struct profile *profile, thread_id 
 {
     vector_push(&profile->outbox.changed_threads, thread);
     return &profile->threads.items[thread];
+}
+
+void profile_rename_thread(struct profile *profile, thread_id thread, const char *name,
+                           uint64_t time)
+{
+    string_id old_name = profile->threads.items[thread].name;
+    string_id new_name = profile_intern_string(profile, name);
+    if (old_name && old_name != new_name)
+        vector_push(&profile->renames, { time, thread, old_name });
+    if (old_name != new_name)
+        profile_change_thread(profile, thread)->name = new_name;
 }
 
 void profile_mark(struct profile *profile, const char *name, const char *detail, uint64_t start,
@@ -323,6 +388,7 @@ void profile_clear_logs(struct profile *profile)
 {
     profile->samples.count = 0;
     profile->markers.count = 0;
+    profile->renames.count = 0;
     profile->call_sums.count = 0;
     vector_for_each (block, &profile->call_blocks) {
         vector_deinit(&block->codes);

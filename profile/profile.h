@@ -25,6 +25,8 @@ typedef uint32_t place_id;
 typedef uint32_t frame_id;
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
+/** 0 is a process of which nothing is known. */
+typedef uint32_t process_id;
 typedef uint32_t measure_id;
 
 /** The values are stored. */
@@ -62,10 +64,15 @@ struct profile_module {
     uint64_t base_svma;
 };
 
+/** All of its fields together tell it from the others. */
 struct profile_function {
     /** Demangled and in full. */
     string_id name;
     module_id module;
+    /** Of a local function, whose name another may have: the file that declares it, or 0. */
+    string_id file;
+    /** Of a local function that has no debug information: where it starts, or 0. */
+    uint64_t start_svma;
 };
 
 /** A function and a line in it. For all but a frame's last place, the line is that of a call. */
@@ -194,6 +201,29 @@ struct samples {
     VECTOR_FIELDS(struct profile_sample);
 };
 
+/** The values are stored. */
+enum process_fate {
+    FATE_UNKNOWN, // only a process's parent is told
+    FATE_EXITED,
+    FATE_KILLED,
+    FATE_COUNT,
+};
+
+/** From its fork to its end, through every exec. */
+struct profile_process {
+    uint32_t pid;
+    /** 0 if unknown. */
+    uint32_t parent_pid;
+    uint64_t start;
+    /** 0 if it outlived the recording. */
+    uint64_t end;
+    /** Those of its last program, as profile_intern_arguments() packs them. 0 if unknown. */
+    string_id arguments;
+    enum process_fate fate;
+    /** The status that it exited with, or the signal that killed it. */
+    uint32_t status;
+};
+
 /** An exec starts a new one under the same tid, as does a tid that is used again. */
 struct profile_thread {
     uint32_t pid;
@@ -205,6 +235,14 @@ struct profile_thread {
     uint64_t end;
     /** In a profile of the whole machine: the path of its last control group, if that is known. */
     string_id cgroup;
+    process_id process;
+};
+
+/** A name that a thread gave up. */
+struct profile_rename {
+    uint64_t time;
+    thread_id thread;
+    string_id old_name;
 };
 
 #define NO_THREAD UINT32_MAX
@@ -298,6 +336,8 @@ struct profile_argument {
 struct profile_facts {
     /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
     string_id source;
+    /** The name of the machine. */
+    string_id host;
     /** How perf events were laid out: "threads", "busy" or "cpus". */
     string_id plan_name;
     /** The size of the kernel's copy of each stack. */
@@ -360,6 +400,7 @@ struct profile {
     VECTOR(struct profile_place) places;
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_stack) stacks;
+    VECTOR(struct profile_process) processes;
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_note) notes;
     VECTOR(struct profile_source) sources;
@@ -367,6 +408,7 @@ struct profile {
     // Logs. A live profile's owner consumes and empties them, to keep its memory flat.
     struct samples samples;
     VECTOR(struct profile_marker) markers;
+    VECTOR(struct profile_rename) renames;
     struct call_sums call_sums;
     VECTOR(struct profile_call_block) call_blocks;
 
@@ -441,6 +483,8 @@ static inline uint64_t whole_count(const struct profile *profile, uint64_t weigh
 
 /** NULL counts as "". */
 string_id profile_intern_string(struct profile *profile, const char *text);
+function_id profile_intern_function_row(struct profile *profile, struct profile_function function);
+/** One that its name and module tell from the others. */
 function_id profile_intern_function(struct profile *profile, const char *name, module_id module);
 stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame);
 
@@ -475,9 +519,23 @@ function_id profile_stand_in(struct profile *profile, frame_id id);
 /** Gives each frame that has no places a stand-in. Queries need this done. */
 void profile_fill_unnamed_frames(struct profile *profile);
 
+process_id profile_add_process(struct profile *profile, struct profile_process process);
+/** The process, to be changed at once. */
+struct profile_process *profile_change_process(struct profile *profile, process_id process);
+/**
+ * `words` has a NUL after each. The string has a newline instead, and "\n" and "\\" for each
+ * newline and backslash within a word.
+ */
+string_id profile_intern_arguments(struct profile *profile, const char *words, size_t size);
+/** Tells how the last process with that pid ended, by a status as wait() gives it. */
+void profile_set_fate(struct profile *profile, uint32_t pid, int wait_status);
+
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread);
 /** The thread, to be changed at once. */
 struct profile_thread *profile_change_thread(struct profile *profile, thread_id thread);
+/** Keeps its earlier name among the renames. */
+void profile_rename_thread(struct profile *profile, thread_id thread, const char *name,
+                           uint64_t time);
 
 /** Adds a marker for the profiler's own work. */
 void profile_mark(struct profile *profile, const char *name, const char *detail, uint64_t start,

@@ -13,7 +13,7 @@ enum {
 static string_id program_name(struct profile *profile, string_id first_word)
 {
     const char *word = profile_string(profile, first_word);
-    SCOPED(free_guard) char *path = xstrndup(word, strcspn(word, " \t\n"));
+    SCOPED(free_guard) char *path = xstrndup(word, strcspn(word, " \t\n\\"));
     return profile_intern_string(profile, basename(path));
 }
 
@@ -29,6 +29,19 @@ static void drop_arguments(struct profile *profile)
             profile->command.items[kept++] = (struct profile_argument){ .text = text };
     }
     profile->command.count = kept;
+}
+
+/** Nobody has looked which of them name files, so only the program stays. */
+static void drop_arguments_of_process(struct profile *profile, struct profile_process *process)
+{
+    if (!process->arguments)
+        return;
+    const char *words = profile_string(profile, process->arguments);
+    const char *rest = strchrnul(words, '\n');
+    const char *program = profile_string(profile, program_name(profile, process->arguments));
+    SCOPED(free_guard)
+    char *kept = xasprintf("%s\n%s", program, *rest && rest[1] ? OMISSION "\n" : "");
+    process->arguments = profile_intern_string(profile, kept);
 }
 
 /** As in a stand-in, or in what other tools call an unnamed frame in folded stacks. */
@@ -56,6 +69,10 @@ static void drop_kernel_addresses(struct profile *profile)
 void profile_prepare_to_share(struct profile *profile, bool with_arguments)
 {
     drop_kernel_addresses(profile);
-    if (!with_arguments)
-        drop_arguments(profile);
+    profile->facts.host = 0;
+    if (with_arguments)
+        return;
+    drop_arguments(profile);
+    vector_for_each (process, &profile->processes)
+        drop_arguments_of_process(profile, process);
 }

@@ -22,6 +22,7 @@ enum row_life {
     X(places, LIFE_WHILE_USED)                                                                     \
     X(frames, LIFE_WHILE_USED)                                                                     \
     X(stacks, LIFE_WHILE_USED)                                                                     \
+    X(processes, LIFE_WHILE_USED)                                                                  \
     X(threads, LIFE_WHILE_USED)                                                                    \
     X(notes, LIFE_OF_OWNER)                                                                        \
     X(command, LIFE_OF_PROFILE)                                                                    \
@@ -29,6 +30,7 @@ enum row_life {
     X(sources, LIFE_OF_PROFILE)                                                                    \
     X(samples, LIFE_IN_LOG)                                                                        \
     X(markers, LIFE_IN_LOG)                                                                        \
+    X(renames, LIFE_IN_LOG)                                                                        \
     X(call_sums, LIFE_IN_LOG)                                                                      \
     X(call_blocks, LIFE_IN_LOG)
 
@@ -38,13 +40,16 @@ enum row_life {
     X(modules, build_id, strings)                                                                  \
     X(functions, name, strings)                                                                    \
     X(functions, module, modules)                                                                  \
+    X(functions, file, strings)                                                                    \
     X(places, function, functions)                                                                 \
     X(places, file, strings)                                                                       \
     X(frames, module, modules)                                                                     \
     X(stacks, parent, stacks)                                                                      \
     X(stacks, frame, frames)                                                                       \
+    X(processes, arguments, strings)                                                               \
     X(threads, name, strings)                                                                      \
     X(threads, cgroup, strings)                                                                    \
+    X(threads, process, processes)                                                                 \
     X(notes, module, modules)                                                                      \
     X(notes, cause, strings)                                                                       \
     X(notes, advice, strings)                                                                      \
@@ -58,6 +63,8 @@ enum row_life {
     X(markers, name, strings)                                                                      \
     X(markers, detail, strings)                                                                    \
     X(markers, thread, threads)                                                                    \
+    X(renames, thread, threads)                                                                    \
+    X(renames, old_name, strings)                                                                  \
     X(call_sums, thread, threads)                                                                  \
     X(call_sums, stack, stacks)                                                                    \
     X(call_blocks, thread, threads)
@@ -68,6 +75,7 @@ enum row_life {
 /** X(field of the facts, the table that it refers to) */
 #define PROFILE_FACT_REFERENCES(X)                                                                 \
     X(source, strings)                                                                             \
+    X(host, strings)                                                                               \
     X(plan_name, strings)
 
 #define NO_ROW UINT32_MAX

@@ -158,6 +158,12 @@ const char *function_names_find(struct function_names *names, uint64_t svma, uin
     return symbol ? demangled(names, symbol) : NULL;
 }
 
+uint64_t function_names_local_start(const struct function_names *names, uint64_t svma)
+{
+    // Only the first can be a .symtab.
+    return names->tables.count ? symbol_table_local_start(names->tables.items[0], svma) : 0;
+}
+
 bool function_names_were_stripped(const struct function_names *names, uint64_t svma)
 {
     return names->stripped && names->file && !plt_contains(names->file, svma);

@@ -29,6 +29,7 @@ static void look_up(struct symbolizer *symbolizer, uint64_t svma, uint64_t start
     vector_for_each (place, ret) {
         place->function = copy_string(owner, place->function);
         place->file = copy_string(owner, place->file);
+        place->declaring_file = copy_string(owner, place->declaring_file);
     }
 }
 
@@ -57,6 +58,8 @@ void symbolizer_lookup_labelled(struct symbolizer *symbolizer, uint64_t svma, ui
     // DWARF names one of several functions, and the innermost label knows better.
     if (!lies_within(&calls, &site)) {
         site.items[0].function = calls.items[0].function;
+        site.items[0].declaring_file = calls.items[0].declaring_file;
+        site.items[0].start_svma = calls.items[0].start_svma;
         vector_replace(&calls, 0, calls.count, site.items, site.count);
     }
 
@@ -64,9 +67,10 @@ void symbolizer_lookup_labelled(struct symbolizer *symbolizer, uint64_t svma, ui
     for (size_t i = 0; i < depths.count; i++) {
         while (taken < MIN(depths.items[i], calls.count))
             vector_push(&ret->places, calls.items[taken++]);
-        struct source_place place = vector_last(&ret->places);
-        place.function = copy_string(ret, labels->items[i].name);
-        place.label_site = label_site_of(labels->items[i].site_svma);
+        const struct source_place *outer = &vector_last(&ret->places);
+        struct source_place place = { copy_string(ret, labels->items[i].name), outer->file,
+                                      outer->line,
+                                      .label_site = label_site_of(labels->items[i].site_svma) };
         vector_push(&ret->places, place);
     }
     vector_append(&ret->places, calls.items + taken, calls.count - taken);

@@ -237,6 +237,16 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t svma)
     return index ? name_of(table, index) : NULL;
 }
 
+uint64_t symbol_table_local_start(const struct symbol_table *table, uint64_t svma)
+{
+    uint32_t index = table->lists_locals ? nearest(table, svma, true) : 0;
+    if (!index)
+        return 0;
+    struct elf_symbol symbol = symbol_at(table, index);
+    bool is_part = strchr(string_at(table->strings, symbol.name), '.');
+    return ELF64_ST_BIND(symbol.info) == STB_LOCAL && !is_part ? symbol.svma : 0;
+}
+
 const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
                                       uint64_t start_svma)
 {

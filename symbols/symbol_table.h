@@ -17,6 +17,12 @@ void symbol_table_destroy(struct symbol_table *table);
 const char *symbol_table_find(const struct symbol_table *table, uint64_t svma);
 
 /**
+ * Where that function starts, if it is local, so that another may have its name; else 0. Also 0 for
+ * a part such as "f.cold", which counts as "f" but starts elsewhere.
+ */
+uint64_t symbol_table_local_start(const struct symbol_table *table, uint64_t svma);
+
+/**
  * The name of the symbol without a size, as assembly has them, that `svma` surely belongs to, or
  * NULL. `start_svma` is as for symbolizer_lookup().
  */

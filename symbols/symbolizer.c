@@ -105,8 +105,9 @@ static void lookup_native(struct symbolizer *symbolizer, uint64_t svma, uint64_t
     }
     if (!name)
         return;
+    if (!ret->count)
+        vector_push(ret, { .start_svma = function_names_local_start(symbolizer->names, svma) });
     // The symbol is the name that callers know: DWARF has __libc_malloc for malloc.
-    vector_extend_to(ret, 1);
     ret->items[0].function = name;
 }
 
@@ -122,7 +123,8 @@ void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t svma, uint64_t st
         lookup_native(symbolizer, svma, start_svma, ret);
 
     if (ret->count && !symbolizer->use_dwarf) {
-        ret->items[0] = (struct source_place){ .function = ret->items[0].function };
+        ret->items[0].file = NULL;
+        ret->items[0].line = 0;
         ret->count = 1;
     }
     if (!ret->count && !symbolizer->stripped_reported && !symbolizer->breakpad &&

@@ -53,14 +53,20 @@ static bool put_module(struct profile *profile, const union cell *row)
 static void get_function(const struct profile *profile, const struct file_ids *ids, size_t index,
                          union cell *row)
 {
-    row[0].number = STORED(strings, profile->functions.items[index].name);
-    row[1].number = STORED(modules, profile->functions.items[index].module);
+    const struct profile_function *function = &profile->functions.items[index];
+    row[0].number = STORED(strings, function->name);
+    row[1].number = STORED(modules, function->module);
+    row[2].number = STORED(strings, function->file);
+    row[3].number = function->start_svma;
 }
 
 static bool put_function(struct profile *profile, const union cell *row)
 {
-    vector_push(&profile->functions, { .name = row[0].number, .module = row[1].number });
-    return REFERS(row[0], strings) && REFERS(row[1], modules);
+    vector_push(&profile->functions, { .name = row[0].number,
+                                       .module = row[1].number,
+                                       .file = row[2].number,
+                                       .start_svma = row[3].number });
+    return REFERS(row[0], strings) && REFERS(row[1], modules) && REFERS(row[2], strings);
 }
 
 static void get_place(const struct profile *profile, const struct file_ids *ids, size_t index,
@@ -140,6 +146,38 @@ static bool put_stack(struct profile *profile, const union cell *row)
     return true;
 }
 
+static void get_process(const struct profile *profile, const struct file_ids *ids, size_t index,
+                        union cell *row)
+{
+    const struct profile_process *process = &profile->processes.items[index];
+    row[0].number = STORED(processes, index);
+    row[1].number = process->pid;
+    row[2].number = process->parent_pid;
+    row[3].number = process->start;
+    row[4].number = process->end ? process->end - process->start + 1 : 0;
+    row[5].number = STORED(strings, process->arguments);
+    row[6].number = process->fate;
+    row[7].number = process->status;
+}
+
+static bool put_process(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id == 0 || id > profile->processes.count)
+        return false;
+    vector_extend_to(&profile->processes, id + 1);
+    profile->processes.items[id] = (struct profile_process){
+        .pid = row[1].number,
+        .parent_pid = row[2].number,
+        .start = row[3].number,
+        .end = row[4].number ? row[3].number + row[4].number - 1 : 0,
+        .arguments = row[5].number,
+        .fate = row[6].number < FATE_COUNT ? (enum process_fate)row[6].number : FATE_UNKNOWN,
+        .status = row[7].number,
+    };
+    return (row[1].number | row[2].number | row[7].number) <= UINT32_MAX && REFERS(row[5], strings);
+}
+
 static void get_thread(const struct profile *profile, const struct file_ids *ids, size_t index,
                        union cell *row)
 {
@@ -151,6 +189,7 @@ static void get_thread(const struct profile *profile, const struct file_ids *ids
     row[4].number = thread->start;
     row[5].number = thread->end;
     row[6].number = STORED(strings, thread->cgroup);
+    row[7].number = STORED(processes, thread->process);
 }
 
 static bool put_thread(struct profile *profile, const union cell *row)
@@ -166,9 +205,25 @@ static bool put_thread(struct profile *profile, const union cell *row)
         .start = row[4].number,
         .end = row[5].number,
         .cgroup = row[6].number,
+        .process = row[7].number,
     };
     return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings) &&
-           REFERS(row[6], strings);
+           REFERS(row[6], strings) && REFERS(row[7], processes);
+}
+
+static void get_rename(const struct profile *profile, const struct file_ids *ids, size_t index,
+                       union cell *row)
+{
+    const struct profile_rename *rename = &profile->renames.items[index];
+    row[0].number = rename->time;
+    row[1].number = STORED(threads, rename->thread);
+    row[2].number = STORED(strings, rename->old_name);
+}
+
+static bool put_rename(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->renames, { row[0].number, row[1].number, row[2].number });
+    return REFERS(row[1], threads) && REFERS(row[2], strings);
 }
 
 static void get_measure(const struct profile *profile, const struct file_ids *ids, size_t index,
@@ -354,6 +409,7 @@ static const struct fact {
     bool is_text;
 } facts[] = {
     FACT(source),
+    FACT(host),
     FACT(stack_bytes),
     FACT(kernel_sampled),
     FACT(start_unix_ns),
@@ -433,15 +489,19 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                ROWS(strings), get_string, put_string },
     [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           ROWS(command), get_argument, put_argument },
     [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       ROWS(modules), get_module, put_module },
-    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN }, 2,           ROWS(functions), get_function, put_function },
+    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN, ID, PLAIN }, 2,
+                          ROWS(functions), get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
                           ROWS(places), get_place, put_place },
     [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN }, 2,
                           ROWS(frames), get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
-    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID }, 0,
+    [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, DELTA, PLAIN, ID, PLAIN, PLAIN }, 1,
+                          ROWS(processes), get_process, put_process },
+    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA }, 0,
                           ROWS(threads), get_thread, put_thread },
+    [TABLE_RENAMES] =   { "RNAM", { DELTA, DELTA, ID }, 0,    ROWS(renames), get_rename, put_rename },
     [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(measures), get_measure, put_measure },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,

@@ -1,5 +1,7 @@
 #include "profile/file/version1.h"
 
+#include "base/map.h"
+
 bool version1_put_fact(struct version1_facts *facts, const struct profile *profile,
                        const union cell *row)
 {
@@ -35,9 +37,33 @@ static void add_measures(const struct version1_facts *facts, struct profile *pro
             sample->measure = wall;
 }
 
+/** A thread belongs to the last process with its pid, unless all threads of that had ended. */
+static void add_processes(struct profile *profile)
+{
+    SCOPED(map_deinit) struct map by_pid = { 0 };
+    vector_for_each (thread, &profile->threads) {
+        const struct profile_thread *earlier = map_get(&by_pid, thread->pid);
+        struct profile_process *process = &profile->processes.items[earlier ? earlier->process : 0];
+        // A trace has a gap at each exec.
+        if (!earlier ||
+            (process->end && process->end < thread->start && !profile_is_trace(profile))) {
+            struct profile_process row = { thread->pid, .start = thread->start,
+                                           .end = thread->end };
+            thread->process = profile_add_process(profile, row);
+            map_put(&by_pid, thread->pid, thread);
+            continue;
+        }
+        thread->process = earlier->process;
+        process->start = MIN(process->start, thread->start);
+        process->end = process->end && thread->end ? MAX(process->end, thread->end) : 0;
+    }
+}
+
 void version1_migrate(const struct version1_facts *facts, struct profile *profile)
 {
     add_measures(facts, profile);
+    if (profile_has_times(profile))
+        add_processes(profile);
     for (frame_id id = FRAME_BUILT_IN_COUNT; id < profile->frames.count; id++)
         profile->frames.items[id].kind = profile_infer_frame_kind(profile, id);
 }

@@ -29,10 +29,8 @@ struct profile_writer {
     struct file_ids ids;
     /** For each table, the profile's rows that an earlier flush has seen. */
     size_t seen[TABLE_COUNT];
-    /** The rows of measures, notes and facts as they were last written. */
-    struct byte_vector last_measures;
-    struct byte_vector last_notes;
-    struct byte_vector last_facts;
+    /** For each table that add_changed_rows() serves, its rows as they were last written. */
+    struct byte_vector last_rows[TABLE_COUNT];
 
     // The chunk that is being built.
     struct column columns[TABLE_MAX_COLUMNS];
@@ -139,10 +137,11 @@ static void add_row(struct profile_writer *writer, const struct table *table,
         end_chunk(writer, table);
 }
 
-/** For a small table with no log of changes: compares each row with its copy in `last`. */
+/** For a small table with no log of changes: compares each row with its last copy. */
 static void add_changed_rows(struct profile_writer *writer, enum table_id id,
-                             const struct profile *profile, struct byte_vector *last)
+                             const struct profile *profile)
 {
+    struct byte_vector *last = &writer->last_rows[id];
     const struct table *table = &format_tables[id];
     for (size_t index = 0; index < writer->seen[id]; index++) {
         union cell row[TABLE_MAX_COLUMNS] = { 0 };
@@ -158,27 +157,27 @@ static void add_changed_rows(struct profile_writer *writer, enum table_id id,
     }
 }
 
+static void add_listed_rows(struct profile_writer *writer, enum table_id id,
+                            const struct profile *profile, const struct u32_vector *changed)
+{
+    vector_for_each (index, changed)
+        if (*index < writer->seen[id])
+            add_row(writer, &format_tables[id], profile, *index);
+}
+
 /** Adds again the rows that have changed since an earlier flush saw them. */
 static void add_updates(struct profile_writer *writer, enum table_id id,
                         const struct profile *profile)
 {
-    const struct table *table = &format_tables[id];
-    size_t seen = writer->seen[id];
-    if (id == TABLE_NAMES) {
-        vector_for_each (frame, &profile->outbox.named_frames)
-            if (*frame < seen)
-                add_row(writer, table, profile, *frame);
-    } else if (id == TABLE_THREADS) {
-        vector_for_each (thread, &profile->outbox.changed_threads)
-            if (*thread < seen)
-                add_row(writer, table, profile, *thread);
-    } else if (id == TABLE_MEASURES) {
-        add_changed_rows(writer, id, profile, &writer->last_measures);
-    } else if (id == TABLE_NOTES) {
-        add_changed_rows(writer, id, profile, &writer->last_notes);
-    } else if (id == TABLE_FACTS) {
-        add_changed_rows(writer, id, profile, &writer->last_facts);
-    }
+    const struct outbox *outbox = &profile->outbox;
+    if (id == TABLE_NAMES)
+        add_listed_rows(writer, id, profile, &outbox->named_frames);
+    else if (id == TABLE_PROCESSES)
+        add_listed_rows(writer, id, profile, &outbox->changed_processes);
+    else if (id == TABLE_THREADS)
+        add_listed_rows(writer, id, profile, &outbox->changed_threads);
+    else if (id == TABLE_MEASURES || id == TABLE_NOTES || id == TABLE_FACTS)
+        add_changed_rows(writer, id, profile);
 }
 
 static void flush_table(struct profile_writer *writer, enum table_id id,
@@ -291,9 +290,8 @@ void profile_writer_destroy(struct profile_writer *writer)
     ZSTD_freeCCtx(writer->for_large_chunks);
     for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
         vector_deinit(&writer->columns[i].bytes);
-    vector_deinit(&writer->last_measures);
-    vector_deinit(&writer->last_notes);
-    vector_deinit(&writer->last_facts);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        vector_deinit(&writer->last_rows[id]);
     vector_deinit(&writer->stored);
     free(writer);
 }

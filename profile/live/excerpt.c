@@ -19,6 +19,7 @@ struct excerpt {
     /** The rows of the live logs that have been gone through. */
     size_t seen_samples;
     size_t seen_markers;
+    size_t seen_renames;
 };
 
 static bool keeps_thread(const struct excerpt *excerpt, thread_id id)
@@ -94,11 +95,36 @@ static void add_markers(struct excerpt *excerpt)
     }
 }
 
-static void move_thread(const struct excerpt *excerpt, struct profile_thread *thread)
+/** One that comes after the excerpt's end tells the name that the thread had at that end. */
+static void add_renames(struct excerpt *excerpt)
 {
-    thread->start = time_in(excerpt, thread->start);
-    thread->end =
-        thread->end && thread->end <= excerpt->to ? MAX(time_in(excerpt, thread->end), 1) : 0;
+    const struct profile *live = excerpt->copier.from;
+    while (excerpt->seen_renames < live->renames.count) {
+        struct profile_rename rename = live->renames.items[excerpt->seen_renames++];
+        if (rename.time <= excerpt->from || !copier_has_thread(&excerpt->copier, rename.thread))
+            continue;
+        rename.time -= excerpt->from;
+        copy_references(&excerpt->copier, ROWS(renames), &rename);
+        vector_push(&excerpt->copier.to->renames, rename);
+    }
+}
+
+static uint64_t end_in(const struct excerpt *excerpt, uint64_t end)
+{
+    return end && end <= excerpt->to ? MAX(time_in(excerpt, end), 1) : 0;
+}
+
+/** Gives the lifetimes of threads and processes in the excerpt's own time. */
+static void move_lifetimes(const struct excerpt *excerpt, struct profile *profile)
+{
+    vector_for_each (thread, &profile->threads) {
+        thread->start = time_in(excerpt, thread->start);
+        thread->end = end_in(excerpt, thread->end);
+    }
+    vector_for_each (process, &profile->processes) {
+        process->start = time_in(excerpt, process->start);
+        process->end = end_in(excerpt, process->end);
+    }
 }
 
 /** The kernel counts for the whole family, so a process gets its share by its samples. */
@@ -180,11 +206,11 @@ struct profile *excerpt_create(const struct window *window, struct excerpt_part 
     add_threads(&excerpt);
     add_samples(&excerpt);
     add_markers(&excerpt);
+    add_renames(&excerpt);
     copy_owned_rows(&excerpt.copier);
     struct profile *profile = TAKE(excerpt.copier.to);
     copier_deinit(&excerpt.copier);
-    vector_for_each (thread, &profile->threads)
-        move_thread(&excerpt, thread);
+    move_lifetimes(&excerpt, profile);
     set_facts(&excerpt, window, profile);
     profile->facts.finished = true;
     recount_notes(profile);
@@ -195,6 +221,7 @@ struct excerpt_draft {
     struct excerpt excerpt;
     /** As they were at the last update. */
     VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_process) processes;
 };
 
 struct excerpt_draft *excerpt_draft_create(const struct window *window)
@@ -211,6 +238,7 @@ void excerpt_draft_destroy(struct excerpt_draft *draft)
         return;
     copier_deinit(&draft->excerpt.copier);
     vector_deinit(&draft->threads);
+    vector_deinit(&draft->processes);
     free(draft);
 }
 
@@ -220,11 +248,23 @@ static void update_threads(struct excerpt_draft *draft, struct profile *profile)
     for (thread_id id = 0; id < profile->threads.count; id++) {
         struct profile_thread *thread = &profile->threads.items[id];
         struct profile_thread *last = &draft->threads.items[id];
-        move_thread(&draft->excerpt, thread);
         if (thread->name != last->name || thread->end != last->end ||
             thread->cgroup != last->cgroup)
             profile_change_thread(profile, id);
         *last = *thread;
+    }
+}
+
+static void update_processes(struct excerpt_draft *draft, struct profile *profile)
+{
+    vector_extend_to(&draft->processes, profile->processes.count);
+    for (process_id id = 0; id < profile->processes.count; id++) {
+        struct profile_process *process = &profile->processes.items[id];
+        struct profile_process *last = &draft->processes.items[id];
+        if (process->end != last->end || process->arguments != last->arguments ||
+            process->fate != last->fate || process->parent_pid != last->parent_pid)
+            profile_change_process(profile, id);
+        *last = *process;
     }
 }
 
@@ -238,7 +278,10 @@ struct profile *excerpt_draft_update(struct excerpt_draft *draft, const struct w
     add_threads(excerpt);
     add_samples(excerpt);
     add_markers(excerpt);
+    add_renames(excerpt);
+    move_lifetimes(excerpt, profile);
     update_threads(draft, profile);
+    update_processes(draft, profile);
 
     copy_owned_rows(&excerpt->copier);
     // Their counts are of the whole recording, and the samples to count anew are gone.

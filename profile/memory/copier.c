@@ -174,6 +174,9 @@ void copier_catch_up(struct copier *copier)
     for_each_table (table)
         if (renumbers_table(&copier->ids, table))
             vector_extend_to(&copier->ids.tables[table], profile_rows(from, table)->count);
+    for (process_id id = 0; id < from->processes.count; id++)
+        if (renumbered(&copier->ids, ROWS(processes), id) != NO_ROW)
+            copy_again(copier, ROWS(processes), id);
     for (thread_id id = 0; id < from->threads.count; id++)
         if (copier_has_thread(copier, id))
             copy_again(copier, ROWS(threads), id);

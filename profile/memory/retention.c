@@ -116,7 +116,8 @@ static bool exceeds(size_t count, size_t limit)
 static bool has_too_many(const struct profile *profile, const struct retention_policy *policy)
 {
     return exceeds(profile->samples.count, policy->samples) ||
-           exceeds(profile->markers.count, policy->markers);
+           exceeds(profile->markers.count, policy->markers) ||
+           exceeds(profile->renames.count, policy->markers);
 }
 
 static void trim_logs(struct retention *retention, uint64_t start)
@@ -130,6 +131,8 @@ static void trim_logs(struct retention *retention, uint64_t start)
                      policy->samples / 4);
     if (exceeds(profile->markers.count, policy->markers))
         vector_erase(&profile->markers, 0, profile->markers.count - policy->markers / 2);
+    if (exceeds(profile->renames.count, policy->markers))
+        vector_erase(&profile->renames, 0, profile->renames.count - policy->markers / 2);
 }
 
 static bool holders_allow_compaction(const struct retention *retention, bool is_urgent)

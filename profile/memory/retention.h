@@ -18,7 +18,7 @@ struct retention_policy {
     bool loses_nothing;
     /** Beyond this many, the older samples are thinned. */
     size_t samples;
-    /** Beyond this many, the older markers go. */
+    /** Beyond this many, the older markers go. Likewise for renames. */
     size_t markers;
     /** The least time between two compactions, unless one is urgent. */
     uint64_t generation_ns;

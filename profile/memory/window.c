@@ -64,7 +64,7 @@ int64_t window_facts_between(const struct window *window, uint64_t from, uint64_
     return last.values[UNSAMPLED] - first.values[UNSAMPLED];
 }
 
-_Static_assert(PROFILE_LOG_COUNT == 4, "a new log needs a rule for its age here, and in excerpts");
+_Static_assert(PROFILE_LOG_COUNT == 5, "a new log needs a rule for its age here, and in excerpts");
 
 void window_forget(struct window *window, uint64_t time)
 {
@@ -81,6 +81,11 @@ void window_forget(struct window *window, uint64_t time)
         if (marker_ends_after(marker, time))
             profile->markers.items[kept++] = *marker;
     profile->markers.count = kept;
+    kept = 0;
+    vector_for_each (rename, &profile->renames)
+        if (rename->time > time)
+            profile->renames.items[kept++] = *rename;
+    profile->renames.count = kept;
     window->start = counts_at(window, time);
     vector_erase(&window->counts, 0, vector_count_up_to(&window->counts, time, time));
 }

@@ -71,6 +71,8 @@ static void add_answer(struct answers *answers, frame_id frame, const struct sou
         push_text(&answers->names, place->file);
         byte_vector_push_uleb(&answers->names, place->line);
         byte_vector_push_uleb(&answers->names, place->label_site);
+        push_text(&answers->names, place->declaring_file);
+        byte_vector_push_uleb(&answers->names, place->start_svma);
     }
 }
 
@@ -96,6 +98,8 @@ static void apply_answers(const struct timeline *timeline, struct answers *answe
             place->file = cursor_string(&names);
             place->line = (uint32_t)cursor_uleb(&names);
             place->label_site = (uint32_t)cursor_uleb(&names);
+            place->declaring_file = cursor_string(&names);
+            place->start_svma = cursor_uleb(&names);
         }
         name_frame(profile, frame, places.items, places.count);
     }

@@ -5,6 +5,15 @@
 /** Inlining of C++ templates reaches a few dozen levels. */
 #define MAX_PLACES 256
 
+static function_id intern_function(struct profile *profile, module_id module,
+                                   const struct source_place *place)
+{
+    struct profile_function function = { .module = module, .start_svma = place->start_svma };
+    function.name = profile_intern_string(profile, place->function);
+    function.file = profile_intern_string(profile, place->declaring_file);
+    return profile_intern_function_row(profile, function);
+}
+
 void name_frame(struct profile *profile, frame_id frame, const struct source_place *places,
                 size_t count)
 {
@@ -13,7 +22,7 @@ void name_frame(struct profile *profile, frame_id frame, const struct source_pla
     count = MIN(count, MAX_PLACES);
     for (size_t i = 0; i < count; i++) {
         interned[i].function = i || *places[i].function
-                                   ? profile_intern_function(profile, places[i].function, module)
+                                   ? intern_function(profile, module, &places[i])
                                    : profile_stand_in(profile, frame);
         interned[i].file = profile_intern_string(profile, places[i].file);
         interned[i].line = places[i].line;

@@ -11,6 +11,9 @@ struct source_place {
     uint32_t line;
     /** As in struct profile_place: 0 unless it is a label. */
     uint32_t label_site;
+    /** As in struct profile_function: NULL and 0 unless another function may have its name. */
+    const char *declaring_file;
+    uint64_t start_svma;
 };
 
 static inline uint32_t label_site_of(uint64_t svma)

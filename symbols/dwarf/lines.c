@@ -107,11 +107,16 @@ static struct line_table *line_table_of(struct dwarf_unit *unit)
     return unit->lines;
 }
 
+const char *unit_file(struct dwarf_unit *unit, uint64_t number)
+{
+    struct line_table *table = line_table_of(unit);
+    return table ? file_table_path(&table->files, unit, number) : NULL;
+}
+
 void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
                       struct source_place *place)
 {
-    struct line_table *table = line_table_of(unit);
-    const char *path = table && line ? file_table_path(&table->files, unit, file) : NULL;
+    const char *path = line ? unit_file(unit, file) : NULL;
     if (path) {
         place->file = path;
         place->line = line;

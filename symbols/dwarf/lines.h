@@ -4,6 +4,8 @@
 #include "symbols/common/source_place.h"
 #include "symbols/dwarf/unit.h"
 
+/** The path of the file with that number, or NULL. */
+const char *unit_file(struct dwarf_unit *unit, uint64_t number);
 /** Sets the file and line of `place` to those of `svma`, where they are known. */
 void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place);
 /** Sets them from a file's number and a line, as the entry of an inlined call has them. */

@@ -4,6 +4,9 @@
 #include "symbols/common/demangle.h"
 #include "symbols/dwarf/cxx_names.h"
 
+/** Compilers chain three or four. Damaged entries may go round in a circle. */
+#define MOST_ORIGINS 8
+
 // DW_LANG_* that came after DWARF 5, and that older headers lack.
 enum {
     LANGUAGE_CXX17 = 0x2a,
@@ -63,4 +66,17 @@ const char *function_name(struct entry function)
     // The many inlined calls of a function share the name that its own entry caches.
     struct entry origin = entry_follow(function, DW_AT_abstract_origin);
     return entry_function_name(&naming, origin.tag ? origin : function);
+}
+
+struct entry local_declaration(struct entry function)
+{
+    struct entry found = { 0 };
+    for (unsigned steps = 0; function.tag && steps < MOST_ORIGINS; steps++) {
+        if (entry_number(function, DW_AT_external))
+            return (struct entry){ 0 };
+        if (!found.tag && entry_value(function, DW_AT_decl_file).form)
+            found = function;
+        function = origin_of(function);
+    }
+    return found;
 }

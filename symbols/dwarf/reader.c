@@ -129,6 +129,10 @@ static void add_places(struct dwarf_unit *unit, struct dwarf_unit *full, uint64_
     // An inlined call without a name ends the list. Its caller keeps the line of the call.
     for (; name && places->count < DEEPEST_INLINING; name = function_name(entry)) {
         struct source_place place = { .function = name };
+        struct entry declaration = local_declaration(entry);
+        if (declaration.tag)
+            place.declaring_file = unit_file(declaration.unit == full ? unit : declaration.unit,
+                                             entry_number(declaration, DW_AT_decl_file));
         entry = entry_inlined_call_at(entry, svma);
         if (entry.tag)
             unit_locate_call(unit, entry_number(entry, DW_AT_call_file),

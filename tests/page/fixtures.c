@@ -61,7 +61,7 @@ static struct profile *hostile(void)
     module_id module = profile_add_module(profile, "[\"><img src=x>]", "");
     sketch_samples(profile, thread, "main", 200);
     profile->functions.items[profile_intern_function(profile, "main", 1)] =
-        (struct profile_function){ text, module };
+        (struct profile_function){ text, .module = module };
     vector_push(&profile->command, { text, .names_file = true });
     vector_push(&profile->markers, { 0, 200 * NS_PER_MS, text, text, thread });
     profile_note(profile, NOTE_RECORDING, 0, HOSTILE_NAME, HOSTILE_NAME);

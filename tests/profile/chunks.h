@@ -7,11 +7,16 @@
 #include "profile/file/format.h"
 #include "tests/support/scratch.h"
 
-/** Appends a chunk with right checksums to the file "made". */
+/** Makes the file "made" anew, with no chunks. */
+static inline void start_made_file(uint32_t version)
+{
+    struct file_header header = { FORMAT_MAGIC, version };
+    write_bytes("made", (struct span){ (const uint8_t *)&header, sizeof header });
+}
+
+/** Appends a chunk with right checksums to it. */
 static inline void append_chunk(const char *kind, const void *payload, size_t size)
 {
-    if (!exists("made"))
-        write_bytes("made", (struct span){ (const uint8_t *)FORMAT_MAGIC "\1\0\0", 12 });
     char *stored = textf("%*s", (int)ZSTD_compressBound(size), "");
     struct chunk_header header = { .size = size };
     memcpy(header.kind, kind, sizeof header.kind);

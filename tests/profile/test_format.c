@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "profile/file/format.h"
 #include "profile/file/reader.h"
 #include "profile/file/writer.h"
@@ -41,9 +42,14 @@ static void name_a_frame(struct profile *profile, uint64_t *seed)
     size_t count = 1 + random_below(seed, ARRAY_SIZE(places));
     for (size_t i = 0; i < count; i++) {
         const char *name = textf("f\xff\n%" PRIu64, random_below(seed, 500));
-        places[i].function = profile_intern_function(profile, name, profile->modules.count - 1);
+        struct profile_function function = { profile_intern_string(profile, name),
+                                             .module = profile->modules.count - 1 };
+        function.file = random_below(seed, profile->strings.count);
+        function.start_svma = random_number(seed);
+        places[i].function = profile_intern_function_row(profile, function);
         places[i].file = random_below(seed, profile->strings.count);
         places[i].line = random_number(seed);
+        places[i].label_site = random_number(seed);
     }
     size_t frames = profile->frames.count - FRAME_BUILT_IN_COUNT;
     profile_name_frame(profile, FRAME_BUILT_IN_COUNT + random_below(seed, frames), places, count);
@@ -59,23 +65,26 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
     string_id string = profile_intern_string(profile, text);
     thread_id thread = b % profile->threads.count;
     module_id module = b % profile->modules.count;
-    switch (random_below(seed, 14)) {
+    switch (random_below(seed, 17)) {
     case 0:
         profile_add_module(profile, text, "ab");
         vector_last(&profile->modules).base_svma = a;
         vector_push(&profile->command, { string, a & 1 });
         break;
     case 1:
-        profile_add_frame(profile, FRAME_KIND_NATIVE, module, a, b);
+        profile_add_frame(profile, a % FRAME_KIND_COUNT, module, a, b);
         break;
     case 2:
         name_a_frame(profile, seed);
         break;
     case 3:
-        profile_add_thread(profile, (struct profile_thread){ .pid = a, .tid = b, .start = time });
+        profile_add_thread(
+            profile,
+            (struct profile_thread){
+                .pid = a, .tid = b, .start = time, .process = a % profile->processes.count });
         break;
     case 4:
-        profile_change_thread(profile, thread)->name = string;
+        profile_rename_thread(profile, thread, text, time);
         profile_change_thread(profile, thread)->end = time;
         break;
     case 5:
@@ -93,13 +102,31 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
     case 9:
         profile_intern_stack(profile, a % profile->stacks.count, b % profile->frames.count);
         break;
+    case 10:
+        profile_add_process(profile, (struct profile_process){ a, b, .start = time });
+        break;
+    case 11:
+        if (a % profile->processes.count) {
+            struct profile_process *process =
+                profile_change_process(profile, a % profile->processes.count);
+            process->end = process->start + b / 4;
+            process->arguments = string;
+            process->fate = a % FATE_COUNT;
+            process->status = b;
+        }
+        break;
+    case 12:
+        if (profile->measures.count < PROFILE_MAX_MEASURES)
+            vector_push(&profile->measures, { string, string, a % MEASURE_KIND_COUNT, a, b | 1 });
+        break;
     default:
         vector_push(&profile->samples, { .time = time,
                                          .weight = weight,
                                          .stack = a % profile->stacks.count,
                                          .thread = thread,
                                          .kind = a % STACK_KIND_COUNT,
-                                         .state = b % SAMPLE_STATE_COUNT });
+                                         .state = b % SAMPLE_STATE_COUNT,
+                                         .measure = b % profile->measures.count });
     }
 }
 
@@ -162,28 +189,36 @@ static void assert_same_profile(const struct profile *a, const struct profile *b
         assert_string_equal(profile_string(a, id), profile_string(b, id));
     assert_same_rows(a, b, command);
     assert_same_rows(a, b, modules);
-    assert_same_rows(a, b, functions);
     assert_same_rows(a, b, places);
     assert_same_rows(a, b, stacks);
     assert_same_rows(a, b, notes);
     assert_same_rows(a, b, samples);
+#define SAME_COLUMN(table, column, target) assert_same_field(a, b, table, column);
+    PROFILE_REFERENCES(SAME_COLUMN)
     // These rows have padding.
+    assert_same_field(a, b, measures, kind);
+    assert_same_field(a, b, measures, hz);
+    assert_same_field(a, b, measures, period);
+    assert_same_field(a, b, functions, start_svma);
+    assert_same_field(a, b, processes, pid);
+    assert_same_field(a, b, processes, parent_pid);
+    assert_same_field(a, b, processes, start);
+    assert_same_field(a, b, processes, end);
+    assert_same_field(a, b, processes, fate);
+    assert_same_field(a, b, processes, status);
+    assert_same_field(a, b, renames, time);
+    assert_same_field(a, b, frames, kind);
     assert_same_field(a, b, frames, svma);
     assert_same_field(a, b, frames, start_svma);
-    assert_same_field(a, b, frames, module);
     assert_same_field(a, b, frames, first_place);
     assert_same_field(a, b, frames, place_count);
     assert_same_field(a, b, frames, named);
     assert_same_field(a, b, threads, pid);
     assert_same_field(a, b, threads, tid);
-    assert_same_field(a, b, threads, name);
     assert_same_field(a, b, threads, start);
     assert_same_field(a, b, threads, end);
     assert_same_field(a, b, markers, start);
     assert_same_field(a, b, markers, end);
-    assert_same_field(a, b, markers, name);
-    assert_same_field(a, b, markers, detail);
-    assert_same_field(a, b, markers, thread);
 }
 
 TEST(what_is_flushed_is_read_back)
@@ -224,6 +259,7 @@ TEST(every_fact_is_stored)
     size_t first_number = offsetof(struct profile_facts, stack_bytes);
     memset((char *)&whole->facts + first_number, 1, sizeof whole->facts - first_number);
     whole->facts.source = profile_intern_string(whole, "perf");
+    whole->facts.host = profile_intern_string(whole, "example");
     whole->facts.plan_name = profile_intern_string(whole, "threads");
     assert_ok(profile_save(whole, "p"));
     assert_memory_equal(&load("p")->facts, &whole->facts, sizeof whole->facts);
@@ -236,7 +272,7 @@ TEST(a_loaded_profile_can_be_saved_again)
     assert_ok(profile_save(first, "p"));
     struct profile *second = load("p");
     assert_same_rows(first, second, samples);
-    assert_same_rows(first, second, functions);
+    assert_same_field(first, second, functions, name);
     assert_same_field(first, second, frames, named);
     assert_same_field(first, second, threads, end);
 }
@@ -304,60 +340,88 @@ TEST(a_chunk_out_of_its_place_is_noticed)
 
 TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
 {
+    start_made_file(FORMAT_VERSION);
     APPEND_CHUNK("NEW?", 0xff, 0xff);
     APPEND_CHUNK("THRD", 1, 2, 1, 1, 0, 14);
     APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 1, 0, 0, 0, 0, 0, 2, 0, 64, 3, 0, 0xff, 0xff);
-    APPEND_CHUNK("FACT", 3, 2, 8, 3, 'h', 'z', 0, 'x', 0, 'h', 'z', 0, 1, 2, 99);
+    APPEND_CHUNK("FACT", 3, 2, 12, 3, 'c', 'p', 'u', 's', 0, 'x', 0, 'c', 'p', 'u', 's', 0, 1, 2,
+                 99);
     struct profile *profile = load("made");
     assert_int_equal(profile->threads.count, 1);
     assert_int_equal(profile->threads.items[0].pid, 7);
     assert_int_equal(profile->threads.items[0].tid, 0);
     assert_int_equal(vector_last(&profile->frames).svma, 67);
-    assert_int_equal(profile_main_measure(profile)->hz, 99);
+    assert_int_equal(profile->facts.plan.cpus, 99);
+}
+
+TEST(a_kind_of_frame_or_a_fate_that_comes_later_counts_as_0)
+{
+    start_made_file(FORMAT_VERSION);
+    APPEND_CHUNK("FRAM", 1, 4, 1, 1, 1, 1, 0, 0, 0, 99);
+    APPEND_CHUNK("PROC", 1, 7, 1, 1, 1, 1, 1, 1, 1, 2, 14, 0, 0, 0, 0, 99);
+    struct profile *profile = load("made");
+    assert_int_equal(vector_last(&profile->frames).kind, FRAME_KIND_NATIVE);
+    assert_int_equal(vector_last(&profile->processes).pid, 7);
+    assert_int_equal(vector_last(&profile->processes).fate, FATE_UNKNOWN);
+}
+
+TEST(version_1_has_a_process_for_each_use_of_a_pid)
+{
+    start_made_file(1);
+    // All have pid 7. Their lives are 1 to 5, 2 to 9, 9 to 10 after an exec, and from 20 on.
+    APPEND_CHUNK("THRD", 4, 6, 4, 4, 4, 4, 4, 4, 0, 2, 2, 2, 14, 0, 0, 0, 14, 2, 1, 0, 0, 0, 0, 0,
+                 2, 2, 14, 22, 10, 8, 2, 19);
+    struct profile *profile = load("made");
+    assert_int_equal(profile->processes.count, 1 + 2);
+    for (thread_id id = 0; id < 4; id++)
+        assert_int_equal(profile->threads.items[id].process, id < 3 ? 1 : 2);
+    assert_int_equal(profile->processes.items[1].start, 1);
+    assert_int_equal(profile->processes.items[1].end, 10);
+    assert_int_equal(profile->processes.items[2].start, 20);
+    assert_int_equal(profile->processes.items[2].end, 0);
+}
+
+TEST(repeats_merge_only_where_all_of_a_function_is_equal)
+{
+    struct profile *profile = start_profile();
+    static const char *const files[] = { "a.c", "b.c", "a.c" };
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        string_id name = profile->strings.count;
+        vector_push(&profile->strings, xstrdup("helper"));
+        vector_push(&profile->strings, xstrdup(files[i]));
+        vector_push(&profile->functions, { name, .file = name + 1 });
+        vector_push(&profile->places, { .function = profile->functions.count - 1 });
+    }
+    profile->facts.has_repeats = true;
+    assert_ok(profile_save(profile, "p"));
+    const struct profile_place *places = &load("p")->places.items[FRAME_BUILT_IN_COUNT];
+    assert_int_equal(places[0].function, places[2].function);
+    assert_int_not_equal(places[0].function, places[1].function);
 }
 
 TEST(a_bomb_is_refused)
 {
+    start_made_file(FORMAT_VERSION);
     APPEND_CHUNK("FRAM", 0xff, 0xff, 0xff, 0x7f, 0);
     assert_refused("made", "breaks the format's rules");
-    remove("made");
+    start_made_file(FORMAT_VERSION);
     uint8_t *text = (uint8_t *)textf("\1\1\x80\x80\x40%*s", (int)MIB - 1, "");
     append_chunk("STRG", text, 5 + MIB);
     assert_refused("made", "breaks the format's rules");
 }
 
-#define assert_ids_valid(profile, table, field, target)                                            \
-    vector_for_each (row_, &(profile)->table)                                                      \
-    assert_true(row_->field < (profile)->target.count)
-
 static void assert_consistent(const struct profile *profile)
 {
-    assert_ids_valid(profile, modules, path, strings);
-    assert_ids_valid(profile, modules, build_id, strings);
-    assert_ids_valid(profile, functions, name, strings);
-    assert_ids_valid(profile, functions, module, modules);
-    assert_ids_valid(profile, places, function, functions);
-    assert_ids_valid(profile, places, file, strings);
-    assert_ids_valid(profile, frames, module, modules);
-    assert_ids_valid(profile, stacks, frame, frames);
-    assert_ids_valid(profile, threads, name, strings);
-    assert_ids_valid(profile, samples, stack, stacks);
-    assert_ids_valid(profile, samples, thread, threads);
-    assert_ids_valid(profile, markers, name, strings);
-    assert_ids_valid(profile, markers, detail, strings);
-    assert_ids_valid(profile, notes, module, modules);
-    assert_ids_valid(profile, notes, cause, strings);
-    assert_ids_valid(profile, notes, advice, strings);
-    vector_for_each (argument, &profile->command)
-        assert_true(argument->text < profile->strings.count);
+#define VALID_IDS(table, column, target)                                                           \
+    vector_for_each (row, &profile->table)                                                         \
+        assert_true(row->column < profile->target.count || (uint32_t){ row->column } == NO_ROW);
+    PROFILE_REFERENCES(VALID_IDS)
     vector_for_each (frame, &profile->frames)
         assert_in_range(frame->place_count, 1, profile->places.count - frame->first_place);
     for (stack_id id = 1; id < profile->stacks.count; id++)
         assert_true(profile->stacks.items[id].parent < id);
     vector_for_each (sample, &profile->samples)
         assert_true(sample->kind < STACK_KIND_COUNT && sample->state < SAMPLE_STATE_COUNT);
-    vector_for_each (marker, &profile->markers)
-        assert_true(marker->thread == NO_THREAD || marker->thread < profile->threads.count);
 }
 
 TEST(right_checksums_do_not_get_bad_ids_past_the_reader)
@@ -365,7 +429,7 @@ TEST(right_checksums_do_not_get_bad_ids_past_the_reader)
     uint64_t seed = 10;
     int accepted = 0;
     for (int trial = 0; trial < 3000; trial++) {
-        remove("made");
+        start_made_file(1 + trial % FORMAT_VERSION);
         APPEND_CHUNK("THRD", 1, 0);
         APPEND_CHUNK("FRAM", 2, 0);
         const struct table *table = &format_tables[random_below(&seed, TABLE_COUNT)];
@@ -422,6 +486,9 @@ int main(void)
         SCRATCH_TEST(any_changed_byte_is_noticed),
         SCRATCH_TEST(a_chunk_out_of_its_place_is_noticed),
         SCRATCH_TEST(unknown_parts_are_skipped_and_missing_columns_are_zero),
+        SCRATCH_TEST(a_kind_of_frame_or_a_fate_that_comes_later_counts_as_0),
+        SCRATCH_TEST(version_1_has_a_process_for_each_use_of_a_pid),
+        SCRATCH_TEST(repeats_merge_only_where_all_of_a_function_is_equal),
         SCRATCH_TEST(a_bomb_is_refused),
         SCRATCH_TEST(right_checksums_do_not_get_bad_ids_past_the_reader),
         SCRATCH_TEST(weights_may_add_up_to_just_under_2_to_the_63),

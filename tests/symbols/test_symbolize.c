@@ -265,12 +265,12 @@ TEST(a_silent_server_is_given_up_on)
     assert_named("sps.data");
 }
 
-TEST(what_a_later_sps_wrote_is_kept)
+static void assert_later_parts_are_kept(uint32_t version)
 {
-    prepare();
-    shell_ok("mv sps.data made");
+    start_made_file(version);
+    shell_ok("tail -c +%zu sps.data >>made", sizeof(struct file_header) + 1);
     APPEND_CHUNK("NEW?", 0xff, 0xff);
-    APPEND_CHUNK("THRD", 1, 8, 1, 1, 1, 1, 1, 1, 1, 1, 0, 14, 14, 0, 0, 0, 0, 99);
+    APPEND_CHUNK("THRD", 1, 9, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 14, 14, 0, 0, 0, 0, 0, 99);
     APPEND_CHUNK("FACT", 1, 2, 2, 1, 'x', 0, 99);
     struct span before = read_bytes("made");
     shell_ok("sps symbolize -s app made -o copy && sps symbolize -s app made && cmp made copy");
@@ -278,6 +278,49 @@ TEST(what_a_later_sps_wrote_is_kept)
     struct span after = read_bytes("made");
     assert_true(after.size > before.size);
     assert_memory_equal(after.data, before.data, before.size);
+}
+
+TEST(what_a_later_sps_wrote_is_kept)
+{
+    prepare();
+    for (uint32_t version = 1; version <= FORMAT_VERSION; version++)
+        assert_later_parts_are_kept(version);
+}
+
+/** Of the functions named `name` that have a frame: each one's file, or else its start. */
+static const char *identities(const char *name)
+{
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load("sps.data", &profile, NULL));
+    const char *text = "";
+    vector_for_each (function, &profile->functions)
+        if (strcmp(profile_string(profile, function->name), name) == 0)
+            text = textf("%s%s%s;", text, basename(profile_string(profile, function->file)),
+                         function->start_svma ? "start" : "");
+    return text;
+}
+
+TEST(local_functions_of_one_name_stay_apart)
+{
+    static const char source[] = "extern volatile int sink;\n"
+                                 "__attribute__((noinline)) static void twin(void) { sink = %d; }\n"
+                                 "static inline void inlined(void) { sink++; }\n"
+                                 "int %s(void) { inlined(); twin(); inlined(); return sink; }\n%s";
+    write_text("a.c", textf(source, 1, "main", "volatile int sink;\n"));
+    write_text("b.c", textf(source, 2, "other", ""));
+    shell_ok("gcc -O1 -g -no-pie -Wl,--build-id=0x" BUILD_ID " a.c b.c -o app && "
+             "strip -g app -o bare");
+    struct address_range code = { symbol_range("app", "_start").start,
+                                  symbol_range("app", "other").end };
+    assert_ok(profile_save(profile_of(code), "unnamed"));
+
+    shell_ok("sps symbolize -s app unnamed -o sps.data");
+    assert_string_equal(identities("twin"), "a.c;b.c;");
+    assert_string_equal(identities("inlined"), "a.c;b.c;");
+    assert_string_equal(identities("main"), ";");
+    shell_ok("sps symbolize -s bare unnamed -o sps.data");
+    assert_string_equal(identities("twin"), "start;start;");
+    assert_string_equal(identities("main"), ";");
 }
 
 TEST(a_copy_of_a_damaged_profile_gets_names_and_stays_unfinished)
@@ -310,6 +353,7 @@ int main(void)
         SCRATCH_TEST(debuginfod_is_asked_only_on_request),
         SCRATCH_TEST(a_silent_server_is_given_up_on),
         SCRATCH_TEST(what_a_later_sps_wrote_is_kept),
+        SCRATCH_TEST(local_functions_of_one_name_stay_apart),
         SCRATCH_TEST(a_copy_of_a_damaged_profile_gets_names_and_stays_unfinished),
         SCRATCH_TEST(a_profile_whose_rows_repeat_gets_names),
     };
