@@ -114,6 +114,9 @@ gcc -O2 -g -o waits "$programs/waits.c" -pthread
 "$sps" report --folded ../profile/wall >../folded/waits
 "$sps" import -q ../folded/waits -o ../profile/folded
 cp "$tests"/profile/*.sps ../profile
+for sample in "$tests"/profile/samples/*/*.sps; do
+    cp "$sample" "../profile/$(basename "$(dirname "$sample")")-$(basename "$sample")"
+done
 
 libsps=$(dirname "$sps")/../libsps
 with_libsps=(-I "$tests/../libsps" -L "$libsps" "-Wl,-rpath,$libsps" -lsps)
