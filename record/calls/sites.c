@@ -51,9 +51,8 @@ static void open_mapping(struct trace_image *image, struct trace_mapping *mappin
     mapping->is_opened = true;
     mapping->module = module_table_find(image->modules, &event);
     module_table_hold(image->modules, mapping->module);
-    const struct elf_file *file = mapping->module ? mapping->module->cfi.module->file : NULL;
-    if (!file || !elf_file_load_bias(file, mapping->avmas, mapping->offset, &mapping->load_bias))
-        mapping->load_bias = mapping->avmas.start - mapping->offset;
+    if (mapping->module)
+        mapping->load_bias = known_module_load_bias(mapping->module, &event.mapping);
 }
 
 static struct trace_mapping *find_mapping(struct trace_image *image, uint64_t avma)

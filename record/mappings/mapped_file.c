@@ -10,7 +10,11 @@
 #define VDSO_PATH "[vdso]"
 
 struct search {
-    const struct mapped_file_query *query;
+    // As in the query.
+    const struct mapping_event *mapping;
+    pid_t tid;
+    uint64_t unix_ns;
+    /** The plain one. */
     const char *path;
     struct elf_file *found;
 
@@ -47,12 +51,11 @@ static bool is_since(struct timespec time, uint64_t unix_ns)
 static bool is_mapped_inode(const struct search *search, const struct stat *status,
                             bool is_own_path)
 {
-    const struct mapped_file_query *query = search->query;
-    if (is_since(status->st_mtim, query->unix_ns))
+    if (is_since(status->st_mtim, search->unix_ns))
         return false;
-    if (!query->mapping->inode || query->mapping->inode == status->st_ino)
+    if (!search->mapping->inode || search->mapping->inode == status->st_ino)
         return true;
-    return is_own_path && !is_since(status->st_ctim, query->unix_ns);
+    return is_own_path && !is_since(status->st_ctim, search->unix_ns);
 }
 
 static struct error *changed(const char *path)
@@ -64,7 +67,7 @@ static struct error *changed(const char *path)
 /** `is_own_path`: the process reached its file by this path, and had not lost it by then. */
 static struct error *open_candidate(struct search *search, const char *candidate, bool is_own_path)
 {
-    const struct build_id *wanted = search->query->mapping->build_id;
+    const struct build_id *wanted = search->mapping->build_id;
     struct file_image image;
     int fd = -1;
     struct error *error = system_open(candidate, &fd) ?: file_image_read(fd, candidate, &image);
@@ -101,11 +104,11 @@ static bool try_path(struct search *search, bool is_own_path, char *path)
 static bool try_descriptors(struct search *search)
 {
     SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
-    procfs_list_descriptors_of(search->query->tid, &descriptors);
+    procfs_list_descriptors_of(search->tid, &descriptors);
     vector_for_each (fd, &descriptors) {
-        SCOPED(free_guard) char *link = procfs_path(search->query->tid, "fd/%u", *fd);
+        SCOPED(free_guard) char *link = procfs_path(search->tid, "fd/%u", *fd);
         SCOPED(free_guard) char *target = system_read_link(link);
-        if (target && strcmp(target, search->query->mapping->path) == 0 &&
+        if (target && strcmp(target, search->mapping->path) == 0 &&
             try_path(search, false, TAKE(link)))
             return true;
     }
@@ -114,7 +117,7 @@ static bool try_descriptors(struct search *search)
 
 static bool try_image(struct search *search, struct file_image image)
 {
-    const struct build_id *wanted = search->query->mapping->build_id;
+    const struct build_id *wanted = search->mapping->build_id;
     SCOPED(elf_file_guard) struct elf_file *file = NULL;
     error_destroy(elf_file_create(search->path, image, &file));
     if (file && (!wanted || build_id_equal(wanted, &file->build_id)))
@@ -124,15 +127,13 @@ static bool try_image(struct search *search, struct file_image image)
 
 static bool find_vdso(struct search *search)
 {
-    const struct mapped_file_query *query = search->query;
     uint64_t boot = system_clock(CLOCK_REALTIME) - system_clock(CLOCK_BOOTTIME);
-    if (!query->tid && !query->mapping->build_id && query->unix_ns && query->unix_ns < boot)
+    if (!search->tid && !search->mapping->build_id && search->unix_ns && search->unix_ns < boot)
         return false;
     // All 64-bit processes have ours, which can be read after they are gone.
-    struct address_range avmas = search->query->mapping->avmas;
-    return try_image(search, avmas.start > UINT32_MAX
-                                 ? memory_image_of_own_vdso()
-                                 : memory_image_of_range(search->query->tid, avmas));
+    struct address_range avmas = search->mapping->avmas;
+    return try_image(search, avmas.start > UINT32_MAX ? memory_image_of_own_vdso()
+                                                      : memory_image_of_range(search->tid, avmas));
 }
 
 struct presence {
@@ -143,7 +144,7 @@ struct presence {
 static void check_presence(const struct event *event, void *context)
 {
     struct presence *presence = context;
-    const struct mapping_event *wanted = presence->search->query->mapping;
+    const struct mapping_event *wanted = presence->search->mapping;
     if (!range_contains(event->mapping.avmas, wanted->avmas.start))
         return;
     SCOPED(free_guard) char *path = mapping_plain_path(&event->mapping);
@@ -157,10 +158,9 @@ static void check_presence(const struct event *event, void *context)
 /** For what was found by its address, where another file may have been mapped meanwhile. */
 static bool is_still_mapped(struct search *search)
 {
-    const struct mapped_file_query *query = search->query;
-    struct presence presence = { search, .is_there = query->mapping->build_id };
+    struct presence presence = { search, .is_there = search->mapping->build_id };
     if (!presence.is_there)
-        procfs_tell_mappings((struct thread_id){ query->tid, query->tid }, 0, check_presence,
+        procfs_tell_mappings((struct thread_id){ search->tid, search->tid }, 0, check_presence,
                              &presence);
     if (!presence.is_there)
         elf_file_destroy(TAKE(search->found));
@@ -169,8 +169,8 @@ static bool is_still_mapped(struct search *search)
 
 static bool find_file(struct search *search)
 {
-    const struct mapping_event *mapping = search->query->mapping;
-    pid_t tid = search->query->tid;
+    const struct mapping_event *mapping = search->mapping;
+    pid_t tid = search->tid;
     if (!tid)
         return try_path(search, false, xstrdup(search->path));
     bool is_linked = strcmp(search->path, mapping->path) == 0;
@@ -186,7 +186,7 @@ static bool find_file(struct search *search)
 struct error *mapped_file_open(const struct mapped_file_query *query, struct elf_file **ret)
 {
     SCOPED(free_guard) char *path = mapping_plain_path(query->mapping);
-    struct search search = { .query = query, .path = path };
+    struct search search = { query->mapping, query->tid, query->unix_ns, .path = path };
     bool is_over = strcmp(path, VDSO_PATH) == 0 ? find_vdso(&search) : find_file(&search);
     *ret = search.found;
     if (is_over || (starts_with(path, "/memfd:") && !query->mapping->build_id)) {

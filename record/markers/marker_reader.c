@@ -149,7 +149,7 @@ static void skip(struct marker_reader *reader, unsigned number, uint64_t head, u
     // No program writes a marker a nanosecond.
     uint64_t lost = (tail - lane->tail) >> 32;
     if (lost <= system_now() - reader->read_at + MARKER_LANE_SIZE)
-        reader->sink->profile->facts.lost_markers += lost;
+        marker_sink_lose(reader->sink, lost);
     else
         note_damage(reader);
     lane->tail = tail;
@@ -216,7 +216,7 @@ static bool consume_batch(struct marker_reader *reader, struct marker_lane *lane
         uint64_t time = record->time_is_ticks ? tick_clock_time(&reader->sink->ticks, record->time)
                                               : record->time - (uint64_t)reader->clock_offset;
         if (time > latest)
-            reader->sink->profile->facts.lost_markers += record->kind != MARKER_END;
+            marker_sink_lose(reader->sink, record->kind != MARKER_END);
         else if (time > until)
             return false;
         else

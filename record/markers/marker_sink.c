@@ -60,9 +60,9 @@ void marker_sink_begin(struct marker_sink *sink, struct open_spans *spans,
                      "spans that never ended are left out, such as those that longjmp() skipped",
                      "Put SPS_SPAN outside the setjmp().");
     else if (abandoned)
-        sink->profile->facts.lost_markers++;
+        marker_sink_lose(sink, 1);
     if (spans->by_key.count == MAX_OPEN_SPANS) {
-        sink->profile->facts.lost_markers++;
+        marker_sink_lose(sink, 1);
         return;
     }
 
@@ -103,7 +103,7 @@ void marker_sink_add_unfinished(struct marker_sink *sink, struct open_spans *spa
         if (span->gaps == spans->gaps)
             add_unfinished(sink, span->begin, until);
         else
-            sink->profile->facts.lost_markers += is_final;
+            marker_sink_lose(sink, is_final);
     }
     if (is_final)
         open_spans_deinit(spans);

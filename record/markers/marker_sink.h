@@ -35,6 +35,11 @@ struct open_spans {
 
 void open_spans_deinit(struct open_spans *spans);
 
+static inline void marker_sink_lose(struct marker_sink *sink, uint64_t count)
+{
+    sink->profile->facts.lost_markers += count;
+}
+
 void marker_sink_instant(struct marker_sink *sink, const struct marker_event *event);
 void marker_sink_begin(struct marker_sink *sink, struct open_spans *spans,
                        const struct marker_event *event);

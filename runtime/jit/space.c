@@ -1,4 +1,4 @@
-// Addresses are cut into cells, so that placing code moves only its few neighbours in memory.
+// Addresses are divided into cells, so that placing code moves only its few neighbours in memory.
 #include "runtime/jit/space.h"
 
 #include "base/alloc.h"

@@ -44,6 +44,7 @@ struct search {
     struct labeller *labeller;
     const struct runtime_host *host;
     const struct unwind_input *input;
+    const struct arch *arch;
     const struct runtime_mapping *mapping;
     struct profile_frame frame;
     /** 0 if it, or the frame up to it, is not at hand. */
@@ -88,7 +89,7 @@ static struct label_site find_site(const struct search *search, const struct lab
     struct lul_row row;
     if (find_row(search, svma, &row)) {
         site->function_svma = row.function_svma;
-        if (!row.rule->cfa_expression && row.rule->cfa_register == search->input->arch->fp)
+        if (!row.rule->cfa_expression && row.rule->cfa_register == search->arch->fp)
             site->cfa_offset = row.rule->cfa_offset;
     }
     return *site;
@@ -99,13 +100,13 @@ static bool is_fragment(const struct search *search, uint64_t function_svma)
 {
     struct lul_row row;
     return find_row(search, function_svma, &row) &&
-           (row.rule->cfa_expression || row.rule->cfa_register != search->input->arch->sp);
+           (row.rule->cfa_expression || row.rule->cfa_register != search->arch->sp);
 }
 
 static bool is_bound(const struct search *search, const struct label_record *record,
                      struct label_site site)
 {
-    const unsigned word_size = search->input->arch->address_size;
+    const unsigned word_size = search->arch->address_size;
     if (site.cfa_offset)
         return label_is_bound_to(record, search->input, search->cfa - (uint64_t)site.cfa_offset);
     for (uint64_t offset = 2 * word_size; offset <= MAX_REALIGNMENT; offset += word_size)
@@ -218,7 +219,7 @@ static void label_frame(struct search *search, uint64_t sp, struct unwind_frame 
         frame->cfa = 0; // it may have more labels than the copy shows, so it can't be an anchor
         return;
     }
-    const unsigned word_size = search->input->arch->address_size;
+    const unsigned word_size = search->arch->address_size;
     if (!stack_read(&search->input->memory, frame->cfa - word_size, word_size, &(uint64_t){ 0 }))
         search->cfa = 0;
     drop_stale_records(search, records);
@@ -281,7 +282,7 @@ static bool recover_fp(struct runtime_instance *self, const struct unwind_input 
     const struct unwind_frame *frame = stack->frames.items;
     for (; !frame->guessed && frame < &vector_last(&stack->frames); frame++)
         sp = frame->cfa;
-    struct search search = { self->shared, self->host, .input = input };
+    struct search search = { self->shared, self->host, input, .arch = input->arch };
     if (!enter_frame(&search, self, frame->tag))
         return false;
     struct label_records *records = &search.labeller->records;
@@ -298,7 +299,7 @@ static bool recover_fp(struct runtime_instance *self, const struct unwind_input 
 static void amend_stack(struct runtime_instance *self, const struct unwind_input *input,
                         struct unwind_stack *stack)
 {
-    struct search search = { self->shared, self->host, .input = input };
+    struct search search = { self->shared, self->host, input, .arch = input->arch };
     uint64_t sp = input->registers.values[input->arch->sp];
     vector_for_each (frame, &stack->frames) {
         uint64_t caller_sp = frame->cfa ?: sp;
