@@ -3,7 +3,8 @@ add_test_setup(
   'default',
   is_default: true,
   timeout_multiplier: 10,
-  exclude_suites: ['in_guest'], # for ./dev test-vm alone: they need a machine of their own
+  # in_guest is for ./dev test-vm: it needs a machine of its own. slow is for .ci/run.
+  exclude_suites: ['in_guest', 'slow'],
   env: {
     'DEBUGINFOD_URLS': '',
     'NODE_PATH': meson.project_source_root() / 'build/npm/node_modules',

@@ -1,12 +1,12 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
-# Where the outcome can depend on how fast sps is, both builds run.
+# Joins can go wrong in one way if sps is quick, and in another if it is slow, so both builds run.
 foreach name, suites : {
   'common': [],
   'instructions': ['only_sanitized'],
   'joins': [],
   'layouts': ['only_sanitized'],
-  'mappings': [],
+  'mappings': ['only_sanitized'],
   'names': ['only_sanitized'],
 }
   test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: ['cases'] + suites)
@@ -16,10 +16,10 @@ test(
   'common_without_perf',
   run_cases,
   args: ['--without-perf', files('common.ini')],
-  env: {'CASE_FLAGS': '-DTURNS=1500000000L'}, # ptrace takes far fewer samples
+  env: {'CASE_FLAGS': '-DTURNS=1500000000L'}, # for the cases with shares: ptrace takes few samples
   depends: sps,
   priority: 1,
-  suite: 'cases',
+  suite: ['cases', 'only_sanitized'],
 )
 
 if host_machine.cpu_family() == 'aarch64'

@@ -7,6 +7,7 @@
 
 #define PERF "sps"
 #define PTRACE "./refuse perf sps"
+#define ASLEEP ".*;\\[blocked: clock_nanosleep]$"
 
 static void build(const char *name, const char *options)
 {
@@ -36,7 +37,7 @@ static const char *record_waits(const char *sps)
     shell_ok("%s record --wall -- ./waits", sps);
     const char *folded = folded_report("--wall");
     assert_third(folded, ";main;computes");
-    assert_third(folded, ";main;sleeps;.*;\\[blocked: clock_nanosleep]$");
+    assert_third(folded, ";main;sleeps;" ASLEEP);
     assert_third(folded, ";\\[kernel]$");
     return folded;
 }
@@ -65,7 +66,7 @@ TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole)
     shell_drop_privileges();
     shell_ok(PTRACE " record --wall -- ./waits");
     const char *folded = folded_report("--wall");
-    assert_third(folded, ";main;sleeps;.*;\\[blocked: clock_nanosleep]$");
+    assert_third(folded, ";main;sleeps;" ASLEEP);
     assert_third(folded, "^waits;\\[kernel]$");
 }
 
@@ -159,27 +160,33 @@ TEST(a_stopped_process_is_blocked_where_it_stood)
     assert_share(folded_report("--wall"), ";.*;\\[blocked: [^u]", 0.99, 1);
 }
 
-static void follow_a_family(const char *sps, const char *sleep)
+static void follow_a_family(const char *sps)
 {
-    shell_ok("%s record --wall -- sh -c 'sleep %s | cat; exec sleep %s'", sps, sleep, sleep);
-    const char *folded = folded_report("--wall");
-    assert_matches(folded, "^sh;.*;\\[blocked: wait4] ");
-    assert_matches(folded, "^cat;.*;\\[blocked: (read|splice)] ");
-    assert_no_match(folded, "^sleep;.*wait4");
-    assert_time(folded, "^sleep;", 2 * 0.3e6, INFINITY);
+    shell_ok("rm -f sps.data");
+    struct job *recorder =
+        job_start("exec %s record --wall -- sh -c 'echo $$; sleep 600 | cat; exec sleep 600'", sps);
+    await_samples(recorder, "--wall", "^sh;.*;\\[blocked: wait4]$", 1);
+    await_samples(recorder, "--wall", "^cat;.*;\\[blocked: (read|splice)]$", 1);
+    await_samples(recorder, "--wall", "^sleep;" ASLEEP, 1);
+    pid_t sh = (pid_t)strtol(job_output(recorder), NULL, 10);
+    shell_ok("kill $(pgrep -P %d sleep)", sh);
+    await_samples(recorder, textf("--wall --pid %d", sh), "^sleep;" ASLEEP, 1);
+    kill(sh, SIGTERM);
+    job_wait(recorder);
+    assert_no_match(folded_report("--wall"), "^sleep;.*wait4|^(sh|cat);.*nanosleep");
 }
 
 TEST(each_program_of_a_process_keeps_its_own_waits)
 {
     build("sleepers", "-O2");
-    follow_a_family(PERF, "0.3");
-    follow_a_family(PTRACE, "0.5"); // it sees each program only some time after its start
+    follow_a_family(PERF);
+    follow_a_family(PTRACE);
 }
 
 static void start_late(const char *sps)
 {
     struct job *recording = job_start("exec %s record --wall --delay 300ms -- ./sleepers", sps);
-    wait_until(matches(shell("sps report --wall --folded")->out, "sleeper;hibernates"));
+    await_samples(recording, "--wall", "sleeper;hibernates", 1);
     kill(recording->pid, SIGTERM);
     job_wait(recording);
     assert_no_match(folded_report("--wall"), "\\[broken]");

@@ -43,4 +43,7 @@ ordeal = static_library('ordeal', 'ordeal.c', dependencies: ordeal_needs)
 foreach name : ['harmed_files', 'injection', 'kills', 'recorder_faults', 'rivals', 'signals', 'target_faults']
   program = executable('test_' + name, 'test_' + name + '.c', link_with: ordeal, dependencies: ordeal_needs)
   test(name, program, depends: ordeal_programs, priority: 1, suite: 'faults')
+  if name == 'recorder_faults'
+    test('stalled_names', program, args: 'a_period_that_cannot_wait_*', depends: ordeal_programs, suite: 'slow')
+  endif
 endforeach

@@ -338,6 +338,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
+    else // sps waits for ten seconds
+        cmocka_set_skip_filter("a_period_that_cannot_wait_*");
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_signal_leaves_a_whole_profile),
         SCRATCH_TEST(a_second_ctrl_c_does_not_wait_for_names),

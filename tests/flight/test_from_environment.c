@@ -81,11 +81,12 @@ TEST(each_process_of_a_family_has_its_own_file)
         assert_string_equal(job->err, "");
         assert_helper_ends_well(job->pid);
         assert_string_equal(shell_ok("ls out | wc -l"), "3\n");
-        assert_share(folded_report(file_of(job->pid)), "early_work|late_work", 0.9, 1);
+        assert_likely_share(folded_report(file_of(job->pid)), "early_work|late_work", 0.995, 1);
         assert_no_match(folded_report(file_of(job->pid)), "child_work");
-        assert_share(folded_report(file_of(pid_in_line(job->out, 1))), "child_work", 0.8, 1);
+        assert_likely_share(folded_report(file_of(pid_in_line(job->out, 1))), "child_work", 0.98,
+                            1);
         const char *executed = file_of(pid_in_line(job->out, 2));
-        assert_share(folded_report(executed), "early_work", 0.7, 1);
+        assert_likely_share(folded_report(executed), "early_work", 0.96, 1);
         assert_matches(shell_ok("sps info %s", executed), "Target +./fate exit");
         assert_int_equal(json_number(info_json(executed), "processes"), 1);
     }

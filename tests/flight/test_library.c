@@ -64,8 +64,9 @@ TEST(the_examples_build_through_pkg_config_with_each_compiler)
                  compilers[i]);
         assert_string_equal(shell_ok("sps record -q --stacks labels -- ./interpreter"),
                             "9232040\n");
-        assert_share(folded_report("--collapse-recursion"),
-                     "^interpreter;script: start;script: (fib|layers;script: tower)", 0.8, 1);
+        assert_likely_share(folded_report("--collapse-recursion"),
+                            "^interpreter;script: start;script: (fib|layers;script: tower)", 0.95,
+                            1);
     }
 }
 
@@ -76,15 +77,16 @@ TEST(the_marker_filter_finds_the_one_slow_request)
              " --static --cflags --libs sps) -o app");
     shell_ok("sps record -q -- ./app");
     assert_matches(shell_ok("sps report --markers"), "^ +600 .* request *$");
-    assert_share(folded_report(""), ";evict", 0, 0.6);
+    assert_likely_share(folded_report(""), ";evict", 0, 0.45);
 
     // On a loaded machine any request may take 50 ms, so the limit follows from the slow one.
     uint64_t slow_ns;
     assert_true(parse_duration(shell_ok("sps report --markers --min 0 | "
                                         "awk '$NF == \"/page/400\" { printf \"%%s\", $5 $6 }'"),
                                &slow_ns));
-    assert_share(folded_report(textf("--marker request --longer-than %.0fus", slow_ns * 0.9 / 1e3)),
-                 ";handle;remember;cache;evict", 0.9, 1);
+    assert_likely_share(
+        folded_report(textf("--marker request --longer-than %.0fus", slow_ns * 0.9 / 1e3)),
+        ";handle;remember;cache;evict", 0.99, 1);
 }
 
 TEST(disabling_it_leaves_nothing_and_no_warning)

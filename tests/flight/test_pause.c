@@ -6,33 +6,20 @@
 #include "tests/flight/helpers.h"
 #include "tests/support/steal.h"
 
-static void await_reply(const struct job *recorder, int signal, const char *reply)
-{
-    size_t said = strlen(job_errors(recorder));
-    kill(recorder->pid, signal);
-    wait_until(strstr(job_errors(recorder) + said, reply));
-}
-
 static void toggle(const struct job *recorder, const char *reply)
 {
-    await_reply(recorder, SIGUSR1, reply);
-}
-
-/** For 50 ms at least. However busy the machine, sps gets ten turns to look at the program. */
-static void let_it_record(const struct job *recorder)
-{
-    for (int turn = 0; turn < 10; turn++) {
-        usleep(5000);
-        await_reply(recorder, SIGUSR2, "does nothing");
-    }
+    size_t said = strlen(job_errors(recorder));
+    kill(recorder->pid, SIGUSR1);
+    wait_until(strstr(job_errors(recorder) + said, reply));
 }
 
 /** The program works early, sleeps until it is told to stop, and works late. */
 static void record_only_late_work(const char *options, unsigned pause_ms, int stretch)
 {
-    struct job *recorder = job_start(
-        "rm -f stop; STRETCH=%d exec sps record %s --paused --ready-fd 3 -- ./fate wait 3>ready",
-        stretch, options);
+    shell_ok("rm -f stop sps.data");
+    struct job *recorder =
+        job_start("STRETCH=%d exec sps record %s --paused --ready-fd 3 -- ./fate wait 3>ready",
+                  stretch, options);
     wait_until(*job_output(recorder));
     assert_string_equal(read_text("ready"), "ready\n");
     usleep(pause_ms * 1000);
@@ -40,12 +27,15 @@ static void record_only_late_work(const char *options, unsigned pause_ms, int st
     toggle(recorder, "resumed");
     toggle(recorder, "paused");
     toggle(recorder, "resumed");
-    let_it_record(recorder);
+    await_samples(recorder, "--wall", "", 50000);
+    await_samples(recorder, "--wall", ";usleep;.*\\[blocked: ", 1);
+    kill(recorder->pid, SIGUSR2);
+    wait_until(strstr(job_errors(recorder), "does nothing"));
     write_text("stop", "");
     assert_status(job_wait(recorder), 0);
     double stolen = stolen_seconds() - stolen_before;
 
-    assert_share(folded_report(""), "late_work", 0.7, 1);
+    assert_likely_share(folded_report("--ignore 'usleep|access'"), "late_work", 0.96, 1);
     assert_no_match(folded_report(""), "early_work");
     assert_matches(shell_ok("sps report --markers"), "^ +2 .* sps:paused");
     yajl_val info = info_json("");
@@ -60,7 +50,6 @@ static void assert_wall_time_is_the_unpaused_time(void)
     const char *folded = folded_report("--wall");
     double seconds = (double)folded_count(folded, "") / 1e6;
     assert_true(seconds >= 0.09 && seconds <= recorded + 0.01);
-    assert_matches(folded, ";usleep;.*\\[blocked: ");
 }
 
 TEST(a_pause_is_neither_sampled_nor_unsampled_time)

@@ -35,11 +35,11 @@ TEST(each_result_has_the_time_between_its_start_and_stop)
         double stolen_before = stolen_seconds();
         const char *folded = run_program(sources[i], "twice");
         double stolen = stolen_seconds() - stolen_before;
-        assert_share(folded, "^own_profile;_start;.*;main;twice;second;", 0.9, 1);
+        assert_likely_share(folded, "^own_profile;_start;.*;main;twice;second;", 0.99, 1);
         assert_no_match(folded, "before|first|between|after");
         assert_string_equal(folded_report("elsewhere/second.sps"), folded);
         assert_matches(shell_ok("sps report --markers elsewhere/second.sps"), "done +second");
-        assert_share(folded_report("running.sps"), ";first;", 0.9, 1);
+        assert_likely_share(folded_report("running.sps"), ";first;", 0.99, 1);
         assert_no_match(folded_report("first.sps"), "before|between|" OWN_FRAMES);
 
         yajl_val info = info_json("elsewhere/second.sps");
@@ -53,7 +53,7 @@ TEST(work_is_sampled_until_there_is_enough)
 {
     prepare();
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-        assert_share(run_program(sources[i], "until"), ";main;until;tiny_work", 0.9, 1);
+        assert_likely_share(run_program(sources[i], "until"), ";main;until;tiny_work", 0.99, 1);
 }
 
 TEST(a_static_program_finds_the_helper_and_hides_the_library)
@@ -61,7 +61,7 @@ TEST(a_static_program_finds_the_helper_and_hides_the_library)
     copy_programs();
     shell_ok("gcc -O2 -static -pthread $SRC/own_profile.c '" BUILD_DIR "/libsps/libsps.a' "
              "-o own_profile");
-    assert_share(run_program("env PATH=/nowhere", "until"), ";until;tiny_work", 0.9, 1);
+    assert_likely_share(run_program("env PATH=/nowhere", "until"), ";until;tiny_work", 0.99, 1);
 }
 
 TEST(a_library_finds_the_helper_of_its_own_prefix)
@@ -89,15 +89,15 @@ TEST(calls_in_the_wrong_order_or_place_fail_and_spoil_nothing)
         assert_true(folded_count(folded, ";first;") > 0);
         assert_no_match(folded, "in_forked_child");
     }
-    assert_share(folded_report("child.sps"), ";in_forked_child;second;", 0.9, 1);
+    assert_likely_share(folded_report("child.sps"), ";in_forked_child;second;", 0.99, 1);
 }
 
 TEST(the_program_never_meets_its_helper)
 {
     prepare();
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-        assert_share(run_program(sources[i], "unseen"), ";first;", 0.8, 1);
-        assert_share(run_program(sources[i], "unseen_by_subreaper"), ";first;", 0.8, 1);
+        assert_likely_share(run_program(sources[i], "unseen"), ";first;", 0.96, 1);
+        assert_likely_share(run_program(sources[i], "unseen_by_subreaper"), ";first;", 0.96, 1);
     }
 }
 

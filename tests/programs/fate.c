@@ -74,7 +74,7 @@ int main(int argc, char **argv)
         start_family(argv[0]);
     if (strcmp(fate, "wait") == 0 || strcmp(fate, "own_handler") == 0) {
         while (access("stop", F_OK) != 0)
-            usleep(2000);
+            usleep(10000);
         late_work();
     }
     return 0;

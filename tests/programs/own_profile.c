@@ -31,18 +31,19 @@ static double thread_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-#define PHASE(name)                                                                                \
+#define PHASE(name, factor)                                                                        \
     KEEP void name(void)                                                                           \
     {                                                                                              \
-        for (double end = thread_seconds() + 0.03 * (double)stretch(); thread_seconds() < end;)    \
+        for (double end = thread_seconds() + 0.03 * (double)(factor); thread_seconds() < end;)     \
             burn(turns);                                                                           \
         __asm__ volatile("# " #name ::: "memory");                                                 \
     }
-PHASE(before)
-PHASE(first)
-PHASE(between)
-PHASE(second)
-PHASE(after)
+// Where no sample belongs, a shorter time is enough to show one.
+PHASE(before, 1 + stretch() / 8)
+PHASE(first, stretch())
+PHASE(between, 1 + stretch() / 8)
+PHASE(second, stretch())
+PHASE(after, 1 + stretch() / 8)
 
 KEEP void tiny_work(void *calls)
 {

@@ -1,4 +1,5 @@
 // From a real program's slow line to the proof of its fix.
+#include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
 
 #define SLOW_LINE "(100|[4-9][0-9]).[0-9]% +[0-9]+ .*// the slow line"
@@ -64,13 +65,16 @@ TEST(doubts_a_source_that_is_newer_than_its_binary)
 TEST(puts_the_fix_first)
 {
     record_first();
-    record("", "again.sps");
     record("-DFIXED", "fixed.sps");
-    // The machine's own time, in the kernel and between samples, is not the program's doing.
-    assert_matches(shell_ok("sps diff --focus main --ignore kernel sps.data again.sps"),
-                   "No significant change");
     assert_matches(shell_ok("sps diff sps.data fixed.sps"),
                    "Functions that changed.*\n.*\n +-.* first_phase$");
+}
+
+TEST(finds_no_change_between_two_runs)
+{
+    shell_ok("gcc -O2 -g -DBY_FAULTS $SRC/labelled.c -o app");
+    shell_ok(RECORD_FAULTS " -o first ./app && " RECORD_FAULTS " -o again ./app");
+    assert_matches(shell_ok("sps diff first again"), "No significant change");
 }
 
 int main(void)
@@ -80,6 +84,7 @@ int main(void)
         SCRATCH_TEST(never_shows_wrong_lines),
         SCRATCH_TEST(doubts_a_source_that_is_newer_than_its_binary),
         SCRATCH_TEST(puts_the_fix_first),
+        SCRATCH_TEST(finds_no_change_between_two_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,6 @@ foreach name : [
     link_with: lookups,
     dependencies: [runtime, support],
   )
-  suites = ['symbols'] + (name == 'oracle' ? ['only_sanitized'] : [])
+  suites = ['symbols'] + (name in ['dwarf', 'oracle'] ? ['only_sanitized'] : [])
   test(name, program, depends: [name_addresses, sps], suite: suites)
 endforeach

@@ -6,6 +6,7 @@ oracle = executable(
   dependencies: [perf, support, unwind],
 )
 test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
+test('long_oracle', oracle, args: 'long_*', priority: 2, suite: ['slow', 'only_sanitized'])
 
 foreach name : ['unwinder', 'x86_decode']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, unwind]), suite: 'unwind')

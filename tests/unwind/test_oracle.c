@@ -189,8 +189,8 @@ static void run_workload(void **state)
 
 static struct workload workloads[] = {
     { "libc_and_the_loader", "gcc -O2 -Wl,-z,lazy $SRC/step_libc.c -lm", false, 250000, 0.999 },
-    { "libstdcxx", "g++ -O2 -Wl,-z,lazy $SRC/step_cxx.cc", true, 250000, 0.999 },
-    { "openssl", "gcc -O2 $SRC/step_openssl.c -lcrypto", true, 250000, 0.99 },
+    { "long_libstdcxx", "g++ -O2 -Wl,-z,lazy $SRC/step_cxx.cc", true, 250000, 0.999 },
+    { "long_openssl", "gcc -O2 $SRC/step_openssl.c -lcrypto", true, 250000, 0.99 },
     { "gcc_without_cfi", "gcc -O2 " NO_CFI " $SRC/step_frames.c", true, 20000, 0.99 },
     { "clang_without_cfi", "clang -O2 " NO_CFI " $SRC/step_frames.c", true, 20000, 0.99 },
     { "frame_pointers_only", "gcc -O1 -fno-omit-frame-pointer " NO_CFI " $SRC/step_frames.c", true,
@@ -207,6 +207,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
+    else
+        cmocka_set_skip_filter("long_*");
     struct CMUnitTest tests[ARRAY_SIZE(workloads)];
     for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
         tests[i] = (struct CMUnitTest){ workloads[i].name, run_workload, scratch_setup,
