@@ -178,7 +178,7 @@ static frame_id add_frame(const struct search *search, const struct label_record
                     { name_of(search, record), record->site_avma - search->mapping->load_bias });
 
     struct profile_frame at = search->frame;
-    if (!has_address) {
+    if (!has_address && labels.count) {
         at.kind = FRAME_KIND_LABEL;
         at.svma = at.start_svma = labels.items->site_svma;
     }
