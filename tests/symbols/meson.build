@@ -6,7 +6,6 @@ foreach name : [
   'damage',
   'demangle',
   'dwarf',
-  'jit',
   'kallsyms',
   'oracle',
   'symbolize',
@@ -20,7 +19,7 @@ foreach name : [
       '-DNAME_ADDRESSES="@0@"'.format(name_addresses.full_path()),
     ],
     link_with: lookups,
-    dependencies: [runtime, support],
+    dependencies: [profile, support, symbols],
   )
   suites = ['symbols'] + (name in ['dwarf', 'oracle'] ? ['only_sanitized'] : [])
   test(name, program, depends: [name_addresses, sps], suite: suites)
