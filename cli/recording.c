@@ -32,7 +32,7 @@ static int follow(const struct recording *recording, struct session *session,
     if (error)
         error_print(error);
     int status = session_child(session)
-                     ? interrupts_await_session_program(interrupts, session, recording->quiet)
+                     ? interrupts_await_program(interrupts, session, recording->quiet)
                      : 0;
     return has_failed ? W_EXITCODE(failure_status(recording), 0) : status;
 }

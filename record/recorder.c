@@ -2,10 +2,12 @@
 
 #include "base/alloc.h"
 #include "profile/query/gaps.h"
+#include "record/calls/call_recorder.h"
 #include "record/markers/marker_collector.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
 #include "record/waits/wall.h"
+#include "source/sources.h"
 #include "source/system/procfs.h"
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
@@ -26,6 +28,8 @@ struct recorder {
     struct stacker stacker;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
+    /** NULL unless calls are traced. */
+    struct call_recorder *calls;
     /** NULL for a stored recording. */
     struct marker_collector *markers;
     uint64_t pauses_read_at;
@@ -62,8 +66,8 @@ static void describe_source(struct profile *profile, const struct source *source
 {
     struct profile_facts *facts = &profile->facts;
     facts->source = profile_intern_string(profile, source->name);
-    profile_set_measure(profile, MEASURE_INSTANTS, source->event_name, source->unit)->hz =
-        source->hz;
+    enum measure_kind kind = source->traces_calls ? MEASURE_CALLS : MEASURE_INSTANTS;
+    profile_set_measure(profile, kind, source->event_name, source->unit)->hz = source->hz;
     facts->stack_bytes = source->stack_bytes;
     facts->kernel_sampled = source->samples_kernel;
     facts->whole_machine = source->is_whole_machine;
@@ -95,6 +99,9 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     source->preview = look_ahead;
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->threads, &recorder->pauses);
+    if (source->traces_calls)
+        recorder->calls = call_recorder_create(timeline, options->call_limits, &recorder->modules,
+                                               frames, &recorder->pauses);
     if (source->is_live)
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
@@ -108,6 +115,7 @@ void recorder_destroy(struct recorder *recorder)
     if (!recorder)
         return;
     marker_collector_destroy(recorder->markers);
+    call_recorder_destroy(recorder->calls);
     wall_destroy(recorder->wall);
     stacker_deinit(&recorder->stacker);
     thread_table_deinit(&recorder->threads);
@@ -122,6 +130,11 @@ void recorder_destroy(struct recorder *recorder)
 struct pauses *recorder_pauses(struct recorder *recorder)
 {
     return &recorder->pauses;
+}
+
+struct call_recorder *recorder_calls(struct recorder *recorder)
+{
+    return recorder->calls;
 }
 
 static void follow_if_beacon(const struct event *event, void *markers)
@@ -148,8 +161,8 @@ static void add_pause(void *pauses, uint64_t time, bool paused)
 static void read_pauses(struct recorder *recorder, uint64_t time)
 {
     struct pauses *pauses = &recorder->pauses;
-    // One program may not pause the recording of all.
-    if (!recorder->markers || recorder->source->is_whole_machine ||
+    // One program may not pause the recording of all. And probes keep their own account.
+    if (!recorder->markers || recorder->calls || recorder->source->is_whole_machine ||
         time <= recorder->pauses_read_at)
         return;
     recorder->pauses_read_at = system_now();
@@ -247,6 +260,9 @@ static void handle(const struct event *event, void *context)
     case EVENT_SAMPLE:
         add_sample(recorder, event);
         break;
+    case EVENT_CALLS:
+        call_recorder_read(recorder->calls, event->calls);
+        break;
     case EVENT_MAPPING:
         add_mapping(recorder, event);
         break;
@@ -310,7 +326,7 @@ static uint64_t last_live_read(const struct recorder *recorder)
 struct error *recorder_step(struct recorder *recorder)
 {
     struct source *source = recorder->source;
-    struct error *error = source->ops->read(source, handle, recorder);
+    struct error *error = sources_read(source, handle, recorder);
     stacker_end_batch(&recorder->stacker);
     if (source->is_live)
         recorder->time = MAX(recorder->time, source->read_until);
@@ -344,6 +360,11 @@ struct error *recorder_step(struct recorder *recorder)
 
 void recorder_stop(struct recorder *recorder)
 {
+    if (recorder->calls) {
+        call_recorder_finish(recorder->calls);
+        recorder->time = system_now();
+        apply_pause_changes(recorder, recorder->time);
+    }
     joiner_release_all(&recorder->stacker.joiner);
     thread_table_finish(&recorder->threads, recorder->time);
     pauses_apply(&recorder->pauses, &recorder->timeline,

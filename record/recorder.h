@@ -10,14 +10,16 @@ struct recorder_options {
     uint64_t epoch;
     /** Skip DWARF: no inlined calls, files or lines. */
     bool no_inline;
-
+    /** For a source that traces calls. */
+    const struct trace_limits *call_limits;
     /** Account for the time between samples too. The source must tell of switches. */
     bool wall;
 };
 
 struct recorder;
 
-/** Borrows `source` and `profile`. Set `facts.start_unix_ns` first, if it is known. */
+/** Borrows `profile`, `source`, and the sources after that. Set `facts.start_unix_ns` first, if it
+ * is known. */
 MUST_CHECK struct error *recorder_create(struct source *source, struct profile *profile,
                                          const struct recorder_options *options,
                                          struct recorder **ret);
@@ -26,6 +28,8 @@ void recorder_destroy(struct recorder *recorder);
 DEFINE_GUARD(recorder)
 
 struct pauses *recorder_pauses(struct recorder *recorder);
+/** NULL unless the source traces calls. */
+struct call_recorder *recorder_calls(struct recorder *recorder);
 
 /** For a live source: call it with each target, before a launched one is let go. */
 void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_running);

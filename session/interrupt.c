@@ -14,21 +14,14 @@
 #define SHORT_WAIT (300 * NS_PER_MS)
 #define NOTICEABLE_WAIT NS_PER_SECOND
 
-static bool is_ignored(int number)
-{
-    struct sigaction action;
-    sigaction(number, NULL, &action);
-    return action.sa_handler == SIG_IGN;
-}
-
 struct error *interrupts_init(struct interrupts *interrupts, bool launches)
 {
-    *interrupts = (struct interrupts){ .began_ignoring_sigint = is_ignored(SIGINT) };
+    *interrupts = (struct interrupts){ .began_ignoring_sigint = signal_is_ignored(SIGINT) };
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
     sigemptyset(&interrupts->endings);
     // nohup is obeyed. But a script's `sps &` ignores SIGINT, and `kill -INT` must still work.
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-        if (!is_ignored(numbers[i]) || numbers[i] == SIGINT)
+        if (!signal_is_ignored(numbers[i]) || numbers[i] == SIGINT)
             sigaddset(&interrupts->endings, numbers[i]);
     sigset_t set = interrupts->endings;
     sigaddset(&set, SIGUSR1);
@@ -86,8 +79,7 @@ enum interrupt interrupts_take(struct interrupts *interrupts)
     return is_ours && is_ending(interrupts, &signal) ? INTERRUPT_END : INTERRUPT_NONE;
 }
 
-bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
-                            void *context, struct profile *profile, bool quiet)
+bool interrupts_await_names(struct interrupts *interrupts, struct session *session, bool quiet)
 {
     struct signalfd_siginfo signal;
     // The one that ended the program is no call to hurry.
@@ -95,12 +87,12 @@ bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *c
         continue;
     uint64_t began = clock_now();
     bool is_asked = false;
-    for (uint64_t waited = 0; !await(context); waited = clock_now() - began) {
+    for (uint64_t waited = 0; !session_await_names(session); waited = clock_now() - began) {
         if (read_and_relay(interrupts, &signal) && is_ending(interrupts, &signal))
             is_asked |=
                 waited > ECHO_TIME || (signal.ssi_signo == SIGINT && signal.ssi_code == SI_KERNEL);
         if (is_asked && waited > SHORT_WAIT) {
-            profile_note(profile, NOTE_RECORDING, 0,
+            profile_note(session_profile(session), NOTE_RECORDING, 0,
                          "some names are missing: sps was told to end while it read them",
                          "Add them with: sps symbolize FILE");
             interrupts->is_hurried = true;
@@ -114,8 +106,7 @@ bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *c
     return true;
 }
 
-int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended, void *context,
-                             bool quiet)
+int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -124,7 +115,7 @@ int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended
     SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { interrupts->fd, POLLIN, 0 } };
     int status;
-    while (!has_ended(context, &status)) {
+    while (!session_child_status(session, &status)) {
         if (poll(watched, ARRAY_SIZE(watched), NOTICEABLE_WAIT / NS_PER_MS) == 0 && !quiet) {
             fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n",
                     interrupts->relay.program);
@@ -136,27 +127,4 @@ int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended
     }
     relay_deinit(&interrupts->relay);
     return status;
-}
-
-static bool await_names_of(void *session)
-{
-    return session_await_names(session);
-}
-
-bool interrupts_await_session_names(struct interrupts *interrupts, struct session *session,
-                                    bool quiet)
-{
-    return interrupts_await_names(interrupts, await_names_of, session, session_profile(session),
-                                  quiet);
-}
-
-static bool has_child_ended(void *session, int *status_ret)
-{
-    return session_child_status(session, status_ret);
-}
-
-int interrupts_await_session_program(struct interrupts *interrupts, struct session *session,
-                                     bool quiet)
-{
-    return interrupts_await_program(interrupts, has_child_ended, session, quiet);
 }

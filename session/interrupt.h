@@ -33,21 +33,9 @@ enum interrupt {
 enum interrupt interrupts_take(struct interrupts *interrupts);
 
 /**
- * Calls `await`, which waits a moment, until it tells that all names are there. If a signal comes
- * first, it notes in the profile that some are missing, and returns false.
+ * Waits until the session has all names. If a signal comes first, it notes in the profile that some
+ * are missing, and returns false.
  */
-bool interrupts_await_names(struct interrupts *interrupts, bool (*await)(void *context),
-                            void *context, struct profile *profile, bool quiet);
-
-/** If the program has ended, `status_ret` is its status as from waitpid(). */
-typedef bool end_check(void *context, int *status_ret);
-
+bool interrupts_await_names(struct interrupts *interrupts, struct session *session, bool quiet);
 /** Relays signals until the launched program has ended. Returns its status as from waitpid(). */
-int interrupts_await_program(struct interrupts *interrupts, end_check *has_ended, void *context,
-                             bool quiet);
-
-// The same two for a session.
-bool interrupts_await_session_names(struct interrupts *interrupts, struct session *session,
-                                    bool quiet);
-int interrupts_await_session_program(struct interrupts *interrupts, struct session *session,
-                                     bool quiet);
+int interrupts_await_program(struct interrupts *interrupts, struct session *session, bool quiet);

@@ -18,13 +18,18 @@ static struct {
     bool has_limits;
 } inheritance;
 
+bool signal_is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void launch_save_inheritance(void)
 {
     sigprocmask(SIG_SETMASK, NULL, &inheritance.blocked);
     sigemptyset(&inheritance.ignored);
-    struct sigaction action;
     for (int number = 1; number < NSIG; number++)
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        if (signal_is_ignored(number))
             sigaddset(&inheritance.ignored, number);
     inheritance.has_limits = true;
     for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
@@ -81,7 +86,7 @@ struct error *launch_hold(char *const *command, const int *streams, struct launc
     SCOPED(fd_guard) int ours = sockets[0];
     SCOPED(fd_guard) int theirs = sockets[1];
     // Where SIGCHLD is ignored, the kernel throws exit statuses away.
-    if (sigismember(&inheritance.ignored, SIGCHLD) == 1)
+    if (signal_is_ignored(SIGCHLD))
         signal(SIGCHLD, SIG_DFL);
 
     pid_t pid = fork();

@@ -1,6 +1,7 @@
 // Starts the program to be profiled, as a shell would have, but holds it until sampling is set up.
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -18,6 +19,7 @@ struct launch {
     int socket;
 };
 
+bool signal_is_ignored(int number);
 /** Notes what a child is to inherit: the signal mask, ignored signals and limits as they are now.
  */
 void launch_save_inheritance(void);

@@ -91,8 +91,7 @@ struct error *loop_run(const struct loop *loop)
     for_each_output_with (stop, output, loop)
         (*output)->ops->stop(*output);
     error = error_first(error, session_stop(loop->session));
-    if (needs_names(loop) &&
-        interrupts_await_session_names(loop->interrupts, loop->session, loop->quiet))
+    if (needs_names(loop) && interrupts_await_names(loop->interrupts, loop->session, loop->quiet))
         error = error_first(error, session_finish(loop->session));
     for_each_output_with (finish, output, loop)
         error = (*output)->ops->finish(*output, error);

@@ -26,7 +26,6 @@ session = declare_dependency(
     'own_usage.c',
     'relay.c',
     'session.c',
-    'trace_session.c',
     'wakeups.c',
     'witness.c',
     dependencies: session_needs,

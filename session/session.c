@@ -10,10 +10,12 @@
 #include "base/clock.h"
 #include "perf/open/counter.h"
 #include "perf/open/plan.h"
+#include "record/calls/call_recorder.h"
 #include "record/recorder.h"
 #include "record/threads/command_line.h"
 #include "session/launch.h"
 #include "session/own_usage.h"
+#include "source/sources.h"
 #include "source/system/procfs.h"
 
 /** How often the facts about the profiler's own cost are brought up to date. */
@@ -28,7 +30,10 @@
 
 struct session {
     struct profile *profile;
+    /** The first of a list. It tells of the targets, and its end is the session's. */
     struct source *source;
+    /** The one that the session has opened, if any. */
+    struct source *sampler;
     struct recorder *recorder;
     struct retention retention;
     /** When a compaction may again wait for names. */
@@ -39,11 +44,10 @@ struct session {
     /** What reaped_cpu_ns() gave before the launch. */
     uint64_t earlier_cpu_ns;
     bool was_delayed;
-    /** The source has been switched off for a pause. */
-    bool source_rests;
+    /** The sources have been switched off for a pause. */
+    bool sources_rest;
     bool is_idle;
-    /** Watches the source and the timer, which rings at the end of the delay and of the duration.
-     */
+    /** Watches the sources and the timer, which rings at the end of the delay and the duration. */
     int poller;
     int timer;
     uint64_t epoch;
@@ -66,8 +70,10 @@ static void become_ready(struct session *session)
     uint64_t now = clock_now();
     struct profile_facts *facts = &session->profile->facts;
     facts->ready = true;
-    facts->ready_ns = now - session->epoch;
-    profile_mark(session->profile, "sps:ready", NULL, facts->ready_ns, facts->ready_ns);
+    if (!session->source->traces_calls) { // probes miss nothing
+        facts->ready_ns = now - session->epoch;
+        profile_mark(session->profile, "sps:ready", NULL, facts->ready_ns, facts->ready_ns);
+    }
     session->starts = 0;
     session->ends = session->duration ? now + session->duration : 0;
     set_timer(session, session->ends);
@@ -84,7 +90,7 @@ static void note_command(struct profile *profile, const struct session_options *
     }
 }
 
-static struct error *open_source(struct session *session, const struct session_options *options)
+static struct error *open_sampler(struct session *session, const struct session_options *options)
 {
     struct live_options live = {
         .target = options->ids_are_threads ? LIVE_THREADS : LIVE_PROCESSES,
@@ -116,8 +122,21 @@ static struct error *open_source(struct session *session, const struct session_o
         return error_advise(
             error_create("wall time can't be added to a count of %s", counter->unit),
             "Leave out --wall or -e.");
+    return live_open(&live, &session->sampler);
+}
+
+static struct error *open_sources(struct session *session, const struct session_options *options)
+{
     launch_raise_own_limits();
-    return live_open(&live, &session->source);
+    session->source = options->sources;
+    if (session->source && !options->hz)
+        return NULL;
+    struct error *error = open_sampler(session, options);
+    if (!error) {
+        session->sampler->next = options->sources;
+        session->source = session->sampler;
+    }
+    return error;
 }
 
 static struct error *open_poller(struct session *session)
@@ -125,12 +144,29 @@ static struct error *open_poller(struct session *session)
     session->poller = epoll_create1(EPOLL_CLOEXEC);
     session->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     struct epoll_event readable = { .events = EPOLLIN };
-    if (session->poller < 0 || session->timer < 0 ||
-        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->timer, &readable) ||
-        epoll_ctl(session->poller, EPOLL_CTL_ADD, session->source->fd, &readable))
+    bool has_failed = session->poller < 0 || session->timer < 0 ||
+                      epoll_ctl(session->poller, EPOLL_CTL_ADD, session->timer, &readable);
+    for_each_source (source, session->source)
+        if (!has_failed && source->fd >= 0)
+            has_failed = epoll_ctl(session->poller, EPOLL_CTL_ADD, source->fd, &readable);
+    if (has_failed)
         return error_advise(error_os(errno, "cannot wait for samples"),
                             "Check the limit on descriptors: ulimit -n");
     return NULL;
+}
+
+static void switch_sources(struct source *first, bool on)
+{
+    for_each_source (source, first)
+        source->ops->set_sampling(source, on);
+}
+
+static void set_paused_at(struct session *session, bool paused, uint64_t time)
+{
+    if (session->source->traces_calls)
+        switch_sources(session->source, !paused); // the recorder hears of it from the probes
+    else
+        pauses_set(recorder_pauses(session->recorder), paused, time);
 }
 
 static struct error *open_all(struct session *session, const struct session_options *options,
@@ -139,11 +175,11 @@ static struct error *open_all(struct session *session, const struct session_opti
     struct recorder_options recording = {
         .epoch = session->epoch,
         .no_inline = options->no_inline,
-
+        .call_limits = options->call_limits,
         .wall = options->wall,
     };
     struct error *error;
-    if ((error = open_source(session, options)) || (error = open_poller(session)) ||
+    if ((error = open_sources(session, options)) || (error = open_poller(session)) ||
         (error =
              recorder_create(session->source, session->profile, &recording, &session->recorder)))
         return error;
@@ -151,12 +187,13 @@ static struct error *open_all(struct session *session, const struct session_opti
         recorder_take_markers_of(session->recorder, session->child.pid, false);
     for (size_t i = 0; i < options->id_count; i++)
         recorder_take_markers_of(session->recorder, options->ids[i], true);
-    profile_mark(session->profile, "sps:open", NULL, 0, clock_now() - session->epoch);
+    session_mark(session, "sps:open", 0);
 
     note_command(session->profile, options);
     if (options->paused)
-        pauses_set(recorder_pauses(session->recorder), true, session->epoch);
+        set_paused_at(session, true, session->epoch);
     if (options->delay_ns) {
+        switch_sources(options->sources, false); // the sampler starts out so
         session->starts = clock_now() + options->delay_ns;
         set_timer(session, session->starts);
     } else {
@@ -191,7 +228,7 @@ struct error *session_start(const struct session_options *options, struct sessio
     if (options->relay)
         error = relay_start(options->relay, session->child.pid, options->command);
     if (error || (error = open_all(session, options, status_ret))) {
-        source_destroy(TAKE(session->source));
+        source_destroy(TAKE(session->sampler));
         if (options->command)
             launch_cancel(&session->child);
         return error;
@@ -206,7 +243,7 @@ void session_destroy(struct session *session)
         return;
     retention_deinit(&session->retention);
     recorder_destroy(session->recorder);
-    source_destroy(session->source);
+    source_destroy(session->sampler);
     fd_guard(&session->timer);
     fd_guard(&session->poller);
     profile_destroy(session->profile);
@@ -238,8 +275,21 @@ uint64_t session_time(const struct session *session)
     return clock_now() - session->epoch;
 }
 
+void session_mark(struct session *session, const char *name, uint64_t start)
+{
+    // A trace marks only the times at which sps has held the program up.
+    if (!session->source->traces_calls)
+        profile_mark(session->profile, name, NULL, start, session_time(session));
+}
+
 void session_await(struct session *session, struct wakeups *wakeups)
 {
+    for_each_source (source, session->source) {
+        if (source->ops->await) {
+            source->ops->await(source);
+            wakeups_by(wakeups, 0);
+        }
+    }
     wakeups_add(wakeups, session->poller);
     wakeups_await(wakeups);
 }
@@ -254,39 +304,38 @@ bool session_child_status(struct session *session, int *ret)
     return session->child_status >= 0;
 }
 
-static void set_source_resting(struct session *session, bool rests, uint64_t now)
+static void set_sources_resting(struct session *session, bool rests, uint64_t now)
 {
-    session->source_rests = rests;
-    session->source->ops->set_sampling(session->source, !rests);
+    session->sources_rest = rests;
+    switch_sources(session->source, !rests);
     if (!rests)
         pauses_add(recorder_pauses(session->recorder),
                    (struct pause_change){ now, PAUSE_SOURCE_BACK });
 }
 
-static void rest_or_wake_source(struct session *session)
+static void rest_or_wake_sources(struct session *session)
 {
     struct pauses *pauses = recorder_pauses(session->recorder);
     uint64_t now = clock_now();
     bool rests = pauses->is_wanted && !pauses->program_may_resume &&
                  now > pauses->wanted_at + PAUSE_BEFORE_REST;
     rests |= session->is_idle;
-    if (!session->starts && rests != session->source_rests)
-        set_source_resting(session, rests, now);
+    if (!session->starts && !session->source->traces_calls && rests != session->sources_rest)
+        set_sources_resting(session, rests, now);
 }
 
 void session_set_paused(struct session *session, bool paused)
 {
-    struct pauses *pauses = recorder_pauses(session->recorder);
     uint64_t now = clock_now();
-    if (!paused && session->source_rests)
-        set_source_resting(session, false, now);
-    pauses_set(pauses, paused, now);
+    if (!paused && session->sources_rest)
+        set_sources_resting(session, false, now);
+    set_paused_at(session, paused, now);
 }
 
 void session_set_idle(struct session *session, bool idle)
 {
     session->is_idle = idle;
-    rest_or_wake_source(session);
+    rest_or_wake_sources(session);
 }
 
 bool session_is_paused(const struct session *session)
@@ -299,11 +348,11 @@ struct error *session_step(struct session *session)
     if (session->is_finished)
         return NULL;
     if (session->starts && clock_now() >= session->starts) {
-        live_resume(session->source);
+        switch_sources(session->source, true);
         become_ready(session);
     }
     struct error *error = recorder_step(session->recorder);
-    rest_or_wake_source(session);
+    rest_or_wake_sources(session);
     int status;
     session_child_status(session, &status);
     if (clock_now() >= session->next_usage) {
@@ -311,6 +360,12 @@ struct error *session_step(struct session *session)
         note_own_usage(&session->profile->facts);
     }
     return error;
+}
+
+void session_settle(struct session *session)
+{
+    if (session->source->traces_calls && !session->is_finished)
+        call_recorder_settle(recorder_calls(session->recorder));
 }
 
 bool session_is_over(const struct session *session)
@@ -341,7 +396,9 @@ static uint64_t await_teardown(struct session *session)
 static void count_exits(struct session *session, uint64_t torn_down_at)
 {
     struct profile_facts *facts = &session->profile->facts;
-    if (session->child_status < 0 || session->was_delayed || facts->paused_ns)
+    bool has_gaps = session->was_delayed || facts->paused_ns;
+    // Probes count no CPU time, so this is all that a trace has.
+    if (session->child_status < 0 || (has_gaps && !session->source->traces_calls))
         return;
     facts->cpu_ns = MAX(facts->cpu_ns, reaped_cpu_ns() - session->earlier_cpu_ns);
     facts->wall_ns = MAX(facts->wall_ns, torn_down_at);
@@ -352,14 +409,13 @@ struct error *session_stop(struct session *session)
     if (session->is_finished)
         return NULL;
     session->is_finished = true;
-    set_timer(session, 0);
-    epoll_ctl(session->poller, EPOLL_CTL_DEL, session->source->fd, NULL);
     uint64_t torn_down_at =
         session->child.pid && session->source->ended ? await_teardown(session) : 0;
 
     struct error *error = NULL;
-    session->source->ops->stop(session->source);
-    while (!error && !session->source->ended)
+    for_each_source (source, session->source)
+        source->ops->stop(source);
+    while (!error && !sources_have_ended(session->source))
         error = recorder_step(session->recorder);
     recorder_stop(session->recorder);
     count_exits(session, torn_down_at);
@@ -387,13 +443,16 @@ void session_prepare_excerpt(struct session *session, uint64_t time)
     pauses_add(recorder_pauses(session->recorder),
                (struct pause_change){ session->epoch + time, PAUSE_CUT });
     session->next_usage = 0;
-    if (time <= session_time(session) && !session_has_events_until(session, time))
-        session->source->ops->catch_up(session->source);
+    if (time > session_time(session) || session_has_events_until(session, time))
+        return;
+    for_each_source (source, session->source)
+        if (source->ops->catch_up)
+            source->ops->catch_up(source);
 }
 
 bool session_has_events_until(const struct session *session, uint64_t time)
 {
-    return session->source->read_until >= session->epoch + time;
+    return sources_read_until(session->source) >= session->epoch + time;
 }
 
 bool session_holds_samples_before(const struct session *session, uint64_t time)
@@ -450,7 +509,11 @@ struct retention *session_retain(struct session *session, struct retention_polic
     static const struct id_holder_ops ops = { .allows_compaction = allows_compaction,
                                               .copy_rows = copy_rows };
     retention_init(&session->retention, session->profile, policy);
-    retention_add_holder(&session->retention, &ops, session);
+    if (session->source->traces_calls)
+        retention_add_holder(&session->retention, &call_recorder_holder,
+                             recorder_calls(session->recorder));
+    else
+        retention_add_holder(&session->retention, &ops, session);
     return &session->retention;
 }
 

@@ -29,6 +29,7 @@ struct session_options {
     const char *event;
     enum live_method method;
     enum plan_kind plan;
+    /** 0 for no sampling: then the first of `sources` takes its place. */
     unsigned hz;
     /** Unless 0, one sample in this many events, in place of a rate. */
     unsigned period;
@@ -42,6 +43,10 @@ struct session_options {
     bool no_inline;
     /** Record blocked and waiting time too. */
     bool wall;
+    /** Borrowed, and open already: NULL, or a list of further sources. See source/sources.h. */
+    struct source *sources;
+    /** For a source that traces calls. */
+    const struct trace_limits *call_limits;
     /** Begin as after session_set_paused(). */
     bool paused;
 };
@@ -62,6 +67,7 @@ DEFINE_GUARD(session)
 struct profile *session_profile(struct session *session);
 /** A line for the user where samples are not taken the usual way; else NULL. */
 const char *session_notice(const struct session *session);
+/** The first. */
 const struct source *session_source(const struct session *session);
 /** The launched program's pid, or 0. */
 pid_t session_child(const struct session *session);
@@ -69,17 +75,21 @@ pid_t session_child(const struct session *session);
 /** The time now, as the profile counts it. */
 uint64_t session_time(const struct session *session);
 
+/** Marks work that sps began at `start`, and has now done. */
+void session_mark(struct session *session, const char *name, uint64_t start);
+
 /** Leaves out what happens from now on, or no longer does. The program can change this too. */
 void session_set_paused(struct session *session, bool paused);
 bool session_is_paused(const struct session *session);
-/** Switches the source off or on, whatever the pauses are. Nothing accounts for the time between.
- */
+/** Switches the sources off or on, whatever the pauses are. Nothing accounts for the gap. */
 void session_set_idle(struct session *session, bool idle);
 
 /** Waits until session_step() has work, or for one of `wakeups`. */
 void session_await(struct session *session, struct wakeups *wakeups);
 /** Adds what has happened to the profile, and updates its facts. Never waits for the target. */
 MUST_CHECK struct error *session_step(struct session *session);
+/** Call it before the profile is written: adds what is only summed up as it happens. */
+void session_settle(struct session *session);
 /** The target has exited, or the duration is over: time for session_finish(). */
 bool session_is_over(const struct session *session);
 /** Stops sampling, and adds the last samples. Names may still be on their way. */

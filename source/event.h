@@ -26,6 +26,7 @@ enum event_type {
     EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
     EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
+    EVENT_CALLS,    // a batch: traced threads may have written more to the memory that they share
     EVENT_NOTE,     // the source has left a process alone, and the user should know why
 };
 
@@ -72,6 +73,12 @@ struct mapping_event {
     uint64_t seen_at;
 };
 
+/** See libsps/probes/memory.h. The memory lives as long as the source. */
+struct calls_event {
+    struct trace_memory *memory;
+    bool uses_ticks;
+};
+
 /** What its pointers point at lives until the handler returns. */
 struct event {
     enum event_type type;
@@ -81,6 +88,7 @@ struct event {
     union {
         struct sample_event sample;
         struct mapping_event mapping;
+        struct calls_event calls;
         /** For EVENT_NAME and EVENT_EXEC. */
         const char *name;
         struct {

@@ -37,9 +37,11 @@ struct stack_base {
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
+    /** For a live source with no `fd`: sleeps until `read` has work, or for a few milliseconds. */
+    void (*await)(struct source *source);
     /** Switches the sampling of a live source on or off. It still follows threads and mappings. */
     void (*set_sampling)(struct source *source, bool on);
-    /** Has a live source deliver all events up to now, at once. */
+    /** Has a live source with an `fd` deliver all events up to now, at once. */
     void (*catch_up)(struct source *source);
     /** Optional. Later samples of that thread may come without the bytes past the end. */
     void (*trim_stacks)(struct source *source, struct stack_base base);
@@ -52,7 +54,7 @@ struct source_ops {
 
 struct source {
     const struct source_ops *ops;
-    /** "perf", "ptrace" or "perf.data". */
+    /** "perf", "ptrace", "trace" or "perf.data". */
     const char *name;
     /** Such as "cpu-clock". */
     const char *event_name;
@@ -70,6 +72,9 @@ struct source {
     bool is_live;
     bool samples_kernel;
     bool is_whole_machine;
+    /** It has EVENT_CALLS, and no samples. To switch it off is to pause, as its programs can too.
+     */
+    bool traces_calls;
     /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
     bool is_of_running_kernel;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
@@ -78,7 +83,7 @@ struct source {
     bool polls_states;
     /** A line to show the user at the start, or NULL. */
     const char *notice;
-    /** Readable when `read` has work; -1 if it always has. */
+    /** Readable when `read` has work; -1 if it always has, or if `await` tells. */
     int fd;
 
     // Brought up to date by `read`.
@@ -92,7 +97,11 @@ struct source {
     const char *plan_name;
     struct source_plan plan;
 
-    /** Set by the reader. */
+    // Set by the reader.
+    /** The next source of the same recording, or NULL. See sources.h. */
+    struct source *next;
+    /** For all but the first: `read` holds later events back, and `fd` does not tell of those. */
+    uint64_t read_limit;
     _Atomic enum urgency urgency;
     /** Optional. A `read` that has fallen behind calls it first, with the handler's context. */
     void (*preview)(const struct backlog *backlog, void *context);

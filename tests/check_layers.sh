@@ -7,13 +7,13 @@ cd "$(dirname "$0")/.."
 layers='
 packaging cli
 cli     session record report tui perf source unwind symbols profile ring lul module libsps
-session record report perf source profile libsps
+session record report tui perf source profile libsps
 record  runtime source unwind symbols module profile libsps
 runtime source unwind symbols module profile libsps
 report  profile
 tui     profile
 perf    source ring
-source
+source  libsps
 unwind  lul module
 symbols module
 profile

@@ -4,6 +4,9 @@
 #include "profile/sources.h"
 #include "session/outputs/sink.h"
 
+/** A trace's single calls are written sooner, once they fill this many blocks. */
+#define BLOCKS_PER_FLUSH 8
+
 struct file {
     struct session_output output;
     struct sink sink;
@@ -25,24 +28,29 @@ bool take_turn_to_flush(const struct session *session, uint64_t *next_flush)
 static struct error *flush(struct file *file)
 {
     struct session *session = file->output.session;
-    struct profile *profile = session_profile(session);
     uint64_t started = session_time(session);
-    struct error *error = sink_flush(&file->sink, profile);
-    profile_mark(profile, "sps:flush", NULL, started, session_time(session));
+    session_settle(session);
+    struct error *error = sink_flush(&file->sink, session_profile(session));
+    session_mark(session, "sps:flush", started);
     return error;
 }
 
 static struct error *begin(struct session_output *output)
 {
     struct file *file = (struct file *)output;
-    sink_hold_ids(&file->sink, session_retain(output->session, RETENTION_OF_FILE));
+    bool is_trace = session_source(output->session)->traces_calls;
+    sink_hold_ids(&file->sink, session_retain(output->session,
+                                              is_trace ? RETENTION_OF_TRACE : RETENTION_OF_FILE));
     return sink_commit(&file->sink);
 }
 
 static struct error *update(struct session_output *output)
 {
     struct file *file = (struct file *)output;
-    return take_turn_to_flush(output->session, &file->next_flush) ? flush(file) : NULL;
+    if (take_turn_to_flush(output->session, &file->next_flush))
+        return flush(file);
+    struct profile *profile = session_profile(output->session);
+    return profile->call_blocks.count >= BLOCKS_PER_FLUSH ? sink_flush(&file->sink, profile) : NULL;
 }
 
 static struct error *finish(struct session_output *output, struct error *error)
@@ -56,7 +64,8 @@ static struct error *finish(struct session_output *output, struct error *error)
     error = error_first(error, flush(file));
     profile->facts.finished = !error;
     error = error_first(error, sink_flush(&file->sink, profile));
-    if (!error && !file->quiet)
+    bool is_empty_trace = profile_is_trace(profile) && !profile->threads.count;
+    if (!error && !file->quiet && !is_empty_trace)
         sink_print_summary(&file->sink, profile);
     sink_deinit(&file->sink); // a launched program may run on for long
     return error;

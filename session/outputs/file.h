@@ -7,7 +7,8 @@
 /** A recorder that is killed loses at most this, and what the joiner holds. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 
-/** Finds out that `path` can be written. Unless `quiet`, it ends with a summary. */
+/** Finds out that `path` can be written. Unless `quiet`, it ends with a summary of what there is.
+ */
 MUST_CHECK struct error *file_output_create(const char *path, bool quiet,
                                             struct session_output **ret);
 

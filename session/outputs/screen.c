@@ -82,7 +82,7 @@ static void await_last_names(struct screen *screen)
 {
     struct session *session = screen->output.session;
     if (screen->options.interrupts)
-        interrupts_await_session_names(screen->options.interrupts, session, true);
+        interrupts_await_names(screen->options.interrupts, session, true);
     else
         while (!session_await_names(session) && !terminal_end_signal())
             terminal_wait(NULL, 0, 0);
@@ -273,7 +273,7 @@ static int end_child(struct screen *screen)
     struct session *session = screen->output.session;
     // Events end before the program does if it becomes a set-user-ID one.
     if (screen->has_ended && screen->options.interrupts)
-        return interrupts_await_session_program(screen->options.interrupts, session, true);
+        return interrupts_await_program(screen->options.interrupts, session, true);
     int status;
     if (screen->has_ended ? await_child(screen, &status) : session_child_status(session, &status))
         return status;

@@ -31,12 +31,6 @@ struct error *sink_commit(struct sink *sink)
     return error;
 }
 
-const int *sink_program_streams(const char *path)
-{
-    static const int output_to_errors[] = { STDIN_FILENO, STDERR_FILENO, STDERR_FILENO };
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ? output_to_errors : NULL;
-}
-
 struct error *sink_flush(struct sink *sink, struct profile *profile)
 {
     struct error *error = profile_writer_flush(sink->writer, profile);

@@ -24,9 +24,6 @@ void sink_deinit(struct sink *sink);
 /** If another recording has the path, it says so, and `path` becomes the one that the file got. */
 MUST_CHECK struct error *sink_commit(struct sink *sink);
 
-/** The standard streams for a launched program, whose output must not get into the profile. */
-const int *sink_program_streams(const char *path);
-
 /** Writes what is new, and empties the profile's logs. */
 MUST_CHECK struct error *sink_flush(struct sink *sink, struct profile *profile);
 /** Lets the file go on across compactions. Each begins with a flush. */

@@ -1,0 +1,15 @@
+// Several sources as one stream of events. The first follows threads and mappings, and the others
+// add samples of their own to those.
+#pragma once
+
+#include "source/source.h"
+
+#define for_each_source(source, first)                                                             \
+    for (struct source *source = (first); source; source = source->next)
+
+/** As `read` of each. An event of another source comes at its place in time among the first's. */
+MUST_CHECK struct error *sources_read(struct source *first, event_handler *handle, void *context);
+
+bool sources_have_ended(struct source *first);
+/** The time up to which each has handed over all of its events. */
+uint64_t sources_read_until(struct source *first);
