@@ -91,3 +91,11 @@ const char *command_input(const struct command *command, const char *input, char
     {                                                                                              \
         "quiet", 'q', NULL, "print nothing but errors", option_flag, quiet_offset                  \
     }
+
+/** The option --with-arguments, for the `bool` at `offset`. */
+#define WITH_ARGUMENTS_OPTION(offset)                                                              \
+    {                                                                                              \
+        "with-arguments", 0, NULL,                                                                 \
+            "include all of the command line, not only the arguments that named files",            \
+            option_flag, offset                                                                    \
+    }

@@ -43,5 +43,5 @@ cli = declare_dependency(
   dependencies: cli_needs,
 )
 
-sps = executable('sps', 'sps.c', dependencies: cli, install: true)
-sps_top = executable('sps-top', 'sps_top.c', dependencies: cli, install: true)
+sps = executable('sps', 'programs/sps.c', dependencies: cli, install: true)
+sps_top = executable('sps-top', 'programs/sps_top.c', dependencies: cli, install: true)

@@ -1,6 +1,5 @@
 #include "cli/push.h"
 
-#include "cli/commands/export.h"
 #include "session/push/pyroscope.h"
 
 static struct error *option_service(void *field, const char *text)

@@ -6,6 +6,7 @@ session = declare_dependency(
     'helper/helper.c',
     'helper/own_frames.c',
     'helper/self.c',
+    'import/convert.c',
     'import/folded_import.c',
     'import/folded_line.c',
     'import/import.c',

@@ -4,14 +4,6 @@
 #include "cli/filters.h"
 #include "report/export/export.h"
 
-/** For a bool. */
-#define WITH_ARGUMENTS_OPTION(offset)                                                              \
-    {                                                                                              \
-        "with-arguments", 0, NULL,                                                                 \
-            "include all of the command line, not only the arguments that named files",            \
-            option_flag, offset                                                                    \
-    }
-
 /** Reads the profile at `input`, and writes what passes `filters` to `output`. */
 MUST_CHECK struct error *export_profile(const char *input, const char *output,
                                         const struct export_format *format,

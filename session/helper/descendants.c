@@ -263,7 +263,7 @@ static void stop(struct session_output *output)
     ask_for_all_files((struct server *)output, HELPER_EXIT);
 }
 
-/** No signal cuts its wait for names short: nobody would see why they are missing. */
+/** No signal ends its wait for names: nobody would see why they are missing. */
 static struct error *finish(struct session_output *output, struct error *error)
 {
     error = error_first(error, session_finish(output->session));

@@ -1,0 +1,1 @@
+test('loop', executable('test_loop', 'test_loop.c', dependencies: [session, cmocka]), suite: 'session')
