@@ -90,9 +90,9 @@ void instances_deinit(struct instances *instances)
         destroy_state(instance->own, instance->runtime->deinit_own);
         vector_deinit(&instance->mappings);
     }
-    vector_deinit(instances);
     jit_sites_deinit(&instances->sites);
     lul_table_destroy(instances->cfi);
+    vector_deinit(instances); // last, since it zeroes the rest too
 }
 
 void instances_copy_rows(struct instances *instances, struct copier *copier)
