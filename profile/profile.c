@@ -339,12 +339,13 @@ struct profile_thread *profile_change_thread(struct profile *profile, thread_id 
 void profile_rename_thread(struct profile *profile, thread_id thread, const char *name,
                            uint64_t time)
 {
-    string_id old_name = profile->threads.items[thread].name;
+    struct profile_thread old = profile->threads.items[thread];
     string_id new_name = profile_intern_string(profile, name);
-    if (old_name && old_name != new_name)
-        vector_push(&profile->renames, { time, thread, old_name });
-    if (old_name != new_name)
-        profile_change_thread(profile, thread)->name = new_name;
+    if (new_name == old.name)
+        return;
+    if (old.name && time > old.start)
+        vector_push(&profile->renames, { time, thread, old.name });
+    profile_change_thread(profile, thread)->name = new_name;
 }
 
 void profile_mark(struct profile *profile, const char *name, const char *detail, uint64_t start,

@@ -28,6 +28,7 @@ record = declare_dependency(
     'stacks/stack_chain.c',
     'stacks/stacker.c',
     'stacks/walker.c',
+    'threads/arguments.c',
     'threads/cgroups.c',
     'threads/command_line.c',
     'threads/setuid.c',

@@ -148,6 +148,7 @@ static void complete_facts(struct data *data)
     size_t start = data_command_start(header, data->first_exec_name);
     for (size_t i = start; i < header->arguments.count; i++)
         vector_push(&facts->command, header->arguments.items[i]);
+    facts->host = header->host;
     uint64_t start_unix_ns = header->reference_unix_ns + facts->start_time - header->reference_time;
     if (header->reference_unix_ns && start_unix_ns <= MAX_AMOUNT)
         facts->start_unix_ns = start_unix_ns;

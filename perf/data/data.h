@@ -9,6 +9,8 @@
 struct data_facts {
     /** The arguments of the recorded program; those of perf itself if it launched none. */
     VECTOR(char *) command;
+    /** NULL if unknown. */
+    const char *host;
     /** The time of the first event, and what Unix time that was (0 if unknown). */
     uint64_t start_time;
     uint64_t start_unix_ns;

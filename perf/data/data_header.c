@@ -16,6 +16,7 @@
 
 enum feature {
     FEATURE_BUILD_IDS = 2,
+    FEATURE_HOST = 3,
     FEATURE_ARCH = 6,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
@@ -95,6 +96,10 @@ static void read_feature(struct data_header *header, uint64_t feature, struct cu
     case FEATURE_BUILD_IDS:
         while (cursor_left(cursor))
             add_build_id(header, cursor);
+        break;
+    case FEATURE_HOST:
+        free(header->host);
+        header->host = xstrdup(take_string(cursor));
         break;
     case FEATURE_ARCH:
         header->machine = machine_named(take_string(cursor));
@@ -221,6 +226,7 @@ void data_header_deinit(struct data_header *header)
     }
     vector_deinit(&header->events);
     vector_free_all(&header->arguments);
+    free(header->host);
     map_deinit(&header->events_by_id);
     map_free_all(&header->build_ids);
 }

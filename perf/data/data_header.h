@@ -23,6 +23,8 @@ struct data_header {
     struct map build_ids;
     /** perf's own. */
     VECTOR(char *) arguments;
+    /** NULL if the file doesn't say. */
+    char *host;
     /** The ELF machine; EM_NONE for one that sps doesn't know. */
     uint16_t machine;
     /** One moment on both clocks, or zeros. */

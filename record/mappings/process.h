@@ -32,7 +32,12 @@ struct process {
     struct code_space space;
     struct process_table *table;
     uint32_t pid;
+    /** In the profile. An exec keeps it. */
+    process_id row;
+    /** Its threads, and those of them that have not exited. */
     size_t thread_count;
+    size_t running_threads;
+    uint64_t arguments_read_at;
     /** From its exec until a sample shows code of the new program. */
     bool is_being_loaded;
     struct mapping_list mappings;

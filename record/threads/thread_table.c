@@ -24,6 +24,7 @@ void thread_table_deinit(struct thread_table *threads)
         destroy_thread(entry->value);
     map_deinit(&threads->by_tid);
     vector_deinit(&threads->exited);
+    vector_deinit(&threads->without_arguments);
 }
 
 static void mark_exited(struct thread_table *threads, struct thread *thread, uint64_t time)
@@ -31,8 +32,18 @@ static void mark_exited(struct thread_table *threads, struct thread *thread, uin
     if (thread->exited)
         return;
     thread->exited = MAX(time, 1);
-    profile_change_thread(threads->profile, thread->id)->end =
-        MAX(timeline_time(threads->timeline, time), 1);
+    uint64_t end = MAX(timeline_time(threads->timeline, time), 1);
+    profile_change_thread(threads->profile, thread->id)->end = end;
+
+    struct process *process = thread->process;
+    const struct process *successor = process_of(threads, process->pid);
+    if (--process->running_threads ||
+        (successor && successor != process && successor->row == process->row))
+        return;
+    struct profile_process *row = profile_change_process(threads->profile, process->row);
+    row->end = MAX(end, row->start);
+    if (process->arguments_read_at > time) // another process may have had the pid by then
+        row->arguments = 0;
 }
 
 /** `time` is that of the end, unless the thread has exited before. */
@@ -46,12 +57,37 @@ static void drop_thread(struct thread_table *threads, struct thread *thread, uin
     destroy_thread(thread);
 }
 
+/** `parent` may be NULL. A child has the arguments of its parent until it execs. */
+static process_id add_row(struct thread_table *threads, const struct event *event,
+                          const struct process *parent)
+{
+    struct profile *profile = threads->profile;
+    struct profile_process row = {
+        .pid = event->pid,
+        .parent_pid = event->type == EVENT_FORK && event->fork.parent_pid != event->pid
+                          ? event->fork.parent_pid
+                          : 0,
+        .start = timeline_time(threads->timeline, event->time),
+        .arguments = parent ? profile->processes.items[parent->row].arguments : 0,
+    };
+    return profile_add_process(profile, row);
+}
+
 /** `began`: the event is its beginning. `parent` may be NULL. */
 static struct process *add_process(struct thread_table *threads, const struct event *event,
                                    bool began, const struct process *parent)
 {
+    const struct process *old = event->type == EVENT_EXEC ? process_of(threads, event->pid) : NULL;
+    process_id row = old ? old->row : add_row(threads, event, parent);
+    if (old)
+        profile_change_process(threads->profile, row)->arguments = 0;
+    if (threads->timeline->is_live)
+        vector_push(&threads->without_arguments, { event->pid, event->time });
+
     uint64_t start_unix_ns = began ? timeline_unix_time(threads->timeline, event->time) : 0;
-    return process_create(threads->processes, event->pid, start_unix_ns, parent);
+    struct process *process = process_create(threads->processes, event->pid, start_unix_ns, parent);
+    process->row = row;
+    return process;
 }
 
 static struct process *find_process(struct thread_table *threads, const struct event *event)
@@ -63,9 +99,13 @@ static struct thread *add_thread(struct thread_table *threads, const struct even
                                  struct process *process, string_id name)
 {
     process->thread_count++;
+    process->running_threads++;
     struct profile *profile = threads->profile;
+    if (profile->processes.items[process->row].end)
+        profile_change_process(profile, process->row)->end = 0;
     struct profile_thread stored = { event->pid, event->tid, name,
-                                     .start = timeline_time(threads->timeline, event->time) };
+                                     .start = timeline_time(threads->timeline, event->time),
+                                     .process = process->row };
     // Its exit was lost, or an exec has ended it.
     struct thread *old = map_get(&threads->by_tid, event->tid);
     if (old) {
@@ -110,8 +150,9 @@ void thread_table_on_fork(struct thread_table *threads, const struct event *even
 
 void thread_table_on_exec(struct thread_table *threads, const struct event *event)
 {
-    // A thread that isn't the leader takes over the leader's tid, and its own ends with no word.
     const struct process *old = process_of(threads, event->pid);
+    struct process *process = add_process(threads, event, true, NULL);
+    // A thread that isn't the leader takes over the leader's tid, and its own ends with no word.
     if (old && (old->thread_count > 1 || !map_get(&threads->by_tid, event->tid)))
         map_for_each (entry, &threads->by_tid) {
             struct thread *thread = entry->value;
@@ -121,16 +162,14 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
             }
         }
     string_id name = profile_intern_string(threads->profile, event->name);
-    struct process *process = add_process(threads, event, true, NULL);
     process->is_being_loaded = true;
     add_thread(threads, event, process, name);
 }
 
 void thread_table_on_name(struct thread_table *threads, const struct event *event)
 {
-    struct profile *profile = threads->profile;
-    string_id name = profile_intern_string(profile, event->name);
-    profile_change_thread(profile, thread_table_find(threads, event)->id)->name = name;
+    profile_rename_thread(threads->profile, thread_table_find(threads, event)->id, event->name,
+                          timeline_time(threads->timeline, event->time));
 }
 
 void thread_table_on_exit(struct thread_table *threads, const struct event *event)
@@ -177,8 +216,10 @@ void thread_table_copy_processes(struct thread_table *threads, struct copier *co
     SCOPED(map_deinit) struct map done = { 0 };
     map_for_each (entry, &threads->by_tid) {
         struct process *process = ((struct thread *)entry->value)->process;
-        if (!map_get(&done, (uintptr_t)process))
-            instances_copy_rows(&process->runtimes, copier);
+        if (map_get(&done, (uintptr_t)process))
+            continue;
+        process->row = copy_row(copier, ROWS(processes), process->row);
+        instances_copy_rows(&process->runtimes, copier);
         map_put(&done, (uintptr_t)process, process);
     }
 }
@@ -194,6 +235,7 @@ void thread_table_end_batch(struct thread_table *threads, uint64_t time)
             drop_thread(threads, thread, time);
     }
     vector_erase(&threads->exited, 0, done);
+    arguments_read_some(&threads->without_arguments, threads->processes, time);
 }
 
 void thread_table_finish(struct thread_table *threads, uint64_t time)

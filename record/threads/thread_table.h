@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/stacks/stacker.h"
+#include "record/threads/arguments.h"
 
 struct thread {
     thread_id id;
@@ -28,6 +29,7 @@ struct thread_table {
     struct map by_tid;
     /** The tids of threads that have exited. A last sample may come after that. */
     struct u32_vector exited;
+    struct argument_requests without_arguments;
 };
 
 void thread_table_deinit(struct thread_table *threads);

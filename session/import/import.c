@@ -92,6 +92,7 @@ static void finish(struct import *import)
         profile_add_argument(profile, *word, false);
     vector_for_each (note, &facts->notes)
         profile_note(profile, NOTE_RECORDING, 0, *note, NULL);
+    profile->facts.host = profile_intern_string(profile, facts->host);
     profile->facts.start_unix_ns = facts->start_unix_ns;
     profile->facts.ready = true;
     profile->facts.finished = facts->is_whole;

@@ -1,5 +1,6 @@
 // What exports leave out.
 #include "profile/file/writer.h"
+#include "profile/sharing.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/outputs.h"
 
@@ -60,6 +61,29 @@ TEST(with_arguments_adds_those_and_no_address)
     shell_ok("for f in html view pprof; do ! cmp -s $f first/$f || exit 1; done");
     shell_ok("for f in svg firefox speedscope trace-json; do "
              "grep -q 'app --title=sesame sesame' $f || exit; done");
+}
+
+TEST(the_host_goes_and_a_process_keeps_only_its_program)
+{
+    static const char *const rows[][2] = {
+        { "/bin/db\n--password=hunter2\nin.txt\n", "db\n…\n" },
+        { "db --password=/hunter2\n", "db\n" },
+        { "db\\nhunter2\n", "db\n" },
+        { "", "" },
+    };
+    for (int with_arguments = 0; with_arguments <= 1; with_arguments++) {
+        SCOPED(profile_guard) struct profile *profile = sketch_profile();
+        profile->facts.host = profile_intern_string(profile, "example");
+        for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+            string_id arguments = profile_intern_string(profile, rows[i][0]);
+            profile_add_process(profile, (struct profile_process){ .arguments = arguments });
+        }
+        profile_prepare_to_share(profile, with_arguments);
+        assert_int_equal(profile->facts.host, 0);
+        for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+            assert_string_equal(profile_string(profile, profile->processes.items[1 + i].arguments),
+                                rows[i][!with_arguments]);
+    }
 }
 
 /** It is exported in another folder, where the secret is a file's name and `in.txt` is none. */
@@ -130,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(no_byte_depends_on_a_secret_or_on_where_the_kernel_lies),
         SCRATCH_TEST(with_arguments_adds_those_and_no_address),
+        SCRATCH_TEST(the_host_goes_and_a_process_keeps_only_its_program),
         SCRATCH_TEST(an_argument_stays_if_it_named_a_file_when_the_program_started),
         SCRATCH_TEST(so_it_does_in_a_trace_and_in_a_part_of_a_recording),
         SCRATCH_TEST(the_files_of_a_running_process_are_those_of_its_own_folder),

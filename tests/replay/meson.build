@@ -10,7 +10,7 @@ replay = declare_dependency(
   dependencies: observer_needs,
 )
 
-foreach name : ['capture', 'machines', 'stalls', 'waits']
+foreach name : ['capture', 'machines', 'processes', 'stalls', 'waits']
   test(
     'replay_' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: replay),
