@@ -68,10 +68,10 @@ static struct runtime_instance *instance_of(struct instances *instances, size_t 
                                           &instances->process,
                                           .own = create_state(list[number]->own_size),
                                           .shared = instances->runtimes->shared[number] };
-        vector_replace(instances, position, 0, &added, 1);
+        vector_replace(&instances->all, position, 0, &added, 1);
         instances->present |= bit;
     }
-    return &instances->items[position];
+    return &instances->all.items[position];
 }
 
 void instances_init(struct instances *instances, struct runtimes *runtimes, uint32_t pid,
@@ -86,13 +86,13 @@ void instances_init(struct instances *instances, struct runtimes *runtimes, uint
 
 void instances_deinit(struct instances *instances)
 {
-    vector_for_each (instance, instances) {
+    vector_for_each (instance, &instances->all) {
         destroy_state(instance->own, instance->runtime->deinit_own);
         vector_deinit(&instance->mappings);
     }
     jit_sites_deinit(&instances->sites);
     lul_table_destroy(instances->cfi);
-    vector_deinit(instances); // last, since it zeroes the rest too
+    vector_deinit(&instances->all); // last, since it zeroes the rest too
 }
 
 void instances_copy_rows(struct instances *instances, struct copier *copier)
@@ -102,7 +102,7 @@ void instances_copy_rows(struct instances *instances, struct copier *copier)
 
 bool instances_take_mapping(struct instances *instances, const struct event *event)
 {
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         if (instance->runtime->take_mapping && instance->runtime->take_mapping(instance, event))
             return true;
     return false;
@@ -111,7 +111,7 @@ bool instances_take_mapping(struct instances *instances, const struct event *eve
 void instances_begin_batch(struct instances *instances)
 {
     instances->is_fresh = false;
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         instance->mappings.count = 0;
 }
 
@@ -131,7 +131,7 @@ __attribute__((noinline)) static bool refresh(struct instances *instances, bool 
     instances->is_fresh = true;
     instances->runtimes->last_refresh = instances->process.time;
     bool tells = false;
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         tells |= instance->runtime->refresh && instance->runtime->refresh(instance, is_last);
     return tells;
 }
@@ -146,7 +146,7 @@ static inline struct found_code find_code(struct instances *instances, uint64_t 
 {
     if (UNLIKELY(!instances->is_fresh))
         refresh(instances, false);
-    vector_for_each (instance, instances) {
+    vector_for_each (instance, &instances->all) {
         const struct runtime *runtime = instance->runtime;
         const struct jit_code *code =
             runtime->find_code ? runtime->find_code(instance, avma) : NULL;
@@ -228,7 +228,7 @@ void instances_finish(struct instances *instances, pid_t tid, uint64_t time)
 
 bool instances_may_amend(struct instances *instances, const struct unwind_input *input, bool is_cut)
 {
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         if (instance->mappings.count && instance->runtime->may_amend &&
             instance->runtime->may_amend(instance, input, is_cut))
             return true;
@@ -240,7 +240,7 @@ bool instances_recover_registers(struct instances *instances, const struct unwin
                                  struct unwind_registers *registers)
 {
     bool has_more = false;
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         has_more |= instance->mappings.count && instance->runtime->recover_registers &&
                     instance->runtime->recover_registers(instance, input, stack, registers);
     return has_more;
@@ -249,7 +249,7 @@ bool instances_recover_registers(struct instances *instances, const struct unwin
 void instances_amend_stack(struct instances *instances, const struct unwind_input *input,
                            struct unwind_stack *stack)
 {
-    vector_for_each (instance, instances)
+    vector_for_each (instance, &instances->all)
         if (instance->mappings.count && instance->runtime->amend_stack)
             instance->runtime->amend_stack(instance, input, stack);
 }

@@ -39,7 +39,7 @@ struct instances {
     // Private.
     struct runtimes *runtimes;
     /** In the order of their runtimes. */
-    VECTOR_FIELDS(struct runtime_instance);
+    VECTOR(struct runtime_instance) all;
     runtime_set present;
     bool is_fresh;
     /** Holds what the last rule that was found points at. */
