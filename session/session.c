@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -219,6 +220,9 @@ struct error *session_start(const struct session_options *options, struct sessio
     };
     session->profile->facts.stack_content = options->stacks;
     session->profile->facts.start_unix_ns = clock_read(CLOCK_REALTIME);
+    struct utsname system;
+    if (uname(&system) == 0)
+        session->profile->facts.host = profile_intern_string(session->profile, system.nodename);
     *status_ret = 0;
 
     struct error *error =
@@ -419,6 +423,8 @@ struct error *session_stop(struct session *session)
         error = recorder_step(session->recorder);
     recorder_stop(session->recorder);
     count_exits(session, torn_down_at);
+    if (session->child_status >= 0)
+        profile_set_fate(session->profile, (uint32_t)session->child.pid, session->child_status);
     note_own_usage(&session->profile->facts);
     session->profile->facts.finished = !error;
     return error;

@@ -1,6 +1,7 @@
 #include "record/calls/roster.h"
 
 #include "base/alloc.h"
+#include "record/threads/arguments.h"
 #include "source/system/procfs.h"
 
 static void drop_image(struct trace_roster *roster, struct trace_image *image)
@@ -59,6 +60,18 @@ static void drop_ended_images(struct trace_roster *roster)
     roster->idle_images.count = kept;
 }
 
+/** Returns whether `image` is what an exec has made of `old`. It then takes over the process. */
+static bool replaces(struct trace_image *image, struct trace_image *old)
+{
+    if (old->pid != image->pid)
+        return false;
+    if (!old->has_ended)
+        image->process = old->process;
+    old->process = 0;
+    old->has_ended = true;
+    return true;
+}
+
 static struct trace_image *image_of(struct trace_roster *roster, const struct trace_slot *slot)
 {
     uint32_t serial = slot->image;
@@ -70,13 +83,17 @@ static struct trace_image *image_of(struct trace_roster *roster, const struct tr
                                    &roster->context->limits->functions, serial, .pid = slot->pid };
     map_put(&roster->images, serial, image);
     // The kernel does not mark the life of a thread, other than the first, that calls exec.
-    vector_for_each (entry, &roster->entries) {
-        bool is_replaced = entry->thread.image->pid == image->pid;
-        entry->thread.image->has_ended |= is_replaced;
-        entry->has_ended |= is_replaced && entry->thread.tid != image->pid;
-    }
+    vector_for_each (entry, &roster->entries)
+        entry->has_ended |= replaces(image, entry->thread.image) && entry->thread.tid != image->pid;
     vector_for_each (idle, &roster->idle_images)
-        (*idle)->has_ended |= (*idle)->pid == image->pid;
+        replaces(image, *idle);
+
+    struct profile *profile = roster->context->timeline.profile;
+    if (!image->process)
+        image->process = profile_add_process(
+            profile, (struct profile_process){ image->pid, .start = UINT64_MAX });
+    if (!arguments_read(profile, image->process))
+        profile_change_process(profile, image->process)->arguments = 0;
     return image;
 }
 
@@ -119,6 +136,12 @@ static void admit(struct trace_roster *roster, uint32_t slot)
     image->thread_count++;
     struct roster_entry entry = { .last_seen_alive = context->memory->slots[slot].start };
     trace_thread_init(&entry.thread, context, image, slot);
+    if (image->process) {
+        struct profile *profile = context->timeline.profile;
+        struct profile_process *process = profile_change_process(profile, image->process);
+        process->start = MIN(process->start, profile->threads.items[entry.thread.id].start);
+        process->end = 0;
+    }
     trace_thread_read(&entry.thread);
     vector_push(&roster->entries, entry);
 }
@@ -136,8 +159,12 @@ static void retire(struct trace_roster *roster, struct roster_entry *entry)
     struct trace_thread *thread = &entry->thread;
     struct trace_context *context = roster->context;
     trace_thread_finish(thread, entry->last_seen_alive);
-    profile_change_thread(context->timeline.profile, thread->id)->end =
-        MAX(thread->calls.time, trace_context_time(context, entry->last_seen_alive));
+    struct profile *profile = context->timeline.profile;
+    uint64_t end = MAX(thread->calls.time, trace_context_time(context, entry->last_seen_alive));
+    profile_change_thread(profile, thread->id)->end = end;
+    thread->image->last_end = MAX(thread->image->last_end, end);
+    if (thread->image->process && thread->image->thread_count == 1)
+        profile_change_process(profile, thread->image->process)->end = thread->image->last_end;
     struct trace_slot *slot = thread->slot;
     drop_thread(roster, thread);
     roster->has_slot[slot - context->memory->slots] = false;
@@ -201,8 +228,7 @@ void trace_roster_read_names(struct trace_roster *roster)
                          &stat) ||
             trace_life_is_over(&thread->slot->life))
             continue;
-        string_id name = profile_intern_string(profile, stat.name);
-        if (name != profile->threads.items[thread->id].name)
-            profile_change_thread(profile, thread->id)->name = name;
+        profile_rename_thread(profile, thread->id, stat.name,
+                              trace_context_time(roster->context, entry->last_seen_alive));
     }
 }

@@ -66,7 +66,7 @@ static void take_name(struct trace_thread *thread)
         return;
     memcpy(thread->name, name, sizeof name);
     struct profile *profile = thread->context->timeline.profile;
-    profile_change_thread(profile, thread->id)->name = profile_intern_string(profile, name);
+    profile_rename_thread(profile, thread->id, name, thread->calls.time);
 }
 
 /** Takes the fork out of the context. Returns false if it is not there. */
@@ -124,8 +124,9 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
         .has_origin = origin.has_origin,
         .origin = origin.origin,
     };
-    thread->id = profile_add_thread(
-        profile, (struct profile_thread){ image->pid, thread->tid, .start = origin.time });
+    thread->id = profile_add_thread(profile, (struct profile_thread){ image->pid, thread->tid,
+                                                                      .start = origin.time,
+                                                                      .process = image->process });
     take_name(thread);
     struct call_log log;
     call_log_init(&log, profile, thread->id, context->encoder);

@@ -1,9 +1,10 @@
-// Reads the arguments of live processes into their rows. That waits for the end of a batch of
-// events and is rationed, so that no sample waits for it. A process that has ended by then has
-// none.
+// Reads the arguments of live processes into their rows.
 #pragma once
 
 #include "record/mappings/process.h"
+
+/** Its parent too, if that is unknown. Returns false if it has ended, or has no arguments yet. */
+bool arguments_read(struct profile *profile, process_id process);
 
 struct argument_request {
     uint32_t pid;
@@ -14,6 +15,6 @@ struct argument_requests {
     VECTOR_FIELDS(struct argument_request);
 };
 
-/** Reads those of the first few processes, with their parents if those are unknown. */
+/** Serves only the first few. Call it after a batch of events, so that no sample waits for it. */
 void arguments_read_some(struct argument_requests *requests, struct process_table *processes,
                          uint64_t time);
