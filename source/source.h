@@ -72,8 +72,7 @@ struct source {
     bool is_live;
     bool samples_kernel;
     bool is_whole_machine;
-    /** It has EVENT_CALLS, and no samples. To switch it off is to pause, as its programs can too.
-     */
+    /** It has EVENT_CALLS, and no other source beside it. To switch it off is to pause. */
     bool traces_calls;
     /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
     bool is_of_running_kernel;

@@ -43,7 +43,8 @@ static struct error *open_all(struct recording *recording, void *context)
         return error;
     vector_push(&recording->outputs, file);
     vector_push(&recording->outputs, &explainer->output);
-    return probes_open(!explainer->settings->system_clock && ticks_are_trusted(),
+    return probes_open(recording->session.paused,
+                       !explainer->settings->system_clock && ticks_are_trusted(),
                        &recording->session.sources);
 }
 

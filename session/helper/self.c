@@ -269,6 +269,11 @@ static void watch(struct session_output *output, struct wakeups *wakeups)
     }
 }
 
+static void hear(struct session_output *output, enum interrupt interrupt)
+{
+    ((struct server *)output)->has_ended |= interrupt == INTERRUPT_END;
+}
+
 static void run_session(struct server *server)
 {
     struct session_output *output = &server->output;
@@ -283,7 +288,7 @@ static void run_session(struct server *server)
 
 void serve_self(struct helper *helper)
 {
-    static const struct session_output_ops ops = { .update = update, .watch = watch };
+    static const struct session_output_ops ops = { .update = update, .watch = watch, .hear = hear };
     (void)!chdir("/");
     helper->interrupts.passes_user_signals = true;
     struct server server = { .output.ops = &ops, .helper = helper };

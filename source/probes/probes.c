@@ -154,7 +154,7 @@ static void on_child_signal(int number)
     (void)number;
 }
 
-struct error *probes_open(bool uses_ticks, struct source **ret)
+struct error *probes_open(bool paused, bool uses_ticks, struct source **ret)
 {
     static const struct source_ops ops = {
         .read = read_batch,
@@ -178,6 +178,7 @@ struct error *probes_open(bool uses_ticks, struct source **ret)
         return error;
     probes->memory->magic = TRACE_MAGIC;
     probes->memory->uses_ticks = uses_ticks;
+    set_tracing(source, !paused);
     trace_life_begin(&probes->memory->recorder);
     // So that the program's end cuts a sleep short.
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = on_child_signal, .sa_flags = SA_RESTART },

@@ -7,4 +7,4 @@
  * Changes this process's environment, so that the next child is traced. Without `uses_ticks`, each
  * probe reads CLOCK_MONOTONIC in place of the processor's own clock.
  */
-MUST_CHECK struct error *probes_open(bool uses_ticks, struct source **ret);
+MUST_CHECK struct error *probes_open(bool paused, bool uses_ticks, struct source **ret);

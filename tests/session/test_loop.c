@@ -265,6 +265,30 @@ TEST(sigterm_ends_the_session)
     assert_string_equal(rig.log, "begin update update end stop finish(ok,0)");
 }
 
+static void log_wait(struct pollfd *watched, size_t count, uint64_t deadline)
+{
+    for (size_t i = 0; i < count; i++)
+        if (watched[i].fd == STDERR_FILENO)
+            text_append(&rig.log, " ", "wait(%d,%d)", watched[i].fd, (int)deadline);
+}
+
+static void watch(struct session_output *output, struct wakeups *wakeups)
+{
+    (void)output;
+    wakeups_add(wakeups, STDERR_FILENO);
+    wakeups_by(wakeups, 7);
+    wakeups_by(wakeups, 9);
+    wakeups->wait = log_wait;
+}
+
+TEST(an_output_brings_descriptors_and_a_deadline_to_each_wait)
+{
+    static const struct session_output_ops ops = { .update = update, .watch = watch };
+    struct logger logger = { .output.ops = &ops, .last_update = 3 };
+    assert_ok(loop_run_into(&logger.output, rig.session, NULL));
+    assert_string_equal(rig.log, "update wait(2,7) update wait(2,7) update");
+}
+
 #define LOOP_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -278,6 +302,7 @@ int main(void)
         LOOP_TEST(an_output_that_cannot_begin_is_finished_with_the_others),
         LOOP_TEST(sigusr1_toggles_the_pause),
         LOOP_TEST(sigterm_ends_the_session),
+        LOOP_TEST(an_output_brings_descriptors_and_a_deadline_to_each_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
