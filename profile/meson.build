@@ -13,6 +13,7 @@ profile = declare_dependency(
     'file/version1.c',
     'file/writer.c',
     'file_ids.c',
+    'indexes.c',
     'live/excerpt.c',
     'live/history.c',
     'live/tally.c',

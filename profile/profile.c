@@ -33,124 +33,29 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     profile_clear_logs(profile);
-    vector_deinit(&profile->command);
-    vector_deinit(&profile->measures);
     vector_free_all(&profile->strings);
-    vector_deinit(&profile->modules);
-    vector_deinit(&profile->functions);
-    vector_deinit(&profile->places);
-    vector_deinit(&profile->frames);
-    vector_deinit(&profile->stacks);
-    vector_deinit(&profile->processes);
-    vector_deinit(&profile->threads);
-    vector_deinit(&profile->notes);
-    vector_deinit(&profile->sources);
-    vector_deinit(&profile->samples);
-    vector_deinit(&profile->markers);
-    vector_deinit(&profile->renames);
-    vector_deinit(&profile->call_sums);
-    vector_deinit(&profile->call_blocks);
+    for_each_table (table) {
+        free(profile_rows(profile, table)->items);
+        indexes_drop(&profile->indexes, table);
+    }
     outbox_deinit(&profile->outbox);
-    profile_reindex(profile);
     free(profile);
-}
-
-static uint64_t hash_string(const char *text)
-{
-    return hash_bytes(text, strlen(text));
-}
-
-static uint64_t hash_ids(uint32_t first, uint32_t second)
-{
-    return hash_u64((uint64_t)first << 32 | second);
 }
 
 string_id profile_intern_string(struct profile *profile, const char *text)
 {
-    struct id_index *index = &profile->string_index;
-    for (size_t id = index->count; id < profile->strings.count; id++)
-        id_index_add(index, hash_string(profile->strings.items[id]), id);
-
-    text = text ? text : "";
-    uint64_t hash = hash_string(text);
-    id_index_for_each_match (id, index, hash)
-        if (strcmp(profile->strings.items[id], text) == 0)
-            return id;
-    id_index_add(index, hash, profile->strings.count);
-    vector_push(&profile->strings, xstrdup(text));
-    return (string_id)profile->strings.count - 1;
-}
-
-static uint64_t hash_function(const struct profile_function *function)
-{
-    return hash_combine(hash_ids(function->name, function->module),
-                        function->file ^ function->start_svma);
+    return indexes_intern_string(&profile->indexes, &profile->strings, text ?: "");
 }
 
 function_id profile_intern_function_row(struct profile *profile, struct profile_function function)
 {
-    struct id_index *index = &profile->function_index;
-    const struct profile_function *known = profile->functions.items;
-    for (size_t id = index->count; id < profile->functions.count; id++)
-        id_index_add(index, hash_function(&known[id]), id);
-
-    id_index_for_each_match (id, index, hash_function(&function))
-        if (known[id].name == function.name && known[id].module == function.module &&
-            known[id].file == function.file && known[id].start_svma == function.start_svma)
-            return id;
-    vector_push(&profile->functions, function);
-    return (function_id)profile->functions.count - 1;
+    return indexes_intern_function(&profile->indexes, &profile->functions, function);
 }
 
 function_id profile_intern_function(struct profile *profile, const char *name, module_id module)
 {
     struct profile_function function = { profile_intern_string(profile, name), .module = module };
     return profile_intern_function_row(profile, function);
-}
-
-/** Most stacks have one child at most, so only the later ones go into the hash index. */
-static void index_new_stacks(struct profile *profile)
-{
-    struct u32_vector *first_children = &profile->first_children;
-    size_t id = MAX(first_children->count, STACK_ROOT + 1);
-    vector_extend_to(first_children, profile->stacks.count);
-    for (; id < profile->stacks.count; id++) {
-        struct profile_stack stack = profile->stacks.items[id];
-        if (first_children->items[stack.parent])
-            id_index_add(&profile->stack_index, hash_ids(stack.parent, stack.frame), id);
-        else
-            first_children->items[stack.parent] = (stack_id)id;
-    }
-}
-
-stack_id profile_intern_stack(struct profile *profile, stack_id parent, frame_id frame)
-{
-    index_new_stacks(profile);
-    const struct profile_stack *known = profile->stacks.items;
-    stack_id first = profile->first_children.items[parent];
-    if (first && known[first].frame == frame)
-        return first;
-    if (first)
-        id_index_for_each_match (id, &profile->stack_index, hash_ids(parent, frame))
-            if (known[id].parent == parent && known[id].frame == frame)
-                return id;
-    vector_push(&profile->stacks, (struct profile_stack){ parent, frame });
-    return (stack_id)profile->stacks.count - 1;
-}
-
-void profile_reindex_stacks(struct profile *profile)
-{
-    vector_deinit(&profile->first_children);
-    id_index_deinit(&profile->stack_index);
-}
-
-void profile_reindex(struct profile *profile)
-{
-    id_index_deinit(&profile->string_index);
-    id_index_deinit(&profile->function_index);
-    id_index_deinit(&profile->note_index);
-    profile_reindex_stacks(profile);
-    profile->frames_with_places = 0;
 }
 
 struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,
@@ -279,9 +184,10 @@ static void give_stand_in(struct profile *profile, frame_id id, struct id_index 
 void profile_fill_unnamed_frames(struct profile *profile)
 {
     SCOPED(id_index_deinit) struct id_index filled = { 0 };
-    for (; profile->frames_with_places < profile->frames.count; profile->frames_with_places++)
-        if (!profile->frames.items[profile->frames_with_places].place_count)
-            give_stand_in(profile, (frame_id)profile->frames_with_places, &filled);
+    size_t *done = &profile->indexes.frames_with_places;
+    for (; *done < profile->frames.count; ++*done)
+        if (!profile->frames.items[*done].place_count)
+            give_stand_in(profile, (frame_id)*done, &filled);
 }
 
 process_id profile_add_process(struct profile *profile, struct profile_process process)
@@ -357,23 +263,13 @@ void profile_mark(struct profile *profile, const char *name, const char *detail,
     vector_push(&profile->markers, marker);
 }
 
-static uint64_t hash_note(const struct profile_note *note)
-{
-    return hash_ids(note->module, note->cause);
-}
-
 struct profile_note *profile_note(struct profile *profile, enum note_topic topic, module_id module,
                                   const char *cause, const char *advice)
 {
-    struct id_index *index = &profile->note_index;
-    struct profile_note *known = profile->notes.items;
-    for (size_t id = index->count; id < profile->notes.count; id++)
-        id_index_add(index, hash_note(&known[id]), id);
-
     struct profile_note note = { topic, module, .cause = profile_intern_string(profile, cause) };
-    id_index_for_each_match (id, index, hash_note(&note))
-        if (known[id].topic == topic && known[id].module == module && known[id].cause == note.cause)
-            return &known[id];
+    struct profile_note *known = indexes_find_note(&profile->indexes, &profile->notes, &note);
+    if (known)
+        return known;
     note.advice = profile_intern_string(profile, advice);
     vector_push(&profile->notes, note);
     return &vector_last(&profile->notes);
@@ -382,19 +278,17 @@ struct profile_note *profile_note(struct profile *profile, enum note_topic topic
 void profile_keep_notes(struct profile *profile, size_t count)
 {
     profile->notes.count = count;
-    id_index_deinit(&profile->note_index);
+    indexes_drop(&profile->indexes, ROWS(notes));
 }
 
 void profile_clear_logs(struct profile *profile)
 {
-    profile->samples.count = 0;
-    profile->markers.count = 0;
-    profile->renames.count = 0;
-    profile->call_sums.count = 0;
     vector_for_each (block, &profile->call_blocks) {
         vector_deinit(&block->codes);
         vector_deinit(&block->times);
     }
-    profile->call_blocks.count = 0;
+    for_each_table (table)
+        if (table_layout(table)->life == LIFE_IN_LOG)
+            profile_rows(profile, table)->count = 0;
     outbox_clear(&profile->outbox);
 }

@@ -1,7 +1,7 @@
 // The new ids of a profile's rows, in a copy of it or after a compaction.
 #pragma once
 
-#include "profile/tables.h"
+#include "profile/profile.h"
 
 struct renumbering {
     /** By table and old id: the new id plus 1, or 0. With no items, the table's ids are as before.

@@ -4,7 +4,7 @@
 // fails to compile, and a column that is missing fails tests/memory/test_tables.c.
 #pragma once
 
-#include "profile/profile.h"
+#include <stdint.h>
 
 /** What keeps a row in a live profile. */
 enum row_life {
@@ -82,7 +82,6 @@ enum row_life {
 
 /** The number of a table, as in ROWS(frames). */
 #define ROWS(table) ROWS_OF_##table
-#define ROW_TYPE(table) __typeof__(*((struct profile *)0)->table.items)
 
 #define AS_NUMBER(table, life) ROWS(table),
 enum profile_table {
@@ -95,45 +94,6 @@ enum {
     PROFILE_LOG_COUNT = 0 PROFILE_TABLES(IF_LOG)
 };
 #undef IF_LOG
-
-#define AS_MEMBER(table, life) ROW_TYPE(table) table;
-union profile_row {
-    PROFILE_TABLES(AS_MEMBER)
-};
-#undef AS_MEMBER
-
-/** Any table. `count` and `capacity` are in rows. */
-struct __attribute__((may_alias)) rows {
-    VECTOR_FIELDS(char);
-};
-
-_Static_assert(offsetof(struct profile, outbox) ==
-                   sizeof(struct profile_facts) + PROFILE_TABLE_COUNT * sizeof(struct rows),
-               "each table of struct profile must be in PROFILE_TABLES");
-
-struct table_layout {
-    size_t offset;
-    size_t row_size;
-    enum row_life life;
-};
-
-static inline const struct table_layout *table_layout(enum profile_table table)
-{
-#define AS_LAYOUT(name, life) { offsetof(struct profile, name), sizeof(ROW_TYPE(name)), life },
-    static const struct table_layout layouts[] = { PROFILE_TABLES(AS_LAYOUT) };
-#undef AS_LAYOUT
-    return &layouts[table];
-}
-
-static inline struct rows *profile_rows(const struct profile *profile, enum profile_table table)
-{
-    return (struct rows *)((char *)profile + table_layout(table)->offset);
-}
-
-static inline void *profile_row(const struct profile *profile, enum profile_table table, size_t id)
-{
-    return profile_rows(profile, table)->items + id * table_layout(table)->row_size;
-}
 
 #define for_each_table(table)                                                                      \
     for (enum profile_table table = 0; table < PROFILE_TABLE_COUNT; table++)

@@ -34,12 +34,7 @@ static void take_copies(struct copier *copier, struct profile *profile)
         struct rows old = *profile_rows(profile, table);
         *profile_rows(profile, table) = *profile_rows(copier->to, table);
         *profile_rows(copier->to, table) = old;
-    }
-    if (renumbers_table(&copier->ids, ROWS(frames))) {
-        profile_reindex(profile);
-        outbox_clear(&profile->outbox);
-    } else {
-        profile_reindex_stacks(profile);
+        indexes_drop(&profile->indexes, table);
     }
 }
 
@@ -53,8 +48,10 @@ void profile_compact(struct profile *profile, struct compaction compaction,
     for (size_t i = holders->count; i--;)
         if (holders->items[i].ops->copy_rows)
             holders->items[i].ops->copy_rows(holders->items[i].self, &copier);
-    if (!compaction.only_stacks)
+    if (!compaction.only_stacks) {
         copy_owned_rows(&copier);
+        outbox_clear(&profile->outbox);
+    }
     take_copies(&copier, profile);
     vector_for_each (holder, holders)
         if (holder->ops->follow)

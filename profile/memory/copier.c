@@ -142,6 +142,7 @@ static void copy_tables_anew(struct copier *copier, enum row_life life)
         if (table_layout(table)->life != life)
             continue;
         profile_rows(copier->to, table)->count = 0;
+        indexes_drop(&copier->to->indexes, table);
         for (uint32_t id = 0; id < profile_rows(copier->from, table)->count; id++)
             if (life != LIFE_OF_OWNER ||
                 has_owner(copier, table, profile_row(copier->from, table, id)))
@@ -151,7 +152,6 @@ static void copy_tables_anew(struct copier *copier, enum row_life life)
 
 void copy_owned_rows(struct copier *copier)
 {
-    profile_keep_notes(copier->to, 0);
     copy_tables_anew(copier, LIFE_OF_OWNER);
 }
 

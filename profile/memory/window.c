@@ -1,7 +1,6 @@
 #include "profile/memory/window.h"
 
 #include "base/clock.h"
-#include "profile/tables.h"
 
 #define COUNT_INTERVAL (100 * NS_PER_MS)
 

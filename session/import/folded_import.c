@@ -230,7 +230,7 @@ static struct error *add_samples(struct folded_import *import, bool has_threads)
     SCOPED(free_guard) struct rebuilt *all = xcalloc(count, sizeof *all);
     SCOPED(vector_guard) struct u32_vector threads = { 0 };
     profile->stacks.count = STACK_BUILT_IN_COUNT;
-    profile_reindex_stacks(profile);
+    indexes_drop(&profile->indexes, ROWS(stacks));
 
     for (stack_id id = 0; id < count; id++) {
         struct rebuilt made = all[read[id].parent];

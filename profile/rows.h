@@ -1,0 +1,404 @@
+// The data model: rows that refer to each other by index. A column of ids goes into tables.h too.
+//
+// A sample has a measure and a stack; a stack is a frame and the stack of its caller; a frame is an
+// address in a module; and a frame's name is a list of places, one for each level of inlining.
+// Names arrive after their frames, so that a slow debug file never holds up samples.
+//
+// Times are nanoseconds since the recording began.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/source_plan.h"
+#include "base/vector.h"
+
+/** 0 is the empty string. */
+typedef uint32_t string_id;
+/** 0 is no module. */
+typedef uint32_t module_id;
+typedef uint32_t function_id;
+typedef uint32_t place_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+/** 0 is a process of which nothing is known. */
+typedef uint32_t process_id;
+typedef uint32_t measure_id;
+
+/** Each stays where it is until the profile is compacted. */
+struct profile_strings {
+    VECTOR_FIELDS(char *);
+};
+
+/** The values are stored. */
+enum measure_kind {
+    MEASURE_INSTANTS,  // samples, each taken at its `time`
+    MEASURE_INTERVALS, // stretches from `time` on, which fill the time between a thread's samples
+    MEASURE_CALLS,     // a trace: sums and steps of calls, and no samples
+    MEASURE_COUNTS,    // samples with no time, each of which stands for `weight / period` counts
+    MEASURE_KIND_COUNT,
+};
+
+/** What a profile weighs its stacks by. */
+struct profile_measure {
+    /** Such as "cpu-clock", "wall" or "calls". Empty for imported counts. */
+    string_id name;
+    /** What a weight counts, in the plural: "nanoseconds", "cycles", "faults". */
+    string_id unit;
+    enum measure_kind kind;
+    /** The samples that were asked for in a second, or 0. */
+    uint64_t hz;
+    /** The weight of one count, if there is no `hz` to tell it. A power of ten for counts. */
+    uint64_t period;
+};
+
+/** Every profile has this one. Views show it unless they are asked for another. */
+#define MAIN_MEASURE 0
+#define PROFILE_MAX_MEASURES 8
+#define TIME_UNIT "nanoseconds"
+
+struct profile_module {
+    string_id path;
+    /** In lower-case hex. */
+    string_id build_id;
+    /** Where its first loaded segment starts. */
+    uint64_t base_svma;
+};
+
+/** All of its fields together tell it from the others. */
+struct profile_function {
+    /** Demangled and in full. */
+    string_id name;
+    module_id module;
+    /** Of a local function, whose name another may have: the file that declares it, or 0. */
+    string_id file;
+    /** Of a local function that has no debug information: where it starts, or 0. */
+    uint64_t start_svma;
+};
+
+struct profile_functions {
+    VECTOR_FIELDS(struct profile_function);
+};
+
+/** A function and a line in it. For all but a frame's last place, the line is that of a call. */
+struct profile_place {
+    function_id function;
+    string_id file;
+    uint32_t line;
+    /** Not 0 if `function` is a label: the low half of the address at which it was entered. */
+    uint32_t label_site;
+};
+
+/** The values are stored. */
+enum frame_kind {
+    FRAME_KIND_NATIVE,
+    FRAME_KIND_KERNEL,
+    FRAME_KIND_JIT,
+    FRAME_KIND_INTERPRETED,
+    FRAME_KIND_LABEL, // only labels, or "[no label]"; the labels in other frames have a label_site
+    // States: frames that are no code.
+    FRAME_KIND_IN_KERNEL, // "[kernel]", above the kernel's frames or in their place
+    FRAME_KIND_RUNNABLE,  // "[runnable]"
+    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]"
+    FRAME_KIND_UNSAMPLED, // "[unsampled]"
+    FRAME_KIND_UNKNOWN,   // "[truncated]", "[broken]", "[unknown]"
+    FRAME_KIND_COUNT,
+};
+
+static inline bool frame_kind_is_state(enum frame_kind kind)
+{
+    return kind >= FRAME_KIND_IN_KERNEL;
+}
+
+struct profile_frame {
+    /** In a caller, the return address minus one: a byte of the call. An avma if not in a file. */
+    uint64_t svma;
+    /** Where its function starts, if CFI tells; else `svma`. */
+    uint64_t start_svma;
+    module_id module;
+    /** In `places`: the real function, then its inlined calls and labels, the innermost last. */
+    place_id first_place;
+    uint16_t place_count;
+    /** Unset while it has no places, or only a stand-in such as "libfoo.so+0x1a40". */
+    bool named;
+    /** An enum frame_kind. */
+    uint8_t kind;
+};
+
+/** A parent always has a lower id than its children. */
+struct profile_stack {
+    stack_id parent;
+    frame_id frame;
+};
+
+struct profile_stacks {
+    VECTOR_FIELDS(struct profile_stack);
+};
+
+// Every profile starts with these frames and stacks.
+enum {
+    FRAME_TRUNCATED, // "[truncated]"
+    FRAME_BROKEN,    // "[broken]"
+    FRAME_BUILT_IN_COUNT,
+};
+enum {
+    STACK_ROOT,      // the empty stack: it has no frame, and is its own parent
+    STACK_TRUNCATED, // FRAME_TRUNCATED, which stands for the missing callers of a stack
+    STACK_BROKEN,    // FRAME_BROKEN, likewise
+    STACK_BUILT_IN_COUNT,
+};
+
+/** How a stack was obtained. Where several apply, the last counts. The values are stored. */
+enum stack_kind {
+    STACK_KIND_COMPLETE,  // reached the thread's root through CFI or sound frame pointers
+    STACK_KIND_JOINED,    // deeper than the kernel's copy; the outer part was added and verified
+    STACK_KIND_GUESSED,   // crossed a frame without CFI by analysing code or scanning the stack
+    STACK_KIND_TRUNCATED, // the copy ended first
+    STACK_KIND_BROKEN,    // no rule, or a rule that gave nonsense
+    STACK_KIND_COUNT,
+};
+
+/**
+ * What a sample stands for. All but the first are stretches of time from `time` on, for `weight`
+ * nanoseconds, that only a recording of wall time has. The values are stored.
+ */
+enum sample_state {
+    SAMPLE_TAKEN,    // a sample proper: the thread ran
+    SAMPLE_UNSEEN,   // it had a CPU but gave no sample; ends in "[kernel]" or "[unsampled]"
+    SAMPLE_RUNNABLE, // it waited for a CPU; ends in "[runnable]"
+    SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", where SYSCALL may be "unknown"
+    SAMPLE_STATE_COUNT,
+};
+
+/** What the stacks of a recording hold. The values are stored. */
+enum stack_content {
+    STACKS_NATIVE, // all functions, and the labels among them
+    STACKS_LABELS,
+    STACKS_LEAF, // the function that ran
+    STACK_CONTENT_COUNT,
+};
+
+static inline const char *stack_content_name(uint64_t content)
+{
+    return content == STACKS_LABELS ? "labels" : content == STACKS_LEAF ? "leaf" : "native";
+}
+
+/** The path of the kernel's module, and the name of the frame through which a stack enters it. */
+#define KERNEL_NAME "[kernel]"
+/** The path of the module of all code that was compiled at run time. */
+#define JIT_NAME "[jit]"
+
+#define PROFILE_MAX_THREADS (1U << 24)
+
+/** Samples are in no strict order of time. */
+struct profile_sample {
+    uint64_t time;
+    /** In its measure's unit. */
+    uint64_t weight;
+    stack_id stack;
+    thread_id thread : 24;
+    /** An enum stack_kind. */
+    uint32_t kind : 3;
+    /** An enum sample_state. */
+    uint32_t state : 2;
+    measure_id measure : 3;
+};
+
+_Static_assert(sizeof(struct profile_sample) == 24, "samples are most of a large profile");
+
+struct samples {
+    VECTOR_FIELDS(struct profile_sample);
+};
+
+/** The values are stored. */
+enum process_fate {
+    FATE_UNKNOWN, // only a process's parent is told
+    FATE_EXITED,
+    FATE_KILLED,
+    FATE_COUNT,
+};
+
+/** From its fork to its end, through every exec. */
+struct profile_process {
+    uint32_t pid;
+    /** 0 if unknown. */
+    uint32_t parent_pid;
+    uint64_t start;
+    /** 0 if it outlived the recording. */
+    uint64_t end;
+    /** Those of its last program, as profile_intern_arguments() packs them. 0 if unknown. */
+    string_id arguments;
+    enum process_fate fate;
+    /** The status that it exited with, or the signal that killed it. */
+    uint32_t status;
+};
+
+/** An exec starts a new one under the same tid, as does a tid that is used again. */
+struct profile_thread {
+    uint32_t pid;
+    uint32_t tid;
+    /** The last that it had. */
+    string_id name;
+    uint64_t start;
+    /** 0 if it outlived the recording. */
+    uint64_t end;
+    /** In a profile of the whole machine: the path of its last control group, if that is known. */
+    string_id cgroup;
+    process_id process;
+};
+
+/** A name that a thread gave up. */
+struct profile_rename {
+    uint64_t time;
+    thread_id thread;
+    string_id old_name;
+};
+
+#define NO_THREAD UINT32_MAX
+
+/** Ends the detail of a span that was still open when its thread or the recording ended. */
+#define UNFINISHED_SPAN "[unfinished]"
+
+/** The names of the profiler's own begin with "sps:". */
+struct profile_marker {
+    uint64_t start;
+    /** Equal to `start` for an instant. */
+    uint64_t end;
+    string_id name;
+    string_id detail;
+    /** NO_THREAD for the profiler's own. */
+    thread_id thread;
+};
+
+struct call_stats {
+    uint64_t calls;
+    /** Summed over the calls. Unlike a total, it has a recursive call's time again in its caller's.
+     */
+    uint64_t duration;
+    uint64_t longest;
+};
+
+static inline void call_stats_add(struct call_stats *sum, struct call_stats added)
+{
+    sum->calls += added.calls;
+    sum->duration += added.duration;
+    sum->longest = MAX(sum->longest, added.longest);
+}
+
+static inline uint64_t call_mean(struct call_stats stats)
+{
+    return stats.calls ? stats.duration / stats.calls : 0;
+}
+
+/** In a trace: what a thread did in a stack during some time. Rows of one stack add up. */
+struct profile_call_sum {
+    thread_id thread;
+    stack_id stack;
+    uint64_t self;
+    struct call_stats stats;
+};
+
+struct call_sums {
+    VECTOR_FIELDS(struct profile_call_sum);
+};
+
+/** In a trace: a thread's next entries and exits, as two zstd frames. See call_steps.h. */
+struct profile_call_block {
+    thread_id thread;
+    struct byte_vector codes;
+    struct byte_vector times;
+};
+
+/** The values are stored. */
+enum note_topic {
+    NOTE_RECORDING, // about the recording as a whole
+    NOTE_STACKS,    // why stacks broke in a module, or had to be guessed
+    NOTE_NAMES,     // why a module lacks names
+    NOTE_TOPIC_COUNT,
+};
+
+/** Something that lowers the profile's quality, with its cause and what would cure it. */
+struct profile_note {
+    enum note_topic topic;
+    module_id module;
+    string_id cause;
+    string_id advice;
+    /** The samples that it spoiled, where they are counted; else 0. */
+    uint64_t samples;
+};
+
+struct profile_notes {
+    VECTOR_FIELDS(struct profile_note);
+};
+
+/** A source file as it was when the recording ended. */
+struct profile_source {
+    string_id path;
+    /** Of its lines; 0 if it was newer than its binary even then. */
+    uint64_t checksum;
+};
+
+/** A word of the target's command line. */
+struct profile_argument {
+    string_id text;
+    /** 1 if it named a file that was there when it was recorded, so that an export may show it. */
+    uint32_t names_file;
+};
+
+/** What is known of the recording as a whole. A fact that is unknown is 0. */
+struct profile_facts {
+    /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
+    string_id source;
+    /** The name of the machine. */
+    string_id host;
+    /** How perf events were laid out: "threads", "busy" or "cpus". */
+    string_id plan_name;
+    /** The size of the kernel's copy of each stack. */
+    uint64_t stack_bytes;
+    /** An enum stack_content. */
+    uint64_t stack_content;
+    /** 1 if time in the kernel gave samples too. */
+    uint64_t kernel_sampled;
+    /** 1 if all that ran was sampled. Then pid 0 is the idle CPUs, and `cpu_ns` includes them. */
+    uint64_t whole_machine;
+    struct source_plan plan;
+    /** Unix time in nanoseconds of time 0. */
+    uint64_t start_unix_ns;
+    uint64_t wall_ns;
+    /** The CPU time that the target used while it was recorded, sampled or not. */
+    uint64_t cpu_ns;
+    /** Dropped by the kernel or by sps for lack of room. */
+    uint64_t lost_samples;
+    /** Lost records of mappings and threads. After one, stacks may break. */
+    uint64_t lost_records;
+    /** The program's own markers that were overwritten before sps had read them. */
+    uint64_t lost_markers;
+    /** How often, and for how long, the kernel held sampling back. */
+    uint64_t throttles;
+    uint64_t throttled_ns;
+    /** For how long sampling was paused. That time is in no sample, and not in `cpu_ns`. */
+    uint64_t paused_ns;
+    /** 1 once sampling is complete, which it is from `ready_ns` on. */
+    uint64_t ready;
+    uint64_t ready_ns;
+    /** What the two probes of a call add to it and its caller. */
+    uint64_t probe_ns;
+    /** Exits that never came, and entries that were not recorded. */
+    uint64_t missing_exits;
+    uint64_t missing_entries;
+    /** How often, and for how long, threads waited for the recorder. That is in no call's time. */
+    uint64_t waits;
+    uint64_t waited_ns;
+    /** Calls that the trace's limits left out. */
+    uint64_t omitted_calls;
+    /** Threads whose calls are missing, or cut short. */
+    uint64_t lost_threads;
+    uint64_t own_cpu_ns;
+    uint64_t own_peak_rss_bytes;
+    uint64_t own_cfi_bytes;
+    /** 1 if the file may have a string, function, frame or stack more than once. */
+    uint64_t has_repeats;
+    /** 1 once the recording has ended in good order. */
+    uint64_t finished;
+};
