@@ -53,7 +53,5 @@ void profile_compact(struct profile *profile, struct compaction compaction,
         outbox_clear(&profile->outbox);
     }
     take_copies(&copier, profile);
-    vector_for_each (holder, holders)
-        if (holder->ops->follow)
-            holder->ops->follow(holder->self, &copier.ids);
+    id_holders_follow(holders, &copier.ids);
 }

@@ -6,7 +6,10 @@
 
 #include "profile/memory/copier.h"
 
-/** Each may be NULL. */
+/**
+ * Each may be NULL. The first holder is the one that makes rows. It is asked for its consent last,
+ * since it may have to wait, and copies last, so that its caches keep just what others have kept.
+ */
 struct id_holder_ops {
     /** Its own memory that grows with the rows, and that a compaction frees. */
     size_t (*weigh)(void *self);
@@ -14,10 +17,7 @@ struct id_holder_ops {
     bool (*allows_compaction)(void *self, bool is_urgent);
     /** Samples or other rows are about to go: the last chance to add, count or write them. */
     void (*settle)(void *self);
-    /**
-     * In a compaction: copies the rows that it needs, and takes their new ids. The holder that was
-     * added first is asked last, so that its caches can keep just what something else has kept.
-     */
+    /** In a compaction: copies the rows that it needs, and takes their new ids. */
     void (*copy_rows)(void *self, struct copier *copier);
     /**
      * The rows have gone. After a compaction all other ids and strings are void; else `renumbering`
@@ -34,3 +34,11 @@ struct id_holder {
 struct id_holders {
     VECTOR_FIELDS(struct id_holder);
 };
+
+static inline void id_holders_follow(const struct id_holders *holders,
+                                     const struct renumbering *renumbering)
+{
+    vector_for_each (holder, holders)
+        if (holder->ops->follow)
+            holder->ops->follow(holder->self, renumbering);
+}

@@ -137,10 +137,11 @@ static void trim_logs(struct retention *retention, uint64_t start)
 
 static bool holders_allow_compaction(const struct retention *retention, bool is_urgent)
 {
-    vector_for_each (holder, &retention->holders)
-        if (holder->ops->allows_compaction &&
-            !holder->ops->allows_compaction(holder->self, is_urgent))
+    for (size_t i = retention->holders.count; i--;) {
+        struct id_holder holder = retention->holders.items[i];
+        if (holder.ops->allows_compaction && !holder.ops->allows_compaction(holder.self, is_urgent))
             return false;
+    }
     return true;
 }
 
@@ -182,11 +183,8 @@ void retention_step(struct retention *retention)
         if (holder->ops->settle)
             holder->ops->settle(holder->self);
     trim_logs(retention, start);
-    if (compacts) {
+    if (compacts)
         compact(retention);
-        return;
-    }
-    vector_for_each (holder, &retention->holders)
-        if (holder->ops->follow)
-            holder->ops->follow(holder->self, NULL);
+    else
+        id_holders_follow(&retention->holders, NULL);
 }
