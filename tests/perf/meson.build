@@ -1,7 +1,13 @@
 foreach name : ['data', 'decode', 'doctor', 'overlap', 'plan', 'process_filter', 'sampler']
   test(
     name,
-    executable('test_' + name, 'test_' + name + '.c', link_with: observer, dependencies: observer_needs),
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      link_args: name == 'sampler' ? '-Wl,--wrap=attr_open,--wrap=drain_watches' : [],
+      link_with: observer,
+      dependencies: observer_needs,
+    ),
     depends: [actor, refuse, sps],
     suite: 'perf',
   )

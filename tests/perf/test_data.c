@@ -7,9 +7,10 @@
 #include "base/alloc.h"
 #include "perf/data/data.h"
 #include "tests/source/observer.h"
+#include "tests/support/chance.h"
 
 #define RECORD "perf record -q -N --no-bpf-event -m 64 -F 997 --all-user --user-callchains "
-#define FAMILY " '" ACTOR "' thread=60 child=60 join"
+#define THREAD_AND_CHILD " '" ACTOR "' thread=60 child=60 join"
 
 static struct observer *import(const char *path, const char *event)
 {
@@ -51,7 +52,7 @@ static void assert_agrees_with_perf(const struct observer *observer, const char 
              path, event);
 }
 
-static void assert_has_family(const struct observer *observer, const char *path)
+static void assert_has_thread_and_child(const struct observer *observer, const char *path)
 {
     assert_agrees_with_perf(observer, path, "cpu-clock");
     assert_int_equal(count_events(observer, EVENT_EXEC, ANY), 2);
@@ -74,25 +75,28 @@ static void assert_has_build_id(const struct observer *observer)
 
 TEST(a_file_reads_the_same_from_disk_and_through_a_pipe)
 {
-    shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024" FAMILY);
+    shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024" THREAD_AND_CHILD);
     struct observer *observer = import("perf.data", NULL);
-    assert_has_family(observer, "perf.data");
+    assert_has_thread_and_child(observer, "perf.data");
     assert_has_build_id(observer);
-    assert_has_family(import_through_pipe("perf.data"), "perf.data");
+    assert_has_thread_and_child(import_through_pipe("perf.data"), "perf.data");
 }
 
 TEST(the_pipe_format_reads_live_and_saved)
 {
-    shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024 -o - --" FAMILY " | cat >saved");
-    assert_has_family(import("saved", NULL), "saved");
-    assert_has_family(import_through_pipe("saved"), "saved");
+    shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024 -o - --" THREAD_AND_CHILD
+                    " | cat >saved");
+    assert_has_thread_and_child(import("saved", NULL), "saved");
+    assert_has_thread_and_child(import_through_pipe("saved"), "saved");
 }
 
 TEST(compressed_records_are_unpacked)
 {
-    shell_ok(RECORD "-e cpu-clock --call-graph dwarf,1024 -z --buildid-mmap -k monotonic" FAMILY);
+    shell_ok(
+        RECORD
+        "-e cpu-clock --call-graph dwarf,1024 -z --buildid-mmap -k monotonic" THREAD_AND_CHILD);
     struct observer *observer = import("perf.data", NULL);
-    assert_has_family(observer, "perf.data");
+    assert_has_thread_and_child(observer, "perf.data");
     assert_has_build_id(observer);
     assert_in_range(data_facts(observer->source)->start_unix_ns / 1000000000, time(NULL) - 600,
                     time(NULL));
@@ -100,8 +104,8 @@ TEST(compressed_records_are_unpacked)
 
 TEST(frame_pointer_chains_and_bare_addresses_come_through)
 {
-    shell_ok(RECORD "-e cpu-clock:u -g -o chains" FAMILY "; " RECORD
-                    "-e cpu-clock:u -o bare" FAMILY);
+    shell_ok(RECORD "-e cpu-clock:u -g -o chains" THREAD_AND_CHILD "; " RECORD
+                    "-e cpu-clock:u -o bare" THREAD_AND_CHILD);
     const struct sample_event *sample =
         &find_event(import("chains", NULL), EVENT_SAMPLE, "")->event.sample;
     assert_true(sample->user_chain.size >= 8 && !sample->address_size);
@@ -133,12 +137,18 @@ TEST(of_several_events_time_wins_unless_one_is_named)
                    "no event named 'page'; .* page-faults:u, cpu-clock:u");
 }
 
+/** Leaves perf running. */
+static struct job *record_until_size(const char *options, size_t bytes)
+{
+    struct job *perf = job_start("exec " RECORD "%s '%s' work=" FOREVER, options, ACTOR);
+    struct stat file;
+    wait_until(!stat("perf.data", &file) && (size_t)file.st_size > bytes);
+    return perf;
+}
+
 TEST(a_recording_that_perf_never_finished_is_read)
 {
-    struct job *perf =
-        job_start("exec " RECORD "--call-graph dwarf,1024 '%s' work=" FOREVER, ACTOR);
-    struct stat file;
-    wait_until(!stat("perf.data", &file) && file.st_size > 200000);
+    struct job *perf = record_until_size("--call-graph dwarf,1024", 200000);
     kill(-perf->pid, SIGKILL);
     job_wait(perf);
     struct observer *observer = import("perf.data", NULL);
@@ -149,10 +159,11 @@ TEST(a_recording_that_perf_never_finished_is_read)
 
 TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
 {
-    shell_ok(RECORD "--call-graph dwarf,1024" FAMILY);
+    shell_ok(RECORD "--call-graph dwarf,1024" THREAD_AND_CHILD);
     struct span whole = read_bytes("perf.data");
     size_t samples = 0;
-    for (size_t size = 4001; size < whole.size; size += 4001) {
+    // The last cut takes a single byte.
+    for (size_t size = 4001 + (whole.size - 1) % 4001; size < whole.size; size += 4001) {
         unlink("cut");
         write_bytes("cut", (struct span){ whole.data, size });
         struct observer *observer = import("cut", NULL);
@@ -160,12 +171,15 @@ TEST(a_cut_anywhere_keeps_what_came_before_and_is_told)
         assert_true(count_events(observer, EVENT_SAMPLE, ANY) >= samples);
         samples = count_events(observer, EVENT_SAMPLE, ANY);
     }
-    assert_true(samples + 4 >= count_events(import("perf.data", NULL), EVENT_SAMPLE, ANY));
+    assert_int_equal(samples, count_events(import("perf.data", NULL), EVENT_SAMPLE, ANY));
 }
 
 TEST(a_large_file_is_read_whole_and_may_be_cut_short_meanwhile)
 {
-    shell_ok(RECORD "-m 1024 -e cpu-clock --call-graph dwarf,65528 '%s' child=300", ACTOR);
+    // Small rings fit whatever other recordings have locked, and a loss does no harm here.
+    struct job *perf = record_until_size("-m 256 -e cpu-clock --call-graph dwarf,65528", 20 * MIB);
+    kill(-perf->pid, SIGINT);
+    job_wait(perf);
     struct observer *whole = import("perf.data", NULL);
     assert_agrees_with_perf(whole, "perf.data", "cpu-clock");
 
@@ -207,7 +221,8 @@ TEST(damage_gives_an_error_or_events_in_order)
         size_t opened = 0;
         for (int round = 0; round < 300; round++)
             opened += survives_damage(whole, &seed);
-        assert_true(opened > 100);
+        // Only damage to the header refuses a file, and most of its bytes don't matter.
+        assert_hits(opened, 300, 0.7, 1);
     }
 }
 

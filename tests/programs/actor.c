@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +26,8 @@
 
 static pthread_t threads[2000];
 static int thread_count;
+static long faults_of_workers;
+static char **next_step;
 static pthread_rwlock_t start_line = PTHREAD_RWLOCK_INITIALIZER;
 static volatile sig_atomic_t signals_seen;
 
@@ -34,11 +38,63 @@ static long thread_cpu_us(void)
     return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
+static long count_switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/** With negative `ms` it then makes a file `held.TID`, and works on until the test removes that. */
 static void work(long ms)
 {
     volatile char mark[] = MARK;
-    for (long end = thread_cpu_us() + ms * 1000; thread_cpu_us() < end && mark[0];)
+    for (long done = 0; done < labs(ms) * 1000 && mark[0];) {
+        long switches = count_switches(), began = thread_cpu_us();
         burn(100000);
+        long us = thread_cpu_us() - began - 1; // each reading is rounded
+        // The thread's clock has a part of each switch that perf's lacks. Count what both have.
+        done += count_switches() == switches ? us : 0;
+    }
+    if (ms >= 0)
+        return;
+    char path[32];
+    snprintf(path, sizeof path, "held.%d", gettid());
+    close(creat(path, 0600));
+    while (!access(path, F_OK) && mark[0])
+        burn(100000);
+}
+
+static KEEP void touch(long pages)
+{
+    for (long i = 0; i < pages; i++) {
+        char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *(volatile char *)page = 1;
+        munmap(page, 1);
+    }
+}
+
+/** Page faults at one instruction, slowly enough for each to be sampled. */
+static void fault(long count)
+{
+    while (count--) {
+        touch(1);
+        burn(200000);
+    }
+}
+
+static void workers_fault(long count)
+{
+    faults_of_workers = count;
+}
+
+static void pin(long unused)
+{
+    (void)unused;
+    cpu_set_t cpus = { 0 };
+    CPU_SET(sched_getcpu(), &cpus);
+    if (sched_setaffinity(0, sizeof cpus, &cpus))
+        err(1, "sched_setaffinity");
 }
 
 static void say(long number)
@@ -61,6 +117,7 @@ static void *worker(void *ms)
     prctl(PR_SET_NAME, "wor) k\ner");
     pthread_rwlock_rdlock(&start_line);
     pthread_rwlock_unlock(&start_line);
+    fault(faults_of_workers);
     work((long)ms);
     return NULL;
 }
@@ -138,15 +195,6 @@ static void map_code(long pages)
         err(1, "mmap");
 }
 
-static void touch(long pages)
-{
-    for (long i = 0; i < pages; i++) {
-        char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        *(volatile char *)page = 1;
-        munmap(page, 1);
-    }
-}
-
 static void read_zeros(long ms)
 {
     static char buffer[4 << 20];
@@ -210,6 +258,23 @@ static void quit(long status)
     exit((int)status);
 }
 
+int main(int argc, char **argv);
+
+static void *run_remaining_steps(void *unused)
+{
+    main(1, next_step - 1);
+    return unused;
+}
+
+/** Leaves the remaining steps to a new thread, and waits for it. */
+static void hand_over(long unused)
+{
+    pthread_t successor;
+    if (pthread_create(&successor, NULL, run_remaining_steps, (void *)unused))
+        errx(1, "cannot start a thread");
+    pthread_join(successor, NULL);
+}
+
 static const struct {
     const char *name;
     void (*run)(long number);
@@ -227,6 +292,10 @@ static const struct {
     { "exec_in_thread", exec_in_thread },
     { "map_code", map_code },
     { "touch", touch },
+    { "fault", fault },
+    { "workers_fault", workers_fault },
+    { "pin", pin },
+    { "hand_over", hand_over },
     { "read_zeros", read_zeros },
     { "signal_self", signal_self },
     { "await_signal", await_signal },
@@ -238,8 +307,8 @@ static const struct {
 int main(int argc, char **argv)
 {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // for machines with Yama
-    for (int i = 1; i < argc; i++) {
-        char *number = argv[i];
+    for (next_step = argv + (argc > 0); *next_step;) {
+        char *number = *next_step++;
         const char *name = strsep(&number, "=");
         size_t step = 0;
         while (strcmp(steps[step].name, name) != 0)

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "source/machine.h"
+#include "source/system/snapshot.h"
 
 #define MARK "a mark on the stack"
 
@@ -212,4 +213,11 @@ pid_t other_thread(pid_t pid)
     procfs_list_threads(pid, &threads);
     assert_true(threads.count > 1);
     return threads.items[1].tid;
+}
+
+void await_blocked(pid_t pid, pid_t tid, const char *call)
+{
+    static struct snapshot snapshot;
+    wait_until(snapshot_take(&snapshot, (struct thread_id){ pid, tid }) == SNAPSHOT_TAKEN &&
+               !strcmp(snapshot.syscall, call));
 }

@@ -64,3 +64,5 @@ uint64_t total_weight(const struct observer *observer);
 void assert_samples_are_of_actor(const struct observer *observer);
 /** The first thread of `pid` that is not its leader. */
 pid_t other_thread(pid_t pid);
+/** Returns once the thread is off its CPU in that system call, so that its clock stands still. */
+void await_blocked(pid_t pid, pid_t tid, const char *call);

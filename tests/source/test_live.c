@@ -1,25 +1,55 @@
 // What both live sources promise. Each test runs once for each.
+#include <glob.h>
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "tests/source/observer.h"
 
 static enum live_method method;
 
 #define OPTIONS(...) ((struct live_options){ .method = method, __VA_ARGS__ })
 
-/** Milliseconds of work that give some samples on a busy machine too. */
-static int enough(int with_perf)
-{
-    return method == LIVE_PERF ? with_perf : 800;
-}
+/** As milliseconds for the actor to work: it then works on until release_worker(). */
+#define HELD(ms) "-" #ms
 
 static size_t samples_so_far(struct observer *observer, uint32_t tid)
 {
     return count_events(observer_read(observer), EVENT_SAMPLE, tid);
 }
 
-static size_t count_sampled_threads(const struct observer *observer)
+static size_t user_samples_so_far(struct observer *observer, uint32_t tid)
+{
+    size_t count = 0;
+    observer_read(observer);
+    vector_for_each (each, &observer->events)
+        count += each->event.type == EVENT_SAMPLE && each->event.tid == tid &&
+                 !each->event.sample.in_kernel;
+    return count;
+}
+
+/** Returns once the source has looked at all that has happened so far. */
+static void catch_up(struct observer *observer)
+{
+    uint64_t now = clock_now();
+    observer->source->ops->catch_up(observer->source);
+    wait_until(observer_read(observer)->source->read_until > now);
+}
+
+/** Lets one thread go that has done its HELD() work, once that has been counted and sampled. */
+static void release_worker(struct observer *observer)
+{
+    glob_t held;
+    wait_until(!glob("held.*", 0, NULL, &held));
+    const char *path = textf("%s", held.gl_pathv[0]);
+    globfree(&held);
+    uint32_t tid = (uint32_t)strtoul(strchr(path, '.') + 1, NULL, 10);
+    wait_until(user_samples_so_far(observer, tid) >= 10);
+    catch_up(observer);
+    assert_int_equal(unlink(path), 0);
+}
+
+static size_t count_sampled_exits(const struct observer *observer)
 {
     size_t count = 0;
     vector_for_each (each, &observer->events)
@@ -28,39 +58,58 @@ static size_t count_sampled_threads(const struct observer *observer)
     return count;
 }
 
+static size_t count_told_threads(const struct observer *observer)
+{
+    SCOPED(map_deinit) struct map told = { 0 };
+    vector_for_each (each, &observer->events)
+        if (each->event.type == EVENT_NAME || each->event.type == EVENT_FORK)
+            map_put(&told, each->event.tid, each);
+    return told.count;
+}
+
+static bool has_anonymous_code(const struct observer *observer)
+{
+    vector_for_each (each, &observer->events)
+        if (each->event.type == EVENT_MAPPING && !strcmp(each->text, "//anon"))
+            return true;
+    return false;
+}
+
 TEST(a_launch_is_followed_into_threads_and_children)
 {
-    struct observer *observer =
-        observer_launch(OPTIONS(), textf("thread=%d child=%d work=%d join quit=7", enough(150),
-                                         enough(150), enough(150)));
+    struct observer *observer = observer_launch(
+        OPTIONS(), "thread=" HELD(100) " child=" HELD(100) " work=" HELD(100) " join quit=7");
+    for (int i = 0; i < 3; i++)
+        release_worker(observer);
     assert_int_equal(observer_exit_status(observer), 7);
     assert_int_equal(observer->events.items[0].event.type, EVENT_EXEC);
     assert_string_equal(observer->events.items[0].text, "actor");
     assert_int_equal(count_events(observer, EVENT_EXEC, ANY), 2);
     assert_int_equal(count_events(observer, EVENT_FORK, ANY), 2);
     assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 3);
-    assert_int_equal(count_sampled_threads(observer), 3);
+    assert_int_equal(count_sampled_exits(observer), 3);
     assert_int_equal(find_event(observer, EVENT_NAME, "wor) k\ner")->event.pid, observer->job->pid);
     assert_samples_are_of_actor(observer);
-    assert_true(observer->source->cpu_ns >= 440 * NS_PER_MS);
+    assert_true(observer->source->cpu_ns >= 300 * NS_PER_MS);
     assert_true(total_weight(observer) <=
                 observer->source->cpu_ns + 5 * NS_PER_SECOND / observer->source->hz);
 }
 
 TEST(it_ends_only_with_the_last_descendant)
 {
-    struct observer *observer = observer_launch(OPTIONS(), "orphan=200");
+    struct observer *observer = observer_launch(OPTIONS(), "orphan=" HELD(100));
+    release_worker(observer);
     assert_int_equal(observer_exit_status(observer), 0);
     assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 2);
-    assert_true(observer->source->cpu_ns >= 190 * NS_PER_MS);
+    assert_true(observer->source->cpu_ns >= 100 * NS_PER_MS);
 }
 
 TEST(an_exec_by_another_thread_is_followed)
 {
-    struct observer *observer =
-        observer_launch(OPTIONS(), textf("gate exec_in_thread=%d", enough(100)));
+    struct observer *observer = observer_launch(OPTIONS(), "gate exec_in_thread=" HELD(50));
     wait_until(count_events(observer_read(observer), EVENT_EXEC, ANY));
     open_gate();
+    release_worker(observer);
     assert_int_equal(observer_exit_status(observer), 0);
     assert_int_equal(count_events(observer, EVENT_EXEC, observer->job->pid), 2);
     assert_samples_are_of_actor(observer);
@@ -108,8 +157,7 @@ TEST(one_thread_is_sampled_but_sees_the_mappings_of_all)
         observer_attach(OPTIONS(.target = LIVE_THREADS, .ids = &tid, .id_count = 1), job);
     open_gate();
     wait_until(strstr(job_output(job), "at 2"));
-    uint64_t mapped_by = clock_now();
-    wait_until(observer_read(observer)->source->read_until > mapped_by);
+    wait_until(has_anonymous_code(observer_read(observer)));
     size_t before = samples_so_far(observer, tid);
     wait_until(samples_so_far(observer, tid) > before + 50);
     observer_stop(observer);
@@ -119,31 +167,34 @@ TEST(one_thread_is_sampled_but_sees_the_mappings_of_all)
 
 TEST(threads_born_during_the_attach_are_followed_once)
 {
-    struct job *job = actor_start("say=1 crowd=100 gate release join");
+    struct job *job = actor_start("say=1 crowd=100 gate release join say=2 gate");
     struct observer *observer = observer_attach(OPTIONS(.target = LIVE_PROCESSES), job);
-    uint64_t attached = clock_now();
-    wait_until(observer_read(observer)->source->read_until > attached + 60 * NS_PER_MS);
+    wait_until(count_told_threads(observer_read(observer)) == 101);
+    open_gate();
+    wait_until(strstr(job_output(job), "at 2"));
+    catch_up(observer);
     open_gate();
     observer_until_end(observer);
     assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 101);
     vector_for_each (each, &observer->events)
         if (each->event.type == EVENT_EXIT)
             assert_int_equal(count_events(observer, EVENT_EXIT, each->event.tid), 1);
-    assert_true(observer->source->cpu_ns >= 790 * NS_PER_MS);
+    assert_true(observer->source->cpu_ns >= 100 * 8 * NS_PER_MS);
 }
 
 TEST(a_paused_source_neither_samples_nor_counts)
 {
     struct observer *observer =
-        observer_launch(OPTIONS(.paused = true), textf("work=300 say=2 gate work=%d", enough(60)));
+        observer_launch(OPTIONS(.paused = true), "work=300 say=2 gate work=" HELD(50));
     wait_until(strstr(job_output(observer->job), "at 2"));
     wait_until(count_events(observer_read(observer), EVENT_EXEC, ANY));
     assert_int_equal(samples_so_far(observer, ANY), 0);
     assert_int_equal(observer->source->cpu_ns, 0);
-    live_resume(observer->source);
     uint64_t resumed = clock_now();
-    wait_until(observer_read(observer)->source->read_until > resumed);
+    live_resume(observer->source);
+    catch_up(observer);
     open_gate();
+    release_worker(observer);
     observer_until_end(observer);
     assert_samples_are_of_actor(observer);
     assert_in_range(observer->source->cpu_ns, 50 * NS_PER_MS, clock_now() - resumed);
@@ -151,22 +202,23 @@ TEST(a_paused_source_neither_samples_nor_counts)
 
 TEST(switches_begin_with_the_state_of_each_thread)
 {
-    struct job *job = actor_start("say=1 gate work=30 say=2 await_signal");
-    wait_until(procfs_state((struct thread_id){ job->pid, job->pid }) == 'S');
+    struct job *job = actor_start("say=1 gate work=" HELD(1) " await_signal");
+    await_blocked(job->pid, job->pid, "read");
     struct observer *observer =
         observer_attach(OPTIONS(.target = LIVE_PROCESSES, .switches = true), job);
     wait_until(count_events(observer_read(observer), EVENT_SWITCH, ANY));
     assert_int_equal(find_event(observer, EVENT_SWITCH, "")->event.state, THREAD_BLOCKED);
     assert_int_equal(count_switches(observer, job->pid, THREAD_RUNNING), 0);
     open_gate();
-    wait_until(count_switches(observer_read(observer), job->pid, THREAD_BLOCKED) > 1);
+    release_worker(observer);
     assert_true(count_switches(observer, job->pid, THREAD_RUNNING) > 0);
+    wait_until(count_switches(observer_read(observer), job->pid, THREAD_BLOCKED) > 1);
 }
 
 TEST(the_stack_is_cut_at_the_size_asked_for)
 {
-    struct observer *observer =
-        observer_launch(OPTIONS(.stack_bytes = 131), textf("work=%d", enough(50)));
+    struct observer *observer = observer_launch(OPTIONS(.stack_bytes = 131), "work=" HELD(1));
+    release_worker(observer);
     observer_until_end(observer);
     assert_int_equal(observer->source->stack_bytes, 128);
     size_t cut = 0;
