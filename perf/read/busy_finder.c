@@ -37,6 +37,13 @@ struct runner {
     uint64_t ns;
 };
 
+/** The drain forgets an heir at its exit, when its events have counted all of its time. */
+static bool may_be_forgotten_heir(struct thread_id thread)
+{
+    struct thread_stat stat;
+    return thread.tid != thread.pid && (!procfs_stat(thread, &stat) || stat.is_exiting);
+}
+
 /** How long the thread has run since the last round, for all we know without events. */
 static uint64_t look_at(struct busy_finder *finder, struct thread_id thread)
 {
@@ -52,7 +59,7 @@ static uint64_t look_at(struct busy_finder *finder, struct thread_id thread)
     if (sighting->cpu_ns == before || !finder->round)
         return 0;
     sighting->is_watched = drain_watches(finder->drain, thread.tid);
-    return sighting->is_watched ? 0 : sighting->cpu_ns - before;
+    return sighting->is_watched || may_be_forgotten_heir(thread) ? 0 : sighting->cpu_ns - before;
 }
 
 static int by_falling_time(const void *a, const void *b)
