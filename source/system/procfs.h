@@ -80,7 +80,8 @@ struct blocked_call {
     uint64_t ip;
 };
 
-/** The path of what the rest names in the folder of a process or thread. The caller frees it. */
+/** The path of a file, such as "fd/3", in the folder of a process or thread. The caller frees it.
+ */
 char *procfs_path(pid_t id, const char *format, ...) PRINTF_LIKE(2, 3);
 /** That of the link to the file that is mapped at just these addresses. */
 char *procfs_mapping_path(pid_t id, struct address_range avmas);

@@ -6,11 +6,12 @@
 //
 //     struct tape *tape = tape_create();
 //     tape_add(tape, (struct event){ EVENT_EXEC, 7, 7, .name = "app" });
-//     tape_add(tape, (struct event){ EVENT_FOUND, 7, 7 });
+//     tape_add(tape, (struct event){ .type = EVENT_FOUND, 7, 7 });
 //     tape_answer_text(tape, "/proc/7/task/7/maps", "1000-2000 r-xp 0 0:0 1 /no/app\n");
 //     tape_end_batch(tape);
-//     tape_add(tape, (struct event){ EVENT_SAMPLE, 7, 7, .sample = { .weight = 1, .avma = 0x1010 }
-//     }); const struct profile *profile = replay(tape);
+//     struct sample_event sample = { .weight = NS_PER_MS, .avma = 0x1010 };
+//     tape_add(tape, (struct event){ EVENT_SAMPLE, 7, 7, .sample = sample });
+//     const struct profile *profile = replay(tape);
 //
 // A question gets the first answer to it in the current batch that has not been given yet, or else
 // the latest before that. Where the tape has none:

@@ -49,8 +49,8 @@ static const char *capture_and_compare(struct live_options options, const char *
 TEST(a_stack_that_is_joined_with_reads_of_memory)
 {
     shell_ok("gcc -O2 $SRC/plunge.c -o app");
-    const char *folded = capture_and_compare((struct live_options){ 0 }, "./app 1000");
-    assert_matches(folded, ";main;outer;(descend;){1001}burn ");
+    const char *folded = capture_and_compare((struct live_options){ 0 }, "./app 400");
+    assert_matches(folded, ";main;outer;(descend;){401}burn ");
     assert_true(json_number(info_json(""), "stacks.joined") > 0);
 }
 

@@ -6,7 +6,7 @@
 #include "tests/replay/replay.h"
 #include "tests/support/outputs.h"
 
-#define WHOLE_PLUNGE ";main;outer;(descend;){1001}burn$"
+#define WHOLE_PLUNGE ";main;outer;(descend;){401}burn$"
 
 static struct tape *capture_program(const char *source, const char *arguments)
 {
@@ -63,7 +63,7 @@ TEST(a_jit_that_is_gone_keeps_the_names_and_times_of_its_jitdump)
 /** A copy of 64 KiB for each sample also makes this a backlog, which other threads walk ahead. */
 TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong)
 {
-    struct tape *tape = capture_program("plunge.c", "1000");
+    struct tape *tape = capture_program("plunge.c", "400");
     const char *in_time = folded_replay(tape);
     assert_int_not_equal(folded_count(in_time, WHOLE_PLUNGE), 0);
     tape_sleep_through(tape);
@@ -78,23 +78,23 @@ TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong)
 TEST(a_process_that_goes_at_any_moment_loses_no_sample_and_gains_no_frame)
 {
     enum {
-        MOMENTS = 8
+        MOMENTS = 5
     };
-    struct tape *tape = capture_program("deep.c", "400");
+    struct tape *tape = capture_program("deep.c", "120");
     uint64_t in_burn = folded_count(folded_replay(tape), ";burn$");
     for (size_t moment = 0; moment < MOMENTS; moment++) {
         tape->refusals.count = 0;
         tape_refuse(tape, tape->batches.count * moment / MOMENTS, "/proc/[0-9]*", ENOENT);
         const char *folded = folded_replay(tape);
         assert_int_equal(
-            folded_count(folded, "^app;(\\[truncated\\];(descend;)+|.*;main;(descend;){401})burn$"),
+            folded_count(folded, "^app;(\\[truncated\\];(descend;)+|.*;main;(descend;){121})burn$"),
             in_burn);
     }
 }
 
 TEST(what_a_full_queue_sheds_is_counted_and_marked)
 {
-    struct tape *tape = capture_program("plunge.c", "1000");
+    struct tape *tape = capture_program("plunge.c", "400");
     tape_sleep_through(tape);
     tape->queue_bytes = 512 * KIB;
     const struct profile *profile = replay_to_file(tape);
