@@ -12,6 +12,7 @@ struct file {
     struct sink sink;
     bool quiet;
     uint64_t next_flush;
+    uint64_t compaction_started;
 };
 
 bool take_turn_to_flush(const struct session *session, uint64_t *next_flush)
@@ -35,12 +36,30 @@ static struct error *flush(struct file *file)
     return error;
 }
 
+static void time_compaction(void *self)
+{
+    struct file *file = self;
+    file->compaction_started = session_time(file->output.session);
+}
+
+/** It begins with a flush, and counts as part of that. */
+static void mark_compaction(void *self, const struct renumbering *renumbering)
+{
+    (void)renumbering;
+    const struct file *file = self;
+    session_mark(file->output.session, "sps:flush", file->compaction_started);
+}
+
 static struct error *begin(struct session_output *output)
 {
+    static const struct id_holder_ops marking = { .settle = time_compaction,
+                                                  .follow = mark_compaction };
     struct file *file = (struct file *)output;
     bool is_trace = session_source(output->session)->traces_calls;
-    sink_hold_ids(&file->sink, session_retain(output->session,
-                                              is_trace ? RETENTION_OF_TRACE : RETENTION_OF_FILE));
+    struct retention *retention =
+        session_retain(output->session, is_trace ? RETENTION_OF_TRACE : RETENTION_OF_FILE);
+    retention_add_holder(retention, &marking, file);
+    sink_hold_ids(&file->sink, retention);
     return sink_commit(&file->sink);
 }
 
