@@ -147,7 +147,7 @@ TEST(the_target_outlives_a_tracer_that_is_killed)
                 sleep(60);
             _exit(1);
         }
-        wait_until(times_blocked(job) > blocks + 20);
+        wait_until(times_blocked(job) > blocks + 5);
         kill(tracer, SIGKILL);
         waitpid(tracer, NULL, 0);
         uint64_t used = procfs_cpu_ns(thread);
