@@ -216,6 +216,20 @@ string_id profile_intern_arguments(struct profile *profile, const char *words, s
     return profile_intern_string(profile, text.items);
 }
 
+void profile_find_lifetimes(struct profile *profile)
+{
+    // Any thread's will do to begin with.
+    vector_for_each (thread, &profile->threads) {
+        profile->processes.items[thread->process].start = thread->start;
+        profile->processes.items[thread->process].end = thread->end;
+    }
+    vector_for_each (thread, &profile->threads) {
+        struct profile_process *process = &profile->processes.items[thread->process];
+        process->start = MIN(process->start, thread->start);
+        process->end = process->end && thread->end ? MAX(process->end, thread->end) : 0;
+    }
+}
+
 void profile_set_fate(struct profile *profile, uint32_t pid, int wait_status)
 {
     process_id id = (process_id)profile->processes.count - 1;

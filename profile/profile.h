@@ -136,6 +136,8 @@ struct profile_process *profile_change_process(struct profile *profile, process_
  * newline and backslash within a word.
  */
 string_id profile_intern_arguments(struct profile *profile, const char *words, size_t size);
+/** Sets the start and end of each process from its threads. The reader does so. */
+void profile_find_lifetimes(struct profile *profile);
 /** Tells how the last process with that pid ended, by a status as wait() gives it. */
 void profile_set_fate(struct profile *profile, uint32_t pid, int wait_status);
 

@@ -224,8 +224,8 @@ struct profile_process {
     uint32_t pid;
     /** 0 if unknown. */
     uint32_t parent_pid;
+    /** From its first thread's start to its last one's end, or 0. See profile_find_lifetimes(). */
     uint64_t start;
-    /** 0 if it outlived the recording. */
     uint64_t end;
     /** Those of its last program, as profile_intern_arguments() packs them. 0 if unknown. */
     string_id arguments;

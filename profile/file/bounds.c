@@ -25,8 +25,6 @@ bool profile_is_within_bounds(const struct profile *profile)
         bits |= marker->start | marker->end;
     vector_for_each (thread, &profile->threads)
         bits |= thread->start | thread->end;
-    vector_for_each (process, &profile->processes)
-        bits |= process->start | process->end;
     vector_for_each (rename, &profile->renames)
         bits |= rename->time;
     return bits <= INT64_MAX;

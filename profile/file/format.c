@@ -153,11 +153,9 @@ static void get_process(const struct profile *profile, const struct file_ids *id
     row[0].number = STORED(processes, index);
     row[1].number = process->pid;
     row[2].number = process->parent_pid;
-    row[3].number = process->start;
-    row[4].number = process->end ? process->end - process->start + 1 : 0;
-    row[5].number = STORED(strings, process->arguments);
-    row[6].number = process->fate;
-    row[7].number = process->status;
+    row[3].number = STORED(strings, process->arguments);
+    row[4].number = process->fate;
+    row[5].number = process->status;
 }
 
 static bool put_process(struct profile *profile, const union cell *row)
@@ -169,13 +167,11 @@ static bool put_process(struct profile *profile, const union cell *row)
     profile->processes.items[id] = (struct profile_process){
         .pid = row[1].number,
         .parent_pid = row[2].number,
-        .start = row[3].number,
-        .end = row[4].number ? row[3].number + row[4].number - 1 : 0,
-        .arguments = row[5].number,
-        .fate = row[6].number < FATE_COUNT ? (enum process_fate)row[6].number : FATE_UNKNOWN,
-        .status = row[7].number,
+        .arguments = row[3].number,
+        .fate = row[4].number < FATE_COUNT ? (enum process_fate)row[4].number : FATE_UNKNOWN,
+        .status = row[5].number,
     };
-    return (row[1].number | row[2].number | row[7].number) <= UINT32_MAX && REFERS(row[5], strings);
+    return (row[1].number | row[2].number | row[5].number) <= UINT32_MAX && REFERS(row[3], strings);
 }
 
 static void get_thread(const struct profile *profile, const struct file_ids *ids, size_t index,
@@ -497,7 +493,7 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(frames), get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
-    [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, DELTA, PLAIN, ID, PLAIN, PLAIN }, 1,
+    [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, ID, PLAIN, PLAIN }, 1,
                           ROWS(processes), get_process, put_process },
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA }, 0,
                           ROWS(threads), get_thread, put_thread },

@@ -255,6 +255,7 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
     if (profile->facts.has_repeats)
         profile_merge_repeats(profile);
     profile_fill_unnamed_frames(profile);
+    profile_find_lifetimes(profile);
     *ret = TAKE(profile);
     return NULL;
 }

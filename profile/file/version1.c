@@ -40,22 +40,17 @@ static void add_measures(const struct version1_facts *facts, struct profile *pro
 /** A thread belongs to the last process with its pid, unless all threads of that had ended. */
 static void add_processes(struct profile *profile)
 {
-    SCOPED(map_deinit) struct map by_pid = { 0 };
+    SCOPED(map_deinit) struct map last_to_end = { 0 };
     vector_for_each (thread, &profile->threads) {
-        const struct profile_thread *earlier = map_get(&by_pid, thread->pid);
-        struct profile_process *process = &profile->processes.items[earlier ? earlier->process : 0];
+        const struct profile_thread *last = map_get(&last_to_end, thread->pid);
         // A trace has a gap at each exec.
-        if (!earlier ||
-            (process->end && process->end < thread->start && !profile_is_trace(profile))) {
-            struct profile_process row = { thread->pid, .start = thread->start,
-                                           .end = thread->end };
-            thread->process = profile_add_process(profile, row);
-            map_put(&by_pid, thread->pid, thread);
-            continue;
-        }
-        thread->process = earlier->process;
-        process->start = MIN(process->start, thread->start);
-        process->end = process->end && thread->end ? MAX(process->end, thread->end) : 0;
+        bool is_new =
+            !last || (last->end && last->end < thread->start && !profile_is_trace(profile));
+        thread->process =
+            is_new ? profile_add_process(profile, (struct profile_process){ .pid = thread->pid })
+                   : last->process;
+        if (is_new || !thread->end || (last->end && last->end < thread->end))
+            map_put(&last_to_end, thread->pid, thread);
     }
 }
 

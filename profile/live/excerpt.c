@@ -109,21 +109,12 @@ static void add_renames(struct excerpt *excerpt)
     }
 }
 
-static uint64_t end_in(const struct excerpt *excerpt, uint64_t end)
-{
-    return end && end <= excerpt->to ? MAX(time_in(excerpt, end), 1) : 0;
-}
-
-/** Gives the lifetimes of threads and processes in the excerpt's own time. */
-static void move_lifetimes(const struct excerpt *excerpt, struct profile *profile)
+static void move_threads(const struct excerpt *excerpt, struct profile *profile)
 {
     vector_for_each (thread, &profile->threads) {
+        bool has_ended = thread->end && thread->end <= excerpt->to;
         thread->start = time_in(excerpt, thread->start);
-        thread->end = end_in(excerpt, thread->end);
-    }
-    vector_for_each (process, &profile->processes) {
-        process->start = time_in(excerpt, process->start);
-        process->end = end_in(excerpt, process->end);
+        thread->end = has_ended ? MAX(time_in(excerpt, thread->end), 1) : 0;
     }
 }
 
@@ -210,7 +201,7 @@ struct profile *excerpt_create(const struct window *window, struct excerpt_part 
     copy_owned_rows(&excerpt.copier);
     struct profile *profile = TAKE(excerpt.copier.to);
     copier_deinit(&excerpt.copier);
-    move_lifetimes(&excerpt, profile);
+    move_threads(&excerpt, profile);
     set_facts(&excerpt, window, profile);
     profile->facts.finished = true;
     recount_notes(profile);
@@ -261,8 +252,8 @@ static void update_processes(struct excerpt_draft *draft, struct profile *profil
     for (process_id id = 0; id < profile->processes.count; id++) {
         struct profile_process *process = &profile->processes.items[id];
         struct profile_process *last = &draft->processes.items[id];
-        if (process->end != last->end || process->arguments != last->arguments ||
-            process->fate != last->fate || process->parent_pid != last->parent_pid)
+        if (process->arguments != last->arguments || process->fate != last->fate ||
+            process->parent_pid != last->parent_pid)
             profile_change_process(profile, id);
         *last = *process;
     }
@@ -279,7 +270,7 @@ struct profile *excerpt_draft_update(struct excerpt_draft *draft, const struct w
     add_samples(excerpt);
     add_markers(excerpt);
     add_renames(excerpt);
-    move_lifetimes(excerpt, profile);
+    move_threads(excerpt, profile);
     update_threads(draft, profile);
     update_processes(draft, profile);
 

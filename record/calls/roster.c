@@ -4,6 +4,9 @@
 #include "record/threads/arguments.h"
 #include "source/system/procfs.h"
 
+/** A trace never forgets a string, so later processes go without. */
+#define MOST_WITH_ARGUMENTS 4096
+
 static void drop_image(struct trace_roster *roster, struct trace_image *image)
 {
     map_remove(&roster->images, image->serial);
@@ -67,7 +70,6 @@ static bool replaces(struct trace_image *image, struct trace_image *old)
         return false;
     if (!old->has_ended)
         image->process = old->process;
-    old->process = 0;
     old->has_ended = true;
     return true;
 }
@@ -90,9 +92,9 @@ static struct trace_image *image_of(struct trace_roster *roster, const struct tr
 
     struct profile *profile = roster->context->timeline.profile;
     if (!image->process)
-        image->process = profile_add_process(
-            profile, (struct profile_process){ image->pid, .start = UINT64_MAX });
-    if (!arguments_read(profile, image->process))
+        image->process =
+            profile_add_process(profile, (struct profile_process){ .pid = image->pid });
+    if (image->process > MOST_WITH_ARGUMENTS || !arguments_read(profile, image->process))
         profile_change_process(profile, image->process)->arguments = 0;
     return image;
 }
@@ -136,12 +138,6 @@ static void admit(struct trace_roster *roster, uint32_t slot)
     image->thread_count++;
     struct roster_entry entry = { .last_seen_alive = context->memory->slots[slot].start };
     trace_thread_init(&entry.thread, context, image, slot);
-    if (image->process) {
-        struct profile *profile = context->timeline.profile;
-        struct profile_process *process = profile_change_process(profile, image->process);
-        process->start = MIN(process->start, profile->threads.items[entry.thread.id].start);
-        process->end = 0;
-    }
     trace_thread_read(&entry.thread);
     vector_push(&roster->entries, entry);
 }
@@ -159,12 +155,8 @@ static void retire(struct trace_roster *roster, struct roster_entry *entry)
     struct trace_thread *thread = &entry->thread;
     struct trace_context *context = roster->context;
     trace_thread_finish(thread, entry->last_seen_alive);
-    struct profile *profile = context->timeline.profile;
-    uint64_t end = MAX(thread->calls.time, trace_context_time(context, entry->last_seen_alive));
-    profile_change_thread(profile, thread->id)->end = end;
-    thread->image->last_end = MAX(thread->image->last_end, end);
-    if (thread->image->process && thread->image->thread_count == 1)
-        profile_change_process(profile, thread->image->process)->end = thread->image->last_end;
+    profile_change_thread(context->timeline.profile, thread->id)->end =
+        MAX(thread->calls.time, trace_context_time(context, entry->last_seen_alive));
     struct trace_slot *slot = thread->slot;
     drop_thread(roster, thread);
     roster->has_slot[slot - context->memory->slots] = false;

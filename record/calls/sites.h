@@ -51,13 +51,10 @@ struct trace_image {
     const struct filter *patterns;
     uint32_t serial;
     uint32_t pid;
-    /** 0 once an exec has passed it on to the next image. */
     process_id process;
     /** Of the last thread that asked about code. */
     uint32_t tid;
     size_t thread_count;
-    /** The latest end of a thread. */
-    uint64_t last_end;
     bool is_idle;
     /** Its process has, or has called exec. */
     bool has_ended;

@@ -32,18 +32,12 @@ static void mark_exited(struct thread_table *threads, struct thread *thread, uin
     if (thread->exited)
         return;
     thread->exited = MAX(time, 1);
-    uint64_t end = MAX(timeline_time(threads->timeline, time), 1);
-    profile_change_thread(threads->profile, thread->id)->end = end;
-
+    profile_change_thread(threads->profile, thread->id)->end =
+        MAX(timeline_time(threads->timeline, time), 1);
+    // By the time of the read, another process may have had the pid.
     struct process *process = thread->process;
-    const struct process *successor = process_of(threads, process->pid);
-    if (--process->running_threads ||
-        (successor && successor != process && successor->row == process->row))
-        return;
-    struct profile_process *row = profile_change_process(threads->profile, process->row);
-    row->end = MAX(end, row->start);
-    if (process->arguments_read_at > time) // another process may have had the pid by then
-        row->arguments = 0;
+    if (--process->running_threads == 0 && process->arguments_read_at > time)
+        profile_change_process(threads->profile, process->row)->arguments = 0;
 }
 
 /** `time` is that of the end, unless the thread has exited before. */
@@ -67,7 +61,6 @@ static process_id add_row(struct thread_table *threads, const struct event *even
         .parent_pid = event->type == EVENT_FORK && event->fork.parent_pid != event->pid
                           ? event->fork.parent_pid
                           : 0,
-        .start = timeline_time(threads->timeline, event->time),
         .arguments = parent ? profile->processes.items[parent->row].arguments : 0,
     };
     return profile_add_process(profile, row);
@@ -101,8 +94,6 @@ static struct thread *add_thread(struct thread_table *threads, const struct even
     process->thread_count++;
     process->running_threads++;
     struct profile *profile = threads->profile;
-    if (profile->processes.items[process->row].end)
-        profile_change_process(profile, process->row)->end = 0;
     struct profile_thread stored = { event->pid, event->tid, name,
                                      .start = timeline_time(threads->timeline, event->time),
                                      .process = process->row };
@@ -150,9 +141,8 @@ void thread_table_on_fork(struct thread_table *threads, const struct event *even
 
 void thread_table_on_exec(struct thread_table *threads, const struct event *event)
 {
-    const struct process *old = process_of(threads, event->pid);
-    struct process *process = add_process(threads, event, true, NULL);
     // A thread that isn't the leader takes over the leader's tid, and its own ends with no word.
+    const struct process *old = process_of(threads, event->pid);
     if (old && (old->thread_count > 1 || !map_get(&threads->by_tid, event->tid)))
         map_for_each (entry, &threads->by_tid) {
             struct thread *thread = entry->value;
@@ -162,6 +152,7 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
             }
         }
     string_id name = profile_intern_string(threads->profile, event->name);
+    struct process *process = add_process(threads, event, true, NULL);
     process->is_being_loaded = true;
     add_thread(threads, event, process, name);
 }

@@ -152,6 +152,37 @@ TEST(m_is_minutes_and_capital_m_is_a_size)
     }
 }
 
+TEST(processes_and_renames_go_where_their_threads_go)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    static const char *const programs[] = { "gone", "kept" };
+    for (uint32_t i = 0; i < 2; i++) {
+        struct profile_process process = { i + 1,
+                                           .arguments = profile_intern_string(live, programs[i]) };
+        thread_id thread = add_thread(live, "first", process.pid, i ? 0 : MS(50));
+        live->threads.items[thread].process = profile_add_process(live, process);
+        profile_rename_thread(live, thread, "second", MS(20));
+    }
+    profile_rename_thread(live, 1, "third", MS(130));
+
+    SCOPED(profile_guard)
+    struct profile *excerpt =
+        excerpt_create(&window, (struct excerpt_part){ .from = MS(100), .to = MS(200) });
+    window_forget(&window, MS(100));
+    profile_compact(live, (struct compaction){ .threads_since = MS(100) },
+                    &(struct id_holders){ 0 });
+    const struct profile *both[] = { excerpt, live };
+    for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
+        assert_int_equal(both[i]->processes.count, 1 + 1);
+        assert_int_equal(both[i]->processes.items[both[i]->threads.items->process].pid, 2);
+        assert_true(has_string(both[i], "kept") && has_string(both[i], "second"));
+        assert_false(has_string(both[i], "gone") || has_string(both[i], "first"));
+        assert_int_equal(both[i]->renames.count, 1);
+        assert_int_equal(both[i]->renames.items->time, both[i] == live ? MS(130) : MS(30));
+    }
+}
+
 TEST(a_draft_gets_each_sample_once_and_names_that_come_late)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
@@ -192,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_excerpt),
         cmocka_unit_test(a_compaction_leaves_the_same_size_after_each_window),
         cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
+        cmocka_unit_test(processes_and_renames_go_where_their_threads_go),
         cmocka_unit_test(a_draft_gets_each_sample_once_and_names_that_come_late),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

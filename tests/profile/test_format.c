@@ -103,13 +103,12 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         profile_intern_stack(profile, a % profile->stacks.count, b % profile->frames.count);
         break;
     case 10:
-        profile_add_process(profile, (struct profile_process){ a, b, .start = time });
+        profile_add_process(profile, (struct profile_process){ a, .parent_pid = b });
         break;
     case 11:
         if (a % profile->processes.count) {
             struct profile_process *process =
                 profile_change_process(profile, a % profile->processes.count);
-            process->end = process->start + b / 4;
             process->arguments = string;
             process->fate = a % FATE_COUNT;
             process->status = b;
@@ -157,6 +156,7 @@ static struct profile *record_at_random(const char *path, uint64_t seed, int flu
     }
     assert_int_equal(profile_writer_size(writer), read_bytes(path).size);
     profile_fill_unnamed_frames(whole);
+    profile_find_lifetimes(whole);
     return whole;
 }
 
@@ -238,6 +238,7 @@ TEST(a_table_may_span_many_chunks)
     whole->facts.finished = 1;
     assert_ok(profile_save(whole, "p"));
     profile_fill_unnamed_frames(whole);
+    profile_find_lifetimes(whole);
     assert_same_profile(whole, load("p"));
 }
 
@@ -249,6 +250,7 @@ TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
     whole->facts.finished = 1;
     assert_ok(profile_save(whole, "p"));
     profile_fill_unnamed_frames(whole);
+    profile_find_lifetimes(whole);
     assert_same_profile(whole, load("p"));
 }
 
@@ -358,7 +360,7 @@ TEST(a_kind_of_frame_or_a_fate_that_comes_later_counts_as_0)
 {
     start_made_file(FORMAT_VERSION);
     APPEND_CHUNK("FRAM", 1, 4, 1, 1, 1, 1, 0, 0, 0, 99);
-    APPEND_CHUNK("PROC", 1, 7, 1, 1, 1, 1, 1, 1, 1, 2, 14, 0, 0, 0, 0, 99);
+    APPEND_CHUNK("PROC", 1, 5, 1, 1, 1, 1, 1, 2, 14, 0, 0, 99);
     struct profile *profile = load("made");
     assert_int_equal(vector_last(&profile->frames).kind, FRAME_KIND_NATIVE);
     assert_int_equal(vector_last(&profile->processes).pid, 7);

@@ -1,4 +1,5 @@
 // The rows of processes, and the names that threads had before.
+#include "profile/file/reader.h"
 #include "tests/replay/replay.h"
 
 #define PARENT 7
@@ -62,7 +63,9 @@ TEST(a_process_lasts_from_its_fork_through_its_exec_to_its_last_exit)
     add_exit(tape, CHILD, CHILD);
     uint64_t end = add_exit(tape, CHILD, 9);
 
-    const struct profile *profile = replay(tape);
+    replay_to_file(tape);
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load("sps.data", &profile, NULL));
     assert_int_equal(profile->processes.count, 1 + 2);
     assert_string_equal(arguments_of(profile, 1), "make\nall\n");
     assert_int_equal(profile->processes.items[1].end, 0);
