@@ -13,11 +13,11 @@
 /** NULL if it has none, as a kernel thread or a zombie. */
 static char *read_command(pid_t pid)
 {
-    struct byte_vector words = { 0 };
+    SCOPED(vector_guard) struct byte_vector words = { 0 };
     procfs_command(pid, LONGEST_COMMAND, &words);
     for (size_t i = 0; i + 1 < words.count; i++)
         words.items[i] = words.items[i] ?: ' ';
-    return (char *)words.items;
+    return words.count ? xstrdup((char *)words.items) : NULL;
 }
 
 static bool is_ours(pid_t pid)
