@@ -113,11 +113,6 @@ struct error *live_open(const struct live_options *options, struct source **ret)
     return open_source(&request, counter, ret);
 }
 
-void live_resume(struct source *source)
-{
-    source->ops->set_sampling(source, true);
-}
-
 pid_t live_wait(struct source *source, pid_t child, int *status_ret)
 {
     if (source->ops->wait)

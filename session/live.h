@@ -28,8 +28,6 @@ MUST_CHECK struct error *live_check_stack_bytes(size_t bytes);
  */
 const char *live_rate_warning(enum live_method method, const char *event, unsigned hz);
 
-void live_resume(struct source *source);
-
 /**
  * waitpid(child, status_ret, WNOHANG), for the launched child. Wait for it in no other way, nor
  * for any child, while the source runs: that would take stops away from a tracer. The source's

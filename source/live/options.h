@@ -40,7 +40,7 @@ struct live_options {
     unsigned period;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
-    /** Follow mappings and threads from the start, but take no sample before live_resume(). */
+    /** Follow mappings and threads from the start, but take no sample before `set_sampling`. */
     bool paused;
     /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
     bool switches;

@@ -330,7 +330,7 @@ TEST(few_descriptors_give_a_cheaper_plan_that_can_still_pause)
     open_gate();
     wait_until(strstr(job_output(job), "at 2"));
     uint64_t resumed = clock_now();
-    live_resume(observer->source);
+    observer->source->ops->set_sampling(observer->source, true);
     open_gate();
     observer_until_end(observer);
     assert_true(find_event(observer, EVENT_SAMPLE, "")->event.time >= resumed);

@@ -191,7 +191,7 @@ TEST(a_paused_source_neither_samples_nor_counts)
     assert_int_equal(samples_so_far(observer, ANY), 0);
     assert_int_equal(observer->source->cpu_ns, 0);
     uint64_t resumed = clock_now();
-    live_resume(observer->source);
+    observer->source->ops->set_sampling(observer->source, true);
     catch_up(observer);
     open_gate();
     release_worker(observer);
