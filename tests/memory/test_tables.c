@@ -2,6 +2,7 @@
 #include <regex.h>
 
 #include "base/text.h"
+#include "profile/file/format.h"
 #include "profile/memory/compaction.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/scratch.h"
@@ -48,6 +49,15 @@ TEST(every_column_of_ids_is_listed)
             FAIL("the column '%s' is listed, but its type is not an id", references[i].column);
 }
 
+TEST(every_table_is_stored)
+{
+    bool is_stored[NO_ROWS + 1] = { 0 };
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        is_stored[format_tables[id].rows] = true;
+    for_each_table (table)
+        assert_true(is_stored[table]);
+}
+
 TEST(a_stack_deeper_than_our_own_is_copied)
 {
     SCOPED(profile_guard) struct profile *profile = sketch_profile();
@@ -87,6 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_column_of_ids_is_listed),
+        cmocka_unit_test(every_table_is_stored),
         cmocka_unit_test(a_stack_deeper_than_our_own_is_copied),
         cmocka_unit_test(a_compaction_of_stacks_leaves_all_other_ids),
     };
