@@ -93,10 +93,12 @@ static bool decode_rows(struct reader *reader, struct profile *profile, const st
 
     size_t column_count = table_column_count(table);
     union cell cells[BATCH_ROWS * TABLE_MAX_COLUMNS];
-    while (rows_left) {
+    for (bool is_first = true; rows_left; is_first = false) {
         size_t batch = MIN(rows_left, BATCH_ROWS);
+        // The cells of a column that is missing stay as the first batch leaves them.
         for (size_t i = 0; i < column_count; i++)
-            decode_column(&columns[i], table->columns[i], batch, &cells[i]);
+            if (columns[i].present || is_first)
+                decode_column(&columns[i], table->columns[i], batch, &cells[i]);
         for (size_t row = 0; row < batch; row++)
             if (!table->put(profile, &cells[row * TABLE_MAX_COLUMNS]))
                 return false;

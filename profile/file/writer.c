@@ -62,6 +62,18 @@ static void compress(struct profile_writer *writer, const struct byte_vector *by
              (input.pos < input.size || (pending && directive != ZSTD_e_continue)));
 }
 
+/** A reader takes a missing column for all 0, so the last ones needn't be stored if they are. */
+static size_t drop_empty_columns(struct profile_writer *writer, size_t count)
+{
+    for (; count > 1; count--) {
+        struct byte_vector *bytes = &writer->columns[count - 1].bytes;
+        if (bytes->items[0] || memcmp(bytes->items, bytes->items + 1, bytes->count - 1) != 0)
+            break;
+        bytes->count = 0;
+    }
+    return count;
+}
+
 /** Appends the chunk's payload to `stored`, and returns its size before compression. */
 static size_t compress_columns(struct profile_writer *writer, size_t column_count)
 {
@@ -98,7 +110,7 @@ static void end_chunk(struct profile_writer *writer, const struct table *table)
     struct byte_vector *stored = &writer->stored;
     stored->count = 0;
     vector_extend_to(stored, sizeof header);
-    header.size = compress_columns(writer, table_column_count(table));
+    header.size = compress_columns(writer, drop_empty_columns(writer, table_column_count(table)));
     size_t least_stored_size = 1 + MAX(header.size / CHUNK_MAX_BYTES_PER_STORED_BYTE,
                                        writer->row_count / CHUNK_MAX_ROWS_PER_STORED_BYTE);
     vector_extend_to(stored, sizeof header + least_stored_size);
