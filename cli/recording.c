@@ -19,6 +19,15 @@ static const int *program_streams(const char *path)
     return is_output ? output_to_errors : NULL;
 }
 
+static struct error *start(const struct recording *recording, struct interrupts *interrupts,
+                           struct session **ret, int *status_ret)
+{
+    struct session_options options = recording->session;
+    options.streams = program_streams(recording->path);
+    options.relay = options.command ? &interrupts->relay : NULL;
+    return interrupts_init(interrupts, options.command) ?: session_start(&options, ret, status_ret);
+}
+
 static int follow(const struct recording *recording, struct session *session,
                   struct interrupts *interrupts)
 {
@@ -39,19 +48,14 @@ static int follow(const struct recording *recording, struct session *session,
 
 int recording_run(struct recording *recording, recording_opener *open_all, void *context)
 {
-    struct session_options *options = &recording->session;
     program_on_fatal(failure_status(recording), NULL);
     SCOPED(interrupts_deinit) struct interrupts interrupts = { .fd = -1 };
     SCOPED(session_guard) struct session *session = NULL;
-    options->streams = program_streams(recording->path);
-    options->relay = options->command ? &interrupts.relay : NULL;
-
     int status = 0;
     struct error *error;
     // To open a FIFO is to wait for its reader, and until then a signal must end sps.
     if ((error = open_all(recording, context)) ||
-        (error = interrupts_init(&interrupts, options->command)) ||
-        (error = session_start(options, &session, &status)))
+        (error = start(recording, &interrupts, &session, &status)))
         status = W_EXITCODE(fail_with(error, status ?: failure_status(recording)), 0);
     else
         status = follow(recording, session, &interrupts);

@@ -42,7 +42,7 @@ static struct error *ask_for_target(struct target *target)
 /** Returns the status to exit with. */
 static int watch(struct settings *settings, int failure)
 {
-    struct session_options *options = &settings->target.session;
+    struct session_options options = settings->target.session;
     struct filter_settings *filters = &settings->filters;
     SCOPED(interrupts_deinit) struct interrupts interrupts = { .fd = -1 };
     struct screen_options screen = {
@@ -55,17 +55,17 @@ static int watch(struct settings *settings, int failure)
         .refreshes = settings->refreshes,
     };
     struct error *error = NULL;
-    if (settings->batch && options->command) {
+    if (settings->batch && options.command) {
         error = interrupts_init(&interrupts, true);
         interrupts.passes_user_signals = true;
-        options->relay = &interrupts.relay;
+        options.relay = &interrupts.relay;
         screen.interrupts = &interrupts;
     }
     SCOPED(session_guard) struct session *session = NULL;
     SCOPED(session_output_guard) struct session_output *output = NULL;
     int status = 0;
-    if (error || (error = screen_output_create(&screen, options, &output)) ||
-        (error = session_start(options, &session, &status)))
+    if (error || (error = screen_output_create(&screen, &options, &output)) ||
+        (error = session_start(&options, &session, &status)))
         return fail_with(error, status ?: failure);
 
     error = loop_run_into(output, session, screen.interrupts);
