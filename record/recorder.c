@@ -368,7 +368,7 @@ void recorder_stop(struct recorder *recorder)
     joiner_release_all(&recorder->stacker.joiner);
     thread_table_finish(&recorder->threads, recorder->time);
     pauses_apply(&recorder->pauses, &recorder->timeline,
-                 (struct pause_change){ recorder->time, PAUSE_CUT });
+                 (struct pause_change){ recorder->time, PAUSE_FLUSH });
     if (recorder->markers)
         marker_collector_finish(recorder->markers, recorder->time);
     describe_source(recorder->profile, recorder->source);

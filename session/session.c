@@ -447,7 +447,7 @@ bool session_has_process(const struct session *session, uint32_t pid)
 void session_prepare_excerpt(struct session *session, uint64_t time)
 {
     pauses_add(recorder_pauses(session->recorder),
-               (struct pause_change){ session->epoch + time, PAUSE_CUT });
+               (struct pause_change){ session->epoch + time, PAUSE_FLUSH });
     session->next_usage = 0;
     if (time > session_time(session) || session_has_events_until(session, time))
         return;

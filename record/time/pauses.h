@@ -12,7 +12,7 @@ struct pause_change {
     enum {
         PAUSE_BEGINS,
         PAUSE_ENDS,
-        PAUSE_CUT,         // all that is under way goes into the profile, as for an excerpt
+        PAUSE_FLUSH,       // all that is under way goes into the profile, as for an excerpt
         PAUSE_SOURCE_BACK, // likewise, and the source has told of no switches for a while
     } kind;
 };
