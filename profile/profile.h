@@ -83,13 +83,6 @@ static inline bool profile_has_times(const struct profile *profile)
     return profile_main_measure(profile)->kind != MEASURE_COUNTS;
 }
 
-/** The samples that `weight` stands for in a profile with no times: the nearest number but 0. */
-static inline uint64_t whole_count(const struct profile *profile, uint64_t weight)
-{
-    uint64_t scale = MAX(profile_main_measure(profile)->period, 1);
-    return weight ? MAX((weight + scale / 2) / scale, 1) : 0;
-}
-
 /** NULL counts as "". */
 string_id profile_intern_string(struct profile *profile, const char *text);
 function_id profile_intern_function_row(struct profile *profile, struct profile_function function);

@@ -8,14 +8,14 @@ enum {
     REMARK_COLUMN = 44
 };
 
+static const struct layout layout = { { COLUMN_SELF_SHARE, COLUMN_TOTAL_SHARE } };
+
 static void print_code(const struct report *report, const struct listing_row *row, int label_width)
 {
-    if (row->weights.total) {
-        print_share(report, row->weights.self);
-        print_share(report, row->weights.total);
-    } else {
-        fprintf(report->out, "%*s", 2 * SHARE_WIDTH, "");
-    }
+    if (row->weights.total)
+        print_figures(report, layout, (struct figures){ .weights = row->weights });
+    else
+        fprintf(report->out, "%*s", layout_text_width(layout), "");
     print_as(report, FAINT, "  %*s", label_width, row->label.text);
     if (*row->text || *row->remark)
         print_as(report, row->kind == ROW_GAP ? FAINT : PLAIN, "  %-*s",
@@ -29,10 +29,10 @@ static void print_listing(const struct report *report, const struct listing *lis
     vector_for_each (row, listing) {
         if (row->kind == ROW_HEADING) {
             fputc('\n', report->out);
-            print_line_as(report, HEADING, "%*s%*s  %s", SHARE_WIDTH, "Self", SHARE_WIDTH, "Total",
-                          row->text);
+            print_headings(report, layout);
+            print_line_as(report, HEADING, "  %s", row->text);
         } else if (row->kind == ROW_MESSAGE) {
-            print_line_as(report, WARM, "%*s  %s", 2 * SHARE_WIDTH, "", row->text);
+            print_line_as(report, WARM, "%*s  %s", layout_text_width(layout), "", row->text);
         } else {
             print_code(report, row, label_width);
         }
@@ -45,7 +45,7 @@ void report_annotation(const struct report *report, name_id name, const struct c
     SCOPED(annotation_deinit) struct annotation annotation;
     annotation_init(&annotation, query, name);
     print_line_as(report, PLAIN, "%s is on the stack for %s (%s).", name_text(&query->names, name),
-                  format_weight(query->profile, annotation.total).text,
+                  format_weight(&query->measure, annotation.total).text,
                   format_percent(annotation.total, query->weight).text);
 
     bool all = report->least_share <= 0;

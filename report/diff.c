@@ -2,18 +2,13 @@
 
 #include <math.h>
 
-#include "profile/query/counts.h"
 #include "profile/query/quality.h"
-#include "report/calls.h"
 #include "report/folded.h"
 #include "report/header.h"
+#include "report/table.h"
 
 enum {
     MINOR_ROWS = 5,
-    NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + 2 * SHARE_WIDTH + 3,
-    CALL_NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + 2 * CALLS_WIDTH + 2,
-    /** The mean and the longest call, where there is room. */
-    CALL_TIMES_WIDTH = 4 * TIME_WIDTH,
     WIDE_TERMINAL = 120,
     PATH_WIDTH = 100
 };
@@ -25,24 +20,28 @@ static const char *const verdict_titles[VERDICT_COUNT] = {
     [VERDICT_NOISE] = "Within sampling noise",
 };
 
-static bool shows_call_times(const struct report *report)
+/** The columns that come in pairs after the weights: the old figure, and the new. */
+static struct layout pairs_of(const struct report *report)
 {
-    return !report->width || report->width >= WIDE_TERMINAL;
+    if (!query_has_call_counts(report->query))
+        return (struct layout){ { COLUMN_SHARE } };
+    if (report->width && report->width < WIDE_TERMINAL)
+        return (struct layout){ { COLUMN_CALLS } };
+    return (struct layout){ { COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
 }
 
 static size_t room_for_names(const struct report *report)
 {
-    size_t numbers = NUMBERS_WIDTH;
-    if (profile_is_trace(report->query->profile))
-        numbers = CALL_NUMBERS_WIDTH + (shows_call_times(report) ? CALL_TIMES_WIDTH : 0);
-    return name_column_width(report, SIZE_MAX, numbers);
+    int numbers = 3 * all_columns[COLUMN_TOTAL_WEIGHT].text_width +
+                  2 * layout_text_width(pairs_of(report)) + !query_has_call_counts(report->query);
+    return name_column_width(report, SIZE_MAX, (size_t)numbers + 2);
 }
 
 static void print_side(const struct report *report, const char *label, const char *path,
                        const struct query *query)
 {
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(query->profile, query->measure.id);
     SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
     print_as(report, HEADING, "%s %s: ", label, path);
     print_line_as(report, PLAIN, "%s", samples);
@@ -59,8 +58,8 @@ static void print_overall(const struct report *report, const struct diff *diff)
                       diff->scale);
     double old = (double)diff->old->weight * diff->scale;
     print_as(report, PLAIN, "In all: %s -> %s",
-             format_weight(diff->old->profile, (uint64_t)old).text,
-             format_weight(diff->new->profile, diff->new->weight).text);
+             format_weight(&diff->old->measure, (uint64_t)old).text,
+             format_weight(&diff->new->measure, diff->new->weight).text);
     if (old > 0)
         print_as(report, PLAIN, " (%+.1f%%)", 100 * ((double)diff->new->weight / old - 1));
     fputc('\n', report->out);
@@ -71,49 +70,51 @@ static void print_heading(const struct report *report, const char *title)
     fputc('\n', report->out);
     print_line_as(report, HEADING, "%s, by %s:", title,
                   report->order == BY_TOTAL ? "total" : "self");
-    print_as(report, HEADING, "%*s%*s%*s", WEIGHT_WIDTH, "Change", WEIGHT_WIDTH, "Old",
-             WEIGHT_WIDTH, "New");
-    if (!profile_is_trace(report->query->profile)) {
-        print_line_as(report, HEADING, " %*s%*s", SHARE_WIDTH, "Old", SHARE_WIDTH, "New");
-        return;
+    print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Change");
+    print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Old");
+    print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "New");
+    struct layout pairs = pairs_of(report);
+    for_each_column (id, pairs) {
+        int width = all_columns[*id].text_width;
+        if (*id == COLUMN_SHARE)
+            print_as(report, HEADING, " %*s%*s", width, "Old", width, "New");
+        else
+            print_as(report, HEADING, "%*s%*s", width,
+                     *id == COLUMN_CALLS ? "Calls: old" : all_columns[*id].heading, width, "new");
     }
-    print_as(report, HEADING, "%*s%*s", CALLS_WIDTH, "Calls: old", CALLS_WIDTH, "new");
-    if (shows_call_times(report))
-        print_as(report, HEADING, "%*s%*s%*s%*s", TIME_WIDTH, "Mean", TIME_WIDTH, "new", TIME_WIDTH,
-                 "Longest", TIME_WIDTH, "new");
     fputc('\n', report->out);
 }
 
-static void print_calls(const struct report *report, const struct change *change)
+static void print_pair(const struct report *report, const struct diff *diff,
+                       const struct change *change, enum column_id id)
 {
-    print_call_count(report, change->old_calls.calls);
-    print_call_count(report, change->new_calls.calls);
-    if (!shows_call_times(report))
+    if (id == COLUMN_SHARE) { // each is a share of its own profile
+        fputc(' ', report->out);
+        print_in_column(report, id, PLAIN,
+                        format_percent(change->old_weight, diff->old->weight).text);
+        print_in_column(report, id, PLAIN,
+                        format_percent(change->new_weight, diff->new->weight).text);
         return;
-    print_time(report, call_mean(change->old_calls));
-    print_time(report, call_mean(change->new_calls));
-    print_time(report, change->old_calls.longest);
-    print_time(report, change->new_calls.longest);
+    }
+    print_cell(report, id, all_columns[id].figure(&(struct figures){ .calls = change->old_calls }));
+    print_cell(report, id, all_columns[id].figure(&(struct figures){ .calls = change->new_calls }));
 }
 
 static void print_change(const struct report *report, const struct diff *diff,
                          const struct change *change, const char *name)
 {
-    const struct profile *profile = diff->new->profile;
     enum emphasis emphasis = change->difference > 0 ? HOT : GOOD;
     SCOPED(free_guard)
-    char *difference = xasprintf("%c%s", change->difference < 0 ? '-' : '+',
-                                 format_weight(profile, (uint64_t)fabs(change->difference)).text);
-    print_as(report, change->verdict == VERDICT_CHANGED ? emphasis : PLAIN, "%*s", WEIGHT_WIDTH,
-             difference);
-    print_weight(report, (uint64_t)((double)change->old_weight * diff->scale));
-    print_weight(report, change->new_weight);
-    if (profile_is_trace(profile))
-        print_calls(report, change);
-    else
-        fprintf(report->out, " %*s%*s", SHARE_WIDTH,
-                format_percent(change->old_weight, diff->old->weight).text, SHARE_WIDTH,
-                format_percent(change->new_weight, diff->new->weight).text);
+    char *difference =
+        xasprintf("%c%s", change->difference < 0 ? '-' : '+',
+                  format_weight(&diff->new->measure, (uint64_t)fabs(change->difference)).text);
+    print_as(report, change->verdict == VERDICT_CHANGED ? emphasis : PLAIN, "%*s",
+             all_columns[COLUMN_TOTAL_WEIGHT].text_width, difference);
+    print_cell(report, COLUMN_TOTAL_WEIGHT, (uint64_t)((double)change->old_weight * diff->scale));
+    print_cell(report, COLUMN_TOTAL_WEIGHT, change->new_weight);
+    struct layout pairs = pairs_of(report);
+    for_each_column (id, pairs)
+        print_pair(report, diff, change, *id);
     SCOPED(free_guard)
     char *fitted = text_fit(name, report->width ? room_for_names(report) : SIZE_MAX);
     fprintf(report->out, "  %s\n", fitted);
@@ -139,7 +140,7 @@ static void print_functions(const struct report *report, const struct diff *diff
             (is_brief && shown == MINOR_ROWS))
             continue;
         if (!shown++)
-            print_heading(report, verdict == VERDICT_NOISE && profile_is_trace(diff->new->profile)
+            print_heading(report, verdict == VERDICT_NOISE && query_has_call_counts(diff->new)
                                       ? "Within the noise between runs"
                                       : verdict_titles[verdict]);
         print_change(report, diff, change, name_text(&diff->new->names, change->id));
@@ -214,7 +215,7 @@ void report_folded_diff(const struct report *report, struct diff *diff)
         if (MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
             continue;
         print_folded_stack(report->out, diff->new, stack);
-        fprintf(report->out, " %s %s\n", format_exact_count(diff->old->profile, before).text,
-                format_exact_count(diff->new->profile, after).text);
+        fprintf(report->out, " %s %s\n", format_exact_count(&diff->old->measure, before).text,
+                format_exact_count(&diff->new->measure, after).text);
     }
 }

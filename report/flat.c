@@ -1,13 +1,29 @@
 // The flat view: a row a function.
 #include "base/text.h"
-#include "report/calls.h"
+#include "report/table.h"
 
 enum {
-    NUMBERS_WIDTH = 2 * (SHARE_WIDTH + WEIGHT_WIDTH) + 2,
+    /** A narrower terminal has no room for both calls and modules. */
+    WIDE_TERMINAL = 110,
     WIDEST_MODULE = 20
 };
 
-static void print_hotspots(const struct report *report, const struct hotspots *hotspots)
+static const struct layout of_samples = { { COLUMN_SELF_SHARE, COLUMN_SELF_WEIGHT,
+                                            COLUMN_TOTAL_SHARE, COLUMN_TOTAL_WEIGHT } };
+static const struct layout of_calls = { { COLUMN_SELF_SHARE, COLUMN_SELF_TIME, COLUMN_TOTAL_TIME,
+                                          COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
+/** A summary of calls is made without their stacks, and so has no totals. */
+static const struct layout of_calls_in_brief = { { COLUMN_SELF_SHARE, COLUMN_SELF_TIME,
+                                                   COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
+
+struct flat_table {
+    struct layout layout;
+    size_t name_width;
+    /** 0 to leave them out. */
+    size_t module_width;
+};
+
+static struct flat_table lay_out(const struct report *report, const struct hotspots *hotspots)
 {
     const struct names *names = &report->query->names;
     size_t widest = strlen("Function"), module_width = strlen("Module");
@@ -15,24 +31,48 @@ static void print_hotspots(const struct report *report, const struct hotspots *h
         widest = MAX(widest, text_width(name_text(names, hotspot->name)));
         module_width = MAX(module_width, text_width(name_module(names, hotspot->name)));
     }
-    module_width = MIN(module_width, WIDEST_MODULE);
-    size_t width = name_column_width(report, widest, NUMBERS_WIDTH + 2 + module_width);
-
-    print_line_as(report, HEADING, "%*s%*s%*s%*s  %-*s  Module", SHARE_WIDTH, "Self", WEIGHT_WIDTH,
-                  weight_heading(report), SHARE_WIDTH, "Total", WEIGHT_WIDTH,
-                  weight_heading(report), (int)width, "Function");
-    vector_for_each (hotspot, hotspots) {
-        print_share(report, hotspot->weights.self);
-        print_weight(report, hotspot->weights.self);
-        print_share(report, hotspot->weights.total);
-        print_weight(report, hotspot->weights.total);
-        fputs("  ", report->out);
-        print_column(report, name_text(names, hotspot->name), width);
-        SCOPED(free_guard)
-        char *module =
-            text_fit(name_module(names, hotspot->name), report->width ? module_width : SIZE_MAX);
-        print_line_as(report, FAINT, "  %s", module);
+    struct flat_table table = { of_samples, .module_width = MIN(module_width, WIDEST_MODULE) };
+    bool has_calls = query_has_call_counts(report->query);
+    if (has_calls) {
+        table.layout = of_calls;
+        table.module_width = !report->width || report->width >= WIDE_TERMINAL ? WIDEST_MODULE : 0;
     }
+    size_t others = (size_t)layout_text_width(table.layout) + 2 +
+                    (table.module_width ? 2 + table.module_width : 0);
+    table.name_width = name_column_width(report, widest, others);
+    if (has_calls && report->brief)
+        table.layout = of_calls_in_brief;
+    return table;
+}
+
+static void print_hotspots(const struct report *report, const struct hotspots *hotspots)
+{
+    const struct names *names = &report->query->names;
+    struct flat_table table = lay_out(report, hotspots);
+    print_headings(report, table.layout);
+    if (table.module_width)
+        print_line_as(report, HEADING, "  %-*s  Module", (int)table.name_width, "Function");
+    else
+        print_line_as(report, HEADING, "  Function");
+
+    bool any_inflated = false;
+    vector_for_each (hotspot, hotspots) {
+        bool inflated =
+            is_inflated(report->query->profile, hotspot->weights.self, hotspot->calls.calls);
+        any_inflated |= inflated;
+        print_figures(report, table.layout, hotspot_figures(hotspot));
+        print_as(report, inflated ? WARM : PLAIN, "%s", inflated ? "~ " : "  ");
+        print_column(report, name_text(names, hotspot->name), table.name_width);
+        if (table.module_width) {
+            SCOPED(free_guard)
+            char *module = text_fit(name_module(names, hotspot->name),
+                                    report->width ? table.module_width : SIZE_MAX);
+            print_as(report, FAINT, "  %s", module);
+        }
+        fputc('\n', report->out);
+    }
+    if (any_inflated)
+        print_line_as(report, FAINT, "~ So short that its self time is mostly the probes' own.");
 }
 
 void report_flat(const struct report *report)
@@ -47,8 +87,7 @@ void report_flat(const struct report *report)
     hotspots_sort(&shown, &report->query->names, report->order);
     if (is_past_limit(report, shown.count))
         shown.count = report->row_limit;
-    (profile_is_trace(report->query->profile) ? print_traced_functions : print_hotspots)(report,
-                                                                                         &shown);
+    print_hotspots(report, &shown);
     if (!report->brief)
         print_left_out(report, shown.count, all.count, "function");
 }

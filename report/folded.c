@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "profile/query/counts.h"
 #include "report/report.h"
 
 void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack)
@@ -35,7 +34,7 @@ static void print_lines(const struct report *report, bool closes_numbers)
         print_folded_stack(report->out, query, stack);
         const char *leaf = name_text(&query->names, query->paths.items[stack->path].name);
         if (fprintf(report->out, "%s %s\n", closes_numbers && ends_in_number(leaf) ? ";" : "",
-                    format_exact_count(query->profile, stack->count).text) < 0)
+                    format_exact_count(&query->measure, stack->count).text) < 0)
             return;
     }
 }

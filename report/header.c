@@ -35,10 +35,11 @@ void print_quality(const struct report *report, const struct sample_counts *coun
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
     SCOPED(free_guard) char *stacks = describe_stacks(counts);
     print_line_as(report, PLAIN, "%s", samples);
-    SCOPED(free_guard) char *probes = profile_is_trace(profile) ? describe_probes(profile) : NULL;
+    SCOPED(free_guard)
+    char *probes = query_has_call_counts(report->query) ? describe_probes(profile) : NULL;
     if (probes)
         print_line_as(report, PLAIN, "Probes: %s", probes);
-    else if (counts->samples && profile_has_times(profile))
+    else if (counts->samples && measure_is_unwound(&report->query->measure))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
                       profile->facts.lost_samples ? format_count(profile->facts.lost_samples).text
                                                   : "none");
@@ -59,12 +60,12 @@ void report_header(const struct report *report, const struct sample_counts *coun
         print_line_as(report, PLAIN, "Filter: %s", filter);
     else if (*filter)
         print_line_as(report, PLAIN, "Filter: %s. Shares are of the %s (%s) that it keeps.", filter,
-                      format_weight(query->profile, query->weight).text,
+                      format_weight(&query->measure, query->weight).text,
                       format_percent(query->weight, counts->weight).text);
     if (query->filter->wall)
         print_line_as(report, PLAIN, "Shares are of wall time: %s, summed over the threads.",
                       format_duration(query->weight).text);
-    else if (profile_has_wall_time(query->profile))
+    else if (query->measure.intervals)
         print_line_as(report, PLAIN, "This is CPU time; --wall shows waiting too.");
     fputc('\n', report->out);
 }

@@ -14,16 +14,16 @@ void report_lines(const struct report *report)
             break;
         widest = MAX(widest, text_width(name_text(&query->names, lines.items[shown].name)));
     }
-    size_t numbers = SHARE_WIDTH + WEIGHT_WIDTH + 4;
+    static const struct layout layout = { { COLUMN_SELF_SHARE, COLUMN_SELF_WEIGHT } };
+    size_t numbers = (size_t)layout_text_width(layout) + 4;
     size_t width = name_column_width(report, widest, numbers + report->width * 2 / 5);
 
-    print_line_as(report, HEADING, "%*s%*s  %-*s  Line", SHARE_WIDTH, "Self", WEIGHT_WIDTH,
-                  weight_heading(report), (int)width, "Function");
+    print_headings(report, layout);
+    print_line_as(report, HEADING, "  %-*s  Line", (int)width, "Function");
     bool any_line = false;
     for (size_t i = 0; i < shown; i++) {
         const struct hot_line *line = &lines.items[i];
-        print_share(report, line->self);
-        print_weight(report, line->self);
+        print_figures(report, layout, (struct figures){ .weights.self = line->self });
         fputs("  ", report->out);
         print_column(report, name_text(&query->names, line->name), width);
         if (line->line)

@@ -32,7 +32,6 @@ report = declare_dependency(
   link_with: static_library(
     'report',
     'annotation.c',
-    'calls.c',
     'diff.c',
     'export/compact_json.c',
     'export/firefox.c',

@@ -4,15 +4,15 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/query/call_walk.h"
-#include "report/calls.h"
+#include "report/table.h"
 
 enum {
     START_WIDTH = 14,
-    ID_WIDTH = 8,
-    NUMBERS_WIDTH = START_WIDTH + 2 * TIME_WIDTH + ID_WIDTH + 2,
     /** Deeper calls start again from the left, behind their depth. */
     MOST_LEVELS = 20
 };
+
+static const struct layout layout = { { COLUMN_TOTAL_TIME, COLUMN_SELF_TIME, COLUMN_TID } };
 
 static int compare_starts(const void *left, const void *right)
 {
@@ -27,12 +27,14 @@ static void print_call(const struct report *report, const struct call_event *eve
     const struct single_call *call = &event->call;
     fprintf(report->out, "%*" PRIu64 ".%09" PRIu64, START_WIDTH - 10, call->start / NS_PER_SECOND,
             call->start % NS_PER_SECOND);
-    print_time(report, call->duration);
-    print_time(report, call->self);
-    fprintf(report->out, "%*u  ", ID_WIDTH, query->profile->threads.items[call->thread].tid);
+    print_figures(report, layout,
+                  (struct figures){ { call->self, call->duration },
+                                    .thread = &query->profile->threads.items[call->thread] });
+    fputs("  ", report->out);
     int indent = call->depth < MOST_LEVELS ? 0 : fprintf(report->out, "(%u) ", call->depth);
     indent += fprintf(report->out, "%*s", 2 * (int)(call->depth % MOST_LEVELS), "");
-    size_t room = name_column_width(report, SIZE_MAX, NUMBERS_WIDTH + (size_t)indent);
+    size_t room = name_column_width(report, SIZE_MAX,
+                                    (size_t)(START_WIDTH + layout_text_width(layout) + 2 + indent));
     SCOPED(free_guard)
     char *name = text_fit(name_text(&query->names, query->paths.items[event->path].name),
                           report->width ? room : SIZE_MAX);
@@ -46,8 +48,9 @@ void report_sequence(const struct report *report)
     SCOPED(vector_guard) struct call_events events = { 0 };
     uint64_t all = query_longest_calls(report->query, report->row_limit ?: SIZE_MAX, &events);
     vector_sort(&events, compare_starts);
-    print_line_as(report, HEADING, "%*s%*s%*s%*s  Call", START_WIDTH, "Start (s)", TIME_WIDTH,
-                  "Total", TIME_WIDTH, "Self", ID_WIDTH, "TID");
+    print_as(report, HEADING, "%*s", START_WIDTH, "Start (s)");
+    print_headings(report, layout);
+    print_line_as(report, HEADING, "  Call");
     uint64_t shown = 0;
     vector_for_each (event, &events) {
         if (event->call.duration < least_weight(report) || ferror(report->out))

@@ -27,7 +27,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
 {
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, (struct name_style){ 0 });
-    if (profile_is_trace(profile))
+    if (query.measure.kind == MEASURE_CALLS)
         run_on_functions(&query, &tally->counts);
     else
         query_run_weights(&query, &tally->weights, tally->counts.samples);
@@ -48,10 +48,10 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
                           "These shares are estimates; 'sps report' has the exact ones.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s", path,
-                      profile_has_wall_time(profile) ? " --wall" : "", is_default ? "" : " ",
+                      query.measure.intervals ? " --wall" : "", is_default ? "" : " ",
                       is_default ? "" : path);
     } else {
-        SCOPED(error_guard) struct error *error = explain_no_samples(profile);
+        SCOPED(error_guard) struct error *error = explain_no_samples(profile, &query.measure);
         print_line_as(&report, PLAIN, "Wrote %s, but %s.", path, error->message);
         print_line_as(&report, PLAIN, "%s", error->advice);
     }

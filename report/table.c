@@ -54,25 +54,43 @@ void print_line_as(const struct report *report, enum emphasis emphasis, const ch
     fputc('\n', report->out);
 }
 
-void print_share(const struct report *report, uint64_t weight)
+void print_in_column(const struct report *report, enum column_id id, enum emphasis emphasis,
+                     const char *text)
+{
+    print_as(report, emphasis, " %*s", all_columns[id].text_width - 1, text);
+}
+
+void print_cell(const struct report *report, enum column_id id, uint64_t figure)
 {
     static const enum emphasis emphases[] = {
         [HEAT_NONE] = FAINT, [HEAT_LOW] = PLAIN, [HEAT_MEDIUM] = WARM, [HEAT_HIGH] = HOT
     };
-    uint64_t whole = report->query->weight;
-    print_as(report, emphases[heat_of(weight, whole)], "%*s", SHARE_WIDTH,
-             weight ? format_percent(weight, whole).text : ".");
+    struct cell cell = column_cell(id, report->query, figure);
+    print_in_column(report, id, emphases[cell.heat], cell.text.text);
 }
 
-void print_weight(const struct report *report, uint64_t weight)
+void print_figures(const struct report *report, struct layout layout, struct figures row)
 {
-    print_as(report, weight ? PLAIN : FAINT, " %*s", WEIGHT_WIDTH - 1,
-             weight ? format_weight(report->query->profile, weight).text : ".");
+    for_each_column (id, layout)
+        print_cell(report, *id, all_columns[*id].figure(&row));
 }
 
-const char *weight_heading(const struct report *report)
+void print_headings(const struct report *report, struct layout layout)
 {
-    return weighs_time(report->query->profile) ? "Time" : "Count";
+    const struct measure *measure = &report->query->measure;
+    for_each_column (id, layout) {
+        const char *heading = column_heading(*id, measure);
+        bool is_shared = id[1] && strcmp(heading, column_heading(id[1], measure)) == 0;
+        print_in_column(report, *id, HEADING, is_shared ? "" : heading);
+    }
+}
+
+int layout_text_width(struct layout layout)
+{
+    int width = 0;
+    for_each_column (id, layout)
+        width += all_columns[*id].text_width;
+    return width;
 }
 
 size_t name_column_width(const struct report *report, size_t widest, size_t others)

@@ -22,17 +22,14 @@ void print_as(const struct report *report, enum emphasis emphasis, const char *f
 void print_line_as(const struct report *report, enum emphasis emphasis, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-enum {
-    SHARE_WIDTH = 7,
-    WEIGHT_WIDTH = 10
-};
-
-/** A column of SHARE_WIDTH: the share of the query's weight, or a dot for none. */
-void print_share(const struct report *report, uint64_t weight);
-/** A column of WEIGHT_WIDTH. */
-void print_weight(const struct report *report, uint64_t weight);
-/** The heading of that column. */
-const char *weight_heading(const struct report *report);
+/** `text` in place of a column's heading or figure. */
+void print_in_column(const struct report *report, enum column_id id, enum emphasis emphasis,
+                     const char *text);
+void print_cell(const struct report *report, enum column_id id, uint64_t figure);
+void print_figures(const struct report *report, struct layout layout, struct figures row);
+/** Neighbours with the same heading share it. */
+void print_headings(const struct report *report, struct layout layout);
+int layout_text_width(struct layout layout);
 
 /** The width of a column for names up to `widest`, where the other columns take `others`. */
 size_t name_column_width(const struct report *report, size_t widest, size_t others);

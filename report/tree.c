@@ -1,10 +1,10 @@
 // The call tree, top-down and bottom-up.
 #include "base/text.h"
 #include "profile/query/tables/outline.h"
-#include "report/calls.h"
+#include "report/table.h"
 
 enum {
-    NUMBERS_WIDTH = 2 * SHARE_WIDTH + WEIGHT_WIDTH + 2,
+
     SHORTEST_RUN = 4
 };
 
@@ -25,32 +25,35 @@ static size_t run_length(const struct report *report, const struct call_tree *tr
     return end - first >= SHORTEST_RUN ? end - first : 1;
 }
 
-/** Returns their width. */
-static size_t print_numbers(const struct report *report, const struct call_tree *tree,
-                            const struct outline_row *rows, size_t count)
+static struct layout layout_of(const struct query *query)
 {
-    const struct tree_node *node = &tree->nodes.items[rows->node];
-    uint64_t self = 0;
-    for (size_t i = 0; i < count; i++)
-        self += tree->nodes.items[rows[i].node].weights.self;
-    if (profile_is_trace(report->query->profile)) {
-        struct call_stats calls = node->calls;
-        for (size_t i = 1; i < count && tree->direction == TOP_DOWN; i++)
-            call_stats_add(&calls, tree->nodes.items[rows[i].node].calls);
-        print_trace_numbers(report, true, (struct weights){ self, node->weights.total }, calls);
-        return TRACE_NUMBERS_WIDTH;
+    if (query_has_call_counts(query))
+        return (struct layout){ { COLUMN_TOTAL_SHARE, COLUMN_TOTAL_TIME, COLUMN_SELF_TIME,
+                                  COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
+    return (struct layout){ { COLUMN_TOTAL_SHARE, COLUMN_TOTAL_WEIGHT, COLUMN_SELF_SHARE } };
+}
+
+static struct figures figures_of_run(const struct call_tree *tree, const struct outline_row *rows,
+                                     size_t count)
+{
+    const struct tree_node *first = &tree->nodes.items[rows->node];
+    struct figures figures = { .weights = first->weights, .calls = first->calls };
+    for (size_t i = 1; i < count; i++) {
+        const struct tree_node *node = &tree->nodes.items[rows[i].node];
+        figures.weights.self += node->weights.self;
+        if (tree->direction == TOP_DOWN)
+            call_stats_add(&figures.calls, node->calls);
     }
-    print_share(report, node->weights.total);
-    print_weight(report, node->weights.total);
-    print_share(report, self);
-    return NUMBERS_WIDTH;
+    return figures;
 }
 
 static void print_rows(const struct report *report, const struct call_tree *tree,
                        const struct outline_row *rows, size_t count)
 {
     const struct tree_node *node = &tree->nodes.items[rows->node];
-    size_t numbers = print_numbers(report, tree, rows, count);
+    struct layout layout = layout_of(report->query);
+    print_figures(report, layout, figures_of_run(tree, rows, count));
+    size_t numbers = (size_t)layout_text_width(layout) + 2;
     size_t room = report->width ? MAX(report->width, numbers + 22) - numbers : 120;
     uint32_t most_levels = (uint32_t)MIN(room / 2 / strlen(guide_pieces.blank), 64);
     SCOPED(free_guard) char *guide = outline_guide(rows, &guide_pieces, most_levels);
@@ -77,14 +80,13 @@ static void print_tree(const struct report *report, enum tree_direction directio
     SCOPED(vector_guard) struct outline rows = { 0 };
     outline_tree(&tree, least_child, report, &rows);
 
-    if (profile_is_trace(report->query->profile))
-        print_trace_headings(
-            report, true, direction == TOP_DOWN ? "Function and callees" : "Function and callers");
+    print_headings(report, layout_of(report->query));
+    if (query_has_call_counts(report->query)) // they leave less room
+        print_line_as(report, HEADING, "  Function and %s",
+                      direction == TOP_DOWN ? "callees" : "callers");
     else
-        print_line_as(report, HEADING, "%*s%*s%*s  %s", SHARE_WIDTH, "Total", WEIGHT_WIDTH,
-                      weight_heading(report), SHARE_WIDTH, "Self",
-                      direction == TOP_DOWN ? "Function, and under it what it calls"
-                                            : "Function, and under it who calls it");
+        print_line_as(report, HEADING, "  Function, and under it %s",
+                      direction == TOP_DOWN ? "what it calls" : "who calls it");
     size_t next = 0;
     for (size_t printed = 0; next < rows.count && !is_past_limit(report, printed); printed++) {
         size_t count = run_length(report, &tree, &rows, next);

@@ -1,4 +1,5 @@
 // One function between its callers and its callees.
+#include "profile/query/tables/hotspots.h"
 #include "tui/search.h"
 
 enum {
@@ -91,9 +92,9 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     };
     struct state *state = opaque;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    struct figures figures = figures_for(tui->options.profile, BY_TOTAL);
+    struct layout layout = function_layout(&tui->query, BY_TOTAL);
     pen.x++;
-    pen_figure_titles(&pen, tui->options.profile, figures, BY_TOTAL, NULL);
+    pen_headings(&pen, &tui->query, layout);
     pen_put(&pen, STYLE_PLAIN, " %s ",
             pen_room(&pen) < ROOM_FOR_TITLE ? "Around" : "Callers and callees of");
     pen_column(&pen, STYLE_PLAIN, tui_name(tui, state->centre), pen_room(&pen));
@@ -102,7 +103,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     list_for_each_shown (i, &state->list) {
         const struct row *row = &state->rows.items[i];
         pen = list_pen(&state->list, i);
-        pen_figures(&pen, &tui->query, figures, row->hotspot.weights, row->hotspot.calls);
+        pen_figures(&pen, &tui->query, layout, hotspot_figures(&row->hotspot));
         if (row->role == CENTRE) {
             pen.x++;
             pen_column(&pen, STYLE_STRONG, tui_name(tui, state->centre), pen_room(&pen));

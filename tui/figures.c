@@ -5,78 +5,67 @@ enum {
     ROOMY_SCREEN = 100
 };
 
-static const struct {
-    const char *title;
-    int width;
-    enum hotspot_order order;
-    /** The share that it stands next to, if that is there. */
-    enum figure share;
-} looks[FIGURE_COUNT] = {
-    [SELF_SHARE] = { "Self", SHARE_COLUMNS, BY_SELF, NO_FIGURE },
-    [SELF_WEIGHT] = { "Self", WEIGHT_COLUMNS, BY_SELF, SELF_SHARE },
-    [TOTAL_SHARE] = { "Total", SHARE_COLUMNS, BY_TOTAL, NO_FIGURE },
-    [TOTAL_WEIGHT] = { "Total", WEIGHT_COLUMNS, BY_TOTAL, TOTAL_SHARE },
-    [CALL_COUNT] = { "Calls", CALLS_COLUMNS, BY_CALLS, NO_FIGURE },
-    [MEAN_TIME] = { "Mean", WEIGHT_COLUMNS, BY_MEAN, NO_FIGURE },
-    [LONGEST_TIME] = { "Longest", WEIGHT_COLUMNS, BY_LONGEST, NO_FIGURE },
-};
-
-struct figures figures_for(const struct profile *profile, enum hotspot_order first)
+struct layout function_layout(const struct query *query, enum hotspot_order first)
 {
-    struct figures figures = { { SELF_SHARE, SELF_WEIGHT, TOTAL_SHARE, TOTAL_WEIGHT } };
-    if (first == BY_TOTAL)
-        figures = (struct figures){ { TOTAL_SHARE, TOTAL_WEIGHT, SELF_SHARE, SELF_WEIGHT } };
-    enum figure *next = &figures.columns[3];
-    if (!profile_is_trace(profile)) {
-        *next = NO_FIGURE;
-        return figures;
-    }
-    if (COLS < ROOMY_SCREEN)
-        next[-1] = *next;
+    bool by_total = first == BY_TOTAL, has_calls = query_has_call_counts(query);
+    struct layout layout = { { by_total ? COLUMN_TOTAL_SHARE : COLUMN_SELF_SHARE,
+                               by_total ? COLUMN_TOTAL_WEIGHT : COLUMN_SELF_WEIGHT } };
+    if (has_calls && COLS < ROOMY_SCREEN)
+        layout_add(&layout, by_total ? COLUMN_SELF_TIME : COLUMN_TOTAL_TIME);
     else
-        next++;
-    *next++ = CALL_COUNT;
+        layout_add(&layout, by_total ? COLUMN_SELF_SHARE : COLUMN_TOTAL_SHARE);
+    if (!has_calls)
+        return layout;
+    if (COLS >= ROOMY_SCREEN)
+        layout_add(&layout, by_total ? COLUMN_SELF_WEIGHT : COLUMN_TOTAL_WEIGHT);
+    layout_add(&layout, COLUMN_CALLS);
     if (COLS >= USUAL_SCREEN) {
-        *next++ = MEAN_TIME;
-        *next = LONGEST_TIME;
+        layout_add(&layout, COLUMN_MEAN);
+        layout_add(&layout, COLUMN_LONGEST);
     }
-    return figures;
+    return layout;
 }
 
-int figures_width(struct figures figures)
+int layout_screen_width(struct layout layout)
 {
     int width = 0;
-    for (const enum figure *figure = figures.columns; *figure; figure++)
-        width += looks[*figure].width;
+    for_each_column (id, layout)
+        width += all_columns[*id].screen_width;
     return width;
 }
 
-void pen_figure_titles(struct pen *pen, const struct profile *profile, struct figures figures,
-                       enum hotspot_order order, const char *mark)
+void pen_sorted_headings(struct pen *pen, const struct query *query, struct layout layout,
+                         enum hotspot_order order, const char *mark)
 {
-    for (const enum figure *figure = figures.columns; *figure; figure++) {
-        bool follows_share = figure > figures.columns && figure[-1] == looks[*figure].share;
-        const char *amount = weighs_time(profile) ? "Time" : "Count";
-        pen_put(pen, STYLE_PLAIN, "%*s%s", looks[*figure].width - 1,
-                follows_share ? amount : looks[*figure].title,
-                mark && !follows_share && looks[*figure].order == order ? mark : " ");
-    }
+    for_each_column (id, layout)
+        pen_put(pen, STYLE_PLAIN, "%*s%s", all_columns[*id].screen_width - 1,
+                column_heading(*id, &query->measure), all_columns[*id].order == order ? mark : " ");
 }
 
-void pen_figures(struct pen *pen, const struct query *query, struct figures figures,
-                 struct weights weights, struct call_stats calls)
+void pen_headings(struct pen *pen, const struct query *query, struct layout layout)
 {
-    const uint64_t values[FIGURE_COUNT] = {
-        [SELF_SHARE] = weights.self,    [SELF_WEIGHT] = weights.self,
-        [TOTAL_SHARE] = weights.total,  [TOTAL_WEIGHT] = weights.total,
-        [MEAN_TIME] = call_mean(calls), [LONGEST_TIME] = calls.longest,
+    pen_sorted_headings(pen, query, layout, BY_SELF, " ");
+}
+
+void pen_in_column(struct pen *pen, enum column_id id, enum style style, const char *text)
+{
+    pen_put(pen, style, "%*s ", all_columns[id].screen_width - 1, text);
+}
+
+void pen_cell(struct pen *pen, enum column_id id, struct cell cell)
+{
+    static const enum style styles[] = {
+        [HEAT_NONE] = STYLE_FAINT,
+        [HEAT_LOW] = STYLE_PLAIN,
+        [HEAT_MEDIUM] = STYLE_WARM,
+        [HEAT_HIGH] = STYLE_HOT,
     };
-    for (const enum figure *figure = figures.columns; *figure; figure++) {
-        if (*figure == CALL_COUNT)
-            pen_calls(pen, calls.calls);
-        else if (*figure == SELF_SHARE || *figure == TOTAL_SHARE)
-            pen_share(pen, values[*figure], query->weight);
-        else
-            pen_weight(pen, query->profile, values[*figure]);
-    }
+    pen_in_column(pen, id, styles[cell.heat], cell.text.text);
+}
+
+void pen_figures(struct pen *pen, const struct query *query, struct layout layout,
+                 struct figures row)
+{
+    for_each_column (id, layout)
+        pen_cell(pen, *id, column_cell(*id, query, all_columns[*id].figure(&row)));
 }

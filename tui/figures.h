@@ -1,32 +1,23 @@
-// The columns of numbers at the start of a row. A trace has more, as far as there is room.
+// The columns of numbers at the start of a row.
 #pragma once
 
-#include "profile/query/tables/hotspots.h"
+#include "profile/query/tables/columns.h"
 #include "tui/pen.h"
 
-enum figure {
-    NO_FIGURE,
-    SELF_SHARE,
-    SELF_WEIGHT,
-    TOTAL_SHARE,
-    TOTAL_WEIGHT,
-    CALL_COUNT,
-    MEAN_TIME,
-    LONGEST_TIME,
-    FIGURE_COUNT
-};
+/**
+ * For functions that go by their self weight, or by their total. Call counts add columns, as far as
+ * there is room.
+ */
+struct layout function_layout(const struct query *query, enum hotspot_order first);
+int layout_screen_width(struct layout layout);
 
-struct figures {
-    /** They end with NO_FIGURE. */
-    enum figure columns[FIGURE_COUNT];
-};
+/** `mark` goes after the column that `order` sorts by. */
+void pen_sorted_headings(struct pen *pen, const struct query *query, struct layout layout,
+                         enum hotspot_order order, const char *mark);
+void pen_headings(struct pen *pen, const struct query *query, struct layout layout);
 
-/** For a screen whose rows go by their self weight, or by their total. */
-struct figures figures_for(const struct profile *profile, enum hotspot_order first);
-int figures_width(struct figures figures);
-
-/** `mark` goes after the column that `order` sorts by; it may be NULL. */
-void pen_figure_titles(struct pen *pen, const struct profile *profile, struct figures figures,
-                       enum hotspot_order order, const char *mark);
-void pen_figures(struct pen *pen, const struct query *query, struct figures figures,
-                 struct weights weights, struct call_stats calls);
+/** `text` in place of a column's figure. */
+void pen_in_column(struct pen *pen, enum column_id id, enum style style, const char *text);
+void pen_cell(struct pen *pen, enum column_id id, struct cell cell);
+void pen_figures(struct pen *pen, const struct query *query, struct layout layout,
+                 struct figures row);

@@ -159,7 +159,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     struct pen pen = pen_at(area.y, STYLE_HEADING);
     pen_put(&pen, STYLE_PLAIN, " %s total (%s), %s self",
             format_percent(node->weights.total, tui->query.weight).text,
-            format_weight(tui->options.profile, node->weights.total).text,
+            format_weight(&tui->query.measure, node->weights.total).text,
             format_percent(node->weights.self, tui->query.weight).text);
     if (node->calls.calls)
         pen_put(&pen, STYLE_PLAIN, ", %s call%s", format_count(node->calls.calls).text,

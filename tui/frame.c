@@ -26,14 +26,9 @@ static char *describe_scope(const struct tui *tui)
 {
     const struct profile *profile = tui->options.profile;
     const struct filter *filter = tui->options.filter;
-    const char *time_kind = profile_is_trace(profile) ? "traced"
-                            : filter->wall            ? "wall time"
-                                                      : "CPU time";
-    char *text = xasprintf(
-        "%s %s", format_weight(profile, tui->query.weight).text,
-        weighs_time(profile) ? time_kind
-                             : profile_string(profile, profile_main_measure(profile)->name
-                                                           ?: profile_main_measure(profile)->unit));
+    const struct measure *measure = &tui->query.measure;
+    char *text = xasprintf("%s %s", format_weight(measure, tui->query.weight).text,
+                           filter->wall ? "wall time" : measure->title);
     struct time_range time = tui->query.time;
     bool is_recent = tui->shows_recent && !filter->time.from && !filter->time.to;
     if (profile_has_times(profile))
@@ -102,9 +97,9 @@ static void draw_tracing(const struct tui *tui, struct pen *pen)
 static void draw_status(const struct tui *tui)
 {
     struct pen pen = pen_at(STATUS_LINE, STYLE_PLAIN);
-    if (profile_is_trace(tui->options.profile))
+    if (query_has_call_counts(&tui->query))
         draw_tracing(tui, &pen);
-    else if (profile_has_times(tui->options.profile))
+    else if (measure_is_unwound(&tui->query.measure))
         draw_sampling(tui, &pen);
     else
         pen_put(&pen, STYLE_PLAIN, " folded stacks, with no times ");
@@ -198,11 +193,12 @@ static void draw_bar(const struct tui *tui)
 
 static void draw_emptiness(const struct tui *tui, struct area area)
 {
+    SCOPED(free_guard)
+    char *no_match = xasprintf("No %s matches the filter.", tui->query.measure.noun);
     const char *lines[2] = { "No samples yet: the target is not using the CPU.",
                              "With --wall, sps-top shows where it waits." };
     if (!filter_keeps_all(tui->options.filter)) {
-        lines[0] = profile_is_trace(tui->options.profile) ? "No call matches the filter."
-                                                          : "No sample matches the filter.";
+        lines[0] = no_match;
         lines[1] = "Esc drops one filter, and u drops all.";
     } else if (tui->all.samples && tui->shows_recent) {
         lines[0] = "No recent samples: the target is idle.";
@@ -210,7 +206,7 @@ static void draw_emptiness(const struct tui *tui, struct area area)
     } else if (tui->ending) {
         lines[0] = "The target ended before it gave a sample.";
         lines[1] = "q quits.";
-    } else if (profile_has_wall_time(tui->options.profile)) {
+    } else if (tui->query.measure.intervals) {
         lines[1] = "w shows where it waits.";
     }
     for (int i = 0; i < 2; i++) {

@@ -1,6 +1,7 @@
 // Functions by their weight, each with its history, above the callers of the selected one.
 #include "base/clock.h"
 #include "profile/query/tables/histogram.h"
+#include "profile/query/tables/hotspots.h"
 #include "tui/search.h"
 
 enum {
@@ -21,8 +22,8 @@ struct state {
     name_id callers_of;
 };
 
-struct columns {
-    struct figures figures;
+struct widths {
+    struct layout figures;
     int history;
     int name;
     int module;
@@ -36,19 +37,20 @@ static void deinit(void *opaque)
     vector_deinit(&state->callers);
 }
 
-/** A trace's figures take the room of the history and the module, unless the screen is wide. */
-static struct columns lay_out(const struct tui *tui)
+/** Call counts take the room of the history and the module, unless the screen is wide. */
+static struct widths lay_out(const struct tui *tui)
 {
     const struct profile *profile = tui->options.profile;
-    struct columns columns = { .figures = figures_for(profile, BY_SELF) };
-    int room = COLS - 1 - figures_width(columns.figures);
-    if (profile_has_times(profile) && (!profile_is_trace(profile) || COLS >= WIDE_SCREEN)) {
-        columns.history = room >= ROOM_FOR_LONG_HISTORY ? 24 : 8;
-        columns.module = MIN(MAX((room - 32) / 2, 8), 28);
-        room -= columns.history + columns.module + 2;
+    struct widths widths = { .figures = function_layout(&tui->query, BY_SELF) };
+    int room = COLS - 1 - layout_screen_width(widths.figures);
+    if (profile_has_times(profile) &&
+        (!query_has_call_counts(&tui->query) || COLS >= WIDE_SCREEN)) {
+        widths.history = room >= ROOM_FOR_LONG_HISTORY ? 24 : 8;
+        widths.module = MIN(MAX((room - 32) / 2, 8), 28);
+        room -= widths.history + widths.module + 2;
     }
-    columns.name = room - 1;
-    return columns;
+    widths.name = room - 1;
+    return widths;
 }
 
 static name_id function(const void *opaque)
@@ -59,12 +61,12 @@ static name_id function(const void *opaque)
 }
 
 /** A live history has a column a second, and starts them on whole seconds so that they stay put. */
-static struct time_range history_range(const struct tui *tui, size_t columns)
+static struct time_range history_range(const struct tui *tui, size_t bins)
 {
     if (!tui->shows_recent || tui->options.filter->time.from || tui->options.filter->time.to)
         return (struct time_range){ tui->query.time.from,
                                     MAX(tui->query.time.to, tui->query.time.from + 1) };
-    uint64_t length = columns * NS_PER_SECOND;
+    uint64_t length = bins * NS_PER_SECOND;
     uint64_t end =
         MAX((tui->recent.time.to + NS_PER_SECOND / 2) / NS_PER_SECOND * NS_PER_SECOND, length);
     return (struct time_range){ end - length, end };
@@ -77,9 +79,9 @@ static void build_history(struct tui *tui, struct state *state)
     vector_extend_to(&row_of, tui->query.names.all.count);
     for (uint32_t row = 0; row < state->rows.count; row++)
         row_of.items[state->rows.items[row].name] = row + 1;
-    size_t columns = (size_t)lay_out(tui).history;
-    histogram_reset(&state->history, history_range(tui, columns), columns, state->rows.count + 1);
-    if (columns)
+    size_t bins = (size_t)lay_out(tui).history;
+    histogram_reset(&state->history, history_range(tui, bins), bins, state->rows.count + 1);
+    if (bins)
         query_self_history(&tui->query, &row_of, &state->history);
 }
 
@@ -123,14 +125,14 @@ static void build(struct tui *tui, void *opaque)
 
 static void draw_heading(const struct tui *tui, const struct state *state, int y)
 {
-    struct columns columns = lay_out(tui);
+    struct widths widths = lay_out(tui);
     const char *mark = state->is_reversed ? glyphs->reversed : glyphs->sorted;
     struct pen pen = pen_at(y, STYLE_HEADING);
     pen.x++;
-    pen_figure_titles(&pen, tui->options.profile, columns.figures, state->order, mark);
-    if (columns.history)
-        pen_put(&pen, STYLE_PLAIN, " %-*s", columns.history, "History");
-    int module_x = pen.x + 1 + columns.name;
+    pen_sorted_headings(&pen, &tui->query, widths.figures, state->order, mark);
+    if (widths.history)
+        pen_put(&pen, STYLE_PLAIN, " %-*s", widths.history, "History");
+    int module_x = pen.x + 1 + widths.name;
     pen_put(&pen, STYLE_PLAIN, " Function %s", state->order == BY_NAME ? mark : "");
     pen.x = module_x;
     pen_put(&pen, STYLE_PLAIN, " Module %s", state->order == BY_MODULE ? mark : "");
@@ -139,15 +141,15 @@ static void draw_heading(const struct tui *tui, const struct state *state, int y
 static void draw_row(const struct tui *tui, const struct state *state, size_t row, uint64_t peak)
 {
     const struct hotspot *hotspot = &state->rows.items[row];
-    struct columns columns = lay_out(tui);
+    struct widths widths = lay_out(tui);
     struct pen pen = list_pen(&state->list, row);
-    pen_figures(&pen, &tui->query, columns.figures, hotspot->weights, hotspot->calls);
-    pen.x += columns.history > 0;
+    pen_figures(&pen, &tui->query, widths.figures, hotspot_figures(hotspot));
+    pen.x += widths.history > 0;
     for (size_t bin = 0; bin < state->history.bin_count; bin++)
         pen_level(&pen, STYLE_CHART, histogram_row(&state->history, row + 1)[bin], peak);
     bool is_tiny = is_inflated(tui->options.profile, hotspot->weights.self, hotspot->calls.calls);
     pen_put(&pen, STYLE_WARM, "%c", is_tiny ? '~' : ' ');
-    pen_name(&pen, tui, hotspot->name, columns.name);
+    pen_name(&pen, tui, hotspot->name, widths.name);
     pen.x++;
     pen_put(&pen, STYLE_FAINT, "%s", name_module(&tui->query.names, hotspot->name));
 }
@@ -163,15 +165,17 @@ static void draw_callers(struct tui *tui, struct state *state, struct area area)
     pen_put(&pen, STYLE_PLAIN, " Callers of ");
     pen_column(&pen, STYLE_PLAIN, tui_name(tui, name), pen_room(&pen));
     uint64_t whole = state->rows.items[state->list.selected].weights.total;
-    if (gap_advice(tui_name(tui, name))) {
+    const char *advice = query_gap_advice(&tui->query, name);
+    if (advice) {
         pen = pen_for_row(area.y + 1, false);
-        pen_put(&pen, STYLE_WARM, "%s", gap_advice(tui_name(tui, name)));
+        pen_put(&pen, STYLE_WARM, "%s", advice);
     }
     for (size_t i = 0; i < MIN(state->callers.count, (size_t)area.height - 1); i++) {
         const struct hotspot *caller = &state->callers.items[i];
         pen = pen_for_row(area.y + 1 + (int)i, false);
-        pen_share(&pen, caller->weights.total, whole);
-        pen_weight(&pen, tui->options.profile, caller->weights.total);
+        pen_cell(&pen, COLUMN_SHARE, share_cell(caller->weights.total, whole));
+        pen_figures(&pen, &tui->query, (struct layout){ { COLUMN_TOTAL_WEIGHT } },
+                    hotspot_figures(caller));
         if (caller->calls.calls)
             pen_put(&pen, STYLE_PLAIN, "%11s call%-1s ", format_count(caller->calls.calls).text,
                     plural(caller->calls.calls));
@@ -204,7 +208,7 @@ static const char *row_text(const struct tui *tui, const void *opaque, size_t ro
 static void next_order(struct tui *tui)
 {
     struct state *state = tui_state(tui);
-    state->order = (state->order + 1) % hotspot_order_count(tui->query.profile);
+    state->order = (state->order + 1) % hotspot_order_count(&tui->query);
     state->is_reversed = false;
     tui_rebuild(tui);
 }

@@ -31,14 +31,9 @@ static bool is_live(const struct tui *tui)
     return tui->options.history;
 }
 
-static bool has_wall_time(const struct tui *tui)
-{
-    return profile_has_wall_time(tui->options.profile);
-}
-
 static bool is_sampled(const struct tui *tui)
 {
-    return profile_has_times(tui->options.profile) && !profile_is_trace(tui->options.profile);
+    return measure_is_unwound(&tui->query.measure);
 }
 
 static void go_up(struct tui *tui)
@@ -195,7 +190,7 @@ static void toggle(struct tui *tui, bool *setting)
 
 static void toggle_wall(struct tui *tui)
 {
-    if (has_wall_time(tui))
+    if (tui->query.measure.intervals)
         toggle(tui, &tui->options.filter->wall);
     else
         tui_set_message(tui,

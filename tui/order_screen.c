@@ -6,7 +6,7 @@
 enum {
     MOST_CALLS = 200000,
     START_COLUMNS = 13,
-    TID_COLUMNS = 8,
+
     INDENT = 2
 };
 
@@ -132,6 +132,8 @@ static void build(struct tui *tui, void *opaque)
     state->sought = NO_NAME;
 }
 
+static const struct layout times = { { COLUMN_TOTAL_WEIGHT, COLUMN_SELF_TIME } };
+
 static void draw_row(const struct tui *tui, const struct state *state, size_t row, uint32_t hidden)
 {
     size_t index = state->rows.items[row];
@@ -139,9 +141,11 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t ro
     const struct profile *profile = tui->options.profile;
     struct pen pen = list_pen(&state->list, row);
     pen_put(&pen, STYLE_FAINT, "%*.6f ", START_COLUMNS - 1, seconds_from_ns(call->start));
-    pen_weight(&pen, profile, call->duration);
-    pen_weight(&pen, profile, call->self);
-    pen_put(&pen, STYLE_FAINT, "%*u ", TID_COLUMNS - 1, profile->threads.items[call->thread].tid);
+    pen_figures(&pen, &tui->query, times,
+                (struct figures){ .weights = { call->self, call->duration } });
+    struct cell tid =
+        column_cell(COLUMN_TID, &tui->query, profile->threads.items[call->thread].tid);
+    pen_in_column(&pen, COLUMN_TID, STYLE_FAINT, tid.text.text);
 
     pen.x += MIN(INDENT * (int)(call->depth - hidden), pen_room(&pen) * 2 / 3);
     bool is_folded = state->folded.items[index];
@@ -166,8 +170,10 @@ static void draw(struct tui *tui, void *opaque, struct area area)
         hidden = MIN(hidden, depth_of(state, state->rows.items[row]));
 
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %*s %*s %*s %*s  Call", START_COLUMNS - 1, "Start (s)",
-            WEIGHT_COLUMNS - 1, "Time", WEIGHT_COLUMNS - 1, "Self", TID_COLUMNS - 1, "TID");
+    pen_put(&pen, STYLE_PLAIN, " %*s ", START_COLUMNS - 1, "Start (s)");
+    pen_headings(&pen, &tui->query, times);
+    pen_in_column(&pen, COLUMN_TID, STYLE_PLAIN, all_columns[COLUMN_TID].heading);
+    pen_put(&pen, STYLE_PLAIN, " Call");
     if (hidden)
         pen_put(&pen, STYLE_PLAIN, ", from depth %u", hidden);
     list_for_each_shown (row, &state->list)

@@ -75,13 +75,13 @@ static void build_help(struct tui *tui, void *opaque)
         xstrdup("  A click selects; a second one is Enter. The wheel scrolls."));
 }
 
-static void add_method(struct state *state, const struct profile *profile,
+static void add_method(struct state *state, const struct profile *profile, bool has_probes,
                        const struct sample_counts *counts)
 {
-    bool is_trace = profile_is_trace(profile);
-    SCOPED(free_guard) char *text = is_trace ? describe_probes(profile) : describe_stacks(counts);
+
+    SCOPED(free_guard) char *text = has_probes ? describe_probes(profile) : describe_stacks(counts);
     add(state, STYLE_PLAIN,
-        xasprintf("%s: %s", is_trace ? "Probes" : "Stacks", *text ? text : "none yet"));
+        xasprintf("%s: %s", has_probes ? "Probes" : "Stacks", *text ? text : "none yet"));
     add(state, STYLE_PLAIN,
         xasprintf("sps itself: %s of CPU time, %s of memory",
                   format_duration(profile->facts.own_cpu_ns).text,
@@ -97,7 +97,7 @@ static void build_info(struct tui *tui, void *opaque)
     add(state, STYLE_STRONG, xstrdup(tui->target));
     add(state, STYLE_PLAIN, describe_samples(&profile, counts));
     if (profile_has_times(&profile))
-        add_method(state, &profile, counts);
+        add_method(state, &profile, query_has_call_counts(&tui->query), counts);
 
     SCOPED(warnings_deinit) struct warnings warnings;
     warnings_init(&warnings, &profile, counts);

@@ -1,4 +1,5 @@
 #include "tui/pen.h"
+#include "base/cleanup.h"
 
 #include <langinfo.h>
 
@@ -107,30 +108,6 @@ void pen_column(struct pen *pen, enum style style, const char *text, int width)
     width = MAX(MIN(width, pen_room(pen)), 0);
     SCOPED(free_guard) char *fitted = text_fit(text, (size_t)width);
     pen_put(pen, style, "%s%*s", fitted, width - (int)text_width(fitted), "");
-}
-
-void pen_share(struct pen *pen, uint64_t weight, uint64_t whole)
-{
-    static const enum style styles[] = {
-        [HEAT_NONE] = STYLE_FAINT,
-        [HEAT_LOW] = STYLE_PLAIN,
-        [HEAT_MEDIUM] = STYLE_WARM,
-        [HEAT_HIGH] = STYLE_HOT,
-    };
-    pen_put(pen, styles[heat_of(weight, whole)], "%*s ", SHARE_COLUMNS - 1,
-            weight ? format_percent(weight, whole).text : ".");
-}
-
-void pen_weight(struct pen *pen, const struct profile *profile, uint64_t weight)
-{
-    pen_put(pen, weight ? STYLE_PLAIN : STYLE_FAINT, "%*s ", WEIGHT_COLUMNS - 1,
-            weight ? format_weight(profile, weight).text : ".");
-}
-
-void pen_calls(struct pen *pen, uint64_t calls)
-{
-    pen_put(pen, calls ? STYLE_PLAIN : STYLE_FAINT, "%*s ", CALLS_COLUMNS - 1,
-            calls ? format_count(calls).text : ".");
 }
 
 void pen_level(struct pen *pen, enum style style, uint64_t part, uint64_t whole)

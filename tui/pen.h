@@ -4,7 +4,7 @@
 #include <curses.h>
 
 #include "base/text.h"
-#include "profile/query/query.h"
+#include "base/units.h"
 
 /** Each reads on a light and a dark background, and has a form without colour. */
 enum style {
@@ -74,14 +74,5 @@ void pen_put(struct pen *pen, enum style style, const char *format, ...) PRINTF_
 /** Takes exactly `width` columns; text that is too long loses its middle. */
 void pen_column(struct pen *pen, enum style style, const char *text, int width);
 
-enum {
-    SHARE_COLUMNS = 7,
-    WEIGHT_COLUMNS = 9,
-    CALLS_COLUMNS = 12
-};
-
-void pen_share(struct pen *pen, uint64_t weight, uint64_t whole);
-void pen_weight(struct pen *pen, const struct profile *profile, uint64_t weight);
-void pen_calls(struct pen *pen, uint64_t calls);
 /** One column, as high as `part` is of `whole`. Only none is blank. */
 void pen_level(struct pen *pen, enum style style, uint64_t part, uint64_t whole);

@@ -13,11 +13,13 @@ void tui_take_stock(struct tui *tui)
         tui->all = history_stretch(history, 0);
         tui->recent = history_stretch(history, tui->options.recent_ns);
     } else {
-        sample_counts_add(&tui->counts, &profile, 0);
+        struct measure measure = measure_of(&profile, tui->options.filter->measure);
+        sample_counts_deinit(&tui->counts);
+        tui->counts = count_samples(&profile, measure.id);
         tui->all = tui->recent = (struct stretch){
             .time = { 0, recording_end(&profile) },
             .samples = tui->counts.samples,
-            .gaps = gaps_find(&profile, &profile.facts, tui->counts.weight),
+            .gaps = gaps_find(&profile, &measure, &profile.facts, tui->counts.weight),
         };
     }
     free(tui->target);

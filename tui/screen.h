@@ -63,7 +63,7 @@ enum screen_id {
     SCREEN_THREADS,
     SCREEN_TIMELINE,
     SCREEN_SOURCE,
-    /** Only a trace has it. */
+    /** Only where there are single calls. */
     SCREEN_ORDER,
     TAB_COUNT,
     SCREEN_HELP = TAB_COUNT,
@@ -123,7 +123,7 @@ static inline struct list *tui_list(const struct tui *tui)
 
 static inline enum screen_id tui_tab_count(const struct tui *tui)
 {
-    return profile_is_trace(tui->options.profile) ? TAB_COUNT : SCREEN_ORDER;
+    return query_has_single_calls(&tui->query) ? TAB_COUNT : SCREEN_ORDER;
 }
 
 static inline const char *tui_name(const struct tui *tui, name_id name)

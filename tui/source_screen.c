@@ -50,7 +50,7 @@ static void list_rows(struct tui *tui, struct state *state)
         state->shows_assembly = !has_lines;
 
     listing_deinit(&state->rows);
-    const char *advice = gap_advice(tui_name(tui, state->name));
+    const char *advice = query_gap_advice(&tui->query, state->name);
     if (advice)
         listing_add(&state->rows, ROW_MESSAGE, xstrdup(advice));
     else if (!annotation.total)
@@ -89,15 +89,15 @@ static void build(struct tui *tui, void *opaque)
     }
 }
 
+static const struct layout shares = { { COLUMN_SELF_SHARE, COLUMN_TOTAL_SHARE } };
+
 static void draw_code(const struct tui *tui, const struct state *state,
                       const struct listing_row *row, struct pen *pen, int label_width)
 {
-    if (row->weights.total) {
-        pen_share(pen, row->weights.self, tui->query.weight);
-        pen_share(pen, row->weights.total, tui->query.weight);
-    } else {
-        pen->x += 2 * SHARE_COLUMNS;
-    }
+    if (row->weights.total)
+        pen_figures(pen, &tui->query, shares, (struct figures){ .weights = row->weights });
+    else
+        pen->x += layout_screen_width(shares);
     pen_put(pen, STYLE_FAINT, "%*s  ", label_width, row->label.text);
     SCOPED(free_guard) char *text = text_inert(row->text);
     enum style style = row->weights.total ? STYLE_STRONG : STYLE_PLAIN;
@@ -118,7 +118,9 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     while (heading > state->rows.items && heading->kind != ROW_HEADING)
         heading--;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
-    pen_put(&pen, STYLE_PLAIN, " %*s %*s  ", SHARE_COLUMNS - 1, "Self", SHARE_COLUMNS - 1, "Total");
+    pen.x++;
+    pen_headings(&pen, &tui->query, shares);
+    pen.x++;
     pen_column(&pen, STYLE_PLAIN, heading->kind == ROW_HEADING ? heading->text : "",
                pen_room(&pen));
 

@@ -3,7 +3,7 @@
 #include "tui/search.h"
 
 enum {
-    ID_COLUMNS = 8,
+
     NAME_COLUMNS = 18,
     CGROUP_COLUMNS = 44
 };
@@ -79,13 +79,23 @@ static const char *row_text(const struct tui *tui, const void *opaque, size_t ro
     return thread_name(tui->options.profile, thread_of(tui, &state->rows.items[row]));
 }
 
-static void draw_ids(struct pen *pen, const struct profile_thread *thread, bool is_process)
+/** The TID is not among them, since a process has none. */
+static struct layout layout_of(const struct query *query, bool has_ids)
 {
-    pen_put(pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->pid);
-    if (is_process)
-        pen_put(pen, STYLE_FAINT, "%*s", ID_COLUMNS, "all");
+    struct layout layout = { { COLUMN_SHARE, COLUMN_TOTAL_WEIGHT } };
+    if (query_has_call_counts(query))
+        layout_add(&layout, COLUMN_CALLS);
+    if (has_ids)
+        layout_add(&layout, COLUMN_PID);
+    return layout;
+}
+
+static void draw_tid(struct pen *pen, const struct tui *tui, const struct actor *actor)
+{
+    if (actor->is_process)
+        pen_in_column(pen, COLUMN_TID, STYLE_FAINT, "all");
     else
-        pen_put(pen, STYLE_PLAIN, "%*u", ID_COLUMNS, thread->tid);
+        pen_cell(pen, COLUMN_TID, column_cell(COLUMN_TID, &tui->query, thread_of(tui, actor)->tid));
 }
 
 static void draw(struct tui *tui, void *opaque, struct area area)
@@ -96,27 +106,24 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     bool of_cgroups = level_of(tui, state) == LEVEL_CGROUPS;
     bool has_ids = profile_has_times(profile) && !of_cgroups;
     int name_columns = of_cgroups ? CGROUP_COLUMNS : NAME_COLUMNS;
-    pen_put(&pen, STYLE_PLAIN, " %*s %*s ", SHARE_COLUMNS - 1, "Share", WEIGHT_COLUMNS - 1,
-            weighs_time(profile) ? "Time" : "Count");
-    if (profile_is_trace(profile))
-        pen_put(&pen, STYLE_PLAIN, "%*s ", CALLS_COLUMNS - 1, "Calls");
+    struct layout layout = layout_of(&tui->query, has_ids);
+    pen.x++;
+    pen_headings(&pen, &tui->query, layout);
     if (has_ids)
-        pen_put(&pen, STYLE_PLAIN, "%*s%*s", ID_COLUMNS, "PID", ID_COLUMNS, "TID");
-    pen_put(&pen, STYLE_PLAIN, "  %-*sHottest function", name_columns,
+        pen_in_column(&pen, COLUMN_TID, STYLE_PLAIN, all_columns[COLUMN_TID].heading);
+    int name_x = pen.x + (has_ids ? 1 : 2);
+    pen.x = name_x;
+    pen_put(&pen, STYLE_PLAIN, "%-*sHottest function", name_columns,
             of_cgroups ? "Cgroup" : "Name");
     list_place(&state->list, (struct area){ area.y + 1, area.height - 1 });
     list_for_each_shown (row, &state->list) {
         const struct actor *actor = &state->rows.items[row];
         pen = list_pen(&state->list, row);
-        pen_share(&pen, actor->weight, tui->query.weight);
-        pen_weight(&pen, profile, actor->weight);
-        if (profile_is_trace(profile))
-            pen_calls(&pen, actor->samples);
+        pen_figures(&pen, &tui->query, layout, actor_figures(profile, actor));
         if (has_ids)
-            draw_ids(&pen, thread_of(tui, actor), actor->is_process);
-        pen.x += 2;
+            draw_tid(&pen, tui, actor);
         int indent = state->rows.items[0].is_process && !actor->is_process ? 2 : 0;
-        pen.x += indent;
+        pen.x = name_x + indent;
         pen_column(&pen, actor->is_process ? STYLE_STRONG : STYLE_PLAIN, row_text(tui, state, row),
                    name_columns - indent - 1);
         pen.x++;

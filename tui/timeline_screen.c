@@ -146,7 +146,8 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
 
     // A full column is one busy CPU, unless there is more, or the weights are not time.
     struct time_range slice = histogram_slice(histogram, 0);
-    uint64_t full = weighs_time(tui->options.profile) || row->marker ? slice.to - slice.from : 0;
+    uint64_t full =
+        tui->query.measure.unit == UNIT_NANOSECONDS || row->marker ? slice.to - slice.from : 0;
     for (size_t bin = 0; (!full || !index) && bin < histogram->bin_count; bin++)
         full = MAX(full, histogram_row(histogram, 0)[bin]);
     for (size_t bin = 0; bin < histogram->bin_count; bin++) {
@@ -176,8 +177,9 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
     const struct profile_marker *marker = marker_at_cursor(state, row->marker);
     uint64_t weight = histogram_row(&state->histogram, state->list.selected)[cursor_bin(state)];
     if (!row->marker)
-        pen_put(&pen, STYLE_PLAIN, "%s of %s in %s", format_weight(profile, weight).text,
-                row->label, format_duration(slice.to - slice.from).text);
+        pen_put(&pen, STYLE_PLAIN, "%s of %s in %s",
+                format_weight(&tui->query.measure, weight).text, row->label,
+                format_duration(slice.to - slice.from).text);
     else if (marker && !marker_length(marker))
         pen_put(&pen, STYLE_PLAIN, "%s  %s", row->label, profile_string(profile, marker->detail));
     else if (marker)

@@ -126,8 +126,8 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
     const struct outline_row *row = &state->rows.items[index];
     const struct tree_node *node = &state->tree.nodes.items[row->node];
     struct pen pen = list_pen(&state->list, index);
-    pen_figures(&pen, &tui->query, figures_for(tui->options.profile, BY_TOTAL), node->weights,
-                node->calls);
+    pen_figures(&pen, &tui->query, function_layout(&tui->query, BY_TOTAL),
+                (struct figures){ .weights = node->weights, .calls = node->calls });
 
     struct guide_pieces pieces = { glyphs->middle, glyphs->last, glyphs->passing, "  " };
     SCOPED(free_guard)
@@ -144,8 +144,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     struct state *state = opaque;
     struct pen pen = pen_at(area.y, STYLE_HEADING);
     pen.x++;
-    pen_figure_titles(&pen, tui->options.profile, figures_for(tui->options.profile, BY_TOTAL),
-                      BY_TOTAL, NULL);
+    pen_headings(&pen, &tui->query, function_layout(&tui->query, BY_TOTAL));
     pen_put(&pen, STYLE_PLAIN, " %s",
             state->direction == TOP_DOWN ? "Top-down: callees under callers"
                                          : "Bottom-up: callers under callees");

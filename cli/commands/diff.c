@@ -5,7 +5,6 @@
 #include "cli/filters.h"
 #include "cli/input.h"
 #include "cli/program.h"
-#include "profile/query/counts.h"
 #include "profile/query/lookup.h"
 #include "profile/sharing.h"
 #include "report/export/export.h"
@@ -55,8 +54,8 @@ static struct error *side_run(struct side *side, const struct settings *settings
 
 static struct error *check_sides(struct side *old, struct side *new)
 {
-    const char *old_unit = profile_string(old->profile, profile_main_measure(old->profile)->unit);
-    const char *new_unit = profile_string(new->profile, profile_main_measure(new->profile)->unit);
+    const char *old_unit = old->query.measure.unit_name;
+    const char *new_unit = new->query.measure.unit_name;
     if (strcmp(old_unit, new_unit) != 0)
         return error_advise(error_create("%s counts %s, but %s counts %s", old->path, old_unit,
                                          new->path, new_unit),
@@ -75,10 +74,12 @@ static struct error *load_sides(struct side *old, struct side *new, const struct
     if ((error = profile_load(old->path, &old->profile, NULL)) ||
         (error = profile_load(new->path, &new->profile, NULL)))
         return error;
-    if (profile_is_trace(old->profile) != profile_is_trace(new->profile))
+    bool old_has_calls = profile_find_measure(old->profile, MEASURE_CALLS);
+    bool new_has_calls = profile_find_measure(new->profile, MEASURE_CALLS);
+    if (old_has_calls != new_has_calls)
         return error_advise(error_create("%s is a trace, but %s has samples",
-                                         profile_is_trace(old->profile) ? old->path : new->path,
-                                         profile_is_trace(old->profile) ? new->path : old->path),
+                                         old_has_calls ? old->path : new->path,
+                                         old_has_calls ? new->path : old->path),
                             "Make both with 'sps trace', or both with 'sps record'.");
     profiles_count_alike(old->profile, new->profile);
     return side_run(old, settings) ?: side_run(new, settings) ?: check_sides(old, new);

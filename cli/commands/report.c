@@ -104,14 +104,15 @@ static struct error *browse(struct filter_settings *filters, struct profile *pro
 static struct error *check_view(const struct settings *settings, enum view_id id,
                                 const struct profile *profile)
 {
-    if (id == ANNOTATE && !profile_has_times(profile))
+    enum measure_kind kind = measure_of(profile, settings->filters.filter.measure).kind;
+    if (id == ANNOTATE && kind == MEASURE_COUNTS)
         return error_advise(error_create("folded stacks have no lines or addresses"),
                             "Try --tree --focus FUNCTION.");
-    if (id == ANNOTATE && profile_is_trace(profile))
+    if (id == ANNOTATE && kind == MEASURE_CALLS)
         return error_advise(error_create("a trace has the times of calls, not of lines"),
                             "Try --tree --focus FUNCTION, or sample with 'sps record'.");
-    if ((id == SEQUENCE || (int)settings->order >= hotspot_order_count(profile)) &&
-        !profile_is_trace(profile) && profile->samples.count)
+    if ((id == SEQUENCE || settings->order >= BY_CALLS) && kind != MEASURE_CALLS &&
+        profile->samples.count)
         return error_advise(error_create("the profile has samples, not calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
     if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)
@@ -119,12 +120,11 @@ static struct error *check_view(const struct settings *settings, enum view_id id
     return check_filter(profile, &settings->filters.filter);
 }
 
-/** In a trace, a function that takes no time still has its exact count to show. */
+/** A function that takes no time may still have its exact count of calls to show. */
 static double usual_least_share(enum view_id id, const struct query *query)
 {
     bool shows_all = id == FLAT || query->filter->count_calls || query->paths.count <= FEW_PATHS;
-    return profile_is_trace(query->profile) && id != MARKERS && shows_all ? 0
-                                                                          : views[id].least_share;
+    return query_has_call_counts(query) && id != MARKERS && shows_all ? 0 : views[id].least_share;
 }
 
 static struct error *show(struct settings *settings, enum view_id id, struct query *query)
@@ -136,7 +136,7 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);
-    if (id == TREE && !profile_is_trace(query->profile) && !filter->wall)
+    if (id == TREE && query->profile->samples.count && !filter->wall)
         query->tree_share = least_share_or(&settings->filters, views[id].least_share);
     query_run(query, filter);
     if (!query->samples && id != MARKERS)
@@ -157,8 +157,8 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     if (!report.row_limit && id == SEQUENCE && settings->filters.least_share != 0)
         report.row_limit = SINGLE_CALLS;
 
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(query->profile, query->measure.id);
     if (id != FOLDED)
         report_header(&report, &counts);
     if (id == ANNOTATE)

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/memory/copier.h"
-#include "profile/query/gaps.h"
+#include "profile/query/measure.h"
 
 struct excerpt {
     struct copier copier;
@@ -124,7 +124,8 @@ static int64_t share_unsampled(const struct excerpt *excerpt, struct profile *pr
 {
     if (!excerpt->leaves_out_threads)
         return unsampled;
-    if (unsampled > (int64_t)(excerpt->all_weight / 10 + 10 * sampling_period_ns(profile)))
+    if (unsampled >
+        (int64_t)(excerpt->all_weight / 10 + 10 * measure_of(profile, MAIN_MEASURE).period_ns))
         profile_note(profile, NOTE_RECORDING, 0,
                      "the unsampled CPU time is this process's share of its family's, by samples",
                      "Record the process alone, with --wall or as root, to see its own.");
@@ -138,8 +139,9 @@ static void set_facts(const struct excerpt *excerpt, const struct window *window
 {
     struct profile_facts *facts = &profile->facts;
     int64_t unsampled = window_facts_between(window, excerpt->from, excerpt->to, facts);
-    int64_t cpu_ns = share_unsampled(excerpt, profile, unsampled) +
-                     (weighs_time(profile) ? (int64_t)excerpt->kept_weight : 0);
+    int64_t cpu_ns =
+        share_unsampled(excerpt, profile, unsampled) +
+        (measure_of(profile, MAIN_MEASURE).is_cpu_time ? (int64_t)excerpt->kept_weight : 0);
     facts->cpu_ns = (uint64_t)MAX(cpu_ns, 0);
     facts->start_unix_ns += excerpt->from;
     facts->wall_ns = excerpt->to - excerpt->from;

@@ -81,10 +81,11 @@ struct stretch history_stretch(const struct history *history, uint64_t length_ns
             first = *checkpoint;
 
     struct profile_facts facts = facts_since(last.facts, &first.facts);
+    struct measure measure = measure_of(history->profile, history->counts.measure);
     struct stretch stretch = {
         .time = { first.facts.wall_ns, last.facts.wall_ns + 1 },
         .samples = last.samples - first.samples,
-        .gaps = gaps_find(history->profile, &facts, last.weight - first.weight),
+        .gaps = gaps_find(history->profile, &measure, &facts, last.weight - first.weight),
     };
     if (share_of(stretch.gaps.total_ns, facts.cpu_ns) < LEAST_LIVE_GAP)
         stretch.gaps = (struct gaps){ 0 };

@@ -12,7 +12,7 @@ void tally_add(struct tally *tally, const struct profile *profile)
     vector_extend_to(&tally->is_recent, profile->stacks.count);
     vector_for_each (sample, &profile->samples) {
         tally->is_recent.items[sample->stack] = true;
-        if (sample->state == SAMPLE_TAKEN)
+        if (sample->measure == tally->counts.measure)
             tally->weights.items[sample->stack] += sample->weight;
     }
 }

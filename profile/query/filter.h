@@ -24,8 +24,10 @@ struct time_range {
     uint64_t to;
 };
 
-/** A zeroed filter keeps every sample that was taken. */
+/** A zeroed filter keeps every sample of the main measure. */
 struct filter {
+    /** Whose samples to keep. Not one of intervals: `wall` adds those. */
+    measure_id measure;
     /** Names or tids. A sample passes if it has any one of them; likewise with `pids`. */
     VECTOR(char *) threads;
     struct u32_vector pids;
@@ -42,7 +44,7 @@ struct filter {
     bool no_inline;
     /** Time off the CPU counts too. */
     bool wall;
-    /** The folded stacks of a trace count calls, not nanoseconds. */
+    /** Folded stacks count calls, not nanoseconds. */
     bool count_calls;
 };
 

@@ -1,7 +1,5 @@
 #include "profile/query/gaps.h"
 
-#include "base/clock.h"
-
 #define MANY_THREADS 10
 
 const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
@@ -29,38 +27,31 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
                     "or the timer came late, as on a busy virtual machine." },
 };
 
-bool weighs_time(const struct profile *profile)
-{
-    return strcmp(profile_string(profile, profile_main_measure(profile)->unit), "nanoseconds") == 0;
-}
-
-uint64_t sampling_period_ns(const struct profile *profile)
-{
-    return profile_main_measure(profile)->hz ? NS_PER_SECOND / profile_main_measure(profile)->hz
-                                             : NS_PER_MS;
-}
-
 bool profile_is_from_ptrace(const struct profile *profile)
 {
     return strcmp(profile_string(profile, profile->facts.source), "ptrace") == 0;
 }
 
-uint64_t periods_of_sample(const struct profile *profile, const struct profile_sample *sample)
+uint64_t periods_of_sample(const struct profile *profile, const struct measure *measure,
+                           const struct profile_sample *sample)
 {
-    uint64_t period = MAX(sampling_period_ns(profile), 1);
+    uint64_t period = MAX(measure->period_ns, 1);
     return sample->weight >= 2 * period && profile_is_from_ptrace(profile) ? sample->weight / period
                                                                            : 1;
 }
 
-uint64_t skipped_samples(const struct profile *profile, uint64_t taken)
+uint64_t skipped_samples(const struct profile *profile, const struct measure *measure,
+                         uint64_t taken)
 {
-    uint64_t due = profile->facts.cpu_ns / MAX(sampling_period_ns(profile), 1);
-    return profile_is_from_ptrace(profile) ? due - MIN(due, taken + profile->facts.lost_samples)
-                                           : 0;
+    uint64_t due = profile->facts.cpu_ns / MAX(measure->period_ns, 1);
+    return measure->is_cpu_time && profile_is_from_ptrace(profile)
+               ? due - MIN(due, taken + profile->facts.lost_samples)
+               : 0;
 }
 
 /** A thread that ends takes the part of a period that it had used with it. */
-static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns)
+static enum gap_cause remaining_cause(const struct profile *profile, const struct measure *measure,
+                                      uint64_t ns)
 {
     if (profile->facts.whole_machine)
         return GAP_IDLE;
@@ -69,26 +60,26 @@ static enum gap_cause remaining_cause(const struct profile *profile, uint64_t ns
     uint64_t ended = 0;
     vector_for_each (thread, &profile->threads)
         ended += thread->end > 0;
-    bool many_ended = ended >= MANY_THREADS && ended * sampling_period_ns(profile) >= ns / 4;
+    bool many_ended = ended >= MANY_THREADS && ended * measure->period_ns >= ns / 4;
     if (profile->facts.kernel_sampled)
         return many_ended ? GAP_SHORT_THREADS : GAP_OTHER;
     return many_ended ? GAP_KERNEL_OR_SHORT_THREADS : GAP_KERNEL;
 }
 
-struct gaps gaps_find(const struct profile *profile, const struct profile_facts *facts,
-                      uint64_t sampled)
+struct gaps gaps_find(const struct profile *profile, const struct measure *measure,
+                      const struct profile_facts *facts, uint64_t sampled)
 {
     struct gaps gaps = { 0 };
-    if (!weighs_time(profile) || profile_is_trace(profile) || facts->cpu_ns <= sampled)
+    if (!measure->is_cpu_time || facts->cpu_ns <= sampled)
         return gaps;
     uint64_t rest = gaps.total_ns = facts->cpu_ns - sampled;
-    gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples * sampling_period_ns(profile));
+    gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples * measure->period_ns);
     rest -= gaps.ns[GAP_LOST];
     gaps.ns[GAP_THROTTLED] = MIN(rest, facts->throttled_ns);
     rest -= gaps.ns[GAP_THROTTLED];
     gaps.ns[GAP_UNWATCHED] = MIN(rest, facts->plan.unwatched_ns);
     rest -= gaps.ns[GAP_UNWATCHED];
-    gaps.ns[remaining_cause(profile, rest)] = rest;
+    gaps.ns[remaining_cause(profile, measure, rest)] = rest;
     return gaps;
 }
 
@@ -99,12 +90,4 @@ enum gap_cause gaps_main_cause(const struct gaps *gaps)
         if (gaps->ns[cause] > gaps->ns[main_cause])
             main_cause = cause;
     return main_cause;
-}
-
-const char *gap_advice(const char *name)
-{
-    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        if (strcmp(name, gap_texts[cause].name) == 0)
-            return gap_texts[cause].advice;
-    return NULL;
 }

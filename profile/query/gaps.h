@@ -1,7 +1,7 @@
 // CPU time that the target used and that no sample shows, by its cause.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/query/measure.h"
 
 enum gap_cause {
     GAP_LOST,
@@ -31,18 +31,20 @@ struct gaps {
 };
 
 /** `sampled` is the weight of the samples taken in the time that `facts` cover. */
-struct gaps gaps_find(const struct profile *profile, const struct profile_facts *facts,
-                      uint64_t sampled);
+struct gaps gaps_find(const struct profile *profile, const struct measure *measure,
+                      const struct profile_facts *facts, uint64_t sampled);
 enum gap_cause gaps_main_cause(const struct gaps *gaps);
-/** NULL unless `name` is that of a gap. */
-const char *gap_advice(const char *name);
-uint64_t sampling_period_ns(const struct profile *profile);
-/** Whether weights are nanoseconds, rather than counts of an event. */
-bool weighs_time(const struct profile *profile);
 
 /** Its samples were taken by ptrace, which skips those that could disturb the target. */
 bool profile_is_from_ptrace(const struct profile *profile);
 /** 1, and as many more as were skipped before it. */
-uint64_t periods_of_sample(const struct profile *profile, const struct profile_sample *sample);
+uint64_t periods_of_sample(const struct profile *profile, const struct measure *measure,
+                           const struct profile_sample *sample);
 /** How many more samples than `taken` the CPU time was good for. */
-uint64_t skipped_samples(const struct profile *profile, uint64_t taken);
+uint64_t skipped_samples(const struct profile *profile, const struct measure *measure,
+                         uint64_t taken);
+
+static inline bool weighs_time(const struct profile *profile)
+{
+    return measure_of(profile, MAIN_MEASURE).is_cpu_time;
+}

@@ -9,7 +9,8 @@ static void add_up_to(uint64_t *sum, uint64_t amount, uint64_t most)
 }
 
 /** By frame id, each weighed only as far as `*enough_ret`. */
-static uint64_t *weigh_frames(const struct profile *profile, double share, uint64_t *enough_ret)
+static uint64_t *weigh_frames(const struct profile *profile, measure_id measure, double share,
+                              uint64_t *enough_ret)
 {
     // Not calloc(): adding to a fresh page would fault it twice.
     SCOPED(vector_guard) VECTOR(uint64_t) by_stack = { 0 };
@@ -17,7 +18,7 @@ static uint64_t *weigh_frames(const struct profile *profile, double share, uint6
     uint64_t *totals = by_stack.items;
     uint64_t whole = 0;
     vector_for_each (sample, &profile->samples) {
-        uint64_t weight = sample->state == SAMPLE_TAKEN ? sample->weight : 0;
+        uint64_t weight = sample->measure == measure ? sample->weight : 0;
         totals[sample->stack] += weight;
         whole += weight;
     }
@@ -33,11 +34,12 @@ static uint64_t *weigh_frames(const struct profile *profile, double share, uint6
     return weights;
 }
 
-bool *find_light_frames(const struct frame_places *places, const struct names *names, double share)
+bool *find_light_frames(const struct frame_places *places, const struct names *names,
+                        measure_id measure, double share)
 {
     size_t frames = places->profile->frames.count, count;
     uint64_t enough;
-    SCOPED(free_guard) uint64_t *of_frame = weigh_frames(places->profile, share, &enough);
+    SCOPED(free_guard) uint64_t *of_frame = weigh_frames(places->profile, measure, share, &enough);
     SCOPED(vector_guard) VECTOR(uint64_t) of_name = { 0 };
     for (frame_id frame = 0; frame < frames; frame++) {
         const struct profile_place *own = places_of_frame(places, frame, &count);

@@ -9,7 +9,8 @@
 #define ROWS_AHEAD 32
 
 /**
- * By frame id: whether one of its names is on less than `share` of all CPU time, so that every path
- * through it is lighter than that. The caller frees it.
+ * By frame id: whether one of its names is on less than `share` of all of `measure`, so that every
+ * path through it is lighter than that. The caller frees it.
  */
-bool *find_light_frames(const struct frame_places *places, const struct names *names, double share);
+bool *find_light_frames(const struct frame_places *places, const struct names *names,
+                        measure_id measure, double share);

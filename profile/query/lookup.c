@@ -148,8 +148,7 @@ static struct error *explain_time(const struct query *query)
     vector_for_each (sample, query_samples(query))
         if (weight_within(sample, query->time))
             return NULL;
-    return error_advise(error_create("no %s lies in that time",
-                                     profile_is_trace(query->profile) ? "call" : "sample"),
+    return error_advise(error_create("no %s lies in that time", query->measure.noun),
                         "The recording lasts %s.",
                         format_duration(recording_end(query->profile)).text);
 }
@@ -158,7 +157,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
 {
     SCOPED(query_deinit) struct query whole;
     query_init(&whole, query->profile, query->names.style);
-    const struct filter keep_all = { .no_inline = query->places.no_inline,
+    const struct filter keep_all = { .measure = query->measure.id,
+                                     .no_inline = query->places.no_inline,
                                      .wall = query->filter->wall };
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);
@@ -173,13 +173,13 @@ struct error *query_explain_emptiness(struct query *query)
 {
     if ((!query->profile->samples.count && !query->profile->call_sums.count) ||
         filter_keeps_all(query->filter))
-        return explain_no_samples(query->profile);
+        return explain_no_samples(query->profile, &query->measure);
 
     struct error *error = explain_threads(query);
     if (!error)
         error = explain_time(query) ?: explain_no_spans(query->profile, query->filter);
     if (!error && filter_has_spans(query->filter) && !query->filter->patterns.count &&
-        !query->filter->wall && !profile_is_trace(query->profile))
+        !query->filter->wall && measure_is_unwound(&query->measure))
         error = error_advise(error_create("no sample lies in those spans"),
                              "They are short, or they wait: raise the rate with -F, or record and "
                              "report with --wall.");
@@ -200,21 +200,22 @@ struct error *explain_no_cgroups(void)
 
 struct error *check_filter(const struct profile *profile, const struct filter *filter)
 {
+    struct measure measure = measure_of(profile, filter->measure);
     if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
         return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
                             filter->wall ? "--wall" : "--time");
     if (filter->cgroups.count && !profile->facts.whole_machine)
         return explain_no_cgroups();
-    if (filter->count_calls && !profile_is_trace(profile))
+    if (filter->count_calls && measure.kind != MEASURE_CALLS)
         return error_advise(error_create("the profile has samples, which can't count calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
-    if (filter->wall && profile_is_trace(profile))
+    if (filter->wall && measure.kind == MEASURE_CALLS)
         return error_advise(error_create("the times in a trace are wall time already"),
                             "Leave out --wall.");
     if (!profile_has_times(profile) && filter_has_spans(filter))
         return error_advise(error_create("folded stacks have no markers"),
                             "Leave out --marker and --longer-than.");
-    if (filter->wall && !profile_has_wall_time(profile))
+    if (filter->wall && !measure.intervals)
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;
 }

@@ -30,10 +30,30 @@ name_id names_intern(struct names *names, const char *text)
     return intern(names, xstrdup(text));
 }
 
+name_id names_intern_state(struct names *names, const char *text, enum frame_kind kind)
+{
+    name_id name = names_intern(names, text);
+    names->all.items[name].kind = kind;
+    return name;
+}
+
+void names_note_kind(struct names *names, const struct profile_frame *frame)
+{
+    const struct profile_place *places = &names->profile->places.items[frame->first_place];
+    // Code may be inlined into a state, and is no state for that.
+    size_t count =
+        frame_kind_is_state(frame->kind) ? MIN(frame->place_count, 1) : frame->place_count;
+    for (size_t i = 0; frame->kind != FRAME_KIND_NATIVE && i < count; i++) {
+        struct name *name = &names->all.items[name_of_place(names, &places[i])];
+        if (name->function == places[i].function)
+            name->kind = frame->kind;
+    }
+}
+
 void names_init(struct names *names, const struct profile *profile, struct name_style style)
 {
     *names = (struct names){ .profile = profile, .style = style };
-    names_intern(names, "");
+    names_intern_state(names, "", FRAME_KIND_UNKNOWN);
 }
 
 void names_deinit(struct names *names)
@@ -62,7 +82,8 @@ static name_id add_function(struct names *names, function_id id)
 
     struct name *name = &names->all.items[interned];
     if (!name->is_function)
-        *name = (struct name){ name->text, id, function->module, .is_function = true };
+        *name = (struct name){ name->text, id, function->module, .is_function = true,
+                               .kind = function->name ? name->kind : FRAME_KIND_UNKNOWN };
     else if (name->module != function->module)
         name->in_many_modules |= strcmp(profile_module_name(profile, name->module),
                                         profile_module_name(profile, function->module)) != 0;
@@ -80,7 +101,7 @@ void names_forget_functions(struct names *names)
 {
     names->of_function.count = 0;
     vector_for_each (name, &names->all)
-        *name = (struct name){ .text = name->text };
+        *name = (struct name){ .text = name->text, .kind = name->kind };
 }
 
 const char *name_in_full(const struct names *names, name_id id)

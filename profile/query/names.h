@@ -24,6 +24,8 @@ struct name {
     module_id module;
     bool is_function;
     bool in_many_modules;
+    /** An enum frame_kind: that of the frames of `function`. */
+    uint8_t kind;
 };
 
 struct names {
@@ -43,6 +45,10 @@ void names_update(struct names *names);
 void names_forget_functions(struct names *names);
 /** The name for text that is not one of the profile's functions. */
 name_id names_intern(struct names *names, const char *text);
+/** Likewise, for a state that has no frame. */
+name_id names_intern_state(struct names *names, const char *text, enum frame_kind kind);
+/** Passes the frame's kind on to the names of its places. */
+void names_note_kind(struct names *names, const struct profile_frame *frame);
 
 static inline const char *name_text(const struct names *names, name_id name)
 {
@@ -52,6 +58,11 @@ static inline const char *name_text(const struct names *names, name_id name)
 static inline name_id name_of_place(const struct names *names, const struct profile_place *place)
 {
     return names->of_function.items[place->function];
+}
+
+static inline enum frame_kind name_kind(const struct names *names, name_id name)
+{
+    return names->all.items[name].kind;
 }
 
 /** With templates and parameters. */

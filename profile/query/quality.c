@@ -5,7 +5,8 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "profile/query/query.h"
+#include "profile/counters.h"
+#include "profile/query/gaps.h"
 #include "profile/query/trace_quality.h"
 
 // Below these, a flaw isn't worth a user's attention.
@@ -29,14 +30,16 @@ const char *const stack_kind_names[STACK_KIND_COUNT] = {
 
 uint64_t unsampled_cpu_ns(const struct profile *profile, const struct sample_counts *counts)
 {
-    return gaps_find(profile, &profile->facts, counts->weight).total_ns;
+    struct measure measure = measure_of(profile, counts->measure);
+    return gaps_find(profile, &measure, &profile->facts, counts->weight).total_ns;
 }
 
-static char *describe_counts(const struct profile *profile, const struct sample_counts *counts)
+static char *describe_counts(const struct profile *profile, const struct measure *measure,
+                             const struct sample_counts *counts)
 {
     char *text =
-        xasprintf("%s sample%s, with no times", format_weight(profile, counts->weight).text,
-                  counts->weight == profile_main_measure(profile)->period ? "" : "s");
+        xasprintf("%s sample%s, with no times", format_weight(measure, counts->weight).text,
+                  counts->weight == measure->weight_per_count ? "" : "s");
     size_t threads = count_threads(profile);
     if (threads > 1 || (threads && profile->threads.items->name))
         text_append(&text, ", ", "%s thread%s", format_count(threads).text, plural(threads));
@@ -46,30 +49,24 @@ static char *describe_counts(const struct profile *profile, const struct sample_
 char *describe_samples(const struct profile *profile, const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
-    if (!profile_has_times(profile))
-        return describe_counts(profile, counts);
-    char *text = xasprintf("%s %s%s", format_count(counts->samples).text,
-                           profile_is_trace(profile) ? "call" : "sample", plural(counts->samples));
-    if (profile_main_measure(profile)->hz)
-        text_append(&text, " ", "at %" PRIu64 " Hz", profile_main_measure(profile)->hz);
-    uint64_t skipped = skipped_samples(profile, counts->samples);
+    struct measure measure = measure_of(profile, counts->measure);
+    if (measure.weight_per_count)
+        return describe_counts(profile, &measure, counts);
+    char *text = xasprintf("%s %s%s", format_count(counts->samples).text, measure.noun,
+                           plural(counts->samples));
+    if (measure.hz)
+        text_append(&text, " ", "at %" PRIu64 " Hz", measure.hz);
+    uint64_t skipped = skipped_samples(profile, &measure, counts->samples);
     if (skipped)
         text_append(&text, " ", "(%s skipped)", format_count(skipped).text);
     if (facts->stack_content)
         text_append(&text, " ", "(%s only)", stack_content_name(facts->stack_content));
-    if (profile_is_trace(profile))
-        text_append(&text, ": ", "%s traced", format_duration(counts->weight).text);
-    else if (weighs_time(profile))
-        text_append(&text, ": ", "%s of CPU time",
-                    format_duration(MAX(facts->cpu_ns, counts->weight)).text);
-    else if (profile_main_measure(profile)->unit)
-        text_append(&text, ": ", "%s %s", format_count(counts->weight).text,
-                    profile_string(profile, profile_main_measure(profile)->name
-                                                ? profile_main_measure(profile)->name
-                                                : profile_main_measure(profile)->unit));
-    if (facts->whole_machine && weighs_time(profile))
-        text_append(&text, " ", "(%s idle)",
-                    format_percent(counts->idle_weight, MAX(facts->cpu_ns, counts->weight)).text);
+    uint64_t weight = measure.is_cpu_time ? MAX(facts->cpu_ns, counts->weight) : counts->weight;
+    if (*measure.unit_name)
+        text_append(&text, ": ", "%s %s%s", format_weight(&measure, weight).text,
+                    measure.is_cpu_time ? "of " : "", measure.title);
+    if (facts->whole_machine && measure.is_cpu_time)
+        text_append(&text, " ", "(%s idle)", format_percent(counts->idle_weight, weight).text);
     if (facts->wall_ns)
         text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
     if (facts->paused_ns)
@@ -128,10 +125,10 @@ size_t count_threads(const struct profile *profile)
     return count_ids(profile, true);
 }
 
-struct error *explain_no_samples(const struct profile *profile)
+struct error *explain_no_samples(const struct profile *profile, const struct measure *measure)
 {
     const struct profile_facts *facts = &profile->facts;
-    if (profile_is_trace(profile))
+    if (measure->kind == MEASURE_CALLS)
         return explain_no_calls(profile);
     if (!facts->finished && profile_is_from_perf_data(profile))
         return error_advise(
@@ -149,10 +146,10 @@ struct error *explain_no_samples(const struct profile *profile)
     struct error *error =
         error_create("the profile has no samples: the target used %s of CPU time in %s",
                      format_duration(facts->cpu_ns).text, format_duration(facts->wall_ns).text);
-    struct gaps gaps = gaps_find(profile, facts, 0);
-    if (profile_has_wall_time(profile))
+    struct gaps gaps = gaps_find(profile, measure, facts, 0);
+    if (measure->intervals)
         return error_advise(error, "'sps report --wall' shows where it waited.");
-    if (gaps.total_ns > NOTABLE_PERIODS * sampling_period_ns(profile))
+    if (gaps.total_ns > NOTABLE_PERIODS * measure->period_ns)
         return error_advise(error, "%s", gap_texts[gaps_main_cause(&gaps)].advice);
     if (profile_is_from_ptrace(profile))
         return error_advise(error,
@@ -161,47 +158,35 @@ struct error *explain_no_samples(const struct profile *profile)
                                "it waits with --wall.");
 }
 
-static void warn_of_losses(struct warnings *warnings, const struct profile *profile,
-                           const struct sample_counts *counts)
+static void warn_of_counter(struct warnings *warnings, const struct profile *profile,
+                            const struct sample_counts *counts,
+                            const struct profile_counter *counter)
 {
-    const struct profile_facts *facts = &profile->facts;
-    if (facts->lost_samples)
-        warnings_add(
-            warnings,
-            profile_is_from_perf_data(profile)
-                ? "Give perf record a lower -F, or larger rings with -m."
-                : "Lower the rate with -F, or the size of a sample with --stack-bytes.",
-            "%s sample%s lost (%s)", format_count(facts->lost_samples).text,
-            plural(facts->lost_samples),
-            format_percent(facts->lost_samples, facts->lost_samples + counts->samples).text);
-    if (facts->lost_records)
-        warnings_add(warnings, "Lower the rate with -F.",
-                     "%s record%s of mappings and threads lost: later stacks may be broken",
-                     format_count(facts->lost_records).text, plural(facts->lost_records));
-    if (facts->plan.unwatched_cpus)
-        warnings_add(warnings, "Record again.",
-                     "the target got %s more CPU%s meanwhile, where nothing was sampled or counted",
-                     format_count(facts->plan.unwatched_cpus).text,
-                     plural(facts->plan.unwatched_cpus));
-    if (facts->throttles)
-        warnings_add(warnings, "Lower the rate with -F.",
-                     "the kernel throttled sampling %s time%s, for %s",
-                     format_count(facts->throttles).text, plural(facts->throttles),
-                     format_duration(facts->throttled_ns).text);
+    uint64_t value = counter_value(&profile->facts, counter);
+    if (!value || !counter->advice)
+        return;
+    SCOPED(free_guard) char *cause = counter_say(&profile->facts, counter, counter->flaw);
+    const char *advice = counter->advice;
+    if (counter->group == COUNTERS_OF_SAMPLES) {
+        text_append(&cause, " ", "(%s)", format_percent(value, value + counts->samples).text);
+        if (profile_is_from_perf_data(profile))
+            advice = "Give perf record a lower -F, or larger rings with -m.";
+    }
+    warnings_add(warnings, advice, "%s", cause);
 }
 
 static void warn_of_unsampled_time(struct warnings *warnings, const struct profile *profile,
+                                   const struct measure *measure,
                                    const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
-    struct gaps gaps = gaps_find(profile, facts, counts->weight);
+    struct gaps gaps = gaps_find(profile, measure, facts, counts->weight);
     if (share_of(gaps.total_ns, facts->cpu_ns) <= NOTABLE_UNSAMPLED ||
-        gaps.total_ns <= NOTABLE_PERIODS * sampling_period_ns(profile))
+        gaps.total_ns <= NOTABLE_PERIODS * measure->period_ns)
         return;
     enum gap_cause cause = gaps_main_cause(&gaps);
     const char *advice = gap_texts[cause].advice;
-    if (profile_has_wall_time(profile) &&
-        (cause == GAP_KERNEL || cause == GAP_KERNEL_OR_SHORT_THREADS))
+    if (measure->intervals && (cause == GAP_KERNEL || cause == GAP_KERNEL_OR_SHORT_THREADS))
         advice = "--wall shows it as each thread's [kernel]; record as root to see its stacks.";
     char *text = xasprintf("%s of the CPU time (%s) is unsampled",
                            format_percent(gaps.total_ns, facts->cpu_ns).text,
@@ -284,7 +269,7 @@ static void warn_of_notes(struct warnings *warnings, const struct profile *profi
             continue;
         SCOPED(free_guard)
         char *extent = part ? xasprintf(" (%s of the %s)", format_percent(part, whole).text,
-                                        profile_is_trace(profile) ? "time" : "samples")
+                                        counts->calls_by_leaf.count ? "time" : "samples")
                             : xstrdup("");
         warn_of_note(warnings, profile, note, extent);
     }
@@ -294,13 +279,17 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts)
 {
     *warnings = (struct warnings){ 0 };
-    (profile_is_trace(profile) ? warn_of_trace : warn_of_losses)(warnings, profile, counts);
-    warn_of_unsampled_time(warnings, profile, counts);
-    if (profile->facts.lost_markers)
-        warnings_add(warnings, "Write fewer markers, or shorter ones.", "%s marker%s dropped",
-                     format_count(profile->facts.lost_markers).text,
-                     plural(profile->facts.lost_markers));
+    struct measure measure = measure_of(profile, counts->measure);
+    for_each_counter (counter)
+        if (counter->group != COUNTERS_OF_MARKERS)
+            warn_of_counter(warnings, profile, counts, counter);
+    warn_of_probes(warnings, profile, counts);
+    warn_of_unsampled_time(warnings, profile, &measure, counts);
+    // These change no share, so they come after all that does.
+    for_each_counter (counter)
+        if (counter->group == COUNTERS_OF_MARKERS)
+            warn_of_counter(warnings, profile, counts, counter);
     warn_of_notes(warnings, profile, counts);
-    if (counts->samples && profile_has_times(profile) && !profile_is_trace(profile))
+    if (counts->samples && measure_is_unwound(&measure))
         warn_of_stacks(warnings, profile, counts);
 }

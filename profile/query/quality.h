@@ -23,4 +23,5 @@ size_t count_processes(const struct profile *profile);
 /** An exec does not make a thread count twice. */
 size_t count_threads(const struct profile *profile);
 
-MUST_CHECK struct error *explain_no_samples(const struct profile *profile);
+MUST_CHECK struct error *explain_no_samples(const struct profile *profile,
+                                            const struct measure *measure);

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "profile/query/clip.h"
-#include "profile/query/counts.h"
 #include "profile/query/light_frames.h"
 
 // The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
@@ -12,7 +11,9 @@ enum {
 
 void query_init(struct query *query, struct profile *profile, struct name_style style)
 {
-    *query = (struct query){ .profile = profile, .places.profile = profile };
+    *query = (struct query){ .profile = profile,
+                             .places.profile = profile,
+                             .measure = measure_of(profile, MAIN_MEASURE) };
     names_init(&query->names, profile, style);
     paths_init(&query->paths);
 }
@@ -63,9 +64,10 @@ static path_id enter_frame(struct query *query, path_id path, frame_id frame)
 static void list_only_names(struct query *query)
 {
     while (query->only_names.count < query->profile->frames.count) {
+        frame_id frame = (frame_id)query->only_names.count;
+        names_note_kind(&query->names, &query->profile->frames.items[frame]);
         size_t count;
-        const struct profile_place *places =
-            places_of_frame(&query->places, (frame_id)query->only_names.count, &count);
+        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
         vector_push(&query->only_names,
                     count == 1 ? name_of_place(&query->names, places) : NO_NAME);
     }
@@ -77,9 +79,10 @@ static void resolve_all(struct query *query)
     const struct profile_stack *stacks = query->profile->stacks.items;
     path_id *known = query->path_of_stack.items;
     SCOPED(free_guard)
-    bool *is_light = query->tree_share > 0 && !query->collapse_recursion
-                         ? find_light_frames(&query->places, &query->names, query->tree_share)
-                         : NULL;
+    bool *is_light =
+        query->tree_share > 0 && !query->collapse_recursion
+            ? find_light_frames(&query->places, &query->names, query->measure.id, query->tree_share)
+            : NULL;
     SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
     for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
         if (id + ROWS_AHEAD < query->profile->stacks.count)
@@ -101,7 +104,8 @@ static void resolve_all(struct query *query)
 path_id query_resolve(struct query *query, stack_id stack)
 {
     if (stack == STACK_ROOT)
-        return paths_child(&query->paths, PATH_ROOT, names_intern(&query->names, "[unknown]"));
+        return paths_child(&query->paths, PATH_ROOT,
+                           names_intern_state(&query->names, "[unknown]", FRAME_KIND_UNKNOWN));
 
     const struct profile_stack *stacks = query->profile->stacks.items;
     path_id *known = query->path_of_stack.items;
@@ -116,27 +120,21 @@ path_id query_resolve(struct query *query, stack_id stack)
     return path;
 }
 
-stack_id query_cut_kernel(const struct query *query, stack_id stack)
+stack_id query_leave_kernel(const struct query *query, stack_id stack)
 {
     const struct profile *profile = query->profile;
-    for (; stack != STACK_ROOT; stack = profile->stacks.items[stack].parent) {
-        const struct profile_frame *frame =
-            &profile->frames.items[profile->stacks.items[stack].frame];
-        if (frame->module != query->hidden_kernel)
-            break;
-        name_id name = name_of_place(&query->names, &profile->places.items[frame->first_place]);
-        if (strcmp(name_text(&query->names, name), KERNEL_NAME) == 0)
-            break;
-    }
+    while (stack != STACK_ROOT &&
+           profile->frames.items[profile->stacks.items[stack].frame].kind == FRAME_KIND_KERNEL)
+        stack = profile->stacks.items[stack].parent;
     return stack;
 }
 
-static module_id kernel_module(const struct profile *profile)
+static bool has_kernel_frames(const struct profile *profile)
 {
-    vector_for_each (module, &profile->modules)
-        if (strcmp(profile_string(profile, module->path), KERNEL_NAME) == 0)
-            return (module_id)(module - profile->modules.items);
-    return 0;
+    vector_for_each (frame, &profile->frames)
+        if (frame->kind == FRAME_KIND_KERNEL)
+            return true;
+    return false;
 }
 
 static uint32_t match_bit(const struct filter *filter, const struct pattern *pattern)
@@ -175,8 +173,14 @@ static void begin_run(struct query *query, const struct filter *filter)
     struct profile *profile = query->profile;
     profile_fill_unnamed_frames(profile);
     names_update(&query->names);
-    // In a trace, inlined calls have frames of their own.
-    bool no_inline = filter->no_inline || profile_is_trace(profile);
+    query->measure = measure_of(profile, filter->measure);
+    query->kept_measures = 1U << filter->measure;
+    if (filter->wall && query->measure.intervals)
+        query->kept_measures |= 1U << query->measure.intervals;
+    query->sums = query->measure.kind == MEASURE_CALLS ? &profile->call_sums : NULL;
+    query->calls.count = 0;
+    // Calls that are counted have frames of their own, even if they were inlined.
+    bool no_inline = filter->no_inline || query->sums;
     // New places may be new names for frames that are on paths already.
     if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
         query->collapse_recursion != filter->collapse_recursion)
@@ -192,7 +196,7 @@ static void begin_run(struct query *query, const struct filter *filter)
         resolve_all(query);
 
     query->filter = filter;
-    query->hidden_kernel = filter->wall ? kernel_module(profile) : 0;
+    query->hides_kernel = filter->wall && has_kernel_frames(profile);
     query->gaps = (struct gaps){ 0 };
     span_cover_update(&query->spans, profile, filter);
     query->admitted_threads.count = 0;
@@ -220,20 +224,21 @@ static void end_run(struct query *query)
         weights[query->paths.items[path].parent].total += weights[path].total;
     }
     query->weight = weights[PATH_ROOT].total;
-    if (!profile_has_times(query->profile))
-        query->samples = whole_count(query->profile, query->weight);
+    if (query->measure.weight_per_count)
+        query->samples = whole_count(&query->measure, query->weight);
 }
 
 static void add_gaps(struct query *query, const struct gaps *gaps)
 {
     // Sampling itself is off by this much.
-    uint64_t least = 2 * sampling_period_ns(query->profile);
+    uint64_t least = 2 * query->measure.period_ns;
     for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
         uint64_t ns = gaps->ns[cause];
         if (ns <= least)
             continue;
-        name_id name = names_intern(&query->names, gap_texts[cause].name);
-        path_id path = paths_child(&query->paths, PATH_ROOT, name);
+        query->gap_names[cause] =
+            names_intern_state(&query->names, gap_texts[cause].name, FRAME_KIND_UNSAMPLED);
+        path_id path = paths_child(&query->paths, PATH_ROOT, query->gap_names[cause]);
         add_weight(query, path, ns);
         query->weights.items[path].total = query->gaps.ns[cause] = ns;
         query->gaps.total_ns += ns;
@@ -267,7 +272,7 @@ void query_kept_cover(const struct query *query, struct span_cover *ret)
 static void sum_calls(struct query *query)
 {
     SCOPED(span_cover_deinit) struct span_cover times = { 0 };
-    query->sums = &query->profile->call_sums;
+
     if (query->time.from || query->time.to || query->spans.count) {
         query_kept_cover(query, &times);
         clip_calls(query->profile, &times, &query->clipped_sums);
@@ -284,7 +289,6 @@ static void sum_calls(struct query *query)
 
 static void count_calls(struct query *query)
 {
-    query->calls.count = 0;
     vector_extend_to(&query->calls, query->weights.count);
     vector_for_each (sum, query->sums) {
         if (!query->admitted_threads.items[sum->thread])
@@ -300,7 +304,7 @@ static void run_within(struct query *query, const struct filter *filter, struct 
 {
     begin_run(query, filter);
     query->time = time;
-    if (profile_is_trace(query->profile))
+    if (query->sums)
         sum_calls(query);
     const struct samples *samples = query_samples(query);
     vector_for_each (sample, samples) {
@@ -311,13 +315,14 @@ static void run_within(struct query *query, const struct filter *filter, struct 
         }
     }
     end_run(query);
-    if (profile_is_trace(query->profile))
+    if (query->sums)
         count_calls(query);
 }
 
 static void add_all_gaps(struct query *query)
 {
-    struct gaps gaps = gaps_find(query->profile, &query->profile->facts, query->weight);
+    struct gaps gaps =
+        gaps_find(query->profile, &query->measure, &query->profile->facts, query->weight);
     add_gaps(query, &gaps);
 }
 
@@ -350,11 +355,12 @@ void query_run_weights(struct query *query, const struct u64_vector *weights, ui
     add_all_gaps(query);
 }
 
-struct short_text format_weight(const struct profile *profile, uint64_t weight)
+const char *query_gap_advice(const struct query *query, name_id name)
 {
-    if (!profile_has_times(profile))
-        return format_rounded_count(profile, weight);
-    return weighs_time(profile) ? format_duration(weight) : format_count(weight);
+    for (enum gap_cause cause = 0; name && cause < GAP_CAUSE_COUNT; cause++)
+        if (name == query->gap_names[cause])
+            return gap_texts[cause].advice;
+    return NULL;
 }
 
 uint64_t recording_end(const struct profile *profile)

@@ -40,6 +40,8 @@ struct query {
     double tree_share;
 
     // What query_run() has found.
+    /** Until the first run, the main one. */
+    struct measure measure;
     struct time_range time;
     /** By path. Paths past its end have none. */
     struct weights_vector weights;
@@ -47,17 +49,21 @@ struct query {
     /** Of the samples and the gaps: what all shares are shares of. */
     uint64_t weight;
     struct gaps gaps;
+    /** By cause; NO_NAME until a run has had such a gap. */
+    name_id gap_names[GAP_CAUSE_COUNT];
     const struct filter *filter;
     struct span_cover spans;
-    /** For a trace: its sums within the run's times, and by path those that pass.  */
+    /** NULL, or the sums of calls within the run's times; and by path those that pass. */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
 
     // Private.
     struct call_sums clipped_sums;
     struct samples summed_samples;
-    /** Its functions are cut from the stacks; 0 to keep them. */
-    module_id hidden_kernel;
+    /** A bit for each measure whose samples count. */
+    unsigned kept_measures;
+    /** The kernel's functions are left out of the stacks. */
+    bool hides_kernel;
     /** By thread id. */
     struct byte_vector admitted_threads;
     /** By stack id; 0 until it is needed. */
@@ -93,12 +99,12 @@ void query_run_weights(struct query *query, const struct u64_vector *weights, ui
 void query_forget_stacks(struct query *query);
 
 /**
- * What to give to query_keep(). A trace has one for each of the run's `sums`, whose weight is self
- * time, and whose own time means nothing.
+ * What to give to query_keep(). Where the run has `sums`, there is one for each, whose weight is
+ * self time, and whose own time means nothing.
  */
 static inline const struct samples *query_samples(const struct query *query)
 {
-    return profile_is_trace(query->profile) ? &query->summed_samples : &query->profile->samples;
+    return query->sums ? &query->summed_samples : &query->profile->samples;
 }
 
 static inline struct weights query_weights(const struct query *query, path_id path)
@@ -106,7 +112,18 @@ static inline struct weights query_weights(const struct query *query, path_id pa
     return path < query->weights.count ? query->weights.items[path] : (struct weights){ 0 };
 }
 
-/** Of the calls at the end of `path`; none where the path has no weight, or for no trace. */
+static inline bool query_has_call_counts(const struct query *query)
+{
+    return query->sums;
+}
+
+/** Whether it can tell when each call began and ended. See call_walk.h. */
+static inline bool query_has_single_calls(const struct query *query)
+{
+    return query->sums && query->profile->call_blocks.count;
+}
+
+/** Of the calls at the end of `path`; none where the path has no weight, or without call counts. */
 static inline struct call_stats query_calls(const struct query *query, path_id path)
 {
     return path < query->calls.count ? query->calls.items[path] : (struct call_stats){ 0 };
@@ -127,7 +144,7 @@ struct kept {
 
 // Private to query_keep_in().
 path_id query_resolve(struct query *query, stack_id stack);
-stack_id query_cut_kernel(const struct query *query, stack_id stack);
+stack_id query_leave_kernel(const struct query *query, stack_id stack);
 bool query_path_passes(struct query *query, path_id path);
 
 /** The path of a stack of the profile. */
@@ -150,14 +167,14 @@ static inline struct kept query_keep_in(struct query *query, const struct profil
                                         struct time_range time)
 {
     struct kept kept = { .stack = sample->stack, .weight = weight_within(sample, time) };
-    // A trace's sums have been cut to the spans already.
-    if (UNLIKELY(query->spans.count) && !profile_is_trace(query->profile))
+    // Sums have been clipped to the spans already.
+    if (UNLIKELY(query->spans.count) && !query->sums)
         kept.weight = span_cover_weight(&query->spans, sample, time);
     if (!kept.weight || !query->admitted_threads.items[sample->thread] ||
-        (sample->state != SAMPLE_TAKEN && !query->filter->wall))
+        !(query->kept_measures >> sample->measure & 1))
         return kept;
-    if (query->hidden_kernel)
-        kept.stack = query_cut_kernel(query, kept.stack);
+    if (query->hides_kernel)
+        kept.stack = query_leave_kernel(query, kept.stack);
     path_id path = query_path(query, kept.stack);
     if (!query->filter->patterns.count || query_path_passes(query, path))
         kept.path = path;
@@ -169,21 +186,8 @@ static inline struct kept query_keep(struct query *query, const struct profile_s
     return query_keep_in(query, sample, query->time);
 }
 
-/** How much of the user's eye a share deserves. */
-enum heat {
-    HEAT_NONE,
-    HEAT_LOW,
-    HEAT_MEDIUM,
-    HEAT_HIGH
-};
-
-static inline enum heat heat_of(uint64_t weight, uint64_t whole)
-{
-    double share = share_of(weight, whole);
-    return (enum heat)((weight > 0) + (share >= 0.03) + (share >= 0.15));
-}
-
-struct short_text format_weight(const struct profile *profile, uint64_t weight);
+/** NULL unless `name` is that of a gap. */
+const char *query_gap_advice(const struct query *query, name_id name);
 /** The end of the recording, or of its last sample if that is later. */
 uint64_t recording_end(const struct profile *profile);
 

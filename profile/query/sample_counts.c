@@ -1,13 +1,14 @@
 #include "profile/query/sample_counts.h"
 
-static void count_by_weight(struct sample_counts *counts, const struct profile *profile)
+static void count_by_weight(struct sample_counts *counts, const struct profile *profile,
+                            const struct measure *measure)
 {
     uint64_t weights[STACK_KIND_COUNT] = { 0 };
     vector_for_each (sample, &profile->samples)
-        weights[sample->kind] += sample->weight;
-    counts->samples = whole_count(profile, counts->weight);
+        weights[sample->kind] += sample->measure == measure->id ? sample->weight : 0;
+    counts->samples = whole_count(measure, counts->weight);
     for (int kind = 0; kind < STACK_KIND_COUNT; kind++)
-        counts->by_kind[kind] = whole_count(profile, weights[kind]);
+        counts->by_kind[kind] = whole_count(measure, weights[kind]);
 }
 
 static void count_calls(struct sample_counts *counts, const struct profile *profile)
@@ -25,10 +26,11 @@ static void count_calls(struct sample_counts *counts, const struct profile *prof
 
 void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first)
 {
+    struct measure measure = measure_of(profile, counts->measure);
     vector_extend_to(&counts->by_leaf, profile->frames.count);
     for (size_t i = first; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        if (sample->state != SAMPLE_TAKEN)
+        if (sample->measure != measure.id)
             continue;
         counts->samples++;
         counts->weight += sample->weight;
@@ -37,10 +39,17 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
         counts->by_kind[sample->kind]++;
         counts->by_leaf.items[profile->stacks.items[sample->stack].frame] += sample->weight;
     }
-    if (!profile_has_times(profile))
-        count_by_weight(counts, profile);
-    if (profile_is_trace(profile) && !first)
+    if (measure.kind == MEASURE_COUNTS)
+        count_by_weight(counts, profile, &measure);
+    if (measure.kind == MEASURE_CALLS && !first)
         count_calls(counts, profile);
+}
+
+struct sample_counts count_samples(const struct profile *profile, measure_id measure)
+{
+    struct sample_counts counts = { .measure = measure };
+    sample_counts_add(&counts, profile, 0);
+    return counts;
 }
 
 void sample_counts_deinit(struct sample_counts *counts)

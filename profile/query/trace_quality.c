@@ -1,7 +1,7 @@
 #include "profile/query/trace_quality.h"
 
 #include "base/text.h"
-#include "base/units.h"
+#include "profile/counters.h"
 
 #define NOTABLE_PROBE_SHARE 0.1
 
@@ -9,29 +9,20 @@ char *describe_probes(const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
     char *text = xasprintf("%s a call", format_duration(facts->probe_ns).text);
-    if (facts->missing_exits)
-        text_append(&text, "; ", "%s missing exit%s repaired",
-                    format_count(facts->missing_exits).text, plural(facts->missing_exits));
-    if (facts->missing_entries)
-        text_append(&text, "; ", "%s entr%s unseen", format_count(facts->missing_entries).text,
-                    facts->missing_entries == 1 ? "y" : "ies");
-    if (facts->omitted_calls)
-        text_append(&text, "; ", "%s call%s left out", format_count(facts->omitted_calls).text,
-                    plural(facts->omitted_calls));
-    if (facts->waits)
-        text_append(&text, "; ", "%s of waiting for sps taken out",
-                    format_duration(facts->waited_ns).text);
+    for_each_counter (counter) {
+        if (counter->group != COUNTERS_OF_CALLS || !counter->flaw || counter->advice ||
+            !counter_value(facts, counter))
+            continue;
+        SCOPED(free_guard) char *flaw = counter_say(facts, counter, counter->flaw);
+        text_append(&text, "; ", "%s", flaw);
+    }
     return text;
 }
 
-void warn_of_trace(struct warnings *warnings, const struct profile *profile,
-                   const struct sample_counts *counts)
+void warn_of_probes(struct warnings *warnings, const struct profile *profile,
+                    const struct sample_counts *counts)
 {
     const struct profile_facts *facts = &profile->facts;
-    if (facts->lost_threads)
-        warnings_add(warnings, "Run fewer threads at once, and check for stray writes to memory.",
-                     "calls of %s thread%s are missing", format_count(facts->lost_threads).text,
-                     plural(facts->lost_threads));
     uint64_t probes =
         MIN((counts->samples + facts->omitted_calls) * facts->probe_ns, counts->weight);
     if (share_of(probes, counts->weight) >= NOTABLE_PROBE_SHARE)

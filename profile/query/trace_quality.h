@@ -8,6 +8,6 @@
 /** Such as "24 ns a call; 3 missing exits repaired". The caller frees it. */
 char *describe_probes(const struct profile *profile);
 
-void warn_of_trace(struct warnings *warnings, const struct profile *profile,
-                   const struct sample_counts *counts);
+void warn_of_probes(struct warnings *warnings, const struct profile *profile,
+                    const struct sample_counts *counts);
 MUST_CHECK struct error *explain_no_calls(const struct profile *profile);

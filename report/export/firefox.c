@@ -87,7 +87,7 @@ static void put_meta(const struct firefox *file)
     json_put_integer(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_put_name(json, "product", target);
     json_put_name(json, "importedFrom", EXPORTER_NAME);
-    put_time(json, "interval", sampling_period_ns(file->profile));
+    put_time(json, "interval", file->selection->query->measure.period_ns);
     put_time(json, "startTime", file->profile->facts.start_unix_ns);
     if (file->selection->has_times)
         put_range(file);
@@ -112,10 +112,13 @@ static uint64_t cpu_ns_of(const struct selected_sample *sample)
 
 static void put_weights(const struct firefox *file, const struct selected_thread *thread)
 {
+    static const char *const types[UNIT_COUNT] = {
+        [UNIT_EVENTS] = "samples", [UNIT_NANOSECONDS] = "tracing-ms", [UNIT_BYTES] = "bytes"
+    };
     yajl_gen json = file->json;
-    bool in_ms = !file->is_even && file->selection->weighs_time;
-    int decimals = in_ms ? MS_DECIMALS : file->selection->decimals;
-    json_put_name(json, "weightType", in_ms ? "tracing-ms" : "samples");
+    enum unit unit = file->is_even ? UNIT_EVENTS : file->selection->unit;
+    int decimals = unit == UNIT_NANOSECONDS ? MS_DECIMALS : file->selection->decimals;
+    json_put_name(json, "weightType", types[unit]);
     if (file->is_even)
         json_put_integer(json, "weight", JSON_NONE);
     else
@@ -136,7 +139,7 @@ static void put_samples(const struct firefox *file, const struct selected_thread
         json_put_each(json, "time", sample, &thread->samples,
                       json_integer(json, sample - thread->samples.items));
     put_weights(file, thread);
-    if (file->selection->weighs_time && !profile_is_trace(file->profile))
+    if (file->selection->query->measure.is_cpu_time)
         json_put_each(json, "threadCPUDelta", sample, &thread->samples,
                       json_decimal(json, cpu_ns_of(sample), 0));
     yajl_gen_map_close(json);
@@ -224,7 +227,7 @@ static void write_thread(struct firefox *file, const struct selected_thread *sel
 static bool is_even(const struct selection *selection)
 {
     const struct query *query = selection->query;
-    if (query->filter->wall || !selection->weighs_time || profile_is_trace(query->profile))
+    if (query->filter->wall || !query->measure.is_cpu_time)
         return false;
     uint64_t first = 0;
     vector_for_each (thread, &selection->threads) {
@@ -240,7 +243,7 @@ static bool is_even(const struct selection *selection)
 static void write_firefox(const struct export_job *job)
 {
     SCOPED(selection_deinit) struct selection selection;
-    selection_init(&selection, job, TRACE_STRETCHES);
+    selection_init(&selection, job, CALLS_AS_STRETCHES);
     SCOPED(sites_deinit) struct sites sites;
     sites_init(&sites, &selection);
     yajl_gen json = compact_json_create(job->out);

@@ -126,21 +126,16 @@ static void add_frame(struct tables *tables, const struct site *site)
     vector_push(&tables->frames, frame);
 }
 
-static int64_t category_of(const struct tables *tables, const struct site *site)
+static int64_t category_of(const struct site *site)
 {
-    const char *name = name_text(&tables->query->names, site->name);
-    const char *module = text_of(tables, module_of(tables, site)->path);
-    if (site->place.label_site)
-        return CATEGORY_LABEL;
-    if (strcmp(module, KERNEL_NAME) == 0 || strcmp(name, KERNEL_NAME) == 0)
-        return CATEGORY_KERNEL;
-    if (strcmp(module, "[jit]") == 0)
-        return CATEGORY_JIT;
-    if (site->frame.module || *name != '[')
-        return CATEGORY_USER;
-    if (strcmp(name, "[runnable]") == 0)
-        return CATEGORY_RUNNABLE;
-    return starts_with(name, "[blocked") ? CATEGORY_BLOCKED : CATEGORY_OTHER;
+    // All else is CATEGORY_OTHER.
+    static const enum firefox_category of_kind[FRAME_KIND_COUNT] = {
+        [FRAME_KIND_NATIVE] = CATEGORY_USER,      [FRAME_KIND_KERNEL] = CATEGORY_KERNEL,
+        [FRAME_KIND_JIT] = CATEGORY_JIT,          [FRAME_KIND_INTERPRETED] = CATEGORY_USER,
+        [FRAME_KIND_IN_KERNEL] = CATEGORY_KERNEL, [FRAME_KIND_RUNNABLE] = CATEGORY_RUNNABLE,
+        [FRAME_KIND_BLOCKED] = CATEGORY_BLOCKED,
+    };
+    return site->place.label_site ? CATEGORY_LABEL : of_kind[site->frame.kind];
 }
 
 void firefox_put_categories(yajl_gen json)
@@ -273,7 +268,7 @@ static void put_frames(struct tables *tables)
     PUT_COLUMN("inlineDepth", &tables->frames, row->site->inline_depth);
     PUT_COLUMN("nativeSymbol", &tables->frames, row->symbol);
     PUT_COLUMN("line", &tables->frames, line_of(tables, row->site));
-    PUT_COLUMN("category", &tables->frames, category_of(tables, row->site));
+    PUT_COLUMN("category", &tables->frames, category_of(row->site));
     put_constant(json, "subcategory", tables->frames.count, "0");
     put_constant(json, "column", tables->frames.count, "null");
     put_constant(json, "innerWindowID", tables->frames.count, "null");

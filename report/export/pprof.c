@@ -216,44 +216,41 @@ static Pprof__Quantity quantity(struct writer *writer, const char *type, const c
 
 static Pprof__Quantity weight_quantity(struct writer *writer)
 {
-    const struct profile *profile = writer->profile;
-    const struct filter *filter = writer->rows->sites.query->filter;
-    if (profile_is_trace(profile))
-        return quantity(writer, "time", "nanoseconds");
-    if (weighs_time(profile))
-        return quantity(writer, filter->wall ? "wall" : "cpu", "nanoseconds");
-    if (!profile_has_times(profile)) {
+    const struct query *query = writer->rows->sites.query;
+    const struct measure *measure = &query->measure;
+    const char *unit = measure->unit == UNIT_EVENTS ? "count" : measure->unit_name;
+    if (query_has_call_counts(query))
+        return quantity(writer, "time", unit);
+    if (measure->is_cpu_time)
+        return quantity(writer, query->filter->wall ? "wall" : "cpu", unit);
+    if (measure->weight_per_count) {
         // Values are whole, so fractions need a smaller unit.
-        SCOPED(free_guard)
-        char *unit = xasprintf("/%" PRIu64, profile_main_measure(profile)->period);
-        return quantity(writer, "samples",
-                        profile_main_measure(profile)->period > 1 ? unit : "count");
+        SCOPED(free_guard) char *fraction = xasprintf("/%" PRIu64, measure->weight_per_count);
+        return quantity(writer, "samples", measure->weight_per_count > 1 ? fraction : unit);
     }
     // Pyroscope takes no dash here.
-    SCOPED(free_guard)
-    char *event = xstrdup(profile_string(profile, profile_main_measure(profile)->name));
+    SCOPED(free_guard) char *event = xstrdup(measure->name);
     for (char *at = event; (at = strpbrk(at, "-:"));)
         *at = '_';
-    return quantity(writer, *event ? event : "events", "count");
+    return quantity(writer, *event ? event : "events", unit);
 }
 
 static void put_header(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
+    const struct measure *measure = &writer->rows->sites.query->measure;
     struct time_range time = writer->rows->sites.query->time;
     uint64_t end = MIN(time.to ?: UINT64_MAX, profile->facts.wall_ns);
     uint64_t start = profile->facts.start_unix_ns ? profile->facts.start_unix_ns + time.from : 0;
-    Pprof__Quantity samples =
-        quantity(writer, profile_is_trace(profile) ? "calls" : "samples", "count");
+    SCOPED(free_guard) char *nouns = xasprintf("%ss", measure->noun);
+    Pprof__Quantity samples = quantity(writer, nouns, "count");
     Pprof__Quantity weight = weight_quantity(writer);
     Pprof__Quantity *types[] = { &samples, &weight };
     bool has_times = profile_has_times(profile);
     PUT(writer, .n_sample_types = has_times ? 2 : 1, .sample_types = has_times ? types : &types[1],
         .start_unix_ns = (int64_t)(start + writer->part->delay_ns),
         .duration_ns = (int64_t)(end - MIN(end, time.from)), .period_type = &weight,
-        .period = weighs_time(profile) && !profile_is_trace(profile)
-                      ? (int64_t)sampling_period_ns(profile)
-                      : 1);
+        .period = measure->is_cpu_time ? (int64_t)measure->period_ns : 1);
 }
 
 static void put_comment(struct writer *writer, const char *topic, const char *text)

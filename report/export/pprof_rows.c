@@ -64,7 +64,7 @@ static void add_gaps(struct pprof_rows *rows, const struct export_job *job)
         uint64_t ns = query->gaps.ns[cause];
         if (!ns || share_of(ns, query->weight) < job->least_share)
             continue;
-        name_id name = names_intern(&query->names, gap_texts[cause].name);
+        name_id name = query->gap_names[cause];
         vector_push(rows, { .stack = sites_add_root(&rows->sites, name), .weight = ns });
     }
 }
@@ -72,7 +72,7 @@ static void add_gaps(struct pprof_rows *rows, const struct export_job *job)
 void pprof_rows_init(struct pprof_rows *rows, const struct export_job *job, bool merge_threads)
 {
     SCOPED(selection_deinit) struct selection selection;
-    selection_init(&selection, job, TRACE_SUMS);
+    selection_init(&selection, job, CALLS_AS_SUMS);
     *rows = (struct pprof_rows){ .merges_threads = merge_threads };
     sites_init(&rows->sites, &selection);
     SCOPED(id_index_deinit) struct id_index index = { 0 };

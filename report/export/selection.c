@@ -52,12 +52,12 @@ static void add_samples(struct selection *selection)
 {
     struct query *query = selection->query;
     const struct samples *samples = query_samples(query);
-    bool is_trace = profile_is_trace(query->profile);
+    bool has_calls = query_has_call_counts(query);
     vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
-        uint64_t count = is_trace ? query->sums->items[sample - samples->items].stats.calls
-                                  : sample->state == SAMPLE_TAKEN;
-        uint64_t weight = is_trace && query->filter->count_calls ? count : kept.weight;
+        uint64_t count = has_calls ? query->sums->items[sample - samples->items].stats.calls
+                                   : sample->state == SAMPLE_TAKEN;
+        uint64_t weight = has_calls && query->filter->count_calls ? count : kept.weight;
         if (kept.path && weight)
             vector_push(&selection->threads.items[sample->thread].samples,
                         { MAX(sample->time, query->time.from), weight, count, kept.stack, kept.path,
@@ -113,20 +113,18 @@ static void add_markers(struct selection *selection)
 }
 
 void selection_init(struct selection *selection, const struct export_job *job,
-                    enum trace_detail detail)
+                    enum call_detail detail)
 {
     struct query *query = job->query;
-    const struct profile *profile = query->profile;
-    bool is_trace = profile_is_trace(profile),
-         counts_calls = is_trace && query->filter->count_calls;
-    bool in_stretches =
-        is_trace && !counts_calls && detail == TRACE_STRETCHES && has_few_calls(query);
+    bool counts_calls = query_has_call_counts(query) && query->filter->count_calls;
+    bool in_stretches = query_has_single_calls(query) && !counts_calls &&
+                        detail == CALLS_AS_STRETCHES && has_few_calls(query);
     *selection = (struct selection){
         .query = query,
-        .has_times = is_trace ? in_stretches : profile_has_times(profile),
-        .weighs_time = weighs_time(profile) && !counts_calls,
+        .has_times = in_stretches || query->measure.kind == MEASURE_INSTANTS,
+        .unit = counts_calls ? UNIT_EVENTS : query->measure.unit,
     };
-    for (uint64_t scale = profile_main_measure(profile)->period; scale >= 10; scale /= 10)
+    for (uint64_t scale = query->measure.weight_per_count; scale >= 10; scale /= 10)
         selection->decimals++;
     list_threads(selection);
     if (in_stretches)
@@ -170,12 +168,12 @@ static void add_remark(struct remarks *remarks, const char *topic, char *text)
 void remarks_init(struct remarks *remarks, const struct query *query)
 {
     const struct profile *profile = query->profile;
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(profile, query->measure.id);
     *remarks = (struct remarks){ 0 };
     add_remark(remarks, "Target", describe_target(profile));
     add_remark(remarks, "Recorded", describe_samples(profile, &counts));
-    if (profile_has_times(profile) && !profile_is_trace(profile))
+    if (measure_is_unwound(&query->measure))
         add_remark(remarks, "Stacks", describe_stacks(&counts));
     add_remark(remarks, "Filter", filter_describe(query->filter));
     if (query->gaps.total_ns)

@@ -29,20 +29,20 @@ struct selected_thread {
     struct marker_vector markers;
 };
 
-/** What becomes of a trace, which has no samples. */
-enum trace_detail {
+/** What becomes of calls, which come with no samples. */
+enum call_detail {
     /** A sample for each stack, with its self time and its calls. */
-    TRACE_SUMS,
+    CALLS_AS_SUMS,
     /** A sample for each stretch of self time, unless they would swamp a viewer. */
-    TRACE_STRETCHES,
+    CALLS_AS_STRETCHES,
 };
 
 struct selection {
     struct query *query;
     /** If not, the samples' times and order mean nothing. */
     bool has_times;
-    /** Weights are nanoseconds. If not, they are `weight / 10^decimals` of something. */
-    bool weighs_time;
+    /** A weight is `weight / 10^decimals` of it. */
+    enum unit unit;
     int decimals;
     /** Those with samples or markers, in the profile's order. */
     VECTOR(struct selected_thread) threads;
@@ -51,7 +51,7 @@ struct selection {
 };
 
 void selection_init(struct selection *selection, const struct export_job *job,
-                    enum trace_detail detail);
+                    enum call_detail detail);
 void selection_deinit(struct selection *selection);
 
 /** A line each: what was recorded, the filter, and the flaws. */

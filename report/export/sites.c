@@ -61,7 +61,7 @@ static void resolve(struct sites *sites, stack_id stack)
 
 uint32_t sites_add_root(struct sites *sites, name_id name)
 {
-    vector_push(&sites->all, (struct site){ .name = name });
+    vector_push(&sites->all, { .name = name, .frame.kind = name_kind(&sites->query->names, name) });
     return add_stack(sites, NO_CALLER, (uint32_t)sites->all.count - 1);
 }
 

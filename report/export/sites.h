@@ -6,7 +6,7 @@
 /** One level of inlining at an address. Those of one address follow each other, outermost first. */
 struct site {
     name_id name;
-    /** Zeroed for code that has no frame. */
+    /** For a name that has no frame, all but its kind is zeroed. */
     struct profile_frame frame;
     struct profile_place place;
     /** 0 for the real function. */

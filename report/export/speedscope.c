@@ -53,6 +53,10 @@ static uint64_t weight_of(const struct selected_thread *thread)
     return weight;
 }
 
+static const char *const unit_names[UNIT_COUNT] = {
+    [UNIT_EVENTS] = "none", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+};
+
 static void write_thread(struct speedscope *file, const struct selected_thread *thread)
 {
     yajl_gen json = file->json;
@@ -65,7 +69,7 @@ static void write_thread(struct speedscope *file, const struct selected_thread *
     yajl_gen_map_open(json);
     json_put_name(json, "type", "sampled");
     json_put_name(json, "name", name);
-    json_put_name(json, "unit", file->selection->weighs_time ? "nanoseconds" : "none");
+    json_put_name(json, "unit", unit_names[file->selection->unit]);
     json_put_integer(json, "startValue", 0);
     json_word(json, "endValue");
     json_decimal(json, weight_of(thread), decimals);
@@ -112,7 +116,7 @@ static void write_frame(const struct speedscope *file, name_id id,
 static void write_speedscope(const struct export_job *job)
 {
     SCOPED(selection_deinit) struct selection selection;
-    selection_init(&selection, job, TRACE_STRETCHES);
+    selection_init(&selection, job, CALLS_AS_STRETCHES);
     SCOPED(free_guard) struct function_home *homes = find_function_homes(job->query->profile);
     SCOPED(free_guard) char *target = describe_target(job->query->profile);
     yajl_gen json = compact_json_create(job->out);

@@ -22,7 +22,7 @@ struct slice {
     thread_id thread;
 };
 
-struct trace {
+struct writer {
     yajl_gen json;
     struct query *query;
     const struct selection *selection;
@@ -68,13 +68,13 @@ static void write_names(yajl_gen json, const struct profile_thread *thread,
 }
 
 /** A span need not nest with the slices or with other spans, so it is an async event. */
-static void write_marker(struct trace *trace, const struct profile_marker *marker,
+static void write_marker(struct writer *writer, const struct profile_marker *marker,
                          const struct profile_thread *thread)
 {
-    yajl_gen json = trace->json;
-    const struct profile *profile = trace->query->profile;
+    yajl_gen json = writer->json;
+    const struct profile *profile = writer->query->profile;
     bool is_span = marker->end > marker->start;
-    trace->span_count += is_span;
+    writer->span_count += is_span;
     for (int is_end = 0; is_end <= is_span; is_end++) {
         begin_event(json,
                     is_end    ? "e"
@@ -85,7 +85,7 @@ static void write_marker(struct trace *trace, const struct profile_marker *marke
         json_word(json, "ts");
         json_decimal(json, is_end ? marker->end : marker->start, US_DECIMALS);
         if (is_span)
-            json_put_count(json, "id", trace->span_count);
+            json_put_count(json, "id", writer->span_count);
         else
             json_put_name(json, "s", "t");
         end_event(json, "detail", is_end ? "" : profile_string(profile, marker->detail));
@@ -93,95 +93,94 @@ static void write_marker(struct trace *trace, const struct profile_marker *marke
 }
 
 /** There can be millions, so it spares them the calls into yajl for each token. */
-static void write_slice(struct trace *trace, const struct slice *slice)
+static void write_slice(struct writer *writer, const struct slice *slice)
 {
-    const struct query *query = trace->query;
+    const struct query *query = writer->query;
     const struct profile_thread *thread = &query->profile->threads.items[slice->thread];
     name_id name = query->paths.items[slice->path].name;
-    char **quoted = &trace->quoted_names.items[name];
+    char **quoted = &writer->quoted_names.items[name];
     if (!*quoted)
         *quoted = json_quote(name_text(&query->names, name));
-    vector_reserve(&trace->text, strlen(*quoted) + 256);
-    char *at = stpcpy(stpcpy(trace->text.items, "\n{\"ph\":\"X\",\"name\":"), *quoted);
+    vector_reserve(&writer->text, strlen(*quoted) + 256);
+    char *at = stpcpy(stpcpy(writer->text.items, "\n{\"ph\":\"X\",\"name\":"), *quoted);
     at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
     at = write_decimal(stpcpy(at, ",\"tid\":"), thread->tid, 0);
     at = write_decimal(stpcpy(at, ",\"ts\":"), slice->start, US_DECIMALS);
     at = write_decimal(stpcpy(at, ",\"dur\":"), slice->end - slice->start, US_DECIMALS);
-    if (!weighs_time(query->profile)) {
+    if (query->measure.unit != UNIT_NANOSECONDS) {
         at = stpcpy(at, ",\"args\":{\"count\":");
-        at = stpcpy(write_decimal(at, slice->weight, trace->selection->decimals), "}");
+        at = stpcpy(write_decimal(at, slice->weight, writer->selection->decimals), "}");
     }
-    json_verbatim(trace->json, trace->text.items, stpcpy(at, "}"));
+    json_verbatim(writer->json, writer->text.items, stpcpy(at, "}"));
 }
 
 /**
  * Ends and starts slices until the open ones are those of `path`. Readers sort slices by time, but
  * take equal ones in the file's order, so the outermost goes first.
  */
-static void move_to(struct trace *trace, thread_id thread, path_id path)
+static void move_to(struct writer *writer, thread_id thread, path_id path)
 {
-    size_t kept = trace->slices.count;
+    size_t kept = writer->slices.count;
     // A path's id is higher than its parent's, so the higher of two is no ancestor of the other.
-    for (path_id open; (open = kept ? trace->slices.items[kept - 1].path : PATH_ROOT) != path;) {
+    for (path_id open; (open = kept ? writer->slices.items[kept - 1].path : PATH_ROOT) != path;) {
         if (open > path) {
             kept--;
         } else {
-            vector_push(&trace->entered, path);
-            path = trace->query->paths.items[path].parent;
+            vector_push(&writer->entered, path);
+            path = writer->query->paths.items[path].parent;
         }
     }
-    for (size_t i = kept; i < trace->slices.count; i++) {
-        struct slice *slice = &trace->slices.items[i];
-        slice->end = trace->now;
-        slice->weight = trace->weight - slice->weight;
-        write_slice(trace, slice);
+    for (size_t i = kept; i < writer->slices.count; i++) {
+        struct slice *slice = &writer->slices.items[i];
+        slice->end = writer->now;
+        slice->weight = writer->weight - slice->weight;
+        write_slice(writer, slice);
     }
-    trace->slices.count = kept;
-    while (trace->entered.count)
-        vector_push(&trace->slices, { .start = trace->now,
-                                      .weight = trace->weight,
-                                      .thread = thread,
-                                      .path = trace->entered.items[--trace->entered.count] });
+    writer->slices.count = kept;
+    while (writer->entered.count)
+        vector_push(&writer->slices, { .start = writer->now,
+                                       .weight = writer->weight,
+                                       .thread = thread,
+                                       .path = writer->entered.items[--writer->entered.count] });
 }
 
-static uint64_t length_of(const struct profile *profile, const struct selected_thread *thread,
+static uint64_t length_of(const struct measure *measure, const struct selected_thread *thread,
                           const struct selected_sample *sample)
 {
-    if (weighs_time(profile))
+    if (measure->unit == UNIT_NANOSECONDS)
         return sample->weight;
     // Counts with no times are laid end to end, a microsecond each.
-    if (!profile_has_times(profile))
-        return MAX((uint64_t)((__uint128_t)sample->weight * NS_PER_US /
-                              profile_main_measure(profile)->period),
+    if (measure->weight_per_count)
+        return MAX((uint64_t)((__uint128_t)sample->weight * NS_PER_US / measure->weight_per_count),
                    1);
-    uint64_t period = sampling_period_ns(profile);
+    uint64_t period = measure->period_ns;
     bool is_last = sample == &vector_last(&thread->samples);
     return is_last ? period : MAX(MIN(sample[1].time - sample->time, period), 1);
 }
 
 /** Samples that are about a period apart are made to touch, so that the lengths stay exact. */
-static void write_samples(struct trace *trace, const struct selected_thread *thread)
+static void write_samples(struct writer *writer, const struct selected_thread *thread)
 {
-    const struct profile *profile = trace->query->profile;
+    const struct profile *profile = writer->query->profile;
     thread_id id = (thread_id)(thread->thread - profile->threads.items);
-    uint64_t slack = sampling_period_ns(profile) / 2;
+    uint64_t slack = writer->query->measure.period_ns / 2;
     vector_for_each (sample, &thread->samples) {
-        if (sample->time > trace->now + (trace->slices.count ? slack : 0)) {
-            move_to(trace, id, PATH_ROOT);
-            trace->now = sample->time;
+        if (sample->time > writer->now + (writer->slices.count ? slack : 0)) {
+            move_to(writer, id, PATH_ROOT);
+            writer->now = sample->time;
         }
-        move_to(trace, id, sample->path);
-        trace->now += length_of(profile, thread, sample);
-        trace->weight += sample->weight;
+        move_to(writer, id, sample->path);
+        writer->now += length_of(&writer->query->measure, thread, sample);
+        writer->weight += sample->weight;
     }
-    move_to(trace, id, PATH_ROOT);
+    move_to(writer, id, PATH_ROOT);
 }
 
 /**
  * Writes what lies of a call in `times`. No two calls start or end together, so their order doesn't
  * matter; but those that fill one of the times are cut alike, and wait for their callers.
  */
-static void write_call(struct trace *trace, const struct call_event *exit,
+static void write_call(struct writer *writer, const struct call_event *exit,
                        const struct time_ranges *times)
 {
     for (size_t i = vector_count_up_to(times, to, exit->call.start);
@@ -192,13 +191,13 @@ static void write_call(struct trace *trace, const struct call_event *exit,
                                .path = exit->path,
                                .thread = exit->call.thread };
         if (slice.start == time.from && slice.end == time.to)
-            vector_push(&trace->slices, slice);
+            vector_push(&writer->slices, slice);
         else
-            write_slice(trace, &slice);
+            write_slice(writer, &slice);
     }
 }
 
-static void write_calls(struct trace *trace, const struct export_job *job)
+static void write_calls(struct writer *writer, const struct export_job *job)
 {
     struct query *query = job->query;
     SCOPED(span_cover_deinit) struct span_cover times = { 0 };
@@ -208,32 +207,32 @@ static void write_calls(struct trace *trace, const struct export_job *job)
     for (struct call_event event; call_walk_next(&walk, &event) && !ferror(job->out);)
         if (event.is_exit &&
             share_of(query_weights(query, event.path).total, query->weight) >= job->least_share)
-            write_call(trace, &event, &times.items[event.call.thread]);
-    while (trace->slices.count)
-        write_slice(trace, &trace->slices.items[--trace->slices.count]);
+            write_call(writer, &event, &times.items[event.call.thread]);
+    while (writer->slices.count)
+        write_slice(writer, &writer->slices.items[--writer->slices.count]);
 }
 
-static void write_threads(struct trace *trace)
+static void write_threads(struct writer *writer)
 {
-    const struct selection *selection = trace->selection;
-    const struct profile *profile = trace->query->profile;
+    const struct selection *selection = writer->selection;
+    const struct profile *profile = writer->query->profile;
     // A tid that lives on through an exec stays on one track, where slices must not overlap.
     SCOPED(map_deinit) struct map end_of_tid = { 0 };
     SCOPED(free_guard) uint64_t *ends = xcalloc(selection->threads.count, sizeof *ends);
     vector_for_each (selected, &selection->threads) {
         const struct profile_thread *thread = selected->thread;
-        write_names(trace->json, thread, thread_name(profile, selected->process),
+        write_names(writer->json, thread, thread_name(profile, selected->process),
                     thread_name(profile, thread));
         vector_for_each (marker, &selected->markers)
-            write_marker(trace, marker, thread);
-        if (profile_is_trace(profile))
+            write_marker(writer, marker, thread);
+        if (query_has_call_counts(writer->query))
             continue;
         uint64_t *end =
             map_get(&end_of_tid, thread->tid) ?: &ends[selected - selection->threads.items];
         map_put(&end_of_tid, thread->tid, end);
-        trace->now = *end;
-        write_samples(trace, selected);
-        *end = trace->now;
+        writer->now = *end;
+        write_samples(writer, selected);
+        *end = writer->now;
     }
 }
 
@@ -256,33 +255,33 @@ static void write_trace(const struct export_job *job)
 {
     static const struct profile_thread profiler = { .pid = OWN_PID, .tid = OWN_PID };
     SCOPED(selection_deinit) struct selection selection;
-    selection_init(&selection, job, TRACE_SUMS);
+    selection_init(&selection, job, CALLS_AS_SUMS);
     yajl_gen json = compact_json_create(job->out);
-    struct trace trace = {
+    struct writer writer = {
         .json = json,
         .query = job->query,
         .selection = &selection,
     };
-    vector_extend_to(&trace.quoted_names, job->query->names.all.count);
+    vector_extend_to(&writer.quoted_names, job->query->names.all.count);
 
     yajl_gen_map_open(json);
     json_put_array(json, "traceEvents");
-    write_threads(&trace);
-    if (profile_is_trace(job->query->profile))
-        write_calls(&trace, job);
+    write_threads(&writer);
+    if (query_has_single_calls(job->query))
+        write_calls(&writer, job);
     if (selection.own_markers.count)
         write_names(json, &profiler, EXPORTER_NAME, EXPORTER_NAME);
     vector_for_each (marker, &selection.own_markers)
-        write_marker(&trace, marker, &profiler);
+        write_marker(&writer, marker, &profiler);
     yajl_gen_array_close(json);
     put_remarks(json, job->query);
     yajl_gen_map_close(json);
 
     yajl_gen_free(json);
-    vector_free_all(&trace.quoted_names);
-    vector_deinit(&trace.text);
-    vector_deinit(&trace.slices);
-    vector_deinit(&trace.entered);
+    vector_free_all(&writer.quoted_names);
+    vector_deinit(&writer.text);
+    vector_deinit(&writer.slices);
+    vector_deinit(&writer.entered);
 }
 
 const struct export_format trace_json_format = {

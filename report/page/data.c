@@ -63,7 +63,7 @@ static void take_series(struct data *data)
     struct query *query = data->query;
     struct series *series = &data->all_series.items[query->filter->wall];
     series->wall = query->filter->wall;
-    (query->sums ? series_add_slices : series_add_samples)(series, query);
+    (query_has_call_counts(query) ? series_add_slices : series_add_samples)(series, query);
     series_finish(series, query);
 }
 
@@ -72,7 +72,7 @@ static void take_all_series(struct data *data)
 {
     struct query *query = data->query;
     const struct filter *asked = query->filter;
-    vector_extend_to(&data->all_series, profile_has_wall_time(query->profile) ? 2 : 1);
+    vector_extend_to(&data->all_series, query->measure.intervals ? 2 : 1);
     take_series(data);
     if (data->all_series.count > 1) {
         struct filter other = *asked;
@@ -214,7 +214,7 @@ static void add_series(struct data *data, const struct series *series)
                   json_integer(json, number_of(&data->paths, entry->path)));
     json_put_each(json, "lasts", entry, &series->entries, json_integer(json, entry->lasts));
 
-    if (profile_is_trace(query->profile)) {
+    if (query_has_call_counts(query)) {
         json_put_each(json, "calls", entry, &series->entries,
                       json_integer(json, entry->calls.calls));
         json_put_each(json, "duration", entry, &series->entries,
@@ -228,8 +228,7 @@ static void add_series(struct data *data, const struct series *series)
         yajl_gen_map_open(json);
         json_put_count(json, "path", number_of(&data->paths, gap->path));
         json_put_count(json, "weight", gap->weight);
-        json_put_text(json, "advice",
-                      gap_advice(name_text(&query->names, query->paths.items[gap->path].name)));
+        json_put_text(json, "advice", query_gap_advice(query, query->paths.items[gap->path].name));
         yajl_gen_map_close(json);
     }
     yajl_gen_array_close(json);

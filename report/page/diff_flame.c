@@ -24,14 +24,14 @@ static struct box box_of(path_id path, const void *context)
 {
     const struct sides *sides = context;
     const struct diff *diff = sides->diff;
-    const struct profile *profile = diff->new->profile;
+    const struct measure *measure = &diff->new->measure;
     struct change change =
         diff_judge(diff, path, sides->old[path].total, query_weights(diff->new, path).total);
     double old = (double)change.old_weight * diff->scale, new = (double)change.new_weight;
     bool has_moved = change.verdict == VERDICT_CHANGED || change.verdict == VERDICT_IN_STEP;
 
-    char *figures = xasprintf("%s -> %s", format_weight(profile, (uint64_t)old).text,
-                              format_weight(profile, change.new_weight).text);
+    char *figures = xasprintf("%s -> %s", format_weight(measure, (uint64_t)old).text,
+                              format_weight(measure, change.new_weight).text);
     if (change.old_weight && change.new_weight)
         text_append(&figures, ", ", "%+.1f%%", 100 * change.difference / old);
     else
@@ -44,8 +44,8 @@ static struct box box_of(path_id path, const void *context)
 
 static char *describe_side(const char *label, const char *path, const struct query *query)
 {
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(query->profile, query->measure.id);
     SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
     return xasprintf("%s %s: %s", label, path, samples);
 }

@@ -19,12 +19,12 @@ static void put_facts(yajl_gen json, const struct profile *profile,
     yajl_gen_array_close(json);
 }
 
-static void put_quality(yajl_gen json, const struct profile *profile,
+static void put_quality(yajl_gen json, const struct query *query,
                         const struct sample_counts *counts)
 {
     json_put_array(json, "stacks");
-    bool is_unwound = profile_has_times(profile) && !profile_is_trace(profile);
-    for (int kind = 0; is_unwound && kind < STACK_KIND_COUNT; kind++) {
+
+    for (int kind = 0; measure_is_unwound(&query->measure) && kind < STACK_KIND_COUNT; kind++) {
         yajl_gen_map_open(json);
         json_put_text(json, "name", stack_kind_names[kind]);
         json_put_count(json, "samples", counts->by_kind[kind]);
@@ -33,7 +33,7 @@ static void put_quality(yajl_gen json, const struct profile *profile,
     yajl_gen_array_close(json);
 
     SCOPED(warnings_deinit) struct warnings warnings;
-    warnings_init(&warnings, profile, counts);
+    warnings_init(&warnings, query->profile, counts);
     json_put_array(json, "warnings");
     vector_for_each (warning, &warnings) {
         yajl_gen_map_open(json);
@@ -44,11 +44,35 @@ static void put_quality(yajl_gen json, const struct profile *profile,
     yajl_gen_array_close(json);
 }
 
+/** What follows the weight that the page shows. */
+static const char *caption(const struct query *query)
+{
+    const struct measure *measure = &query->measure;
+    if (query_has_call_counts(query))
+        return "in functions";
+    if (measure->is_cpu_time)
+        return "of CPU time";
+    return measure->unit == UNIT_EVENTS ? measure->unit_name : measure->title;
+}
+
+static void put_measure(yajl_gen json, const struct query *query)
+{
+    const struct measure *measure = &query->measure;
+    json_put_map(json, "measure");
+    json_put_name(json, "unit", measure->unit_name);
+    json_put_name(json, "heading", measure->heading);
+    json_put_name(json, "caption", caption(query));
+    json_put_name(json, "noun", measure->noun);
+    json_put_count(json, "weightPerCount", measure->weight_per_count);
+    json_put_count(json, "period", measure->period_ns);
+    yajl_gen_map_close(json);
+}
+
 void put_overview(yajl_gen json, const struct query *query, double least_share)
 {
     const struct profile *profile = query->profile;
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(profile, query->measure.id);
     SCOPED(free_guard) char *target = describe_target(profile);
     SCOPED(free_guard) char *summary = describe_samples(profile, &counts);
     SCOPED(free_guard) char *filter = filter_describe(query->filter);
@@ -56,15 +80,11 @@ void put_overview(yajl_gen json, const struct query *query, double least_share)
     json_put_name(json, "summary", summary);
     json_put_name(json, "filter", filter);
     put_facts(json, profile, &counts);
-    put_quality(json, profile, &counts);
+    put_quality(json, query, &counts);
 
-    json_put_name(
-        json, "unit",
-        weighs_time(profile) ? "" : profile_string(profile, profile_main_measure(profile)->unit));
-    json_put_count(json, "weightPerCount", profile_main_measure(profile)->period);
-    json_put_bool(json, "isTrace", profile_is_trace(profile));
+    put_measure(json, query);
     json_put_count(json, "probeCost", profile->facts.probe_ns);
-    json_put_count(json, "period", sampling_period_ns(profile));
+
     json_put_bool(json, "startsWithWall", query->filter->wall);
     json_word(json, "leastShare");
     yajl_gen_double(json, least_share);

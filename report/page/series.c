@@ -50,9 +50,10 @@ static void add_gaps(struct series *series, struct query *query)
     for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
         if (!query->gaps.ns[cause])
             continue;
-        name_id name = names_intern(&query->names, gap_texts[cause].name);
-        vector_push(&series->gaps, { .weight = query->gaps.ns[cause],
-                                     .path = paths_child(&query->paths, PATH_ROOT, name) });
+
+        vector_push(&series->gaps,
+                    { .weight = query->gaps.ns[cause],
+                      .path = paths_child(&query->paths, PATH_ROOT, query->gap_names[cause]) });
     }
 }
 

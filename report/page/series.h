@@ -11,7 +11,7 @@ struct entry {
     thread_id thread : 24;
     /** It is a stretch of time, as long as its weight. */
     bool lasts : 1;
-    /** In a trace: the calls that start in this tick. */
+    /** The calls that start in this tick, where those are counted. */
     struct call_stats calls;
 };
 

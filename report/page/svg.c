@@ -26,11 +26,10 @@ static struct box box_of(path_id path, const void *context)
     colour.hue += (double)(hash_u64(name) % 15) - 7;
     colour.lightness += (double)(hash_u64(name) % 7) - 3;
     uint64_t total = query_weights(query, path).total;
-    const struct profile *profile = query->profile;
-    char *figures = xstrdup(format_weight(profile, total).text);
-    if (!weighs_time(profile))
-        text_append(&figures, " ", "%s",
-                    profile_string(profile, profile_main_measure(profile)->unit));
+
+    char *figures = xstrdup(format_weight(&query->measure, total).text);
+    if (query->measure.unit == UNIT_EVENTS)
+        text_append(&figures, " ", "%s", query->measure.unit_name);
     text_append(&figures, ", ", "%s", format_percent(total, query->weight).text);
     uint64_t calls = query_calls(query, path).calls;
     if (calls)
@@ -40,8 +39,8 @@ static struct box box_of(path_id path, const void *context)
 
 static void add_captions(struct flame *flame, const struct query *query)
 {
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(query->profile, query->measure.id);
     vector_push(&flame->captions, describe_samples(query->profile, &counts));
     SCOPED(free_guard) char *filter = filter_describe(query->filter);
     if (*filter)

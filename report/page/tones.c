@@ -1,7 +1,6 @@
 #include "report/page/tones.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "profile/query/tables/hotspots.h"
 
 static const struct tones blank = {
@@ -23,21 +22,16 @@ static const struct tones blank = {
 
 unsigned tone_of(const struct tones *tones, name_id name)
 {
-    static const char *const unknown[] = { "[truncated]", "[broken]", "[unknown]" };
-    const char *text = name_text(tones->names, name);
+    // The others go by their module.
+    static const unsigned of_kind[FRAME_KIND_COUNT] = {
+        [FRAME_KIND_KERNEL] = TONE_KERNEL,       [FRAME_KIND_IN_KERNEL] = TONE_KERNEL,
+        [FRAME_KIND_RUNNABLE] = TONE_RUNNABLE,   [FRAME_KIND_BLOCKED] = TONE_BLOCKED,
+        [FRAME_KIND_UNSAMPLED] = TONE_UNSAMPLED, [FRAME_KIND_UNKNOWN] = TONE_UNKNOWN,
+    };
+    if (of_kind[name_kind(tones->names, name)])
+        return of_kind[name_kind(tones->names, name)];
     const char *module =
         profile_module_name(tones->names->profile, tones->names->all.items[name].module);
-    if (starts_with(text, "[blocked"))
-        return TONE_BLOCKED;
-    if (starts_with(text, "[unsampled"))
-        return TONE_UNSAMPLED;
-    if (strcmp(text, "[runnable]") == 0)
-        return TONE_RUNNABLE;
-    if (strcmp(text, KERNEL_NAME) == 0 || strcmp(module, KERNEL_NAME) == 0)
-        return TONE_KERNEL;
-    for (size_t i = 0; i < ARRAY_SIZE(unknown); i++)
-        if (name == NO_NAME || starts_with(text, unknown[i]))
-            return TONE_UNKNOWN;
     // Imported stacks have no modules: the first label is empty too, then.
     for (unsigned tone = 0; tone < TONE_MODULE_COUNT; tone++)
         if (strcmp(module, tones->all[tone].label) == 0 && (*module || !tone))

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "profile/query/gaps.h"
+#include "profile/query/measure.h"
 
 #define DROPPED UINT32_MAX
 
@@ -67,13 +67,14 @@ void drop_own_frames(struct profile *profile)
                 parent == stack.parent ? id : profile_intern_stack(profile, parent, stack.frame);
     }
 
+    bool is_cpu_time = measure_of(profile, MAIN_MEASURE).is_cpu_time;
     size_t kept = 0;
     vector_for_each (sample, &profile->samples) {
         frame_id leaf = profile->stacks.items[sample->stack].frame;
         sample->stack = new_ids[sample->stack];
         if (sample->stack != DROPPED && roles[leaf] == ROLE_PROGRAM)
             profile->samples.items[kept++] = *sample;
-        else if (sample->state == SAMPLE_TAKEN && weighs_time(profile))
+        else if (sample->measure == MAIN_MEASURE && is_cpu_time)
             profile->facts.cpu_ns -= MIN(profile->facts.cpu_ns, sample->weight);
     }
     profile->samples.count = kept;

@@ -53,7 +53,7 @@ static stack_id random_stack(struct profile *profile, uint64_t *seed)
 static struct profile *random_profile(uint64_t seed)
 {
     struct profile *profile = sketch_profile();
-    profile_add_wall_time(profile);
+    measure_id wall = profile_add_wall_time(profile);
     sketch_thread(profile, "app", 10, 10);
     sketch_thread(profile, "worker", 10, 11);
     sketch_thread(profile, "worker", 10, 12);
@@ -68,7 +68,8 @@ static struct profile *random_profile(uint64_t seed)
                       .weight = waits ? (1 + random_below(&seed, 9000)) * NS_PER_US : NS_PER_MS,
                       .stack = random_stack(profile, &seed),
                       .thread = thread,
-                      .state = waits ? SAMPLE_BLOCKED : SAMPLE_TAKEN });
+                      .state = waits ? SAMPLE_BLOCKED : SAMPLE_TAKEN,
+                      .measure = waits ? wall : MAIN_MEASURE });
         if (ms % 10 == 0)
             vector_push(&profile->markers, { .start = time,
                                              .end = time + random_below(&seed, 60) * NS_PER_MS,

@@ -24,13 +24,13 @@ static void print_views(struct query *query)
     struct report report = report_to(nowhere(), query);
     report.least_share = 0.005;
     report.width = 80;
-    SCOPED(sample_counts_deinit) struct sample_counts counts = { 0 };
-    sample_counts_add(&counts, query->profile, 0);
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(query->profile, query->measure.id);
     report_header(&report, &counts);
     for (size_t i = 0; i < ARRAY_SIZE(views); i++)
         views[i](&report);
     report.row_limit = 100;
-    if (profile_is_trace(query->profile))
+    if (query_has_call_counts(query))
         report_sequence(&report);
 }
 

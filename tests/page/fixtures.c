@@ -44,10 +44,11 @@ static struct profile *wall(void)
     sketch_samples(profile, app, "main|work", 200);
     sketch_samples(profile, app, "main|fetch|[blocked: read]", 1);
     vector_last(&profile->samples).state = SAMPLE_BLOCKED;
+    vector_last(&profile->samples).measure = profile_add_wall_time(profile);
+    vector_last(&profile->frames).kind = FRAME_KIND_BLOCKED;
     vector_last(&profile->samples).weight = 700 * NS_PER_MS;
     profile->facts.wall_ns += 699 * NS_PER_MS;
     sketch_samples(profile, app, "main|finish", 100);
-    profile_add_wall_time(profile);
     mark(profile, app, "request", 150, 300);
     mark(profile, app, "request", 800, 950);
     return profile;

@@ -49,6 +49,9 @@ static struct profile *random_profile(uint64_t *seed)
                       .thread = (thread_id)random_below(seed, THREADS),
                       .state = random_below(seed, 4) ? SAMPLE_TAKEN : SAMPLE_BLOCKED });
     }
+    measure_id wall = profile_add_wall_time(profile);
+    vector_for_each (sample, &profile->samples)
+        sample->measure = sample->state == SAMPLE_TAKEN ? MAIN_MEASURE : wall;
     return profile;
 }
 

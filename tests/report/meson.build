@@ -1,9 +1,9 @@
-foreach name : ['annotate', 'views']
+foreach name : ['annotate', 'measures', 'views']
   program = executable(
     'test_' + name,
     'test_' + name + '.c',
     c_args: '-DHAS_CAPSTONE=@0@'.format(capstone.found().to_int()),
-    dependencies: [profile, support],
+    dependencies: [report, support],
   )
   test(name, program, depends: sps, suite: 'report')
 endforeach

@@ -162,8 +162,8 @@ TEST(shows_wall_time_on_request)
     sketch_samples(profile, thread, "main|work", 10);
     sketch_samples(profile, thread, "main|[blocked: read]", 1);
     vector_last(&profile->samples).state = SAMPLE_BLOCKED;
+    vector_last(&profile->samples).measure = profile_add_wall_time(profile);
     vector_last(&profile->samples).weight = 30 * NS_PER_MS;
-    profile_add_wall_time(profile);
     save(profile, "sps.data");
     assert_string_equal(folded_report(""), "app;main;work 10\n");
     assert_string_equal(folded_report("--wall --time ..25ms"),

@@ -70,8 +70,8 @@ static struct actor *weigh_threads(struct query *query, const thread_id *head_of
         add_to_pair(&pairs, head_of ? head_of[sample->thread] : sample->thread,
                     query->paths.items[kept.path].name, kept.weight);
     }
-    for (thread_id id = 0; id < count && !profile_has_times(query->profile); id++)
-        threads[id].samples = whole_count(query->profile, threads[id].weight);
+    for (thread_id id = 0; id < count && query->measure.weight_per_count; id++)
+        threads[id].samples = whole_count(&query->measure, threads[id].weight);
     if (query->sums)
         count_calls(query, threads);
     vector_for_each (pair, &pairs) {

@@ -1,19 +1,27 @@
 // Who was busy: threads, processes and cgroups.
 #pragma once
 
-#include "profile/query/query.h"
+#include "profile/query/tables/columns.h"
 
 /** A thread, or a whole process. */
 struct actor {
     /** For a process, its first thread. */
     thread_id thread;
     bool is_process;
-    /** In a trace, calls. */
+    /** Or calls, where those are counted. */
     uint64_t samples;
     uint64_t weight;
     /** For a thread or a group: the function with the most self weight. */
     name_id hottest;
 };
+
+static inline struct figures actor_figures(const struct profile *profile, const struct actor *actor)
+{
+    return (struct figures){ .weights.total = actor->weight,
+                             .calls.calls = actor->samples,
+                             .samples = actor->samples,
+                             .thread = &profile->threads.items[actor->thread] };
+}
 
 struct actors {
     VECTOR_FIELDS(struct actor);

@@ -73,7 +73,7 @@ static double square(double value)
 /** How many samples the query's weight is worth. */
 static double sample_size(const struct query *query)
 {
-    if (profile_is_trace(query->profile)) // it has no noise of sampling
+    if (query_has_call_counts(query)) // timing every call has no noise of sampling
         return (double)query->weight;
     return (double)query->samples * share_of(query->weight, query->weight - query->gaps.total_ns);
 }

@@ -21,7 +21,7 @@ struct change {
     /** After scaling. */
     double difference;
     enum verdict verdict;
-    /** For traces. */
+    /** Where there are call counts. */
     struct call_stats old_calls;
     struct call_stats new_calls;
 };

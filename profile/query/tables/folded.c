@@ -48,12 +48,13 @@ void query_folded(struct query *query, struct folded_stacks *ret)
     SCOPED(free_guard) name_id *thread_names = xcalloc(profile->threads.count, sizeof(name_id));
     for (thread_id id = 0; id < profile->threads.count; id++)
         thread_names[id] = folded_thread(query, &profile->threads.items[id]);
+    const struct measure *measure = &query->measure;
     bool by_weight =
-        query->filter->wall || !profile_has_times(profile) || profile_is_trace(profile);
+        query->filter->wall || measure->kind != MEASURE_INSTANTS || measure->unit == UNIT_BYTES;
 
     ret->count = 0;
     SCOPED(id_index_deinit) struct id_index index = { 0 };
-    if (query->filter->count_calls && profile_is_trace(profile)) {
+    if (query->filter->count_calls && query_has_call_counts(query)) {
         fold_calls(query, thread_names, &index, ret);
         return;
     }
@@ -62,7 +63,7 @@ void query_folded(struct query *query, struct folded_stacks *ret)
         struct kept kept = query_keep(query, sample);
         if (kept.path)
             intern_stack(ret, &index, thread_names[sample->thread], kept.path)->count +=
-                by_weight ? kept.weight : periods_of_sample(profile, sample);
+                by_weight ? kept.weight : periods_of_sample(profile, measure, sample);
     }
     if (query->filter->wall)
         vector_for_each (stack, ret)

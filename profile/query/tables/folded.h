@@ -7,8 +7,10 @@ struct folded_stack {
     /** NO_NAME for imported stacks that came without one. */
     name_id thread;
     path_id path;
-    /** Samples; for wall time, microseconds; for a trace, nanoseconds or calls. Print it with
-     * format_exact_count(). */
+    /**
+     * Samples; for wall time, microseconds; for bytes and calls, their weight, unless the calls are
+     * to be counted. Print it with format_exact_count().
+     */
     uint64_t count;
 };
 

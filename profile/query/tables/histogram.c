@@ -44,7 +44,7 @@ void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start,
     }
 }
 
-struct trace_history {
+struct call_history {
     const struct query *query;
     const struct u32_vector *row_of;
     bool by_thread;
@@ -56,7 +56,7 @@ struct trace_history {
 
 static void add_stretch(const struct profile_sample *stretch, path_id path, void *context)
 {
-    struct trace_history *history = context;
+    struct call_history *history = context;
     struct histogram *histogram = history->histogram;
     uint32_t key = history->by_thread ? stretch->thread : history->query->paths.items[path].name;
     uint32_t row = key < history->row_of->count ? history->row_of->items[key] : 0;
@@ -75,8 +75,8 @@ static void add_stretch(const struct profile_sample *stretch, path_id path, void
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
                         size_t stride, struct histogram *histogram)
 {
-    if (profile_is_trace(query->profile)) {
-        struct trace_history history = { query, row_of, by_thread, .histogram = histogram };
+    if (query_has_single_calls(query)) {
+        struct call_history history = { query, row_of, by_thread, .histogram = histogram };
         query_each_stretch(query, histogram->range, add_stretch, &history);
         return;
     }

@@ -10,6 +10,7 @@ const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT] = {
 struct ordering {
     const struct names *names;
     enum hotspot_order order;
+    const struct column *column;
 };
 
 static int compare_hotspots(const void *left, const void *right, void *context)
@@ -20,14 +21,10 @@ static int compare_hotspots(const void *left, const void *right, void *context)
     int result = 0;
     if (ordering->order == BY_MODULE)
         result = strcmp(name_module(names, a->name), name_module(names, b->name));
-    if (ordering->order == BY_TOTAL)
-        result = COMPARE(b->weights.total, a->weights.total);
-    if (ordering->order == BY_CALLS)
-        result = COMPARE(b->calls.calls, a->calls.calls);
-    if (ordering->order == BY_MEAN)
-        result = COMPARE(call_mean(b->calls), call_mean(a->calls));
-    if (ordering->order == BY_LONGEST)
-        result = COMPARE(b->calls.longest, a->calls.longest);
+    if (ordering->column) {
+        struct figures of_a = hotspot_figures(a), of_b = hotspot_figures(b);
+        result = COMPARE(ordering->column->figure(&of_b), ordering->column->figure(&of_a));
+    }
     if (!result && ordering->order != BY_NAME)
         result = a->weights.self != b->weights.self ? COMPARE(b->weights.self, a->weights.self)
                                                     : COMPARE(b->weights.total, a->weights.total);
@@ -38,7 +35,7 @@ void hotspots_sort(struct hotspots *hotspots, const struct names *names, enum ho
 {
     if (hotspots->count)
         qsort_r(hotspots->items, hotspots->count, sizeof *hotspots->items, compare_hotspots,
-                &(struct ordering){ names, order });
+                &(struct ordering){ names, order, column_sorted_by(order) });
 }
 
 static struct weights *begin_sums(struct query *query)

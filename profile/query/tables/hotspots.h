@@ -1,35 +1,28 @@
 // Functions by their weight: all of them, or those next to one.
 #pragma once
 
-#include "profile/query/query.h"
+#include "profile/query/tables/columns.h"
 
 struct hotspot {
     name_id name;
     struct weights weights;
-    /** For a trace. */
+
     struct call_stats calls;
 };
+
+static inline struct figures hotspot_figures(const struct hotspot *hotspot)
+{
+    return (struct figures){ .weights = hotspot->weights, .calls = hotspot->calls };
+}
 
 struct hotspots {
     VECTOR_FIELDS(struct hotspot);
 };
 
-enum hotspot_order {
-    BY_SELF,
-    BY_TOTAL,
-    BY_NAME,
-    BY_MODULE,
-    // For a trace.
-    BY_CALLS,
-    BY_MEAN,
-    BY_LONGEST,
-    HOTSPOT_ORDER_COUNT
-};
-
-/** How many of the orders, from the first, suit the profile. */
-static inline int hotspot_order_count(const struct profile *profile)
+/** How many of the orders, from the first, suit the query. */
+static inline int hotspot_order_count(const struct query *query)
 {
-    return profile_is_trace(profile) ? HOTSPOT_ORDER_COUNT : BY_CALLS;
+    return query_has_call_counts(query) ? HOTSPOT_ORDER_COUNT : BY_CALLS;
 }
 
 extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
@@ -38,12 +31,6 @@ extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
 struct weights *query_name_weights(struct query *query);
 /** Likewise. */
 struct call_stats *query_name_calls(const struct query *query);
-
-/** Whether about half of this self time, or more, is the cost of the calls' own probes. */
-static inline bool is_inflated(const struct profile *profile, uint64_t self, uint64_t calls)
-{
-    return calls && self / calls < profile->facts.probe_ns;
-}
 
 /** By self weight; NO_NAME if there is none. */
 name_id query_hottest_function(struct query *query);

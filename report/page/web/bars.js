@@ -46,12 +46,10 @@ export function listFilters({ profile, choices }) {
 }
 
 /** @param {Session} session */
-function describeWeight({ profile: { unit, isTrace, weightPerCount }, query: { series, samples } }) {
-    if (isTrace)
-        return `in functions · ${formatCounted(samples, "call")}`;
+function describeWeight({ profile: { measure: { caption, noun, weightPerCount } }, query: { series, samples } }) {
     if (series.wall)
         return "of wall time, summed over the threads";
-    return weightPerCount ? `${unit}, with no times` : `${unit || "of CPU time"} · ${formatCounted(samples, "sample")}`;
+    return weightPerCount ? `${caption}, with no times` : `${caption} · ${formatCounted(samples, noun)}`;
 }
 
 /**
@@ -96,7 +94,7 @@ export function drawFound(session) {
  * @param {Session} session
  * @param {string} hint
  */
-export function drawSelection(session, hint = session.profile.weightPerCount ? "" : RANGE_HINT) {
+export function drawSelection(session, hint = session.profile.measure.weightPerCount ? "" : RANGE_HINT) {
     const { selection } = session;
     byId("actions").hidden = !selection?.name;
     byId("selection").replaceChildren(...selection?.name ? [

@@ -1,7 +1,13 @@
 // Numbers as text, digit for digit as base/units.c writes them.
 
+/** @import {Measure} from "./profile.js" */
+
+export const TIME_UNIT = "nanoseconds";
+
 /** @type {[string, number][]} */
 const TIME_UNITS = [["ns", 1], ["us", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9], ["h", 3600e9]];
+/** @type {[string, number][]} */
+const SIZE_UNITS = [["B", 1], ["KiB", 2 ** 10], ["MiB", 2 ** 20], ["GiB", 2 ** 30]];
 
 /**
  * Like printf(), which rounds a tie to even where toFixed() rounds it up.
@@ -14,13 +20,19 @@ function fixed(value, decimals) {
     return (isTie ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
 }
 
+/**
+ * @param {number} amount
+ * @param {[string, number][]} units
+ */
+function formatQuantity(amount, units) {
+    const [unit, size] = units.find((each) => amount / each[1] < 999.5) ?? units[units.length - 1];
+    const value = amount / size;
+    return `${fixed(value, size === 1 ? 0 : +(value < 99.95) + +(value < 9.995))} ${unit}`;
+}
+
 /** @param {number} ns */
 export function formatDuration(ns) {
-    if (!ns)
-        return "0 s";
-    const [unit, size] = TIME_UNITS.find((each) => ns / each[1] < 999.5) ?? TIME_UNITS[5];
-    const value = ns / size;
-    return `${fixed(value, size === 1 ? 0 : +(value < 99.95) + +(value < 9.995))} ${unit}`;
+    return ns ? formatQuantity(ns, TIME_UNITS) : "0 s";
 }
 
 /**
@@ -40,8 +52,16 @@ export function formatCount(count) {
     return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
-/** @param {number} count It may have a fraction. */
-export function formatRoundedCount(count) {
+/**
+ * @param {Measure} measure
+ * @param {number} weight
+ */
+export function formatWeight({ unit, weightPerCount }, weight) {
+    if (unit === TIME_UNIT)
+        return formatDuration(weight);
+    if (unit === "bytes")
+        return formatQuantity(weight, SIZE_UNITS);
+    const count = weight / (weightPerCount || 1);
     return count >= 1000 ? formatCount(Math.round(count)) : String(Number(count.toPrecision(4)));
 }
 

@@ -29,7 +29,7 @@ class Page {
             new FlameView(session),
             new TreeView(session),
             new FunctionsView(session),
-            ...profile.isTrace ? [new CallsView(session)] : [],
+            ...profile.calls.count ? [new CallsView(session)] : [],
             ...profile.markers.name.length ? [new MarkersView(session)] : [],
             new QualityView(session),
         ];
@@ -173,7 +173,7 @@ class Page {
             : "No sample passes these filters. Esc drops the last one.";
 
         drawScope(session, () => view.focusTarget.focus());
-        if (!session.profile.isTrace)
+        if (!session.profile.calls.count)
             drawLegend(session);
         drawFound(session);
         this.timeline.draw();

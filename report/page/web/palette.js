@@ -7,12 +7,12 @@ import { make } from "./dom.js";
 
 /** Of hue and of emphasis: the functions of one tone differ a little, and so can be told apart. */
 const VARIATIONS = [[0, 0], [-11, 2], [9, 3], [-5, -2], [14, -1]];
-/** A trace is mostly of one module, so there the hue goes by function. */
+/** Traced calls are mostly of one module, so there the hue goes by function. */
 const TRACE_HUES = [30, 206, 140, 330, 48, 178, 8, 226, 96, 286];
 
 export class Palette {
     /** @param {Profile} profile */
-    constructor({ tones, names, isTrace }) {
+    constructor({ tones, names, calls }) {
         const style = getComputedStyle(document.documentElement);
         /** @param {string} name */
         const variable = (name) => style.getPropertyValue(`--${name}`).trim();
@@ -27,12 +27,12 @@ export class Palette {
         this.font = variable("font");
 
         /** @type {Ink[]} */
-        this.inks = isTrace ? TRACE_HUES.map((hue) => ({ hue, saturation: 70, emphasis: 0, idle: false }))
+        this.inks = calls.count ? TRACE_HUES.map((hue) => ({ hue, saturation: 70, emphasis: 0, idle: false }))
             : tones.flatMap((tone, i) => VARIATIONS.map(([turn, emphasis]) =>
                 ({ ...tone, hue: tone.hue + (i ? turn / 2 : turn), emphasis: tone.idle ? 0 : emphasis })));
         /** By name. */
         this.inkOf = names.tone.map((tone, name) =>
-            isTrace ? name % TRACE_HUES.length : tone * VARIATIONS.length + name % VARIATIONS.length);
+            calls.count ? name % TRACE_HUES.length : tone * VARIATIONS.length + name % VARIATIONS.length);
         /** By ink: for a box with text on it, and for a small area. */
         this.boxes = this.inks.map(({ hue, saturation, emphasis }) => this.shade(hue, saturation, emphasis));
         this.solids = this.inks.map(({ hue, saturation, emphasis, idle }) =>

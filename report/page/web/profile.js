@@ -9,7 +9,18 @@
  */
 
 /**
- * The samples that count as CPU time, or as wall time, in columns: by thread, and then by time.
+ * What the weights are. See profile/query/measure.h.
+ * @typedef {object} Measure
+ * @property {string} unit
+ * @property {string} heading
+ * @property {string} caption What follows the weight of all that is shown.
+ * @property {string} noun
+ * @property {number} weightPerCount Not 0 for imported stacks, which have no times.
+ * @property {number} period Between two samples.
+ */
+
+/**
+ * The samples of the measure, or those of wall time, in columns: by thread, and then by time.
  * @typedef {object} Series
  * @property {boolean} wall
  * @property {number} tick Times are rounded down to this, so a range has to be too.
@@ -18,7 +29,7 @@
  * @property {number[]} weight
  * @property {number[]} path
  * @property {number[]} lasts 1 for a stretch of time, of which a range can take a part.
- * @property {number[]} calls For a trace: those that start in this tick. Else it is absent.
+ * @property {number[]} calls Those that start in this tick. It is absent without call counts.
  * @property {number[]} duration Of those calls, summed.
  * @property {number[]} longest
  * @property {Gap[]} gaps
@@ -56,11 +67,8 @@
  * @property {[string, string][]} facts
  * @property {{name: string, samples: number}[]} stacks
  * @property {Warning[]} warnings
- * @property {string} unit What weights count, or "" for time.
- * @property {number} weightPerCount Not 0 for imported stacks, which have no times.
- * @property {boolean} isTrace
+ * @property {Measure} measure
  * @property {number} probeCost What a trace adds to each call.
- * @property {number} period Between two samples.
  * @property {number} leastShare
  * @property {boolean} startsWithWall
  * @property {Range} range

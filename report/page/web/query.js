@@ -16,7 +16,7 @@
  * @property {number} name
  * @property {number} self
  * @property {number} total
- * @property {number} calls This and the next two are 0 but in a trace.
+ * @property {number} calls This and the next two are 0 without call counts.
  * @property {number} duration Summed over the calls.
  * @property {number} longest
  * @property {number} [start] For a single call.
@@ -63,7 +63,7 @@ export class Query {
 
         // By path.
         this.self = new Float64Array(paths.name.length);
-        this.calls = new Float64Array(profile.isTrace ? paths.name.length : 0);
+        this.calls = new Float64Array(this.series.calls ? paths.name.length : 0);
         this.duration = this.calls.slice();
         this.longest = this.calls.slice();
         this.samples = 0;
@@ -75,7 +75,7 @@ export class Query {
         this.total = this.self.slice();
         for (let path = this.total.length - 1; path > 0; path--)
             this.total[paths.parent[path]] += this.total[path];
-        if (profile.isTrace)
+        if (this.series.calls)
             this.countCalls(filter);
         /** What all shares are shares of. */
         this.weight = this.total[0];

@@ -1,6 +1,6 @@
 // What the reader has chosen, and what follows from it. Every part of the page draws from this.
 import { CallTree } from "./call_tree.js";
-import { formatCount, formatDuration, formatInstant, formatPercent, formatRoundedCount } from "./format.js";
+import { formatCount, formatDuration, formatInstant, formatPercent, formatWeight } from "./format.js";
 import { Palette } from "./palette.js";
 import { Query, meanOf, pathsThrough } from "./query.js";
 
@@ -108,8 +108,7 @@ export class Session {
 
     /** @param {number} weight */
     weightText(weight) {
-        const { unit, weightPerCount } = this.profile;
-        return unit ? formatRoundedCount(weight / (weightPerCount || 1)) : formatDuration(weight);
+        return formatWeight(this.profile.measure, weight);
     }
 
     /** @param {number} weight */

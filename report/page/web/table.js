@@ -103,25 +103,25 @@ export function weightColumns(session, key, isMinor) {
         cell: (row) => [makeShare(session, row[key])],
         compare,
     }, {
-        title: session.profile.unit ? "Count" : "Time",
+        title: session.profile.measure.heading,
         kind: `number amount${isMinor ? " minor" : ""}`,
         cell: (row) => [row[key] ? session.weightText(row[key]) : ""],
     }];
 }
 
 /**
- * None but for a trace.
+ * None without call counts.
  * @param {Session} session
  * @returns {Column<Weights>[]}
  */
-export function callColumns({ profile: { isTrace } }) {
+export function callColumns({ query: { series } }) {
     /** @type {[string, string, (row: Weights) => number, (value: number) => string][]} */
     const columns = [
         ["Calls", "number wide", (row) => row.calls, formatCount],
         ["Mean", "number minor", meanOf, formatDuration],
         ["Longest", "number minor", (row) => row.longest, formatDuration],
     ];
-    return (isTrace ? columns : []).map(([title, kind, valueOf, format]) => ({
+    return (series.calls ? columns : []).map(([title, kind, valueOf, format]) => ({
         title,
         kind,
         cell: (row) => [row.calls ? format(valueOf(row)) : ""],

@@ -67,7 +67,7 @@ export class Timeline {
         this.inputs = [];
         /** @type {Map<number, HTMLCanvasElement>} By track. */
         this.charts = new Map();
-        byId("timeline").hidden = session.profile.weightPerCount > 0;
+        byId("timeline").hidden = session.profile.measure.weightPerCount > 0;
         this.element.style.height =
             `${Math.min(this.tracks.length, MOST_TRACKS_AT_FIRST) * this.trackHeight}px`;
 

@@ -1,6 +1,6 @@
 // Draws one row of the timeline: the ruler, the activity of threads, or markers.
 import { clamp, drawFitted } from "./dom.js";
-import { formatInstant } from "./format.js";
+import { TIME_UNIT, formatInstant } from "./format.js";
 
 /** @import {Palette} from "./palette.js" */
 /** @import {Range} from "./profile.js" */
@@ -38,8 +38,8 @@ export function drawRuler({ context, width, height, window: { from, to } }, pale
  * @param {number} barCount
  */
 function weighBars({ profile, query, matches, palette: { inks, inkOf } }, threads, { from, to }, barCount) {
-    const { paths, unit, isTrace } = profile;
-    const { firsts, time, weight, path, lasts, tick, wall } = query.series;
+    const { paths, measure } = profile;
+    const { firsts, time, weight, path, lasts, tick, wall, calls } = query.series;
     const layers = Array.from({ length: inks.length + 1 }, () => new Float64Array(barCount));
     const barLength = (to - from) / barCount;
     /** What one thread has put into each bar. */
@@ -48,10 +48,11 @@ function weighBars({ profile, query, matches, palette: { inks, inkOf } }, thread
     const layerOf = (i) =>
         layers[matches?.paths[path[i]] ? inks.length : inkOf[paths.name[path[i]]]];
 
-    /** @param {number} i A sample stands for the time before it. */
+    /** @param {number} i A sample of time stands for the time before it; a sum of calls for its tick. */
     const spread = (i) => {
-        const length = isTrace ? Math.max(weight[i], tick) : unit ? 1 : weight[i];
-        const left = (time[i] - from - (isTrace || unit ? 0 : length)) / barLength;
+        const before = !calls && measure.unit === TIME_UNIT ? weight[i] : 0;
+        const length = calls ? Math.max(weight[i], tick) : before || 1;
+        const left = (time[i] - from - before) / barLength;
         const right = Math.min(left + length / barLength, barCount), layer = layerOf(i);
         for (let bar = Math.max(Math.floor(left), 0); bar < right; bar++) {
             const part = weight[i] / length * barLength * (Math.min(right, bar + 1) - Math.max(left, bar));
@@ -87,13 +88,13 @@ function weighBars({ profile, query, matches, palette: { inks, inkOf } }, thread
  * @param {number[]} threads
  */
 export function drawActivity({ context, width, height, window }, session, threads) {
-    const { profile: { unit, period, isTrace }, palette, matches } = session, { inks } = palette;
+    const { profile: { measure: { unit, period } }, query, palette, matches } = session, { inks } = palette;
     const length = window.to - window.from;
-    const barCount = Math.ceil(isTrace ? width / 2
+    const barCount = Math.ceil(query.series.calls ? width / 2
         : Math.min(width / 3, Math.max(length / period / LEAST_SAMPLES_A_BAR, 100)));
     const layers = weighBars(session, threads, window, barCount);
     const sums = layers.reduce((sum, layer) => sum.map((each, bar) => each + layer[bar]));
-    const busy = unit ? 0 : length / barCount;
+    const busy = unit === TIME_UNIT ? length / barCount : 0;
     const full = threads.length === 1 && busy ? busy : Math.max(busy, ...sums);
 
     const order = [inks.length, ...[...inks.keys()].sort((a, b) => +inks[a].idle - +inks[b].idle)];

@@ -1,0 +1,88 @@
+#include "profile/counters.h"
+
+#include "base/text.h"
+
+#define COUNTER(field) #field, offsetof(struct profile_facts, field)
+#define PLAN_COUNTER(field) #field, offsetof(struct profile_facts, plan.field)
+
+// clang-format off
+const struct profile_counter profile_counters[] = {
+    { COUNTER(lost_samples), format_count, COUNTERS_OF_SAMPLES, .accrues = true,
+      .key = "lost_samples", .line = "Samples", .phrase = "# lost",
+      .flaw = "# sample{|s} lost",
+      .advice = "Lower the rate with -F, or the size of a sample with --stack-bytes." },
+    { COUNTER(lost_records), format_count, COUNTERS_OF_RECORDS, .accrues = true,
+      .key = "lost_records",
+      .flaw = "# record{|s} of mappings and threads lost: later stacks may be broken",
+      .advice = "Lower the rate with -F." },
+    { PLAN_COUNTER(late_threads), format_count, COUNTERS_OF_PLAN,
+      .key = "late_threads", .line = "Plan",
+      .phrase = "# thread{|s} got events late; @ of CPU time had none" },
+    { PLAN_COUNTER(unwatched_ns), format_duration, COUNTERS_OF_PLAN, .accrues = true,
+      .key = "unwatched_cpu_seconds" },
+    { PLAN_COUNTER(unwatched_cpus), format_count, COUNTERS_OF_PLAN,
+      .key = "unwatched_cpus",
+      .flaw = "the target got # more CPU{|s} meanwhile, where nothing was sampled or counted",
+      .advice = "Record again." },
+    { COUNTER(throttles), format_count, COUNTERS_OF_TIME, .accrues = true,
+      .line = "Samples", .phrase = "throttled for @",
+      .flaw = "the kernel throttled sampling # time{|s}, for @",
+      .advice = "Lower the rate with -F." },
+    { COUNTER(throttled_ns), format_duration, COUNTERS_OF_TIME, .accrues = true,
+      .key = "throttled_seconds" },
+    { COUNTER(paused_ns), format_duration, COUNTERS_OF_TIME,
+      .key = "paused_seconds", .line = "Taken out", .phrase = "# of pauses" },
+
+    { COUNTER(probe_ns), format_duration, COUNTERS_OF_CALLS,
+      .key = "probe_ns", .line = "Probes", .phrase = "# a call" },
+    { COUNTER(missing_exits), format_count, COUNTERS_OF_CALLS,
+      .key = "missing_exits", .line = "Repairs", .phrase = "# missing exits",
+      .flaw = "# missing exit{|s} repaired" },
+    { COUNTER(missing_entries), format_count, COUNTERS_OF_CALLS,
+      .key = "missing_entries", .line = "Repairs", .phrase = "# unseen entries",
+      .flaw = "# entr{y|ies} unseen" },
+    { COUNTER(omitted_calls), format_count, COUNTERS_OF_CALLS,
+      .key = "omitted_calls", .line = "Calls", .phrase = "# left out by limits",
+      .flaw = "# call{|s} left out" },
+    { COUNTER(waits), format_count, COUNTERS_OF_CALLS,
+      .key = "waits", .line = "Taken out", .phrase = "@ in # wait{|s} for sps",
+      .flaw = "@ of waiting for sps taken out" },
+    { COUNTER(waited_ns), format_duration, COUNTERS_OF_CALLS,
+      .key = "waited_seconds" },
+    { COUNTER(lost_threads), format_count, COUNTERS_OF_CALLS,
+      .key = "lost_threads",
+      .flaw = "calls of # thread{|s} are missing",
+      .advice = "Run fewer threads at once, and check for stray writes to memory." },
+
+    { COUNTER(lost_markers), format_count, COUNTERS_OF_MARKERS, .accrues = true,
+      .key = "lost_markers", .line = "Markers", .phrase = "# dropped",
+      .flaw = "# marker{|s} dropped",
+      .advice = "Write fewer markers, or shorter ones." },
+
+    { COUNTER(own_cpu_ns), format_duration, COUNTERS_OF_PROFILER, .accrues = true,
+      .key = "cpu_seconds", .line = "Profiler", .phrase = "# of CPU time" },
+    { COUNTER(own_peak_rss_bytes), format_size, COUNTERS_OF_PROFILER,
+      .key = "peak_rss_bytes", .line = "Profiler", .phrase = "# of memory" },
+    { COUNTER(own_cfi_bytes), format_size, COUNTERS_OF_PROFILER,
+      .key = "cfi_bytes", .line = "Profiler", .phrase = "# of CFI rules" },
+};
+// clang-format on
+
+char *counter_say(const struct profile_facts *facts, const struct profile_counter *counter,
+                  const char *phrase)
+{
+    char *text = xstrdup("");
+    for (const char *at = phrase; *at; at++) {
+        if (*at == '#' || *at == '@') {
+            const struct profile_counter *meant = counter + (*at == '@');
+            text_append(&text, "", "%s", meant->format(counter_value(facts, meant)).text);
+        } else if (*at == '{') {
+            const char *ending = counter_value(facts, counter) == 1 ? at + 1 : strchr(at, '|') + 1;
+            text_append(&text, "", "%.*s", (int)strcspn(ending, "|}"), ending);
+            at = strchr(at, '}');
+        } else {
+            text_append(&text, "", "%c", *at);
+        }
+    }
+    return text;
+}
