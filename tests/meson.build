@@ -15,7 +15,8 @@ add_test_setup(
 
 # ./dev test runs each test in a plain build and under the sanitizers, unless it is in one of these
 # suites too. They are for tests whose time goes into other programs.
-#   only_sanitized  compilers and oracles do most of the work, and sps the same in either build
+#   only_sanitized  compilers, oracles or the profiled program do most of the work,
+#                   and sps the same in either build
 #   only_plain      a browser or a shell does, and other tests have the sanitizers see sps's part
 # A test that takes more than five seconds has a priority, so that no core waits for it at the end.
 

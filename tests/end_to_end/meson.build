@@ -9,7 +9,8 @@ foreach name : [
   'wall',
 ]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
-  test(name, program, depends: [sps, sps_top], priority: 1, suite: 'end_to_end')
+  suites = ['end_to_end'] + (name in ['import', 'lifetime', 'real_programs'] ? ['only_sanitized'] : [])
+  test(name, program, depends: [sps, sps_top], priority: 1, suite: suites)
 endforeach
 
 subdir('in_guest')

@@ -57,7 +57,7 @@ TEST(with_privilege_kernel_time_has_its_stack)
         skip();
     assert_third(folded, ";main;calls_kernel;.*\\[kernel]$");
     if (getuid() == 0)
-        assert_share(folded_report(""), ";calls_kernel;.*;\\[kernel];.*vfs_read", 0.4, 0.6);
+        assert_likely_share(folded_report(""), ";calls_kernel;.*;\\[kernel];.*vfs_read", 0.48, 0.5);
 }
 
 TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole)

@@ -32,7 +32,7 @@ foreach name, needs : {
   )
   # A sanitizer holds on to freed memory, and the library is never built with one.
   suites = name in ['flight_memory', 'library'] ? ['flight', 'only_plain'] : 'flight'
-  if name == 'labels'
+  if name in ['from_environment', 'labels', 'self']
     suites = ['flight', 'only_sanitized']
   endif
   test(name, program, depends: flight_programs, suite: suites)

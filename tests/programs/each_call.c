@@ -3,6 +3,7 @@
 // It fails, naming the call, at the first result or timeout that is not as it should be.
 // With "beside", a second thread makes the calls while the leader computes.
 // With "signals", another process sends a stream of signals that this one ignores.
+// It goes round again for as long as there is a file "hold".
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -234,8 +235,8 @@ static void check(const struct call *call)
 
 static void *make_calls(void *ms)
 {
-    for (size_t i = 0; i < COUNT(calls); i++)
-        for (long end = now_us() + (long)ms * 1000; now_us() < end; check(&calls[i]))
+    for (size_t i = 0; i < COUNT(calls) || access("hold", F_OK) == 0; i++)
+        for (long end = now_us() + (long)ms * 1000; now_us() < end; check(&calls[i % COUNT(calls)]))
             burn(random() % 500000);
     is_done = 1;
     return NULL;

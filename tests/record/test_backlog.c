@@ -71,7 +71,7 @@ TEST(stacks_are_right)
     shell_ok("gcc -O2 -static $SRC/deep.c -o app");
     record_lazily("exec ./app 39");
     const char *folded = folded_report("");
-    assert_share(folded, "^app;_start;[^;]*;[^;]*;main;(descend;){40}burn", 0.9, 1);
+    assert_likely_share(folded, "^app;_start;[^;]*;[^;]*;main;(descend;){40}burn", 0.975, 1);
     assert_int_equal(folded_count(folded, ";burn"),
                      folded_count(folded, ";main;(descend;){40}burn"));
 }

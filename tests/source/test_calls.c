@@ -1,19 +1,35 @@
 // Each system call that blocks or moves much data gives what it gives alone, under each source.
 #include "tests/source/observer.h"
+#include "tests/support/outputs.h"
 
 #define EACH_CALL HELPER_DIR "/each_call"
 
+static struct job *start(const char *recorder, const char *arguments)
+{
+    return job_start("%s '%s' %s 40", recorder, EACH_CALL, arguments);
+}
+
+static void assert_undisturbed(struct job *job)
+{
+    assert_no_match(job_wait(job)->err, "each_call");
+    assert_status(job, 0);
+}
+
+static void run_under(const char *source, const char *arguments)
+{
+    shell_ok("rm -f sps.data; touch hold");
+    struct job *recorder = start(textf("sps record -q --source %s --", source), arguments);
+    await_samples(recorder, "", ";burn", 1); // a source that never stops a thread would pass too
+    shell_ok("rm hold");
+    assert_undisturbed(recorder);
+}
+
 static void run_under_each_source(const char *arguments)
 {
-    const char *recorders[] = { "", "sps record -q --source perf --",
-                                "sps record -q --source ptrace --" };
-    for (size_t i = 0; i < ARRAY_SIZE(recorders); i++) {
-        const struct job *job = shell("%s '%s' %s 40", recorders[i], EACH_CALL, arguments);
-        assert_no_match(job->err, "each_call");
-        assert_status(job, 0);
-        if (*recorders[i]) // a source that never stops a thread would pass too
-            assert_matches(shell_ok("sps report --folded"), ";burn[; .]");
-    }
+    struct job *alone = start("", arguments);
+    run_under("perf", arguments);
+    assert_undisturbed(alone);
+    run_under("ptrace", arguments);
 }
 
 TEST(in_the_thread_that_is_sampled)
