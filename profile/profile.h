@@ -168,8 +168,9 @@ struct __attribute__((may_alias)) rows {
     VECTOR_FIELDS(char);
 };
 
-_Static_assert(offsetof(struct profile, outbox) ==
-                   sizeof(struct profile_facts) + PROFILE_TABLE_COUNT * sizeof(struct rows),
+_Static_assert(sizeof(struct profile) == sizeof(struct profile_facts) +
+                                             PROFILE_TABLE_COUNT * sizeof(struct rows) +
+                                             sizeof(struct outbox) + sizeof(struct indexes),
                "each table of struct profile must be in PROFILE_TABLES");
 
 struct table_layout {

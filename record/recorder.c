@@ -406,7 +406,7 @@ void recorder_add_open_spans(struct recorder *recorder)
     marker_collector_add_unfinished(recorder->markers, recorder->time);
 }
 
-void recorder_compact(struct recorder *recorder, struct copier *copier)
+void recorder_copy_rows(struct recorder *recorder, struct copier *copier)
 {
     thread_table_copy_threads(&recorder->threads, copier);
     if (recorder->wall)

@@ -51,4 +51,4 @@ bool recorder_await_names(struct recorder *recorder);
 /** Adds a marker for each span that is open. It will be added again when it ends. */
 void recorder_add_open_spans(struct recorder *recorder);
 /** Its part of a compaction: see profile/memory/holder.h. No name may be awaited. */
-void recorder_compact(struct recorder *recorder, struct copier *copier);
+void recorder_copy_rows(struct recorder *recorder, struct copier *copier);

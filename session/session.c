@@ -507,7 +507,7 @@ static bool allows_compaction(void *self, bool is_urgent)
 
 static void copy_rows(void *self, struct copier *copier)
 {
-    recorder_compact(((struct session *)self)->recorder, copier);
+    recorder_copy_rows(((struct session *)self)->recorder, copier);
 }
 
 struct retention *session_retain(struct session *session, struct retention_policy policy)

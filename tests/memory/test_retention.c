@@ -108,7 +108,7 @@ static bool allows_compaction(void *self, bool is_urgent)
 static void copy_rows(void *self, struct copier *copier)
 {
     struct run *run = self;
-    recorder_compact(run->recorder, copier);
+    recorder_copy_rows(run->recorder, copier);
     run->compactions++;
 }
 
