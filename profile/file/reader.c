@@ -99,13 +99,12 @@ static bool decode_rows(struct reader *reader, struct profile *profile, const st
         for (size_t i = 0; i < column_count; i++)
             if (columns[i].present || is_first)
                 decode_column(&columns[i], table->columns[i], batch, &cells[i]);
+        if (reader->version == 1 &&
+            !version1_adapt_rows(&reader->version1, profile, table - format_tables, cells, batch))
+            return false;
         for (size_t row = 0; row < batch; row++)
             if (!table->put(profile, &cells[row * TABLE_MAX_COLUMNS]))
                 return false;
-        if (reader->version == 1 && table == &format_tables[TABLE_FACTS])
-            for (size_t row = 0; row < batch; row++)
-                if (!version1_put_fact(&reader->version1, profile, &cells[row * TABLE_MAX_COLUMNS]))
-                    return false;
         rows_left -= batch;
     }
     for (size_t i = 0; i < column_count; i++)

@@ -2,8 +2,15 @@
 
 #include "base/map.h"
 
-bool version1_put_fact(struct version1_facts *facts, const struct profile *profile,
-                       const union cell *row)
+#define WALL_MEASURE 1
+
+enum {
+    STATE_COLUMN = 5,
+    MEASURE_COLUMN = 6,
+};
+
+static bool keep_fact(struct version1_facts *facts, const struct profile *profile,
+                      const union cell *row)
 {
 #define KEEP(name)                                                                                 \
     if (strcmp(row[0].text, #name) == 0)                                                           \
@@ -18,6 +25,31 @@ bool version1_put_fact(struct version1_facts *facts, const struct profile *profi
     return facts->event < profile->strings.count && facts->unit < profile->strings.count;
 }
 
+/** Done here, since another pass over all samples would make reading a tenth slower. */
+static void set_measures(struct profile *profile, union cell *rows, union cell *end)
+{
+    bool has_intervals = false;
+    for (union cell *row = rows; row < end; row += TABLE_MAX_COLUMNS) {
+        bool is_interval = row[STATE_COLUMN].number != SAMPLE_TAKEN;
+        row[MEASURE_COLUMN].number = is_interval ? WALL_MEASURE : MAIN_MEASURE;
+        has_intervals |= is_interval;
+    }
+    if (has_intervals)
+        vector_extend_to(&profile->measures, WALL_MEASURE + 1);
+}
+
+bool version1_adapt_rows(struct version1_facts *facts, struct profile *profile, enum table_id table,
+                         union cell *rows, size_t count)
+{
+    union cell *end = rows + count * TABLE_MAX_COLUMNS;
+    if (table == TABLE_SAMPLES)
+        set_measures(profile, rows, end);
+    for (union cell *row = rows; table == TABLE_FACTS && row < end; row += TABLE_MAX_COLUMNS)
+        if (!keep_fact(facts, profile, row))
+            return false;
+    return true;
+}
+
 static void add_measures(const struct version1_facts *facts, struct profile *profile)
 {
     *profile_main_measure(profile) = (struct profile_measure){
@@ -29,12 +61,11 @@ static void add_measures(const struct version1_facts *facts, struct profile *pro
         .hz = facts->hz,
         .period = facts->weight_per_count,
     };
-    if (!facts->has_wall_time || profile->measures.count > 1)
-        return;
-    measure_id wall = profile_add_wall_time(profile);
-    vector_for_each (sample, &profile->samples)
-        if (sample->state != SAMPLE_TAKEN)
-            sample->measure = wall;
+    // Its name had to wait until the file's own strings had their ids.
+    if (facts->has_wall_time || profile->measures.count > WALL_MEASURE) {
+        profile->measures.count = WALL_MEASURE;
+        profile_add_wall_time(profile);
+    }
 }
 
 /** A thread belongs to the last process with its pid, unless all threads of that had ended. */

@@ -8,8 +8,11 @@ struct version1_facts {
     uint64_t event, unit, hz, weight_per_count, has_wall_time, is_trace;
 };
 
-/** Keeps a row of facts if it is one of those. Refuses one that is out of range. */
-bool version1_put_fact(struct version1_facts *facts, const struct profile *profile,
-                       const union cell *row);
+/**
+ * Before rows go into the profile: gives samples their measures, and keeps those facts. Each row
+ * has TABLE_MAX_COLUMNS cells. Refuses a fact that is out of range.
+ */
+bool version1_adapt_rows(struct version1_facts *facts, struct profile *profile, enum table_id table,
+                         union cell *rows, size_t count);
 /** After the last chunk: works out the rows and columns that version 1 lacks. */
 void version1_migrate(const struct version1_facts *facts, struct profile *profile);
