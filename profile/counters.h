@@ -40,7 +40,8 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 19
+    COUNTER_COUNT = 19,
+    ACCRUING_COUNTER_COUNT = 7
 };
 
 /** The gravest first. */

@@ -122,16 +122,21 @@ enum frame_kind profile_infer_frame_kind(const struct profile *profile, frame_id
         { "[unknown]", FRAME_KIND_UNKNOWN },   { "[no label]", FRAME_KIND_LABEL },
     };
     const struct profile_frame *frame = &profile->frames.items[id];
+    const char *path = profile_string(profile, profile->modules.items[frame->module].path);
     if (frame->named) {
         const struct profile_place *place = &profile->places.items[frame->first_place];
         if (place->label_site)
             return FRAME_KIND_LABEL;
         const char *name = profile_string(profile, profile->functions.items[place->function].name);
+        // Another tool's "[unknown]" in the kernel is still the kernel's code.
+        if (strcmp(path, KERNEL_NAME) == 0 && strcmp(name, KERNEL_NAME) != 0)
+            return FRAME_KIND_KERNEL;
         for (size_t i = 0; *name == '[' && i < ARRAY_SIZE(states); i++)
             if (starts_with(name, states[i].prefix))
                 return states[i].kind;
+        if (*name == '[' && !frame->module)
+            return FRAME_KIND_OTHER;
     }
-    const char *path = profile_string(profile, profile->modules.items[frame->module].path);
     if (*path != '[')
         return FRAME_KIND_NATIVE;
     return strcmp(path, KERNEL_NAME) == 0 ? FRAME_KIND_KERNEL

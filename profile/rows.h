@@ -103,6 +103,7 @@ enum frame_kind {
     FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]"
     FRAME_KIND_UNSAMPLED, // "[unsampled]"
     FRAME_KIND_UNKNOWN,   // "[truncated]", "[broken]", "[unknown]"
+    FRAME_KIND_OTHER,     // any other name in brackets with no module, as imports have
     FRAME_KIND_COUNT,
 };
 

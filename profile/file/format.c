@@ -2,6 +2,7 @@
 #include "profile/file/format.h"
 
 #include "base/alloc.h"
+#include "profile/counters.h"
 
 /** Whether `cell` is the id of a row of `table` that has been read. */
 #define REFERS(cell, table) ((cell).number < profile->table.count)
@@ -411,18 +412,9 @@ static const struct fact {
     FACT(start_unix_ns),
     FACT(wall_ns),
     FACT(cpu_ns),
-    FACT(lost_samples),
-    FACT(lost_records),
-    FACT(lost_markers),
     FACT(stack_content),
-    FACT(throttles),
-    FACT(throttled_ns),
     FACT(ready),
     FACT(ready_ns),
-    FACT(own_cpu_ns),
-    FACT(own_peak_rss_bytes),
-    FACT(own_cfi_bytes),
-    FACT(paused_ns),
     FACT(finished),
     FACT(whole_machine),
     NAMED_FACT(plan, plan_name),
@@ -431,45 +423,47 @@ static const struct fact {
     PLAN_FACT(descriptor_tables),
     PLAN_FACT(ring_bytes),
     PLAN_FACT(locked_bytes),
-    PLAN_FACT(late_threads),
-    PLAN_FACT(unwatched_ns),
-    PLAN_FACT(unwatched_cpus),
-    FACT(probe_ns),
-    FACT(missing_exits),
-    FACT(missing_entries),
-    FACT(waits),
-    FACT(waited_ns),
-    FACT(omitted_calls),
-    FACT(lost_threads),
     FACT(has_repeats),
 };
 
+#define FACT_COUNT (ARRAY_SIZE(facts) + COUNTER_COUNT)
+
+/** The counters follow the other facts. */
+static struct fact fact_at(size_t index)
+{
+    if (index < ARRAY_SIZE(facts))
+        return facts[index];
+    const struct profile_counter *counter = &profile_counters[index - ARRAY_SIZE(facts)];
+    return (struct fact){ .name = counter->name, .offset = counter->offset };
+}
+
 size_t table_row_count(const struct table *table, const struct profile *profile)
 {
-    return table->rows == NO_ROWS ? ARRAY_SIZE(facts) : profile_rows(profile, table->rows)->count;
+    return table->rows == NO_ROWS ? FACT_COUNT : profile_rows(profile, table->rows)->count;
 }
 
 static void get_fact(const struct profile *profile, const struct file_ids *ids, size_t index,
                      union cell *row)
 {
-    const struct fact *fact = &facts[index];
-    const void *field = (const char *)&profile->facts + fact->offset;
-    row[0].text = fact->name;
+    struct fact fact = fact_at(index);
+    const void *field = (const char *)&profile->facts + fact.offset;
+    row[0].text = fact.name;
     row[1].number =
-        fact->is_text ? STORED(strings, *(const string_id *)field) : *(const uint64_t *)field;
+        fact.is_text ? STORED(strings, *(const string_id *)field) : *(const uint64_t *)field;
 }
 
 static bool put_fact(struct profile *profile, const union cell *row)
 {
-    for (const struct fact *fact = facts; fact < facts + ARRAY_SIZE(facts); fact++) {
-        if (strcmp(fact->name, row[0].text) != 0)
+    for (size_t i = 0; i < FACT_COUNT; i++) {
+        struct fact fact = fact_at(i);
+        if (strcmp(fact.name, row[0].text) != 0)
             continue;
-        void *field = (char *)&profile->facts + fact->offset;
-        if (fact->is_text)
+        void *field = (char *)&profile->facts + fact.offset;
+        if (fact.is_text)
             *(string_id *)field = row[1].number;
         else
             *(uint64_t *)field = row[1].number;
-        return !fact->is_text || REFERS(row[1], strings);
+        return !fact.is_text || REFERS(row[1], strings);
     }
     return true;
 }

@@ -49,7 +49,7 @@ static void add_samples(struct excerpt *excerpt)
         struct profile_sample sample = live->items[excerpt->seen_samples++];
         if (!clip_sample(&sample, excerpt->from, excerpt->to))
             continue;
-        uint64_t weight = sample.state == SAMPLE_TAKEN ? sample.weight : 0;
+        uint64_t weight = sample.measure == MAIN_MEASURE ? sample.weight : 0;
         excerpt->all_weight += weight;
         if (!keeps_thread(excerpt, sample.thread))
             continue;

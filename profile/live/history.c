@@ -1,6 +1,7 @@
 #include "profile/live/history.h"
 
 #include "base/units.h"
+#include "profile/counters.h"
 #include "profile/file/writer.h"
 #include "profile/sources.h"
 
@@ -60,12 +61,10 @@ void history_reset(struct history *history)
 static struct profile_facts facts_since(struct profile_facts now, const struct profile_facts *then)
 {
     now.cpu_ns -= MIN(now.cpu_ns, then->cpu_ns);
-    now.lost_samples -= then->lost_samples;
-    now.lost_records -= then->lost_records;
-    now.lost_markers -= then->lost_markers;
-    now.plan.unwatched_ns -= then->plan.unwatched_ns;
-    now.throttles -= then->throttles;
-    now.throttled_ns -= then->throttled_ns;
+    // The profiler's own cost is told for its whole run.
+    for_each_counter (counter)
+        if (counter->accrues && counter->group != COUNTERS_OF_PROFILER)
+            *counter_in(&now, counter) -= counter_value(then, counter);
     return now;
 }
 

@@ -4,18 +4,8 @@
 
 #define COUNT_INTERVAL (100 * NS_PER_MS)
 
-#define FACT(name) offsetof(struct profile_facts, name)
-static const size_t counted_facts[] = {
-    FACT(lost_samples), FACT(lost_records), FACT(lost_markers),      FACT(throttles),
-    FACT(throttled_ns), FACT(own_cpu_ns),   FACT(plan.unwatched_ns),
-};
-#define UNSAMPLED ARRAY_SIZE(counted_facts)
-_Static_assert(UNSAMPLED < WINDOW_COUNTS, "all counts have room");
-
-static uint64_t *counted_fact(struct profile_facts *facts, size_t index)
-{
-    return (uint64_t *)((char *)facts + counted_facts[index]);
-}
+// The counters that accrue come before it, in their order.
+#define UNSAMPLED (WINDOW_COUNTS - 1)
 
 void window_deinit(struct window *window)
 {
@@ -25,8 +15,10 @@ void window_deinit(struct window *window)
 void window_count(struct window *window, uint64_t time, int64_t unsampled_ns)
 {
     struct window_counts counts = { time, .values[UNSAMPLED] = unsampled_ns };
-    for (size_t i = 0; i < ARRAY_SIZE(counted_facts); i++)
-        counts.values[i] = (int64_t)*counted_fact(&window->profile->facts, i);
+    int64_t *value = counts.values;
+    for_each_counter (counter)
+        if (counter->accrues)
+            *value++ = (int64_t)counter_value(&window->profile->facts, counter);
     size_t count = window->counts.count;
     if (time <= window->start.time) {
         memcpy(window->start.values, counts.values, sizeof counts.values);
@@ -58,8 +50,13 @@ int64_t window_facts_between(const struct window *window, uint64_t from, uint64_
                              struct profile_facts *facts)
 {
     struct window_counts first = counts_at(window, from), last = counts_at(window, to);
-    for (size_t i = 0; i < ARRAY_SIZE(counted_facts); i++)
-        *counted_fact(facts, i) = (uint64_t)MAX(last.values[i] - first.values[i], 0);
+    size_t i = 0;
+    for_each_counter (counter) {
+        if (!counter->accrues)
+            continue;
+        *counter_in(facts, counter) = (uint64_t)MAX(last.values[i] - first.values[i], 0);
+        i++;
+    }
     return last.values[UNSAMPLED] - first.values[UNSAMPLED];
 }
 

@@ -1,11 +1,11 @@
 // The stretch of time that a live profile still has, and what was counted during it.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/counters.h"
 
 enum {
     /** Unsampled CPU time, and the facts that count up. */
-    WINDOW_COUNTS = 8
+    WINDOW_COUNTS = ACCRUING_COUNTER_COUNT + 1
 };
 
 /** What had been counted by some time. */

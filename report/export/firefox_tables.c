@@ -135,7 +135,11 @@ static int64_t category_of(const struct site *site)
         [FRAME_KIND_IN_KERNEL] = CATEGORY_KERNEL, [FRAME_KIND_RUNNABLE] = CATEGORY_RUNNABLE,
         [FRAME_KIND_BLOCKED] = CATEGORY_BLOCKED,
     };
-    return site->place.label_site ? CATEGORY_LABEL : of_kind[site->frame.kind];
+    if (site->place.label_site)
+        return CATEGORY_LABEL;
+    // An import may have code inlined into a state.
+    bool is_code = site->inline_depth && frame_kind_is_state(site->frame.kind);
+    return is_code ? CATEGORY_USER : of_kind[site->frame.kind];
 }
 
 void firefox_put_categories(yajl_gen json)

@@ -64,10 +64,11 @@ TEST(periods_add_up_to_the_whole)
     SCOPED(window_deinit) struct window window = { .profile = live };
     thread_id thread = add_thread(live, "app", 1, 0);
     uint64_t seed = 1, weight = 0, markers = 0, lost = 0, cpu_ns = 0;
+    measure_id wall = profile_add_wall_time(live);
     for (uint64_t i = 1; i <= 100; i++) {
         sketch_samples(live, thread, "main|work", 10);
-        vector_push(&live->samples,
-                    { MS(i * 10 - 10), MS(10), STACK_BROKEN, .state = SAMPLE_BLOCKED });
+        vector_push(&live->samples, { MS(i * 10 - 10), MS(10), STACK_BROKEN,
+                                      .state = SAMPLE_BLOCKED, .measure = wall });
         profile_mark(live, "span", NULL, MS(i * 10 - 10), MS(i * 10 - random_below(&seed, 10)));
         live->facts.lost_samples += random_below(&seed, 5);
         window_count(&window, MS(i * 10), (int64_t)MS(i));

@@ -166,6 +166,14 @@ TEST(a_frame_is_coloured_by_its_kind_and_not_by_its_name)
     assert_int_equal(tone_of(&tones, names_intern(&query.names, "[blocked: a name]")), 0);
 }
 
+TEST(a_window_has_room_for_the_counters_that_accrue)
+{
+    int count = 0;
+    for_each_counter (counter)
+        count += counter->accrues;
+    assert_int_equal(count, ACCRUING_COUNTER_COUNT);
+}
+
 TEST(every_counter_can_say_its_phrases)
 {
     for (uint64_t value = 1; value <= 2; value++) {
@@ -194,6 +202,7 @@ int main(void)
         cmocka_unit_test(only_cpu_time_has_gaps_and_wall_time),
         cmocka_unit_test(exports_give_the_unit_in_their_own_terms),
         cmocka_unit_test(a_frame_is_coloured_by_its_kind_and_not_by_its_name),
+        cmocka_unit_test(a_window_has_room_for_the_counters_that_accrue),
         cmocka_unit_test(every_counter_can_say_its_phrases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
