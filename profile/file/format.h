@@ -1,4 +1,4 @@
-// What the writer and the reader of the file format share. docs/format.md specifies it.
+// What the writer and the reader of the file format share. docs/internals/format.md specifies it.
 #pragma once
 
 #include <xxhash.h>

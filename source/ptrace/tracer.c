@@ -203,7 +203,7 @@ static struct error *start(struct tracer *tracer, const struct live_request *req
                                                 .tells_switches = options->switches };
     tracees_init(&tracer->tracees, request->targets, tracer->child);
     tracees_set_sampling(&tracer->tracees, tracer->wants_sampling);
-    error = thread_start("sps-trace", run, tracer, &tracer->thread);
+    error = thread_start("sps-ptrace", run, tracer, &tracer->thread);
     tracer->is_running = !error;
     return error;
 }
