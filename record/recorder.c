@@ -67,7 +67,10 @@ static void describe_source(struct profile *profile, const struct source *source
     struct profile_facts *facts = &profile->facts;
     facts->source = profile_intern_string(profile, source->name);
     enum measure_kind kind = source->traces_calls ? MEASURE_CALLS : MEASURE_INSTANTS;
-    profile_set_measure(profile, kind, source->event_name, source->unit)->hz = source->hz;
+    struct profile_measure *measure =
+        profile_set_measure(profile, kind, source->event_name, source->unit);
+    measure->hz = source->hz;
+    measure->period = source->period;
     facts->stack_bytes = source->stack_bytes;
     facts->kernel_sampled = source->samples_kernel;
     facts->whole_machine = source->is_whole_machine;

@@ -62,11 +62,14 @@ static void add_setting(struct info_lines *lines, const struct profile *profile,
         add_fact(lines, "Started", "%s", date);
     add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
              facts->finished ? "finished" : "unfinished");
+    SCOPED(free_guard)
+    char *rate = measure->events_a_sample ? xasprintf(", one in %" PRIu64, measure->events_a_sample)
+                                          : xasprintf(" at %" PRIu64 " Hz", measure->hz);
     if (measure->kind == MEASURE_CALLS)
         add_fact(lines, "Source", "trace: every call, by wall time");
     else
-        add_fact(lines, "Source", "%s: %s at %" PRIu64 " Hz, %s kernel time, %s of stack",
-                 profile_string(profile, facts->source), measure->name, measure->hz,
+        add_fact(lines, "Source", "%s: %s%s, %s kernel time, %s of stack",
+                 profile_string(profile, facts->source), measure->name, rate,
                  facts->kernel_sampled ? "with" : "without", format_size(facts->stack_bytes).text);
     if (facts->plan_name)
         add_plan(lines, profile);

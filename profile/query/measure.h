@@ -27,6 +27,8 @@ struct measure {
     const char *noun;
     const char *noun_heading;
     uint64_t hz;
+    /** Unless 0, there is a sample for each so many events, in place of a rate. */
+    uint64_t events_a_sample;
     /** Between two samples; a millisecond if there is no rate. */
     uint64_t period_ns;
     /** A power of ten for imported counts; else 0. */

@@ -216,8 +216,9 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                          : "end before their root");
     if (counts->samples < FEW_SAMPLES)
         warnings_add(warnings,
-                     profile_is_from_ptrace(profile)
-                         ? "Record for longer."
+                     profile_is_from_ptrace(profile) ? "Record for longer."
+                     : measure_of(profile, counts->measure).events_a_sample
+                         ? "Record for longer, or with a smaller -c."
                          : "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
                      plural(counts->samples));

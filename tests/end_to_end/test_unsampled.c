@@ -1,6 +1,5 @@
 // CPU time that gives an ordinary user no samples is still counted, and shown.
 #include <math.h>
-#include <sched.h>
 
 #include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
@@ -67,9 +66,11 @@ TEST(a_period_takes_one_sample_in_so_many_events)
     write_text("app.c", "#include \"faults.h\"\nint main(void) { make_samples(6); }\n");
     shell_ok("gcc -I$SRC app.c -o app");
     shell_drop_privileges();
-    const struct job *job = shell("taskset -c %d " RECORD_FAULTS " -- ./app", sched_getcpu());
+    const struct job *job = shell(RECORD_FAULTS " -- ./app");
     assert_matches(job->err, "sampling one in 1000 faults");
     assert_matches(job->err, "^sps: 6 samples.* 6,000 page-faults");
+    assert_matches(job->err, "with a smaller -c");
+    assert_matches(shell_ok("sps info"), "^Source +perf: page-faults, one in 1000, ");
     assert_share(folded_report(""), "^app;_start;.*;main$", 1, 1);
 }
 
