@@ -34,16 +34,16 @@ static double thread_seconds(void)
 #define PHASE(name, factor)                                                                        \
     KEEP void name(void)                                                                           \
     {                                                                                              \
-        for (double end = thread_seconds() + 0.03 * (double)(factor); thread_seconds() < end;)     \
+        for (double end = thread_seconds() + 0.03 * (factor); thread_seconds() < end;)             \
             burn(turns);                                                                           \
         __asm__ volatile("# " #name ::: "memory");                                                 \
     }
 // Where no sample belongs, a shorter time is enough to show one.
-PHASE(before, 1 + stretch() / 8)
+PHASE(before, 1 + (double)stretch() / 8)
 PHASE(first, stretch())
-PHASE(between, 1 + stretch() / 8)
+PHASE(between, 1 + (double)stretch() / 8)
 PHASE(second, stretch())
-PHASE(after, 1 + stretch() / 8)
+PHASE(after, 1 + (double)stretch() / 8)
 
 KEEP void tiny_work(void *calls)
 {
