@@ -369,8 +369,8 @@ struct profile_facts {
     uint64_t wall_ns;
     /** The CPU time that the target used while it was recorded, sampled or not. */
     uint64_t cpu_ns;
-    /** Dropped by the kernel or by sps for lack of room. */
-    uint64_t lost_samples;
+    /** By measure: dropped by the kernel or by sps for lack of room. */
+    uint64_t lost_samples[PROFILE_MAX_MEASURES];
     /** Lost records of mappings and threads. After one, stacks may break. */
     uint64_t lost_records;
     /** The program's own markers that were overwritten before sps had read them. */

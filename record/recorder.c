@@ -217,7 +217,7 @@ static void mark_gap(struct recorder *recorder, const char *detail, uint64_t sin
 static void count_loss(struct recorder *recorder, const struct event *event)
 {
     struct profile_facts *facts = &recorder->profile->facts;
-    facts->lost_samples += event->lost.samples;
+    facts->lost_samples[MAIN_MEASURE] += event->lost.samples;
     facts->lost_records += event->lost.records;
     if (event->lost.records)
         recorder->next_reread = 0;

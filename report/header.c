@@ -41,8 +41,9 @@ void print_quality(const struct report *report, const struct sample_counts *coun
         print_line_as(report, PLAIN, "Probes: %s", probes);
     else if (counts->samples && measure_is_unwound(&report->query->measure))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
-                      profile->facts.lost_samples ? format_count(profile->facts.lost_samples).text
-                                                  : "none");
+                      profile->facts.lost_samples[MAIN_MEASURE]
+                          ? format_count(profile->facts.lost_samples[MAIN_MEASURE]).text
+                          : "none");
     print_warnings(report, profile, counts, BRIEF_WARNINGS);
 }
 

@@ -20,11 +20,11 @@ void report_refresh(FILE *out, struct query *query, const struct history *histor
     const char *state = profile.facts.ready ? "ready" : "warming up";
     print_line_as(&report, HEADING, "sps-top at %s: %s", format_duration(stretch->time.to).text,
                   target);
-    print_line_as(&report, PLAIN, "%s; %s samples/s in the last %s; %s lost; stacks: %s",
-                  profile.facts.finished ? "target exited" : state,
-                  format_count(stretch->samples * NS_PER_SECOND / length).text,
-                  format_duration(length).text, format_count(profile.facts.lost_samples).text,
-                  *stacks ? stacks : "none");
+    print_line_as(
+        &report, PLAIN, "%s; %s samples/s in the last %s; %s lost; stacks: %s",
+        profile.facts.finished ? "target exited" : state,
+        format_count(stretch->samples * NS_PER_SECOND / length).text, format_duration(length).text,
+        format_count(profile.facts.lost_samples[MAIN_MEASURE]).text, *stacks ? stacks : "none");
     print_warnings(&report, &profile, &history->counts, BRIEF_WARNINGS);
     if (query->weight && profile.facts.whole_machine) {
         struct report busiest = report;

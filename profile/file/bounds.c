@@ -11,7 +11,9 @@ bool profile_is_within_bounds(const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
     uint64_t bits = facts->wall_ns | facts->cpu_ns | facts->ready_ns | facts->paused_ns |
-                    facts->throttled_ns | facts->start_unix_ns | facts->lost_samples;
+                    facts->throttled_ns | facts->start_unix_ns;
+    for (measure_id id = 0; id < profile->measures.count; id++)
+        bits |= facts->lost_samples[id];
     uint64_t weight = 0;
     uint64_t calls = 0;
     vector_for_each (sample, &profile->samples) {

@@ -233,6 +233,7 @@ static void get_measure(const struct profile *profile, const struct file_ids *id
     row[3].number = measure->kind;
     row[4].number = measure->hz;
     row[5].number = measure->period;
+    row[6].number = profile->facts.lost_samples[index];
 }
 
 static bool put_measure(struct profile *profile, const union cell *row)
@@ -248,6 +249,7 @@ static bool put_measure(struct profile *profile, const union cell *row)
         .hz = row[4].number,
         .period = row[5].number,
     };
+    profile->facts.lost_samples[id] = row[6].number;
     return REFERS(row[1], strings) && REFERS(row[2], strings) &&
            row[3].number < MEASURE_KIND_COUNT && (row[3].number != MEASURE_COUNTS || row[5].number);
 }
@@ -426,14 +428,14 @@ static const struct fact {
     FACT(has_repeats),
 };
 
-#define FACT_COUNT (ARRAY_SIZE(facts) + COUNTER_COUNT)
+#define FACT_COUNT (ARRAY_SIZE(facts) + COUNTER_COUNT - 1)
 
-/** The counters follow the other facts. */
+/** The counters follow the other facts, but for the first: lost samples go with their measures. */
 static struct fact fact_at(size_t index)
 {
     if (index < ARRAY_SIZE(facts))
         return facts[index];
-    const struct profile_counter *counter = &profile_counters[index - ARRAY_SIZE(facts)];
+    const struct profile_counter *counter = &profile_counters[1 + index - ARRAY_SIZE(facts)];
     return (struct fact){ .name = counter->name, .offset = counter->offset };
 }
 
@@ -492,7 +494,7 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA }, 0,
                           ROWS(threads), get_thread, put_thread },
     [TABLE_RENAMES] =   { "RNAM", { DELTA, DELTA, ID }, 0,    ROWS(renames), get_rename, put_rename },
-    [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN }, 0,
+    [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(measures), get_measure, put_measure },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(samples), get_sample, put_sample },

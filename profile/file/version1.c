@@ -9,8 +9,7 @@ enum {
     MEASURE_COLUMN = 6,
 };
 
-static bool keep_fact(struct version1_facts *facts, const struct profile *profile,
-                      const union cell *row)
+static bool keep_fact(struct version1_facts *facts, struct profile *profile, const union cell *row)
 {
 #define KEEP(name)                                                                                 \
     if (strcmp(row[0].text, #name) == 0)                                                           \
@@ -22,6 +21,8 @@ static bool keep_fact(struct version1_facts *facts, const struct profile *profil
     KEEP(has_wall_time);
     KEEP(is_trace);
 #undef KEEP
+    if (strcmp(row[0].text, "lost_samples") == 0)
+        profile->facts.lost_samples[MAIN_MEASURE] = row[1].number;
     return facts->event < profile->strings.count && facts->unit < profile->strings.count;
 }
 

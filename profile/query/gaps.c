@@ -45,7 +45,7 @@ uint64_t skipped_samples(const struct profile *profile, const struct measure *me
 {
     uint64_t due = profile->facts.cpu_ns / MAX(measure->period_ns, 1);
     return measure->is_cpu_time && profile_is_from_ptrace(profile)
-               ? due - MIN(due, taken + profile->facts.lost_samples)
+               ? due - MIN(due, taken + profile->facts.lost_samples[measure->id])
                : 0;
 }
 
@@ -73,7 +73,7 @@ struct gaps gaps_find(const struct profile *profile, const struct measure *measu
     if (!measure->is_cpu_time || facts->cpu_ns <= sampled)
         return gaps;
     uint64_t rest = gaps.total_ns = facts->cpu_ns - sampled;
-    gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples * measure->period_ns);
+    gaps.ns[GAP_LOST] = MIN(rest, facts->lost_samples[measure->id] * measure->period_ns);
     rest -= gaps.ns[GAP_LOST];
     gaps.ns[GAP_THROTTLED] = MIN(rest, facts->throttled_ns);
     rest -= gaps.ns[GAP_THROTTLED];

@@ -127,7 +127,7 @@ TEST(what_a_stopped_recorder_missed_is_counted)
     kill(job->pid, SIGCONT);
     assert_survives();
     assert_matches(job_wait(job)->err, "samples lost");
-    assert_true(load("sps.data")->facts.lost_samples > 0);
+    assert_true(load("sps.data")->facts.lost_samples[MAIN_MEASURE] > 0);
 }
 
 /** A file system of one page, which sps alone sees. */

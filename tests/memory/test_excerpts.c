@@ -28,12 +28,12 @@ TEST(an_excerpt_has_its_own_part_and_facts_and_nothing_else)
     SCOPED(window_deinit) struct window window = { .profile = live };
     sketch_samples(live, add_thread(live, "gone", 1, MS(100)), "main|old", 100);
     profile_mark(live, "early", NULL, MS(10), MS(20));
-    live->facts.lost_samples = 7;
+    live->facts.lost_samples[MAIN_MEASURE] = 7;
     window_count(&window, MS(100), MS(50));
     sketch_samples(live, add_thread(live, "kept", 2, 0), "main|new/inlined", 200);
     profile_mark(live, "sps:paused", NULL, MS(90), MS(130));
     profile_mark(live, "open", NULL, MS(190), MS(250));
-    live->facts.lost_samples = 17;
+    live->facts.lost_samples[MAIN_MEASURE] = 17;
     window_count(&window, MS(300), MS(70));
 
     SCOPED(profile_guard)
@@ -50,7 +50,7 @@ TEST(an_excerpt_has_its_own_part_and_facts_and_nothing_else)
     assert_int_equal(excerpt->facts.wall_ns, MS(100));
     assert_int_equal(excerpt->facts.cpu_ns, MS(110));
     assert_int_equal(excerpt->facts.paused_ns, MS(30));
-    assert_int_equal(excerpt->facts.lost_samples, 5);
+    assert_int_equal(excerpt->facts.lost_samples[MAIN_MEASURE], 5);
 
     SCOPED(profile_guard)
     struct profile *process = excerpt_create(&window, (struct excerpt_part){ 0, MS(200), 2, true });
@@ -70,7 +70,7 @@ TEST(periods_add_up_to_the_whole)
         vector_push(&live->samples, { MS(i * 10 - 10), MS(10), STACK_BROKEN,
                                       .state = SAMPLE_BLOCKED, .measure = wall });
         profile_mark(live, "span", NULL, MS(i * 10 - 10), MS(i * 10 - random_below(&seed, 10)));
-        live->facts.lost_samples += random_below(&seed, 5);
+        live->facts.lost_samples[MAIN_MEASURE] += random_below(&seed, 5);
         window_count(&window, MS(i * 10), (int64_t)MS(i));
     }
     for (uint64_t to = 0; to < MS(1000);) {
@@ -81,12 +81,12 @@ TEST(periods_add_up_to_the_whole)
         vector_for_each (sample, &excerpt->samples)
             weight += sample->weight;
         markers += excerpt->markers.count;
-        lost += excerpt->facts.lost_samples;
+        lost += excerpt->facts.lost_samples[MAIN_MEASURE];
         cpu_ns += excerpt->facts.cpu_ns;
     }
     assert_int_equal(weight, MS(2000));
     assert_int_equal(markers, 100);
-    assert_int_equal(lost, live->facts.lost_samples);
+    assert_int_equal(lost, live->facts.lost_samples[MAIN_MEASURE]);
     assert_int_equal(cpu_ns, MS(1100));
 }
 

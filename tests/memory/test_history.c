@@ -87,7 +87,7 @@ TEST(counts_from_a_reset)
     SCOPED(history_deinit) struct history history = { .profile = profile };
     thread_id thread = sketch_thread(profile, "app", 1, 1);
     sketch_samples(profile, thread, "before", 500);
-    profile->facts.lost_samples = 7;
+    profile->facts.lost_samples[MAIN_MEASURE] = 7;
     history_update(&history);
     history_reset(&history);
     sketch_samples(profile, thread, "after", 100);
@@ -98,7 +98,7 @@ TEST(counts_from_a_reset)
     assert_int_equal(stretch.samples, 100);
     assert_int_equal(stretch.time.from, 500 * NS_PER_MS);
     assert_int_equal(stretch.gaps.ns[GAP_KERNEL], 50 * NS_PER_MS);
-    assert_int_equal(history_view(&history).facts.lost_samples, 0);
+    assert_int_equal(history_view(&history).facts.lost_samples[MAIN_MEASURE], 0);
 }
 
 int main(void)

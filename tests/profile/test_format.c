@@ -96,7 +96,7 @@ static void change_at_random(struct profile *profile, uint64_t *seed)
         break;
     case 7:
         profile_main_measure(profile)->name = string;
-        profile->facts.lost_samples = a % 2 * b / 2;
+        profile->facts.lost_samples[MAIN_MEASURE] = a % 2 * b / 2;
         break;
     case 8:
     case 9:
@@ -257,6 +257,7 @@ TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
 TEST(every_fact_is_stored)
 {
     struct profile *whole = start_profile();
+    vector_extend_to(&whole->measures, PROFILE_MAX_MEASURES);
     // The strings come first.
     size_t first_number = offsetof(struct profile_facts, stack_bytes);
     memset((char *)&whole->facts + first_number, 1, sizeof whole->facts - first_number);
@@ -383,6 +384,15 @@ TEST(version_1_has_a_process_for_each_use_of_a_pid)
     assert_int_equal(profile->processes.items[2].end, 0);
 }
 
+TEST(version_1_has_its_lost_samples_among_the_facts)
+{
+    start_made_file(1);
+    append_chunk("FACT", "\1\2\15\1lost_samples\0\7", 18);
+    assert_int_equal(load("made")->facts.lost_samples[MAIN_MEASURE], 7);
+    append_chunk("FACT", "\1\2\15\12lost_samples\0\200\200\200\200\200\200\200\200\200\1", 27);
+    assert_refused("made", "pass 2\\^63");
+}
+
 TEST(repeats_merge_only_where_all_of_a_function_is_equal)
 {
     struct profile *profile = start_profile();
@@ -490,6 +500,7 @@ int main(void)
         SCRATCH_TEST(unknown_parts_are_skipped_and_missing_columns_are_zero),
         SCRATCH_TEST(a_kind_of_frame_or_a_fate_that_comes_later_counts_as_0),
         SCRATCH_TEST(version_1_has_a_process_for_each_use_of_a_pid),
+        SCRATCH_TEST(version_1_has_its_lost_samples_among_the_facts),
         SCRATCH_TEST(repeats_merge_only_where_all_of_a_function_is_equal),
         SCRATCH_TEST(a_bomb_is_refused),
         SCRATCH_TEST(right_checksums_do_not_get_bad_ids_past_the_reader),

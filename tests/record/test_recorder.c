@@ -181,7 +181,7 @@ TEST(losses_are_counted_and_marked)
     tape_add(tape, (struct event){ EVENT_LOST, .lost = { .since = 1000, .samples = 7 } });
     tape_add(tape, (struct event){ EVENT_THROTTLE, .throttle.since = 1000 });
     play();
-    assert_int_equal(profile->facts.lost_samples, 7);
+    assert_int_equal(profile->facts.lost_samples[MAIN_MEASURE], 7);
     assert_int_equal(profile->facts.throttled_ns, 2);
     assert_int_equal(profile->markers.count, 2);
     assert_string_equal(profile_string(profile, profile->markers.items[0].name), "sps:lost");
@@ -217,7 +217,7 @@ TEST(mappings_are_read_again_after_records_were_lost)
     assert_sample(1, "app", "plugin+0x10");
     assert_sample(2, "app", "app+0x10");
     assert_int_equal(profile->facts.lost_records, 3);
-    assert_int_equal(profile->facts.lost_samples, 0);
+    assert_int_equal(profile->facts.lost_samples[MAIN_MEASURE], 0);
 }
 
 /** Whether a process is said to have escaped, if /proc shows one born then under its pid. */

@@ -98,8 +98,9 @@ TEST(what_a_full_queue_sheds_is_counted_and_marked)
     tape_sleep_through(tape);
     tape->queue_bytes = 512 * KIB;
     const struct profile *profile = replay_to_file(tape);
-    assert_int_not_equal(profile->facts.lost_samples, 0);
-    assert_int_equal(profile->samples.count + profile->facts.lost_samples, samples_on(tape));
+    assert_int_not_equal(profile->facts.lost_samples[MAIN_MEASURE], 0);
+    assert_int_equal(profile->samples.count + profile->facts.lost_samples[MAIN_MEASURE],
+                     samples_on(tape));
     assert_int_equal(profile->facts.lost_records, 0);
     assert_matches(shell_ok("sps report --markers"), "sps:lost");
 }

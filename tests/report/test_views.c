@@ -53,7 +53,8 @@ TEST(says_once_that_a_profile_is_unfinished_however_many_notes_it_has)
     struct profile *profile = small_profile();
     profile->facts.finished = false;
     profile->facts.cpu_ns /= 2; // it is counted less often than samples are written
-    profile->facts.lost_samples = profile->facts.lost_records = profile->facts.lost_markers = 1;
+    profile->facts.lost_samples[MAIN_MEASURE] = profile->facts.lost_records =
+        profile->facts.lost_markers = 1;
     profile->facts.throttles = profile->facts.plan.unwatched_cpus = 1;
     save(profile, "sps.data");
     assert_string_equal(shell_ok("sps report 2>&1 | grep -c finish"), "1\n");
@@ -121,7 +122,7 @@ TEST(shows_what_no_sample_does)
 {
     struct profile *profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
-    profile->facts.lost_samples = 100;
+    profile->facts.lost_samples[MAIN_MEASURE] = 100;
     profile_add_frame(profile, FRAME_KIND_NATIVE, 1, 0x10,
                       0x10); // it has no name, but no weight either
     profile_note(profile, NOTE_NAMES, 1, "it is stripped", "install its symbols");
@@ -142,14 +143,14 @@ TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
 {
     struct profile *profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
-    profile->facts.lost_samples = 400;
+    profile->facts.lost_samples[MAIN_MEASURE] = 400;
     save(profile, "sps.data");
     assert_matches(shell_ok("sps report"),
                    "\\(1.00 s\\) is unsampled; as for 600 ms of that:\n +It went to the kernel");
 
     profile = small_profile();
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
-    profile->facts.lost_samples = 700;
+    profile->facts.lost_samples[MAIN_MEASURE] = 700;
     profile_add_wall_time(profile);
     save(profile, "sps.data");
     assert_matches(shell_ok("sps report"), "as for 700 ms of that:\n +Its samples were lost");
