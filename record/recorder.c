@@ -1,7 +1,7 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
-#include "profile/query/gaps.h"
+#include "profile/query/measure.h"
 #include "record/calls/call_recorder.h"
 #include "record/markers/marker_collector.h"
 #include "record/threads/cgroups.h"
@@ -108,7 +108,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     if (source->is_live)
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
-    recorder->weighs_time = weighs_time(profile);
+    recorder->weighs_time = measure_of(profile, MAIN_MEASURE).is_cpu_time;
     *ret = TAKE(recorder);
     return NULL;
 }

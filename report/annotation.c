@@ -10,13 +10,13 @@ enum {
 
 static const struct layout layout = { { COLUMN_SELF_SHARE, COLUMN_TOTAL_SHARE } };
 
-static void print_code(const struct report *report, const struct listing_row *row, int label_width)
+static void print_code(const struct report *report, const struct listing_row *row, int margin_width)
 {
     if (row->weights.total)
         print_figures(report, layout, (struct figures){ .weights = row->weights });
     else
         fprintf(report->out, "%*s", layout_text_width(layout), "");
-    print_as(report, FAINT, "  %*s", label_width, row->label.text);
+    print_as(report, FAINT, "  %*s", margin_width, row->margin.text);
     if (*row->text || *row->remark)
         print_as(report, row->kind == ROW_GAP ? FAINT : PLAIN, "  %-*s",
                  *row->remark ? REMARK_COLUMN : 0, row->text);
@@ -25,7 +25,7 @@ static void print_code(const struct report *report, const struct listing_row *ro
 
 static void print_listing(const struct report *report, const struct listing *listing)
 {
-    int label_width = (int)listing_label_width(listing);
+    int margin_width = (int)listing_margin_width(listing);
     vector_for_each (row, listing) {
         if (row->kind == ROW_HEADING) {
             fputc('\n', report->out);
@@ -34,7 +34,7 @@ static void print_listing(const struct report *report, const struct listing *lis
         } else if (row->kind == ROW_MESSAGE) {
             print_line_as(report, WARM, "%*s  %s", layout_text_width(layout), "", row->text);
         } else {
-            print_code(report, row, label_width);
+            print_code(report, row, margin_width);
         }
     }
 }

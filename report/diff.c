@@ -37,13 +37,13 @@ static size_t room_for_names(const struct report *report)
     return name_column_width(report, SIZE_MAX, (size_t)numbers + 2);
 }
 
-static void print_side(const struct report *report, const char *label, const char *path,
+static void print_side(const struct report *report, const char *side, const char *path,
                        const struct query *query)
 {
     SCOPED(sample_counts_deinit)
     struct sample_counts counts = count_samples(query->profile, query->measure.id);
     SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
-    print_as(report, HEADING, "%s %s: ", label, path);
+    print_as(report, HEADING, "%s %s: ", side, path);
     print_line_as(report, PLAIN, "%s", samples);
     print_warnings(report, query->profile, &counts, BRIEF_WARNINGS);
 }

@@ -12,9 +12,9 @@
 #include "report/table.h"
 
 PRINTF_LIKE(3, 4)
-static void add_fact(struct info_lines *lines, const char *label, const char *format, ...)
+static void add_fact(struct info_lines *lines, const char *heading, const char *format, ...)
 {
-    vector_push(lines, { label, FORMAT_ARGUMENTS(format) });
+    vector_push(lines, { heading, FORMAT_ARGUMENTS(format) });
 }
 
 /** Adds `start`, which it takes over, and then the phrases of the counters of that line. */
@@ -45,7 +45,7 @@ static void add_plan(struct info_lines *lines, const struct profile *profile)
              format_size(facts->plan.ring_bytes).text, format_size(facts->plan.locked_bytes).text);
     if (facts->plan.late_threads || facts->plan.unwatched_ns) {
         add_counters(lines, facts, "Plan", xstrdup(""), "");
-        vector_last(lines).label = "";
+        vector_last(lines).heading = "";
     }
 }
 
@@ -164,7 +164,7 @@ void report_info(FILE *out, const struct profile *profile, unsigned format_versi
     info_lines_init(&lines, profile, &counts);
     add_fact(&lines, "Format", "version %u", format_version);
     vector_for_each (line, &lines) {
-        print_as(&report, HEADING, "%-11s", line->label);
+        print_as(&report, HEADING, "%-11s", line->heading);
         print_line_as(&report, PLAIN, "%s", line->text);
     }
     print_warnings(&report, profile, &counts, SIZE_MAX);

@@ -7,7 +7,7 @@
 
 struct info_line {
     /** "" where it continues the line before. */
-    const char *label;
+    const char *heading;
     char *text;
 };
 

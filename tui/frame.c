@@ -155,7 +155,7 @@ static void add_buttons(const struct tui *tui, const struct binding *binding, in
         if (!binding->bar || !binding_applies(binding, tui))
             continue;
         int x = buttons->count ? vector_last(buttons).end : 0;
-        int end = x + (int)(strlen(key_label(binding->keys[0]).text) + strlen(binding->bar)) + 2;
+        int end = x + (int)(strlen(format_key(binding->keys[0]).text) + strlen(binding->bar)) + 2;
         if (end > limit)
             return;
         vector_push(buttons, { binding, x, end });
@@ -179,14 +179,14 @@ static void lay_out_bar(const struct tui *tui, struct buttons *ret)
 static void draw_bar(const struct tui *tui)
 {
     struct pen pen = pen_at(LINES - 1, STYLE_PLAIN);
-    if (tui->prompt.label) {
+    if (tui->prompt.question) {
         prompt_draw(&tui->prompt, &pen);
         return;
     }
     SCOPED(vector_guard) struct buttons buttons = { 0 };
     lay_out_bar(tui, &buttons);
     vector_for_each (button, &buttons) {
-        pen_put(&pen, STYLE_STRONG, " %s ", key_label(button->binding->keys[0]).text);
+        pen_put(&pen, STYLE_STRONG, " %s ", format_key(button->binding->keys[0]).text);
         pen_put(&pen, STYLE_BAR, "%s", button->binding->bar);
     }
 }
@@ -241,7 +241,7 @@ bool frame_click(struct tui *tui, int y, int x)
             id++;
         if (id < tui_tab_count(tui))
             tui_show(tui, id);
-    } else if (y == LINES - 1 && !tui->prompt.label) {
+    } else if (y == LINES - 1 && !tui->prompt.question) {
         SCOPED(vector_guard) struct buttons buttons = { 0 };
         lay_out_bar(tui, &buttons);
         vector_for_each (button, &buttons)

@@ -3,27 +3,27 @@
 #include "profile/file/reader.h"
 #include "tui/search.h"
 
-struct short_text key_label(int key)
+struct short_text format_key(int key)
 {
     static const struct {
         int key;
-        struct short_text label;
-    } labels[] = {
+        struct short_text name;
+    } names[] = {
         { KEY_UP, { "Up" } },       { KEY_DOWN, { "Down" } },      { KEY_LEFT, { "Left" } },
         { KEY_RIGHT, { "Right" } }, { KEY_PPAGE, { "PgUp" } },     { KEY_NPAGE, { "PgDn" } },
         { KEY_HOME, { "Home" } },   { KEY_END, { "End" } },        { '\n', { "Enter" } },
         { '\t', { "Tab" } },        { KEY_BTAB, { "Shift-Tab" } }, { KEY_ESCAPE, { "Esc" } },
         { ' ', { "Space" } },       { KEY_BACKSPACE, { "Bksp" } },
     };
-    for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-        if (labels[i].key == key)
-            return labels[i].label;
-    struct short_text label;
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (names[i].key == key)
+            return names[i].name;
+    struct short_text name;
     if (key > KEY_F0)
-        snprintf(label.text, sizeof label.text, "F%d", key - KEY_F0);
+        snprintf(name.text, sizeof name.text, "F%d", key - KEY_F0);
     else
-        snprintf(label.text, sizeof label.text, "%s", keyname(key));
-    return label;
+        snprintf(name.text, sizeof name.text, "%s", keyname(key));
+    return name;
 }
 
 static bool is_live(const struct tui *tui)
@@ -144,12 +144,12 @@ static void accept_ignore(struct tui *tui, const char *text)
 
 static void ask_for_focus(struct tui *tui)
 {
-    tui->prompt = (struct prompt){ .label = "Focus on (regex)", .accept = accept_focus };
+    tui->prompt = (struct prompt){ .question = "Focus on (regex)", .accept = accept_focus };
 }
 
 static void ask_for_ignore(struct tui *tui)
 {
-    tui->prompt = (struct prompt){ .label = "Ignore (regex)", .accept = accept_ignore };
+    tui->prompt = (struct prompt){ .question = "Ignore (regex)", .accept = accept_ignore };
 }
 
 static void widen(struct tui *tui)

@@ -6,4 +6,4 @@
 /** Ends with an empty entry. */
 extern const struct binding general_keys[];
 
-struct short_text key_label(int key);
+struct short_text format_key(int key);

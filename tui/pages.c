@@ -55,7 +55,7 @@ static void add_keys(struct state *state, const char *title, const struct bindin
     for (const struct binding *binding = table; binding->run; binding++) {
         SCOPED(free_guard) char *keys = xstrdup("");
         for (size_t i = 0; i < ARRAY_SIZE(binding->keys) && binding->keys[i]; i++)
-            text_append(&keys, " ", "%s", key_label(binding->keys[i]).text);
+            text_append(&keys, " ", "%s", format_key(binding->keys[i]).text);
         add(state, STYLE_PLAIN, xasprintf("  %-*s%s", KEYS_COLUMNS - 2, keys, binding->help));
     }
     add(state, STYLE_PLAIN, xstrdup(""));

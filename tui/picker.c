@@ -99,7 +99,7 @@ static void press(struct picker *picker, int key)
 
 pid_t pick_process(process_lister *update)
 {
-    struct picker picker = { .prompt.label = "Type to search" };
+    struct picker picker = { .prompt.question = "Type to search" };
     // The first list can only go by each process's whole life, so the second comes soon.
     uint64_t deadline = 0, interval = 200 * NS_PER_MS;
     while (!picker.is_done && !terminal_end_signal()) {

@@ -28,7 +28,7 @@ bool prompt_edit(struct prompt *prompt, int key)
 
 void prompt_draw(const struct prompt *prompt, struct pen *pen)
 {
-    pen_put(pen, STYLE_BAR, "%s:", prompt->label);
+    pen_put(pen, STYLE_BAR, "%s:", prompt->question);
     SCOPED(free_guard) char *text = text_fit(prompt->text, (size_t)MAX(pen_room(pen) - 3, 0));
     pen_put(pen, STYLE_STRONG, " %s", text);
     pen_put(pen, STYLE_SELECTED, " ");

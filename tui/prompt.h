@@ -9,7 +9,7 @@ struct tui;
 
 struct prompt {
     /** NULL while it is closed. */
-    const char *label;
+    const char *question;
     char text[256];
     void (*accept)(struct tui *tui, const char *text);
     /** Called after each change, and with "" on Escape. It may be NULL. */

@@ -51,10 +51,10 @@ static void preview(struct tui *tui, const char *text)
 
 void search_begin(struct tui *tui)
 {
-    if (tui->prompt.label && tui->prompt.preview) // F3 again, as in htop
+    if (tui->prompt.question && tui->prompt.preview) // F3 again, as in htop
         search(tui, 1);
     else
-        tui->prompt = (struct prompt){ .label = "Search", .preview = preview };
+        tui->prompt = (struct prompt){ .question = "Search", .preview = preview };
 }
 
 void search_next(struct tui *tui)

@@ -92,13 +92,13 @@ static void build(struct tui *tui, void *opaque)
 static const struct layout shares = { { COLUMN_SELF_SHARE, COLUMN_TOTAL_SHARE } };
 
 static void draw_code(const struct tui *tui, const struct state *state,
-                      const struct listing_row *row, struct pen *pen, int label_width)
+                      const struct listing_row *row, struct pen *pen, int margin_width)
 {
     if (row->weights.total)
         pen_figures(pen, &tui->query, shares, (struct figures){ .weights = row->weights });
     else
         pen->x += layout_screen_width(shares);
-    pen_put(pen, STYLE_FAINT, "%*s  ", label_width, row->label.text);
+    pen_put(pen, STYLE_FAINT, "%*s  ", margin_width, row->margin.text);
     SCOPED(free_guard) char *text = text_inert(row->text);
     enum style style = row->weights.total ? STYLE_STRONG : STYLE_PLAIN;
     int start = pen->x;
@@ -124,7 +124,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
     pen_column(&pen, STYLE_PLAIN, heading->kind == ROW_HEADING ? heading->text : "",
                pen_room(&pen));
 
-    int label_width = (int)listing_label_width(&state->rows);
+    int margin_width = (int)listing_margin_width(&state->rows);
     list_for_each_shown (index, &state->list) {
         const struct listing_row *row = &state->rows.items[index];
         pen = list_pen(&state->list, index);
@@ -132,7 +132,7 @@ static void draw(struct tui *tui, void *opaque, struct area area)
             pen_column(&pen, row->kind == ROW_HEADING ? STYLE_GOOD : STYLE_WARM, row->text,
                        pen_room(&pen));
         else
-            draw_code(tui, state, row, &pen, label_width);
+            draw_code(tui, state, row, &pen, margin_width);
     }
 }
 

@@ -4,15 +4,15 @@
 #include "tui/screen.h"
 
 enum {
-    LABEL_COLUMNS = 20,
-    CHART_X = 1 + LABEL_COLUMNS + 1,
+    TITLE_COLUMNS = 20,
+    CHART_X = 1 + TITLE_COLUMNS + 1,
     TICK_COLUMNS = 14,
     LONG_STEP = 10
 };
 
 /** It has the same number in the histogram. */
 struct row {
-    char *label;
+    char *title;
     /** NO_THREAD for the first row and for markers. */
     thread_id thread;
     /** For markers, their name. */
@@ -33,7 +33,7 @@ struct state {
 static void drop_rows(struct state *state)
 {
     vector_for_each (row, &state->rows)
-        free(row->label);
+        free(row->title);
     vector_deinit(&state->rows);
     marker_groups_deinit(&state->markers);
 }
@@ -140,7 +140,7 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
     struct pen pen = pen_at(state->list.area.y + (int)(index - state->list.top), STYLE_PLAIN);
     pen.override = is_selected ? STYLE_SELECTED : STYLE_PLAIN;
     pen_put(&pen, STYLE_PLAIN, "%c", is_selected ? '>' : ' ');
-    pen_column(&pen, row->marker ? STYLE_WARM : STYLE_PLAIN, row->label, LABEL_COLUMNS);
+    pen_column(&pen, row->marker ? STYLE_WARM : STYLE_PLAIN, row->title, TITLE_COLUMNS);
     pen.override = STYLE_PLAIN;
     pen.x = CHART_X;
 
@@ -178,16 +178,16 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
     uint64_t weight = histogram_row(&state->histogram, state->list.selected)[cursor_bin(state)];
     if (!row->marker)
         pen_put(&pen, STYLE_PLAIN, "%s of %s in %s",
-                format_weight(&tui->query.measure, weight).text, row->label,
+                format_weight(&tui->query.measure, weight).text, row->title,
                 format_duration(slice.to - slice.from).text);
     else if (marker && !marker_length(marker))
-        pen_put(&pen, STYLE_PLAIN, "%s  %s", row->label, profile_string(profile, marker->detail));
+        pen_put(&pen, STYLE_PLAIN, "%s  %s", row->title, profile_string(profile, marker->detail));
     else if (marker)
-        pen_put(&pen, STYLE_PLAIN, "%s for %s  %s", row->label,
+        pen_put(&pen, STYLE_PLAIN, "%s for %s  %s", row->title,
                 format_duration(marker_length(marker)).text,
                 profile_string(profile, marker->detail));
     else
-        pen_put(&pen, STYLE_FAINT, "no %s", row->label);
+        pen_put(&pen, STYLE_FAINT, "no %s", row->title);
 }
 
 static void draw(struct tui *tui, void *opaque, struct area area)
@@ -209,7 +209,7 @@ static const char *row_text(const struct tui *tui, const void *opaque, size_t ro
 {
     (void)tui;
     const struct state *state = opaque;
-    return state->rows.items[row].label;
+    return state->rows.items[row].title;
 }
 
 static struct time_range slice_at(const struct state *state, long bin)
@@ -308,7 +308,7 @@ static void keep_selected(struct tui *tui)
         filter_keep_only(filter, &tui->options.profile->threads.items[row->thread], false);
     } else if (row->is_of_program_spans) {
         filter_drop_spans(filter);
-        filter_add_marker(filter, row->label);
+        filter_add_marker(filter, row->title);
     }
     tui->query_is_stale = true;
     tui_show(tui, SCREEN_HOTSPOTS);

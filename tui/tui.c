@@ -99,7 +99,7 @@ static void type(struct tui *tui, int key)
 {
     struct prompt *prompt = &tui->prompt;
     if (key == '\n' || key == KEY_ESCAPE) {
-        prompt->label = NULL;
+        prompt->question = NULL;
         if (key == '\n' && *prompt->text && prompt->accept)
             prompt->accept(tui, prompt->text);
         if (key == KEY_ESCAPE && prompt->preview)
@@ -154,7 +154,7 @@ bool tui_step(struct tui *tui)
             tui_rebuild(tui);
         } else {
             free(TAKE(tui->message));
-            (tui->prompt.label ? type : press)(tui, key);
+            (tui->prompt.question ? type : press)(tui, key);
         }
         redraw(tui);
     }

@@ -43,8 +43,3 @@ uint64_t periods_of_sample(const struct profile *profile, const struct measure *
 /** How many more samples than `taken` the CPU time was good for. */
 uint64_t skipped_samples(const struct profile *profile, const struct measure *measure,
                          uint64_t taken);
-
-static inline bool weighs_time(const struct profile *profile)
-{
-    return measure_of(profile, MAIN_MEASURE).is_cpu_time;
-}

@@ -213,7 +213,7 @@ static void copy_preamble(struct shortener *s)
 }
 
 /** These change from one build to the next. A bare ".cold" stays: it may be a Go function. */
-static void cut_suffixes(char *name)
+static void drop_suffixes(char *name)
 {
     static const char *const clones[] = { ".constprop.", ".isra.",     ".part.",  ".cold.",
                                           ".llvm.",      ".lto_priv.", ".__uniq." };
@@ -244,6 +244,6 @@ char *short_name(const char *name)
     *s.out = '\0';
     if (!parsed || s.open_angles || !*text)
         return memcpy(text, name, size);
-    cut_suffixes(text);
+    drop_suffixes(text);
     return xreallocarray(text, strlen(text) + 1, 1);
 }

@@ -1,4 +1,4 @@
-// Demangled names, cut down to what tells functions apart.
+// Demangled names, shortened to what tells functions apart.
 #pragma once
 
 #include "base/alloc.h"

@@ -70,7 +70,7 @@ static int64_t string_of_id(struct writer *writer, string_id id)
 }
 
 /** A `limit` of 0 is none. */
-static int64_t cut_string_of(struct writer *writer, const char *whole, size_t limit)
+static int64_t limited_string_of(struct writer *writer, const char *whole, size_t limit)
 {
     SCOPED(free_guard) char *text = text_inert(whole);
     size_t length = MIN(strlen(text), limit ?: SIZE_MAX);
@@ -83,7 +83,7 @@ static int64_t cut_string_of(struct writer *writer, const char *whole, size_t li
 static int64_t label_text(struct writer *writer, string_id id)
 {
     if (id && !writer->label_texts.items[id])
-        writer->label_texts.items[id] = (uint32_t)cut_string_of(
+        writer->label_texts.items[id] = (uint32_t)limited_string_of(
             writer, profile_string(writer->profile, id), writer->part->label_limit);
     return writer->label_texts.items[id];
 }
@@ -256,7 +256,7 @@ static void put_header(struct writer *writer)
 static void put_comment(struct writer *writer, const char *topic, const char *text)
 {
     SCOPED(free_guard) char *line = xasprintf("%s: %s", topic, text);
-    int64_t comment = cut_string_of(writer, line, writer->part->target_limit);
+    int64_t comment = limited_string_of(writer, line, writer->part->target_limit);
     PUT(writer, .n_comments = 1, .comments = &comment);
 }
 

@@ -155,7 +155,7 @@ static void put_names(struct data *data)
     json_put_array(json, "tones");
     for (unsigned tone = 0; tone < TONE_COUNT; tone++) {
         yajl_gen_map_open(json);
-        json_put_name(json, "label", tones.all[tone].label);
+        json_put_name(json, "label", tones.all[tone].caption);
         json_put_count(json, "hue", tones.all[tone].hue);
         json_put_count(json, "saturation", tones.all[tone].saturation);
         json_put_bool(json, "idle", tone == TONE_BLOCKED);

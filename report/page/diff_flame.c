@@ -42,12 +42,12 @@ static struct box box_of(path_id path, const void *context)
                          has_moved && !change.new_weight, figures };
 }
 
-static char *describe_side(const char *label, const char *path, const struct query *query)
+static char *describe_side(const char *caption, const char *path, const struct query *query)
 {
     SCOPED(sample_counts_deinit)
     struct sample_counts counts = count_samples(query->profile, query->measure.id);
     SCOPED(free_guard) char *samples = describe_samples(query->profile, &counts);
-    return xasprintf("%s %s: %s", label, path, samples);
+    return xasprintf("%s %s: %s", caption, path, samples);
 }
 
 static void explain(struct flame *flame, const struct diff_picture *picture)

@@ -125,13 +125,13 @@ static void write_heading(const struct flame *flame, FILE *out)
     y += LINE_HEIGHT;
     double x = MARGIN;
     vector_for_each (key, &flame->legend) {
-        SCOPED(free_guard) char *label = text_fit(key->label, 24);
+        SCOPED(free_guard) char *caption = text_fit(key->caption, 24);
         fprintf(out, "<rect x=\"%.0f\" y=\"%d\" width=\"10\" height=\"10\"", x, y - 9);
         write_fill(out, key->colour, key->is_outlined);
         fprintf(out, "<text x=\"%.0f\" y=\"%d\">", x + 14, y);
-        markup_text(out, label);
+        markup_text(out, caption);
         fputs("</text>\n", out);
-        x += 28 + LETTER_WIDTH * (double)text_width(label);
+        x += 28 + LETTER_WIDTH * (double)text_width(caption);
     }
     fputs("</g>\n", out);
 }

@@ -22,7 +22,7 @@ struct box {
 };
 
 struct key {
-    const char *label;
+    const char *caption;
     struct colour colour;
     bool is_outlined;
 };

@@ -12,7 +12,7 @@ static void put_facts(yajl_gen json, const struct profile *profile,
     json_put_array(json, "facts");
     vector_for_each (fact, &facts) {
         yajl_gen_array_open(json);
-        json_name(json, fact->label);
+        json_name(json, fact->heading);
         json_name(json, fact->text);
         yajl_gen_array_close(json);
     }

@@ -77,8 +77,8 @@ static void write_svg(const struct export_job *job)
     add_captions(&flame, query);
     for (unsigned id = 0; id < TONE_COUNT; id++) {
         const struct tone *tone = &picture.tones.all[id];
-        if (is_used[id] && *tone->label)
-            vector_push(&flame.legend, { .label = tone->label, .colour = colour_of(tone) });
+        if (is_used[id] && *tone->caption)
+            vector_push(&flame.legend, { .caption = tone->caption, .colour = colour_of(tone) });
     }
     flame_write(&flame, job->out, false);
 }

@@ -32,9 +32,9 @@ unsigned tone_of(const struct tones *tones, name_id name)
         return of_kind[name_kind(tones->names, name)];
     const char *module =
         profile_module_name(tones->names->profile, tones->names->all.items[name].module);
-    // Imported stacks have no modules: the first label is empty too, then.
+    // Imported stacks have no modules: the first caption is empty too, then.
     for (unsigned tone = 0; tone < TONE_MODULE_COUNT; tone++)
-        if (strcmp(module, tones->all[tone].label) == 0 && (*module || !tone))
+        if (strcmp(module, tones->all[tone].caption) == 0 && (*module || !tone))
             return tone;
     return TONE_OTHER_CODE;
 }
@@ -55,9 +55,9 @@ void tones_init(struct tones *tones, struct query *query)
         module_id heaviest = 0;
         for (module_id module = 1; module < profile->modules.count; module++)
             heaviest = by_module[module] > by_module[heaviest] ? module : heaviest;
-        tones->all[tone].label = profile_module_name(profile, heaviest);
+        tones->all[tone].caption = profile_module_name(profile, heaviest);
         for (module_id module = 1; module < profile->modules.count; module++)
-            if (strcmp(profile_module_name(profile, module), tones->all[tone].label) == 0)
+            if (strcmp(profile_module_name(profile, module), tones->all[tone].caption) == 0)
                 by_module[module] = 0;
     }
 }

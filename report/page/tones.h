@@ -15,7 +15,7 @@ enum {
 };
 
 struct tone {
-    const char *label;
+    const char *caption;
     /** As in CSS's hsl(). */
     unsigned hue;
     unsigned saturation;

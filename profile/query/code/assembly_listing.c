@@ -54,7 +54,7 @@ static void add_instruction(uint64_t svma, size_t size, const char *text, const 
     struct piece *piece = context;
     struct listing_row *row = listing_add(piece->listing, ROW_CODE, xstrdup(text));
     row->key = svma;
-    snprintf(row->label.text, sizeof row->label.text, "%" PRIx64, svma);
+    snprintf(row->margin.text, sizeof row->margin.text, "%" PRIx64, svma);
     text_append(&row->remark, "", "%s", remark);
     for (; piece->count && piece->spots->frame->svma < svma + size;
          piece->spots++, piece->count--) {

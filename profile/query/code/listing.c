@@ -64,10 +64,10 @@ size_t listing_hottest(const struct listing *listing)
     return hottest;
 }
 
-size_t listing_label_width(const struct listing *listing)
+size_t listing_margin_width(const struct listing *listing)
 {
     size_t width = 0;
     vector_for_each (row, listing)
-        width = MAX(width, strlen(row->label.text));
+        width = MAX(width, strlen(row->margin.text));
     return width;
 }

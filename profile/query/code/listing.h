@@ -28,7 +28,7 @@ struct listing_row {
     enum row_kind kind;
     struct weights weights;
     /** The line number or the address. */
-    struct short_text label;
+    struct short_text margin;
     /** Finds the row again in a later listing; 0 for all but code. */
     uint64_t key;
     char *text;
@@ -50,7 +50,7 @@ void listing_deinit(struct listing *listing);
 
 /** The row to look at first. */
 size_t listing_hottest(const struct listing *listing);
-size_t listing_label_width(const struct listing *listing);
+size_t listing_margin_width(const struct listing *listing);
 
 // For the two kinds of listing.
 

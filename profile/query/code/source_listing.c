@@ -33,7 +33,7 @@ static struct listing_row *add_line(struct listing *listing, const struct sectio
     row->key =
         ((uint64_t)section->lines->name << 32 ^ (uint64_t)section->lines->file << 24) + number;
     if (number)
-        snprintf(row->label.text, sizeof row->label.text, "%u", number);
+        snprintf(row->margin.text, sizeof row->margin.text, "%u", number);
     return row;
 }
 

@@ -13,7 +13,7 @@
 #define ACCOUNTING_SHARE 0.8
 
 /** Whether the first process outlived the recording. */
-static bool was_cut_short(const struct query *query)
+static bool stopped_early(const struct query *query)
 {
     vector_for_each (thread, &query->profile->threads)
         if (!thread->end && thread->pid == query->profile->threads.items->pid)
@@ -32,7 +32,7 @@ static double choose_scale(const struct query *old, const struct query *new, boo
 {
     if (normalize && old->weight && new->weight)
         return share_of(new->weight, old->weight);
-    if ((was_cut_short(old) || was_cut_short(new)) && covered_ns(old) && covered_ns(new))
+    if ((stopped_early(old) || stopped_early(new)) && covered_ns(old) && covered_ns(new))
         return MIN(share_of(covered_ns(new), covered_ns(old)),
                    share_of(INT64_MAX, old->weight | 1));
     return 1;
