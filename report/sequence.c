@@ -33,8 +33,8 @@ static void print_call(const struct report *report, const struct call_event *eve
     fputs("  ", report->out);
     int indent = call->depth < MOST_LEVELS ? 0 : fprintf(report->out, "(%u) ", call->depth);
     indent += fprintf(report->out, "%*s", 2 * (int)(call->depth % MOST_LEVELS), "");
-    size_t room = name_column_width(report, SIZE_MAX,
-                                    (size_t)(START_WIDTH + layout_text_width(layout) + 2 + indent));
+    int taken = START_WIDTH + layout_text_width(layout) + 2 + indent;
+    size_t room = name_column_width(report, SIZE_MAX, (size_t)taken);
     SCOPED(free_guard)
     char *name = text_fit(name_text(&query->names, query->paths.items[event->path].name),
                           report->width ? room : SIZE_MAX);
