@@ -63,6 +63,13 @@ static inline uint64_t counter_value(const struct profile_facts *facts,
     return *(const uint64_t *)((const char *)facts + counter->offset);
 }
 
+/** The counter of lost samples reads the main measure's. This puts another's in their place. */
+static inline struct profile_facts facts_of_measure(struct profile_facts facts, measure_id measure)
+{
+    facts.lost_samples[MAIN_MEASURE] = facts.lost_samples[measure];
+    return facts;
+}
+
 /** Fills in one of the counter's phrases. The caller frees it. */
 char *counter_say(const struct profile_facts *facts, const struct profile_counter *counter,
                   const char *phrase);

@@ -33,6 +33,7 @@ void print_quality(const struct report *report, const struct sample_counts *coun
 {
     const struct profile *profile = report->query->profile;
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
+    uint64_t lost = profile->facts.lost_samples[counts->measure];
     SCOPED(free_guard) char *stacks = describe_stacks(counts);
     print_line_as(report, PLAIN, "%s", samples);
     SCOPED(free_guard)
@@ -41,9 +42,7 @@ void print_quality(const struct report *report, const struct sample_counts *coun
         print_line_as(report, PLAIN, "Probes: %s", probes);
     else if (counts->samples && measure_is_unwound(&report->query->measure))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
-                      profile->facts.lost_samples[MAIN_MEASURE]
-                          ? format_count(profile->facts.lost_samples[MAIN_MEASURE]).text
-                          : "none");
+                      lost ? format_count(lost).text : "none");
     print_warnings(report, profile, counts, BRIEF_WARNINGS);
 }
 

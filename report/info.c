@@ -101,7 +101,8 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
              format_duration(unsampled_cpu_ns(profile, counts)).text);
     if (facts->whole_machine && measure->is_cpu_time)
         add_fact(lines, "Idle", "%s", format_duration(counts->idle_weight).text);
-    add_counters(lines, facts, "Samples", xasprintf("%s taken", format_count(counts->samples).text),
+    struct profile_facts own = facts_of_measure(*facts, measure->id);
+    add_counters(lines, &own, "Samples", xasprintf("%s taken", format_count(counts->samples).text),
                  ", ");
     if (profile_is_from_ptrace(profile))
         add_fact(lines, "Skipped", "%s; the samples around them weigh more where they can",

@@ -74,8 +74,8 @@ static void draw_sampling(const struct tui *tui, struct pen *pen)
     struct profile_facts facts = tui_profile(tui).facts;
     const struct sample_counts *counts = tui_counts(tui);
     draw_state(tui, &facts, pen);
-    pen_put(pen, facts.lost_samples[MAIN_MEASURE] ? STYLE_HOT : STYLE_PLAIN, " %s lost ",
-            format_count(facts.lost_samples[MAIN_MEASURE]).text);
+    uint64_t lost = facts.lost_samples[counts->measure];
+    pen_put(pen, lost ? STYLE_HOT : STYLE_PLAIN, " %s lost ", format_count(lost).text);
     if (facts.throttles)
         pen_put(pen, STYLE_HOT, " throttled ");
     uint64_t whole = counts->by_kind[STACK_KIND_COMPLETE] + counts->by_kind[STACK_KIND_JOINED];

@@ -162,10 +162,11 @@ static void warn_of_counter(struct warnings *warnings, const struct profile *pro
                             const struct sample_counts *counts,
                             const struct profile_counter *counter)
 {
-    uint64_t value = counter_value(&profile->facts, counter);
+    struct profile_facts facts = facts_of_measure(profile->facts, counts->measure);
+    uint64_t value = counter_value(&facts, counter);
     if (!value || !counter->advice)
         return;
-    SCOPED(free_guard) char *cause = counter_say(&profile->facts, counter, counter->flaw);
+    SCOPED(free_guard) char *cause = counter_say(&facts, counter, counter->flaw);
     const char *advice = counter->advice;
     if (counter->group == COUNTERS_OF_SAMPLES) {
         text_append(&cause, " ", "(%s)", format_percent(value, value + counts->samples).text);

@@ -43,6 +43,7 @@ static struct profile *mixed_profile(void)
     add_sample(profile, ALLOCATED, "main|load", 2 * MIB);
     add_sample(profile, ALLOCATED, "main|load", MIB);
     add_sample(profile, ALLOCATED, "main|grow", MIB);
+    profile->facts.lost_samples[CYCLES] = 3;
     add_sample(profile, CYCLES, "main|spin", 1234567);
     add_sample(profile, wall, "main|nap", 250 * NS_PER_MS);
     vector_last(&profile->samples).state = SAMPLE_BLOCKED;
@@ -132,6 +133,14 @@ TEST(only_cpu_time_has_gaps_and_wall_time)
     assert_non_null(error);
 }
 
+TEST(a_measure_tells_of_its_own_losses)
+{
+    assert_matches(view_of(CYCLES, print_header), "; 3 lost\nNote: 3 samples lost \\(75.0%\\)$");
+    assert_matches(view_of(CYCLES, print_page_data), "1 taken, 3 lost");
+    assert_matches(view_of(MAIN_MEASURE, print_header), "; none lost$");
+    assert_null(strstr(view_of(MAIN_MEASURE, print_header), "samples lost"));
+}
+
 TEST(exports_give_the_unit_in_their_own_terms)
 {
     assert_matches(export_of(ALLOCATED, &speedscope_format), "\"unit\":\"bytes\"");
@@ -200,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_query_keeps_the_samples_of_one_measure),
         cmocka_unit_test(tables_print_a_measure_in_its_unit),
         cmocka_unit_test(only_cpu_time_has_gaps_and_wall_time),
+        cmocka_unit_test(a_measure_tells_of_its_own_losses),
         cmocka_unit_test(exports_give_the_unit_in_their_own_terms),
         cmocka_unit_test(a_frame_is_coloured_by_its_kind_and_not_by_its_name),
         cmocka_unit_test(a_window_has_room_for_the_counters_that_accrue),
