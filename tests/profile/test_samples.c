@@ -1,11 +1,12 @@
 // Every stored sample reads as it did to the sps that wrote it. See samples/record.sh.
+#include "profile/file/format.h"
 #include "profile/file/reader.h"
 #include "tests/support/outputs.h"
 
 static const char *const kinds[] = { "cpu",   "wall",      "markers", "labels",    "faults",
                                      "trace", "perf_data", "folded",  "cut_short", "repeats" };
 
-#define for_each_version(version) for (unsigned version = 1; version <= 1; version++)
+#define for_each_version(version) for (unsigned version = 1; version <= FORMAT_VERSION; version++)
 
 static const char *path_of(unsigned version, const char *kind, const char *suffix)
 {
@@ -106,13 +107,21 @@ TEST(they_have_their_measures)
     }
 }
 
+static const struct profile_function *function_named(const struct profile *profile,
+                                                     const char *name)
+{
+    vector_for_each (function, &profile->functions)
+        if (strcmp(profile_string(profile, function->name), name) == 0)
+            return function;
+    FAIL("no function is named %s", name);
+}
+
 static enum frame_kind kind_of(const struct profile *profile, const char *name)
 {
-    vector_for_each (frame, &profile->frames) {
-        function_id function = profile->places.items[frame->first_place].function;
-        if (strcmp(profile_string(profile, profile->functions.items[function].name), name) == 0)
+    function_id function = function_named(profile, name) - profile->functions.items;
+    vector_for_each (frame, &profile->frames)
+        if (profile->places.items[frame->first_place].function == function)
             return frame->kind;
-    }
     FAIL("no frame is named %s", name);
 }
 
@@ -156,6 +165,29 @@ TEST(their_threads_lie_within_their_processes)
     }
 }
 
+TEST(version_2_has_what_version_1_could_not_hold)
+{
+    const struct profile *profile = load(2, "cpu");
+    assert_string_equal(profile_string(profile, profile->facts.host), "example");
+    const struct profile_process *parent = &profile->processes.items[1], *child = parent + 1;
+    assert_string_equal(profile_string(profile, parent->arguments), "./app\n");
+    assert_int_equal(parent->fate, FATE_EXITED);
+    assert_int_equal(parent->status, 3);
+    assert_string_equal(profile_string(profile, child->arguments), "./app\nchild\ntwo words\n");
+    assert_int_equal(child->parent_pid, parent->pid);
+    assert_int_equal(child->fate, FATE_UNKNOWN);
+
+    assert_int_equal(profile->renames.count, 2);
+    assert_string_equal(profile_string(profile, profile->renames.items[0].old_name), "app");
+    assert_string_equal(profile_string(profile, profile->renames.items[1].old_name), "loader");
+    assert_matches(profile_string(profile, function_named(profile, "work")->file), "/app.c$");
+    assert_int_equal(function_named(profile, "main")->file, 0);
+
+    const struct profile *imported = load(2, "perf_data");
+    assert_string_equal(profile_string(imported, imported->facts.host), "example");
+    assert_int_equal(imported->processes.items[2].parent_pid, imported->processes.items[1].pid);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +196,7 @@ int main(void)
         SCRATCH_TEST(they_have_their_measures),
         SCRATCH_TEST(their_frames_have_kinds),
         SCRATCH_TEST(their_threads_lie_within_their_processes),
+        SCRATCH_TEST(version_2_has_what_version_1_could_not_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,6 +56,7 @@ chown -R nobody "$folder"
 (
     cd "$folder"
     libraries=$(dirname "$(find "$folder/usr" -name libsps.so)")
+    strip -g "$libraries"/libsps.so # its paths are those of the build
     flags=(-O2 -g -D_GNU_SOURCE -I usr/include app.c -L "$libraries" "-Wl,-rpath,$libraries" -lsps)
     gcc -o app "${flags[@]}"
     gcc -o traced -finstrument-functions "${flags[@]}"
