@@ -151,11 +151,3 @@ uint64_t kinds_count(yajl_val info, const char *kinds)
         sum += (uint64_t)json_number(info, textf("stacks.%s", strsep(&rest, "+")));
     return sum;
 }
-
-double kinds_share(yajl_val info, const char *kinds)
-{
-    double all = json_number(info, "samples");
-    if (all == 0)
-        FAIL("the profile has no samples");
-    return (double)kinds_count(info, kinds) / all;
-}

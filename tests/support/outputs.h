@@ -49,8 +49,6 @@ bool json_bool(yajl_val root, const char *path);
 
 /** The samples whose stacks are of these kinds, such as "complete+joined". */
 uint64_t kinds_count(yajl_val info, const char *kinds);
-/** The same, as a share of all. Fails if there are no samples. */
-double kinds_share(yajl_val info, const char *kinds);
 /** Like assert_likely_share(). */
 #define assert_likely_kinds(info, kinds, least)                                                    \
     assert_hits(kinds_count(info, kinds), (uint64_t)json_number(info, "samples"), least, 1)
