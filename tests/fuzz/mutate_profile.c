@@ -93,7 +93,9 @@ size_t mutate_profile(uint8_t *data, size_t size, size_t room, uint64_t seed)
         return 0;
 
     SCOPED(vector_guard) struct byte_vector out = { 0 };
-    vector_append(&out, data, sizeof(struct file_header));
+    struct file_header start = { FORMAT_MAGIC, 1 + draw(&seed, FORMAT_VERSION) };
+    // Now and then, one version's chunks come under another's header.
+    vector_append(&out, draw(&seed, 32) ? data : (uint8_t *)&start, sizeof start);
     for (size_t chosen = draw(&seed, count), i = 0; take_chunk(&file, &header, &bytes); i++) {
         SCOPED(vector_guard) struct byte_vector stored = { 0 };
         vector_append(&stored, bytes.data, bytes.size);
