@@ -58,20 +58,30 @@ function_id profile_intern_function(struct profile *profile, const char *name, m
     return profile_intern_function_row(profile, function);
 }
 
+static struct profile_measure make_measure(struct profile *profile, enum measure_kind kind,
+                                           const char *name, const char *unit)
+{
+    string_id name_id = profile_intern_string(profile, name);
+    return (struct profile_measure){ name_id, profile_intern_string(profile, unit), .kind = kind };
+}
+
 struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,
                                             const char *name, const char *unit)
 {
-    struct profile_measure *measure = profile_main_measure(profile);
-    *measure = (struct profile_measure){ profile_intern_string(profile, name), .kind = kind };
-    measure->unit = profile_intern_string(profile, unit);
-    return measure;
+    *profile_main_measure(profile) = make_measure(profile, kind, name, unit);
+    return profile_main_measure(profile);
+}
+
+struct profile_measure *profile_add_measure(struct profile *profile, enum measure_kind kind,
+                                            const char *name, const char *unit)
+{
+    vector_push(&profile->measures, make_measure(profile, kind, name, unit));
+    return &vector_last(&profile->measures);
 }
 
 measure_id profile_add_wall_time(struct profile *profile)
 {
-    string_id name = profile_intern_string(profile, "wall");
-    vector_push(&profile->measures,
-                { name, profile_intern_string(profile, TIME_UNIT), .kind = MEASURE_INTERVALS });
+    profile_add_measure(profile, MEASURE_INTERVALS, "wall", TIME_UNIT);
     return (measure_id)profile->measures.count - 1;
 }
 

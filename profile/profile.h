@@ -50,6 +50,9 @@ static inline struct profile_measure *profile_main_measure(const struct profile 
 /** Says what the main measure is, and returns it for its rate or period to be set. */
 struct profile_measure *profile_set_measure(struct profile *profile, enum measure_kind kind,
                                             const char *name, const char *unit);
+/** Likewise for a further one. There must be fewer than PROFILE_MAX_MEASURES. */
+struct profile_measure *profile_add_measure(struct profile *profile, enum measure_kind kind,
+                                            const char *name, const char *unit);
 /** Adds the measure of all samples whose state is not SAMPLE_TAKEN. */
 measure_id profile_add_wall_time(struct profile *profile);
 /** The first of that kind, or NULL. */

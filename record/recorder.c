@@ -38,7 +38,7 @@ struct recorder {
     uint64_t last_change;
     bool has_missed_mappings;
     uint64_t next_reread;
-    bool weighs_time;
+    bool samples_cpu_time;
 };
 
 static void end_thread(void *context, struct thread *thread, uint64_t time)
@@ -78,6 +78,20 @@ static void describe_source(struct profile *profile, const struct source *source
     facts->plan = source->plan;
 }
 
+/** The measure of each source has the source's number as its id. */
+static struct error *add_further_measures(struct profile *profile, struct source *first)
+{
+    for_each_source (source, first->next) {
+        if (profile->measures.count == PROFILE_MAX_MEASURES - 1) // one is for wall time
+            return error_create("a recording can have only %d sources", PROFILE_MAX_MEASURES - 1);
+        struct profile_measure *measure =
+            profile_add_measure(profile, MEASURE_INSTANTS, source->event_name, source->unit);
+        measure->hz = source->hz;
+        measure->period = source->period;
+    }
+    return NULL;
+}
+
 struct error *recorder_create(struct source *source, struct profile *profile,
                               const struct recorder_options *options, struct recorder **ret)
 {
@@ -87,7 +101,8 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     recorder->timeline = (struct timeline){ profile, options->epoch, source->is_live, .batch = 1 };
     const struct timeline *timeline = &recorder->timeline;
     struct frame_table *frames = &recorder->frames;
-    struct error *error = frame_table_init(frames, timeline, !options->no_inline);
+    struct error *error = frame_table_init(frames, timeline, !options->no_inline)
+                              ?: add_further_measures(profile, source);
     if (error)
         return error;
     recorder->modules = (struct module_table){ profile, source, timeline, .namer = frames->namer };
@@ -108,7 +123,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     if (source->is_live)
         recorder->markers = marker_collector_create(profile, options->epoch);
     describe_source(profile, source);
-    recorder->weighs_time = measure_of(profile, MAIN_MEASURE).is_cpu_time;
+    recorder->samples_cpu_time = measure_of(profile, MAIN_MEASURE).is_cpu_time;
     *ret = TAKE(recorder);
     return NULL;
 }
@@ -195,15 +210,16 @@ static void apply_pause_changes(struct recorder *recorder, uint64_t time)
     vector_erase(&pauses->changes, 0, due);
 }
 
-static void add_sample(struct recorder *recorder, const struct event *event)
+static void add_sample(struct recorder *recorder, const struct event *event, measure_id measure)
 {
     struct pauses *pauses = &recorder->pauses;
-    if (recorder->weighs_time)
+    if (measure == MAIN_MEASURE && recorder->samples_cpu_time)
         pauses_count_sample(pauses, event->sample.weight);
     if (pauses->is_paused)
         return;
     struct thread *thread = thread_table_find(&recorder->threads, event);
-    stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event);
+    stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event,
+                       measure);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
@@ -214,10 +230,10 @@ static void mark_gap(struct recorder *recorder, const char *detail, uint64_t sin
                  end);
 }
 
-static void count_loss(struct recorder *recorder, const struct event *event)
+static void count_loss(struct recorder *recorder, const struct event *event, measure_id measure)
 {
     struct profile_facts *facts = &recorder->profile->facts;
-    facts->lost_samples[MAIN_MEASURE] += event->lost.samples;
+    facts->lost_samples[measure] += event->lost.samples;
     facts->lost_records += event->lost.records;
     if (event->lost.records)
         recorder->next_reread = 0;
@@ -245,7 +261,7 @@ static void read_mappings(struct recorder *recorder, const struct event *event)
         procfs_tell_mappings(leader, event->time, handle, recorder);
 }
 
-static void handle(const struct event *event, void *context)
+static void handle_in_measure(measure_id measure, const struct event *event, void *context)
 {
     struct recorder *recorder = context;
     struct thread_table *threads = &recorder->threads;
@@ -261,7 +277,7 @@ static void handle(const struct event *event, void *context)
 
     switch (event->type) {
     case EVENT_SAMPLE:
-        add_sample(recorder, event);
+        add_sample(recorder, event, measure);
         break;
     case EVENT_CALLS:
         call_recorder_read(recorder->calls, event->calls);
@@ -285,7 +301,7 @@ static void handle(const struct event *event, void *context)
         thread_table_on_exit(threads, event);
         break;
     case EVENT_LOST:
-        count_loss(recorder, event);
+        count_loss(recorder, event, measure);
         break;
     case EVENT_THROTTLE:
         count_throttle(recorder, event);
@@ -305,8 +321,13 @@ static void handle(const struct event *event, void *context)
         recorder->pauses_read_at = 0;
     if (recorder->source->is_whole_machine)
         cgroups_on_event(threads, event);
-    if (recorder->wall)
+    if (recorder->wall && measure == MAIN_MEASURE)
         wall_on_event(recorder->wall, event);
+}
+
+static void handle(const struct event *event, void *context)
+{
+    handle_in_measure(MAIN_MEASURE, event, context);
 }
 
 static void update_facts(struct recorder *recorder)
@@ -329,7 +350,7 @@ static uint64_t last_live_read(const struct recorder *recorder)
 struct error *recorder_step(struct recorder *recorder)
 {
     struct source *source = recorder->source;
-    struct error *error = sources_read(source, handle, recorder);
+    struct error *error = sources_read(source, handle, handle_in_measure, recorder);
     stacker_end_batch(&recorder->stacker);
     if (source->is_live)
         recorder->time = MAX(recorder->time, source->read_until);

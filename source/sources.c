@@ -3,17 +3,28 @@
 struct merge {
     struct source *others;
     event_handler *handle;
+    further_handler *handle_further;
     void (*preview)(const struct backlog *backlog, void *context);
     void *context;
+    /** Of the other source that is being read. */
+    unsigned number;
     struct error *error;
 };
 
+static void pass_further(const struct event *event, void *context)
+{
+    const struct merge *merge = context;
+    merge->handle_further(merge->number, event, merge->context);
+}
+
 static void read_others(struct merge *merge, uint64_t until)
 {
+    merge->number = 0;
     for_each_source (source, merge->others) {
+        merge->number++;
         source->read_limit = until;
         if (!source->ended && !merge->error)
-            merge->error = source->ops->read(source, merge->handle, merge->context);
+            merge->error = source->ops->read(source, pass_further, merge);
     }
 }
 
@@ -30,11 +41,13 @@ static void pass_preview(const struct backlog *backlog, void *context)
     merge->preview(backlog, merge->context);
 }
 
-struct error *sources_read(struct source *first, event_handler *handle, void *context)
+struct error *sources_read(struct source *first, event_handler *handle,
+                           further_handler *handle_further, void *context)
 {
     if (!first->next)
         return first->ops->read(first, handle, context);
-    struct merge merge = { first->next, handle, first->preview, .context = context };
+    struct merge merge = { first->next, handle, handle_further, first->preview,
+                           .context = context };
     first->preview = merge.preview ? pass_preview : NULL;
     struct error *error = first->ended ? NULL : first->ops->read(first, handle_in_turn, &merge);
     first->preview = merge.preview;

@@ -65,6 +65,8 @@ static struct profile_facts facts_since(struct profile_facts now, const struct p
     for_each_counter (counter)
         if (counter->accrues && counter->group != COUNTERS_OF_PROFILER)
             *counter_in(&now, counter) -= counter_value(then, counter);
+    for (measure_id measure = MAIN_MEASURE + 1; measure < PROFILE_MAX_MEASURES; measure++)
+        now.lost_samples[measure] -= then->lost_samples[measure];
     return now;
 }
 

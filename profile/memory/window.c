@@ -4,8 +4,17 @@
 
 #define COUNT_INTERVAL (100 * NS_PER_MS)
 
-// The counters that accrue come before it, in their order.
+// The facts that count up come before it.
 #define UNSAMPLED (WINDOW_COUNTS - 1)
+
+static void list_accruing(struct profile_facts *facts, uint64_t *ret[UNSAMPLED])
+{
+    for_each_counter (counter)
+        if (counter->accrues)
+            *ret++ = counter_in(facts, counter);
+    for (measure_id measure = MAIN_MEASURE + 1; measure < PROFILE_MAX_MEASURES; measure++)
+        *ret++ = &facts->lost_samples[measure];
+}
 
 void window_deinit(struct window *window)
 {
@@ -15,10 +24,10 @@ void window_deinit(struct window *window)
 void window_count(struct window *window, uint64_t time, int64_t unsampled_ns)
 {
     struct window_counts counts = { time, .values[UNSAMPLED] = unsampled_ns };
-    int64_t *value = counts.values;
-    for_each_counter (counter)
-        if (counter->accrues)
-            *value++ = (int64_t)counter_value(&window->profile->facts, counter);
+    uint64_t *accruing[UNSAMPLED];
+    list_accruing(&window->profile->facts, accruing);
+    for (size_t i = 0; i < UNSAMPLED; i++)
+        counts.values[i] = (int64_t)*accruing[i];
     size_t count = window->counts.count;
     if (time <= window->start.time) {
         memcpy(window->start.values, counts.values, sizeof counts.values);
@@ -50,13 +59,10 @@ int64_t window_facts_between(const struct window *window, uint64_t from, uint64_
                              struct profile_facts *facts)
 {
     struct window_counts first = counts_at(window, from), last = counts_at(window, to);
-    size_t i = 0;
-    for_each_counter (counter) {
-        if (!counter->accrues)
-            continue;
-        *counter_in(facts, counter) = (uint64_t)MAX(last.values[i] - first.values[i], 0);
-        i++;
-    }
+    uint64_t *accruing[UNSAMPLED];
+    list_accruing(facts, accruing);
+    for (size_t i = 0; i < UNSAMPLED; i++)
+        *accruing[i] = (uint64_t)MAX(last.values[i] - first.values[i], 0);
     return last.values[UNSAMPLED] - first.values[UNSAMPLED];
 }
 

@@ -4,8 +4,8 @@
 #include "profile/counters.h"
 
 enum {
-    /** Unsampled CPU time, and the facts that count up. */
-    WINDOW_COUNTS = ACCRUING_COUNTER_COUNT + 1
+    /** The counters that accrue, the lost samples of further measures, and unsampled CPU time. */
+    WINDOW_COUNTS = ACCRUING_COUNTER_COUNT + (PROFILE_MAX_MEASURES - 1) + 1
 };
 
 /** What had been counted by some time. */

@@ -151,8 +151,6 @@ static void walk_sample(struct stacker *stacker, struct process *process,
 {
     struct source *source = stacker->source;
     struct unwind_stack *stack = &stacker->stack;
-    if (stacker->lookahead)
-        stack->lead = lookahead_take(stacker->lookahead, event, process);
     if (!stack->lead.count)
         prefetch_stack(&input->memory, &stacks->history.last);
     trim_watch_init(&stacker->trim_watch, &event->sample, &input->memory);
@@ -180,7 +178,7 @@ void stacker_end_batch(struct stacker *stacker)
 }
 
 void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
-                        struct thread_stacks *stacks, const struct event *event)
+                        struct thread_stacks *stacks, const struct event *event, measure_id measure)
 {
     struct profile *profile = stacker->profile;
     const struct sample_event *sample = &event->sample;
@@ -189,7 +187,8 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
     struct walked_sample walked = {
         .sample = { .time = timeline_time(stacker->timeline, event->time),
                     .weight = sample->weight,
-                    .thread = thread },
+                    .thread = thread,
+                    .measure = measure },
         .time = event->time,
         .process = process,
         .history = &stacks->history,
@@ -202,6 +201,9 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
     if (!prepare_walk(process, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
         follow_chain(stacker, process, sample, &input);
     } else if (!walker_skip(&stacker->walker, process, &input, sample->stack_is_cut, stack)) {
+        // Only the first source tells of its backlog.
+        if (stacker->lookahead && measure == MAIN_MEASURE)
+            stack->lead = lookahead_take(stacker->lookahead, event, process);
         walk_sample(stacker, process, stacks, event, &input);
         process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
         if (stack->end == UNWIND_ROOT) {

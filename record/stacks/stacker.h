@@ -40,7 +40,8 @@ void stacker_end_batch(struct stacker *stacker);
 
 /** Adds the sample to the profile, now or once its stack has been joined. */
 void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
-                        struct thread_stacks *stacks, const struct event *event);
+                        struct thread_stacks *stacks, const struct event *event,
+                        measure_id measure);
 
 /** The stack of a thread that stands still, which may be read beyond the event's copy. */
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,

@@ -29,11 +29,13 @@ TEST(an_excerpt_has_its_own_part_and_facts_and_nothing_else)
     sketch_samples(live, add_thread(live, "gone", 1, MS(100)), "main|old", 100);
     profile_mark(live, "early", NULL, MS(10), MS(20));
     live->facts.lost_samples[MAIN_MEASURE] = 7;
+    live->facts.lost_samples[1] = 100;
     window_count(&window, MS(100), MS(50));
     sketch_samples(live, add_thread(live, "kept", 2, 0), "main|new/inlined", 200);
     profile_mark(live, "sps:paused", NULL, MS(90), MS(130));
     profile_mark(live, "open", NULL, MS(190), MS(250));
     live->facts.lost_samples[MAIN_MEASURE] = 17;
+    live->facts.lost_samples[1] = 140;
     window_count(&window, MS(300), MS(70));
 
     SCOPED(profile_guard)
@@ -51,6 +53,7 @@ TEST(an_excerpt_has_its_own_part_and_facts_and_nothing_else)
     assert_int_equal(excerpt->facts.cpu_ns, MS(110));
     assert_int_equal(excerpt->facts.paused_ns, MS(30));
     assert_int_equal(excerpt->facts.lost_samples[MAIN_MEASURE], 5);
+    assert_int_equal(excerpt->facts.lost_samples[1], 20);
 
     SCOPED(profile_guard)
     struct profile *process = excerpt_create(&window, (struct excerpt_part){ 0, MS(200), 2, true });

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "base/text.h"
+#include "profile/query/measure.h"
 #include "session/loop.h"
 
 #define PID INT32_MAX
@@ -86,6 +87,8 @@ static int set_up(void **state)
     script_init(&rig.second, "second");
     rig.first.source.next = &rig.second.source;
     rig.second.follows = true;
+    rig.second.source.event_name = "heap";
+    rig.second.source.unit = "bytes";
     rig.log = xstrdup("");
     assert_ok(interrupts_init(&rig.interrupts, false));
     struct session_options options = { .ids = &(pid_t){ PID }, .sources = &rig.first.source };
@@ -209,6 +212,28 @@ TEST(two_sources_share_threads_and_mappings_in_order_of_time)
     assert_true(rig.second.source.ended);
 }
 
+TEST(each_source_has_its_samples_and_losses_in_a_measure_of_its_own)
+{
+    sample(&rig.first, 1);
+    sample(&rig.second, 4096);
+    add(&rig.second, EVENT_LOST)->lost.samples = 7;
+    add(&rig.first, EVENT_LOST)->lost.samples = 2;
+    sample(&rig.first, 1);
+    rig.first.ends = true;
+    run((struct logger){ 0 });
+
+    const struct profile *profile = session_profile(rig.session);
+    SCOPED(free_guard) char *seen = xstrdup("");
+    vector_for_each (each, &profile->samples) {
+        struct measure measure = measure_of(profile, each->measure);
+        text_append(&seen, ", ", "%d %s of %s", (int)each->weight, measure.unit_name, measure.name);
+    }
+    assert_string_equal(seen, "1 nanoseconds of cpu-clock, 4096 bytes of heap, "
+                              "1 nanoseconds of cpu-clock");
+    assert_int_equal(profile->facts.lost_samples[MAIN_MEASURE], 2);
+    assert_int_equal(profile->facts.lost_samples[1], 7);
+}
+
 TEST(all_sources_rest_and_wake_together)
 {
     session_set_idle(rig.session, true);
@@ -295,6 +320,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         LOOP_TEST(two_sources_share_threads_and_mappings_in_order_of_time),
+        LOOP_TEST(each_source_has_its_samples_and_losses_in_a_measure_of_its_own),
         LOOP_TEST(all_sources_rest_and_wake_together),
         LOOP_TEST(the_end_of_the_first_source_ends_the_session),
         LOOP_TEST(an_output_that_ends_the_session_still_gets_the_last_samples),
