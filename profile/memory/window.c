@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 
-#define COUNT_INTERVAL (100 * NS_PER_MS)
+#define LEAST_COUNT_INTERVAL (100 * NS_PER_MS)
+/** An idle target never fills a window that is kept by size, so counts get rarer as it grows. */
+#define COUNTS_A_WINDOW 4096
 
 // The facts that count up come before it.
 #define UNSAMPLED (WINDOW_COUNTS - 1)
@@ -29,11 +31,12 @@ void window_count(struct window *window, uint64_t time, int64_t unsampled_ns)
     for (size_t i = 0; i < UNSAMPLED; i++)
         counts.values[i] = (int64_t)*accruing[i];
     size_t count = window->counts.count;
+    uint64_t length = time - MIN(time, window->start.time);
+    uint64_t interval = MAX(LEAST_COUNT_INTERVAL, length / COUNTS_A_WINDOW);
     if (time <= window->start.time) {
         memcpy(window->start.values, counts.values, sizeof counts.values);
-    } else if (count &&
-               (time == vector_last(&window->counts).time ||
-                (count > 1 && time < window->counts.items[count - 2].time + COUNT_INTERVAL))) {
+    } else if (count && (time == vector_last(&window->counts).time ||
+                         (count > 1 && time < window->counts.items[count - 2].time + interval))) {
         vector_last(&window->counts) = counts;
     } else {
         vector_push(&window->counts, counts);

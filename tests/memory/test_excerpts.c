@@ -93,6 +93,21 @@ TEST(periods_add_up_to_the_whole)
     assert_int_equal(cpu_ns, MS(1100));
 }
 
+TEST(the_counts_of_a_day_without_samples_stay_small)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    const uint64_t hour = 3600 * NS_PER_SECOND;
+    for (uint64_t time = MS(100); time <= 24 * hour; time += MS(100)) {
+        live->facts.own_cpu_ns += MS(1);
+        window_count(&window, time, 0);
+    }
+    assert_in_range(window.counts.count * sizeof *window.counts.items, 1, 4 * MIB);
+    struct profile_facts facts = { 0 };
+    window_facts_between(&window, 23 * hour, 24 * hour, &facts);
+    assert_in_range(facts.own_cpu_ns, hour / 100, hour / 100 + 1); // it is rounded down
+}
+
 TEST(a_note_counts_only_the_broken_stacks_of_its_excerpt)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
@@ -224,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_excerpt_has_its_own_part_and_facts_and_nothing_else),
         cmocka_unit_test(periods_add_up_to_the_whole),
+        cmocka_unit_test(the_counts_of_a_day_without_samples_stay_small),
         cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_excerpt),
         cmocka_unit_test(a_compaction_leaves_the_same_size_after_each_window),
         cmocka_unit_test(m_is_minutes_and_capital_m_is_a_size),
