@@ -33,7 +33,7 @@ void accounting_end_pause(struct accounting *accounting);
 /** For a sample of the targets, from CPU-wide events. */
 static inline void accounting_add_sample(struct accounting *accounting, uint64_t weight)
 {
-    if (accounting->goes_by_samples && !accounting->perf->attrs.sampler.freq)
+    if (accounting->goes_by_samples && samples_by_clock(&accounting->perf->attrs))
         accounting->uncounted_ns += weight;
 }
 

@@ -1,4 +1,13 @@
-foreach name : ['data', 'decode', 'doctor', 'overlap', 'plan', 'process_filter', 'sampler']
+foreach name : [
+  'accounting',
+  'data',
+  'decode',
+  'doctor',
+  'overlap',
+  'plan',
+  'process_filter',
+  'sampler',
+]
   test(
     name,
     executable(
