@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/** As sources and profiles name it. */
+#define TIME_UNIT "nanoseconds"
+
 // The parsers take either letter case, and blanks around the number and its unit.
 
 /** "500ms", "2s", "1.5m"; also ns, us and h. A bare number is seconds. */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/source_plan.h"
+#include "base/units.h"
 #include "base/vector.h"
 
 /** 0 is the empty string. */
@@ -56,7 +57,6 @@ struct profile_measure {
 /** Every profile has this one. Views show it unless they are asked for another. */
 #define MAIN_MEASURE 0
 #define PROFILE_MAX_MEASURES 8
-#define TIME_UNIT "nanoseconds"
 
 struct profile_module {
     string_id path;

@@ -5,9 +5,10 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 const struct counter counters[] = {
-    { "cpu-clock", COUNTER_UNIT_TIME, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+    { "cpu-clock", TIME_UNIT, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
     { "cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
     { "instructions", "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
     { "cache-misses", "misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
@@ -45,5 +46,5 @@ const struct counter *counter_of_config(uint32_t type, uint64_t config)
 
 bool counter_is_clock(const struct counter *counter)
 {
-    return !strcmp(counter->unit, COUNTER_UNIT_TIME);
+    return !strcmp(counter->unit, TIME_UNIT);
 }

@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 
-#define COUNTER_UNIT_TIME "nanoseconds"
-
 struct counter {
     const char *name;
     /** What a sample's weight counts, in the plural. */

@@ -118,7 +118,7 @@ static void move_threads(const struct excerpt *excerpt, struct profile *profile)
     }
 }
 
-/** The kernel counts for the whole family, so a process gets its share by its samples. */
+/** The kernel counts for all processes together, so a process gets its share by its samples. */
 static int64_t share_unsampled(const struct excerpt *excerpt, struct profile *profile,
                                int64_t unsampled)
 {

@@ -271,7 +271,7 @@ static struct error *finish(struct session_output *output, struct error *error)
     return error;
 }
 
-/** The owner calls once it has let us trace it. */
+/** The owner calls once it has let us ptrace it. */
 static bool await_beginning(struct helper *helper, struct call *ret)
 {
     while (helper_await_call(helper, ret)) {

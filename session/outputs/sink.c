@@ -69,7 +69,12 @@ static void follow(void *self, const struct renumbering *renumbering)
 
 void sink_hold_ids(struct sink *sink, struct retention *retention)
 {
-    static const struct id_holder_ops ops = { NULL, allows_compaction, settle, copy_rows, follow };
+    static const struct id_holder_ops ops = {
+        .allows_compaction = allows_compaction,
+        .settle = settle,
+        .copy_rows = copy_rows,
+        .follow = follow,
+    };
     sink->live = retention->window.profile;
     retention_add_holder(retention, &ops, sink);
 }

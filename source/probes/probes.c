@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/units.h"
 #include "libsps/probes/memory.h"
 #include "libsps/ticks.h"
 #include "source/machine.h"
@@ -165,7 +166,7 @@ struct error *probes_open(bool paused, bool uses_ticks, struct source **ret)
     };
     struct probes *probes = xmalloc(sizeof *probes);
     *probes = (struct probes){
-        .source = { &ops, "trace", "calls", "nanoseconds", .machine = HOST_MACHINE, .is_live = true,
+        .source = { &ops, "trace", "calls", TIME_UNIT, .machine = HOST_MACHINE, .is_live = true,
                     .traces_calls = true, .fd = -1 },
         .memory_fd = -1,
         .library_fd = -1,

@@ -23,10 +23,10 @@ static struct run_counts read_counts(int fd)
     return procfs_parse_run_counts(read_start(fd, text, sizeof text));
 }
 
-/** Where the value after `label` starts, or NULL. */
-static char *find_value(char *text, const char *label)
+/** Where the value after `key` starts, or NULL. */
+static char *find_value(char *text, const char *key)
 {
-    char *line = text ? strstr(text, label) : NULL;
+    char *line = text ? strstr(text, key) : NULL;
     char *colon = line ? strchr(line, ':') : NULL;
     return colon ? colon + 1 : NULL;
 }

@@ -49,9 +49,9 @@ long procfs_number(const char *path, long otherwise)
 
 static const char *find_field(const char *status, const char *name)
 {
-    SCOPED(free_guard) char *label = xasprintf("\n%s:", name);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? line + strlen(label) : NULL;
+    SCOPED(free_guard) char *key = xasprintf("\n%s:", name);
+    const char *line = status ? strstr(status, key) : NULL;
+    return line ? line + strlen(key) : NULL;
 }
 
 uint64_t procfs_field(const char *status, const char *name, int base, uint64_t otherwise)

@@ -20,8 +20,12 @@ static int compare_groups(const void *left, const void *right)
                                             : COMPARE(a->name, b->name);
 }
 
-bool query_keeps_marker(const struct query *query, const struct profile_marker *marker,
-                        struct time_range time)
+/**
+ * Whether a marker touches `time`, and is the profiler's own or of an admitted thread. A filter by
+ * span keeps the markers that it chooses, and those with other names that lie inside them.
+ */
+static bool query_keeps_marker(const struct query *query, const struct profile_marker *marker,
+                               struct time_range time)
 {
     const struct filter *filter = query->filter;
     bool is_own = marker->thread == NO_THREAD;

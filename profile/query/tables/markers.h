@@ -19,13 +19,6 @@ struct marker_groups {
     VECTOR(struct profile_marker) markers;
 };
 
-/**
- * Whether a marker touches `time`, and is the profiler's own or of an admitted thread. A filter by
- * span keeps the markers that it chooses, and those with other names that lie inside them.
- */
-bool query_keeps_marker(const struct query *query, const struct profile_marker *marker,
-                        struct time_range time);
-
 /** Groups the markers that the query keeps. */
 void marker_groups_init(struct marker_groups *groups, const struct query *query,
                         struct time_range time);
