@@ -1,13 +1,4 @@
-foreach name : [
-  'accounting',
-  'data',
-  'decode',
-  'doctor',
-  'overlap',
-  'plan',
-  'process_filter',
-  'sampler',
-]
+foreach name : ['data', 'decode', 'doctor', 'overlap', 'plan', 'process_filter', 'sampler']
   test(
     name,
     executable(
@@ -21,3 +12,8 @@ foreach name : [
     suite: 'perf',
   )
 endforeach
+test(
+  'accounting',
+  executable('test_accounting', 'test_accounting.c', dependencies: [perf, cmocka]),
+  suite: 'perf',
+)
