@@ -6,6 +6,7 @@
 
 #define PCDATA_INLINED_CALL 2
 #define FUNCDATA_INLINED_CALLS 3
+#define FLAG_TOP_FRAME 1
 #define DEEPEST_INLINING 256
 
 // Words of the runtime's moduledata, which starts with the address of the table.
@@ -138,6 +139,11 @@ static bool find_function(const struct go_table *table, uint64_t text_offset, ui
     return true;
 }
 
+static struct span function_record(const struct go_table *table, uint64_t index)
+{
+    return tail(table->functions, u32_at(table->functions, 2 * index + 1));
+}
+
 static struct go_function read_function(const struct go_table *table, struct span record)
 {
     size_t count_offset = table->layout->funcdata_count_offset;
@@ -193,8 +199,7 @@ void go_table_lookup(const struct go_table *table, uint64_t svma, struct source_
     if (!find_function(table, svma - table->text_svma, &index))
         return;
     uint64_t offset = svma - table->text_svma - u32_at(table->functions, 2 * index);
-    struct go_function function =
-        read_function(table, tail(table->functions, u32_at(table->functions, 2 * index + 1)));
+    struct go_function function = read_function(table, function_record(table, index));
     if (!*string_at(table->names, function.name))
         return;
 
@@ -217,4 +222,12 @@ void go_table_lookup(const struct go_table *table, uint64_t svma, struct source_
     vector_push(ret, place_at(table, &function, function.name, offset));
     while (count--)
         vector_push(ret, places[count]);
+}
+
+bool go_table_is_root(const struct go_table *table, uint64_t svma)
+{
+    uint64_t index;
+    size_t flags_offset = table->layout->funcdata_count_offset - 2; // a byte of padding parts them
+    return find_function(table, svma - table->text_svma, &index) &&
+           item_at(function_record(table, index), 1, flags_offset) & FLAG_TOP_FRAME;
 }

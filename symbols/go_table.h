@@ -12,3 +12,5 @@ void go_table_destroy(struct go_table *table);
 
 /** Appends the places of `svma`, if Go compiled it. The strings live as long as the file. */
 void go_table_lookup(const struct go_table *table, uint64_t svma, struct source_places *ret);
+/** Whether Go's own tracebacks end in the function at `svma`, as in runtime.mstart. */
+bool go_table_is_root(const struct go_table *table, uint64_t svma);

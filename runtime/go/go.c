@@ -1,6 +1,7 @@
 // Go's runtime runs parts of itself, the vdso and C code on the thread's own stack, and then goes
 // back to the goroutine's. Its CFI tells nothing of that, but the frame pointer stays behind.
 #include "runtime/runtime.h"
+#include "symbols/go_table.h"
 #include "unwind/step.h"
 
 /** How large the frame of the function that asked for the switch may be. */
@@ -161,7 +162,47 @@ static bool compiled(const struct elf_file *file)
     return elf_file_section(file, ".go.buildinfo");
 }
 
+/** The table of the module in which a walk last broke. */
+struct last_table {
+    const struct elf_file *file;
+    struct go_table *table;
+};
+
+static void last_table_deinit(void *last)
+{
+    go_table_destroy(((struct last_table *)last)->table);
+}
+
+static bool is_root(struct runtime_instance *self, const struct profile_frame *frame)
+{
+    struct last_table *last = self->own;
+    vector_for_each (mapping, &self->mappings) {
+        if (mapping->module_id != frame->module || !mapping->file)
+            continue;
+        if (last->file != mapping->file) {
+            go_table_destroy(last->table);
+            *last = (struct last_table){ mapping->file, go_table_create(mapping->file) };
+        }
+        return last->table && go_table_is_root(last->table, frame->svma);
+    }
+    return false;
+}
+
+/** Stripping takes away the CFI that marks the runtime's roots, but not Go's own table. */
+static void end_at_root(struct runtime_instance *self, const struct unwind_input *input,
+                        struct unwind_stack *stack)
+{
+    (void)input;
+    if (stack->end == UNWIND_NO_CFI && stack->frames.count &&
+        is_root(self, &self->host->profile->frames.items[vector_last(&stack->frames).tag]))
+        stack->end = UNWIND_ROOT;
+}
+
 const struct runtime runtime_go = {
     .compiled = compiled,
     .dialect = &(const struct dialect){ starts_goroutine, mend, step_to_other_stack },
+    .lives_in = compiled,
+    .own_size = sizeof(struct last_table),
+    .deinit_own = last_table_deinit,
+    .amend_stack = end_at_root,
 };
