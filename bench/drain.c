@@ -36,9 +36,9 @@ static struct error *watch_child(struct perf_events *perf, pid_t child, unsigned
 {
     struct permissions permissions = permissions_read();
     struct kernel_offer offer;
-    int number = attr_probe(&counters[0], &offer);
+    int number = attr_probe(&event_kinds[0], &offer);
     if (number)
-        return refusal_of_perf(&permissions, &counters[0], number);
+        return refusal_of_perf(&permissions, &event_kinds[0], number);
     SCOPED(cpus_deinit) struct cpus cpus;
     cpus_init(&cpus, &(struct u32_vector){ 0 });
     // With one descriptor a CPU, the plan has no second ring that would wake us early.
@@ -53,7 +53,7 @@ static struct error *watch_child(struct perf_events *perf, pid_t child, unsigned
     if (result != PLAN_OK)
         return refusal_of_plan(&input, &plan, result);
     struct live_options options = { .target = LIVE_LAUNCHED, .hz = hz };
-    struct attrs attrs = attrs_create(&options, &counters[0], offer, &plan);
+    struct attrs attrs = attrs_create(&options, &event_kinds[0], offer, &plan);
     perf_events_init(perf, &attrs, &plan, &cpus);
     number = perf_events_add(perf, (struct thread_id){ child, child }, true);
     return number ? refusal_of_target(child, number) : NULL;

@@ -2,23 +2,23 @@
 
 #include <strings.h>
 
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 
 static struct error *option_event(void *field, const char *text)
 {
-    const struct counter *counter;
-    struct error *error = counter_find(text, &counter);
+    const struct event_kind *event_kind;
+    struct error *error = event_kind_find(text, &event_kind);
     if (!error)
-        *(const char **)field = counter->name;
+        *(const char **)field = event_kind->name;
     return error;
 }
 
 static bool counts_events(const char *event)
 {
-    const struct counter *counter;
-    SCOPED(error_guard) struct error *error = counter_find(event, &counter);
-    return !error && !counter_is_clock(counter);
+    const struct event_kind *event_kind;
+    SCOPED(error_guard) struct error *error = event_kind_find(event, &event_kind);
+    return !error && !event_kind_is_clock(event_kind);
 }
 
 static struct error *option_stack_bytes(void *field, const char *text)

@@ -218,7 +218,7 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
 }
 
 static struct error *open_events(struct sampler *sampler, const struct live_request *request,
-                                 const struct counter *counter, struct kernel_offer offer)
+                                 const struct event_kind *event_kind, struct kernel_offer offer)
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
@@ -231,7 +231,7 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
         enum plan_result result = plan_choose(&input, &plan);
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
-        struct attrs attrs = attrs_create(request->options, counter, offer, &plan);
+        struct attrs attrs = attrs_create(request->options, event_kind, offer, &plan);
         perf_events_init(&sampler->perf, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
         int number = watch_by_plan(sampler, request->options, &threads, &tid);
@@ -245,12 +245,12 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
 }
 
 static struct error *start(struct sampler *sampler, const struct live_request *request,
-                           const struct counter *counter, struct kernel_offer offer)
+                           const struct event_kind *event_kind, struct kernel_offer offer)
 {
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
-        (error = open_events(sampler, request, counter, offer)))
+        (error = open_events(sampler, request, event_kind, offer)))
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
     queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
@@ -282,7 +282,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     return NULL;
 }
 
-struct error *sampler_open(const struct live_request *request, const struct counter *counter,
+struct error *sampler_open(const struct live_request *request, const struct event_kind *event_kind,
                            struct kernel_offer offer, struct source **ret)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
@@ -293,7 +293,7 @@ struct error *sampler_open(const struct live_request *request, const struct coun
         sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
-    struct error *error = start(sampler, request, counter, offer);
+    struct error *error = start(sampler, request, event_kind, offer);
     if (!error) {
         *ret = &sampler->source;
         return NULL;

@@ -57,7 +57,7 @@ profile = declare_dependency(
     'query/warnings.c',
     'renumbering.c',
     'sharing.c',
-    'sources.c',
+    'source_files.c',
     dependencies: profile_needs,
   ),
   dependencies: profile_needs,

@@ -11,9 +11,10 @@
 
 const char *live_rate_warning(enum live_method method, const char *event, unsigned hz)
 {
-    const struct counter *counter;
-    SCOPED(error_guard) struct error *error = counter_find(event, &counter);
-    if (error || !counter_is_clock(counter) || method == LIVE_PTRACE || hz <= HIGHEST_SAFE_HZ ||
+    const struct event_kind *event_kind;
+    SCOPED(error_guard) struct error *error = event_kind_find(event, &event_kind);
+    if (error || !event_kind_is_clock(event_kind) || method == LIVE_PTRACE ||
+        hz <= HIGHEST_SAFE_HZ ||
         hz > permissions_read().max_sample_rate) // the kernel will refuse it
         return NULL;
     return "warning: above 20,000 Hz, timer interrupts can take all of a virtual machine's time "
@@ -58,14 +59,14 @@ static struct error *fall_back_to_ptrace(const struct live_request *request, str
     return error;
 }
 
-static struct error *open_source(const struct live_request *request, const struct counter *counter,
-                                 struct source **ret)
+static struct error *open_source(const struct live_request *request,
+                                 const struct event_kind *event_kind, struct source **ret)
 {
     const struct live_options *options = request->options;
     const struct permissions *permissions = request->permissions;
-    bool is_clock = counter_is_clock(counter);
+    bool is_clock = event_kind_is_clock(event_kind);
     if (options->method == LIVE_PTRACE && !is_clock)
-        return error_advise(error_create("ptrace cannot count %s", counter->name),
+        return error_advise(error_create("ptrace cannot count %s", event_kind->name),
                             "Use --source perf, or -e cpu-clock.");
     if (options->method == LIVE_PTRACE)
         return tracer_open(request, NULL, ret);
@@ -75,14 +76,14 @@ static struct error *open_source(const struct live_request *request, const struc
         return refusal_of_cpus(permissions, EACCES);
     bool may_use_ptrace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
     struct kernel_offer offer;
-    int number = attr_probe(counter, &offer);
-    struct error *error = number ? refusal_of_perf(permissions, counter, number) : NULL;
+    int number = attr_probe(event_kind, &offer);
+    struct error *error = number ? refusal_of_perf(permissions, event_kind, number) : NULL;
     if (error)
         return may_use_ptrace && refusal_is_total(number) ? fall_back_to_ptrace(request, error, ret)
                                                           : error;
     if (permissions->max_sample_rate > 0 && options->hz > permissions->max_sample_rate)
         return refusal_of_rate(permissions, options->hz);
-    error = sampler_open(request, counter, offer, ret);
+    error = sampler_open(request, event_kind, offer, ret);
     if (error && error->number == ENOBUFS && may_use_ptrace && options->plan == PLAN_ANY)
         return fall_back_to_ptrace(request, error, ret);
     return error;
@@ -92,7 +93,7 @@ void live_warm_up(enum live_method method)
 {
     if (method == LIVE_PTRACE)
         return;
-    int refusal = attr_probe(counters, &(struct kernel_offer){ 0 });
+    int refusal = attr_probe(event_kinds, &(struct kernel_offer){ 0 });
     (void)refusal; // live_open() will meet it too, and explain it
 }
 
@@ -103,14 +104,15 @@ struct error *live_open(const struct live_options *options, struct source **ret)
     rounded.stack_bytes = MIN(options->stack_bytes / 8 * 8, STACK_BYTES_MAX);
     struct permissions permissions = permissions_read();
     SCOPED(targets_deinit) struct targets targets = { 0 };
-    const struct counter *counter;
+    const struct event_kind *event_kind;
     struct error *error;
-    if ((error = check_options(options)) || (error = counter_find(options->event, &counter)) ||
+    if ((error = check_options(options)) ||
+        (error = event_kind_find(options->event, &event_kind)) ||
         (error = targets_init(&targets, options)))
         return error;
-    struct live_request request = { &rounded, counter->name, counter->unit, &permissions,
+    struct live_request request = { &rounded, event_kind->name, event_kind->unit, &permissions,
                                     &targets };
-    return open_source(&request, counter, ret);
+    return open_source(&request, event_kind, ret);
 }
 
 pid_t live_wait(struct source *source, pid_t child, int *status_ret)

@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 #include "record/calls/call_recorder.h"
 #include "record/recorder.h"
@@ -115,13 +115,13 @@ static struct error *open_sampler(struct session *session, const struct session_
         live.ids = &session->child.pid;
         live.id_count = 1;
     }
-    const struct counter *counter;
-    struct error *error = counter_find(options->event, &counter);
+    const struct event_kind *event_kind;
+    struct error *error = event_kind_find(options->event, &event_kind);
     if (error)
         return error;
-    if (options->wall && !counter_is_clock(counter))
+    if (options->wall && !event_kind_is_clock(event_kind))
         return error_advise(
-            error_create("wall time can't be added to a count of %s", counter->unit),
+            error_create("wall time can't be added to a count of %s", event_kind->unit),
             "Leave out --wall or -e.");
     return live_open(&live, &session->sampler);
 }

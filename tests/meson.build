@@ -3,8 +3,7 @@ add_test_setup(
   'default',
   is_default: true,
   timeout_multiplier: 10,
-  # in_guest is for ./dev test-vm: it needs a machine of its own. slow is for .ci/run.
-  exclude_suites: ['in_guest', 'slow'],
+  exclude_suites: ['in_guest'], # for ./dev test-vm alone: they need a machine of their own
   env: {
     'DEBUGINFOD_URLS': '',
     'NODE_PATH': meson.project_source_root() / 'build/npm/node_modules',
@@ -13,11 +12,9 @@ add_test_setup(
   },
 )
 
-# ./dev test runs each test in a plain build and under the sanitizers, unless it is in one of these
-# suites too. They are for tests whose time goes into other programs.
-#   only_sanitized  compilers, oracles or the profiled program do most of the work,
-#                   and sps the same in either build
-#   only_plain      a browser or a shell does, and other tests have the sanitizers see sps's part
+# ./dev test and ./dev test-sanitized both run each test, unless it is in one of these suites too.
+#   slow        a campaign, which only ./dev test-sanitized runs
+#   only_plain  a browser or a shell does the work, or the sanitizers would spoil what it measures
 # A test that takes more than five seconds has a priority, so that no core waits for it at the end.
 
 subdir('support')

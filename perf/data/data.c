@@ -8,7 +8,7 @@
 #include "perf/data/data_choice.h"
 #include "perf/data/data_order.h"
 #include "perf/data/running_kernel.h"
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/read/decode.h"
 
 #define MAX_AMOUNT (UINT64_C(1) << 62)
@@ -227,13 +227,13 @@ static const struct source_ops data_ops = {
 static void describe(struct data *data, const struct data_event *chosen)
 {
     const struct perf_event_attr *attr = &chosen->attr;
-    const struct counter *counter = counter_of_config(attr->type, attr->config);
+    const struct event_kind *event_kind = event_kind_of_config(attr->type, attr->config);
     struct source *source = &data->source;
-    source->event_name = data->event_name = xstrdup(counter ? counter->name : chosen->name);
-    source->unit = counter ? counter->unit : "events";
+    source->event_name = data->event_name = xstrdup(event_kind ? event_kind->name : chosen->name);
+    source->unit = event_kind ? event_kind->unit : "events";
     if (attr->freq)
         source->hz = attr->sample_freq;
-    else if (counter && counter_is_clock(counter))
+    else if (event_kind && event_kind_is_clock(event_kind))
         source->hz = NS_PER_SECOND / attr->sample_period;
     else
         source->period = attr->sample_period;

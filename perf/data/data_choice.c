@@ -2,14 +2,14 @@
 
 #include <strings.h>
 
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 
 /** The kernel keeps this much of a program's name. */
 #define THREAD_NAME_MAX 15
 
-static const struct counter *counter_of(const struct data_event *event)
+static const struct event_kind *counter_of(const struct data_event *event)
 {
-    return counter_of_config(event->attr.type, event->attr.config);
+    return event_kind_of_config(event->attr.type, event->attr.config);
 }
 
 static bool takes_samples(const struct data_event *event)
@@ -27,21 +27,22 @@ bool data_event_has_stacks(const struct data_event *event)
 /** 0 for an event that is of no use. Stacks count most, and then standing for time. */
 static int merit(const struct data_event *event)
 {
-    const struct counter *counter = counter_of(event);
-    bool is_time = counter && (counter_is_clock(counter) || !strcmp(counter->name, "cycles"));
+    const struct event_kind *event_kind = counter_of(event);
+    bool is_time =
+        event_kind && (event_kind_is_clock(event_kind) || !strcmp(event_kind->name, "cycles"));
     return takes_samples(event) ? 1 + 2 * data_event_has_stacks(event) + is_time : 0;
 }
 
 /** "cycles" also names "cycles:u", "cycles/period=99/" and "cpu_core/cycles/"; the whole wins. */
 static int likeness(const struct data_event *event, const char *name)
 {
-    const struct counter *counter = counter_of(event);
+    const struct event_kind *event_kind = counter_of(event);
     size_t length = strlen(name);
     if (!takes_samples(event))
         return 0;
     if (!strncasecmp(event->name, name, length) && strchr(":/", event->name[length]))
         return event->name[length] ? 2 : 3;
-    return counter && !strcasecmp(counter->name, name);
+    return event_kind && !strcasecmp(event_kind->name, name);
 }
 
 static struct error *no_such_event(const struct data_header *header, const char *name)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/read/decode.h"
 #include "source/machine.h"
 
@@ -34,9 +34,10 @@ static void add_event(struct data_header *header, struct span attr, struct curso
 {
     struct data_event *event = xcalloc(1, sizeof *event);
     memcpy(&event->attr, attr.data, MIN(attr.size, sizeof event->attr));
-    const struct counter *counter = counter_of_config(event->attr.type, event->attr.config);
+    const struct event_kind *event_kind =
+        event_kind_of_config(event->attr.type, event->attr.config);
     event->name =
-        counter ? xstrdup(counter->name) : xasprintf("event%zu", header->events.count + 1);
+        event_kind ? xstrdup(event_kind->name) : xasprintf("event%zu", header->events.count + 1);
     vector_push(&header->events, event);
     while (cursor_left(&ids) >= sizeof(uint64_t))
         map_put(&header->events_by_id, cursor_u64(&ids), event);

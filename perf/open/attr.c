@@ -65,14 +65,14 @@ static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer
         set_flag(attr, ATTR_FLAG_BUILD_ID);
 }
 
-static void add_sampling(struct perf_event_attr *attr, const struct counter *counter, unsigned hz,
-                         unsigned period)
+static void add_sampling(struct perf_event_attr *attr, const struct event_kind *event_kind,
+                         unsigned hz, unsigned period)
 {
-    attr->type = counter->type;
-    attr->config = counter->config;
+    attr->type = event_kind->type;
+    attr->config = event_kind->config;
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
-    if (counter_is_clock(counter)) {
+    if (event_kind_is_clock(event_kind)) {
         attr->sample_period = NS_PER_SECOND / hz;
     } else if (period) {
         // With PERF_SAMPLE_PERIOD, a software event would take a sample each time.
@@ -103,12 +103,12 @@ static bool ask_for_less(struct kernel_offer *offer, int number)
     return true;
 }
 
-int attr_probe(const struct counter *counter, struct kernel_offer *ret)
+int attr_probe(const struct event_kind *event_kind, struct kernel_offer *ret)
 {
     *ret = (struct kernel_offer){ true, true, true };
     for (;;) {
         struct perf_event_attr attr = common_attr(*ret);
-        add_sampling(&attr, counter, 1, 0);
+        add_sampling(&attr, event_kind, 1, 0);
         add_tracking(&attr, *ret);
         attr.disabled = 1;
         SCOPED(fd_guard) int fd = attr_open(&attr, 0, -1);
@@ -119,7 +119,7 @@ int attr_probe(const struct counter *counter, struct kernel_offer *ret)
     }
 }
 
-struct attrs attrs_create(const struct live_options *options, const struct counter *counter,
+struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan)
 {
     bool is_cpu_wide = plan->kind == PLAN_CPUS;
@@ -133,7 +133,7 @@ struct attrs attrs_create(const struct live_options *options, const struct count
     tracker.disabled = tracker.enable_on_exec = launched;
 
     struct perf_event_attr sampler = common_attr(offer);
-    add_sampling(&sampler, counter, options->hz, options->period);
+    add_sampling(&sampler, event_kind, options->hz, options->period);
     sampler.sample_type |= PERF_SAMPLE_STACK_USER;
     sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
     sampler.context_switch = options->switches;

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 
 struct kernel_offer {
@@ -42,7 +42,7 @@ uint32_t attr_watermark(size_t ring_bytes);
 int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /** Tries `counter` on the calling thread. Returns 0, or the errno with which it is refused. */
-MUST_CHECK int attr_probe(const struct counter *counter, struct kernel_offer *ret);
+MUST_CHECK int attr_probe(const struct event_kind *event_kind, struct kernel_offer *ret);
 
-struct attrs attrs_create(const struct live_options *options, const struct counter *counter,
+struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan);

@@ -36,11 +36,11 @@ struct examination examine_machine(void)
     struct examination examination = {
         .permissions = permissions_read(),
         .counter_refusal =
-            attr_probe(counter_of_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES), &offer),
+            attr_probe(event_kind_of_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES), &offer),
         .ptrace_refusal = try_ptrace(),
         .page_size = (size_t)getpagesize(),
     };
-    examination.perf_refusal = attr_probe(&counters[0], &offer);
+    examination.perf_refusal = attr_probe(&event_kinds[0], &offer);
     examination.kernel_samples = !examination.perf_refusal && offer.kernel_samples;
     return examination;
 }

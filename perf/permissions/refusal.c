@@ -32,17 +32,18 @@ static struct error *explain_total_refusal(const struct permissions *permissions
                         "Look for the denial of SELinux or AppArmor with: sudo dmesg");
 }
 
-struct error *refusal_of_perf(const struct permissions *permissions, const struct counter *counter,
-                              int number)
+struct error *refusal_of_perf(const struct permissions *permissions,
+                              const struct event_kind *event_kind, int number)
 {
     if (refusal_is_total(number))
         return with_number(explain_total_refusal(permissions, number), number);
-    if (counter->type == PERF_TYPE_HARDWARE &&
+    if (event_kind->type == PERF_TYPE_HARDWARE &&
         (number == ENOENT || number == EOPNOTSUPP || number == ENODEV))
         return error_advise(
-            error_create("this machine has no hardware counter that can sample %s", counter->name),
+            error_create("this machine has no hardware counter that can sample %s",
+                         event_kind->name),
             "Virtual machines often have none; use -e cpu-clock or -e page-faults.");
-    return error_advise(error_os(number, "cannot open the event %s", counter->name),
+    return error_advise(error_os(number, "cannot open the event %s", event_kind->name),
                         "See what this machine allows with: sps doctor");
 }
 

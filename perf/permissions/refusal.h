@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 #include "source/system/permissions.h"
 
@@ -11,7 +11,7 @@ bool refusal_is_total(int number);
 
 /** For the errno of attr_probe(). */
 MUST_CHECK struct error *refusal_of_perf(const struct permissions *permissions,
-                                         const struct counter *counter, int number);
+                                         const struct event_kind *event_kind, int number);
 MUST_CHECK struct error *refusal_of_rate(const struct permissions *permissions, unsigned hz);
 /** For the errno of a CPU-wide event; EACCES where the settings show that it isn't worth trying. */
 MUST_CHECK struct error *refusal_of_cpus(const struct permissions *permissions, int number);

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "profile/counters.h"
 #include "profile/file/writer.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 
 // Samples on their way from the kernel make a live gap this uncertain.
 #define LEAST_LIVE_GAP 0.1

@@ -172,6 +172,8 @@ static void warn_of_counter(struct warnings *warnings, const struct profile *pro
         text_append(&cause, " ", "(%s)", format_percent(value, value + counts->samples).text);
         if (profile_is_from_perf_data(profile))
             advice = "Give perf record a lower -F, or larger rings with -m.";
+        else if (!profile->measures.items[counts->measure].hz)
+            advice = "Record with a higher -c, or with a smaller --stack-bytes.";
     }
     warnings_add(warnings, advice, "%s", cause);
 }

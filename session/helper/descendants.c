@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "profile/file/writer.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "record/threads/command_line.h"
 #include "session/loop.h"
 

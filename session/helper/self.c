@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "libsps/sps.h"
 #include "profile/file/writer.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "report/report.h"
 #include "session/helper/own_frames.h"
 #include "session/loop.h"

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/file/numbered.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "session/message.h"
 #include "session/outputs/sink.h"
 

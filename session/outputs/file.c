@@ -1,7 +1,7 @@
 #include "session/outputs/file.h"
 
 #include "base/alloc.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 #include "session/outputs/sink.h"
 
 /** A trace's single calls are written sooner, once they fill this many blocks. */

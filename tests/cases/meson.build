@@ -1,15 +1,7 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
-# Joins can go wrong in one way if sps is quick, and in another if it is slow, so both builds run.
-foreach name, suites : {
-  'common': [],
-  'instructions': ['only_sanitized'],
-  'joins': [],
-  'layouts': ['only_sanitized'],
-  'mappings': ['only_sanitized'],
-  'names': ['only_sanitized'],
-}
-  test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: ['cases'] + suites)
+foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings', 'names']
+  test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: 'cases')
 endforeach
 
 test(
@@ -19,7 +11,7 @@ test(
   env: {'CASE_FLAGS': '-DTURNS=1500000000L'}, # for the cases with shares: ptrace takes few samples
   depends: sps,
   priority: 1,
-  suite: ['cases', 'only_sanitized'],
+  suite: 'cases',
 )
 
 if host_machine.cpu_family() == 'aarch64'

@@ -9,8 +9,7 @@ foreach name : [
   'wall',
 ]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
-  suites = ['end_to_end'] + (name in ['import', 'lifetime', 'real_programs'] ? ['only_sanitized'] : [])
-  test(name, program, depends: [sps, sps_top], priority: 1, suite: suites)
+  test(name, program, depends: [sps, sps_top], priority: 1, suite: 'end_to_end')
 endforeach
 
 subdir('in_guest')

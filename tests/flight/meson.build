@@ -32,9 +32,6 @@ foreach name, needs : {
   )
   # A sanitizer holds on to freed memory, and the library is never built with one.
   suites = name in ['flight_memory', 'library'] ? ['flight', 'only_plain'] : 'flight'
-  if name in ['from_environment', 'labels', 'self']
-    suites = ['flight', 'only_sanitized']
-  endif
   test(name, program, depends: flight_programs, suite: suites)
   if name == 'rates'
     test('highest_rate', program, args: 'highest', depends: flight_programs, suite: 'in_guest')

@@ -5,11 +5,11 @@
 
 static uint64_t cpu_ns_of_a_sample(const char *event, unsigned period, uint64_t weight)
 {
-    const struct counter *counter;
-    assert_ok(counter_find(event, &counter));
+    const struct event_kind *event_kind;
+    assert_ok(event_kind_find(event, &event_kind));
     struct live_options options = { .hz = 1000, .period = period };
     struct perf_events perf = { 0 };
-    perf.attrs = attrs_create(&options, counter, (struct kernel_offer){ 0 }, &perf.plan);
+    perf.attrs = attrs_create(&options, event_kind, (struct kernel_offer){ 0 }, &perf.plan);
     SCOPED(accounting_deinit) struct accounting accounting;
     accounting_init(&accounting, &perf, true);
     accounting_add_sample(&accounting, weight);

@@ -52,7 +52,7 @@ TEST(debians_paranoia_is_named_by_doctor_and_by_a_failed_open)
     examination.perf_refusal = EACCES;
     assert_matches(report_of(examination), "records with ptrace");
     assert_matches(report_of(examination), "sudo sysctl kernel.perf_event_paranoid=2$");
-    assert_matches(text_of(refusal_of_perf(&examination.permissions, counters, EACCES)),
+    assert_matches(text_of(refusal_of_perf(&examination.permissions, event_kinds, EACCES)),
                    "paranoid is 3; .*sudo sysctl kernel.perf_event_paranoid=2$");
 }
 

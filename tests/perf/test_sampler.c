@@ -375,9 +375,9 @@ static struct rig *rig_create(size_t sample_ring_bytes)
 {
     struct rig *rig = keep(xcalloc(1, sizeof *rig), rig_destroy);
     struct plan plan = { .stack_bytes = 64, .rings = { sample_ring_bytes, 16 * KIB } };
-    const struct counter *counter;
-    assert_ok(counter_find("page-faults", &counter));
-    struct attrs attrs = attrs_create(&EACH_FAULT(.hz = 1000), counter, offer, &plan);
+    const struct event_kind *event_kind;
+    assert_ok(event_kind_find("page-faults", &event_kind));
+    struct attrs attrs = attrs_create(&EACH_FAULT(.hz = 1000), event_kind, offer, &plan);
     SCOPED(cpus_deinit) struct cpus cpus;
     cpus_init(&cpus, &rig->targets.pids);
     perf_events_init(&rig->perf, &attrs, &plan, &cpus);
@@ -556,5 +556,5 @@ int main(void)
         SCRATCH_TEST(events_that_have_ended_are_opened_again_and_keep_their_time),
         cmocka_unit_test(cpu_lists_may_have_holes),
     };
-    return attr_probe(counters, &offer) ?: cmocka_run_group_tests(tests, NULL, NULL);
+    return attr_probe(event_kinds, &offer) ?: cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -86,9 +86,9 @@ static void machine_init(struct machine *machine)
                                 .descriptors = 1024,
                                 .locked_bytes = CPUS * (48 * KIB + 4 * (size_t)getpagesize()) };
     assert_int_equal(plan_choose(&input, &plan), PLAN_OK);
-    const struct counter *counter;
-    assert_ok(counter_find(NULL, &counter));
-    struct attrs attrs = attrs_create(&options, counter, (struct kernel_offer){ 0 }, &plan);
+    const struct event_kind *event_kind;
+    assert_ok(event_kind_find(NULL, &event_kind));
+    struct attrs attrs = attrs_create(&options, event_kind, (struct kernel_offer){ 0 }, &plan);
     perf_events_init(&machine->perf, &attrs, &plan, &cpus);
     assert_int_equal(machine->perf.channels.count, 2 * CPUS);
     vector_for_each (channel, &machine->perf.channels)

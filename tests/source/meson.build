@@ -25,6 +25,6 @@ foreach name : ['calls', 'ledger', 'live', 'queue', 'refusals', 'snapshot', 'sta
     name,
     executable('test_' + name, 'test_' + name + '.c', link_with: observer, dependencies: observer_needs),
     depends: [actor, each_call, refuse, sps],
-    suite: ['source'] + (name == 'refusals' ? ['only_sanitized'] : []),
+    suite: 'source',
   )
 endforeach

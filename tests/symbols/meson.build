@@ -21,6 +21,5 @@ foreach name : [
     link_with: lookups,
     dependencies: [profile, support, symbols],
   )
-  suites = ['symbols'] + (name in ['dwarf', 'oracle'] ? ['only_sanitized'] : [])
-  test(name, program, depends: [name_addresses, sps], suite: suites)
+  test(name, program, depends: [name_addresses, sps], suite: 'symbols')
 endforeach

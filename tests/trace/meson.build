@@ -1,5 +1,5 @@
 foreach name, only : {
-  'trace_calls': 'only_sanitized',
+  'trace_calls': [],
   'trace_control': 'only_plain',
   'trace_faults': [],
   'trace_memory': 'only_plain', # a sanitizer holds on to freed memory

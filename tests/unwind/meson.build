@@ -5,8 +5,8 @@ oracle = executable(
   'test_oracle.c',
   dependencies: [perf, support, unwind],
 )
-test('oracle', oracle, priority: 2, suite: ['unwind', 'only_sanitized'])
-test('long_oracle', oracle, args: 'long_*', priority: 2, suite: ['slow', 'only_sanitized'])
+test('oracle', oracle, priority: 2, suite: 'unwind')
+test('long_oracle', oracle, args: 'long_*', priority: 2, suite: 'slow')
 
 foreach name : ['unwinder', 'x86_decode']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, unwind]), suite: 'unwind')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/query/code/annotation.h"
-#include "profile/sources.h"
+#include "profile/source_files.h"
 
 /** `remark` is "" or the name of what the instruction calls. */
 typedef void instruction_visitor(uint64_t svma, size_t size, const char *text, const char *remark,

@@ -51,7 +51,8 @@ fi
 folder=$(mktemp -d /tmp/sample.XXX)
 trap 'rm -rf "$folder"' EXIT
 cp -a "$1" "$folder/usr"
-cp "$0" "$(dirname "$0")/app.c" "$folder"
+cp "$0" "$folder"
+cp "$(dirname "$0")/../../programs/format_samples.c" "$folder/app.c"
 chown -R nobody "$folder"
 (
     cd "$folder"

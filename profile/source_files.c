@@ -1,4 +1,4 @@
-#include "profile/sources.h"
+#include "profile/source_files.h"
 
 #include <errno.h>
 #include <sys/stat.h>

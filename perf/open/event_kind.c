@@ -1,4 +1,4 @@
-#include "perf/open/counter.h"
+#include "perf/open/event_kind.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-const struct counter counters[] = {
+const struct event_kind event_kinds[] = {
     { "cpu-clock", TIME_UNIT, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
     { "cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
     { "instructions", "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
@@ -17,34 +17,34 @@ const struct counter counters[] = {
     { 0 },
 };
 
-struct error *counter_find(const char *name, const struct counter **ret)
+struct error *event_kind_find(const char *name, const struct event_kind **ret)
 {
     SCOPED(free_guard) char *names = xstrdup("");
-    for (const struct counter *counter = counters; counter->name; counter++) {
-        if (!name || !strcasecmp(name, counter->name)) {
-            *ret = counter;
+    for (const struct event_kind *event_kind = event_kinds; event_kind->name; event_kind++) {
+        if (!name || !strcasecmp(name, event_kind->name)) {
+            *ret = event_kind;
             return NULL;
         }
-        text_append(&names, ", ", "%s", counter->name);
+        text_append(&names, ", ", "%s", event_kind->name);
     }
     return error_advise(error_create("there is no event named '%s'", name), "Choose one of %s.",
                         names);
 }
 
-const struct counter *counter_of_config(uint32_t type, uint64_t config)
+const struct event_kind *event_kind_of_config(uint32_t type, uint64_t config)
 {
     // The upper half of a hardware event names the kind of CPU.
     if (type == PERF_TYPE_HARDWARE)
         config = (uint32_t)config;
     if (type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_TASK_CLOCK)
         config = PERF_COUNT_SW_CPU_CLOCK;
-    for (const struct counter *counter = counters; counter->name; counter++)
-        if (counter->type == type && counter->config == config)
-            return counter;
+    for (const struct event_kind *event_kind = event_kinds; event_kind->name; event_kind++)
+        if (event_kind->type == type && event_kind->config == config)
+            return event_kind;
     return NULL;
 }
 
-bool counter_is_clock(const struct counter *counter)
+bool event_kind_is_clock(const struct event_kind *event_kind)
 {
-    return !strcmp(counter->unit, TIME_UNIT);
+    return !strcmp(event_kind->unit, TIME_UNIT);
 }
