@@ -352,8 +352,10 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
         frame_pointers_of(input, &(struct frame_state){ .registers = input->registers }).link;
     bool link_is_next = false;
     for (struct cursor cursor = cursor_over(chain); link_is_next || cursor_left(&cursor);) {
-        uint64_t avma = link_is_next ? link : cursor_u64(&cursor) & code_mask(input);
-        struct code_address address = { avma, stack->frames.count > 0 };
+        struct code_address address = { link_is_next ? link : cursor_u64(&cursor),
+                                        stack->frames.count > 0 };
+        if (address.is_return)
+            address.avma &= code_mask(input);
         struct step_recipe *recipe = find_recipe(&walk, address);
         if (!recipe)
             return;
