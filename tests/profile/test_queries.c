@@ -1,6 +1,8 @@
 // On random recursive profiles under random filters, every view agrees with a naive count.
 #include "profile/query/code/annotation.h"
 #include "profile/query/code/lines.h"
+#include "profile/query/code/listing.h"
+#include "profile/query/lookup.h"
 #include "profile/query/tables/activity.h"
 #include "profile/query/tables/call_tree.h"
 #include "profile/query/tables/folded.h"
@@ -298,11 +300,52 @@ TEST(a_tree_loses_nothing_that_it_would_show)
     }
 }
 
+static struct error *one_instruction(const char *path, const char *build_id, uint64_t first_svma,
+                                     uint64_t last_svma, instruction_visitor *visit, void *context)
+{
+    (void)path, (void)build_id;
+    visit(first_svma, last_svma - first_svma + 1, "nop", "", context);
+    return NULL;
+}
+
+/** A function that starts at 0 has a callee at each of its first `count` addresses. */
+static enum row_kind first_row_of_caller(uint64_t count)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    thread_id thread = sketch_thread(profile, "app", 1, 1);
+    for (uint64_t svma = 0; svma < count; svma++) {
+        frame_id frame = sketch_frame(profile, (char[]){ "caller" }, svma);
+        stack_id stack = profile_intern_stack(profile, STACK_ROOT, frame);
+        stack = profile_intern_stack(profile, stack, sketch_frame(profile, (char[]){ "leaf" }, 0));
+        vector_push(&profile->samples, { .weight = 1, .stack = stack, .thread = thread });
+    }
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, (struct name_style){ 0 });
+    query_run(&query, &(struct filter){ 0 });
+    name_id name;
+    SCOPED(error_guard) struct error *error = query_find_function(&query, "caller", &name);
+    assert_null(error);
+    SCOPED(annotation_deinit) struct annotation annotation;
+    annotation_init(&annotation, &query, name);
+    SCOPED(listing_deinit) struct listing listing = { 0 };
+    listing_add_assembly(&listing, &query, &annotation,
+                         &(struct code_access){ .disassemble = one_instruction }, 1);
+    return listing.items[1].kind;
+}
+
+/** The kernel is such a callee, where a function's first instruction faults or is interrupted. */
+TEST(a_callee_at_a_functions_start_does_not_hide_its_instructions)
+{
+    assert_int_equal(first_row_of_caller(1), ROW_MESSAGE); // it may have no CFI
+    assert_int_equal(first_row_of_caller(2), ROW_CODE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views_agree_under_every_filter),
         cmocka_unit_test(a_tree_loses_nothing_that_it_would_show),
+        cmocka_unit_test(a_callee_at_a_functions_start_does_not_hide_its_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,15 +75,16 @@ static struct error *disassemble_piece(struct piece *piece, const struct code_ac
     const char *path = profile_string(profile, module->path);
     if (!module_is_file(profile, first->module))
         return error_create("this code is in no file, so it cannot be disassembled");
-    // A caller's address is inside an instruction.
-    if (first->svma == first->start_svma && !piece->spots->weights.self)
+    // Without CFI, each address is its own start, and a caller's is inside an instruction.
+    uint64_t last_svma = piece->spots[piece->count - 1].frame->svma;
+    if (last_svma == first->start_svma && !piece->spots->weights.self)
         return error_create("no unwind table tells where this code's instructions start");
     if (!module->build_id && profile->facts.start_unix_ns &&
         file_changed_at(path) > profile->facts.start_unix_ns + profile->facts.wall_ns)
         return error_advise(error_create("%s has changed since the recording", path),
                             "Record again.");
     return access->disassemble(path, profile_string(profile, module->build_id), first->start_svma,
-                               piece->spots[piece->count - 1].frame->svma, add_instruction, piece);
+                               last_svma, add_instruction, piece);
 }
 
 static void add_piece(struct piece *piece, const struct code_access *access, size_t context)
