@@ -32,6 +32,7 @@ record = declare_dependency(
     'threads/cgroups.c',
     'threads/command_line.c',
     'threads/setuid.c',
+    'threads/survivors.c',
     'threads/thread_table.c',
     'time/pauses.c',
     'waits/wall.c',

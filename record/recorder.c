@@ -6,6 +6,7 @@
 #include "record/markers/marker_collector.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
+#include "record/threads/survivors.h"
 #include "record/waits/wall.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
@@ -380,6 +381,12 @@ struct error *recorder_step(struct recorder *recorder)
     update_facts(recorder);
     recorder->timeline.batch++;
     return error;
+}
+
+void recorder_note_survivors(struct recorder *recorder)
+{
+    if (!recorder->source->is_whole_machine)
+        survivors_note(recorder->profile, &recorder->threads.by_tid);
 }
 
 void recorder_stop(struct recorder *recorder)

@@ -36,6 +36,8 @@ void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_runn
 
 /** Reads one batch of events. The profile is sound after a failure too. */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);
+/** Once a launched program has ended: names the processes that it has left running. */
+void recorder_note_survivors(struct recorder *recorder);
 /** Once the source has ended: adds the samples that were held. Names may still be on their way. */
 void recorder_stop(struct recorder *recorder);
 /** Likewise, but waits for all names. */
