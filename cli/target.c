@@ -51,8 +51,10 @@ static struct error *option_stacks(void *field, const char *text)
 #define FIELD(name) offsetof(struct target, name)
 
 const struct option_spec target_options[] = {
-    { "pid", 'p', "PID[,PID]...", "attach to these processes, with their threads and new children",
+    { "pid", 'p', "PID[,PID]...", "attach to these processes, with their threads and descendants",
       option_ids, FIELD(pids) },
+    { "no-children", 0, NULL, "with -p, leave out the descendants that are running already",
+      option_flag, FIELD(no_children) },
     { "tid", 't', "TID[,TID]...", "attach to these threads, and what they start", option_ids,
       FIELD(tids) },
     { "all", 'a', NULL, "sample the whole machine; with a command, for as long as that runs",
@@ -92,6 +94,8 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("-a takes in every process: leave out -p and -t"));
     if (session->whole_machine && session->plan != PLAN_ANY && session->plan != PLAN_CPUS)
         command_misused(command, error_create("-a puts events on whole CPUs: leave out --plan"));
+    if (target->no_children && (*operands || target->tids.count || session->whole_machine))
+        command_misused(command, error_create("--no-children goes only with -p"));
     if (session->period && session->hz)
         command_misused(command, error_create("give only one of -c and -F"));
     if (session->period && !counts_events(session->event))
@@ -102,6 +106,7 @@ bool target_resolve(struct target *target, const struct command *command, char *
     session->ids = (const pid_t *)ids->items;
     session->id_count = ids->count;
     session->ids_are_threads = target->tids.count > 0;
+    session->with_descendants = !target->no_children;
     if (!session->hz)
         session->hz = SESSION_DEFAULT_HZ;
     const char *warning = live_rate_warning(session->method, session->event, session->hz);

@@ -9,6 +9,7 @@ struct target {
     struct session_options session;
     struct u32_vector pids;
     struct u32_vector tids;
+    bool no_children;
 };
 
 /** A group whose settings are a struct target. */

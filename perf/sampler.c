@@ -120,8 +120,11 @@ static int watch_threads(struct sampler *sampler, const struct thread_ids *threa
         bool sampled = targets_is_sampled(&sampler->targets, *thread);
         int number = perf_events_add(&sampler->perf, *thread, sampled);
         // A thread that is exiting has no memory, which makes it look like another user's.
-        if (number && number != ESRCH &&
-            (number != EACCES || procfs_state_is_alive(procfs_state(*thread)))) {
+        if (number == EACCES && !procfs_state_is_alive(procfs_state(*thread)))
+            continue;
+        if (number == EACCES && !targets_is_named(&sampler->targets, thread->pid)) {
+            sampler->targets.has_protected_descendant = true;
+        } else if (number && number != ESRCH) {
             *tid_ret = thread->tid;
             return number;
         }
@@ -137,6 +140,7 @@ static int watch_targets(struct sampler *sampler, const struct thread_ids *first
     for (int listings = 1; is_running && !number && listings < MAX_LISTINGS; listings++) {
         size_t known = sampler->perf.threads.count;
         SCOPED(vector_guard) struct thread_ids threads = { 0 };
+        targets_find_descendants(&sampler->targets);
         targets_list(&sampler->targets, &threads);
         number = watch_threads(sampler, &threads, tid_ret);
         if (sampler->perf.threads.count == known)
@@ -264,6 +268,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         sampler->filter = process_filter_create(&sampler->targets, queue_handle, sampler->queue);
     else if (attached)
         targets_tell(&sampler->targets, began, queue_handle, sampler->queue);
+    targets_tell_omissions(&sampler->targets, began, queue_handle, sampler->queue);
     struct drain_options options = {
         .perf = &sampler->perf,
         .targets = &sampler->targets,

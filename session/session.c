@@ -97,6 +97,7 @@ static struct error *open_sampler(struct session *session, const struct session_
         .target = options->ids_are_threads ? LIVE_THREADS : LIVE_PROCESSES,
         .ids = options->ids,
         .id_count = options->id_count,
+        .with_descendants = options->with_descendants,
         .event = options->event,
         .method = options->method,
         .plan = options->plan,
@@ -421,6 +422,8 @@ struct error *session_stop(struct session *session)
         source->ops->stop(source);
     while (!error && !sources_have_ended(session->source))
         error = recorder_step(session->recorder);
+    if (session->child_status >= 0 && session->sampler)
+        recorder_note_survivors(session->recorder);
     recorder_stop(session->recorder);
     count_exits(session, torn_down_at);
     if (session->child_status >= 0)

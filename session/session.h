@@ -23,6 +23,8 @@ struct session_options {
     size_t id_count;
     /** `ids` are single threads, not processes. */
     bool ids_are_threads;
+    /** Of processes: attach to their descendants that run already, too. */
+    bool with_descendants;
     /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
     bool whole_machine;
     /** What drives sampling, by its name; NULL for cpu-clock. */

@@ -16,6 +16,7 @@ endforeach
 source = declare_dependency(
   link_with: static_library(
     'source',
+    'live/descendants.c',
     'live/refusal.c',
     'live/targets.c',
     'pace.c',

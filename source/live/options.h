@@ -33,6 +33,8 @@ struct live_options {
     enum plan_kind plan;
     const pid_t *ids;
     size_t id_count;
+    /** With LIVE_PROCESSES: their descendants that run already, too. */
+    bool with_descendants;
     /** What to count, by the name that -e takes. NULL for cpu-clock. */
     const char *event;
     unsigned hz;

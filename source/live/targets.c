@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "source/live/descendants.h"
+
 static bool has_living_thread(const struct thread_ids *threads)
 {
     vector_for_each (thread, threads)
@@ -36,6 +38,22 @@ static uint64_t birth_of(pid_t pid)
     return stat.rough_birth;
 }
 
+static bool is_among_first(const struct targets *targets, size_t count, pid_t pid)
+{
+    for (size_t i = 0; i < count; i++)
+        if (targets->pids.items[i] == (uint32_t)pid)
+            return true;
+    return false;
+}
+
+static void add_process(struct targets *targets, pid_t pid)
+{
+    if (is_among_first(targets, targets->pids.count, pid))
+        return;
+    vector_push(&targets->pids, (uint32_t)pid);
+    vector_push(&targets->births, birth_of(pid));
+}
+
 static struct error *add_target(struct targets *targets, pid_t id, bool is_thread)
 {
     errno = 0;
@@ -49,12 +67,35 @@ static struct error *add_target(struct targets *targets, pid_t id, bool is_threa
         return explain_absence(id, is_thread, thread.pid);
     if (is_thread)
         vector_push(&targets->chosen, thread);
-    vector_for_each (pid, &targets->pids)
-        if (*pid == (uint32_t)thread.pid)
-            return NULL;
-    vector_push(&targets->pids, (uint32_t)thread.pid);
-    vector_push(&targets->births, birth_of(thread.pid));
+    add_process(targets, thread.pid);
     return NULL;
+}
+
+/** Reading this link takes the same right as opening a perf event. */
+static bool is_protected(pid_t pid)
+{
+    SCOPED(free_guard) char *path = procfs_path(pid, "exe");
+    SCOPED(free_guard) char *program = system_read_link(path);
+    return !program && errno == EACCES;
+}
+
+void targets_find_descendants(struct targets *targets)
+{
+    if (!targets->with_descendants)
+        return;
+    SCOPED(vector_guard) struct u32_vector found = { 0 };
+    descendants_list(&targets->pids, &found);
+    vector_for_each (pid, &found) {
+        if (is_protected((pid_t)*pid))
+            targets->has_protected_descendant = true;
+        else
+            add_process(targets, (pid_t)*pid);
+    }
+}
+
+bool targets_is_named(const struct targets *targets, pid_t pid)
+{
+    return is_among_first(targets, targets->named_count, pid);
 }
 
 /** Appends the threads of the process that `pid`, an item of `pids`, stands for. */
@@ -67,10 +108,16 @@ static int list_threads(const struct targets *targets, const uint32_t *pid,
 
 struct error *targets_init(struct targets *targets, const struct live_options *options)
 {
-    *targets = (struct targets){ .is_machine = options->target == LIVE_MACHINE };
+    *targets = (struct targets){
+        .is_machine = options->target == LIVE_MACHINE,
+        .with_descendants = options->with_descendants && options->target == LIVE_PROCESSES,
+    };
     struct error *error = NULL;
     for (size_t i = 0; i < options->id_count && !error; i++)
         error = add_target(targets, options->ids[i], options->target == LIVE_THREADS);
+    targets->named_count = targets->pids.count;
+    if (!error)
+        targets_find_descendants(targets);
     return error;
 }
 
@@ -143,6 +190,17 @@ void targets_tell_mappings(const struct targets *targets, uint64_t time, event_h
         list_threads(targets, pid, &threads);
         tell_mappings(targets, &threads, time, handle, context);
     }
+}
+
+void targets_tell_omissions(const struct targets *targets, uint64_t time, event_handler *handle,
+                            void *context)
+{
+    struct event event = { .type = EVENT_NOTE, .time = time };
+    event.note.cause = "a descendant of the target is another user's or is protected, and was left "
+                       "out";
+    event.note.advice = "Attach as root: sudo sps record -p PID";
+    if (targets->has_protected_descendant)
+        handle(&event, context);
 }
 
 void targets_tell_state(struct thread_id thread, uint64_t time, event_handler *handle,

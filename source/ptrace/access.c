@@ -47,7 +47,8 @@ struct error *access_check(const struct targets *targets, const struct permissio
         return refusal_of_target((pid_t)targets->pids.items[0], listing_error);
     pid_t checked = 0;
     vector_for_each (thread, &threads) {
-        if (thread->pid == checked || !targets_is_sampled(targets, *thread))
+        if (thread->pid == checked || !targets_is_named(targets, thread->pid) ||
+            !targets_is_sampled(targets, *thread))
             continue;
         int number = foresee_refusal(*thread);
         struct thread_stat stat;

@@ -57,11 +57,13 @@ static void add_target(struct tracees *tracees, const struct targets *targets,
                targets_is_sampled(targets, thread) ? TRACEE_ATTACHED : TRACEE_BYSTANDER);
 }
 
-void tracees_init(struct tracees *tracees, const struct targets *targets, bool awaits_exec)
+void tracees_init(struct tracees *tracees, struct targets *targets, bool awaits_exec)
 {
     tracees->tracing.now = clock_now();
     descent_watch_init(&tracees->descent);
     births_init(&tracees->births);
+    targets_find_descendants(targets); // none falls between this look and the first for births
+    targets_tell_omissions(targets, tracees->tracing.now, queue_handle, tracees->tracing.queue);
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     targets_list(targets, &threads);
     vector_for_each (thread, &threads)

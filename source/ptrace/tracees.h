@@ -21,7 +21,7 @@ struct tracees {
 };
 
 /** Set the first three fields of `tracing`, and zero the rest. */
-void tracees_init(struct tracees *tracees, const struct targets *targets, bool awaits_exec);
+void tracees_init(struct tracees *tracees, struct targets *targets, bool awaits_exec);
 void tracees_deinit(struct tracees *tracees);
 
 /** Takes in `catches` and what /proc shows now. */

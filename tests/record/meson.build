@@ -3,12 +3,14 @@ test(
   executable('test_recorder', 'test_recorder.c', dependencies: replay),
   suite: 'record',
 )
-test(
-  'attach',
-  executable('test_attach', 'test_attach.c', dependencies: support),
-  depends: sps,
-  suite: 'record',
-)
+foreach name : ['attach', 'descendants']
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: support),
+    depends: sps,
+    suite: 'record',
+  )
+endforeach
 test(
   'backlog',
   executable('test_backlog', 'test_backlog.c', dependencies: [session, support]),
