@@ -70,7 +70,7 @@ static void say(const struct job *target, const char *word, const char *answer)
 static struct job *attach(const struct job *target, const char *output)
 {
     struct job *recorder =
-        job_start("exec sps record --ready-fd 1 -o %s -p %d", output, target->pid);
+        job_start("exec sps record --no-children --ready-fd 1 -o %s -p %d", output, target->pid);
     wait_until(*job_output(recorder));
     return recorder;
 }
