@@ -73,6 +73,12 @@ static struct error *tell_ready(struct session_output *output)
     return NULL;
 }
 
+/** A short recording can be over before its first update. */
+static void tell_ready_at_last(struct session_output *output)
+{
+    error_destroy(tell_ready(output));
+}
+
 static void tell_of_signal(struct session_output *output, enum interrupt interrupt)
 {
     const struct settings *settings = ((struct console *)output)->settings;
@@ -114,7 +120,9 @@ static struct error *open_outputs(struct recording *recording, void *context)
 /** Returns the status to end with, as from waitpid(). */
 static int record_with(const struct settings *settings)
 {
-    static const struct session_output_ops ops = { .update = tell_ready, .hear = tell_of_signal };
+    static const struct session_output_ops ops = { .update = tell_ready,
+                                                   .hear = tell_of_signal,
+                                                   .stop = tell_ready_at_last };
     struct console console = { .output.ops = &ops, .settings = settings };
     struct recording recording = { settings->target.session, settings->output,
                                    .quiet = settings->quiet };

@@ -66,6 +66,11 @@ TEST(a_program_that_outlives_its_recording_does_not_keep_the_file)
     assert_string_equal(shell_ok("ls"), "sps.data\nsps.data.old\n");
 }
 
+TEST(a_recording_that_is_over_at_once_says_that_it_was_ready)
+{
+    assert_matches(shell("sps record -d 1us -- sleep 0.1")->err, "ready");
+}
+
 TEST(dumps_go_on_counting_whoever_wrote_the_last)
 {
     write_text("sps.data.1", "of an earlier run");
@@ -101,6 +106,7 @@ int main(void)
         SCRATCH_TEST(each_command_leaves_a_running_recording_its_file),
         SCRATCH_TEST(a_recording_that_cannot_be_opened_is_left_alone_too),
         SCRATCH_TEST(a_program_that_outlives_its_recording_does_not_keep_the_file),
+        SCRATCH_TEST(a_recording_that_is_over_at_once_says_that_it_was_ready),
         SCRATCH_TEST(dumps_go_on_counting_whoever_wrote_the_last),
         SCRATCH_TEST(every_period_of_two_recordings_has_a_file),
     };
