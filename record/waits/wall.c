@@ -395,6 +395,9 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time
     const char *call = snapshot->syscall;
     enum stack_kind kind;
     stack_id stack = stacker_still_stack(wall->stacker, owner->process, &snapshot->event, &kind);
+    // Polling tells of an exec late, so code that is not known yet may be the next program's.
+    if (stack == STACK_BROKEN && wall->source->polls_states)
+        return;
     SCOPED(free_guard) char *name = xasprintf("[blocked: %s]", *call ? call : "no system call");
     thread->seen = in_state(wall, stack, SAMPLE_BLOCKED, name);
     thread->seen.kind = kind;
