@@ -3,7 +3,7 @@ package main
 
 /*
 #include "burn.h"
-KEEP void in_c(void) { burn(TURNS / 2); NO_TAIL_CALL(); }
+KEEP void in_c(void) { burn(TURNS * 2); NO_TAIL_CALL(); }
 */
 import "C"
 import (
@@ -35,6 +35,7 @@ func ignoreSignal() {
 }
 
 // What the calls cost differs much between kernels, so the C code sets how long they go on.
+// Each part is long enough for a starved recorder to read the goroutine often, as joins need.
 func main() {
 	C.in_c()
 	inC := cpuTime()
