@@ -36,6 +36,7 @@ source = declare_dependency(
     'ptrace/tracee.c',
     'ptrace/tracees.c',
     'ptrace/tracer.c',
+    'ptrace/wake_habits.c',
     'queue.c',
     'sources.c',
     'stack_trim.c',

@@ -4,10 +4,7 @@
 
 #include "base/clock.h"
 
-#define QUICK_WAKE_NS (20 * NS_PER_US)
 #define MAX_CHECKS 4
-#define VERY_QUICK_WAKE_NS (5 * NS_PER_US)
-#define WAKES_TO_LEARN_FROM 4
 #define STIR_STEP_NS 1024
 
 static char *read_start(int fd, char *text, size_t size)
@@ -75,26 +72,13 @@ void preemption_prepare(struct preemption *preemption)
     preemption->counts = read_counts(preemption->own.schedstat_fd);
 }
 
-/**
- * A wake-up that preempts stops the scheduler's clock until the switch, so its delay is exactly 0.
- * That fails on kernels that preempt lazily, and when the tick wakes another thread too. Then a
- * delay has to do that leaves no time for more than the shortest way out of the interrupt.
- */
-static bool is_as_quick_as_can_be(struct wake_habits *habits, uint64_t delay_ns)
+/** After a wake-up with no delay, our CPU time counts from it. `awake_at` is when we saw it. */
+static void time_way_out(struct wake_habits *habits, uint64_t cpu_before_ns, uint64_t awake_at)
 {
-    const size_t room = ARRAY_SIZE(habits->quick_delays);
-    if (!delay_ns)
-        habits->instant_wake_at = habits->quick_wakes + 1;
-    if (!delay_ns || delay_ns >= QUICK_WAKE_NS)
-        return !delay_ns;
-    habits->quick_delays[habits->quick_wakes++ % room] = delay_ns;
-    uint64_t least = delay_ns;
-    for (size_t i = 0; i < MIN(habits->quick_wakes, room); i++)
-        least = MIN(least, habits->quick_delays[i]);
-    bool has_better =
-        habits->instant_wake_at && habits->instant_wake_at + room > habits->quick_wakes;
-    return habits->quick_wakes >= WAKES_TO_LEARN_FROM && delay_ns <= least * 3 / 2 &&
-           (!has_better || delay_ns < VERY_QUICK_WAKE_NS);
+    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    uint64_t since = clock_now() - awake_at;
+    if (used > since) // else time was stolen
+        wake_habits_add_way_out(habits, used - since);
 }
 
 bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
@@ -111,7 +95,9 @@ bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
     if (counts.turns != preemption->counts.turns + 1 || !preemption->switched.ran_at)
         return false;
     uint64_t delay_ns = counts.delay_ns - preemption->counts.delay_ns;
-    bool is_quick = is_as_quick_as_can_be(preemption->habits, delay_ns);
+    if (!delay_ns)
+        time_way_out(preemption->habits, counts.cpu_ns, now);
+    bool is_quick = wake_habits_judge(preemption->habits, delay_ns);
     preemption->is_inexact = is_quick && delay_ns;
     if (is_quick)
         return true;

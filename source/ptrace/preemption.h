@@ -4,6 +4,7 @@
 #pragma once
 
 #include "source/ptrace/ticks.h"
+#include "source/ptrace/wake_habits.h"
 #include "source/system/procfs.h"
 
 /** From a thread's file `sched`, on the scheduler's clocks; 0 if unknown. */
@@ -12,18 +13,6 @@ struct sched_times {
     uint64_t ran_at;
     /** Likewise, but also when it was woken. In steps of 1,024 ns. */
     uint64_t stirred_at;
-};
-
-/** What is learned about a CPU. It starts as zeros. */
-struct wake_habits {
-    /** The delays of the latest wake-ups that got the CPU quickly but not at once, and how many
-     * there have been. */
-    uint64_t quick_delays[16];
-    size_t quick_wakes;
-    /** Their number at the last one that got it at once, plus one; 0 if none has. */
-    size_t instant_wake_at;
-    /** How far the scheduler's clock was behind, for time stolen by a host or by interrupts. */
-    int64_t clock_lag_ns;
 };
 
 struct scheduler_files {

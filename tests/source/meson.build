@@ -20,7 +20,17 @@ observer_needs = declare_dependency(
 )
 observer = static_library('observer', 'observer.c', dependencies: observer_needs)
 
-foreach name : ['calls', 'ledger', 'live', 'queue', 'refusals', 'snapshot', 'stack_trim', 'tracer']
+foreach name : [
+  'calls',
+  'ledger',
+  'live',
+  'queue',
+  'refusals',
+  'snapshot',
+  'stack_trim',
+  'tracer',
+  'wake_habits',
+]
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', link_with: observer, dependencies: observer_needs),
