@@ -41,6 +41,8 @@ struct sample_event {
     uint64_t weight;
     /** The thread was in the kernel. Registers and stack are those with which it left user code. */
     bool in_kernel;
+    /** The recording leaves out the user code, so the kernel's frames alone are no whole stack. */
+    bool lacks_user_part;
     /** Of the user code: 4, 8, or 0 where the sample has no registers. */
     uint8_t address_size;
     /** Which registers follow, by PERF_REG_* number. */
@@ -59,6 +61,8 @@ struct sample_event {
     struct span kernel_chain;
     /** The sampled instruction, for a recording that has neither registers nor a chain. */
     uint64_t avma;
+    /** When it was taken, if its `user_chain` came later, at the event's time; else 0. */
+    uint64_t taken_at;
 };
 
 struct mapping_event {

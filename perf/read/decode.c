@@ -78,8 +78,9 @@ static void skip_branches(struct cursor *cursor, uint64_t type)
 }
 
 /** A mark before each part of a chain says whose it is. */
-static void decode_chain(struct cursor *cursor, struct sample_event *sample)
+static void decode_chain(struct cursor *cursor, struct decoded *decoded)
 {
+    struct sample_event *sample = &decoded->event.sample;
     struct cursor chain = cursor_over(take_array(cursor, cursor_u64(cursor), WORD));
     struct span *part = NULL;
     while (cursor_left(&chain)) {
@@ -90,6 +91,10 @@ static void decode_chain(struct cursor *cursor, struct sample_event *sample)
                                                             : NULL;
             if (part)
                 *part = (struct span){ chain.at, 0 };
+            if (entry == CONTEXT_DEFERRED) {
+                sample->lacks_user_part = true;
+                decoded->cookie = cursor_u64(&chain);
+            }
         } else if (part) {
             part->size += WORD;
         }
@@ -132,9 +137,9 @@ static void decode_sample(struct cursor *cursor, const struct perf_event_attr *a
     if (fields & PERF_SAMPLE_READ)
         skip_counts(cursor, attr->read_format);
     if (fields & PERF_SAMPLE_CALLCHAIN)
-        decode_chain(cursor, sample);
+        decode_chain(cursor, decoded);
     if (fields & PERF_SAMPLE_RAW)
-        cursor_skip(cursor, cursor_u32(cursor));
+        decoded->raw = cursor_span(cursor, cursor_u32(cursor));
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(cursor, attr->branch_sample_type);
     if (fields & PERF_SAMPLE_REGS_USER)

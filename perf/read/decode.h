@@ -23,6 +23,10 @@ struct decoded {
     uint32_t writer_tid;
     /** For throttling: the id of the very copy. */
     uint64_t stream;
+    /** Of a sample whose user chain is left to a later record, which has the same cookie; or 0. */
+    uint64_t cookie;
+    /** What a tracepoint or a BPF program has added to a sample. */
+    struct span raw;
     struct build_id build_id;
 };
 

@@ -185,7 +185,7 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
     struct unwind_stack *stack = &stacker->stack;
     struct unwind_input input;
     struct walked_sample walked = {
-        .sample = { .time = timeline_time(stacker->timeline, event->time),
+        .sample = { .time = timeline_time(stacker->timeline, sample->taken_at ?: event->time),
                     .weight = sample->weight,
                     .thread = thread,
                     .measure = measure },
@@ -218,8 +218,11 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
     // addresses are not randomised, the old stack pointer may point into the new stack.
     if (sample->in_kernel && !stack->frames.count &&
         (!sample->stack.size || process->is_being_loaded) &&
-        sample->user_chain.size <= sizeof(uint64_t))
-        *stack = (struct unwind_stack){ stack->frames, .end = UNWIND_ROOT };
+        sample->user_chain.size <= sizeof(uint64_t)) {
+        bool misses_one = sample->lacks_user_part && process->mappings.count;
+        *stack =
+            (struct unwind_stack){ stack->frames, .end = misses_one ? UNWIND_CUT : UNWIND_ROOT };
+    }
     enum stack_kind kind;
     stack_id user_stack = intern_walk(stacker, process, &kind);
     walked.sample.stack = extend_stack(profile, user_stack, stacker->kernel_frames.items,
