@@ -1,78 +1,83 @@
 #include "profile/query/clip.h"
 
 #include "base/alloc.h"
-#include "profile/call_steps.h"
 
-/** Sums the single calls of one thread within some times. */
-struct clipper {
+static bool clip_thread(struct step_reader *reader, const struct time_ranges *times,
+                        const struct clip_visitor *visitor)
+{
+    // For each open call, whether it counts; and how many do.
+    SCOPED(vector_guard) struct byte_vector counts = { 0 };
+    size_t counting = 0;
+    size_t next = 0; // the first of `times` that is not over
+    struct call_step step;
+    while ((next < times->count || counting) && step_reader_next(reader, &step)) {
+        for (; next < times->count; next++) {
+            struct time_range time = { MAX(step.since, times->items[next].from),
+                                       MIN(step.time, times->items[next].to) };
+            if (step.running && time.from < time.to &&
+                !visitor->take_self(visitor->context, reader->thread, step.running, time))
+                return false;
+            if (step.time < times->items[next].to)
+                break;
+        }
+        if (step.entered) {
+            vector_push(&counts, next < times->count && step.time >= times->items[next].from &&
+                                     !step.entered->is_inherited);
+            counting += vector_last(&counts);
+        } else if (step.left && counts.count && counts.items[--counts.count]) {
+            visitor->take_call(visitor->context, step.left);
+            counting--;
+        }
+    }
+    step_reader_close(reader);
+    return true;
+}
+
+bool clip_walk(const struct profile *profile, const struct span_cover *times,
+               const struct clip_visitor *visitor)
+{
+    SCOPED(step_readers_deinit) struct step_readers readers;
+    step_readers_init(&readers, profile);
+    vector_for_each (reader, &readers)
+        if (!clip_thread(reader, &times->items[reader->thread], visitor))
+            return false;
+    return true;
+}
+
+struct summer {
     struct call_sums *sums;
-    thread_id thread;
-    struct time_ranges times;
-    /** The first of `times` that is not over. */
-    size_t next;
     /** By stack: its row plus one. Rows of earlier threads don't count. */
     uint32_t *rows;
-    /** For each open call: whether it counts. And how many do. */
-    struct byte_vector counts;
-    size_t counting;
 };
 
-static struct profile_call_sum *sum_of(struct clipper *clipper, stack_id stack)
+static struct profile_call_sum *sum_of(struct summer *summer, thread_id thread, stack_id stack)
 {
-    struct call_sums *sums = clipper->sums;
-    uint32_t *row = &clipper->rows[stack];
-    if (!*row || sums->items[*row - 1].thread != clipper->thread) {
-        vector_push(sums, { .thread = clipper->thread, .stack = stack });
+    struct call_sums *sums = summer->sums;
+    uint32_t *row = &summer->rows[stack];
+    if (!*row || sums->items[*row - 1].thread != thread) {
+        vector_push(sums, { .thread = thread, .stack = stack });
         *row = (uint32_t)sums->count;
     }
     return &sums->items[*row - 1];
 }
 
-static void clip_step(struct clipper *clipper, const struct call_step *step)
+static bool sum_self(void *summer, thread_id thread, stack_id stack, struct time_range time)
 {
-    const struct time_range *times = clipper->times.items;
-    for (; clipper->next < clipper->times.count; clipper->next++) {
-        uint64_t from = MAX(step->since, times[clipper->next].from);
-        uint64_t to = MIN(step->time, times[clipper->next].to);
-        if (step->running && from < to)
-            sum_of(clipper, step->running)->self += to - from;
-        if (step->time < times[clipper->next].to)
-            break;
-    }
-    if (step->entered) {
-        bool counts = clipper->next < clipper->times.count &&
-                      step->time >= times[clipper->next].from && !step->entered->is_inherited;
-        vector_push(&clipper->counts, counts);
-        clipper->counting += counts;
-    } else if (step->left && clipper->counts.count &&
-               clipper->counts.items[--clipper->counts.count]) {
-        uint64_t duration = step->left->duration;
-        call_stats_add(&sum_of(clipper, step->left->stack)->stats,
-                       (struct call_stats){ 1, duration, duration });
-        clipper->counting--;
-    }
+    sum_of(summer, thread, stack)->self += time.to - time.from;
+    return true;
 }
 
-static void clip_thread(struct clipper *clipper, struct step_reader *reader)
+static void sum_call(void *summer, const struct single_call *call)
 {
-    struct call_step step;
-    while ((clipper->next < clipper->times.count || clipper->counting) &&
-           step_reader_next(reader, &step))
-        clip_step(clipper, &step);
-    step_reader_close(reader);
+    call_stats_add(&sum_of(summer, call->thread, call->stack)->stats,
+                   (struct call_stats){ 1, call->duration, call->duration });
 }
 
 void clip_calls(const struct profile *profile, const struct span_cover *times,
                 struct call_sums *ret)
 {
     ret->count = 0;
-    SCOPED(step_readers_deinit) struct step_readers readers;
-    step_readers_init(&readers, profile);
     SCOPED(free_guard) uint32_t *rows = xcalloc(profile->stacks.count, sizeof *rows);
-    vector_for_each (reader, &readers) {
-        struct clipper clipper = { ret, reader->thread, times->items[reader->thread],
-                                   .rows = rows };
-        clip_thread(&clipper, reader);
-        vector_deinit(&clipper.counts);
-    }
+    struct summer summer = { ret, rows };
+    clip_walk(profile, times, &(struct clip_visitor){ sum_self, sum_call, &summer });
 }
