@@ -70,6 +70,9 @@ static void add_by_id(struct debug_paths *paths, const struct module *module,
     if (*module->root)
         vector_push(paths, xasprintf("%s%s", module->root, path));
     vector_push(paths, path);
+    char *cached = debug_search_in_cache(module->search, id, "debug");
+    if (cached)
+        vector_push(paths, cached);
 }
 
 static void add_by_debuglink(struct debug_paths *paths, const struct module *module,

@@ -18,6 +18,7 @@ struct found_file {
 
 struct debug_search {
     VECTOR(struct found_file) files;
+    char *perf_cache;
 };
 
 struct debug_search *debug_search_create(void)
@@ -32,6 +33,7 @@ void debug_search_destroy(struct debug_search *search)
     vector_for_each (file, &search->files)
         free(file->path);
     vector_deinit(&search->files);
+    free(search->perf_cache);
     free(search);
 }
 
@@ -97,6 +99,21 @@ struct error *debug_search_add(struct debug_search *search, const char *path)
             vector_push(&search->files, identify(entry->fts_path));
     fts_close(tree);
     return NULL;
+}
+
+void debug_search_use_perf_cache(struct debug_search *search, const char *folder)
+{
+    free(search->perf_cache);
+    search->perf_cache = xstrdup(folder);
+}
+
+char *debug_search_in_cache(const struct debug_search *search, const struct build_id *id,
+                            const char *part)
+{
+    if (!search || !search->perf_cache || id->size < 2)
+        return NULL;
+    struct build_id_text hex = build_id_to_hex(id);
+    return xasprintf("%s/.build-id/%.2s/%s/%s", search->perf_cache, hex.text, hex.text + 2, part);
 }
 
 const char *debug_search_by_id(const struct debug_search *search, const struct build_id *id,

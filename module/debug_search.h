@@ -12,6 +12,15 @@ DEFINE_GUARD(debug_search)
 
 /** Adds a file, or every file at any depth in a folder. Names and layout don't matter. */
 MUST_CHECK struct error *debug_search_add(struct debug_search *search, const char *path);
+/** Its files are looked up by debug_search_in_cache() alone, and the folder need not exist. */
+void debug_search_use_perf_cache(struct debug_search *search, const char *folder);
+
+/**
+ * Where perf's cache would have the `part` of a build: "elf", "vdso" or "debug". The caller frees
+ * it. NULL if `search` is, or has no such cache.
+ */
+char *debug_search_in_cache(const struct debug_search *search, const struct build_id *id,
+                            const char *part);
 
 enum debug_content {
     DEBUG_CODE = 1 << 0,

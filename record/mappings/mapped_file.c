@@ -183,11 +183,30 @@ static bool find_file(struct search *search)
             is_still_mapped(search));
 }
 
+static bool try_copy(struct search *search, const char *path)
+{
+    if (path)
+        error_destroy(open_candidate(search, path, false));
+    return search->found;
+}
+
+static bool find_copy(struct search *search, const struct debug_search *copies)
+{
+    const struct build_id *id = search->mapping->build_id;
+    bool is_vdso = strcmp(search->path, VDSO_PATH) == 0;
+    // perf gives the id of the 64-bit vdso for that path.
+    if (!id || (is_vdso && search->mapping->avmas.start <= UINT32_MAX))
+        return false;
+    SCOPED(free_guard) char *cached = debug_search_in_cache(copies, id, is_vdso ? "vdso" : "elf");
+    return try_copy(search, debug_search_by_id(copies, id, DEBUG_CODE)) || try_copy(search, cached);
+}
+
 struct error *mapped_file_open(const struct mapped_file_query *query, struct elf_file **ret)
 {
     SCOPED(free_guard) char *path = mapping_plain_path(query->mapping);
     struct search search = { query->mapping, query->tid, query->unix_ns, .path = path };
     bool is_over = strcmp(path, VDSO_PATH) == 0 ? find_vdso(&search) : find_file(&search);
+    is_over = is_over || find_copy(&search, query->copies);
     *ret = search.found;
     if (is_over || (starts_with(path, "/memfd:") && !query->mapping->build_id)) {
         error_destroy(search.error);
@@ -199,6 +218,9 @@ struct error *mapped_file_open(const struct mapped_file_query *query, struct elf
     if (!search.error)
         return error_advise(error_create("the program's vdso is not that of this kernel"),
                             "Import the recording on the machine that made it.");
+    if (query->copies && query->mapping->build_id)
+        return error_advise(search.error, "Import again with --symbols DIR, where DIR has the "
+                                          "build that was recorded.");
     if (search.error->advice)
         return search.error;
     return error_advise(search.error, "Keep the file in place, and readable, until sps is done.");

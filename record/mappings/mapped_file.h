@@ -1,6 +1,7 @@
 // Finds the very file that a mapping shows, which its path may no longer lead to.
 #pragma once
 
+#include "module/debug_search.h"
 #include "module/elf_file.h"
 #include "source/event.h"
 
@@ -10,6 +11,8 @@ struct mapped_file_query {
     pid_t tid;
     /** By when the file was mapped, in Unix nanoseconds; 0 if unknown. */
     uint64_t unix_ns;
+    /** Where else a file with the mapping's build id may be. May be NULL. */
+    const struct debug_search *copies;
 };
 
 /** Whether the mapping is of a file, or of the vdso, rather than of plain memory. */

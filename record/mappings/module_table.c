@@ -72,7 +72,8 @@ static struct known_module *add_module(struct module_table *modules, const char 
     const struct mapping_event *mapping = query->mapping;
     SCOPED(free_guard) char *root = procfs_root(query->tid);
     struct build_id no_id = { 0 };
-    struct module *module = module_create(path, root, mapping->build_id ?: &no_id, file, NULL);
+    struct module *module =
+        module_create(path, root, mapping->build_id ?: &no_id, file, modules->copies);
 
     struct known_module *added = xcalloc(1, sizeof *added);
     added->cfi.module = module;
@@ -101,6 +102,7 @@ struct known_module *module_table_find(struct module_table *modules, const struc
         .unix_ns =
             is_live ? timeline_unix_time(modules->timeline, event->mapping.seen_at ?: event->time)
                     : source->written_unix_ns,
+        .copies = modules->copies,
     };
     struct known_module *known = find_known(modules, path, &query);
     // A file that was lost with one process may be within reach through this one.

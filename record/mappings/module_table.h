@@ -23,13 +23,15 @@ struct known_module {
     uint64_t entry_svma;
 };
 
-/** Start with a zeroed one, and set the first four fields. */
+/** Start with a zeroed one, and set the first five fields. */
 struct module_table {
     struct profile *profile;
     const struct source *source;
     const struct timeline *timeline;
     /** Takes over the modules that are retired. */
     struct namer *namer;
+    /** Where else binaries and debug files may be. May be NULL. */
+    const struct debug_search *copies;
 
     VECTOR(struct known_module *) all;
     /** Those that nothing maps any more, the oldest first. */
