@@ -104,6 +104,7 @@ struct event {
             uint64_t samples;
             /** Records of mappings and threads. */
             uint64_t records;
+            uint64_t switches;
             /** Some of `samples` may really have been such records: they shared a ring. */
             bool is_mixed;
         } lost;

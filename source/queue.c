@@ -40,7 +40,7 @@ struct queue {
     size_t busy_blocks;
     uint64_t latest_time;
     bool has_news;
-    /** The samples that were shed and not yet reported. */
+    /** The samples and switches that were shed and not yet reported. */
     struct event shed;
     struct progress progress;
     struct stack_trim trim;
@@ -132,11 +132,24 @@ static void append(struct queue *queue, const struct event *event)
     event_stow_payload(&entry->event, (uint8_t *)(entry + 1));
 }
 
+static bool has_shed(const struct queue *queue)
+{
+    return queue->shed.lost.samples || queue->shed.lost.switches;
+}
+
+static void shed(struct queue *queue, enum event_type type)
+{
+    if (!has_shed(queue))
+        queue->shed.lost.since = queue->latest_time;
+    queue->shed.lost.samples += type == EVENT_SAMPLE;
+    queue->shed.lost.switches += type == EVENT_SWITCH;
+}
+
 static void report_shed(struct queue *queue)
 {
-    if (queue->shed.lost.samples)
+    if (has_shed(queue))
         append(queue, &queue->shed);
-    queue->shed.lost.samples = 0;
+    queue->shed.lost.samples = queue->shed.lost.switches = 0;
 }
 
 static bool must_shed(const struct queue *queue, const struct event *event)
@@ -163,10 +176,10 @@ void queue_push(struct queue *queue, const struct event *event)
     if (!sheds && event->type == EVENT_SAMPLE)
         report_shed(queue);
     queue->latest_time = MAX(queue->latest_time, event->time);
-    if (!sheds)
+    if (sheds)
+        shed(queue, event->type);
+    else
         append(queue, event);
-    else if (!queue->shed.lost.samples++)
-        queue->shed.lost.since = queue->latest_time;
 }
 
 void queue_handle(const struct event *event, void *queue)

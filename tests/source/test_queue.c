@@ -73,6 +73,22 @@ TEST(a_full_queue_sheds_only_samples_and_counts_them)
     }
 }
 
+TEST(shed_switches_are_not_counted_as_samples)
+{
+    const size_t switches = 4 * MIB / sizeof(struct event);
+    struct queue *queue = small_queue();
+    for (uint64_t i = 0; i < switches; i++)
+        queue_push(queue, &(struct event){ .type = EVENT_SWITCH, .time = i });
+    push_sample(queue, switches);
+    queue_publish(queue, (struct progress){ .read_until = switches });
+    struct observer *observer = read_all(queue);
+    size_t kept = count_events(observer, EVENT_SWITCH, ANY);
+    const struct event *loss = &find_event(observer, EVENT_LOST, "")->event;
+    assert_int_equal(loss->lost.samples, 1);
+    assert_int_equal(loss->lost.switches, switches - kept);
+    assert_int_equal(loss->lost.since, kept);
+}
+
 TEST(publishing_wakes_the_reader_once)
 {
     struct queue *queue = small_queue();
@@ -91,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(events_are_copied_and_times_never_run_backwards),
         SCRATCH_TEST(a_full_queue_sheds_only_samples_and_counts_them),
+        SCRATCH_TEST(shed_switches_are_not_counted_as_samples),
         SCRATCH_TEST(publishing_wakes_the_reader_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
