@@ -5,8 +5,9 @@
 void step_readers_init(struct step_readers *readers, const struct profile *profile)
 {
     *readers = (struct step_readers){ 0 };
-    for (thread_id thread = 0; thread < profile->threads.count; thread++)
-        vector_push(readers, { .profile = profile, .thread = thread });
+    renames_init(&readers->renames, profile);
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        vector_push(readers, { profile, id, .tenures = &readers->renames.items[id].tenures });
     for (uint32_t id = 0; id < profile->call_blocks.count && readers->items; id++)
         vector_push(&readers->items[profile->call_blocks.items[id].thread].blocks, id);
 }
@@ -15,6 +16,7 @@ void step_readers_deinit(struct step_readers *readers)
 {
     vector_for_each (reader, readers)
         step_reader_close(reader);
+    renames_deinit(&readers->renames);
     vector_deinit(readers);
 }
 
@@ -79,9 +81,18 @@ static bool read_step(struct step_reader *reader, uint64_t *code_ret, uint64_t *
     return code > STEP_LEAVE_REPAIRED || reader->open.count;
 }
 
-static const struct single_call *enter(struct step_reader *reader, uint64_t code)
+/** A step ends at each rename, give or take the nanoseconds that keep steps apart. */
+static thread_id row_of_step(const struct step_reader *reader, uint64_t length)
 {
-    vector_push(&reader->open, { .thread = reader->thread,
+    if (LIKELY(reader->tenures->count <= 1))
+        return reader->thread;
+    thread_id row = tenure_at(reader->tenures, reader->time + length / 2)->row;
+    return row == NO_THREAD ? reader->thread : row;
+}
+
+static const struct single_call *enter(struct step_reader *reader, thread_id thread, uint64_t code)
+{
+    vector_push(&reader->open, { .thread = thread,
                                  .stack = innermost(reader) + 1 + (stack_id)(code / 2),
                                  .depth = (uint32_t)reader->open.count,
                                  .is_inherited = code & 1,
@@ -110,14 +121,16 @@ bool step_reader_next(struct step_reader *reader, struct call_step *ret)
         code = STEP_LEAVE_REPAIRED;
         length = 0;
     }
-    *ret = (struct call_step){ .since = reader->time, .time = reader->time + length };
+    *ret = (struct call_step){ .since = reader->time,
+                               .time = reader->time + length,
+                               .thread = row_of_step(reader, length) };
     reader->time += length;
     if (code != STEP_GAP && reader->open.count) {
         ret->running = innermost(reader);
         vector_last(&reader->open).self += length;
     }
     if (code >= STEP_ENTER)
-        ret->entered = enter(reader, code - STEP_ENTER);
+        ret->entered = enter(reader, ret->thread, code - STEP_ENTER);
     else if (code <= STEP_LEAVE_REPAIRED)
         ret->left = leave(reader, code == STEP_LEAVE_REPAIRED);
     return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "profile/profile.h"
+#include "profile/renames.h"
 
 /** The values are stored. Each step comes with the nanoseconds since the one before. */
 enum step_code {
@@ -18,6 +18,7 @@ enum step_code {
 #define CALL_BLOCK_MAX_SIZE MIB
 
 struct single_call {
+    /** The row with the name that its thread had at its start. */
     thread_id thread;
     stack_id stack;
     /** How many calls are around it. */
@@ -40,6 +41,8 @@ struct call_step {
     stack_id running;
     uint64_t since;
     uint64_t time;
+    /** The row with the name that the thread had meanwhile. */
+    thread_id thread;
     /** The call that began, or that ended; else NULL. Valid until the next step. */
     const struct single_call *entered;
     const struct single_call *left;
@@ -49,6 +52,7 @@ struct call_step {
 struct step_reader {
     const struct profile *profile;
     thread_id thread;
+    const struct tenures *tenures;
     /** The outermost first. */
     VECTOR(struct single_call) open;
 
@@ -64,6 +68,7 @@ struct step_reader {
 /** One for each thread, by id. */
 struct step_readers {
     VECTOR_FIELDS(struct step_reader);
+    struct renames renames;
 };
 
 /** Borrows `profile`. */

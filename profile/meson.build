@@ -55,6 +55,7 @@ profile = declare_dependency(
     'query/tables/outline.c',
     'query/trace_quality.c',
     'query/warnings.c',
+    'renames.c',
     'renumbering.c',
     'sharing.c',
     'source_files.c',

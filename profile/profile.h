@@ -140,7 +140,7 @@ void profile_set_fate(struct profile *profile, uint32_t pid, int wait_status);
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread);
 /** The thread, to be changed at once. */
 struct profile_thread *profile_change_thread(struct profile *profile, thread_id thread);
-/** Keeps its earlier name among the renames. */
+/** Keeps its earlier name among the renames, unless `time` is that of its start or before. */
 void profile_rename_thread(struct profile *profile, thread_id thread, const char *name,
                            uint64_t time);
 

@@ -247,7 +247,15 @@ struct profile_thread {
     /** In a profile of the whole machine: the path of its last control group, if that is known. */
     string_id cgroup;
     process_id process;
+    /** It stands for an earlier row under a name that that gave up, last at `end`. See renames.h.
+     */
+    bool is_former_name;
 };
+
+static inline bool thread_names_process(const struct profile_thread *thread)
+{
+    return thread->tid == thread->pid && !thread->is_former_name;
+}
 
 /** A name that a thread gave up. */
 struct profile_rename {

@@ -219,6 +219,7 @@ static void add_sample(struct recorder *recorder, const struct event *event, mea
     if (pauses->is_paused)
         return;
     struct thread *thread = thread_table_find(&recorder->threads, event);
+    thread->was_sampled = true;
     stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event,
                        measure);
 }

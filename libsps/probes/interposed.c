@@ -1,8 +1,12 @@
-// The library functions that change the stack or the code behind the probes' backs. Each tells sps,
-// and calls the real one. Where a program gets around them, sps repairs by the next probe.
+// The library functions that change the stack, the code or a name behind the probes' backs. Each
+// tells sps, and calls the real one. Where a program gets around them, sps repairs by the next
+// probe.
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include "libsps/probes/probes.h"
@@ -96,5 +100,44 @@ EXPORTED int sigaltstack(const stack_t *restrict ss, stack_t *restrict oss)
     int result = ((int (*)(const stack_t *, stack_t *))next_function(&real, __func__))(ss, oss);
     if (result == 0 && ss && this_thread.slot)
         tell_of_altstack();
+    return result;
+}
+
+/** `old` is the name that the calling thread had before it tried to take another. */
+static void tell_of_name(const uint64_t old[2])
+{
+    struct trace_slot *slot = this_thread.slot;
+    if (!slot || syscall(SYS_prctl, PR_GET_NAME, slot->name) ||
+        memcmp(old, slot->name, sizeof slot->name) == 0)
+        return;
+    tell(TRACE_RENAME, old[0]);
+    tell(TRACE_RENAME, old[1]);
+}
+
+EXPORTED int prctl(int option, ...)
+{
+    va_list list;
+    va_start(list, option);
+    unsigned long words[4];
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        words[i] = va_arg(list, unsigned long);
+    va_end(list);
+    uint64_t old[2] = { 0 };
+    bool renames =
+        option == PR_SET_NAME && this_thread.slot && syscall(SYS_prctl, PR_GET_NAME, old) == 0;
+    int result = (int)syscall(SYS_prctl, option, words[0], words[1], words[2], words[3]);
+    if (renames && result == 0)
+        tell_of_name(old);
+    return result;
+}
+
+EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
+{
+    static void *_Atomic real;
+    uint64_t old[2] = { 0 };
+    bool renames = this_thread.slot && syscall(SYS_prctl, PR_GET_NAME, old) == 0;
+    int result = ((int (*)(pthread_t, const char *))next_function(&real, __func__))(thread, name);
+    if (renames && result == 0)
+        tell_of_name(old);
     return result;
 }

@@ -20,7 +20,7 @@
 #define TRACE_NAMESPACE_VARIABLE "SPS_TRACE_NAMESPACE"
 #define TRACE_NAMESPACE_LINK "/proc/self/ns/pid"
 /** The probes come with their sps, so any change to this file just takes a new number. */
-#define TRACE_MAGIC UINT64_C(0x3330656361727473)
+#define TRACE_MAGIC UINT64_C(0x3430656361727473)
 
 // The first threads get large rings. Memory is used only as far as it has been written.
 #define TRACE_SLOTS 4096
@@ -45,6 +45,7 @@ enum trace_event {
     TRACE_FORK,       // the serial by which the child will refer to this moment
     TRACE_SUSPEND,    // likewise for a fiber, whose stack the thread leaves
     TRACE_RESUME,     // that serial, or 0 for a stack that is not known
+    TRACE_RENAME,     // half of the name that it gives up; a second such event has the rest
     TRACE_THREAD_END, // nothing
     TRACE_STILL_HERE, // nothing
     // The second word has the position and, signed, the function's distance from the probe. The

@@ -187,6 +187,7 @@ static void get_thread(const struct profile *profile, const struct file_ids *ids
     row[5].number = thread->end;
     row[6].number = STORED(strings, thread->cgroup);
     row[7].number = STORED(processes, thread->process);
+    row[8].number = thread->is_former_name;
 }
 
 static bool put_thread(struct profile *profile, const union cell *row)
@@ -203,6 +204,7 @@ static bool put_thread(struct profile *profile, const union cell *row)
         .end = row[5].number,
         .cgroup = row[6].number,
         .process = row[7].number,
+        .is_former_name = row[8].number,
     };
     return row[1].number <= UINT32_MAX && row[2].number <= UINT32_MAX && REFERS(row[3], strings) &&
            REFERS(row[6], strings) && REFERS(row[7], processes);
@@ -491,7 +493,7 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
     [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, ID, PLAIN, PLAIN }, 1,
                           ROWS(processes), get_process, put_process },
-    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA }, 0,
+    [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA, PLAIN }, 0,
                           ROWS(threads), get_thread, put_thread },
     [TABLE_RENAMES] =   { "RNAM", { DELTA, DELTA, ID }, 0,    ROWS(renames), get_rename, put_rename },
     [TABLE_MEASURES] =  { "MEAS", { PLAIN, ID, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,

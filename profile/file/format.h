@@ -81,7 +81,7 @@ union cell {
 };
 
 #define NO_ROWS PROFILE_TABLE_COUNT
-#define TABLE_MAX_COLUMNS 8
+#define TABLE_MAX_COLUMNS 9
 
 struct table {
     char kind[5];

@@ -5,6 +5,7 @@
 struct thread_walk {
     struct call_event next;
     struct step_reader *reader;
+    /** Borrowed. */
     struct time_ranges times;
     /** The first of `times` that is not over. */
     size_t next_time;
@@ -30,7 +31,8 @@ static bool passes(struct query *query, stack_id stack)
 static bool tell(struct thread_walk *walk, struct query *query, const struct single_call *call,
                  bool is_exit)
 {
-    walk->next = (struct call_event){ is_exit, query_path(query, call->stack), *call };
+    walk->next =
+        (struct call_event){ is_exit, query_path(query, call->stack), *call, walk->reader->thread };
     return true;
 }
 
@@ -51,7 +53,7 @@ static bool advance(struct thread_walk *walk, struct query *query)
             !step_reader_next(reader, step))
             return false;
         if (touches_kept_time(walk) && depth > walk->kept && step->running &&
-            passes(query, step->running))
+            query->admitted_threads.items[step->thread] && passes(query, step->running))
             walk->kept = depth;
     }
 }
@@ -59,7 +61,6 @@ static bool advance(struct thread_walk *walk, struct query *query)
 static void thread_walk_destroy(struct thread_walk *walk)
 {
     step_reader_close(walk->reader);
-    vector_deinit(&walk->times);
     free(walk);
 }
 
@@ -85,12 +86,13 @@ void call_walk_init(struct call_walk *walk, struct query *query, thread_id threa
 {
     *walk = (struct call_walk){ .query = query };
     step_readers_init(&walk->readers, query->profile);
+    query_kept_cover(query, &walk->times);
     vector_for_each (reader, &walk->readers) {
         if (thread != NO_THREAD && thread != reader->thread)
             continue;
         struct thread_walk *added = xcalloc(1, sizeof *added);
         added->reader = reader;
-        query_kept_times(query, reader->thread, &added->times);
+        added->times = *span_cover_of_any_name(&walk->times, reader->tenures);
         if (advance(added, query))
             vector_push(&walk->threads, added);
         else
@@ -105,6 +107,7 @@ void call_walk_deinit(struct call_walk *walk)
     vector_for_each (thread, &walk->threads)
         thread_walk_destroy(*thread);
     vector_deinit(&walk->threads);
+    span_cover_deinit(&walk->times);
     step_readers_deinit(&walk->readers);
 }
 
@@ -130,11 +133,10 @@ static int compare_durations(const void *left, const void *right)
 
 static int compare_starts(const void *left, const void *right)
 {
-    const struct single_call *a = &((const struct call_event *)left)->call;
-    const struct single_call *b = &((const struct call_event *)right)->call;
-    if (a->thread != b->thread)
-        return COMPARE(a->thread, b->thread);
-    return COMPARE(a->start, b->start) ?: COMPARE(a->depth, b->depth);
+    const struct call_event *a = left, *b = right;
+    if (a->own_row != b->own_row)
+        return COMPARE(a->own_row, b->own_row);
+    return COMPARE(a->call.start, b->call.start) ?: COMPARE(a->call.depth, b->call.depth);
 }
 
 /** Returns the duration below which no call can be among the longest any more. */
@@ -182,7 +184,7 @@ void query_each_stretch(struct query *query, struct time_range time,
             if (!step.running || from >= to)
                 continue;
             struct profile_sample stretch = {
-                .time = from, .weight = to - from, .stack = step.running, .thread = reader->thread
+                .time = from, .weight = to - from, .stack = step.running, .thread = step.thread
             };
             path_id path = query_keep_in(query, &stretch, time).path;
             if (path)

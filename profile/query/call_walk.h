@@ -9,6 +9,8 @@ struct call_event {
     bool is_exit;
     path_id path;
     struct single_call call;
+    /** Of its thread, whatever name that had. */
+    thread_id own_row;
 };
 
 static inline uint64_t call_event_time(const struct call_event *event)
@@ -24,6 +26,8 @@ struct call_walk {
 
     // Private.
     struct step_readers readers;
+    /** Those that the query keeps. */
+    struct span_cover times;
     /** A heap, by the time of their next events. */
     VECTOR(struct thread_walk *) threads;
 };

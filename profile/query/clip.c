@@ -2,26 +2,29 @@
 
 #include "base/alloc.h"
 
-static bool clip_thread(struct step_reader *reader, const struct time_ranges *times,
+static bool clip_thread(struct step_reader *reader, const struct span_cover *cover,
                         const struct clip_visitor *visitor)
 {
+    const struct time_ranges *times = span_cover_of_any_name(cover, reader->tenures);
     // For each open call, whether it counts; and how many do.
     SCOPED(vector_guard) struct byte_vector counts = { 0 };
     size_t counting = 0;
     size_t next = 0; // the first of `times` that is not over
     struct call_step step;
     while ((next < times->count || counting) && step_reader_next(reader, &step)) {
+        bool has_kept_name = cover->items[step.thread].count;
         for (; next < times->count; next++) {
             struct time_range time = { MAX(step.since, times->items[next].from),
                                        MIN(step.time, times->items[next].to) };
-            if (step.running && time.from < time.to &&
-                !visitor->take_self(visitor->context, reader->thread, step.running, time))
+            if (has_kept_name && step.running && time.from < time.to &&
+                !visitor->take_self(visitor->context, step.thread, step.running, time))
                 return false;
             if (step.time < times->items[next].to)
                 break;
         }
         if (step.entered) {
-            vector_push(&counts, next < times->count && step.time >= times->items[next].from &&
+            vector_push(&counts, has_kept_name && next < times->count &&
+                                     step.time >= times->items[next].from &&
                                      !step.entered->is_inherited);
             counting += vector_last(&counts);
         } else if (step.left && counts.count && counts.items[--counts.count]) {
@@ -39,7 +42,7 @@ bool clip_walk(const struct profile *profile, const struct span_cover *times,
     SCOPED(step_readers_deinit) struct step_readers readers;
     step_readers_init(&readers, profile);
     vector_for_each (reader, &readers)
-        if (!clip_thread(reader, &times->items[reader->thread], visitor))
+        if (!clip_thread(reader, times, visitor))
             return false;
     return true;
 }

@@ -59,7 +59,7 @@ static enum gap_cause remaining_cause(const struct profile *profile, const struc
         return GAP_SKIPPED;
     uint64_t ended = 0;
     vector_for_each (thread, &profile->threads)
-        ended += thread->end > 0;
+        ended += thread->end && !thread->is_former_name;
     bool many_ended = ended >= MANY_THREADS && ended * measure->period_ns >= ns / 4;
     if (profile->facts.kernel_sampled)
         return many_ended ? GAP_SHORT_THREADS : GAP_OTHER;

@@ -13,7 +13,9 @@ void query_init(struct query *query, struct profile *profile, struct name_style 
 {
     *query = (struct query){ .profile = profile,
                              .places.profile = profile,
+                             .may_grow = !profile->facts.finished,
                              .measure = measure_of(profile, MAIN_MEASURE) };
+    profile_split_renamed_threads(profile);
     names_init(&query->names, profile, style);
     paths_init(&query->paths);
 }
@@ -172,6 +174,9 @@ static void begin_run(struct query *query, const struct filter *filter)
 {
     struct profile *profile = query->profile;
     profile_fill_unnamed_frames(profile);
+    if (query->may_grow)
+        profile_split_renamed_threads(profile);
+    query->may_grow = !profile->facts.finished;
     names_update(&query->names);
     query->measure = measure_of(profile, filter->measure);
     query->kept_measures = 1U << filter->measure;
@@ -273,7 +278,9 @@ static void sum_calls(struct query *query)
 {
     SCOPED(span_cover_deinit) struct span_cover times = { 0 };
 
-    if (query->time.from || query->time.to || query->spans.count) {
+    // The stored sums have no times, by which to tell a thread's names apart.
+    if (query->time.from || query->time.to || query->spans.count ||
+        (query->profile->renames.count && query_has_single_calls(query))) {
         query_kept_cover(query, &times);
         clip_calls(query->profile, &times, &query->clipped_sums);
         query->sums = &query->clipped_sums;

@@ -79,6 +79,7 @@ struct query {
     bool collapse_recursion;
 
     size_t place_count;
+    bool may_grow;
 };
 
 /** Borrows `profile`, which may grow between runs. */

@@ -11,7 +11,8 @@ enum {
 void span_cover_deinit(struct span_cover *cover)
 {
     vector_for_each (ranges, cover)
-        vector_deinit(ranges);
+        if (ranges->capacity)
+            vector_deinit(ranges);
     vector_deinit(cover);
 }
 
@@ -46,11 +47,30 @@ void span_cover_update(struct span_cover *cover, const struct profile *profile,
     if (!filter_has_spans(filter))
         return;
     vector_extend_to(cover, profile->threads.count);
+    SCOPED(renames_deinit) struct renames renames;
+    renames_init(&renames, profile);
     vector_for_each (marker, &profile->markers)
         if (is_program_span(marker) && filter_chooses_marker(filter, profile, marker))
-            vector_push(&cover->items[marker->thread], { marker->start, marker->end });
-    vector_for_each (ranges, cover)
-        merge(ranges);
+            vector_push(&cover->items[renames.items[marker->thread].own_row],
+                        { marker->start, marker->end });
+    // A span goes on under any name that its thread takes. With no capacity, ranges are borrowed.
+    for (thread_id id = 0; id < cover->count; id++) {
+        struct time_ranges *own = &cover->items[renames.items[id].own_row];
+        if (own == &cover->items[id])
+            merge(own);
+        else
+            cover->items[id] = (struct time_ranges){ own->items, own->count, 0 };
+    }
+}
+
+const struct time_ranges *span_cover_of_any_name(const struct span_cover *cover,
+                                                 const struct tenures *tenures)
+{
+    static const struct time_ranges none;
+    vector_for_each (tenure, tenures)
+        if (tenure->row != NO_THREAD && cover->items[tenure->row].count)
+            return &cover->items[tenure->row];
+    return &none;
 }
 
 uint64_t span_cover_length(const struct span_cover *cover, thread_id thread, uint64_t from,

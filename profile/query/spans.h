@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/query/filter.h"
+#include "profile/renames.h"
 
 /** In order, and apart from each other. */
 struct time_ranges {
@@ -18,6 +19,10 @@ struct span_cover {
 void span_cover_update(struct span_cover *cover, const struct profile *profile,
                        const struct filter *filter);
 void span_cover_deinit(struct span_cover *cover);
+
+/** The times of a thread. Under each of its names, it has these or none. */
+const struct time_ranges *span_cover_of_any_name(const struct span_cover *cover,
+                                                 const struct tenures *tenures);
 
 /** How much of the time from `from` up to `to` is covered. */
 uint64_t span_cover_length(const struct span_cover *cover, thread_id thread, uint64_t from,

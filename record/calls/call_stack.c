@@ -70,13 +70,18 @@ void call_stack_pause(struct call_stack *stack)
     stack->is_paused = true;
 }
 
-void call_stack_skip(struct call_stack *stack, uint64_t time)
+void call_stack_end_step(struct call_stack *stack)
 {
     // Behind a call that is not logged yet, the gap comes a little early.
     if (stack->settled == stack->open.count || !stack->limits->least_ns) {
         log_gaps(stack, stack->skipped);
         call_log_advance(&stack->log, own_time(stack));
     }
+}
+
+void call_stack_skip(struct call_stack *stack, uint64_t time)
+{
+    call_stack_end_step(stack);
     if (time > stack->time) {
         stack->skipped += time - stack->time;
         stack->time = time;

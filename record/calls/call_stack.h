@@ -91,6 +91,8 @@ static inline void call_stack_advance(struct call_stack *stack, int64_t time)
         stack->time = (uint64_t)time;
 }
 
+/** Logs the time so far, so that no step goes on past this moment. */
+void call_stack_end_step(struct call_stack *stack);
 void call_stack_pause(struct call_stack *stack);
 /** Moves on to `time`, and gives the time until then to no call. Ends a pause. */
 void call_stack_skip(struct call_stack *stack, uint64_t time);

@@ -220,7 +220,6 @@ void trace_roster_read_names(struct trace_roster *roster)
                          &stat) ||
             trace_life_is_over(&thread->slot->life))
             continue;
-        profile_rename_thread(profile, thread->id, stat.name,
-                              trace_context_time(roster->context, entry->last_seen_alive));
+        profile_rename_thread(profile, thread->id, stat.name, 0);
     }
 }

@@ -66,7 +66,28 @@ static void take_name(struct trace_thread *thread)
         return;
     memcpy(thread->name, name, sizeof name);
     struct profile *profile = thread->context->timeline.profile;
-    profile_rename_thread(profile, thread->id, name, thread->calls.time);
+    profile_rename_thread(profile, thread->id, name, 0);
+}
+
+/** The new name comes with the next rename, or is found out later. */
+static void give_up_name(struct trace_thread *thread, uint64_t half)
+{
+    thread->old_name[thread->has_half_a_name] = half;
+    thread->has_half_a_name = !thread->has_half_a_name;
+    if (thread->has_half_a_name)
+        return;
+    struct call_stack *calls = &thread->calls;
+    struct profile *profile = thread->context->timeline.profile;
+    bool has_ended_calls = calls->log.nodes.count > 1 + calls->open.count;
+    bool is_set_up =
+        !thread->was_renamed && !has_ended_calls && thread->tid != thread->image->pid &&
+        calls->time - calls->skipped < profile->threads.items[thread->id].start + NAMING_TIME;
+    thread->was_renamed = true;
+    if (is_set_up)
+        return;
+    call_stack_end_step(calls);
+    string_id name = profile_intern_string(profile, (const char *)thread->old_name);
+    vector_push(&profile->renames, { calls->time, thread->id, name });
 }
 
 /** Takes the fork out of the context. Returns false if it is not there. */
@@ -277,6 +298,8 @@ static void handle_rare(struct trace_thread *thread, enum trace_event kind, uint
             call_stack_suspend(&thread->calls);
         if (kind == TRACE_RESUME)
             resume_fiber(thread, (uint32_t)word);
+        if (kind == TRACE_RENAME)
+            give_up_name(thread, word);
         if (kind == TRACE_THREAD_END)
             call_stack_abandon(&thread->calls, thread->calls.open.count);
     }

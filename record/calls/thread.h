@@ -70,6 +70,10 @@ struct trace_thread {
     uint32_t altstack;
     uint32_t altstack_size;
     char name[sizeof((struct trace_slot *)0)->name + 1];
+    /** With room for its end. */
+    uint64_t old_name[3];
+    bool has_half_a_name;
+    bool was_renamed;
     bool is_damaged;
 };
 

@@ -39,7 +39,8 @@ void marker_threads_update(struct marker_threads *threads)
     size_t count = threads->profile->threads.count;
     threads->own_namespace = threads->own_namespace ?: pid_namespace_of((uint32_t)getpid());
     for (; threads->known < count; threads->known++)
-        add_alias(threads, (struct thread_alias){ 0, all[threads->known].tid, threads->known });
+        if (!all[threads->known].is_former_name)
+            add_alias(threads, (struct thread_alias){ 0, all[threads->known].tid, threads->known });
 
     for (; threads->has_foreigners && threads->asked < count; threads->asked++) {
         const struct profile_thread *thread = &all[threads->asked];

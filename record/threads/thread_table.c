@@ -4,6 +4,8 @@
 
 /** How long a thread is kept after its exit. */
 #define LINGER_TIME (10 * NS_PER_MS)
+/** Samples this early are of the code that starts a thread, and go under the name that it sets. */
+#define STARTING_TIME NS_PER_MS
 
 static struct process *process_of(const struct thread_table *threads, uint32_t pid)
 {
@@ -159,8 +161,12 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
 
 void thread_table_on_name(struct thread_table *threads, const struct event *event)
 {
-    profile_rename_thread(threads->profile, thread_table_find(threads, event)->id, event->name,
-                          timeline_time(threads->timeline, event->time));
+    const struct thread *thread = thread_table_find(threads, event);
+    const struct profile_thread *row = &threads->profile->threads.items[thread->id];
+    uint64_t time = timeline_time(threads->timeline, event->time);
+    bool is_set_up = row->tid != row->pid && row->name == name_of(threads, row->pid) &&
+                     time < row->start + (thread->was_sampled ? STARTING_TIME : NAMING_TIME);
+    profile_rename_thread(threads->profile, thread->id, event->name, is_set_up ? 0 : time);
 }
 
 void thread_table_on_exit(struct thread_table *threads, const struct event *event)

@@ -11,6 +11,7 @@ struct thread {
     /** When it exited, on the source's clock; else 0. */
     uint64_t exited;
     uint64_t next_cgroup_look;
+    bool was_sampled;
     struct thread_stacks stacks;
     /** NULL unless its wall time is recorded. Whoever sets it frees it. */
     struct wall_thread *wall;

@@ -35,3 +35,6 @@ static inline void timeline_mark(const struct timeline *timeline, const char *na
         profile_mark(timeline->profile, name, detail, timeline_time(timeline, start),
                      timeline_time(timeline, end));
 }
+
+/** A thread that has done no work by then, and gives up its first name, was only being set up. */
+#define NAMING_TIME (250 * NS_PER_MS)

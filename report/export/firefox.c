@@ -207,7 +207,7 @@ static void write_thread(struct firefox *file, const struct selected_thread *sel
     json_put_name(json, "name", thread_name(file->profile, thread));
     json_put_name(json, "processName", thread_name(file->profile, process));
     json_put_name(json, "processType", "default");
-    json_put_bool(json, "isMainThread", thread->tid == thread->pid);
+    json_put_bool(json, "isMainThread", thread_names_process(thread));
     json_put_name(json, "pid", pid);
     if (strchr(tid, '.'))
         json_put_name(json, "tid", tid);

@@ -38,10 +38,10 @@ static void list_threads(struct selection *selection)
     const struct profile *profile = selection->query->profile;
     SCOPED(map_deinit) struct map mains = { 0 };
     vector_for_each (thread, &profile->threads)
-        if (thread->tid == thread->pid && !map_get(&mains, thread->pid))
+        if (thread_names_process(thread) && !map_get(&mains, thread->pid))
             map_put(&mains, thread->pid, thread);
     vector_for_each (thread, &profile->threads) {
-        if (thread->tid == thread->pid || !map_get(&mains, thread->pid))
+        if (thread_names_process(thread) || !map_get(&mains, thread->pid))
             map_put(&mains, thread->pid, thread);
         vector_push(&selection->threads,
                     { .thread = thread, .process = map_get(&mains, thread->pid) });

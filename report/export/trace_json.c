@@ -39,14 +39,22 @@ struct writer {
     uint64_t weight;
 };
 
-static void begin_event(yajl_gen json, const char *phase, const char *name,
+/** A track has one name, so each former name of a thread gets a track, with an id that none has. */
+static uint32_t track_of(const struct profile *profile, const struct profile_thread *thread)
+{
+    return thread->is_former_name ? OWN_PID + 1 + (uint32_t)(thread - profile->threads.items)
+                                  : thread->tid;
+}
+
+static void begin_event(const struct writer *writer, const char *phase, const char *name,
                         const struct profile_thread *thread)
 {
+    yajl_gen json = writer->json;
     yajl_gen_map_open(json);
     json_put_name(json, "ph", phase);
     json_put_name(json, "name", name);
     json_put_integer(json, "pid", thread->pid);
-    json_put_integer(json, "tid", thread->tid);
+    json_put_integer(json, "tid", track_of(writer->query->profile, thread));
 }
 
 static void end_event(yajl_gen json, const char *key, const char *argument)
@@ -58,13 +66,13 @@ static void end_event(yajl_gen json, const char *key, const char *argument)
     yajl_gen_map_close(json);
 }
 
-static void write_names(yajl_gen json, const struct profile_thread *thread,
+static void write_names(const struct writer *writer, const struct profile_thread *thread,
                         const char *process_name, const char *name)
 {
-    begin_event(json, "M", "process_name", thread);
-    end_event(json, "name", process_name);
-    begin_event(json, "M", "thread_name", thread);
-    end_event(json, "name", name);
+    begin_event(writer, "M", "process_name", thread);
+    end_event(writer->json, "name", process_name);
+    begin_event(writer, "M", "thread_name", thread);
+    end_event(writer->json, "name", name);
 }
 
 /** A span need not nest with the slices or with other spans, so it is an async event. */
@@ -76,7 +84,7 @@ static void write_marker(struct writer *writer, const struct profile_marker *mar
     bool is_span = marker->end > marker->start;
     writer->span_count += is_span;
     for (int is_end = 0; is_end <= is_span; is_end++) {
-        begin_event(json,
+        begin_event(writer,
                     is_end    ? "e"
                     : is_span ? "b"
                               : "i",
@@ -104,7 +112,7 @@ static void write_slice(struct writer *writer, const struct slice *slice)
     vector_reserve(&writer->text, strlen(*quoted) + 256);
     char *at = stpcpy(stpcpy(writer->text.items, "\n{\"ph\":\"X\",\"name\":"), *quoted);
     at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
-    at = write_decimal(stpcpy(at, ",\"tid\":"), thread->tid, 0);
+    at = write_decimal(stpcpy(at, ",\"tid\":"), track_of(query->profile, thread), 0);
     at = write_decimal(stpcpy(at, ",\"ts\":"), slice->start, US_DECIMALS);
     at = write_decimal(stpcpy(at, ",\"dur\":"), slice->end - slice->start, US_DECIMALS);
     if (query->measure.unit != UNIT_NANOSECONDS) {
@@ -177,19 +185,20 @@ static void write_samples(struct writer *writer, const struct selected_thread *t
 }
 
 /**
- * Writes what lies of a call in `times`. No two calls start or end together, so their order doesn't
- * matter; but those that fill one of the times are cut alike, and wait for their callers.
+ * Writes what lies of a call in `times`, within `part`, on the track of `row`. No two calls start
+ * or end together, so their order doesn't matter; but those that fill one of the times are cut
+ * alike, and wait for their callers.
  */
-static void write_call(struct writer *writer, const struct call_event *exit,
-                       const struct time_ranges *times)
+static void write_part(struct writer *writer, const struct call_event *exit, thread_id row,
+                       const struct time_ranges *times, struct time_range part)
 {
-    for (size_t i = vector_count_up_to(times, to, exit->call.start);
-         i < times->count && times->items[i].from < exit->call.end; i++) {
-        struct time_range time = times->items[i];
-        struct slice slice = { .start = MAX(exit->call.start, time.from),
-                               .end = MIN(exit->call.end, time.to),
-                               .path = exit->path,
-                               .thread = exit->call.thread };
+    uint64_t start = MAX(exit->call.start, part.from), end = MIN(exit->call.end, part.to);
+    for (size_t i = vector_count_up_to(times, to, start);
+         start < end && i < times->count && times->items[i].from < end; i++) {
+        struct time_range time = { MAX(times->items[i].from, part.from),
+                                   MIN(times->items[i].to, part.to) };
+        struct slice slice = { MAX(start, time.from), MIN(end, time.to), .path = exit->path,
+                               .thread = row };
         if (slice.start == time.from && slice.end == time.to)
             vector_push(&writer->slices, slice);
         else
@@ -197,17 +206,27 @@ static void write_call(struct writer *writer, const struct call_event *exit,
     }
 }
 
+/** A part for each name that the thread had during the call. */
+static void write_call(struct writer *writer, const struct call_event *exit,
+                       const struct call_walk *walk)
+{
+    const struct tenures *tenures = walk->readers.items[exit->own_row].tenures;
+    const struct tenure *last = tenure_at(tenures, exit->call.end);
+    for (const struct tenure *at = tenure_at(tenures, exit->call.start); at <= last; at++)
+        if (at->row != NO_THREAD)
+            write_part(writer, exit, at->row, &walk->times.items[at->row],
+                       (struct time_range){ at > tenures->items ? at[-1].until : 0, at->until });
+}
+
 static void write_calls(struct writer *writer, const struct export_job *job)
 {
     struct query *query = job->query;
-    SCOPED(span_cover_deinit) struct span_cover times = { 0 };
-    query_kept_cover(query, &times);
     SCOPED(call_walk_deinit) struct call_walk walk;
     call_walk_init(&walk, query, NO_THREAD);
     for (struct call_event event; call_walk_next(&walk, &event) && !ferror(job->out);)
         if (event.is_exit &&
             share_of(query_weights(query, event.path).total, query->weight) >= job->least_share)
-            write_call(writer, &event, &times.items[event.call.thread]);
+            write_call(writer, &event, &walk);
     while (writer->slices.count)
         write_slice(writer, &writer->slices.items[--writer->slices.count]);
 }
@@ -221,15 +240,15 @@ static void write_threads(struct writer *writer)
     SCOPED(free_guard) uint64_t *ends = xcalloc(selection->threads.count, sizeof *ends);
     vector_for_each (selected, &selection->threads) {
         const struct profile_thread *thread = selected->thread;
-        write_names(writer->json, thread, thread_name(profile, selected->process),
+        write_names(writer, thread, thread_name(profile, selected->process),
                     thread_name(profile, thread));
         vector_for_each (marker, &selected->markers)
             write_marker(writer, marker, thread);
         if (query_has_call_counts(writer->query))
             continue;
-        uint64_t *end =
-            map_get(&end_of_tid, thread->tid) ?: &ends[selected - selection->threads.items];
-        map_put(&end_of_tid, thread->tid, end);
+        uint32_t track = track_of(profile, thread);
+        uint64_t *end = map_get(&end_of_tid, track) ?: &ends[selected - selection->threads.items];
+        map_put(&end_of_tid, track, end);
         writer->now = *end;
         write_samples(writer, selected);
         *end = writer->now;
@@ -270,7 +289,7 @@ static void write_trace(const struct export_job *job)
     if (query_has_single_calls(job->query))
         write_calls(&writer, job);
     if (selection.own_markers.count)
-        write_names(json, &profiler, EXPORTER_NAME, EXPORTER_NAME);
+        write_names(&writer, &profiler, EXPORTER_NAME, EXPORTER_NAME);
     vector_for_each (marker, &selection.own_markers)
         write_marker(&writer, marker, &profiler);
     yajl_gen_array_close(json);

@@ -1,4 +1,4 @@
-foreach name : ['annotate', 'measures', 'views']
+foreach name : ['annotate', 'measures', 'renames', 'views']
   program = executable(
     'test_' + name,
     'test_' + name + '.c',

@@ -114,7 +114,7 @@ void query_actors(struct query *query, struct actors *ret)
             *process = (struct actor){ .thread = id, .is_process = true };
             map_put(&process_of_pid, thread->pid, process);
         }
-        if (thread->tid == thread->pid) // it goes by the name of its last exec
+        if (thread_names_process(thread)) // it goes by the name of its last exec
             process->thread = id;
         process->samples += threads[id].samples;
         process->weight += threads[id].weight;
@@ -142,7 +142,7 @@ static thread_id *find_heads(const struct profile *profile, enum grouping groupi
         keys[id] = grouping == GROUP_BY_PROCESS                    ? threads[id].pid
                    : profile_thread_is_idle(profile, &threads[id]) ? UINT64_MAX
                                                                    : threads[id].cgroup;
-        if (threads[id].tid == threads[id].pid || !map_get(&heads, keys[id]))
+        if (thread_names_process(&threads[id]) || !map_get(&heads, keys[id]))
             map_put(&heads, keys[id], &head_of[id]);
     }
     for (thread_id id = 0; id < profile->threads.count; id++)
