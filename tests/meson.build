@@ -13,7 +13,7 @@ add_test_setup(
 )
 
 # ./dev test and ./dev test-sanitized both run each test, unless it is in one of these suites too.
-#   slow        a campaign, which only ./dev test-sanitized runs
+#   slow        a campaign or a second browser, which only ./dev test-sanitized runs
 #   only_plain  a browser or a shell does the work, or the sanitizers would spoil what it measures
 # A test that takes more than five seconds has a priority, so that no core waits for it at the end.
 

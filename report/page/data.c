@@ -3,20 +3,13 @@
 #include "base/text.h"
 #include "profile/query/call_walk.h"
 #include "profile/query/tables/markers.h"
-#include "report/export/compact_json.h"
+#include "report/page/numbering.h"
 #include "report/page/overview.h"
 #include "report/page/slices.h"
 #include "report/page/tones.h"
 
 enum {
     MOST_SINGLE_CALLS = 100000
-};
-
-/** Numbers the ids that are used anew, in the order in which they are first used. */
-struct numbering {
-    struct u32_vector ids;
-    /** By id: its number plus one. */
-    struct u32_vector numbers;
 };
 
 struct data {
@@ -30,25 +23,8 @@ struct data {
     struct numbering threads;
 };
 
-static uint32_t number_of(struct numbering *numbering, uint32_t id)
-{
-    vector_extend_to(&numbering->numbers, id + 1);
-    if (!numbering->numbers.items[id]) {
-        vector_push(&numbering->ids, id);
-        numbering->numbers.items[id] = (uint32_t)numbering->ids.count;
-    }
-    return numbering->numbers.items[id] - 1;
-}
-
-static void numbering_deinit(struct numbering *numbering)
-{
-    vector_deinit(&numbering->ids);
-    vector_deinit(&numbering->numbers);
-}
-
 static void data_deinit(struct data *data)
 {
-    yajl_gen_free(data->json);
     vector_for_each (series, &data->all_series)
         series_deinit(series);
     vector_deinit(&data->all_series);
@@ -98,8 +74,7 @@ static void number_threads(struct data *data)
             number_of(&data->threads, thread);
 }
 
-/** Numbers the paths depth first. */
-static void put_paths(struct data *data)
+static void put_used_paths(struct data *data)
 {
     const struct paths *paths = &data->query->paths;
     SCOPED(free_guard) bool *used = xcalloc(paths->count, sizeof *used);
@@ -109,36 +84,8 @@ static void put_paths(struct data *data)
         vector_for_each (gap, &series->gaps)
             used[gap->path] = true;
     }
-    for (size_t path = paths->count - 1; path > PATH_ROOT; path--)
-        used[paths->items[path].parent] |= used[path];
-
-    SCOPED(vector_guard) struct u32_vector waiting = { 0 };
-    vector_push(&waiting, PATH_ROOT);
-    while (waiting.count) {
-        path_id path = waiting.items[--waiting.count];
-        number_of(&data->paths, path);
-        path_for_each_child (child, paths, path)
-            if (used[child])
-                vector_push(&waiting, child);
-    }
-
-    yajl_gen json = data->json;
-    json_put_map(json, "paths");
-    json_put_array(json, "climb");
-    path_id previous = PATH_ROOT;
-    vector_for_each (path, &data->paths.ids) {
-        uint64_t climb = 0;
-        for (; previous != paths->items[*path].parent; previous = paths->items[previous].parent)
-            climb++;
-        json_integer(json, climb);
-        previous = *path;
-    }
-    yajl_gen_array_close(json);
-    json_put_each(json, "name", path, &data->paths.ids,
-                  json_integer(json, number_of(&data->names, paths->items[*path].name)));
-    yajl_gen_map_close(json);
+    put_paths(data->json, paths, used, &data->paths, &data->names);
 }
-
 /** "" where it would say nothing more. */
 static const char *longer_name(const struct names *names, name_id name)
 {
@@ -292,20 +239,18 @@ static void put_markers(struct data *data)
     yajl_gen_map_close(json);
 }
 
-void page_write_data(FILE *out, struct query *query, double least_share)
+void put_page_data(yajl_gen json, struct query *query, double least_share)
 {
-    SCOPED(data_deinit) struct data data = { .json = compact_json_create(out), .query = query };
+    SCOPED(data_deinit) struct data data = { .json = json, .query = query };
     take_all_series(&data);
     marker_groups_init(&data.markers, query, query->time);
     number_threads(&data);
 
-    yajl_gen_map_open(data.json);
-    put_overview(data.json, query, least_share);
-    put_paths(&data);
+    put_overview(json, query, least_share);
+    put_used_paths(&data);
     put_names(&data);
     put_threads(&data);
-    json_put_each(data.json, "allSeries", series, &data.all_series, add_series(&data, series));
+    json_put_each(json, "allSeries", series, &data.all_series, add_series(&data, series));
     put_markers(&data);
     put_calls(&data);
-    yajl_gen_map_close(data.json);
 }

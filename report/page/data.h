@@ -1,7 +1,8 @@
 // The profile as the page reads it: JSON, whose types are in web/profile.js.
 #pragma once
 
-#include "report/export/export.h"
+#include "profile/query/query.h"
+#include "report/export/compact_json.h"
 
 /** It has no name, thread or marker that the filter drops. */
-void page_write_data(FILE *out, struct query *query, double least_share);
+void put_page_data(yajl_gen json, struct query *query, double least_share);

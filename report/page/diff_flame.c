@@ -94,6 +94,7 @@ void diff_picture_write(const struct diff_picture *picture, FILE *out)
     struct flame flame = { .names = &diff->new->names,
                            .paths = paths,
                            .widths = widths,
+                           .totals = { widths },
                            .least_share = picture->least_share,
                            .box_of = box_of,
                            .context = &(struct sides){ diff, old } };

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Usage: embed.py OUTPUT.c SOURCE...
 
-Joins the sources in web/ into the texts that assets.h declares. The modules become one, in the
-order given, so their top-level names have to differ.
+Joins the sources in web/ into the texts that assets.h declares. A script and the modules that it
+imports become one, so their top-level names have to differ.
 """
 import base64
 import hashlib
@@ -22,6 +22,15 @@ def join(sources: list[Path], suffix: str) -> str:
     return compact(re.sub(r"^(import [^;]*;|export )", "", text, flags=re.MULTILINE))
 
 
+def with_imports(module: Path, ordered: list[Path]) -> list[Path]:
+    """Appends the module to `ordered`, after those that it needs."""
+    if module not in ordered:
+        for name in re.findall(r'^import [^;]*"(.*)";', module.read_text("utf-8"), re.MULTILINE):
+            with_imports(module.parent / name, ordered)
+        ordered.append(module)
+    return ordered
+
+
 def policy_hash(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
@@ -31,16 +40,17 @@ def define(name: str, text: str) -> str:
 
 
 def main(output: Path, sources: list[Path]) -> None:
-    picture = [path for path in sources if path.stem == "picture"]
-    sources = [path for path in sources if path not in picture]
+    scripts = {path.stem: join(with_imports(path, []), ".js")
+               for path in sources if path.stem in ("cut_off", "main", "picture")}
     page = join(sources, ".html")
-    for name, text in ("STYLE", join(sources, ".css")), ("SCRIPT", join(sources, ".js")):
+    for name, text in (("STYLE", join(sources, ".css")), ("CUT_OFF", scripts["cut_off"]),
+                       ("SCRIPT", scripts["main"])):
         page = page.replace(f"@{name}_HASH@", policy_hash(text)).replace(f"@{name}@", text)
     pieces = zip(("page_before_title", "page_before_profile", "page_end"),
                  re.split("@TITLE@|@PROFILE@", page))
     output.write_text('#include "report/page/assets.h"\n' +
                       "".join(define(name, text) for name, text in pieces) +
-                      define("picture_script", join(picture, ".js")))
+                      define("picture_script", scripts["picture"]))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 #include "report/page/flame.h"
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "report/page/assets.h"
 #include "report/page/markup.h"
+#include "report/page/numbering.h"
+#include "report/page/packer.h"
 
 // In pixels. web/picture.js has some of them too.
 enum {
@@ -143,6 +146,33 @@ static void write_title(const struct flame *flame, FILE *out)
     fputs("</title>\n", out);
 }
 
+/** A search has to count the calls that are too narrow for a box. */
+static void write_stacks(const struct flame *flame, FILE *out)
+{
+    SCOPED(free_guard) bool *used = xcalloc(flame->paths->count, sizeof *used);
+    for (path_id path = 0; path < flame->paths->count; path++)
+        used[path] = flame->widths[path] > 0;
+    SCOPED(numbering_deinit) struct numbering paths = { 0 };
+    SCOPED(numbering_deinit) struct numbering names = { 0 };
+    struct packer packer;
+    packer_init(&packer);
+    yajl_gen json = packer.json;
+    put_paths(json, flame->paths, used, &paths, &names);
+    json_put_each(json, "names", name, &names.ids, json_name(json, name_text(flame->names, *name)));
+    json_put_array(json, "totals");
+    for (size_t run = 0; run < ARRAY_SIZE(flame->totals) && flame->totals[run]; run++) {
+        yajl_gen_array_open(json);
+        vector_for_each (path, &paths.ids)
+            json_integer(json, (int64_t)flame->totals[run][*path]);
+        yajl_gen_array_close(json);
+    }
+    yajl_gen_array_close(json);
+
+    fputs("<metadata id=\"stacks\">", out);
+    packer_finish(&packer, out);
+    fputs("</metadata>\n", out);
+}
+
 void flame_write(const struct flame *flame, FILE *out, bool in_page)
 {
     SCOPED(vector_guard) struct layout layout = { 0 };
@@ -164,7 +194,7 @@ void flame_write(const struct flame *flame, FILE *out, bool in_page)
             "viewBox=\"0 0 %d %u\" font-family=\"Menlo, Consolas, 'DejaVu Sans Mono', monospace\" "
             "font-size=\"11\" fill=\"#1b1f27\">\n",
             WIDTH, height, WIDTH, height);
-    fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<g>", out);
+    fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<g id=\"heading\">", out);
     write_title(flame, out);
     write_heading(flame, out);
     fputs("</g>\n<g id=\"boxes\" stroke=\"#fff\" stroke-width=\".4\">\n"
@@ -172,7 +202,9 @@ void flame_write(const struct flame *flame, FILE *out, bool in_page)
           out);
     for (size_t i = 0; i < layout.count && !ferror(out); i++)
         write_box(flame, out, &layout.items[i], top);
-    fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
+    fputs("</g>\n", out);
+    write_stacks(flame, out);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
 }
 
 void flame_deinit(struct flame *flame)

@@ -32,6 +32,8 @@ struct flame {
     const struct paths *paths;
     /** By path. None is less than the sum of its children's. */
     const double *widths;
+    /** By path, for one run or for two: the totals whose share a search gives. */
+    const double *totals[2];
     /** Narrower boxes are left out; 0 for those that could not be seen. */
     double least_share;
     struct box (*box_of)(path_id path, const void *context);

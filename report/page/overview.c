@@ -79,6 +79,7 @@ void put_overview(yajl_gen json, const struct query *query, double least_share)
     json_put_name(json, "target", target);
     json_put_name(json, "summary", summary);
     json_put_name(json, "filter", filter);
+    json_put_count(json, "threadCount", count_threads(profile));
     put_facts(json, profile, &counts);
     put_quality(json, query, &counts);
 

@@ -70,6 +70,7 @@ static void write_svg(const struct export_job *job)
     struct flame flame = { .names = &query->names,
                            .paths = &query->paths,
                            .widths = widths,
+                           .totals = { widths },
                            .least_share = job->least_share,
                            .box_of = box_of,
                            .context = &picture,

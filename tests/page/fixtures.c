@@ -4,6 +4,8 @@
 #include "profile/file/writer.h"
 #include "tests/profile/sketch.h"
 
+#define LONG_PREFIX "a_namespace_with_a_long_name::AndAClassWhoseNameIsNoShorter::method_that_"
+
 static struct error *save(struct profile *profile, const char *path)
 {
     struct error *error = profile_save(profile, path);
@@ -51,6 +53,41 @@ static struct profile *wall(void)
     sketch_samples(profile, app, "main|finish", 100);
     mark(profile, app, "request", 150, 300);
     mark(profile, app, "request", 800, 950);
+    return profile;
+}
+
+/** One sample that stands for `us`, whatever the period. */
+static void weigh(struct profile *profile, thread_id thread, const char *frames, uint64_t us)
+{
+    sketch_samples(profile, thread, frames, 1);
+    vector_last(&profile->samples).weight = us * NS_PER_US;
+    profile->facts.wall_ns += us * NS_PER_US - NS_PER_MS;
+    profile->facts.cpu_ns += us * NS_PER_US - NS_PER_MS;
+}
+
+static struct profile *crowd(void)
+{
+    struct profile *profile = sketch_profile();
+    thread_id shell = sketch_thread(profile, "sh", 10, 10);
+    thread_id app = sketch_thread(profile, "app", 10, 10);
+    thread_id worker = sketch_thread(profile, "worker", 10, 11);
+    sketch_thread(profile, "idle", 10, 12);
+    for (int i = 0; i < 4; i++)
+        weigh(profile, worker, "run|" LONG_PREFIX "reads", 100000);
+    profile->facts.wall_ns = 0;
+    weigh(profile, shell, "main|execve", 30000);
+    for (int i = 0; i < 500; i++) {
+        SCOPED(free_guard) char *frames = xasprintf("main|dispatch|handler_%d|needle", i);
+        weigh(profile, app, frames, 100);
+    }
+    weigh(profile, app, "main|needle", 17000);
+    weigh(profile, app, "main|operator+", 120000);
+    weigh(profile, app, "main|operator[]", 83000);
+    weigh(profile, app, "main|" LONG_PREFIX "writes", 300000);
+    mark(profile, app, "request", 90, 300);
+    mark(profile, worker, "job", 0, 150);
+    for (int i = 0; i < 10003; i++)
+        mark(profile, worker, "tick", 400, 401);
     return profile;
 }
 
@@ -164,6 +201,6 @@ static struct profile *trace(bool is_large)
 struct error *write_fixtures(void)
 {
     return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps")
-           ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
+           ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
            ?: save(trace(true), "large.sps");
 }

@@ -12,6 +12,8 @@
  *   plain.sps    1 s of CPU time on two threads, with markers and a note; 250 ms are unsampled
  *   fixed.sps    the same after a change: lex is gone, sort has doubled, and cache is new
  *   wall.sps     a thread that works, blocks and works again
+ *   crowd.sps    1 s in samples of uneven weights: two threads at once, an exec, an idle thread,
+ *                500 tiny calls, long names, and 10,005 markers
  *   hostile.sps  HOSTILE_NAME as its command, thread, function, marker and note
  *   deep.sps     stacks that are 20,000 calls deep
  *   trace.sps    26 calls on two threads

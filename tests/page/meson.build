@@ -8,16 +8,20 @@ test('pictures', program, depends: sps, suite: 'page')
 
 node = find_program('node', required: false)
 if node.found()
+  fixture_writer = executable('write_fixtures', 'write_fixtures.c', dependencies: page_fixtures)
   test(
     'browser',
     node,
-    args: [
-      files('run.js'),
-      sps,
-      executable('write_fixtures', 'write_fixtures.c', dependencies: page_fixtures),
-    ],
+    args: [files('run.js'), sps, fixture_writer, 'chromium'],
     suite: ['page', 'only_plain'],
     priority: 1,
-    timeout: 90,
+    timeout: 180,
+  )
+  test(
+    'firefox',
+    node,
+    args: [files('run.js'), sps, fixture_writer, 'firefox'],
+    suite: ['page', 'slow'],
+    timeout: 600,
   )
 endif

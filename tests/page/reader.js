@@ -8,6 +8,8 @@ const PATIENCE_MS = 120000;
 /** At least that of main.js. */
 const ADDRESS_DELAY_MS = 150;
 
+let filesWritten = 0;
+
 /** What a row of the page and a row of a report have in common: shares, times, counts and a name. */
 function essenceOf(row) {
     const figure = /^\s*(\.(?= )|<?[\d.]+%|[\d.]+ (ns|us|ms|s|min)\b|[\d,.]+(?= ))/;
@@ -19,14 +21,25 @@ function essenceOf(row) {
 }
 
 class Reader {
-    static async create(browser, sps) {
-        const page = await browser.newPage({ viewport: { width: 1000, height: 700 }, reducedMotion: "reduce" });
+    static async create(browser, sps, options = {}) {
+        const page = await browser.newPage({ viewport: { width: 1000, height: 700 }, reducedMotion: "reduce", ...options });
         page.setDefaultTimeout(PATIENCE_MS);
-        const reader = Object.assign(new Reader(), { page, program: sps, complaints: [], opened: 0 });
+        const reader = Object.assign(new Reader(), { browser, page, program: sps, complaints: [] });
         page.on("console", (message) => reader.complaints.push(message.text()));
         page.on("pageerror", (error) => reader.complaints.push(error.stack));
         page.on("request", (request) => request.isNavigationRequest() || reader.complaints.push(request.url()));
         return reader;
+    }
+
+    /** Runs `test` with another reader, in a window of its own. Returns that one's complaints. */
+    async aside(test, options) {
+        const other = await Reader.create(this.browser, this.program, options);
+        try {
+            await test(other);
+        } finally {
+            await other.page.close();
+        }
+        return other.complaints;
     }
 
     sps(words) {
@@ -36,9 +49,18 @@ class Reader {
 
     /** Runs `sps WORDS -o FILE`, and goes there. */
     async visit(words, suffix) {
-        const file = `${++this.opened}.${suffix}`;
+        const file = `${++filesWritten}.${suffix}`;
         this.sps(`${words} -o ${file}`);
+        await this.goTo(file);
+    }
+
+    async goTo(file) {
         await this.page.goto(pathToFileURL(file).href);
+    }
+
+    async reload() {
+        await this.page.reload();
+        await awaitDrawn(this.page);
     }
 
     async open(words) {
@@ -65,6 +87,16 @@ class Reader {
         assert.match(await this.text(selector), pattern);
     }
 
+    /** No tab that these keys open is wider than the window. */
+    async expectToFit(keys) {
+        for (const key of keys) {
+            await this.press(key);
+            assert.deepEqual(await this.page.evaluate(() =>
+                [...document.querySelectorAll("html, nav, footer, #scope, #view > *, .table")]
+                    .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.tagName)), []);
+        }
+    }
+
     /** The point at a share of an element's width, and `y` pixels below its top. */
     pointIn(selector, share, y) {
         return this.page.evaluate(([each, x, down]) => {
@@ -75,6 +107,14 @@ class Reader {
 
     async click(selector, share = 0.5, y = 10) {
         await this.page.mouse.click(...await this.pointIn(selector, share, y));
+    }
+
+    /** Firefox's driver would send two single clicks. */
+    async doubleClick(selector) {
+        const point = await this.pointIn(selector, 0.5, 10);
+        for (const detail of [1, 2])
+            await this.page.evaluate(([x, y, count]) => document.elementFromPoint(x, y)
+                .dispatchEvent(new MouseEvent("click", { bubbles: true, detail: count })), [...point, detail]);
     }
 
     /** The tooltip of the box in a row of a graph. */

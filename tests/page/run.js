@@ -1,4 +1,4 @@
-// Usage: node run.js SPS WRITE_FIXTURES [PART_OF_A_NAME]
+// Usage: node run.js SPS WRITE_FIXTURES chromium|firefox [PART_OF_A_NAME]
 // Runs the tests of the page in one browser. It reports as cmocka does, so that ./dev counts them.
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
@@ -8,7 +8,7 @@ const path = require("node:path");
 const { launchBrowser } = require("./browser.js");
 const { Reader } = require("./reader.js");
 
-const tests = { ...require("./test_samples.js"), ...require("./test_traces.js"), ...require("./test_svg.js") };
+const tests = Object.assign({}, ...["samples", "traces", "phone", "svg"].map((topic) => require(`./test_${topic}.js`)));
 
 async function runAll(browser, sps, wanted) {
     const reader = await Reader.create(browser, sps);
@@ -28,9 +28,9 @@ async function runAll(browser, sps, wanted) {
     return failures;
 }
 
-async function main([sps, writeFixtures], wanted = "") {
+async function main([sps, writeFixtures], browserName, wanted = "") {
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), "sps-page-"));
-    const browser = await launchBrowser();
+    const browser = await launchBrowser(browserName);
     try {
         process.chdir(folder);
         execFileSync(writeFixtures);
@@ -41,4 +41,4 @@ async function main([sps, writeFixtures], wanted = "") {
     }
 }
 
-main(process.argv.slice(2, 4).map((file) => path.resolve(file)), process.argv[4]);
+main(process.argv.slice(2, 4).map((file) => path.resolve(file)), ...process.argv.slice(4));

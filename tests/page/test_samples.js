@@ -1,7 +1,6 @@
 // The page of a sampled profile. The profiles are those of fixtures.h.
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
-const { awaitDrawn } = require("./browser.js");
 
 const HOSTILE_TEXT = String.raw`</script></title>]]><img src=x onerror="pwned=1">'&amp;;\x0a\x1b[2J\xff\xef\xbf\xbe`;
 
@@ -51,6 +50,115 @@ exports.searches_every_view = async (reader) => {
     await reader.expect("#found", /^no match$/);
 };
 
+exports.takes_a_name_as_text_and_not_as_a_pattern = async (reader) => {
+    const find = async (text) => {
+        await reader.search(text);
+        await reader.press("Enter");
+        return (await reader.text(".search")).trim();
+    };
+    await reader.open("--wall wall.sps");
+    assert.equal(await find("[blocked: read]"), "70.0%");
+    assert.equal(await find("[blocked: poll]"), "no match");
+    await reader.open("crowd.sps");
+    assert.equal(await find("operator+"), "12.0%");
+    assert.equal(await find("operator*"), "no match");
+    assert.equal(await find("^operator.*"), "regex 20.3%");
+};
+
+exports.steps_into_a_recursion = async (reader) => {
+    await reader.open("plain.sps");
+    await reader.search("walk");
+    for (const [key, total] of [["Enter", 200], ["n", 151], ["n", 200], ["N", 151]]) {
+        await reader.press(key);
+        await reader.expect("#selection", new RegExp(`^walk Total ${total} ms`));
+    }
+};
+
+exports.weighs_each_sample_by_itself = async (reader) => {
+    await reader.open("crowd.sps");
+    await reader.expectFunctions("crowd.sps");
+    await reader.drag(0.1, 0.45);
+    await reader.expectFunctions(`${await reader.timeOption()} crowd.sps`);
+};
+
+exports.keeps_a_marker_to_its_thread = async (reader) => {
+    await reader.open("crowd.sps");
+    await reader.press("4 ArrowDown Enter");
+    await reader.expect("#filters", /^request on app 10, 90 ms – 300 ms/);
+    assert.equal((await reader.rows("#markers")).length, 3);
+    await reader.timeOption();
+    await reader.reload();
+    await reader.expect("#filters", /^request on/);
+    await reader.expectFunctions("--marker request crowd.sps");
+    await reader.press("Escape");
+    await reader.expect("#kept", /^1.00 s/);
+    await reader.click("#tracks-4 canvas", 0.1);
+    await reader.expectFunctions("--marker job crowd.sps");
+};
+
+exports.says_why_a_table_is_empty = async (reader) => {
+    await reader.open("plain.sps");
+    await reader.search("parse");
+    await reader.press("Enter 4");
+    await reader.expect("#view", /No marker matches “parse”. Esc clears the search/);
+    await reader.search("request");
+    await reader.expect("#found", /^2 markers$/);
+    await reader.press("Enter 3");
+    await reader.expect("#view", /No function matches “request”/);
+    await reader.press("Escape");
+    assert.doesNotMatch(await reader.text("#view"), /matches/);
+};
+
+exports.says_that_a_file_is_cut_off_or_damaged = async (reader) => {
+    reader.sps("export plain.sps -o whole.html");
+    const whole = fs.readFileSync("whole.html", "utf8"), start = whole.indexOf('type="text/plain">');
+    for (const length of [whole.indexOf("</style>"), start - 1000, start + 100, whole.length - 1000]) {
+        fs.writeFileSync(`${length}.html`, whole.slice(0, length));
+        await reader.goTo(`${length}.html`);
+        await reader.expect("body", /^This file is cut off/);
+    }
+    fs.writeFileSync("damaged.html", whole.slice(0, start + 100) + whole.slice(start + 200));
+    await reader.aside(async (other) => {
+        await other.goTo("damaged.html");
+        await other.page.waitForFunction(() => document.querySelector("#notice").textContent.includes("is damaged"));
+    });
+};
+
+exports.takes_a_double_click_for_one = async (reader) => {
+    await reader.open("plain.sps");
+    await reader.press("3");
+    await reader.doubleClick("#ignore");
+    await reader.expect("#filters", /^ignore next$/);
+    await reader.page.keyboard.down("x");
+    await reader.page.keyboard.down("x");
+    await reader.page.keyboard.up("x");
+    await reader.expect("#filters", /^ignore next ignore sort$/);
+    await reader.doubleClick("#filters .chip");
+    await reader.expect("#filters", /^ignore sort$/);
+};
+
+exports.counts_threads_as_the_header_does = async (reader) => {
+    await reader.open("crowd.sps");
+    await reader.expect("#summary", /, 3 threads$/);
+    await reader.expect("#tracks", /^2 of 3 threads 1.00 s app 10 600 ms markers worker 11 400 ms markers$/);
+    await reader.click("#tracks-1 .label");
+    await reader.expect("#filters", /^app 10$/);
+    await reader.expectFunctions("--thread 10 crowd.sps");
+};
+
+exports.opens_the_rest_of_a_long_list = async (reader) => {
+    await reader.open("crowd.sps");
+    await reader.press("3");
+    await reader.search("dispatch");
+    await reader.expect(".neighbours", /and 488 more$/);
+    await reader.page.click(".neighbours .more");
+    assert.equal((await reader.text(".neighbours")).match(/handler_/g).length, 500);
+    await reader.press("Escape 4 End ArrowRight End");
+    await reader.expect("#markers .selected", /and 3 more/);
+    await reader.press("Enter End");
+    await reader.expect("#markers .selected[aria-rowindex='10007']", /tick/);
+};
+
 exports.selects_a_range_and_threads = async (reader) => {
     await reader.open("plain.sps");
     await reader.drag(0.83, 0.31);
@@ -60,14 +168,13 @@ exports.selects_a_range_and_threads = async (reader) => {
     await reader.click("#tracks-3 .label");
     await reader.expectFunctions(`${time} --thread worker plain.sps`);
     await reader.page.waitForFunction(() => location.hash.includes("thread=1"));
-    await reader.page.reload();
-    await awaitDrawn(reader.page);
+    await reader.reload();
     await reader.expectFunctions(`${time} --thread worker plain.sps`);
     await reader.press("u");
     await reader.expectFunctions("plain.sps");
 
     await reader.click("#tracks-2 canvas", 0.55);
-    await reader.expectFunctions("--time 500ms..600ms plain.sps");
+    await reader.expectFunctions("--time 500ms..600ms --thread app plain.sps");
 };
 
 exports.works_by_keyboard_alone = async (reader) => {
@@ -82,7 +189,7 @@ exports.works_by_keyboard_alone = async (reader) => {
     await reader.expectFunctions("--time 20ms..80ms --thread app plain.sps");
     await reader.press("u 4 ArrowRight ArrowDown Enter");
     assert.deepEqual((await reader.rows("#markers"))[0], ["2", "100 ms", "450 ms", "100 ms", "350 ms", "request ", ""]);
-    await reader.expectFunctions("--time 100ms..450ms plain.sps");
+    await reader.expectFunctions("--time 100ms..450ms --thread app plain.sps");
     await reader.press("u 2 e");
     await reader.expect("#selection", /^next /);
     await reader.press("i ?");
@@ -157,38 +264,11 @@ exports.keeps_hostile_names_inert = async (reader) => {
     assert(await reader.page.evaluate(() => !window.pwned && !document.images.length));
 };
 
-exports.forbids_requests_and_other_scripts = async (reader) => {
-    await reader.open("plain.sps");
-    const outcomes = await reader.page.evaluate(async () => {
+exports.forbids_requests_and_other_scripts = (reader) => reader.aside(async (other) => {
+    await other.open("plain.sps");
+    const outcomes = await other.page.evaluate(async () => {
         document.body.append(Object.assign(document.createElement("script"), { text: "pwned = 1" }));
         return [window.pwned, await fetch("data:,x").then(() => "fetched", () => "refused")];
     });
     assert.deepEqual(outcomes, [undefined, "refused"]);
-    assert.deepEqual(reader.complaints.splice(0).filter((text) => !/Content Security Policy/.test(text)), []);
-};
-
-exports.fits_a_phone_in_light_and_dark = async (reader) => {
-    const { page } = reader;
-    const brightness = () => page.evaluate(() => {
-        const copy = new OffscreenCanvas(100, 20).getContext("2d");
-        copy.drawImage(document.querySelector("#flame canvas"), 0, 0);
-        return [parseInt(getComputedStyle(document.body).backgroundColor.slice(4)),
-            copy.getImageData(80, 2, 1, 1).data[0]].map((red) => red > 128);
-    });
-    await page.setViewportSize({ width: 360, height: 640 });
-    await page.emulateMedia({ colorScheme: "dark" });
-    try {
-        await reader.open("wall.sps");
-        assert.deepEqual(await brightness(), [false, false]);
-        await reader.press("d");
-        assert.deepEqual(await brightness(), [true, true]);
-        for (const key of "12345") {
-            await reader.press(key);
-            assert.deepEqual(await page.evaluate(() => [...document.querySelectorAll("html, nav, #view > *, .table")]
-                .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.tagName)), []);
-        }
-    } finally {
-        await page.setViewportSize({ width: 1000, height: 700 });
-        await page.emulateMedia({ colorScheme: "light" });
-    }
-};
+});

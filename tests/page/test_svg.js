@@ -11,6 +11,16 @@ function listBoxes({ page }) {
     });
 }
 
+async function search(reader, text) {
+    const awaitButton = (pattern) => reader.page.waitForFunction((each) =>
+        document.querySelector("#search").textContent.match(each)?.input, pattern);
+    await reader.press("Escape");
+    await awaitButton("^Search");
+    reader.page.once("dialog", (dialog) => dialog.accept(text));
+    await reader.press("/");
+    return (await awaitButton("match$")).jsonValue();
+}
+
 exports.zooms_and_searches_the_svg = async (reader) => {
     await reader.visit("export plain.sps", "svg");
     assert.equal((await listBoxes(reader))["lex (400 ms, 32.0%)"], 32);
@@ -21,9 +31,15 @@ exports.zooms_and_searches_the_svg = async (reader) => {
         "sort (275 ms, 22.0%)": 92,
         "visit (25.0 ms, 2.0%)": 8,
     });
-    reader.page.once("dialog", (dialog) => dialog.accept("walk|visit"));
-    await reader.press("Escape /");
-    assert.equal(await reader.page.textContent("#search"), "18.0% match");
+    assert.equal(await search(reader, "walk|visit"), "18.0% match");
+};
+
+exports.counts_matches_that_have_no_box = async (reader) => {
+    await reader.visit("export crowd.sps", "svg");
+    assert.deepEqual(Object.keys(await listBoxes(reader)).filter((title) => /needle/.test(title)), ["needle (17.0 ms, 1.7%)"]);
+    assert.equal(await search(reader, "needle"), "6.7% match");
+    assert.equal(await search(reader, "dispatch|needle"), "6.7% match");
+    assert.equal(await search(reader, "operator+"), "12.0% match");
 };
 
 exports.keeps_hostile_names_inert_in_pictures = async (reader) => {

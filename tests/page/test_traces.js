@@ -30,6 +30,17 @@ exports.shows_single_calls_in_order = async (reader) => {
     await reader.expectFunctions("--time 11ms..15ms trace.sps");
 };
 
+exports.visits_each_call_of_a_recursive_function = async (reader) => {
+    await reader.open("trace.sps");
+    await reader.press("4");
+    await reader.search("fib");
+    for (const [key, time] of [["Enter", "3.50 ms"], ["n", "2.50 ms"], ["n", "1.50 ms"], ["n", "500 us"], ["n", "3.50 ms"],
+        ["N", "500 us"]]) {
+        await reader.press(key);
+        await reader.expect("#selection", new RegExp(`^fib Time ${time}`));
+    }
+};
+
 exports.stays_exact_where_calls_are_too_many = async (reader) => {
     await reader.open("large.sps");
     await reader.press("4");

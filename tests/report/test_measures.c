@@ -89,7 +89,11 @@ static void print_header(const struct report *report)
 
 static void print_page_data(const struct report *report)
 {
-    page_write_data(report->out, report->query, 0);
+    yajl_gen json = compact_json_create(report->out);
+    yajl_gen_map_open(json);
+    put_page_data(json, report->query, 0);
+    yajl_gen_map_close(json);
+    yajl_gen_free(json);
 }
 
 TEST(a_query_keeps_the_samples_of_one_measure)

@@ -7,12 +7,13 @@
  * @param {Profile} profile
  * @returns {Choices}
  */
-export function readAddress({ names, threads, allSeries, startsWithWall }) {
+export function readAddress({ names, threads, markers, allSeries, startsWithWall }) {
     const fields = new URLSearchParams(location.hash.slice(1));
     /** @param {string} key */
     const namesAt = (key) =>
         fields.getAll(key).map((text) => names.text.indexOf(text)).filter((name) => name > 0);
     const [from, to] = (fields.get("time") ?? "").split("..").map((text) => parseInt(text));
+    const marker = parseInt(fields.get("marker") ?? "");
     const wall = fields.has("measure") ? fields.get("measure") === "wall" : startsWithWall;
     return {
         view: fields.get("view") ?? "",
@@ -21,6 +22,7 @@ export function readAddress({ names, threads, allSeries, startsWithWall }) {
         wall: wall && allSeries.some((series) => series.wall),
         threads: fields.getAll("thread").map(Number).filter((thread) => threads[thread]),
         range: from < to ? { from, to } : null,
+        marker: from < to && marker in markers.name ? marker : null,
         focused: namesAt("focus"),
         ignored: namesAt("ignore"),
     };
@@ -31,13 +33,14 @@ export function readAddress({ names, threads, allSeries, startsWithWall }) {
  * @param {Choices} choices
  */
 export function writeAddress({ names, startsWithWall }, choices) {
-    const { view, inverted, search, wall, range } = choices;
+    const { view, inverted, search, wall, range, marker } = choices;
     const fields = new URLSearchParams([
         ...view ? [["view", view]] : [],
         ...inverted ? [["inverted", "1"]] : [],
         ...search ? [["search", search]] : [],
         ...wall === startsWithWall ? [] : [["measure", wall ? "wall" : "cpu"]],
         ...range ? [["time", `${range.from}ns..${range.to}ns`]] : [],
+        ...marker === null ? [] : [["marker", String(marker)]],
         ...choices.threads.map((thread) => ["thread", String(thread)]),
         ...choices.focused.map((name) => ["focus", names.text[name]]),
         ...choices.ignored.map((name) => ["ignore", names.text[name]]),

@@ -1,8 +1,10 @@
 // The bars around the view: what was recorded, what is chosen, and what is selected.
 import { byId, make, makeButton } from "./dom.js";
 import { formatCounted, formatDuration, formatInstant, formatPercent } from "./format.js";
+import { describeThreads } from "./track_list.js";
 
-/** @import {Choices, Session} from "./session.js" */
+/** @import {Range} from "./profile.js" */
+/** @import {Choices, Session, View} from "./session.js" */
 
 const RANGE_HINT = "Drag across the timeline to choose a range.";
 
@@ -19,22 +21,28 @@ export function drawHeader({ profile: { target, summary, stacks, warnings } }) {
     byId("verdict").classList.toggle("warns", warnings.length > 0);
 }
 
+/** @param {Range} range */
+function describeRange({ from, to }) {
+    const [start, end] = [from, to].map((ns) => formatInstant(ns, (to - from) / 50, to));
+    return `${start} – ${end} (${formatDuration(to - from)})`;
+}
+
 /**
  * The filters that are on, the first to drop last.
  * @param {Session} session
  * @returns {{text: string, undo: Partial<Choices>}[]}
  */
 export function listFilters({ profile, choices }) {
-    const filters = [], { threads, range } = choices;
-    if (threads.length) {
-        const { name, tid } = profile.threads[threads[0]];
-        const text = threads.length > 1 ? `${threads.length} threads` : `${name} ${tid}`;
-        filters.push({ text, undo: { threads: [] } });
-    }
-    if (range) {
-        const length = range.to - range.from;
-        const [from, to] = [range.from, range.to].map((ns) => formatInstant(ns, length / 50, range.to));
-        filters.push({ text: `${from} – ${to} (${formatDuration(length)})`, undo: { range: null } });
+    const filters = [], { threads, range, marker } = choices;
+    if (range && marker !== null) {
+        const { texts, name } = profile.markers;
+        const where = threads.length ? ` on ${describeThreads(profile, threads)}` : "";
+        filters.push({ text: `${texts[name[marker]]}${where}, ${describeRange(range)}`, undo: { range: null, threads: [] } });
+    } else {
+        if (threads.length)
+            filters.push({ text: describeThreads(profile, threads), undo: { threads: [] } });
+        if (range)
+            filters.push({ text: describeRange(range), undo: { range: null } });
     }
     for (const [key, word] of /** @type {const} */ ([["focused", "focus"], ["ignored", "ignore"]]))
         for (const name of choices[key])
@@ -62,8 +70,8 @@ export function drawScope(session, refocus) {
     const chips = listFilters(session).map(({ text, undo }) => Object.assign(makeButton("chip", () => {
         session.choose(undo);
         refocus();
-    }, make("span", "text", text)), { title: "Drop this filter" }));
-    const fixed = Object.assign(make("span", "chip", make("span", "text", profile.filter)),
+    }, text), { title: "Drop this filter" }));
+    const fixed = Object.assign(make("span", "chip", profile.filter),
         { title: "The page was exported with this filter" });
     byId("filters").replaceChildren(...profile.filter ? [fixed] : [], ...chips);
 }
@@ -83,24 +91,35 @@ export function drawLegend(session) {
 }
 
 /** @param {Session} session */
-export function drawFound(session) {
+function findInNames(session) {
     const { matches, query } = session;
     const weight = matches ? query.self.reduce((sum, self, path) => sum + self * matches.paths[path], 0) : 0;
-    byId("found").textContent = !matches || session.choices.view === "markers" ? ""
-        : weight ? session.shareText(weight) : "no match";
+    return { text: weight ? session.shareText(weight) : "", isRegex: !!matches?.isRegex };
 }
 
 /**
  * @param {Session} session
- * @param {string} hint
+ * @param {View} view
  */
-export function drawSelection(session, hint = session.profile.measure.weightPerCount ? "" : RANGE_HINT) {
-    const { selection } = session;
+export function drawFound(session, view) {
+    const { text, isRegex } = view.found ?? findInNames(session);
+    byId("found").textContent = session.choices.search && (text || "no match");
+    byId("as-regex").hidden = !isRegex;
+}
+
+/**
+ * The one place where a name is never cut.
+ * @param {Session} session
+ * @param {View} view
+ */
+export function drawSelection(session, view) {
+    const { selection } = session, { hint = session.profile.measure.weightPerCount ? "" : RANGE_HINT } = view;
+    const caption = selection?.name ? { title: session.nameText(selection.name), figures: session.figures(selection) }
+        : view.caption;
     byId("actions").hidden = !selection?.name;
-    byId("selection").replaceChildren(...selection?.name ? [
-        session.palette.nameSwatch(selection.name),
-        make("b", "text", session.nameText(selection.name)),
-        ...session.figures(selection).map(([label, value]) =>
-            make("span", "figure", make("span", "faint", `${label} `), value)),
-    ] : [make("span", "faint text", `${hint} Press ? for the keys.`)]);
+    byId("selection").replaceChildren(...caption ? [
+        make("b", "", selection?.name ? session.palette.nameSwatch(selection.name) : "", caption.title),
+        ...caption.figures.flatMap(([label, value]) =>
+            [" ", make("span", "figure", make("span", "faint", `${label} `), value)]),
+    ] : [make("span", "faint", hint, make("span", "minor", " Press ? for the keys."))]);
 }

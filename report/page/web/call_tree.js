@@ -141,11 +141,12 @@ export class CallTree {
     }
 
     /**
-     * The heaviest nodes with a matching name, but for those below another one.
+     * The nodes with a matching name below `tops`, but for those below another one. The heaviest first.
+     * @param {TreeNode[]} tops
      * @param {Uint8Array} matches By name.
      * @param {Uint8Array} through By path: whether it has a match.
      */
-    find(matches, through) {
+    find(tops, matches, through) {
         const { end } = this.query.paths;
         /** @param {TreeNode} node */
         const leadsOn = (node) => {
@@ -154,7 +155,7 @@ export class CallTree {
             return !!node.children || node.climbers.some((path, i) => i % 2 && through[path]);
         };
         const found = [];
-        const waiting = [this.root];
+        const waiting = [...tops];
         for (let node; (node = waiting.pop());)
             for (const child of this.children(node))
                 if (matches[child.name])

@@ -1,4 +1,5 @@
 // Small helpers for the document. Text enters it only as text nodes, never as markup.
+import { fitName } from "./format.js";
 
 /** @param {string} id */
 export function byId(id) {
@@ -20,13 +21,35 @@ export function make(tag, className, ...children) {
 }
 
 /**
+ * A line that loses its start if there is no room, since names mostly differ at their end.
+ * @param {"span" | "b" | "mark"} tag
+ * @param {string} text
+ */
+export function makeTail(tag, text) {
+    return make(tag, "text tail", Object.assign(make("bdi", "", text), { dir: "ltr" }));
+}
+
+/**
+ * A click handler that takes a double click for one. By its second half, something else is selected
+ * or under the pointer.
+ * @param {(event: MouseEvent) => void} action
+ * @returns {(event: MouseEvent) => void}
+ */
+export function oncePerClick(action) {
+    return (event) => {
+        if (event.detail <= 1)
+            action(event);
+    };
+}
+
+/**
  * @param {string} className
  * @param {() => void} action
  * @param {(Node | string)[]} children
  */
 export function makeButton(className, action, ...children) {
     const button = make("button", className, ...children);
-    button.onclick = action;
+    button.onclick = oncePerClick(action);
     return button;
 }
 
@@ -57,7 +80,7 @@ export function freshContext(canvas, width, height) {
 }
 
 /**
- * Draws as much of `text` as fits. The end of a qualified name says the most.
+ * Draws as much of `text` as fits.
  * @param {CanvasRenderingContext2D} context
  * @param {string} text
  * @param {number} x
@@ -67,15 +90,10 @@ export function freshContext(canvas, width, height) {
 export function drawFitted(context, text, x, y, room) {
     if (room < 22)
         return;
-    /** @param {string} each */
-    const fits = (each) => context.measureText(each).width <= room;
-    if (!fits(text)) {
-        const end = text.slice(text.lastIndexOf("::") + 1).replace(/^:/, "");
-        let length = Math.min(end.length, Math.floor(room / 4));
-        for (text = `…${end}`; length > 0 && !fits(text); length -= 1 + (length >> 4))
-            text = `${end.slice(0, length - 1)}…`;
-    }
-    context.fillText(text, x, y);
+    let fitted = text;
+    for (let width; (width = context.measureText(fitted).width) > room;)
+        fitted = fitName(text, Math.floor([...fitted].length * room / width));
+    context.fillText(fitted, x, y);
 }
 
 /**

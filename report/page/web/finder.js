@@ -1,4 +1,5 @@
-// Steps through the nodes of a tree that match the search.
+// Steps through the nodes of a tree that match the search: the outermost ones, then those
+// inside them, and so on. A whole bottom-up tree would be too large to search at once.
 
 /** @import {CallTree, TreeNode} from "./call_tree.js" */
 /** @import {Session} from "./session.js" */
@@ -11,6 +12,8 @@ export class Finder {
         this.matches = null;
         /** @type {TreeNode[]} */
         this.found = [];
+        /** @type {TreeNode[]} The nodes that have not been searched below. */
+        this.tops = [];
         this.index = 0;
     }
 
@@ -21,11 +24,16 @@ export class Finder {
      * @returns {TreeNode | undefined}
      */
     next(tree, matches, step) {
-        if (tree !== this.tree || matches !== this.matches) {
-            Object.assign(this, { tree, matches, index: step > 0 ? -1 : 0 });
-            this.found = matches ? tree.find(matches.names, matches.paths) : [];
+        if (!matches)
+            return undefined;
+        if (tree !== this.tree || matches !== this.matches)
+            Object.assign(this, { tree, matches, found: [], tops: [tree.root], index: step > 0 ? -1 : 0 });
+        const index = step && this.index + step;
+        if (!this.found[index]) {
+            this.tops = tree.find(this.tops, matches.names, matches.paths);
+            this.found = this.found.concat(this.tops);
         }
-        this.index = step && (this.index + step + this.found.length) % this.found.length;
+        this.index = (index + this.found.length) % this.found.length || 0;
         return this.found[this.index];
     }
 }

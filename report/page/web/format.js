@@ -1,4 +1,4 @@
-// Numbers as text, digit for digit as base/units.c writes them.
+// Numbers as text, digit for digit as base/units.c writes them; and names that have to fit.
 
 /** @import {Measure} from "./profile.js" */
 
@@ -82,4 +82,21 @@ export function formatPercent(part, whole) {
     if (percent > 0 && percent < 0.05)
         return "<0.1%";
     return `${fixed(part < whole ? Math.min(percent, 99.9) : percent, 1)}%`;
+}
+
+/**
+ * Cuts a name down to some letters. Names mostly differ at their end, so more of that is kept.
+ * @param {string} name
+ * @param {number} room
+ */
+export function fitName(name, room) {
+    if (name.length <= room)
+        return name;
+    const letters = [...name], kept = Math.min(room, letters.length) - 1;
+    if (kept < 2)
+        return "";
+    const qualifiers = name.lastIndexOf("::");
+    const ownLength = qualifiers < 0 ? 0 : name.length - qualifiers - 2;
+    const head = Math.max(Math.min(Math.floor(kept / 3), kept - ownLength), 0);
+    return `${letters.slice(0, head).join("")}…${letters.slice(head - kept).join("")}`;
 }

@@ -31,7 +31,11 @@ export class FunctionsView {
         ];
         this.order = this.columns[0];
         this.selectedName = 0;
+        /** @type {Set<string>} The titles of the lists of neighbours that the reader has opened. */
+        this.opened = new Set();
         this.table = new Table("functions", "grid", this.columns, (row) => {
+            if (row.name !== this.selectedName)
+                this.opened.clear();
             this.selectedName = row.name;
             this.describe(row);
         });
@@ -45,6 +49,10 @@ export class FunctionsView {
         });
         for (const column of orders)
             this.table.headings[this.columns.indexOf(column)].onclick = () => this.sortBy(column);
+    }
+
+    get emptiness() {
+        return this.table.rows.length ? "" : this.session.explainNoMatch("function");
     }
 
     /** @param {Weights} row */
@@ -72,6 +80,7 @@ export class FunctionsView {
     goTo(name) {
         const { session, table } = this;
         this.selectedName = name;
+        this.opened.clear();
         session.choose(session.matches?.names[name] ? {} : { search: "" });
         table.list.select(table.list.selected);
         table.element.focus();
@@ -80,15 +89,24 @@ export class FunctionsView {
     /**
      * @param {string} title
      * @param {Weights[]} rows
+     * @returns {HTMLElement}
      */
     listNeighbours(title, rows) {
         const { session } = this;
         rows.sort((a, b) => b.total - a.total);
-        const buttons = rows.slice(0, MOST_NEIGHBOURS).map(({ name, total }) => makeButton(
-            "neighbour", () => this.goTo(name), makeShare(session, total), ...makeName(session, name)));
-        const rest = rows.length - buttons.length;
-        const note = rest ? `and ${formatCount(rest)} more` : rows.length ? "" : "none";
-        return make("section", "", make("h2", "", title), ...buttons, make("p", "faint", note));
+        const shown = this.opened.has(title) ? rows : rows.slice(0, MOST_NEIGHBOURS);
+        const section = make("section", "", make("h2", "", title), rows.length ? "" : make("p", "faint", "none"));
+        for (const { name, total } of shown)
+            section.append(makeButton("neighbour", () => this.goTo(name),
+                makeShare(session, total), ...makeName(session, name)));
+        if (shown.length < rows.length)
+            section.append(makeButton("neighbour more", () => {
+                this.opened.add(title);
+                const whole = this.listNeighbours(title, rows);
+                section.replaceWith(whole);
+                whole.querySelectorAll("button")[shown.length].focus();
+            }, `and ${formatCount(rows.length - shown.length)} more`));
+        return section;
     }
 
     /** @param {Weights | undefined} row */

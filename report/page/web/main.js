@@ -2,7 +2,7 @@
 import { readAddress, writeAddress } from "./address.js";
 import { drawFound, drawHeader, drawLegend, drawScope, drawSelection, listFilters } from "./bars.js";
 import { CallsView } from "./calls_view.js";
-import { bindKeys, byId, makeButton } from "./dom.js";
+import { bindKeys, byId, makeButton, oncePerClick } from "./dom.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
 import { MarkersView } from "./markers_view.js";
@@ -43,7 +43,7 @@ class Page {
         byId("measure").hidden = profile.allSeries.length < 2;
 
         session.onChange = () => this.draw();
-        session.onSelect = () => drawSelection(session, this.view.hint);
+        session.onSelect = () => drawSelection(session, this.view);
         this.listenToControls();
         this.listenToKeys();
         drawHeader(session);
@@ -97,8 +97,8 @@ class Page {
         byId("wall").onclick = () => session.choose({ wall: true });
         byId("verdict").onclick = () => this.open("quality");
         byId("theme").onclick = () => this.setTheme(!session.palette.isDark);
-        byId("focus").onclick = () => this.filterBySelection("focused");
-        byId("ignore").onclick = () => this.filterBySelection("ignored");
+        byId("focus").onclick = oncePerClick(() => this.filterBySelection("focused"));
+        byId("ignore").onclick = oncePerClick(() => this.filterBySelection("ignored"));
         byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
         byId("keys").onkeydown = (event) => event.stopPropagation();
         matchMedia("(prefers-color-scheme: dark)").onchange = (event) => this.setTheme(event.matches);
@@ -139,8 +139,8 @@ class Page {
             "N": () => this.view.findNext?.(-1),
             "I": () => session.choose({ inverted: !choices.inverted }),
             "w": () => session.choose({ wall: !choices.wall && session.profile.allSeries.length > 1 }),
-            "f": () => this.filterBySelection("focused"),
-            "x": () => this.filterBySelection("ignored"),
+            "f": (event) => event.repeat || this.filterBySelection("focused"),
+            "x": (event) => event.repeat || this.filterBySelection("ignored"),
             "t": () => this.timeline.element.focus(),
             "i": () => this.open("quality"),
             "d": () => byId("theme").click(),
@@ -152,8 +152,18 @@ class Page {
         });
     }
 
+    /** "" if the view has something to show. */
+    explainEmptiness() {
+        const { view, session: { query, choices, profile } } = this;
+        if (query.weight > 0 || ["markers", "quality"].includes(view.id))
+            return view.emptiness ?? "";
+        return query.keepsAll && !choices.wall && profile.allSeries[1]
+            ? "It used no CPU time that was sampled. Wall time shows where it waited."
+            : "No sample passes these filters. Esc drops the last one.";
+    }
+
     draw() {
-        const { session, view } = this, { choices, query } = session;
+        const { session, view } = this, { choices } = session;
         this.views.forEach((each, i) => {
             each.element.hidden = each !== view;
             this.tabs[i].ariaSelected = String(each === view);
@@ -167,17 +177,15 @@ class Page {
         byId("tooltip").hidden = true;
         if (this.search.value !== choices.search)
             this.search.value = choices.search;
-        byId("notice").hidden = query.weight > 0 || ["markers", "quality"].includes(view.id);
-        byId("notice").textContent = query.keepsAll && !choices.wall && session.profile.allSeries[1]
-            ? "It used no CPU time that was sampled. Wall time shows where it waited."
-            : "No sample passes these filters. Esc drops the last one.";
 
         drawScope(session, () => view.focusTarget.focus());
         if (!session.profile.calls.count)
             drawLegend(session);
-        drawFound(session);
         this.timeline.draw();
         view.draw();
+        drawFound(session, view);
+        byId("notice").textContent = this.explainEmptiness();
+        byId("notice").hidden = !byId("notice").textContent;
         clearTimeout(this.addressTimer);
         this.addressTimer = setTimeout(() => writeAddress(session.profile, choices), ADDRESS_DELAY_MS);
     }

@@ -1,7 +1,7 @@
 // Markers: a row a name, and under it the longest ones.
-import { bindKeys, make } from "./dom.js";
-import { formatCount, formatDuration } from "./format.js";
-import { matcherOf } from "./session.js";
+import { bindKeys, make, makeTail, oncePerClick } from "./dom.js";
+import { formatCount, formatCounted, formatDuration } from "./format.js";
+import { searchTexts } from "./search.js";
 import { Table } from "./table.js";
 
 /** @import {Session} from "./session.js" */
@@ -10,24 +10,14 @@ import { Table } from "./table.js";
  * @typedef {object} MarkerRow
  * @property {number} name
  * @property {number[]} members The longest first.
- * @property {boolean} isGroup
+ * @property {"name" | "one" | "rest"} kind The rest are those of a name that have no row yet.
  */
 
-const MOST_MARKERS_OF_A_NAME = 10000;
+/** A browser can scroll through only so many rows. */
+const MARKERS_OPENED_AT_ONCE = 10000;
 
 /** @type {(starts: number[], members: number[]) => number} */
 const earliest = (starts, members) => members.reduce((first, each) => Math.min(first, starts[each]), Infinity);
-
-/**
- * Makes a marker the chosen range. An instant gets some of its surroundings.
- * @param {Session} session
- * @param {number} marker
- */
-export function chooseMarker(session, marker) {
-    const { markers: { start, length }, range } = session.profile;
-    const margin = length[marker] ? 0 : (range.to - range.from) / 200;
-    session.chooseRange(Math.max(start[marker] - margin, 0), start[marker] + length[marker] + margin);
-}
 
 export class MarkersView {
     /** @param {Session} session */
@@ -36,8 +26,9 @@ export class MarkersView {
         this.id = "markers";
         this.title = "Markers";
         this.session = session;
-        /** @type {Set<number>} */
-        this.opened = new Set();
+        /** @type {Map<number, number>} By name: how many of its markers have a row. */
+        this.opened = new Map();
+        this.found = { text: "", isRegex: false };
 
         /** @type {(title: string, kind: string, text: (members: number[]) => string) => import("./table.js").Column<MarkerRow>} */
         const column = (title, kind, text) => ({ title, kind, cell: (row) => [text(row.members)] });
@@ -55,18 +46,18 @@ export class MarkersView {
             {
                 title: "Marker",
                 kind: "name",
-                cell: ({ name, members, isGroup }) => [
-                    ...isGroup ? [] : [make("i", "guide last")],
+                cell: ({ name, members, kind }) => [
+                    ...kind === "name" ? [] : [make("i", "guide last")],
                     make("i", "twisty"),
-                    make("span", "text", texts[name], " ",
-                        make("span", "faint", members.length > 1 ? "" : texts[detail[members[0]]])),
+                    kind === "rest" ? make("span", "more", `and ${formatCount(members.length)} more`)
+                        : makeTail("span", `${texts[name]} ${members.length > 1 ? "" : texts[detail[members[0]]]}`),
                 ],
             },
             column("Thread", "module minor",
                 ([first, second]) => second === undefined ? threads[thread[first]]?.name ?? "" : ""),
-        ], () => {}, ({ name, members, isGroup }, element) => {
-            element.ariaLevel = isGroup ? "1" : "2";
-            if (members.length > 1)
+        ], () => session.select(null), ({ name, members, kind }, element) => {
+            element.ariaLevel = kind === "name" ? "1" : "2";
+            if (kind === "name" && members.length > 1)
                 element.ariaExpanded = String(this.opened.has(name));
         });
         this.element = this.focusTarget = this.table.element;
@@ -75,24 +66,46 @@ export class MarkersView {
             ArrowRight: () => this.setOpen(true),
             ArrowLeft: () => this.setOpen(false),
         });
-        this.element.addEventListener("click", (event) => {
+        this.element.addEventListener("click", oncePerClick((event) => {
             if (this.table.list.indexAt(event) >= 0)
                 this.activate();
-        });
+        }));
+    }
+
+    get caption() {
+        const { texts, detail, start, length } = this.session.profile.markers, row = this.table.selected;
+        if (row?.members.length !== 1)
+            return row && { title: texts[row.name], figures: [["Count", formatCount(row.members.length)]] };
+        const [marker] = row.members;
+        return {
+            title: `${texts[row.name]} ${texts[detail[marker]]}`,
+            figures: [["Start", formatDuration(start[marker])], ["Length", formatDuration(length[marker])]],
+        };
+    }
+
+    get emptiness() {
+        return this.table.rows.length ? "" : this.session.explainNoMatch("marker");
     }
 
     activate() {
         const row = this.table.selected;
-        if (row?.members.length === 1)
-            chooseMarker(this.session, row.members[0]);
-        else if (row)
+        if (row?.kind === "rest") {
+            this.opened.set(row.name, (this.opened.get(row.name) ?? 0) + MARKERS_OPENED_AT_ONCE);
+            this.draw();
+        } else if (row?.members.length === 1) {
+            this.session.chooseMarker(row.members[0]);
+        } else if (row) {
             this.setOpen(!this.opened.has(row.name));
+        }
     }
 
     /** @param {boolean} isOpen */
     setOpen(isOpen) {
         const { table } = this, name = table.selected?.name ?? 0;
-        this.opened[isOpen ? "add" : "delete"](name);
+        if (isOpen)
+            this.opened.set(name, this.opened.get(name) ?? MARKERS_OPENED_AT_ONCE);
+        else
+            this.opened.delete(name);
         this.draw();
         table.list.select(table.rows.findIndex((row) => row.name === name));
     }
@@ -102,11 +115,11 @@ export class MarkersView {
         this.table.list.select(step && this.table.list.selected + step);
     }
 
-    /** The chosen range drops none: choosing one marker would hide all the others. */
+    /** Neither the range nor a chosen marker's thread drops any: choosing one would hide the others. */
     draw() {
         const { choices, profile: { markers } } = this.session;
-        const matches = markers.texts.map(matcherOf(choices.search));
-        const threads = new Set(choices.threads);
+        const { found: matches, isRegex } = searchTexts(choices.search, markers.texts);
+        const threads = new Set(choices.marker === null ? choices.threads : []);
         /** @type {Map<number, number[]>} */
         const groups = new Map();
         markers.name.forEach((name, marker) => {
@@ -123,11 +136,15 @@ export class MarkersView {
         })).sort((a, b) => a.isOwn - b.isOwn || a.start - b.start);
         for (const { name, members } of ordered) {
             members.sort((a, b) => markers.length[b] - markers.length[a]);
-            rows.push({ name, members, isGroup: true });
-            if (members.length > 1 && this.opened.has(name))
-                for (const marker of members.slice(0, MOST_MARKERS_OF_A_NAME))
-                    rows.push({ name, members: [marker], isGroup: false });
+            rows.push({ name, members, kind: "name" });
+            const shown = members.length > 1 && this.opened.get(name) || 0;
+            for (const marker of members.slice(0, shown))
+                rows.push({ name, members: [marker], kind: "one" });
+            if (shown && shown < members.length)
+                rows.push({ name, members: members.slice(shown), kind: "rest" });
         }
+        const count = ordered.reduce((sum, { members }) => sum + members.length, 0);
+        this.found = { text: count ? formatCounted(count, "marker") : "", isRegex };
         this.table.show(rows, this.table.list.selected);
         this.session.select(null);
     }

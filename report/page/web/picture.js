@@ -1,7 +1,16 @@
 // Zoom and search for the SVG that report/page/flame.c writes, which is whole without them.
+import { fitName, formatPercent } from "./format.js";
+import { linkPaths } from "./paths.js";
+import { searchTexts } from "./search.js";
+import { unpack } from "./unpack.js";
+
+/**
+ * All stacks, with those that have no box. `totals` has a column for each run, by path.
+ * @typedef {{names: string[], paths: import("./paths.js").Paths, totals: number[][]}} Stacks
+ */
 
 const SVG = "http://www.w3.org/2000/svg";
-const MARGIN = 12, TEXT_INSET = 4, LETTER_WIDTH = 6.7;
+const MARGIN = 12, TEXT_INSET = 4, LETTER_WIDTH = 6.7, LINE_HEIGHT = 14, BOX_HEIGHT = 18, BUTTON_WIDTH = 170;
 
 const picture = /** @type {SVGSVGElement} */ (document.querySelector("svg"));
 const boxes = [...document.querySelectorAll("#boxes > g")].map((group) => {
@@ -11,7 +20,12 @@ const boxes = [...document.querySelectorAll("#boxes > g")].map((group) => {
     const name = title.slice(0, title.lastIndexOf(" ("));
     return { group, rect, name, x, y, width, fill: rect.getAttribute("fill") ?? "" };
 });
+const headings = [...document.querySelectorAll(`#heading text[x="${MARGIN}"]`)]
+    .map((element) => ({ element, text: element.textContent }));
+const height = Number(picture.getAttribute("height"));
 let zoomed = boxes[0];
+/** @type {Promise<Stacks> | undefined} */
+let stacks;
 
 /**
  * @param {Element} element
@@ -22,29 +36,33 @@ function set(element, attributes) {
         element.setAttribute(key, String(value));
 }
 
-/** @param {Element} parent */
-function addText(parent) {
-    return parent.appendChild(document.createElementNS(SVG, "text"));
+/**
+ * @param {Element} parent
+ * @param {string} text
+ */
+function addText(parent, text) {
+    return parent.appendChild(Object.assign(document.createElementNS(SVG, "text"), { textContent: text }));
 }
+
+const searchButton = addText(picture, "Search (/)");
 
 /**
  * @param {string} name
- * @param {number} room In letters. The end of a qualified name says the most.
+ * @param {number} room
  */
-function fit(name, room) {
-    const head = Math.floor((room - 2) / 3);
-    if (name.length <= room || room <= 4)
-        return room < 3 ? "" : name.slice(0, room);
-    return `${name.slice(0, head)}..${name.slice(head + 2 - room)}`;
+function wrap(name, room) {
+    return name.match(new RegExp(`.{1,${Math.max(room, 1)}}`, "gu")) ?? [];
 }
 
-const searchButton = addText(picture);
-
-/** Fills the window's width with the zoomed box. */
+/** Fills the window's width with the zoomed box, which is as high as its whole name needs. */
 function draw() {
     const graphWidth = Math.max(picture.getBoundingClientRect().width - 2 * MARGIN, 1);
     const scale = graphWidth / zoomed.width;
-    for (const { group, rect, name, x, y, width } of boxes) {
+    /** @param {number} width */
+    const roomIn = (width) => Math.floor((width - TEXT_INSET) / LETTER_WIDTH);
+    const wholeName = wrap(zoomed.name, roomIn(graphWidth)), extra = (wholeName.length - 1) * LINE_HEIGHT;
+    for (const box of boxes) {
+        const { group, rect, name, x, width } = box, y = box.y + (box.y > zoomed.y ? extra : 0);
         const left = Math.max((x - zoomed.x) * scale, 0);
         const right = Math.min((x + width - zoomed.x) * scale, graphWidth);
         // Positions are rounded, so a neighbour of the zoomed box may reach a little into it.
@@ -52,36 +70,48 @@ function draw() {
         set(group, { display: isShown ? "inline" : "none", opacity: y < zoomed.y ? 0.55 : 1 });
         if (!isShown)
             continue;
-        set(rect, { x: MARGIN + left, width: right - left });
-        const label = fit(name, Math.floor((right - left - TEXT_INSET) / LETTER_WIDTH));
-        const text = group.querySelector("text") ?? (label ? addText(group) : null);
-        if (text) {
-            text.textContent = label;
-            set(text, { x: MARGIN + left + TEXT_INSET, y: y + 12 });
-        }
+        set(rect, { x: MARGIN + left, y, width: right - left, height: BOX_HEIGHT - 1 + (box === zoomed ? extra : 0) });
+        group.querySelectorAll("text").forEach((text) => text.remove());
+        const lines = box === zoomed ? wholeName : [fitName(name, roomIn(right - left))];
+        lines.filter(Boolean).forEach((line, i) =>
+            set(addText(group, line), { x: MARGIN + left + TEXT_INSET, y: y + 12 + i * LINE_HEIGHT }));
     }
+    // The title is in larger letters, and has the button beside it.
+    headings.forEach(({ element, text }, i) => {
+        element.textContent = fitName(text, roomIn(i ? graphWidth : (graphWidth - BUTTON_WIDTH) * 11 / 14));
+    });
+    set(picture, { height: height + extra });
     set(searchButton, { x: MARGIN + graphWidth });
 }
 
-/** @param {string} wanted Text, or a regular expression. */
-function search(wanted) {
-    let regex = /$^/;
-    try {
-        regex = new RegExp(wanted, "i");
-    } catch {
-        // It is plain text, then.
-    }
-    const found = new Set(boxes.slice(1).filter(({ name }) =>
-        wanted && (name.toLowerCase().includes(wanted.toLowerCase()) || regex.test(name))));
+/**
+ * The share of a run that has one of the names on its stack.
+ * @param {Stacks["paths"]} paths
+ * @param {number[]} totals
+ * @param {Uint8Array} found By name.
+ */
+function shareOf(paths, totals, found) {
+    let sum = 0;
+    for (let path = 1; path < totals.length; path = found[paths.name[path]] ? paths.end[path] : path + 1)
+        sum += found[paths.name[path]] * totals[path];
+    return formatPercent(sum, totals[0]);
+}
+
+/** @returns {Promise<Stacks>} */
+async function readStacks() {
+    const read = await unpack(document.getElementById("stacks")?.textContent ?? "");
+    linkPaths(read.paths);
+    return read;
+}
+
+/** @param {string} wanted */
+async function search(wanted) {
+    const { names, paths, totals } = await (stacks ??= readStacks());
+    const { found } = searchTexts(wanted, names), matches = new Set(names.filter((_, name) => found[name]));
     for (const box of boxes)
-        set(box.rect, { fill: found.has(box) ? "#c5a1ff" : wanted ? "#e9ebef" : box.fill });
-    let covered = 0, end = 0;
-    for (const { x, width } of [...found].sort((a, b) => a.x - b.x)) {
-        covered += Math.max(x + width - Math.max(x, end), 0);
-        end = Math.max(end, x + width);
-    }
+        set(box.rect, { fill: !wanted ? box.fill : box !== boxes[0] && matches.has(box.name) ? "#c5a1ff" : "#e9ebef" });
     searchButton.textContent =
-        wanted ? `${(100 * covered / boxes[0].width).toFixed(1)}% match` : "Search (/)";
+        wanted ? `${totals.map((run) => shareOf(paths, run, found)).join(" -> ")} match` : "Search (/)";
 }
 
 function ask() {
@@ -91,7 +121,6 @@ function ask() {
 picture.removeAttribute("viewBox");
 set(picture, { width: "100%" });
 set(searchButton, { "id": "search", "y": 24, "text-anchor": "end", "fill": "#2563d9", "cursor": "pointer" });
-searchButton.textContent = "Search (/)";
 searchButton.onclick = ask;
 document.getElementById("boxes")?.setAttribute("cursor", "pointer");
 picture.addEventListener("click", ({ target }) => {

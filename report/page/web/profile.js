@@ -1,4 +1,8 @@
 // The profile that report/page/data.c has put into the page. Times are nanoseconds.
+import { linkPaths } from "./paths.js";
+import { unpack } from "./unpack.js";
+
+/** @import {Paths} from "./paths.js" */
 
 /**
  * @typedef {{from: number, to: number}} Range Without its `to`.
@@ -74,27 +78,13 @@
  * @property {Range} range
  * @property {Tone[]} tones
  * @property {{text: string[], full: string[], module: string[], tone: number[]}} names
- * @property {{climb: number[], name: number[], parent: Uint32Array, end: Uint32Array}} paths
- *     Depth first from the empty path, so those below a path reach up to its `end`. A path's parent
- *     is `climb` levels above the path before it.
- * @property {Thread[]} threads
+ * @property {Paths} paths
+ * @property {Thread[]} threads An exec starts a new one.
+ * @property {number} threadCount As in `summary`: with those that have nothing to show.
  * @property {Series[]} allSeries
  * @property {Markers} markers
  * @property {Calls} calls
  */
-
-/** @param {Profile["paths"]} paths */
-function linkPaths(paths) {
-    const count = paths.climb.length;
-    paths.parent = new Uint32Array(count);
-    paths.end = new Uint32Array(count).fill(count);
-    for (let path = 1; path < count; path++) {
-        let above = path - 1;
-        for (let left = paths.climb[path]; left > 0; left--, above = paths.parent[above])
-            paths.end[above] = path;
-        paths.parent[path] = above;
-    }
-}
 
 /**
  * Columns that grow steadily are stored as differences, which compress well.
@@ -107,17 +97,12 @@ function addUp(column, scale = 1) {
 }
 
 /**
- * @param {string} base64 Of deflated JSON.
+ * @param {string} base64
  * @returns {Promise<Profile>}
  */
 export async function unpackProfile(base64) {
-    const text = atob(base64);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++)
-        bytes[i] = text.charCodeAt(i);
-    const json = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
     /** @type {Profile} */
-    const profile = await new Response(json).json();
+    const profile = await unpack(base64);
     linkPaths(profile.paths);
     for (const series of profile.allSeries)
         addUp(series.time, series.tick);

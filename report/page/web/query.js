@@ -1,4 +1,5 @@
 // The profile under the reader's choices. It follows profile/query/, so that the numbers agree.
+import { pathsThrough } from "./paths.js";
 
 /** @import {Series, Profile, Range} from "./profile.js" */
 
@@ -25,22 +26,6 @@
 /** @param {Weights} weights */
 export function meanOf({ calls, duration }) {
     return calls && Math.floor(duration / calls);
-}
-
-/**
- * By path: 1 if any name on it is accepted.
- * @param {Profile["paths"]} paths
- * @param {(name: number) => boolean} accepts
- */
-export function pathsThrough(paths, accepts) {
-    const through = new Uint8Array(paths.name.length);
-    for (let path = 1; path < through.length; path++) {
-        if (accepts(paths.name[path])) {
-            through.fill(1, path, paths.end[path]);
-            path = paths.end[path] - 1;
-        }
-    }
-    return through;
 }
 
 export class Query {

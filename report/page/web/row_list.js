@@ -77,12 +77,13 @@ export class RowList {
             return;
         const { element, rowHeight } = this;
         this.selected = clamp(index, 0, this.count - 1);
+        // First, since the bar that shows the selection may take some of the list's height.
+        this.onSelect(this.selected);
         const top = this.selected * rowHeight;
         const lowest = this.content.offsetTop + top + rowHeight - element.clientHeight;
         const isFar = top < element.scrollTop - rowHeight || lowest > element.scrollTop + rowHeight;
         element.scrollTop = isFar ? (top + lowest) / 2 : clamp(element.scrollTop, lowest, top);
         this.fill();
-        this.onSelect(this.selected);
     }
 
     /**

@@ -2,12 +2,19 @@
 import { CallTree } from "./call_tree.js";
 import { formatCount, formatDuration, formatInstant, formatPercent, formatWeight } from "./format.js";
 import { Palette } from "./palette.js";
-import { Query, meanOf, pathsThrough } from "./query.js";
+import { pathsThrough } from "./paths.js";
+import { Query, meanOf } from "./query.js";
+import { searchTexts } from "./search.js";
 
 /** @import {Profile, Range} from "./profile.js" */
 /** @import {Filter, Weights} from "./query.js" */
 
-/** @typedef {Filter & {view: string, inverted: boolean, search: string}} Choices */
+/**
+ * `marker` is the one that has set the threads and the range, or null.
+ * @typedef {Filter & {view: string, inverted: boolean, search: string, marker: number | null}} Choices
+ * @typedef {{text: string, isRegex: boolean}} Found What the search box says.
+ * @typedef {{title: string, figures: string[][]}} Caption
+ */
 
 /**
  * A tab.
@@ -19,24 +26,11 @@ import { Query, meanOf, pathsThrough } from "./query.js";
  * @property {() => void} draw
  * @property {boolean} [inverts]
  * @property {string} [hint] For the bar at the bottom, while nothing is selected.
+ * @property {Caption} [caption] For that bar, where what is selected is no function.
+ * @property {Found} [found] Where it searches other texts than the functions' names.
+ * @property {string} [emptiness] Why it has no rows, or "".
  * @property {(step: number) => void} [findNext] A step of 0 goes to the first match.
  */
-
-/**
- * Text matches as it stands, so that `operator[]` needs no escapes, and as a regular expression.
- * @param {string} search
- * @returns {(text: string) => boolean}
- */
-export function matcherOf(search) {
-    const lowered = search.toLowerCase();
-    let regex = /$^/;
-    try {
-        regex = new RegExp(search, "i");
-    } catch {
-        // It is plain text, then.
-    }
-    return (text) => text.toLowerCase().includes(lowered) || regex.test(text);
-}
 
 export class Session {
     /**
@@ -59,6 +53,8 @@ export class Session {
 
     /** @param {Partial<Choices>} changes */
     choose(changes) {
+        if ("threads" in changes || "range" in changes)
+            this.choices.marker = null;
         Object.assign(this.choices, changes);
         if (["wall", "threads", "range", "focused", "ignored"].some((key) => key in changes))
             this.query = new Query(this.profile, this.choices);
@@ -71,11 +67,23 @@ export class Session {
      * Widens the range to whole ticks.
      * @param {number} from
      * @param {number} to
+     * @param {Partial<Choices>} others
      */
-    chooseRange(from, to) {
+    chooseRange(from, to, others = {}) {
         const { tick } = this.query.series;
         const range = { from: Math.floor(from / tick) * tick, to: Math.ceil(to / tick) * tick };
-        this.choose({ range: range.to > range.from ? range : null });
+        this.choose({ range: range.to > range.from ? range : null, ...others });
+    }
+
+    /**
+     * Keeps its time on its thread, as `--marker` does. An instant gets some of its surroundings.
+     * @param {number} marker
+     */
+    chooseMarker(marker) {
+        const { markers: { start, length, thread }, range } = this.profile;
+        const margin = length[marker] ? 0 : (range.to - range.from) / 200;
+        this.chooseRange(Math.max(start[marker] - margin, 0), start[marker] + length[marker] + margin,
+            { marker, threads: thread[marker] < 0 ? [] : [thread[marker]] });
     }
 
     /** @param {Weights | null} selection */
@@ -88,10 +96,14 @@ export class Session {
     search() {
         if (!this.choices.search)
             return null;
-        const accepts = matcherOf(this.choices.search);
-        const names = Uint8Array.from(this.profile.names.text,
-            (text, name) => +(name > 0 && accepts(text)));
-        return { names, paths: pathsThrough(this.profile.paths, (name) => names[name] > 0) };
+        const { found: names, isRegex } = searchTexts(this.choices.search, this.profile.names.text);
+        return { names, isRegex, paths: pathsThrough(this.profile.paths, (name) => names[name] > 0) };
+    }
+
+    /** @param {string} noun What a table has no row of. */
+    explainNoMatch(noun) {
+        const { search } = this.choices;
+        return search ? `No ${noun} matches “${search}”. Esc clears the search.` : `No ${noun} passes these filters.`;
     }
 
     get tree() {

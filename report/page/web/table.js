@@ -1,5 +1,5 @@
 // A table over a RowList, and the columns that the tables of functions share.
-import { make } from "./dom.js";
+import { make, makeTail } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 import { meanOf } from "./query.js";
 import { RowList } from "./row_list.js";
@@ -83,7 +83,7 @@ export function makeShare(session, weight) {
  */
 export function makeName(session, name) {
     const { profile: { names }, palette, matches } = session;
-    const text = make(matches?.names[name] ? "mark" : "span", "text", names.text[name]);
+    const text = makeTail(matches?.names[name] ? "mark" : "span", names.text[name]);
     text.title = names.full[name] || names.text[name];
     return [palette.nameSwatch(name), text];
 }
@@ -99,7 +99,7 @@ export function weightColumns(session, key, isMinor) {
     const compare = (a, b) => b[key] - a[key];
     return [{
         title: key === "self" ? "Self" : "Total",
-        kind: "number",
+        kind: `number ${key}`,
         cell: (row) => [makeShare(session, row[key])],
         compare,
     }, {

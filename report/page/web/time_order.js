@@ -60,4 +60,15 @@ export class TimeOrder extends CallTree {
                 }));
         return node.children;
     }
+
+    /**
+     * All at once, so that they are in order of length even where one calls another.
+     * @type {CallTree["find"]}
+     */
+    find(tops, matches, through) {
+        const levels = [];
+        for (let level = tops.filter((top) => top === this.root); level.length;)
+            levels.push(level = super.find(level, matches, through));
+        return levels.flat().sort((a, b) => b.duration - a.duration || a.offset - b.offset);
+    }
 }

@@ -1,64 +1,21 @@
 // The timeline: a row a thread, with its markers under it. It chooses threads and a range of time.
-import { bindKeys, byId, freshContext, make, makeFacts, showTooltip } from "./dom.js";
-import { formatCounted, formatDuration } from "./format.js";
-import { chooseMarker } from "./markers_view.js";
+import { bindKeys, byId, freshContext, make, makeFacts, makeTail, oncePerClick, showTooltip } from "./dom.js";
+import { formatDuration } from "./format.js";
 import { RangeChooser } from "./range_chooser.js";
 import { RowList } from "./row_list.js";
+import { listTracks } from "./track_list.js";
 import { drawActivity, drawMarkers, drawRuler, eachMarker } from "./tracks.js";
 
 /** @import {Session} from "./session.js" */
 
-/**
- * @typedef {object} Track
- * @property {string} label
- * @property {string} detail
- * @property {number[]} threads
- * @property {number[]} [markers] If it shows these in place of samples.
- */
-
 const RULER_HEIGHT = 22;
 const MOST_TRACKS_AT_FIRST = 6.5;
-
-/**
- * The busiest process first, and in it the busiest thread.
- * @param {Session} session
- */
-function listTracks({ profile: { threads, markers, allSeries } }) {
-    const { firsts, weight } = allSeries[0];
-    /** @type {Map<number, number>} */
-    const ofProcess = new Map();
-    const ofThread = threads.map(({ pid }, thread) => {
-        const sum = weight.slice(firsts[thread], firsts[thread + 1]).reduce((a, b) => a + b, 0);
-        ofProcess.set(pid, (ofProcess.get(pid) ?? 0) + sum);
-        return sum;
-    });
-    const processWeight = (/** @type {number} */ thread) => ofProcess.get(threads[thread].pid) ?? 0;
-    const all = [...threads.keys()].sort((a, b) => processWeight(b) - processWeight(a) ||
-        threads[a].pid - threads[b].pid || ofThread[b] - ofThread[a]);
-
-    /** @type {number[][]} By thread, after the profiler's own. */
-    const markersOf = Array.from({ length: threads.length + 1 }, () => []);
-    markers.thread.forEach((thread, marker) => markersOf[thread + 1].push(marker));
-    /** @type {Track[]} */
-    const tracks = [];
-    if (all.length > 1)
-        tracks.push({ label: formatCounted(all.length, "thread"), detail: "", threads: all });
-    for (const thread of all) {
-        const { name, tid } = threads[thread], own = markersOf[thread + 1];
-        tracks.push({ label: name, detail: String(tid), threads: [thread] });
-        if (own.length)
-            tracks.push({ label: "", detail: "markers", threads: [thread], markers: own });
-    }
-    if (markersOf[0].length)
-        tracks.push({ label: "", detail: "the profiler's work", threads: [], markers: markersOf[0] });
-    return tracks;
-}
 
 export class Timeline {
     /** @param {Session} session */
     constructor(session) {
         this.session = session;
-        this.tracks = listTracks(session);
+        this.tracks = listTracks(session.profile);
         this.element = byId("tracks");
         this.trackHeight = this.tracks.length > 3 ? 26 : 34;
         this.list = new RowList(this.element, this.trackHeight, (index) => this.makeTrack(index));
@@ -75,13 +32,13 @@ export class Timeline {
             "Enter": () => this.chooseThreads(this.list.selected, false),
             " ": () => this.chooseThreads(this.list.selected, true),
         });
-        this.element.addEventListener("click", (event) => {
+        this.element.addEventListener("click", oncePerClick((event) => {
             const index = this.list.indexAt(event);
             if (index >= 0 && /** @type {Element} */ (event.target).closest(".label")) {
                 this.list.select(index);
                 this.chooseThreads(index, event.ctrlKey || event.metaKey || event.shiftKey);
             }
-        });
+        }));
         this.element.addEventListener("pointermove", (event) =>
             showTooltip(event, event.buttons ? [] : this.describe(this.markerAt(event))));
         this.element.addEventListener("pointerleave", (event) => showTooltip(event));
@@ -92,13 +49,12 @@ export class Timeline {
      * @param {boolean} keepsOthers
      */
     chooseThreads(index, keepsOthers) {
-        const { threads: [thread, another] = [] } = this.tracks[index] ?? {};
-        const chosen = this.session.choices.threads, others = chosen.filter((each) => each !== thread);
-        let threads = chosen.length === 1 && !others.length ? [] : [thread];
-        if (thread === undefined || another !== undefined)
-            threads = [];
-        else if (keepsOthers)
-            threads = chosen.includes(thread) ? others : [...chosen, thread];
+        const own = index === 0 && this.tracks[0]?.isSum ? [] : this.tracks[index]?.threads ?? [];
+        const chosen = this.session.choices.threads, others = chosen.filter((each) => !own.includes(each));
+        const wasChosen = chosen.length - others.length === own.length;
+        let threads = wasChosen && !others.length ? [] : own;
+        if (keepsOthers && own.length)
+            threads = wasChosen ? others : [...others, ...own];
         this.session.choose({ threads });
     }
 
@@ -128,11 +84,11 @@ export class Timeline {
 
     /** @param {MouseEvent} event */
     click(event) {
-        const marker = this.markerAt(event);
+        const { session } = this, marker = this.markerAt(event);
         if (marker >= 0)
-            chooseMarker(this.session, marker);
+            session.chooseMarker(marker);
         else
-            this.session.choose({ range: null });
+            session.choose(session.choices.marker === null ? { range: null } : { range: null, threads: [] });
     }
 
     /**
@@ -146,11 +102,11 @@ export class Timeline {
 
     /** @param {number} index */
     makeChart(index) {
-        const { threads, markers } = this.tracks[index], canvas = make("canvas", "");
+        const { threads, markers, isSum } = this.tracks[index], canvas = make("canvas", "");
         if (markers)
             drawMarkers(this.chartOn(canvas, this.trackHeight - 1), this.session, markers);
         else
-            drawActivity(this.chartOn(canvas, this.trackHeight - 1), this.session, threads);
+            drawActivity(this.chartOn(canvas, this.trackHeight - 1), this.session, threads, !!isSum);
         if (this.charts.size > 200)
             this.charts.clear();
         this.charts.set(index, canvas);
@@ -159,15 +115,17 @@ export class Timeline {
 
     /** @param {number} index */
     makeTrack(index) {
-        const { session } = this, { label, detail, threads, markers } = this.tracks[index];
-        const chosen = session.choices.threads;
+        const { session } = this, { label, detail, title = "", threads, markers, isSum } = this.tracks[index];
+        const chosen = new Set(session.choices.threads);
         const weight = threads.reduce((sum, thread) => sum + session.query.threadWeights[thread], 0);
+        const name = detail && label ? makeTail("b", label) : make("b", "", label);
         const row = make("div", "track",
-            make("div", "label", make("b", "", label), make("span", "faint", detail),
-                make("span", "amount", markers ? "" : session.weightText(weight))),
+            Object.assign(make("div", "label", name,
+                make("span", "faint", detail),
+                make("span", "amount", markers ? "" : session.weightText(weight))), { title }),
             this.charts.get(index) ?? this.makeChart(index));
-        const isChosen = threads.length === 1 && chosen.includes(threads[0]);
-        row.classList.toggle("left-out", chosen.length > 0 && !isChosen);
+        const isChosen = threads[isSum ? "every" : "some"]((thread) => chosen.has(thread));
+        row.classList.toggle("left-out", chosen.size > 0 && !isChosen);
         return Object.assign(row, { role: "option", ariaSelected: String(isChosen) });
     }
 

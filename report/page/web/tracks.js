@@ -86,8 +86,9 @@ function weighBars({ profile, query, matches, palette: { inks, inkOf } }, thread
  * @param {Chart} chart
  * @param {Session} session
  * @param {number[]} threads
+ * @param {boolean} isSum Whether they can run at once.
  */
-export function drawActivity({ context, width, height, window }, session, threads) {
+export function drawActivity({ context, width, height, window }, session, threads, isSum) {
     const { profile: { measure: { unit, period } }, query, palette, matches } = session, { inks } = palette;
     const length = window.to - window.from;
     const barCount = Math.ceil(query.series.calls ? width / 2
@@ -95,7 +96,7 @@ export function drawActivity({ context, width, height, window }, session, thread
     const layers = weighBars(session, threads, window, barCount);
     const sums = layers.reduce((sum, layer) => sum.map((each, bar) => each + layer[bar]));
     const busy = unit === TIME_UNIT ? length / barCount : 0;
-    const full = threads.length === 1 && busy ? busy : Math.max(busy, ...sums);
+    const full = !isSum && busy ? busy : Math.max(busy, ...sums);
 
     const order = [inks.length, ...[...inks.keys()].sort((a, b) => +inks[a].idle - +inks[b].idle)];
     const edge = (/** @type {number} */ bar) => Math.round(bar * width / barCount);
