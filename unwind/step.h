@@ -69,6 +69,8 @@ struct step_recipe {
     /** For the end of a chain: whether the function has been found never to return. */
     bool exit_is_known : 1;
     bool never_returns : 1;
+    /** A dialect knows that it has a frame record, though its CFI goes by the stack pointer. */
+    bool has_record : 1;
     /** See `ends_at_thread_start` in struct unwind_stack. */
     bool starts_thread : 1;
 };

@@ -338,7 +338,7 @@ static bool lacks_frame_record(const struct arch *arch, const struct step_recipe
         return recipe->layout.fp_offset != -2 * arch->address_size ||
                recipe->layout.returns_by_link;
     return (recipe->kind == RECIPE_LAYOUT || recipe->kind == RECIPE_RULE) &&
-           !recipe->layout.cfa_from_fp;
+           !recipe->layout.cfa_from_fp && !recipe->has_record;
 }
 
 void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input *input,

@@ -136,8 +136,10 @@ static void mend(const struct arch *arch, struct code_space *space, struct code_
     // Every function that has a frame saves the frame pointer, though its CFI doesn't say so.
     int record_size = 2 * arch->address_size;
     if (recipe->kind == RECIPE_LAYOUT && arch->address_size == 8 &&
-        recipe->layout.cfa_offset >= record_size)
+        recipe->layout.cfa_offset >= record_size) {
         recipe->layout.fp_offset = (int16_t)-record_size;
+        recipe->has_record = true;
+    }
 
     bool came_over = start && arch->has_switched_stacks(arch, space, start, address.avma);
     if ((came_over || !start) && arch->has_switched_stacks(arch, space, 0, address.avma))
