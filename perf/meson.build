@@ -1,4 +1,4 @@
-perf_needs = [source, ring, libraries['libzstd']]
+perf_needs = [source, ring, libraries['libzstd'], libraries['zlib']]
 perf = declare_dependency(
   link_with: static_library(
     'perf',
@@ -8,6 +8,8 @@ perf = declare_dependency(
     'data/data_input.c',
     'data/data_order.c',
     'data/data_pager.c',
+    'data/deferred_chains.c',
+    'data/off_cpu.c',
     'data/running_kernel.c',
     'open/attr.c',
     'open/cpus.c',

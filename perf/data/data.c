@@ -7,12 +7,15 @@
 #include "base/units.h"
 #include "perf/data/data_choice.h"
 #include "perf/data/data_order.h"
+#include "perf/data/deferred_chains.h"
+#include "perf/data/off_cpu.h"
 #include "perf/data/running_kernel.h"
-#include "perf/open/event_kind.h"
 #include "perf/read/decode.h"
 
 #define MAX_AMOUNT (UINT64_C(1) << 62)
 #define RECORDS_PER_READ 128
+/** Up to this many skipped events have a note each. */
+#define FEW_EVENTS 3
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define KERNEL_TEXT_PATH KERNEL_PATH "_text"
 
@@ -24,11 +27,15 @@ struct data {
     struct data_header header;
     struct data_order order;
     struct throttles throttles;
+    struct deferred_chains deferred;
+    /** The choice of an event may still change, so the samples of all are kept. */
+    bool is_undecided;
+    bool is_off_cpu;
+    struct off_cpu_threads off_cpu;
     char *first_exec_name;
     uint64_t unreadable_records;
-    /** As told along the way, and as summed up at the end by perf 6.1 and later. */
+    /** As told along the way. */
     uint64_t told_losses;
-    uint64_t summed_losses;
     /** All weights and losses so far. */
     uint64_t amounts;
 
@@ -44,29 +51,83 @@ static struct data *data_of(struct source *source)
 
 #define add_note(data, ...) vector_push(&(data)->facts.notes, xasprintf(__VA_ARGS__))
 
-static void hand_over(struct data *data, struct event *event)
+static void hand_over(struct event *event, void *context)
 {
+    struct data *data = context;
     if (!data->facts.start_time)
         data->facts.start_time = data->source.read_until = data->order.first_time;
     event->time = data->source.read_until = MAX(data->source.read_until, event->time);
-    data->handle(event, data->context);
+    if (!data->is_off_cpu || off_cpu_pass(&data->off_cpu, event))
+        data->handle(event, data->context);
+}
+
+static enum decode_result decode(const struct data_event *origin, const struct data_record *record,
+                                 struct decoded *ret)
+{
+    enum decode_result result = decode_record(&origin->attr, record->bytes, ret);
+    bool is_wait = origin->is_off_cpu && record->type == PERF_RECORD_SAMPLE;
+    return is_wait && !off_cpu_decode(ret) ? DECODE_MALFORMED : result;
+}
+
+/** Samples and throttling are of one event. All else is of the threads. */
+static bool is_wanted(const struct data_event *origin, uint32_t type)
+{
+    return origin->is_chosen || (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_THROTTLE &&
+                                 type != PERF_RECORD_UNTHROTTLE);
+}
+
+/** Makes up for what perf was told to leave out of a sample in the kernel. */
+static void complete_kernel_sample(struct sample_event *sample, const struct held_record *held)
+{
+    const struct perf_event_attr *attr = &held->event->attr;
+    if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+        (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr->exclude_callchain_user))
+        sample->lacks_user_part = true;
+    // The address may also be in a guest's kernel, whose names we don't have.
+    struct cursor record = cursor_over(held->record.bytes);
+    if (!sample->kernel_chain.size && sample->avma &&
+        (decode_header(&record).misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        sample->kernel_chain = (struct span){ (const uint8_t *)&sample->avma, sizeof sample->avma };
+}
+
+static void deliver_sample(struct data *data, const struct held_record *held,
+                           struct decoded *decoded)
+{
+    if (decoded->event.sample.in_kernel)
+        complete_kernel_sample(&decoded->event.sample, held);
+    if (decoded->cookie)
+        deferred_chains_add_sample(&data->deferred, &decoded->event, decoded->cookie);
+    else
+        hand_over(&decoded->event, data);
+}
+
+static void deliver_other(struct data *data, struct event *event)
+{
+    if (event->type == EVENT_MAPPING && !event->mapping.build_id)
+        event->mapping.build_id = data_header_build_id(&data->header, event->mapping.path);
+    if (event->type == EVENT_EXEC && !data->first_exec_name)
+        data->first_exec_name = xstrdup(event->name);
+    if (event->type == EVENT_EXEC || event->type == EVENT_EXIT)
+        deferred_chains_end_thread(&data->deferred, event->tid);
+    if (event->type == EVENT_LOST)
+        data->told_losses += event->lost.samples;
+    hand_over(event, data);
 }
 
 static void deliver(const struct held_record *held, void *context)
 {
     struct data *data = context;
-    struct decoded decoded;
-    struct event *event = &decoded.event;
-    enum decode_result result = decode_record(&held->event->attr, held->record.bytes, &decoded);
-    if (result != DECODE_EVENT && !throttles_pair(&data->throttles, result, &decoded))
+    const struct data_record *record = &held->record;
+    if (!is_wanted(held->event, record->type))
         return;
-    if (event->type == EVENT_MAPPING && !event->mapping.build_id)
-        event->mapping.build_id = data_header_build_id(&data->header, event->mapping.path);
-    if (event->type == EVENT_EXEC && !data->first_exec_name)
-        data->first_exec_name = xstrdup(event->name);
-    if (event->type == EVENT_LOST)
-        data->told_losses += event->lost.samples;
-    hand_over(data, event);
+    struct decoded decoded;
+    enum decode_result result = decode(held->event, record, &decoded);
+    if (record->type == PERF_RECORD_SAMPLE && result == DECODE_EVENT)
+        deliver_sample(data, held, &decoded);
+    else if (record->type == RECORD_DEFERRED_CHAIN)
+        deferred_chains_add_record(&data->deferred, decoded.event.tid, record->bytes);
+    else if (result == DECODE_EVENT || throttles_pair(&data->throttles, result, &decoded))
+        deliver_other(data, &decoded.event);
 }
 
 static uint64_t summed_loss(const struct data_record *record)
@@ -75,11 +136,11 @@ static uint64_t summed_loss(const struct data_record *record)
     return cursor_u64(&body);
 }
 
-static void note_unused_record(struct data *data, const struct data_event *origin,
+static void note_unused_record(struct data *data, struct data_event *origin,
                                const struct data_record *record, const struct event *event)
 {
-    if (record->type == PERF_RECORD_LOST_SAMPLES && origin->is_chosen)
-        data->summed_losses += summed_loss(record);
+    if (record->type == PERF_RECORD_LOST_SAMPLES)
+        origin->summed_losses += summed_loss(record);
     // In place of an offset, this mapping has the address of the symbol in its name.
     if (event->type == EVENT_MAPPING && !strcmp(event->mapping.path, KERNEL_TEXT_PATH))
         data->source.is_of_running_kernel = is_running_kernel(
@@ -92,7 +153,7 @@ static bool is_plausible(struct data *data, const struct data_event *origin,
                          const struct data_record *record, const struct event *event)
 {
     uint64_t amount = 0;
-    if (record->type == PERF_RECORD_SAMPLE && origin->is_chosen)
+    if (record->type == PERF_RECORD_SAMPLE && (origin->is_chosen || data->is_undecided))
         amount = event->sample.weight;
     else if (record->type == PERF_RECORD_LOST)
         amount = event->lost.samples;
@@ -108,18 +169,32 @@ static void add_kernel_record(struct data *data, const struct data_record *recor
 {
     struct data_event *origin = data_header_event_of(&data->header, record->bytes);
     struct decoded decoded;
-    enum decode_result result =
-        origin ? decode_record(&origin->attr, record->bytes, &decoded) : DECODE_MALFORMED;
+    enum decode_result result = origin ? decode(origin, record, &decoded) : DECODE_MALFORMED;
     if (result == DECODE_MALFORMED || !is_plausible(data, origin, record, &decoded.event)) {
         data->unreadable_records++;
-    } else if (result == DECODE_OTHER) {
-        note_unused_record(data, origin, record, &decoded.event);
-    } else {
-        bool is_sample = record->type == PERF_RECORD_SAMPLE;
-        origin->samples += is_sample;
-        if (origin->is_chosen || (!is_sample && result == DECODE_EVENT))
-            data_order_add(&data->order, record, origin, decoded.event.time);
+        return;
     }
+    if (result == DECODE_OTHER && record->type != RECORD_DEFERRED_CHAIN) {
+        note_unused_record(data, origin, record, &decoded.event);
+        return;
+    }
+    uint64_t time = decoded.event.time;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        origin->samples++;
+        data->is_undecided &= !origin->is_chosen;
+        if (origin->is_off_cpu && !time)
+            time = data->order.latest_time;
+    }
+    if (data->is_undecided || is_wanted(origin, record->type))
+        data_order_add(&data->order, record, origin, time);
+}
+
+static void add_record(struct data *data, const struct data_record *record)
+{
+    if (record->type < DATA_RECORD_ATTR)
+        add_kernel_record(data, record);
+    else
+        data_header_add_record(&data->header, record);
 }
 
 static void note_damage(struct data *data)
@@ -141,6 +216,29 @@ static void note_damage(struct data *data)
     data->facts.is_whole = !damage && !data->unreadable_records;
 }
 
+static void note_skipped_events(struct data *data)
+{
+    SCOPED(vector_guard) VECTOR(const struct data_event *) skipped = { 0 };
+    const struct data_event *largest = NULL;
+    uint64_t samples = 0;
+    vector_for_each (event, &data->header.events) {
+        if ((*event)->is_chosen || !(*event)->samples)
+            continue;
+        vector_push(&skipped, *event);
+        samples += (*event)->samples;
+        if (!largest || (*event)->samples > largest->samples)
+            largest = *event;
+    }
+    if (largest && skipped.count > FEW_EVENTS) {
+        add_note(data, "skipped %" PRIu64 " samples of %zu other events; import one as with -e %s",
+                 samples, skipped.count, largest->name);
+        return;
+    }
+    vector_for_each (event, &skipped)
+        add_note(data, "skipped %" PRIu64 " sample%s of %s; import them with -e %s",
+                 (*event)->samples, plural((*event)->samples), (*event)->name, (*event)->name);
+}
+
 static void complete_facts(struct data *data)
 {
     const struct data_header *header = &data->header;
@@ -153,20 +251,21 @@ static void complete_facts(struct data *data)
     if (header->reference_unix_ns && start_unix_ns <= MAX_AMOUNT)
         facts->start_unix_ns = start_unix_ns;
     note_damage(data);
-    vector_for_each (event, &header->events)
-        if (!(*event)->is_chosen && (*event)->samples)
-            add_note(data, "skipped %" PRIu64 " sample%s of %s; import them with -e %s",
-                     (*event)->samples, plural((*event)->samples), (*event)->name, (*event)->name);
+    note_skipped_events(data);
 }
 
 static void finish(struct data *data)
 {
     data_order_flush(&data->order, deliver, data);
-    if (data->summed_losses > data->told_losses) {
+    deferred_chains_flush(&data->deferred);
+    uint64_t summed_losses = 0;
+    vector_for_each (event, &data->header.events)
+        summed_losses += (*event)->is_chosen ? (*event)->summed_losses : 0;
+    if (summed_losses > data->told_losses) {
         struct event event = { .type = EVENT_LOST };
         event.lost.since = data->source.read_until;
-        event.lost.samples = data->summed_losses - data->told_losses;
-        hand_over(data, &event);
+        event.lost.samples = summed_losses - data->told_losses;
+        hand_over(&event, data);
     }
     complete_facts(data);
     data->source.ended = true;
@@ -180,21 +279,17 @@ static struct error *data_read(struct source *source, event_handler *handle, voi
     data->context = context;
     size_t count = 0;
     for (struct data_record record; data_input_next(&data->input, &record); count++) {
-        if (record.type < DATA_RECORD_ATTR)
-            add_kernel_record(data, &record);
-        else
-            data_header_add_record(&data->header, &record);
+        add_record(data, &record);
         if (record.type == DATA_RECORD_FINISHED_ROUND || data_order_is_full(&data->order)) {
             data_order_end_round(&data->order, deliver, data);
             if (count >= RECORDS_PER_READ)
                 return NULL;
         }
     }
-    if (data->input.read_error)
-        return error_os(data->input.read_error, "cannot read the recording");
-    if (!source->ended)
+    struct error *error = data_input_failure(&data->input, "the recording");
+    if (!error && !source->ended)
         finish(data);
-    return NULL;
+    return error;
 }
 
 static void data_stop(struct source *source)
@@ -210,6 +305,8 @@ static void data_destroy(struct source *source)
     vector_free_all(&data->facts.notes);
     vector_deinit(&data->facts.command);
     throttles_deinit(&data->throttles);
+    deferred_chains_deinit(&data->deferred);
+    off_cpu_threads_deinit(&data->off_cpu);
     data_order_deinit(&data->order);
     data_header_deinit(&data->header);
     data_input_deinit(&data->input);
@@ -227,11 +324,15 @@ static const struct source_ops data_ops = {
 static void describe(struct data *data, const struct data_event *chosen)
 {
     const struct perf_event_attr *attr = &chosen->attr;
-    const struct event_kind *event_kind = event_kind_of_config(attr->type, attr->config);
+    const struct event_kind *event_kind = data_event_kind(chosen);
     struct source *source = &data->source;
-    source->event_name = data->event_name = xstrdup(event_kind ? event_kind->name : chosen->name);
+    source->event_name = data->event_name =
+        event_kind ? xstrdup(event_kind->name) : data_event_common_name(chosen);
     source->unit = event_kind ? event_kind->unit : "events";
-    if (attr->freq)
+    data->is_off_cpu = chosen->is_off_cpu;
+    if (chosen->is_off_cpu)
+        source->unit = TIME_UNIT;
+    else if (attr->freq)
         source->hz = attr->sample_freq;
     else if (event_kind && event_kind_is_clock(event_kind))
         source->hz = NS_PER_SECOND / attr->sample_period;
@@ -245,6 +346,19 @@ static void describe(struct data *data, const struct data_event *chosen)
     if (!data_event_has_stacks(chosen))
         add_note(data,
                  "the recording has no stacks; for callers, use perf record --call-graph dwarf");
+}
+
+/** Reads on to the first sample of the event that was chosen. If it has none, another is. */
+static struct error *settle_choice(struct data *data, const struct data_event **chosen)
+{
+    struct data_record record;
+    while (data->is_undecided && !data_order_is_full(&data->order) &&
+           data_input_next(&data->input, &record))
+        add_record(data, &record);
+    if (!data->is_undecided)
+        return NULL;
+    data->is_undecided = false;
+    return data_choose_event(&data->header, NULL, chosen);
 }
 
 static struct error *open_recording(struct data *data, const char *event)
@@ -263,9 +377,12 @@ static struct error *open_recording(struct data *data, const char *event)
     const struct data_event *chosen = NULL;
     if ((error = data_choose_event(&data->header, event, &chosen)))
         return error;
-    describe(data, chosen);
+    data->is_undecided = !event && data_has_rival_event(&data->header);
     if (has_record)
         add_kernel_record(data, &record);
+    if ((error = settle_choice(data, &chosen)))
+        return error;
+    describe(data, chosen);
     return NULL;
 }
 
@@ -273,6 +390,7 @@ struct error *data_take(struct data_input *input, const char *event, struct sour
 {
     struct data *data = xcalloc(1, sizeof *data);
     data->source = (struct source){ .ops = &data_ops, .name = "perf.data", .fd = -1 };
+    data->deferred = (struct deferred_chains){ hand_over, .context = data };
     data->input = *input;
     *input = (struct data_input){ .pipe_fd = -1 };
     struct error *error = open_recording(data, event);

@@ -23,7 +23,7 @@ struct data_facts {
 
 /**
  * `path` is "-" for standard input. Of several events, the source gives the samples of the one
- * named `event`; with NULL, of the one that best stands for time.
+ * named `event`; with NULL, of the one that best stands for time, among those that have any.
  */
 MUST_CHECK struct error *data_open(const char *path, const char *event, struct source **ret);
 /** Likewise, but takes over `input`, which is left empty. Errors don't name the file. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "perf/data/off_cpu.h"
 #include "perf/open/event_kind.h"
 #include "perf/read/decode.h"
 #include "source/machine.h"
@@ -84,10 +85,12 @@ static void read_event_names(struct data_header *header, struct cursor *cursor)
         uint64_t id_count = cursor_u32(cursor);
         const char *name = take_string(cursor);
         cursor_skip(cursor, id_count * sizeof(uint64_t));
+        struct data_event *event = header->events.items[i];
         if (*name) {
-            free(header->events.items[i]->name);
-            header->events.items[i]->name = xstrdup(name);
+            free(event->name);
+            event->name = xstrdup(name);
         }
+        event->is_off_cpu = strcmp(name, OFF_CPU_NAME) == 0;
     }
 }
 

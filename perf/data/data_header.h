@@ -13,7 +13,10 @@ struct data_event {
     char *name;
     /** Its samples are the ones that the source gives. */
     bool is_chosen;
+    bool is_off_cpu;
     uint64_t samples;
+    /** Its losses, as perf 6.1 and later sum them up at the end. */
+    uint64_t summed_losses;
 };
 
 struct data_header {

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -19,6 +21,16 @@
 #define MAX_RATIO 8192
 #define RECORD_CHARGE MAX_RATIO
 #define HARMLESS_BYTES (256 * MIB)
+#define GZIP_MAGIC "\x1f\x8b"
+/** What inflateInit2() takes for the format of gzip. */
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
+
+struct gzipped {
+    struct data_input packed;
+    z_stream stream;
+    /** What inflate() said last. */
+    int status;
+};
 
 // Most of a recording is stack bytes that nobody reads, so mapping beats reading.
 static struct error *map_file(struct data_input *input, int fd, size_t size)
@@ -33,7 +45,7 @@ static struct error *map_file(struct data_input *input, int fd, size_t size)
     return NULL;
 }
 
-struct error *data_input_init(struct data_input *input, const char *path)
+static struct error *open_plain(struct data_input *input, const char *path)
 {
     *input = (struct data_input){ .pipe_fd = -1 };
     SCOPED(fd_guard)
@@ -62,15 +74,50 @@ struct error *data_input_init(struct data_input *input, const char *path)
     return NULL;
 }
 
-void data_input_deinit(struct data_input *input)
+static void close_plain(struct data_input *input)
 {
     data_pager_destroy(input->pager);
     if (input->file.size)
         munmap((void *)input->file.data, input->file.size);
     fd_guard(&input->pipe_fd);
-    ZSTD_freeDStream(input->unpacker);
     vector_deinit(&input->outer.buffer);
+}
+
+struct error *data_input_init(struct data_input *input, const char *path)
+{
+    struct error *error = open_plain(input, path);
+    if (error || !data_input_fill(input, strlen(GZIP_MAGIC)) ||
+        memcmp(input->outer.unread.at, GZIP_MAGIC, strlen(GZIP_MAGIC)) != 0)
+        return error;
+    struct gzipped *gzipped = xcalloc(1, sizeof *gzipped);
+    gzipped->packed = *input;
+    gzipped->status = inflateInit2(&gzipped->stream, GZIP_WINDOW_BITS);
+    *input = (struct data_input){ .written_unix_ns = input->written_unix_ns,
+                                  .pipe_fd = -1,
+                                  .gzipped = gzipped };
+    return NULL;
+}
+
+static void gzipped_destroy(struct gzipped *gzipped)
+{
+    if (!gzipped)
+        return;
+    inflateEnd(&gzipped->stream);
+    close_plain(&gzipped->packed);
+    free(gzipped);
+}
+
+void data_input_deinit(struct data_input *input)
+{
+    close_plain(input);
+    gzipped_destroy(input->gzipped);
+    ZSTD_freeDStream(input->unpacker);
     vector_deinit(&input->inner.buffer);
+}
+
+static bool is_mapped(const struct data_input *input)
+{
+    return input->pipe_fd < 0 && !input->gzipped;
 }
 
 /** Moves the unread bytes to the front, and returns the room after them. */
@@ -85,25 +132,70 @@ static ZSTD_outBuffer make_room(struct data_window *window)
     return (ZSTD_outBuffer){ start + left, WINDOW_BYTES - left, 0 };
 }
 
+/** These two return whether they added bytes to the outer window. */
+static bool read_more(struct data_input *input)
+{
+    if (input->pipe_fd < 0)
+        return false;
+    ZSTD_outBuffer room = make_room(&input->outer);
+    ssize_t count = TEMP_FAILURE_RETRY(read(input->pipe_fd, room.dst, room.size));
+    if (count < 0)
+        input->read_error = errno;
+    if (count > 0)
+        input->outer.unread.end += count;
+    return count > 0;
+}
+
+static bool inflate_more(struct data_input *input)
+{
+    struct gzipped *gzipped = input->gzipped;
+    struct cursor *packed = &gzipped->packed.outer.unread;
+    z_stream *stream = &gzipped->stream;
+    ZSTD_outBuffer room = make_room(&input->outer);
+    stream->next_out = room.dst;
+    stream->avail_out = (unsigned)room.size;
+    while (stream->avail_out == room.size) {
+        bool has_more = cursor_left(packed) || read_more(&gzipped->packed);
+        // Files that were put end to end unpack as one.
+        if (gzipped->status == Z_STREAM_END && has_more)
+            gzipped->status = inflateReset(stream);
+        if (gzipped->status != Z_OK)
+            return false;
+        stream->next_in = packed->at;
+        stream->avail_in = (unsigned)MIN(cursor_left(packed), WINDOW_BYTES);
+        gzipped->status = inflate(stream, Z_NO_FLUSH);
+        packed->at = stream->next_in;
+    }
+    input->outer.unread.end = stream->next_out;
+    return true;
+}
+
 bool data_input_fill(struct data_input *input, size_t size)
 {
-    while (cursor_left(&input->outer.unread) < size) {
-        if (input->pipe_fd < 0)
+    while (cursor_left(&input->outer.unread) < size)
+        if (!(input->gzipped ? inflate_more(input) : read_more(input)))
             return false;
-        ZSTD_outBuffer room = make_room(&input->outer);
-        ssize_t count = TEMP_FAILURE_RETRY(read(input->pipe_fd, room.dst, room.size));
-        if (count < 0)
-            input->read_error = errno;
-        if (count <= 0)
-            return false;
-        input->outer.unread.end += count;
-    }
     return true;
+}
+
+struct error *data_input_failure(const struct data_input *input, const char *what)
+{
+    const struct gzipped *gzipped = input->gzipped;
+    int number = gzipped ? gzipped->packed.read_error : input->read_error;
+    if (!number && gzipped && gzipped->status == Z_MEM_ERROR)
+        number = ENOMEM;
+    if (number)
+        return error_os(number, "cannot read %s", what);
+    if (!gzipped || gzipped->status == Z_OK || gzipped->status == Z_STREAM_END)
+        return NULL;
+    return error_advise(error_create("%s is gzipped, and %s", what,
+                                     gzipped->status == Z_BUF_ERROR ? "cut off" : "damaged"),
+                        "Copy it again.");
 }
 
 struct error *data_input_take_all(struct data_input *input)
 {
-    if (input->pipe_fd < 0)
+    if (is_mapped(input))
         return NULL;
     SCOPED(fd_guard) int copy = memfd_create("perf.data", MFD_CLOEXEC);
     int number = copy < 0 ? errno : 0;
@@ -113,10 +205,12 @@ struct error *data_input_take_all(struct data_input *input)
         number = file_write_all(copy, bytes.data, bytes.size);
         size += bytes.size;
     }
-    close(take_fd(&input->pipe_fd));
-    if (number || input->read_error)
-        return error_os(number ?: input->read_error, "cannot read it");
-    return map_file(input, copy, size);
+    struct error *error =
+        number ? error_os(number, "cannot read it") : data_input_failure(input, "it");
+    if (input->pipe_fd >= 0)
+        close(take_fd(&input->pipe_fd));
+    gzipped_destroy(TAKE(input->gzipped));
+    return error ?: map_file(input, copy, size);
 }
 
 static bool fill_inner(struct data_input *input, size_t size)
@@ -156,7 +250,7 @@ static bool take_record(struct data_input *input, struct data_window *window,
         return false;
     input->unpacked_bytes += window == &input->inner ? RECORD_CHARGE : 0;
     *ret = (struct data_record){ header.type, cursor_span(&window->unread, header.size),
-                                 window == &input->outer && input->pipe_fd < 0 };
+                                 window == &input->outer && is_mapped(input) };
     return true;
 }
 

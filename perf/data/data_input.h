@@ -1,4 +1,5 @@
-// The bytes of a perf.data, as a series of records. It unpacks those that `perf record -z` packed.
+// The bytes of a perf.data, as a series of records. It unpacks those that `perf record -z` packed,
+// and a whole file that gzip did.
 #pragma once
 
 #include <zstd.h>
@@ -41,6 +42,8 @@ struct data_input {
     uint64_t written_unix_ns;
     /** Else -1. */
     int pipe_fd;
+    /** For a gzipped file, which then is neither mapped nor a pipe; else NULL. */
+    struct gzipped *gzipped;
     struct data_window outer;
 
     /** All packed records make up one zstd frame, and records straddle them. */
@@ -53,7 +56,7 @@ struct data_input {
     uint64_t unpacked_bytes;
 
     enum data_ending ending;
-    /** The errno of a read that failed, or 0. */
+    /** The errno of a read that failed, or 0. See data_input_failure(). */
     int read_error;
 };
 
@@ -76,7 +79,9 @@ void data_input_deinit(struct data_input *input);
 
 /** Returns whether the outer window has `size` unread bytes, after waiting for them. */
 bool data_input_fill(struct data_input *input, size_t size);
-/** Makes `file` hold all of a pipe of which nothing was consumed. */
+/** Why no more bytes came, unless that was their end. The error calls the input `what`. */
+MUST_CHECK struct error *data_input_failure(const struct data_input *input, const char *what);
+/** Makes `file` hold all of an input of which nothing was consumed. */
 MUST_CHECK struct error *data_input_take_all(struct data_input *input);
 
 /** Returns false at the end, and `ending` says which. */

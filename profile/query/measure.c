@@ -48,6 +48,9 @@ struct measure measure_of(const struct profile *profile, measure_id id)
         measure.title = "traced";
         measure.noun = "call";
         measure.noun_heading = "Calls";
+    } else if (strcmp(measure.name, "offcpu-time") == 0) {
+        measure.title = "off CPU";
+        measure.is_off_cpu = true;
     } else if (id == MAIN_MEASURE && unit == UNIT_NANOSECONDS) {
         const struct profile_measure *intervals = profile_find_measure(profile, MEASURE_INTERVALS);
         measure.title = "CPU time";

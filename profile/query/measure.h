@@ -37,6 +37,8 @@ struct measure {
     measure_id intervals;
     /** Its weights should add up to the target's CPU time, so that what they lack is a gap. */
     bool is_cpu_time;
+    /** From `perf record --off-cpu`: each weight is the exact length of one wait or of several. */
+    bool is_off_cpu;
 };
 
 struct measure measure_of(const struct profile *profile, measure_id id);

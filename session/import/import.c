@@ -33,7 +33,9 @@ static struct error *start(struct import *import, const struct import_options *o
                                       &(struct recorder_options){ .no_inline = options->no_inline },
                                       &import->recorder);
     if (!cursor_left(&import->input.outer.unread))
-        return error_advise(error_create("it is empty"), "Give a perf.data, or folded stacks.");
+        return data_input_failure(&import->input, "it")
+                   ?: error_advise(error_create("it is empty"),
+                                   "Give a perf.data, or folded stacks.");
     if (cursor_left(&import->input.outer.unread) >= strlen(FORMAT_MAGIC) &&
         memcmp(import->input.outer.unread.at, FORMAT_MAGIC, strlen(FORMAT_MAGIC)) == 0)
         return error_advise(error_create("it is an sps profile already"), "'sps report' reads it.");
@@ -110,9 +112,7 @@ static struct error *read_folded(struct import *import)
     if (data_input_fill(&import->input, 1))
         return folded_import_add(import->folded,
                                  cursor_span(unread, MIN(cursor_left(unread), FOLDED_STEP)));
-    if (import->input.read_error)
-        return error_os(import->input.read_error, "cannot read it");
-    return folded_import_finish(import->folded);
+    return data_input_failure(&import->input, "it") ?: folded_import_finish(import->folded);
 }
 
 struct error *import_step(struct import *import)

@@ -32,6 +32,29 @@ TEST(reads_a_file_however_it_was_saved)
         "PERF;ab;cd 1\nPERF;e 2\n");
 }
 
+TEST(unpacks_gzip)
+{
+    write_text("in", CLEAN);
+    assert_string_equal(shell_ok("gzip -k in && sps import -q in.gz && sps report --folded"),
+                        CLEAN);
+    // Two files end to end, through a pipe, and each far larger than one read.
+    shell_ok("seq 100000 | sed 's/^/main;work /' | gzip -1 >large.gz");
+    assert_string_equal(shell_ok("cat large.gz large.gz | sps import -q - && sps report --folded"),
+                        "main;work 10000100000\n");
+
+    static const char *const cases[][2] = {
+        { "head -c 2 in.gz", "gzipped, and cut off" },
+        { "head -c 100000 large.gz", "gzipped, and cut off" },
+        { "(head -c -8 in.gz; echo no check)", "gzipped, and damaged" },
+        { "gzip </dev/null", "it is empty" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        const struct job *job = shell("%s | sps import -", cases[i][0]);
+        assert_status(job, 1);
+        assert_matches(job->err, cases[i][1]);
+    }
+}
+
 TEST(keeps_counts_exact)
 {
     static const char *const texts[] = {
@@ -153,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(reads_a_file_however_it_was_saved),
+        SCRATCH_TEST(unpacks_gzip),
         SCRATCH_TEST(keeps_counts_exact),
         SCRATCH_TEST(tells_threads_from_functions),
         SCRATCH_TEST(takes_back_what_sps_wrote),
