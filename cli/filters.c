@@ -33,6 +33,19 @@ struct error *option_ignore(void *filter, const char *text)
     return filter_add_regex(filter, text, true);
 }
 
+static struct error *option_regex(void *patterns, const char *text)
+{
+    return patterns_add_regex(patterns, text);
+}
+
+static struct error *option_measure(void *field, const char *text)
+{
+    struct filter *filter = field;
+    if (strcasecmp(text, "wall") == 0)
+        return option_flag(&filter->wall, NULL);
+    return option_text(&filter->measure, text);
+}
+
 static struct error *option_source_map(void *list, const char *text)
 {
     if (!strchr(text, '='))
@@ -55,11 +68,14 @@ const struct option_spec stored_filter_options[] = {
       option_time, FIELD(filter.time) },
     { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",
       option_flag, FIELD(filter.wall) },
+    { "measure", 0, "NAME", "which of the profile's measures to show, such as an event's name",
+      option_measure, FIELD(filter) },
     { 0 },
 };
 
 const struct option_spec filter_options[] = {
-    { "thread", 0, "NAME|TID", "keep only this thread; may be repeated", option_thread,
+    { "thread", 0, "NAME|TID",
+      "keep only this thread, or those that match a pattern; may be repeated", option_thread,
       FIELD(filter) },
     { "marker", 0, "NAME", "keep only samples inside spans of this name; may be repeated",
       option_marker, FIELD(filter) },
@@ -73,6 +89,18 @@ const struct option_spec filter_options[] = {
       option_focus, FIELD(filter) },
     { "ignore", 0, "REGEX", "drop samples with a matching function on their stack", option_ignore,
       FIELD(filter) },
+    { "root", 0, "REGEX",
+      "start each stack at its outermost match, or with --callers end it there; drop the other "
+      "samples",
+      option_regex, FIELD(filter.shape.roots) },
+    { "mine", 0, NULL,
+      "hide the frames of the system, of standard libraries, runtimes and packaged dependencies",
+      option_flag, FIELD(filter.shape.mine) },
+    { "hide", 0, "REGEX", "count matching functions as part of their callers", option_regex,
+      FIELD(filter.shape.hidden) },
+    { "hide-module", 0, "REGEX", "likewise, for all functions in matching binaries", option_regex,
+      FIELD(filter.shape.hidden_modules) },
+    { "depth", 0, "N", "cut stacks after N frames", option_count, FIELD(filter.shape.depth) },
     { "collapse-recursion", 0, NULL, "show a cycle of calls once, however often it repeats",
       option_flag, FIELD(filter.collapse_recursion) },
     { "no-inline", 0, NULL, "count inlined code as part of the function that holds it", option_flag,

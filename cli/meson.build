@@ -31,6 +31,7 @@ cli = declare_dependency(
     'help.c',
     'helper.c',
     'input.c',
+    'pager.c',
     'processes.c',
     'program.c',
     'push.c',

@@ -1,5 +1,6 @@
 // The flat view: a row a function.
 #include "base/text.h"
+#include "report/json_table.h"
 #include "report/table.h"
 
 enum {
@@ -75,19 +76,29 @@ static void print_hotspots(const struct report *report, const struct hotspots *h
         print_line_as(report, FAINT, "~ So short that its self time is mostly the probes' own.");
 }
 
+static void write_hotspots(const struct report *report, const struct hotspots *hotspots)
+{
+    SCOPED(json_table_deinit) struct json_table table;
+    json_table_init(&table, report);
+    vector_for_each (hotspot, hotspots) {
+        json_row_begin(&table);
+        json_put_function(&table, hotspot->name, 0);
+        json_put_figures(&table, hotspot_figures(hotspot));
+        json_row_end(&table);
+    }
+}
+
 void report_flat(const struct report *report)
 {
     SCOPED(vector_guard) struct hotspots all = { 0 };
     SCOPED(vector_guard) struct hotspots shown = { 0 };
     query_hotspots(report->query, &all);
-    uint64_t least = least_weight(report);
     vector_for_each (hotspot, &all)
-        if ((report->brief ? hotspot->weights.self : hotspot->weights.total) >= least)
+        if (is_worth_a_row(report, hotspot->weights))
             vector_push(&shown, *hotspot);
     hotspots_sort(&shown, &report->query->names, report->order);
-    if (is_past_limit(report, shown.count))
-        shown.count = report->row_limit;
-    print_hotspots(report, &shown);
-    if (!report->brief)
+    keep_shown_rows(report, &shown);
+    (report->json ? write_hotspots : print_hotspots)(report, &shown);
+    if (!report->brief && !report->json)
         print_left_out(report, shown.count, all.count, "function");
 }

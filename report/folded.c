@@ -27,9 +27,9 @@ static void print_lines(const struct report *report, bool closes_numbers)
     const struct query *query = report->query;
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(report->query, &stacks);
-    uint64_t all = folded_sum(&stacks);
+    uint64_t all = folded_weight(&stacks);
     vector_for_each (stack, &stacks) {
-        if (share_of(stack->count, all) < report->least_share)
+        if (!stack->count || share_of(stack->weight, all) < report->least_share)
             continue;
         print_folded_stack(report->out, query, stack);
         const char *leaf = name_text(&query->names, query->paths.items[stack->path].name);

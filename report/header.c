@@ -6,7 +6,8 @@
 #include "report/table.h"
 
 enum {
-    TARGET_WIDTH = 78
+    TARGET_WIDTH = 78,
+    BRIEFEST_WARNINGS = 2,
 };
 
 void print_warnings(const struct report *report, const struct profile *profile,
@@ -29,7 +30,33 @@ void print_warnings(const struct report *report, const struct profile *profile,
                       plural(warnings.count - shown));
 }
 
-void print_quality(const struct report *report, const struct sample_counts *counts)
+/** A summary has given them in full. */
+static void print_brief_warnings(const struct report *report, const struct sample_counts *counts)
+{
+    SCOPED(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings, report->query->profile, counts);
+    size_t shown = 0;
+    SCOPED(free_guard) char *causes = xstrdup("");
+    vector_for_each (warning, &warnings) {
+        if (shown >= BRIEFEST_WARNINGS && !warning->is_vital)
+            continue;
+        shown++;
+        // One that ends so leads up to its advice, with a part of the cause.
+        const char *cause = warning->cause, *lead = strrchr(cause, ';');
+        bool leads_on = lead && cause[strlen(cause) - 1] == ':';
+        text_append(&causes, "; ", "%.*s", (int)(leads_on ? (size_t)(lead - cause) : strlen(cause)),
+                    cause);
+    }
+    if (shown < warnings.count)
+        text_append(&causes, "; ", "and %zu more", warnings.count - shown);
+    if (!shown)
+        return;
+    print_as(report, WARM, "Note:");
+    print_as(report, PLAIN, " %s", causes);
+    print_line_as(report, FAINT, " (see 'sps info')");
+}
+
+static void print_method(const struct report *report, const struct sample_counts *counts)
 {
     const struct profile *profile = report->query->profile;
     SCOPED(free_guard) char *samples = describe_samples(profile, counts);
@@ -43,7 +70,12 @@ void print_quality(const struct report *report, const struct sample_counts *coun
     else if (counts->samples && measure_is_unwound(&report->query->measure))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
                       lost ? format_count(lost).text : "none");
-    print_warnings(report, profile, counts, BRIEF_WARNINGS);
+}
+
+void print_quality(const struct report *report, const struct sample_counts *counts)
+{
+    print_method(report, counts);
+    print_warnings(report, report->query->profile, counts, BRIEF_WARNINGS);
 }
 
 void report_header(const struct report *report, const struct sample_counts *counts)
@@ -53,10 +85,11 @@ void report_header(const struct report *report, const struct sample_counts *coun
     SCOPED(free_guard)
     char *fitted = text_fit(target, report->width ? report->width : TARGET_WIDTH);
     print_line_as(report, HEADING, "%s", fitted);
-    print_quality(report, counts);
+    print_method(report, counts);
+    print_brief_warnings(report, counts);
 
     SCOPED(free_guard) char *filter = filter_describe(query->filter);
-    if (*filter && query->filter->wall)
+    if (*filter && (query->filter->wall || filter_keeps_all(query->filter)))
         print_line_as(report, PLAIN, "Filter: %s", filter);
     else if (*filter)
         print_line_as(report, PLAIN, "Filter: %s. Shares are of the %s (%s) that it keeps.", filter,

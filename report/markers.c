@@ -1,6 +1,7 @@
 // Markers: a row a name, and under it the longest few.
 #include "profile/query/tables/markers.h"
 #include "base/text.h"
+#include "report/json_table.h"
 #include "report/table.h"
 
 enum {
@@ -53,11 +54,51 @@ static void print_group(const struct report *report, const struct marker_group *
     }
 }
 
+static void write_marker(yajl_gen json, const struct profile *profile,
+                         const struct profile_marker *marker)
+{
+    yajl_gen_map_open(json);
+    json_put_count(json, "start", marker->start);
+    json_put_count(json, "end", marker->end);
+    json_put_text(json, "detail", profile_string(profile, marker->detail));
+    if (marker->thread != NO_THREAD)
+        json_put_count(json, "tid", profile->threads.items[marker->thread].tid);
+    yajl_gen_map_close(json);
+}
+
+static void write_groups(const struct report *report, const struct marker_groups *groups)
+{
+    const struct profile *profile = report->query->profile;
+    SCOPED(json_table_deinit) struct json_table table;
+    json_table_init(&table, report);
+    vector_for_each (group, groups) {
+        json_row_begin(&table);
+        json_put_text(table.json, "marker", profile_string(profile, group->name));
+        json_put_count(table.json, "count", group->count);
+        json_put_count(table.json, "start", group->first_start);
+        json_put_count(table.json, "end", group->last_end);
+        json_put_count(table.json, "total", group->total_ns);
+        json_put_count(table.json, "median", marker_group_percentile(group, 50));
+        json_put_count(table.json, "p99", marker_group_percentile(group, 99));
+        json_put_count(table.json, "longest", marker_group_percentile(group, 100));
+        json_text(table.json, "spans");
+        yajl_gen_array_open(table.json);
+        for (size_t i = 0; i < group->count && !is_past_limit(report, i); i++)
+            write_marker(table.json, profile, &group->markers[i]);
+        yajl_gen_array_close(table.json);
+        json_row_end(&table);
+    }
+}
+
 void report_markers(const struct report *report)
 {
     const struct query *query = report->query;
     SCOPED(marker_groups_deinit) struct marker_groups groups;
     marker_groups_init(&groups, query, query->time);
+    if (report->json) {
+        write_groups(report, &groups);
+        return;
+    }
     if (!groups.count) {
         print_line_as(report, PLAIN, "There are no %smarkers.",
                       filter_keeps_all(query->filter) ? "" : "such ");

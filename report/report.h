@@ -19,6 +19,10 @@ struct report {
     bool colour;
     /** The flat view has only functions with self weight, and no word on the rest. */
     bool brief;
+    /** A table or a tree comes as JSON. */
+    bool json;
+    /** A tree has a row for each frame. */
+    bool unfolds;
 };
 
 /** What was recorded, how far to trust it, and what the filter has kept. */
@@ -28,6 +32,7 @@ void report_flat(const struct report *report);
 void report_tree(const struct report *report);
 void report_callers(const struct report *report);
 void report_lines(const struct report *report);
+void report_modules(const struct report *report);
 void report_threads(const struct report *report);
 void report_processes(const struct report *report);
 void report_cgroups(const struct report *report);

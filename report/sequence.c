@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/query/call_walk.h"
+#include "report/json_table.h"
 #include "report/table.h"
 
 enum {
@@ -43,11 +44,36 @@ static void print_call(const struct report *report, const struct call_event *eve
                   call->is_repaired ? "  (no exit)" : "");
 }
 
+static void write_calls(const struct report *report, const struct call_events *events)
+{
+    const struct query *query = report->query;
+    SCOPED(json_table_deinit) struct json_table table;
+    json_table_init(&table, report);
+    vector_for_each (event, events) {
+        const struct single_call *call = &event->call;
+        if (call->duration < least_weight(report) || ferror(report->out))
+            continue;
+        json_row_begin(&table);
+        json_put_function(&table, query->paths.items[event->path].name, 0);
+        json_put_count(table.json, "tid", query->profile->threads.items[call->thread].tid);
+        json_put_count(table.json, "depth", call->depth);
+        json_put_count(table.json, "start", call->start);
+        json_put_count(table.json, "end", call->end);
+        json_put_weight(&table, "self", call->self);
+        json_put_weight(&table, "total", call->duration);
+        json_row_end(&table);
+    }
+}
+
 void report_sequence(const struct report *report)
 {
     SCOPED(vector_guard) struct call_events events = { 0 };
     uint64_t all = query_longest_calls(report->query, report->row_limit ?: SIZE_MAX, &events);
     vector_sort(&events, compare_starts);
+    if (report->json) {
+        write_calls(report, &events);
+        return;
+    }
     print_as(report, HEADING, "%*s", START_WIDTH, "Start (s)");
     print_headings(report, layout);
     print_line_as(report, HEADING, "  Call");

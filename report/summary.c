@@ -4,16 +4,18 @@
 #include "profile/file/reader.h"
 #include "profile/query/quality.h"
 #include "report/header.h"
+#include "report/highlights.h"
 #include "report/table.h"
 
 enum {
     TOP_FUNCTIONS = 8
 };
 
+static const struct filter keep_all;
+
 /** The stacks of a trace may be forgotten by now, so each function gets one of its own. */
 static void run_on_functions(struct query *query, const struct sample_counts *counts)
 {
-    static const struct filter keep_all;
     struct profile *profile = query->profile;
     for (frame_id frame = 0; frame < counts->calls_by_leaf.count; frame++)
         if (counts->by_leaf.items[frame])
@@ -23,6 +25,14 @@ static void run_on_functions(struct query *query, const struct sample_counts *co
     query_run(query, &keep_all);
 }
 
+static bool has_weight(const struct u64_vector *weights)
+{
+    vector_for_each (weight, weights)
+        if (*weight)
+            return true;
+    return false;
+}
+
 void report_summary(FILE *out, struct profile *profile, const struct tally *tally, const char *path)
 {
     SCOPED(query_deinit) struct query query;
@@ -30,7 +40,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     if (query.measure.kind == MEASURE_CALLS)
         run_on_functions(&query, &tally->counts);
     else
-        query_run_weights(&query, &tally->weights, tally->counts.samples);
+        query_run_weights(&query, &keep_all, &tally->weights, tally->counts.samples);
     struct report report = report_to(out, &query);
     report.row_limit = TOP_FUNCTIONS;
     report.brief = true;
@@ -41,15 +51,20 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     report.out = allocated(open_memstream(&text, &size));
     print_as(&report, HEADING, "sps: ");
     print_quality(&report, &tally->counts);
-    if (query.samples) {
-        report_flat(&report);
+    bool has_waits = has_weight(&tally->intervals);
+    if (query.samples || has_waits) {
+        if (query.samples)
+            report_flat(&report);
+        bool needs_mine = !query.sums && query.samples && print_own_path(&report, tally);
+        if (has_waits)
+            print_waits(&report, tally);
         if (tally->is_thinned)
             print_line_as(&report, FAINT,
                           "These shares are estimates; 'sps report' has the exact ones.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
-        print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s", path,
-                      query.measure.intervals ? " --wall" : "", is_default ? "" : " ",
-                      is_default ? "" : path);
+        print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s%s", path,
+                      query.measure.intervals ? " --wall" : "", needs_mine ? " --mine" : "",
+                      is_default ? "" : " ", is_default ? "" : path);
     } else {
         SCOPED(error_guard) struct error *error = explain_no_samples(profile, &query.measure);
         print_line_as(&report, PLAIN, "Wrote %s, but %s.", path, error->message);

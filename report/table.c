@@ -107,10 +107,23 @@ void print_column(const struct report *report, const char *name, size_t width)
     fprintf(report->out, "%s%*s", text, (int)(width - MIN(text_width(text), width)), "");
 }
 
+void print_last_column(const struct report *report, enum emphasis emphasis, const char *text,
+                       size_t taken)
+{
+    size_t room = report->width ? MAX(report->width, taken + 2 + 8) - taken - 2 : SIZE_MAX;
+    SCOPED(free_guard) char *fitted = text_fit(text, room);
+    print_line_as(report, emphasis, "%s%s", *fitted ? "  " : "", fitted);
+}
+
 uint64_t least_weight(const struct report *report)
 {
     double least = report->least_share * (double)report->query->weight;
     return MAX((uint64_t)(least + 0.5), 1);
+}
+
+bool is_worth_a_row(const struct report *report, struct weights weights)
+{
+    return (report->brief ? weights.self : weights.total) >= least_weight(report);
 }
 
 bool is_past_limit(const struct report *report, size_t rows)

@@ -35,9 +35,22 @@ int layout_text_width(struct layout layout);
 size_t name_column_width(const struct report *report, size_t widest, size_t others);
 /** Fills a column. A name is cut only where the report has a width. */
 void print_column(const struct report *report, const char *name, size_t width);
+/** Ends a row of which `taken` columns are filled. */
+void print_last_column(const struct report *report, enum emphasis emphasis, const char *text,
+                       size_t taken);
 
 /** The least weight that gets a row. */
 uint64_t least_weight(const struct report *report);
+bool is_worth_a_row(const struct report *report, struct weights weights);
 bool is_past_limit(const struct report *report, size_t rows);
+/** Drops the rows that get no place from a vector whose items have `weights`. */
+#define keep_shown_rows(report, rows)                                                              \
+    ({                                                                                             \
+        size_t kept_ = 0;                                                                          \
+        vector_for_each (row_, rows)                                                               \
+            if (is_worth_a_row(report, row_->weights) && !is_past_limit(report, kept_))            \
+                (rows)->items[kept_++] = *row_;                                                    \
+        (rows)->count = kept_;                                                                     \
+    })
 /** Says how to see the rows that were left out, if any were. */
 void print_left_out(const struct report *report, size_t shown, size_t all, const char *noun);

@@ -152,18 +152,51 @@ static void ask_for_ignore(struct tui *tui)
     tui->prompt = (struct prompt){ .question = "Ignore (regex)", .accept = accept_ignore };
 }
 
+static void add_selected(struct tui *tui, struct patterns *patterns)
+{
+    name_id name = tui_selected_function(tui);
+    if (name)
+        patterns_add_name(patterns, tui_name(tui, name));
+    tui->query_is_stale = true;
+}
+
+static void hide_selected(struct tui *tui)
+{
+    add_selected(tui, &tui->options.filter->shape.hidden);
+}
+
+static void root_at_selected(struct tui *tui)
+{
+    struct patterns *roots = &tui->options.filter->shape.roots;
+    if (tui_selected_function(tui))
+        patterns_deinit(roots);
+    add_selected(tui, roots);
+}
+
+static bool has_filter(const struct filter *filter)
+{
+    return !filter_keeps_all(filter) || !shape_shows_all(&filter->shape);
+}
+
 static void widen(struct tui *tui)
 {
     struct filter *filter = tui->options.filter;
-    tui->query_is_stale |= !filter_keeps_all(filter);
+    struct shape *shape = &filter->shape;
+    tui->query_is_stale |= has_filter(filter);
     if (filter->patterns.count)
-        filter_drop_last_pattern(filter);
+        patterns_drop_last(&filter->patterns);
+    else if (shape->hidden.count)
+        patterns_drop_last(&shape->hidden);
+    else if (shape->roots.count)
+        patterns_drop_last(&shape->roots);
     else if (filter_has_spans(filter))
         filter_drop_spans(filter);
     else if (filter_picks_threads(filter))
         filter_drop_threads(filter);
-    else
+    else if (filter->time.from || filter->time.to)
         filter->time = (struct time_range){ 0 };
+    else
+        shape_deinit(shape);
 }
 
 static void go_back(struct tui *tui)
@@ -178,7 +211,7 @@ static void go_back(struct tui *tui)
 
 static void drop_filters(struct tui *tui)
 {
-    while (!filter_keeps_all(tui->options.filter))
+    while (has_filter(tui->options.filter))
         widen(tui);
 }
 
@@ -206,6 +239,11 @@ static void toggle_recursion(struct tui *tui)
 static void toggle_inlining(struct tui *tui)
 {
     toggle(tui, &tui->options.filter->no_inline);
+}
+
+static void toggle_mine(struct tui *tui)
+{
+    toggle(tui, &tui->options.filter->shape.mine);
 }
 
 static void toggle_recent(struct tui *tui)
@@ -274,11 +312,14 @@ const struct binding general_keys[] = {
     { { 'n' }, NULL, "next match", search_next, NULL },
     { { 'N' }, NULL, "previous match", search_previous, NULL },
     { { 'f' }, "Focus", "keep only stacks with the selected function", focus_selected, NULL },
+    { { 'm' }, "Mine", "only the program's own functions, or all", toggle_mine, NULL },
     { { 'p', 'Z' }, "Pause", "pause the screen, not the sampling", toggle_pause, is_live },
     { { 'r' }, "Recent/All", "recent samples, or all since the start", toggle_recent, is_live },
     { { 'x' }, "Ignore", "drop stacks with the selected function", ignore_selected, NULL },
     { { KEY_F(4), '\\', 'F' }, NULL, "keep only stacks that match a regex", ask_for_focus, NULL },
     { { 'X' }, NULL, "drop stacks that match a regex", ask_for_ignore, NULL },
+    { { 'H' }, NULL, "count the selected function as its callers'", hide_selected, NULL },
+    { { 'o' }, NULL, "start stacks at the selected function", root_at_selected, NULL },
     { { KEY_ESCAPE, KEY_BACKSPACE }, "Back", "go back, or drop one filter", go_back, NULL },
     { { 'u' }, NULL, "drop all filters", drop_filters, NULL },
     { { 'w' }, "CPU/Wall", "CPU time or wall time", toggle_wall, is_sampled },

@@ -30,6 +30,8 @@ struct glyphs {
     const char *middle;
     const char *last;
     const char *passing;
+    /** Before the one callee of the row above, which is not indented. */
+    const char *only;
     const char *edge;
     const char *sorted;
     const char *reversed;

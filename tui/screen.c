@@ -13,7 +13,8 @@ void tui_take_stock(struct tui *tui)
         tui->all = history_stretch(history, 0);
         tui->recent = history_stretch(history, tui->options.recent_ns);
     } else {
-        struct measure measure = measure_of(&profile, tui->options.filter->measure);
+        struct measure measure =
+            measure_of(&profile, filter_measure(tui->options.filter, &profile));
         sample_counts_deinit(&tui->counts);
         tui->counts = count_samples(&profile, measure.id);
         tui->all = tui->recent = (struct stretch){

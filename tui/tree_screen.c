@@ -83,7 +83,8 @@ static uint64_t least_child(const struct tree_node *node, const void *opaque)
 /** Lists the rows, and selects `node` or else the nearest row above it. */
 static void outline(const struct tui *tui, struct state *state, node_id node)
 {
-    outline_tree(&state->tree, least_child, tui, &state->rows);
+    outline_tree(&state->tree, &(struct outline_style){ least_child, .context = tui },
+                 &state->rows);
     state->list.count = state->rows.count;
     state->list.selected = 0;
     for (; node != NODE_ROOT; node = state->tree.nodes.items[node].parent) {
@@ -132,7 +133,7 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
     struct guide_pieces pieces = { glyphs->middle, glyphs->last, glyphs->passing, "  " };
     SCOPED(free_guard)
     char *guide = outline_guide(row, &pieces, (uint32_t)MIN(pen_room(&pen) / 5, 64));
-    pen_put(&pen, STYLE_FAINT, " %s", guide);
+    pen_put(&pen, STYLE_FAINT, " %s%s", guide, row->branch == BRANCH_ONLY ? glyphs->only : "");
     const char *fold = row->is_open ? "-" : "+";
     pen_put(&pen, row->is_open ? STYLE_FAINT : STYLE_STRONG, "%s ",
             node->has_children ? fold : " ");

@@ -23,6 +23,8 @@ struct error *export_profile(const char *input, const char *output,
         (error = check_filter(profile, &filters->filter)))
         return error;
     input_warn_if_unfinished(input, profile);
+    filters->filter.wall |=
+        opens_on_waits(profile, &filters->filter, format != &html_format && format != &svg_format);
     profile_prepare_to_share(profile, with_arguments);
 
     SCOPED(query_deinit) struct query query;

@@ -2,13 +2,14 @@
 #include "cli/commands/commands.h"
 #include "cli/filters.h"
 #include "cli/input.h"
+#include "cli/pager.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
 #include "report/table.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
 
-// So that the hottest rows of a table don't scroll off a terminal.
+// So that the hottest rows of a table don't scroll off a terminal that has no pager.
 enum {
     ROWS_ON_A_TERMINAL = 30
 };
@@ -25,6 +26,7 @@ enum view_id {
     TREE,
     CALLERS,
     LINES,
+    MODULES,
     THREADS,
     PROCESSES,
     CGROUPS,
@@ -36,32 +38,53 @@ enum view_id {
     VIEW_COUNT
 };
 
+/** What a view is, and so which options apply to it. */
+enum view_trait {
+    /** It takes --json and --limit. */
+    HAS_ROWS = 1,
+    /** Its last rows matter least. */
+    IS_TABLE = 2,
+    IS_TREE = 4,
+};
+
+#define ORDERS_OF_LINES (1U << BY_SELF | 1U << BY_TOTAL)
+
 struct view {
+    const char *option;
     void (*print)(const struct report *report);
     double least_share;
-    bool is_table;
+    unsigned traits;
+    /** A bit for each order that --sort may ask for. */
+    unsigned orders;
 };
 
 static const struct view views[VIEW_COUNT] = {
-    [FLAT] = { report_flat, 0.001, .is_table = true },
-    [TREE] = { report_tree, 0.005, .is_table = false },
-    [CALLERS] = { report_callers, 0.005, .is_table = false },
-    [LINES] = { report_lines, 0.001, .is_table = true },
-    [THREADS] = { report_threads, 0, .is_table = true },
-    [SEQUENCE] = { report_sequence, 0, .is_table = true },
-    [PROCESSES] = { report_processes, 0, .is_table = true },
-    [CGROUPS] = { report_cgroups, 0, .is_table = true },
-    [MARKERS] = { report_markers, 0.005, .is_table = false },
-    [FOLDED] = { report_folded, 0, .is_table = false },
-    [ANNOTATE] = { NULL, 0.005, .is_table = false },
+    [FLAT] = { "flat", report_flat, 0.001, HAS_ROWS | IS_TABLE, .orders = ~0U },
+    [TREE] = { "tree", report_tree, 0.005, .traits = HAS_ROWS | IS_TREE },
+    [CALLERS] = { "callers", report_callers, 0.005, .traits = HAS_ROWS | IS_TREE },
+    [LINES] = { "lines", report_lines, 0.001, HAS_ROWS | IS_TABLE, .orders = ORDERS_OF_LINES },
+    [MODULES] = { "modules", report_modules, 0, HAS_ROWS | IS_TABLE,
+                  .orders = ORDERS_OF_LINES | 1U << BY_NAME | 1U << BY_MODULE },
+    [THREADS] = { "threads", report_threads, 0, .traits = HAS_ROWS | IS_TABLE },
+    [SEQUENCE] = { "sequence", report_sequence, 0, .traits = HAS_ROWS | IS_TABLE },
+    [PROCESSES] = { "processes", report_processes, 0, .traits = HAS_ROWS | IS_TABLE },
+    [CGROUPS] = { "cgroups", report_cgroups, 0, .traits = HAS_ROWS | IS_TABLE },
+    [MARKERS] = { "markers", report_markers, 0.005, .traits = HAS_ROWS },
+    [FOLDED] = { "folded", report_folded, .least_share = 0 },
+    [ANNOTATE] = { "annotate", .least_share = 0.005 },
+    [TUI] = { .option = "tui" },
 };
 
 struct settings {
     const char *input;
     bool wanted[VIEW_COUNT];
     const char *annotated;
+    /** HOTSPOT_ORDER_COUNT unless --sort was given. */
     enum hotspot_order order;
     unsigned row_limit;
+    bool json;
+    bool unfolds;
+    bool no_pager;
     struct filter_settings filters;
 };
 
@@ -81,6 +104,20 @@ static enum view_id choose_view(const struct settings *settings)
     if (count > 1)
         command_misused(&report_command, error_create("choose one view at a time"));
     return chosen;
+}
+
+static void check_options(const struct settings *settings, const struct view *view)
+{
+    const char *stray = NULL;
+    if (!(view->traits & HAS_ROWS))
+        stray = settings->json ? "--json" : settings->row_limit ? "--limit" : NULL;
+    if (settings->unfolds && !(view->traits & IS_TREE))
+        stray = "--unfold";
+    if (settings->order != HOTSPOT_ORDER_COUNT && !(view->orders >> settings->order & 1))
+        stray = view->orders ? "that key of --sort" : "--sort";
+    if (stray)
+        command_misused(&report_command,
+                        error_create("%s does not apply to --%s", stray, view->option));
 }
 
 static struct error *browse(struct filter_settings *filters, struct profile *profile)
@@ -104,7 +141,8 @@ static struct error *browse(struct filter_settings *filters, struct profile *pro
 static struct error *check_view(const struct settings *settings, enum view_id id,
                                 const struct profile *profile)
 {
-    enum measure_kind kind = measure_of(profile, settings->filters.filter.measure).kind;
+    enum measure_kind kind =
+        profile->measures.items[filter_measure(&settings->filters.filter, profile)].kind;
     if (id == ANNOTATE && kind == MEASURE_COUNTS)
         return error_advise(error_create("folded stacks have no lines or addresses"),
                             "Try --tree --focus FUNCTION.");
@@ -127,55 +165,75 @@ static double usual_least_share(enum view_id id, const struct query *query)
     return query_has_call_counts(query) && id != MARKERS && shows_all ? 0 : views[id].least_share;
 }
 
-static struct error *show(struct settings *settings, enum view_id id, struct query *query)
+static size_t usual_row_limit(const struct settings *settings, enum view_id id, bool may_scroll_off)
 {
-    const struct filter *filter = &settings->filters.filter;
-    struct error *error = check_view(settings, id, query->profile);
-    if (error)
-        return error;
-    // The screens run a query of their own; this one is only to refuse a filter that is no use.
-    if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
-        return browse(&settings->filters, query->profile);
-    if (id == TREE && query->profile->samples.count && !filter->wall)
-        query->tree_share = least_share_or(&settings->filters, views[id].least_share);
-    query_run(query, filter);
-    if (!query->samples && id != MARKERS)
-        return query_explain_emptiness(query);
-    if (id == TUI)
-        return browse(&settings->filters, query->profile);
+    if (may_scroll_off && views[id].traits & IS_TABLE && settings->filters.least_share < 0)
+        return ROWS_ON_A_TERMINAL;
+    return id == SEQUENCE && settings->filters.least_share != 0 ? SINGLE_CALLS : 0;
+}
+
+static struct error *print(const struct settings *settings, enum view_id id, struct query *query)
+{
     name_id annotated = NO_NAME;
+    struct error *error;
     if (id == ANNOTATE && (error = query_find_function(query, settings->annotated, &annotated)))
         return error;
 
     struct report report = report_to(stdout, query);
-    report.least_share = least_share_or(&settings->filters, usual_least_share(id, query));
-    report.order = settings->order == BY_SELF && filter->count_calls ? BY_CALLS : settings->order;
+    report.json = settings->json;
+    report.unfolds = settings->unfolds || settings->filters.least_share == 0;
+    report.order = settings->order;
+    report.least_share =
+        least_share_or(&settings->filters, report.json ? 0 : usual_least_share(id, query));
+    bool is_paged = !settings->no_pager && pager_start(&report);
     report.row_limit = settings->row_limit;
-    if (!report.row_limit && report.width && views[id].is_table &&
-        settings->filters.least_share < 0)
-        report.row_limit = ROWS_ON_A_TERMINAL;
-    if (!report.row_limit && id == SEQUENCE && settings->filters.least_share != 0)
-        report.row_limit = SINGLE_CALLS;
+    if (!report.row_limit && !report.json)
+        report.row_limit = usual_row_limit(settings, id, report.width && !is_paged);
 
-    SCOPED(sample_counts_deinit)
-    struct sample_counts counts = count_samples(query->profile, query->measure.id);
-    if (id != FOLDED)
+    if (id != FOLDED && !report.json) {
+        SCOPED(sample_counts_deinit)
+        struct sample_counts counts = count_samples(query->profile, query->measure.id);
         report_header(&report, &counts);
+    }
     if (id == ANNOTATE)
         report_annotation(&report, annotated, &settings->filters.code);
     else
         views[id].print(&report);
-    return NULL;
+    return pager_finish(&report);
+}
+
+static struct error *show(struct settings *settings, enum view_id id, struct query *query)
+{
+    struct filter *filter = &settings->filters.filter;
+    struct error *error = check_view(settings, id, query->profile);
+    if (error)
+        return error;
+    filter->wall |= opens_on_waits(query->profile, filter, id == FOLDED);
+    // The screens run a query of their own; this one is only to refuse a filter that is no use.
+    if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
+        return browse(&settings->filters, query->profile);
+    if (id == TREE && query->profile->samples.count && !filter->wall)
+        query->tree_share =
+            least_share_or(&settings->filters, settings->json ? 0 : views[id].least_share);
+    query_run(query, filter);
+    if (!query->samples && id != MARKERS)
+        return query_explain_emptiness(query);
+    return id == TUI ? browse(&settings->filters, query->profile) : print(settings, id, query);
 }
 
 static int run(int argc, char **argv)
 {
-    SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
+    SCOPED(settings_deinit)
+    struct settings settings = { .order = HOTSPOT_ORDER_COUNT, .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&report_command, argc, argv, &settings);
     const char *path = command_input(&report_command, settings.input, operands);
     settings.wanted[ANNOTATE] = settings.annotated;
     enum view_id view = choose_view(&settings);
+    check_options(&settings, &views[view]);
+    if (settings.order == HOTSPOT_ORDER_COUNT)
+        settings.order = view == FLAT && settings.filters.filter.count_calls ? BY_CALLS : BY_SELF;
     settings.filters.style.folded = view == FOLDED;
+    settings.filters.filter.shape.is_bottom_up = view == CALLERS;
 
     SCOPED(profile_guard) struct profile *profile = NULL;
     struct error *error = profile_load(path, &profile, NULL);
@@ -184,7 +242,7 @@ static int run(int argc, char **argv)
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, settings.filters.style);
     error = show(&settings, view, &query);
-    if (error || view == FOLDED || view == TUI)
+    if (error || view == FOLDED || view == TUI || settings.json)
         input_warn_if_unfinished(path, profile);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
@@ -203,6 +261,7 @@ static const struct option_spec view_options[] = {
     { "callers", 0, NULL, "the call tree, from the hot functions up", option_flag,
       FIELD(wanted[CALLERS]) },
     { "lines", 0, NULL, "the hottest source lines", option_flag, FIELD(wanted[LINES]) },
+    { "modules", 0, NULL, "the time in each binary", option_flag, FIELD(wanted[MODULES]) },
     { "annotate", 0, "FUNCTION", "its source lines and instructions", option_text,
       FIELD(annotated) },
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
@@ -222,14 +281,20 @@ static const struct option_spec view_options[] = {
 static const struct option_spec options[] = {
     INPUT_OPTION(FIELD(input)),
     { "sort", 0, "KEY",
-      "order --flat by self (default), total, name or module; in a trace, also by calls, mean "
-      "or longest",
+      "order --flat, --lines or --modules by self (default) or total; --flat also by name or "
+      "module, and in a trace by calls, mean or longest",
       option_order, FIELD(order) },
     { "calls", 0, NULL,
       "for a trace: order by calls, show rare ones too, and count calls in --folded", option_flag,
       FIELD(filters.filter.count_calls) },
-    { "limit", 'n', "ROWS", "show no more rows (default: 30 for a table on a terminal)",
-      option_count, FIELD(row_limit) },
+    { "limit", 'n', "ROWS",
+      "show no more rows (default: 30 for a table on a terminal with no pager)", option_count,
+      FIELD(row_limit) },
+    { "unfold", 0, NULL, "in a tree, give each frame a row of its own", option_flag,
+      FIELD(unfolds) },
+    { "json", 0, NULL, "print a table or a tree as JSON, with all of its rows", option_flag,
+      FIELD(json) },
+    NO_PAGER_OPTION(FIELD(no_pager)),
     { 0 },
 };
 
@@ -249,8 +314,8 @@ const struct command report_command = {
         },
     .examples =
         (const struct example[]){
-            { "sps report --tree", "show sps.data as a call tree" },
-            { "sps report --callers --focus malloc", "find who allocates" },
+            { "sps report --tree --mine", "show your own code in sps.data as a call tree" },
+            { "sps report --callers --root malloc", "find who allocates" },
             { "sps report --tree --marker request --longer-than 50ms", "see only slow requests" },
             { "sps report --annotate parse", "see which lines of a function are slow" },
             { "sps report --thread worker --time 2s..3s run.sps", "look at one thread's stall" },

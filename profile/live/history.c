@@ -95,7 +95,10 @@ struct stretch history_stretch(const struct history *history, uint64_t length_ns
 
 struct profile history_view(const struct history *history)
 {
+    // The CPU time has gone on since the samples were counted, and the rest would seem unsampled.
     struct profile view = *history->profile;
+    if (history->checkpoints.count)
+        view.facts.cpu_ns = vector_last(&history->checkpoints).facts.cpu_ns;
     view.facts = facts_since(view.facts, &history->start);
     return view;
 }
@@ -107,7 +110,8 @@ struct error *history_save(struct history *history, const char *path, char **sav
                      "sps-top kept only some of the older samples, with the weight of all",
                      "Times and shares hold, but counts of samples are too low.");
     profile_checksum_sources(history->profile);
-    struct profile view = history_view(history);
+    struct profile view = *history->profile;
+    view.facts = facts_since(view.facts, &history->start);
     view.facts.finished = true;
 
     SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;

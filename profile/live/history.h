@@ -42,6 +42,9 @@ void history_reset(struct history *history);
 
 /** About the last `length_ns` before the last update; for 0, all since the start. */
 struct stretch history_stretch(const struct history *history, uint64_t length_ns);
-/** The profile, with facts that count from the start. It shares the tables: only read it. */
+/**
+ * The profile, with facts that count from the start and that go with `counts`. It shares the
+ * tables: only read it.
+ */
 struct profile history_view(const struct history *history);
 MUST_CHECK struct error *history_save(struct history *history, const char *path, char **saved_ret);

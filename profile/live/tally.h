@@ -9,6 +9,8 @@ struct tally {
     struct sample_counts counts;
     /** By stack id. Stacks past its end have none. */
     struct u64_vector weights;
+    /** Likewise, of the time between samples, where wall time is recorded. */
+    struct u64_vector intervals;
     /** Likewise: whether it has had a sample since the last compaction. */
     VECTOR(bool) is_recent;
     /** Some stacks have the weight of others that were dropped. */

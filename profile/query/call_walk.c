@@ -13,6 +13,8 @@ struct thread_walk {
     /** Of the calls that were open before `step`: how many are kept, and how many were told of. */
     size_t kept;
     size_t told;
+    /** By depth among the open calls that are shown: the self time of their hidden callees. */
+    struct u64_vector hidden_self;
 };
 
 static bool touches_kept_time(struct thread_walk *walk)
@@ -23,16 +25,23 @@ static bool touches_kept_time(struct thread_walk *walk)
     return walk->next_time < walk->times.count && times[walk->next_time].from < walk->step.time;
 }
 
-static bool passes(struct query *query, stack_id stack)
-{
-    return !query->filter->patterns.count || query_path_passes(query, query_path(query, stack));
-}
-
-static bool tell(struct thread_walk *walk, struct query *query, const struct single_call *call,
+/** Returns false for a call that is hidden. */
+static bool tell(struct thread_walk *walk, struct query *query, struct single_call call,
                  bool is_exit)
 {
+    struct u64_vector *open = &walk->hidden_self;
+    if (!query_shows_call(query, call.stack)) {
+        if (is_exit && open->count)
+            vector_last(open) += call.self;
+        return false;
+    }
+    if (is_exit)
+        call.self += open->items[--open->count];
+    call.depth = (uint32_t)open->count;
+    if (!is_exit)
+        vector_push(open, 0);
     walk->next =
-        (struct call_event){ is_exit, query_path(query, call->stack), *call, walk->reader->thread };
+        (struct call_event){ is_exit, query_path(query, call.stack), call, walk->reader->thread };
     return true;
 }
 
@@ -42,18 +51,20 @@ static bool advance(struct thread_walk *walk, struct query *query)
     struct step_reader *reader = walk->reader;
     struct call_step *step = &walk->step;
     for (;;) {
-        if (walk->told < walk->kept)
-            return tell(walk, query, &reader->open.items[walk->told++], false);
+        while (walk->told < walk->kept)
+            if (tell(walk, query, reader->open.items[walk->told++], false))
+                return true;
         if (step->left && step->left->depth < walk->told) {
             walk->kept = --walk->told;
-            return tell(walk, query, step->left, true);
+            if (tell(walk, query, *step->left, true))
+                return true;
         }
         size_t depth = reader->open.count;
         if ((!walk->told && walk->next_time == walk->times.count) ||
             !step_reader_next(reader, step))
             return false;
         if (touches_kept_time(walk) && depth > walk->kept && step->running &&
-            query->admitted_threads.items[step->thread] && passes(query, step->running))
+            query->admitted_threads.items[step->thread] && query_stack_passes(query, step->running))
             walk->kept = depth;
     }
 }
@@ -61,6 +72,7 @@ static bool advance(struct thread_walk *walk, struct query *query)
 static void thread_walk_destroy(struct thread_walk *walk)
 {
     step_reader_close(walk->reader);
+    vector_deinit(&walk->hidden_self);
     free(walk);
 }
 

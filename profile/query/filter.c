@@ -1,5 +1,7 @@
 #include "profile/query/filter.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "base/units.h"
 
@@ -12,45 +14,45 @@ void filter_deinit(struct filter *filter)
 {
     filter_drop_threads(filter);
     filter_drop_spans(filter);
-    while (filter->patterns.count)
-        filter_drop_last_pattern(filter);
-    vector_deinit(&filter->patterns);
+    patterns_deinit(&filter->patterns);
+    shape_deinit(&filter->shape);
+}
+
+measure_id filter_measure(const struct filter *filter, const struct profile *profile)
+{
+    for (measure_id id = 0; filter->measure && id < profile->measures.count; id++) {
+        const struct profile_measure *measure = &profile->measures.items[id];
+        if (measure->kind != MEASURE_INTERVALS &&
+            strcasecmp(filter->measure, profile_string(profile, measure->name)) == 0)
+            return id;
+    }
+    return MAIN_MEASURE;
+}
+
+static struct error *check_room(const struct filter *filter)
+{
+    if (filter->patterns.count < FILTER_MAX_PATTERNS)
+        return NULL;
+    return error_advise(error_create("more than %d patterns", FILTER_MAX_PATTERNS),
+                        "Join some of them with '|'.");
 }
 
 struct error *filter_add_name(struct filter *filter, const char *name, bool ignore)
 {
-    if (filter->patterns.count == FILTER_MAX_PATTERNS)
-        return error_advise(error_create("more than %d patterns", FILTER_MAX_PATTERNS),
-                            "Join some of them with '|'.");
-    vector_push(&filter->patterns, (struct pattern){ .text = xstrdup(name), .ignore = ignore });
+    struct error *error = check_room(filter);
+    if (error)
+        return error;
+    patterns_add_name(&filter->patterns, name);
+    vector_last(&filter->patterns).ignore = ignore;
     return NULL;
 }
 
 struct error *filter_add_regex(struct filter *filter, const char *regex, bool ignore)
 {
-    struct error *error = filter_add_name(filter, regex, ignore);
-    if (error)
-        return error;
-    SCOPED(free_guard) regex_t *compiled = xmalloc(sizeof *compiled);
-    int code = regcomp(compiled, regex, REG_EXTENDED | REG_NOSUB);
-    if (!code) {
-        vector_last(&filter->patterns).regex = TAKE(compiled);
-        return NULL;
-    }
-    filter_drop_last_pattern(filter);
-    char cause[128];
-    regerror(code, compiled, cause, sizeof cause);
-    return error_advise(error_create("bad regular expression '%s': %s", regex, cause),
-                        "Put \\ before any of ( ) [ ] { } * + ? | . that stands for itself.");
-}
-
-void filter_drop_last_pattern(struct filter *filter)
-{
-    struct pattern *pattern = &filter->patterns.items[--filter->patterns.count];
-    if (pattern->regex)
-        regfree(pattern->regex);
-    free(pattern->regex);
-    free(pattern->text);
+    struct error *error = check_room(filter) ?: patterns_add_regex(&filter->patterns, regex);
+    if (!error)
+        vector_last(&filter->patterns).ignore = ignore;
+    return error;
 }
 
 void filter_add_thread(struct filter *filter, const char *name_or_tid)
@@ -113,12 +115,6 @@ struct error *time_range_parse(const char *text, struct time_range *ret)
     return NULL;
 }
 
-bool pattern_matches(const struct pattern *pattern, const char *name)
-{
-    return pattern->regex ? regexec(pattern->regex, name, 0, NULL, 0) == 0
-                          : strcmp(pattern->text, name) == 0;
-}
-
 static bool is_within(const char *path, const char *wanted)
 {
     if (!*wanted || !*path || strcmp(wanted, "/") == 0)
@@ -139,23 +135,74 @@ static bool admits_cgroup(const struct filter *filter, const char *path)
     return !filter->cgroups.count;
 }
 
-bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
-                          const struct profile_thread *thread)
-{
-    bool pid_passes = !filter->pids.count, thread_passes = !filter->threads.count;
-    vector_for_each (pid, &filter->pids)
-        pid_passes |= *pid == thread->pid;
+/** From the closest to none. */
+enum thread_match {
+    MATCH_EXACT,
+    MATCH_WHOLE,
+    MATCH_PART,
+    MATCH_NONE,
+};
 
-    const char *name = profile_string(profile, thread->name);
-    size_t compared = strlen(name) == THREAD_NAME_LENGTH ? THREAD_NAME_LENGTH : strlen(name) + 1;
-    vector_for_each (wanted, &filter->threads) {
-        uint64_t tid;
-        thread_passes |= strncasecmp(*wanted, name, compared) == 0 ||
-                         (parse_count(*wanted, &tid) && tid == thread->tid);
+/** `regex` is NULL where `wanted` is none. */
+static enum thread_match match_name(const char *wanted, const regex_t *regex, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncasecmp(wanted, name, length == THREAD_NAME_LENGTH ? length : length + 1) == 0)
+        return MATCH_EXACT;
+    if (fnmatch(wanted, name, FNM_CASEFOLD) == 0)
+        return MATCH_WHOLE;
+    regmatch_t part;
+    if (!regex || regexec(regex, name, 1, &part, 0) != 0 || part.rm_so == part.rm_eo)
+        return MATCH_NONE;
+    bool is_anchored = strpbrk(wanted, "^$");
+    return is_anchored || (size_t)(part.rm_eo - part.rm_so) == length ? MATCH_WHOLE : MATCH_PART;
+}
+
+/** Marks the threads that match `wanted` best, so that "io" is not also "io-pool". */
+static void mark_threads(const struct profile *profile, const char *wanted, uint8_t *marks)
+{
+    uint64_t tid;
+    bool is_tid = parse_count(wanted, &tid);
+    regex_t regex;
+    bool is_regex = !is_tid && regcomp(&regex, wanted, REG_EXTENDED | REG_ICASE) == 0;
+    SCOPED(vector_guard) struct byte_vector matches = { 0 };
+    enum thread_match best = MATCH_PART;
+    vector_for_each (thread, &profile->threads) {
+        const char *name = profile_string(profile, thread->name);
+        enum thread_match match = is_tid && tid == thread->tid
+                                      ? MATCH_EXACT
+                                      : match_name(wanted, is_regex ? &regex : NULL, name);
+        vector_push(&matches, match);
+        best = MIN(best, match);
     }
-    return pid_passes && thread_passes &&
-           admits_cgroup(filter, profile_string(profile, thread->cgroup)) &&
-           !(filter->no_idle && profile_thread_is_idle(profile, thread));
+    for (size_t id = 0; id < matches.count; id++)
+        marks[id] |= matches.items[id] == best;
+    if (is_regex)
+        regfree(&regex);
+}
+
+static bool admits_process(const struct filter *filter, uint32_t pid)
+{
+    vector_for_each (wanted, &filter->pids)
+        if (*wanted == pid)
+            return true;
+    return !filter->pids.count;
+}
+
+void filter_admit_threads(const struct filter *filter, const struct profile *profile,
+                          struct byte_vector *ret)
+{
+    ret->count = 0;
+    vector_extend_to(ret, profile->threads.count);
+    vector_for_each (wanted, &filter->threads)
+        mark_threads(profile, *wanted, ret->items);
+    for (thread_id id = 0; id < ret->count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        ret->items[id] = (ret->items[id] || !filter->threads.count) &&
+                         admits_process(filter, thread->pid) &&
+                         admits_cgroup(filter, profile_string(profile, thread->cgroup)) &&
+                         !(filter->no_idle && profile_thread_is_idle(profile, thread));
+    }
 }
 
 bool filter_names_marker(const struct filter *filter, const struct profile *profile,
@@ -194,5 +241,6 @@ char *filter_describe(const struct filter *filter)
         text_append(&text, ", ", "spans longer than %s", format_duration(filter->longer_than).text);
     vector_for_each (pattern, &filter->patterns)
         text_append(&text, ", ", "%s %s", pattern->ignore ? "ignore" : "focus", pattern->text);
+    shape_describe(&filter->shape, &text);
     return text;
 }

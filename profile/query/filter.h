@@ -1,21 +1,12 @@
 // Which samples a view shows, and how their stacks are read.
 #pragma once
 
-#include <regex.h>
-
 #include "base/error.h"
 #include "profile/profile.h"
+#include "profile/query/shape/shape.h"
 
 enum {
     FILTER_MAX_PATTERNS = 30
-};
-
-struct pattern {
-    char *text;
-    /** NULL where `text` is a whole name. */
-    regex_t *regex;
-    /** Drop the samples with such a function on their stack, rather than keep only those. */
-    bool ignore;
 };
 
 /** From `from` up to, but without, `to`. A `to` of 0 is the end of the recording. */
@@ -26,9 +17,9 @@ struct time_range {
 
 /** A zeroed filter keeps every sample of the main measure. */
 struct filter {
-    /** Whose samples to keep. Not one of intervals: `wall` adds those. */
-    measure_id measure;
-    /** Names or tids. A sample passes if it has any one of them; likewise with `pids`. */
+    /** The name of the measure to keep; NULL for the main one. Intervals come with `wall`. */
+    const char *measure;
+    /** Names, patterns or tids. A sample passes if it has any one of them; likewise with `pids`. */
     VECTOR(char *) threads;
     struct u32_vector pids;
     /** Likewise; each is a path, which takes in the groups below it, or the last parts of one. */
@@ -38,8 +29,10 @@ struct filter {
     /** Samples have to lie in a span of their thread with one of these names, and that long. */
     VECTOR(char *) markers;
     uint64_t longer_than;
-    /** A sample has to pass every one. */
-    VECTOR(struct pattern) patterns;
+    /** A sample has to pass every one, with all of its frames. */
+    struct patterns patterns;
+    /** A sample has to have one of its roots, if it has any. */
+    struct shape shape;
     bool collapse_recursion;
     bool no_inline;
     /** Time off the CPU counts too. */
@@ -50,10 +43,11 @@ struct filter {
 
 void filter_deinit(struct filter *filter);
 
-/** `regex` is a POSIX extended regular expression, which may match any part of a name. */
+/** The main one if the profile has none of that name, which check_filter() refuses. */
+measure_id filter_measure(const struct filter *filter, const struct profile *profile);
+
 MUST_CHECK struct error *filter_add_regex(struct filter *filter, const char *regex, bool ignore);
 MUST_CHECK struct error *filter_add_name(struct filter *filter, const char *name, bool ignore);
-void filter_drop_last_pattern(struct filter *filter);
 void filter_add_thread(struct filter *filter, const char *name_or_tid);
 /** Keeps this thread, or its whole process, in place of any others. */
 void filter_keep_only(struct filter *filter, const struct profile_thread *thread,
@@ -84,15 +78,21 @@ static inline bool filter_picks_threads(const struct filter *filter)
     return filter->threads.count || filter->pids.count || filter->cgroups.count || filter->no_idle;
 }
 
+static inline bool filter_picks_stacks(const struct filter *filter)
+{
+    return filter->patterns.count || filter->shape.roots.count;
+}
+
+/** All samples, that is: it may yet hide frames. */
 static inline bool filter_keeps_all(const struct filter *filter)
 {
-    return !filter_picks_threads(filter) && !filter->patterns.count && !filter->time.from &&
+    return !filter_picks_threads(filter) && !filter_picks_stacks(filter) && !filter->time.from &&
            !filter->time.to && !filter_has_spans(filter);
 }
 
-bool pattern_matches(const struct pattern *pattern, const char *name);
-bool filter_admits_thread(const struct filter *filter, const struct profile *profile,
-                          const struct profile_thread *thread);
+/** Replaces the content of `ret`: by thread id, whether its samples pass. */
+void filter_admit_threads(const struct filter *filter, const struct profile *profile,
+                          struct byte_vector *ret);
 
 static inline uint64_t marker_length(const struct profile_marker *marker)
 {
@@ -106,5 +106,5 @@ bool filter_names_marker(const struct filter *filter, const struct profile *prof
 bool filter_chooses_marker(const struct filter *filter, const struct profile *profile,
                            const struct profile_marker *marker);
 
-/** What it keeps, such as "thread main, focus parse"; "" if it keeps all. The caller frees it. */
+/** Such as "thread main, focus parse, mine"; "" if it keeps and shows all. The caller frees it. */
 char *filter_describe(const struct filter *filter);

@@ -32,14 +32,6 @@ bool profile_is_from_ptrace(const struct profile *profile)
     return strcmp(profile_string(profile, profile->facts.source), "ptrace") == 0;
 }
 
-uint64_t periods_of_sample(const struct profile *profile, const struct measure *measure,
-                           const struct profile_sample *sample)
-{
-    uint64_t period = MAX(measure->period_ns, 1);
-    return sample->weight >= 2 * period && profile_is_from_ptrace(profile) ? sample->weight / period
-                                                                           : 1;
-}
-
 uint64_t skipped_samples(const struct profile *profile, const struct measure *measure,
                          uint64_t taken)
 {

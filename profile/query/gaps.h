@@ -37,9 +37,6 @@ enum gap_cause gaps_main_cause(const struct gaps *gaps);
 
 /** Its samples were taken by ptrace, which skips those that could disturb the target. */
 bool profile_is_from_ptrace(const struct profile *profile);
-/** 1, and as many more as were skipped before it. */
-uint64_t periods_of_sample(const struct profile *profile, const struct measure *measure,
-                           const struct profile_sample *sample);
 /** How many more samples than `taken` the CPU time was good for. */
 uint64_t skipped_samples(const struct profile *profile, const struct measure *measure,
                          uint64_t taken);

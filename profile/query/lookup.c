@@ -8,7 +8,9 @@
 
 enum {
     SUGGESTIONS = 5,
-    LONGEST_COMPARED = 64
+    LONGEST_COMPARED = 64,
+    /** What a program needs to start and to end. */
+    FEW_PERIODS = 5,
 };
 
 /** From the best to none. */
@@ -157,7 +159,7 @@ static struct error *explain_focus(const struct query *query, const struct patte
 {
     SCOPED(query_deinit) struct query whole;
     query_init(&whole, query->profile, query->names.style);
-    const struct filter keep_all = { .measure = query->measure.id,
+    const struct filter keep_all = { .measure = query->filter->measure,
                                      .no_inline = query->places.no_inline,
                                      .wall = query->filter->wall };
     query_run(&whole, &keep_all);
@@ -178,7 +180,7 @@ struct error *query_explain_emptiness(struct query *query)
     struct error *error = explain_threads(query);
     if (!error)
         error = explain_time(query) ?: explain_no_spans(query->profile, query->filter);
-    if (!error && filter_has_spans(query->filter) && !query->filter->patterns.count &&
+    if (!error && filter_has_spans(query->filter) && !filter_picks_stacks(query->filter) &&
         !query->filter->wall && measure_is_unwound(&query->measure))
         error = error_advise(error_create("no sample lies in those spans"),
                              "They are short, or they wait: raise the rate with -F, or record and "
@@ -186,6 +188,8 @@ struct error *query_explain_emptiness(struct query *query)
     vector_for_each (pattern, &query->filter->patterns)
         if (!error && !pattern->ignore)
             error = explain_focus(query, pattern);
+    vector_for_each (pattern, &query->filter->shape.roots)
+        error = error ?: explain_focus(query, pattern);
     if (!error)
         error = error_advise(error_create("no sample passes"), "Drop or widen one of the filters.");
     SCOPED(free_guard) char *filter = filter_describe(query->filter);
@@ -198,9 +202,22 @@ struct error *explain_no_cgroups(void)
                         "Record one with -a.");
 }
 
+static struct error *explain_no_measure(const struct profile *profile, const char *wanted)
+{
+    SCOPED(free_guard) char *list = xstrdup("");
+    vector_for_each (measure, &profile->measures)
+        if (measure->name)
+            text_append(&list, ", ", "%s", profile_string(profile, measure->name));
+    struct error *error = error_create("the profile has no measure named '%s'", wanted);
+    return *list ? error_advise(error, "It has: %s", list)
+                 : error_advise(error, "Leave out --measure.");
+}
+
 struct error *check_filter(const struct profile *profile, const struct filter *filter)
 {
-    struct measure measure = measure_of(profile, filter->measure);
+    struct measure measure = measure_of(profile, filter_measure(filter, profile));
+    if (filter->measure && strcasecmp(filter->measure, measure.name) != 0)
+        return explain_no_measure(profile, filter->measure);
     if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
         return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
                             filter->wall ? "--wall" : "--time");
@@ -218,4 +235,19 @@ struct error *check_filter(const struct profile *profile, const struct filter *f
     if (filter->wall && !measure.intervals)
         return error_advise(error_create("the profile has no wall time"), "Record it with --wall.");
     return NULL;
+}
+
+bool opens_on_waits(const struct profile *profile, const struct filter *filter, bool is_for_tool)
+{
+    struct measure measure = measure_of(profile, MAIN_MEASURE);
+    if (filter->measure || !measure.intervals)
+        return false;
+    uint64_t ran = 0, waited = 0, few = is_for_tool ? 0 : FEW_PERIODS * measure.period_ns;
+    vector_for_each (sample, &profile->samples) {
+        ran += sample->measure == MAIN_MEASURE ? sample->weight : 0;
+        waited += sample->measure == measure.intervals ? sample->weight : 0;
+        if (ran > few)
+            return false;
+    }
+    return ran < waited / 100;
 }

@@ -12,5 +12,10 @@ MUST_CHECK struct error *query_find_function(struct query *query, const char *ty
 MUST_CHECK struct error *explain_no_cgroups(void);
 /** Fails if the filter asks for what the profile did not record. */
 MUST_CHECK struct error *check_filter(const struct profile *profile, const struct filter *filter);
+/**
+ * Whether to show wall time unasked, because the profile has only waits. Unless the output is for
+ * a tool that expects CPU time, a few samples beside them make no difference.
+ */
+bool opens_on_waits(const struct profile *profile, const struct filter *filter, bool is_for_tool);
 /** Why the last run kept no sample. */
 MUST_CHECK struct error *query_explain_emptiness(struct query *query);

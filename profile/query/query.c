@@ -3,10 +3,13 @@
 #include "base/alloc.h"
 #include "profile/query/clip.h"
 #include "profile/query/light_frames.h"
+#include "profile/query/shape/ownership.h"
 
-// The patterns to ignore share the first bit of a set of matches. Each focus has one of its own.
+// In a set of matches, the patterns to ignore share a bit, as do the roots. Each focus has its own.
 enum {
-    MATCHES_IGNORED = 1
+    MATCHES_IGNORED = 1,
+    MATCHES_ROOT = 2,
+    MATCHES_FIRST_FOCUS = 4,
 };
 
 void query_init(struct query *query, struct profile *profile, struct name_style style)
@@ -35,14 +38,19 @@ void query_deinit(struct query *query)
     vector_deinit(&query->only_names);
     frame_places_deinit(&query->places);
     vector_deinit(&query->name_matches);
-    vector_deinit(&query->path_matches);
+    vector_deinit(&query->stack_matches);
+    shaper_deinit(&query->shaper);
+    free(query->shape_text);
+    vector_deinit(&query->depths);
 }
 
 void query_forget_stacks(struct query *query)
 {
     paths_deinit(&query->paths);
     paths_init(&query->paths);
-    query->path_of_stack.count = query->only_names.count = 0;
+    query->path_of_stack.count = query->only_names.count = query->depths.count = 0;
+    shaper_deinit(&query->shaper);
+    query->hidden_path = PATH_ROOT;
     frame_places_deinit(&query->places);
 }
 
@@ -52,8 +60,37 @@ static path_id enter(struct query *query, path_id path, name_id name)
                                      : paths_child(&query->paths, path, name);
 }
 
+static uint32_t depth_of(struct query *query, path_id path)
+{
+    struct u32_vector *depths = &query->depths;
+    vector_extend_to(depths, PATH_ROOT + 1);
+    while (depths->count <= path)
+        vector_push(depths, depths->items[query->paths.items[depths->count].parent] + 1);
+    return depths->items[path];
+}
+
+static bool shows(struct query *query, path_id path, const struct profile_place *place)
+{
+    function_id caller = query->names.all.items[query->paths.items[path].name].function;
+    uint32_t depth = path == query->hidden_path ? 0 : depth_of(query, path);
+    return shaper_shows(&query->shaper, depth, caller, place->function);
+}
+
+static path_id enter_shown_places(struct query *query, path_id path, frame_id frame)
+{
+    size_t count;
+    const struct profile_place *places = places_of_frame(&query->places, frame, &count);
+    for (size_t i = 0; i < count; i++)
+        if (shows(query, path, &places[i]))
+            path = enter(query, path == query->hidden_path ? PATH_ROOT : path,
+                         name_of_place(&query->names, &places[i]));
+    return path ?: query->hidden_path;
+}
+
 static path_id enter_frame(struct query *query, path_id path, frame_id frame)
 {
+    if (UNLIKELY(query->hidden_path))
+        return enter_shown_places(query, path, frame);
     if (query->only_names.items[frame])
         return enter(query, path, query->only_names.items[frame]);
     size_t count;
@@ -82,7 +119,7 @@ static void resolve_all(struct query *query)
     path_id *known = query->path_of_stack.items;
     SCOPED(free_guard)
     bool *is_light =
-        query->tree_share > 0 && !query->collapse_recursion
+        query->tree_share > 0 && !query->collapse_recursion && !query->hidden_path
             ? find_light_frames(&query->places, &query->names, query->measure.id, query->tree_share)
             : NULL;
     SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
@@ -122,6 +159,16 @@ path_id query_resolve(struct query *query, stack_id stack)
     return path;
 }
 
+bool query_shows_call(struct query *query, stack_id stack)
+{
+    if (!query->hidden_path || stack == STACK_ROOT)
+        return true;
+    struct profile_stack call = query->profile->stacks.items[stack];
+    size_t count;
+    return shows(query, call.parent ? query_path(query, call.parent) : PATH_ROOT,
+                 places_of_frame(&query->places, call.frame, &count));
+}
+
 stack_id query_leave_kernel(const struct query *query, stack_id stack)
 {
     const struct profile *profile = query->profile;
@@ -141,33 +188,110 @@ static bool has_kernel_frames(const struct profile *profile)
 
 static uint32_t match_bit(const struct filter *filter, const struct pattern *pattern)
 {
-    return pattern->ignore ? MATCHES_IGNORED : 2U << (pattern - filter->patterns.items);
+    return pattern->ignore ? MATCHES_IGNORED
+                           : (uint32_t)MATCHES_FIRST_FOCUS << (pattern - filter->patterns.items);
 }
 
-static void match_new_paths(struct query *query)
+static uint32_t match_name(struct query *query, name_id name)
 {
-    struct u32_vector *names = &query->name_matches, *paths = &query->path_matches;
-    while (names->count < query->names.all.count) {
+    const struct filter *filter = query->filter;
+    struct u32_vector *names = &query->name_matches;
+    while (names->count <= name) {
         const char *text = name_text(&query->names, (name_id)names->count);
-        uint32_t matches = 0;
-        vector_for_each (pattern, &query->filter->patterns)
+        uint32_t matches = any_pattern_matches(&filter->shape.roots, text) ? MATCHES_ROOT : 0;
+        vector_for_each (pattern, &filter->patterns)
             if (pattern_matches(pattern, text))
-                matches |= match_bit(query->filter, pattern);
+                matches |= match_bit(filter, pattern);
         vector_push(names, matches);
     }
-    vector_extend_to(paths, PATH_ROOT + 1);
-    vector_reserve(paths, query->paths.count - paths->count);
-    for (; paths->count < query->paths.count; paths->count++) {
-        const struct path *path = &query->paths.items[paths->count];
-        paths->items[paths->count] = paths->items[path->parent] | names->items[path->name];
-    }
+    return names->items[name];
 }
 
-bool query_path_passes(struct query *query, path_id path)
+static void match_all_stacks(struct query *query)
 {
-    if (path >= query->path_matches.count)
-        match_new_paths(query);
-    return query->path_matches.items[path] == query->wanted_matches;
+    const struct profile *profile = query->profile;
+    SCOPED(free_guard) uint32_t *frames = xcalloc(profile->frames.count, sizeof *frames);
+    for (frame_id frame = 0; frame < profile->frames.count; frame++) {
+        size_t count;
+        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
+        for (size_t i = 0; i < count; i++)
+            frames[frame] |= match_name(query, name_of_place(&query->names, &places[i]));
+    }
+    vector_extend_to(&query->stack_matches, profile->stacks.count);
+    uint32_t *matches = query->stack_matches.items;
+    for (stack_id id = STACK_ROOT + 1; id < profile->stacks.count; id++)
+        matches[id] =
+            matches[profile->stacks.items[id].parent] | frames[profile->stacks.items[id].frame];
+}
+
+bool query_match_stack(struct query *query, stack_id stack)
+{
+    uint32_t matches = query->stack_matches.items[stack];
+    if (stack == STACK_ROOT || query->hidden_path) {
+        // These two have names that no frame has.
+        path_id path = query_path(query, stack);
+        if (stack == STACK_ROOT || path == query->hidden_path)
+            matches |= match_name(query, query->paths.items[path].name);
+    }
+    return matches == query->wanted_matches;
+}
+
+/** By function id. The caller frees the list alone. */
+static const char **list_texts(const struct names *names)
+{
+    const char **texts = xcalloc(names->of_function.count, sizeof *texts);
+    for (size_t id = 0; id < names->of_function.count; id++)
+        texts[id] = name_text(names, names->of_function.items[id]);
+    return texts;
+}
+
+bool *query_own_functions(const struct query *query)
+{
+    SCOPED(names_deinit) struct names shortened;
+    names_init(&shortened, query->profile, (struct name_style){ 0 });
+    if (query->names.style.full)
+        names_update(&shortened);
+    SCOPED(free_guard)
+    const char **texts = list_texts(query->names.style.full ? &shortened : &query->names);
+    return find_own_functions(query->profile, texts);
+}
+
+static void apply_shape(struct query *query, const struct shape *shape)
+{
+    SCOPED(free_guard) const char **texts = list_texts(&query->names);
+    SCOPED(free_guard) bool *is_own = shape->mine ? query_own_functions(query) : NULL;
+    shaper_init(&query->shaper, shape, query->profile, texts, is_own);
+    query->hidden_path = paths_child(
+        &query->paths, PATH_ROOT, names_intern_state(&query->names, HIDDEN_NAME, FRAME_KIND_OTHER));
+}
+
+/** Keeps the paths of earlier runs if they would come out the same. */
+static void prepare_paths(struct query *query, const struct filter *filter)
+{
+    const struct profile *profile = query->profile;
+    // Calls that are counted have frames of their own, even if they were inlined.
+    bool no_inline = filter->no_inline || query->sums;
+    char *shape_text = xstrdup("");
+    shape_describe(&filter->shape, &shape_text);
+    // New places may be new names for frames that are on paths already.
+    if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
+        query->collapse_recursion != filter->collapse_recursion ||
+        strcmp(query->shape_text ?: "", shape_text) != 0)
+        query_forget_stacks(query);
+    query->place_count = profile->places.count;
+    query->places.no_inline = no_inline;
+    query->collapse_recursion = filter->collapse_recursion;
+    free(query->shape_text);
+    query->shape_text = shape_text;
+
+    bool is_fresh = !query->path_of_stack.count;
+    vector_extend_to(&query->path_of_stack, profile->stacks.count);
+    frame_places_update(&query->places);
+    list_only_names(query);
+    if (is_fresh && !shape_shows_all(&filter->shape))
+        apply_shape(query, &filter->shape);
+    if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
+        resolve_all(query);
 }
 
 static void begin_run(struct query *query, const struct filter *filter)
@@ -178,38 +302,25 @@ static void begin_run(struct query *query, const struct filter *filter)
         profile_split_renamed_threads(profile);
     query->may_grow = !profile->facts.finished;
     names_update(&query->names);
-    query->measure = measure_of(profile, filter->measure);
-    query->kept_measures = 1U << filter->measure;
+    query->measure = measure_of(profile, filter_measure(filter, profile));
+    query->kept_measures = 1U << query->measure.id;
     if (filter->wall && query->measure.intervals)
         query->kept_measures |= 1U << query->measure.intervals;
     query->sums = query->measure.kind == MEASURE_CALLS ? &profile->call_sums : NULL;
     query->calls.count = 0;
-    // Calls that are counted have frames of their own, even if they were inlined.
-    bool no_inline = filter->no_inline || query->sums;
-    // New places may be new names for frames that are on paths already.
-    if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
-        query->collapse_recursion != filter->collapse_recursion)
-        query_forget_stacks(query);
-    query->place_count = profile->places.count;
-    query->places.no_inline = no_inline;
-    query->collapse_recursion = filter->collapse_recursion;
-    bool is_fresh = !query->path_of_stack.count;
-    vector_extend_to(&query->path_of_stack, profile->stacks.count);
-    frame_places_update(&query->places);
-    list_only_names(query);
-    if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
-        resolve_all(query);
+    prepare_paths(query, filter);
 
     query->filter = filter;
     query->hides_kernel = filter->wall && has_kernel_frames(profile);
     query->gaps = (struct gaps){ 0 };
     span_cover_update(&query->spans, profile, filter);
-    query->admitted_threads.count = 0;
-    vector_for_each (thread, &profile->threads)
-        vector_push(&query->admitted_threads, filter_admits_thread(filter, profile, thread));
-    query->name_matches.count = query->path_matches.count = query->wanted_matches = 0;
+    filter_admit_threads(filter, profile, &query->admitted_threads);
+    query->name_matches.count = 0;
+    query->wanted_matches = filter->shape.roots.count ? MATCHES_ROOT : 0;
     vector_for_each (pattern, &filter->patterns)
         query->wanted_matches |= pattern->ignore ? 0 : match_bit(filter, pattern);
+    if (filter_picks_stacks(filter))
+        match_all_stacks(query);
     query->weights.count = query->samples = 0;
 }
 
@@ -294,15 +405,19 @@ static void sum_calls(struct query *query)
                       .thread = sum->thread });
 }
 
+path_id query_path_of_call(struct query *query, stack_id stack)
+{
+    // A caller counts for the sake of what passes the patterns under it.
+    path_id path = query_path(query, stack);
+    return query_weights(query, path).total && query_shows_call(query, stack) ? path : PATH_ROOT;
+}
+
 static void count_calls(struct query *query)
 {
     vector_extend_to(&query->calls, query->weights.count);
     vector_for_each (sum, query->sums) {
-        if (!query->admitted_threads.items[sum->thread])
-            continue;
-        // A caller counts for the sake of what passes the patterns under it.
-        path_id path = query_path(query, sum->stack);
-        if (query_weights(query, path).total)
+        path_id path = query_path_of_call(query, sum->stack);
+        if (path && query->admitted_threads.items[sum->thread])
             call_stats_add(&query->calls.items[path], sum->stats);
     }
 }
@@ -350,16 +465,17 @@ void query_run_stretch(struct query *query, const struct filter *filter,
         add_gaps(query, &stretch->gaps);
 }
 
-void query_run_weights(struct query *query, const struct u64_vector *weights, uint64_t samples)
+void query_run_weights(struct query *query, const struct filter *filter,
+                       const struct u64_vector *weights, uint64_t samples)
 {
-    static const struct filter keep_all;
-    begin_run(query, &keep_all);
+    begin_run(query, filter);
     for (stack_id stack = 0; stack < weights->count; stack++)
         if (weights->items[stack])
             add_weight(query, query_resolve(query, stack), weights->items[stack]);
     query->samples = samples;
     end_run(query);
-    add_all_gaps(query);
+    if (!filter->wall)
+        add_all_gaps(query);
 }
 
 const char *query_gap_advice(const struct query *query, name_id name)

@@ -53,6 +53,9 @@ struct query {
     name_id gap_names[GAP_CAUSE_COUNT];
     const struct filter *filter;
     struct span_cover spans;
+    struct shaper shaper;
+    /** Of the stacks that it leaves no frame of; PATH_ROOT if it shows all. */
+    path_id hidden_path;
     /** NULL, or the sums of calls within the run's times; and by path those that pass. */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
@@ -71,13 +74,15 @@ struct query {
     struct u32_vector unresolved_stacks;
     /** By frame id: its name if it has only one, else 0. It spares three loads a stack. */
     struct u32_vector only_names;
-    /** Which of the filter's patterns each name and each path matches, as bits. */
+    /** Which of the filter's patterns each name and each stack matches, as bits. */
     struct u32_vector name_matches;
-    struct u32_vector path_matches;
+    struct u32_vector stack_matches;
     uint32_t wanted_matches;
     /** What the paths were made with. */
     bool collapse_recursion;
-
+    char *shape_text;
+    /** By path, as far as the shaper has asked. */
+    struct u32_vector depths;
     size_t place_count;
     bool may_grow;
 };
@@ -94,8 +99,12 @@ void query_run(struct query *query, const struct filter *filter);
 /** Likewise, but within `stretch` where the filter has no time range. */
 void query_run_stretch(struct query *query, const struct filter *filter,
                        const struct stretch *stretch);
-/** Takes the weights of stacks, by id, in place of the samples. Only views of paths can follow. */
-void query_run_weights(struct query *query, const struct u64_vector *weights, uint64_t samples);
+/**
+ * Takes the weights of stacks, by id, in place of the samples. `filter` keeps all. Only views of
+ * paths can follow.
+ */
+void query_run_weights(struct query *query, const struct filter *filter,
+                       const struct u64_vector *weights, uint64_t samples);
 /** Call it after the profile's stacks have been renumbered. */
 void query_forget_stacks(struct query *query);
 
@@ -146,12 +155,30 @@ struct kept {
 // Private to query_keep_in().
 path_id query_resolve(struct query *query, stack_id stack);
 stack_id query_leave_kernel(const struct query *query, stack_id stack);
-bool query_path_passes(struct query *query, path_id path);
+bool query_match_stack(struct query *query, stack_id stack);
 
 /** The path of a stack of the profile. */
 static inline path_id query_path(struct query *query, stack_id stack)
 {
     return query->path_of_stack.items[stack] ?: query_resolve(query, stack);
+}
+
+/** Whether it passes the filter's patterns and has one of its roots. */
+static inline bool query_stack_passes(struct query *query, stack_id stack)
+{
+    return !filter_picks_stacks(query->filter) || query_match_stack(query, stack);
+}
+
+/** Whether the last frame of a stack is on its path. If not, nor is a call that ends there. */
+bool query_shows_call(struct query *query, stack_id stack);
+/** The path on which such a call counts; PATH_ROOT for none. */
+path_id query_path_of_call(struct query *query, stack_id stack);
+
+/** Whether the calls of a sum count in their own right, and not just as callers. */
+static inline bool query_keeps_calls(struct query *query, const struct profile_call_sum *sum)
+{
+    return query->admitted_threads.items[sum->thread] && query_stack_passes(query, sum->stack) &&
+           query_shows_call(query, sum->stack);
 }
 
 static inline uint64_t weight_within(const struct profile_sample *sample, struct time_range time)
@@ -176,15 +203,28 @@ static inline struct kept query_keep_in(struct query *query, const struct profil
         return kept;
     if (query->hides_kernel)
         kept.stack = query_leave_kernel(query, kept.stack);
-    path_id path = query_path(query, kept.stack);
-    if (!query->filter->patterns.count || query_path_passes(query, path))
-        kept.path = path;
+    if (query_stack_passes(query, kept.stack))
+        kept.path = query_path(query, kept.stack);
     return kept;
 }
 
 static inline struct kept query_keep(struct query *query, const struct profile_sample *sample)
 {
     return query_keep_in(query, sample, query->time);
+}
+
+static inline bool frame_kind_is_wait(enum frame_kind kind)
+{
+    return kind == FRAME_KIND_BLOCKED || kind == FRAME_KIND_RUNNABLE;
+}
+
+/** By function id: whether --mine would show it. The caller frees it. */
+bool *query_own_functions(const struct query *query);
+
+static inline bool name_is_own(const struct names *names, name_id id, const bool *own_functions)
+{
+    const struct name *name = &names->all.items[id];
+    return !name->is_function || own_functions[name->function];
 }
 
 /** NULL unless `name` is that of a gap. */

@@ -25,9 +25,9 @@ struct firefox {
     yajl_gen json;
     const struct profile *profile;
     const struct selection *selection;
-    const struct sites *sites;
+    struct sites *sites;
     struct firefox_strings strings;
-    /** Every sample weighs the same, so that it can count as 1. */
+    /** Every sample weighs one period, so that it can count as 1. */
     bool is_even;
     /** By tid and by pid: the first thread, and the first process, that was written with it. */
     struct map tids;
@@ -131,7 +131,7 @@ static void put_samples(const struct firefox *file, const struct selected_thread
     yajl_gen json = file->json;
     firefox_put_table(json, "samples", thread->samples.count);
     json_put_each(json, "stack", sample, &thread->samples,
-                  json_integer(json, sites_stack_of(file->sites, sample)));
+                  json_integer(json, sites_intern(file->sites, sample->stack, sample->path)));
     if (file->selection->has_times)
         json_put_each(json, "time", sample, &thread->samples,
                       json_decimal(json, sample->time, MS_DECIMALS));
@@ -229,14 +229,10 @@ static bool is_even(const struct selection *selection)
     const struct query *query = selection->query;
     if (query->filter->wall || !query->measure.is_cpu_time)
         return false;
-    uint64_t first = 0;
-    vector_for_each (thread, &selection->threads) {
-        vector_for_each (sample, &thread->samples) {
-            first = first ?: sample->weight;
-            if (sample->weight != first)
+    vector_for_each (thread, &selection->threads)
+        vector_for_each (sample, &thread->samples)
+            if (sample->weight != query->measure.period_ns)
                 return false;
-        }
-    }
     return true;
 }
 
@@ -245,7 +241,7 @@ static void write_firefox(const struct export_job *job)
     SCOPED(selection_deinit) struct selection selection;
     selection_init(&selection, job, CALLS_AS_STRETCHES);
     SCOPED(sites_deinit) struct sites sites;
-    sites_init(&sites, &selection);
+    sites_init(&sites, job->query, SITES_AS_PATHS);
     yajl_gen json = compact_json_create(job->out);
     struct firefox file = { .json = json,
                             .profile = job->query->profile,

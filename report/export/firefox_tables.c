@@ -3,6 +3,7 @@
 #include "base/build_id.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/query/code/homes.h"
 
 #define RESOURCE_IS_LIBRARY 1
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/export/compact_json.h"
-#include "report/export/sites.h"
+#include "report/export/selection.h"
 
 /** Indexes into the profile's list of categories. */
 enum firefox_category {

@@ -48,7 +48,7 @@ static void add_thread(struct pprof_rows *rows, struct id_index *index,
     vector_for_each (sample, &thread->samples) {
         struct pprof_row *row = intern_row(
             rows, index,
-            (struct pprof_row){ .stack = sites_stack_of(&rows->sites, sample),
+            (struct pprof_row){ .stack = sites_intern(&rows->sites, sample->stack, sample->path),
                                 .marker = has_times ? innermost_span(&walk, sample->time) : 0,
                                 .thread = thread->thread });
         row->count += sample->count;
@@ -65,7 +65,7 @@ static void add_gaps(struct pprof_rows *rows, const struct export_job *job)
         if (!ns || share_of(ns, query->weight) < job->least_share)
             continue;
         name_id name = query->gap_names[cause];
-        vector_push(rows, { .stack = sites_add_root(&rows->sites, name), .weight = ns });
+        vector_push(rows, { .stack = sites_intern_frameless(&rows->sites, name), .weight = ns });
     }
 }
 
@@ -74,7 +74,7 @@ void pprof_rows_init(struct pprof_rows *rows, const struct export_job *job, bool
     SCOPED(selection_deinit) struct selection selection;
     selection_init(&selection, job, CALLS_AS_SUMS);
     *rows = (struct pprof_rows){ .merges_threads = merge_threads };
-    sites_init(&rows->sites, &selection);
+    sites_init(&rows->sites, job->query, SITES_AS_PATHS);
     SCOPED(id_index_deinit) struct id_index index = { 0 };
     vector_for_each (thread, &selection.threads)
         add_thread(rows, &index, thread, selection.has_times);

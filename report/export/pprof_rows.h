@@ -1,7 +1,7 @@
 // pprof's samples, which have no times: sums by stack, thread and marker.
 #pragma once
 
-#include "report/export/sites.h"
+#include "report/export/selection.h"
 
 struct pprof_row {
     /** In `sites.stacks`. */

@@ -55,8 +55,11 @@ static void add_samples(struct selection *selection)
     bool has_calls = query_has_call_counts(query);
     vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
-        uint64_t count = has_calls ? query->sums->items[sample - samples->items].stats.calls
-                                   : sample->state == SAMPLE_TAKEN;
+        uint64_t count = sample->state == SAMPLE_TAKEN;
+        if (has_calls) {
+            const struct profile_call_sum *sum = &query->sums->items[sample - samples->items];
+            count = query_keeps_calls(query, sum) ? sum->stats.calls : 0;
+        }
         uint64_t weight = has_calls && query->filter->count_calls ? count : kept.weight;
         if (kept.path && weight)
             vector_push(&selection->threads.items[sample->thread].samples,
@@ -84,7 +87,7 @@ static void drop_light_stacks(struct selection *selection, double least_share)
 {
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(selection->query, &stacks);
-    uint64_t all = folded_sum(&stacks);
+    uint64_t all = folded_weight(&stacks);
     vector_for_each (thread, &selection->threads) {
         struct folded_stack key = { .thread = folded_thread(selection->query, thread->thread) };
         size_t kept = 0;
@@ -92,7 +95,7 @@ static void drop_light_stacks(struct selection *selection, double least_share)
             key.path = sample->path;
             const struct folded_stack *stack =
                 bsearch(&key, stacks.items, stacks.count, sizeof key, folded_compare);
-            if (stack && share_of(stack->count, all) >= least_share)
+            if (stack && share_of(stack->weight, all) >= least_share)
                 thread->samples.items[kept++] = *sample;
         }
         thread->samples.count = kept;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "profile/query/code/sites.h"
 #include "report/export/export.h"
 
 /** As much of a sample as the filter keeps. */

@@ -1,7 +1,8 @@
 // speedscope's own format: a "sampled" profile for each thread, with the samples in their order.
+#include "profile/query/code/homes.h"
 #include "profile/query/quality.h"
 #include "report/export/compact_json.h"
-#include "report/export/sites.h"
+#include "report/export/selection.h"
 
 struct speedscope {
     yajl_gen json;

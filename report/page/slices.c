@@ -37,9 +37,9 @@ static bool add_self(void *context, thread_id thread, stack_id stack, struct tim
 {
     struct slicer *slicer = context;
     struct series *series = slicer->series;
-    path_id path = query_path(slicer->query, stack);
-    if (!query_weights(slicer->query, path).self)
+    if (!query_stack_passes(slicer->query, stack))
         return series->entries.count <= slicer->limit;
+    path_id path = query_path(slicer->query, stack);
     for (uint64_t tick = series->tick, length; time.from < time.to; time.from += length) {
         if (time.from % tick == 0 && time.to - time.from >= tick) {
             length = (time.to - time.from) / tick * tick;
@@ -56,8 +56,8 @@ static bool add_self(void *context, thread_id thread, stack_id stack, struct tim
 static void add_call(void *context, const struct single_call *call)
 {
     struct slicer *slicer = context;
-    path_id path = query_path(slicer->query, call->stack);
-    if (query_weights(slicer->query, path).total)
+    path_id path = query_path_of_call(slicer->query, call->stack);
+    if (path)
         call_stats_add(&entry_at(slicer, call->thread, path, call->start)->calls,
                        (struct call_stats){ 1, call->duration, call->duration });
 }

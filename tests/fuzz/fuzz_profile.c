@@ -19,7 +19,8 @@ static FILE *nowhere(void)
 static void print_views(struct query *query)
 {
     static void (*const views[])(const struct report *) = {
-        report_flat, report_tree, report_callers, report_lines, report_threads, report_markers,
+        report_flat,    report_tree,    report_callers, report_lines,
+        report_modules, report_threads, report_markers,
     };
     struct report report = report_to(nowhere(), query);
     report.least_share = 0.005;
@@ -61,6 +62,7 @@ void show_all(struct profile *profile, unsigned choice)
         .no_inline = choice & 4,
         .time.from = choice % 5 == 0 ? profile->facts.wall_ns / 2 : 0,
         .longer_than = choice % 7 == 0,
+        .shape = { .mine = choice % 3 == 0, .depth = choice % 11 < 3 ? choice % 11 : 0 },
     };
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, (struct name_style){ 0 });

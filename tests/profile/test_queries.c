@@ -176,9 +176,9 @@ static void check_functions(struct query *query, const struct truth *truth)
     assert_memory_equal(found, truth->functions, sizeof found);
 
     SCOPED(vector_guard) struct hot_lines lines = { 0 };
-    query_lines(query, &lines);
+    query_lines(query, BY_SELF, &lines);
     vector_for_each (line, &lines)
-        found[letter_of(query, line->name)].self -= line->self;
+        found[letter_of(query, line->name)].self -= line->weights.self;
     for (int f = 0; f < LETTERS; f++)
         assert_int_equal(found[f].self, 0);
 }
@@ -219,8 +219,7 @@ static void check_threads(struct query *query, const struct truth *truth)
 
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(query, &stacks);
-    if (!query->filter->wall)
-        assert_int_equal(folded_sum(&stacks), truth->samples);
+    assert_int_equal(folded_weight(&stacks), truth->weight);
     for (size_t i = 1; i < stacks.count; i++)
         assert_true(folded_compare(&stacks.items[i - 1], &stacks.items[i]) < 0);
 

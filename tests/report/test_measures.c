@@ -69,14 +69,20 @@ static const char *show(struct filter filter, void (*view)(const struct report *
     return text;
 }
 
+static struct filter filter_of(measure_id measure)
+{
+    static const char *const names[] = { [ALLOCATED] = "allocated", [CYCLES] = "Cycles" };
+    return (struct filter){ .measure = names[measure] };
+}
+
 static const char *view_of(measure_id measure, void (*view)(const struct report *report))
 {
-    return show((struct filter){ .measure = measure }, view, NULL);
+    return show(filter_of(measure), view, NULL);
 }
 
 static const char *export_of(measure_id measure, const struct export_format *format)
 {
-    return show((struct filter){ .measure = measure }, NULL, format);
+    return show(filter_of(measure), NULL, format);
 }
 
 static void print_header(const struct report *report)
@@ -113,8 +119,8 @@ TEST(tables_print_a_measure_in_its_unit)
                         "  75.0%  3.00 MiB  75.0%  3.00 MiB  load      app\n"
                         "  25.0%  1.00 MiB  25.0%  1.00 MiB  grow      app\n"
                         "      .         . 100.0%  4.00 MiB  main      app\n");
-    assert_matches(view_of(ALLOCATED, report_tree), "75.0% +3.00 MiB +75.0% .* load$");
-    assert_matches(view_of(ALLOCATED, report_lines), "25.0% +1.00 MiB +grow ");
+    assert_matches(view_of(ALLOCATED, report_tree), "75.0% +3.00 MiB +75.0% .*-load$");
+    assert_matches(view_of(ALLOCATED, report_lines), "25.0% +1.00 MiB +25.0% +grow ");
     assert_matches(view_of(ALLOCATED, report_threads), "100.0% +4.00 MiB +3 +10 +10 +app +load$");
     assert_matches(view_of(CYCLES, report_flat), "Count +Function +Module\n 100.0% 1,234,567 ");
     assert_matches(view_of(MAIN_MEASURE, report_flat), "50.0% +500 ms +\\[unsampled: kernel");
@@ -133,13 +139,13 @@ TEST(only_cpu_time_has_gaps_and_wall_time)
     SCOPED(profile_guard) struct profile *profile = mixed_profile();
     SCOPED(error_guard)
     struct error *error =
-        check_filter(profile, &(struct filter){ .measure = ALLOCATED, .wall = true });
+        check_filter(profile, &(struct filter){ .measure = "allocated", .wall = true });
     assert_non_null(error);
 }
 
 TEST(a_measure_tells_of_its_own_losses)
 {
-    assert_matches(view_of(CYCLES, print_header), "; 3 lost\nNote: 3 samples lost \\(75.0%\\)$");
+    assert_matches(view_of(CYCLES, print_header), "; 3 lost\nNote: 3 samples lost \\(75.0%\\)");
     assert_matches(view_of(CYCLES, print_page_data), "1 taken, 3 lost");
     assert_matches(view_of(MAIN_MEASURE, print_header), "; none lost$");
     assert_null(strstr(view_of(MAIN_MEASURE, print_header), "samples lost"));

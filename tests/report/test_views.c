@@ -36,12 +36,11 @@ TEST(shows_each_view)
     assert_matches(flat, "^1,000 samples at 1000 Hz: 1.00 s of CPU time in 1.00 s, 2 threads$");
     assert_matches(flat, "Module\n +50.0% +500 ms +50.0% +500 ms +next +app$");
     assert_matches(flat, "20.0% +200 ms +20.0% +200 ms +even ");
-    assert_matches(
-        shell_ok("sps report --tree"),
-        "70.0% .*  \\|- main\n.*  \\|  \\|- parse\n.*  \\|  \\|  lex\n.*50.0%  \\|  \\|  next\n");
-    assert_matches(shell_ok("sps report --callers"), "\\|- next\n.* lex\n.* parse\n.* main\n");
+    assert_matches(shell_ok("sps report --tree"),
+                   "70.0% .*  main\n.*  \\|-parse > lex\n.*50.0%  \\| `-next\n");
+    assert_matches(shell_ok("sps report --callers"), "50.0%  next\n.*  `-lex < parse < main\n");
     assert_matches(shell_ok("sps report --threads"), "30.0% +300 ms +300 +10 +11 +worker +sort$");
-    assert_matches(shell_ok("sps report --lines"), "50.0% +500 ms +next +/nowhere/app.c:1$");
+    assert_matches(shell_ok("sps report --lines"), "50.0% +500 ms +50.0% +next +/nowhere/app.c:1$");
     assert_matches(shell_ok("sps report --sort total -n 1"),
                    "Module\n.* main .*\n7 more functions: --limit");
     assert_matches(shell_ok("sps info"), "complete +100.0% +1,000");
@@ -132,9 +131,12 @@ TEST(shows_what_no_sample_does)
     assert_matches(tree, "45.0% +900 ms .*\\[unsampled: kernel\\]");
     assert_matches(tree, "5.0% +100 ms .*\\[unsampled: lost\\]");
     assert_matches(tree, "35.0% .* main$");
-    assert_matches(tree, "50.0% of the CPU time \\(1.00 s\\) is unsampled\n.*--wall");
-    assert_matches(tree, "app: it has no CFI \\(10.0% of the samples\\)\n +rebuild it");
-    assert_no_match(tree, "stripped");
+    assert_matches(tree,
+                   "^Note: 100 samples lost.*is unsampled; and 1 more \\(see 'sps info'\\)\n\n");
+    const char *info = shell_ok("sps info");
+    assert_matches(info, "50.0% of the CPU time \\(1.00 s\\) is unsampled\n.*--wall");
+    assert_matches(info, "app: it has no CFI \\(10.0% of the samples\\)\n +rebuild it");
+    assert_no_match(info, "stripped");
     assert_no_match(folded_report(""), "unsampled");
     assert_float_equal(json_number(info_json(""), "unsampled_cpu_seconds"), 1, 1e-6);
 }
@@ -145,7 +147,7 @@ TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
     profile->facts.cpu_ns = 2 * NS_PER_SECOND;
     profile->facts.lost_samples[MAIN_MEASURE] = 400;
     save(profile, "sps.data");
-    assert_matches(shell_ok("sps report"),
+    assert_matches(shell_ok("sps info"),
                    "\\(1.00 s\\) is unsampled; as for 600 ms of that:\n +It went to the kernel");
 
     profile = small_profile();
@@ -153,7 +155,7 @@ TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
     profile->facts.lost_samples[MAIN_MEASURE] = 700;
     profile_add_wall_time(profile);
     save(profile, "sps.data");
-    assert_matches(shell_ok("sps report"), "as for 700 ms of that:\n +Its samples were lost");
+    assert_matches(shell_ok("sps info"), "as for 700 ms of that:\n +Its samples were lost");
 }
 
 TEST(shows_wall_time_on_request)

@@ -49,7 +49,7 @@ static void add_to_pair(struct thread_functions *pairs, thread_id thread, name_i
 static void count_calls(struct query *query, struct actor *threads)
 {
     vector_for_each (sum, query->sums)
-        if (query_path_passes(query, query_path(query, sum->stack)))
+        if (query_keeps_calls(query, sum))
             threads[sum->thread].samples += sum->stats.calls;
 }
 

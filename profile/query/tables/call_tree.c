@@ -68,6 +68,17 @@ static uint32_t climb(struct call_tree *tree, struct climber *climbers, uint32_t
     return left;
 }
 
+static bool is_last_level(const struct call_tree *tree, node_id parent)
+{
+    const struct shape *shape = &tree->query->filter->shape;
+    if (!shape->is_bottom_up || !shape->depth)
+        return false;
+    unsigned level = 1;
+    for (; parent != NODE_ROOT; parent = tree->nodes.items[parent].parent)
+        level++;
+    return level >= shape->depth;
+}
+
 /** The children share out the parent's part of `climbers`, so the tree needs no more of them. */
 static void add_callers(struct call_tree *tree, node_id parent)
 {
@@ -78,10 +89,11 @@ static void add_callers(struct call_tree *tree, node_id parent)
     tree->spare_climbers.count = 0;
     vector_append(&tree->spare_climbers, climbers + first, left);
 
+    bool is_last = is_last_level(tree, parent);
     struct tree_node *nodes = tree->nodes.items;
     for (size_t child = first_child; child < tree->nodes.count; child++) {
         nodes[child].weights.self = parent == NODE_ROOT ? nodes[child].weights.total : 0;
-        nodes[child].has_children = nodes[child].count > 0;
+        nodes[child].has_children = nodes[child].count > 0 && !is_last;
         first += nodes[child].count;
         nodes[child].first = first;
     }

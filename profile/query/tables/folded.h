@@ -8,10 +8,12 @@ struct folded_stack {
     name_id thread;
     path_id path;
     /**
-     * Samples; for wall time, microseconds; for bytes and calls, their weight, unless the calls are
-     * to be counted. Print it with format_exact_count().
+     * In proportion to the weight, so it may be 0: periods of the rate; for wall time,
+     * microseconds; for bytes and calls, the weight itself. Print it with format_exact_count().
      */
     uint64_t count;
+    /** Or its calls, where those are to be counted. */
+    uint64_t weight;
 };
 
 /** Sorted by folded_compare(). */
@@ -26,3 +28,4 @@ name_id folded_thread(struct query *query, const struct profile_thread *thread);
 /** By the ids of thread and path, for qsort(). */
 int folded_compare(const void *left, const void *right);
 uint64_t folded_sum(const struct folded_stacks *stacks);
+uint64_t folded_weight(const struct folded_stacks *stacks);

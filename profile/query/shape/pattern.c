@@ -1,0 +1,53 @@
+#include "profile/query/shape/pattern.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+
+void patterns_deinit(struct patterns *patterns)
+{
+    while (patterns->count)
+        patterns_drop_last(patterns);
+    vector_deinit(patterns);
+}
+
+void patterns_add_name(struct patterns *patterns, const char *name)
+{
+    vector_push(patterns, { .text = xstrdup(name) });
+}
+
+struct error *patterns_add_regex(struct patterns *patterns, const char *regex)
+{
+    SCOPED(free_guard) regex_t *compiled = xmalloc(sizeof *compiled);
+    int code = regcomp(compiled, regex, REG_EXTENDED | REG_NOSUB);
+    if (!code) {
+        vector_push(patterns, { .text = xstrdup(regex), .regex = TAKE(compiled) });
+        return NULL;
+    }
+    char cause[128];
+    regerror(code, compiled, cause, sizeof cause);
+    return error_advise(error_create("bad regular expression '%s': %s", regex, cause),
+                        "Put \\ before any of ( ) [ ] { } * + ? | . that stands for itself.");
+}
+
+void patterns_drop_last(struct patterns *patterns)
+{
+    struct pattern *pattern = &patterns->items[--patterns->count];
+    if (pattern->regex)
+        regfree(pattern->regex);
+    free(pattern->regex);
+    free(pattern->text);
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+    return pattern->regex ? regexec(pattern->regex, name, 0, NULL, 0) == 0
+                          : strcmp(pattern->text, name) == 0;
+}
+
+bool any_pattern_matches(const struct patterns *patterns, const char *name)
+{
+    vector_for_each (pattern, patterns)
+        if (pattern_matches(pattern, name))
+            return true;
+    return false;
+}
