@@ -13,6 +13,12 @@ foreach name : ['data', 'decode', 'doctor', 'overlap', 'plan', 'process_filter',
   )
 endforeach
 test(
+  'written_data',
+  executable('test_written_data', 'test_written_data.c', 'perf_file.c', dependencies: support),
+  depends: sps,
+  suite: 'perf',
+)
+test(
   'accounting',
   executable('test_accounting', 'test_accounting.c', dependencies: [perf, cmocka]),
   suite: 'perf',

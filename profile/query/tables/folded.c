@@ -139,7 +139,8 @@ void query_folded(struct query *query, struct folded_stacks *ret)
 {
     ret->count = 0;
     weigh_stacks(query, ret);
-    if (query->filter->wall) // a microsecond is far less than any sample
+    // A microsecond is far less than any sample.
+    if (query->filter->wall || query->measure.is_off_cpu)
         vector_for_each (stack, ret)
             stack->count = MAX((stack->weight + NS_PER_US / 2) / NS_PER_US, 1);
     else
