@@ -255,6 +255,17 @@ struct elf_file *module_debug_file(struct module *module)
     return module->debug_file;
 }
 
+static bool has_dwarf(const struct elf_file *file)
+{
+    return file && elf_file_section(file, ".debug_info");
+}
+
+struct elf_file *module_dwarf_file(struct module *module)
+{
+    struct elf_file *file = has_dwarf(module->file) ? module->file : module_debug_file(module);
+    return has_dwarf(file) ? file : NULL;
+}
+
 struct error *module_take_debug_problem(struct module *module)
 {
     LOCK_SCOPE(&module->debug_lock);

@@ -27,6 +27,8 @@ void debug_paths_deinit(struct debug_paths *paths);
 
 /** The separate debug file, looked for on first use, or NULL. Any thread may call it. */
 struct elf_file *module_debug_file(struct module *module);
+/** The one that has its DWARF: its own file, its debug file, or NULL. Likewise. */
+struct elf_file *module_dwarf_file(struct module *module);
 /** Why module_debug_file() refused what it found, or NULL. Only the first call gets it. */
 MUST_CHECK struct error *module_take_debug_problem(struct module *module);
 

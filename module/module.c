@@ -14,6 +14,7 @@ struct module *module_create(const char *path, const char *root, const struct bu
     module->base_svma = first ? first->svma : 0;
     module->search = search;
     pthread_mutex_init(&module->debug_lock, NULL);
+    pthread_mutex_init(&module->symbols_lock, NULL);
     return module;
 }
 
@@ -21,6 +22,9 @@ void module_destroy(struct module *module)
 {
     if (!module)
         return;
+    if (module->symbols)
+        module->destroy_symbols(module->symbols);
+    pthread_mutex_destroy(&module->symbols_lock);
     error_destroy(module->debug_problem);
     elf_file_destroy(module->debug_file);
     elf_file_destroy(module->file);

@@ -22,6 +22,11 @@ struct module {
     bool debug_searched;
     struct elf_file *debug_file;
     struct error *debug_problem;
+
+    // Private to module_symbols(), in symbols/.
+    pthread_mutex_t symbols_lock;
+    struct module_symbols *symbols;
+    void (*destroy_symbols)(struct module_symbols *symbols);
 };
 
 /** Takes over `file`, which may be NULL. The file's build id wins over `build_id`. */

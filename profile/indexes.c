@@ -29,10 +29,14 @@ string_id indexes_intern_string(struct indexes *indexes, struct profile_strings 
     return (string_id)strings->count - 1;
 }
 
+_Static_assert(sizeof(struct profile_function) == 6 * sizeof(uint32_t) + sizeof(uint64_t),
+               "a function has no padding, so its bytes can be compared");
+
 static uint64_t hash_function(const struct profile_function *function)
 {
     return hash_combine(hash_ids(function->name, function->module),
-                        function->file ^ function->start_svma);
+                        hash_ids(function->file, function->line ^ function->number) ^
+                            function->start_svma);
 }
 
 function_id indexes_intern_function(struct indexes *indexes, struct profile_functions *functions,
@@ -44,8 +48,7 @@ function_id indexes_intern_function(struct indexes *indexes, struct profile_func
         id_index_add(index, hash_function(&known[id]), id);
 
     id_index_for_each_match (id, index, hash_function(&function))
-        if (known[id].name == function.name && known[id].module == function.module &&
-            known[id].file == function.file && known[id].start_svma == function.start_svma)
+        if (memcmp(&known[id], &function, sizeof function) == 0)
             return id;
     vector_push(functions, function);
     return (function_id)functions->count - 1;

@@ -23,6 +23,7 @@ profile = declare_dependency(
     'memory/retention.c',
     'memory/thinning.c',
     'memory/window.c',
+    'namesakes.c',
     'profile.c',
     'query/call_walk.c',
     'query/clip.c',

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/function_kind.h"
 #include "base/source_plan.h"
 #include "base/units.h"
 #include "base/vector.h"
@@ -71,9 +72,16 @@ struct profile_function {
     /** Demangled and in full. */
     string_id name;
     module_id module;
-    /** Of a local function, whose name another may have: the file that declares it, or 0. */
+    enum function_kind kind;
+
+    // These tell local functions and pieces apart. Each is 0 where it is unknown or not needed.
+    /** Where it is declared. Without debug information: the name of its unit's file, and no line.
+     */
     string_id file;
-    /** Of a local function that has no debug information: where it starts, or 0. */
+    uint32_t line;
+    /** With a line, of a closure within its function; else of its unit within the module. From 1.
+     */
+    uint32_t number;
     uint64_t start_svma;
 };
 

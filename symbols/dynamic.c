@@ -1,5 +1,7 @@
 #include "symbols/dynamic.h"
 
+#include "base/alloc.h"
+
 /** The value of the entry with this tag, or 0. */
 static uint64_t dynamic_value(const struct elf_file *file, uint64_t wanted)
 {
@@ -22,27 +24,41 @@ static struct span table_at(const struct elf_file *file, uint64_t tag, uint64_t 
     return bytes;
 }
 
-/** The last symbol ends the chain of the highest bucket. */
-static uint64_t count_by_gnu_hash(struct span table, unsigned address_size)
+struct gnu_hash {
+    uint32_t first_hashed;
+    /** For each, its first symbol. */
+    struct span buckets;
+    /** From `first_hashed` on, each symbol's hash. Its lowest bit is set in a bucket's last. */
+    struct span hashes;
+};
+
+static struct gnu_hash read_gnu_hash(struct span table, unsigned address_size)
 {
     struct cursor cursor = cursor_over(table);
     uint32_t bucket_count = cursor_u32(&cursor);
-    uint32_t first_hashed = cursor_u32(&cursor);
+    struct gnu_hash hash = { .first_hashed = cursor_u32(&cursor) };
     uint64_t bloom_words = cursor_u32(&cursor);
     cursor_skip(&cursor, sizeof(uint32_t) + bloom_words * address_size);
+    hash.buckets = cursor_span(&cursor, bucket_count * sizeof(uint32_t));
+    hash.hashes = cursor_span(&cursor, cursor_left(&cursor));
+    return hash;
+}
 
+/** The last symbol ends the chain of the highest bucket. */
+static uint64_t count_by_gnu_hash(struct span table, unsigned address_size)
+{
+    struct gnu_hash hash = read_gnu_hash(table, address_size);
     uint64_t last = 0;
-    struct cursor buckets = cursor_split(&cursor, bucket_count * sizeof(uint32_t));
-    while (cursor_left(&buckets)) {
+    for (struct cursor buckets = cursor_over(hash.buckets); cursor_left(&buckets);) {
         uint32_t first_of_chain = cursor_u32(&buckets);
         last = MAX(last, first_of_chain);
     }
-    if (last < first_hashed)
-        return first_hashed;
-    cursor_skip(&cursor, (last - first_hashed) * sizeof(uint32_t));
-    while (cursor_left(&cursor) && !(cursor_u32(&cursor) & 1))
+    if (last < hash.first_hashed)
+        return hash.first_hashed;
+    struct cursor chain = cursor_at(hash.hashes, (last - hash.first_hashed) * sizeof(uint32_t));
+    while (cursor_left(&chain) && !(cursor_u32(&chain) & 1))
         last++;
-    return cursor.failed ? 0 : last + 1;
+    return chain.failed || !hash.hashes.size ? 0 : last + 1;
 }
 
 static uint64_t count_symbols(const struct elf_file *file)
@@ -80,6 +96,7 @@ struct dynamic_tables dynamic_tables_find(const struct elf_file *file)
         .symbols = table_at(file, DT_SYMTAB, count * elf_symbol_size(file->address_size)),
         .strings = table_at(file, DT_STRTAB, dynamic_value(file, DT_STRSZ)),
         .versions = table_at(file, DT_VERSYM, count * sizeof(uint16_t)),
+        .gnu_hash = table_at(file, DT_GNU_HASH, UINT64_MAX),
         .plt_relocations = table_at(file, DT_JMPREL, dynamic_value(file, DT_PLTRELSZ)),
         .other_relocations = other_relocations(file, addends),
         .relocations_have_addends = addends,
@@ -91,4 +108,46 @@ struct dynamic_tables dynamic_tables_find(const struct elf_file *file)
         tables.other_relocations = section_or_none(file, addends ? ".rela.dyn" : ".rel.dyn");
     }
     return tables;
+}
+
+struct elf_symbol dynamic_find_export(const struct dynamic_tables *dynamic, unsigned address_size,
+                                      const char *name)
+{
+    struct gnu_hash table = read_gnu_hash(dynamic->gnu_hash, address_size);
+    uint32_t wanted = 5381;
+    for (const char *at = name; *at; at++)
+        wanted = wanted * 33 + (uint8_t)*at;
+    size_t bucket_count = table.buckets.size / sizeof(uint32_t);
+    struct cursor bucket = cursor_at(table.buckets, wanted % MAX(bucket_count, 1) * sizeof wanted);
+    size_t index = cursor_u32(&bucket);
+    struct cursor chain = cursor_at(table.hashes, (index - table.first_hashed) * sizeof wanted);
+    for (uint32_t hash = 0; index && !(hash & 1) && cursor_left(&chain); index++) {
+        hash = cursor_u32(&chain);
+        if ((hash | 1) != (wanted | 1))
+            continue;
+        struct elf_symbol symbol = elf_symbol_at(dynamic->symbols, address_size, index);
+        struct cursor version = cursor_at(dynamic->versions, index * sizeof(uint16_t));
+        if (symbol.section != SHN_UNDEF && ELF64_ST_TYPE(symbol.info) == STT_FUNC &&
+            !(cursor_u16(&version) & VERSION_HIDDEN) &&
+            strcmp(string_at(dynamic->strings, symbol.name), name) == 0)
+            return symbol;
+    }
+    return (struct elf_symbol){ 0 };
+}
+
+uint8_t *dynamic_relocate(const struct elf_file *file, const struct elf_section *section)
+{
+    uint8_t *copy = xmemdup(section->stored.data, section->stored.size);
+    // Other kinds of table leave the value in place.
+    struct cursor table = cursor_over(table_at(file, DT_RELA, dynamic_value(file, DT_RELASZ)));
+    uint64_t relative = file->machine == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
+    while (cursor_left(&table) && file->address_size == sizeof(uint64_t)) {
+        uint64_t offset = cursor_u64(&table) - section->svma;
+        uint64_t type = cursor_u64(&table);
+        uint64_t value = cursor_u64(&table);
+        if (type == relative && offset < section->stored.size &&
+            section->stored.size - offset >= sizeof value)
+            memcpy(copy + offset, &value, sizeof value);
+    }
+    return copy;
 }

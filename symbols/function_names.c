@@ -2,23 +2,18 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
-#include "module/debug_files.h"
 #include "symbols/common/demangle.h"
+#include "symbols/common/demangle_functional.h"
 #include "symbols/plt.h"
-#include "symbols/symbol_table.h"
 
 #define MOST_CACHED_BYTES MIB
 /** Further into a function, its code needn't be paged in to know that it is not that. */
 #define SIGNAL_RETURN_MAX_SIZE 16
 
 struct function_names {
+    const struct module_symbols *symbols;
     struct elf_file *file;
-    struct dynamic_tables dynamic;
-    struct elf_file *embedded;
     bool is_vdso;
-    /** A .symtab; or .dynsym, after the .symtab of `embedded`, which has only the rest. */
-    VECTOR(struct symbol_table *) tables;
-    bool stripped;
 
     /** Demangled names, by the address of their symbols' text. */
     struct map cache;
@@ -27,35 +22,12 @@ struct function_names {
     char *composed;
 };
 
-/** `file` may be NULL. Returns whether it has a sound .symtab. */
-static bool add_symtab(struct function_names *names, struct elf_file *file,
-                       struct problems *problems)
-{
-    struct symbol_table *table = NULL;
-    if (file)
-        problems_add_damage(problems, symbol_table_from_symtab(file, &table));
-    if (table)
-        vector_push(&names->tables, table);
-    return table;
-}
-
-struct function_names *function_names_create(struct module *module, struct problems *problems)
+struct function_names *function_names_create(struct module *module)
 {
     struct function_names *names = xcalloc(1, sizeof *names);
-    struct elf_file *file = names->file = module->file;
+    names->symbols = module_symbols(module);
+    names->file = module->file;
     names->is_vdso = strcmp(module->path, "[vdso]") == 0;
-    if (file)
-        names->dynamic = dynamic_tables_find(file);
-
-    // Some distributions leave a part of .symtab in the binary, so the debug file goes first.
-    if (add_symtab(names, module_debug_file(module), problems) || add_symtab(names, file, problems))
-        return names;
-    if (file) {
-        problems_add_damage(problems, debug_file_open_embedded(file, &names->embedded));
-        add_symtab(names, names->embedded, problems);
-        vector_push(&names->tables, symbol_table_from_dynsym(file, &names->dynamic));
-    }
-    names->stripped = !names->embedded && !names->is_vdso;
     return names;
 }
 
@@ -69,10 +41,6 @@ void function_names_destroy(struct function_names *names)
 {
     if (!names)
         return;
-    vector_for_each (table, &names->tables)
-        symbol_table_destroy(*table);
-    vector_deinit(&names->tables);
-    elf_file_destroy(names->embedded);
     drop_cache(names);
     free(names->composed);
     free(names);
@@ -81,20 +49,16 @@ void function_names_destroy(struct function_names *names)
 static const char *find_symbol(const struct function_names *names, uint64_t svma,
                                uint64_t start_svma)
 {
-    const char *symbol = NULL;
-    for (size_t i = 0; i < names->tables.count && !symbol; i++)
-        symbol = symbol_table_find(names->tables.items[i], svma);
-    for (size_t i = 0; i < names->tables.count && !symbol; i++)
-        symbol = symbol_table_find_unsized(names->tables.items[i], svma, start_svma);
-    return symbol;
+    return module_symbols_find(names->symbols, svma, start_svma).name;
 }
 
 /** The vdso is stripped, and some of its entry points are only a jump to the real function. */
 static const char *find_jump_to(const struct function_names *names, uint64_t start_svma)
 {
     unsigned address_size = names->file->address_size;
-    for (size_t i = 0; i < names->dynamic.symbols.size / elf_symbol_size(address_size); i++) {
-        struct elf_symbol symbol = elf_symbol_at(names->dynamic.symbols, address_size, i);
+    for (size_t i = 0; i < names->symbols->dynamic.symbols.size / elf_symbol_size(address_size);
+         i++) {
+        struct elf_symbol symbol = elf_symbol_at(names->symbols->dynamic.symbols, address_size, i);
         if (symbol.size && is_jump_to(names->file, symbol.svma, start_svma))
             return find_symbol(names, symbol.svma, symbol.svma);
     }
@@ -108,7 +72,7 @@ static const char *demangled(struct function_names *names, const char *symbol)
         return name;
     if (names->cached_bytes > MOST_CACHED_BYTES)
         drop_cache(names);
-    name = demangle(symbol);
+    name = (names->symbols->is_by_ghc ? demangle_ghc(symbol, true) : NULL) ?: demangle(symbol);
     map_put(&names->cache, (uintptr_t)symbol, name);
     names->cached_bytes += strlen(name);
     return name;
@@ -143,14 +107,17 @@ static const char *name_stub(struct function_names *names, struct plt_target tar
     return symbol ? compose(names, demangled(names, symbol), "@plt") : NULL;
 }
 
-const char *function_names_find(struct function_names *names, uint64_t svma, uint64_t start_svma)
+const char *function_names_find(struct function_names *names, uint64_t svma, uint64_t start_svma,
+                                struct symbol *symbol_ret)
 {
+    *symbol_ret = (struct symbol){ 0 };
     struct plt_target target;
     if (names->is_vdso)
         return name_in_vdso(names, svma, start_svma);
-    if (names->file && plt_find_target(names->file, &names->dynamic, svma, &target))
+    if (names->file && plt_find_target(names->file, &names->symbols->dynamic, svma, &target))
         return name_stub(names, target);
-    const char *symbol = find_symbol(names, svma, start_svma);
+    *symbol_ret = module_symbols_find(names->symbols, svma, start_svma);
+    const char *symbol = symbol_ret->name;
     // C libraries start its CFI a byte early, since a return address is looked up a byte back.
     if (!symbol && names->file && svma - start_svma < SIGNAL_RETURN_MAX_SIZE &&
         is_signal_return(names->file, start_svma + 1))
@@ -158,13 +125,8 @@ const char *function_names_find(struct function_names *names, uint64_t svma, uin
     return symbol ? demangled(names, symbol) : NULL;
 }
 
-uint64_t function_names_local_start(const struct function_names *names, uint64_t svma)
-{
-    // Only the first can be a .symtab.
-    return names->tables.count ? symbol_table_local_start(names->tables.items[0], svma) : 0;
-}
-
 bool function_names_were_stripped(const struct function_names *names, uint64_t svma)
 {
-    return names->stripped && names->file && !plt_contains(names->file, svma);
+    return !names->symbols->has_symtab && !names->symbols->embedded && !names->is_vdso &&
+           names->file && !plt_contains(names->file, svma);
 }

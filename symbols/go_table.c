@@ -7,11 +7,16 @@
 #define PCDATA_INLINED_CALL 2
 #define FUNCDATA_INLINED_CALLS 3
 #define FLAG_TOP_FRAME 1
-#define DEEPEST_INLINING 256
 
 // Words of the runtime's moduledata, which starts with the address of the table.
 #define MODULE_NAMES_WORD 1
+#define MODULE_FIRST_FUNCTION_WORD 20
 #define MODULE_TEXT_WORD 22
+// Its gofunc has moved under one magic number: from word 40 to word 43, in Go 1.27.
+#define MODULE_FIRST_FUNCDATA_WORD 38
+#define MODULE_LAST_FUNCDATA_WORD 56
+/** So many functions' inlined calls must make sense for a word to be taken as gofunc. */
+#define WITNESSES 16
 
 /** What differs between versions of Go. */
 struct go_layout {
@@ -21,12 +26,11 @@ struct go_layout {
     uint8_t call_size;
     /** In an inlined call: the offset of its name, which the place of its caller follows. */
     uint8_t call_name_offset;
-    uint8_t module_funcdata_word;
 };
 
 static const struct go_layout layouts[] = {
-    { 0xfffffff0, 39, 20, 12, 38 }, // 1.18 and 1.19
-    { 0xfffffff1, 43, 16, 4, 40 },  // since 1.20
+    { 0xfffffff0, 39, 20, 12 }, // 1.18 and 1.19
+    { 0xfffffff1, 43, 16, 4 },  // since 1.20
 };
 
 struct go_table {
@@ -39,10 +43,12 @@ struct go_table {
     struct span files;
     struct span values;
     struct span functions;
+    /** Empty where it was not found. */
     struct span funcdata;
 };
 
 struct go_function {
+    uint32_t size;
     uint32_t name;
     /** These three are offsets in `values`. */
     uint32_t files;
@@ -97,27 +103,10 @@ static bool read_module(const struct elf_file *file, struct span module, struct 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
         *parts[i] = tail(bytes, cursor_uint(&header, word));
     table->text_svma = item_at(module, word, MODULE_TEXT_WORD);
-    table->funcdata =
-        elf_file_bytes_at(file, item_at(module, word, table->layout->module_funcdata_word));
     return table->names.size == bytes.size - names_offset &&
-           table->function_count < table->functions.size / (2 * sizeof(uint32_t));
-}
-
-struct go_table *go_table_create(const struct elf_file *file)
-{
-    const struct elf_section *section = elf_file_section(file, ".go.module");
-    if (!section)
-        section = elf_file_section(file, ".noptrdata");
-    struct go_table table;
-    for (size_t offset = 0; section && offset < section->stored.size; offset += file->address_size)
-        if (read_module(file, tail(section->stored, offset), &table))
-            return xmemdup(&table, sizeof table);
-    return NULL;
-}
-
-void go_table_destroy(struct go_table *table)
-{
-    free(table);
+           table->function_count < table->functions.size / (2 * sizeof(uint32_t)) &&
+           item_at(module, word, MODULE_FIRST_FUNCTION_WORD) ==
+               table->text_svma + u32_at(table->functions, 0);
 }
 
 /** `functions` starts with sorted pairs: where in the text one starts, and where its record is. */
@@ -144,14 +133,16 @@ static struct span function_record(const struct go_table *table, uint64_t index)
     return tail(table->functions, u32_at(table->functions, 2 * index + 1));
 }
 
-static struct go_function read_function(const struct go_table *table, struct span record)
+static struct go_function read_function(const struct go_table *table, uint64_t index)
 {
+    struct span record = function_record(table, index);
     size_t count_offset = table->layout->funcdata_count_offset;
     uint64_t funcdata_count = item_at(record, 1, count_offset);
     uint64_t pcdata_count = u32_at(record, 7);
     struct span data = tail(record, count_offset + 1);
     bool inlines = pcdata_count > PCDATA_INLINED_CALL && funcdata_count > FUNCDATA_INLINED_CALLS;
     return (struct go_function){
+        .size = u32_at(table->functions, 2 * index + 2) - u32_at(table->functions, 2 * index),
         .name = u32_at(record, 1),
         .files = u32_at(record, 5),
         .lines = u32_at(record, 6),
@@ -193,35 +184,115 @@ static struct source_place place_at(const struct go_table *table,
     return place;
 }
 
-void go_table_lookup(const struct go_table *table, uint64_t svma, struct source_places *ret)
+struct inlined_call {
+    uint32_t name;
+    /** In the function: an instruction that has its caller's place. */
+    uint32_t caller_offset;
+};
+
+/** Returns whether what it has read makes sense. */
+static bool read_call(const struct go_table *table, const struct go_function *function,
+                      int32_t number, struct inlined_call *ret)
+{
+    struct cursor fields = cursor_at(
+        table->funcdata, function->inlined_calls + (uint64_t)number * table->layout->call_size +
+                             table->layout->call_name_offset);
+    ret->name = cursor_u32(&fields);
+    ret->caller_offset = cursor_u32(&fields);
+    return !fields.failed && *string_at(table->names, ret->name) &&
+           (!ret->name || !table->names.data[ret->name - 1]) &&
+           ret->caller_offset < function->size &&
+           value_at(table, function->inlined_call, ret->caller_offset) < number;
+}
+
+static bool has_sound_funcdata(const struct go_table *table)
+{
+    size_t witnesses = 0;
+    bool all_named_alike = true;
+    for (uint64_t i = 0; i < table->function_count && witnesses < WITNESSES; i++) {
+        struct go_function function = read_function(table, i);
+        struct inlined_call call;
+        if (!function.inlined_call || function.inlined_calls == UINT32_MAX)
+            continue;
+        if (!read_call(table, &function, 0, &call))
+            return false;
+        all_named_alike &= !call.name; // as zeros would be
+        witnesses++;
+    }
+    return !all_named_alike;
+}
+
+static void find_funcdata(const struct elf_file *file, struct span module, struct go_table *table)
+{
+    for (size_t word = MODULE_FIRST_FUNCDATA_WORD; word <= MODULE_LAST_FUNCDATA_WORD; word++) {
+        table->funcdata = elf_file_bytes_at(file, item_at(module, file->address_size, word));
+        if (has_sound_funcdata(table))
+            return;
+    }
+    table->funcdata = (struct span){ 0 };
+}
+
+/** NULL unless `data` has the runtime's moduledata. */
+static struct go_table *find_table(const struct elf_file *file, struct span data)
+{
+    struct go_table table;
+    for (size_t offset = 0; offset < data.size; offset += file->address_size) {
+        if (read_module(file, tail(data, offset), &table)) {
+            find_funcdata(file, tail(data, offset), &table);
+            return xmemdup(&table, sizeof table);
+        }
+    }
+    return NULL;
+}
+
+struct go_table *go_table_create(const struct elf_file *file)
+{
+    const struct elf_section *section =
+        elf_file_section(file, ".go.module") ?: elf_file_section(file, ".noptrdata");
+    if (!section || !section->stored.size)
+        return NULL;
+    struct go_table *table = find_table(file, section->stored);
+    if (table)
+        return table;
+    // lld and mold leave a pointer 0 that the loader will fill in.
+    SCOPED(free_guard) uint8_t *relocated = dynamic_relocate(file, section);
+    return find_table(file, (struct span){ relocated, section->stored.size });
+}
+
+void go_table_destroy(struct go_table *table)
+{
+    free(table);
+}
+
+bool go_table_lookup(const struct go_table *table, uint64_t svma, struct source_places *ret)
 {
     uint64_t index;
     if (!find_function(table, svma - table->text_svma, &index))
-        return;
+        return true;
     uint64_t offset = svma - table->text_svma - u32_at(table->functions, 2 * index);
-    struct go_function function = read_function(table, function_record(table, index));
+    struct go_function function = read_function(table, index);
     if (!*string_at(table->names, function.name))
-        return;
+        return true;
 
-    // From the innermost call outwards: each names an instruction that has its caller's place.
-    struct source_place places[DEEPEST_INLINING];
-    size_t count = 0;
-    struct span calls = tail(table->funcdata, function.inlined_calls);
-    for (int32_t call; count + 1 < ARRAY_SIZE(places) &&
-                       (call = value_at(table, function.inlined_call, offset)) >= 0;) {
-        struct cursor fields = cursor_at(calls, (uint64_t)call * table->layout->call_size +
-                                                    table->layout->call_name_offset);
-        places[count] = place_at(table, &function, cursor_u32(&fields), offset);
-        offset = cursor_u32(&fields);
-        if (fields.failed || !*places[count++].function) {
-            vector_push(
-                ret, (struct source_place){ .function = string_at(table->names, function.name) });
-            return;
+    // From the innermost call outwards. Their numbers fall, so there is no loop.
+    struct inlined_call call;
+    for (int32_t number; (number = value_at(table, function.inlined_call, offset)) >= 0;
+         offset = call.caller_offset) {
+        if (ret->count == DEEPEST_INLINING || !read_call(table, &function, number, &call)) {
+            ret->count = 0;
+            vector_push(ret, { .function = string_at(table->names, function.name) });
+            return false;
         }
+        vector_push(ret, place_at(table, &function, call.name, offset));
     }
     vector_push(ret, place_at(table, &function, function.name, offset));
-    while (count--)
-        vector_push(ret, places[count]);
+    for (struct source_place *inner = ret->items, *outer = &vector_last(ret); inner < outer;
+         inner++, outer--) {
+        struct source_place place = *inner;
+        *inner = *outer;
+        *outer = place;
+    }
+    return true;
 }
 
 bool go_table_is_root(const struct go_table *table, uint64_t svma)

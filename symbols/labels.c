@@ -29,7 +29,7 @@ static void look_up(struct symbolizer *symbolizer, uint64_t svma, uint64_t start
     vector_for_each (place, ret) {
         place->function = copy_string(owner, place->function);
         place->file = copy_string(owner, place->file);
-        place->declaring_file = copy_string(owner, place->declaring_file);
+        place->identity.file = copy_string(owner, place->identity.file);
     }
 }
 
@@ -58,8 +58,7 @@ void symbolizer_lookup_labelled(struct symbolizer *symbolizer, uint64_t svma, ui
     // DWARF names one of several functions, and the innermost label knows better.
     if (!lies_within(&calls, &site)) {
         site.items[0].function = calls.items[0].function;
-        site.items[0].declaring_file = calls.items[0].declaring_file;
-        site.items[0].start_svma = calls.items[0].start_svma;
+        site.items[0].identity = calls.items[0].identity;
         vector_replace(&calls, 0, calls.count, site.items, site.count);
     }
 

@@ -52,6 +52,15 @@ static struct relocation take_relocation(struct cursor *cursor, const struct elf
 static bool find_relocation(const struct elf_file *file, const struct dynamic_tables *dynamic,
                             struct span table, uint64_t slot_svma, struct relocation *ret)
 {
+    // Those of a PLT are most often in the order of their slots.
+    struct cursor first = cursor_over(table);
+    uint64_t index =
+        (slot_svma - take_relocation(&first, file, dynamic).slot_svma) / file->address_size;
+    struct cursor likely = cursor_at(table, index * (table.size - cursor_left(&first)));
+    *ret = take_relocation(&likely, file, dynamic);
+    if (ret->slot_svma == slot_svma && !likely.failed)
+        return true;
+
     for (struct cursor cursor = cursor_over(table); cursor_left(&cursor);) {
         *ret = take_relocation(&cursor, file, dynamic);
         if (ret->slot_svma == slot_svma)
@@ -108,6 +117,20 @@ bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *d
     found = found && target_of(file, dynamic, relocation, ret);
     ret->stub_svma = stub.svma;
     return found;
+}
+
+const char *plt_slot_symbol(const struct elf_file *file, const struct dynamic_tables *dynamic,
+                            uint64_t slot_svma)
+{
+    // The program may have changed a pointer that lies elsewhere.
+    const struct elf_section *got = elf_file_section(file, ".got");
+    struct relocation relocation;
+    struct plt_target target;
+    bool found =
+        got && slot_svma - got->svma < got->size && reader_for(file) &&
+        find_relocation(file, dynamic, dynamic->other_relocations, slot_svma, &relocation) &&
+        target_of(file, dynamic, relocation, &target);
+    return found ? target.symbol : NULL;
 }
 
 bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma)

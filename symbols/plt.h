@@ -20,6 +20,10 @@ bool plt_contains(const struct elf_file *file, uint64_t svma);
 bool plt_find_target(const struct elf_file *file, const struct dynamic_tables *dynamic,
                      uint64_t svma, struct plt_target *ret);
 
+/** For code that goes through a slot with no stub, as after -fno-plt: its symbol, or NULL. */
+const char *plt_slot_symbol(const struct elf_file *file, const struct dynamic_tables *dynamic,
+                            uint64_t slot_svma);
+
 /** Whether the function at `svma` does nothing but jump to `target_svma`. */
 bool is_jump_to(const struct elf_file *file, uint64_t svma, uint64_t target_svma);
 /** Whether the code at `svma` is that to which a signal handler returns on x86-64. */

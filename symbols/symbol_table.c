@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 
 #define SYMBOLS_PER_BUCKET 4
-#define VERSION_HIDDEN 0x8000
 
 struct bucket {
     /** In `members`. The next bucket's `first` ends it. */
@@ -28,6 +27,8 @@ struct symbol_table {
     struct span versions;
     /** Local functions are listed too, so nothing hides between one symbol and the next. */
     bool lists_locals;
+    /** The symbols of type STT_FILE. Each is followed by the local ones of its unit. */
+    VECTOR(struct unit_symbol { uint32_t index; }) units;
 
     struct address_range code;
     unsigned bucket_shift;
@@ -99,6 +100,8 @@ static void fill_buckets(struct symbol_table *table)
     SCOPED(vector_guard) VECTOR(struct member) found = { 0 };
     for (size_t i = 0; i < count; i++) {
         struct elf_symbol symbol = symbol_at(table, i);
+        if (ELF64_ST_TYPE(symbol.info) == STT_FILE)
+            vector_push(&table->units, { i });
         if (!is_code(table, symbol))
             continue;
         struct member member = { i, symbol.svma - table->code.start, symbol.size };
@@ -161,22 +164,23 @@ void symbol_table_destroy(struct symbol_table *table)
 {
     if (!table)
         return;
+    vector_deinit(&table->units);
     free(table->members);
     free(table->buckets);
     free(table);
 }
 
-static const char *name_of(const struct symbol_table *table, uint32_t index)
+static struct symbol named_symbol(const struct symbol_table *table, uint32_t index)
 {
-    const char *name = string_at(table->strings, symbol_at(table, index).name);
-    return *name ? name : NULL;
+    struct elf_symbol fields = symbol_at(table, index);
+    const char *name = string_at(table->strings, fields.name);
+    return index && *name ? (struct symbol){ name, fields, table, index } : (struct symbol){ 0 };
 }
 
-/** Whether only programs linked long ago use the name, as with cfree beside free. */
-static bool is_old_version(const struct symbol_table *table, uint32_t index, const char *name)
+bool symbol_is_old_version(struct symbol symbol)
 {
-    struct cursor version = cursor_at(table->versions, index * sizeof(uint16_t));
-    const char *at = strchr(name, '@');
+    struct cursor version = cursor_at(symbol.table->versions, symbol.index * sizeof(uint16_t));
+    const char *at = strchr(symbol.name, '@');
     return cursor_u16(&version) & VERSION_HIDDEN || (at && at[1] != '@');
 }
 
@@ -190,7 +194,7 @@ static uint64_t alias_cost(const struct symbol_table *table, uint32_t index)
         ELF64_ST_TYPE(symbol.info) == STT_NOTYPE,
         ELF64_ST_BIND(symbol.info) == STB_LOCAL,
         strspn(name, "_"),
-        is_old_version(table, index, name),
+        symbol_is_old_version((struct symbol){ name, symbol, table, index }),
         strcspn(name, "@"),
         ELF64_ST_BIND(symbol.info) == STB_WEAK,
     };
@@ -231,24 +235,13 @@ static uint32_t nearest(const struct symbol_table *table, uint64_t svma, bool mu
     return found;
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t svma)
+struct symbol symbol_table_find(const struct symbol_table *table, uint64_t svma)
 {
-    uint32_t index = nearest(table, svma, true);
-    return index ? name_of(table, index) : NULL;
+    return named_symbol(table, nearest(table, svma, true));
 }
 
-uint64_t symbol_table_local_start(const struct symbol_table *table, uint64_t svma)
-{
-    uint32_t index = table->lists_locals ? nearest(table, svma, true) : 0;
-    if (!index)
-        return 0;
-    struct elf_symbol symbol = symbol_at(table, index);
-    bool is_part = strchr(string_at(table->strings, symbol.name), '.');
-    return ELF64_ST_BIND(symbol.info) == STB_LOCAL && !is_part ? symbol.svma : 0;
-}
-
-const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
-                                      uint64_t start_svma)
+struct symbol symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
+                                        uint64_t start_svma)
 {
     // Where CFI gives the function's start, only a symbol right there can be its name.
     uint32_t index = start_svma != svma && range_contains(table->code, start_svma)
@@ -256,13 +249,40 @@ const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t
                          : nearest(table, start_svma, false);
     struct elf_symbol symbol = symbol_at(table, index);
     if (!index || symbol.size)
-        return NULL;
+        return (struct symbol){ 0 };
     if (symbol.svma == start_svma)
-        return name_of(table, index);
+        return named_symbol(table, index);
 
     // Without CFI to bound it, a symbol reaches to the next one, if none can be missing.
     const struct elf_section *section = code_section(table, symbol);
     bool reaches = start_svma == svma && table->lists_locals && section &&
                    svma - section->svma < section->size;
-    return reaches ? name_of(table, index) : NULL;
+    return named_symbol(table, reaches ? index : 0);
+}
+
+void symbol_list_aliases(struct symbol symbol, struct symbols *ret)
+{
+    const struct symbol_table *table = symbol.table;
+    if (!table || !range_contains(table->code, symbol.fields.svma))
+        return;
+    const struct bucket *bucket = &table->buckets[bucket_of(table, symbol.fields.svma)];
+    for (uint32_t i = bucket[0].first; i < bucket[1].first; i++) {
+        struct member member = table->members[i];
+        if (member.index == symbol.index || table->code.start + member.start != symbol.fields.svma)
+            continue;
+        struct symbol alias = named_symbol(table, member.index);
+        if (alias.name)
+            vector_push(ret, alias);
+    }
+}
+
+uint32_t symbol_unit(struct symbol symbol, const char **file_ret)
+{
+    const struct symbol_table *table = symbol.table;
+    size_t number = vector_count_up_to(&table->units, index, symbol.index);
+    // After the last unit come the symbols that the linker has made local.
+    if (!number || number == table->units.count)
+        return 0;
+    *file_ret = named_symbol(table, table->units.items[number - 1].index).name;
+    return *file_ret ? (uint32_t)number : 0;
 }

@@ -13,18 +13,32 @@ struct symbol_table *symbol_table_from_dynsym(const struct elf_file *file,
                                               const struct dynamic_tables *dynamic);
 void symbol_table_destroy(struct symbol_table *table);
 
-/** The best name, as stored, of the innermost function whose size covers `svma`, or NULL. */
-const char *symbol_table_find(const struct symbol_table *table, uint64_t svma);
+/** Zeroed where there is none. */
+struct symbol {
+    /** As stored. */
+    const char *name;
+    struct elf_symbol fields;
+    const struct symbol_table *table;
+    uint32_t index;
+};
+
+struct symbols {
+    VECTOR_FIELDS(struct symbol);
+};
+
+/** The innermost function whose size covers `svma`, by the best of its names. */
+struct symbol symbol_table_find(const struct symbol_table *table, uint64_t svma);
 
 /**
- * Where that function starts, if it is local, so that another may have its name; else 0. Also 0 for
- * a part such as "f.cold", which counts as "f" but starts elsewhere.
+ * The symbol without a size, as assembly has them, that `svma` surely belongs to. `start_svma` is
+ * as for symbolizer_lookup().
  */
-uint64_t symbol_table_local_start(const struct symbol_table *table, uint64_t svma);
+struct symbol symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
+                                        uint64_t start_svma);
 
-/**
- * The name of the symbol without a size, as assembly has them, that `svma` surely belongs to, or
- * NULL. `start_svma` is as for symbolizer_lookup().
- */
-const char *symbol_table_find_unsized(const struct symbol_table *table, uint64_t svma,
-                                      uint64_t start_svma);
+/** Appends the other symbols that start where it does. */
+void symbol_list_aliases(struct symbol symbol, struct symbols *ret);
+/** Whether only programs linked long ago use the name, as with cfree beside free. */
+bool symbol_is_old_version(struct symbol symbol);
+/** For a local symbol: the number of its unit, from 1, and the name of that one's file; else 0. */
+uint32_t symbol_unit(struct symbol symbol, const char **file_ret);

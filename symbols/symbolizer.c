@@ -4,17 +4,22 @@
 #include "base/text.h"
 #include "module/debug_files.h"
 #include "symbols/breakpad.h"
+#include "symbols/common/demangle.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/function_names.h"
 #include "symbols/go_table.h"
+#include "symbols/twins.h"
 
 struct symbolizer {
     struct module *module;
     bool use_dwarf;
     struct problems problems;
     bool stripped_reported;
+    bool go_reported;
+    struct twins twins;
 
     /** NULL until the first lookup. */
+    struct module_symbols *symbols;
     struct function_names *names;
     // Each is NULL where the module has none.
     struct go_table *go;
@@ -38,9 +43,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     breakpad_destroy(symbolizer->breakpad);
     go_table_destroy(symbolizer->go);
     function_names_destroy(symbolizer->names);
-    vector_for_each (problem, &symbolizer->problems)
-        error_destroy(*problem);
-    vector_deinit(&symbolizer->problems);
+    twins_deinit(&symbolizer->twins);
+    problems_deinit(&symbolizer->problems);
     free(symbolizer);
 }
 
@@ -48,7 +52,10 @@ static void load(struct symbolizer *symbolizer)
 {
     struct module *module = symbolizer->module;
     struct problems *problems = &symbolizer->problems;
-    symbolizer->names = function_names_create(module, problems);
+    symbolizer->symbols = module_symbols(module);
+    vector_for_each (problem, &symbolizer->symbols->problems)
+        problems_add(problems, TAKE(*problem));
+    symbolizer->names = function_names_create(module);
     if (module->file)
         symbolizer->go = go_table_create(module->file);
     if (symbolizer->use_dwarf)
@@ -93,34 +100,97 @@ static struct error *stripped_problem(const struct module *module)
                                "unstripped copy in DIR, or build it without -s or strip.");
 }
 
-static void lookup_native(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
-                          struct source_places *ret)
+/** `name`, unless NULL, is taken as that of the real function. */
+static void lookup_debug_info(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                              const char *name, struct source_places *ret)
 {
-    const char *name = function_names_find(symbolizer->names, svma, start_svma);
     if (symbolizer->dwarf) {
         dwarf_reader_lookup(symbolizer->dwarf, svma, name, ret);
     } else if (symbolizer->breakpad) {
         uint64_t base = symbolizer->module->base_svma;
         breakpad_lookup(symbolizer->breakpad, svma - base, start_svma - base, ret);
     }
+}
+
+static void lookup_go(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                      struct source_places *ret)
+{
+    if (go_table_lookup(symbolizer->go, svma, ret) || !symbolizer->use_dwarf)
+        return;
+    const char *function = ret->items->function;
+    ret->count = 0;
+    lookup_debug_info(symbolizer, svma, start_svma, function, ret);
+    // Go's functions are all global, and the table gives the others no identity.
+    vector_for_each (place, ret)
+        place->identity = (struct function_identity){ 0 };
+    if (ret->count)
+        return;
+    vector_push(ret, { .function = function });
+    if (!symbolizer->go_reported)
+        problems_add(
+            &symbolizer->problems,
+            error_advise(
+                error_create(
+                    "%s lacks inlined calls: Go's table of them is damaged, or of a newer kind",
+                    basename(symbolizer->module->path)),
+                "Keep its DWARF: build it without -s or -w in -ldflags."));
+    symbolizer->go_reported = true;
+}
+
+/** In a caller that has twins itself, the debug information may be that of another. */
+static bool can_trust_call(const struct symbolizer *symbolizer, uint64_t svma)
+{
+    const struct module_symbols *symbols = symbolizer->symbols;
+    return svma && symbolizer->dwarf &&
+           !symbol_find_twins(symbols, module_symbols_find(symbols, svma, svma), NULL);
+}
+
+static void choose_twin(struct symbolizer *symbolizer, struct call_evidence call,
+                        struct source_places *places)
+{
+    SCOPED(free_guard) char *imported = call.symbol ? demangle(call.symbol) : NULL;
+    struct source_place called = { .function = imported };
+    if (!imported && can_trust_call(symbolizer, call.svma))
+        called = dwarf_reader_find_callee(symbolizer->dwarf, call.svma);
+    twins_choose(&symbolizer->twins, called, places);
+}
+
+static void lookup_native(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                          struct call_evidence call, struct source_places *ret)
+{
+    struct symbol symbol;
+    const char *name = function_names_find(symbolizer->names, svma, start_svma, &symbol);
+    if (twins_find(&symbolizer->twins, symbolizer->symbols, symbol)) {
+        lookup_debug_info(symbolizer, svma, start_svma, NULL, ret);
+        choose_twin(symbolizer, call, ret);
+        return;
+    }
+    lookup_debug_info(symbolizer, svma, start_svma, name, ret);
     if (!name)
         return;
-    if (!ret->count)
-        vector_push(ret, { .start_svma = function_names_local_start(symbolizer->names, svma) });
+    vector_extend_to(ret, 1);
     // The symbol is the name that callers know: DWARF has __libc_malloc for malloc.
     ret->items[0].function = name;
+    if (!ret->items[0].identity.kind && symbol.name)
+        ret->items[0].identity = symbol_identity(symbol);
 }
 
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
                        struct source_places *ret)
 {
+    symbolizer_lookup_called(symbolizer, svma, start_svma, (struct call_evidence){ 0 }, ret);
+}
+
+void symbolizer_lookup_called(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                              struct call_evidence call, struct source_places *ret)
+{
     if (!symbolizer->names)
         load(symbolizer);
     ret->count = 0;
     if (symbolizer->go)
-        go_table_lookup(symbolizer->go, svma, ret);
+        lookup_go(symbolizer, svma, start_svma, ret);
     if (!ret->count)
-        lookup_native(symbolizer, svma, start_svma, ret);
+        lookup_native(symbolizer, svma, start_svma, call, ret);
 
     if (ret->count && !symbolizer->use_dwarf) {
         ret->items[0].file = NULL;

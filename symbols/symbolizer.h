@@ -21,6 +21,18 @@ DEFINE_GUARD(symbolizer)
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
                        struct source_places *ret);
 
+/** What a caller tells of its callee, for code that several functions share. Zeroed: nothing. */
+struct call_evidence {
+    /** The last byte of the call, if that is in the same module. */
+    uint64_t svma;
+    /** The symbol that it went through, as stored, if it did. */
+    const char *symbol;
+};
+
+/** Like symbolizer_lookup(), for an address that was reached by that call. */
+void symbolizer_lookup_called(struct symbolizer *symbolizer, uint64_t svma, uint64_t start_svma,
+                              struct call_evidence call, struct source_places *ret);
+
 /**
  * The next reason, not taken yet, why lookups have given less than they might, or NULL: a stripped
  * module, a damaged or mismatched debug file. Its advice says what to install or rebuild.

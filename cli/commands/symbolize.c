@@ -63,9 +63,12 @@ static bool improve_frame(struct profile *profile, frame_id id, struct source_pl
         if (places->count < frame->place_count || lines < old_lines ||
             (places->count == frame->place_count && lines == old_lines))
             return false;
-        function_id function = profile->places.items[frame->first_place].function;
-        places->items[0].function =
-            profile_string(profile, profile->functions.items[function].name);
+        function_id known = profile->places.items[frame->first_place].function;
+        const struct profile_function *function = &profile->functions.items[known];
+        // Its caller has told which twin it is, and the lines may be another's.
+        if (places->items->identity.kind == FUNCTION_FOLDED && function->kind != FUNCTION_FOLDED)
+            return false;
+        places->items->function = profile_string(profile, function->name);
     }
     name_frame(profile, id, places->items, places->count);
     return true;

@@ -59,14 +59,21 @@ static void get_function(const struct profile *profile, const struct file_ids *i
     row[1].number = STORED(modules, function->module);
     row[2].number = STORED(strings, function->file);
     row[3].number = function->start_svma;
+    row[4].number = function->kind;
+    row[5].number = function->line;
+    row[6].number = function->number;
 }
 
 static bool put_function(struct profile *profile, const union cell *row)
 {
-    vector_push(&profile->functions, { .name = row[0].number,
-                                       .module = row[1].number,
-                                       .file = row[2].number,
-                                       .start_svma = row[3].number });
+    vector_push(&profile->functions,
+                { .name = row[0].number,
+                  .module = row[1].number,
+                  .file = row[2].number,
+                  .start_svma = row[3].number,
+                  .kind = row[4].number < FUNCTION_KIND_COUNT ? row[4].number : FUNCTION_UNKNOWN,
+                  .line = row[5].number,
+                  .number = row[6].number });
     return REFERS(row[0], strings) && REFERS(row[1], modules) && REFERS(row[2], strings);
 }
 
@@ -483,7 +490,7 @@ const struct table format_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] =   { "STRG", { TEXT }, 3,                ROWS(strings), get_string, put_string },
     [TABLE_COMMAND] =   { "CMND", { ID, PLAIN }, 0,           ROWS(command), get_argument, put_argument },
     [TABLE_MODULES] =   { "MODL", { ID, ID, PLAIN }, 1,       ROWS(modules), get_module, put_module },
-    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN, ID, PLAIN }, 2,
+    [TABLE_FUNCTIONS] = { "FUNC", { ID, PLAIN, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 2,
                           ROWS(functions), get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
                           ROWS(places), get_place, put_place },

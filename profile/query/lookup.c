@@ -43,6 +43,7 @@ static enum likeness likeness(const struct names *names, name_id name, const cha
         return SAME;
     if (strcmp(name_in_full(names, name), typed) == 0)
         return SAME_IN_FULL;
+    text = name_plain_text(names, name);
     SCOPED(free_guard) char *shortened = names->style.full ? short_name(text) : NULL;
     text = shortened ? shortened : text;
     if (strcmp(text, typed_short) == 0)

@@ -2,7 +2,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/namesakes.h"
 #include "profile/query/short_name.h"
+
+#define FOLDED_QUALIFIER "or an identical function"
 
 /** Takes over `text`. */
 static name_id intern(struct names *names, char *text)
@@ -21,7 +24,7 @@ static name_id intern(struct names *names, char *text)
         }
     }
     id_index_add(&names->index, hash, names->all.count);
-    vector_push(&names->all, (struct name){ .text = text });
+    vector_push(&names->all, (struct name){ .text = text, .plain = (name_id)names->all.count });
     return (name_id)names->all.count - 1;
 }
 
@@ -62,6 +65,7 @@ void names_deinit(struct names *names)
         free(name->text);
     vector_deinit(&names->all);
     vector_deinit(&names->of_function);
+    vector_deinit(&names->earlier_namesakes);
     id_index_deinit(&names->index);
 }
 
@@ -72,36 +76,82 @@ static bool can_shorten(const struct profile *profile, const struct profile_func
            !strstr(profile_string(profile, function->name), "+0x");
 }
 
+static name_id qualify(struct names *names, name_id plain, const char *qualifier)
+{
+    name_id name = intern(names, xasprintf("%s (%s)", name_text(names, plain), qualifier));
+    names->all.items[name].plain = plain;
+    return name;
+}
+
+static void give_name(struct names *names, function_id id, name_id given)
+{
+    const struct profile *profile = names->profile;
+    const struct profile_function *function = &profile->functions.items[id];
+    struct name *name = &names->all.items[given];
+    names->of_function.items[id] = given;
+    if (!name->is_function) {
+        name->function = id;
+        name->module = function->module;
+        name->is_function = true;
+        name->in_many_modules = false;
+        name->kind = function->name ? name->kind : FRAME_KIND_UNKNOWN;
+    } else if (name->module != function->module) {
+        name->in_many_modules |= strcmp(profile_module_name(profile, name->module),
+                                        profile_module_name(profile, function->module)) != 0;
+    }
+}
+
+/** Returns its name, if others have that too; else NO_NAME. */
 static name_id add_function(struct names *names, function_id id)
 {
     const struct profile *profile = names->profile;
     const struct profile_function *function = &profile->functions.items[id];
     const char *text = function->name ? profile_string(profile, function->name) : "[unknown]";
     bool shorten = !names->style.full && can_shorten(profile, function);
-    name_id interned = intern(names, shorten ? short_name(text) : xstrdup(text));
+    name_id name = intern(names, shorten ? short_name(text) : xstrdup(text));
+    if (function->kind == FUNCTION_FOLDED)
+        name = qualify(names, name, FOLDED_QUALIFIER);
+    vector_push(&names->of_function, NO_NAME);
+    vector_push(&names->earlier_namesakes, names->all.items[name].last_namesake);
+    names->all.items[name].last_namesake = id + 1;
+    give_name(names, id, name);
+    return vector_last(&names->earlier_namesakes) ? name : NO_NAME;
+}
 
-    struct name *name = &names->all.items[interned];
-    if (!name->is_function)
-        *name = (struct name){ name->text, id, function->module, .is_function = true,
-                               .kind = function->name ? name->kind : FRAME_KIND_UNKNOWN };
-    else if (name->module != function->module)
-        name->in_many_modules |= strcmp(profile_module_name(profile, name->module),
-                                        profile_module_name(profile, function->module)) != 0;
-    return interned;
+#define for_each_namesake(id, names, plain)                                                        \
+    for (function_id id = (names)->all.items[plain].last_namesake - 1; (id) != NO_ROW;             \
+         (id) = (names)->earlier_namesakes.items[id] - 1)
+
+static void tell_apart(struct names *names, name_id plain)
+{
+    SCOPED(vector_guard) struct u32_vector namesakes = { 0 };
+    for_each_namesake (id, names, plain) {
+        vector_push(&namesakes, id);
+        names->all.items[names->of_function.items[id]].is_function = false;
+    }
+    SCOPED(free_guard) char **qualifiers = namesake_qualifiers(names->profile, &namesakes);
+    for (size_t i = namesakes.count; i--;) {
+        SCOPED(free_guard) char *qualifier = qualifiers[i];
+        give_name(names, namesakes.items[i], qualifier ? qualify(names, plain, qualifier) : plain);
+    }
 }
 
 void names_update(struct names *names)
 {
+    SCOPED(vector_guard) struct u32_vector shared = { 0 };
     while (names->of_function.count < names->profile->functions.count)
-        vector_push(&names->of_function,
-                    add_function(names, (function_id)names->of_function.count));
+        vector_push(&shared, add_function(names, (function_id)names->of_function.count));
+    size_t first = names->of_function.count - shared.count;
+    for (size_t i = 0; i < shared.count; i++)
+        if (shared.items[i] && names->all.items[shared.items[i]].last_namesake == first + i + 1)
+            tell_apart(names, shared.items[i]);
 }
 
 void names_forget_functions(struct names *names)
 {
-    names->of_function.count = 0;
+    names->of_function.count = names->earlier_namesakes.count = 0;
     vector_for_each (name, &names->all)
-        *name = (struct name){ .text = name->text, .kind = name->kind };
+        *name = (struct name){ .text = name->text, .kind = name->kind, .plain = name->plain };
 }
 
 const char *name_in_full(const struct names *names, name_id id)
@@ -116,4 +166,29 @@ const char *name_module(const struct names *names, name_id id)
 {
     const struct name *name = &names->all.items[id];
     return name->in_many_modules ? "(several)" : profile_module_name(names->profile, name->module);
+}
+
+/** A function for each name that has come of `plain`. */
+static void list_namesakes(const struct names *names, name_id plain, struct u32_vector *ret)
+{
+    for_each_namesake (id, names, plain)
+        if (names->all.items[names->of_function.items[id]].function == id)
+            vector_push(ret, id);
+}
+
+name_id names_counterpart(struct names *to, const struct names *from, name_id name)
+{
+    struct namesakes own = { .profile = from->profile }, others = { .profile = to->profile };
+    list_namesakes(from, from->all.items[name].plain, &own.functions);
+    name_id plain = names_intern(to, name_plain_text(from, name));
+    list_namesakes(to, plain, &others.functions);
+    size_t found = SIZE_MAX;
+    for (size_t i = 0; i < own.functions.count; i++)
+        if (from->of_function.items[own.functions.items[i]] == name)
+            found = namesake_counterpart(&own, i, &others);
+    name_id counterpart = found == SIZE_MAX ? names_intern(to, name_text(from, name))
+                                            : to->of_function.items[others.functions.items[found]];
+    vector_deinit(&own.functions);
+    vector_deinit(&others.functions);
+    return counterpart;
 }

@@ -279,6 +279,25 @@ static void warn_of_notes(struct warnings *warnings, const struct profile *profi
     }
 }
 
+static void warn_of_folding(struct warnings *warnings, const struct profile *profile,
+                            const struct sample_counts *counts)
+{
+    uint64_t weight = 0;
+    for (frame_id id = 0; id < MIN(counts->by_leaf.count, profile->frames.count); id++) {
+        const struct profile_frame *frame = &profile->frames.items[id];
+        if (!counts->by_leaf.items[id] || !frame->named)
+            continue;
+        function_id function = profile->places.items[frame->first_place].function;
+        if (profile->functions.items[function].kind == FUNCTION_FOLDED)
+            weight += counts->by_leaf.items[id];
+    }
+    if (share_of(weight, counts->weight) >= NOTABLE_SHARE)
+        warnings_add(warnings, "Link without --icf. With -g, direct calls tell them apart.",
+                     "%s of the profile is in identical functions that were folded into one, and "
+                     "no call tells which ran",
+                     format_percent(weight, counts->weight).text);
+}
+
 void warnings_init(struct warnings *warnings, const struct profile *profile,
                    const struct sample_counts *counts)
 {
@@ -294,6 +313,7 @@ void warnings_init(struct warnings *warnings, const struct profile *profile,
         if (counter->group == COUNTERS_OF_MARKERS)
             warn_of_counter(warnings, profile, counts, counter);
     warn_of_notes(warnings, profile, counts);
+    warn_of_folding(warnings, profile, counts);
     if (counts->samples && measure_is_unwound(&measure))
         warn_of_stacks(warnings, profile, counts);
 }

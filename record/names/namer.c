@@ -71,8 +71,11 @@ static void add_answer(struct answers *answers, frame_id frame, const struct sou
         push_text(&answers->names, place->file);
         byte_vector_push_uleb(&answers->names, place->line);
         byte_vector_push_uleb(&answers->names, place->label_site);
-        push_text(&answers->names, place->declaring_file);
-        byte_vector_push_uleb(&answers->names, place->start_svma);
+        byte_vector_push_uleb(&answers->names, place->identity.kind);
+        push_text(&answers->names, place->identity.file);
+        byte_vector_push_uleb(&answers->names, place->identity.line);
+        byte_vector_push_uleb(&answers->names, place->identity.number);
+        byte_vector_push_uleb(&answers->names, place->identity.start_svma);
     }
 }
 
@@ -98,8 +101,11 @@ static void apply_answers(const struct timeline *timeline, struct answers *answe
             place->file = cursor_string(&names);
             place->line = (uint32_t)cursor_uleb(&names);
             place->label_site = (uint32_t)cursor_uleb(&names);
-            place->declaring_file = cursor_string(&names);
-            place->start_svma = cursor_uleb(&names);
+            place->identity.kind = (enum function_kind)cursor_uleb(&names);
+            place->identity.file = cursor_string(&names);
+            place->identity.line = (uint32_t)cursor_uleb(&names);
+            place->identity.number = (uint32_t)cursor_uleb(&names);
+            place->identity.start_svma = cursor_uleb(&names);
         }
         name_frame(profile, frame, places.items, places.count);
     }

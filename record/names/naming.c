@@ -1,25 +1,52 @@
 #include "record/names/naming.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
-/** Inlining of C++ templates reaches a few dozen levels. */
-#define MAX_PLACES 256
+/** Units reach one header by different ways, such as "src/../include". */
+static string_id intern_plain_path(struct profile *profile, const char *path)
+{
+    if (!path || !strstr(path, "/../"))
+        return profile_intern_string(profile, path);
+    SCOPED(free_guard) char *plain = xstrdup(path);
+    for (char *up = plain; (up = strstr(up, "/../"));) {
+        char *folder = up;
+        while (folder > plain && folder[-1] != '/')
+            folder--;
+        if (folder == up || starts_with(folder, "../")) {
+            up++;
+            continue;
+        }
+        const char *rest = up + strlen("/../");
+        memmove(folder, rest, strlen(rest) + 1);
+        up = folder - (folder > plain);
+    }
+    return profile_intern_string(profile, plain);
+}
 
 static function_id intern_function(struct profile *profile, module_id module,
                                    const struct source_place *place)
 {
-    struct profile_function function = { .module = module, .start_svma = place->start_svma };
+    const struct function_identity *identity = &place->identity;
+    struct profile_function function = { .module = module,
+                                         .kind = identity->kind,
+                                         .line = identity->line,
+                                         .number = identity->number,
+                                         .start_svma = identity->start_svma };
     function.name = profile_intern_string(profile, place->function);
-    function.file = profile_intern_string(profile, place->declaring_file);
+    if (identity->file && *identity->file)
+        function.file = intern_plain_path(profile, identity->file);
     return profile_intern_function_row(profile, function);
 }
 
 void name_frame(struct profile *profile, frame_id frame, const struct source_place *places,
                 size_t count)
 {
-    struct profile_place interned[MAX_PLACES];
+    if (!count)
+        return;
+    count = MIN(count, UINT16_MAX); // only a damaged file can have more
+    SCOPED(free_guard) struct profile_place *interned = xcalloc(count, sizeof *interned);
     module_id module = profile->frames.items[frame].module;
-    count = MIN(count, MAX_PLACES);
     for (size_t i = 0; i < count; i++) {
         interned[i].function = i || *places[i].function
                                    ? intern_function(profile, module, &places[i])
@@ -28,8 +55,7 @@ void name_frame(struct profile *profile, frame_id frame, const struct source_pla
         interned[i].line = places[i].line;
         interned[i].label_site = places[i].label_site;
     }
-    if (count)
-        profile_name_frame(profile, frame, interned, count);
+    profile_name_frame(profile, frame, interned, count);
 }
 
 void name_frame_by_labels(struct profile *profile, frame_id frame, const struct labels *labels)

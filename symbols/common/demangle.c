@@ -8,7 +8,9 @@
 #include <libiberty/demangle.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/vector.h"
+#include "symbols/common/demangle_functional.h"
 
 // libiberty's own limit refuses C++ symbols over 1 KiB, which templates often exceed. Its use of
 // the stack grows with the symbol, and a short symbol can expand exponentially, so both are
@@ -73,10 +75,12 @@ static char *demangle_cxx(const char *symbol)
 {
     char *name = demangle_with(cplus_demangle_v3_callback, symbol,
                                DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+    // What drop_copy_suffixes() has left, such as "._omp_fn.0", stays as it would in C.
     char *clone = name ? strstr(name, " [clone ") : NULL;
-    if (clone)
-        *clone = '\0';
-    return name;
+    if (!clone)
+        return name;
+    SCOPED(free_guard) char *with_clone = name;
+    return xasprintf("%.*s%s", (int)(clone - name), name, strchr(symbol, '.') ?: "");
 }
 
 /** Most count only before a number: in Zig and Go, `list.clone` is a function of its own. */
@@ -102,7 +106,7 @@ static bool is_number(const char *word, const char *digits)
     return *word && !word[strspn(word, digits)];
 }
 
-static void drop_suffixes(char *symbol)
+void drop_copy_suffixes(char *symbol)
 {
     char *version = strchr(symbol, '@');
     if (version && version != symbol)
@@ -126,15 +130,37 @@ bool is_mangled(const char *symbol)
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == 'D');
 }
 
+bool may_be_rust(const char *symbol)
+{
+    // The legacy ones end in "17h" and a hash.
+    const char *hash = starts_with(symbol, "_ZN") ? strstr(symbol, "17h") : NULL;
+    while (hash && (strspn(hash + 3, "0123456789abcdef") != 16 || hash[19] != 'E'))
+        hash = strstr(hash + 1, "17h");
+    return hash || starts_with(symbol, "_R");
+}
+
+bool is_piece(const char *symbol)
+{
+    static const char *const marks[] = { ".cold",       ".part.",        ".__part.", ".isra.",
+                                         ".constprop.", ".specialized.", ".clone." };
+    const char *dot = strchr(symbol, '.');
+    for (size_t i = 0; dot && i < ARRAY_SIZE(marks); i++)
+        if (strstr(dot, marks[i]))
+            return true;
+    return false;
+}
+
 char *demangle(const char *symbol)
 {
+    if (is_ocaml(symbol))
+        return demangle_ocaml(symbol);
     SCOPED(free_guard) char *plain = xstrdup(symbol);
-    drop_suffixes(plain);
-    if (!is_mangled(plain) || strlen(plain) > LONGEST_SYMBOL)
+    drop_copy_suffixes(plain);
+    if (!is_mangled(plain))
+        return demangle_ghc(plain, false) ?: TAKE(plain);
+    if (strlen(plain) > LONGEST_SYMBOL)
         return TAKE(plain);
-    // Rust goes first, since its legacy names are valid C++ too. They end in "17h" and a hash.
-    bool may_be_rust = plain[1] == 'R' || strstr(plain, "17h");
-    char *name = may_be_rust ? demangle_with(rust_demangle_callback, plain, 0) : NULL;
+    char *name = may_be_rust(plain) ? demangle_with(rust_demangle_callback, plain, 0) : NULL;
     if (!name)
         name = plain[1] == 'D' ? demangle_d(plain) : demangle_cxx(plain);
     return name ? name : TAKE(plain);

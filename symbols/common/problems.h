@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vector.h"
+#include "symbols/common/source_place.h"
 
 struct problems {
     VECTOR_FIELDS(struct error *);
@@ -20,4 +20,19 @@ static inline void problems_add_damage(struct problems *problems, struct error *
 {
     if (damage)
         problems_add(problems, error_advise(damage, "install or build that file again"));
+}
+
+static inline void problems_deinit(struct problems *problems)
+{
+    vector_for_each (problem, problems)
+        error_destroy(*problem);
+    vector_deinit(problems);
+}
+
+/** For inlined calls, or parts of names, that are nested past a limit. */
+static inline struct error *problem_of_depth(const char *path)
+{
+    return error_create(
+        "%s has inlined calls or names that are nested too deeply: the rest shows as " PAST_LIMIT,
+        path);
 }

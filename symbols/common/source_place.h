@@ -1,7 +1,17 @@
 // Where in the source an address comes from.
 #pragma once
 
+#include "base/function_kind.h"
 #include "base/vector.h"
+
+/** What tells a function from others of its name, as in struct profile_function. */
+struct function_identity {
+    enum function_kind kind;
+    const char *file;
+    uint32_t line;
+    uint32_t number;
+    uint64_t start_svma;
+};
 
 struct source_place {
     /** Demangled and in full. */
@@ -11,10 +21,12 @@ struct source_place {
     uint32_t line;
     /** As in struct profile_place: 0 unless it is a label. */
     uint32_t label_site;
-    /** As in struct profile_function: NULL and 0 unless another function may have its name. */
-    const char *declaring_file;
-    uint64_t start_svma;
+    struct function_identity identity;
 };
+
+/** Stands for the inlined calls, or the part of a name, past a limit. */
+#define PAST_LIMIT "[unknown]"
+#define DEEPEST_INLINING 4096
 
 static inline uint32_t label_site_of(uint64_t svma)
 {

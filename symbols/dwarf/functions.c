@@ -1,10 +1,12 @@
 #include "symbols/dwarf/functions.h"
 
 #include "base/alloc.h"
+#include "symbols/common/source_place.h"
 #include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/ranges.h"
 
-#define DEEPEST_BLOCK 256
+/** A tail call may be known only by where it starts. */
+#define LONGEST_JUMP 6
 
 struct entry unit_function_at(struct dwarf_unit *unit, uint64_t svma)
 {
@@ -21,15 +23,34 @@ struct entry unit_function_at(struct dwarf_unit *unit, uint64_t svma)
     return found ? entry_at(unit, found->value) : (struct entry){ 0 };
 }
 
-static void collect_calls(struct entry parent, unsigned depth, struct range_index *calls)
+/** Goes through the children of a function, and through those of its blocks in their place. */
+struct scope_walk {
+    struct entry next;
+    /** For each block that is open, the entry after it. */
+    VECTOR(struct entry) after_blocks;
+};
+
+static void scope_walk_deinit(struct scope_walk *walk)
 {
-    entry_for_each_child (child, parent) {
-        bool is_block = child.tag == DW_TAG_lexical_block || child.tag == DW_TAG_try_block ||
-                        child.tag == DW_TAG_catch_block;
-        if (child.tag == DW_TAG_inlined_subroutine)
-            entry_add_ranges(child, calls, child.offset);
-        else if (is_block && depth < DEEPEST_BLOCK)
-            collect_calls(child, depth + 1, calls);
+    vector_deinit(&walk->after_blocks);
+}
+
+static struct entry scope_walk_next(struct scope_walk *walk)
+{
+    for (;;) {
+        struct entry entry = walk->next;
+        if (!entry.tag && !walk->after_blocks.count)
+            return entry;
+        if (!entry.tag) {
+            walk->next = walk->after_blocks.items[--walk->after_blocks.count];
+            continue;
+        }
+        walk->next = entry_next_sibling(entry);
+        if (entry.tag != DW_TAG_lexical_block && entry.tag != DW_TAG_try_block &&
+            entry.tag != DW_TAG_catch_block)
+            return entry;
+        vector_push(&walk->after_blocks, walk->next);
+        walk->next = entry_first_child(entry);
     }
 }
 
@@ -48,7 +69,10 @@ static const struct call_range *calls_of(struct entry caller)
     if (list)
         return list;
     SCOPED(vector_guard) struct range_index calls = { 0 };
-    collect_calls(caller, 0, &calls);
+    SCOPED(scope_walk_deinit) struct scope_walk walk = { .next = entry_first_child(caller) };
+    for (struct entry child; (child = scope_walk_next(&walk)).tag;)
+        if (child.tag == DW_TAG_inlined_subroutine)
+            entry_add_ranges(child, &calls, child.offset);
     list = xcalloc(calls.count + 1, sizeof *list);
     // The last first: where a compiler lets calls overlap, other tools take the last too.
     size_t left = calls.count;
@@ -70,5 +94,34 @@ struct entry entry_inlined_call_at(struct entry caller, uint64_t svma)
     for (const struct call_range *call = calls_of(caller); call->size; call++)
         if (offset - call->start < call->size)
             return entry_at(caller.unit, call->entry_offset);
+    return (struct entry){ 0 };
+}
+
+/** `svma` is the last byte of a call or a jump. */
+static bool is_site_at(struct entry site, uint64_t svma)
+{
+    if (site.tag == DW_TAG_GNU_call_site)
+        return entry_number(site, DW_AT_low_pc) == svma + 1;
+    if (site.tag != DW_TAG_call_site)
+        return false;
+    uint64_t end = entry_number(site, DW_AT_call_return_pc);
+    return end ? end == svma + 1 : svma - entry_number(site, DW_AT_call_pc) < LONGEST_JUMP;
+}
+
+struct entry entry_callee_at(struct entry function, uint64_t svma)
+{
+    // GCC lists a call in the inlined call that makes it, and clang in the real function.
+    for (unsigned depth = 0; function.tag && depth < DEEPEST_INLINING; depth++) {
+        SCOPED(scope_walk_deinit) struct scope_walk walk = { .next = entry_first_child(function) };
+        struct entry site = { 0 };
+        for (struct entry child; (child = scope_walk_next(&walk)).tag;)
+            if (is_site_at(child, svma) &&
+                entry_number(child, DW_AT_call_pc) >= entry_number(site, DW_AT_call_pc))
+                site = child;
+        if (site.tag)
+            return entry_follow(site, site.tag == DW_TAG_call_site ? DW_AT_call_origin
+                                                                   : DW_AT_abstract_origin);
+        function = entry_inlined_call_at(function, svma);
+    }
     return (struct entry){ 0 };
 }

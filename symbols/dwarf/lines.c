@@ -2,9 +2,9 @@
 
 #include "base/alloc.h"
 #include "symbols/dwarf/budget.h"
+#include "symbols/dwarf/bytes/line_program.h"
 #include "symbols/dwarf/entry.h"
 #include "symbols/dwarf/file_table.h"
-#include "symbols/dwarf/line_program.h"
 
 /** It holds up to the next row. */
 struct row {
@@ -85,6 +85,7 @@ static struct line_table *read_table(struct dwarf_unit *unit, uint64_t offset)
     size_t stored_size = cursor_left(&program.files) + cursor_left(&program.code);
     struct line_table *table = xcalloc(1, sizeof *table);
     read_rows(table, &program, unit->file->pool->code);
+    unit_refuse_newer(unit, program.encoding.version);
     if (program.code.failed || !file_table_read(&table->files, program.encoding, program.files))
         unit_mark_damaged(unit, "its line program makes no sense");
     if (unit_charge_table(unit, stored_size + size_of(table)))
@@ -123,15 +124,37 @@ void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
     }
 }
 
-void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place)
+/** The rows of the sequence that has `svma`, and how many of them start at or before it. */
+static size_t find_rows(struct dwarf_unit *unit, uint64_t svma, struct rows *ret)
 {
     struct line_table *table = line_table_of(unit);
     const struct indexed_range *sequence = table ? range_index_find(&table->sequences, svma) : NULL;
     if (!sequence)
-        return;
-    struct rows rows = { table->rows.items + (sequence->value >> 32), (uint32_t)sequence->value,
-                         0 };
-    size_t count = vector_count_up_to(&rows, offset, svma - unit->file->pool->code.start);
+        return 0;
+    *ret =
+        (struct rows){ table->rows.items + (sequence->value >> 32), (uint32_t)sequence->value, 0 };
+    return vector_count_up_to(ret, offset, svma - unit->file->pool->code.start);
+}
+
+void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *place)
+{
+    struct rows rows;
+    size_t count = find_rows(unit, svma, &rows);
     if (count)
         unit_locate_call(unit, rows.items[count - 1].file, rows.items[count - 1].line, place);
+}
+
+size_t unit_list_neighbours(struct dwarf_unit *unit, uint64_t svma,
+                            uint64_t ret[2 * NEIGHBOURS_A_SIDE])
+{
+    struct rows rows;
+    size_t own = find_rows(unit, svma, &rows), count = 0;
+    if (!own--)
+        return 0;
+    uint64_t base = unit->file->pool->code.start;
+    for (size_t i = 0; i < NEIGHBOURS_A_SIDE && i < own; i++)
+        ret[count++] = base + rows.items[own - i].offset - 1;
+    for (size_t i = 1; i <= NEIGHBOURS_A_SIDE && own + i < rows.count; i++)
+        ret[count++] = base + rows.items[own + i].offset;
+    return count;
 }

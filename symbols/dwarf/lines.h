@@ -12,4 +12,9 @@ void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *pl
 void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
                       struct source_place *place);
 
+#define NEIGHBOURS_A_SIDE 8
+/** An address in each of the lines before that of `svma`, and then after it; the nearest first. */
+size_t unit_list_neighbours(struct dwarf_unit *unit, uint64_t svma,
+                            uint64_t ret[2 * NEIGHBOURS_A_SIDE]);
+
 void line_table_destroy(struct line_table *table);

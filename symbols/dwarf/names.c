@@ -65,18 +65,30 @@ const char *function_name(struct entry function)
     struct naming naming = { .bases = unit_bases(function.unit), .spell_function = spell };
     // The many inlined calls of a function share the name that its own entry caches.
     struct entry origin = entry_follow(function, DW_AT_abstract_origin);
-    return entry_function_name(&naming, origin.tag ? origin : function);
+    const char *name = entry_function_name(&naming, origin.tag ? origin : function);
+    function.unit->file->pool->has_cut_names |= naming.is_cut;
+    return name;
 }
 
-struct entry local_declaration(struct entry function)
+struct declaration function_declaration(struct entry function)
 {
-    struct entry found = { 0 };
+    struct declaration found = { 0 };
+    // Whether Rust's functions are external follows how the compiler has divided the crate.
+    bool is_rust = function.tag && unit_bases(function.unit)->language == DW_LANG_Rust;
+    bool is_global = false;
     for (unsigned steps = 0; function.tag && steps < MOST_ORIGINS; steps++) {
-        if (entry_number(function, DW_AT_external))
-            return (struct entry){ 0 };
-        if (!found.tag && entry_value(function, DW_AT_decl_file).form)
-            found = function;
+        const char *name = is_rust ? entry_string(function, DW_AT_name) : NULL;
+        const char *number = name && *name == '{' ? strchr(name, '#') : NULL; // {closure#0}
+        if (number)
+            found.number = (uint32_t)strtoul(number + 1, NULL, 10) + 1;
+        is_global |= is_rust ? name && *name != '{' : entry_number(function, DW_AT_external) != 0;
+        if (!found.with_file.tag && entry_value(function, DW_AT_decl_file).form)
+            found.with_file = function;
+        found.line = found.line ?: (uint32_t)entry_number(function, DW_AT_decl_line);
         function = origin_of(function);
     }
+    // An assembler declares nothing, and calls external whatever is exported.
+    if (found.with_file.tag && (is_global || found.line))
+        found.kind = is_global ? FUNCTION_GLOBAL : FUNCTION_LOCAL;
     return found;
 }

@@ -1,5 +1,6 @@
 #include "symbols/dwarf/naming.h"
 
+#include "symbols/common/source_place.h"
 #include "symbols/dwarf/budget.h"
 
 const char *cached_name(struct naming *naming, struct entry entry,

@@ -11,6 +11,7 @@ struct naming {
     char *(*spell_function)(struct naming *naming, struct entry function);
     unsigned depth;
     unsigned steps;
+    bool is_cut;
 };
 
 static inline bool naming_enter(struct naming *naming)

@@ -4,13 +4,11 @@
 #include "module/debug_files.h"
 #include "symbols/dwarf/budget.h"
 #include "symbols/dwarf/file.h"
-#include "symbols/dwarf/functions.h"
-#include "symbols/dwarf/lines.h"
-#include "symbols/dwarf/names.h"
+#include "symbols/dwarf/places.h"
 #include "symbols/dwarf/ranges.h"
 #include "symbols/dwarf/split.h"
+#include "symbols/dwarf/unit.h"
 
-#define DEEPEST_INLINING 4096
 #define MOST_CACHED_BYTES (32 * MIB)
 
 struct dwarf_reader {
@@ -27,6 +25,7 @@ struct dwarf_reader {
     struct u64_vector listed_units;
     bool all_units_indexed;
     bool damage_reported;
+    bool cut_reported;
 };
 
 /** By sections: with gold, the executable segment starts at 0, where discarded code is put. */
@@ -51,15 +50,10 @@ static void open_shared_file(struct dwarf_reader *reader, const struct module *m
                             dwarf_file_create(&reader->pool, shared, &reader->file->shared));
 }
 
-static bool has_dwarf(const struct elf_file *file)
-{
-    return file && elf_file_section(file, ".debug_info");
-}
-
 struct dwarf_reader *dwarf_reader_create(struct module *module, struct problems *problems)
 {
-    struct elf_file *elf = has_dwarf(module->file) ? module->file : module_debug_file(module);
-    if (!has_dwarf(elf))
+    struct elf_file *elf = module_dwarf_file(module);
+    if (!elf)
         return NULL;
     SCOPED(free_guard) struct dwarf_reader *reader = xcalloc(1, sizeof *reader);
     reader->problems = problems;
@@ -120,46 +114,51 @@ static struct dwarf_unit *find_unit(struct dwarf_reader *reader, uint64_t svma)
     return found ? dwarf_file_unit_at(reader->file, found->value) : NULL;
 }
 
-/** `unit` has the lines, and `full` the entries. */
-static void add_places(struct dwarf_unit *unit, struct dwarf_unit *full, uint64_t svma,
-                       const char *function, struct source_places *places)
+/** Zeroed where no sound unit has `svma`. */
+static struct unit_parts begin_lookup(struct dwarf_reader *reader, uint64_t svma)
 {
-    struct entry entry = unit_function_at(full, svma);
-    const char *name = function ? function : function_name(entry);
-    // An inlined call without a name ends the list. Its caller keeps the line of the call.
-    for (; name && places->count < DEEPEST_INLINING; name = function_name(entry)) {
-        struct source_place place = { .function = name };
-        struct entry declaration = local_declaration(entry);
-        if (declaration.tag)
-            place.declaring_file = unit_file(declaration.unit == full ? unit : declaration.unit,
-                                             entry_number(declaration, DW_AT_decl_file));
-        entry = entry_inlined_call_at(entry, svma);
-        if (entry.tag)
-            unit_locate_call(unit, entry_number(entry, DW_AT_call_file),
-                             (uint32_t)entry_number(entry, DW_AT_call_line), &place);
-        else
-            unit_locate(unit, svma, &place);
-        vector_push(places, place);
+    dwarf_source_allow_lookup(&reader->source);
+    dwarf_source_allow_lookup(&reader->shared_source);
+    struct dwarf_unit *unit = find_unit(reader, svma);
+    if (!unit || unit->damaged)
+        return (struct unit_parts){ 0 };
+    struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
+    if (full != unit)
+        dwarf_source_allow_lookup(full->file->source);
+    return (struct unit_parts){ unit, full };
+}
+
+/** Returns whether what was found can be trusted. */
+static bool end_lookup(struct dwarf_reader *reader, struct unit_parts unit)
+{
+    struct dwarf_pool *pool = &reader->pool;
+    if (pool->damage && !reader->damage_reported) {
+        (pool->damage->advice ? problems_add : problems_add_damage)(reader->problems, pool->damage);
+        pool->damage = NULL;
+        reader->damage_reported = true;
     }
+    if (pool->has_cut_names && !reader->cut_reported) {
+        problems_add(reader->problems, problem_of_depth(reader->source.elf->path));
+        reader->cut_reported = true;
+    }
+    return unit.lines && !unit.lines->damaged && !unit.entries->damaged;
 }
 
 void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char *function,
                          struct source_places *ret)
 {
     bound_memory(reader);
-    dwarf_source_allow_lookup(&reader->source);
-    dwarf_source_allow_lookup(&reader->shared_source);
-    struct dwarf_unit *unit = find_unit(reader, svma);
-    if (unit && !unit->damaged) {
-        struct dwarf_unit *full = split_files_complete(&reader->split_files, unit);
-        if (full != unit)
-            dwarf_source_allow_lookup(full->file->source);
-        add_places(unit, full, svma, function, ret);
-        if (unit->damaged || full->damaged)
-            ret->count = 0;
-    }
-    if (reader->pool.damage && !reader->damage_reported) {
-        problems_add_damage(reader->problems, TAKE(reader->pool.damage));
-        reader->damage_reported = true;
-    }
+    struct unit_parts unit = begin_lookup(reader, svma);
+    if (unit.lines)
+        unit_add_places(unit, svma, function, ret);
+    if (!end_lookup(reader, unit))
+        ret->count = 0;
+}
+
+struct source_place dwarf_reader_find_callee(struct dwarf_reader *reader, uint64_t call_svma)
+{
+    struct unit_parts unit = begin_lookup(reader, call_svma);
+    struct source_place callee =
+        unit.lines ? unit_find_callee(unit, call_svma) : (struct source_place){ 0 };
+    return end_lookup(reader, unit) ? callee : (struct source_place){ 0 };
 }

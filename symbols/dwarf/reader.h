@@ -17,3 +17,9 @@ void dwarf_reader_destroy(struct dwarf_reader *reader);
  */
 void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char *function,
                          struct source_places *ret);
+
+/**
+ * The function that is called by the instruction whose last byte is at `call_svma`, at the line
+ * that declares it; zeroed where the compiler has not told. The last lookup's strings stay.
+ */
+struct source_place dwarf_reader_find_callee(struct dwarf_reader *reader, uint64_t call_svma);

@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+#define NEWEST_VERSION 5
+/** A higher number is more likely damage. */
+#define LAST_LIKELY_VERSION 15
+
 const char *dwarf_section_name(enum dwarf_section section, bool split)
 {
 #define NAMES(name)                                                                                \
@@ -25,4 +29,18 @@ void unit_mark_damaged(struct dwarf_unit *unit, const char *reason)
     if (!pool->damage)
         pool->damage = error_create("the DWARF of %s is damaged in the unit at 0x%" PRIx64 ": %s",
                                     unit->file->source->elf->path, unit->offset, reason);
+}
+
+void unit_refuse_newer(struct dwarf_unit *unit, uint16_t version)
+{
+    struct dwarf_pool *pool = unit->file->pool;
+    if (version <= NEWEST_VERSION || version > LAST_LIKELY_VERSION)
+        return;
+    unit->damaged = true;
+    if (!pool->damage)
+        pool->damage =
+            error_advise(error_create("%s has DWARF of version %u, which is unsupported: inlined "
+                                      "calls and lines are missing",
+                                      unit->file->source->elf->path, version),
+                         "Build it with -gdwarf-%u, or get a newer sps.", NEWEST_VERSION);
 }

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "module/elf_file.h"
 #include "symbols/common/range_index.h"
-#include "symbols/dwarf/forms.h"
+#include "symbols/dwarf/bytes/forms.h"
 
 enum dwarf_section {
     SECTION_INFO,
@@ -29,8 +29,10 @@ struct dwarf_pool {
     struct address_range code;
     /** Of the units' `caches`. */
     size_t cached_bytes;
-    /** The first that was met. */
+    /** The first that was met. It has no advice, unless the file is only too new. */
     struct error *damage;
+    /** A limit has cut a name, or a list of inlined calls. */
+    bool has_cut_names;
 };
 
 struct unit_slot {
@@ -110,3 +112,5 @@ struct dwarf_unit {
 };
 
 void unit_mark_damaged(struct dwarf_unit *unit, const char *reason);
+/** Likewise, but as unsupported, if `version` is one that DWARF may get. */
+void unit_refuse_newer(struct dwarf_unit *unit, uint16_t version);

@@ -27,6 +27,7 @@ static struct dwarf_unit *unit_create(struct dwarf_file *file, uint64_t offset)
         cursor_skip(&header, sizeof(uint64_t) + unit->encoding.offset_size);
     unit->root_offset = unit->size - cursor_left(&header);
 
+    unit_refuse_newer(unit, unit->encoding.version);
     if (header.failed || unit->size > UINT32_MAX || unit->encoding.version < 2 ||
         unit->encoding.version > 5 ||
         (unit->encoding.address_size != 4 && unit->encoding.address_size != 8))

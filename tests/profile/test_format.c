@@ -46,6 +46,9 @@ static void name_a_frame(struct profile *profile, uint64_t *seed)
                                              .module = profile->modules.count - 1 };
         function.file = random_below(seed, profile->strings.count);
         function.start_svma = random_number(seed);
+        function.kind = random_below(seed, FUNCTION_KIND_COUNT);
+        function.line = random_number(seed);
+        function.number = random_number(seed);
         places[i].function = profile_intern_function_row(profile, function);
         places[i].file = random_below(seed, profile->strings.count);
         places[i].line = random_number(seed);
@@ -200,6 +203,9 @@ static void assert_same_profile(const struct profile *a, const struct profile *b
     assert_same_field(a, b, measures, hz);
     assert_same_field(a, b, measures, period);
     assert_same_field(a, b, functions, start_svma);
+    assert_same_field(a, b, functions, kind);
+    assert_same_field(a, b, functions, line);
+    assert_same_field(a, b, functions, number);
     assert_same_field(a, b, processes, pid);
     assert_same_field(a, b, processes, parent_pid);
     assert_same_field(a, b, processes, start);

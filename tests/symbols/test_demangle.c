@@ -1,4 +1,5 @@
 #include "symbols/common/demangle.h"
+#include "symbols/common/demangle_functional.h"
 #include "tests/support/scratch.h"
 
 static void check(const char *symbol, const char *wanted)
@@ -18,7 +19,6 @@ TEST(copies_of_a_function_have_its_name)
         check(textf("parse%s", suffixes[i]), "parse");
         check(textf("_ZN2ns5parseEPKc%s", suffixes[i]), "ns::parse(char const*)");
     }
-    check("_Z4workv._omp_fn.0", "work()");
 }
 
 TEST(other_dots_stay)
@@ -28,6 +28,8 @@ TEST(other_dots_stay)
     check("runtime.goexit.abi0", "runtime.goexit");
     check("list.clone", "list.clone");
     check("main._omp_fn.1", "main._omp_fn.1");
+    check("_Z4workv._omp_fn.0", "work()._omp_fn.0");
+    check("_Z4workv._omp_fn.0.cold", "work()._omp_fn.0");
     check(".cold", ".cold");
     check("", "");
 }
@@ -45,6 +47,32 @@ TEST(each_language)
     check("_Dmain", "D main");
     check("_Zebra", "_Zebra");
     check("_Run", "_Run");
+}
+
+TEST(ocaml)
+{
+    check("camlStdlib__List__map_282", "Stdlib.List.map");
+    check("camlStdlib__List.map_282", "Stdlib.List.map");
+    check("camlDune__exe__Main.two__parts_17", "Dune.exe.Main.two__parts");
+    check("camlMain__$2b$2b_5", "Main.++");
+    check("camlMain__entry", "Main.entry");
+    check("caml_alloc_small", "caml_alloc_small");
+    check("camlCase_1", "camlCase_1");
+}
+
+TEST(haskell)
+{
+    check("base_GHCziBase_map_info", "GHC.Base.map");
+    check("ghczmprim_GHCziClasses_zeze_info", "GHC.Classes.==");
+    check("ghczmprim_GHCziTypes_ZC_con_info", "GHC.Types.:");
+    check("QuickCheckzm2zi14zmAbc_TestziQuickCheck_sizze_entry", "Test.QuickCheck.size");
+    check("Main_fibzq_info$def", "Main.fib'");
+    check("Parser_zdwgo_info", "Parser.$wgo");
+    check("stg_BLACKHOLE_info", "stg_BLACKHOLE_info");
+    check("Resizing_get_info", "Resizing_get_info");
+    check("Parser_run_info", "Parser_run_info");
+    SCOPED(free_guard) char *in_its_file = demangle_ghc("Parser_run_info", true);
+    assert_string_equal(in_its_file, "Parser.run");
 }
 
 TEST(long_symbols_are_demangled)
@@ -85,6 +113,8 @@ int main(void)
         SCRATCH_TEST(copies_of_a_function_have_its_name),
         SCRATCH_TEST(other_dots_stay),
         SCRATCH_TEST(each_language),
+        SCRATCH_TEST(ocaml),
+        SCRATCH_TEST(haskell),
         SCRATCH_TEST(long_symbols_are_demangled),
         SCRATCH_TEST(a_symbol_that_expands_without_end_stays_as_it_is),
         SCRATCH_TEST(a_d_symbol_that_expands_without_end_stays_as_it_is),

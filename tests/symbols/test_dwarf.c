@@ -121,6 +121,35 @@ TEST(a_lambda_is_named_with_its_parameters)
               lambda, lambda));
 }
 
+TEST(line_0_becomes_the_nearest_line_of_its_function)
+{
+    // clang gives line 0 to the store that it makes of these two.
+    write_text("app.c", "int total; void work(int);\n"
+                        "void merged(int which) {\n"
+                        "    if (which) { work(1); total = which; }\n"
+                        "    else { work(2); work(3); total = which; }\n"
+                        "}\n");
+    shell_ok("clang -O2 -g -shared -fPIC app.c -o app");
+    assert_matches(shell_ok("llvm-dwarfdump --debug-line app"), "^0x[0-9a-f]+ +0 ");
+    const char *places = places_in(symbolizer_for("app", NULL), symbol_range("app", "merged"));
+    assert_matches(places, "^merged app.c:[34]$");
+    assert_no_match(places, "^merged$");
+}
+
+TEST(a_newer_version_is_unsupported)
+{
+    static const char *const sections[] = { ".debug_info", ".debug_line" };
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+        build("gcc -g");
+        shell_ok("objcopy --dump-section %s=part app && "
+                 "printf '\\6' | dd of=part bs=1 seek=4 conv=notrunc status=none && "
+                 "objcopy --update-section %s=part app",
+                 sections[i], sections[i]);
+        check_problem("^first$",
+                      "^[^ ]*app has DWARF of version 6, which is unsupported.*-gdwarf-5");
+    }
+}
+
 TEST(units_with_and_without_aranges)
 {
     shell_ok("gcc -g -O2 -c $SRC/layers.c -o a.o && clang -g -O2 -c -DSECOND $SRC/layers.c -o b.o "
@@ -209,6 +238,8 @@ int main(void)
         SCRATCH_TEST(every_way_to_compile),
         SCRATCH_TEST(paths_are_put_together),
         SCRATCH_TEST(a_lambda_is_named_with_its_parameters),
+        SCRATCH_TEST(line_0_becomes_the_nearest_line_of_its_function),
+        SCRATCH_TEST(a_newer_version_is_unsupported),
         SCRATCH_TEST(units_with_and_without_aranges),
         SCRATCH_TEST(packages_of_split_units),
         SCRATCH_TEST(a_missing_or_stale_dwo_costs_only_inlined_calls),

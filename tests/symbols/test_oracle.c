@@ -36,7 +36,12 @@ static void compare(const char *path, size_t count)
     shell_ok("llvm-symbolizer --output-style=GNU --addresses --no-demangle -e %s < addresses "
              "> their_names && " SUMMARY " their_names > theirs",
              path);
-    assert_string_equal(shell_ok("diff ours theirs | head -20"), "");
+    // Where the oracle has line 0, sps has a line nearby.
+    assert_string_equal(
+        shell_ok("awk '{ getline line < \"theirs\"; split(line, theirs); "
+                 "for (i in theirs) if (theirs[i] == \"?\" && $i) $i = \"?\"; print }' "
+                 "ours | diff -Z - theirs | head -20"),
+        "");
     size_t inlined = strtoul(shell_ok("awk 'NF > 2' ours | wc -l"), NULL, 10);
     assert_in_range(inlined, count / 20, count);
 }
@@ -87,25 +92,61 @@ TEST(cxx)
     shell_ok(NAME_ADDRESSES " packed < addresses | cmp - our_names");
 }
 
-TEST(go_without_debug_information)
+#define GO_BUILD "GOCACHE=$PWD/cache GOPATH=$PWD/path go build"
+#define GO_PLACES                                                                                  \
+    "^main.cold layers.go:21;main.middle layers.go:15;main.\\(\\*counter\\).add layers.go:10$"
+
+static const char *go_places(const char *path, const char *problem)
 {
-    static const char *const modes[] = { "exe", "pie" };
+    struct symbolizer *symbolizer = symbolizer_for(path, NULL);
+    const char *places = places_in(symbolizer, symbol_range("app", "main.cold"));
+    assert_matches(problems_of(symbolizer), problem);
+    return places;
+}
+
+/** Makes ./changed: ./app with gofunc, of the runtime's moduledata, `words` further on or gone. */
+static void move_gofunc(size_t words)
+{
+    SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    assert_ok(elf_file_open("app", &file));
+    struct span bytes = read_bytes("app");
+    const uint8_t *module =
+        elf_file_bytes_at(file, symbol_range("app", "runtime.firstmoduledata").start).data;
+    uint64_t *word = (uint64_t *)(bytes.data + (module - file->image.bytes.data));
+    uint64_t gofunc = strtoull(shell_ok("nm app | grep -E ' go[.:]func[.][*]$'"), NULL, 16);
+    // It follows rodata, which may have the same value.
+    for (word += 56; *word != gofunc;)
+        word--;
+    word[words] = gofunc;
+    *word = 0;
+    write_bytes("changed", bytes);
+    shell_ok("strip -o stripped changed");
+}
+
+TEST(go)
+{
+    static const char *const modes[] = {
+        "-buildmode=pie",
+        "-buildmode=pie -ldflags='-linkmode=external -extldflags=-fuse-ld=lld'",
+        "-buildmode=exe",
+    };
     for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-        shell_ok("GOCACHE=$PWD/cache GOPATH=$PWD/path go build -buildmode=%s "
-                 "-o app $SRC/layers.go && strip -o stripped app",
-                 modes[i]);
-        assert_matches(
-            places_in(symbolizer_for("stripped", NULL), symbol_range("app", "main.cold")),
-            "^main.cold layers.go:21;main.middle layers.go:15;"
-            "main.\\(\\*counter\\).add layers.go:10$");
+        shell_ok(GO_BUILD " %s -o app $SRC/layers.go && strip -o stripped app", modes[i]);
+        assert_matches(go_places("stripped", "^$"), GO_PLACES);
     }
+
+    move_gofunc(3);
+    assert_matches(go_places("stripped", "^$"), GO_PLACES);
+    move_gofunc(0);
+    assert_matches(go_places("changed", "^$"), GO_PLACES);
+    assert_no_match(go_places("stripped", "lacks inlined calls"), "middle|:10");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(cxx),
-        SCRATCH_TEST(go_without_debug_information),
+        SCRATCH_TEST(go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,10 +38,22 @@ void patterns_drop_last(struct patterns *patterns)
     free(pattern->text);
 }
 
-bool pattern_matches(const struct pattern *pattern, const char *name)
+static bool matches_text(const struct pattern *pattern, const char *name)
 {
     return pattern->regex ? regexec(pattern->regex, name, 0, NULL, 0) == 0
                           : strcmp(pattern->text, name) == 0;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+    if (matches_text(pattern, name))
+        return true;
+    const char *qualifier = pattern->regex ? strrchr(name, '(') : NULL;
+    if (!qualifier || qualifier == name || qualifier[-1] != ' ' ||
+        strcspn(qualifier, ")") + 1 != strlen(qualifier))
+        return false;
+    SCOPED(free_guard) char *plain = xstrndup(name, (size_t)(qualifier - 1 - name));
+    return matches_text(pattern, plain);
 }
 
 bool any_pattern_matches(const struct patterns *patterns, const char *name)

@@ -25,5 +25,6 @@ void patterns_add_name(struct patterns *patterns, const char *name);
 MUST_CHECK struct error *patterns_add_regex(struct patterns *patterns, const char *regex);
 void patterns_drop_last(struct patterns *patterns);
 
+/** A regular expression is tried without the name's qualifier too: "^f$" matches "f (a.c)". */
 bool pattern_matches(const struct pattern *pattern, const char *name);
 bool any_pattern_matches(const struct patterns *patterns, const char *name);

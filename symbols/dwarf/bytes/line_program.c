@@ -1,4 +1,4 @@
-#include "symbols/dwarf/line_program.h"
+#include "symbols/dwarf/bytes/line_program.h"
 
 struct line_program line_program_start(struct cursor section)
 {

@@ -1,7 +1,7 @@
 // Runs a unit's line program.
 #pragma once
 
-#include "symbols/dwarf/forms.h"
+#include "symbols/dwarf/bytes/forms.h"
 
 struct line_row {
     uint64_t svma;

@@ -1,4 +1,4 @@
-#include "symbols/dwarf/forms.h"
+#include "symbols/dwarf/bytes/forms.h"
 
 struct cursor take_contribution(struct cursor *section, uint8_t *offset_size_ret)
 {
