@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accounting
+import comparing
 import exporting
 import flight
 import footprint
@@ -47,6 +48,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,
     "shares": accounting.shares,
+    "diff": comparing.repeats,
+    "diff-turns": comparing.turns,
     "labels": marking.labels,
     "stall": marking.stall,
     "windows": flight.windows,

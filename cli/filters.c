@@ -18,11 +18,6 @@ static struct error *option_cgroup(void *filter, const char *text)
     return option_text(&(const char *){ NULL }, text);
 }
 
-static struct error *option_time(void *range, const char *text)
-{
-    return time_range_parse(text, range);
-}
-
 struct error *option_focus(void *filter, const char *text)
 {
     return filter_add_regex(filter, text, false);
@@ -64,8 +59,9 @@ void filter_settings_deinit(struct filter_settings *settings)
 const struct option_spec stored_filter_options[] = {
     { "pid", 0, "PID[,PID]...", "keep only these processes", option_recorded_ids,
       FIELD(filter.pids) },
-    { "time", 0, "FROM..TO", "keep only this part of the recording; either end may be left out",
-      option_time, FIELD(filter.time) },
+    { "time", 0, "FROM..TO",
+      "keep only this part, as 1s..2.5s or by the clock as 14:05..14:06; an end may be left out",
+      option_moments, FIELD(moments) },
     { "wall", 0, NULL, "show wall time, with waiting and blocking, rather than CPU time",
       option_flag, FIELD(filter.wall) },
     { "measure", 0, "NAME", "which of the profile's measures to show, such as an event's name",

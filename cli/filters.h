@@ -2,11 +2,14 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/moments.h"
 #include "profile/query/code/listing.h"
 #include "symbols/disassemble.h"
 
 struct filter_settings {
     struct filter filter;
+    /** They become the filter's `time` once there is a profile. */
+    struct moments moments;
     struct name_style style;
     /** Negative unless --min was given. */
     double least_share;

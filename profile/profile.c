@@ -81,8 +81,10 @@ struct profile_measure *profile_add_measure(struct profile *profile, enum measur
 
 measure_id profile_add_wall_time(struct profile *profile)
 {
-    profile_add_measure(profile, MEASURE_INTERVALS, "wall", TIME_UNIT);
-    return (measure_id)profile->measures.count - 1;
+    const struct profile_measure *measure =
+        profile_find_measure(profile, MEASURE_INTERVALS)
+            ?: profile_add_measure(profile, MEASURE_INTERVALS, "wall", TIME_UNIT);
+    return (measure_id)(measure - profile->measures.items);
 }
 
 const struct profile_measure *profile_find_measure(const struct profile *profile,
@@ -207,6 +209,7 @@ void profile_fill_unnamed_frames(struct profile *profile)
 
 process_id profile_add_process(struct profile *profile, struct profile_process process)
 {
+    process.run = (uint32_t)MAX(profile->runs.count, 1) - 1;
     vector_push(&profile->processes, process);
     return (process_id)profile->processes.count - 1;
 }

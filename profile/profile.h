@@ -17,6 +17,7 @@ struct profile {
     VECTOR(struct profile_place) places;
     VECTOR(struct profile_frame) frames;
     struct profile_stacks stacks;
+    VECTOR(struct profile_run) runs;
     VECTOR(struct profile_process) processes;
     VECTOR(struct profile_thread) threads;
     struct profile_notes notes;
@@ -53,7 +54,7 @@ struct profile_measure *profile_set_measure(struct profile *profile, enum measur
 /** Likewise for a further one. There must be fewer than PROFILE_MAX_MEASURES. */
 struct profile_measure *profile_add_measure(struct profile *profile, enum measure_kind kind,
                                             const char *name, const char *unit);
-/** Adds the measure of all samples whose state is not SAMPLE_TAKEN. */
+/** Adds, unless it is there, the measure of all samples whose state is not SAMPLE_TAKEN. */
 measure_id profile_add_wall_time(struct profile *profile);
 /** The first of that kind, or NULL. */
 const struct profile_measure *profile_find_measure(const struct profile *profile,
@@ -124,6 +125,7 @@ function_id profile_stand_in(struct profile *profile, frame_id id);
 /** Gives each frame that has no places a stand-in. Queries need this done. */
 void profile_fill_unnamed_frames(struct profile *profile);
 
+/** To the last run. */
 process_id profile_add_process(struct profile *profile, struct profile_process process);
 /** The process, to be changed at once. */
 struct profile_process *profile_change_process(struct profile *profile, process_id process);

@@ -220,6 +220,14 @@ struct samples {
     VECTOR_FIELDS(struct profile_sample);
 };
 
+/** One of several runs of the profile's command. A profile of one run needs no row. */
+struct profile_run {
+    uint64_t start;
+    /** Its parts of the facts with these names. */
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
+};
+
 /** The values are stored. */
 enum process_fate {
     FATE_UNKNOWN, // only a process's parent is told
@@ -241,6 +249,8 @@ struct profile_process {
     enum process_fate fate;
     /** The status that it exited with, or the signal that killed it. */
     uint32_t status;
+    /** Among the profile's runs, or 0. */
+    uint32_t run;
 };
 
 /** An exec starts a new one under the same tid, as does a tid that is used again. */
@@ -259,6 +269,12 @@ struct profile_thread {
      */
     bool is_former_name;
 };
+
+/** The same for all threads of a process. Unlike its pid, no other process has it. */
+static inline uint64_t thread_process_key(const struct profile_thread *thread)
+{
+    return (uint64_t)thread->process << 32 | thread->pid;
+}
 
 static inline bool thread_names_process(const struct profile_thread *thread)
 {

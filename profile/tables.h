@@ -27,6 +27,7 @@ enum row_life {
     X(notes, LIFE_OF_OWNER)                                                                        \
     X(command, LIFE_OF_PROFILE)                                                                    \
     X(measures, LIFE_OF_PROFILE)                                                                   \
+    X(runs, LIFE_OF_PROFILE)                                                                       \
     X(sources, LIFE_OF_PROFILE)                                                                    \
     X(samples, LIFE_IN_LOG)                                                                        \
     X(markers, LIFE_IN_LOG)                                                                        \

@@ -1,40 +1,158 @@
 #include "report/diff.h"
 
-#include <math.h>
-
 #include "profile/query/quality.h"
+#include "profile/runs.h"
 #include "report/folded.h"
 #include "report/header.h"
 #include "report/table.h"
 
 enum {
-    MINOR_ROWS = 5,
-    WIDE_TERMINAL = 120,
-    PATH_WIDTH = 100
+    UNSURE_ROWS = 5,
+    VERDICT_WIDTH = 7,
+    /** From these widths on, there is room for a change in percent, and for the times of calls. */
+    ROOMY_TERMINAL = 100,
+    WIDE_TERMINAL = 140
 };
 
-static const char *const verdict_titles[VERDICT_COUNT] = {
-    [VERDICT_CHANGED] = "Functions that changed",
-    [VERDICT_SHARE_ONLY] = "Their share moved because others changed",
-    [VERDICT_IN_STEP] = "Same share of a longer or shorter run",
-    [VERDICT_NOISE] = "Within sampling noise",
-};
+static bool has_width(const struct report *report, size_t width)
+{
+    return !report->width || report->width >= width;
+}
 
 /** The columns that come in pairs after the weights: the old figure, and the new. */
 static struct layout pairs_of(const struct report *report)
 {
     if (!query_has_call_counts(report->query))
-        return (struct layout){ { COLUMN_SHARE } };
-    if (report->width && report->width < WIDE_TERMINAL)
+        return (struct layout){ { NO_COLUMN } };
+    if (!has_width(report, WIDE_TERMINAL))
         return (struct layout){ { COLUMN_CALLS } };
     return (struct layout){ { COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
 }
 
 static size_t room_for_names(const struct report *report)
 {
-    int numbers = 3 * all_columns[COLUMN_TOTAL_WEIGHT].text_width +
-                  2 * layout_text_width(pairs_of(report)) + !query_has_call_counts(report->query);
-    return name_column_width(report, SIZE_MAX, (size_t)numbers + 2);
+    int weights =
+        (4 + has_width(report, ROOMY_TERMINAL)) * all_columns[COLUMN_TOTAL_WEIGHT].text_width;
+    int others = weights + 2 * layout_text_width(pairs_of(report)) + 2 + VERDICT_WIDTH + 2;
+    return report->width ? name_column_width(report, SIZE_MAX, (size_t)others) : SIZE_MAX;
+}
+
+static enum emphasis emphasis_of(const struct change *change)
+{
+    return change->verdict == VERDICT_MORE ? HOT : change->verdict == VERDICT_LESS ? GOOD : PLAIN;
+}
+
+static struct short_text format_difference(const struct diff *diff, const struct change *change)
+{
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, "%c%.30s", change->difference < 0 ? '-' : '+',
+             format_weight(&diff->new->measure, (uint64_t)llabs(change->difference)).text);
+    return text;
+}
+
+struct short_text format_growth(const struct change *change)
+{
+    if (!change->old_weight || !change->new_weight)
+        return change->old_weight   ? (struct short_text){ "gone" }
+               : change->new_weight ? (struct short_text){ "new" }
+                                    : (struct short_text){ "+0.0%" };
+    struct short_text text;
+    double percent = 100 * (double)change->difference / (double)change->old_weight;
+    snprintf(text.text, sizeof text.text, "%+.*f%%", percent < 1000, percent);
+    return text;
+}
+
+char *describe_total_change(const struct diff *diff)
+{
+    const struct change *total = &diff->total;
+    const struct measure *measure = &diff->new->measure;
+    char *text =
+        xasprintf("%s: %s -> %s (%s", diff_has_spread(diff) ? "In all, a run" : "In all",
+                  format_weight(measure, total->old_weight).text,
+                  format_weight(measure, total->new_weight).text, format_growth(total).text);
+    if (total->old_weight && total->new_weight)
+        text_append(&text, ", ", "margin %.1f%%", 100 * share_of(total->margin, total->old_weight));
+    text_append(&text, "", "): %s", verdict_names[total->verdict]);
+    return text;
+}
+
+char *describe_endings(const struct diff *diff)
+{
+    const struct profile *old = diff->old->profile, *new = diff->new->profile;
+    char *text = xstrdup("");
+    if (!profile_has_failure(old) && !profile_has_failure(new))
+        return text;
+    SCOPED(free_guard) char *old_ending = describe_ending(old);
+    SCOPED(free_guard) char *new_ending = describe_ending(new);
+    if (*old_ending)
+        text_append(&text, " ", "The old program %s.", old_ending);
+    if (*new_ending)
+        text_append(&text, " ", "The new program %s.", new_ending);
+    if (strcmp(old_ending, new_ending) != 0)
+        text_append(&text, " ", "They may not have done the same work.");
+    return text;
+}
+
+static char *advise_runs(const struct measure *measure, unsigned runs)
+{
+    if (measure->kind == MEASURE_COUNTS)
+        return xasprintf("compare %u times as many samples", runs);
+    if (measure->kind == MEASURE_CALLS)
+        return xasprintf("merge %u traces for each side", runs);
+    return xasprintf("record both with --repeat %u", runs);
+}
+
+/** Returns false if no number of runs within reason would. */
+static bool add_what_settles(struct diff_remarks *remarks, const struct diff *diff,
+                             const struct change *change)
+{
+    unsigned runs = change->verdict == VERDICT_UNSURE ? change_runs_to_settle(change) : 0;
+    if (!runs)
+        return false;
+    SCOPED(free_guard) char *advice = advise_runs(&diff->new->measure, runs);
+    vector_push(remarks,
+                xasprintf("To settle the %s %s%s, %s.", format_difference(diff, change).text,
+                          change->id ? "of " : "in all", name_text(&diff->new->names, change->id),
+                          advice));
+    return true;
+}
+
+void diff_remarks_init(struct diff_remarks *remarks, const struct diff *diff,
+                       const struct changes *changes)
+{
+    *remarks = (struct diff_remarks){ 0 };
+    const struct measure *measure = &diff->new->measure;
+    vector_push(remarks,
+                xasprintf("Unsure means within the margin, which is %s.",
+                          diff_has_spread(diff)            ? "from the spread between the runs"
+                          : measure->kind == MEASURE_CALLS ? "what sampling at 1 kHz would have"
+                                                           : "the sampling error"));
+    bool has_advice = add_what_settles(remarks, diff, &diff->total);
+    vector_for_each (change, changes) {
+        if (change->verdict == VERDICT_UNSURE) {
+            has_advice |= add_what_settles(remarks, diff, change);
+            break;
+        }
+    }
+    if (!has_advice && !diff_has_spread(diff) && measure->kind != MEASURE_COUNTS) {
+        SCOPED(free_guard) char *advice = advise_runs(measure, FEWEST_ADVISED_RUNS);
+        vector_push(remarks, xasprintf("To measure how runs differ by themselves, %s.", advice));
+    } else if (!has_advice && diff->total.verdict == VERDICT_UNSURE) {
+        vector_push(remarks, xstrdup("Four times as much of each side would halve the margins."));
+    }
+}
+
+void diff_remarks_deinit(struct diff_remarks *remarks)
+{
+    vector_free_all(remarks);
+}
+
+char *describe_changed_function(const struct diff *diff, const struct change *change)
+{
+    const struct names *names = &diff->new->names;
+    return change->library ? xasprintf("%s, with %s", name_text(names, change->id),
+                                       name_text(names, change->library))
+                           : xstrdup(name_text(names, change->id));
 }
 
 static void print_side(const struct report *report, const char *side, const char *path,
@@ -50,138 +168,57 @@ static void print_side(const struct report *report, const char *side, const char
 
 static void print_overall(const struct report *report, const struct diff *diff)
 {
+    SCOPED(free_guard) char *endings = describe_endings(diff);
+    if (*endings)
+        print_line_as(report, HOT, "%s", endings);
     SCOPED(free_guard) char *filter = filter_describe(diff->new->filter);
     if (*filter)
         print_line_as(report, PLAIN, "Filter: %s", filter);
     if (diff->scale != 1)
         print_line_as(report, PLAIN, "The old figures are scaled by %.3g, for the new length.",
                       diff->scale);
-    double old = (double)diff->old->weight * diff->scale;
-    print_as(report, PLAIN, "In all: %s -> %s",
-             format_weight(&diff->old->measure, (uint64_t)old).text,
-             format_weight(&diff->new->measure, diff->new->weight).text);
-    if (old > 0)
-        print_as(report, PLAIN, " (%+.1f%%)", 100 * ((double)diff->new->weight / old - 1));
-    fputc('\n', report->out);
+    SCOPED(free_guard) char *total = describe_total_change(diff);
+    print_line_as(report, emphasis_of(&diff->total), "%s", total);
 }
 
-static void print_heading(const struct report *report, const char *title)
+static void print_heading(const struct report *report)
 {
-    fputc('\n', report->out);
-    print_line_as(report, HEADING, "%s, by %s:", title,
-                  report->order == BY_TOTAL ? "total" : "self");
     print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Change");
+    print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Margin");
     print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Old");
     print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "New");
+    if (has_width(report, ROOMY_TERMINAL))
+        print_in_column(report, COLUMN_TOTAL_WEIGHT, HEADING, "Growth");
     struct layout pairs = pairs_of(report);
     for_each_column (id, pairs) {
-        int width = all_columns[*id].text_width;
-        if (*id == COLUMN_SHARE)
-            print_as(report, HEADING, " %*s%*s", width, "Old", width, "New");
-        else
-            print_as(report, HEADING, "%*s%*s", width,
-                     *id == COLUMN_CALLS ? "Calls: old" : all_columns[*id].heading, width, "new");
+        print_in_column(report, *id, HEADING,
+                        *id == COLUMN_CALLS ? "Calls: old" : all_columns[*id].heading);
+        print_in_column(report, *id, HEADING, "new");
     }
-    fputc('\n', report->out);
-}
-
-static void print_pair(const struct report *report, const struct diff *diff,
-                       const struct change *change, enum column_id id)
-{
-    if (id == COLUMN_SHARE) { // each is a share of its own profile
-        fputc(' ', report->out);
-        print_in_column(report, id, PLAIN,
-                        format_percent(change->old_weight, diff->old->weight).text);
-        print_in_column(report, id, PLAIN,
-                        format_percent(change->new_weight, diff->new->weight).text);
-        return;
-    }
-    print_cell(report, id, all_columns[id].figure(&(struct figures){ .calls = change->old_calls }));
-    print_cell(report, id, all_columns[id].figure(&(struct figures){ .calls = change->new_calls }));
+    print_line_as(report, HEADING, "  %-*s  Function, by %s", VERDICT_WIDTH, "Verdict",
+                  report->order == BY_TOTAL ? "total" : "self");
 }
 
 static void print_change(const struct report *report, const struct diff *diff,
-                         const struct change *change, const char *name)
+                         const struct change *change)
 {
-    enum emphasis emphasis = change->difference > 0 ? HOT : GOOD;
-    SCOPED(free_guard)
-    char *difference =
-        xasprintf("%c%s", change->difference < 0 ? '-' : '+',
-                  format_weight(&diff->new->measure, (uint64_t)fabs(change->difference)).text);
-    print_as(report, change->verdict == VERDICT_CHANGED ? emphasis : PLAIN, "%*s",
-             all_columns[COLUMN_TOTAL_WEIGHT].text_width, difference);
-    print_cell(report, COLUMN_TOTAL_WEIGHT, (uint64_t)((double)change->old_weight * diff->scale));
+    enum emphasis emphasis = emphasis_of(change);
+    print_in_column(report, COLUMN_TOTAL_WEIGHT, emphasis, format_difference(diff, change).text);
+    print_cell(report, COLUMN_TOTAL_WEIGHT, change->margin);
+    print_cell(report, COLUMN_TOTAL_WEIGHT, change->old_weight);
     print_cell(report, COLUMN_TOTAL_WEIGHT, change->new_weight);
+    if (has_width(report, ROOMY_TERMINAL))
+        print_in_column(report, COLUMN_TOTAL_WEIGHT, emphasis, format_growth(change).text);
     struct layout pairs = pairs_of(report);
-    for_each_column (id, pairs)
-        print_pair(report, diff, change, *id);
-    SCOPED(free_guard)
-    char *fitted = text_fit(name, report->width ? room_for_names(report) : SIZE_MAX);
+    for_each_column (id, pairs) {
+        const struct column *column = &all_columns[*id];
+        print_cell(report, *id, column->figure(&(struct figures){ .calls = change->old_calls }));
+        print_cell(report, *id, column->figure(&(struct figures){ .calls = change->new_calls }));
+    }
+    print_as(report, emphasis, "  %-*s", VERDICT_WIDTH, verdict_names[change->verdict]);
+    SCOPED(free_guard) char *name = describe_changed_function(diff, change);
+    SCOPED(free_guard) char *fitted = text_fit(name, room_for_names(report));
     fprintf(report->out, "  %s\n", fitted);
-}
-
-static bool is_shown(const struct report *report, const struct diff *diff,
-                     const struct change *change)
-{
-    return MAX(share_of(change->old_weight, diff->old->weight),
-               share_of(change->new_weight, diff->new->weight)) >= report->least_share;
-}
-
-static void print_functions(const struct report *report, const struct diff *diff,
-                            const struct changes *changes, enum verdict verdict)
-{
-    size_t shown = 0, all = 0;
-    bool is_brief = verdict != VERDICT_CHANGED && report->least_share > 0 && !report->row_limit;
-    vector_for_each (change, changes) {
-        if (change->verdict != verdict)
-            continue;
-        all++;
-        if (!is_shown(report, diff, change) || is_past_limit(report, shown) ||
-            (is_brief && shown == MINOR_ROWS))
-            continue;
-        if (!shown++)
-            print_heading(report, verdict == VERDICT_NOISE && query_has_call_counts(diff->new)
-                                      ? "Within the noise between runs"
-                                      : verdict_titles[verdict]);
-        print_change(report, diff, change, name_text(&diff->new->names, change->id));
-    }
-    if (!all && verdict == VERDICT_CHANGED)
-        fputs("\nNo significant change in any function.\n", report->out);
-    print_left_out(report, shown, all, "function");
-}
-
-/** As much of the path's end as fits. The caller frees it. */
-static char *describe_path(const struct query *query, path_id path, size_t width)
-{
-    char *text = xstrdup("");
-    for (; path; path = query->paths.items[path].parent) {
-        const char *name = name_text(&query->names, query->paths.items[path].name);
-        if (*text && text_width(text) + text_width(name) + strlen(" <  < ..") > width) {
-            text_append(&text, " < ", "..");
-            break;
-        }
-        text_append(&text, " < ", "%s", name);
-    }
-    return text;
-}
-
-static void print_paths(const struct report *report, const struct diff *diff)
-{
-    SCOPED(vector_guard) struct changes changes = { 0 };
-    diff_paths(diff, &changes);
-    struct report by_total = *report;
-    by_total.order = BY_TOTAL;
-    size_t width = report->width ? room_for_names(report) : PATH_WIDTH;
-    size_t shown = 0;
-    vector_for_each (change, &changes) {
-        if (!is_shown(report, diff, change) || is_past_limit(report, shown))
-            continue;
-        if (!shown++)
-            print_heading(&by_total, "Call paths that changed (callee < caller)");
-        SCOPED(free_guard) char *text = describe_path(diff->new, change->id, width);
-        print_change(report, diff, change, text);
-    }
-    print_left_out(report, shown, changes.count, "path");
 }
 
 void report_diff(const struct report *report, struct diff *diff, const char *old_path,
@@ -192,10 +229,25 @@ void report_diff(const struct report *report, struct diff *diff, const char *old
     print_overall(report, diff);
     SCOPED(vector_guard) struct changes changes = { 0 };
     diff_functions(diff, report->order == BY_TOTAL, &changes);
-    print_functions(report, diff, &changes, VERDICT_CHANGED);
-    print_paths(report, diff);
-    for (enum verdict verdict = VERDICT_CHANGED + 1; verdict < VERDICT_COUNT; verdict++)
-        print_functions(report, diff, &changes, verdict);
+
+    fputc('\n', report->out);
+    print_heading(report);
+    size_t shown = 0, minor = 0;
+    bool is_brief = report->least_share > 0 && !report->row_limit;
+    vector_for_each (change, &changes) {
+        if (change_share(diff, change) < report->least_share || is_past_limit(report, shown) ||
+            (is_brief && !change_is_news(change) && minor++ >= UNSURE_ROWS))
+            continue;
+        print_change(report, diff, change);
+        shown++;
+    }
+    print_left_out(report, shown, changes.count, "function");
+
+    fputc('\n', report->out);
+    SCOPED(diff_remarks_deinit) struct diff_remarks remarks;
+    diff_remarks_init(&remarks, diff, &changes);
+    vector_for_each (remark, &remarks)
+        print_line_as(report, FAINT, "%s", *remark);
 }
 
 void report_folded_diff(const struct report *report, struct diff *diff)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/query/quality.h"
 #include "profile/query/trace_quality.h"
+#include "profile/runs.h"
 #include "report/table.h"
 
 enum {
@@ -70,6 +71,9 @@ static void print_method(const struct report *report, const struct sample_counts
     else if (counts->samples && measure_is_unwound(&report->query->measure))
         print_line_as(report, PLAIN, "Stacks: %s; %s lost", stacks,
                       lost ? format_count(lost).text : "none");
+    SCOPED(free_guard) char *ending = describe_ending(profile);
+    if (profile_has_failure(profile))
+        print_line_as(report, HOT, "The program %s.", ending);
 }
 
 void print_quality(const struct report *report, const struct sample_counts *counts)

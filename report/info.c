@@ -8,6 +8,7 @@
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
+#include "profile/runs.h"
 #include "report/header.h"
 #include "report/table.h"
 
@@ -62,6 +63,11 @@ static void add_setting(struct info_lines *lines, const struct profile *profile,
         add_fact(lines, "Started", "%s", date);
     add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
              facts->finished ? "finished" : "unfinished");
+    if (profile->runs.count > 1)
+        add_fact(lines, "Runs", "%s", format_count(profile->runs.count).text);
+    SCOPED(free_guard) char *ending = describe_ending(profile);
+    if (*ending)
+        add_fact(lines, "Program", "%s", ending);
     SCOPED(free_guard)
     char *rate = measure->events_a_sample ? xasprintf(", one in %" PRIu64, measure->events_a_sample)
                                           : xasprintf(" at %" PRIu64 " Hz", measure->hz);

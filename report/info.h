@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "profile/query/sample_counts.h"
+#include "report/json.h"
 
 struct info_line {
     /** "" where it continues the line before. */
@@ -22,3 +23,6 @@ void info_lines_deinit(struct info_lines *lines);
 void report_info(FILE *out, const struct profile *profile, unsigned format_version);
 /** Scripts rely on its keys. */
 void report_info_json(FILE *out, const struct profile *profile, unsigned format_version);
+
+/** The key "endings", and how each launched program ended. */
+void json_put_endings(yajl_gen json, const struct profile *profile);

@@ -2,6 +2,7 @@
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
+#include "profile/runs.h"
 #include "report/info.h"
 #include "report/json.h"
 
@@ -19,6 +20,24 @@ static void put_command(yajl_gen json, const struct profile *profile)
     yajl_gen_array_open(json);
     vector_for_each (word, &profile->command)
         json_text(json, profile_string(profile, word->text));
+    yajl_gen_array_close(json);
+}
+
+void json_put_endings(yajl_gen json, const struct profile *profile)
+{
+    json_text(json, "endings");
+    yajl_gen_array_open(json);
+    vector_for_each (process, &profile->processes) {
+        if (process->fate == FATE_UNKNOWN)
+            continue;
+        yajl_gen_map_open(json);
+        json_put_count(json, "pid", process->pid);
+        if (process->fate == FATE_KILLED)
+            json_put_text(json, "signal", signal_name(process->status).text);
+        else
+            json_put_count(json, "status", process->status);
+        yajl_gen_map_close(json);
+    }
     yajl_gen_array_close(json);
 }
 
@@ -93,6 +112,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_count(json, "format_version", format_version);
     json_put_bool(json, "finished", facts->finished);
     put_command(json, profile);
+    json_put_count(json, "runs", profile_run_count(profile));
+    json_put_endings(json, profile);
     json_put_text(json, "source", profile_string(profile, facts->source));
     json_put_text(json, "event", measure.name);
     json_put_count(json, "hz", measure.hz);

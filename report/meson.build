@@ -31,9 +31,14 @@ report_needs = [
 report = declare_dependency(
   link_with: static_library(
     'report',
+    'actors/commands.c',
+    'actors/processes.c',
+    'actors/rows.c',
+    'actors/threads.c',
     'annotation.c',
     'chain.c',
     'diff.c',
+    'diff_json.c',
     'export/compact_json.c',
     'export/firefox.c',
     'export/firefox_tables.c',
@@ -59,7 +64,6 @@ report = declare_dependency(
     'sequence.c',
     'summary.c',
     'table.c',
-    'threads.c',
     'tree.c',
     page_sources,
     pprof_messages,

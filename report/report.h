@@ -35,6 +35,7 @@ void report_lines(const struct report *report);
 void report_modules(const struct report *report);
 void report_threads(const struct report *report);
 void report_processes(const struct report *report);
+void report_commands(const struct report *report);
 void report_cgroups(const struct report *report);
 /** For a trace: the longest single calls, as many as the limits allow, in order of time. */
 void report_sequence(const struct report *report);

@@ -54,6 +54,7 @@ static bool read_and_relay(struct interrupts *interrupts, struct signalfd_siginf
 {
     if (read(interrupts->fd, ret, sizeof *ret) != sizeof *ret)
         return false;
+    interrupts->has_had_ending |= is_ending(interrupts, ret);
     if (!is_user_signal(ret) || interrupts->passes_user_signals)
         relay_take(&interrupts->relay, ret);
     return true;
@@ -79,12 +80,20 @@ enum interrupt interrupts_take(struct interrupts *interrupts)
     return is_ours && is_ending(interrupts, &signal) ? INTERRUPT_END : INTERRUPT_NONE;
 }
 
+bool interrupts_ask_to_end(struct interrupts *interrupts)
+{
+    struct signalfd_siginfo signal;
+    while (read_and_relay(interrupts, &signal))
+        continue;
+    return interrupts->has_had_ending;
+}
+
 bool interrupts_await_names(struct interrupts *interrupts, struct session *session, bool quiet)
 {
     struct signalfd_siginfo signal;
     // The one that ended the program is no call to hurry.
-    while (interrupts->relay.program && read_and_relay(interrupts, &signal))
-        continue;
+    if (interrupts->relay.program)
+        interrupts_ask_to_end(interrupts);
     uint64_t began = clock_now();
     bool is_asked = false;
     for (uint64_t waited = 0; !session_await_names(session); waited = clock_now() - began) {

@@ -16,6 +16,7 @@ struct interrupts {
     // Private.
     sigset_t endings;
     bool began_ignoring_sigint;
+    bool has_had_ending;
 };
 
 /** From now on the signals don't end sps. With `launches`, that is all that can be relayed. */
@@ -31,6 +32,9 @@ enum interrupt {
 
 /** Takes one signal, and sees that a launched program gets it once. */
 enum interrupt interrupts_take(struct interrupts *interrupts);
+
+/** Takes all signals that have come. Returns whether any so far was a call to end. */
+bool interrupts_ask_to_end(struct interrupts *interrupts);
 
 /**
  * Waits until the session has all names. If a signal comes first, it notes in the profile that some

@@ -78,6 +78,21 @@ static struct error *drive(const struct loop *loop)
     return error;
 }
 
+static struct error *run_again(const struct loop *loop)
+{
+    struct error *error = NULL;
+    while (!error && session_has_runs_left(loop->session) &&
+           !interrupts_ask_to_end(loop->interrupts)) {
+        if ((error = session_stop(loop->session)) ||
+            !interrupts_await_names(loop->interrupts, loop->session, loop->quiet))
+            break;
+        interrupts_await_program(loop->interrupts, loop->session, loop->quiet);
+        if (!interrupts_ask_to_end(loop->interrupts))
+            error = session_run_again(loop->session) ?: drive(loop);
+    }
+    return error;
+}
+
 static bool needs_names(const struct loop *loop)
 {
     for_each_output_with (needs_names, output, loop)
@@ -87,11 +102,12 @@ static bool needs_names(const struct loop *loop)
 
 struct error *loop_run(const struct loop *loop)
 {
-    struct error *error = begin(loop) ?: drive(loop);
+    struct error *error = begin(loop) ?: drive(loop) ?: run_again(loop);
     for_each_output_with (stop, output, loop)
         (*output)->ops->stop(*output);
     error = error_first(error, session_stop(loop->session));
-    if (needs_names(loop) && interrupts_await_names(loop->interrupts, loop->session, loop->quiet))
+    if (needs_names(loop) && !loop->interrupts->is_hurried &&
+        interrupts_await_names(loop->interrupts, loop->session, loop->quiet))
         error = error_first(error, session_finish(loop->session));
     for_each_output_with (finish, output, loop)
         error = (*output)->ops->finish(*output, error);

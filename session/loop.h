@@ -14,8 +14,8 @@ struct loop {
 };
 
 /**
- * Runs until the session is over, a signal or an output ends it, or something fails. In each case
- * it then stops the session and finishes the outputs, so what was recorded is kept.
+ * Runs until the session's last run is over, a signal or an output ends it, or something fails. In
+ * each case it then stops the session and finishes the outputs, so what was recorded is kept.
  */
 MUST_CHECK struct error *loop_run(const struct loop *loop);
 /** Likewise, with one output. */

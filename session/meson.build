@@ -26,6 +26,7 @@ session = declare_dependency(
     'outputs/window.c',
     'own_usage.c',
     'relay.c',
+    'run.c',
     'session.c',
     'wakeups.c',
     'witness.c',

@@ -6,52 +6,8 @@
 
 #include "base/error.h"
 #include "profile/memory/retention.h"
-#include "session/live.h"
-#include "session/relay.h"
+#include "session/options.h"
 #include "session/wakeups.h"
-
-#define SESSION_DEFAULT_HZ 997
-
-struct session_options {
-    /** The program to launch, ending in NULL; or NULL to attach to `ids`. */
-    char *const *command;
-    /** Descriptors for the program's standard streams; NULL leaves it ours. */
-    const int *streams;
-    /** NULL, or one to start for the program. */
-    struct relay *relay;
-    const pid_t *ids;
-    size_t id_count;
-    /** `ids` are single threads, not processes. */
-    bool ids_are_threads;
-    /** Of processes: attach to their descendants that run already, too. */
-    bool with_descendants;
-    /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
-    bool whole_machine;
-    /** What drives sampling, by its name; NULL for cpu-clock. */
-    const char *event;
-    enum live_method method;
-    enum plan_kind plan;
-    /** 0 for no sampling: then the first of `sources` takes its place. */
-    unsigned hz;
-    /** Unless 0, one sample in this many events, in place of a rate. */
-    unsigned period;
-    /** 0 for the most that the rings allow. */
-    size_t stack_bytes;
-    /** Sampling starts after `delay_ns`, and lasts `duration_ns` unless that is 0. */
-    uint64_t delay_ns;
-    uint64_t duration_ns;
-    enum stack_content stacks;
-    /** Skip DWARF: no inlined calls, files or lines. */
-    bool no_inline;
-    /** Record blocked and waiting time too. */
-    bool wall;
-    /** Borrowed, and open already: NULL, or a list of further sources. See source/sources.h. */
-    struct source *sources;
-    /** For a source that traces calls. */
-    const struct trace_limits *call_limits;
-    /** Begin as after session_set_paused(). */
-    bool paused;
-};
 
 struct session;
 
@@ -99,7 +55,16 @@ MUST_CHECK struct error *session_stop(struct session *session);
 /** Likewise, unless that is done, and waits for all names. */
 MUST_CHECK struct error *session_finish(struct session *session);
 
-/** Whether the launched program has ended; then `ret` is its status as from waitpid(). */
+/** The number of the run that is under way, from 1. */
+unsigned session_run(const struct session *session);
+bool session_has_runs_left(const struct session *session);
+/** Launches the program again. The last one must have ended, and the session be finished. */
+MUST_CHECK struct error *session_run_again(struct session *session);
+
+/**
+ * Whether the launched program has ended; then `ret` is its status as from waitpid(). If that is 0,
+ * it is the status of the last run that failed, if any.
+ */
 bool session_child_status(struct session *session, int *ret);
 
 /** Whether that process is being followed, as of the last step. */

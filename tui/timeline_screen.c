@@ -1,6 +1,10 @@
-// Activity over time: a row for all threads, one for each, and one for each name of marker.
+// Activity over time: a row for all threads, one for each, and one for each name of marker. A build
+// or a script also has one for each program, and one for the times when a command ran alone.
+#include "profile/query/commands/brief.h"
+#include "profile/query/commands/solos.h"
 #include "profile/query/tables/histogram.h"
 #include "profile/query/tables/markers.h"
+#include "profile/runs.h"
 #include "tui/screen.h"
 
 enum {
@@ -18,6 +22,10 @@ struct row {
     /** For markers, their name. */
     string_id marker;
     bool is_of_program_spans;
+    /** It has the lifetimes of commands: of this program, or with NO_NAME of those that ran alone.
+     */
+    bool is_of_commands;
+    name_id program;
 };
 
 struct state {
@@ -25,6 +33,8 @@ struct state {
     VECTOR(struct row) rows;
     struct histogram histogram;
     struct marker_groups markers;
+    struct commands commands;
+    struct solos solos;
     /** Zeroed to show all. */
     struct time_range zoom;
     uint64_t cursor;
@@ -36,6 +46,8 @@ static void drop_rows(struct state *state)
         free(row->title);
     vector_deinit(&state->rows);
     marker_groups_deinit(&state->markers);
+    commands_deinit(&state->commands);
+    vector_deinit(&state->solos);
 }
 
 static void deinit(void *opaque)
@@ -45,12 +57,27 @@ static void deinit(void *opaque)
     vector_deinit(&state->histogram.bins);
 }
 
+/** Returns whether there are any. They are in the order of chart_commands(). */
+static bool add_command_rows(struct tui *tui, struct state *state)
+{
+    const struct profile *profile = tui->options.profile;
+    if (profile->facts.whole_machine || profile->processes.count <= 1 + profile_run_count(profile))
+        return false;
+    commands_init(&state->commands, &tui->query, (struct time_range){ 0 });
+    find_solos(&state->commands, &tui->query, &state->solos);
+    vector_push(&state->rows, { xstrdup("one command alone"), NO_THREAD, .is_of_commands = true });
+    vector_for_each (program, &state->commands.programs)
+        vector_push(&state->rows,
+                    { xasprintf("every %s", name_text(&tui->query.names, program->name)), NO_THREAD,
+                      .is_of_commands = true, .program = program->name });
+    return true;
+}
+
 /** Gives a row to each thread that lived in `range`, and returns the rows of the histogram. */
 static size_t add_thread_rows(const struct tui *tui, struct state *state, struct time_range range,
                               struct u32_vector *row_of)
 {
     const struct profile *profile = tui->options.profile;
-    vector_push(&state->rows, { xstrdup("all threads"), .thread = NO_THREAD });
     vector_extend_to(row_of, profile->threads.count);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
@@ -69,9 +96,10 @@ static void add_marker_rows(const struct tui *tui, struct state *state)
     struct histogram *histogram = &state->histogram;
     vector_for_each (group, &state->markers) {
         size_t index = state->rows.count;
-        vector_push(&state->rows,
-                    { xstrdup(profile_string(tui->options.profile, group->name)), NO_THREAD,
-                      group->name, group->total_ns && group->markers->thread != NO_THREAD });
+        vector_push(
+            &state->rows,
+            { xstrdup(profile_string(tui->options.profile, group->name)), NO_THREAD, group->name,
+              .is_of_program_spans = group->total_ns && group->markers->thread != NO_THREAD });
         for (size_t i = 0; i < group->count; i++) {
             const struct profile_marker *marker = &group->markers[i];
             histogram_add_span(histogram, index, marker->start, MAX(marker_length(marker), 1));
@@ -87,18 +115,23 @@ static void build(struct tui *tui, void *opaque)
     drop_rows(state);
     struct time_range range = state->zoom.to ? state->zoom : tui->all.time;
     SCOPED(vector_guard) struct u32_vector row_of = { 0 };
+    vector_push(&state->rows, { xstrdup("all threads"), .thread = NO_THREAD });
+    bool has_commands = add_command_rows(tui, state);
     size_t thread_rows = add_thread_rows(tui, state, range, &row_of);
     marker_groups_init(&state->markers, &tui->query, range);
     histogram_reset(&state->histogram, range, (size_t)MAX(COLS - CHART_X - 1, 1),
                     thread_rows + state->markers.count);
     query_thread_history(&tui->query, &row_of, &state->histogram);
+    if (has_commands)
+        chart_commands(&state->commands, &state->solos, &state->histogram, 1);
     add_marker_rows(tui, state);
 
     state->cursor = MIN(MAX(state->cursor, range.from), range.to - 1);
     state->list.count = state->rows.count;
     state->list.selected = 0;
     vector_for_each (row, &state->rows)
-        if (row->thread == was.thread && row->marker == was.marker)
+        if (row->thread == was.thread && row->marker == was.marker &&
+            row->is_of_commands == was.is_of_commands && row->program == was.program)
             state->list.selected = (size_t)(row - state->rows.items);
 }
 
@@ -140,18 +173,19 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
     struct pen pen = pen_at(state->list.area.y + (int)(index - state->list.top), STYLE_PLAIN);
     pen.override = is_selected ? STYLE_SELECTED : STYLE_PLAIN;
     pen_put(&pen, STYLE_PLAIN, "%c", is_selected ? '>' : ' ');
-    pen_column(&pen, row->marker ? STYLE_WARM : STYLE_PLAIN, row->title, TITLE_COLUMNS);
+    bool has_spans = row->marker || row->is_of_commands;
+    pen_column(&pen, has_spans ? STYLE_WARM : STYLE_PLAIN, row->title, TITLE_COLUMNS);
     pen.override = STYLE_PLAIN;
     pen.x = CHART_X;
 
     // A full column is one busy CPU, unless there is more, or the weights are not time.
     struct time_range slice = histogram_slice(histogram, 0);
     uint64_t full =
-        tui->query.measure.unit == UNIT_NANOSECONDS || row->marker ? slice.to - slice.from : 0;
+        tui->query.measure.unit == UNIT_NANOSECONDS || has_spans ? slice.to - slice.from : 0;
     for (size_t bin = 0; (!full || !index) && bin < histogram->bin_count; bin++)
         full = MAX(full, histogram_row(histogram, 0)[bin]);
     for (size_t bin = 0; bin < histogram->bin_count; bin++) {
-        enum style style = row->marker ? STYLE_WARM : STYLE_CHART;
+        enum style style = has_spans ? STYLE_WARM : STYLE_CHART;
         pen_level(&pen, is_chosen(tui, state, bin) ? STYLE_HOT : style,
                   histogram_row(histogram, index)[bin], full);
     }
@@ -167,6 +201,43 @@ static const struct profile_marker *marker_at_cursor(const struct state *state, 
     return NULL;
 }
 
+static uint64_t time_shared(struct time_range a, struct time_range b)
+{
+    uint64_t end = MIN(a.to, b.to);
+    return end - MIN(end, MAX(a.from, b.from));
+}
+
+/** The command of that row that ran longest within `slice`, or NULL. */
+static const struct invocation *command_within(const struct state *state, const struct row *row,
+                                               struct time_range slice)
+{
+    struct solo best = { 0 };
+    vector_for_each (solo, &state->solos)
+        if (!row->program && time_shared(solo->time, slice) > time_shared(best.time, slice))
+            best = *solo;
+    vector_for_each (each, &state->commands.invocations)
+        if (each->program == row->program && each->is_kept &&
+            time_shared(each->time, slice) > time_shared(best.time, slice))
+            best = (struct solo){ each->time, each };
+    return best.invocation;
+}
+
+static void draw_command(struct pen *pen, const struct tui *tui, const struct state *state,
+                         const struct invocation *command)
+{
+    if (!command) {
+        pen_put(pen, STYLE_FAINT, "none");
+        return;
+    }
+    pen_put(pen, STYLE_PLAIN, "for %s  ",
+            format_duration(command->time.to - command->time.from).text);
+    SCOPED(briefer_deinit) struct briefer briefer;
+    briefer_init(&briefer, &tui->query, &state->commands);
+    SCOPED(free_guard)
+    char *text = brief_command(&briefer, command, (size_t)MAX(COLS - pen->x, TITLE_COLUMNS));
+    pen_put(pen, STYLE_PLAIN, "%s", text);
+}
+
 static void draw_reading(const struct tui *tui, const struct state *state, int y)
 {
     const struct profile *profile = tui->options.profile;
@@ -176,7 +247,9 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
     pen_put(&pen, STYLE_STRONG, " At %s: ", format_duration(slice.from).text);
     const struct profile_marker *marker = marker_at_cursor(state, row->marker);
     uint64_t weight = histogram_row(&state->histogram, state->list.selected)[cursor_bin(state)];
-    if (!row->marker)
+    if (row->is_of_commands)
+        draw_command(&pen, tui, state, command_within(state, row, slice));
+    else if (!row->marker)
         pen_put(&pen, STYLE_PLAIN, "%s of %s in %s",
                 format_weight(&tui->query.measure, weight).text, row->title,
                 format_duration(slice.to - slice.from).text);
@@ -306,6 +379,11 @@ static void keep_selected(struct tui *tui)
     struct filter *filter = tui->options.filter;
     if (row->thread != NO_THREAD) {
         filter_keep_only(filter, &tui->options.profile->threads.items[row->thread], false);
+    } else if (row->program) {
+        filter_drop_threads(filter);
+        vector_for_each (each, &state->commands.invocations)
+            if (each->program == row->program)
+                vector_push(&filter->pids, tui->options.profile->threads.items[each->thread].pid);
     } else if (row->is_of_program_spans) {
         filter_drop_spans(filter);
         filter_add_marker(filter, row->title);

@@ -10,6 +10,7 @@ const struct command *const all_commands[] = {
     &view_command,
     &top_command,
     &diff_command,
+    &merge_command,
     &info_command,
     &symbolize_command,
     &export_command,

@@ -9,6 +9,7 @@ extern const struct command doctor_command;
 extern const struct command export_command;
 extern const struct command import_command;
 extern const struct command info_command;
+extern const struct command merge_command;
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command symbolize_command;

@@ -11,18 +11,20 @@
 /** Half of the longest string that Chromium can hold. */
 #define BROWSER_LIMIT (256 * MIB)
 
-struct error *export_profile(const char *input, const char *output,
+struct error *export_profile(const struct text_vector *inputs, const char *output,
                              const struct export_format *format, struct filter_settings *filters,
                              bool with_arguments)
 {
     SCOPED(export_file_deinit) struct export_file file = { 0 };
     SCOPED(profile_guard) struct profile *profile = NULL;
     struct error *error;
-    if ((error = export_check_input(output, input)) ||
-        (error = profile_load(input, &profile, NULL)) ||
+    vector_for_each (input, inputs)
+        if ((error = export_check_input(output, *input)))
+            return error;
+    if ((error = input_load(inputs, filters, &profile)) ||
         (error = check_filter(profile, &filters->filter)))
         return error;
-    input_warn_if_unfinished(input, profile);
+    input_warn_if_unfinished(input_name(inputs), profile);
     filters->filter.wall |=
         opens_on_waits(profile, &filters->filter, format != &html_format && format != &svg_format);
     profile_prepare_to_share(profile, with_arguments);
@@ -48,7 +50,7 @@ struct error *export_profile(const char *input, const char *output,
 }
 
 struct settings {
-    const char *input;
+    struct text_vector inputs;
     const char *output;
     const struct export_format *format;
     bool with_arguments;
@@ -57,6 +59,7 @@ struct settings {
 
 static void settings_deinit(struct settings *settings)
 {
+    vector_deinit(&settings->inputs);
     filter_settings_deinit(&settings->filters);
 }
 
@@ -97,16 +100,17 @@ static int run(int argc, char **argv)
 {
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&export_command, argc, argv, &settings);
-    const char *input = command_input(&export_command, settings.input, operands);
-    struct error *error = export_profile(input, settings.output, choose_format(&settings),
-                                         &settings.filters, settings.with_arguments);
+    input_add_operands(&settings.inputs, operands);
+    struct error *error =
+        export_profile(&settings.inputs, settings.output, choose_format(&settings),
+                       &settings.filters, settings.with_arguments);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    INPUT_OPTION(FIELD(input)),
+    INPUTS_OPTION(FIELD(inputs)),
     { "output", 'o', "OUT", "the file to write; - for standard output", option_text,
       FIELD(output) },
     { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded",
@@ -120,7 +124,7 @@ static const struct option_spec options[] = {
 const struct command export_command = {
     .name = "export",
     .summary = "write a profile as a page, a picture, or for another tool",
-    .usage = "[OPTION]... -o OUT [FILE]",
+    .usage = "[OPTION]... -o OUT [FILE]...",
     .description = "Writes a profile in another format. A name that ends in .gz gets gzipped.\n"
                    "\n"
                    "  html        *.html             a page that needs only a browser\n"

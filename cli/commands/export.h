@@ -4,7 +4,7 @@
 #include "cli/filters.h"
 #include "report/export/export.h"
 
-/** Reads the profile at `input`, and writes what passes `filters` to `output`. */
-MUST_CHECK struct error *export_profile(const char *input, const char *output,
+/** Reads `inputs` as one profile, and writes what passes `filters` to `output`. */
+MUST_CHECK struct error *export_profile(const struct text_vector *inputs, const char *output,
                                         const struct export_format *format,
                                         struct filter_settings *filters, bool with_arguments);

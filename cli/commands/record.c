@@ -23,6 +23,7 @@ struct settings {
     bool quiet;
     /** -1 if there is none. */
     int ready_fd;
+    unsigned runs;
     struct keep keep;
     uint64_t period_ns;
     struct push_settings push;
@@ -33,6 +34,7 @@ struct console {
     struct session_output output;
     const struct settings *settings;
     bool has_told_ready;
+    unsigned told_run;
 };
 
 static bool keeps_last(const struct settings *settings)
@@ -71,6 +73,17 @@ static struct error *tell_ready(struct session_output *output)
     if (!settings->quiet)
         print_ready(settings, output->session);
     return NULL;
+}
+
+static struct error *tell_progress(struct session_output *output)
+{
+    struct console *console = (struct console *)output;
+    struct error *error = tell_ready(output);
+    unsigned run = session_run(output->session);
+    if (run > MAX(console->told_run, 1) && !console->settings->quiet)
+        fprintf(stderr, "sps: run %u of %u\n", run, console->settings->runs);
+    console->told_run = run;
+    return error;
 }
 
 /** A short recording can be over before its first update. */
@@ -120,7 +133,7 @@ static struct error *open_outputs(struct recording *recording, void *context)
 /** Returns the status to end with, as from waitpid(). */
 static int record_with(const struct settings *settings)
 {
-    static const struct session_output_ops ops = { .update = tell_ready,
+    static const struct session_output_ops ops = { .update = tell_progress,
                                                    .hear = tell_of_signal,
                                                    .stop = tell_ready_at_last };
     struct console console = { .output.ops = &ops, .settings = settings };
@@ -129,6 +142,16 @@ static int record_with(const struct settings *settings)
     if (recording.session.command)
         live_warm_up(recording.session.method);
     return recording_run(&recording, open_outputs, &console);
+}
+
+static void check_repeat(const struct settings *settings)
+{
+    if (!settings->target.session.command)
+        command_misused(&record_command, error_create("--repeat needs a command to run"));
+    if (keeps_last(settings) || settings->period_ns || settings->target.session.duration_ns)
+        command_misused(&record_command,
+                        error_create("--repeat records whole runs into one file: leave out -d, "
+                                     "--keep-last, --rotate and --push"));
 }
 
 static int run(int argc, char **argv)
@@ -149,6 +172,10 @@ static int run(int argc, char **argv)
     if (keeps_last(&settings) && settings.period_ns)
         command_misused(&record_command, error_create("give only one of --keep-last and %s",
                                                       settings.push.url ? "--push" : "--rotate"));
+    if (settings.runs) {
+        check_repeat(&settings);
+        settings.target.session.further_runs = settings.runs - 1;
+    }
     int status = record_with(&settings);
     vector_deinit(&settings.push.tags);
     target_deinit(&settings.target);
@@ -183,6 +210,8 @@ static struct error *option_rotate(void *field, const char *text)
 
 static const struct option_spec options[] = {
     OUTPUT_OPTIONS(FIELD(output), FIELD(quiet)),
+    { "repeat", 0, "N", "run the command this often, so that 'sps diff' knows how its runs differ",
+      option_count, FIELD(runs) },
     { "duration", 'd', "DURATION", "stop recording after this long", option_period,
       FIELD(target.session.duration_ns) },
     { "delay", 0, "DURATION", "start sampling after this long", option_duration,
@@ -222,6 +251,7 @@ const struct command record_command = {
         (const struct example[]){
             { "sps record -- ./app input.txt", "record a whole run" },
             { "sps record -p 1234 -d 10s", "record a running process for ten seconds" },
+            { "sps record --repeat 5 -o new.sps -- ./app", "five runs, to compare with others" },
             { "sudo sps record -a -d 10s", "record the whole machine" },
             { "sps record -F 4999 -o fast.data -- make -j8", "a higher rate, and another file" },
             { "sps record --keep-last 30s -p 1234", "a flight recorder, for a rare stall" },

@@ -29,6 +29,7 @@ enum view_id {
     MODULES,
     THREADS,
     PROCESSES,
+    COMMANDS,
     CGROUPS,
     SEQUENCE,
     MARKERS,
@@ -68,6 +69,7 @@ static const struct view views[VIEW_COUNT] = {
     [THREADS] = { "threads", report_threads, 0, .traits = HAS_ROWS | IS_TABLE },
     [SEQUENCE] = { "sequence", report_sequence, 0, .traits = HAS_ROWS | IS_TABLE },
     [PROCESSES] = { "processes", report_processes, 0, .traits = HAS_ROWS | IS_TABLE },
+    [COMMANDS] = { "commands", report_commands, 0, .traits = HAS_ROWS | IS_TABLE },
     [CGROUPS] = { "cgroups", report_cgroups, 0, .traits = HAS_ROWS | IS_TABLE },
     [MARKERS] = { "markers", report_markers, 0.005, .traits = HAS_ROWS },
     [FOLDED] = { "folded", report_folded, .least_share = 0 },
@@ -76,7 +78,7 @@ static const struct view views[VIEW_COUNT] = {
 };
 
 struct settings {
-    const char *input;
+    struct text_vector inputs;
     bool wanted[VIEW_COUNT];
     const char *annotated;
     /** HOTSPOT_ORDER_COUNT unless --sort was given. */
@@ -90,6 +92,7 @@ struct settings {
 
 static void settings_deinit(struct settings *settings)
 {
+    vector_deinit(&settings->inputs);
     filter_settings_deinit(&settings->filters);
 }
 
@@ -153,6 +156,8 @@ static struct error *check_view(const struct settings *settings, enum view_id id
         profile->samples.count)
         return error_advise(error_create("the profile has samples, not calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
+    if (id == COMMANDS && kind == MEASURE_COUNTS)
+        return error_advise(error_create("folded stacks have no commands"), "Try --threads.");
     if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)
         return explain_no_cgroups();
     return check_filter(profile, &settings->filters.filter);
@@ -216,7 +221,11 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
         query->tree_share =
             least_share_or(&settings->filters, settings->json ? 0 : views[id].least_share);
     query_run(query, filter);
-    if (!query->samples && id != MARKERS)
+    // Commands that only sleep, or are too short for a sample, still have their times.
+    bool needs_no_samples =
+        id == MARKERS || ((id == PROCESSES || id == COMMANDS) && filter_keeps_all(filter) &&
+                          query->profile->threads.count);
+    if (!query->samples && !needs_no_samples)
         return query_explain_emptiness(query);
     return id == TUI ? browse(&settings->filters, query->profile) : print(settings, id, query);
 }
@@ -226,7 +235,7 @@ static int run(int argc, char **argv)
     SCOPED(settings_deinit)
     struct settings settings = { .order = HOTSPOT_ORDER_COUNT, .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&report_command, argc, argv, &settings);
-    const char *path = command_input(&report_command, settings.input, operands);
+    input_add_operands(&settings.inputs, operands);
     settings.wanted[ANNOTATE] = settings.annotated;
     enum view_id view = choose_view(&settings);
     check_options(&settings, &views[view]);
@@ -236,14 +245,14 @@ static int run(int argc, char **argv)
     settings.filters.filter.shape.is_bottom_up = view == CALLERS;
 
     SCOPED(profile_guard) struct profile *profile = NULL;
-    struct error *error = profile_load(path, &profile, NULL);
+    struct error *error = input_load(&settings.inputs, &settings.filters, &profile);
     if (error)
         return fail_with(error, EXIT_FAILURE);
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, settings.filters.style);
     error = show(&settings, view, &query);
     if (error || view == FOLDED || view == TUI || settings.json)
-        input_warn_if_unfinished(path, profile);
+        input_warn_if_unfinished(input_name(&settings.inputs), profile);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
@@ -267,7 +276,10 @@ static const struct option_spec view_options[] = {
     { "threads", 0, NULL, "processes and threads", option_flag, FIELD(wanted[THREADS]) },
     { "sequence", 0, NULL, "the single calls of a trace, in order of time", option_flag,
       FIELD(wanted[SEQUENCE]) },
-    { "processes", 0, NULL, "processes alone", option_flag, FIELD(wanted[PROCESSES]) },
+    { "processes", 0, NULL, "processes, with their command lines and times", option_flag,
+      FIELD(wanted[PROCESSES]) },
+    { "commands", 0, NULL, "the programs of a build or a script, and when each ran", option_flag,
+      FIELD(wanted[COMMANDS]) },
     { "cgroups", 0, NULL, "control groups, such as services and containers (after record -a)",
       option_flag, FIELD(wanted[CGROUPS]) },
     { "markers", 0, NULL, "how long the program's spans and the profiler's own work took",
@@ -279,7 +291,7 @@ static const struct option_spec view_options[] = {
 };
 
 static const struct option_spec options[] = {
-    INPUT_OPTION(FIELD(input)),
+    INPUTS_OPTION(FIELD(inputs)),
     { "sort", 0, "KEY",
       "order --flat, --lines or --modules by self (default) or total; --flat also by name or "
       "module, and in a trace by calls, mean or longest",
@@ -301,7 +313,7 @@ static const struct option_spec options[] = {
 const struct command report_command = {
     .name = "report",
     .summary = "show a profile",
-    .usage = "[VIEW] [OPTION]... [FILE]",
+    .usage = "[VIEW] [OPTION]... [FILE]...",
     .description = "Shows where the time in a profile went. Self is the time in a function's own\n"
                    "code; total adds the time in what it calls.",
     .groups =

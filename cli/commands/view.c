@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/export.h"
+#include "cli/input.h"
 #include "cli/program.h"
 
 enum {
@@ -14,7 +15,7 @@ enum {
 };
 
 struct settings {
-    const char *input;
+    struct text_vector inputs;
     const char *output;
     bool with_arguments;
     struct filter_settings filters;
@@ -22,6 +23,7 @@ struct settings {
 
 static void settings_deinit(struct settings *settings)
 {
+    vector_deinit(&settings->inputs);
     filter_settings_deinit(&settings->filters);
 }
 
@@ -83,18 +85,19 @@ static int run(int argc, char **argv)
 {
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&view_command, argc, argv, &settings);
-    const char *input = command_input(&view_command, settings.input, operands);
+    input_add_operands(&settings.inputs, operands);
     if (settings.output && strcmp(settings.output, "-") == 0)
         command_misused(&view_command, error_create("a browser needs a file; for standard output, "
                                                     "use 'sps export --format html -o -'"));
+    const char *input = settings.inputs.count == 1 ? *settings.inputs.items : "-";
     // Not in /tmp, which a browser from Snap or Flatpak can't see.
     SCOPED(free_guard)
     char *output = settings.output
                        ? xstrdup(settings.output)
                        : xasprintf("%s.html", strcmp(input, "-") == 0 ? DEFAULT_PROFILE_PATH
                                                                       : basename(input));
-    struct error *error =
-        export_profile(input, output, &html_format, &settings.filters, settings.with_arguments);
+    struct error *error = export_profile(&settings.inputs, output, &html_format, &settings.filters,
+                                         settings.with_arguments);
     if (error) {
         if (!settings.output && !error->advice &&
             (error->number == EACCES || error->number == EROFS))
@@ -116,7 +119,7 @@ static int run(int argc, char **argv)
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    INPUT_OPTION(FIELD(input)),
+    INPUTS_OPTION(FIELD(inputs)),
     { "output", 'o', "OUT", "the page to write (default: the profile's name and .html, here)",
       option_text, FIELD(output) },
     WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
@@ -126,7 +129,7 @@ static const struct option_spec options[] = {
 const struct command view_command = {
     .name = "view",
     .summary = "open a profile in your browser",
-    .usage = "[OPTION]... [FILE]",
+    .usage = "[OPTION]... [FILE]...",
     .description = "Writes a profile as a page, prints its path, and opens it with $BROWSER or\n"
                    "xdg-open. The page is one file that works offline, so it can be passed on.",
     .groups =

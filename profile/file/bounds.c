@@ -29,5 +29,7 @@ bool profile_is_within_bounds(const struct profile *profile)
         bits |= thread->start | thread->end;
     vector_for_each (rename, &profile->renames)
         bits |= rename->time;
+    vector_for_each (run, &profile->runs)
+        bits |= run->start | run->wall_ns | run->cpu_ns | (run->start + run->wall_ns);
     return bits <= INT64_MAX;
 }

@@ -154,6 +154,27 @@ static bool put_stack(struct profile *profile, const union cell *row)
     return true;
 }
 
+static void get_run(const struct profile *profile, const struct file_ids *ids, size_t index,
+                    union cell *row)
+{
+    (void)ids;
+    const struct profile_run *run = &profile->runs.items[index];
+    row[0].number = index;
+    row[1].number = run->start;
+    row[2].number = run->wall_ns;
+    row[3].number = run->cpu_ns;
+}
+
+static bool put_run(struct profile *profile, const union cell *row)
+{
+    uint64_t id = row[0].number;
+    if (id > profile->runs.count)
+        return false;
+    vector_extend_to(&profile->runs, id + 1);
+    profile->runs.items[id] = (struct profile_run){ row[1].number, row[2].number, row[3].number };
+    return true;
+}
+
 static void get_process(const struct profile *profile, const struct file_ids *ids, size_t index,
                         union cell *row)
 {
@@ -164,6 +185,7 @@ static void get_process(const struct profile *profile, const struct file_ids *id
     row[3].number = STORED(strings, process->arguments);
     row[4].number = process->fate;
     row[5].number = process->status;
+    row[6].number = process->run;
 }
 
 static bool put_process(struct profile *profile, const union cell *row)
@@ -178,8 +200,10 @@ static bool put_process(struct profile *profile, const union cell *row)
         .arguments = row[3].number,
         .fate = row[4].number < FATE_COUNT ? (enum process_fate)row[4].number : FATE_UNKNOWN,
         .status = row[5].number,
+        .run = row[6].number,
     };
-    return (row[1].number | row[2].number | row[5].number) <= UINT32_MAX && REFERS(row[3], strings);
+    return (row[1].number | row[2].number | row[5].number) <= UINT32_MAX &&
+           REFERS(row[3], strings) && (!row[6].number || REFERS(row[6], runs));
 }
 
 static void get_thread(const struct profile *profile, const struct file_ids *ids, size_t index,
@@ -498,7 +522,8 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(frames), get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
-    [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, ID, PLAIN, PLAIN }, 1,
+    [TABLE_RUNS] =      { "RUNS", { DELTA, DELTA, PLAIN, PLAIN }, 0, ROWS(runs), get_run, put_run },
+    [TABLE_PROCESSES] = { "PROC", { DELTA, DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN }, 1,
                           ROWS(processes), get_process, put_process },
     [TABLE_THREADS] =   { "THRD", { DELTA, DELTA, DELTA, ID, DELTA, DELTA, ID, DELTA, PLAIN }, 0,
                           ROWS(threads), get_thread, put_thread },

@@ -255,6 +255,8 @@ static struct error *read_chunks(struct reader *reader, struct profile **ret)
         note_early_end(profile, status, reader->offset);
     if (profile->facts.has_repeats)
         profile_merge_repeats(profile);
+    if (profile->runs.count > 1 && !reader->original)
+        profile_merge_notes(profile);
     profile_fill_unnamed_frames(profile);
     profile_find_lifetimes(profile);
     *ret = TAKE(profile);

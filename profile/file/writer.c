@@ -188,7 +188,7 @@ static void add_updates(struct profile_writer *writer, enum table_id id,
         add_listed_rows(writer, id, profile, &outbox->changed_processes);
     else if (id == TABLE_THREADS)
         add_listed_rows(writer, id, profile, &outbox->changed_threads);
-    else if (id == TABLE_MEASURES || id == TABLE_NOTES || id == TABLE_FACTS)
+    else if (id == TABLE_RUNS || id == TABLE_MEASURES || id == TABLE_NOTES || id == TABLE_FACTS)
         add_changed_rows(writer, id, profile);
 }
 

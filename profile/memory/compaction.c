@@ -14,6 +14,14 @@ static void copy_threads(struct copier *copier, uint64_t since)
             copy_thread(copier, id);
 }
 
+/** They are few, and the summary tells of them. */
+static void copy_launched_processes(struct copier *copier)
+{
+    for (process_id id = 1; id < copier->from->processes.count; id++)
+        if (copier->from->processes.items[id].fate != FATE_UNKNOWN)
+            copy_row(copier, ROWS(processes), id);
+}
+
 /** These are changed where they are, as the logs may be most of our memory. */
 static void translate_lasting_rows(struct copier *copier, struct profile *profile)
 {
@@ -43,6 +51,7 @@ void profile_compact(struct profile *profile, struct compaction compaction,
 {
     SCOPED(copier_deinit) struct copier copier;
     (compaction.only_stacks ? copier_init_for_stacks : copier_init)(&copier, profile);
+    copy_launched_processes(&copier);
     copy_threads(&copier, compaction.threads_since);
     translate_lasting_rows(&copier, profile);
     for (size_t i = holders->count; i--;)

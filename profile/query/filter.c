@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-// The kernel keeps no more of a thread's name.
-enum {
-    THREAD_NAME_LENGTH = 15
-};
-
 void filter_deinit(struct filter *filter)
 {
     filter_drop_threads(filter);
@@ -96,23 +91,6 @@ void filter_drop_spans(struct filter *filter)
 {
     vector_free_all(&filter->markers);
     filter->longer_than = 0;
-}
-
-struct error *time_range_parse(const char *text, struct time_range *ret)
-{
-    const char *dots = strstr(text, "..");
-    SCOPED(free_guard) char *from = xstrndup(text, dots ? (size_t)(dots - text) : 0);
-    const char *to = dots ? dots + 2 : "";
-    struct time_range range = { 0 };
-    if ((!*from && !*to) || (*from && !parse_duration(from, &range.from)) ||
-        (*to && !parse_duration(to, &range.to)))
-        return error_advise(error_create("'%s' is not a time range", text),
-                            "Write it like 1s..2.5s, 500ms.. or ..2s, from the recording's start.");
-    if (*to && range.to <= range.from)
-        return error_advise(error_create("the time range '%s' does not end after it starts", text),
-                            "Put the earlier time first. A bare number is seconds.");
-    *ret = range;
-    return NULL;
 }
 
 static bool is_within(const char *path, const char *wanted)

@@ -6,7 +6,9 @@
 #include "profile/query/shape/shape.h"
 
 enum {
-    FILTER_MAX_PATTERNS = 30
+    FILTER_MAX_PATTERNS = 30,
+    /** The kernel keeps no more of a thread's name. */
+    THREAD_NAME_LENGTH = 15
 };
 
 /** From `from` up to, but without, `to`. A `to` of 0 is the end of the recording. */
@@ -59,9 +61,6 @@ void filter_drop_threads(struct filter *filter);
 void filter_add_marker(struct filter *filter, const char *name);
 /** Drops `markers` and `longer_than`. */
 void filter_drop_spans(struct filter *filter);
-
-/** "1s..2.5s", "500ms.." or "..2s". */
-MUST_CHECK struct error *time_range_parse(const char *text, struct time_range *ret);
 
 static inline bool time_range_contains(struct time_range range, uint64_t time)
 {

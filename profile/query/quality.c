@@ -71,6 +71,8 @@ char *describe_samples(const struct profile *profile, const struct sample_counts
         text_append(&text, " ", "in %s", format_duration(facts->wall_ns).text);
     if (facts->paused_ns)
         text_append(&text, " ", "(paused for %s)", format_duration(facts->paused_ns).text);
+    if (profile->runs.count > 1)
+        text_append(&text, ", ", "%s runs", format_count(profile->runs.count).text);
 
     if (counts->lacks_threads)
         return text;
@@ -111,7 +113,8 @@ static size_t count_ids(const struct profile *profile, bool tids)
 {
     SCOPED(map_deinit) struct map seen = { 0 };
     vector_for_each (thread, &profile->threads)
-        map_put(&seen, tids ? thread->tid : thread->pid, thread);
+        map_put(&seen, (uint64_t)thread->process << 32 | (tids ? thread->tid : thread->pid),
+                thread);
     return seen.count;
 }
 

@@ -1,6 +1,7 @@
 #include "profile/query/query.h"
 
 #include "base/alloc.h"
+#include "profile/preludes.h"
 #include "profile/query/clip.h"
 #include "profile/query/light_frames.h"
 #include "profile/query/shape/ownership.h"
@@ -315,6 +316,7 @@ static void begin_run(struct query *query, const struct filter *filter)
     query->gaps = (struct gaps){ 0 };
     span_cover_update(&query->spans, profile, filter);
     filter_admit_threads(filter, profile, &query->admitted_threads);
+    drop_empty_preludes(profile, query->kept_measures, &query->admitted_threads);
     query->name_matches.count = 0;
     query->wanted_matches = filter->shape.roots.count ? MATCHES_ROOT : 0;
     vector_for_each (pattern, &filter->patterns)

@@ -6,13 +6,7 @@
 #include "profile/query/quality.h"
 #include "report/page/flame.h"
 
-struct sides {
-    const struct diff *diff;
-    /** By path of the new query. */
-    const struct weights *old;
-};
-
-/** `change` is from -1, for all gone, to 1, for all new. What may be noise is nearly grey. */
+/** `change` is from -1, for all gone, to 1, for all new. What is unsure is nearly grey. */
 static struct colour colour_of(double change, bool has_moved)
 {
     double hue = change > 0 ? 6 : 212;
@@ -22,23 +16,21 @@ static struct colour colour_of(double change, bool has_moved)
 
 static struct box box_of(path_id path, const void *context)
 {
-    const struct sides *sides = context;
-    const struct diff *diff = sides->diff;
+    struct diff *diff = ((const struct diff_picture *)context)->diff;
     const struct measure *measure = &diff->new->measure;
-    struct change change =
-        diff_judge(diff, path, sides->old[path].total, query_weights(diff->new, path).total);
-    double old = (double)change.old_weight * diff->scale, new = (double)change.new_weight;
-    bool has_moved = change.verdict == VERDICT_CHANGED || change.verdict == VERDICT_IN_STEP;
+    struct change change = diff_path(diff, path);
+    double old = (double)change.old_weight, new = (double)change.new_weight;
+    bool has_moved = change.verdict != VERDICT_UNSURE;
 
-    char *figures = xasprintf("%s -> %s", format_weight(measure, (uint64_t)old).text,
+    char *figures = xasprintf("%s -> %s", format_weight(measure, change.old_weight).text,
                               format_weight(measure, change.new_weight).text);
     if (change.old_weight && change.new_weight)
-        text_append(&figures, ", ", "%+.1f%%", 100 * change.difference / old);
+        text_append(&figures, ", ", "%+.1f%%", 100 * (double)change.difference / old);
     else
         text_append(&figures, ", ", "%s", change.old_weight ? "gone" : "new");
     if (!has_moved && path)
-        text_append(&figures, ", ", "within noise");
-    return (struct box){ colour_of(change.difference / MAX(old, MAX(new, 1)), has_moved),
+        text_append(&figures, ", ", "unsure");
+    return (struct box){ colour_of((double)change.difference / MAX(old, MAX(new, 1)), has_moved),
                          has_moved && !change.new_weight, figures };
 }
 
@@ -70,7 +62,7 @@ static void explain(struct flame *flame, const struct diff_picture *picture)
                   diff->new->filter->wall ? "wall time" : "cost"));
     vector_push(&flame->legend, { "gone", colour_of(-1, true), true });
     vector_push(&flame->legend, { "halved", colour_of(-0.5, true), false });
-    vector_push(&flame->legend, { "within noise", colour_of(0, false), false });
+    vector_push(&flame->legend, { "unsure", colour_of(0, false), false });
     vector_push(&flame->legend, { "doubled", colour_of(0.5, true), false });
     vector_push(&flame->legend, { "new", colour_of(1, true), false });
 }
@@ -84,8 +76,10 @@ void diff_picture_write(const struct diff_picture *picture, FILE *out)
         old[diff->new_paths.items[path]] = query_weights(diff->old, path);
     SCOPED(free_guard) double *widths = xcalloc(paths->count, sizeof *widths);
     for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
-        double before = (double)old[path].self * diff->scale;
-        double after = (double)query_weights(diff->new, path).self;
+        double before =
+            (double)diff->total.old_weight * share_of(old[path].self, diff->old->weight);
+        double after = (double)diff->total.new_weight *
+                       share_of(query_weights(diff->new, path).self, diff->new->weight);
         widths[path] += MAX(before, after);
         widths[paths->items[path].parent] += widths[path];
     }
@@ -97,7 +91,7 @@ void diff_picture_write(const struct diff_picture *picture, FILE *out)
                            .totals = { widths },
                            .least_share = picture->least_share,
                            .box_of = box_of,
-                           .context = &(struct sides){ diff, old } };
+                           .context = picture };
     explain(&flame, picture);
     flame_write(&flame, out, picture->in_page);
 }

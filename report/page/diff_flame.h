@@ -6,7 +6,7 @@
 #include "profile/query/tables/diff.h"
 
 struct diff_picture {
-    const struct diff *diff;
+    struct diff *diff;
     const char *old_path;
     const char *new_path;
     double least_share;

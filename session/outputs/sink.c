@@ -1,6 +1,7 @@
 #include "session/outputs/sink.h"
 
 #include "base/text.h"
+#include "profile/file/repeats.h"
 #include "report/summary.h"
 #include "session/launch.h"
 
@@ -81,6 +82,10 @@ void sink_hold_ids(struct sink *sink, struct retention *retention)
 
 void sink_print_summary(struct sink *sink, struct profile *profile)
 {
+    if (profile->runs.count > 1) {
+        profile_merge_repeats(profile);
+        profile_merge_notes(profile);
+    }
     profile_fill_unnamed_frames(profile);
     report_summary(stderr, profile, &sink->tally, sink->path);
 }

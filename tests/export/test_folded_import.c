@@ -102,7 +102,7 @@ TEST(takes_back_what_sps_wrote)
     assert_string_equal(round_trip(folded), folded);
     assert_int_equal(json_number(info_json(""), "samples"), folded_count(folded, ""));
     assert_matches(shell_ok("sps diff '" SOURCE_DIR "/tests/profile/version1.sps' sps.data"),
-                   "In all: 51 -> 51 .*\n\nNo significant change");
+                   "In all: 51 -> 51 .*: unsure$");
 }
 
 TEST(every_view_does_without_times)
@@ -121,8 +121,7 @@ TEST(every_view_does_without_times)
     assert_matches(shell("sps report --annotate fast")->err, "have no lines");
 
     round_trip("app;main;fast 1500\napp;main;slow;inner 2000\n");
-    assert_matches(shell_ok("sps diff"),
-                   "Functions that changed.*\n.*\n +\\+1,501 +499.5 +2,000 .* inner");
+    assert_matches(shell_ok("sps diff"), "Verdict.*\n +\\+1,501 .* 499.5 +2,000 .* more +inner");
     assert_matches(shell_ok("sps diff --folded"), "^app;main;slow;inner 499.5 2000$");
 }
 

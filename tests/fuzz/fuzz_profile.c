@@ -41,6 +41,7 @@ static void print_diff(struct query *old, struct query *new)
     diff_init(&diff, old, new, false);
     struct report report = report_to(nowhere(), new);
     report_diff(&report, &diff, "old", "new");
+    report_diff_json(&report, &diff);
 }
 
 static void export(struct profile *profile, const struct filter *filter,

@@ -30,7 +30,7 @@ TEST(draws_what_grew_and_what_vanished)
     assert_matches(svg, BOX("lex \\(400 ms -&#62; 0 s, gone\\)") "width=\"244.364\".*dasharray");
     assert_matches(svg, BOX("cache \\(0 s -&#62; 400 ms, new\\)") "fill=\"#f[67]");
     assert_matches(svg, BOX("sort \\(275 ms -&#62; 550 ms, \\+100.0%\\)") "width=\"336.000\"");
-    assert_matches(svg, BOX("parse \\(500 ms -&#62; 500 ms, \\+0.0%, within noise\\)"));
+    assert_matches(svg, BOX("parse \\(500 ms -&#62; 500 ms, \\+0.0%, unsure\\)"));
     assert_matches(shell_ok("sps diff --focus lex plain.sps fixed.sps -o - | grep 'title>all'"),
                    "gone");
 

@@ -66,15 +66,14 @@ TEST(puts_the_fix_first)
 {
     record_first();
     record("-DFIXED", "fixed.sps");
-    assert_matches(shell_ok("sps diff sps.data fixed.sps"),
-                   "Functions that changed.*\n.*\n +-.* first_phase$");
+    assert_matches(shell_ok("sps diff sps.data fixed.sps"), "Verdict.*\n +-.* less +first_phase$");
 }
 
 TEST(finds_no_change_between_two_runs)
 {
     shell_ok("gcc -O2 -g -DBY_FAULTS $SRC/labelled.c -o app");
     shell_ok(RECORD_FAULTS " -o first ./app && " RECORD_FAULTS " -o again ./app");
-    assert_matches(shell_ok("sps diff first again"), "No significant change");
+    assert_no_match(shell_ok("sps diff first again"), " (more|less)( {2}|$)");
 }
 
 int main(void)

@@ -224,40 +224,6 @@ TEST(ends_quietly_on_a_closed_pipe)
     assert_string_equal(shell("trap '' PIPE; sps report --folded | head -c 1")->err, "");
 }
 
-static void save_run(const char *path, unsigned hz, size_t slow, size_t steady, size_t small)
-{
-    struct profile *profile = sketch_profile();
-    profile_main_measure(profile)->hz = hz;
-    thread_id thread = sketch_thread(profile, "app", hz, hz);
-    sketch_samples(profile, thread, "main|steady", steady);
-    sketch_samples(profile, thread, textf("main|load|slow.isra.%u", hz), slow);
-    sketch_samples(profile, thread, "main|small", small);
-    save(profile, path);
-}
-
-TEST(tells_changes_from_noise)
-{
-    save_run("old", 1000, 600, 380, 20);
-    save_run("fixed", 4000, 200, 1500, 95);
-    save_run("again", 500, 310, 178, 14);
-    save_run("longer", 1000, 1830, 1110, 55);
-    const char *diff = shell_ok("sps diff old fixed");
-    assert_matches(
-        diff, "Functions that changed.*\n.*\n +-550 ms +600 ms +50.0 ms +60.0% +11.1% +slow\n\n");
-    assert_matches(diff, "-550 ms .* slow < load < main\n\n");
-    assert_matches(diff, "because others changed.*\n.*\n.* steady$");
-    assert_matches(shell_ok("sps diff --total old fixed"), "-550 ms .* load$");
-    assert_matches(shell_ok("sps diff old again"), "No significant change");
-    assert_matches(shell_ok("sps diff old longer"), "No significant change");
-    assert_matches(shell_ok("sps diff --normalize old longer"), "\\+0.0%");
-
-    save_run("gone", 1000, 0, 380, 20);
-    assert_matches(shell_ok("sps diff --focus slow old gone"), "changed.*\n.*\n +-600 ms .* slow$");
-    assert_string_equal(
-        shell_ok("sps diff --folded gone old | sort"),
-        "app;main;load;slow 0 600\napp;main;small 20 20\napp;main;steady 380 380\n");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,7 +239,6 @@ int main(void)
         SCRATCH_TEST(explains_bad_input),
         SCRATCH_TEST(has_help_for_every_command),
         SCRATCH_TEST(ends_quietly_on_a_closed_pipe),
-        SCRATCH_TEST(tells_changes_from_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,6 +92,8 @@ static int compare_actors(const void *left, const void *right)
         return COMPARE(b->process->weight, a->process->weight);
     if (a->pid != b->pid)
         return COMPARE(a->pid, b->pid);
+    if (a->process != b->process)
+        return COMPARE(a->process, b->process);
     if (a->actor.weight != b->actor.weight)
         return COMPARE(b->actor.weight, a->actor.weight);
     return COMPARE(a->actor.thread, b->actor.thread);
@@ -102,17 +104,17 @@ void query_actors(struct query *query, struct actors *ret)
     const struct profile *profile = query->profile;
     SCOPED(free_guard) struct actor *threads = weigh_threads(query, NULL);
     SCOPED(free_guard) struct actor *processes = xcalloc(profile->threads.count, sizeof *processes);
-    SCOPED(map_deinit) struct map process_of_pid = { 0 };
+    SCOPED(map_deinit) struct map by_key = { 0 };
     SCOPED(vector_guard) VECTOR(struct ranked_actor) ranked = { 0 };
     for (thread_id id = 0; id < profile->threads.count; id++) {
         if (!query->admitted_threads.items[id])
             continue;
         const struct profile_thread *thread = &profile->threads.items[id];
-        struct actor *process = map_get(&process_of_pid, thread->pid);
+        struct actor *process = map_get(&by_key, thread_process_key(thread));
         if (!process) {
             process = &processes[id];
             *process = (struct actor){ .thread = id, .is_process = true };
-            map_put(&process_of_pid, thread->pid, process);
+            map_put(&by_key, thread_process_key(thread), process);
         }
         if (thread_names_process(thread)) // it goes by the name of its last exec
             process->thread = id;
@@ -125,7 +127,7 @@ void query_actors(struct query *query, struct actors *ret)
 
     ret->count = 0;
     vector_for_each (row, &ranked) {
-        if (process_of_pid.count > 1 && (row == ranked.items || row->pid != row[-1].pid))
+        if (by_key.count > 1 && (row == ranked.items || row->process != row[-1].process))
             vector_push(ret, *row->process);
         vector_push(ret, row->actor);
     }
@@ -139,7 +141,7 @@ static thread_id *find_heads(const struct profile *profile, enum grouping groupi
     SCOPED(free_guard) uint64_t *keys = xcalloc(profile->threads.count, sizeof *keys);
     SCOPED(map_deinit) struct map heads = { 0 };
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        keys[id] = grouping == GROUP_BY_PROCESS                    ? threads[id].pid
+        keys[id] = grouping == GROUP_BY_PROCESS ? thread_process_key(&threads[id])
                    : profile_thread_is_idle(profile, &threads[id]) ? UINT64_MAX
                                                                    : threads[id].cgroup;
         if (thread_names_process(&threads[id]) || !map_get(&heads, keys[id]))

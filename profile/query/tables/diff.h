@@ -1,32 +1,43 @@
-// What changed between two profiles. Functions and call paths are matched by name.
+// What changed between two profiles, and how sure that is. Functions and paths are matched by name.
 #pragma once
 
+#include "profile/query/noise/observer.h"
 #include "profile/query/tables/folded.h"
 
-/** From the most telling to the least. */
 enum verdict {
-    VERDICT_CHANGED,    // its weight and its share both moved, the same way and beyond noise
-    VERDICT_SHARE_ONLY, // its share moved because others changed
-    VERDICT_IN_STEP,    // its weight moved with the whole run: another length, or machine speed
-    VERDICT_NOISE,
+    VERDICT_UNSURE, // the difference is within its margin
+    VERDICT_MORE,
+    VERDICT_LESS,
     VERDICT_COUNT,
 };
+
+extern const char *const verdict_names[VERDICT_COUNT];
 
 struct change {
     /** A name or a path, of the new query. */
     uint32_t id;
-    /** As recorded. */
+    /** Of a run, on average, and scaled. Each of these four is below 2^62. */
     uint64_t old_weight;
     uint64_t new_weight;
-    /** After scaling. */
-    double difference;
+    int64_t difference;
+    /** The true difference is within this of the measured one. */
+    uint64_t margin;
     enum verdict verdict;
-    /** Where there are call counts. */
+    /**
+     * Unless NO_NAME, the row is of a user's function together with the library code that it calls,
+     * and this is the part of that code which changed most.
+     */
+    name_id library;
+    /** Of a run, where there are call counts. */
     struct call_stats old_calls;
     struct call_stats new_calls;
+
+    // Private.
+    struct noise noise;
+    double chance;
+    double rank;
 };
 
-/** By verdict, then the largest difference first. */
 struct changes {
     VECTOR_FIELDS(struct change);
 };
@@ -35,12 +46,20 @@ struct diff {
     struct query *old;
     /** It gains the names and paths of `old`. */
     struct query *new;
-    /** What old weights are multiplied by, to allow for the recordings' lengths. */
+    struct observer old_runs;
+    struct observer new_runs;
+    /** What old weights were multiplied by, to allow for the recordings' lengths. */
     double scale;
+    /** Of all that the filter keeps. */
+    struct change total;
     /** By path of `old`. */
     struct u32_vector new_paths;
     /** By name of `old`. */
     struct u32_vector new_names;
+
+    // Private. By path of `new`, once diff_path() has needed them.
+    struct observation *old_by_path;
+    struct observation *new_by_path;
 };
 
 /**
@@ -51,14 +70,30 @@ struct diff {
 void diff_init(struct diff *diff, struct query *old, struct query *new, bool normalize);
 void diff_deinit(struct diff *diff);
 
-/** `old` and `new` are the weights of `id`, as recorded. */
-struct change diff_judge(const struct diff *diff, uint32_t id, uint64_t old, uint64_t new);
+/** Whether the margins rest on the spread between runs. Else they are sampling error alone. */
+static inline bool diff_has_spread(const struct diff *diff)
+{
+    return diff->total.noise.freedom;
+}
 
-// These append.
+/** Counts of calls are exact, so a difference in them is news too. */
+static inline bool change_is_news(const struct change *change)
+{
+    return change->verdict != VERDICT_UNSURE || change->old_calls.calls != change->new_calls.calls;
+}
 
-/** By self weight, or by total. */
+/** The larger of its two shares. */
+static inline double change_share(const struct diff *diff, const struct change *change)
+{
+    return MAX(share_of(change->old_weight, diff->total.old_weight),
+               share_of(change->new_weight, diff->total.new_weight));
+}
+
+/** Appends the table: by self weight or by total. The sure rows come first, the largest first. */
 void diff_functions(struct diff *diff, bool by_total, struct changes *ret);
-/** The paths whose total has VERDICT_CHANGED, unless longer ones account for that. */
-void diff_paths(const struct diff *diff, struct changes *ret);
-/** The old profile's folded stacks, in the names and paths of the new one. */
+/** The total of a path of the new query. */
+struct change diff_path(struct diff *diff, path_id path);
+/** About how many runs a side would make an unsure change of this size sure; 0 if too many. */
+unsigned change_runs_to_settle(const struct change *change);
+/** Appends the old profile's folded stacks, in the names and paths of the new one. */
 void diff_old_folded(struct diff *diff, struct folded_stacks *ret);

@@ -32,8 +32,8 @@ TEST(processes_that_come_and_go_keep_their_stacks_and_their_names)
     assert_status(recorder, 5);
     assert_nearly_all(folded_report(""), ";run_a_leg", RELAY);
     const char *processes = shell_ok("sps report --processes");
-    assert_matches(processes, " app1?[0-9] +run_a_leg$");
-    assert_matches(processes, " app2[0-9] +run_a_leg$");
+    assert_matches(processes, " app1?[0-9] .*run_a_leg$");
+    assert_matches(processes, " app2[0-9] .*run_a_leg$");
     assert_true(json_number(info_json(""), "processes") >= 50);
 }
 
@@ -63,7 +63,7 @@ TEST(containers_have_their_own_files_and_are_told_apart_by_cgroup)
     assert_nearly_all(early, "_leg", RELAY);
     assert_nearly_all(folded_report("--cgroup late"), "_leg", ";start_thread;runner;other_leg");
     const char *cgroups = shell_ok("sps report --cgroups");
-    assert_matches(cgroups, " /boxes/early +run_a_leg$");
+    assert_matches(cgroups, " /boxes/early .*run_a_leg$");
     assert_matches(cgroups, " /boxes/late +other_leg$");
 }
 
@@ -72,7 +72,7 @@ TEST(top_lists_processes_and_functions)
     shell_ok("gcc -O2 -pthread $SRC/relay.c -o relay");
     job_start("exec ./relay");
     struct job *top = job_start("exec sps-top -a --no-idle --batch " THRIFTY);
-    wait_until(!job_is_running(top) || (matches(job_output(top), " relay +run_a_leg$") &&
+    wait_until(!job_is_running(top) || (matches(job_output(top), " relay .*run_a_leg$") &&
                                         matches(job_output(top), " run_a_leg +relay$")));
     if (!job_is_running(top))
         FAIL("%s", job_errors(top));

@@ -1,0 +1,100 @@
+#include "profile/query/noise/margin.h"
+
+#include <math.h>
+
+#include "base/macros.h"
+
+enum {
+    /** From here on, Student's t is hardly wider than the normal distribution. */
+    MOST_FREEDOM = 100,
+    MOST_ADVISED_RUNS = 100,
+    HALVINGS = 40
+};
+
+/** Far above the rounding of the sums below. */
+#define LEAST_CHANCE 1e-10
+
+/**
+ * The chance that Student's t is beyond ±√freedom × tan θ, from sin θ. For an even freedom that is
+ * a finite series.
+ */
+static double student_tails(double sine, size_t freedom)
+{
+    double term = 1, sum = 0;
+    for (size_t k = 2; k <= freedom; k += 2) {
+        sum += term;
+        term *= (1 - sine * sine) * ((double)(k - 1) / (double)k);
+    }
+    return 1 - sine * sum;
+}
+
+/** The square of the t whose tails have that chance. An odd freedom errs on the wide side. */
+static double squared_deviations(size_t freedom, double chance)
+{
+    chance = MAX(chance, LEAST_CHANCE);
+    if (freedom == 1)
+        return (M_2_PI / chance) * (M_2_PI / chance);
+    freedom = MIN(freedom, MOST_FREEDOM) / 2 * 2;
+    double low = 0, high = 1;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        *(student_tails(middle, freedom) > chance ? &low : &high) = middle;
+    }
+    return (double)freedom * low * low / (1 - low * low);
+}
+
+/** By Newton's method. To load libm would put off the start of every recording. */
+static double square_root(double square)
+{
+    double root = MAX(square, 1);
+    for (double next; square > 0 && (next = (root + square / root) / 2) < root;)
+        root = next;
+    return square > 0 ? root : 0;
+}
+
+double noise_margin(const struct noise *noise, double chance)
+{
+    double known = squared_deviations(MOST_FREEDOM, chance) * noise->sampling;
+    double measured =
+        noise->freedom ? squared_deviations(noise->freedom, chance) * noise->spread : 0;
+    return square_root(MAX(known, measured));
+}
+
+/**
+ * A side with a low rate may have missed a small function altogether, and so shows no error of its
+ * own. This is the variance if both sides had the mean that they best agree on.
+ */
+static double sampling_if_equal(const struct observation *old, const struct observation *new)
+{
+    return old->mean * new->step + new->mean * old->step;
+}
+
+struct noise noise_between(const struct observation *old, const struct observation *new)
+{
+    double weight = 1 / (double)old->runs + 1 / (double)new->runs;
+    double own = old->sampling + new->sampling;
+    struct noise noise = { .sampling = MAX(own, sampling_if_equal(old, new)),
+                           .freedom = old->runs + new->runs - 2,
+                           .runs = 2 / weight };
+    if (noise.freedom && own > 0) {
+        // The spread has the sampling error in it. But a few runs can agree by luck.
+        noise.sampling *= (old->least_sampling + new->least_sampling) / own;
+        noise.spread = (old->scatter + new->scatter) / (double)noise.freedom * weight;
+    }
+    return noise;
+}
+
+unsigned noise_runs_to_settle(const struct noise *noise, double chance, double difference)
+{
+    // Most rows of a large table are hopeless: not even a margin of two deviations is in reach.
+    double variance = MAX(noise->sampling, noise->spread) * noise->runs;
+    if (difference * difference <= 4 * variance / MOST_ADVISED_RUNS)
+        return 0;
+    for (unsigned runs = MAX((unsigned)noise->runs + 1, FEWEST_ADVISED_RUNS);
+         runs <= MOST_ADVISED_RUNS; runs += 1 + runs / 8) {
+        struct noise then = { .spread = variance / runs, .freedom = 2 * (size_t)runs - 2 };
+        if (noise_margin(&then, chance) < fabs(difference))
+            return runs;
+    }
+    return 0;
+}
