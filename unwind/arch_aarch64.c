@@ -9,6 +9,8 @@
 #define MAX_SCHEDULER_SETUP 6
 #define EXIT_CALL_NUMBER 93
 #define CALL_NUMBER_REGISTER 8
+#define RETURN_BY_LINK 0xd65f03c0        // ret
+#define CLEARS_X0 0xd2800000             // mov x0, #0
 #define GO_NOP 0xaa0003e0                // mov x0, x0
 #define GO_LOADS_SCHEDULER_SP 0xf9401f80 // ldr x0, [x28, #56]
 
@@ -63,6 +65,14 @@ static bool ends_thread(struct code_space *space, uint64_t avma)
     return false;
 }
 
+/** A fiber of Boost.Context returns to a call of _exit(0), which follows a return. */
+static bool ends_fiber(struct code_space *space, uint64_t avma)
+{
+    return a64_instruction_at(space, avma - A64_SIZE) == RETURN_BY_LINK &&
+           a64_instruction_at(space, avma) == CLEARS_X0 &&
+           a64_effect_at(space, avma + A64_SIZE).action == A64_CALL;
+}
+
 static bool is_after_clone(struct code_space *space, uint64_t avma)
 {
     uint64_t call = avma;
@@ -101,7 +111,8 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
     if (entry && runs_straight_to(space, entry, address.avma))
         return true;
     return address.is_return
-               ? ends_thread(space, address.avma) || enters_scheduler(space, address.avma)
+               ? ends_thread(space, address.avma) || enters_scheduler(space, address.avma) ||
+                     ends_fiber(space, address.avma)
                : begins_thread(space, address.avma, registers);
 }
 

@@ -6,6 +6,10 @@
 #define NOP 0x90
 #define DIRECT_CALL 0xe8
 #define DIRECT_CALL_SIZE 5
+#define INDIRECT_CALL 0xff
+#define CALL_OF_REGISTER 0xd0
+#define REGISTER_BITS 7
+#define MAX_EXIT_INSTRUCTIONS 8
 #define FUNCTION_ALIGNMENT 16
 /** Without prefixes, which make no difference to where a call ends. */
 #define SHORTEST_CALL 2
@@ -79,6 +83,35 @@ static bool ends_thread(const struct arch *arch, struct code_space *space, uint6
            x86_effect_at(arch, space, effect.next).action == X86_DEAD_END;
 }
 
+/** The stub that calls a fiber's first function clears the frame pointer, and traps afterwards. */
+static bool calls_fiber(const struct arch *arch, struct code_space *space, uint64_t avma,
+                        const struct unwind_registers *registers)
+{
+    struct span call = space->ops->code_at(space, avma - SHORTEST_CALL);
+    return registers->known >> arch->fp & 1 && !registers->values[arch->fp] &&
+           call.size > SHORTEST_CALL && call.data[0] == INDIRECT_CALL &&
+           (call.data[1] & ~REGISTER_BITS) == CALL_OF_REGISTER &&
+           x86_effect_at(arch, space, avma).action == X86_DEAD_END;
+}
+
+/** In Boost.Context, that function returns to a call of _exit() and a trap. No call leads there. */
+static bool ends_fiber(const struct arch *arch, struct code_space *space, uint64_t avma)
+{
+    uint64_t callee;
+    if (follows_call(arch, space, avma, &callee))
+        return false;
+    struct x86_effect effect = x86_effect_at(arch, space, avma);
+    bool has_called = false;
+    for (int i = 0; i < MAX_EXIT_INSTRUCTIONS && effect.action != X86_DEAD_END; i++) {
+        has_called = effect.action == X86_CALL;
+        if (!runs_straight_to(arch, space, avma, effect.next))
+            return false;
+        avma = effect.next;
+        effect = x86_effect_at(arch, space, avma);
+    }
+    return has_called && effect.action == X86_DEAD_END;
+}
+
 /** Whether the `distance` bytes before `avma` hold any of the `wanted`. */
 static bool has_code_before(struct code_space *space, uint64_t avma, size_t distance,
                             const struct span *wanted, size_t count)
@@ -142,7 +175,9 @@ static bool is_outermost(const struct arch *arch, struct code_space *space,
         runs_straight_to(arch, space, entry, address.avma))
         return true;
     return address.is_return
-               ? ends_thread(arch, space, address.avma) || enters_scheduler(space, address.avma)
+               ? ends_thread(arch, space, address.avma) || enters_scheduler(space, address.avma) ||
+                     ends_fiber(arch, space, address.avma) ||
+                     calls_fiber(arch, space, address.avma, registers)
                : begins_thread(arch, space, address.avma, registers);
 }
 

@@ -13,6 +13,8 @@
 #define CALL_ALIGNMENT 16
 /** The most that a function may realign its stack by. */
 #define MAX_REALIGNMENT 4096
+/** Of a program's addresses on x86-64, with five levels of page tables. */
+#define ADDRESS_BITS 56
 
 struct guess {
     const struct unwind_input *input;
@@ -43,7 +45,9 @@ bool can_return_to(const struct unwind_input *input, uint64_t avma)
     uint8_t layout;
     return is_return_address(input, avma, &unused) || is_in_jit(input, avma) ||
            find_signal_layout(input->arch, input->space, avma, &layout) ||
-           starts_fiber(input->arch, input->space, avma, &unused);
+           starts_fiber(input->arch, input->space, avma, &unused) ||
+           input->arch->is_outermost(input->arch, input->space, (struct code_address){ avma, true },
+                                     &input->registers, 0);
 }
 
 /** Moves the CFA from above a copy of the return address to above the original. */
@@ -307,6 +311,18 @@ static bool has_return_in_register(const struct unwind_input *input, struct code
            site.row.rule->columns[site.row.rule->return_column].place == LUL_IN_REGISTER;
 }
 
+/**
+ * Whether `layout` agrees with the CFI, whose CFA is `cfa`, and both lead to a word that can't be
+ * an address. Some libraries of fibers end a stack with one.
+ */
+static bool finds_end_mark(struct guess *guess, struct frame_layout layout, uint64_t cfa)
+{
+    const struct arch *arch = guess->input->arch;
+    return !arch->link && arch->address_size == sizeof(uint64_t) &&
+           try_layout(guess, layout) == STEP_NONSENSE && cfa && guess->cfa == cfa &&
+           guess->caller.pc >> ADDRESS_BITS;
+}
+
 enum step_result step_despite_cfi(const struct unwind_input *input, enum step_result failure,
                                   struct frame_state *state, struct unwind_frame *frame)
 {
@@ -317,6 +333,11 @@ enum step_result step_despite_cfi(const struct unwind_input *input, enum step_re
     struct step_recipe recipe = { .kind = RECIPE_UNKNOWN };
     if (find_other_layout(&guess, frame_address(arch, state), &recipe.layout))
         recipe.kind = RECIPE_ANALYSED;
+    if (recipe.kind == RECIPE_ANALYSED && failure == STEP_NONSENSE &&
+        finds_end_mark(&guess, recipe.layout, frame->cfa)) {
+        frame->guessed = true;
+        return STEP_ROOT;
+    }
 
     struct frame_state by_rule = *state;
     enum step_result result = step_without_cfi(input, &recipe, state, frame);
