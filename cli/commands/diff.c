@@ -12,7 +12,7 @@
 #include "profile/runs.h"
 #include "profile/sharing.h"
 #include "report/export/export.h"
-#include "report/page/diff_flame.h"
+#include "report/page/comparison.h"
 #include "report/table.h"
 
 #define DEFAULT_LEAST_SHARE 0.001
@@ -136,9 +136,16 @@ static struct error *draw(const struct settings *settings, struct diff *diff, co
         (error = export_check_input(path, new_path)) ||
         (error = export_file_open(&file, path, path_is_gzipped(path))))
         return error;
-    struct diff_picture picture = { diff, old_path, new_path, least_share_or(&settings->filters, 0),
-                                    export_format_of_path(path) == &html_format };
-    diff_picture_write(&picture, file.stream);
+    struct comparison comparison = { diff,
+                                     old_path,
+                                     new_path,
+                                     least_share_or(&settings->filters, 0),
+                                     settings->by_total,
+                                     settings->row_limit };
+    if (export_format_of_path(path) == &html_format)
+        comparison_write_page(&comparison, file.stream);
+    else
+        comparison_write_svg(&comparison, file.stream);
     return export_file_commit(&file);
 }
 
@@ -231,7 +238,7 @@ static const struct option_spec options[] = {
       FIELD(folded) },
     { "calls", 0, NULL, "with --folded: count the calls in traces, not their nanoseconds",
       option_flag, FIELD(filters.filter.count_calls) },
-    { "output", 'o', "OUT", "draw a differential flame graph, as *.svg or *.html", option_picture,
+    { "output", 'o', "OUT", "write a page (*.html), or draw a flame graph (*.svg)", option_picture,
       FIELD(picture) },
     { "limit", 'n', "ROWS", "show no more rows", option_count, FIELD(row_limit) },
     { 0 },
@@ -255,7 +262,7 @@ const struct command diff_command = {
         (const struct example[]){
             { "sps diff", "compare the last two recordings" },
             { "sps diff --fail-above 3 main.sps patch.sps", "fail a build that got 3% slower" },
-            { "sps diff -o change.svg", "see the same as a flame graph" },
+            { "sps diff -o change.html", "see the same in a browser, with a flame graph" },
             { "sps diff --total --focus parse before.sps after.sps",
               "compare one part of two runs" },
             { 0 },

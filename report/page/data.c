@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/query/call_walk.h"
+#include "profile/query/commands/brief.h"
 #include "profile/query/tables/markers.h"
 #include "report/page/numbering.h"
 #include "report/page/overview.h"
@@ -9,7 +10,9 @@
 #include "report/page/tones.h"
 
 enum {
-    MOST_SINGLE_CALLS = 100000
+    MOST_SINGLE_CALLS = 100000,
+    /** Of a command beside the timeline. */
+    BRIEF_WIDTH = 24
 };
 
 struct data {
@@ -18,9 +21,11 @@ struct data {
     /** CPU time, and then wall time if it was recorded. */
     VECTOR(struct series) all_series;
     struct marker_groups markers;
+    struct commands commands;
     struct numbering paths;
     struct numbering names;
     struct numbering threads;
+    struct numbering processes;
 };
 
 static void data_deinit(struct data *data)
@@ -29,9 +34,11 @@ static void data_deinit(struct data *data)
         series_deinit(series);
     vector_deinit(&data->all_series);
     marker_groups_deinit(&data->markers);
+    commands_deinit(&data->commands);
     numbering_deinit(&data->paths);
     numbering_deinit(&data->names);
     numbering_deinit(&data->threads);
+    numbering_deinit(&data->processes);
 }
 
 static void take_series(struct data *data)
@@ -93,12 +100,11 @@ static const char *longer_name(const struct names *names, name_id name)
     return strcmp(full, name_text(names, name)) == 0 ? "" : full;
 }
 
-static void put_names(struct data *data)
+void put_names(yajl_gen json, struct query *query, const struct u32_vector *ids)
 {
-    yajl_gen json = data->json;
-    const struct names *names = &data->query->names;
+    const struct names *names = &query->names;
     struct tones tones;
-    tones_init(&tones, data->query);
+    tones_init(&tones, query);
     json_put_array(json, "tones");
     for (unsigned tone = 0; tone < TONE_COUNT; tone++) {
         yajl_gen_map_open(json);
@@ -110,7 +116,6 @@ static void put_names(struct data *data)
     }
     yajl_gen_array_close(json);
 
-    const struct u32_vector *ids = &data->names.ids;
     json_put_map(json, "names");
     json_put_each(json, "text", name, ids, json_name(json, name_text(names, *name)));
     json_put_each(json, "full", name, ids, json_name(json, longer_name(names, *name)));
@@ -128,8 +133,35 @@ static void put_threads(struct data *data)
         const struct profile_thread *thread = &profile->threads.items[*id];
         yajl_gen_map_open(json);
         json_put_name(json, "name", thread_name(profile, thread));
-        json_put_count(json, "pid", thread->pid);
         json_put_count(json, "tid", thread->tid);
+        json_put_count(json, "process",
+                       number_of(&data->processes, data->commands.process_of_thread.items[*id]));
+        json_put_bool(json, "isFormerName", thread->is_former_name);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
+static void put_processes(struct data *data)
+{
+    yajl_gen json = data->json;
+    const struct commands *commands = &data->commands;
+    SCOPED(briefer_deinit) struct briefer briefer;
+    briefer_init(&briefer, data->query, commands);
+    json_put_array(json, "processes");
+    vector_for_each (id, &data->processes.ids) {
+        const struct lifetime *process = &commands->processes.items[*id];
+        const struct invocation *last = &commands->invocations.items[process->last];
+        SCOPED(free_guard) char *command = brief_command(&briefer, last, SIZE_MAX);
+        SCOPED(free_guard) char *brief = brief_command(&briefer, last, BRIEF_WIDTH);
+        yajl_gen_map_open(json);
+        json_put_count(json, "pid", data->query->profile->threads.items[last->thread].pid);
+        json_put_name(json, "command", command);
+        json_put_name(json, "brief", brief);
+        json_put_map(json, "life");
+        json_put_count(json, "from", process->time.from);
+        json_put_count(json, "to", process->time.to);
+        yajl_gen_map_close(json);
         yajl_gen_map_close(json);
     }
     yajl_gen_array_close(json);
@@ -244,12 +276,14 @@ void put_page_data(yajl_gen json, struct query *query, double least_share)
     SCOPED(data_deinit) struct data data = { .json = json, .query = query };
     take_all_series(&data);
     marker_groups_init(&data.markers, query, query->time);
+    commands_init(&data.commands, query, query->time);
     number_threads(&data);
 
     put_overview(json, query, least_share);
     put_used_paths(&data);
-    put_names(&data);
+    put_names(json, query, &data.names.ids);
     put_threads(&data);
+    put_processes(&data);
     json_put_each(json, "allSeries", series, &data.all_series, add_series(&data, series));
     put_markers(&data);
     put_calls(&data);

@@ -1,37 +1,33 @@
-#include "report/page/diff_flame.h"
-
+// What changed between two profiles, as one flame graph.
 #include <math.h>
 
 #include "base/cleanup.h"
 #include "profile/query/quality.h"
+#include "report/diff.h"
+#include "report/page/comparison.h"
+#include "report/page/diff_widths.h"
 #include "report/page/flame.h"
 
 /** `change` is from -1, for all gone, to 1, for all new. What is unsure is nearly grey. */
-static struct colour colour_of(double change, bool has_moved)
+static struct colour colour_of(double change, bool is_sure)
 {
     double hue = change > 0 ? 6 : 212;
-    return has_moved ? (struct colour){ hue, 88, 91 - 22 * fabs(change) }
-                     : (struct colour){ hue, 45 * fabs(change), 90 - 4 * fabs(change) };
+    return is_sure ? (struct colour){ hue, 88, 91 - 22 * fabs(change) }
+                   : (struct colour){ hue, 45 * fabs(change), 90 - 4 * fabs(change) };
 }
 
 static struct box box_of(path_id path, const void *context)
 {
-    struct diff *diff = ((const struct diff_picture *)context)->diff;
-    const struct measure *measure = &diff->new->measure;
-    struct change change = diff_path(diff, path);
-    double old = (double)change.old_weight, new = (double)change.new_weight;
-    bool has_moved = change.verdict != VERDICT_UNSURE;
-
-    char *figures = xasprintf("%s -> %s", format_weight(measure, change.old_weight).text,
-                              format_weight(measure, change.new_weight).text);
-    if (change.old_weight && change.new_weight)
-        text_append(&figures, ", ", "%+.1f%%", 100 * (double)change.difference / old);
-    else
-        text_append(&figures, ", ", "%s", change.old_weight ? "gone" : "new");
-    if (!has_moved && path)
-        text_append(&figures, ", ", "unsure");
-    return (struct box){ colour_of((double)change.difference / MAX(old, MAX(new, 1)), has_moved),
-                         has_moved && !change.new_weight, figures };
+    const struct comparison *comparison = context;
+    const struct measure *measure = &comparison->diff->new->measure;
+    struct change change = diff_path(comparison->diff, path);
+    bool is_sure = change.verdict != VERDICT_UNSURE;
+    char *figures = xasprintf("%s -> %s, %s%s", format_weight(measure, change.old_weight).text,
+                              format_weight(measure, change.new_weight).text,
+                              format_growth(&change).text, is_sure ? "" : ", unsure");
+    double larger = (double)MAX(change.old_weight, change.new_weight);
+    return (struct box){ colour_of((double)change.difference / MAX(larger, 1), is_sure),
+                         is_sure && !change.new_weight, figures };
 }
 
 static char *describe_side(const char *caption, const char *path, const struct query *query)
@@ -42,14 +38,15 @@ static char *describe_side(const char *caption, const char *path, const struct q
     return xasprintf("%s %s: %s", caption, path, samples);
 }
 
-static void explain(struct flame *flame, const struct diff_picture *picture)
+static void explain(struct flame *flame, const struct comparison *comparison)
 {
-    const struct diff *diff = picture->diff;
-    struct box all = box_of(PATH_ROOT, flame->context);
-    flame->title = xasprintf("In all: %s", all.figures);
-    free(all.figures);
-    vector_push(&flame->captions, describe_side("Old", picture->old_path, diff->old));
-    vector_push(&flame->captions, describe_side("New", picture->new_path, diff->new));
+    const struct diff *diff = comparison->diff;
+    flame->title = describe_total_change(diff);
+    vector_push(&flame->captions, describe_side("Old", comparison->old_path, diff->old));
+    vector_push(&flame->captions, describe_side("New", comparison->new_path, diff->new));
+    SCOPED(free_guard) char *endings = describe_endings(diff);
+    if (*endings)
+        vector_push(&flame->captions, TAKE(endings));
     SCOPED(free_guard) char *filter = filter_describe(diff->new->filter);
     if (*filter)
         vector_push(&flame->captions, xasprintf("Filter: %s", filter));
@@ -67,31 +64,19 @@ static void explain(struct flame *flame, const struct diff_picture *picture)
     vector_push(&flame->legend, { "new", colour_of(1, true), false });
 }
 
-void diff_picture_write(const struct diff_picture *picture, FILE *out)
+void comparison_write_svg(const struct comparison *comparison, FILE *out)
 {
-    const struct diff *diff = picture->diff;
-    const struct paths *paths = &diff->new->paths;
-    SCOPED(free_guard) struct weights *old = xcalloc(paths->count, sizeof *old);
-    for (path_id path = 0; path < diff->new_paths.count; path++)
-        old[diff->new_paths.items[path]] = query_weights(diff->old, path);
-    SCOPED(free_guard) double *widths = xcalloc(paths->count, sizeof *widths);
-    for (path_id path = (path_id)paths->count - 1; path > PATH_ROOT; path--) {
-        double before =
-            (double)diff->total.old_weight * share_of(old[path].self, diff->old->weight);
-        double after = (double)diff->total.new_weight *
-                       share_of(query_weights(diff->new, path).self, diff->new->weight);
-        widths[path] += MAX(before, after);
-        widths[paths->items[path].parent] += widths[path];
-    }
-
+    const struct query *query = comparison->diff->new;
+    SCOPED(diff_widths_deinit) struct diff_widths widths;
+    diff_widths_init(&widths, comparison->diff);
     SCOPED(flame_deinit)
-    struct flame flame = { .names = &diff->new->names,
-                           .paths = paths,
-                           .widths = widths,
-                           .totals = { widths },
-                           .least_share = picture->least_share,
+    struct flame flame = { .names = &query->names,
+                           .paths = &query->paths,
+                           .widths = widths.whole,
+                           .totals = { widths.old, widths.new },
+                           .least_share = comparison->least_share,
                            .box_of = box_of,
-                           .context = picture };
-    explain(&flame, picture);
-    flame_write(&flame, out, picture->in_page);
+                           .context = comparison };
+    explain(&flame, comparison);
+    flame_write(&flame, out);
 }

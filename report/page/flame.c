@@ -139,13 +139,6 @@ static void write_heading(const struct flame *flame, FILE *out)
     fputs("</g>\n", out);
 }
 
-static void write_title(const struct flame *flame, FILE *out)
-{
-    fputs("<title>", out);
-    write_fitted(out, flame->title, GRAPH_WIDTH);
-    fputs("</title>\n", out);
-}
-
 /** A search has to count the calls that are too narrow for a box. */
 static void write_stacks(const struct flame *flame, FILE *out)
 {
@@ -163,7 +156,7 @@ static void write_stacks(const struct flame *flame, FILE *out)
     for (size_t run = 0; run < ARRAY_SIZE(flame->totals) && flame->totals[run]; run++) {
         yajl_gen_array_open(json);
         vector_for_each (path, &paths.ids)
-            json_integer(json, (int64_t)flame->totals[run][*path]);
+            json_integer(json, (int64_t)whole_width(flame->totals[run][*path]));
         yajl_gen_array_close(json);
     }
     yajl_gen_array_close(json);
@@ -173,29 +166,22 @@ static void write_stacks(const struct flame *flame, FILE *out)
     fputs("</metadata>\n", out);
 }
 
-void flame_write(const struct flame *flame, FILE *out, bool in_page)
+void flame_write(const struct flame *flame, FILE *out)
 {
     SCOPED(vector_guard) struct layout layout = { 0 };
     lay_out(flame, &layout);
     int top = MARGIN + LINE_HEIGHT * ((int)flame->captions.count + 2) + 6;
     unsigned height = (unsigned)top + (layout.depth + 1) * BOX_HEIGHT + MARGIN;
 
-    if (in_page) {
-        fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
-              "<link rel=\"icon\" href=\"data:,\">",
-              out);
-        write_title(flame, out);
-        fputs("<body style=\"margin: 0\">\n", out);
-    } else {
-        fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
-    }
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
     fprintf(out,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
             "viewBox=\"0 0 %d %u\" font-family=\"Menlo, Consolas, 'DejaVu Sans Mono', monospace\" "
             "font-size=\"11\" fill=\"#1b1f27\">\n",
             WIDTH, height, WIDTH, height);
-    fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<g id=\"heading\">", out);
-    write_title(flame, out);
+    fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<g id=\"heading\"><title>", out);
+    write_fitted(out, flame->title, GRAPH_WIDTH);
+    fputs("</title>\n", out);
     write_heading(flame, out);
     fputs("</g>\n<g id=\"boxes\" stroke=\"#fff\" stroke-width=\".4\">\n"
           "<style>text { stroke: none }</style>\n",

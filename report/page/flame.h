@@ -45,7 +45,12 @@ struct flame {
     VECTOR(struct key) legend;
 };
 
-/** With `in_page`, it is wrapped as an HTML file. */
-void flame_write(const struct flame *flame, FILE *out, bool in_page);
+/** Rounded, but not to 0: a mean of several runs can be a part of one event. */
+static inline uint64_t whole_width(double width)
+{
+    return width > 0 ? MAX((uint64_t)(2 * width + 1) / 2, 1) : 0;
+}
+
+void flame_write(const struct flame *flame, FILE *out);
 /** Frees the title, the captions and the legend. */
 void flame_deinit(struct flame *flame);

@@ -1,15 +1,25 @@
-// The page, with a profile in it.
+#include "report/page/html.h"
+
 #include "base/text.h"
 #include "profile/query/quality.h"
 #include "report/export/export.h"
 #include "report/page/assets.h"
 #include "report/page/data.h"
 #include "report/page/markup.h"
-#include "report/page/packer.h"
 
 enum {
     TITLE_WIDTH = 80
 };
+
+void write_page(FILE *out, const char *title, struct packer *packer)
+{
+    SCOPED(free_guard) char *fitted = text_fit(title, TITLE_WIDTH);
+    fputs((const char *)page_before_title, out);
+    markup_text(out, fitted);
+    fputs((const char *)page_before_profile, out);
+    packer_finish(packer, out);
+    fputs((const char *)page_end, out);
+}
 
 static void write_html(const struct export_job *job)
 {
@@ -18,12 +28,7 @@ static void write_html(const struct export_job *job)
     put_page_data(packer.json, job->query, job->least_share);
 
     SCOPED(free_guard) char *target = describe_target(job->query->profile);
-    SCOPED(free_guard) char *title = text_fit(target, TITLE_WIDTH);
-    fputs((const char *)page_before_title, job->out);
-    markup_text(job->out, title);
-    fputs((const char *)page_before_profile, job->out);
-    packer_finish(&packer, job->out);
-    fputs((const char *)page_end, job->out);
+    write_page(job->out, target, &packer);
 }
 
 const struct export_format html_format = {

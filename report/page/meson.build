@@ -8,6 +8,8 @@ page_assets = custom_target(
     'web/bars.js',
     'web/call_tree.js',
     'web/calls_view.js',
+    'web/changes_view.js',
+    'web/comparison.js',
     'web/cut_off.js',
     'web/dom.js',
     'web/finder.js',
@@ -17,6 +19,7 @@ page_assets = custom_target(
     'web/functions_view.js',
     'web/main.js',
     'web/markers_view.js',
+    'web/neighbours.js',
     'web/palette.js',
     'web/paths.js',
     'web/picture.js',
@@ -42,8 +45,10 @@ page_assets = custom_target(
 page_sources = [
   page_assets,
   files(
+    'comparison.c',
     'data.c',
     'diff_flame.c',
+    'diff_widths.c',
     'flame.c',
     'html.c',
     'markup.c',

@@ -68,21 +68,26 @@ static void put_measure(yajl_gen json, const struct query *query)
     yajl_gen_map_close(json);
 }
 
-void put_overview(yajl_gen json, const struct query *query, double least_share)
+void put_recording(yajl_gen json, const struct query *query)
 {
     const struct profile *profile = query->profile;
     SCOPED(sample_counts_deinit)
     struct sample_counts counts = count_samples(profile, query->measure.id);
     SCOPED(free_guard) char *target = describe_target(profile);
     SCOPED(free_guard) char *summary = describe_samples(profile, &counts);
-    SCOPED(free_guard) char *filter = filter_describe(query->filter);
     json_put_name(json, "target", target);
     json_put_name(json, "summary", summary);
-    json_put_name(json, "filter", filter);
-    json_put_count(json, "threadCount", count_threads(profile));
     put_facts(json, profile, &counts);
     put_quality(json, query, &counts);
+}
 
+void put_overview(yajl_gen json, const struct query *query, double least_share)
+{
+    const struct profile *profile = query->profile;
+    put_recording(json, query);
+    SCOPED(free_guard) char *filter = filter_describe(query->filter);
+    json_put_name(json, "filter", filter);
+    json_put_count(json, "threadCount", count_threads(profile));
     put_measure(json, query);
     json_put_count(json, "probeCost", profile->facts.probe_ns);
 

@@ -81,7 +81,7 @@ static void write_svg(const struct export_job *job)
         if (is_used[id] && *tone->caption)
             vector_push(&flame.legend, { .caption = tone->caption, .colour = colour_of(tone) });
     }
-    flame_write(&flame, job->out, false);
+    flame_write(&flame, job->out);
 }
 
 const struct export_format svg_format = {

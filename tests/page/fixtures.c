@@ -91,6 +91,36 @@ static struct profile *crowd(void)
     return profile;
 }
 
+/** `command` has a space after each word. Returns the main thread. */
+static thread_id add_process(struct profile *profile, const char *name, uint32_t pid,
+                             const char *command)
+{
+    SCOPED(free_guard) char *words = xstrdup(command);
+    for (char *at = words; (at = strchr(at, ' '));)
+        *at++ = '\0';
+    string_id arguments = profile_intern_arguments(profile, words, strlen(command));
+    thread_id thread = sketch_thread(profile, name, pid, pid);
+    profile->threads.items[thread].process =
+        profile_add_process(profile, (struct profile_process){ pid, .arguments = arguments });
+    return thread;
+}
+
+static struct profile *build(void)
+{
+    struct profile *profile = sketch_profile();
+    sketch_samples(profile, add_process(profile, "make", 20, "make -j2 "), "main", 10);
+    sketch_samples(profile, add_process(profile, "cc1", 21, "/usr/lib/cc1 -O2 a.c "), "lex", 90);
+    sketch_samples(profile, add_process(profile, "cc1", 22, "/usr/lib/cc1 -O2 b.c "), "fold", 300);
+    thread_id linker = add_process(profile, "job", 23, "ld a.o b.o ");
+    sketch_samples(profile, linker, "relocate", 100);
+    profile_rename_thread(profile, linker, "ld", profile->facts.wall_ns);
+    sketch_samples(profile, linker, "write", 100);
+    thread_id helper = sketch_thread(profile, "ld", 23, 24);
+    profile->threads.items[helper].process = profile->threads.items[linker].process;
+    sketch_samples(profile, helper, "hash", 50);
+    return profile;
+}
+
 static struct profile *hostile(void)
 {
     struct profile *profile = sketch_profile();
@@ -201,6 +231,6 @@ static struct profile *trace(bool is_large)
 struct error *write_fixtures(void)
 {
     return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps")
-           ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
+           ?: save(build(), "build.sps") ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
            ?: save(trace(true), "large.sps");
 }

@@ -14,6 +14,7 @@
  *   wall.sps     a thread that works, blocks and works again
  *   crowd.sps    1 s in samples of uneven weights: two threads at once, an exec, an idle thread,
  *                500 tiny calls, long names, and 10,005 markers
+ *   build.sps    make, two compilers, and a linker whose first of two threads is renamed
  *   hostile.sps  HOSTILE_NAME as its command, thread, function, marker and note
  *   deep.sps     stacks that are 20,000 calls deep
  *   trace.sps    26 calls on two threads

@@ -148,7 +148,8 @@ class Reader {
                 table.dispatchEvent(new Event("scroll"));
                 for (const row of table.querySelectorAll(".rows .row"))
                     rows[row.ariaRowIndex - 2] =
-                        [...row.children].map((cell) => (cell.querySelector(".text, mark") ?? cell).textContent);
+                        [...row.children].map((cell) => cell.matches(".name")
+                            ? [...cell.querySelectorAll(".text")].map((part) => part.textContent).join("") : cell.textContent);
             }
             return rows;
         }, selector);

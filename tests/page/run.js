@@ -8,7 +8,7 @@ const path = require("node:path");
 const { launchBrowser } = require("./browser.js");
 const { Reader } = require("./reader.js");
 
-const tests = Object.assign({}, ...["samples", "traces", "phone", "svg"].map((topic) => require(`./test_${topic}.js`)));
+const tests = Object.assign({}, ...["samples", "traces", "diff", "phone", "svg"].map((topic) => require(`./test_${topic}.js`)));
 
 async function runAll(browser, sps, wanted) {
     const reader = await Reader.create(browser, sps);

@@ -146,6 +146,19 @@ exports.counts_threads_as_the_header_does = async (reader) => {
     await reader.expectFunctions("--thread 10 crowd.sps");
 };
 
+exports.names_processes_by_their_commands = async (reader) => {
+    await reader.open("--with-arguments build.sps");
+    await reader.expect("#tracks",
+        /^5 threads 650 ms cc1 -O2 b.c 22 300 ms ld a.o b.o 23 250 ms ld 23 100 ms job 23 100 ms ld 24 50.0 ms cc1 -O2 a.c/);
+    await reader.click("#tracks-1 .label");
+    await reader.expect("#filters", /^\/usr\/lib\/cc1 -O2 b.c \(pid 22\)$/);
+    await reader.expectFunctions("--pid 22 build.sps");
+    await reader.click("#tracks-2 .label");
+    await reader.expectFunctions("--pid 23 build.sps");
+    await reader.open("build.sps");
+    assert.doesNotMatch(await reader.text("#tracks"), /-O2/);
+};
+
 exports.opens_the_rest_of_a_long_list = async (reader) => {
     await reader.open("crowd.sps");
     await reader.press("3");
@@ -220,6 +233,21 @@ exports.applies_the_filters_of_the_export = async (reader) => {
     await reader.press("3");
     assert.deepEqual((await reader.rows("#functions")).map((cells) => cells[4]),
         ["next", "void sort<int>(int*)", "parse", "main", "lex", "run"]);
+};
+
+exports.shapes_stacks_as_the_report_does = async (reader) => {
+    for (const [options, said] of [
+        ["--mine", "mine"],
+        ["--hide parse|visit", "hide parse|visit"],
+        ["--hide-module app", "hide module app"],
+        ["--root walk --depth 2", "root walk, depth 2"],
+    ]) {
+        await reader.open(`${options} plain.sps`);
+        assert.equal(await reader.text("#filters"), said);
+        await reader.expectTree(`--tree ${options} plain.sps`);
+        await reader.drag(0.3, 0.8);
+        await reader.expectFunctions(`${options} ${await reader.timeOption()} plain.sps`);
+    }
 };
 
 exports.agrees_on_a_real_program = async (reader) => {

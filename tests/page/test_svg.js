@@ -40,11 +40,13 @@ exports.counts_matches_that_have_no_box = async (reader) => {
     assert.equal(await search(reader, "needle"), "6.7% match");
     assert.equal(await search(reader, "dispatch|needle"), "6.7% match");
     assert.equal(await search(reader, "operator+"), "12.0% match");
+    await reader.visit("diff plain.sps fixed.sps", "svg");
+    assert.equal(await search(reader, "sort"), "22.0% → 36.1% match");
 };
 
 exports.keeps_hostile_names_inert_in_pictures = async (reader) => {
-    for (const [words, suffix] of [["export hostile.sps", "svg"], ["diff plain.sps hostile.sps", "html"]]) {
-        await reader.visit(words, suffix);
+    for (const words of ["export hostile.sps", "diff plain.sps hostile.sps"]) {
+        await reader.visit(words, "svg");
         const titles = Object.keys(await listBoxes(reader));
         assert(titles.some((title) => title.startsWith("</script></title>]]><img src=x onerror=\"pwned=1\">'&amp;")));
         assert(await reader.page.evaluate(() => !window.pwned && !document.querySelector("img, parsererror") &&

@@ -41,6 +41,14 @@ exports.visits_each_call_of_a_recursive_function = async (reader) => {
     }
 };
 
+exports.leaves_out_the_calls_that_are_hidden = async (reader) => {
+    await reader.open("--hide serve trace.sps");
+    await reader.press("4 ArrowDown ArrowDown ArrowDown");
+    await reader.expect("#selection", /^parse Time 100 us/);
+    await reader.drag(0.21, 0.52);
+    await reader.expectFunctions(`--hide serve ${await reader.timeOption()} trace.sps`);
+};
+
 exports.stays_exact_where_calls_are_too_many = async (reader) => {
     await reader.open("large.sps");
     await reader.press("4");

@@ -7,8 +7,9 @@
  * @param {Profile} profile
  * @returns {Choices}
  */
-export function readAddress({ names, threads, markers, allSeries, startsWithWall }) {
-    const fields = new URLSearchParams(location.hash.slice(1));
+export function readAddress({ names, threads, markers, allSeries, startsWithWall, comparison }) {
+    const fields = new URLSearchParams([...new URLSearchParams(location.hash.slice(1))]
+        .filter(([key]) => !comparison || key === "view" || key === "search"));
     /** @param {string} key */
     const namesAt = (key) =>
         fields.getAll(key).map((text) => names.text.indexOf(text)).filter((name) => name > 0);

@@ -1,19 +1,30 @@
 // The bars around the view: what was recorded, what is chosen, and what is selected.
 import { byId, make, makeButton } from "./dom.js";
 import { formatCounted, formatDuration, formatInstant, formatPercent } from "./format.js";
+import { describeShares } from "./search.js";
 import { describeThreads } from "./track_list.js";
 
-/** @import {Range} from "./profile.js" */
+/** @import {Profile, Range} from "./profile.js" */
 /** @import {Choices, Session, View} from "./session.js" */
 
-const RANGE_HINT = "Drag across the timeline to choose a range.";
+/** @param {Profile} profile */
+function defaultHint({ comparison, measure }) {
+    if (comparison)
+        return "A stack is as wide as the larger of its two weights.";
+    return measure.weightPerCount ? "" : "Drag across the timeline to choose a range.";
+}
 
 /** @param {Session} session */
-export function drawHeader({ profile: { target, summary, stacks, warnings } }) {
-    byId("target").textContent = byId("target").title = target;
-    byId("summary").textContent = summary;
-    const all = stacks.reduce((sum, kind) => sum + kind.samples, 0);
-    const verdicts = all ? [`${formatPercent(stacks[0].samples, all)} complete`] : [];
+export function drawHeader({ profile }) {
+    const { comparison } = profile, recordings = comparison ? [comparison.old, profile] : [profile];
+    byId("target").textContent = byId("target").title = [...new Set(recordings.map(({ target }) => target))].join(" → ");
+    byId("summary").replaceChildren(...recordings.map(({ summary }, i) =>
+        make("p", "", comparison ? `${["Old", "New"][i]} ${comparison.files[i]}: ` : "", summary)));
+    const stacks = recordings.flatMap((each) => each.stacks), warnings = recordings.flatMap((each) => each.warnings);
+    /** @param {typeof stacks} kinds */
+    const count = (kinds) => kinds.reduce((sum, kind) => sum + kind.samples, 0);
+    const complete = count(stacks.filter(({ name }) => name === "complete"));
+    const verdicts = count(stacks) ? [`${formatPercent(complete, count(stacks))} complete`] : [];
     if (warnings.length)
         verdicts.push(formatCounted(warnings.length, "note"));
     byId("verdict").textContent = verdicts.join(" · ") || "No notes";
@@ -35,8 +46,8 @@ function describeRange({ from, to }) {
 export function listFilters({ profile, choices }) {
     const filters = [], { threads, range, marker } = choices;
     if (range && marker !== null) {
-        const { texts, name } = profile.markers;
-        const where = threads.length ? ` on ${describeThreads(profile, threads)}` : "";
+        const { texts, name, thread } = profile.markers, own = profile.threads[thread[marker]];
+        const where = own ? ` on ${own.name} ${own.tid}` : "";
         filters.push({ text: `${texts[name[marker]]}${where}, ${describeRange(range)}`, undo: { range: null, threads: [] } });
     } else {
         if (threads.length)
@@ -65,15 +76,19 @@ function describeWeight({ profile: { measure: { caption, noun, weightPerCount } 
  * @param {() => void} refocus The button that had the focus is gone.
  */
 export function drawScope(session, refocus) {
-    const { profile, query } = session;
-    byId("kept").replaceChildren(make("b", "", session.weightText(query.weight)), " ", describeWeight(session));
+    const { profile, query } = session, { comparison } = profile;
+    byId("kept").replaceChildren(...comparison
+        ? [make("b", `is-${comparison.paths.verdict[0]}`, comparison.headline), " ", make("b", "is-more", comparison.endings)]
+        : [make("b", "", session.weightText(query.weight)), " ", describeWeight(session)]);
     const chips = listFilters(session).map(({ text, undo }) => Object.assign(makeButton("chip", () => {
         session.choose(undo);
         refocus();
     }, text), { title: "Drop this filter" }));
     const fixed = Object.assign(make("span", "chip", profile.filter),
         { title: "The page was exported with this filter" });
-    byId("filters").replaceChildren(...profile.filter ? [fixed] : [], ...chips);
+    const scaled = comparison && comparison.scale !== 1
+        ? [make("span", "chip", `old figures scaled by ${Number(comparison.scale.toPrecision(3))}`)] : [];
+    byId("filters").replaceChildren(...profile.filter ? [fixed] : [], ...scaled, ...chips);
 }
 
 /** @param {Session} session */
@@ -91,10 +106,19 @@ export function drawLegend(session) {
 }
 
 /** @param {Session} session */
-function findInNames(session) {
-    const { matches, query } = session;
-    const weight = matches ? query.self.reduce((sum, self, path) => sum + self * matches.paths[path], 0) : 0;
-    return { text: weight ? session.shareText(weight) : "", isRegex: !!matches?.isRegex };
+export function drawChangeLegend({ palette }) {
+    /** @type {[string, number, number, import("./comparison.js").Verdict][]} */
+    const keys = [["gone", 1, 0, "less"], ["halved", 2, 1, "less"], ["unsure", 1, 1, "unsure"],
+        ["doubled", 1, 2, "more"], ["new", 0, 1, "more"]];
+    byId("legend").title = "The colours of the flame graph";
+    byId("legend").replaceChildren(...keys.map(([label, old, now, verdict]) =>
+        make("span", "", palette.makeSwatch(palette.changeShade({ old, new: now, verdict })), label)));
+}
+
+/** @param {Session} session */
+function findInNames({ matches, query, profile: { paths, comparison } }) {
+    const runs = comparison ? [comparison.paths.old, comparison.paths.new] : [query.total];
+    return { text: matches ? describeShares(paths, runs, matches.names) : "", isRegex: !!matches?.isRegex };
 }
 
 /**
@@ -113,8 +137,9 @@ export function drawFound(session, view) {
  * @param {View} view
  */
 export function drawSelection(session, view) {
-    const { selection } = session, { hint = session.profile.measure.weightPerCount ? "" : RANGE_HINT } = view;
-    const caption = selection?.name ? { title: session.nameText(selection.name), figures: session.figures(selection) }
+    const { selection } = session, { hint = defaultHint(session.profile) } = view;
+    const caption = selection?.name
+        ? { title: selection.change?.label ?? session.nameText(selection.name), figures: session.figures(selection) }
         : view.caption;
     byId("actions").hidden = !selection?.name;
     byId("selection").replaceChildren(...caption ? [

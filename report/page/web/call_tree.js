@@ -21,6 +21,8 @@ export class TreeNode {
         this.calls = 0;
         this.duration = 0;
         this.longest = 0;
+        /** @type {import("./comparison.js").Change | undefined} */
+        this.change = undefined;
         /** Where it starts in a flame graph, as a weight. */
         this.offset = 0;
         /** @type {TreeNode[] | null} */

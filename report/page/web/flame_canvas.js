@@ -1,5 +1,6 @@
 // Draws the part of a tree that is in sight as boxes, and finds the box under the pointer.
 import { clamp, drawFitted, freshContext, make } from "./dom.js";
+import { formatGrowth } from "./format.js";
 
 /** @import {CallTree, TreeNode} from "./call_tree.js" */
 /** @import {Session} from "./session.js" */
@@ -143,7 +144,7 @@ export class FlameCanvas {
 
     /** @param {TreeNode} node */
     figureOf(node) {
-        return this.session.shareText(node.total);
+        return node.change ? formatGrowth(node.change.old, node.change.new) : this.session.shareText(node.total);
     }
 
     /**
@@ -200,8 +201,8 @@ export class FlameCanvas {
         const isMatch = matches?.names[node.name];
         const isDimmed = !node.name || (matches && !isMatch);
         context.globalAlpha = isOuter && !isMatch ? 0.5 : 1;
-        const fill = isDimmed ? palette.dimmed : palette.boxes[palette.inkOf[node.name]];
-        context.fillStyle = isMatch ? palette.match : fill;
+        const fill = node.change ? palette.changeShade(node.change) : palette.boxes[palette.inkOf[node.name]];
+        context.fillStyle = isMatch ? palette.match : isDimmed ? palette.dimmed : fill;
         if (width < 4) {
             context.fillRect(x, y, Math.max(width - 0.5, 0.8), BOX_HEIGHT - 1);
         } else {

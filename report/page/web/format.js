@@ -66,6 +66,25 @@ export function formatWeight({ unit, weightPerCount }, weight) {
 }
 
 /**
+ * @param {Measure} measure
+ * @param {number} difference
+ */
+export function formatSignedWeight(measure, difference) {
+    return `${difference < 0 ? "-" : "+"}${formatWeight(measure, Math.abs(difference))}`;
+}
+
+/**
+ * @param {number} old
+ * @param {number} now
+ */
+export function formatGrowth(old, now) {
+    if (!old !== !now)
+        return old ? "gone" : "new";
+    const percent = old && 100 * (now - old) / old;
+    return `${percent < 0 ? "-" : "+"}${fixed(Math.abs(percent), +(percent < 1000))}%`;
+}
+
+/**
  * @param {number} count
  * @param {string} noun
  */

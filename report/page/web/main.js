@@ -1,7 +1,8 @@
 // Puts the page together: its tabs, its switches, and the keys that work everywhere.
 import { readAddress, writeAddress } from "./address.js";
-import { drawFound, drawHeader, drawLegend, drawScope, drawSelection, listFilters } from "./bars.js";
+import { drawChangeLegend, drawFound, drawHeader, drawLegend, drawScope, drawSelection, listFilters } from "./bars.js";
 import { CallsView } from "./calls_view.js";
+import { ChangesView } from "./changes_view.js";
 import { bindKeys, byId, makeButton, oncePerClick } from "./dom.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
@@ -26,9 +27,10 @@ class Page {
         const session = this.session = new Session(profile, readAddress(profile));
         /** @type {View[]} */
         this.views = [
+            ...profile.comparison ? [new ChangesView(session, profile.comparison)] : [],
             new FlameView(session),
             new TreeView(session),
-            new FunctionsView(session),
+            ...profile.comparison ? [] : [new FunctionsView(session)],
             ...profile.calls.count ? [new CallsView(session)] : [],
             ...profile.markers.name.length ? [new MarkersView(session)] : [],
             new QualityView(session),
@@ -40,6 +42,7 @@ class Page {
             Object.assign(makeButton("", () => this.open(id), title), { role: "tab" }));
         byId("tabs").append(...this.tabs);
         byId("view").append(...this.views.map((view) => view.element));
+        document.body.classList.toggle("compares", !!profile.comparison);
         byId("measure").hidden = profile.allSeries.length < 2;
 
         session.onChange = () => this.draw();
@@ -137,11 +140,6 @@ class Page {
             },
             "n": () => this.view.findNext?.(1),
             "N": () => this.view.findNext?.(-1),
-            "I": () => session.choose({ inverted: !choices.inverted }),
-            "w": () => session.choose({ wall: !choices.wall && session.profile.allSeries.length > 1 }),
-            "f": (event) => event.repeat || this.filterBySelection("focused"),
-            "x": (event) => event.repeat || this.filterBySelection("ignored"),
-            "t": () => this.timeline.element.focus(),
             "i": () => this.open("quality"),
             "d": () => byId("theme").click(),
             "?": () => byId("help").click(),
@@ -149,6 +147,14 @@ class Page {
             "u": () => session.choose({ threads: [], range: null, focused: [], ignored: [] }),
             "Escape": () => session.choose(choices.search ? { search: "" }
                 : listFilters(session).pop()?.undo ?? {}),
+        });
+        // A verdict holds only for the filter and the direction that it was made with.
+        bindKeys(document.documentElement, session.profile.comparison ? {} : {
+            "I": () => session.choose({ inverted: !choices.inverted }),
+            "w": () => session.choose({ wall: !choices.wall && session.profile.allSeries.length > 1 }),
+            "f": (event) => event.repeat || this.filterBySelection("focused"),
+            "x": (event) => event.repeat || this.filterBySelection("ignored"),
+            "t": () => this.timeline.element.focus(),
         });
     }
 
@@ -164,11 +170,14 @@ class Page {
 
     draw() {
         const { session, view } = this, { choices } = session;
+        const losesFocus = this.views.some((each) => each !== view && each.element.contains(document.activeElement));
         this.views.forEach((each, i) => {
             each.element.hidden = each !== view;
             this.tabs[i].ariaSelected = String(each === view);
             this.tabs[i].tabIndex = each === view ? 0 : -1;
         });
+        if (losesFocus)
+            view.focusTarget.focus();
         const switches = { "top-down": !choices.inverted, "bottom-up": choices.inverted,
             "cpu": !choices.wall, "wall": choices.wall };
         for (const [id, isOn] of Object.entries(switches))
@@ -179,7 +188,9 @@ class Page {
             this.search.value = choices.search;
 
         drawScope(session, () => view.focusTarget.focus());
-        if (!session.profile.calls.count)
+        if (session.profile.comparison)
+            drawChangeLegend(session);
+        else if (!session.profile.calls.count)
             drawLegend(session);
         this.timeline.draw();
         view.draw();

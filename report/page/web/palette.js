@@ -49,20 +49,29 @@ export class Palette {
             : `hsl(${hue} ${saturation}% ${80 - emphasis}%)`;
     }
 
-    /** @param {number} ink */
-    makeSwatch(ink) {
+    /**
+     * The further it moved, the stronger. What is unsure is nearly grey.
+     * @param {Omit<import("./comparison.js").Change, "margin">} change
+     */
+    changeShade({ old, new: now, verdict }) {
+        const hue = now > old ? 6 : 212, moved = Math.abs(now - old) / Math.max(old, now, 1);
+        return verdict === "unsure" ? this.shade(hue, 30 * moved, -10) : this.shade(hue, 88, 18 * moved - 7);
+    }
+
+    /** @param {string} colour */
+    makeSwatch(colour) {
         const swatch = make("i", "swatch");
-        swatch.style.background = this.solids[ink];
+        swatch.style.background = colour;
         return swatch;
     }
 
     /** @param {number} name */
     nameSwatch(name) {
-        return this.makeSwatch(this.inkOf[name]);
+        return this.makeSwatch(this.solids[this.inkOf[name]]);
     }
 
     /** @param {number} tone */
     toneSwatch(tone) {
-        return this.makeSwatch(tone * VARIATIONS.length);
+        return this.makeSwatch(this.solids[tone * VARIATIONS.length]);
     }
 }

@@ -1,7 +1,7 @@
 // Zoom and search for the SVG that report/page/flame.c writes, which is whole without them.
-import { fitName, formatPercent } from "./format.js";
+import { fitName } from "./format.js";
 import { linkPaths } from "./paths.js";
-import { searchTexts } from "./search.js";
+import { describeShares, searchTexts } from "./search.js";
 import { unpack } from "./unpack.js";
 
 /**
@@ -84,19 +84,6 @@ function draw() {
     set(searchButton, { x: MARGIN + graphWidth });
 }
 
-/**
- * The share of a run that has one of the names on its stack.
- * @param {Stacks["paths"]} paths
- * @param {number[]} totals
- * @param {Uint8Array} found By name.
- */
-function shareOf(paths, totals, found) {
-    let sum = 0;
-    for (let path = 1; path < totals.length; path = found[paths.name[path]] ? paths.end[path] : path + 1)
-        sum += found[paths.name[path]] * totals[path];
-    return formatPercent(sum, totals[0]);
-}
-
 /** @returns {Promise<Stacks>} */
 async function readStacks() {
     const read = await unpack(document.getElementById("stacks")?.textContent ?? "");
@@ -111,7 +98,7 @@ async function search(wanted) {
     for (const box of boxes)
         set(box.rect, { fill: !wanted ? box.fill : box !== boxes[0] && matches.has(box.name) ? "#c5a1ff" : "#e9ebef" });
     searchButton.textContent =
-        wanted ? `${totals.map((run) => shareOf(paths, run, found)).join(" -> ")} match` : "Search (/)";
+        wanted ? `${describeShares(paths, totals, found) || "0.0%"} match` : "Search (/)";
 }
 
 function ask() {

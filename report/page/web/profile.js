@@ -1,13 +1,16 @@
 // The profile that report/page/data.c has put into the page. Times are nanoseconds.
+import { standInForSamples } from "./comparison.js";
 import { linkPaths } from "./paths.js";
 import { unpack } from "./unpack.js";
 
+/** @import {Comparison} from "./comparison.js" */
 /** @import {Paths} from "./paths.js" */
 
 /**
  * @typedef {{from: number, to: number}} Range Without its `to`.
  * @typedef {{label: string, hue: number, saturation: number, idle: boolean}} Tone
- * @typedef {{name: string, pid: number, tid: number}} Thread
+ * @typedef {{name: string, tid: number, process: number, isFormerName: boolean}} Thread
+ * @typedef {{pid: number, command: string, brief: string, life: Range}} Process
  * @typedef {{cause: string, advice: string}} Warning
  * @typedef {{path: number, weight: number, advice: string}} Gap
  */
@@ -64,13 +67,19 @@ import { unpack } from "./unpack.js";
  */
 
 /**
- * @typedef {object} Profile
+ * @typedef {object} Recording
  * @property {string} target
  * @property {string} summary
- * @property {string} filter What the export has kept, or "".
  * @property {[string, string][]} facts
  * @property {{name: string, samples: number}[]} stacks
  * @property {Warning[]} warnings
+ */
+
+/**
+ * @typedef {Recording & Contents} Profile
+ * @typedef {object} Contents
+ * @property {Comparison} [comparison] In the page of a diff, where the rest is of the new profile.
+ * @property {string} filter What the export has kept, or "".
  * @property {Measure} measure
  * @property {number} probeCost What a trace adds to each call.
  * @property {number} leastShare
@@ -79,7 +88,8 @@ import { unpack } from "./unpack.js";
  * @property {Tone[]} tones
  * @property {{text: string[], full: string[], module: string[], tone: number[]}} names
  * @property {Paths} paths
- * @property {Thread[]} threads An exec starts a new one.
+ * @property {Thread[]} threads An exec starts a new one, and each name that one gave up has its own.
+ * @property {Process[]} processes
  * @property {number} threadCount As in `summary`: with those that have nothing to show.
  * @property {Series[]} allSeries
  * @property {Markers} markers
@@ -104,6 +114,8 @@ export async function unpackProfile(base64) {
     /** @type {Profile} */
     const profile = await unpack(base64);
     linkPaths(profile.paths);
+    if (profile.comparison)
+        standInForSamples(profile, profile.comparison);
     for (const series of profile.allSeries)
         addUp(series.time, series.tick);
     addUp(profile.markers.start);

@@ -2,6 +2,7 @@
 import { make, makeFacts } from "./dom.js";
 import { formatCount, formatPercent } from "./format.js";
 
+/** @import {Recording} from "./profile.js" */
 /** @import {Session} from "./session.js" */
 
 /** @type {Record<string, string>} */
@@ -26,8 +27,11 @@ function makeNote({ cause, advice }) {
     return make("p", "note", make("b", "", cause), make("span", "faint", advice));
 }
 
-/** @param {Session} session */
-function makeStacksCard({ profile: { stacks } }) {
+/**
+ * @param {string} title
+ * @param {Recording["stacks"]} stacks
+ */
+function makeStacksCard(title, stacks) {
     const all = stacks.reduce((sum, kind) => sum + kind.samples, 0);
     const bar = make("div", "meter", ...stacks.filter((kind) => kind.samples).map((kind) => {
         const part = make("i", kind.name);
@@ -39,7 +43,7 @@ function makeStacksCard({ profile: { stacks } }) {
         make("td", "", formatPercent(samples, all)),
         make("td", "", formatCount(samples)),
         make("td", "faint", STACK_KINDS[name] ?? "")));
-    return all ? [makeCard("Stacks", bar, make("table", "", ...rows))] : [];
+    return all ? [makeCard(title, bar, make("table", "", ...rows))] : [];
 }
 
 /** @param {Session} session */
@@ -50,20 +54,33 @@ function makeGapsCard(session) {
     return notes.length ? [makeCard("CPU time that no sample shows", ...notes)] : [];
 }
 
+/**
+ * @param {Recording} recording
+ * @param {string} side Which of two it is.
+ * @param {Node[]} gapCards
+ */
+function makeCards({ warnings, stacks, facts }, side, gapCards = []) {
+    const notes = warnings.length ? warnings.map(makeNote)
+        : [make("p", "faint", "Nothing casts doubt on this profile.")];
+    return [
+        makeCard(`${side}Notes`, ...notes),
+        ...gapCards,
+        ...makeStacksCard(`${side}Stacks`, stacks),
+        makeCard(`${side}Recording`, makeFacts(facts.filter(([label]) => label && label !== "Stacks"))),
+    ];
+}
+
 export class QualityView {
     /** @param {Session} session */
     constructor(session) {
-        const { warnings, facts } = session.profile;
+        const { profile } = session;
         this.id = "quality";
         this.title = "Quality";
         this.session = session;
-        const notes = warnings.length ? warnings.map(makeNote)
-            : [make("p", "faint", "Nothing casts doubt on this profile.")];
-        this.element = this.focusTarget = make("div", "cards",
-            makeCard("Notes", ...notes),
-            ...makeGapsCard(session),
-            ...makeStacksCard(session),
-            makeCard("Recording", makeFacts(facts.filter(([label]) => label && label !== "Stacks"))));
+        const cards = profile.comparison
+            ? [makeCards(profile.comparison.old, "Old: "), makeCards(profile, "New: ")].map((side) => make("div", "side", ...side))
+            : makeCards(profile, "", makeGapsCard(session));
+        this.element = this.focusTarget = make("div", "cards", ...cards);
         Object.assign(this.element, { id: this.id, tabIndex: 0 });
     }
 

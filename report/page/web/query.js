@@ -21,9 +21,10 @@ import { pathsThrough } from "./paths.js";
  * @property {number} duration Summed over the calls.
  * @property {number} longest
  * @property {number} [start] For a single call.
+ * @property {import("./comparison.js").Change} [change] In a diff.
  */
 
-/** @param {Weights} weights */
+/** @param {{calls: number, duration: number}} weights */
 export function meanOf({ calls, duration }) {
     return calls && Math.floor(duration / calls);
 }
@@ -127,8 +128,9 @@ export class Query {
      * Sums the paths by the name that `rowOf` gives them; 0 leaves one out. A sample counts once
      * in a row, however deep it recurses.
      * @param {(path: number) => number} rowOf
+     * @param {ArrayLike<number>} totals By path: what the rows' totals are sums of.
      */
-    sumRows(rowOf) {
+    sumRows(rowOf, totals = this.total) {
         /** @type {Map<number, Weights & {end: number}>} */
         const rows = new Map();
         for (let path = 1; path < this.total.length; path++) {
@@ -141,7 +143,7 @@ export class Query {
             row.self += this.self[path];
             this.addCalls(row, path);
             if (path >= row.end) {
-                row.total += this.total[path];
+                row.total += totals[path];
                 row.end = this.paths.end[path];
             }
         }
@@ -152,15 +154,21 @@ export class Query {
         return this.sumRows((path) => this.paths.name[path]);
     }
 
-    /** @param {number} callee */
-    callers(callee) {
+    /**
+     * @param {number} callee
+     * @param {ArrayLike<number>} [totals]
+     */
+    callers(callee, totals) {
         const { name, parent } = this.paths;
-        return this.sumRows((path) => name[path] === callee ? name[parent[path]] : 0);
+        return this.sumRows((path) => name[path] === callee ? name[parent[path]] : 0, totals);
     }
 
-    /** @param {number} caller */
-    callees(caller) {
+    /**
+     * @param {number} caller
+     * @param {ArrayLike<number>} [totals]
+     */
+    callees(caller, totals) {
         const { name, parent } = this.paths;
-        return this.sumRows((path) => name[parent[path]] === caller ? name[path] : 0);
+        return this.sumRows((path) => name[parent[path]] === caller ? name[path] : 0, totals);
     }
 }

@@ -1,10 +1,12 @@
 // What the reader has chosen, and what follows from it. Every part of the page draws from this.
 import { CallTree } from "./call_tree.js";
+import { CHANGE_FIGURES, ChangeTree } from "./comparison.js";
 import { formatCount, formatDuration, formatInstant, formatPercent, formatWeight } from "./format.js";
 import { Palette } from "./palette.js";
 import { pathsThrough } from "./paths.js";
 import { Query, meanOf } from "./query.js";
 import { searchTexts } from "./search.js";
+import { isSameThread } from "./track_list.js";
 
 /** @import {Profile, Range} from "./profile.js" */
 /** @import {Filter, Weights} from "./query.js" */
@@ -80,10 +82,10 @@ export class Session {
      * @param {number} marker
      */
     chooseMarker(marker) {
-        const { markers: { start, length, thread }, range } = this.profile;
+        const { markers: { start, length, thread }, threads, range } = this.profile, own = threads[thread[marker]];
         const margin = length[marker] ? 0 : (range.to - range.from) / 200;
         this.chooseRange(Math.max(start[marker] - margin, 0), start[marker] + length[marker] + margin,
-            { marker, threads: thread[marker] < 0 ? [] : [thread[marker]] });
+            { marker, threads: [...threads.keys()].filter((each) => isSameThread(threads[each], own)) });
     }
 
     /** @param {Weights | null} selection */
@@ -107,9 +109,9 @@ export class Session {
     }
 
     get tree() {
-        const { query, choices: { inverted } } = this;
+        const { query, choices: { inverted }, profile: { comparison } } = this;
         if (this.knownTree?.query !== query || this.knownTree.inverted !== inverted)
-            this.knownTree = new CallTree(query, inverted);
+            this.knownTree = comparison ? new ChangeTree(query, comparison) : new CallTree(query, inverted);
         return this.knownTree;
     }
 
@@ -133,7 +135,9 @@ export class Session {
      * @param {Weights} weights
      */
     figures(weights) {
-        const { total, self, calls, duration, longest, start } = weights;
+        const { total, self, calls, duration, longest, start, change } = weights;
+        if (change)
+            return Object.entries(CHANGE_FIGURES).map(([label, text]) => [label, text(change, this.profile.measure)]);
         if (start !== undefined)
             return [["Time", formatDuration(duration)], ["Self", formatDuration(self)],
                 ["Start", formatInstant(start, total / 10, start)]];

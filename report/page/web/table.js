@@ -1,4 +1,5 @@
 // A table over a RowList, and the columns that the tables of functions share.
+import { CHANGE_FIGURES } from "./comparison.js";
 import { make, makeTail } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 import { meanOf } from "./query.js";
@@ -107,6 +108,21 @@ export function weightColumns(session, key, isMinor) {
         kind: `number amount${isMinor ? " minor" : ""}`,
         cell: (row) => [row[key] ? session.weightText(row[key]) : ""],
     }];
+}
+
+/**
+ * @param {Session} session
+ * @returns {Column<Weights>[]}
+ */
+export function changeColumns({ profile: { measure } }) {
+    return Object.entries(CHANGE_FIGURES).map(([title, text]) => {
+        const isNews = ["Change", "Verdict"].includes(title);
+        return {
+            title,
+            kind: isNews ? `number ${title.toLowerCase()}` : "number minor",
+            cell: ({ change }) => change ? [make("span", isNews ? `is-${change.verdict}` : "", text(change, measure))] : [],
+        };
+    });
 }
 
 /**

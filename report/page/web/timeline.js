@@ -4,7 +4,7 @@ import { formatDuration } from "./format.js";
 import { RangeChooser } from "./range_chooser.js";
 import { RowList } from "./row_list.js";
 import { listTracks } from "./track_list.js";
-import { drawActivity, drawMarkers, drawRuler, eachMarker } from "./tracks.js";
+import { drawActivity, drawLife, drawMarkers, drawRuler, eachMarker } from "./tracks.js";
 
 /** @import {Session} from "./session.js" */
 
@@ -49,7 +49,7 @@ export class Timeline {
      * @param {boolean} keepsOthers
      */
     chooseThreads(index, keepsOthers) {
-        const own = index === 0 && this.tracks[0]?.isSum ? [] : this.tracks[index]?.threads ?? [];
+        const track = this.tracks[index], own = !track || (track.isSum && !track.life) ? [] : track.threads;
         const chosen = this.session.choices.threads, others = chosen.filter((each) => !own.includes(each));
         const wasChosen = chosen.length - others.length === own.length;
         let threads = wasChosen && !others.length ? [] : own;
@@ -102,11 +102,14 @@ export class Timeline {
 
     /** @param {number} index */
     makeChart(index) {
-        const { threads, markers, isSum } = this.tracks[index], canvas = make("canvas", "");
+        const { threads, markers, isSum, life } = this.tracks[index], canvas = make("canvas", "");
+        const chart = this.chartOn(canvas, this.trackHeight - 1);
+        if (life)
+            drawLife(chart, this.session.palette, life);
         if (markers)
-            drawMarkers(this.chartOn(canvas, this.trackHeight - 1), this.session, markers);
+            drawMarkers(chart, this.session, markers);
         else
-            drawActivity(this.chartOn(canvas, this.trackHeight - 1), this.session, threads, !!isSum);
+            drawActivity(chart, this.session, threads, !!isSum);
         if (this.charts.size > 200)
             this.charts.clear();
         this.charts.set(index, canvas);
@@ -115,7 +118,7 @@ export class Timeline {
 
     /** @param {number} index */
     makeTrack(index) {
-        const { session } = this, { label, detail, title = "", threads, markers, isSum } = this.tracks[index];
+        const { session } = this, { label, detail, title = "", threads, markers, isSum, life } = this.tracks[index];
         const chosen = new Set(session.choices.threads);
         const weight = threads.reduce((sum, thread) => sum + session.query.threadWeights[thread], 0);
         const name = detail && label ? makeTail("b", label) : make("b", "", label);
@@ -125,6 +128,8 @@ export class Timeline {
                 make("span", "amount", markers ? "" : session.weightText(weight))), { title }),
             this.charts.get(index) ?? this.makeChart(index));
         const isChosen = threads[isSum ? "every" : "some"]((thread) => chosen.has(thread));
+        row.classList.toggle("process", !!life);
+        row.classList.toggle("of-process", session.profile.processes.length > 1 && !life && !isSum);
         row.classList.toggle("left-out", chosen.size > 0 && !isChosen);
         return Object.assign(row, { role: "option", ariaSelected: String(isChosen) });
     }

@@ -1,7 +1,7 @@
 // The rows of the timeline, and what threads are called.
 import { formatCount, formatCounted } from "./format.js";
 
-/** @import {Profile} from "./profile.js" */
+/** @import {Profile, Range, Thread} from "./profile.js" */
 
 /**
  * @typedef {object} Track
@@ -10,6 +10,7 @@ import { formatCount, formatCounted } from "./format.js";
  * @property {string} [title] Its tooltip.
  * @property {number[]} threads
  * @property {boolean} [isSum] Of the rows below it.
+ * @property {Range} [life] If it is a whole process, among others.
  * @property {number[]} [markers] If it shows these in place of samples.
  */
 
@@ -26,12 +27,20 @@ function groupBy(members, keyOf) {
 }
 
 /**
- * The profile has a new thread after each exec. To the reader, and in the header, it is the same.
+ * @param {Thread} one
+ * @param {Thread | undefined} other
+ */
+export function isSameThread(one, other) {
+    return one.tid === other?.tid && one.process === other.process;
+}
+
+/**
+ * As the header counts them: neither an exec nor a new name makes another.
  * @param {Profile} profile
  * @param {number[]} threads
  */
-function joinExecs(profile, threads) {
-    return groupBy(threads, (thread) => profile.threads[thread].tid);
+function countThreads(profile, threads) {
+    return new Set(threads.map((thread) => profile.threads[thread].tid)).size;
 }
 
 /**
@@ -39,8 +48,25 @@ function joinExecs(profile, threads) {
  * @param {number[]} threads
  */
 export function describeThreads(profile, threads) {
-    const count = joinExecs(profile, threads).length, { name, tid } = profile.threads[threads[threads.length - 1]];
+    const { name, tid, process } = profile.threads[threads[threads.length - 1]], { processes } = profile;
+    const chosen = new Set(threads);
+    const isProcess = processes.length > 1 &&
+        profile.threads.every((thread, i) => (thread.process === process) === chosen.has(i));
+    if (isProcess)
+        return `${processes[process].command} (pid ${processes[process].pid})`;
+    const count = countThreads(profile, threads);
     return count > 1 ? formatCounted(count, "thread") : `${name} ${tid}`;
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {Track[]}
+ */
+function sumOfAll(profile) {
+    const threads = [...profile.threads.keys()], count = countThreads(profile, threads), { threadCount } = profile;
+    const label = `${count < threadCount ? `${formatCount(count)} of ` : ""}${formatCounted(threadCount, "thread")}`;
+    const title = count < threadCount ? "The others have no samples here" : "";
+    return count > 1 ? [{ label, detail: "", title, threads, isSum: true }] : [];
 }
 
 /**
@@ -48,33 +74,30 @@ export function describeThreads(profile, threads) {
  * @param {Profile} profile
  */
 export function listTracks(profile) {
-    const { threads, threadCount, markers, allSeries: [{ firsts, weight }] } = profile;
+    const { threads, processes, markers, allSeries: [{ firsts, weight }] } = profile;
     const weights = threads.map((_, i) => weight.slice(firsts[i], firsts[i + 1]).reduce((a, b) => a + b, 0));
-    /** @param {number[][]} groups */
-    const busiestFirst = (groups) => groups
+    /** @type {typeof groupBy} */
+    const busiestFirst = (members, keyOf) => groupBy(members, keyOf)
         .map((group) => ({ group, sum: group.reduce((sum, thread) => sum + weights[thread], 0) }))
         .sort((a, b) => b.sum - a.sum).map(({ group }) => group);
     /** @type {number[][]} By thread, after the profiler's own. */
     const markersOf = Array.from({ length: threads.length + 1 }, () => []);
     markers.thread.forEach((thread, marker) => markersOf[thread + 1].push(marker));
 
-    /** @type {Track[]} */
-    const tracks = [], all = [...threads.keys()], count = joinExecs(profile, all).length;
-    if (count > 1)
-        tracks.push(count < threadCount ? {
-            label: `${formatCount(count)} of ${formatCounted(threadCount, "thread")}`,
-            detail: "",
-            title: "The others have no samples here",
-            threads: all,
-            isSum: true,
-        } : { label: formatCounted(count, "thread"), detail: "", threads: all, isSum: true });
-    for (const process of busiestFirst(groupBy(all, (thread) => threads[thread].pid))) {
-        for (const joined of busiestFirst(joinExecs(profile, process))) {
-            const { name, tid } = threads[joined[joined.length - 1]];
-            const own = joined.flatMap((thread) => markersOf[thread + 1]);
-            tracks.push({ label: name, detail: String(tid), title: name, threads: joined });
+    const tracks = sumOfAll(profile);
+    for (const members of busiestFirst([...threads.keys()], (thread) => threads[thread].process)) {
+        // What a thread did before an exec shares its row. What it did under another name does not.
+        const rows = busiestFirst(members, (thread) => threads[thread].isFormerName ? threads[thread] : threads[thread].tid);
+        const process = processes.length > 1 && processes[threads[members[0]].process];
+        if (process)
+            tracks.push({ label: process.brief, detail: String(process.pid), title: process.command, threads: members,
+                isSum: rows.length > 1, life: process.life });
+        for (const row of rows) {
+            const { name, tid } = threads[row[row.length - 1]], own = row.flatMap((thread) => markersOf[thread + 1]);
+            if (!process || rows.length > 1)
+                tracks.push({ label: name, detail: String(tid), title: name, threads: row });
             if (own.length)
-                tracks.push({ label: "", detail: "markers", threads: joined, markers: own });
+                tracks.push({ label: "", detail: "markers", threads: row, markers: own });
         }
     }
     if (markersOf[0].length)

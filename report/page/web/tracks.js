@@ -31,6 +31,18 @@ export function drawRuler({ context, width, height, window: { from, to } }, pale
 }
 
 /**
+ * Shades the time in which a process existed, which shows those that only wait.
+ * @param {Chart} chart
+ * @param {Palette} palette
+ * @param {Range} life
+ */
+export function drawLife({ context, width, height, window: { from, to } }, palette, life) {
+    const [left, right] = [life.from, life.to].map((time) => clamp((time - from) / (to - from), -1, 2) * width);
+    context.fillStyle = palette.dimmed;
+    context.fillRect(left, 3, Math.max(right - left, 1), height - 3);
+}
+
+/**
  * The weight in each bar, by the ink of the function that it ends in; after those, the matches.
  * @param {Session} session
  * @param {number[]} threads

@@ -1,7 +1,7 @@
-// The call tree as a table. As in `sps report --tree`, only a fork is indented.
+// The call tree as a table. Only a fork is indented, so that deep stacks keep room for names.
 import { bindKeys, make } from "./dom.js";
 import { Finder } from "./finder.js";
-import { Table, callColumns, makeName, moduleColumn, weightColumns } from "./table.js";
+import { Table, callColumns, changeColumns, makeName, moduleColumn, weightColumns } from "./table.js";
 
 /** @import {TreeNode} from "./call_tree.js" */
 /** @import {Weights} from "./query.js" */
@@ -38,8 +38,8 @@ export class TreeView {
 
         /** @type {Column<TreeRow>[]} */
         const columns = [
-            ...weightColumns(session, "total", false),
-            ...weightColumns(session, "self", true),
+            ...session.profile.comparison ? changeColumns(session)
+                : [...weightColumns(session, "total", false), ...weightColumns(session, "self", true)],
             ...callColumns(session),
             { title: "Function", kind: "name", cell: (row) => this.makeLabel(row) },
             moduleColumn(session),
