@@ -6,6 +6,8 @@
 #include "profile/runs.h"
 #include "report/table.h"
 
+#define NOTABLE_HIDDEN 0.05
+
 enum {
     TARGET_WIDTH = 78,
     BRIEFEST_WARNINGS = 2,
@@ -82,6 +84,18 @@ void print_quality(const struct report *report, const struct sample_counts *coun
     print_warnings(report, report->query->profile, counts, BRIEF_WARNINGS);
 }
 
+static void explain_hidden(const struct report *report)
+{
+    const struct query *query = report->query;
+    uint64_t hidden = query->hidden_path ? query_weights(query, query->hidden_path).self : 0;
+    if (share_of(hidden, query->weight) < NOTABLE_HIDDEN)
+        return;
+    print_line_as(report, PLAIN, "%s is the stacks that have no frame left.%s", HIDDEN_NAME,
+                  query->filter->shape.mine && hidden > query->weight / 2
+                      ? " If yours are inlined, they need debug information."
+                      : "");
+}
+
 void report_header(const struct report *report, const struct sample_counts *counts)
 {
     const struct query *query = report->query;
@@ -99,6 +113,7 @@ void report_header(const struct report *report, const struct sample_counts *coun
         print_line_as(report, PLAIN, "Filter: %s. Shares are of the %s (%s) that it keeps.", filter,
                       format_weight(&query->measure, query->weight).text,
                       format_percent(query->weight, counts->weight).text);
+    explain_hidden(report);
     if (query->filter->wall)
         print_line_as(report, PLAIN, "Shares are of wall time: %s, summed over the threads.",
                       format_duration(query->weight).text);

@@ -56,9 +56,13 @@ static path_id heaviest_callee(const struct query *query, path_id caller)
     return best;
 }
 
-static void print_heaviest_path(const struct report *report, path_id first)
+/** Returns false if there is none. */
+static bool print_heaviest_path(const struct report *report)
 {
     const struct query *query = report->query;
+    path_id first = heaviest_callee(query, PATH_ROOT);
+    if (!first)
+        return false;
     SCOPED(vector_guard) struct u32_vector names = { 0 };
     print_heading(report, "Heaviest path of the program's own code");
     for (path_id path = first; path; names.count = 0) {
@@ -69,9 +73,23 @@ static void print_heaviest_path(const struct report *report, path_id first)
             vector_push(&names, query->paths.items[path].name);
         print_chain(report, total, lead, TOP_DOWN, &names);
     }
+    return true;
 }
 
-bool print_own_path(const struct report *report, const struct tally *tally)
+void print_own_path(const struct report *report)
+{
+    struct filter mine = *report->query->filter;
+    mine.shape.mine = mine.collapse_recursion = true;
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, report->query->profile, report->query->names.style);
+    query_run(&query, &mine);
+    struct report of_mine = *report;
+    of_mine.query = &query;
+    if (print_heaviest_path(&of_mine))
+        fputc('\n', report->out);
+}
+
+bool summarise_own_path(const struct report *report, const struct tally *tally)
 {
     static const struct filter mine = { .shape.mine = true, .collapse_recursion = true };
     struct query *query = report->query;
@@ -87,10 +105,7 @@ bool print_own_path(const struct report *report, const struct tally *tally)
         return false;
 
     query_run_weights(query, &mine, &tally->weights, tally->counts.samples);
-    path_id first = heaviest_callee(query, PATH_ROOT);
-    if (first)
-        print_heaviest_path(report, first);
-    return first && is_foreign;
+    return print_heaviest_path(report) && is_foreign;
 }
 
 static int compare_waits(const void *left, const void *right, void *query)
@@ -99,7 +114,7 @@ static int compare_waits(const void *left, const void *right, void *query)
     return COMPARE(query_weights(query, b).self, query_weights(query, a).self) ?: COMPARE(a, b);
 }
 
-void print_waits(const struct report *report, const struct tally *tally)
+void summarise_waits(const struct report *report, const struct tally *tally)
 {
     static const struct filter mine = { .shape.mine = true,
                                         .collapse_recursion = true,

@@ -1,15 +1,19 @@
-// What a summary adds where its table of functions is not the answer.
+// The answer, for where a table of functions or a whole tree is none.
 #pragma once
 
 #include "profile/live/tally.h"
 #include "report/report.h"
 
-// Both run the report's query anew.
+/** Prints the heaviest path of the program's own code under the report's filter, if there is one.
+ */
+void print_own_path(const struct report *report);
+
+// For a summary. These run the report's query anew.
 
 /**
- * If the self time is spread thin, or is a library's, it prints the heaviest path of the program's
- * own code. Returns whether the hottest function is a library's, and there was such a path.
+ * Likewise, if the self time is spread thin, or is a library's. Returns whether the hottest
+ * function is a library's, and there was such a path.
  */
-bool print_own_path(const struct report *report, const struct tally *tally);
+bool summarise_own_path(const struct report *report, const struct tally *tally);
 /** The longest waits, with the program's own functions that they were in. */
-void print_waits(const struct report *report, const struct tally *tally);
+void summarise_waits(const struct report *report, const struct tally *tally);

@@ -32,6 +32,10 @@ static void print_modules(const struct report *report, const struct hot_modules 
     vector_for_each (module, modules) {
         print_figures(report, layout, (struct figures){ .weights = module->weights });
         fputs("  ", report->out);
+        if (module->name == module->path) {
+            print_line_as(report, PLAIN, "%s", module->name);
+            continue;
+        }
         print_column(report, module->name, width);
         SCOPED(free_guard)
         char *folder = xstrndup(module->path, (size_t)(module->name - module->path));

@@ -55,9 +55,9 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     if (query.samples || has_waits) {
         if (query.samples)
             report_flat(&report);
-        bool needs_mine = !query.sums && query.samples && print_own_path(&report, tally);
+        bool needs_mine = !query.sums && query.samples && summarise_own_path(&report, tally);
         if (has_waits)
-            print_waits(&report, tally);
+            summarise_waits(&report, tally);
         if (tally->is_thinned)
             print_line_as(&report, FAINT,
                           "These shares are estimates; 'sps report' has the exact ones.");

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "profile/query/tables/outline.h"
 #include "report/chain.h"
+#include "report/highlights.h"
 #include "report/json_table.h"
 #include "report/table.h"
 
@@ -9,7 +10,6 @@ enum {
     /** Off a terminal: for the guide and the names of a row. */
     USUAL_ROOM = 100,
     LEAST_ROOM = 22,
-    /** A longer tree comes with a hint at what shortens it. */
     ONE_SCREEN = 40,
     /** Calls that have no rows may take one part in so many of a row's total, as it passes on. */
     LEAKAGE = 20,
@@ -101,10 +101,24 @@ static void print_row(const struct report *report, const struct call_tree *tree,
     print_line_as(report, PLAIN, "%s", fitted);
 }
 
+/** Whether it is long, and mostly a library's. */
+static bool buries_own_code(const struct call_tree *tree, const struct outline *rows,
+                            const bool *is_own)
+{
+    size_t foreign = 0;
+    vector_for_each (row, rows)
+        foreign += !name_is_own(&tree->query->names, tree->nodes.items[row->last].name, is_own);
+    return rows->count > ONE_SCREEN && foreign > rows->count / 2;
+}
+
 static void print_rows(const struct report *report, const struct call_tree *tree,
                        const struct outline *rows, size_t shown)
 {
     struct query *query = report->query;
+    SCOPED(free_guard) bool *is_own = query_own_functions(query);
+    bool is_buried = buries_own_code(tree, rows, is_own);
+    if (is_buried && tree->direction == TOP_DOWN)
+        print_own_path(report);
     print_headings(report, layout_of(query));
     if (query_has_call_counts(query)) // they leave less room
         print_line_as(report, HEADING, "  Function and %s",
@@ -112,19 +126,14 @@ static void print_rows(const struct report *report, const struct call_tree *tree
     else
         print_line_as(report, HEADING, "  Function, and under it %s",
                       tree->direction == TOP_DOWN ? "what it calls" : "who calls it");
-    SCOPED(free_guard) bool *is_own = query_own_functions(query);
-    bool has_foreign = false;
-    for (size_t i = 0; i < shown && !ferror(report->out); i++) {
+    for (size_t i = 0; i < shown && !ferror(report->out); i++)
         print_row(report, tree, &rows->items[i], is_own);
-        has_foreign |=
-            !name_is_own(&query->names, tree->nodes.items[rows->items[i].node].name, is_own);
-    }
     if (shown < rows->count)
         print_left_out(report, shown, rows->count, "row");
     else if (rows->leaves_out)
         print_line_as(report, FAINT, "Calls under %g%% are left out: --min 0 shows all.",
                       100 * report->least_share);
-    if (shown > ONE_SCREEN && has_foreign && !query->filter->shape.mine)
+    if (is_buried)
         print_line_as(report, FAINT, "--mine shows only the program's own functions.");
 }
 
