@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 
-enum {
-    /** A function that calls itself this often is named once. */
-    SHORTEST_RECURSION = 3
-};
-
 struct link {
     name_id name;
     size_t calls;
@@ -23,7 +18,6 @@ static void list_links(const struct u32_vector *calls, struct links *ret)
         count = 1;
         while (first + count < calls->count && calls->items[first + count] == calls->items[first])
             count++;
-        count = count >= SHORTEST_RECURSION ? count : 1;
         vector_push(ret, { .name = calls->items[first], .calls = count });
     }
 }
@@ -56,7 +50,8 @@ static bool fits(const struct chain_style *style, const struct links *links)
 static bool name_links(const struct chain_style *style, struct links *links, bool own, bool has_any)
 {
     for (size_t i = 0; i < links->count; i++) {
-        struct link *link = &links->items[i % 2 ? links->count - 1 - i / 2 : i / 2];
+        struct link *link =
+            &links->items[i % 2 != style->prefers_end ? links->count - 1 - i / 2 : i / 2];
         if (link->is_named ||
             (!style->is_own || name_is_own(style->names, link->name, style->is_own)) != own)
             continue;

@@ -11,6 +11,8 @@ struct chain_style {
     enum tree_direction direction;
     /** In columns. A single name is not cut to it. */
     size_t width;
+    /** The last name matters more than the first. */
+    bool prefers_end;
 };
 
 /** `calls` are names, in the order of the direction. The caller frees the text. */

@@ -10,6 +10,8 @@
 #define LEAST_PATH_SHARE 0.05
 /** It goes on in a new row where it keeps less than this of the weight that the last began with. */
 #define ROW_KEEPS 0.67
+/** It is no answer if it is so much lighter than the stacks that have no code of its own. */
+#define LEAST_BESIDE_HIDDEN 0.25
 #define LEAST_WAIT_SHARE 0.01
 
 enum {
@@ -31,8 +33,9 @@ static void print_chain(const struct report *report, uint64_t weight, const char
     size_t taken = (size_t)layout_text_width(layout), width = report->width ?: USUAL_WIDTH;
     size_t room = width - MIN(width, taken + 2 + strlen(lead));
     SCOPED(free_guard)
-    char *chain = describe_chain(
-        &(struct chain_style){ &report->query->names, NULL, direction, room }, names);
+    char *chain = describe_chain(&(struct chain_style){ &report->query->names, NULL, direction,
+                                                        room, direction == TOP_DOWN },
+                                 names);
     SCOPED(free_guard) char *text = xasprintf("%s%s", lead, chain);
     print_figures(report, layout, (struct figures){ .weights.total = weight });
     print_last_column(report, PLAIN, text, taken);
@@ -61,7 +64,8 @@ static bool print_heaviest_path(const struct report *report)
 {
     const struct query *query = report->query;
     path_id first = heaviest_callee(query, PATH_ROOT);
-    if (!first)
+    uint64_t hidden = query_weights(query, query->hidden_path).total;
+    if (!first || share_of(query_weights(query, first).total, hidden ?: 1) < LEAST_BESIDE_HIDDEN)
         return false;
     SCOPED(vector_guard) struct u32_vector names = { 0 };
     print_heading(report, "Heaviest path of the program's own code");

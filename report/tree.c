@@ -95,7 +95,8 @@ static void print_row(const struct report *report, const struct call_tree *tree,
     room -= MIN(strlen(guide), room - 8);
     SCOPED(free_guard)
     char *chain = describe_chain(
-        &(struct chain_style){ &report->query->names, is_own, tree->direction, room }, &names);
+        &(struct chain_style){ &report->query->names, is_own, tree->direction, .width = room },
+        &names);
     SCOPED(free_guard) char *fitted = text_fit(chain, report->width ? room : SIZE_MAX);
     print_as(report, FAINT, "  %s", guide);
     print_line_as(report, PLAIN, "%s", fitted);

@@ -85,7 +85,8 @@ TEST(holds_the_stacks_of_the_report_under_each_filter)
     save(random_profile(1));
     assert_all_agree(NS_PER_MS, "", "--collapse-recursion", "--no-inline --full-names --pid 10",
                      "--thread worker --focus a --ignore '^t$'", "--min 0.6 --collapse-recursion",
-                     "--time 100ms..250ms", "--marker request --longer-than 20ms");
+                     "--time 100ms..250ms", "--marker request --longer-than 20ms", "--hide 'a|t'",
+                     "--root b --depth 3 --collapse-recursion");
     assert_all_agree(NS_PER_US, "--wall", "--wall --time 100ms..250ms --min 0.5",
                      "--wall --marker request");
 }
@@ -155,14 +156,22 @@ TEST(holds_the_times_and_calls_of_a_trace)
 {
     save_trace();
     assert_all_agree(1, "", "--time 30us..90us --thread worker", "--time 50000ns..50002ns",
-                     "--marker request");
+                     "--marker request", "--root a --hide b --depth 2");
     assert_agree(1, 2,
                  (const char *const[]){ "--calls", "--calls --focus c", "--ignore c --min 1",
-                                        "--collapse-recursion", NULL });
+                                        "--collapse-recursion", "--calls --hide a", "--hide a",
+                                        NULL });
     uint64_t calls = folded_count(folded_report("--calls"), "");
     assert_int_equal(
         strtoul(shell_ok("sps export -f trace-json -o - | grep -c '\"ph\":\"X\"'"), NULL, 10),
         calls);
+    // A hidden call is not one of its caller's, but its time is.
+    assert_int_equal(folded_count(folded_report("--calls --hide a"), ""),
+                     calls - folded_count(folded_report("--calls"), ";a$"));
+    assert_string_equal(
+        shell_ok("sps report --json --sequence --root b --hide a | node -p 'JSON.parse(fs."
+                 "readFileSync(0)).rows.reduce((sum, row) => sum + row.self, 0)'"),
+        textf("%ju\n", (uintmax_t)folded_count(folded_report("--root b"), "")));
     assert_matches(
         shell_ok("sps export -o out.pb.gz && go tool pprof -top -sample_index=calls out.pb.gz"),
         textf(" of %ju total", (uintmax_t)calls));

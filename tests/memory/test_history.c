@@ -1,5 +1,6 @@
 #include "profile/live/history.h"
 #include "profile/memory/retention.h"
+#include "profile/query/quality.h"
 #include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
@@ -101,11 +102,24 @@ TEST(counts_from_a_reset)
     assert_int_equal(history_view(&history).facts.lost_samples[MAIN_MEASURE], 0);
 }
 
+TEST(time_since_the_last_update_does_not_seem_unsampled)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    SCOPED(history_deinit) struct history history = { .profile = profile };
+    thread_id thread = sketch_thread(profile, "app", 1, 1);
+    sketch_samples(profile, thread, "work", 500);
+    history_update(&history);
+    sketch_samples(profile, thread, "work", 500);
+    struct profile view = history_view(&history);
+    assert_int_equal(unsampled_cpu_ns(&view, &history.counts), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_shares_in_bounded_memory),
         cmocka_unit_test(counts_from_a_reset),
+        cmocka_unit_test(time_since_the_last_update_does_not_seem_unsampled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

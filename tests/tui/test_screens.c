@@ -52,6 +52,21 @@ TEST(sorts_searches_and_filters_hotspots)
     quit();
 }
 
+TEST(hides_frames_and_starts_stacks_anew)
+{
+    browse(80, 24, "");
+    press("H");
+    await_screen("^.* 50.0% +500 ms +50.0% .* lex (.*\n)+ Filter: hide next ");
+    press("2 / p a r s e Enter o");
+    await_screen(
+        "^.100.0% .* - parse\n.*100.0% +(↳ |\\\\_) +lex\n(.*\n)+ Filter: root parse, hide next");
+    press("m");
+    await_screen("Filter: root parse, mine, hide next");
+    press("u");
+    assert_no_match(await_screen("1.00 s CPU time"), "Filter");
+    quit();
+}
+
 TEST(folds_the_tree_both_ways)
 {
     browse(80, 24, "");
@@ -187,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(sorts_searches_and_filters_hotspots),
+        SCRATCH_TEST(hides_frames_and_starts_stacks_anew),
         SCRATCH_TEST(folds_the_tree_both_ways),
         SCRATCH_TEST(walks_from_callees_to_callers),
         SCRATCH_TEST(zooms_the_flame_graph),

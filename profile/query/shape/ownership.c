@@ -65,11 +65,16 @@ static const char *const go_packages[] = {
     "testing", "text", "time", "type", "type:*", "unicode", "unique", "vendor", "weak", NULL,
 };
 
+static const char *const go_assembly[] = { "*runtime/*.s", "*internal/bytealg/*.s", NULL };
+
 /** Globs for the names that V8, HotSpot and CPython give to their own generated code. */
 static const char *const runtime_code[] = {
     "Builtin*", "BytecodeHandler:*", "Stub:*", "Handler:*", "* node:*", "*(node:*", "Interpreter",
-    "java[./]*", "javax[./]*", "jdk[./]*", "sun[./]*", "* java.*", "* jdk.*", "* sun.*", "Ljava/*",
-    "Ljdk/*", "Lsun/*", "StubRoutines*", "*<frozen *", NULL,
+    "StubRoutines*", "*<frozen *", NULL,
+};
+
+static const char *const java_packages[] = {
+    "java.", "javax.", "jdk.", "sun.", "com.sun.", "Ljava/", "Ljavax/", "Ljdk/", "Lsun/", NULL,
 };
 
 // clang-format on
@@ -108,6 +113,9 @@ static bool is_own_source(const char *file, const char *binary)
     size_t prefix = dependency_prefix(file);
     if (prefix)
         return strncmp(file, binary, prefix) == 0;
+    // The assembly of Go's runtime has names with no package, and its toolchain may lie anywhere.
+    if (matches_any(file, go_assembly))
+        return false;
     // Under -trimpath, a Go module that was fetched has just its name and version.
     return !starts_with_any(file, system_sources) && (*file == '/' || !strstr(file, "@v"));
 }
@@ -190,10 +198,10 @@ static void read_frames(const struct profile *profile, struct function_traits *f
 
 static bool is_standard_go(const char *name)
 {
-    // "runtime.main", "net/http.Serve" and "example.com/app.Run"; assembly may have no package.
+    // "runtime.main", "net/http.Serve" and "example.com/app.Run".
     size_t slash = strcspn(name, "/("), dot = strcspn(name, ".");
     SCOPED(free_guard) char *first = xstrndup(name, name[slash] == '/' ? slash : dot);
-    return !name[dot] || matches_any(first, go_packages);
+    return name[dot] && matches_any(first, go_packages);
 }
 
 /** The crate that a Rust path begins with, past any "<&mut dyn ". The caller frees it. */
@@ -258,8 +266,7 @@ static bool is_own_native(const char *name, const struct function_traits *functi
 {
     if (module->is_foreign || starts_with_any(name, standard_names) || strstr(name, "@plt"))
         return false;
-    // C that cgo links in has a source, and no package.
-    if (module->is_go && strchr(name, '.') && is_standard_go(name))
+    if (module->is_go && is_standard_go(name))
         return false;
     if (function->has_source)
         return function->has_own_source;
@@ -270,6 +277,13 @@ static bool is_own_native(const char *name, const struct function_traits *functi
                            : !starts_with_any(name, library_names);
 }
 
+/** HotSpot puts a method's type before its name. */
+static bool is_standard_java(const char *name)
+{
+    const char *blank = memrchr(name, ' ', strcspn(name, "("));
+    return starts_with_any(blank ? blank + 1 : name, java_packages);
+}
+
 static bool is_own(const char *name, const struct function_traits *function,
                    const struct module_traits *module)
 {
@@ -278,8 +292,8 @@ static bool is_own(const char *name, const struct function_traits *function,
         return is_own_native(name, function, module);
     case FRAME_KIND_JIT:
     case FRAME_KIND_INTERPRETED:
-        return !matches_any(name, runtime_code) && !dependency_prefix(name) &&
-               (!function->has_source || function->has_own_source);
+        return !matches_any(name, runtime_code) && !is_standard_java(name) &&
+               !dependency_prefix(name) && (!function->has_source || function->has_own_source);
     case FRAME_KIND_KERNEL:
     case FRAME_KIND_IN_KERNEL:
         return false;
