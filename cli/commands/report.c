@@ -293,8 +293,9 @@ static const struct option_spec view_options[] = {
 static const struct option_spec options[] = {
     INPUTS_OPTION(FIELD(inputs)),
     { "sort", 0, "KEY",
-      "order --flat, --lines or --modules by self (default) or total; --flat also by name or "
-      "module, and in a trace by calls, mean or longest",
+      "order --flat or --modules by self (default), total, name or module, and --lines by the "
+      "first "
+      "two; a trace's --flat also by calls, mean or longest",
       option_order, FIELD(order) },
     { "calls", 0, NULL,
       "for a trace: order by calls, show rare ones too, and count calls in --folded", option_flag,

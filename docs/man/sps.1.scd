@@ -38,6 +38,10 @@ plus the signal if it was killed. It exits with 126 if the program can't be run,
 *NO_COLOR*
 	turns colour off, unless it is empty
 
+*SPS_PAGER*, *PAGER*
+	the command that long text goes through on a terminal; by default *less*, and
+	none if it is empty
+
 *BROWSER*
 	the commands that *sps view* tries before *xdg-open*, parted by colons
 

@@ -166,7 +166,7 @@ static struct error *explain_focus(const struct query *query, const struct patte
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);
     for (name_id name = 1; name < whole.names.all.count; name++)
-        if (sampled[name] && pattern_matches(focus, name_text(&whole.names, name)))
+        if (sampled[name] && pattern_matches_function(focus, name_spelling(&whole.names, name)))
             return NULL;
     return suggest_names(error_create("no function matches '%s'", focus->text), &whole,
                          focus->text);

@@ -198,10 +198,10 @@ static uint32_t match_name(struct query *query, name_id name)
     const struct filter *filter = query->filter;
     struct u32_vector *names = &query->name_matches;
     while (names->count <= name) {
-        const char *text = name_text(&query->names, (name_id)names->count);
+        struct spelling text = name_spelling(&query->names, (name_id)names->count);
         uint32_t matches = any_pattern_matches(&filter->shape.roots, text) ? MATCHES_ROOT : 0;
         vector_for_each (pattern, &filter->patterns)
-            if (pattern_matches(pattern, text))
+            if (pattern_matches_function(pattern, text))
                 matches |= match_bit(filter, pattern);
         vector_push(names, matches);
     }
@@ -237,29 +237,27 @@ bool query_match_stack(struct query *query, stack_id stack)
     return matches == query->wanted_matches;
 }
 
-/** By function id. The caller frees the list alone. */
-static const char **list_texts(const struct names *names)
-{
-    const char **texts = xcalloc(names->of_function.count, sizeof *texts);
-    for (size_t id = 0; id < names->of_function.count; id++)
-        texts[id] = name_text(names, names->of_function.items[id]);
-    return texts;
-}
-
 bool *query_own_functions(const struct query *query)
 {
     SCOPED(names_deinit) struct names shortened;
     names_init(&shortened, query->profile, (struct name_style){ 0 });
-    if (query->names.style.full)
+    const struct names *names = &query->names;
+    if (names->style.full) {
         names_update(&shortened);
-    SCOPED(free_guard)
-    const char **texts = list_texts(query->names.style.full ? &shortened : &query->names);
+        names = &shortened;
+    }
+    SCOPED(free_guard) const char **texts = xcalloc(names->of_function.count, sizeof *texts);
+    for (size_t id = 0; id < names->of_function.count; id++)
+        texts[id] = name_plain_text(names, names->of_function.items[id]);
     return find_own_functions(query->profile, texts);
 }
 
 static void apply_shape(struct query *query, const struct shape *shape)
 {
-    SCOPED(free_guard) const char **texts = list_texts(&query->names);
+    const struct u32_vector *names = &query->names.of_function;
+    SCOPED(free_guard) struct spelling *texts = xcalloc(names->count, sizeof *texts);
+    for (size_t id = 0; id < names->count; id++)
+        texts[id] = name_spelling(&query->names, names->items[id]);
     SCOPED(free_guard) bool *is_own = shape->mine ? query_own_functions(query) : NULL;
     shaper_init(&query->shaper, shape, query->profile, texts, is_own);
     query->hidden_path = paths_child(

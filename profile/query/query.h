@@ -213,6 +213,11 @@ static inline struct kept query_keep(struct query *query, const struct profile_s
     return query_keep_in(query, sample, query->time);
 }
 
+static inline struct spelling name_spelling(const struct names *names, name_id name)
+{
+    return (struct spelling){ name_text(names, name), name_plain_text(names, name) };
+}
+
 static inline bool frame_kind_is_wait(enum frame_kind kind)
 {
     return kind == FRAME_KIND_BLOCKED || kind == FRAME_KIND_RUNNABLE;

@@ -98,6 +98,17 @@ TEST(one_tree_says_who_calls_a_function)
     assert_matches(shell("sps report --root maloc")->err, "nearest names: malloc");
 }
 
+TEST(a_pattern_matches_a_name_without_its_qualifier_too)
+{
+    struct profile *profile = PROFILE("10 main|step|leaf");
+    vector_for_each (function, &profile->functions)
+        if (strcmp(profile_string(profile, function->name), "step") == 0)
+            function->kind = FUNCTION_FOLDED;
+    save(profile);
+    assert_string_equal(folded_report("--focus '^step$' --hide '^step$'"), "app;main;leaf 10\n");
+    assert_matches(folded_report("--root '^step$'"), "^app;step \\(.*\\);leaf 10$");
+}
+
 TEST(a_depth_counts_what_is_left_of_a_recursion)
 {
     save(PROFILE("10 main|f|f|f|g|h"));
@@ -261,6 +272,7 @@ int main(void)
         SCRATCH_TEST(a_call_does_not_look_like_a_sibling),
         SCRATCH_TEST(frames_that_pass_the_time_on_share_a_row),
         SCRATCH_TEST(one_tree_says_who_calls_a_function),
+        SCRATCH_TEST(a_pattern_matches_a_name_without_its_qualifier_too),
         SCRATCH_TEST(a_depth_counts_what_is_left_of_a_recursion),
         SCRATCH_TEST(threads_go_by_patterns),
         SCRATCH_TEST(folded_counts_go_by_weight),

@@ -56,10 +56,16 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
     return matches_text(pattern, plain);
 }
 
-bool any_pattern_matches(const struct patterns *patterns, const char *name)
+bool pattern_matches_function(const struct pattern *pattern, struct spelling name)
+{
+    return pattern_matches(pattern, name.shown) ||
+           (pattern->regex && name.plain != name.shown && pattern_matches(pattern, name.plain));
+}
+
+bool any_pattern_matches(const struct patterns *patterns, struct spelling name)
 {
     vector_for_each (pattern, patterns)
-        if (pattern_matches(pattern, name))
+        if (pattern_matches_function(pattern, name))
             return true;
     return false;
 }

@@ -27,4 +27,13 @@ void patterns_drop_last(struct patterns *patterns);
 
 /** A regular expression is tried without the name's qualifier too: "^f$" matches "f (a.c)". */
 bool pattern_matches(const struct pattern *pattern, const char *name);
-bool any_pattern_matches(const struct patterns *patterns, const char *name);
+
+/** A function's name as it is shown, "step (light.c)", and without its qualifier. */
+struct spelling {
+    const char *shown;
+    const char *plain;
+};
+
+/** A regular expression may match either. */
+bool pattern_matches_function(const struct pattern *pattern, struct spelling name);
+bool any_pattern_matches(const struct patterns *patterns, struct spelling name);

@@ -39,7 +39,7 @@ static bool *find_hidden_modules(const struct patterns *patterns, const struct p
 }
 
 void shaper_init(struct shaper *shaper, const struct shape *shape, const struct profile *profile,
-                 const char *const *names, const bool *is_own)
+                 const struct spelling *names, const bool *is_own)
 {
     *shaper = (struct shaper){ .starts_at_root = shape->roots.count && !shape->is_bottom_up,
                                .ends_at_root = shape->roots.count && shape->is_bottom_up,

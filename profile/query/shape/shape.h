@@ -51,9 +51,9 @@ struct shaper {
     uint32_t depth;
 };
 
-/** Both lists are by function id: the names as they are shown, and if `mine` what it owns. */
+/** Both lists are by function id: the names, and with `mine` which are the program's own. */
 void shaper_init(struct shaper *shaper, const struct shape *shape, const struct profile *profile,
-                 const char *const *names, const bool *is_own);
+                 const struct spelling *names, const bool *is_own);
 void shaper_deinit(struct shaper *shaper);
 
 /** Whether a call is shown after `depth` others that are, the last of which is of `caller`. */
