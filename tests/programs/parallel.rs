@@ -11,5 +11,7 @@ fn fill(seed: usize) -> usize {
 }
 
 fn main() {
-    println!("{}", (0..128usize).into_par_iter().map(fill).sum::<usize>());
+    // Split to the end, so that the tree is large however little work is stolen.
+    let seeds = (0..64usize).into_par_iter().with_max_len(1);
+    println!("{}", seeds.map(fill).sum::<usize>());
 }

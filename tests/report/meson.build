@@ -6,4 +6,7 @@ foreach name : ['agreement', 'annotate', 'measures', 'mine', 'reading', 'renames
     dependencies: [report, support],
   )
   test(name, program, depends: sps, suite: 'report')
+  if name == 'mine'
+    test('rayon', program, args: 'long_*', depends: sps, suite: 'slow')
+  endif
 endforeach

@@ -23,7 +23,7 @@ TEST(sees_through_the_standard_library_of_cxx)
                    "^ +[5-9][0-9].[0-9]% +[5-9][0-9].[0-9]% +12 .*assign");
 }
 
-TEST(sees_through_rayon)
+TEST(long_build_with_rayon)
 {
     write_text("Cargo.toml", "[package]\nname = 'parallel'\nversion = '0.1.0'\nedition = '2021'\n"
                              "[dependencies]\nrayon = '1'\n");
@@ -41,11 +41,15 @@ TEST(sees_through_rayon)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    else
+        cmocka_set_skip_filter("long_*");
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(sees_through_the_standard_library_of_cxx),
-        SCRATCH_TEST(sees_through_rayon),
+        SCRATCH_TEST(long_build_with_rayon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
