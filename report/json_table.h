@@ -31,4 +31,4 @@ void json_put_weight(struct json_table *table, const char *key, uint64_t weight)
 /** "self" and "total"; where calls are counted, those too. */
 void json_put_figures(struct json_table *table, struct figures figures);
 /** "function", "module", "file" and "path". Where `file` is 0, it is the function's own. */
-void json_put_function(struct json_table *table, name_id name, string_id file);
+void json_put_function(struct json_table *table, name_id id, string_id file);
