@@ -88,6 +88,7 @@ TEST(goes_by_names_where_there_are_no_sources)
 {
     CHECK({ true, APP, "main", "" }, { true, APP, "app::Parser::run()", "" },
           { false, APP, "_start", "" }, { false, APP, "memcpy@plt", "" },
+          { false, APP, "malloc", "" }, { true, APP, "malloc_all", "" },
           { false, APP, "std::vector<int>::push_back(int const&)", "" },
           { false, APP, "__gnu_cxx::__ops::f()", "" }, { false, APP, "boost::asio::run()", "" });
 }
@@ -99,6 +100,7 @@ TEST(knows_rust_with_and_without_sources)
           { false, APP, "core::ptr::write", "/usr/src/rustc-1.63.0/library/core/src/ptr/mod.rs" },
           { false, APP, "rayon::join", "/usr/share/cargo/registry/rayon-1.6.1/src/join.rs" },
           { false, APP, "rand::gen", "/home/me/.cargo/registry/src/index/rand-0.8.5/src/rng.rs" },
+          { false, APP, "core::mem::swap", "/build/rustc-1.63.0/library/core/src/mem/mod.rs" },
           { false, APP, "main", "" });
     CHECK({ true, APP, "app::work::h0123456789abcdef", "" }, { true, APP, "app_core::parse", "" },
           { true, APP, "<app::Tree as core::fmt::Display>::fmt", "" },

@@ -25,13 +25,13 @@ static const char *const system_folders[] = {
 /** Where a system's packages put their sources, and the names that Rust gives to its own. */
 static const char *const system_sources[] = {
     "/usr/include/", "/usr/local/include/", "/usr/lib", "/usr/share/", "/usr/src/rustc",
-    "/usr/bin/../", "/nix/store/", "/gnu/store/", "/rustc/", "/rust/deps/", "library/std/",
-    "library/core/", "library/alloc/", NULL,
+    "/usr/bin/../", "/nix/store/", "/gnu/store/", "/rustc/", "/rust/deps/", NULL,
 };
 
 /** Parts of a path under which toolchains, package managers and projects keep others' code. */
 static const char *const dependency_folders[] = {
     "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/sysdeps/", "/lib/rustlib/",
+    "/library/std/src/", "/library/core/src/", "/library/alloc/src/", "/library/stdarch/",
     "/cargo/registry/", "/.cargo/registry/", "/.cargo/git/", "/registry/src/", "/pkg/mod/",
     "/node_modules/", "/site-packages/", "/dist-packages/", "/lib/python2", "/lib/python3",
     "/lib/jvm/", "/gems/", "/.conan/", "/.conan2/", "/vcpkg/", "/vcpkg_installed/", "/_deps/",
@@ -46,9 +46,15 @@ static const char *const standard_names[] = {
 
 /** For code with no source: start-up code, allocators and well-known libraries. */
 static const char *const library_names[] = {
-    "_start", "__", "_IO_", "_dl_", "_int_", "_Unwind_", "start_thread", "operator new",
-    "operator delete", "boost::", "absl::", "fmt::", "Eigen::", "tbb::", "nlohmann::", "google::",
-    NULL,
+    "__", "_IO_", "_dl_", "_int_", "_Unwind_", "operator new", "operator delete", "boost::",
+    "absl::", "fmt::", "Eigen::", "tbb::", "nlohmann::", "google::", NULL,
+};
+
+/** Likewise, but whole: what is left of a C library that is linked in. */
+static const char *const libc_functions[] = {
+    "_start", "start_thread", "clone", "clone3", "malloc", "calloc", "realloc", "free", "cfree",
+    "qsort", "qsort_r", "msort_with_tmp", "memcpy", "memmove", "memset", "memcmp", "strlen",
+    "strcmp", "read", "write", "printf", "fprintf", "snprintf", NULL,
 };
 
 static const char *const rust_libraries[] = {
@@ -83,6 +89,14 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
         if (starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+static bool equals_any(const char *text, const char *const *texts)
+{
+    for (; *texts; texts++)
+        if (strcmp(text, *texts) == 0)
             return true;
     return false;
 }
@@ -270,11 +284,11 @@ static bool is_own_native(const char *name, const struct function_traits *functi
         return false;
     if (function->has_source)
         return function->has_own_source;
+    if (module->is_rust)
+        return is_own_rust(name, module->crate);
     // Beside code that has debug information, it came from a static library.
-    if (module->has_sources)
-        return false;
-    return module->is_rust ? is_own_rust(name, module->crate)
-                           : !starts_with_any(name, library_names);
+    return !module->has_sources && !starts_with_any(name, library_names) &&
+           !equals_any(name, libc_functions);
 }
 
 /** HotSpot puts a method's type before its name. */
