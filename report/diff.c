@@ -264,7 +264,8 @@ void report_folded_diff(const struct report *report, struct diff *diff)
         const struct folded_stack *stack = order <= 0 ? &old.items[i] : &new.items[j];
         uint64_t before = order <= 0 ? old.items[i++].count : 0;
         uint64_t after = order >= 0 ? new.items[j++].count : 0;
-        if (MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
+        if ((!before && !after) ||
+            MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
             continue;
         print_folded_stack(report->out, diff->new, stack);
         fprintf(report->out, " %s %s\n", format_exact_count(&diff->old->measure, before).text,

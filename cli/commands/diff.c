@@ -7,6 +7,7 @@
 #include "cli/export_file.h"
 #include "cli/filters.h"
 #include "cli/input.h"
+#include "cli/pager.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
 #include "profile/runs.h"
@@ -30,6 +31,7 @@ struct settings {
     bool by_total;
     bool normalize;
     unsigned row_limit;
+    bool no_pager;
     struct filter_settings filters;
 };
 
@@ -88,7 +90,7 @@ static struct error *check_sides(struct side *old, struct side *new)
     // A fix may leave the filter nothing on one side, but the recording itself needs samples.
     bool both_empty = !old->query.samples && !new->query.samples;
     struct side *empty = !old->query.samples ? old : new;
-    if (both_empty || (!empty->query.samples && !empty->query.filter->patterns.count))
+    if (both_empty || (!empty->query.samples && !filter_picks_stacks(empty->query.filter)))
         return error_prefix(query_explain_emptiness(&empty->query), "%s", empty->path);
     return NULL;
 }
@@ -110,20 +112,23 @@ static struct error *load_sides(struct side *old, struct side *new, const struct
     return side_run(old, settings) ?: side_run(new, settings) ?: check_sides(old, new);
 }
 
-static void show(const struct settings *settings, struct diff *diff, const char *old_path,
-                 const char *new_path)
+static struct error *show(const struct settings *settings, struct diff *diff, const char *old_path,
+                          const char *new_path)
 {
     bool shows_all = settings->folded || settings->json || settings->filters.filter.count_calls;
     struct report report = report_to(stdout, diff->new);
     report.least_share = least_share_or(&settings->filters, shows_all ? 0 : DEFAULT_LEAST_SHARE);
     report.order = settings->by_total ? BY_TOTAL : BY_SELF;
     report.row_limit = settings->row_limit;
+    if (!settings->no_pager)
+        pager_start(&report);
     if (settings->folded)
         report_folded_diff(&report, diff);
     else if (settings->json)
         report_diff_json(&report, diff);
     else
         report_diff(&report, diff, old_path, new_path);
+    return pager_finish(&report);
 }
 
 static struct error *draw(const struct settings *settings, struct diff *diff, const char *old_path,
@@ -171,11 +176,7 @@ static int compare(const struct settings *settings, struct side *old, struct sid
     }
     SCOPED(diff_deinit) struct diff diff;
     diff_init(&diff, &old->query, &new->query, settings->normalize);
-    struct error *error = NULL;
-    if (settings->picture)
-        error = draw(settings, &diff, old->path, new->path);
-    else
-        show(settings, &diff, old->path, new->path);
+    struct error *error = (settings->picture ? draw : show)(settings, &diff, old->path, new->path);
     if (error)
         return fail_with(error, EXIT_FAILURE);
     error = settings->most_growth < 0 ? NULL : find_regression(&diff, settings->most_growth);
@@ -241,6 +242,7 @@ static const struct option_spec options[] = {
     { "output", 'o', "OUT", "write a page (*.html), or draw a flame graph (*.svg)", option_picture,
       FIELD(picture) },
     { "limit", 'n', "ROWS", "show no more rows", option_count, FIELD(row_limit) },
+    NO_PAGER_OPTION(FIELD(no_pager)),
     { 0 },
 };
 

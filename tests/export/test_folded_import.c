@@ -87,7 +87,7 @@ TEST(tells_threads_from_functions)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         round_trip(cases[i].text);
-        assert_matches(shell_ok("sps report --tree"),
+        assert_matches(shell_ok("sps report --tree --unfold"),
                        textf("what it calls\n[^\n]* %s$", cases[i].root));
     }
     write_text("in", "a;b;c 1\nd;b 2\na 4\n");
@@ -111,7 +111,7 @@ TEST(every_view_does_without_times)
     assert_matches(shell_ok("sps report"),
                    "^2,000 samples, with no times, 2 threads\n\n.*Count.*\n +75.0% +1,500 .* fast");
     assert_matches(shell_ok("sps report --min 0"), "<0.1% +0.5 .* read +\\[kernel\\]$");
-    assert_matches(shell_ok("sps report --tree --no-inline"), "25.0% +499.5 +25.0% +`- slow$");
+    assert_matches(shell_ok("sps report --tree --no-inline"), "25.0% +499.5 +25.0% +`-slow$");
     assert_matches(shell_ok("sps report --threads"), "Count +Name.*\n.* 2,000 +app +fast$");
     assert_no_match(
         shell_ok("sps info; sps report --callers; sps report --lines; sps report --markers"),

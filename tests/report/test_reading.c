@@ -95,6 +95,8 @@ TEST(one_tree_says_who_calls_a_function)
     assert_string_equal(folded_report("--hide-module app"), "app;[hidden] 100\n");
     assert_string_equal(folded_report("--hide-module nowhere --depth 1"), "app;main 100\n");
     assert_string_equal(folded_report("--hide-module ^/nowhere/"), "app;[hidden] 100\n");
+    assert_string_equal(shell_ok("sps diff --folded --root save --depth 1 sps.data sps.data"),
+                        "app;save 10 10\n");
     assert_matches(shell("sps report --root maloc")->err, "nearest names: malloc");
 }
 
@@ -252,6 +254,7 @@ TEST(text_on_a_terminal_goes_through_the_pager)
     assert_matches(on_terminal("PATH=bin:$PATH sps report")->out, "^FRX:.* f9 ");
     assert_matches(on_terminal("LESS=S PAGER=bin/less sps report --tree")->out, "^S:.*f9");
     assert_matches(on_terminal("PAGER=false SPS_PAGER='tr f g' sps report")->out, " g9 ");
+    assert_matches(on_terminal("PAGER=bin/less sps diff sps.data sps.data")->out, "^FRX:");
     static const char *const unpaged[] = {
         "PAGER=bin/less sps report --no-pager",
         "PAGER=bin/less sps report | cat",
