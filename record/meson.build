@@ -3,6 +3,7 @@ record = declare_dependency(
     'record',
     'calls/call_recorder.c',
     'calls/call_stack.c',
+    'calls/fibers.c',
     'calls/roster.c',
     'calls/sites.c',
     'calls/thread.c',

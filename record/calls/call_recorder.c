@@ -1,5 +1,7 @@
 #include "record/calls/call_recorder.h"
 
+#include <sys/resource.h>
+
 #include "base/alloc.h"
 #include "record/calls/roster.h"
 #include "source/system/system.h"
@@ -14,6 +16,15 @@ struct call_recorder {
     uint32_t refused_threads;
 };
 
+/** The program has our limit. A fiber's stack may lie right below a thread's, so take a bit less.
+ */
+static int64_t words_in_a_stack(void)
+{
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_STACK, &limit);
+    return (int64_t)(MIN(limit.rlim_cur, 1024 * MIB) / sizeof(uint64_t) / 16 * 15);
+}
+
 struct call_recorder *call_recorder_create(const struct timeline *timeline,
                                            const struct trace_limits *limits,
                                            struct module_table *modules, struct frame_table *frames,
@@ -22,7 +33,8 @@ struct call_recorder *call_recorder_create(const struct timeline *timeline,
     struct call_recorder *recorder = xcalloc(1, sizeof *recorder);
     recorder->context = (struct trace_context){ .timeline = *timeline,
                                                 .limits = limits,
-                                                .encoder = call_encoder_create() };
+                                                .encoder = call_encoder_create(),
+                                                .fibers.stack_size = words_in_a_stack() };
     recorder->roster.context = &recorder->context;
     recorder->roster.modules = modules;
     recorder->roster.frames = frames;

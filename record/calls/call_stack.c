@@ -222,20 +222,12 @@ static bool find_exiting_call(struct call_stack *stack, uint32_t function, int64
     return stack->open.count && vector_last(&stack->open).function == function;
 }
 
-static void note_stray_exit(const struct call_stack *stack)
+bool call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
 {
-    facts_of(stack)->missing_entries++;
-    profile_note(stack->log.profile, NOTE_RECORDING, 0,
-                 "functions returned that were not running, so some callers may be wrong",
-                 "Of the ways to switch stacks, sps follows only swapcontext().");
-}
-
-void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position)
-{
-    if (find_exiting_call(stack, function, position))
-        leave(stack, false);
-    else if (!stack->is_paused)
-        note_stray_exit(stack);
+    if (!find_exiting_call(stack, function, position))
+        return false;
+    leave(stack, false);
+    return true;
 }
 
 bool call_run_begin(struct call_stack *stack, size_t length, struct call_run *ret)

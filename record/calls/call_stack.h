@@ -10,6 +10,9 @@
 /** Positions on the stack for signal handlers are this much lower than any other. */
 #define ALTSTACK_DEPTH (INT64_C(1) << 40)
 
+/** No two stacks have their frames this near to each other. */
+#define NEAR_WORDS 512
+
 /** Zeroed ones keep all. */
 struct trace_limits {
     /** The most levels of calls. */
@@ -114,7 +117,8 @@ struct call_entry {
 };
 
 void call_stack_enter(struct call_stack *stack, struct call_entry entry);
-void call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position);
+/** Returns false, and does nothing, if no such call is open. */
+bool call_stack_exit(struct call_stack *stack, uint32_t function, int64_t position);
 
 static inline uint64_t probe_bit(const struct trace_site *site)
 {
@@ -162,6 +166,11 @@ static inline bool is_surely_inlined(struct call_entry entry, const struct open_
            (!site->is_in_own_code || outer->in_frame.function == (uint32_t)site->function);
 }
 
+static inline bool is_just_below(int64_t position, int64_t cfa)
+{
+    return (uint64_t)(cfa - 1 - position) < NEAR_WORDS - 1;
+}
+
 /** Both return false, and do nothing, where the run has to end. */
 ALWAYS_INLINE bool call_run_enter(const struct call_stack *stack, struct call_run *run,
                                   struct call_entry entry, int64_t time)
@@ -171,7 +180,7 @@ ALWAYS_INLINE bool call_run_enter(const struct call_stack *stack, struct call_ru
         call_log_find_callee(&stack->log, run->tip.innermost->node, entry.site->frame);
     if (UNLIKELY(!callee))
         return false;
-    if (last->cfa > entry.cfa)
+    if (is_just_below(entry.cfa, last->cfa))
         open_call_init(++run->innermost, entry, NULL);
     else if (LIKELY(is_surely_inlined(entry, last)))
         open_call_init(++run->innermost, entry, last);
@@ -185,7 +194,7 @@ ALWAYS_INLINE bool call_run_exit(const struct call_stack *stack, struct call_run
                                  uint32_t function, int64_t position, int64_t time)
 {
     const struct open_call *last = run->innermost;
-    if (UNLIKELY(last->function != function) || UNLIKELY(last->cfa <= position) ||
+    if (UNLIKELY(last->function != function) || UNLIKELY(!is_just_below(position, last->cfa)) ||
         UNLIKELY(last == stack->open.items))
         return false;
     run->innermost--;

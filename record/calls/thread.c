@@ -142,6 +142,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
         .ring = trace_ring_of(context->memory, slot),
         .tail = shared->tail,
         .pauses = origin.pauses,
+        .fibers.facts = &context->fibers,
         .has_origin = origin.has_origin,
         .origin = origin.origin,
     };
@@ -160,6 +161,7 @@ void trace_thread_init(struct trace_thread *thread, struct trace_context *contex
 
 void trace_thread_deinit(struct trace_thread *thread)
 {
+    fibers_deinit(&thread->fibers);
     call_stack_deinit(&thread->calls);
 }
 
@@ -321,18 +323,22 @@ static unsigned handle_event(struct trace_thread *thread, uint64_t index)
         return trace_event_words(kind);
     }
     call_stack_advance(&thread->calls, time);
+    int64_t position = position_of(thread, words[1]);
     if (kind == TRACE_EXIT) {
-        call_stack_exit(&thread->calls, (uint32_t)words[1], position_of(thread, words[1]));
+        fibers_follow_exit(&thread->fibers, &thread->calls, (uint32_t)words[1], position);
     } else {
         const struct trace_site *site =
             trace_image_site(thread->image, probe_of(words),
                              kind == TRACE_ENTER_FAR ? words[3] : near_function_of(words));
-        struct call_entry entry = entry_of(words, site, position_of(thread, words[1]));
-        if (kind == TRACE_CATCH || kind == TRACE_JUMP)
+        struct call_entry entry = entry_of(words, site, position);
+        bool is_jump = kind == TRACE_CATCH || kind == TRACE_JUMP;
+        fibers_follow_entry(&thread->fibers, &thread->calls, entry.cfa, is_jump);
+        if (is_jump)
             unwind(thread, kind, site->pc, entry.cfa);
         else
             call_stack_enter(&thread->calls, entry);
     }
+    thread->fibers.position = position;
     return trace_event_words(kind);
 }
 
@@ -349,7 +355,7 @@ __attribute__((noinline)) static uint64_t handle_run(struct trace_thread *thread
     const volatile uint64_t *first = trace_event_at(thread->ring, index), *stored = first;
     const volatile uint64_t *end = first + MIN(MIN(until - index, 2 * RUN_LENGTH),
                                                thread->ring.mask + 1 - (index & thread->ring.mask));
-    int64_t last_time = 0;
+    int64_t last_time = 0, last_position = thread->fibers.position;
     for (uint64_t salt = trace_salt(index); stored < end;) {
         uint64_t words[3] = { stored[0] ^ salt, stored[1] ^ salt };
         enum trace_event kind = LOW_BITS(words[0], TRACE_KIND_BITS);
@@ -372,7 +378,9 @@ __attribute__((noinline)) static uint64_t handle_run(struct trace_thread *thread
             salt += trace_salt(trace_event_words(TRACE_ENTER));
         }
         last_time = time;
+        last_position = position;
     }
+    thread->fibers.position = last_position;
     call_run_end(&thread->calls, run, last_time + (int64_t)thread->calls.skipped);
     return index + (uint64_t)(stored - first);
 }

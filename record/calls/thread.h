@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libsps/probes/memory.h"
-#include "record/calls/call_stack.h"
+#include "record/calls/fibers.h"
 #include "record/markers/tick_clock.h"
 
 /** How far a thread has followed the trace's pauses, which count on the probes' clock. */
@@ -44,6 +44,7 @@ struct trace_context {
     /** The oldest first. Most children never come for theirs: they exec at once. */
     VECTOR(struct trace_fork) forks;
     size_t forked_calls;
+    struct fiber_facts fibers;
 };
 
 void trace_context_deinit(struct trace_context *context);
@@ -64,6 +65,7 @@ struct trace_thread {
     struct trace_ring ring;
     uint64_t tail;
     struct pause_state pauses;
+    struct fibers fibers;
     /** The position that counts as 0: that of the first event to have one. */
     bool has_origin;
     uint32_t origin;

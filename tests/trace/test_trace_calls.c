@@ -141,6 +141,37 @@ TEST(follows_jumps_and_forks_with_each_compiler)
     }
 }
 
+#define OWN_FIBERS                                                                                 \
+    "app;main 1\n"                                                                                 \
+    "app;main;resume 6\n"                                                                          \
+    "app;ping 1\n"                                                                                 \
+    "app;ping;leaf 3\n"                                                                            \
+    "app;ping;yield 3\n"                                                                           \
+    "app;pong 1\n"                                                                                 \
+    "app;pong;leaf 2\n"                                                                            \
+    "app;pong;yield 3\n"
+
+TEST(follows_fibers_that_switch_by_their_own_code)
+{
+#ifndef __x86_64__
+    skip();
+#endif
+    static const char *const flags[] = { "-O0", "-O2 -DIN_FRAME", "-O2" };
+    for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+        shell_ok("gcc %s -DTURNS=10 " INSTRUMENT
+                 " -finstrument-functions-exclude-function-list=spin "
+                 "$SRC/own_fibers.c -o app && sps trace -q ./app",
+                 flags[i]);
+        assert_string_equal(counted_calls(""), OWN_FIBERS);
+        assert_repairs(0);
+    }
+
+    // Another thread doesn't know the callers of the fiber that it resumes.
+    assert_matches(shell("sps trace ./app move")->err, "changes stacks by code of its own");
+    assert_int_equal(folded_count(counted_calls(""), "^app;\\[truncated];(leaf|yield)$"), 2);
+    assert_int_equal(folded_count(counted_calls(""), "resume;"), 0);
+}
+
 TEST(follows_recursion_without_cfi)
 {
     build_app("gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables");
@@ -262,6 +293,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(follows_jumps_and_forks_with_each_compiler),
+        SCRATCH_TEST(follows_fibers_that_switch_by_their_own_code),
         SCRATCH_TEST(follows_recursion_without_cfi),
         SCRATCH_TEST(keeps_all_calls_before_any_ending),
         SCRATCH_TEST(follows_exceptions),
