@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/mapped_files.h"
@@ -57,7 +58,7 @@ struct error *file_image_read(int opened, const char *path, struct file_image *r
         ssize_t copied = pread(fd, copy, size, 0);
         if (copied < 0)
             return error_os(errno, "cannot read %s", path);
-        *ret = (struct file_image){ { TAKE(copy), (size_t)copied }, -1, status, 0 };
+        *ret = (struct file_image){ { TAKE(copy), (size_t)copied }, -1, .status = status };
         return NULL;
     }
 
@@ -66,7 +67,7 @@ struct error *file_image_read(int opened, const char *path, struct file_image *r
     if (!mapped)
         return error_os(errno, "cannot map %s", path);
     struct span bytes = { mapped, size };
-    *ret = (struct file_image){ bytes, take_fd(&fd), status, hash_ends(bytes) };
+    *ret = (struct file_image){ bytes, take_fd(&fd), status, .ends_hash = hash_ends(bytes) };
     return NULL;
 }
 
@@ -77,21 +78,29 @@ struct file_image file_image_adopt(void *bytes, size_t size)
 
 void file_image_deinit(struct file_image *image)
 {
+    struct span whole = file_image_whole(image);
     if (image->fd < 0) {
-        free((void *)image->bytes.data);
+        free((void *)whole.data);
     } else {
-        munmap((void *)image->bytes.data, mapped_size(image->bytes.size));
+        munmap((void *)whole.data, mapped_size(whole.size));
         close(image->fd);
     }
     *image = file_image_adopt(NULL, 0);
 }
 
+void file_image_skip(struct file_image *image, uint64_t offset)
+{
+    image->offset += offset;
+    image->bytes = (struct span){ image->bytes.data + offset, image->bytes.size - offset };
+}
+
 bool file_image_matches(const struct file_image *image, const struct stat *status)
 {
+    // Anyone can set the time of modification, as `cp -p` and reproducible builds do.
     const struct stat *opened = &image->status;
     return is_same_inode(status, opened) && status->st_size == opened->st_size &&
-           status->st_mtim.tv_sec == opened->st_mtim.tv_sec &&
-           status->st_mtim.tv_nsec == opened->st_mtim.tv_nsec;
+           ns_from_timespec(status->st_mtim) == ns_from_timespec(opened->st_mtim) &&
+           ns_from_timespec(status->st_ctim) == ns_from_timespec(opened->st_ctim);
 }
 
 bool file_image_is_spoiled(const struct file_image *image)
@@ -100,5 +109,5 @@ bool file_image_is_spoiled(const struct file_image *image)
     if (image->fd < 0 || (fstat(image->fd, &status) == 0 && file_image_matches(image, &status)))
         return false;
     return lseek(image->fd, 0, SEEK_END) != image->status.st_size ||
-           hash_ends(image->bytes) != image->ends_hash;
+           hash_ends(file_image_whole(image)) != image->ends_hash;
 }

@@ -14,6 +14,8 @@ struct file_image {
     struct stat status;
     /** Of a mapped file's first and last bytes, which hold its build id and its sections' sizes. */
     uint64_t ends_hash;
+    /** Where in the file `bytes` start. */
+    uint64_t offset;
 };
 
 /** Opens a regular file. Bytes that are cut off later read as zeros instead of raising SIGBUS. */
@@ -23,6 +25,16 @@ MUST_CHECK struct error *file_image_read(int opened, const char *path, struct fi
 /** Takes over `bytes`, from malloc(). */
 struct file_image file_image_adopt(void *bytes, size_t size);
 void file_image_deinit(struct file_image *image);
+
+/** Leaves out the file's first `offset` bytes, which it must have. */
+void file_image_skip(struct file_image *image, uint64_t offset);
+
+static inline struct span file_image_whole(const struct file_image *image)
+{
+    if (!image->offset)
+        return image->bytes;
+    return (struct span){ image->bytes.data - image->offset, image->bytes.size + image->offset };
+}
 
 /** Whether the file was rewritten since, and not just touched, so that `bytes` can no longer be
  * trusted. */

@@ -18,6 +18,7 @@ module = declare_dependency(
     'elf_file.c',
     'file_image.c',
     'inflate.c',
+    'member.c',
     'module.c',
     has_debuginfod ? 'debuginfod.c' : 'debuginfod_absent.c',
     dependencies: module_needs,

@@ -12,6 +12,7 @@ record = declare_dependency(
     'mappings/mapping_list.c',
     'mappings/memory_image.c',
     'mappings/module_table.c',
+    'mappings/moved_code.c',
     'mappings/process.c',
     'markers/marker_collector.c',
     'markers/marker_reader.c',

@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "symbols/common/demangle.h"
 
+const struct jit_code jit_code_in_doubt = { .id = UINT64_MAX, .name = (char *)"[unknown]" };
+
 struct jit_code *jit_code_create(void)
 {
     static atomic_uint_fast64_t last_id;

@@ -29,11 +29,16 @@ struct jit_code {
     // Private.
     VECTOR(struct jit_line) lines;
     VECTOR(char) files;
-    /** When it began to replace other code, and from when it may be found. */
+    /** It took its place between these two times. */
+    uint64_t placed_after;
     uint64_t placed_at;
+    /** From when it may be found. */
     uint64_t valid_from;
     size_t references;
 };
+
+/** Stands for code at a time when it may or may not have been replaced yet. */
+extern const struct jit_code jit_code_in_doubt;
 
 /** With one reference, and neither a name nor a place. */
 struct jit_code *jit_code_create(void);

@@ -3,8 +3,10 @@ runtime = declare_dependency(
   link_with: static_library(
     'runtime',
     'code.c',
+    'erlang/erlang.c',
     'go/go.c',
     'jit/dump.c',
+    'jit/files.c',
     'jit/jit.c',
     'jit/perf_map.c',
     'jit/reader.c',

@@ -33,6 +33,8 @@ struct runtime_process {
     uint32_t pid;
     /** When it began, in Unix nanoseconds; 0 if unknown. */
     uint64_t start_unix_ns;
+    /** It has exited, or runs another program. */
+    bool has_ended;
     // Of the sample in hand. A thread stands for the process, whose leader may be gone.
     pid_t tid;
     uint64_t time;
@@ -78,13 +80,17 @@ struct runtime {
     /** Keeps the frames that have been copied already, under their new ids. */
     void (*copy_rows)(void *shared, struct copier *copier);
 
+    /** For a forked child of a process that has generated code, at the time of the fork. */
+    void (*inherit)(struct runtime_instance *self, const struct runtime_instance *parent);
+    /** For all the generated code of a process that it lives in. It may give NULL. */
+    const struct dialect *(*dialect_of_generated_code)(struct runtime_instance *self);
     /** Returns whether the mapping is a message to the runtime, and so no code. */
     bool (*take_mapping)(struct runtime_instance *self, const struct event *event);
     /**
      * Learns of new code: once in each batch of events that needs it, and a last time when the
-     * process ends. Returns whether the process tells of its code at all.
+     * process ends.
      */
-    bool (*refresh)(struct runtime_instance *self, bool is_last);
+    void (*refresh)(struct runtime_instance *self, bool is_last);
     /** The code at `avma` at the time of the sample, or NULL. It lives until the next refresh. */
     const struct jit_code *(*find_code)(const struct runtime_instance *self, uint64_t avma);
 
@@ -98,6 +104,7 @@ struct runtime {
                         struct unwind_stack *stack);
 };
 
+extern const struct runtime runtime_erlang;
 extern const struct runtime runtime_go;
 extern const struct runtime runtime_jit;
 extern const struct runtime runtime_labels;

@@ -10,6 +10,7 @@ static const struct runtime *const list[] = {
     &runtime_go,
     &runtime_labels,
     &runtime_jit,
+    &runtime_erlang,
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file)
@@ -84,6 +85,15 @@ void instances_init(struct instances *instances, struct runtimes *runtimes, uint
             instance_of(instances, i);
 }
 
+void instances_inherit(struct instances *instances, const struct instances *parent, uint64_t time)
+{
+    instances->process.time = time;
+    vector_for_each (instance, &instances->all)
+        vector_for_each (inherited, &parent->all)
+            if (instance->runtime->inherit && inherited->runtime == instance->runtime)
+                instance->runtime->inherit(instance, inherited);
+}
+
 void instances_deinit(struct instances *instances)
 {
     vector_for_each (instance, &instances->all) {
@@ -125,15 +135,13 @@ void instances_add_mapping(struct instances *instances, runtime_set residents,
     }
 }
 
-/** Returns whether the process tells any runtime of its code. */
-__attribute__((noinline)) static bool refresh(struct instances *instances, bool is_last)
+__attribute__((noinline)) static void refresh(struct instances *instances, bool is_last)
 {
     instances->is_fresh = true;
     instances->runtimes->last_refresh = instances->process.time;
-    bool tells = false;
     vector_for_each (instance, &instances->all)
-        tells |= instance->runtime->refresh && instance->runtime->refresh(instance, is_last);
-    return tells;
+        if (instance->runtime->refresh)
+            instance->runtime->refresh(instance, is_last);
 }
 
 /** `code` is NULL where no runtime knows it. */
@@ -173,6 +181,10 @@ void instances_find_site(struct instances *instances, uint64_t avma, struct code
 {
     struct found_code found = find_code(instances, avma);
     *ret = (struct code_site){ .cfi = LUL_UNCOVERED, .is_jit = true, .dialect = found.dialect };
+    vector_for_each (instance, &instances->all)
+        if (!ret->dialect && instance->mappings.count &&
+            instance->runtime->dialect_of_generated_code)
+            ret->dialect = instance->runtime->dialect_of_generated_code(instance);
     if (found.code && found.code->eh_frame.count)
         ret->cfi = find_rule(instances, found.code, avma, &ret->row);
 }
@@ -195,6 +207,18 @@ uint32_t instances_tag(struct instances *instances, uint64_t avma, uint64_t regi
     return SITE_TAG | (uint32_t)(site - instances->sites.items);
 }
 
+__attribute__((noinline)) static void count_doubt(struct instances *instances)
+{
+    if (instances->doubted_at == instances->process.time)
+        return;
+    instances->doubted_at = instances->process.time;
+    profile_note(instances->runtimes->host.profile, NOTE_RECORDING, 0,
+                 "generated code was replaced, and a perf map doesn't tell just when: frames of "
+                 "that time are [unknown]",
+                 "Have the program write a jitdump, which has times, as node --perf-prof does.")
+        ->samples++;
+}
+
 bool instances_resolve_tags(struct instances *instances, struct unwind_stack *stack)
 {
     bool is_replaced = false;
@@ -204,6 +228,8 @@ bool instances_resolve_tags(struct instances *instances, struct unwind_stack *st
         struct jit_site *site = &instances->sites.items[frame->tag & ~SITE_TAG];
         is_replaced |= update_site(instances, site);
         frame->tag = site->frame;
+        if (UNLIKELY(site->code_id == jit_code_in_doubt.id))
+            count_doubt(instances);
     }
     return is_replaced;
 }
@@ -214,16 +240,20 @@ void instances_finish(struct instances *instances, pid_t tid, uint64_t time)
         return;
     instances->process.tid = tid;
     instances->process.time = time;
-    if (!refresh(instances, true)) {
-        struct runtime_host *host = &instances->runtimes->host;
+    refresh(instances, true);
+    bool has_unnamed = false;
+    vector_for_each (site, &instances->sites) {
+        if (!site->code_id)
+            update_site(instances, site);
+        has_unnamed |= !site->code_id;
+    }
+    struct runtime_host *host = &instances->runtimes->host;
+    if (has_unnamed)
         profile_note(host->profile, NOTE_NAMES, jit_module_of(host),
                      "the program made code as it ran, and did not name it",
                      "Have it write a perf map or a jitdump: node --perf-basic-prof, "
-                     "java -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1");
-    }
-    vector_for_each (site, &instances->sites)
-        if (!site->code_id)
-            update_site(instances, site);
+                     "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
+                     "erl +JPperf true, DOTNET_PerfMapEnabled=1 DOTNET_ReadyToRun=0");
 }
 
 bool instances_may_amend(struct instances *instances, const struct unwind_input *input, bool is_cut)

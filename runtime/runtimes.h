@@ -42,12 +42,16 @@ struct instances {
     VECTOR(struct runtime_instance) all;
     runtime_set present;
     bool is_fresh;
+    /** The time of the last sample that was counted for code in doubt. */
+    uint64_t doubted_at;
     /** Holds what the last rule that was found points at. */
     struct lul_table *cfi;
 };
 
 void instances_init(struct instances *instances, struct runtimes *runtimes, uint32_t pid,
                     uint64_t start_unix_ns);
+/** For a child that was forked at `time` from a process with generated code. */
+void instances_inherit(struct instances *instances, const struct instances *parent, uint64_t time);
 void instances_deinit(struct instances *instances);
 /** For when the process or the recording ends: some JITs name their code only then. */
 void instances_finish(struct instances *instances, pid_t tid, uint64_t time);

@@ -2,8 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "profile/query/short_name.h"
+#include "record/mappings/moved_code.h"
 #include "source/machine.h"
+#include "source/system/maps.h"
 #include "source/system/procfs.h"
 #include "unwind/arch.h"
 
@@ -42,10 +45,24 @@ static void add_mapping(const struct event *event, void *context)
                             .path = xstrdup(mapping->path) });
 }
 
+static void take_origin(const struct event *event, void *context)
+{
+    struct trace_mapping *mapping = context;
+    const struct mapping_event *origin = &event->mapping;
+    if (!range_contains(mapping->avmas, origin->avmas.start))
+        return;
+    free(mapping->path);
+    mapping->path = xstrdup(origin->path);
+    mapping->inode = origin->inode;
+    mapping->offset = origin->offset - (origin->avmas.start - mapping->avmas.start);
+}
+
 static void open_mapping(struct trace_image *image, struct trace_mapping *mapping)
 {
     struct thread_id thread = { (pid_t)image->pid, (pid_t)image->tid };
     struct event event = procfs_event(EVENT_MAPPING, thread, system_now());
+    if (starts_with(mapping->path, "//") || strstr(mapping->path, DELETED_SUFFIX))
+        moved_code_search(thread.pid, thread.tid, event.time, take_origin, mapping);
     event.mapping = (struct mapping_event){ mapping->avmas, mapping->offset, mapping->path,
                                             .inode = mapping->inode };
     mapping->is_opened = true;

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "module/member.h"
 #include "record/mappings/memory_image.h"
 #include "source/system/maps.h"
 #include "source/system/procfs.h"
@@ -31,6 +32,11 @@ bool mapping_has_file(const struct mapping_event *mapping)
            !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
 }
 
+bool mapping_shows_code_of(const struct mapping_event *mapping, const struct elf_file *file)
+{
+    return elf_file_has_code_at(file, mapping->offset, mapping->avmas.end - mapping->avmas.start);
+}
+
 char *mapping_plain_path(const struct mapping_event *mapping)
 {
     size_t length = strlen(mapping->path);
@@ -47,15 +53,34 @@ static bool is_since(struct timespec time, uint64_t unix_ns)
     return unix_ns && ns > unix_ns && ns <= system_clock(CLOCK_REALTIME);
 }
 
+/** What a candidate's path says about its file. */
+enum route {
+    BY_NAME,     // nothing
+    BY_OWN_NAME, // the process reached its file by this path, and had not lost it by then
+    BY_HOLD,     // the process holds this file, so its inode has not been used again
+    BY_MAPPING,  // it is what the process has at the mapping's addresses
+};
+
 /** For a file without a build id. Inodes are reused, and some file systems show two for a file. */
 static bool is_mapped_inode(const struct search *search, const struct stat *status,
-                            bool is_own_path)
+                            enum route route)
 {
-    if (is_since(status->st_mtim, search->unix_ns))
+    bool has_changed = is_since(status->st_ctim, search->unix_ns);
+    if (is_since(status->st_mtim, search->unix_ns) || (has_changed && route < BY_HOLD))
         return false;
     if (!search->mapping->inode || search->mapping->inode == status->st_ino)
         return true;
-    return is_own_path && !is_since(status->st_ctim, search->unix_ns);
+    return (route == BY_OWN_NAME || route == BY_MAPPING) && !has_changed;
+}
+
+/** A JIT's memory may be a vast file with no name, whose holes a search would fill. */
+static uint64_t find_member(const struct search *search, struct span bytes)
+{
+    const struct mapping_event *mapping = search->mapping;
+    bool is_zip = bytes.size > 2 && memcmp(bytes.data, "PK", 2) == 0;
+    if (!is_zip && strcmp(search->path, mapping->path) != 0)
+        return 0;
+    return member_find(bytes, mapping->offset, mapping->avmas.end - mapping->avmas.start);
 }
 
 static struct error *changed(const char *path)
@@ -64,37 +89,60 @@ static struct error *changed(const char *path)
                         "Record again, and leave the file as it is until then.");
 }
 
-/** `is_own_path`: the process reached its file by this path, and had not lost it by then. */
-static struct error *open_candidate(struct search *search, const char *candidate, bool is_own_path)
+static struct error *read_candidate(const char *path, struct file_image *ret)
 {
-    const struct build_id *wanted = search->mapping->build_id;
-    struct file_image image;
     int fd = -1;
-    struct error *error = system_open(candidate, &fd) ?: file_image_read(fd, candidate, &image);
+    struct error *error = system_open(path, &fd);
+    if (error)
+        return error;
+    // The time of its last change decides what is recorded, and even a removal sets it.
+    struct stat status;
+    bool has_status = system_stat_open(fd, &status);
+    if (!(error = file_image_read(fd, path, ret)) && has_status)
+        ret->status.st_ctim = status.st_ctim;
+    return error;
+}
+
+static struct error *open_candidate(struct search *search, const char *candidate, enum route route)
+{
+    const struct mapping_event *mapping = search->mapping;
+    const struct build_id *wanted = mapping->build_id;
+    struct file_image image;
+    struct error *error = read_candidate(candidate, &image);
     if (error)
         return error;
     bool has_magic = image.bytes.size >= SELFMAG && memcmp(image.bytes.data, ELFMAG, SELFMAG) == 0;
-    bool is_other = wanted ? !has_magic : !is_mapped_inode(search, &image.status, is_own_path);
-    if (is_other || !has_magic) {
+    bool is_other = wanted ? !has_magic : !is_mapped_inode(search, &image.status, route);
+    uint64_t member = is_other || has_magic ? 0 : find_member(search, image.bytes);
+    if (is_other || !(has_magic || member)) {
         file_image_deinit(&image);
-
         return is_other ? changed(search->path) : NULL;
     }
 
     SCOPED(elf_file_guard) struct elf_file *file = NULL;
+    file_image_skip(&image, member);
     if ((error = elf_file_create(search->path, image, &file)))
         return error;
     if (wanted && !build_id_equal(wanted, &file->build_id))
         return changed(search->path);
+    // A program may carry its libraries in its own file.
+    if (!member && !mapping_shows_code_of(mapping, file) &&
+        (member = find_member(search, file->image.bytes))) {
+        file->image = file_image_adopt(NULL, 0);
+        elf_file_destroy(TAKE(file));
+        file_image_skip(&image, member);
+        if ((error = elf_file_create(search->path, image, &file)))
+            return error;
+    }
     search->found = TAKE(file);
     return NULL;
 }
 
 /** Takes over `path`. Returns whether the search is over. */
-static bool try_path(struct search *search, bool is_own_path, char *path)
+static bool try_path(struct search *search, enum route route, char *path)
 {
     SCOPED(free_guard) char *candidate = path;
-    struct error *error = open_candidate(search, candidate, is_own_path);
+    struct error *error = open_candidate(search, candidate, route);
     error_destroy(search->error);
     search->error = error;
     return !error;
@@ -109,7 +157,7 @@ static bool try_descriptors(struct search *search)
         SCOPED(free_guard) char *link = procfs_path(search->tid, "fd/%u", *fd);
         SCOPED(free_guard) char *target = system_read_link(link);
         if (target && strcmp(target, search->mapping->path) == 0 &&
-            try_path(search, false, TAKE(link)))
+            try_path(search, BY_HOLD, TAKE(link)))
             return true;
     }
     return false;
@@ -172,13 +220,14 @@ static bool find_file(struct search *search)
     const struct mapping_event *mapping = search->mapping;
     pid_t tid = search->tid;
     if (!tid)
-        return try_path(search, false, xstrdup(search->path));
+        return try_path(search, BY_NAME, xstrdup(search->path));
     bool is_linked = strcmp(search->path, mapping->path) == 0;
-    return try_path(search, is_linked, procfs_path(tid, "root%s", search->path)) ||
-           (try_path(search, true, procfs_mapping_path(tid, mapping->avmas)) &&
+    return try_path(search, is_linked ? BY_OWN_NAME : BY_NAME,
+                    procfs_path(tid, "root%s", search->path)) ||
+           (try_path(search, BY_MAPPING, procfs_mapping_path(tid, mapping->avmas)) &&
             is_still_mapped(search)) ||
-           try_path(search, false, procfs_path(tid, "exe")) || try_descriptors(search) ||
-           try_path(search, false, xstrdup(search->path)) ||
+           try_path(search, BY_HOLD, procfs_path(tid, "exe")) || try_descriptors(search) ||
+           try_path(search, BY_NAME, xstrdup(search->path)) ||
            (try_image(search, memory_image_of_file(tid, mapping->avmas.start)) &&
             is_still_mapped(search));
 }
@@ -227,20 +276,24 @@ struct error *mapped_file_open(const struct mapped_file_query *query, struct elf
 }
 
 bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
-                    bool was_in_other_root)
+                    bool was_in_other_root, bool is_mapped)
 {
     const struct mapping_event *mapping = query->mapping;
     if (strcmp(mapping->path, VDSO_PATH) == 0)
         return (file->address_size == 8) == (mapping->avmas.start > UINT32_MAX);
     if (file_image_is_spoiled(&file->image))
         return false;
-    if (!query->tid || !file->image.status.st_ino)
+    if (!query->tid)
         return true;
-    // A path that ends in " (deleted)" leads nowhere, and so raises no doubt.
     SCOPED(free_guard) char *theirs = procfs_path(query->tid, "root%s", mapping->path);
     struct stat status;
-    if (!system_stat(theirs, &status) &&
-        (was_in_other_root || !system_stat(mapping->path, &status)))
-        return true;
-    return file_image_matches(&file->image, &status);
+    if (file->image.status.st_ino && (system_stat(theirs, &status) ||
+                                      (!was_in_other_root && system_stat(mapping->path, &status))))
+        return file_image_matches(&file->image, &status);
+    // The path leads nowhere. An inode tells the file only for as long as someone holds it, and
+    // another root may be another file system.
+    bool is_open = file->image.fd >= 0;
+    bool is_deleted = strstr(mapping->path, DELETED_SUFFIX);
+    return mapping->build_id || (is_open && !was_in_other_root) ||
+           (is_mapped && (is_open || is_deleted));
 }

@@ -17,6 +17,8 @@ struct mapped_file_query {
 
 /** Whether the mapping is of a file, or of the vdso, rather than of plain memory. */
 bool mapping_has_file(const struct mapping_event *mapping);
+/** Its offset is in the file on disk, of which `file` may be a member. */
+bool mapping_shows_code_of(const struct mapping_event *mapping, const struct elf_file *file);
 /** The mapping's path without " (deleted)". The caller frees it. */
 char *mapping_plain_path(const struct mapping_event *mapping);
 
@@ -28,6 +30,7 @@ MUST_CHECK struct error *mapped_file_open(const struct mapped_file_query *query,
  * Whether `file`, which has the mapping's path and its build id or inode, is still what that path
  * holds. A rebuilt file often gets its old inode, and one that differs only in names its old id.
  * `was_in_other_root`: the process through which it was opened had a root of its own.
+ * `is_mapped`: some process has it mapped, as far as we know.
  */
 bool mapped_file_is(const struct mapped_file_query *query, const struct elf_file *file,
-                    bool was_in_other_root);
+                    bool was_in_other_root, bool is_mapped);

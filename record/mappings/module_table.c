@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "module/member.h"
 #include "record/mappings/mapped_file.h"
 #include "record/names/naming.h"
 #include "source/system/procfs.h"
@@ -25,10 +26,13 @@ static bool is_same_file(const struct known_module *known, const struct mapped_f
 {
     const struct module *module = known->cfi.module;
     const struct mapping_event *mapping = query->mapping;
-    if (mapping->build_id ? !build_id_equal(mapping->build_id, &module->build_id)
+    if (mapping->build_id ? !build_id_equal(mapping->build_id, &known->build_id)
                           : known->inode != mapping->inode)
         return false;
-    return !module->file || mapped_file_is(query, module->file, *module->root);
+    const struct elf_file *file = module->file;
+    if (file && file->image.offset && !mapping_shows_code_of(mapping, file))
+        return false;
+    return !file || mapped_file_is(query, file, *module->root, known->uses);
 }
 
 /** By `build_id`, or by `inode` where that is NULL. One path can have had many files. */
@@ -44,25 +48,31 @@ static void index_module(struct module_table *modules, size_t position)
     const struct module *module = known->cfi.module;
     if (known->is_by_inode)
         id_index_add(&modules->index, hash_file(module->path, NULL, known->inode), position);
-    if (module->build_id.size)
-        id_index_add(&modules->index, hash_file(module->path, &module->build_id, 0), position);
+    if (known->build_id.size)
+        id_index_add(&modules->index, hash_file(module->path, &known->build_id, 0), position);
+}
+
+static bool has_code_for(const struct known_module *known, const struct mapping_event *mapping)
+{
+    return known->cfi.module->file && mapping_shows_code_of(mapping, known->cfi.module->file);
 }
 
 static struct known_module *find_known(const struct module_table *modules, const char *path,
                                        const struct mapped_file_query *query)
 {
-    struct known_module *lost = NULL;
+    struct known_module *second_best = NULL;
     uint64_t hash = hash_file(path, query->mapping->build_id, query->mapping->inode);
     id_index_for_each_match (id, &modules->index, hash) {
         struct known_module *known = modules->all.items[id];
         if (!known->cfi.module || strcmp(known->cfi.module->path, path) != 0 ||
             !is_same_file(known, query))
             continue;
-        if (known->cfi.module->file)
+        if (has_code_for(known, query->mapping))
             return known;
-        lost = known;
+        if (!second_best || known->cfi.module->file)
+            second_best = known;
     }
-    return lost;
+    return second_best;
 }
 
 static struct known_module *add_module(struct module_table *modules, const char *path,
@@ -77,12 +87,17 @@ static struct known_module *add_module(struct module_table *modules, const char 
 
     struct known_module *added = xcalloc(1, sizeof *added);
     added->cfi.module = module;
+    bool is_member = file && file->image.offset;
+    added->build_id = !is_member          ? module->build_id
+                      : mapping->build_id ? *mapping->build_id
+                                          : no_id;
     added->inode = mapping->inode;
     added->is_by_inode = mapping->inode || !mapping->build_id;
     added->entry_svma = file && elf_file_can_start(file) ? file->entry_svma : 0;
     if (file)
         added->claims = runtimes_claim(file);
-    added->id = profile_add_module(profile, path, build_id_to_hex(&module->build_id).text);
+    SCOPED(free_guard) char *shown_path = is_member ? member_path(file) : xstrdup(path);
+    added->id = profile_add_module(profile, shown_path, build_id_to_hex(&module->build_id).text);
     profile->modules.items[added->id].base_svma = module->base_svma;
     vector_push(&modules->all, added);
     index_module(modules, modules->all.count - 1);
@@ -106,12 +121,18 @@ struct known_module *module_table_find(struct module_table *modules, const struc
     };
     struct known_module *known = find_known(modules, path, &query);
     // A file that was lost with one process may be within reach through this one.
-    if (known && (known->cfi.module->file || !is_live))
+    if (known && (known->cfi.module->file ? has_code_for(known, &event->mapping) : !is_live))
         return known;
 
     uint64_t started = clock_now();
     struct elf_file *file;
     struct error *error = mapped_file_open(&query, &file);
+    // The mapping is of that file's data, and not of a member.
+    if (known && known->cfi.module->file && !(file && file->image.offset)) {
+        elf_file_destroy(file);
+        error_destroy(error);
+        return known;
+    }
     if (!file && !error)
         return NULL;
     if (file || !known)
@@ -126,7 +147,8 @@ uint64_t known_module_load_bias(const struct known_module *module,
 {
     const struct elf_file *file = module->cfi.module->file;
     uint64_t bias;
-    if (file && elf_file_load_bias(file, mapping->avmas, mapping->offset, &bias))
+    if (file &&
+        elf_file_load_bias(file, mapping->avmas, mapping->offset - file->image.offset, &bias))
         return bias;
     return mapping->avmas.start - mapping->offset;
 }

@@ -9,6 +9,8 @@ struct known_module {
     /** Owns its module, which is NULL once it has been retired. */
     struct module_cfi cfi;
     module_id id;
+    /** Of the file on disk, of which it may be a member. */
+    struct build_id build_id;
     uint64_t inode;
     /** Else its mapping gave a build id instead. */
     bool is_by_inode;

@@ -1,6 +1,7 @@
 #include "record/mappings/process.h"
 
 #include "base/alloc.h"
+#include "record/mappings/moved_code.h"
 #include "source/system/procfs.h"
 
 /** A JIT may rewrite code without a word, so what is cached about it expires. */
@@ -118,6 +119,7 @@ struct process *process_create(struct process_table *table, uint32_t pid, uint64
     if (parent) {
         mapping_list_inherit(&process->mappings, &parent->mappings);
         process->space.last_avma = parent->space.last_avma;
+        process->was_searched = parent->was_searched;
     }
     return process;
 }
@@ -134,17 +136,24 @@ void process_destroy(struct process *process)
     free(process);
 }
 
-void process_add_mapping(struct process *process, const struct event *event)
+static void follow_changes(struct process *process, struct code_changes changes)
 {
-    struct address_range avmas = event->mapping.avmas;
-    if (avmas.start >= avmas.end || instances_take_mapping(&process->runtimes, event))
-        return;
-    struct code_changes changes = mapping_list_add(&process->mappings, event);
     if (changes.in_files)
         process->space.generation = new_generation(process->table);
     if (changes.generated)
         renew_jit_generation(process);
     if (changes.of_runtimes)
+        process->batch = 0;
+}
+
+void process_add_mapping(struct process *process, const struct event *event)
+{
+    struct address_range avmas = event->mapping.avmas;
+    if (avmas.start >= avmas.end || instances_take_mapping(&process->runtimes, event))
+        return;
+    size_t covered = process->mappings.covered.count;
+    follow_changes(process, mapping_list_add(&process->mappings, event));
+    if (process->mappings.covered.count > covered)
         process->batch = 0;
     process->space.last_avma = MAX(process->space.last_avma, avmas.end - 1);
 }
@@ -216,9 +225,21 @@ static bool undo_late_expiry(struct process *process)
     return true;
 }
 
+static void find_moved_code(struct process *process)
+{
+    pid_t tid = process->table->source->is_live ? process_tid(process) : 0;
+    uint64_t time = process->runtimes.process.time;
+    follow_changes(process, mapping_list_uncover(&process->mappings, tid, time));
+    if (tid && process->mappings.generated && !process->was_searched) {
+        process->was_searched = true;
+        moved_code_search((pid_t)process->pid, tid, time, add_mapping, process);
+    }
+}
+
 /** Between batches, a file may be overwritten, and a module may get a new id. */
 __attribute__((noinline)) static void begin_batch(struct process *process, uint64_t batch)
 {
+    find_moved_code(process);
     process->batch = batch;
     process->code_generation = process->expired.generation = 0;
     instances_begin_batch(&process->runtimes);

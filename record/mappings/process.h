@@ -40,6 +40,8 @@ struct process {
     uint64_t arguments_read_at;
     /** From its exec until a sample shows code of the new program. */
     bool is_being_loaded;
+    /** Code that was moved before we knew of it has been looked for. */
+    bool was_searched;
     struct mapping_list mappings;
     struct instances runtimes;
 

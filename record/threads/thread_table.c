@@ -47,8 +47,11 @@ static void drop_thread(struct thread_table *threads, struct thread *thread, uin
 {
     time = thread->exited ?: time;
     threads->on_end(threads->context, thread, time);
-    if (thread->process->thread_count == 1)
-        instances_finish(&thread->process->runtimes, (pid_t)thread->tid, time);
+    struct instances *runtimes = &thread->process->runtimes;
+    if (thread->process->thread_count == 1) {
+        runtimes->process.has_ended = thread->exited;
+        instances_finish(runtimes, (pid_t)thread->tid, time);
+    }
     map_remove(&threads->by_tid, thread->tid);
     destroy_thread(thread);
 }
@@ -82,6 +85,8 @@ static struct process *add_process(struct thread_table *threads, const struct ev
     uint64_t start_unix_ns = began ? timeline_unix_time(threads->timeline, event->time) : 0;
     struct process *process = process_create(threads->processes, event->pid, start_unix_ns, parent);
     process->row = row;
+    if (parent && parent->mappings.generated)
+        instances_inherit(&process->runtimes, &parent->runtimes, event->time);
     return process;
 }
 

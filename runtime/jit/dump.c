@@ -73,6 +73,7 @@ static void add_unwinding(struct jit_code *code, struct cursor body)
 
 static void place(struct jit_parser *parser, struct jit_code *code, uint64_t time)
 {
+    code->placed_after = parser->has_times ? time : parser->written_after;
     code->placed_at = time;
     code->valid_from = parser->has_times ? time : 0;
     jit_space_place(parser->space, code);
@@ -166,7 +167,7 @@ static bool take_record(struct jit_parser *parser, struct cursor *file)
         return false;
 
     if (!parser->has_times)
-        time = parser->now;
+        time = parser->written_by;
     if (type == RECORD_LOAD)
         parse_load(parser, body, time);
     else if (type == RECORD_MOVE)

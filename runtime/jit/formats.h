@@ -7,8 +7,13 @@
 /** Zeroed at the start of a file, but for `space`. */
 struct jit_parser {
     struct jit_space *space;
-    /** The time for entries that have none. */
-    uint64_t now;
+    /** For entries that have no time: they were written between these two. */
+    uint64_t written_after;
+    uint64_t written_by;
+    /** The bytes in hand go to the end of the file, whose last entry came after this; else 0. */
+    uint64_t last_written_after;
+    /** They go to its end, and no more will come. */
+    bool is_at_end;
     /** What was wrong with the first entry that had to be skipped, or NULL. */
     const char *damage;
     /** Nothing from here on can be read. */

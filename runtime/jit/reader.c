@@ -17,6 +17,8 @@ struct jit_reader {
     bool damage_reported;
     bool overflow_reported;
 
+    /** The time of the last look. */
+    uint64_t looked_at;
     /** Where the next entry starts. */
     uint64_t offset;
     /** The bytes before `offset`. They change when the file is written afresh, as a JVM does. */
@@ -38,7 +40,7 @@ static void start_over(struct jit_reader *reader)
 {
     vector_deinit(&reader->parser.next_lines);
     vector_deinit(&reader->parser.next_unwinding);
-    reader->parser = (struct jit_parser){ .space = &reader->space, .now = reader->parser.now };
+    reader->parser = (struct jit_parser){ .space = &reader->space };
     reader->offset = 0;
     reader->tail_size = 0;
 }
@@ -75,13 +77,39 @@ static bool parse(struct jit_reader *reader, struct span bytes)
     return true;
 }
 
+/** The times of files come from a clock that lags by a tick, or by two if one comes late. */
+static uint64_t file_clock_lag(void)
+{
+    struct timespec tick = { 0 };
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    return 2 * ns_from_timespec(tick);
+}
+
+/** Sets the parser's times, and returns a time before the file's last change. */
+static uint64_t date_new_entries(struct jit_reader *reader, struct jit_look look,
+                                 uint64_t changed_unix_ns)
+{
+    struct jit_parser *parser = &reader->parser;
+    parser->written_after = reader->looked_at;
+    if (look.is_stored) {
+        parser->written_by = changed_unix_ns + file_clock_lag() < look.unix_ns ? 0 : UINT64_MAX;
+        return 0;
+    }
+    reader->looked_at = look.time;
+    uint64_t age = look.unix_ns - MIN(changed_unix_ns, look.unix_ns);
+    uint64_t changed = look.time - MIN(age, look.time);
+    parser->written_by = MAX(changed + file_clock_lag(), parser->written_after);
+    return changed;
+}
+
 /** To the end that the file has now, since a JIT may write faster. Returns 0 or an errno. */
-static int read_to_end(struct jit_reader *reader)
+static int read_to_end(struct jit_reader *reader, struct jit_look look)
 {
     struct stat status;
     if (!system_stat_open(reader->fd, &status))
         return errno;
     uint64_t end = (uint64_t)status.st_size;
+    uint64_t changed = date_new_entries(reader, look, ns_from_timespec(status.st_mtim));
     SCOPED(vector_guard) struct byte_vector buffer = { 0 };
     for (size_t wanted = READ_SIZE; !reader->parser.lost && reader->offset < end;) {
         vector_reserve(&buffer, wanted);
@@ -89,6 +117,9 @@ static int read_to_end(struct jit_reader *reader)
                              (off_t)reader->offset);
         if (size < 0)
             return errno;
+        bool has_all = reader->offset + (uint64_t)size == end;
+        reader->parser.last_written_after = has_all ? changed : 0;
+        reader->parser.is_at_end = has_all && look.is_complete;
         bool progressed = parse(reader, (struct span){ buffer.items, (size_t)size });
         if ((size_t)size < wanted)
             break;
@@ -98,12 +129,11 @@ static int read_to_end(struct jit_reader *reader)
     return 0;
 }
 
-struct error *jit_reader_refresh(struct jit_reader *reader, uint64_t now)
+struct error *jit_reader_refresh(struct jit_reader *reader, struct jit_look look)
 {
-    reader->parser.now = now;
     if (reader->offset && was_rewritten(reader))
         start_over(reader);
-    int number = read_to_end(reader);
+    int number = read_to_end(reader, look);
     if (reader->space.has_overflowed && !reader->overflow_reported) {
         reader->overflow_reported = true;
         return error_advise(

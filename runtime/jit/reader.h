@@ -18,14 +18,29 @@ struct jit_reader *jit_reader_create(enum jit_format format, int fd, const char 
 void jit_reader_destroy(struct jit_reader *reader);
 DEFINE_GUARD(jit_reader)
 
+/** When a file is looked at. */
+struct jit_look {
+    uint64_t time;
+    /** The same moment on the clock of files. */
+    uint64_t unix_ns;
+    /** The recording is stored. Then `unix_ns` is its start, or 0, and `time` means nothing. */
+    bool is_stored;
+    /** Its writer is gone. */
+    bool is_complete;
+};
+
 /**
- * Reads the whole entries that were added since the last call. Entries without a time of their own
- * replace older code from `now` on; at an address that had none, they hold for all time.
+ * Reads the whole entries that were added since the last call. One without a time of its own came
+ * between that call and the file's last change. Meanwhile, code that it replaces is in doubt; at an
+ * address that had none, it holds for all time.
  * Damage is returned once. What was sound stays usable, and later calls are harmless.
  */
-MUST_CHECK struct error *jit_reader_refresh(struct jit_reader *reader, uint64_t now);
+MUST_CHECK struct error *jit_reader_refresh(struct jit_reader *reader, struct jit_look look);
 
-/** The code that was at `avma` at `time`, or NULL. It lives until the next refresh or forget. */
+/**
+ * The code that was at `avma` at `time`, `jit_code_in_doubt` or NULL. It lives until the next
+ * refresh or forget.
+ */
 const struct jit_code *jit_reader_find(const struct jit_reader *reader, uint64_t avma,
                                        uint64_t time);
 

@@ -13,6 +13,8 @@ struct piece {
     struct address_range avmas;
     struct jit_code *code;
     uint64_t replaced_at;
+    /** Until its code's `placed_at`, code of another name may have been there. */
+    bool has_rival;
 };
 
 struct pieces {
@@ -43,7 +45,7 @@ void jit_space_deinit(struct jit_space *space)
 static struct piece piece_of(struct jit_code *code, uint64_t start, uint64_t end)
 {
     code->references++;
-    return (struct piece){ { start, end }, code, UINT64_MAX };
+    return (struct piece){ { start, end }, code, UINT64_MAX, false };
 }
 
 static void insert_piece(struct jit_cell *cell, size_t index, struct piece piece)
@@ -62,6 +64,7 @@ static size_t split_at(struct jit_cell *cell, uint64_t avma)
         return below;
     struct piece *piece = &cell->current.items[below];
     struct piece upper = piece_of(piece->code, avma, piece->avmas.end);
+    upper.has_rival = piece->has_rival;
     piece->avmas.end = avma;
     insert_piece(cell, below + 1, upper);
     return below + 1;
@@ -70,7 +73,7 @@ static size_t split_at(struct jit_cell *cell, uint64_t avma)
 static void retire(struct jit_space *space, struct jit_cell *cell, struct piece piece,
                    uint64_t time)
 {
-    if (time <= space->horizon || time <= piece.code->placed_at) {
+    if (time <= space->horizon || time <= piece.code->placed_after) {
         jit_code_release(piece.code);
         return;
     }
@@ -96,11 +99,18 @@ static void replace(struct jit_space *space, struct address_range avmas, struct 
         }
         size_t first = split_at(cell, start);
         size_t count = split_at(cell, end) - first;
-        for (size_t i = 0; i < count; i++)
-            retire(space, cell, cell->current.items[first + i], time);
+        bool has_rival = false;
+        for (size_t i = first; i < first + count; i++) {
+            struct piece old = cell->current.items[i];
+            has_rival |= code && (strcmp(old.code->name, code->name) != 0 ||
+                                  (old.has_rival && old.code->placed_at > time));
+            retire(space, cell, old, time);
+        }
         vector_erase(&cell->current, first, count);
-        if (code)
+        if (code) {
             insert_piece(cell, first, piece_of(code, start, end));
+            cell->current.items[first].has_rival = has_rival;
+        }
     }
 }
 
@@ -176,7 +186,7 @@ void jit_space_place(struct jit_space *space, struct jit_code *code)
     if (space->bytes > JIT_SPACE_MAX_BYTES)
         make_room(space);
     space->bytes += jit_code_bytes(code);
-    replace(space, code->avmas, code, code->placed_at);
+    replace(space, code->avmas, code, code->placed_after);
 }
 
 void jit_space_clear(struct jit_space *space, struct address_range avmas, uint64_t time)
@@ -190,17 +200,19 @@ const struct jit_code *jit_space_find(const struct jit_space *space, uint64_t av
     if (!cell)
         return NULL;
     size_t count = vector_count_up_to(&cell->current, avmas.start, avma);
-    const struct jit_code *code = NULL;
+    const struct piece *found = NULL;
     if (count && avma < cell->current.items[count - 1].avmas.end)
-        code = cell->current.items[count - 1].code;
-    if (code && code->placed_at <= time)
-        return code;
+        found = &cell->current.items[count - 1];
+    if (found && found->code->placed_at <= time)
+        return found->code;
     vector_for_each (piece, &cell->history)
         if (time < piece->replaced_at && range_contains(piece->avmas, avma)) {
-            code = piece->code;
+            found = piece;
             break;
         }
-    return code && code->valid_from <= time ? code : NULL;
+    if (!found || time < found->code->valid_from)
+        return NULL;
+    return found->has_rival && time < found->code->placed_at ? &jit_code_in_doubt : found->code;
 }
 
 static void forget_in_cell(struct jit_cell *cell, uint64_t time)

@@ -1,6 +1,6 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
-foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings', 'names']
+foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings', 'moved', 'names']
   test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: 'cases')
 endforeach
 

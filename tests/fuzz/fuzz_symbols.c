@@ -86,9 +86,9 @@ static void fuzz_jit(enum jit_format format, struct span input)
 {
     int fd = open(file_with((struct span){ input.data, input.size / 2 }), O_RDONLY | O_CLOEXEC);
     SCOPED(jit_reader_guard) struct jit_reader *reader = jit_reader_create(format, fd, "fuzzed");
-    failed(jit_reader_refresh(reader, 1));
+    failed(jit_reader_refresh(reader, (struct jit_look){ .time = 1 }));
     file_with(input);
-    failed(jit_reader_refresh(reader, 2));
+    failed(jit_reader_refresh(reader, (struct jit_look){ .time = 2, .is_complete = true }));
     for (size_t at = 0; at < input.size; at++) {
         struct cursor word = cursor_at(input, at);
         char digits[17] = "";

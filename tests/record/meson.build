@@ -3,7 +3,7 @@ test(
   executable('test_recorder', 'test_recorder.c', dependencies: replay),
   suite: 'record',
 )
-foreach name : ['attach', 'descendants']
+foreach name : ['attach', 'attached_code', 'descendants']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support),

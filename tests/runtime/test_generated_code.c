@@ -33,6 +33,7 @@ static struct fixture *start(void)
     struct fixture *fixture = keep(xcalloc(1, sizeof *fixture), release_fixture);
     fixture->map = map;
     fixture->profile = profile_create();
+    fixture->profile->facts.start_unix_ns = UINT64_MAX; // after all that the map tells
     runtimes_init(&fixture->runtimes,
                   (struct runtime_host){ fixture->profile, .source = &fixture->source });
     instances_init(&fixture->process, &fixture->runtimes, (uint32_t)getpid(), 0);
@@ -106,6 +107,29 @@ TEST(code_that_nothing_names_gets_a_note)
     assert_matches(profile_string(profile, profile->notes.items->cause), "did not name it");
 }
 
+TEST(a_map_that_names_other_code_is_no_reason_to_keep_silent)
+{
+    struct fixture *fixture = start();
+    write_text(fixture->map, "9000 20 stale\n");
+    instances_tag(&fixture->process, 0x1010, REGION);
+    instances_finish(&fixture->process, getpid(), 1);
+    assert_int_equal(fixture->profile->notes.count, 1);
+}
+
+TEST(each_sample_in_doubt_is_counted_once)
+{
+    struct fixture *fixture = start();
+    fixture->profile->facts.start_unix_ns = 0;
+    write_text(fixture->map, "1000 20 old\n1000 20 new\n");
+    uint32_t tag = instances_tag(&fixture->process, 0x1010, REGION);
+    for (int i = 0; i < 3; i++) {
+        next_batch(fixture);
+        resolve(fixture, tag, false);
+        assert_string_equal(name_of(fixture->profile, resolve(fixture, tag, false)), "[unknown]");
+    }
+    assert_int_equal(fixture->profile->notes.items->samples, 3);
+}
+
 TEST(a_copy_keeps_only_the_sites_whose_frames_it_has)
 {
     struct fixture *fixture = start();
@@ -135,6 +159,8 @@ int main(void)
         SCRATCH_TEST(a_late_name_goes_to_the_same_frame_and_new_code_gets_another),
         SCRATCH_TEST(a_map_that_is_written_at_the_exit_names_all),
         SCRATCH_TEST(code_that_nothing_names_gets_a_note),
+        SCRATCH_TEST(a_map_that_names_other_code_is_no_reason_to_keep_silent),
+        SCRATCH_TEST(each_sample_in_doubt_is_counted_once),
         SCRATCH_TEST(a_copy_keeps_only_the_sites_whose_frames_it_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

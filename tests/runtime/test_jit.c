@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "runtime/jit/reader.h"
 #include "tests/support/scratch.h"
@@ -28,6 +30,20 @@ static void append_text(const char *text)
     append(text, strlen(text));
 }
 
+/** Its times are in seconds. */
+static struct error *look(struct jit_reader *reader, uint64_t changed, uint64_t now)
+{
+    struct timespec times[2] = { { (time_t)changed, 0 }, { (time_t)changed, 0 } };
+    assert_int_equal(utimensat(AT_FDCWD, "jit", times, 0), 0);
+    now *= NS_PER_SECOND;
+    return jit_reader_refresh(reader, (struct jit_look){ now, .unix_ns = now });
+}
+
+static struct error *refresh(struct jit_reader *reader, uint64_t now)
+{
+    return look(reader, now, now);
+}
+
 static const char *name_at(const struct jit_reader *reader, uint64_t avma, uint64_t time)
 {
     const struct jit_code *code = jit_reader_find(reader, avma, time);
@@ -36,7 +52,7 @@ static const char *name_at(const struct jit_reader *reader, uint64_t avma, uint6
 
 static const char *damage_in(struct jit_reader *reader)
 {
-    SCOPED(error_guard) struct error *error = jit_reader_refresh(reader, 1);
+    SCOPED(error_guard) struct error *error = refresh(reader, 1);
     return textf("%s", error ? error->message : "");
 }
 
@@ -45,39 +61,74 @@ TEST(a_map_as_runtimes_write_it)
     struct jit_reader *reader = follow(JIT_PERF_MAP);
     append_text("1000 20 JS:*hot app.js:1:13\r\n\n0x0000000000002000 0X1F  void a.B.cold(int) \n"
                 "fff0\t20020\t_Z3bigv\n3000 10 py::half");
-    assert_ok(jit_reader_refresh(reader, 100));
+    assert_ok(refresh(reader, 100));
     assert_string_equal(name_at(reader, 0x101f, 0), "JS:*hot app.js:1:13");
     assert_string_equal(name_at(reader, 0x1020, 0), "");
     assert_string_equal(name_at(reader, 0x201e, 0), "void a.B.cold(int)");
     assert_string_equal(name_at(reader, 0x3000f, 0), "big()");
     assert_string_equal(name_at(reader, 0x3000, 200), "");
     append_text("_written\n");
-    assert_ok(jit_reader_refresh(reader, 200));
+    assert_ok(refresh(reader, 200));
     assert_string_equal(name_at(reader, 0x3000, 0), "py::half_written");
 }
 
-TEST(a_map_replaces_code_from_when_it_was_read)
+static const char *name_in_second(const struct jit_reader *reader, uint64_t avma, uint64_t second)
+{
+    return name_at(reader, avma, second * NS_PER_SECOND);
+}
+
+TEST(code_is_unknown_while_a_map_may_or_may_not_have_replaced_it)
 {
     struct jit_reader *reader = follow(JIT_PERF_MAP);
-    append_text("1000 100 gone_at_once\n1000 100 old\n");
-    assert_ok(jit_reader_refresh(reader, 100));
-    append_text("1080 100 new\n");
-    assert_ok(jit_reader_refresh(reader, 200));
-    assert_string_equal(name_at(reader, 0x1090, 50), "old");
-    assert_string_equal(name_at(reader, 0x1090, 199), "old");
-    assert_string_equal(name_at(reader, 0x1090, 200), "new");
-    assert_string_equal(name_at(reader, 0x1010, 200), "old");
-    assert_string_equal(name_at(reader, 0x1110, 50), "new");
+    append_text("1000 100 old\n2000 100 older\n3000 100 same\n");
+    assert_ok(look(reader, 5, 10));
+    append_text("1080 100 new\n3000 100 same\n4000 100 first\n2000 100 newer\n");
+    assert_ok(look(reader, 15, 20));
+
+    // Of these lines, we know only that they came after the last look.
+    assert_string_equal(name_in_second(reader, 0x1090, 9), "old");
+    assert_string_equal(name_in_second(reader, 0x1090, 12), "[unknown]");
+    assert_string_equal(name_in_second(reader, 0x1090, 16), "new");
+    assert_string_equal(name_in_second(reader, 0x1010, 12), "old");
+    assert_string_equal(name_in_second(reader, 0x3000, 12), "same");
+    assert_string_equal(name_in_second(reader, 0x4000, 2), "first");
+    // The file's time is that of its last line.
+    assert_string_equal(name_in_second(reader, 0x2000, 14), "older");
+    assert_string_equal(name_in_second(reader, 0x2000, 15), "[unknown]");
+    assert_string_equal(name_in_second(reader, 0x2000, 16), "newer");
+}
+
+TEST(a_stored_recording_has_replaced_code_only_if_the_map_is_older)
+{
+    for (uint64_t is_older = 0; is_older <= 1; is_older++) {
+        struct jit_reader *reader = follow(JIT_PERF_MAP);
+        append_text("1000 100 old\n1000 100 new\n2000 100 only\n");
+        uint64_t start = is_older * (clock_read(CLOCK_REALTIME) + NS_PER_SECOND);
+        assert_ok(
+            jit_reader_refresh(reader, (struct jit_look){ .unix_ns = start, .is_stored = true }));
+        assert_string_equal(name_at(reader, 0x1000, 7), is_older ? "new" : "[unknown]");
+        assert_string_equal(name_at(reader, 0x2000, 7), "only");
+    }
+}
+
+TEST(a_last_line_needs_no_end_once_its_writer_is_gone)
+{
+    struct jit_reader *reader = follow(JIT_PERF_MAP);
+    append_text("1000 100 last");
+    assert_ok(refresh(reader, 1));
+    assert_string_equal(name_at(reader, 0x1000, 1), "");
+    assert_ok(jit_reader_refresh(reader, (struct jit_look){ .is_complete = true }));
+    assert_string_equal(name_at(reader, 0x1000, 1), "last");
 }
 
 TEST(a_map_that_is_written_afresh_is_read_again)
 {
     struct jit_reader *reader = follow(JIT_PERF_MAP);
     append_text("1000 100 stale\n");
-    assert_ok(jit_reader_refresh(reader, 100));
+    assert_ok(refresh(reader, 100));
     write_text("jit", "1000 100 fresh\n2000 100 more\n");
-    assert_ok(jit_reader_refresh(reader, 200));
-    assert_string_equal(name_at(reader, 0x1000, 200), "fresh");
+    assert_ok(refresh(reader, 200));
+    assert_string_equal(name_in_second(reader, 0x1000, 201), "fresh");
 }
 
 TEST(a_bad_line_costs_only_itself)
@@ -137,7 +188,7 @@ TEST(a_dump_tells_of_moves_lines_and_cfi)
     struct jit_reader *reader = follow(JIT_DUMP);
     vector_for_each (byte, &bytes) {
         append(byte, 1);
-        assert_ok(jit_reader_refresh(reader, 1000));
+        assert_ok(refresh(reader, 1000));
     }
     assert_string_equal(name_at(reader, 0x1000, 9), "");
     assert_string_equal(name_at(reader, 0x1000, 19), "first");
@@ -176,7 +227,7 @@ TEST(a_dump_agrees_with_a_plain_list_of_its_loads)
     }
     struct jit_reader *reader = follow(JIT_DUMP);
     append(bytes.items, bytes.count);
-    assert_ok(jit_reader_refresh(reader, 0));
+    assert_ok(refresh(reader, 0));
     for (uint64_t time = 0; time <= COUNT; time++) {
         jit_reader_forget(reader, time - time % 10);
         for (int tries = 0; tries < 10; tries++) {
@@ -196,8 +247,8 @@ TEST(replaced_code_is_freed)
     size_t settled = 0;
     for (uint64_t time = 1; time < 5000; time++) {
         append_text("1000 100 again\n");
-        assert_ok(jit_reader_refresh(reader, time + 5));
-        jit_reader_forget(reader, time);
+        assert_ok(refresh(reader, time + 5));
+        jit_reader_forget(reader, time * NS_PER_SECOND);
         if (time == 100)
             settled = mallinfo2().uordblks;
     }
@@ -229,7 +280,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_map_as_runtimes_write_it),
-        SCRATCH_TEST(a_map_replaces_code_from_when_it_was_read),
+        SCRATCH_TEST(code_is_unknown_while_a_map_may_or_may_not_have_replaced_it),
+        SCRATCH_TEST(a_stored_recording_has_replaced_code_only_if_the_map_is_older),
+        SCRATCH_TEST(a_last_line_needs_no_end_once_its_writer_is_gone),
         SCRATCH_TEST(a_map_that_is_written_afresh_is_read_again),
         SCRATCH_TEST(a_bad_line_costs_only_itself),
         SCRATCH_TEST(a_dump_tells_of_moves_lines_and_cfi),

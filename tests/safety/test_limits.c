@@ -288,7 +288,8 @@ TEST(a_list_of_files_that_take_no_bytes)
 static const char *problem_in_map(struct jit_reader **ret)
 {
     *ret = jit_reader_create(JIT_PERF_MAP, open("map", O_RDONLY | O_CLOEXEC), "map");
-    SCOPED(error_guard) struct error *error = jit_reader_refresh(*ret, 1);
+    SCOPED(error_guard)
+    struct error *error = jit_reader_refresh(*ret, (struct jit_look){ .time = 1 });
     return textf("%s", error ? error->message : "");
 }
 

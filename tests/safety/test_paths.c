@@ -66,7 +66,7 @@ TEST(a_perf_map_is_found_within_the_root_of_its_process)
     await_samples(job_start("exec sps record -- chroot jail /app jit 0"), "", "generated_", 1);
 }
 
-TEST(a_perf_map_counts_only_if_the_targets_user_owns_it)
+TEST(a_perf_map_counts_only_if_root_or_the_targets_user_owns_it)
 {
     need_root();
     shell_ok("mkdir -p jail/tmp; gcc -O1 -static $SRC/load.c -o jail/app 2>&1");
@@ -81,7 +81,7 @@ TEST(a_perf_map_counts_only_if_the_targets_user_owns_it)
         wait_until(matches(shell_ok("sps info; sps report --folded"), "generated_|another user"));
         shell_ok("rm jail/hold");
         assert_status(job_wait(recorder), 0);
-        assert_int_equal(matches(folded_report(""), "generated_"), i == 0);
+        assert_int_equal(matches(folded_report(""), "generated_"), i < 2);
     }
 }
 
@@ -197,7 +197,7 @@ int main(void)
         SCRATCH_TEST(only_regular_files_are_opened),
         SCRATCH_TEST(no_link_leads_out_of_a_root),
         SCRATCH_TEST(a_perf_map_is_found_within_the_root_of_its_process),
-        SCRATCH_TEST(a_perf_map_counts_only_if_the_targets_user_owns_it),
+        SCRATCH_TEST(a_perf_map_counts_only_if_root_or_the_targets_user_owns_it),
         SCRATCH_TEST(a_fifo_in_place_of_any_file_hangs_nothing),
         SCRATCH_TEST(a_container_cannot_name_our_debug_files),
         SCRATCH_TEST(root_reads_no_private_source_unasked),

@@ -1,0 +1,43 @@
+// The options that sps tells users to give their runtimes do what it says.
+#include "tests/support/outputs.h"
+
+/** The command for that program in the note on code that has no names. */
+static const char *advised(const char *program)
+{
+    shell_ok("gcc -O2 -DTURNS=100000000 $SRC/tiny_jit.c -o app && sps record ./app");
+    return shell_ok("sps info | grep -oE '\\b%s [-+][^,]*' | tr -d '\\n'", program);
+}
+
+static const char *stacks_of(const char *command)
+{
+    shell_ok("sps record -F 4999 -- sh -c 'echo $$ >pid; exec \"$@\"' sh %s", command);
+    shell_ok("rm /tmp/perf-$(cat pid).map; rm -f /tmp/jit-$(cat pid).dump");
+    return folded_report("");
+}
+
+TEST(node_names_its_code)
+{
+    assert_matches(stacks_of(textf("%s $SRC/jit.js", advised("node"))), "hotLoop");
+}
+
+TEST(java_names_its_code)
+{
+    assert_matches(stacks_of(textf("%s -Xshare:off -version", advised("java"))), ";Interpreter");
+}
+
+TEST(erlang_names_its_code)
+{
+    assert_matches(
+        stacks_of(textf("%s -noshell -eval 'lists:seq(1, 5000000), halt().'", advised("erl"))),
+        ";lists:seq");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(node_names_its_code),
+        SCRATCH_TEST(java_names_its_code),
+        SCRATCH_TEST(erlang_names_its_code),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
