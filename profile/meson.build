@@ -49,6 +49,7 @@ profile = declare_dependency(
     'query/names.c',
     'query/noise/margin.c',
     'query/noise/observer.c',
+    'query/notes.c',
     'query/paths.c',
     'query/places.c',
     'query/quality.c',

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/counters.h"
 #include "profile/query/gaps.h"
+#include "profile/query/notes.h"
 #include "profile/query/trace_quality.h"
 
 // Below these, a flaw isn't worth a user's attention.
@@ -212,7 +213,7 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
         profile_is_from_perf_data(profile) && profile->facts.stack_bytes < PERF_LARGEST_COPY;
     const char *advice =
         perf_can_copy_more
-            ? "Record with perf record --call-graph dwarf,65528, or with sps record."
+            ? "Record with perf record --call-graph dwarf,65528 (for Go, -g), or with sps record."
             : "Their self time is right, but their outer callers' totals are too low.";
     if (is_notable && (profile->facts.stack_bytes || perf_can_copy_more))
         warnings_add(warnings, advice, "%s of the stacks %s",
@@ -220,7 +221,7 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                      profile->facts.stack_bytes
                          ? "are deeper than the kernel's copy, or go on in another stack"
                          : "end before their root");
-    if (counts->samples < FEW_SAMPLES)
+    if (counts->samples < FEW_SAMPLES && !measure_of(profile, counts->measure).is_off_cpu)
         warnings_add(warnings,
                      profile_is_from_ptrace(profile) ? "Record for longer."
                      : measure_of(profile, counts->measure).events_a_sample
@@ -228,58 +229,6 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                          : "Record for longer, or raise the rate with -F.",
                      "with only %" PRIu64 " sample%s, the shares are rough", counts->samples,
                      plural(counts->samples));
-}
-
-/** What a module's frames lack. If nothing, a note on its names is about inlined calls or lines. */
-struct nameless {
-    bool has_any;
-    /** Of the samples that end in such a frame. */
-    uint64_t weight;
-};
-
-static struct nameless *find_nameless_by_module(const struct profile *profile,
-                                                const struct sample_counts *counts)
-{
-    struct nameless *modules = xcalloc(profile->modules.count, sizeof *modules);
-    for (frame_id id = 0; id < profile->frames.count; id++) {
-        const struct profile_frame *frame = &profile->frames.items[id];
-        if (!frame->module || frame->named)
-            continue;
-        modules[frame->module].has_any = true;
-        modules[frame->module].weight += id < counts->by_leaf.count ? counts->by_leaf.items[id] : 0;
-    }
-    return modules;
-}
-
-static void warn_of_note(struct warnings *warnings, const struct profile *profile,
-                         const struct profile_note *note, const char *extent)
-{
-    const char *module = profile_module_name(profile, note->module);
-    const char *cause = profile_string(profile, note->cause);
-    bool says_module = strstr(cause, module);
-    warnings_add(warnings, profile_string(profile, note->advice), "%s%s%s%s",
-                 says_module ? "" : module, says_module ? "" : ": ", cause, extent);
-    vector_last(warnings).is_vital = note->topic == NOTE_RECORDING && !profile->facts.finished;
-}
-
-static void warn_of_notes(struct warnings *warnings, const struct profile *profile,
-                          const struct sample_counts *counts)
-{
-    if (!profile->notes.count)
-        return;
-    SCOPED(free_guard) struct nameless *nameless = find_nameless_by_module(profile, counts);
-    vector_for_each (note, &profile->notes) {
-        bool by_weight = note->topic == NOTE_NAMES && nameless[note->module].has_any;
-        uint64_t part = by_weight ? nameless[note->module].weight : note->samples;
-        uint64_t whole = by_weight ? counts->weight : counts->samples;
-        if ((by_weight || part) && share_of(part, whole) < NOTABLE_SHARE / (by_weight ? 1 : 10))
-            continue;
-        SCOPED(free_guard)
-        char *extent = part ? xasprintf(" (%s of the %s)", format_percent(part, whole).text,
-                                        counts->calls_by_leaf.count ? "time" : "samples")
-                            : xstrdup("");
-        warn_of_note(warnings, profile, note, extent);
-    }
 }
 
 static void warn_of_folding(struct warnings *warnings, const struct profile *profile,

@@ -289,6 +289,34 @@ TEST(newer_off_cpu_samples_have_it_all_in_their_raw_bytes)
     assert_matches(notes(), "skipped 1 damaged record");
 }
 
+TEST(hundreds_of_notes_of_one_kind_become_one)
+{
+    struct file_event events[201] = { { CPU_CLOCK, CHAINS } };
+    for (size_t i = 1; i + 1 < ARRAY_SIZE(events); i++)
+        events[i] =
+            (struct file_event){ textf("probe:%c%c", (int)('a' + i / 26), (int)('a' + i % 26)),
+                                 PERF_TYPE_TRACEPOINT, .config = i };
+    struct perf_file *file = perf_file_create(events);
+    for (size_t i = 1; i + 1 < ARRAY_SIZE(events); i++)
+        add_samples(file, i, i == 27 ? 2 : 1);
+    // Most files have too few samples for a note of their own, and some have none.
+    for (uint64_t i = 1; i <= 300; i++) {
+        perf_file_add_mapping(file, i << 32,
+                              textf("%s/gone %" PRIu64 "/lib%c%c.so", scratch_path(), i,
+                                    (int)('a' + i / 26), (int)('a' + i % 26)),
+                              APP_ID);
+        for (int samples = i == 7 ? 51 : i <= 150; samples; samples--)
+            perf_file_add_sample(
+                file, (struct file_sample){ .ip = i << 32, .chain = WORDS(USER, i << 32) });
+    }
+    import(file, "");
+    const char *causes = shell_ok("sps info | grep ^Note | grep -v 'before their root'");
+    assert_matches(causes, "libah.so: No such file or directory; likewise 299 more: libab.so, "
+                           "libac.so, ... \\(100.0% of the samples\\)$");
+    assert_matches(causes, "skipped 200 samples of 199 other events; .* -e probe:bb$");
+    assert_no_match(causes, "\n.*\n.*\n");
+}
+
 TEST(a_gzipped_recording_is_unpacked)
 {
     build_app("app");
@@ -310,6 +338,7 @@ int main(void)
         SCRATCH_TEST(both_halves_of_a_hybrid_event_are_taken),
         SCRATCH_TEST(off_cpu_sums_are_time_in_the_stacks_of_threads_that_have_ended),
         SCRATCH_TEST(newer_off_cpu_samples_have_it_all_in_their_raw_bytes),
+        SCRATCH_TEST(hundreds_of_notes_of_one_kind_become_one),
         SCRATCH_TEST(a_gzipped_recording_is_unpacked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,6 +117,26 @@ TEST(keeps_names_inert)
         "\\x1b[2J\"\\xff\n");
 }
 
+TEST(many_notes_of_one_kind_become_one)
+{
+    struct profile *profile = small_profile();
+    for (int i = 1; i <= 300; i++) {
+        profile_note(profile, NOTE_NAMES, 0, textf("/tmp/perf-%d.map belongs to another user", i),
+                     "remove it");
+        module_id module = profile_add_module(profile, textf("/lib/lib%d.so", i), "");
+        profile_note(profile, NOTE_STACKS, module, "it has no CFI", "rebuild it")->samples =
+            i == 9 ? 101 : 1;
+        if (i <= 3)
+            profile_note(profile, NOTE_STACKS, module, "its CFI is damaged", "rebuild it");
+    }
+    save(profile, "sps.data");
+    assert_string_equal(
+        shell_ok("sps info | sed -n 's/^Note: //p'"),
+        "/tmp/perf-1.map belongs to another user; likewise 299 more\n"
+        "lib9.so: it has no CFI; likewise 299 more: lib1.so, lib2.so, ... (40.0% of the samples)\n"
+        "lib1.so: its CFI is damaged\nlib2.so: its CFI is damaged\nlib3.so: its CFI is damaged\n");
+}
+
 TEST(shows_what_no_sample_does)
 {
     struct profile *profile = small_profile();
@@ -233,6 +253,7 @@ int main(void)
         SCRATCH_TEST(the_idle_pid_can_be_chosen),
         SCRATCH_TEST(folds_stacks_under_each_filter),
         SCRATCH_TEST(keeps_names_inert),
+        SCRATCH_TEST(many_notes_of_one_kind_become_one),
         SCRATCH_TEST(shows_what_no_sample_does),
         SCRATCH_TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time),
         SCRATCH_TEST(shows_wall_time_on_request),
