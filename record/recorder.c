@@ -106,7 +106,9 @@ struct error *recorder_create(struct source *source, struct profile *profile,
                               ?: add_further_measures(profile, source);
     if (error)
         return error;
-    recorder->modules = (struct module_table){ profile, source, timeline, .namer = frames->namer };
+    recorder->modules = (struct module_table){ profile, source, timeline, frames->namer,
+                                               .copies = options->copies };
+    namer_use_kernel_list(frames->namer, &source->kernel_list);
     runtimes_init(&recorder->runtimes,
                   (struct runtime_host){ profile, source, name_labelled_frame, .context = frames });
     recorder->processes = (struct process_table){ profile,  source,

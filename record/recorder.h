@@ -5,11 +5,15 @@
 #include "record/time/pauses.h"
 #include "source/source.h"
 
+struct debug_search;
+
 struct recorder_options {
     /** The profile's time 0 on the source's clock; 0 for the time of its first event. */
     uint64_t epoch;
     /** Skip DWARF: no inlined calls, files or lines. */
     bool no_inline;
+    /** Where else binaries and debug files may be. Borrowed; may be NULL. */
+    const struct debug_search *copies;
     /** For a source that traces calls. */
     const struct trace_limits *call_limits;
     /** Account for the time between samples too. The source must tell of switches. */

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/kernel_list.h"
 #include "base/source_plan.h"
 #include "base/vector.h"
 #include "source/event.h"
@@ -74,8 +75,8 @@ struct source {
     bool is_whole_machine;
     /** It has EVENT_CALLS, and no other source beside it. To switch it off is to pause. */
     bool traces_calls;
-    /** Of a stored recording: it is from the kernel that runs now, whose names thus fit it. */
-    bool is_of_running_kernel;
+    /** Of a stored recording. Once it has a path, it stays as it is. */
+    struct kernel_list kernel_list;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
     uint64_t written_unix_ns;
     /** Its switches tell only whether a thread is blocked. EVENT_CPU_TIME tells how long it ran. */

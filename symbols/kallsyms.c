@@ -23,12 +23,16 @@ struct kallsyms {
     size_t zero_addresses;
     struct kernel_table cached;
     struct error *problem;
+
+    // For another boot than the file's.
+    const struct kernel_list *other_boot;
+    bool has_met_anchor;
+    uint64_t shift;
 };
 
-struct kallsyms *kallsyms_create(const char *path)
+static struct kallsyms *open_list(const char *path)
 {
     struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
-    kernel_table_load(&kallsyms->cached);
     kallsyms->is_sorted = true;
     kallsyms->file = fopen(path, "re");
     if (kallsyms->file)
@@ -39,10 +43,24 @@ struct kallsyms *kallsyms_create(const char *path)
     return kallsyms;
 }
 
+struct kallsyms *kallsyms_create(const char *path)
+{
+    struct kallsyms *kallsyms = open_list(path);
+    kernel_table_load(&kallsyms->cached);
+    return kallsyms;
+}
+
+struct kallsyms *kallsyms_create_for_other_boot(const struct kernel_list *list)
+{
+    struct kallsyms *kallsyms = open_list(list->path);
+    kallsyms->other_boot = list;
+    return kallsyms;
+}
+
 static void stop_reading(struct kallsyms *kallsyms)
 {
     fclose(TAKE(kallsyms->file));
-    if (kallsyms->own_count > kallsyms->cached.symbols.count)
+    if (!kallsyms->other_boot && kallsyms->own_count > kallsyms->cached.symbols.count)
         kernel_table_save(&kallsyms->listed, kallsyms->own_count);
 }
 
@@ -58,6 +76,18 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
     free(kallsyms);
 }
 
+/** Returns false where that can't be told. The kernel moves as a whole, but not its modules. */
+static bool move_to_other_boot(struct kallsyms *kallsyms, const char *name, uint64_t *avma)
+{
+    size_t length = prefix_length(name, kallsyms->other_boot->anchor);
+    if (length && name[length] == '\n') {
+        kallsyms->has_met_anchor = true;
+        kallsyms->shift = kallsyms->other_boot->anchor_avma - *avma;
+    }
+    *avma += kallsyms->shift;
+    return kallsyms->has_met_anchor && !strchr(name, '\t');
+}
+
 static void add_line(struct kallsyms *kallsyms, const char *line)
 {
     char *rest;
@@ -67,6 +97,8 @@ static void add_line(struct kallsyms *kallsyms, const char *line)
         return;
     const char *name = rest + strlen(" T ");
     if (starts_with(name, "__pfx_")) // the padding before each function
+        return;
+    if (kallsyms->other_boot && !move_to_other_boot(kallsyms, name, &avma))
         return;
     struct kernel_table *table = &kallsyms->listed;
     if (strchr(name, '\t') || (table->symbols.count && avma < vector_last(&table->symbols).avma))

@@ -1,11 +1,10 @@
-// The names of the running kernel's functions.
+// The names of the kernel's functions.
 #pragma once
 
 #include <stdint.h>
 
 #include "base/error.h"
-
-#define KALLSYMS_PATH "/proc/kallsyms"
+#include "base/kernel_list.h"
 
 struct kallsyms;
 
@@ -14,6 +13,8 @@ struct kallsyms;
  * to the cache what it has read.
  */
 struct kallsyms *kallsyms_create(const char *path);
+/** For a list with an anchor. It has no use for the cache, nor for the symbols of modules. */
+struct kallsyms *kallsyms_create_for_other_boot(const struct kernel_list *list);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
 

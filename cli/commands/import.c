@@ -4,14 +4,32 @@
 
 #include "cli/commands/commands.h"
 #include "cli/program.h"
+#include "module/debug_search.h"
+#include "perf/data/perf_cache.h"
 #include "session/import/convert.h"
 
 struct settings {
     const char *input;
     const char *output;
     bool quiet;
+    struct text_vector symbols;
     struct import_options import;
 };
+
+static struct error *import(struct settings *settings, const char *input)
+{
+    SCOPED(debug_search_guard) struct debug_search *copies = debug_search_create();
+    SCOPED(free_guard) char *cache = perf_cache_folder();
+    debug_search_use_perf_cache(copies, cache);
+    vector_for_each (path, &settings->symbols) {
+        struct error *error = debug_search_add(copies, *path);
+        if (error)
+            return error;
+    }
+    struct import_options options = settings->import;
+    options.copies = copies;
+    return import_convert(input, settings->output, settings->quiet, &options);
+}
 
 static int run(int argc, char **argv)
 {
@@ -24,7 +42,8 @@ static int run(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     mallopt(M_TOP_PAD, MIB);
-    struct error *error = import_convert(input, settings.output, settings.quiet, &settings.import);
+    struct error *error = import(&settings, input);
+    vector_deinit(&settings.symbols);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
@@ -45,6 +64,8 @@ static const struct option_spec options[] = {
     OUTPUT_OPTIONS(FIELD(output), FIELD(quiet)),
     { "event", 'e', "EVENT", "which of several events to take (default: one that stands for time)",
       option_text, FIELD(import.event) },
+    { "symbols", 's', "DIR", "a folder with binaries or debug files, or one file; may be repeated",
+      option_list, FIELD(symbols) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
       FIELD(import.no_inline) },
     { "first-name", 0, "thread|function",
@@ -58,15 +79,17 @@ const struct command import_command = {
     .summary = "make a profile from a perf.data file or folded stacks",
     .usage = "[OPTION]... [FILE]",
     .description =
-        "Unwinds and names what 'perf record' wrote. The programs and libraries that it\n"
-        "recorded must still be where they were; one that has changed is not used.\n"
-        "Any other file is read as folded stacks: lines of 'root;caller;leaf COUNT'.",
+        "Unwinds and names what 'perf record' wrote. A program or library that has moved\n"
+        "or changed since is found by its build id, in --symbols or in perf's cache.\n"
+        "Any other file is read as folded stacks: lines of 'root;caller;leaf COUNT'.\n"
+        "Either may be gzipped.",
     .groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
     .examples =
         (const struct example[]){
             { "sps import perf.data -o app.data", "convert a recording" },
             { "perf record --call-graph dwarf,65528 -o - ./app | sps import -",
               "with no file in between" },
+            { "sps import --symbols build/ server.data", "one from another machine" },
             { "sps import stacks.folded && sps report --tree", "browse another profiler's stacks" },
             { 0 },
         },

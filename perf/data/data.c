@@ -4,20 +4,19 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "perf/data/data_choice.h"
 #include "perf/data/data_order.h"
 #include "perf/data/deferred_chains.h"
 #include "perf/data/off_cpu.h"
-#include "perf/data/running_kernel.h"
+#include "perf/data/recorded_kernel.h"
 #include "perf/read/decode.h"
 
 #define MAX_AMOUNT (UINT64_C(1) << 62)
 #define RECORDS_PER_READ 128
 /** Up to this many skipped events have a note each. */
 #define FEW_EVENTS 3
-#define KERNEL_PATH "[kernel.kallsyms]"
-#define KERNEL_TEXT_PATH KERNEL_PATH "_text"
 
 struct data {
     struct source source;
@@ -142,10 +141,12 @@ static void note_unused_record(struct data *data, struct data_event *origin,
     if (record->type == PERF_RECORD_LOST_SAMPLES)
         origin->summed_losses += summed_loss(record);
     // In place of an offset, this mapping has the address of the symbol in its name.
-    if (event->type == EVENT_MAPPING && !strcmp(event->mapping.path, KERNEL_TEXT_PATH))
-        data->source.is_of_running_kernel = is_running_kernel(
-            event->mapping.offset,
-            event->mapping.build_id ?: data_header_build_id(&data->header, KERNEL_PATH));
+    const struct mapping_event *mapping = &event->mapping;
+    struct kernel_list *list = &data->source.kernel_list;
+    if (event->type == EVENT_MAPPING && !list->path && starts_with(mapping->path, KERNEL_PATH))
+        *list =
+            find_kernel_list(mapping->path + strlen(KERNEL_PATH), mapping->offset,
+                             mapping->build_id ?: data_header_build_id(&data->header, KERNEL_PATH));
 }
 
 /** No real recording comes near these bounds, which keep its profile's sums from overflowing. */
@@ -310,6 +311,7 @@ static void data_destroy(struct source *source)
     data_order_deinit(&data->order);
     data_header_deinit(&data->header);
     data_input_deinit(&data->input);
+    free(source->kernel_list.path);
     free(data->first_exec_name);
     free(data->event_name);
     free(data);

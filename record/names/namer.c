@@ -37,6 +37,7 @@ struct answers_vector {
 struct namer {
     const struct timeline *timeline;
     bool use_dwarf;
+    const struct kernel_list *kernel_list;
     /** Not handed over yet. */
     struct requests asked;
     uint64_t next_trade;
@@ -119,8 +120,10 @@ static void apply_answers(const struct timeline *timeline, struct answers *answe
 static void answer_for_kernel(struct namer *namer, const struct name_request *requests,
                               size_t count, struct answers *answers)
 {
+    const struct kernel_list *list = namer->kernel_list;
     if (!namer->kallsyms)
-        namer->kallsyms = kallsyms_create(KALLSYMS_PATH);
+        namer->kallsyms = list && list->anchor ? kallsyms_create_for_other_boot(list)
+                                               : kallsyms_create(KALLSYMS_PATH);
     for (const struct name_request *request = requests; request < requests + count; request++) {
         struct source_place place = { .function = kallsyms_lookup(namer->kallsyms, request->svma) };
         add_answer(answers, request->frame,
@@ -266,6 +269,11 @@ void namer_destroy(struct namer *namer)
     pthread_cond_destroy(&namer->changed);
     pthread_mutex_destroy(&namer->lock);
     free(namer);
+}
+
+void namer_use_kernel_list(struct namer *namer, const struct kernel_list *list)
+{
+    namer->kernel_list = list;
 }
 
 void namer_ask(struct namer *namer, struct name_request request)

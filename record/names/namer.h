@@ -1,12 +1,13 @@
 // Names frames on a thread of its own, so that a large debug file never holds up samples.
 #pragma once
 
+#include "base/kernel_list.h"
 #include "module/module.h"
 #include "record/time/timeline.h"
 #include "symbols/labels.h"
 
 struct name_request {
-    /** NULL for the running kernel. It must outlive the namer. */
+    /** NULL for the kernel. It must outlive the namer. */
     struct module *module;
     module_id module_id;
     frame_id frame;
@@ -21,6 +22,8 @@ struct namer;
 MUST_CHECK struct error *namer_create(const struct timeline *timeline, bool use_dwarf,
                                       struct namer **ret);
 void namer_destroy(struct namer *namer);
+/** Borrows `list`, and reads it when first asked about the kernel. The default is /proc's. */
+void namer_use_kernel_list(struct namer *namer, const struct kernel_list *list);
 
 void namer_ask(struct namer *namer, struct name_request request);
 /** Takes over the module, and destroys it once what was asked about it is answered. */

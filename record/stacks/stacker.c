@@ -53,7 +53,7 @@ static void find_kernel_frames(struct stacker *stacker, const struct sample_even
     if (!sample->in_kernel)
         return;
     const struct source *source = stacker->source;
-    bool has_names = (source->is_live || source->is_of_running_kernel) &&
+    bool has_names = (source->is_live || source->kernel_list.path) &&
                      stacker->profile->facts.stack_content == STACKS_NATIVE;
     for (struct cursor chain = cursor_over(sample->kernel_chain);
          has_names && cursor_left(&chain);) {
@@ -105,7 +105,9 @@ static void note_fault(struct stacker *stacker, const struct process *process)
         stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
     if (process_lacks_file(process, module))
         profile_note(profile, NOTE_STACKS, module, "the file that was mapped can't be had",
-                     "Record again, and leave the file as it is until sps is done.")
+                     stacker->source->is_live
+                         ? "Record again, and leave the file as it is until sps is done."
+                         : "Put it back, or import again with --symbols DIR.")
             ->samples++;
     else
         profile_note(profile, NOTE_STACKS, module, faults[stack->end].cause,

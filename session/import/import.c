@@ -27,10 +27,11 @@ struct import {
 
 static struct error *start(struct import *import, const struct import_options *options)
 {
+    struct recorder_options recording = { .no_inline = options->no_inline,
+                                          .copies = options->copies };
     if (data_has_magic(&import->input))
         return data_take(&import->input, options->event, &import->source)
-                   ?: recorder_create(import->source, import->profile,
-                                      &(struct recorder_options){ .no_inline = options->no_inline },
+                   ?: recorder_create(import->source, import->profile, &recording,
                                       &import->recorder);
     if (!cursor_left(&import->input.outer.unread))
         return data_input_failure(&import->input, "it")

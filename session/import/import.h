@@ -6,12 +6,15 @@
 #include "profile/profile.h"
 #include "session/import/folded_import.h"
 
+struct debug_search;
 struct import;
 
 struct import_options {
     /** As for data_open(). */
     const char *event;
     bool no_inline;
+    /** For binaries that are no longer where they were. Borrowed; may be NULL. */
+    const struct debug_search *copies;
     /** For folded stacks. */
     enum first_name first_name;
 };

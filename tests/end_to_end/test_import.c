@@ -80,7 +80,7 @@ static void assert_rebuilt_program_is_refused(const char *perf_options)
     build_chain("-DBY_FAULTS");
     shell_ok(PERF_FAULTS "--call-graph dwarf %s ./app", perf_options);
     shell_ok("sleep 0.05; gcc -O2 $SRC/deep.c -o other && cp other app");
-    const struct job *job = shell("sps import");
+    const struct job *job = shell("HOME=$PWD sps import");
     assert_status(job, 0);
     assert_matches(job->err, "app has changed");
     assert_share(folded_report(""), ";(descend|main)", 0, 0);
@@ -94,6 +94,15 @@ TEST(a_program_with_another_build_id_is_not_used)
 TEST(nor_is_one_that_changed_where_the_recording_has_no_ids)
 {
     assert_rebuilt_program_is_refused("-z");
+}
+
+TEST(a_rebuilt_program_is_found_in_the_cache_that_perf_made)
+{
+    build_chain("-DBY_FAULTS");
+    shell_ok("export HOME=$PWD; perf record -q --no-bpf-event -e page-faults:u -c 1000 "
+             "--call-graph dwarf ./app && rm app && gcc -O2 $SRC/deep.c -o app && "
+             "gzip perf.data && sps import perf.data.gz");
+    assert_int_equal(folded_count(folded_report(""), CHAIN), SAMPLES_A_SPIN);
 }
 
 TEST(ctrl_c_ends_perf_and_keeps_the_profile)
@@ -159,6 +168,7 @@ int main(void)
         SCRATCH_TEST(a_chain_that_skips_a_caller_counts_as_guessed),
         SCRATCH_TEST(a_program_with_another_build_id_is_not_used),
         SCRATCH_TEST(nor_is_one_that_changed_where_the_recording_has_no_ids),
+        SCRATCH_TEST(a_rebuilt_program_is_found_in_the_cache_that_perf_made),
         SCRATCH_TEST(ctrl_c_ends_perf_and_keeps_the_profile),
         SCRATCH_TEST(a_recording_that_was_cut_off_gives_what_it_has),
         SCRATCH_TEST(a_cut_before_the_first_sample_is_named_as_the_cause),

@@ -65,6 +65,55 @@ static const char *notes(void)
     return shell_ok("sps info | sed -n '/with only/d; s/^Note: //p'");
 }
 
+TEST(a_binary_is_found_by_its_build_id_in_perfs_cache_and_in_named_folders)
+{
+    const char *entry = ".build-id/00/112233445566778899aabbccddeeff00112233";
+    build_app("kept");
+    shell_ok("gcc -O2 $SRC/deep.c -o app");
+    struct perf_file *file = start_app(EVENTS({ CPU_CLOCK, CHAINS }));
+    add_samples(file, 0, 1);
+    const char *whole = "app;_start;outer;inner 1\n";
+    assert_no_match(import(file, ""), "outer");
+    assert_matches(shell_ok("sps info"), "app has changed.*\n.*--symbols DIR");
+
+    shell_ok("mkdir -p builds/old && cp kept builds/old/any-name && cp app builds");
+    assert_string_equal(import(file, "--symbols builds"), whole);
+    assert_string_equal(notes(), "");
+    assert_matches(shell("sps import --symbols nowhere")->err, "cannot read nowhere");
+
+    // perf links a file into its cache, so a build that overwrites the file spoils that too.
+    shell_ok("mkdir -p .debug/%s && cp app .debug/%s/elf", entry, entry);
+    assert_no_match(import(file, ""), "outer");
+    shell_ok("cp kept .debug/%s/elf && rm app", entry);
+    assert_string_equal(import(file, ""), whole);
+
+    shell_ok("mv .debug 'my cache'");
+    write_text(".perfconfig", "[annotate]\ndir = no\n[buildid]\n# moved\n\tdir = \"my cache\"\n");
+    assert_string_equal(import(file, ""), whole);
+
+    // A stripped binary gets its names from either.
+    shell_ok("strip -o app kept && objcopy --only-keep-debug kept 'my cache/%s/debug'", entry);
+    assert_string_equal(import(file, ""), whole);
+    shell_ok("rm .perfconfig");
+    assert_no_match(import(file, ""), "outer");
+    assert_string_equal(import(file, "-s kept"), whole);
+}
+
+TEST(the_vdso_of_another_kernel_comes_from_perfs_cache)
+{
+    const uint64_t avma = 0x7f0000000000;
+    write_text("vdso.c", "int __vdso_time(void) { return 7; }\n");
+    shell_ok("gcc -shared -nostdlib -Wl,--build-id=0xabcdef12 vdso.c -o vdso");
+    struct perf_file *file = perf_file_create(EVENTS({ CPU_CLOCK }));
+    perf_file_add_mapping(file, avma, "[vdso]", "abcdef12");
+    perf_file_add_sample(file,
+                         (struct file_sample){ .ip = avma + address_in("nm vdso", "__vdso_time") });
+    assert_no_match(import(file, ""), "__vdso_time");
+    assert_matches(notes(), "vdso is not that of this kernel");
+    shell_ok("mkdir -p .debug/.build-id/ab/cdef12 && mv vdso .debug/.build-id/ab/cdef12");
+    assert_matches(import(file, ""), ";__vdso_time 1$");
+}
+
 static uint64_t after_first_call(const char *function)
 {
     return strtoull(shell_ok("objdump -d --no-show-raw-insn --disassemble=%s app | "
@@ -104,6 +153,45 @@ TEST(a_kernel_sample_with_no_chain_has_its_function)
         file, (struct file_sample){ .ip = schedule, .misc = PERF_RECORD_MISC_GUEST_KERNEL });
     assert_string_equal(import(file, ""),
                         "app;[truncated];[kernel] 1\napp;[truncated];[kernel];schedule 1\n");
+}
+
+TEST(the_kernel_of_another_machine_is_named_from_perfs_cache)
+{
+    const uint64_t text = 0xffffffffa3200000;
+    struct perf_file *file = perf_file_create(EVENTS({ CPU_CLOCK, CHAINS }));
+    perf_file_add_kernel(file, text, APP_ID);
+    perf_file_add_exec(file, "kworker");
+    perf_file_add_sample(file, (struct file_sample){ .chain = WORDS(KERNEL, 0xffffffffc0000000,
+                                                                    text + 0x210, text + 0x200),
+                                                     .misc = PERF_RECORD_MISC_KERNEL });
+    assert_string_equal(import(file, ""), "kworker;[kernel] 1\n");
+
+    // The list is from the first boot that perf saw, when a module lay where it would fit.
+    const char *folder = ".debug/[kernel.kallsyms]/" APP_ID;
+    shell_ok("mkdir -p '%s'", folder);
+    write_text(textf("%s/kallsyms", folder), "ffffffff81000000 T _text\n"
+                                             "ffffffff81000100 T far_caller\n"
+                                             "ffffffff81000200 t far_callee\n"
+                                             "ffffffff81000300 D far_data\n"
+                                             "ffffffff9de00000 t moved\t[module]\n"
+                                             "ffffffffc0000000 t unmoved\t[module]\n");
+    assert_matches(import(file, ""),
+                   "^kworker;\\[kernel\\];far_caller;far_callee;\\[kernel\\][^;]* 1$");
+}
+
+TEST(so_is_an_earlier_boot_of_this_kernel_from_its_own_list)
+{
+    uint64_t text = address_in("cat /proc/kallsyms", "_text");
+    const char *id = shell("perf buildid-list -k | tr -d '\\n'")->out;
+    if (!text || !*id)
+        skip();
+    const uint64_t shift = 2 * MIB;
+    struct perf_file *file = perf_file_create(EVENTS({ CPU_CLOCK }));
+    perf_file_add_kernel(file, text + shift, id);
+    perf_file_add_sample(
+        file, (struct file_sample){ .ip = address_in("cat /proc/kallsyms", "schedule") + shift,
+                                    .misc = PERF_RECORD_MISC_KERNEL });
+    assert_matches(import(file, ""), ";schedule 1$");
 }
 
 static void add_deferred_sample(struct perf_file *file, uint64_t cookie)
@@ -330,8 +418,12 @@ TEST(a_gzipped_recording_is_unpacked)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_binary_is_found_by_its_build_id_in_perfs_cache_and_in_named_folders),
+        SCRATCH_TEST(the_vdso_of_another_kernel_comes_from_perfs_cache),
         SCRATCH_TEST(go_keeps_frame_pointers_though_its_cfi_does_not_say_so),
         SCRATCH_TEST(a_kernel_sample_with_no_chain_has_its_function),
+        SCRATCH_TEST(the_kernel_of_another_machine_is_named_from_perfs_cache),
+        SCRATCH_TEST(so_is_an_earlier_boot_of_this_kernel_from_its_own_list),
         SCRATCH_TEST(a_deferred_chain_completes_each_sample_with_its_cookie),
         SCRATCH_TEST(a_sample_whose_deferred_chain_never_comes_is_truncated),
         SCRATCH_TEST(the_default_is_the_best_event_that_has_samples),
