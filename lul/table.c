@@ -128,6 +128,7 @@ static enum lul_status find_in_function(struct lul_table *table, size_t position
             .rule = &table->pool.rules.items[rule],
             .expressions = table->pool.expressions.items,
             .is_new = is_new,
+            .later_rows = rows,
         };
         return rule == LUL_DAMAGED_RULE ? LUL_DAMAGED : LUL_FOUND;
     }
@@ -145,6 +146,15 @@ enum lul_status lul_table_find(struct lul_table *table, uint64_t svma, struct lu
             return status;
     }
     return LUL_UNCOVERED;
+}
+
+uint64_t lul_function_end(const struct lul_row *row)
+{
+    uint64_t end = row->svmas.end;
+    struct cursor rows = row->later_rows;
+    for (uint64_t length; (length = cursor_uleb(&rows)); cursor_uleb(&rows))
+        end += length;
+    return end;
 }
 
 void lul_table_compile_all(struct lul_table *table)

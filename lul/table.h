@@ -21,7 +21,12 @@ struct lul_row {
     const struct span *expressions;
     /** This lookup compiled the function. */
     bool is_new;
+    /** Private to lul_function_end(). */
+    struct cursor later_rows;
 };
+
+/** Where the row's function ends. */
+uint64_t lul_function_end(const struct lul_row *row);
 
 /** Of the work done so far. */
 struct lul_stats {

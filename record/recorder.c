@@ -116,7 +116,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
                                                   frames,   .runtimes = &recorder->runtimes };
     recorder->threads = (struct thread_table){ profile, timeline, &recorder->processes, end_thread,
                                                .context = recorder };
-    stacker_init(&recorder->stacker, source, timeline, frames);
+    stacker_init(&recorder->stacker, source, timeline, frames, &recorder->modules);
     source->preview = look_ahead;
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->threads, &recorder->pauses);

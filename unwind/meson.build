@@ -7,6 +7,7 @@ unwind = declare_dependency(
     'arch.c',
     'arch_aarch64.c',
     'arch_x86.c',
+    'jumps.c',
     'module_cfi.c',
     'recipe.c',
     'recipe_cache.c',

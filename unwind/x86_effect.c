@@ -1,7 +1,5 @@
 #include "unwind/x86_effect.h"
 
-#include "unwind/x86_decode.h"
-
 // The operation in the `reg` field of the opcodes 81 and 83, and of FF.
 enum {
     ARITHMETIC_ADD = 0,
@@ -147,13 +145,19 @@ static struct x86_effect classify(const struct x86_instruction *instruction, int
     }
 }
 
+struct x86_effect x86_effect_of(const struct x86_instruction *instruction, unsigned address_size,
+                                uint64_t address)
+{
+    uint64_t next = address + instruction->length;
+    struct x86_effect result = classify(instruction, address_size, next);
+    result.next = next;
+    return result;
+}
+
 struct x86_effect x86_effect_at(const struct arch *arch, struct code_space *space, uint64_t avma)
 {
     struct x86_instruction instruction;
     if (!x86_decode(space->ops->code_at(space, avma), arch->address_size == 8, &instruction))
         return (struct x86_effect){ X86_DEAD_END, .next = avma };
-    uint64_t next = avma + instruction.length;
-    struct x86_effect result = classify(&instruction, arch->address_size, next);
-    result.next = next;
-    return result;
+    return x86_effect_of(&instruction, arch->address_size, avma);
 }

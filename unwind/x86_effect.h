@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/arch.h"
+#include "unwind/x86_decode.h"
 
 enum x86_action {
     X86_OTHER,   // nothing that matters here
@@ -35,4 +36,7 @@ struct x86_effect {
     int64_t amount;
 };
 
+/** `address` is the instruction's own. */
+struct x86_effect x86_effect_of(const struct x86_instruction *instruction, unsigned address_size,
+                                uint64_t address);
 struct x86_effect x86_effect_at(const struct arch *arch, struct code_space *space, uint64_t avma);

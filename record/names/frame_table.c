@@ -18,6 +18,18 @@ void frame_table_deinit(struct frame_table *frames)
     id_index_deinit(&frames->by_name);
 }
 
+frame_id frame_table_add(struct frame_table *frames, struct name_request request)
+{
+    struct profile *profile = frames->profile;
+    request.frame =
+        profile_add_frame(profile, request.module ? FRAME_KIND_NATIVE : FRAME_KIND_KERNEL,
+                          request.module_id, request.svma, request.start_svma);
+    // Without its file, a module's addresses are only offsets, which no name can be trusted for.
+    if ((!request.module || request.module->file) && profile->facts.stack_content != STACKS_LABELS)
+        namer_ask(frames->namer, request);
+    return request.frame;
+}
+
 /** `module` is NULL for the kernel. */
 frame_id frame_in_module(struct frame_table *frames, struct module *module, module_id id,
                          uint64_t svma, uint64_t start_svma)
@@ -27,13 +39,9 @@ frame_id frame_in_module(struct frame_table *frames, struct module *module, modu
     id_index_for_each_match (known, &frames->by_address, hash)
         if (profile->frames.items[known].svma == svma && profile->frames.items[known].module == id)
             return known;
-    frame_id frame = profile_add_frame(profile, module ? FRAME_KIND_NATIVE : FRAME_KIND_KERNEL, id,
-                                       svma, start_svma);
+    frame_id frame = frame_table_add(
+        frames, (struct name_request){ module, id, .svma = svma, .start_svma = start_svma });
     id_index_add(&frames->by_address, hash, frame);
-    // Without its file, a module's addresses are only offsets, which no name can be trusted for.
-    if ((!module || module->file) && profile->facts.stack_content != STACKS_LABELS)
-        namer_ask(frames->namer,
-                  (struct name_request){ module, id, frame, svma, start_svma, NULL });
     return frame;
 }
 
@@ -76,7 +84,7 @@ void frame_table_name_labelled(struct frame_table *frames, struct module *module
     const struct profile_frame *frame = &profile->frames.items[id];
     namer_ask(frames->namer,
               (struct name_request){ module, frame->module, id, frame->svma, frame->start_svma,
-                                     xmemdup(&labels, sizeof labels) });
+                                     .labels = xmemdup(&labels, sizeof labels) });
 }
 
 static uint64_t hash_by_address(const struct profile *profile, const struct profile_frame *frame)

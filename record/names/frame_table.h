@@ -28,6 +28,8 @@ frame_id frame_in_kernel(struct frame_table *frames, uint64_t avma);
 /** A frame that has no address, such as "[unknown]" or "[runnable]". */
 frame_id frame_stand_in(struct frame_table *frames, const char *name);
 
+/** Adds one that only the caller keeps track of, and sets the request's `frame` to it. */
+frame_id frame_table_add(struct frame_table *frames, struct name_request request);
 /** Names a frame that a runtime has added and keeps track of. Takes over `labels`. */
 void frame_table_name_labelled(struct frame_table *frames, struct module *module, frame_id id,
                                struct labels labels);

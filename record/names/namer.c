@@ -148,7 +148,10 @@ static void answer_for_module(struct namer *namer, const struct name_request *re
             symbolizer_lookup_labelled(symbolizer, request->svma, request->start_svma,
                                        request->labels, &labelled);
         else
-            symbolizer_lookup(symbolizer, request->svma, request->start_svma, &namer->places);
+            symbolizer_lookup_called(symbolizer, request->svma, request->start_svma, request->call,
+                                     &namer->places);
+        if (request->is_whole_function)
+            namer->places.count = MIN(namer->places.count, 1);
         add_answer(answers, request->frame, request->labels ? &labelled.places : &namer->places);
     }
     for (struct error *problem; (problem = symbolizer_take_problem(symbolizer));)

@@ -15,6 +15,9 @@ struct name_request {
     uint64_t start_svma;
     /** NULL, or on the heap. The namer takes it over. */
     struct labels *labels;
+    struct call_evidence call;
+    /** The frame stands for some place in the function, so it has no inlined calls. */
+    bool is_whole_function;
 };
 
 struct namer;

@@ -194,7 +194,8 @@ static void keep_read(struct joiner *joiner, struct join_history *history, size_
         vector_push(&frames, *anchor);
     }
     vector_append(&frames, anchor + 1, joiner->read_stack.frames.count - anchor_position - 1);
-    stack_chain_intern(&history->read, joiner->profile, STACK_ROOT, frames.items, frames.count);
+    stack_chain_intern(&history->read, &joiner->walker->callees, STACK_ROOT, frames.items,
+                       frames.count);
     take_fingerprints(&history->read, 0, live);
     if (history->read_callee.cfa)
         vector_last(&history->read.links).fingerprint = fingerprint(live, &history->read_callee);
@@ -254,7 +255,7 @@ void joiner_add_whole(struct joiner *joiner, const struct walked_sample *walked)
     const struct unwind_stack *stack = walked->stack;
     struct profile *profile = joiner->profile;
     settle_read(joiner, walked);
-    stack_chain_intern(&history->last, profile, STACK_ROOT, stack->frames.items,
+    stack_chain_intern(&history->last, &joiner->walker->callees, STACK_ROOT, stack->frames.items,
                        stack->frames.count);
 
     // The root has no CFA, so the frame before it tells how much of the copy the stack took.
@@ -284,7 +285,7 @@ static bool continue_last(struct joiner *joiner, const struct walked_sample *wal
         last->links.items[count - 1].fingerprint !=
             fingerprint(walked->input, &frames[anchor_position - 1]))
         return false;
-    stack_chain_replace(last, joiner->profile, count, frames, anchor_position);
+    stack_chain_replace(last, &joiner->walker->callees, count, frames, anchor_position);
     last->links.items[count - 1].is_observed = false; // the table may have been thinned out since
     observe_last(joiner, walked, count - 1);
     return true;

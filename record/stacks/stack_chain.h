@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/memory/copier.h"
+#include "record/stacks/callees.h"
 #include "unwind/unwinder.h"
 
 /** A tag for frames that stacks leave out. No walk finds this frame. */
@@ -32,11 +33,11 @@ struct stack_chain {
 };
 
 /** Puts `frames`, whose leaf comes first, in place of all but the `kept` outermost links. */
-void stack_chain_replace(struct stack_chain *chain, struct profile *profile, size_t kept,
+void stack_chain_replace(struct stack_chain *chain, struct callees *callees, size_t kept,
                          const struct unwind_frame *frames, size_t count);
 
 /** Makes it the stack of `frames` under `base`, and returns that. */
-stack_id stack_chain_intern(struct stack_chain *chain, struct profile *profile, stack_id base,
+stack_id stack_chain_intern(struct stack_chain *chain, struct callees *callees, stack_id base,
                             const struct unwind_frame *frames, size_t count);
 
 void stack_chain_copy_rows(struct stack_chain *chain, struct copier *copier);

@@ -23,7 +23,7 @@ static const struct {
 };
 
 void stacker_init(struct stacker *stacker, struct source *source, const struct timeline *timeline,
-                  struct frame_table *frames)
+                  struct frame_table *frames, struct module_table *modules)
 {
     struct profile *profile = timeline->profile;
     *stacker = (struct stacker){
@@ -31,7 +31,7 @@ void stacker_init(struct stacker *stacker, struct source *source, const struct t
         .source = source,
         .timeline = timeline,
         .frames = frames,
-        .walker = { profile, frames, unwinder_create() },
+        .walker = { profile, frames, unwinder_create(), { profile, modules, .frames = frames } },
         .joiner = { profile, source, .walker = &stacker->walker },
     };
 }
@@ -43,6 +43,7 @@ void stacker_deinit(struct stacker *stacker)
     vector_deinit(&stacker->kernel_frames);
     vector_deinit(&stacker->stack.frames);
     unwinder_destroy(stacker->walker.unwinder);
+    callees_forget(&stacker->walker.callees);
     joiner_deinit(&stacker->joiner);
 }
 
@@ -130,7 +131,7 @@ static stack_id intern_walk(struct stacker *stacker, const struct process *proce
         *kind_ret = STACK_KIND_BROKEN;
         note_fault(stacker, process);
     }
-    return stack_chain_intern(&stacker->stump, stacker->profile, base, stack->frames.items,
+    return stack_chain_intern(&stacker->stump, &stacker->walker.callees, base, stack->frames.items,
                               stack->frames.count);
 }
 
@@ -251,6 +252,7 @@ void stacker_copy_rows(struct stacker *stacker, struct copier *copier)
 {
     joiner_copy_rows(&stacker->joiner, copier);
     stack_chain_deinit(&stacker->stump);
+    callees_forget(&stacker->walker.callees);
     // Its cached steps have frames as their tags.
     unwinder_destroy(stacker->walker.unwinder);
     stacker->walker.unwinder = unwinder_create();

@@ -30,7 +30,7 @@ struct stacker {
 };
 
 void stacker_init(struct stacker *stacker, struct source *source, const struct timeline *timeline,
-                  struct frame_table *frames);
+                  struct frame_table *frames, struct module_table *modules);
 void stacker_deinit(struct stacker *stacker);
 
 /** Begins the walks of samples that will be added before stacker_end_batch(). */

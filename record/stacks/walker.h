@@ -2,11 +2,14 @@
 #pragma once
 
 #include "record/mappings/process.h"
+#include "record/stacks/callees.h"
 
 struct walker {
     struct profile *profile;
     struct frame_table *frames;
     struct unwinder *unwinder;
+    /** For stack_chain_intern(). */
+    struct callees callees;
 };
 
 // Private: the rare cases of the two below.

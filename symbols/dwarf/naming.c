@@ -12,7 +12,7 @@ const char *cached_name(struct naming *naming, struct entry entry,
     if (cached)
         return unit_charge_work(entry.unit, strlen(cached)) ? cached : "";
     if (!naming_enter(naming))
-        return "";
+        return PAST_LIMIT;
     char *name = make(naming, entry);
     naming_leave(naming);
     return unit_cache(entry.unit, CACHE_NAMES, entry.offset, name, strlen(name));

@@ -18,6 +18,7 @@ static inline bool naming_enter(struct naming *naming)
 {
     bool allowed = naming->depth < 128 && naming->steps++ < 20000;
     naming->depth += allowed;
+    naming->is_cut |= !allowed;
     return allowed;
 }
 

@@ -1,6 +1,6 @@
 run_cases = executable('run_cases', 'run_cases.c', dependencies: support)
 
-foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings', 'moved', 'names']
+foreach name : ['common', 'functions', 'instructions', 'joins', 'layouts', 'mappings', 'moved', 'names']
   test(name, run_cases, args: files(name + '.ini'), depends: sps, priority: 1, suite: 'cases')
 endforeach
 
@@ -16,7 +16,7 @@ test(
 
 if host_machine.cpu_family() == 'aarch64'
   test('aarch64', run_cases, args: files('aarch64.ini'), depends: sps, suite: 'cases')
-  foreach name : ['common', 'instructions', 'joins', 'layouts', 'mappings']
+  foreach name : ['common', 'functions', 'instructions', 'joins', 'layouts', 'mappings']
     test(
       name + '_signed',
       run_cases,

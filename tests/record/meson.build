@@ -29,3 +29,8 @@ test(
   depends: sps,
   suite: 'record',
 )
+test(
+  'tail_calls',
+  executable('test_tail_calls', 'test_tail_calls.c', dependencies: [record, support]),
+  suite: 'record',
+)

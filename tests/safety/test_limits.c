@@ -147,8 +147,32 @@ TEST(dwarf_that_refers_to_itself)
         ".byte 2; .quad _start; .byte 16\n"
         "call: .byte 3; .quad _start; .byte 16; .long call - unit; .byte 0",
         "");
-    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start\n");
-    assert_string_equal(problems_of(symbolizer), "");
+    assert_string_equal(places_in(symbolizer, symbol_range("app", "_start")), "_start;[unknown]\n");
+    assert_matches(problems_of(symbolizer), "nested too deeply");
+}
+
+/** _start has so many blocks within each other, and in those so many such inlined calls. */
+static const char *names_when_nested(int blocks, int calls, const char *problem)
+{
+    struct symbolizer *symbolizer = symbolizer_with(
+        "2, 0x2e, 1, 0x11, 1, 0x12, 0xb, 0, 0, 4, 0xb, 1, 0, 0,"
+        "3, 0x1d, 1, 0x11, 1, 0x12, 0xb, 0x6e, 8, 1, 0x13, 0, 0",
+        textf(".byte 2; .quad _start; .byte 16; .fill %d, 1, 4\n"
+              ".rept %d; .byte 3; .quad _start; .byte 16; .asciz \"_Z1fv\"; .long last - unit\n"
+              ".endr; .zero %d; last: .zero %d",
+              blocks, calls, calls, blocks + 1),
+        "");
+    uint64_t start = symbol_range("app", "_start").start;
+    const char *names = names_at(symbolizer, start, start);
+    assert_matches(problems_of(symbolizer), problem);
+    return names;
+}
+
+TEST(blocks_and_inlined_calls_that_are_nested_deeply)
+{
+    assert_string_equal(names_when_nested(1000, 1, "^$"), "_start;f()");
+    assert_matches(names_when_nested(0, 4095, "^$"), ";f..$");
+    assert_matches(names_when_nested(0, 4096, "nested too deeply"), ";f..;\\[unknown]$");
 }
 
 static const char *problems_at_start(struct symbolizer *symbolizer)
@@ -324,6 +348,7 @@ int main(void)
         SCRATCH_TEST(cfi_that_is_too_long_or_too_deep),
         SCRATCH_TEST(a_long_and_damaged_cie_is_not_run_for_each_of_its_functions),
         SCRATCH_TEST(dwarf_that_refers_to_itself),
+        SCRATCH_TEST(blocks_and_inlined_calls_that_are_nested_deeply),
         SCRATCH_TEST(dwarf_whose_functions_all_share_one_long_list),
         SCRATCH_TEST(a_function_in_a_million_nested_namespaces),
         SCRATCH_TEST(parameters_that_all_have_one_type_with_a_long_name),

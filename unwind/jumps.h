@@ -1,0 +1,31 @@
+// The calls and jumps in a file's machine code.
+#pragma once
+
+#include "module/elf_file.h"
+
+struct destination {
+    /** 0 where a register holds it. */
+    uint64_t svma;
+    /** It is not the code that is at `svma`, but a pointer to it. */
+    bool is_slot;
+};
+
+/** Of the call that ends at `return_svma`; zeroed where there is none. */
+struct destination call_destination(const struct elf_file *file, uint64_t return_svma);
+
+struct jump {
+    /** Its last byte. */
+    uint64_t svma;
+    struct destination to;
+    bool is_conditional;
+};
+
+struct jumps {
+    VECTOR_FIELDS(struct jump);
+};
+
+/** Appends the jumps in `function` that leave it, or may. */
+void list_exits(const struct elf_file *file, struct address_range function, struct jumps *ret);
+
+/** The CFA's distance from the stack pointer where a function begins. */
+int32_t entry_cfa_offset(const struct elf_file *file);
