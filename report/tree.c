@@ -118,7 +118,7 @@ static void print_rows(const struct report *report, const struct call_tree *tree
     struct query *query = report->query;
     SCOPED(free_guard) bool *is_own = query_own_functions(query);
     bool is_buried = buries_own_code(tree, rows, is_own);
-    if (is_buried && tree->direction == TOP_DOWN)
+    if (is_buried && tree->direction == TOP_DOWN && !report->unfolds)
         print_own_path(report);
     print_headings(report, layout_of(query));
     if (query_has_call_counts(query)) // they leave less room
