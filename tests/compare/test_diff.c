@@ -143,6 +143,22 @@ TEST(more_samples_settle_a_smaller_change)
     assert_row(row(diff_json("old new"), 1), "steady", "unsure");
 }
 
+TEST(lost_samples_make_no_function_faster)
+{
+    save_run("old", 1000, 5000, 5000, 0);
+    struct profile *profile = sketch_profile();
+    thread_id thread = begin_run(profile, 0);
+    sketch_samples(profile, thread, "main|steady", 4000);
+    sketch_samples(profile, thread, "main|load|slow", 4000);
+    profile->facts.lost_samples[MAIN_MEASURE] = 2000;
+    profile->facts.cpu_ns = 10 * NS_PER_SECOND;
+    save(profile, "lossy");
+    const char *text = shell_ok("sps diff old lossy");
+    assert_matches(text, " more +\\[unsampled: lost\\]$");
+    assert_no_match(text, "less");
+    assert_status(shell("sps diff --fail-above 1 --focus slow lossy old"), 0);
+}
+
 TEST(runs_are_judged_by_their_spread)
 {
     save_runs("old", 1000, 2);
@@ -203,6 +219,7 @@ int main(void)
         SCRATCH_TEST(judges_a_function_by_its_time_and_not_by_its_share),
         SCRATCH_TEST(the_caller_of_library_code_answers_for_it),
         SCRATCH_TEST(more_samples_settle_a_smaller_change),
+        SCRATCH_TEST(lost_samples_make_no_function_faster),
         SCRATCH_TEST(runs_are_judged_by_their_spread),
         SCRATCH_TEST(the_gate_closes_only_on_sure_growth),
         SCRATCH_TEST(a_crash_is_no_gain),

@@ -214,7 +214,7 @@ TEST(explains_bad_input)
     assert_refused("sps report --tree --folded", 2, "one view");
     assert_refused("sps report --bogus", 2, "unknown.* '--bogus'\n.*sps report --help");
     assert_refused("sps report --min", 2, "--min needs a value");
-    assert_refused("sps report a b", 2, "one profile at a time");
+    assert_refused("sps info a b", 2, "one profile at a time");
     assert_refused("sps repot", 2, "unknown command 'repot'");
     assert_refused("sps report > /dev/full", 1, "cannot write to standard output");
 }

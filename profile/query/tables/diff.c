@@ -84,6 +84,11 @@ static name_id new_name(struct diff *diff, name_id old_name)
 static void match_paths(struct diff *diff)
 {
     new_name(diff, (name_id)diff->old->names.all.count - 1);
+    for (name_id name = 1; name < diff->new_names.count; name++) {
+        struct name *counterpart = &diff->new->names.all.items[diff->new_names.items[name]];
+        if (!counterpart->is_function) // only the old profile may have it
+            counterpart->kind = counterpart->kind ?: name_kind(&diff->old->names, name);
+    }
     vector_push(&diff->new_paths, PATH_ROOT);
     for (path_id id = 1; id < diff->old->paths.count; id++) {
         const struct path *path = &diff->old->paths.items[id];
@@ -121,25 +126,53 @@ static uint64_t whole_weight(double weight)
     return (uint64_t)MIN(weight + 0.5, MOST_WEIGHT);
 }
 
+/** What any function may lack for each unit that it has, as its samples were lost or skipped. */
+static double missing_part(const struct query *query)
+{
+    const struct profile *profile = query->profile;
+    if (query->filter->wall || query->measure.kind != MEASURE_INSTANTS)
+        return 0;
+    SCOPED(sample_counts_deinit)
+    struct sample_counts counts = count_samples(profile, query->measure.id);
+    if (!query->measure.is_cpu_time)
+        return share_of(profile->facts.lost_samples[query->measure.id], counts.samples);
+    struct gaps gaps = gaps_find(profile, &query->measure, &profile->facts, counts.weight);
+    uint64_t elsewhere =
+        gaps.ns[GAP_IDLE] + gaps.ns[GAP_KERNEL] + gaps.ns[GAP_KERNEL_OR_SHORT_THREADS];
+    return share_of(gaps.total_ns - elsewhere, counts.weight);
+}
+
 static void decide(struct change *change, double chance)
 {
     change->chance = chance;
-    change->margin = whole_weight(noise_margin(&change->noise, chance));
+    change->margin = whole_weight(noise_margin(&change->noise, chance) + change->bias);
     change->verdict = (uint64_t)llabs(change->difference) <= change->margin ? VERDICT_UNSURE
                       : change->difference > 0                              ? VERDICT_MORE
                                                                             : VERDICT_LESS;
 }
 
-/** `all` is the old and the new weight of all that share the chance of a false alarm. */
-static struct change judge(uint32_t id, const struct observation *old,
-                           const struct observation *new, double all)
+/**
+ * `all` is the old and the new weight of all that share the chance of a false alarm. `is_whole`: no
+ * part of it can be missing, as it is a gap or has them all.
+ */
+static struct change judge(const struct diff *diff, const struct observation *old,
+                           const struct observation *new, double all, bool is_whole)
 {
-    struct change change = { id, whole_weight(old->mean), whole_weight(new->mean),
+    struct change change = { .old_weight = whole_weight(old->mean),
+                             .new_weight = whole_weight(new->mean),
                              .noise = noise_between(old, new) };
     change.difference = (int64_t)change.new_weight - (int64_t)change.old_weight;
     change.rank = fabs((double)change.difference);
+    if (!is_whole)
+        change.bias = diff->more_missing > 0 ? diff->more_missing * new->mean
+                                             : -diff->more_missing * old->mean;
     decide(&change, all > 0 ? FALSE_ALARM * (old->mean + new->mean) / all : FALSE_ALARM);
     return change;
+}
+
+static bool is_gap(const struct diff *diff, name_id name)
+{
+    return name_kind(&diff->new->names, name) == FRAME_KIND_UNSAMPLED;
 }
 
 void diff_init(struct diff *diff, struct query *old, struct query *new, bool normalize)
@@ -153,7 +186,9 @@ void diff_init(struct diff *diff, struct query *old, struct query *new, bool nor
 
     SCOPED(free_guard) uint32_t *keys = xcalloc(new->paths.count, sizeof *keys);
     SCOPED(sides_deinit) struct sides all = observe_sides(diff, keys, 1, false);
-    diff->total = judge(0, all.old, all.new, 0);
+    diff->more_missing = missing_part(new) - missing_part(old);
+    diff->total =
+        judge(diff, all.old, all.new, 0, new->measure.is_cpu_time &&filter_keeps_all(new->filter));
 }
 
 void diff_deinit(struct diff *diff)
@@ -194,9 +229,13 @@ static struct changes judge_names(const struct diff *diff, const name_id *name_o
         all += sides.old[name].mean + sides.new[name].mean;
     struct changes changes = { 0 };
     vector_extend_to(&changes, count);
-    for (name_id name = 1; name < count; name++)
-        if (sides.old[name].mean + sides.new[name].mean > 0)
-            changes.items[name] = judge(name, &sides.old[name], &sides.new[name], all);
+    for (name_id name = 1; name < count; name++) {
+        if (sides.old[name].mean + sides.new[name].mean <= 0)
+            continue;
+        changes.items[name] =
+            judge(diff, &sides.old[name], &sides.new[name], all, is_gap(diff, name));
+        changes.items[name].id = name;
+    }
     find_lead(&diff->total, &changes);
     return changes;
 }
@@ -344,13 +383,17 @@ struct change diff_path(struct diff *diff, path_id path)
         diff->old_by_path = sides.old;
         diff->new_by_path = sides.new;
     }
-    return judge(path, &diff->old_by_path[path], &diff->new_by_path[path],
-                 (double)(diff->total.old_weight + diff->total.new_weight));
+    struct change change = judge(diff, &diff->old_by_path[path], &diff->new_by_path[path],
+                                 (double)(diff->total.old_weight + diff->total.new_weight),
+                                 is_gap(diff, diff->new->paths.items[path].name));
+    change.id = path;
+    return change;
 }
 
 unsigned change_runs_to_settle(const struct change *change)
 {
-    return noise_runs_to_settle(&change->noise, change->chance, (double)change->difference);
+    double beyond_bias = fabs((double)change->difference) - change->bias;
+    return noise_runs_to_settle(&change->noise, change->chance, MAX(beyond_bias, 0));
 }
 
 void diff_old_folded(struct diff *diff, struct folded_stacks *ret)

@@ -35,6 +35,8 @@ struct change {
     // Private.
     struct noise noise;
     double chance;
+    /** The part of the margin that no number of runs takes away. */
+    double bias;
     double rank;
 };
 
@@ -57,7 +59,10 @@ struct diff {
     /** By name of `old`. */
     struct u32_vector new_names;
 
-    // Private. By path of `new`, once diff_path() has needed them.
+    // Private.
+    /** How much more of its samples the new profile lacks than the old one, as a share. */
+    double more_missing;
+    /** By path of `new`, once diff_path() has needed them. */
     struct observation *old_by_path;
     struct observation *new_by_path;
 };
