@@ -4,7 +4,8 @@
 #include "source/system/system.h"
 
 #define READS_A_BATCH 16
-#define MOST_BYTES (4 * KIB)
+/** A compiler's source often comes last, after hundreds of options. */
+#define MOST_BYTES (32 * KIB)
 #define OMISSION "…"
 /** We hear of an exec before it has set the arguments. A thread of the kernel never has any. */
 #define PATIENCE (200 * NS_PER_MS)

@@ -159,6 +159,24 @@ TEST(lost_samples_make_no_function_faster)
     assert_status(shell("sps diff --fail-above 1 --focus slow lossy old"), 0);
 }
 
+static void save_with_gap(const char *path, bool kernel_sampled)
+{
+    struct profile *profile = sketch_profile();
+    sketch_samples(profile, begin_run(profile, 0), "main", 1000);
+    profile->facts.cpu_ns += 200 * NS_PER_MS;
+    profile->facts.kernel_sampled = kernel_sampled;
+    save(profile, path);
+}
+
+TEST(a_gap_is_one_row_whatever_cause_is_inferred)
+{
+    save_with_gap("old", false);
+    save_with_gap("new", true);
+    assert_matches(shell_ok("sps report old"), "unsampled: kernel");
+    assert_matches(shell_ok("sps diff old new"),
+                   " 200 ms +200 ms .* unsure +\\[unsampled: other\\]$");
+}
+
 TEST(runs_are_judged_by_their_spread)
 {
     save_runs("old", 1000, 2);
@@ -220,6 +238,7 @@ int main(void)
         SCRATCH_TEST(the_caller_of_library_code_answers_for_it),
         SCRATCH_TEST(more_samples_settle_a_smaller_change),
         SCRATCH_TEST(lost_samples_make_no_function_faster),
+        SCRATCH_TEST(a_gap_is_one_row_whatever_cause_is_inferred),
         SCRATCH_TEST(runs_are_judged_by_their_spread),
         SCRATCH_TEST(the_gate_closes_only_on_sure_growth),
         SCRATCH_TEST(a_crash_is_no_gain),

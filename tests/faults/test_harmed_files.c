@@ -124,6 +124,8 @@ static void assert_each_command_warns(struct span bytes, uint64_t *seed)
         "report --markers harmed",
         "report --annotate work harmed",
         "report --wall harmed",
+        "report --commands harmed",
+        "merge -o out sps.data harmed && sps info out",
         "diff sps.data harmed",
         "diff --folded harmed sps.data",
         "export -o out --format firefox harmed",

@@ -19,8 +19,8 @@ static FILE *nowhere(void)
 static void print_views(struct query *query)
 {
     static void (*const views[])(const struct report *) = {
-        report_flat,    report_tree,    report_callers, report_lines,
-        report_modules, report_threads, report_markers,
+        report_flat,    report_tree,    report_callers,   report_lines,    report_modules,
+        report_threads, report_markers, report_processes, report_commands,
     };
     struct report report = report_to(nowhere(), query);
     report.least_share = 0.005;

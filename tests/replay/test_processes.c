@@ -112,8 +112,8 @@ TEST(arguments_that_an_exec_has_yet_to_set_are_read_later)
     add_exec(tape, PARENT);
     answer_arguments(tape, PARENT, "");
     tape_end_batch(tape);
-    answer_arguments(tape, PARENT, textf("app|%5000s|", ""));
-    assert_string_equal(arguments_of(replay(tape), 1), textf("app\n%4092s\n…\n", ""));
+    answer_arguments(tape, PARENT, textf("app|%40000s|", ""));
+    assert_string_equal(arguments_of(replay(tape), 1), textf("app\n%32764s\n…\n", ""));
 }
 
 TEST(a_crowd_is_read_over_several_batches)

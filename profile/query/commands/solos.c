@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "profile/query/tables/histogram.h"
+#include "profile/runs.h"
 
 /** Other processes may use this share of a CPU meanwhile, as make does to pass output on. */
 #define MOST_BESIDE 0.1
@@ -107,7 +108,7 @@ static void add_solos(const struct commands *commands, const struct stretch_alon
 void find_solos(const struct commands *commands, const struct query *query, struct solos *ret)
 {
     const struct profile *profile = query->profile;
-    if (commands->processes.count < 2 || !profile_has_times(profile) ||
+    if (commands->processes.count <= profile_run_count(profile) || !profile_has_times(profile) ||
         profile->facts.whole_machine)
         return;
     SCOPED(vector_guard) struct stretches_alone stretches = { 0 };

@@ -25,8 +25,10 @@ const char *const verdict_names[VERDICT_COUNT] = {
 /** Whether the first process outlived the recording. */
 static bool stopped_early(const struct query *query)
 {
-    vector_for_each (thread, &query->profile->threads)
-        if (!thread->end && thread->pid == query->profile->threads.items->pid)
+    const struct profile *profile = query->profile;
+    vector_for_each (thread, &profile->threads)
+        if (!thread->end && thread->pid == profile->threads.items->pid &&
+            profile->processes.items[thread->process].fate == FATE_UNKNOWN)
             return true;
     return false;
 }
@@ -81,7 +83,16 @@ static name_id new_name(struct diff *diff, name_id old_name)
     return diff->new_names.items[old_name];
 }
 
-static void match_paths(struct diff *diff)
+/** Of the gaps whose cause is inferred, a query has one at most. NO_NAME if it has none. */
+static name_id inferred_gap(const struct query *query)
+{
+    for (enum gap_cause cause = GAP_UNWATCHED + 1; cause < GAP_CAUSE_COUNT; cause++)
+        if (query->gaps.ns[cause])
+            return query->gap_names[cause];
+    return NO_NAME;
+}
+
+static void match_names(struct diff *diff)
 {
     new_name(diff, (name_id)diff->old->names.all.count - 1);
     for (name_id name = 1; name < diff->new_names.count; name++) {
@@ -89,6 +100,13 @@ static void match_paths(struct diff *diff)
         if (!counterpart->is_function) // only the old profile may have it
             counterpart->kind = counterpart->kind ?: name_kind(&diff->old->names, name);
     }
+    // A little more or less of the same gap can change what is inferred.
+    if (inferred_gap(diff->old) && inferred_gap(diff->new))
+        diff->new_names.items[inferred_gap(diff->old)] = inferred_gap(diff->new);
+}
+
+static void match_paths(struct diff *diff)
+{
     vector_push(&diff->new_paths, PATH_ROOT);
     for (path_id id = 1; id < diff->old->paths.count; id++) {
         const struct path *path = &diff->old->paths.items[id];
@@ -182,6 +200,7 @@ void diff_init(struct diff *diff, struct query *old, struct query *new, bool nor
     observer_init(&diff->new_runs, new);
     if (!(normalize && scale_runs(diff, kept_weight)) && (stopped_early(old) || stopped_early(new)))
         scale_runs(diff, covered_ns);
+    match_names(diff);
     match_paths(diff);
 
     SCOPED(free_guard) uint32_t *keys = xcalloc(new->paths.count, sizeof *keys);
