@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define HALF_A_DAY ((int64_t)NS_PER_SECOND * 12 * 60 * 60)
+
 /** Returns what follows it. */
 static const char *skip_fraction(const char *text, uint64_t *ns_ret)
 {
@@ -99,7 +101,7 @@ static int64_t place(const struct moment *moment, const struct profile_facts *fa
     return best;
 }
 
-/** After a start by the clock, a time of day is the next such. */
+/** After a start by the clock, a time of day is on the same day, or soon after its midnight. */
 static int64_t place_end(const struct moments *moments, const struct profile_facts *facts,
                          int64_t from)
 {
@@ -107,7 +109,7 @@ static int64_t place_end(const struct moments *moments, const struct profile_fac
         return place(&moments->to, facts);
     uint64_t from_unix_ns = facts->start_unix_ns + (uint64_t)from;
     int64_t length = place_on_day(&moments->to, from_unix_ns, 0);
-    return from + (length > 0 ? length : place_on_day(&moments->to, from_unix_ns, 1));
+    return from + (length > -HALF_A_DAY ? length : place_on_day(&moments->to, from_unix_ns, 1));
 }
 
 static struct short_text format_clock(uint64_t unix_ns)

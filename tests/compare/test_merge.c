@@ -150,6 +150,8 @@ TEST(time_takes_clock_times)
     const struct job *job = shell("TZ=UTC sps report --time 12:00..13:00 whole");
     assert_status(job, 1);
     assert_matches(job->err, "from 2027-01-31 23:59:58 to 2027-02-01 00:00:02");
+    assert_matches(shell("TZ=UTC sps report --time 0:00:01..0:00 whole")->err,
+                   "does not end after");
     assert_status(shell("sps report --time 25:00.. whole"), 2);
 }
 
