@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/query/call_walk.h"
 #include "profile/query/commands/brief.h"
+#include "profile/query/commands/solos.h"
 #include "profile/query/tables/markers.h"
 #include "report/page/numbering.h"
 #include "report/page/overview.h"
@@ -142,12 +143,30 @@ static void put_threads(struct data *data)
     yajl_gen_array_close(json);
 }
 
+static void put_solos(struct data *data, const struct briefer *briefer)
+{
+    yajl_gen json = data->json;
+    SCOPED(vector_guard) struct solos solos = { 0 };
+    find_solos(&data->commands, data->query, &solos);
+    json_put_array(json, "solos");
+    vector_for_each (solo, &solos) {
+        SCOPED(free_guard) char *brief = brief_command(briefer, solo->invocation, BRIEF_WIDTH);
+        yajl_gen_map_open(json);
+        json_put_name(json, "brief", brief);
+        json_put_count(json, "from", solo->time.from);
+        json_put_count(json, "to", solo->time.to);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
 static void put_processes(struct data *data)
 {
     yajl_gen json = data->json;
     const struct commands *commands = &data->commands;
     SCOPED(briefer_deinit) struct briefer briefer;
     briefer_init(&briefer, data->query, commands);
+    put_solos(data, &briefer);
     json_put_array(json, "processes");
     vector_for_each (id, &data->processes.ids) {
         const struct lifetime *process = &commands->processes.items[*id];

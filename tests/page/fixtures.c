@@ -121,6 +121,19 @@ static struct profile *build(void)
     return profile;
 }
 
+static struct profile *script(void)
+{
+    struct profile *profile = sketch_profile();
+    static const char *const steps[] = { "fetch", "unpack" };
+    for (uint32_t i = 0; i < ARRAY_SIZE(steps); i++) {
+        thread_id thread = add_process(profile, steps[i], 30 + i, "");
+        profile->threads.items[thread].start = profile->facts.wall_ns;
+        sketch_samples(profile, thread, steps[i], 100 + 200 * i);
+        profile->threads.items[thread].end = profile->facts.wall_ns;
+    }
+    return profile;
+}
+
 static struct profile *hostile(void)
 {
     struct profile *profile = sketch_profile();
@@ -231,6 +244,6 @@ static struct profile *trace(bool is_large)
 struct error *write_fixtures(void)
 {
     return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps")
-           ?: save(build(), "build.sps") ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
+           ?: save(build(), "build.sps") ?: save(script(), "script.sps") ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
            ?: save(trace(true), "large.sps");
 }

@@ -159,6 +159,15 @@ exports.names_processes_by_their_commands = async (reader) => {
     assert.doesNotMatch(await reader.text("#tracks"), /-O2/);
 };
 
+exports.chooses_the_stretch_in_which_a_command_ran_alone = async (reader) => {
+    await reader.open("script.sps");
+    await reader.expect("#tracks-1", /one command alone/);
+    const { x, y, width, height } = await (await reader.page.$("#tracks-1 canvas")).boundingBox();
+    await reader.page.mouse.click(x + 0.6 * width, y + height / 2);
+    await reader.expect("#kept", /^300 ms/);
+    await reader.expectFunctions("--time 100ms..400ms script.sps");
+};
+
 exports.opens_the_rest_of_a_long_list = async (reader) => {
     await reader.open("crowd.sps");
     await reader.press("3");

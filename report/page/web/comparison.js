@@ -37,6 +37,7 @@ export function standInForSamples(profile, { paths: { width } }) {
     Object.assign(profile, {
         threads: [{ name: "", tid: 0, process: 0, isFormerName: false }],
         processes: [],
+        solos: [],
         allSeries: [{
             wall: profile.startsWithWall, tick: 1, firsts: [0, width.length], gaps: [],
             time: zeros(), weight: width, path: [...width.keys()], lasts: zeros(),

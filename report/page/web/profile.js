@@ -10,6 +10,7 @@ import { unpack } from "./unpack.js";
  * @typedef {{from: number, to: number}} Range Without its `to`.
  * @typedef {{label: string, hue: number, saturation: number, idle: boolean}} Tone
  * @typedef {{name: string, tid: number, process: number, isFormerName: boolean}} Thread
+ * @typedef {Range & {brief: string}} Solo A stretch in which only that command ran.
  * @typedef {{pid: number, command: string, brief: string, life: Range}} Process
  * @typedef {{cause: string, advice: string}} Warning
  * @typedef {{path: number, weight: number, advice: string}} Gap
@@ -90,6 +91,7 @@ import { unpack } from "./unpack.js";
  * @property {Paths} paths
  * @property {Thread[]} threads An exec starts a new one, and each name that one gave up has its own.
  * @property {Process[]} processes
+ * @property {Solo[]} solos
  * @property {number} threadCount As in `summary`: with those that have nothing to show.
  * @property {Series[]} allSeries
  * @property {Markers} markers

@@ -4,7 +4,7 @@ import { formatDuration } from "./format.js";
 import { RangeChooser } from "./range_chooser.js";
 import { RowList } from "./row_list.js";
 import { listTracks } from "./track_list.js";
-import { drawActivity, drawLife, drawMarkers, drawRuler, eachMarker } from "./tracks.js";
+import { drawActivity, drawLife, drawMarkers, drawRuler, drawSolos, eachMarker } from "./tracks.js";
 
 /** @import {Session} from "./session.js" */
 
@@ -40,7 +40,7 @@ export class Timeline {
             }
         }));
         this.element.addEventListener("pointermove", (event) =>
-            showTooltip(event, event.buttons ? [] : this.describe(this.markerAt(event))));
+            showTooltip(event, event.buttons ? [] : this.describe(event)));
         this.element.addEventListener("pointerleave", (event) => showTooltip(event));
     }
 
@@ -58,11 +58,26 @@ export class Timeline {
         this.session.choose({ threads });
     }
 
+    /**
+     * The track under the pointer, if any, and how far along its chart that is.
+     * @param {MouseEvent} event
+     */
+    placeOf(event) {
+        const { left, width } = byId("overlay").getBoundingClientRect();
+        const { top } = this.list.content.getBoundingClientRect();
+        return { track: this.tracks[Math.floor((event.clientY - top) / this.trackHeight)], x: event.clientX - left, width };
+    }
+
+    /** @param {MouseEvent} event */
+    soloAt(event) {
+        const { track, x, width } = this.placeOf(event), { from, to } = this.chooser.window;
+        const time = from + x / width * (to - from);
+        return track?.solos?.find((solo) => x >= 0 && time >= solo.from && time < solo.to);
+    }
+
     /** @param {MouseEvent} event */
     markerAt(event) {
-        const { left: origin, width } = byId("overlay").getBoundingClientRect();
-        const { top } = this.list.content.getBoundingClientRect(), x = event.clientX - origin;
-        const markers = this.tracks[Math.floor((event.clientY - top) / this.trackHeight)]?.markers ?? [];
+        const { track, x, width } = this.placeOf(event), markers = track?.markers ?? [];
         let found = -1;
         eachMarker({ width, window: this.chooser.window }, this.session, markers, (marker, left, right) => {
             const slack = right - left < 6 ? 3 : 0;
@@ -72,8 +87,12 @@ export class Timeline {
         return found;
     }
 
-    /** @param {number} marker */
-    describe(marker) {
+    /** @param {MouseEvent} event */
+    describe(event) {
+        const solo = this.soloAt(event), marker = this.markerAt(event);
+        if (solo)
+            return [make("b", "", solo.brief),
+                makeFacts([["Alone from", formatDuration(solo.from)], ["For", formatDuration(solo.to - solo.from)]])];
         const { texts, name, detail, start, length } = this.session.profile.markers;
         return marker < 0 ? [] : [
             make("b", "", texts[name[marker]]),
@@ -84,9 +103,11 @@ export class Timeline {
 
     /** @param {MouseEvent} event */
     click(event) {
-        const { session } = this, marker = this.markerAt(event);
+        const { session } = this, marker = this.markerAt(event), solo = this.soloAt(event);
         if (marker >= 0)
             session.chooseMarker(marker);
+        else if (solo)
+            session.choose({ range: { from: solo.from, to: solo.to } });
         else
             session.choose(session.choices.marker === null ? { range: null } : { range: null, threads: [] });
     }
@@ -102,12 +123,14 @@ export class Timeline {
 
     /** @param {number} index */
     makeChart(index) {
-        const { threads, markers, isSum, life } = this.tracks[index], canvas = make("canvas", "");
+        const { threads, markers, solos, isSum, life } = this.tracks[index], canvas = make("canvas", "");
         const chart = this.chartOn(canvas, this.trackHeight - 1);
         if (life)
             drawLife(chart, this.session.palette, life);
         if (markers)
             drawMarkers(chart, this.session, markers);
+        else if (solos)
+            drawSolos(chart, this.session.palette, solos);
         else
             drawActivity(chart, this.session, threads, !!isSum);
         if (this.charts.size > 200)
@@ -118,18 +141,18 @@ export class Timeline {
 
     /** @param {number} index */
     makeTrack(index) {
-        const { session } = this, { label, detail, title = "", threads, markers, isSum, life } = this.tracks[index];
+        const { session } = this, { label, detail, title = "", threads, markers, solos, isSum, life } = this.tracks[index];
         const chosen = new Set(session.choices.threads);
         const weight = threads.reduce((sum, thread) => sum + session.query.threadWeights[thread], 0);
         const name = detail && label ? makeTail("b", label) : make("b", "", label);
         const row = make("div", "track",
             Object.assign(make("div", "label", name,
                 make("span", "faint", detail),
-                make("span", "amount", markers ? "" : session.weightText(weight))), { title }),
+                make("span", "amount", markers || solos ? "" : session.weightText(weight))), { title }),
             this.charts.get(index) ?? this.makeChart(index));
         const isChosen = threads[isSum ? "every" : "some"]((thread) => chosen.has(thread));
         row.classList.toggle("process", !!life);
-        row.classList.toggle("of-process", session.profile.processes.length > 1 && !life && !isSum);
+        row.classList.toggle("of-process", session.profile.processes.length > 1 && !life && !isSum && !solos);
         row.classList.toggle("left-out", chosen.size > 0 && !isChosen);
         return Object.assign(row, { role: "option", ariaSelected: String(isChosen) });
     }

@@ -1,7 +1,7 @@
 // The rows of the timeline, and what threads are called.
 import { formatCount, formatCounted } from "./format.js";
 
-/** @import {Profile, Range, Thread} from "./profile.js" */
+/** @import {Profile, Range, Solo, Thread} from "./profile.js" */
 
 /**
  * @typedef {object} Track
@@ -12,6 +12,7 @@ import { formatCount, formatCounted } from "./format.js";
  * @property {boolean} [isSum] Of the rows below it.
  * @property {Range} [life] If it is a whole process, among others.
  * @property {number[]} [markers] If it shows these in place of samples.
+ * @property {Solo[]} [solos] Likewise.
  */
 
 /**
@@ -85,6 +86,8 @@ export function listTracks(profile) {
     markers.thread.forEach((thread, marker) => markersOf[thread + 1].push(marker));
 
     const tracks = sumOfAll(profile);
+    if (profile.solos.length)
+        tracks.push({ label: "", detail: "one command alone", threads: [], solos: profile.solos });
     for (const members of busiestFirst([...threads.keys()], (thread) => threads[thread].process)) {
         // What a thread did before an exec shares its row. What it did under another name does not.
         const rows = busiestFirst(members, (thread) => threads[thread].isFormerName ? threads[thread] : threads[thread].tid);

@@ -3,7 +3,7 @@ import { clamp, drawFitted } from "./dom.js";
 import { TIME_UNIT, formatInstant } from "./format.js";
 
 /** @import {Palette} from "./palette.js" */
-/** @import {Range} from "./profile.js" */
+/** @import {Range, Solo} from "./profile.js" */
 /** @import {Session} from "./session.js" */
 
 /** @typedef {{context: CanvasRenderingContext2D, width: number, height: number, window: Range}} Chart */
@@ -40,6 +40,22 @@ export function drawLife({ context, width, height, window: { from, to } }, palet
     const [left, right] = [life.from, life.to].map((time) => clamp((time - from) / (to - from), -1, 2) * width);
     context.fillStyle = palette.dimmed;
     context.fillRect(left, 3, Math.max(right - left, 1), height - 3);
+}
+
+/**
+ * @param {Chart} chart
+ * @param {Palette} palette
+ * @param {Solo[]} solos
+ */
+export function drawSolos({ context, width, height, window: { from, to } }, palette, solos) {
+    context.font = `11px ${palette.font}`;
+    for (const solo of solos) {
+        const [left, right] = [solo.from, solo.to].map((time) => clamp((time - from) / (to - from), 0, 1) * width);
+        context.fillStyle = palette.shade(30, 62, 0);
+        context.fillRect(left, 3, right - left - (right - left > 4 ? 1 : 0), height - 5);
+        context.fillStyle = palette.text;
+        drawFitted(context, solo.brief, left + 4, height / 2 + 1, right - left - 7);
+    }
 }
 
 /**
