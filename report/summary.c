@@ -1,4 +1,5 @@
 #include "report/summary.h"
+#include "profile/runs.h"
 
 #include "base/alloc.h"
 #include "profile/file/reader.h"
@@ -61,6 +62,11 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
         if (tally->is_thinned)
             print_line_as(&report, FAINT,
                           "These shares are estimates; 'sps report' has the exact ones.");
+        // A wrapper and its program are no build.
+        if (!profile->facts.whole_machine &&
+            count_processes(profile) > 2 * profile_run_count(profile))
+            print_line_as(&report, FAINT,
+                          "'sps report --processes' and '--commands' tell the commands apart.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s%s", path,
                       query.measure.intervals ? " --wall" : "", needs_mine ? " --mine" : "",

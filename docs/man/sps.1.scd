@@ -27,7 +27,8 @@ Sizes are written like *4096*, *64K* or *8M*.
 
 # EXIT STATUS
 
-0 means success, 1 a failure, and 2 wrong usage.
+0 means success, 1 a failure, and 2 wrong usage. *sps diff --fail-above* exits
+with 3 for a regression.
 
 A command that launches a program exits with that program's status, which is 128
 plus the signal if it was killed. It exits with 126 if the program can't be run,

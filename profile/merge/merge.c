@@ -311,7 +311,7 @@ static struct error *merge(struct inputs *inputs, struct profile **ret)
 
 struct error *profile_load_all(const struct text_vector *paths, struct profile **ret)
 {
-    if (paths->count == 1)
+    if (paths->count <= 1)
         return profile_load(*paths->items, ret, NULL);
     SCOPED(inputs_deinit) struct inputs inputs = { 0 };
     for (size_t i = 0; i < paths->count; i++) {

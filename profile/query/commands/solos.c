@@ -128,6 +128,7 @@ void chart_commands(const struct commands *commands, const struct solos *solos,
     vector_for_each (solo, solos)
         histogram_add_span(histogram, first_row, solo->time.from, solo->time.to - solo->time.from);
     SCOPED(vector_guard) struct u32_vector row_of_name = { 0 };
+    vector_extend_to(&row_of_name, NO_NAME + 1);
     for (size_t i = 0; i < commands->programs.count; i++) {
         vector_extend_to(&row_of_name, (size_t)commands->programs.items[i].name + 1);
         row_of_name.items[commands->programs.items[i].name] = (uint32_t)(first_row + 1 + i);

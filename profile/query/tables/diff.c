@@ -395,10 +395,11 @@ struct change diff_path(struct diff *diff, path_id path)
     if (path == PATH_ROOT)
         return diff->total;
     if (!diff->new_by_path) {
-        SCOPED(vector_guard) struct u32_vector keys = { 0 };
-        while (keys.count < diff->new->paths.count)
-            vector_push(&keys, (path_id)keys.count);
-        struct sides sides = observe_sides(diff, keys.items, keys.count, true);
+        size_t count = diff->new->paths.count;
+        SCOPED(free_guard) uint32_t *keys = xcalloc(count, sizeof *keys);
+        for (path_id each = 0; each < count; each++)
+            keys[each] = each;
+        struct sides sides = observe_sides(diff, keys, count, true);
         diff->old_by_path = sides.old;
         diff->new_by_path = sides.new;
     }
