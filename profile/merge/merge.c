@@ -200,7 +200,8 @@ static bool goes_on_with(struct series *series, struct graft graft, const struct
     vector_for_each (thread, &from->threads)
         if (graft_find_thread(&graft, profile, thread) != NO_THREAD)
             return true;
-    return false;
+    // The last period may begin after the last thread has ended.
+    return !from->threads.count && graft.offset == series->end;
 }
 
 /** Begins one, with its runs, unless the file goes on with an earlier one. */

@@ -64,6 +64,18 @@ TEST(periods_join_up_in_any_order)
     assert_int_equal(profile->threads.count, 1);
 }
 
+TEST(an_empty_last_period_is_no_run)
+{
+    save_periods();
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    profile->facts.start_unix_ns = BEGINNING + 4 * NS_PER_SECOND;
+    profile->facts.wall_ns = NS_PER_MS;
+    profile_add_argument(profile, "app", false);
+    assert_ok(profile_save(profile, "4"));
+    shell_ok("sps merge 3 4 -o sps.data");
+    assert_int_equal(json_number(info_json(""), "runs"), 1);
+}
+
 TEST(what_two_dumps_share_counts_once)
 {
     save_periods();
@@ -159,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(periods_join_up_in_any_order),
+        SCRATCH_TEST(an_empty_last_period_is_no_run),
         SCRATCH_TEST(what_two_dumps_share_counts_once),
         SCRATCH_TEST(only_recordings_of_one_command_are_runs),
         SCRATCH_TEST(each_kind_of_profile_adds_up_with_itself),
