@@ -1,42 +1,99 @@
 #include "profile/memory/thinning.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
+
+/** The rows that the next samples join. */
+struct runs {
+    struct profile_sample *of[PROFILE_MAX_MEASURES][SAMPLE_STATE_COUNT];
+};
+
+/** A thread with runs of its own may leave a light one of each kind. So these are few. */
+#define ROWS_A_THREAD 16
+
+struct thread_share {
+    /** In rows of a heavy weight. */
+    double rows;
+    struct runs *runs;
+};
+
+/** By thread id. */
+struct thread_shares {
+    VECTOR_FIELDS(struct thread_share);
+};
+
+static void thread_shares_deinit(struct thread_shares *threads)
+{
+    vector_for_each (thread, threads)
+        free(thread->runs);
+    vector_deinit(threads);
+}
 
 /** `run` becomes one of the two, drawn by weight, and gets the weight of both. */
 static void merge(struct profile_sample *run, struct profile_sample sample, uint64_t draw)
 {
-    uint64_t weight = run->weight + sample.weight;
+    uint64_t weight = run->weight + sample.weight, start = MIN(run->time, sample.time);
     if (weight && draw % weight < sample.weight)
         *run = sample;
     run->weight = weight;
+    if (run->state != SAMPLE_TAKEN)
+        run->time = start;
+}
+
+/** Finds the weight of each measure from which on a sample stays as it is. */
+static void find_heavy(const struct profile_sample *samples, size_t count, size_t target,
+                       uint64_t heavy[PROFILE_MAX_MEASURES])
+{
+    uint64_t totals[PROFILE_MAX_MEASURES] = { 0 };
+    for (size_t i = 0; i < count; i++)
+        totals[samples[i].measure] += samples[i].weight;
+    size_t measures = 0;
+    for (measure_id measure = 0; measure < PROFILE_MAX_MEASURES; measure++)
+        measures += totals[measure] > 0;
+    for (measure_id measure = 0; measure < PROFILE_MAX_MEASURES; measure++)
+        heavy[measure] = totals[measure] / MAX(target / MAX(measures, 1), 1) + 1;
+}
+
+/** Gives runs of their own to all threads, or if those are too many, to the heavy ones. */
+static void share_out(struct thread_shares *threads, const struct profile_sample *samples,
+                      size_t count, size_t target, const uint64_t heavy[PROFILE_MAX_MEASURES])
+{
+    size_t thread_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        vector_extend_to(threads, samples[i].thread + 1U);
+        double *rows = &threads->items[samples[i].thread].rows;
+        thread_count += *rows == 0 && samples[i].weight;
+        *rows += (double)samples[i].weight / (double)heavy[samples[i].measure];
+    }
+    vector_for_each (thread, threads)
+        if (thread->rows >= ROWS_A_THREAD ||
+            (thread->rows > 0 && thread_count <= target / ROWS_A_THREAD))
+            thread->runs = xcalloc(1, sizeof *thread->runs);
 }
 
 size_t thin_samples(struct samples *samples, size_t count, size_t target)
 {
     if (count <= target)
         return count;
-    uint64_t totals[PROFILE_MAX_MEASURES] = { 0 };
-    for (size_t i = 0; i < count; i++)
-        totals[samples->items[i].measure] += samples->items[i].weight;
-    size_t measures = 0;
-    for (measure_id measure = 0; measure < PROFILE_MAX_MEASURES; measure++)
-        measures += totals[measure] > 0;
-    size_t target_of_each = MAX(target / MAX(measures, 1), 1);
+    uint64_t heavy[PROFILE_MAX_MEASURES];
+    find_heavy(samples->items, count, target, heavy);
+    SCOPED(thread_shares_deinit) struct thread_shares threads = { 0 };
+    share_out(&threads, samples->items, count, target, heavy);
 
-    struct profile_sample *runs[PROFILE_MAX_MEASURES][SAMPLE_STATE_COUNT] = { 0 };
+    struct runs shared = { 0 };
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct profile_sample sample = samples->items[i];
-        struct profile_sample **run = &runs[sample.measure][sample.state];
+        struct runs *runs = threads.items[sample.thread].runs ?: &shared;
+        struct profile_sample **run = &runs->of[sample.measure][sample.state];
         // Heavy ones come from earlier rounds and stay, so all of the past has one resolution.
-        uint64_t heavy = totals[sample.measure] / target_of_each + 1;
-        if (sample.weight >= heavy) {
+        if (sample.weight >= heavy[sample.measure]) {
             samples->items[kept++] = sample;
-        } else if (!*run || (*run)->weight >= heavy) {
+        } else if (!*run || (*run)->weight >= heavy[sample.measure]) {
             samples->items[kept] = sample;
             *run = &samples->items[kept++];
         } else {
-            merge(*run, sample, hash_combine(totals[sample.measure], i));
+            merge(*run, sample, hash_combine(heavy[sample.measure], i));
         }
     }
     vector_erase(samples, kept, count - kept);

@@ -6,6 +6,7 @@
 /**
  * Thins the first `count` samples to about `target`, and returns how many of them are left. The
  * total of each measure and state stays exact, and so does each sample's expected weight. Only
- * neighbours are merged, so a long stretch of time keeps nearly its own total too.
+ * neighbours are merged, so a long stretch of time keeps nearly its own total too. Each thread
+ * keeps its own totals, except the lightest where there are too many threads for that.
  */
 size_t thin_samples(struct samples *samples, size_t count, size_t target);

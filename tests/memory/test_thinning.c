@@ -65,12 +65,51 @@ TEST(a_heavy_sample_stays_as_it_is)
     assert_int_equal(weight, COUNT);
 }
 
+/** Each of the first `lasting` threads waits all the time, in rows of 50. The others come and go.
+ */
+static void assert_threads_keep_their_waits(thread_id lasting, thread_id passing)
+{
+    SCOPED(vector_guard) struct samples samples = { 0 };
+    const uint64_t rounds = COUNT / lasting, end = 50 * rounds;
+    for (uint64_t round = 0; round < rounds; round++)
+        for (thread_id thread = 0; thread < lasting; thread++)
+            vector_push(&samples,
+                        { 50 * round, 50, .stack = thread, thread, .state = SAMPLE_BLOCKED });
+    for (thread_id thread = lasting; thread < lasting + passing; thread++)
+        vector_push(&samples, { 0, 1, .stack = thread, thread, .state = SAMPLE_BLOCKED });
+    assert_in_range(thin_samples(&samples, samples.count, TARGET), TARGET / 2,
+                    TARGET + lasting + 1);
+
+    for (thread_id thread = 0; thread < lasting; thread++) {
+        uint64_t time = 0;
+        vector_for_each (sample, &samples) {
+            if (sample->thread != thread)
+                continue;
+            assert_true(sample->time == time && sample->stack == thread);
+            time += sample->weight;
+        }
+        assert_int_equal(time, end);
+    }
+}
+
+TEST(the_waits_of_two_threads_are_never_merged)
+{
+    assert_threads_keep_their_waits(100, 0);
+}
+
+TEST(very_many_short_threads_share_rows_only_with_each_other)
+{
+    assert_threads_keep_their_waits(100, COUNT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_measure_and_state_keeps_its_total_and_newer_samples_stay),
         cmocka_unit_test(a_sample_is_drawn_by_its_weight_wherever_it_stands),
         cmocka_unit_test(a_heavy_sample_stays_as_it_is),
+        cmocka_unit_test(the_waits_of_two_threads_are_never_merged),
+        cmocka_unit_test(very_many_short_threads_share_rows_only_with_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
