@@ -178,6 +178,51 @@ static void recount_notes(struct profile *profile)
     profile_keep_notes(profile, kept);
 }
 
+static stack_id add_unsampled_stack(struct profile *profile)
+{
+    frame_id frame = profile_add_frame(profile, FRAME_KIND_UNSAMPLED, 0, 0, 0);
+    struct profile_place place = { .function = profile_intern_function(profile, "[unsampled]", 0) };
+    profile_name_frame(profile, frame, &place, 1);
+    return profile_intern_stack(profile, STACK_ROOT, frame);
+}
+
+/**
+ * A sample stands for the time around it, which may lie before the excerpt. This makes the wall
+ * time of each thread that is older than that add up all the same: its first samples give up what
+ * is too much, and what is missing is unsampled.
+ */
+static void trim_wall_time(struct profile *profile)
+{
+    const struct profile_measure *intervals = profile_find_measure(profile, MEASURE_INTERVALS);
+    if (!intervals || profile->facts.paused_ns || profile->facts.ready_ns)
+        return;
+    measure_id wall = (measure_id)(intervals - profile->measures.items);
+    SCOPED(free_guard) uint64_t *sums = xcalloc(profile->threads.count, sizeof *sums);
+    vector_for_each (sample, &profile->samples)
+        if (sample->measure == MAIN_MEASURE || sample->measure == wall)
+            sums[sample->thread] += sample->weight;
+
+    stack_id unsampled = STACK_ROOT;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        uint64_t life = thread->end ?: profile->facts.wall_ns;
+        if (!thread->start && sums[id] && sums[id] < life) {
+            unsampled = unsampled ?: add_unsampled_stack(profile);
+            vector_push(&profile->samples, { 0, life - sums[id], unsampled, id,
+                                             .state = SAMPLE_UNSEEN, .measure = wall });
+        }
+        sums[id] = thread->start ? 0 : sums[id] - MIN(sums[id], life);
+    }
+    vector_for_each (sample, &profile->samples) {
+        if (sample->state != SAMPLE_TAKEN ||
+            (sample->measure != MAIN_MEASURE && sample->measure != wall))
+            continue;
+        uint64_t taken = MIN(sums[sample->thread], sample->weight - (sample->weight > 0));
+        sample->weight -= taken;
+        sums[sample->thread] -= taken;
+    }
+}
+
 static uint64_t process_start(const struct profile *profile, uint32_t pid)
 {
     vector_for_each (thread, &profile->threads)
@@ -205,6 +250,9 @@ struct profile *excerpt_create(const struct window *window, struct excerpt_part 
     copier_deinit(&excerpt.copier);
     move_threads(&excerpt, profile);
     set_facts(&excerpt, window, profile);
+    // Periods make up for each other.
+    if (part.has_open_markers)
+        trim_wall_time(profile);
     profile->facts.finished = true;
     recount_notes(profile);
     return profile;

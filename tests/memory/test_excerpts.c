@@ -93,6 +93,36 @@ TEST(periods_add_up_to_the_whole)
     assert_int_equal(cpu_ns, MS(1100));
 }
 
+static uint64_t weight_of(const struct profile *profile, thread_id thread, enum sample_state state)
+{
+    uint64_t sum = 0;
+    vector_for_each (sample, &profile->samples)
+        sum += sample->thread == thread && sample->state == state ? sample->weight : 0;
+    return sum;
+}
+
+TEST(wall_time_fills_a_window_whichever_side_of_its_start_a_heavy_sample_is_on)
+{
+    SCOPED(profile_guard) struct profile *live = sketch_profile();
+    SCOPED(window_deinit) struct window window = { .profile = live };
+    measure_id wall = profile_add_wall_time(live);
+    // Each runs from 60 to 110 ms, and then sleeps.
+    for (uint32_t i = 0; i < 2; i++) {
+        thread_id thread = add_thread(live, "app", 1 + i, 0);
+        vector_push(&live->samples, { MS(i ? 95 : 105), MS(50), STACK_BROKEN, .thread = thread });
+        vector_push(&live->samples, { MS(110), MS(290), STACK_BROKEN, thread,
+                                      .state = SAMPLE_BLOCKED, .measure = wall });
+    }
+    SCOPED(profile_guard)
+    struct profile *dump =
+        excerpt_create(&window, (struct excerpt_part){ MS(100), MS(400), 0, true });
+    assert_int_equal(weight_of(dump, 0, SAMPLE_TAKEN), MS(10));
+    assert_int_equal(weight_of(dump, 0, SAMPLE_UNSEEN), 0);
+    assert_int_equal(weight_of(dump, 1, SAMPLE_UNSEEN), MS(10));
+    for (thread_id thread = 0; thread < 2; thread++)
+        assert_int_equal(weight_of(dump, thread, SAMPLE_BLOCKED), MS(290));
+}
+
 TEST(the_counts_of_a_day_without_samples_stay_small)
 {
     SCOPED(profile_guard) struct profile *live = sketch_profile();
@@ -239,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_excerpt_has_its_own_part_and_facts_and_nothing_else),
         cmocka_unit_test(periods_add_up_to_the_whole),
+        cmocka_unit_test(wall_time_fills_a_window_whichever_side_of_its_start_a_heavy_sample_is_on),
         cmocka_unit_test(the_counts_of_a_day_without_samples_stay_small),
         cmocka_unit_test(a_note_counts_only_the_broken_stacks_of_its_excerpt),
         cmocka_unit_test(a_compaction_leaves_the_same_size_after_each_window),
