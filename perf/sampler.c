@@ -8,18 +8,22 @@
 #include "perf/read/busy_finder.h"
 #include "perf/read/drain.h"
 #include "source/live/refusal.h"
+#include "source/pace.h"
 
 /** A target that keeps starting threads would keep us listing them. Those inherit their events. */
 #define MAX_LISTINGS 4
 /** The standard streams, and one to read /proc. */
 #define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
+#define LATE_NS (200 * NS_PER_MS)
 
 struct sampler {
     struct source source;
     struct targets targets;
     struct cpus cpus;
     uint64_t next_cpuset_look;
+    /** For the thread that reads this source. */
+    bool has_asked_for_priority;
     struct perf_events perf;
     struct queue *queue;
     struct drain *drain;
@@ -55,6 +59,11 @@ static struct error *sampler_read(struct source *source, event_handler *handle, 
 {
     struct sampler *sampler = sampler_of(source);
     queue_read(sampler->queue, source, handle, context);
+    if (!sampler->has_asked_for_priority && source->read_until &&
+        clock_now() > source->read_until + LATE_NS) {
+        pace_ask_for_priority();
+        sampler->has_asked_for_priority = true;
+    }
     // By the end, the targets may be gone.
     if (sampler->cpus.standby.count && clock_now() >= sampler->next_cpuset_look) {
         cpus_look_again(&sampler->cpus, &sampler->targets.pids);
@@ -76,11 +85,6 @@ static void sampler_catch_up(struct source *source)
     drain_catch_up(sampler_of(source)->drain);
 }
 
-static void sampler_trim_stacks(struct source *source, struct stack_base base)
-{
-    queue_trim_stacks(sampler_of(source)->queue, base);
-}
-
 static void sampler_stop(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
@@ -99,6 +103,7 @@ static void sampler_destroy(struct source *source)
     perf_events_deinit(&sampler->perf);
     targets_deinit(&sampler->targets);
     queue_destroy(sampler->queue);
+    reach_destroy(source->reach);
     free(sampler);
 }
 
@@ -106,7 +111,6 @@ static const struct source_ops sampler_ops = {
     .read = sampler_read,
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
-    .trim_stacks = sampler_trim_stacks,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };
@@ -273,6 +277,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         .perf = &sampler->perf,
         .targets = &sampler->targets,
         .queue = sampler->queue,
+        .reach = sampler->source.reach,
         .urgency = &sampler->source.urgency,
         .attached = attached,
         .paused = attached || kind == PLAN_CPUS || request->options->paused,
@@ -292,6 +297,7 @@ struct error *sampler_open(const struct live_request *request, const struct even
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
     sampler->source = live_request_describe(request, &sampler_ops, "perf");
+    sampler->source.reach = reach_create();
     sampler->source.samples_kernel = offer.kernel_samples;
     sampler->source.is_whole_machine = request->targets->is_machine;
     if (request->targets->is_machine && is_in_inner_pid_namespace())

@@ -40,8 +40,8 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 19,
-    ACCRUING_COUNTER_COUNT = 7
+    COUNTER_COUNT = 20,
+    ACCRUING_COUNTER_COUNT = 8
 };
 
 /** The gravest first. */

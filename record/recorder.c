@@ -13,6 +13,7 @@
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
 #define VIGILANCE (500 * NS_PER_MS)
+#define LEARNING_TIME (50 * NS_PER_MS)
 /** Where mappings may or may not be among the lost samples, they are read again this often. */
 #define REREAD_INTERVAL (250 * NS_PER_MS)
 
@@ -220,6 +221,7 @@ static void add_sample(struct recorder *recorder, const struct event *event, mea
         pauses_count_sample(pauses, event->sample.weight);
     if (pauses->is_paused)
         return;
+    recorder->profile->facts.left_out_samples += event->sample.left_out;
     struct thread *thread = thread_table_find(&recorder->threads, event);
     thread->was_sampled = true;
     stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event,
@@ -242,7 +244,7 @@ static void count_loss(struct recorder *recorder, const struct event *event, mea
     if (event->lost.records)
         recorder->next_reread = 0;
     recorder->has_missed_mappings |= event->lost.records || event->lost.is_mixed;
-    mark_gap(recorder, event->lost.samples ? "samples" : "records of mappings and threads",
+    mark_gap(recorder, !event->lost.records ? "samples" : "records of mappings and threads",
              event->lost.since, event->time);
 }
 
@@ -347,7 +349,7 @@ static void update_facts(struct recorder *recorder)
 /** The time of the last event whose handling read from the live process. */
 static uint64_t last_live_read(const struct recorder *recorder)
 {
-    uint64_t for_stacks = MAX(recorder->stacker.joiner.last_cut, recorder->runtimes.last_refresh);
+    uint64_t for_stacks = MAX(recorder->stacker.last_cut, recorder->runtimes.last_refresh);
     return MAX(recorder->last_change, for_stacks);
 }
 
@@ -369,10 +371,11 @@ struct error *recorder_step(struct recorder *recorder)
     bool markers_hurry =
         recorder->markers && marker_collector_step(recorder->markers, recorder->time);
 
-    struct joiner *joiner = &recorder->stacker.joiner;
-    joiner_release(joiner, timeline_time(&recorder->timeline, recorder->time));
     bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
-    if (wall_hurries || markers_hurry || recorder->time < joiner->hurry_until)
+    // Until the source knows what a thread needs, its stacks are cut.
+    bool stacks_hurry = recorder->time < recorder->stacker.last_cut + LEARNING_TIME ||
+                        recorder->time < recorder->timeline.epoch + LEARNING_TIME;
+    if (wall_hurries || markers_hurry || stacks_hurry)
         source->urgency = URGENCY_HIGH;
     else if (recorder->time < last_live_read(recorder) + VIGILANCE)
         source->urgency = URGENCY_USUAL;
@@ -399,7 +402,6 @@ void recorder_stop(struct recorder *recorder)
         recorder->time = system_now();
         apply_pause_changes(recorder, recorder->time);
     }
-    joiner_release_all(&recorder->stacker.joiner);
     thread_table_finish(&recorder->threads, recorder->time);
     pauses_apply(&recorder->pauses, &recorder->timeline,
                  (struct pause_change){ recorder->time, PAUSE_FLUSH });
@@ -420,16 +422,6 @@ bool recorder_has_process(const struct recorder *recorder, uint32_t pid)
     return thread_table_has_process(&recorder->threads, pid);
 }
 
-bool recorder_holds_before(const struct recorder *recorder, uint64_t time)
-{
-    return joiner_holds_before(&recorder->stacker.joiner, time);
-}
-
-void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t pid)
-{
-    joiner_release_before(&recorder->stacker.joiner, time, pid);
-}
-
 bool recorder_await_names(struct recorder *recorder)
 {
     return namer_await(recorder->frames.namer);
@@ -445,7 +437,7 @@ void recorder_copy_rows(struct recorder *recorder, struct copier *copier)
     thread_table_copy_threads(&recorder->threads, copier);
     if (recorder->wall)
         wall_copy_rows(recorder->wall, copier);
-    stacker_copy_rows(&recorder->stacker, copier);
+    stacker_forget_rows(&recorder->stacker);
     module_table_copy_rows(&recorder->modules, copier);
     // Caches come last: they keep only what something else has kept.
     thread_table_copy_processes(&recorder->threads, copier);

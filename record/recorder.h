@@ -48,10 +48,6 @@ void recorder_stop(struct recorder *recorder);
 void recorder_finish(struct recorder *recorder);
 
 bool recorder_has_process(const struct recorder *recorder, uint32_t pid);
-/** Whether it holds back a sample from before the profile's `time`. */
-bool recorder_holds_before(const struct recorder *recorder, uint64_t time);
-/** Adds those at once; unless `pid` is 0, only its own. */
-void recorder_release_before(struct recorder *recorder, uint64_t time, uint32_t pid);
 /** Waits a moment for names. Returns whether every frame has got what it will get. */
 bool recorder_await_names(struct recorder *recorder);
 /** Adds a marker for each span that is open. It will be added again when it ends. */

@@ -5,6 +5,7 @@ runtime = declare_dependency(
     'code.c',
     'erlang/erlang.c',
     'go/go.c',
+    'go/goroutine.c',
     'jit/dump.c',
     'jit/files.c',
     'jit/jit.c',

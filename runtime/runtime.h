@@ -7,6 +7,7 @@
 #include "module/module.h"
 #include "profile/memory/copier.h"
 #include "runtime/code.h"
+#include "source/live/reach.h"
 #include "source/source.h"
 #include "symbols/labels.h"
 #include "unwind/unwinder.h"
@@ -93,6 +94,9 @@ struct runtime {
     void (*refresh)(struct runtime_instance *self, bool is_last);
     /** The code at `avma` at the time of the sample, or NULL. It lives until the next refresh. */
     const struct jit_code *(*find_code)(const struct runtime_instance *self, uint64_t avma);
+
+    /** For the processes that it lives in: finds the memory that a walk needs, at the sample. */
+    gatherer *gather;
 
     /** Whether amend_stack() might add to a walk of `input`. `is_cut`: the copy ends early. */
     bool (*may_amend)(struct runtime_instance *self, const struct unwind_input *input, bool is_cut);

@@ -17,8 +17,10 @@ struct runtime_claims runtimes_claim(const struct elf_file *file)
 {
     struct runtime_claims claims = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
-        if (list[i]->lives_in && list[i]->lives_in(file))
+        if (list[i]->lives_in && list[i]->lives_in(file)) {
             claims.residents |= 1U << i;
+            claims.gather = claims.gather ?: list[i]->gather;
+        }
         if (!claims.dialect && list[i]->compiled && list[i]->compiled(file))
             claims.dialect = list[i]->dialect;
     }

@@ -13,6 +13,8 @@ struct runtime_claims {
     runtime_set residents;
     /** NULL for ordinary code. */
     const struct dialect *dialect;
+    /** That of a resident, or NULL. */
+    gatherer *gather;
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file);

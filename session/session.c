@@ -315,16 +315,6 @@ bool session_has_events_until(const struct session *session, uint64_t time)
     return sources_read_until(session->run.source) >= session->epoch + time;
 }
 
-bool session_holds_samples_before(const struct session *session, uint64_t time)
-{
-    return recorder_holds_before(session->run.recorder, time);
-}
-
-void session_release_samples(struct session *session, uint64_t time, uint32_t pid)
-{
-    recorder_release_before(session->run.recorder, time, pid);
-}
-
 bool session_await_names(struct session *session)
 {
     return !session->run.recorder || recorder_await_names(session->run.recorder);

@@ -75,10 +75,6 @@ bool session_has_process(const struct session *session, uint32_t pid);
 /** Has all that is under way at `time` go into the profile; at once, if that time has come. */
 void session_prepare_excerpt(struct session *session, uint64_t time);
 bool session_has_events_until(const struct session *session, uint64_t time);
-/** Deep stacks are held back for a while, in case later ones cast doubt on their callers. */
-bool session_holds_samples_before(const struct session *session, uint64_t time);
-/** Ends that wait, as the end of a recording does. `pid` is 0 for all processes. */
-void session_release_samples(struct session *session, uint64_t time, uint32_t pid);
 /** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
 bool session_await_names(struct session *session);
 /** Appends the program's open spans to the markers. Take them off again before the next step. */

@@ -39,6 +39,8 @@ enum thread_state {
 struct sample_event {
     /** How much of the event it stands for: nanoseconds for cpu-clock. */
     uint64_t weight;
+    /** Its weight includes that of so many samples, which the source had no time for. */
+    uint32_t left_out;
     /** The thread was in the kernel. Registers and stack are those with which it left user code. */
     bool in_kernel;
     /** The recording leaves out the user code, so the kernel's frames alone are no whole stack. */
@@ -55,6 +57,12 @@ struct sample_event {
     bool stack_is_cut;
     /** Left off the end of `stack`, where the reader said that the thread's stack ends. */
     uint32_t trimmed_bytes;
+    /** At the end of `stack`: read from the process, as it was at the sample. */
+    uint32_t read_bytes;
+    /** Within a source: such bytes that event_stow_payload() has yet to add to `stack`. */
+    struct span stack_rest;
+    /** Other memory, read likewise. Each piece is a struct piece_header and its bytes. */
+    struct span pieces;
     /** Eight bytes an address, leaf first: the user part of a chain that the kernel walked. */
     struct span user_chain;
     /** Likewise the kernel's part, where the thread was in the kernel and we may see it. */
@@ -64,6 +72,35 @@ struct sample_event {
     /** When it was taken, if its `user_chain` came later, at the event's time; else 0. */
     uint64_t taken_at;
 };
+
+struct piece_header {
+    uint64_t avma;
+    uint64_t size;
+};
+
+/** The `size` bytes at `avma`, if one of the sample's pieces has them all. */
+static inline struct span sample_piece_at(const struct sample_event *sample, uint64_t avma,
+                                          size_t size)
+{
+    for (struct cursor pieces = cursor_over(sample->pieces); cursor_left(&pieces);) {
+        uint64_t offset = avma - cursor_u64(&pieces);
+        struct span bytes = cursor_span(&pieces, cursor_u64(&pieces));
+        if (offset < bytes.size && size <= bytes.size - offset)
+            return (struct span){ bytes.data + offset, size };
+    }
+    return (struct span){ 0 };
+}
+
+/** `number` is a PERF_REG_*. Returns false where the sample lacks it. */
+static inline bool sample_register(const struct sample_event *sample, unsigned number,
+                                   uint64_t *ret)
+{
+    uint64_t earlier = sample->register_mask & ((UINT64_C(1) << number) - 1);
+    struct cursor registers =
+        cursor_at(sample->registers, sizeof *ret * (size_t)__builtin_popcountll(earlier));
+    *ret = cursor_u64(&registers);
+    return sample->register_mask >> number & 1 && !registers.failed;
+}
 
 struct mapping_event {
     struct address_range avmas;

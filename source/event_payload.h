@@ -11,7 +11,7 @@ static inline size_t event_payload_size(const struct event *event)
     switch (event->type) {
     case EVENT_SAMPLE:
         return sample->registers.size + sample->user_chain.size + sample->kernel_chain.size +
-               sample->stack.size;
+               sample->stack.size + sample->stack_rest.size + sample->pieces.size;
     case EVENT_MAPPING:
         return sizeof(struct build_id) + strlen(event->mapping.path) + 1;
     case EVENT_NAME:
@@ -35,6 +35,16 @@ static inline void stow_span(uint8_t **at, struct span *span)
     span->data = stow_bytes(at, span->data, span->size);
 }
 
+static inline void stow_stack(uint8_t **at, struct sample_event *sample)
+{
+    stow_span(at, &sample->stack);
+    stow_span(at, &sample->stack_rest);
+    sample->stack.size += sample->stack_rest.size;
+    sample->read_bytes += (uint32_t)sample->stack_rest.size;
+    sample->stack_rest = (struct span){ 0 };
+    stow_span(at, &sample->pieces);
+}
+
 /** Copies the payload to `at`, and points the event there. */
 static inline void event_stow_payload(struct event *event, uint8_t *at)
 {
@@ -44,7 +54,7 @@ static inline void event_stow_payload(struct event *event, uint8_t *at)
         stow_span(&at, &event->sample.registers);
         stow_span(&at, &event->sample.user_chain);
         stow_span(&at, &event->sample.kernel_chain);
-        stow_span(&at, &event->sample.stack);
+        stow_stack(&at, &event->sample);
         break;
     case EVENT_MAPPING:
         if (mapping->build_id)

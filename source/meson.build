@@ -16,9 +16,12 @@ endforeach
 source = declare_dependency(
   link_with: static_library(
     'source',
+    'blocks.c',
     'live/descendants.c',
+    'live/reach.c',
     'live/refusal.c',
     'live/targets.c',
+    'live/wake_habits.c',
     'pace.c',
     'probes/probes.c',
     'ptrace/access.c',
@@ -36,10 +39,8 @@ source = declare_dependency(
     'ptrace/tracee.c',
     'ptrace/tracees.c',
     'ptrace/tracer.c',
-    'ptrace/wake_habits.c',
     'queue.c',
     'sources.c',
-    'stack_trim.c',
     'syscall_names.c',
     'system/maps.c',
     'system/permissions.c',

@@ -1,13 +1,20 @@
 #include "source/pace.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/hash.h"
 
-#define SHORT_SLICE_NS (300 * NS_PER_US)
+#define SHORT_SLICE_NS (100 * NS_PER_US)
+#define MOST_CPUS 8192
+#define BEST_NICE (-20)
+/** SCHED_FLAG_RESET_ON_FORK, whose header clashes with the C library's. */
+#define FLAG_RESET_ON_FORK 1
 
 /** The first version of `struct sched_attr`, which few C libraries declare. */
 struct scheduling {
@@ -21,15 +28,53 @@ struct scheduling {
     uint64_t period;
 };
 
+/** Returns false for a thread under another policy, which is then as the user wants it. */
+static bool read_scheduling(struct scheduling *ret)
+{
+    *ret = (struct scheduling){ 0 };
+    return !syscall(SYS_sched_getattr, 0, ret, sizeof *ret, 0) && ret->policy == SCHED_OTHER;
+}
+
 void pace_ask_for_short_slices(void)
 {
     // Since Linux 6.12 a shorter slice preempts a longer one. Earlier kernels ignore the field.
-    struct scheduling scheduling = { 0 };
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) ||
-        scheduling.policy != SCHED_OTHER)
+    struct scheduling scheduling;
+    if (!read_scheduling(&scheduling))
         return;
     scheduling.runtime = SHORT_SLICE_NS;
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+void pace_ask_for_priority(void)
+{
+    struct scheduling scheduling;
+    if (!read_scheduling(&scheduling) || scheduling.nice > 0)
+        return;
+    int usual = scheduling.nice;
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NICE, &limit);
+    scheduling.flags |= FLAG_RESET_ON_FORK; // no program that sps starts may gain by it
+    scheduling.nice = BEST_NICE;
+    if (!syscall(SYS_sched_setattr, 0, &scheduling, 0))
+        return;
+    scheduling.nice = -BEST_NICE - (int)MIN(limit.rlim_cur, (rlim_t)(-2 * BEST_NICE));
+    if (scheduling.nice < usual)
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+bool pace_move_to_cpu(uint32_t cpu)
+{
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    SCOPED(free_guard) cpu_set_t *set = xcalloc(1, size);
+    CPU_SET_S(cpu, size, set);
+    return !sched_setaffinity(0, size, set);
+}
+
+void pace_move_back(void)
+{
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE];
+    if (!sched_getaffinity(getpid(), sizeof sets, sets))
+        sched_setaffinity(0, sizeof sets, sets);
 }
 
 uint64_t pace_jitter(uint64_t *seed, uint64_t mean, uint64_t spread)

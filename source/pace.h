@@ -1,10 +1,17 @@
 // Timing for the threads that collect events.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /** Asks the scheduler to run the calling thread soon after each wake-up. Needs no privilege. */
 void pace_ask_for_short_slices(void);
+/** Gets it as much of a busy CPU as the user may take, unless the user has asked for less. */
+void pace_ask_for_priority(void);
+
+/** Binds it to one CPU, and to those of the first thread again. */
+bool pace_move_to_cpu(uint32_t cpu);
+void pace_move_back(void);
 
 /** Evenly spread from `mean` - `spread` to `mean` + `spread`, so as not to beat with the target. */
 uint64_t pace_jitter(uint64_t *seed, uint64_t mean, uint64_t spread);

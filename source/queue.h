@@ -1,5 +1,6 @@
 // Carries events from the thread that collects them to the reader of a live source. The writer
-// never waits for the reader: when the queue is full it sheds samples, and says so.
+// never waits for the reader: as the queue fills it keeps fewer samples (thinner.h), and when that
+// is full it sheds them, and says so.
 #pragma once
 
 #include <pthread.h>
@@ -38,7 +39,5 @@ bool queue_is_pressing(struct queue *queue);
 /** Wakes the reader. */
 void queue_publish(struct queue *queue, struct progress progress);
 
-/** See `trim_stacks` in struct source_ops. */
-void queue_trim_stacks(struct queue *queue, struct stack_base base);
 /** Hands over what was pushed, and brings the progress of `source` up to date. */
 void queue_read(struct queue *queue, struct source *source, event_handler *handle, void *context);

@@ -26,15 +26,6 @@ struct backlog {
     size_t bytes;
 };
 
-/** Where a thread's stack ends, for as long as the eight bytes at `mark_avma` are `mark`. */
-struct stack_base {
-    uint32_t tid;
-    /** 0 if it isn't known. */
-    uint64_t end_avma;
-    uint64_t mark_avma;
-    uint64_t mark;
-};
-
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
@@ -44,8 +35,6 @@ struct source_ops {
     void (*set_sampling)(struct source *source, bool on);
     /** Has a live source with an `fd` deliver all events up to now, at once. */
     void (*catch_up)(struct source *source);
-    /** Optional. Later samples of that thread may come without the bytes past the end. */
-    void (*trim_stacks)(struct source *source, struct stack_base base);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */
@@ -81,6 +70,9 @@ struct source {
     uint64_t written_unix_ns;
     /** Its switches tell only whether a thread is blocked. EVENT_CPU_TIME tells how long it ran. */
     bool polls_states;
+    /** Tells a live source what to read beside its copies of stacks; else NULL. See live/reach.h.
+     */
+    struct stack_reach *reach;
     /** A line to show the user at the start, or NULL. */
     const char *notice;
     /** Readable when `read` has work; -1 if it always has, or if `await` tells. */

@@ -6,13 +6,15 @@
 #include "base/linux_abi.h"
 #include "perf/open/cpus.h"
 #include "source/machine.h"
+#include "source/pace.h"
 
-/** The reader is woken when a ring is this full, which leaves it the rest to get there. */
-#define WAKE_AT_ONE_PART_IN 3
+/** For the default rate. A fault takes some microseconds, so this keeps a burst near 10 kHz. */
+#define FAULTS_A_SECOND 41000
 
 uint32_t attr_watermark(size_t ring_bytes)
 {
-    return (uint32_t)(ring_bytes / WAKE_AT_ONE_PART_IN);
+    // A third leaves the reader time to come. In a large ring, less has a need noticed sooner.
+    return (uint32_t)MIN(ring_bytes / 3, MAX(ring_bytes / 8, 512 * KIB));
 }
 
 static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)
@@ -36,7 +38,7 @@ static struct perf_event_attr common_attr(struct kernel_offer offer)
 {
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | (offer.lost_counts ? FORMAT_HAS_LOST : 0),
         .inherit = 1,
         .exclude_kernel = !offer.kernel_samples,
@@ -65,18 +67,47 @@ static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer
         set_flag(attr, ATTR_FLAG_BUILD_ID);
 }
 
+/**
+ * A program that repeats itself with the period of the timer would always be sampled at one point
+ * of its cycle. So the period is a little longer than was asked for, by a random amount that takes
+ * the samples through such a cycle in 1.5√hz to 3√hz of them: 1 to 2% at 1 kHz.
+ */
+static uint64_t detuned_period(unsigned hz)
+{
+    uint64_t period = NS_PER_SECOND / hz, root = 1;
+    while (root * root < hz)
+        root++;
+    uint64_t least = period / (3 * root), seed = clock_now();
+    return period + pace_jitter(&seed, least * 3 / 2, least / 2);
+}
+
+/** A prime, which no loop's count of faults is likely to be a multiple of. */
+static uint64_t fault_period(unsigned hz)
+{
+    uint64_t period = MAX(FAULTS_A_SECOND / hz, 1);
+    for (uint64_t divisor = 2; divisor * divisor <= period; divisor++)
+        if (period % divisor == 0) {
+            period++;
+            divisor = 1;
+        }
+    return period;
+}
+
 static void add_sampling(struct perf_event_attr *attr, const struct event_kind *event_kind,
-                         unsigned hz, unsigned period)
+                         struct kernel_offer offer, unsigned hz, unsigned period)
 {
     attr->type = event_kind->type;
     attr->config = event_kind->config;
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
+    attr->exclude_guest = attr->type == PERF_TYPE_HARDWARE && offer.host_only;
     if (event_kind_is_clock(event_kind)) {
-        attr->sample_period = NS_PER_SECOND / hz;
-    } else if (period) {
-        // With PERF_SAMPLE_PERIOD, a software event would take a sample each time.
-        attr->sample_period = period;
+        attr->sample_period = detuned_period(hz);
+        attr->sample_type |= PERF_SAMPLE_PERIOD; // the second timer's differs from thread to thread
+    } else if (period || attr->type == PERF_TYPE_SOFTWARE) {
+        // With PERF_SAMPLE_PERIOD, a software event would take a sample each time. And where the
+        // kernel steers its period, a burst's samples get the weights of other times.
+        attr->sample_period = period ?: fault_period(hz);
     } else {
         // The kernel steers the period towards the rate, and each sample says what it was.
         attr->freq = 1;
@@ -96,7 +127,9 @@ static bool ask_for_less(struct kernel_offer *offer, int number)
     if (number == EACCES || number == EPERM)
         feature = &offer->kernel_samples;
     else if (number == EINVAL)
-        feature = offer->lost_counts ? &offer->lost_counts : &offer->build_ids;
+        feature = offer->lost_counts ? &offer->lost_counts
+                  : offer->build_ids ? &offer->build_ids
+                                     : &offer->host_only;
     if (!feature || !*feature)
         return false;
     *feature = false;
@@ -105,10 +138,10 @@ static bool ask_for_less(struct kernel_offer *offer, int number)
 
 int attr_probe(const struct event_kind *event_kind, struct kernel_offer *ret)
 {
-    *ret = (struct kernel_offer){ true, true, true };
+    *ret = (struct kernel_offer){ true, true, true, true };
     for (;;) {
         struct perf_event_attr attr = common_attr(*ret);
-        add_sampling(&attr, event_kind, 1, 0);
+        add_sampling(&attr, event_kind, *ret, 1, 0);
         add_tracking(&attr, *ret);
         attr.disabled = 1;
         SCOPED(fd_guard) int fd = attr_open(&attr, 0, -1);
@@ -133,7 +166,7 @@ struct attrs attrs_create(const struct live_options *options, const struct event
     tracker.disabled = tracker.enable_on_exec = launched;
 
     struct perf_event_attr sampler = common_attr(offer);
-    add_sampling(&sampler, event_kind, options->hz, options->period);
+    add_sampling(&sampler, event_kind, offer, options->hz, options->period);
     sampler.sample_type |= PERF_SAMPLE_STACK_USER;
     sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
     sampler.context_switch = options->switches;
@@ -147,4 +180,26 @@ struct attrs attrs_create(const struct live_options *options, const struct event
         sampler.disabled = sampler.enable_on_exec = launched;
     }
     return (struct attrs){ sampler, tracker };
+}
+
+struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
+                                            uint32_t max_stack_bytes)
+{
+    struct perf_event_attr attr = attrs->sampler;
+    attr.sample_period = period_ns;
+    attr.sample_stack_user = MIN(attr.sample_stack_user, max_stack_bytes);
+    attr.context_switch = 1;
+    attr.disabled = attr.enable_on_exec = 0;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 0;
+    return attr;
+}
+
+struct perf_event_attr attr_of_guard(void)
+{
+    return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+                                     .type = PERF_TYPE_SOFTWARE,
+                                     .config = PERF_COUNT_SW_DUMMY,
+                                     .disabled = 1,
+                                     .exclude_kernel = 1,
+                                     .exclude_hv = 1 };
 }

@@ -11,6 +11,8 @@ struct kernel_offer {
     bool kernel_samples;
     bool build_ids;   // Linux 5.12
     bool lost_counts; // Linux 6.0
+    /** A counter can leave out virtual machines. Apple's can do nothing else. */
+    bool host_only;
 };
 
 /** The result of read() on an event with one of these attrs. */
@@ -46,3 +48,8 @@ MUST_CHECK int attr_probe(const struct event_kind *event_kind, struct kernel_off
 
 struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan);
+
+// See perf/read/forkers.h.
+struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
+                                            uint32_t max_stack_bytes);
+struct perf_event_attr attr_of_guard(void);

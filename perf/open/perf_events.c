@@ -1,6 +1,7 @@
 #include "perf/open/perf_events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -113,6 +114,14 @@ static int connect_event(const struct plan *plan, struct channel *channel, int f
     return number == EPERM || number == ENOMEM ? ENOBUFS : number;
 }
 
+// The kernel fixes a ring's watermark for good. But with O_ASYNC, each sample sends a signal.
+void event_signal_samples(int fd, pid_t tid)
+{
+    if (tid)
+        fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid });
+    fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
+}
+
 static int open_event(struct perf_events *perf, struct watched_thread *thread, size_t index)
 {
     struct channel *channel = &perf->channels.items[index];
@@ -134,6 +143,8 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
     int number = connect_event(&perf->plan, channel, fd);
     if (number)
         return number;
+    if (event.samples && channel->signalled_tid)
+        event_signal_samples(fd, channel->signalled_tid);
     event.fd = take_fd(&fd);
     thread->events[index] = event;
     map_put(&perf->threads_by_event, event.id, thread);
@@ -194,6 +205,26 @@ void perf_events_set_sampling(struct perf_events *perf, bool on)
 {
     perf->attrs.sampler.disabled = !on;
     visit_all((struct visit){ perf, .work = switch_samplers, .argument = on });
+}
+
+static void signal_samples(struct visit *visit, struct watched_thread *thread)
+{
+    const struct open_event *event = &thread->events[visit->argument];
+    if (event->fd >= 0 && event->samples)
+        event_signal_samples(event->fd, visit->perf->channels.items[visit->argument].signalled_tid);
+}
+
+void perf_events_signal_samples(struct perf_events *perf, size_t channel, pid_t tid)
+{
+    if (perf->channels.items[channel].signalled_tid == tid)
+        return;
+    perf->channels.items[channel].signalled_tid = tid;
+    visit_all((struct visit){ perf, .work = signal_samples, .argument = channel });
+}
+
+size_t perf_events_spare_descriptors(const struct perf_events *perf)
+{
+    return perf->extra_tables.count ? 0 : perf->room * perf->plan.events_per_thread;
 }
 
 static void close_earlier(struct visit *visit, struct watched_thread *thread)
@@ -271,11 +302,9 @@ void perf_events_hang_up(struct perf_events *perf, size_t channel)
 
 bool perf_events_have_ended(struct perf_events *perf)
 {
-    for (size_t i = 0; i < perf->cpu_count; i++) {
-        int fd = perf_events_poll_fd(perf, i);
-        if (fd >= 0 || (fd == POLL_ELSEWHERE && is_fed(perf, i)))
+    for (size_t i = 0; i < perf->cpu_count; i++)
+        if (is_fed(perf, i))
             return false;
-    }
     return true;
 }
 
@@ -287,19 +316,27 @@ static struct event_counts read_event(const struct open_event *event)
     return counts;
 }
 
+/** Its argument: take the events that track, in place of those that sample. */
 static void add_running_ns(struct visit *visit, struct watched_thread *thread)
 {
     const struct perf_events *perf = visit->perf;
-    for (size_t i = 0; i < perf->channels.count; i++)
-        if (thread->events[i].samples)
-            visit->result += read_event(&thread->events[i]).running_ns +
-                             perf->channels.items[i].retired.running_ns;
+    size_t first = visit->argument ? perf->cpu_count : 0;
+    for (size_t i = first; thread->sampled && i < first + perf->cpu_count; i++)
+        visit->result +=
+            read_event(&thread->events[i]).running_ns + perf->channels.items[i].retired.running_ns;
 }
 
 uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end)
 {
-    return visit_threads((struct visit){ perf, .work = add_running_ns },
+    // A hardware event does not run while another has its counter. One that tracks always does.
+    bool by_trackers = perf->attrs.sampler.type == PERF_TYPE_HARDWARE && perf->plan.rings.tracking;
+    return visit_threads((struct visit){ perf, .work = add_running_ns, .argument = by_trackers },
                          perf->threads.items + first, end - first);
+}
+
+uint64_t perf_events_counted_ns(struct perf_events *perf)
+{
+    return visit_all((struct visit){ perf, .work = add_running_ns });
 }
 
 static void add_lost(struct visit *visit, struct watched_thread *thread)

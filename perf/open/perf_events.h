@@ -30,6 +30,8 @@ struct channel {
     int ring_fd;
     /** The threads before this one have nothing more to write here. */
     size_t first_alive;
+    /** The thread that gets SIGIO for each sample, or 0. */
+    pid_t signalled_tid;
     /** Of the CPU-wide events that went offline with their CPU. */
     struct event_counts retired;
 };
@@ -72,6 +74,12 @@ void perf_events_deinit(struct perf_events *perf);
 MUST_CHECK int perf_events_add(struct perf_events *perf, struct thread_id thread, bool sampled);
 /** Starts or stops every event that samples, and those to come. */
 void perf_events_set_sampling(struct perf_events *perf, bool on);
+/** Has each sample in the channel send SIGIO to `tid`, one of our threads. 0 ends that. */
+void perf_events_signal_samples(struct perf_events *perf, size_t channel, pid_t tid);
+/** Likewise for one event. */
+void event_signal_samples(int fd, pid_t tid);
+/** How many more events the plan has room for in our own table. */
+size_t perf_events_spare_descriptors(const struct perf_events *perf);
 
 /** Closes the event `id`, and those that were opened before it on the same thread. */
 void perf_events_close_up_to(struct perf_events *perf, uint64_t id);
@@ -90,6 +98,8 @@ bool perf_events_have_ended(struct perf_events *perf);
 
 /** How long the sampled ones of the threads from `first` up to `end` have run. */
 uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end);
+/** How much of that they were counted: a CPU's counters may have to be shared. */
+uint64_t perf_events_counted_ns(struct perf_events *perf);
 /** The records that the channel had no room for; 0 if the kernel doesn't count them. */
 uint64_t perf_events_lost(struct perf_events *perf, size_t channel);
 

@@ -7,8 +7,11 @@
 #define RECORD_MAX (64 * KIB)
 /** A ring should hold this much of a busy CPU's samples. More only delays the start. */
 #define WANTED_MS 60
-/** Rather than hold less than this, take less stack. */
-#define NEEDED_MS 40
+/** Rather than hold fewer samples than this, take less stack. */
+#define NEEDED_SAMPLES 7
+/** A reader may be late. Above the usual rate, it takes this much of the further samples too. */
+#define USUAL_HZ 1000
+#define NEEDED_MS 30
 #define CHOSEN_STACK_MIN (8 * KIB)
 #define SAMPLE_RING_MIN (512 * KIB)
 #define SAMPLE_RING_MAX (16 * MIB)
@@ -101,7 +104,7 @@ static struct ring_sizes choose_standby_rings(const struct plan_input *input,
 
 static size_t choose_stack(unsigned hz, size_t sample_ring)
 {
-    size_t room = sample_ring / MAX(samples_in(hz, NEEDED_MS), 4);
+    size_t room = sample_ring / (NEEDED_SAMPLES + samples_in(hz - MIN(hz, USUAL_HZ), NEEDED_MS));
     if (room >= RECORD_MAX)
         return STACK_BYTES_MAX;
     if (room < CHOSEN_STACK_MIN + SAMPLE_OVERHEAD)

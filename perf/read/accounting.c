@@ -72,17 +72,11 @@ void accounting_end_pause(struct accounting *accounting)
     accounting->paused_ns = read_all(accounting) - accounting->cpu_ns;
 }
 
-struct event accounting_add_loss(struct accounting *accounting, size_t channel, uint64_t count,
-                                 uint64_t since, uint64_t time)
+bool accounting_counter_was_shared(const struct accounting *accounting)
 {
-    struct event event = { .type = EVENT_LOST, .time = time };
-    bool only_tracks = accounting->perf->channels.items[channel].only_tracks;
-    event.lost.since = MIN(since, time);
-    event.lost.samples = only_tracks ? 0 : count;
-    event.lost.records = only_tracks ? count : 0;
-    event.lost.is_mixed = !accounting->perf->plan.rings.tracking;
-    accounting->told_losses[channel] += count;
-    return event;
+    struct perf_events *perf = accounting->perf;
+    return perf->attrs.sampler.type == PERF_TYPE_HARDWARE && !accounting->goes_by_samples &&
+           perf_events_counted_ns(perf) < accounting->cpu_ns / 20 * 19;
 }
 
 uint64_t accounting_untold_loss(const struct accounting *accounting, size_t channel)

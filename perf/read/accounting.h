@@ -16,7 +16,7 @@ struct accounting {
     size_t counted_threads;
     uint64_t counted_ns;
     uint64_t next_count_at;
-    /** One for each channel. */
+    /** For each channel, the records that the kernel has said it dropped. */
     uint64_t *told_losses;
 };
 
@@ -37,8 +37,9 @@ static inline void accounting_add_sample(struct accounting *accounting, uint64_t
         accounting->uncounted_ns += weight;
 }
 
-/** Takes note of `count` records that the channel has lost, and gives the event that tells so. */
-struct event accounting_add_loss(struct accounting *accounting, size_t channel, uint64_t count,
-                                 uint64_t since, uint64_t time);
-/** What an emptied channel has lost beyond that: the kernel tells it only with the next record. */
+/** Whether a hardware event has had its counter for notably less than the CPU time. */
+bool accounting_counter_was_shared(const struct accounting *accounting);
+
+/** What an emptied channel has lost beyond `told_losses`: the kernel tells it only with the next
+ * record. */
 uint64_t accounting_untold_loss(const struct accounting *accounting, size_t channel);

@@ -41,7 +41,8 @@ static void decode_identity(struct cursor *cursor, uint64_t fields, struct decod
     decoded->event.time = word_if(cursor, fields & PERF_SAMPLE_TIME, 0);
     cursor_skip(cursor, words_for(fields & PERF_SAMPLE_ADDR));
     decoded->origin = word_if(cursor, fields & PERF_SAMPLE_ID, decoded->origin);
-    cursor_skip(cursor, words_for(fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+    decoded->stream = word_if(cursor, fields & PERF_SAMPLE_STREAM_ID, 0);
+    cursor_skip(cursor, words_for(fields & PERF_SAMPLE_CPU));
 }
 
 static void decode_sample_start(struct cursor *cursor, uint64_t fields, struct decoded *decoded)

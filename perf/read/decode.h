@@ -21,7 +21,7 @@ struct decoded {
     uint64_t origin;
     /** The thread that was running then. For a fork that is the parent. */
     uint32_t writer_tid;
-    /** For throttling: the id of the very copy. */
+    /** The id of the very copy, or 0. */
     uint64_t stream;
     /** Of a sample whose user chain is left to a later record, which has the same cookie; or 0. */
     uint64_t cookie;

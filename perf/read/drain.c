@@ -6,20 +6,35 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/thread.h"
 #include "perf/read/accounting.h"
 #include "perf/read/fork_races.h"
+#include "perf/read/forkers.h"
 #include "perf/read/hotplug.h"
 #include "perf/read/merge.h"
 #include "perf/read/overlap.h"
+#include "perf/read/readers.h"
+#include "perf/read/relief.h"
 #include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
+#define USUAL_WAIT_NS (20 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)
 #define HURRIED_SPREAD_NS (2 * NS_PER_MS)
 /** Mappings come in bursts. After one wakes us, the next ones wait this long to go together. */
 #define TRACKING_REST_NS (500 * NS_PER_US)
+/** Less while the children that are born meanwhile all get one period. */
+#define BIRTHS_REST_NS (200 * NS_PER_US)
+/** By then an eager reader has come for a sample, or is too late for a read. */
+#define READER_GRACE_NS (20 * NS_PER_MS)
+
+static const struct event shared_counter_note = {
+    EVENT_NOTE,
+    .note = { "the CPU's counter was shared with other events, so all totals are too low",
+              "Record while no other profiler runs." },
+};
 
 struct drain {
     struct drain_options options;
@@ -28,11 +43,14 @@ struct drain {
     bool is_running;
     _Atomic bool wants_stop;
     /** Only cuts the wait short. */
-    int stop_fd;
+    int wake_fd;
 
     /** Held by the thread except while it waits. It guards the events and all below. */
     pthread_mutex_t lock;
     struct merger merger;
+    struct readers *readers;
+    struct relief *relief;
+    struct forkers forkers;
     struct throttles throttles;
     struct overlap overlap;
     struct fork_races races;
@@ -43,8 +61,12 @@ struct drain {
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
     uint64_t published_until;
+    uint64_t last_round;
+    /** Births less exits. */
+    int64_t thread_balance;
+    bool has_met_crowd;
     bool has_ended;
-    /** One for each channel, and then `stop_fd`. */
+    /** One for each channel that only tracks, and then `wake_fd`. */
     struct pollfd *polls;
     uint64_t tracking_rests_until;
     uint64_t jitter_seed;
@@ -63,15 +85,16 @@ static void pass_on(struct drain *drain, const struct event *event)
         accounting_add_sample(&drain->accounting, event->sample.weight);
 }
 
-static void deliver_loss(struct drain *drain, size_t channel, uint64_t count, uint64_t time)
+static void deliver_loss(struct drain *drain, size_t channel, struct event loss, uint64_t dropped)
 {
-    uint64_t since = drain->merger.lanes[channel].latest_time;
-    struct event loss = accounting_add_loss(&drain->accounting, channel, count, since, time);
+    drain->accounting.told_losses[channel] += dropped;
+    loss.lost.is_mixed = !drain->perf->plan.rings.tracking;
     pass_on(drain, &loss);
 }
 
 static void follow_threads(struct drain *drain, const struct event *event)
 {
+    drain->thread_balance += (event->type == EVENT_FORK) - (event->type == EVENT_EXIT);
     if (event->type == EVENT_FORK) {
         fork_races_note_fork(&drain->races, event);
         if (drain->perf->plan.kind == PLAN_BUSY)
@@ -81,37 +104,32 @@ static void follow_threads(struct drain *drain, const struct event *event)
     }
 }
 
-static void deliver(void *context, size_t channel)
+static void deliver(void *context, size_t channel, struct letter *letter)
 {
     struct drain *drain = context;
-    struct lane *lane = &drain->merger.lanes[channel];
-    const struct event *event = &lane->decoded.event;
-    if (lane->result == DECODE_OTHER)
-        return;
-    if (lane->result == DECODE_MALFORMED) {
-        deliver_loss(drain, channel, 1, event->time);
-        return;
-    }
-    if (lane->result != DECODE_EVENT &&
-        !throttles_pair(&drain->throttles, lane->result, &lane->decoded))
+    const struct event *event = &letter->decoded.event;
+    if (letter->result != DECODE_EVENT &&
+        !throttles_pair(&drain->throttles, letter->result, &letter->decoded))
         return;
     if (event->type == EVENT_LOST) {
-        deliver_loss(drain, channel, event->lost.samples, event->time);
+        deliver_loss(drain, channel, *event, letter->dropped);
         return;
     }
-    if (drain->options.attached &&
-        overlap_is_duplicate(&drain->overlap, drain->perf, channel, &lane->decoded))
+    if (drain->options.attached && !letter->is_young &&
+        overlap_is_duplicate(&drain->overlap, drain->perf, channel, &letter->decoded))
         return;
     if (event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH)
         follow_threads(drain, event);
     else if (event->time < drain->sampling_since)
         return;
+    if ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT)
+        forkers_follow(&drain->forkers, letter);
     pass_on(drain, event);
 }
 
 static void merge_until(struct drain *drain, uint64_t limit)
 {
-    merger_run(&drain->merger, limit, deliver, drain);
+    merger_run(&drain->merger, limit, MERGE_ALL, deliver, drain);
 }
 
 static void tell_cpu_ns(struct drain *drain, uint64_t time)
@@ -135,17 +153,35 @@ static void count_and_publish(struct drain *drain, uint64_t now)
     publish(drain, now);
 }
 
+/** No reader may be at a ring that is replaced. */
+static void follow_hotplug(struct drain *drain, uint64_t now)
+{
+    if (now < drain->hotplug.next_look_at)
+        return;
+    struct event loss;
+    for (size_t i = 0; i < drain->perf->cpu_count; i++)
+        pthread_mutex_lock(&drain->merger.inboxes[i].lock);
+    bool has_lost = hotplug_follow(&drain->hotplug, now, &loss);
+    for (size_t i = 0; i < drain->perf->cpu_count; i++)
+        pthread_mutex_unlock(&drain->merger.inboxes[i].lock);
+    if (has_lost)
+        pass_on(drain, &loss);
+}
+
 static void drain_once(struct drain *drain)
 {
-    uint64_t now = clock_now();
-    merge_until(drain, now);
+    uint64_t began = clock_now();
+    uint64_t spare_from = readers_are_eager(drain->readers) ? began - READER_GRACE_NS : began;
+    uint64_t now = merger_run(&drain->merger, began, spare_from, deliver, drain);
+    now = MAX(now, drain->published_until);
+    readers_steer(drain->readers, began);
+    forkers_steer(&drain->forkers, began);
+    drain->last_round = began;
     if (!is_paused(drain))
         fork_races_enable_children(&drain->races);
     if (drain->options.filter) {
         process_filter_tidy(drain->options.filter, now);
-        struct event loss;
-        if (hotplug_follow(&drain->hotplug, now, &loss))
-            pass_on(drain, &loss);
+        follow_hotplug(drain, now);
     }
     if (!is_paused(drain) && accounting_count_on(&drain->accounting, now))
         tell_cpu_ns(drain, now);
@@ -154,53 +190,101 @@ static void drain_once(struct drain *drain)
         publish(drain, now);
 }
 
+static bool relieve(void *context, bool is_first)
+{
+    struct drain *drain = context;
+    uint64_t began = clock_now();
+    size_t count = drain->merger.count, first = hash_u64(began) % count;
+    bool is_crowded = false;
+    for (size_t i = 0; i < count; i++) {
+        struct inbox *inbox = &drain->merger.inboxes[(first + i) % count];
+        inbox_relieve(inbox, began, is_first);
+        is_crowded |= inbox_is_crowded(inbox, began);
+    }
+    if (is_first || !is_crowded || pthread_mutex_trylock(&drain->lock))
+        return is_crowded;
+    if (began > drain->last_round + IDLE_WAIT_NS + HURRIED_WAIT_NS)
+        drain_once(drain);
+    pthread_mutex_unlock(&drain->lock);
+    return true;
+}
+
+static void prepare_for_crowd(struct drain *drain)
+{
+    size_t threads = (size_t)MAX((int64_t)drain->perf->threads.count + drain->thread_balance, 0);
+    size_t cpus = drain->perf->cpu_count;
+    relief_prepare(drain->relief, threads, cpus);
+    if (drain->has_met_crowd || !is_crowd(threads, cpus))
+        return;
+    drain->has_met_crowd = true;
+    for (size_t i = 0; i < cpus; i++)
+        inbox_prepare_for_crowd(&drain->merger.inboxes[i]);
+}
+
 static void drain_last(struct drain *drain)
 {
     perf_events_set_sampling(drain->perf, false);
+    for (size_t i = 0; i < drain->perf->cpu_count; i++)
+        perf_events_signal_samples(drain->perf, i, 0);
+    relief_destroy(TAKE(drain->relief));
+    readers_destroy(TAKE(drain->readers));
+    forkers_close_timers(&drain->forkers);
     uint64_t now = clock_now();
-    merge_until(drain, now);
-    for (size_t i = 0; i < drain->perf->channels.count; i++) {
-        uint64_t lost = accounting_untold_loss(&drain->accounting, i);
-        if (lost)
-            deliver_loss(drain, i, lost, now);
-    }
     drain->has_ended = true;
+    merge_until(drain, now);
+    for (size_t i = 0; i < drain->perf->channels.count; i++)
+        inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
+    merge_until(drain, now);
+    if (!is_paused(drain))
+        accounting_count(&drain->accounting);
+    if (accounting_counter_was_shared(&drain->accounting))
+        queue_push(drain->options.queue, &shared_counter_note);
     count_and_publish(drain, now);
 }
 
-/** Fills in `polls`, and returns how long to wait. */
-static uint64_t prepare_polls(struct drain *drain)
+static uint64_t rest_ns(const struct drain *drain)
 {
-    size_t count = drain->perf->channels.count;
-    bool tracking_rests = clock_now() < drain->tracking_rests_until;
-    bool hurries = *drain->options.urgency == URGENCY_HIGH || drain->accounting.counted_threads;
-    for (size_t i = 0; i < count; i++) {
-        bool rests = tracking_rests && drain->perf->channels.items[i].only_tracks;
-        int fd = rests ? -1 : perf_events_poll_fd(drain->perf, i);
-        drain->polls[i] = (struct pollfd){ .fd = fd, .events = POLLIN };
-        hurries |= fd == POLL_ELSEWHERE;
-    }
-    drain->polls[count] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
-    if (tracking_rests)
-        return TRACKING_REST_NS;
-    if (hurries)
+    return drain->forkers.timers.count ? BIRTHS_REST_NS : TRACKING_REST_NS;
+}
+
+static uint64_t time_to_wait(struct drain *drain, uint64_t now, bool hurries)
+{
+    // Without a ring of their own, births wake nobody.
+    bool awaits_births =
+        !drain->perf->plan.rings.tracking && forkers_are_busy(&drain->forkers, now);
+    if (now < drain->tracking_rests_until || awaits_births)
+        return rest_ns(drain);
+    enum urgency urgency = *drain->options.urgency;
+    if (hurries || urgency == URGENCY_HIGH || drain->accounting.counted_threads ||
+        readers_are_short(drain->readers))
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
-    return IDLE_WAIT_NS;
+    return urgency == URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
 }
 
 /** Returns false when it is time to end. */
 static bool wait_for_work(struct drain *drain)
 {
-    size_t count = drain->perf->channels.count;
-    struct timespec timeout = timespec_from_ns(prepare_polls(drain));
+    size_t first = drain->perf->cpu_count, count = drain->perf->channels.count - first;
+    uint64_t now = clock_now();
+    bool hurries = false;
+    for (size_t i = 0; i < count; i++) {
+        int fd = perf_events_poll_fd(drain->perf, first + i);
+        drain->polls[i] =
+            (struct pollfd){ now < drain->tracking_rests_until ? -1 : fd, .events = POLLIN };
+        hurries |= fd == POLL_ELSEWHERE;
+    }
+    drain->polls[count] = (struct pollfd){ drain->wake_fd, .events = POLLIN };
+    struct timespec timeout = timespec_from_ns(time_to_wait(drain, now, hurries));
     pthread_mutex_unlock(&drain->lock);
     ppoll(drain->polls, count + 1, &timeout, NULL);
+    if (drain->polls[count].revents)
+        eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
     pthread_mutex_lock(&drain->lock);
     for (size_t i = 0; i < count; i++) {
         if (drain->polls[i].revents & (POLLHUP | POLLERR))
-            perf_events_hang_up(drain->perf, i);
-        else if (drain->polls[i].revents && drain->perf->channels.items[i].only_tracks)
-            drain->tracking_rests_until = clock_now() + TRACKING_REST_NS;
+            perf_events_hang_up(drain->perf, first + i);
+        else if (drain->polls[i].revents)
+            drain->tracking_rests_until = clock_now() + rest_ns(drain);
     }
     return !drain->wants_stop;
 }
@@ -218,30 +302,35 @@ static void *run(void *argument)
 {
     struct drain *drain = argument;
     pace_ask_for_short_slices();
+    pace_ask_for_priority();
     LOCK_SCOPE(&drain->lock);
-    do
+    do {
         drain_once(drain);
-    while (!targets_have_ended(drain) && wait_for_work(drain));
+        prepare_for_crowd(drain);
+    } while (!targets_have_ended(drain) && wait_for_work(drain));
     drain_last(drain);
     return NULL;
 }
 
 struct error *drain_start(const struct drain_options *options, struct drain **ret)
 {
-    int stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (stop_fd < 0)
+    int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake_fd < 0)
         return error_os(errno, "cannot create an eventfd");
     size_t count = options->perf->channels.count;
     struct drain *drain = xmalloc(sizeof *drain);
     *drain = (struct drain){
         .options = *options,
         .perf = options->perf,
-        .stop_fd = stop_fd,
+        .wake_fd = wake_fd,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .polls = xcalloc(count + 1, sizeof *drain->polls),
         .sampling_since = options->paused ? UINT64_MAX : 0,
     };
-    merger_init(&drain->merger, drain->perf, clock_now());
+    merger_init(&drain->merger, drain->perf, options->reach);
+    drain->readers = readers_create(drain->perf, drain->merger.inboxes, wake_fd);
+    drain->relief = relief_create(relieve, drain);
+    forkers_init(&drain->forkers, drain->perf, drain->merger.inboxes);
     fork_races_init(&drain->races, drain->perf, options->attached);
     hotplug_init(&drain->hotplug, drain->perf);
     accounting_init(&drain->accounting, drain->perf,
@@ -260,7 +349,10 @@ void drain_destroy(struct drain *drain)
     if (!drain)
         return;
     drain_stop(drain);
-    close(drain->stop_fd);
+    relief_destroy(drain->relief);
+    readers_destroy(drain->readers);
+    forkers_deinit(&drain->forkers);
+    close(drain->wake_fd);
     throttles_deinit(&drain->throttles);
     overlap_deinit(&drain->overlap);
     fork_races_deinit(&drain->races);
@@ -317,6 +409,7 @@ void drain_pause(struct drain *drain)
         perf_events_set_sampling(drain->perf, false);
     catch_up(drain);
     drain->sampling_since = UINT64_MAX;
+    forkers_close_timers(&drain->forkers);
 }
 
 void drain_stop(struct drain *drain)
@@ -324,7 +417,7 @@ void drain_stop(struct drain *drain)
     if (!drain->is_running)
         return;
     drain->wants_stop = true;
-    eventfd_write(drain->stop_fd, 1);
+    eventfd_write(drain->wake_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->is_running = false;
 }

@@ -1,8 +1,9 @@
-// The thread that empties the rings into the queue, in order of time, and does nothing slow.
+// The thread that empties the inboxes into the queue, in order of time, and does nothing slow.
 #pragma once
 
 #include "perf/open/perf_events.h"
 #include "perf/read/process_filter.h"
+#include "source/live/reach.h"
 #include "source/live/targets.h"
 #include "source/queue.h"
 
@@ -11,6 +12,7 @@ struct drain_options {
     struct perf_events *perf;
     const struct targets *targets;
     struct queue *queue;
+    struct stack_reach *reach;
     const _Atomic enum urgency *urgency;
     /** The targets ran while their events were opened. */
     bool attached;

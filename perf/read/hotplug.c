@@ -21,8 +21,6 @@ void hotplug_deinit(struct hotplug *hotplug)
 
 bool hotplug_follow(struct hotplug *hotplug, uint64_t now, struct event *loss_ret)
 {
-    if (now < hotplug->next_look_at)
-        return false;
     bool has_reopened = false;
     for (size_t i = 0; i < hotplug->perf->cpu_count; i++) {
         uint64_t running_ns = perf_events_cpu_running_ns(hotplug->perf, i);

@@ -103,6 +103,20 @@ static void renew_jit_generation(struct process *process)
     process->expired.generation = 0;
 }
 
+static gatherer *find_gatherer(const struct process *process)
+{
+    vector_for_each (mapping, &process->mappings)
+        if (mapping->module && mapping->module->claims.gather)
+            return mapping->module->claims.gather;
+    return NULL;
+}
+
+static void tell_gatherer(const struct process *process, gatherer *gather)
+{
+    if (process->table->source->reach)
+        reach_tell_gatherer(process->table->source->reach, process->pid, gather);
+}
+
 struct process *process_create(struct process_table *table, uint32_t pid, uint64_t start_unix_ns,
                                const struct process *parent)
 {
@@ -115,6 +129,7 @@ struct process *process_create(struct process_table *table, uint32_t pid, uint64
     };
     instances_init(&process->runtimes, table->runtimes, pid, start_unix_ns);
     map_put(&table->by_pid, pid, process);
+    tell_gatherer(process, NULL); // that of the program before an exec
     renew_jit_generation(process);
     if (parent) {
         mapping_list_inherit(&process->mappings, &parent->mappings);
@@ -129,8 +144,10 @@ void process_destroy(struct process *process)
     if (!process)
         return;
     struct map *by_pid = &process->table->by_pid;
-    if (map_get(by_pid, process->pid) == process)
+    if (map_get(by_pid, process->pid) == process) {
         map_remove(by_pid, process->pid);
+        tell_gatherer(process, NULL);
+    }
     instances_deinit(&process->runtimes);
     mapping_list_deinit(&process->mappings);
     free(process);
@@ -142,8 +159,10 @@ static void follow_changes(struct process *process, struct code_changes changes)
         process->space.generation = new_generation(process->table);
     if (changes.generated)
         renew_jit_generation(process);
-    if (changes.of_runtimes)
+    if (changes.of_runtimes) {
         process->batch = 0;
+        tell_gatherer(process, find_gatherer(process));
+    }
 }
 
 void process_add_mapping(struct process *process, const struct event *event)

@@ -17,10 +17,7 @@ void stack_chain_replace(struct stack_chain *chain, struct callees *callees, siz
             link->stack =
                 frame->tag == FRAME_HIDDEN ? stack : callees_enter(callees, stack, caller, frame);
         }
-        if (!is_same || link->frame.cfa != frame->cfa) {
-            link->fingerprint = 0;
-            link->is_observed = false;
-        }
+        link->fingerprint = 0;
         stack = link->stack;
         caller = frame->tag;
         guessed |= frame->guessed;

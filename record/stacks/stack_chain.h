@@ -18,10 +18,8 @@ struct stack_link {
     struct unwind_frame frame;
     /** The stack from the root to this frame. */
     stack_id stack;
-    /** For the joiner: a hash of what the frame's callee saved of it; 0 if unknown. */
+    /** For a join: a hash of what the frame's callee saved of it; 0 if unknown. */
     uint32_t fingerprint;
-    /** For the joiner: it has taken note of the link as it is. */
-    bool is_observed;
 };
 
 /** A zeroed one is empty. */

@@ -1,5 +1,7 @@
 #include "record/stacks/stacker.h"
 
+#include "record/stacks/join.h"
+
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
 
@@ -32,7 +34,6 @@ void stacker_init(struct stacker *stacker, struct source *source, const struct t
         .timeline = timeline,
         .frames = frames,
         .walker = { profile, frames, unwinder_create(), { profile, modules, .frames = frames } },
-        .joiner = { profile, source, .walker = &stacker->walker },
     };
 }
 
@@ -44,7 +45,13 @@ void stacker_deinit(struct stacker *stacker)
     vector_deinit(&stacker->stack.frames);
     unwinder_destroy(stacker->walker.unwinder);
     callees_forget(&stacker->walker.callees);
-    joiner_deinit(&stacker->joiner);
+    live_memory_deinit(&stacker->live);
+}
+
+void thread_stacks_deinit(struct thread_stacks *stacks)
+{
+    stack_chain_deinit(&stacks->last);
+    thread_wishes_deinit(&stacks->wishes);
 }
 
 static void find_kernel_frames(struct stacker *stacker, const struct sample_event *sample)
@@ -152,16 +159,47 @@ static void walk_sample(struct stacker *stacker, struct process *process,
                         struct thread_stacks *stacks, const struct event *event,
                         struct unwind_input *input)
 {
-    struct source *source = stacker->source;
     struct unwind_stack *stack = &stacker->stack;
     if (!stack->lead.count)
-        prefetch_stack(&input->memory, &stacks->history.last);
-    trim_watch_init(&stacker->trim_watch, &event->sample, &input->memory);
+        prefetch_stack(&input->memory, &stacks->last);
+    walk_watch_init(&stacker->watch, &event->sample, &input->memory);
     walker_walk(&stacker->walker, process, input, stack);
-    // Where only labels count, their absence from a copy spares the walk that would miss them.
-    if (source->ops->trim_stacks && stacker->profile->facts.stack_content == STACKS_NATIVE)
-        base_search_update(&stacks->base_search, source, event->tid, &stacker->trim_watch, input,
-                           stack);
+    if (stacker->source->reach)
+        thread_wishes_learn(
+            &stacks->wishes, stacker->source->reach, &stacker->walker, &stacker->live,
+            &(struct walked_sample){ event, process, &stacker->watch, input, stack });
+    if (stack->end == UNWIND_CUT)
+        stacker->last_cut = event->time;
+}
+
+/** The root has no CFA, so the frame before it tells how much of the copy a stack took. */
+static uint64_t depth_of(const struct unwind_input *input, const struct unwind_stack *stack)
+{
+    uint64_t top = stack->frames.count > 1 ? stack->frames.items[stack->frames.count - 2].cfa : 0;
+    return top - MIN(top, input->memory.avma);
+}
+
+/** Returns whether the walk has led to the root, and is now the thread's last stack. */
+static bool keep_if_whole(struct stacker *stacker, struct thread_stacks *stacks,
+                          const struct unwind_input *input, enum stack_kind *kind_ret)
+{
+    const struct unwind_stack *stack = &stacker->stack;
+    bool may_join = !stacker->source->is_live;
+    if (stack->end != UNWIND_ROOT) {
+        stacks->runs_deep |= may_join && stack->end == UNWIND_CUT;
+        *kind_ret = STACK_KIND_GUESSED;
+        return may_join && stack->end == UNWIND_CUT &&
+               join_to_last(&stacks->last, &stacker->walker.callees, input, stack);
+    }
+    stack_chain_intern(&stacks->last, &stacker->walker.callees, STACK_ROOT, stack->frames.items,
+                       stack->frames.count);
+    stacks->runs_deep |= may_join && depth_of(input, stack) > stacker->source->stack_bytes / 2;
+    if (stacks->runs_deep)
+        join_take_fingerprints(&stacks->last, input);
+    *kind_ret = stack->guessed                                          ? STACK_KIND_GUESSED
+                : walk_watch_went_beyond(&stacker->watch, input, stack) ? STACK_KIND_JOINED
+                                                                        : STACK_KIND_COMPLETE;
+    return true;
 }
 
 void stacker_look_ahead(struct stacker *stacker, const struct map *processes,
@@ -180,27 +218,13 @@ void stacker_end_batch(struct stacker *stacker)
         lookahead_forget(stacker->lookahead);
 }
 
-void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
-                        struct thread_stacks *stacks, const struct event *event, measure_id measure)
+static stack_id find_user_stack(struct stacker *stacker, struct process *process,
+                                struct thread_stacks *stacks, const struct event *event,
+                                measure_id measure, enum stack_kind *kind_ret)
 {
-    struct profile *profile = stacker->profile;
     const struct sample_event *sample = &event->sample;
     struct unwind_stack *stack = &stacker->stack;
     struct unwind_input input;
-    struct walked_sample walked = {
-        .sample = { .time = timeline_time(stacker->timeline, sample->taken_at ?: event->time),
-                    .weight = sample->weight,
-                    .thread = thread,
-                    .measure = measure },
-        .time = event->time,
-        .process = process,
-        .history = &stacks->history,
-        .input = &input,
-        .stack = stack,
-        .kernel_frames = &stacker->kernel_frames,
-    };
-    find_kernel_frames(stacker, sample);
-
     if (!prepare_walk(process, event, &input) || (!sample->stack.size && sample->user_chain.size)) {
         follow_chain(stacker, process, sample, &input);
     } else if (!walker_skip(&stacker->walker, process, &input, sample->stack_is_cut, stack)) {
@@ -209,12 +233,8 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
             stack->lead = lookahead_take(stacker->lookahead, event, process);
         walk_sample(stacker, process, stacks, event, &input);
         process->is_being_loaded &= sample->in_kernel && !stack->frames.count;
-        if (stack->end == UNWIND_ROOT) {
-            joiner_add_whole(&stacker->joiner, &walked);
-            return;
-        }
-        if (stack->end == UNWIND_CUT && joiner_add_cut(&stacker->joiner, &walked))
-            return;
+        if (keep_if_whole(stacker, stacks, &input, kind_ret))
+            return stack_chain_prefix(&stacks->last, stacks->last.links.count);
     }
 
     // While the kernel replaces or takes down a program, there is no user stack to miss. Where
@@ -226,12 +246,25 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
         *stack =
             (struct unwind_stack){ stack->frames, .end = misses_one ? UNWIND_CUT : UNWIND_ROOT };
     }
+    return intern_walk(stacker, process, kind_ret);
+}
+
+void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
+                        struct thread_stacks *stacks, const struct event *event, measure_id measure)
+{
+    const struct sample_event *sample = &event->sample;
+    find_kernel_frames(stacker, sample);
     enum stack_kind kind;
-    stack_id user_stack = intern_walk(stacker, process, &kind);
-    walked.sample.stack = extend_stack(profile, user_stack, stacker->kernel_frames.items,
-                                       stacker->kernel_frames.count);
-    walked.sample.kind = kind;
-    vector_push(&profile->samples, walked.sample);
+    stack_id stack = find_user_stack(stacker, process, stacks, event, measure, &kind);
+    stack = extend_stack(stacker->profile, stack, stacker->kernel_frames.items,
+                         stacker->kernel_frames.count);
+    vector_push(&stacker->profile->samples,
+                { .time = timeline_time(stacker->timeline, sample->taken_at ?: event->time),
+                  .weight = sample->weight,
+                  .stack = stack,
+                  .thread = thread,
+                  .kind = kind,
+                  .measure = measure });
 }
 
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
@@ -241,16 +274,15 @@ stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
     *kind_ret = STACK_KIND_COMPLETE;
     if (!prepare_walk(process, event, &input))
         return STACK_ROOT;
-    joiner_go_live(&stacker->joiner, process, &input.memory);
+    live_memory_lend(&stacker->live, process, &input.memory);
     if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
                      &stacker->stack))
         walker_walk(&stacker->walker, process, &input, &stacker->stack);
     return intern_walk(stacker, process, kind_ret);
 }
 
-void stacker_copy_rows(struct stacker *stacker, struct copier *copier)
+void stacker_forget_rows(struct stacker *stacker)
 {
-    joiner_copy_rows(&stacker->joiner, copier);
     stack_chain_deinit(&stacker->stump);
     callees_forget(&stacker->walker.callees);
     // Its cached steps have frames as their tags.

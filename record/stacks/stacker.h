@@ -1,15 +1,20 @@
 // Turns a sample's registers and bytes into a stack in the profile.
 #pragma once
 
-#include "record/stacks/join.h"
 #include "record/stacks/lookahead.h"
-#include "record/stacks/stack_base.h"
+#include "record/stacks/stack_chain.h"
+#include "record/stacks/wishes.h"
 
 /** What is kept from one sample of a thread for the next. A zeroed one is ready. */
 struct thread_stacks {
-    struct join_history history;
-    struct base_search base_search;
+    /** The last stack that reached the root. */
+    struct stack_chain last;
+    /** In a stored recording: it has come near the end of the copy, and may need a join. */
+    bool runs_deep;
+    struct thread_wishes wishes;
 };
+
+void thread_stacks_deinit(struct thread_stacks *stacks);
 
 /** It must not move. */
 struct stacker {
@@ -19,9 +24,11 @@ struct stacker {
     struct frame_table *frames;
 
     struct walker walker;
-    struct joiner joiner;
     struct unwind_stack stack;
-    struct trim_watch trim_watch;
+    struct walk_watch watch;
+    struct live_memory live;
+    /** The time of the last sample that was cut. */
+    uint64_t last_cut;
     struct u32_vector kernel_frames;
     /** For stacks that miss their root. */
     struct stack_chain stump;
@@ -38,7 +45,6 @@ void stacker_look_ahead(struct stacker *stacker, const struct map *processes,
                         const struct backlog *backlog);
 void stacker_end_batch(struct stacker *stacker);
 
-/** Adds the sample to the profile, now or once its stack has been joined. */
 void stacker_add_sample(struct stacker *stacker, struct process *process, thread_id thread,
                         struct thread_stacks *stacks, const struct event *event,
                         measure_id measure);
@@ -47,5 +53,5 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret);
 
-/** Call it after each thread's history has been copied. */
-void stacker_copy_rows(struct stacker *stacker, struct copier *copier);
+/** For when the profile's rows get new ids. */
+void stacker_forget_rows(struct stacker *stacker);

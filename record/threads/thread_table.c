@@ -16,7 +16,7 @@ static void destroy_thread(struct thread *thread)
 {
     if (--thread->process->thread_count == 0)
         process_destroy(thread->process);
-    join_history_deinit(&thread->stacks.history);
+    thread_stacks_deinit(&thread->stacks);
     free(thread);
 }
 
@@ -207,8 +207,7 @@ void thread_table_copy_threads(struct thread_table *threads, struct copier *copi
     map_for_each (entry, &threads->by_tid) {
         struct thread *thread = entry->value;
         thread->id = copy_thread(copier, thread->id);
-        stack_chain_copy_rows(&thread->stacks.history.last, copier);
-        stack_chain_copy_rows(&thread->stacks.history.read, copier);
+        stack_chain_copy_rows(&thread->stacks.last, copier);
     }
 }
 

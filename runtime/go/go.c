@@ -1,5 +1,6 @@
 // Go's runtime runs parts of itself, the vdso and C code on the thread's own stack, and then goes
 // back to the goroutine's. Its CFI tells nothing of that, but the frame pointer stays behind.
+#include "runtime/go/goroutine.h"
 #include "runtime/runtime.h"
 #include "symbols/go_table.h"
 #include "unwind/step.h"
@@ -42,7 +43,7 @@ static bool find_return_below(const struct unwind_input *input, struct frame_poi
     return false;
 }
 
-/** Whether the call before `avma` leads to `pc`. On a live stack, it may be a later call. */
+/** Whether the call before `avma` leads to `pc`. */
 static bool call_leads_to(const struct unwind_input *input, uint64_t avma, uint64_t pc)
 {
     const struct arch *arch = input->arch;
@@ -75,8 +76,7 @@ static bool has_lost_goroutine(const struct unwind_input *input, struct frame_po
 }
 
 /** Before Go 1.21, a call into C on AArch64 leaves only the goroutine and its depth behind. */
-static bool return_from_c(const struct unwind_input *input, struct frame_pointers *frame,
-                          uint64_t *cfa_ret)
+static bool return_from_c(const struct unwind_input *input, struct frame_pointers *frame)
 {
     size_t word = input->arch->address_size;
     uint64_t goroutine;
@@ -85,22 +85,17 @@ static bool return_from_c(const struct unwind_input *input, struct frame_pointer
     if (!stack_read(&input->memory, frame->sp, word, &goroutine) ||
         !stack_read(&input->memory, frame->sp + word, word, &depth) || depth >= MAX_FRAME_SIZE)
         return false;
-    // The joiner needs a number that tells calls apart, and is below the CFAs of their callers.
-    *cfa_ret = (uint32_t)(goroutine - depth);
     return stack_read(&input->memory, goroutine + word, word, &stack_end) &&
            follow_record(input, stack_end - depth - word, frame);
 }
 
-static bool find_goroutine(const struct unwind_input *input, struct frame_pointers *frame,
-                           uint64_t *cfa_ret)
+static bool find_goroutine(const struct unwind_input *input, struct frame_pointers *frame)
 {
-    // Not the true CFA, but near it, and known without a read: the joiner needs no more.
-    *cfa_ret = frame->fp;
     if (follow_record(input, frame->fp, frame))
         return true;
     if (!input->arch->link)
         return find_return_below(input, frame);
-    return has_lost_goroutine(input, *frame) && return_from_c(input, frame, cfa_ret);
+    return has_lost_goroutine(input, *frame) && return_from_c(input, frame);
 }
 
 /** The step is always a guess. */
@@ -108,8 +103,9 @@ static enum step_result step_to_other_stack(const struct unwind_input *input,
                                             struct frame_state *state, struct unwind_frame *frame)
 {
     struct frame_pointers pointers = frame_pointers_of(input, state);
-    if (!pointers.fp_is_known || !find_goroutine(input, &pointers, &frame->cfa))
+    if (!pointers.fp_is_known || !find_goroutine(input, &pointers))
         return STEP_CUT;
+    frame->cfa = pointers.sp;
     set_frame_pointers(input->arch, state, pointers);
     frame->guessed = true;
     return STEP_OK;
@@ -204,6 +200,7 @@ const struct runtime runtime_go = {
     .compiled = compiled,
     .dialect = &(const struct dialect){ starts_goroutine, mend, step_to_other_stack },
     .lives_in = compiled,
+    .gather = gather_goroutine,
     .own_size = sizeof(struct last_table),
     .deinit_own = last_table_deinit,
     .amend_stack = end_at_root,

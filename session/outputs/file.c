@@ -20,9 +20,7 @@ bool take_turn_to_flush(const struct session *session, uint64_t *next_flush)
     uint64_t now = session_time(session);
     if (now < *next_flush)
         return false;
-    // Samples that are held have used up a part of their second.
-    bool holds = session_holds_samples_before(session, now);
-    *next_flush = now + (holds ? FLUSH_INTERVAL / 2 : FLUSH_INTERVAL);
+    *next_flush = now + FLUSH_INTERVAL;
     return true;
 }
 

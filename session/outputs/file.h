@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "session/output.h"
 
-/** A recorder that is killed loses at most this, and what the joiner holds. */
+/** A recorder that is killed loses at most this. */
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 
 /** Finds out that `path` can be written. Unless `quiet`, it ends with a summary of what there is.

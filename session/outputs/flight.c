@@ -114,7 +114,6 @@ static void serve(struct flight *flight, struct excerpt_request request, bool is
 {
     if (flight->options.period_ns)
         admit_late_markers(&flight->retention->window);
-    session_release_samples(flight->session, request.to, request.pid);
     struct profile *profile = flight_excerpt(flight, request.to, request.pid);
     if (is_before_names)
         note_missing_names(profile);
@@ -134,12 +133,9 @@ static struct excerpt_request take_first_request(struct flight *flight)
 
 static bool has_samples_until(struct flight *flight, uint64_t to)
 {
-    struct session *session = flight->session;
     // Nobody waits for a period, so it can wait for what would make it better.
-    if (flight->options.period_ns && (!session_has_events_until(session, to + LONGEST_REMNANT) ||
-                                      session_holds_samples_before(session, to)))
-        return false;
-    return session_has_events_until(session, to);
+    return session_has_events_until(flight->session,
+                                    flight->options.period_ns ? to + LONGEST_REMNANT : to);
 }
 
 static void serve_due_requests(struct flight *flight)

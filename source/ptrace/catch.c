@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "source/event_payload.h"
 #include "source/ptrace/births.h"
 #include "source/system/snapshot.h"
 
@@ -19,15 +20,17 @@ static bool await_stop(pid_t tid, int *signal_ret)
     return info.si_code == CLD_TRAPPED;
 }
 
-static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_t *buffer,
-                        size_t stack_bytes)
+static bool read_thread(struct catch *catch, const struct quarry *quarry, struct catch_room *room)
 {
     struct thread_id thread = catch->thread;
     struct registers registers;
     if (!registers_read(&registers, thread.tid) || registers_rescue_call(&registers))
         return false;
     uint64_t sp = registers_describe(&registers, &catch->registers, &catch->sample);
-    snapshot_copy_stack(thread.tid, sp, buffer, stack_bytes, &catch->sample);
+    snapshot_copy_stack(thread.tid, sp, room->stack, room->stack_bytes, &catch->sample);
+    struct errand errand;
+    if (reach_assess(room->reach, thread, &catch->sample, room->stack_bytes, &errand) == NEED_READ)
+        reach_read(room->reach, &errand, &catch->sample, &room->beyond);
     if (!known_mapping_holds(&quarry->mappings, thread, catch->sample.avma)) {
         catch->maps = procfs_thread_text(thread, "maps");
         procfs_stat(thread, &catch->stat);
@@ -36,8 +39,8 @@ static bool read_thread(struct catch *catch, const struct quarry *quarry, uint8_
 }
 
 static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarry,
-                                       const struct guards *guards, uint8_t *buffer,
-                                       size_t stack_bytes, bool *still_traces_ret)
+                                       const struct guards *guards, struct catch_room *room,
+                                       bool *still_traces_ret)
 {
     pid_t tid = catch->thread.tid;
     if (!preempted_still_waits(&quarry->preempted))
@@ -52,7 +55,7 @@ static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarr
     }
     bool has_others = !quarry->process.has_one_thread;
     uint64_t pending = has_others ? pending_signals(tid) : 0;
-    bool is_read = read_thread(catch, quarry, buffer, stack_bytes);
+    bool is_read = read_thread(catch, quarry, room);
     pending |= has_others ? guards_await_signals(guards, tid) : 0;
     catch->met_ignored_signal = pending & guards->dropped_signals;
     catch->met_handled_signal =
@@ -66,8 +69,7 @@ static enum catch_result stop_and_read(struct catch *catch, struct quarry *quarr
     return is_read ? CATCH_SAMPLED : CATCH_MISSED;
 }
 
-struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
-                         bool *still_traces_ret)
+struct catch *catch_take(struct quarry *quarry, struct catch_room *room, bool *still_traces_ret)
 {
     struct catch *catch = xmalloc(sizeof *catch);
     *catch = (struct catch){ .thread = quarry->thread.id,
@@ -80,12 +82,12 @@ struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_by
                           &quarry->process.bystanders))
         catch->result = CATCH_SPARED;
     else
-        catch->result =
-            stop_and_read(catch, quarry, &guards, buffer, stack_bytes, still_traces_ret);
+        catch->result = stop_and_read(catch, quarry, &guards, room, still_traces_ret);
 
-    struct span *stack = &catch->sample.stack;
-    if (stack->size)
-        stack->data = catch->stack = memcpy(xmalloc(stack->size), stack->data, stack->size);
+    struct event event = { EVENT_SAMPLE, .sample = catch->sample };
+    catch->payload = xmalloc(event_payload_size(&event) + 1);
+    event_stow_payload(&event, catch->payload);
+    catch->sample = event.sample;
     catch->met_ignored_signal |= guards_mend(&guards) > 0;
     *still_traces_ret |= guards.count > 0;
     return catch;
@@ -94,6 +96,6 @@ struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_by
 void catch_destroy(struct catch *catch)
 {
     free(catch->maps);
-    free(catch->stack);
+    free(catch->payload);
     free(catch);
 }

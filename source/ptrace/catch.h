@@ -1,6 +1,7 @@
 // Takes one sample: attaches to a thread that waits in user code, stops it, reads it, and detaches.
 #pragma once
 
+#include "source/live/reach.h"
 #include "source/ptrace/lineup.h"
 #include "source/ptrace/registers.h"
 
@@ -27,13 +28,20 @@ struct catch
     char *maps;
     struct thread_stat stat;
     struct sampled_registers registers;
+    uint8_t *payload;
+};
+
+/** What one catcher reads into. */
+struct catch_room {
+    struct stack_reach *reach;
+    size_t stack_bytes;
     uint8_t *stack;
+    struct byte_vector beyond;
 };
 
 /**
- * `buffer` has room for `stack_bytes`. If `*still_traces_ret` is set, the calling thread must exit:
+ * If `*still_traces_ret` is set, the calling thread must exit:
  * that lets threads go without stopping them, which PTRACE_DETACH can't.
  */
-struct catch *catch_take(struct quarry *quarry, uint8_t *buffer, size_t stack_bytes,
-                         bool *still_traces_ret);
+struct catch *catch_take(struct quarry *quarry, struct catch_room *room, bool *still_traces_ret);
 void catch_destroy(struct catch *catch);

@@ -38,12 +38,13 @@ struct catcher {
     uint64_t failed_at;
     struct tick_phase phase;
     struct wake_habits habits;
-    uint8_t *stack;
+    struct catch_room room;
 };
 
 struct catchers {
     uint64_t period_ns;
     size_t stack_bytes;
+    struct stack_reach *reach;
     struct map by_cpu;
     _Atomic int64_t tick_offset;
 
@@ -53,28 +54,22 @@ struct catchers {
     struct catches catches;
 };
 
-struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes)
+struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes, struct stack_reach *reach)
 {
     struct catchers *catchers = xmalloc(sizeof *catchers);
     *catchers = (struct catchers){ .period_ns = period_ns,
                                    .stack_bytes = stack_bytes,
+                                   .reach = reach,
                                    .lineup_lock = PTHREAD_RWLOCK_INITIALIZER,
                                    .catches_lock = PTHREAD_MUTEX_INITIALIZER };
     return catchers;
 }
 
-static bool move_to_cpu(uint32_t cpu)
-{
-    size_t size = CPU_ALLOC_SIZE(cpu + 1);
-    SCOPED(free_guard) cpu_set_t *set = xcalloc(1, size);
-    CPU_SET_S(cpu, size, set);
-    return !sched_setaffinity(0, size, set);
-}
-
 static bool settle(struct catcher *catcher)
 {
     pace_ask_for_short_slices();
-    if (!move_to_cpu(catcher->cpu) ||
+    pace_ask_for_priority();
+    if (!pace_move_to_cpu(catcher->cpu) ||
         (!catcher->phase.slack_ns && !tick_measure_phase(&catcher->phase)))
         return false;
     catcher->catchers->tick_offset = catcher->phase.offset_ns;
@@ -112,8 +107,7 @@ static bool catch_at_tick(struct catcher *catcher, struct preemption *preemption
     bool still_traces = false;
     // A later tick's charges could pass for this one's.
     if (preemption_still_holds(preemption) && clock_now() < tick_time + tick_length() * 3 / 4) {
-        struct catch *catch =
-            catch_take(&quarry, catcher->stack, catchers->stack_bytes, &still_traces);
+        struct catch *catch = catch_take(&quarry, &catcher->room, &still_traces);
         LOCK_SCOPE(&catchers->catches_lock);
         vector_push(&catchers->catches, catch);
     }
@@ -175,7 +169,9 @@ static void want_cpu(struct catchers *catchers, uint32_t cpu, uint64_t now)
     struct catcher *catcher = map_get(&catchers->by_cpu, cpu);
     if (!catcher) {
         catcher = xmalloc(sizeof *catcher);
-        *catcher = (struct catcher){ catchers, cpu, .stack = xmalloc(catchers->stack_bytes) };
+        *catcher = (struct catcher){ catchers, cpu,
+                                     .room = { catchers->reach, catchers->stack_bytes,
+                                               .stack = xmalloc(catchers->stack_bytes) } };
         sem_init(&catcher->dismissal, 0, 0);
         map_put(&catchers->by_cpu, cpu, catcher);
     }
@@ -238,7 +234,8 @@ void catchers_destroy(struct catchers *catchers)
     map_for_each (entry, &catchers->by_cpu) {
         struct catcher *catcher = entry->value;
         sem_destroy(&catcher->dismissal);
-        free(catcher->stack);
+        free(catcher->room.stack);
+        vector_deinit(&catcher->room.beyond);
     }
     map_free_all(&catchers->by_cpu);
     vector_for_each (catch, &catchers->catches)

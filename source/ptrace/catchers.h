@@ -11,7 +11,7 @@ struct catches {
     VECTOR_FIELDS(struct catch *);
 };
 
-struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes);
+struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes, struct stack_reach *reach);
 /** Asks them to end, and returns whether all have. What was caught can still be collected. */
 bool catchers_dismiss(struct catchers *catchers);
 /** They must have ended. */

@@ -7,41 +7,6 @@
 #define MAX_CHECKS 4
 #define STIR_STEP_NS 1024
 
-static char *read_start(int fd, char *text, size_t size)
-{
-    ssize_t length = pread(fd, text, size - 1, 0);
-    text[MAX(length, 0)] = '\0';
-    return text;
-}
-
-static struct run_counts read_counts(int fd)
-{
-    char text[80];
-    return procfs_parse_run_counts(read_start(fd, text, sizeof text));
-}
-
-/** Where the value after `key` starts, or NULL. */
-static char *find_value(char *text, const char *key)
-{
-    char *line = text ? strstr(text, key) : NULL;
-    char *colon = line ? strchr(line, ':') : NULL;
-    return colon ? colon + 1 : NULL;
-}
-
-static struct sched_times read_times(int fd)
-{
-    // A thread's name comes first, and is too short to imitate these.
-    char text[4 * KIB];
-    char *rest = find_value(read_start(fd, text, sizeof text), "--------\nse.exec_start");
-    struct sched_times times = { 0 };
-    uint64_t ms = rest ? strtoull(rest, &rest, 10) : 0;
-    if (rest && *rest == '.')
-        times.ran_at = ms * NS_PER_MS + strtoull(rest + 1, NULL, 10);
-    if ((rest = find_value(rest, "\nse.avg.last_update_time")))
-        times.stirred_at = strtoull(rest, NULL, 10);
-    return times;
-}
-
 static void close_files(const struct scheduler_files *files)
 {
     fd_guard(&files->sched_fd);
@@ -69,23 +34,14 @@ void preemption_deinit(struct preemption *preemption)
 void preemption_prepare(struct preemption *preemption)
 {
     preemption->charges = tick_own_charges();
-    preemption->counts = read_counts(preemption->own.schedstat_fd);
-}
-
-/** After a wake-up with no delay, our CPU time counts from it. `awake_at` is when we saw it. */
-static void time_way_out(struct wake_habits *habits, uint64_t cpu_before_ns, uint64_t awake_at)
-{
-    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    uint64_t since = clock_now() - awake_at;
-    if (used > since) // else time was stolen
-        wake_habits_add_way_out(habits, used - since);
+    preemption->counts = procfs_poll_run_counts(preemption->own.schedstat_fd);
 }
 
 bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
 {
     uint64_t now = clock_now();
-    preemption->switched = read_times(preemption->own.sched_fd);
-    struct run_counts counts = read_counts(preemption->own.schedstat_fd);
+    preemption->switched = procfs_poll_sched_times(preemption->own.sched_fd);
+    struct run_counts counts = procfs_poll_run_counts(preemption->own.schedstat_fd);
 
     int64_t lag = (int64_t)(now - preemption->switched.ran_at);
     preemption->tick_may_be_uncharged =
@@ -95,9 +51,7 @@ bool preemption_is_proven(struct preemption *preemption, bool was_on_time)
     if (counts.turns != preemption->counts.turns + 1 || !preemption->switched.ran_at)
         return false;
     uint64_t delay_ns = counts.delay_ns - preemption->counts.delay_ns;
-    if (!delay_ns)
-        time_way_out(preemption->habits, counts.cpu_ns, now);
-    bool is_quick = wake_habits_judge(preemption->habits, delay_ns);
+    bool is_quick = wake_habits_judge(preemption->habits, preemption->counts, counts, now);
     preemption->is_inexact = is_quick && delay_ns;
     if (is_quick)
         return true;
@@ -115,10 +69,10 @@ static bool has_waited_since(const struct preemption *preemption, struct thread_
                              int sched_fd)
 {
     if (!preemption->is_inexact)
-        return read_times(sched_fd).ran_at == preemption->switched.ran_at;
+        return procfs_poll_sched_times(sched_fd).ran_at == preemption->switched.ran_at;
     // It may have left the CPU to block in a system call, and even have been woken by now.
     bool is_runnable = procfs_state(thread) == 'R';
-    struct sched_times times = read_times(sched_fd);
+    struct sched_times times = procfs_poll_sched_times(sched_fd);
     return is_runnable && times.ran_at == preemption->switched.ran_at &&
            times.stirred_at + STIR_STEP_NS > preemption->switched.stirred_at &&
            times.stirred_at < preemption->switched.stirred_at + STIR_STEP_NS;
@@ -130,14 +84,15 @@ bool preemption_was_of(struct preemption *preemption, struct thread_id thread,
     struct scheduler_files *files = &preemption->theirs;
     if (files->tid != thread.tid) {
         SCOPED(fd_guard) int sched_fd = procfs_open_for_polling(thread, "sched");
-        if (read_times(sched_fd).ran_at != preemption->switched.ran_at)
+        if (procfs_poll_sched_times(sched_fd).ran_at != preemption->switched.ran_at)
             return false;
         close_files(files);
         *files = (struct scheduler_files){ thread.tid, take_fd(&sched_fd),
                                            procfs_open_for_polling(thread, "schedstat") };
     }
     uint64_t began = clock_now();
-    *ret = (struct preempted){ files->schedstat_fd, read_counts(files->schedstat_fd), 0 };
+    *ret =
+        (struct preempted){ files->schedstat_fd, procfs_poll_run_counts(files->schedstat_fd), 0 };
     ret->quickest_check_ns = clock_now() - began;
     if (!ret->counts.turns) // it has ended, and its id may be another's
         files->tid = 0;
@@ -150,7 +105,7 @@ bool preempted_still_waits(struct preempted *preempted)
     // further system call.
     for (int tries = 0; tries < MAX_CHECKS; tries++) {
         uint64_t began = clock_now();
-        if (read_counts(preempted->schedstat_fd).turns != preempted->counts.turns)
+        if (procfs_poll_run_counts(preempted->schedstat_fd).turns != preempted->counts.turns)
             return false;
         uint64_t took = clock_now() - began;
         bool was_quick = took <= 2 * preempted->quickest_check_ns;

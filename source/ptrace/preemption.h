@@ -3,17 +3,9 @@
 // system call.
 #pragma once
 
+#include "source/live/wake_habits.h"
 #include "source/ptrace/ticks.h"
-#include "source/ptrace/wake_habits.h"
 #include "source/system/procfs.h"
-
-/** From a thread's file `sched`, on the scheduler's clocks; 0 if unknown. */
-struct sched_times {
-    /** When it last got or left a CPU, or was charged. */
-    uint64_t ran_at;
-    /** Likewise, but also when it was woken. In steps of 1,024 ns. */
-    uint64_t stirred_at;
-};
 
 struct scheduler_files {
     pid_t tid;

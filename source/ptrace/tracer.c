@@ -100,6 +100,7 @@ static void *run(void *argument)
     struct tracer *tracer = argument;
     struct tracees *tracees = &tracer->tracees;
     pace_ask_for_short_slices();
+    pace_ask_for_priority();
     for (bool is_summoned = true; !tracer->wants_stop && !tracees_have_ended(tracees);) {
         look(tracer);
         if (tracer->wants_sampling != tracees->tracing.is_sampling)
@@ -169,6 +170,7 @@ static void tracer_destroy(struct source *source)
     vector_deinit(&tracer->catches);
     lineup_deinit(&tracer->lineup);
     queue_destroy(tracer->queue);
+    reach_destroy(source->reach);
     sem_destroy(&tracer->summons);
     free(tracer->notice);
     free(tracer);
@@ -197,7 +199,7 @@ static struct error *start(struct tracer *tracer, const struct live_request *req
     tracer->source.fd = queue_fd(tracer->queue);
     uint64_t period_ns = NS_PER_SECOND / tracer->source.hz;
     tracer->state_period_ns = options->switches ? NS_PER_SECOND / options->hz : 0;
-    tracer->catchers = catchers_create(period_ns, tracer->source.stack_bytes);
+    tracer->catchers = catchers_create(period_ns, tracer->source.stack_bytes, tracer->source.reach);
     tracer->tracees.tracing = (struct tracing){ .queue = tracer->queue,
                                                 .period_ns = period_ns,
                                                 .tells_switches = options->switches };
@@ -222,6 +224,7 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     struct source *source = &tracer->source;
     source->hz = MIN(source->hz, MIN(NS_PER_SECOND / tick_length(), MAX_SAMPLE_HZ));
     source->most_skips_a_sample = MAX_PERIODS_A_SAMPLE - 1;
+    source->reach = reach_create();
     source->samples_kernel = true;
     source->polls_states = true;
     source->stack_bytes = options->stack_bytes ?: SNAPSHOT_STACK_BYTES;

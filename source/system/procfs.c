@@ -320,3 +320,45 @@ bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler 
         handle(&event, context);
     return found;
 }
+
+char *procfs_poll_text(int fd, char *buffer, size_t size)
+{
+    ssize_t length = pread(fd, buffer, size - 1, 0);
+    buffer[MAX(length, 0)] = '\0';
+    return buffer;
+}
+
+struct run_counts procfs_poll_run_counts(int schedstat_fd)
+{
+    char text[80];
+    return procfs_parse_run_counts(procfs_poll_text(schedstat_fd, text, sizeof text));
+}
+
+bool procfs_poll_stat(int stat_fd, struct thread_stat *ret)
+{
+    char text[KIB];
+    return parse_stat(procfs_poll_text(stat_fd, text, sizeof text), ret);
+}
+
+/** Where the value after `key` starts, or NULL. */
+static char *find_value(char *text, const char *key)
+{
+    char *line = text ? strstr(text, key) : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : NULL;
+}
+
+struct sched_times procfs_poll_sched_times(int sched_fd)
+{
+    // A thread's name comes first, and is too short to imitate these.
+    char text[4 * KIB];
+    char *rest =
+        find_value(procfs_poll_text(sched_fd, text, sizeof text), "--------\nse.exec_start");
+    struct sched_times times = { 0 };
+    uint64_t ms = rest ? strtoull(rest, &rest, 10) : 0;
+    if (rest && *rest == '.')
+        times.ran_at = ms * NS_PER_MS + strtoull(rest + 1, NULL, 10);
+    if ((rest = find_value(rest, "\nse.avg.last_update_time")))
+        times.stirred_at = strtoull(rest, NULL, 10);
+    return times;
+}

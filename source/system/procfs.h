@@ -71,6 +71,14 @@ struct run_counts {
     uint64_t turns;
 };
 
+/** From a thread's file `sched`, on the scheduler's clocks; 0 if unknown. */
+struct sched_times {
+    /** When it last got or left a CPU, or was charged. */
+    uint64_t ran_at;
+    /** Likewise, but also when it was woken. In steps of 1,024 ns. */
+    uint64_t stirred_at;
+};
+
 /** The system call that a thread is blocked in. */
 struct blocked_call {
     /** Negative outside of system calls. */
@@ -91,6 +99,11 @@ char *procfs_text(pid_t id, const char *name);
 char *procfs_thread_text(struct thread_id thread, const char *name);
 /** See system_open_for_polling(). */
 int procfs_open_for_polling(struct thread_id thread, const char *name);
+/** These read such a descriptor. The text is as much as fits `buffer`, and empty on failure. */
+char *procfs_poll_text(int fd, char *buffer, size_t size);
+struct run_counts procfs_poll_run_counts(int schedstat_fd);
+struct sched_times procfs_poll_sched_times(int sched_fd);
+bool procfs_poll_stat(int stat_fd, struct thread_stat *ret);
 /** The number that a file such as a sysctl holds, or `otherwise`. */
 long procfs_number(const char *path, long otherwise);
 /** The number after "NAME:" in the text of a status file, or `otherwise`. `status` may be NULL. */

@@ -107,13 +107,6 @@ static struct error *read_batch(struct source *source, event_handler *handle, vo
     return error;
 }
 
-static void trim_stacks(struct source *source, struct stack_base base)
-{
-    (void)source;
-    if (current.live->ops->trim_stacks)
-        current.live->ops->trim_stacks(current.live, base);
-}
-
 static void stop_capture(void *unused)
 {
     (void)unused;
@@ -123,7 +116,7 @@ static void stop_capture(void *unused)
 struct tape *capture(struct live_options options, const char *command,
                      const struct profile **live_ret)
 {
-    static const struct source_ops ops = { .read = read_batch, .trim_stacks = trim_stacks };
+    static const struct source_ops ops = { .read = read_batch };
     struct tape *tape = tape_create();
     tape->options = (struct recorder_options){ .epoch = clock_now(), .wall = options.switches };
     tape->start_unix_ns = clock_read(CLOCK_REALTIME);

@@ -221,21 +221,17 @@ static struct error *read_batch(struct source *source, event_handler *handle, vo
     return NULL;
 }
 
-/** The samples of a tape are trimmed already. */
-static void trim_nothing(struct source *source, struct stack_base base)
-{
-    (void)source;
-    (void)base;
-}
-
 const struct profile *replay(struct tape *tape)
 {
-    static const struct source_ops ops = { .read = read_batch, .trim_stacks = trim_nothing };
+    static const struct source_ops ops = { .read = read_batch };
     struct source source = tape->source;
     source.ops = &ops;
+    // Nobody heeds it: the samples of a tape have all that they will get.
+    source.reach = source.is_live ? reach_create() : NULL;
     replay_system(tape);
     assert_ok(queue_create(tape->queue_bytes, &current.queue));
     const struct profile *profile = tape_run_recorder(tape, &source);
+    reach_destroy(source.reach);
     tape->departures += current.fresh.count;
     stop_replay(NULL);
     return profile;

@@ -25,9 +25,9 @@ foreach name : [
   'ledger',
   'live',
   'queue',
+  'reach',
   'refusals',
   'snapshot',
-  'stack_trim',
   'tracer',
   'wake_habits',
 ]

@@ -2,9 +2,7 @@
 // on.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "source/system/procfs.h"
 
 struct recent_times {
     uint64_t ns[16];
@@ -21,6 +19,13 @@ struct wake_habits {
     int64_t clock_lag_ns;
 };
 
+/**
+ * For the calling thread, which was woken once between `before` and `after`, and ran at `awake_at`.
+ * Returns whether that wake-up took the CPU in its own interrupt.
+ */
+bool wake_habits_judge(struct wake_habits *habits, struct run_counts before,
+                       struct run_counts after, uint64_t awake_at);
+
+// Its two parts.
 void wake_habits_add_way_out(struct wake_habits *habits, uint64_t ns);
-/** Whether a wake-up with this delay took the CPU in its own interrupt. */
-bool wake_habits_judge(struct wake_habits *habits, uint64_t delay_ns);
+bool wake_habits_allow(struct wake_habits *habits, uint64_t delay_ns);
