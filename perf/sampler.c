@@ -7,6 +7,7 @@
 #include "perf/permissions/refusal.h"
 #include "perf/read/busy_finder.h"
 #include "perf/read/drain.h"
+#include "source/live/lookout.h"
 #include "source/live/refusal.h"
 #include "source/pace.h"
 
@@ -30,6 +31,8 @@ struct sampler {
     /** For PLAN_CPUS, and for PLAN_BUSY. */
     struct process_filter *filter;
     struct busy_finder *finder;
+    /** NULL until a thread's waits are watched. */
+    struct lookout *lookout;
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -85,6 +88,14 @@ static void sampler_catch_up(struct source *source)
     drain_catch_up(sampler_of(source)->drain);
 }
 
+static void sampler_watch_waits(struct source *source, uint32_t pid, uint32_t tid)
+{
+    struct sampler *sampler = sampler_of(source);
+    if (!sampler->lookout)
+        sampler->lookout = lookout_create(sampler->queue, source->hz);
+    lookout_watch(sampler->lookout, (struct thread_id){ (pid_t)pid, (pid_t)tid });
+}
+
 static void sampler_stop(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
@@ -96,6 +107,7 @@ static void sampler_stop(struct source *source)
 static void sampler_destroy(struct source *source)
 {
     struct sampler *sampler = sampler_of(source);
+    lookout_destroy(sampler->lookout);
     busy_finder_destroy(sampler->finder);
     drain_destroy(sampler->drain);
     process_filter_destroy(sampler->filter);
@@ -111,6 +123,7 @@ static const struct source_ops sampler_ops = {
     .read = sampler_read,
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
+    .watch_waits = sampler_watch_waits,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };

@@ -40,8 +40,8 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 20,
-    ACCRUING_COUNTER_COUNT = 8
+    COUNTER_COUNT = 23,
+    ACCRUING_COUNTER_COUNT = 11
 };
 
 /** The gravest first. */

@@ -54,11 +54,19 @@ struct profile_measure *profile_set_measure(struct profile *profile, enum measur
 /** Likewise for a further one. There must be fewer than PROFILE_MAX_MEASURES. */
 struct profile_measure *profile_add_measure(struct profile *profile, enum measure_kind kind,
                                             const char *name, const char *unit);
-/** Adds, unless it is there, the measure of all samples whose state is not SAMPLE_TAKEN. */
+/** Adds, unless it is there, the measure of the time that the main one leaves. */
 measure_id profile_add_wall_time(struct profile *profile);
 /** The first of that kind, or NULL. */
 const struct profile_measure *profile_find_measure(const struct profile *profile,
                                                    enum measure_kind kind);
+
+/** Such a row may be an instant too, if it stands for many short waits. */
+static inline bool fills_wall_time(const struct profile *profile,
+                                   const struct profile_sample *sample)
+{
+    return sample->measure != MAIN_MEASURE &&
+           profile->measures.items[sample->measure].kind == MEASURE_INTERVALS;
+}
 
 /** Whether each thread's samples and intervals add up to its lifetime. */
 static inline bool profile_has_wall_time(const struct profile *profile)

@@ -36,7 +36,7 @@ struct profile_strings {
 /** The values are stored. */
 enum measure_kind {
     MEASURE_INSTANTS,  // samples, each taken at its `time`
-    MEASURE_INTERVALS, // stretches from `time` on, which fill the time between a thread's samples
+    MEASURE_INTERVALS, // stretches, and instants for short ones, between a thread's samples
     MEASURE_CALLS,     // a trace: sums and steps of calls, and no samples
     MEASURE_COUNTS,    // samples with no time, each of which stands for `weight / period` counts
     MEASURE_KIND_COUNT,
@@ -173,7 +173,7 @@ enum stack_kind {
  * nanoseconds, that only a recording of wall time has. The values are stored.
  */
 enum sample_state {
-    SAMPLE_TAKEN,    // a sample proper: the thread ran
+    SAMPLE_TAKEN,    // an instant: the thread ran, or in the measure of wall time, as its leaf says
     SAMPLE_UNSEEN,   // it had a CPU but gave no sample; ends in "[kernel]" or "[unsampled]"
     SAMPLE_RUNNABLE, // it waited for a CPU; ends in "[runnable]"
     SAMPLE_BLOCKED,  // ends in "[blocked: SYSCALL]", where SYSCALL may be "unknown"
@@ -407,6 +407,11 @@ struct profile_facts {
     uint64_t left_out_samples;
     /** Lost records of mappings and threads. After one, stacks may break. */
     uint64_t lost_records;
+    /** With wall time: switches that sps had no room for, and waits with no stack or a guessed one.
+     */
+    uint64_t lost_switches;
+    uint64_t stackless_wait_ns;
+    uint64_t guessed_wait_ns;
     /** The program's own markers that were overwritten before sps had read them. */
     uint64_t lost_markers;
     /** How often, and for how long, the kernel held sampling back. */

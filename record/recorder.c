@@ -241,10 +241,14 @@ static void count_loss(struct recorder *recorder, const struct event *event, mea
     struct profile_facts *facts = &recorder->profile->facts;
     facts->lost_samples[measure] += event->lost.samples;
     facts->lost_records += event->lost.records;
+    facts->lost_switches += event->lost.switches;
     if (event->lost.records)
         recorder->next_reread = 0;
     recorder->has_missed_mappings |= event->lost.records || event->lost.is_mixed;
-    mark_gap(recorder, !event->lost.records ? "samples" : "records of mappings and threads",
+    mark_gap(recorder,
+             event->lost.records                            ? "records of mappings and threads"
+             : event->lost.switches && !event->lost.samples ? "switches"
+                                                            : "samples",
              event->lost.since, event->time);
 }
 
@@ -319,6 +323,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
     case EVENT_SWITCH:
+    case EVENT_LOOK:
     case EVENT_CPU_TIME:
         break;
     }

@@ -117,6 +117,8 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
         add_fact(lines, kind ? "" : "Stacks", "%-10s%7s  %s", stack_kind_names[kind],
                  format_percent(counts->by_kind[kind], counts->samples).text,
                  format_count(counts->by_kind[kind]).text);
+    if (facts->stackless_wait_ns || facts->guessed_wait_ns)
+        add_counters(lines, facts, "Waits", xstrdup(""), "");
 }
 
 static void add_markers_and_cost(struct info_lines *lines, const struct profile *profile)

@@ -23,6 +23,7 @@ enum event_type {
     EVENT_LOST,     // records were dropped, between `since` and `time`
     EVENT_THROTTLE, // the kernel held sampling back, between `since` and `time`
     EVENT_SWITCH,   // a thread got a CPU or left it; only where switches were asked for
+    EVENT_LOOK,     // a thread was looked at, to sample its waits; see `watch_waits` in source.h
     EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
     EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
@@ -102,6 +103,34 @@ static inline bool sample_register(const struct sample_event *sample, unsigned n
     return sample->register_mask >> number & 1 && !registers.failed;
 }
 
+/** Where a blocked thread waits. */
+struct wait_site {
+    /** It has sp, ip and at most one more register, and no weight. */
+    struct sample_event sample;
+    /** Where its copy of the stack starts. */
+    uint64_t stack_avma;
+    /** When the thread was there. */
+    uint64_t time;
+    /** It was no longer blocked, so there is only a stack: from as deep as it has waited before. */
+    bool is_awake;
+    /** Such as "futex"; "syscall_451" for a new one; "" if it is in none, as in a page fault. */
+    char syscall[32];
+    /** The kernel's functions, leaf first, each ended by a newline. Only root may see them. */
+    struct span kernel_calls;
+};
+
+/** It has times of its own, since it comes ahead of the switches around it. */
+struct look_event {
+    uint64_t time;
+    /** NULL if the thread has not run since an earlier look, or got a CPU during this one. */
+    const struct wait_site *site;
+    /** The mean time between the looks at this thread, and when the next one will be late. */
+    uint64_t period;
+    uint64_t next_deadline;
+    /** A look that the scheduler has held up is not at a random instant. */
+    bool is_late;
+};
+
 struct mapping_event {
     struct address_range avmas;
     uint64_t offset;
@@ -128,6 +157,7 @@ struct event {
     uint64_t time;
     union {
         struct sample_event sample;
+        struct look_event look;
         struct mapping_event mapping;
         struct calls_event calls;
         /** For EVENT_NAME and EVENT_EXEC. */

@@ -5,13 +5,21 @@
 
 #include "source/event.h"
 
+static inline size_t sample_payload_size(const struct sample_event *sample)
+{
+    return sample->registers.size + sample->user_chain.size + sample->kernel_chain.size +
+           sample->stack.size + sample->stack_rest.size + sample->pieces.size;
+}
+
 static inline size_t event_payload_size(const struct event *event)
 {
-    const struct sample_event *sample = &event->sample;
+    const struct wait_site *site = event->look.site;
     switch (event->type) {
     case EVENT_SAMPLE:
-        return sample->registers.size + sample->user_chain.size + sample->kernel_chain.size +
-               sample->stack.size + sample->stack_rest.size + sample->pieces.size;
+        return sample_payload_size(&event->sample);
+    case EVENT_LOOK:
+        return site ? sizeof *site + sample_payload_size(&site->sample) + site->kernel_calls.size
+                    : 0;
     case EVENT_MAPPING:
         return sizeof(struct build_id) + strlen(event->mapping.path) + 1;
     case EVENT_NAME:
@@ -45,16 +53,33 @@ static inline void stow_stack(uint8_t **at, struct sample_event *sample)
     stow_span(at, &sample->pieces);
 }
 
-/** Copies the payload to `at`, and points the event there. */
+static inline void stow_sample(uint8_t **at, struct sample_event *sample)
+{
+    stow_span(at, &sample->registers);
+    stow_span(at, &sample->user_chain);
+    stow_span(at, &sample->kernel_chain);
+    stow_stack(at, sample);
+}
+
+static inline const struct wait_site *stow_site(uint8_t **at, const struct wait_site *site)
+{
+    struct wait_site *copy = (struct wait_site *)stow_bytes(at, site, sizeof *site);
+    stow_sample(at, &copy->sample);
+    stow_span(at, &copy->kernel_calls);
+    return copy;
+}
+
+/** Copies the payload to `at`, which is aligned as an event is, and points the event there. */
 static inline void event_stow_payload(struct event *event, uint8_t *at)
 {
     struct mapping_event *mapping = &event->mapping;
     switch (event->type) {
     case EVENT_SAMPLE:
-        stow_span(&at, &event->sample.registers);
-        stow_span(&at, &event->sample.user_chain);
-        stow_span(&at, &event->sample.kernel_chain);
-        stow_stack(&at, &event->sample);
+        stow_sample(&at, &event->sample);
+        break;
+    case EVENT_LOOK:
+        if (event->look.site)
+            event->look.site = stow_site(&at, event->look.site);
         break;
     case EVENT_MAPPING:
         if (mapping->build_id)

@@ -18,6 +18,7 @@ source = declare_dependency(
     'source',
     'blocks.c',
     'live/descendants.c',
+    'live/lookout.c',
     'live/reach.c',
     'live/refusal.c',
     'live/targets.c',

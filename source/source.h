@@ -35,6 +35,8 @@ struct source_ops {
     void (*set_sampling)(struct source *source, bool on);
     /** Has a live source with an `fd` deliver all events up to now, at once. */
     void (*catch_up)(struct source *source);
+    /** Optional. For a while, an EVENT_LOOK tells what that thread does at random instants. */
+    void (*watch_waits)(struct source *source, uint32_t pid, uint32_t tid);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */

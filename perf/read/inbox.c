@@ -69,6 +69,8 @@ static void post_loss(struct inbox *inbox)
         loss->lost.records = inbox->dropped;
     else
         loss->lost.samples = overload_add_loss(&inbox->overload, inbox->dropped, loss->time);
+    if (inbox->attr->context_switch && !inbox->channel->only_tracks)
+        loss->lost.switches = inbox->dropped - MIN(loss->lost.samples, inbox->dropped);
     inbox->dropped = 0;
     post(inbox, &letter);
 }

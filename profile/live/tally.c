@@ -16,7 +16,7 @@ void tally_add(struct tally *tally, const struct profile *profile)
         tally->is_recent.items[sample->stack] = true;
         if (sample->measure == tally->counts.measure)
             tally->weights.items[sample->stack] += sample->weight;
-        else if (sample->state != SAMPLE_TAKEN && tally->intervals.count)
+        else if (fills_wall_time(profile, sample))
             tally->intervals.items[sample->stack] += sample->weight;
     }
 }

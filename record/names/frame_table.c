@@ -57,19 +57,29 @@ frame_id frame_in_kernel(struct frame_table *frames, uint64_t avma)
     return frame_in_module(frames, NULL, kernel_module(frames), avma, avma);
 }
 
-frame_id frame_stand_in(struct frame_table *frames, const char *name)
+static frame_id frame_by_name(struct frame_table *frames, const char *name, bool is_of_kernel)
 {
     struct profile *profile = frames->profile;
     // Interned names are distinct numbers, so they serve as hashes that never collide.
     string_id key = profile_intern_string(profile, name);
     id_index_for_each_match (id, &frames->by_name, key)
         return id;
-    module_id module = strcmp(name, KERNEL_NAME) == 0 ? kernel_module(frames) : 0;
+    module_id module = is_of_kernel ? kernel_module(frames) : 0;
     frame_id frame = profile_add_frame(profile, FRAME_KIND_UNKNOWN, module, 0, 0);
     name_frame(profile, frame, &(struct source_place){ .function = name }, 1);
     profile->frames.items[frame].kind = profile_infer_frame_kind(profile, frame);
     id_index_add(&frames->by_name, key, frame);
     return frame;
+}
+
+frame_id frame_of_kernel_function(struct frame_table *frames, const char *name)
+{
+    return frame_by_name(frames, name, true);
+}
+
+frame_id frame_stand_in(struct frame_table *frames, const char *name)
+{
+    return frame_by_name(frames, name, strcmp(name, KERNEL_NAME) == 0);
 }
 
 void frame_table_name_labelled(struct frame_table *frames, struct module *module, frame_id id,

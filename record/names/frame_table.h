@@ -25,6 +25,8 @@ void frame_table_deinit(struct frame_table *frames);
 frame_id frame_in_module(struct frame_table *frames, struct module *module, module_id id,
                          uint64_t svma, uint64_t start_svma);
 frame_id frame_in_kernel(struct frame_table *frames, uint64_t avma);
+/** For where the kernel tells no address. */
+frame_id frame_of_kernel_function(struct frame_table *frames, const char *name);
 /** A frame that has no address, such as "[unknown]" or "[runnable]". */
 frame_id frame_stand_in(struct frame_table *frames, const char *name);
 

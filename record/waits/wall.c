@@ -1,83 +1,70 @@
 #include "record/waits/wall.h"
 
 #include "base/alloc.h"
+#include "record/waits/corrections.h"
+#include "record/waits/footprints.h"
+#include "record/waits/places.h"
+#include "source/live/lookout.h"
 #include "source/system/snapshot.h"
 
-/** How much of a busy thread's time is summed up before it goes into the profile. */
+/** How often a busy thread's time goes into the profile. */
 #define WINDOW (50 * NS_PER_MS)
-/** No sum reaches across a state this long, so filters by time and by marker find it in place. */
-#define LONG_STATE (10 * NS_PER_MS)
-/** How often a window ends for threads that do nothing: less often, the more there are. */
+/** How often it does for threads that do nothing: less often, the more there are. */
 #define SWEEP_INTERVAL_PER_THREAD (5 * NS_PER_MS)
 #define LONGEST_SWEEP_INTERVAL (500 * NS_PER_MS)
-/** Waits that were missed look this long for one that was caught. */
-#define MISSED_PATIENCE (400 * NS_PER_MS)
+/** The more threads are active, the longer a state has to be for a row of its own. */
+#define GRAIN_PER_THREAD (250 * NS_PER_US)
+#define COARSEST_GRAIN (10 * NS_PER_MS)
 /** For how long after a thread blocks the source is asked to hurry. */
 #define HURRY_TIME (100 * NS_PER_MS)
-
-/** Time in one state and stack that is not in the profile yet. */
-struct wall_share {
-    /** Its weight is the time. */
-    struct profile_sample sample;
-    /** Its claim to the time of the waits that were missed. */
-    uint64_t claim;
-    uint32_t stretch;
-};
-
-/** Time blocked with no snapshot. */
-struct missed_waits {
-    uint64_t since;
-    uint64_t duration;
-    uint32_t stretch;
-};
+/** A younger wait of a thread that is watched is left to the looks. */
+#define RIPE_WAIT (3 * NS_PER_MS)
+/** After a thread has waited this long for a CPU, others may too, and for this long. */
+#define LONG_QUEUE (20 * NS_PER_MS)
+#define CONGESTION_TIME (2 * NS_PER_SECOND)
 
 struct wall_thread {
-    /** The time up to which it is accounted for, and its state since. */
-    uint64_t since;
-    enum thread_state state;
-    /** When that state began. */
-    uint64_t entered;
+    struct timesheet sheet;
+    struct corrections corrections;
+    /** Only of a thread that has been watched. */
+    struct footprints footprints;
+    /** When its time last went into the profile. */
+    uint64_t flushed_at;
     /** It is in the list of active threads. */
     bool is_listed;
     /** We have no right to a snapshot. */
     bool was_refused;
+    /** When the source was last asked to watch its waits. */
+    uint64_t watched_at;
 
-    /** The latest snapshot: its time (else 0), what it showed, and the time since the last. */
-    uint64_t seen_at;
-    struct profile_sample seen;
-    uint64_t seen_gap;
-    /** The start of the wait that it was taken for. It may show a later one. */
-    uint64_t seen_for;
-
-    VECTOR(struct wall_share) shares;
-    /** When the first of the shares began. */
-    uint64_t opened;
-    /** Time is summed up only within a stretch: one long state, or the short ones between two. */
-    uint32_t stretch;
-    VECTOR(struct missed_waits) missed;
-    /** Time on a CPU less the weight of the samples. */
-    int64_t unseen;
-    /** Where states are polled: the time that it was not blocked, less its CPU time. */
-    int64_t awake;
-    /** Time that is known to have been spent waiting for a CPU, by the scheduler's own count. */
-    uint64_t runnable_total;
-    bool has_woken;
+    /** The latest snapshot, if its time is not 0. */
+    struct {
+        uint64_t time;
+        uint64_t turns;
+        bool is_broken;
+        /** The start of the wait that it was taken for. It may show a later one. */
+        uint64_t meant_for;
+    } seen;
 };
 
 struct wall {
     struct profile *profile;
-    const struct source *source;
+    struct source *source;
     const struct timeline *timeline;
     const struct pauses *pauses;
-    struct frame_table *frames;
     struct stacker *stacker;
     struct thread_table *threads;
     measure_id measure;
+    struct timesheet_rules rules;
     /** The tids of the threads that have done something lately. */
     struct u32_vector active;
-    uint64_t last_round;
     uint64_t last_sweep;
     uint64_t hurry_until;
+    uint64_t congested_until;
+    /** Unless 0, switches may have been lost up to this time, and the next sweep has to check. */
+    uint64_t lost_until;
+    /** By how much the samples of ended threads outweigh their time on a CPU. */
+    uint64_t surplus_ns;
     struct snapshot snapshot;
 };
 
@@ -89,10 +76,14 @@ struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
     wall->source = stacker->source;
     wall->timeline = stacker->timeline;
     wall->pauses = pauses;
-    wall->frames = stacker->frames;
     wall->stacker = stacker;
     wall->threads = threads;
     wall->measure = profile_add_wall_time(wall->profile);
+    uint64_t period = NS_PER_SECOND / wall->source->hz;
+    wall->rules =
+        (struct timesheet_rules){ period, (1 + wall->source->most_skips_a_sample) * period,
+                                  wall->source->polls_states, GRAIN_PER_THREAD };
+    wall->snapshot.wants_kernel_calls = true;
     return wall;
 }
 
@@ -100,8 +91,8 @@ static void forget_thread(struct thread *owner)
 {
     if (!owner->wall)
         return;
-    vector_deinit(&owner->wall->shares);
-    vector_deinit(&owner->wall->missed);
+    timesheet_deinit(&owner->wall->sheet);
+    footprints_deinit(&owner->wall->footprints);
     free(TAKE(owner->wall));
 }
 
@@ -115,198 +106,70 @@ void wall_destroy(struct wall *wall)
     free(wall);
 }
 
-/** A sample whose stack ends in a frame that names its state. */
-static struct profile_sample in_state(struct wall *wall, stack_id stack, enum sample_state state,
-                                      const char *name)
+static struct thread_id id_of(const struct thread *thread)
 {
-    frame_id frame = frame_stand_in(wall->frames, name);
-    return (struct profile_sample){ .stack = profile_intern_stack(wall->profile, stack, frame),
-                                    .state = state,
-                                    .measure = wall->measure };
+    return (struct thread_id){ (pid_t)thread->process->pid, (pid_t)thread->tid };
 }
 
-static struct wall_share *add_to_stretch(struct wall_thread *thread, uint32_t stretch,
-                                         struct profile_sample like, uint64_t start,
-                                         uint64_t duration)
+static void add_row(struct wall *wall, thread_id thread, const struct entry *entry)
 {
-    vector_for_each (share, &thread->shares)
-        if (share->sample.stack == like.stack && share->stretch == stretch) {
-            share->sample.time = MIN(share->sample.time, start);
-            share->sample.weight += duration;
-            return share;
-        }
-    like.time = start;
-    like.weight = duration;
-    vector_push(&thread->shares, { .sample = like, .stretch = stretch });
-    return &vector_last(&thread->shares);
+    struct profile_sample row = row_of_entry(wall->stacker->frames, entry);
+    row.time = timeline_time(wall->timeline, entry->time);
+    row.thread = thread;
+    row.measure = wall->measure;
+    vector_push(&wall->profile->samples, row);
+    struct profile_facts *facts = &wall->profile->facts;
+    if (row.kind == STACK_KIND_GUESSED)
+        facts->guessed_wait_ns += row.weight;
+    else if (!entry->place.user_stack && !entry->place.call &&
+             (entry->kind == ENTRY_BLOCKED || entry->kind == ENTRY_RUNNABLE))
+        facts->stackless_wait_ns += row.weight;
 }
 
-static struct wall_share *add_share(struct wall_thread *thread, struct profile_sample like,
-                                    uint64_t start, uint64_t duration)
+/** A sample of a short thread stands also for others, which got none. */
+static void share_surplus(struct wall *wall, struct timesheet *sheet)
 {
-    return add_to_stretch(thread, thread->stretch, like, start, duration);
-}
-
-static void add_missed(struct wall_thread *thread, uint64_t duration)
-{
-    if (!thread->missed.count || vector_last(&thread->missed).stretch != thread->stretch)
-        vector_push(&thread->missed, { .since = thread->since, .stretch = thread->stretch });
-    vector_last(&thread->missed).duration += duration;
-}
-
-static void add_runnable(struct wall *wall, struct wall_thread *thread, uint64_t start,
-                         uint64_t duration)
-{
-    add_share(thread, in_state(wall, STACK_ROOT, SAMPLE_RUNNABLE, "[runnable]"), start, duration);
-    thread->runnable_total += duration;
-}
-
-/** Accounts for the time up to `until`. `leaves`: the thread's state ends then. */
-static void advance(struct wall *wall, struct wall_thread *thread, uint64_t until, bool leaves)
-{
-    if (until <= thread->since)
-        return;
-    uint64_t duration = until - thread->since;
-    bool is_long = until - thread->entered >= LONG_STATE;
-    thread->stretch += is_long;
-    if (thread->state != THREAD_BLOCKED && wall->source->polls_states) {
-        thread->awake += (int64_t)duration;
-    } else if (thread->state == THREAD_RUNNING) {
-        thread->unseen += (int64_t)duration;
-    } else if (thread->state == THREAD_RUNNABLE) {
-        add_runnable(wall, thread, thread->since, duration);
-    } else if (thread->seen_at >= thread->entered && thread->seen_at <= until) {
-        // Of the waits as long as this, the share that is missed is 1 - length / gap.
-        struct wall_share *share = add_share(thread, thread->seen, thread->since, duration);
-        uint64_t length = until - thread->entered;
-        share->claim += leaves && length < thread->seen_gap ? thread->seen_gap - length : 0;
-    } else if (leaves || thread->seen_at < thread->entered) {
-        add_missed(thread, duration);
-    } else {
-        return; // later events will tell whether the snapshot is of this wait
-    }
-    thread->since = until;
-    thread->stretch += is_long;
-}
-
-/** The time that the thread has waited for a CPU in its whole life; 0 if unknown. */
-static uint64_t scheduler_delay(const struct thread *thread)
-{
-    struct thread_id id = { (pid_t)thread->process->pid, (pid_t)thread->tid };
-    return procfs_run_counts(id).delay_ns;
-}
-
-static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
-{
-    return whole ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
-}
-
-static void give_to_claims(struct wall_thread *thread, struct missed_waits *missed)
-{
-    uint64_t claims = 0;
-    vector_for_each (share, &thread->shares)
-        claims += share->claim;
-    for (size_t i = 0; claims; i++) {
-        struct wall_share share = thread->shares.items[i];
-        uint64_t given = portion(missed->duration, share.claim, claims);
-        if (given)
-            add_to_stretch(thread, missed->stretch, share.sample, missed->since, given);
-        missed->duration -= given;
-        claims -= share.claim;
-    }
-}
-
-static void spread_missed(struct wall *wall, struct wall_thread *thread, bool is_final)
-{
-    size_t kept = 0;
-    vector_for_each (missed, &thread->missed) {
-        give_to_claims(thread, missed);
-        if (missed->duration && (is_final || thread->since > missed->since + MISSED_PATIENCE))
-            add_to_stretch(thread, missed->stretch,
-                           in_state(wall, STACK_ROOT, SAMPLE_BLOCKED, "[blocked: unknown]"),
-                           missed->since, missed->duration);
-        else if (missed->duration)
-            thread->missed.items[kept++] = *missed;
-    }
-    thread->missed.count = kept;
-}
-
-static uint64_t blocked_time(const struct wall_thread *thread)
-{
-    uint64_t blocked = 0;
-    vector_for_each (share, &thread->shares)
-        blocked += share->sample.state == SAMPLE_BLOCKED ? share->sample.weight : 0;
-    return blocked;
-}
-
-/** Shortens all waits alike, by at most `amount` in all. Returns by how much. */
-static uint64_t shorten_waits(struct wall_thread *thread, uint64_t amount)
-{
-    uint64_t blocked = blocked_time(thread);
-    uint64_t total = 0;
-    vector_for_each (share, &thread->shares) {
-        if (share->sample.state != SAMPLE_BLOCKED)
+    wall->surplus_ns += (uint64_t)MAX(-sheet->unsampled_ns, 0);
+    vector_for_each (entry, &sheet->entries) {
+        if (entry->kind != ENTRY_UNSAMPLED)
             continue;
-        uint64_t taken = portion(MIN(amount, blocked), share->sample.weight, blocked);
-        share->sample.weight -= taken;
-        total += taken;
-    }
-    return total;
-}
-
-/** Awake and not running, a thread was runnable. If it ran for longer, that was between looks. */
-static void settle_awake(struct wall *wall, struct wall_thread *thread)
-{
-    if (thread->awake > 0) {
-        add_runnable(wall, thread, thread->opened, (uint64_t)thread->awake);
-        thread->awake = 0;
-    } else if (thread->awake < 0) {
-        thread->awake += (int64_t)shorten_waits(thread, (uint64_t)-thread->awake);
+        uint64_t covered = MIN(entry->weight, wall->surplus_ns);
+        entry->weight -= covered;
+        wall->surplus_ns -= covered;
     }
 }
 
-/** No event tells of a wake-up, so the wait for a CPU that follows one has passed as blocked. */
-static void move_wakeup_delay(struct wall *wall, struct thread *owner)
+static void settle(struct wall *wall, struct thread *owner, uint64_t time, bool is_final)
 {
     struct wall_thread *thread = owner->wall;
-    if (!thread->has_woken || !blocked_time(thread))
-        return;
-    thread->has_woken = false;
-    uint64_t delay = scheduler_delay(owner);
-    uint64_t moved = shorten_waits(thread, delay - MIN(delay, thread->runnable_total));
-    add_runnable(wall, thread, thread->since - moved, moved);
+    timesheet_settle(&thread->sheet, &wall->rules, time, is_final);
+    if (!wall->rules.is_polled)
+        correct_wake_ups(&thread->corrections, id_of(owner), &thread->sheet);
+    if (!wall->source->samples_kernel)
+        correct_silences(&thread->corrections, id_of(owner), &thread->sheet);
 }
 
-static void add_unseen(struct wall *wall, struct wall_thread *thread, bool is_final)
+static void add_rows(struct wall *wall, struct thread *owner)
 {
-    // Some of it belongs to the sample that is yet to come.
-    const struct source *source = wall->source;
-    uint64_t reach = (1 + source->most_skips_a_sample) * (NS_PER_SECOND / source->hz);
-    int64_t unseen = thread->unseen - (is_final ? 0 : (int64_t)reach);
-    if (unseen <= 0)
-        return;
-    const char *name = source->samples_kernel ? "[unsampled]" : KERNEL_NAME;
-    add_share(thread, in_state(wall, STACK_ROOT, SAMPLE_UNSEEN, name), thread->opened,
-              (uint64_t)unseen);
-    thread->unseen -= unseen;
+    struct entries *entries = &owner->wall->sheet.entries;
+    vector_for_each (entry, entries) {
+        if (entry->kind == ENTRY_RUNNABLE && !entry->is_instant && entry->weight >= LONG_QUEUE)
+            wall->congested_until = MAX(wall->congested_until, entry->time + CONGESTION_TIME);
+        if (entry->weight && !wall->pauses->is_paused)
+            add_row(wall, owner->id, entry);
+    }
+    entries->count = 0;
 }
 
 static void flush(struct wall *wall, struct thread *owner, uint64_t time, bool is_final)
 {
-    struct wall_thread *thread = owner->wall;
-    advance(wall, thread, time, is_final);
-    spread_missed(wall, thread, is_final);
-    settle_awake(wall, thread);
-    move_wakeup_delay(wall, owner);
-    add_unseen(wall, thread, is_final);
-    vector_for_each (share, &thread->shares) {
-        share->sample.time = timeline_time(wall->timeline, share->sample.time);
-        share->sample.thread = owner->id;
-        if (share->sample.weight && !wall->pauses->is_paused)
-            vector_push(&wall->profile->samples, share->sample);
-    }
-    thread->shares.count = 0;
-    thread->opened = time;
+    // One that was woken looks blocked until it gets a CPU, and only then is its delay counted.
+    const struct timesheet *sheet = &owner->wall->sheet;
+    bool is_queued = !is_final && time < wall->congested_until && sheet->state == THREAD_BLOCKED &&
+                     procfs_state(id_of(owner)) == 'R';
+    settle(wall, owner, is_queued ? sheet->since : time, is_final);
+    add_rows(wall, owner);
+    owner->wall->flushed_at = time;
 }
 
 /** From here on, the thread is accounted for. */
@@ -320,69 +183,127 @@ static struct wall_thread *list_as_active(struct wall *wall, struct thread *owne
     return owner->wall;
 }
 
+static void begin(struct thread *owner, enum thread_state state, uint64_t time, bool is_newborn)
+{
+    struct wall_thread *thread = owner->wall;
+    timesheet_begin(&thread->sheet, state, time);
+    thread->flushed_at = time;
+    if (!is_newborn)
+        corrections_begin(&thread->corrections, id_of(owner), &thread->sheet);
+}
+
 static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
                   const struct event *event)
 {
-    struct wall_thread *thread = list_as_active(wall, owner);
-    if (!thread->since) {
-        thread->since = thread->opened = event->time;
-        thread->runnable_total = event->type == EVENT_FORK ? 0 : scheduler_delay(owner);
-    } else if (state == thread->state) {
-        return;
-    }
-    advance(wall, thread, event->time, true);
-    thread->has_woken |= thread->state == THREAD_BLOCKED;
-    thread->state = state;
-    thread->entered = event->time;
-
+    struct timesheet *sheet = &list_as_active(wall, owner)->sheet;
+    if (!sheet->since)
+        begin(owner, state, event->time, event->type == EVENT_FORK);
+    else if (state != sheet->state)
+        timesheet_enter(sheet, &wall->rules, state, event->time);
     if (state == THREAD_BLOCKED)
         wall->hurry_until = event->time + HURRY_TIME;
 }
 
-static void count_cpu_time(struct wall *wall, const struct event *event)
+/** The stacker has just added its row, unless the recording is paused. */
+static void add_sample(struct wall *wall, struct thread *owner, const struct event *event)
 {
-    struct thread *owner = map_get(&wall->threads->by_tid, event->tid);
-    if (!owner || !owner->wall)
+    const struct samples *rows = &wall->profile->samples;
+    const struct profile_sample *row = rows->count ? &vector_last(rows) : NULL;
+    bool has_row = row && row->thread == owner->id && row->measure == MAIN_MEASURE &&
+                   row->time == timeline_time(wall->timeline, event->time);
+    timesheet_add_sample(&owner->wall->sheet, &wall->rules, event->time, event->sample.weight,
+                         has_row ? place_of_sample(wall->profile, row) : (struct wait_place){ 0 });
+}
+
+static struct wait_place find_place(struct wall *wall, struct thread *owner,
+                                    const struct wait_site *site)
+{
+    struct footprints *prints = &owner->wall->footprints;
+    if (site->is_awake)
+        return footprints_find(prints, site);
+    struct wait_place place = place_of_site(wall->stacker, owner->process, owner->tid, site);
+    if (owner->wall->watched_at)
+        footprints_learn(prints, site, &wall->stacker->stack, wall->profile, place);
+    return place;
+}
+
+static void add_look(struct wall *wall, struct thread *owner, const struct look_event *look)
+{
+    const struct wait_site *site = look->site;
+    struct wait_place place = site ? find_place(wall, owner, site) : (struct wait_place){ 0 };
+    if (site && !site->is_awake && walk_leaves_site(&wall->stacker->stack, site))
+        place.kind = MAX(place.kind, STACK_KIND_GUESSED);
+    timesheet_add_look(&owner->wall->sheet, look, place);
+}
+
+static void follow_state(struct wall *wall, const struct event *event)
+{
+    struct thread *owner = thread_table_find(wall->threads, event);
+    if (owner->exited)
         return;
-    owner->wall->unseen += (int64_t)event->cpu_ns;
-    owner->wall->awake -= (int64_t)event->cpu_ns;
+    if (event->type == EVENT_SWITCH)
+        enter(wall, owner, event->state, event);
+    else
+        enter(wall, owner, event->type == EVENT_FORK ? THREAD_RUNNABLE : THREAD_RUNNING, event);
+    if (event->type == EVENT_SAMPLE)
+        add_sample(wall, owner, event);
+}
+
+/** NULL unless the thread is accounted for, and has not exited. */
+static struct thread *find_followed(const struct wall *wall, uint32_t tid)
+{
+    struct thread *owner = map_get(&wall->threads->by_tid, tid);
+    return owner && owner->wall && !owner->exited ? owner : NULL;
 }
 
 void wall_on_event(struct wall *wall, const struct event *event)
 {
-    if (event->type == EVENT_CPU_TIME)
-        count_cpu_time(wall, event);
     const struct profile_facts *facts = &wall->profile->facts;
-    bool is_sampling =
-        facts->ready && timeline_time(wall->timeline, event->time) >= facts->ready_ns;
-    bool tells_state = event->type == EVENT_SWITCH || event->type == EVENT_SAMPLE ||
-                       (is_sampling && (event->type == EVENT_FORK || event->type == EVENT_EXEC));
-    struct thread *thread = tells_state ? thread_table_find(wall->threads, event) : NULL;
-    if (!thread || thread->exited)
-        return;
-    if (event->type == EVENT_SWITCH)
-        enter(wall, thread, event->state, event);
-    else
-        enter(wall, thread, event->type == EVENT_FORK ? THREAD_RUNNABLE : THREAD_RUNNING, event);
-    if (event->type == EVENT_SAMPLE)
-        thread->wall->unseen -= (int64_t)event->sample.weight;
+    struct thread *owner;
+    switch (event->type) {
+    case EVENT_SWITCH:
+    case EVENT_SAMPLE:
+        follow_state(wall, event);
+        break;
+    case EVENT_FORK:
+    case EVENT_EXEC:
+        if (facts->ready && timeline_time(wall->timeline, event->time) >= facts->ready_ns)
+            follow_state(wall, event);
+        break;
+    case EVENT_LOOK:
+        if ((owner = find_followed(wall, event->tid)))
+            add_look(wall, owner, &event->look);
+        break;
+    case EVENT_CPU_TIME:
+        if ((owner = find_followed(wall, event->tid)))
+            timesheet_add_cpu_time(&owner->wall->sheet, &wall->rules, event->time, event->cpu_ns);
+        break;
+    case EVENT_LOST:
+        // A ring that overflows drops switches among its samples.
+        if (!wall->rules.is_polled)
+            wall->lost_until = event->time;
+        break;
+    default:
+        break;
+    }
 }
 
-static bool needs_snapshot(const struct thread *owner)
+static bool needs_snapshot(const struct wall_thread *thread)
 {
-    const struct wall_thread *thread = owner->wall;
+    uint64_t entered = thread->sheet.entered;
     // A snapshot is ahead of the events, so it may have met code whose mapping was yet to be told.
-    bool came_early = thread->seen.kind == STACK_KIND_BROKEN && thread->seen_for < thread->entered;
-    return !owner->exited && thread->state == THREAD_BLOCKED && !thread->was_refused &&
-           (thread->seen_at < thread->entered || came_early);
+    bool came_early = thread->seen.is_broken && thread->seen.meant_for < entered;
+    return thread->sheet.state == THREAD_BLOCKED && !thread->was_refused &&
+           (thread->seen.time < entered || came_early);
 }
 
-static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time)
+static void take_snapshot(struct wall *wall, struct thread *owner)
 {
     struct wall_thread *thread = owner->wall;
-    struct snapshot *snapshot = &wall->snapshot;
-    enum snapshot_result result = snapshot_take(
-        snapshot, (struct thread_id){ (pid_t)owner->process->pid, (pid_t)owner->tid });
+    const struct wait_site *site = &wall->snapshot.site;
+    struct snapshot_files files = snapshot_files_of(id_of(owner));
+    struct snapshot_history history = { .lowest_sp = footprints_lowest(&thread->footprints) };
+    enum snapshot_result result = snapshot_take_next(&wall->snapshot, &files, &history);
     if (result == SNAPSHOT_REFUSED) {
         thread->was_refused = true;
         profile_note(wall->profile, NOTE_RECORDING, 0,
@@ -392,68 +313,102 @@ static void take_snapshot(struct wall *wall, struct thread *owner, uint64_t time
     if (result != SNAPSHOT_TAKEN)
         return;
 
-    const char *call = snapshot->syscall;
-    enum stack_kind kind;
-    stack_id stack = stacker_still_stack(wall->stacker, owner->process, &snapshot->event, &kind);
+    struct wait_place place = find_place(wall, owner, site);
     // Polling tells of an exec late, so code that is not known yet may be the next program's.
-    if (stack == STACK_BROKEN && wall->source->polls_states)
+    if (!place.call || (place.user_stack == STACK_BROKEN && wall->rules.is_polled))
         return;
-    SCOPED(free_guard) char *name = xasprintf("[blocked: %s]", *call ? call : "no system call");
-    thread->seen = in_state(wall, stack, SAMPLE_BLOCKED, name);
-    thread->seen.kind = kind;
-    thread->seen_at = snapshot->event.time;
-    thread->seen_gap = time - wall->last_round;
-    thread->seen_for = thread->entered;
+    timesheet_add_snapshot(&thread->sheet, site, place);
+    thread->seen.time = site->time;
+    thread->seen.turns = wall->snapshot.turns;
+    thread->seen.is_broken = place.kind == STACK_KIND_BROKEN;
+    thread->seen.meant_for = thread->sheet.entered;
+}
+
+static void catch_waits(struct wall *wall, struct thread *owner, uint64_t time)
+{
+    struct wall_thread *thread = owner->wall;
+    const struct source_ops *ops = wall->source->ops;
+    bool is_watched = thread->watched_at && time < thread->watched_at + LOOKOUT_PATIENCE;
+    if (needs_snapshot(thread) && (!is_watched || time >= thread->sheet.entered + RIPE_WAIT))
+        take_snapshot(wall, owner);
+    if (ops->watch_waits && !thread->was_refused && thread->sheet.missed_at > thread->watched_at &&
+        (!is_watched || time >= thread->watched_at + WINDOW)) {
+        ops->watch_waits(wall->source, owner->process->pid, owner->tid);
+        thread->watched_at = time;
+    }
+}
+
+static void start_afresh(struct wall *wall, struct thread *owner, uint64_t time)
+{
+    list_as_active(wall, owner)->seen.time = 0;
+    begin(owner, procfs_state(id_of(owner)) == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, time, false);
+}
+
+/** With no switch since the loss, the thread's state may be one that it has left. */
+static void check_state(struct wall *wall, struct thread *owner, uint64_t time)
+{
+    struct wall_thread *thread = owner->wall;
+    struct timesheet *sheet = &thread->sheet;
+    if (sheet->entered > wall->lost_until)
+        return;
+    bool is_blocked = sheet->state == THREAD_BLOCKED;
+    if (is_blocked ? thread->seen.turns == procfs_run_counts(id_of(owner)).turns
+                   : procfs_state(id_of(owner)) == 'R')
+        return;
+    timesheet_doubt_wait(sheet);
+    flush(wall, owner, time, true);
+    start_afresh(wall, owner, time);
+}
+
+static void sweep(struct wall *wall, uint64_t time)
+{
+    map_for_each (entry, &wall->threads->by_tid) {
+        struct thread *owner = entry->value;
+        if (!owner->wall || owner->exited)
+            continue;
+        if (wall->lost_until)
+            check_state(wall, owner, time);
+        if (!owner->wall->is_listed)
+            flush(wall, owner, time, false);
+    }
+    wall->last_sweep = time;
+    wall->lost_until = 0;
 }
 
 bool wall_end_batch(struct wall *wall, uint64_t time)
 {
+    wall->rules.grain = MIN(MAX(wall->active.count, 1) * GRAIN_PER_THREAD, COARSEST_GRAIN);
+    uint64_t interval =
+        MIN(wall->threads->by_tid.count * SWEEP_INTERVAL_PER_THREAD, LONGEST_SWEEP_INTERVAL);
+    if (time >= wall->last_sweep + MAX(interval, WINDOW))
+        sweep(wall, time);
+
     size_t kept = 0;
     vector_for_each (tid, &wall->active) {
-        struct thread *owner = map_get(&wall->threads->by_tid, *tid);
-        if (!owner || !owner->wall || !owner->wall->is_listed || owner->exited)
+        struct thread *owner = find_followed(wall, *tid);
+        if (!owner || !owner->wall->is_listed)
             continue;
         struct wall_thread *thread = owner->wall;
-        if (needs_snapshot(owner))
-            take_snapshot(wall, owner, time);
-        if (time >= thread->opened + WINDOW) {
+        catch_waits(wall, owner, time);
+        if (time >= thread->flushed_at + WINDOW) {
             flush(wall, owner, time, false);
-            thread->is_listed = needs_snapshot(owner);
+            thread->is_listed = needs_snapshot(thread);
         }
         if (thread->is_listed)
             wall->active.items[kept++] = *tid;
     }
     wall->active.count = kept;
-    wall->last_round = time;
-
-    uint64_t interval =
-        MIN(wall->threads->by_tid.count * SWEEP_INTERVAL_PER_THREAD, LONGEST_SWEEP_INTERVAL);
-    if (time >= wall->last_sweep + MAX(interval, WINDOW)) {
-        wall->last_sweep = time;
-        map_for_each (entry, &wall->threads->by_tid) {
-            struct thread *owner = entry->value;
-            if (owner->wall && !owner->wall->is_listed && !owner->exited)
-                flush(wall, owner, time, false);
-        }
-    }
     return time < wall->hurry_until;
 }
 
 void wall_end_thread(struct wall *wall, struct thread *thread, uint64_t time)
 {
-    if (thread->wall)
-        flush(wall, thread, time, true);
+    if (!thread->wall)
+        return;
+    settle(wall, thread, time, true);
+    share_surplus(wall, &thread->wall->sheet);
+    add_rows(wall, thread);
     forget_thread(thread);
-}
-
-static void start_afresh(struct wall *wall, struct thread *owner, uint64_t time)
-{
-    struct wall_thread *thread = list_as_active(wall, owner);
-    char state = procfs_state((struct thread_id){ (pid_t)owner->process->pid, (pid_t)owner->tid });
-    thread->state = state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED;
-    thread->since = thread->opened = thread->entered = time;
-    thread->unseen = thread->awake = 0;
-    thread->runnable_total = scheduler_delay(owner);
 }
 
 void wall_flush(struct wall *wall, uint64_t time, bool was_deaf)
@@ -473,8 +428,8 @@ void wall_copy_rows(struct wall *wall, struct copier *copier)
         struct wall_thread *thread = ((struct thread *)entry->value)->wall;
         if (!thread)
             continue;
-        thread->seen.stack = copy_stack(copier, thread->seen.stack);
-        vector_for_each (share, &thread->shares)
-            share->sample.stack = copy_stack(copier, share->sample.stack);
+        timesheet_each_place(&thread->sheet, place_copy_rows, copier);
+        vector_for_each (print, &thread->footprints)
+            place_copy_rows(&print->place, copier);
     }
 }

@@ -1,9 +1,8 @@
 // Wall time: what each thread did between its samples.
 //
 // Switch events tell exactly when a thread ran, was preempted or was blocked. Where it was blocked
-// is known only from a snapshot that is taken while it still is. That catches every long wait, and
-// short ones in proportion to their length; the short ones that are caught stand for those missed.
-// docs/wall-time.md has the rest.
+// is known only from a snapshot that is taken while it still is. Each long wait gets one, and short
+// ones are sampled by the source's looks. docs/internals/sampling.md has the rest.
 #pragma once
 
 #include "record/threads/thread_table.h"

@@ -48,6 +48,18 @@ static void list_threads(struct selection *selection)
     }
 }
 
+/** That of a sampled wait shows only in its leaf. */
+static enum sample_state state_of(const struct profile *profile,
+                                  const struct profile_sample *sample)
+{
+    if (sample->state != SAMPLE_TAKEN || !fills_wall_time(profile, sample))
+        return sample->state;
+    enum frame_kind kind = profile->frames.items[profile->stacks.items[sample->stack].frame].kind;
+    return kind == FRAME_KIND_BLOCKED    ? SAMPLE_BLOCKED
+           : kind == FRAME_KIND_RUNNABLE ? SAMPLE_RUNNABLE
+                                         : SAMPLE_UNSEEN;
+}
+
 static void add_samples(struct selection *selection)
 {
     struct query *query = selection->query;
@@ -55,7 +67,7 @@ static void add_samples(struct selection *selection)
     bool has_calls = query_has_call_counts(query);
     vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
-        uint64_t count = sample->state == SAMPLE_TAKEN;
+        uint64_t count = !fills_wall_time(query->profile, sample);
         if (has_calls) {
             const struct profile_call_sum *sum = &query->sums->items[sample - samples->items];
             count = query_keeps_calls(query, sum) ? sum->stats.calls : 0;
@@ -64,7 +76,7 @@ static void add_samples(struct selection *selection)
         if (kept.path && weight)
             vector_push(&selection->threads.items[sample->thread].samples,
                         { MAX(sample->time, query->time.from), weight, count, kept.stack, kept.path,
-                          sample->state });
+                          state_of(query->profile, sample) });
     }
 }
 

@@ -250,7 +250,7 @@ static void follow_state(struct tracing *tracing, struct tracee *tracee, uint64_
     bool runs = is_awake(tracee->stat.state);
     // It ran between two looks, so it may now wait somewhere else, and in new code.
     if (used || runs)
-        change_state(tracing, tracee, THREAD_RUNNING, tracing->now - MIN(used, tracing->now));
+        change_state(tracing, tracee, THREAD_RUNNING, tracing->now);
     bool has_blocked = !runs && tracee->state != THREAD_BLOCKED;
     if (is_told_of(tracee) && tracee->stat.image.code_start > IMAGE_HIDDEN &&
         ((has_blocked && tracing->tells_switches) ||

@@ -28,68 +28,166 @@ uint8_t snapshot_address_size(struct thread_id thread, const struct blocked_call
     return start.count > EI_CLASS && start.items[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 }
 
-static void name_call(struct snapshot *snapshot, long number)
+static void name_call(struct wait_site *site, long number)
 {
-    const char *name = syscall_name(snapshot->event.sample.address_size, (uint64_t)number);
+    const char *name = syscall_name(site->sample.address_size, (uint64_t)number);
     if (name || number < 0)
-        snprintf(snapshot->syscall, sizeof snapshot->syscall, "%s", name ?: "");
+        snprintf(site->syscall, sizeof site->syscall, "%s", name ?: "");
     else
-        snprintf(snapshot->syscall, sizeof snapshot->syscall, "syscall_%ld", number);
+        snprintf(site->syscall, sizeof site->syscall, "syscall_%ld", number);
 }
 
-static char *read_call(struct thread_id thread)
+struct snapshot_files snapshot_files_open(struct thread_id thread)
 {
-    return procfs_thread_text(thread, "syscall");
+    return (struct snapshot_files){ thread, procfs_open_for_polling(thread, "schedstat"),
+                                    procfs_open_for_polling(thread, "syscall") };
 }
 
-/** Text that changes whenever the thread gets a CPU; NULL where the kernel keeps no such count. */
-static char *read_progress(struct thread_id thread)
+void snapshot_files_close(struct snapshot_files *files)
 {
-    SCOPED(free_guard)
-    char *text = procfs_thread_text(thread, "schedstat");
-    return text && strcmp(text, "0 0 0\n") != 0 ? TAKE(text) : NULL;
+    fd_guard(&files->schedstat);
+    fd_guard(&files->syscall);
+    *files = snapshot_files_of(files->thread);
+}
+
+struct proc_line {
+    char text[256];
+};
+
+/** By `fd`, unless that is -1. An empty line sets errno. */
+static struct proc_line read_line(struct thread_id thread, const char *name, int fd)
+{
+    struct proc_line line = { "" };
+    if (fd >= 0) {
+        ssize_t length = pread(fd, line.text, sizeof line.text - 1, 0);
+        line.text[MAX(length, 0)] = '\0';
+        return line;
+    }
+    SCOPED(free_guard) char *text = procfs_thread_text(thread, name);
+    if (text)
+        snprintf(line.text, sizeof line.text, "%s", text);
+    return line;
+}
+
+static struct proc_line read_call(const struct snapshot_files *files)
+{
+    return read_line(files->thread, "syscall", files->syscall);
+}
+
+static uint64_t read_turns(const struct snapshot_files *files)
+{
+    struct proc_line line = read_line(files->thread, "schedstat", files->schedstat);
+    return procfs_parse_run_counts(line.text).turns;
+}
+
+/** Turns are the better witness: the same call can be made again, by way of other callers. */
+static bool stands_still(const struct snapshot_files *files, uint64_t turns, const char *call)
+{
+    return turns ? read_turns(files) == turns : !strcmp(read_call(files).text, call);
 }
 
 static enum snapshot_result result_of_failure(struct thread_id thread, int number)
 {
     bool is_refusal = number != ESRCH && procfs_state_is_alive(procfs_state(thread));
-    return is_refusal ? SNAPSHOT_REFUSED : SNAPSHOT_MOVED;
+    return is_refusal ? SNAPSHOT_REFUSED : SNAPSHOT_NONE;
+}
+
+static void describe_call(struct snapshot *snapshot, struct thread_id thread,
+                          const struct blocked_call *call)
+{
+    uint8_t address_size = snapshot_address_size(thread, call);
+    bool has_argument = call->number >= 0 && address_size == 8;
+    uint64_t *next = snapshot->registers;
+    if (has_argument)
+        *next++ = call->arguments[0];
+    *next++ = call->sp;
+    *next++ = call->ip;
+    struct sample_event *sample = &snapshot->site.sample;
+    sample->in_kernel = true;
+    sample->address_size = address_size;
+    sample->register_mask = (has_argument ? REGISTER_BIT(REGISTER_ARGUMENT) : 0) |
+                            REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
+    sample->registers = (struct span){ (const uint8_t *)snapshot->registers,
+                                       (size_t)(next - snapshot->registers) * sizeof *next };
+    name_call(&snapshot->site, call->number);
+}
+
+/** Each line of the file is like "[<0>] pipe_read+0x2a1/0x460". */
+static struct span read_kernel_calls(struct snapshot *snapshot, struct thread_id thread)
+{
+    SCOPED(free_guard) char *text = procfs_thread_text(thread, "stack");
+    snapshot->wants_kernel_calls = text || errno != EACCES;
+    char *names = snapshot->kernel_calls;
+    size_t size = 0;
+    for (const char *at = text; at && (at = strstr(at, ">] "));) {
+        at += strlen(">] ");
+        size_t length = strcspn(at, "+\n");
+        if (size + length >= sizeof snapshot->kernel_calls)
+            return (struct span){ 0 };
+        memcpy(names + size, at, length);
+        size += length;
+        names[size++] = '\n';
+    }
+    return (struct span){ (const uint8_t *)names, size };
+}
+
+static enum snapshot_result copy_still_stack(struct snapshot *snapshot,
+                                             const struct snapshot_files *files, uint64_t sp,
+                                             const char *call)
+{
+    struct wait_site *site = &snapshot->site;
+    *site = (struct wait_site){ .stack_avma = sp, .time = system_now() };
+    int number =
+        snapshot_copy_stack(files->thread.tid, sp, snapshot->stack,
+                            snapshot->stack_limit ?: sizeof snapshot->stack, &site->sample);
+    if (number && number != EFAULT)
+        return result_of_failure(files->thread, number);
+    return stands_still(files, snapshot->turns, call) ? SNAPSHOT_TAKEN : SNAPSHOT_OVERTAKEN;
+}
+
+static enum snapshot_result take_blocked(struct snapshot *snapshot,
+                                         const struct snapshot_files *files)
+{
+    struct proc_line line = read_call(files);
+    struct blocked_call call;
+    if (!*line.text)
+        return result_of_failure(files->thread, errno);
+    if (!procfs_parse_call(line.text, &call))
+        return SNAPSHOT_NONE;
+    enum snapshot_result result = copy_still_stack(snapshot, files, call.sp, line.text);
+    if (result != SNAPSHOT_TAKEN)
+        return result;
+    describe_call(snapshot, files->thread, &call);
+    // These take longer than all the rest, so a short wait may have to do without them.
+    if (snapshot->wants_kernel_calls) {
+        struct span calls = read_kernel_calls(snapshot, files->thread);
+        if (calls.size && stands_still(files, snapshot->turns, line.text))
+            snapshot->site.kernel_calls = calls;
+    }
+    return SNAPSHOT_TAKEN;
+}
+
+enum snapshot_result snapshot_take_next(struct snapshot *snapshot,
+                                        const struct snapshot_files *files,
+                                        struct snapshot_history *history)
+{
+    struct wait_site *site = &snapshot->site;
+    snapshot->turns = read_turns(files);
+    if (snapshot->turns && snapshot->turns == history->turns)
+        return SNAPSHOT_NONE;
+    enum snapshot_result result = take_blocked(snapshot, files);
+    if (result == SNAPSHOT_TAKEN) {
+        history->turns = snapshot->turns;
+        history->lowest_sp = snapshot_lower_sp(history->lowest_sp, site->stack_avma);
+    } else if (result == SNAPSHOT_NONE && snapshot->turns && history->lowest_sp) {
+        result = copy_still_stack(snapshot, files, history->lowest_sp, "");
+        site->is_awake = true;
+    }
+    return result;
 }
 
 enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id thread)
 {
-    SCOPED(free_guard) char *progress = read_progress(thread);
-    SCOPED(free_guard) char *before = read_call(thread);
-    struct blocked_call call;
-    if (!before)
-        return result_of_failure(thread, errno);
-    if (!procfs_parse_call(before, &call))
-        return SNAPSHOT_MOVED;
-
-    uint8_t address_size = snapshot_address_size(thread, &call);
-    bool has_argument = call.number >= 0 && address_size == 8;
-    uint64_t *next = snapshot->registers;
-    if (has_argument)
-        *next++ = call.arguments[0];
-    *next++ = call.sp;
-    *next++ = call.ip;
-    snapshot->event = procfs_event(EVENT_SAMPLE, thread, system_now());
-    snapshot->event.sample = (struct sample_event){
-        .in_kernel = true,
-        .address_size = address_size,
-        .register_mask = (has_argument ? REGISTER_BIT(REGISTER_ARGUMENT) : 0) |
-                         REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP),
-        .registers = { (const uint8_t *)snapshot->registers,
-                       (size_t)(next - snapshot->registers) * sizeof *next },
-    };
-    name_call(snapshot, call.number);
-    int number = snapshot_copy_stack(thread.tid, call.sp, snapshot->stack, sizeof snapshot->stack,
-                                     &snapshot->event.sample);
-    if (number && number != EFAULT)
-        return result_of_failure(thread, number);
-
-    // Progress is the better witness: the same call can be made again, by way of other callers.
-    SCOPED(free_guard) char *after = progress ? read_progress(thread) : read_call(thread);
-    bool is_same = after && !strcmp(progress ?: before, after);
-    return is_same ? SNAPSHOT_TAKEN : SNAPSHOT_MOVED;
+    struct snapshot_files files = snapshot_files_of(thread);
+    return snapshot_take_next(snapshot, &files, &(struct snapshot_history){ 0 });
 }

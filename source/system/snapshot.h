@@ -5,26 +5,67 @@
 
 #define SNAPSHOT_STACK_BYTES (256 * KIB)
 
-/** Large: allocate one, and use it again. */
+/** Large: allocate one, and use it again. A zeroed one is ready. */
 struct snapshot {
-    /** It has sp, ip and at most one more register, and no weight. The thread was blocked at
-     * `time`. */
-    struct event event;
-    /** Such as "futex"; "syscall_451" for a new one; "" if it is in none, as in a page fault. */
-    char syscall[32];
+    /** Set it to have the kernel's calls too. It is cleared once the kernel refuses them. */
+    bool wants_kernel_calls;
+    /** Unless 0, no more of the stack is copied. */
+    size_t stack_limit;
 
-    // What the event points at.
+    struct wait_site site;
+    /** How often the thread had got a CPU; 0 where the kernel keeps no such count. */
+    uint64_t turns;
+
+    // What the site points at.
     uint64_t registers[3];
+    char kernel_calls[4096];
     uint8_t stack[SNAPSHOT_STACK_BYTES];
 };
 
 enum snapshot_result {
     SNAPSHOT_TAKEN,
-    SNAPSHOT_MOVED,   // the thread runs, or ran meanwhile, or has exited
-    SNAPSHOT_REFUSED, // it takes the right to trace the thread, which Yama may withhold
+    SNAPSHOT_NONE,      // the thread runs, or waits for a CPU, or has exited
+    SNAPSHOT_OVERTAKEN, // it got a CPU before its stack had been copied
+    SNAPSHOT_REFUSED,   // it takes the right to trace the thread, which Yama may withhold
 };
 
 enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id thread);
+
+/** A thread's files in /proc, opened ahead so that a snapshot takes only microseconds. */
+struct snapshot_files {
+    struct thread_id thread;
+    int schedstat;
+    int syscall;
+};
+
+/** Each is opened when it is read. */
+static inline struct snapshot_files snapshot_files_of(struct thread_id thread)
+{
+    return (struct snapshot_files){ thread, -1, -1 };
+}
+
+struct snapshot_files snapshot_files_open(struct thread_id thread);
+void snapshot_files_close(struct snapshot_files *files);
+
+/** What earlier snapshots of a thread have shown. A zeroed one is ready. */
+struct snapshot_history {
+    uint64_t turns;
+    uint64_t lowest_sp;
+};
+
+/** The lower of the two, unless `sp` is so far above that it may be on another stack. */
+static inline uint64_t snapshot_lower_sp(uint64_t lowest, uint64_t sp)
+{
+    return sp < lowest || sp > lowest + 32 * KIB ? sp : lowest;
+}
+
+/**
+ * As snapshot_take(), but SNAPSHOT_NONE if the thread has not run since the last. It also takes the
+ * stack of one that is awake: only the switches can tell whether that was still waiting for a CPU.
+ */
+enum snapshot_result snapshot_take_next(struct snapshot *snapshot,
+                                        const struct snapshot_files *files,
+                                        struct snapshot_history *history);
 
 /** Points `sample` at what can be read of the stack from `sp` up. Returns 0 or an errno. */
 int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,

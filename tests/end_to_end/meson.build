@@ -8,7 +8,7 @@ foreach name : [
   'unsampled',
   'wall',
 ]
-  program = executable('test_' + name, 'test_' + name + '.c', dependencies: support)
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: [profile, support])
   test(name, program, depends: [sps, sps_top], priority: 1, suite: 'end_to_end')
 endforeach
 

@@ -2,12 +2,25 @@
 #include <math.h>
 #include <signal.h>
 
+#include "profile/file/reader.h"
 #include "tests/support/outputs.h"
 #include "tests/support/steal.h"
 
 #define PERF "sps"
 #define PTRACE "./refuse perf sps"
 #define ASLEEP ".*;\\[blocked: clock_nanosleep]$"
+
+// In microseconds.
+#define THIRD 500000
+#define PERF_PERIOD 1003
+#define LONGEST_TICK 10000
+/** A thread's CPU clock and its switch events may each count a switch, or not. */
+#define LONGEST_SWITCH 50
+/** Samples are of whole periods, on each of two CPUs; and under ptrace, of whole ticks. */
+#define PERF_ROUNDING (2 * PERF_PERIOD)
+#define PTRACE_ROUNDING (2 * LONGEST_TICK)
+/** In seconds: that of /proc/stat. */
+#define STEAL_STEP 0.01
 
 static void build(const char *name, const char *options)
 {
@@ -26,48 +39,92 @@ static void assert_time(const char *folded, const char *pattern, double least, d
         FAIL("%s has %.0f us, not %.0f to %.0f:\n%s", pattern, time, least, most, folded);
 }
 
-static void assert_third(const char *folded, const char *pattern)
+static pid_t child_of(const struct job *recorder)
 {
-    double total = microseconds(folded, "") - microseconds(folded, "\\[runnable]");
-    assert_time(folded, pattern, (1. / 3 - 0.05) * total, (1. / 3 + 0.05) * total);
+    return (pid_t)strtol(shell_ok("pgrep -P %d", recorder->pid), NULL, 10);
 }
 
-static const char *record_waits(const char *sps)
+struct thirds {
+    const char *folded;
+    /** What the program says of its sleep. */
+    const char *own;
+    double stolen;
+};
+
+/** The program sleeps until the profile shows that it does. */
+static struct thirds record_thirds(const char *sps)
 {
-    shell_ok("%s record --wall -- ./waits", sps);
-    const char *folded = folded_report("--wall");
-    assert_third(folded, ";main;computes");
-    assert_third(folded, ";main;sleeps;" ASLEEP);
-    assert_third(folded, ";\\[kernel]$");
-    return folded;
+    double stolen_before = stolen_seconds();
+    struct job *recorder = job_start("exec %s record --wall -- ./waits sleep", sps);
+    await_samples(recorder, "--wall", ";main;sleeps;" ASLEEP, 100000);
+    kill(child_of(recorder), SIGUSR1);
+    assert_int_equal(job_wait(recorder)->status, 0);
+    return (struct thirds){ folded_report("--wall"), job_output(recorder),
+                            1e6 * (stolen_seconds() - stolen_before + STEAL_STEP) };
+}
+
+/** For time that comes in samples of `step` microseconds. */
+static void assert_third(const struct thirds *thirds, const char *pattern, double step)
+{
+    assert_count((uint64_t)(microseconds(thirds->folded, pattern) / step), 0.98 * THIRD / step,
+                 (1.02 * THIRD + thirds->stolen) / step);
+}
+
+static struct thirds record_exact_thirds(void)
+{
+    struct thirds thirds = record_thirds(PERF);
+    assert_time(thirds.folded, ";main;sleeps;.*nanosleep;(.*;)?\\[(blocked|runnable)",
+                microseconds(thirds.own, "blocked") - thirds.stolen,
+                microseconds(thirds.own, "^sleep;"));
+    assert_third(&thirds, ";main;computes(;[^[]*)?$", PERF_PERIOD);
+    return thirds;
 }
 
 TEST(an_ordinary_user_sees_computing_sleep_and_kernel)
 {
     build("waits", "-O2");
     shell_drop_privileges();
-    record_waits(PERF);
+    struct thirds thirds = record_exact_thirds();
+    assert_third(&thirds, ";\\[kernel]$", LONGEST_TICK);
+    assert_third(&thirds, ";\\[(kernel|unsampled)]$", PERF_PERIOD);
 }
 
-TEST(with_privilege_kernel_time_has_its_stack)
+TEST(with_privilege_kernel_time_and_waits_have_their_stacks)
 {
     build("waits", "-O2");
-    const char *folded = record_waits(PERF);
+    struct thirds thirds = record_exact_thirds();
     if (!json_bool(info_json(""), "kernel_sampled"))
         skip();
-    assert_third(folded, ";main;calls_kernel;.*\\[kernel]$");
+    assert_third(&thirds, ";main;calls_kernel;.*\\[kernel]$", PERF_PERIOD);
     if (getuid() == 0)
         assert_likely_share(folded_report(""), ";calls_kernel;.*;\\[kernel];.*vfs_read", 0.48, 0.5);
+    if (shell("cat /proc/self/stack")->status == 0)
+        assert_stack_at(thirds.folded, ASLEEP,
+                        ";sleeps;.*;hrtimer_nanosleep;"
+                        "(.*;)?\\[blocked");
 }
 
-TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole)
+TEST(under_ptrace_sleep_and_kernel_are_told_apart)
 {
     build("waits", "-O2");
     shell_drop_privileges();
-    shell_ok(PTRACE " record --wall -- ./waits");
+    struct thirds thirds = record_thirds(PTRACE);
+    assert_stack_at(thirds.folded, "\\[blocked: clock_nanosleep", ";main;sleeps;");
+    assert_third(&thirds, "^waits;\\[kernel]$", LONGEST_TICK);
+}
+
+TEST(waits_of_microseconds_have_their_own_stack)
+{
+    build("ping_pong", "-O2");
+    shell_drop_privileges();
+    struct job *recorder = job_start("exec sps record --wall -- ./ping_pong");
+    await_samples(recorder, "--wall", ";main;asks;.*\\[blocked: read]$", 100000);
+    await_samples(recorder, "--wall", ";main;sleeps;" ASLEEP, 1);
+    kill(child_of(recorder), SIGUSR1);
+    job_wait(recorder);
     const char *folded = folded_report("--wall");
-    assert_third(folded, ";main;sleeps;" ASLEEP);
-    assert_third(folded, "^waits;\\[kernel]$");
+    assert_time(folded, ";main;sleeps;" ASLEEP, 1, microseconds(job_output(recorder), "slept"));
+    assert_stack_at(folded, "^ping_pong;.*;main;.*\\[blocked: read", ";main;asks;");
 }
 
 TEST(under_ptrace_an_ignored_signal_disturbs_no_sleep)
@@ -80,52 +137,77 @@ TEST(under_ptrace_an_ignored_signal_disturbs_no_sleep)
     assert_no_match(folded, "restart_syscall");
 }
 
-static const char *record_crowd(const char *sps, const char *build_options)
+static const char *const crowd[] = { "spinner1", "spinner2", "spinner3", "locker1", "locker2",
+                                     "waiter",   "writer",   "reader",   "poller",  "napper" };
+
+static void await_crowd(const struct job *recorder)
 {
-    static const char *const threads[] = {
-        "spinner1", "spinner2", "spinner3", "locker1", "locker2",
-        "waiter",   "writer",   "reader",   "poller",  "napper"
+    static const char *const waits[] = {
+        "^locker.;.*;play;locks;.*mutex_lock.*;\\[blocked: futex]$",
+        "^waiter;.*;play;awaits;.*cond_wait.*;\\[blocked: futex]$",
+        "^reader;.*;play;reads;.*;\\[blocked: read]$",
+        "^poller;.*;play;polls;.*;\\[blocked: poll]$",
+        "^napper;.*;play;naps;.*;\\[blocked: clock_nanosleep]$",
+        "^spinner.;.*;play;.*burn;\\[runnable]$", // three threads share two CPUs
     };
+    for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+        await_samples(recorder, "--wall", waits[i], 50000);
+    kill(child_of(recorder), SIGUSR1);
+    for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
+        await_samples(recorder, "--wall", textf("^%s;.*\\[blocked: pause]$", crowd[i]), 1);
+}
+
+/** In microseconds, of a thread that outlived the recording. */
+static double life_of(const struct profile *profile, const char *name)
+{
+    vector_for_each (thread, &profile->threads)
+        if (!strcmp(profile_string(profile, thread->name), name))
+            return (double)(profile->facts.wall_ns - thread->start) / 1000;
+    return 0;
+}
+
+static void record_crowd(const char *sps, const char *build_options, double rounding)
+{
     build("crowd", build_options);
     shell_drop_privileges();
     double stolen_before = stolen_seconds();
-    const char *own = shell_ok("%s record --wall -- ./crowd", sps);
-    double stolen = 1e6 * (stolen_seconds() - stolen_before);
+    struct job *recorder = job_start("exec %s record --wall -- ./crowd held", sps);
+    await_crowd(recorder);
+    kill(recorder->pid, SIGTERM);
+    const char *own = job_output(job_wait(recorder));
+    double stolen = 1e6 * (stolen_seconds() - stolen_before + STEAL_STEP);
+
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load("sps.data", &profile, NULL));
     const char *folded = folded_report("--wall");
-    for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
-        const char *thread = textf("^%s;", threads[i]);
-        double lifetime = microseconds(own, thread);
-        assert_time(folded, thread, 0.98 * lifetime, 1.02 * microseconds(own, "^longest"));
-        double running = microseconds(own, textf("%srunning", thread));
-        double waiting = microseconds(folded, textf("%s.*\\[(runnable|blocked)", thread));
-        double excess = microseconds(folded, thread) - waiting - running;
-        if (excess < -0.05 * lifetime || excess - stolen > 0.05 * lifetime)
-            FAIL("%s ran for another time than it says:\n%s%s", threads[i], own, folded);
+    for (size_t i = 0; i < ARRAY_SIZE(crowd); i++) {
+        // At each switch, the kernel may hand a period that has begun to another thread.
+        double turns = microseconds(own, textf("^turns of %s;", crowd[i]));
+        double error = rounding + LONGEST_SWITCH * turns + 6 * PERF_PERIOD * sqrt(turns);
+        const char *thread = textf("^%s;", crowd[i]);
+        double life = life_of(profile, crowd[i]);
+        assert_time(folded, thread, life - rounding, life + error);
+        double running = microseconds(own, textf("^cpu of %s;", crowd[i]));
+        double shown = microseconds(folded, thread) -
+                       microseconds(folded, textf("%s.*\\[(runnable|blocked)", thread));
+        if (shown < running - error || shown > running + error + stolen)
+            FAIL("%s ran for another time than it says:\n%s%s", crowd[i], own, folded);
     }
-    assert_matches(folded, "^locker.;.*;play;locks;.*mutex_lock.*;\\[blocked: futex] ");
-    assert_matches(folded, "^waiter;.*;play;awaits;.*cond_wait.*;\\[blocked: futex] ");
-    assert_matches(folded, "^reader;.*;play;reads;.*;\\[blocked: read] ");
-    assert_matches(folded, "^poller;.*;play;polls;.*;\\[blocked: poll] ");
-    // Three threads share two CPUs.
-    assert_true(microseconds(folded, "^spinner.;\\[runnable]") >
-                0.25 * microseconds(folded, "^spinner"));
-    return folded;
 }
 
 TEST(the_parts_of_each_thread_add_up)
 {
-    const char *folded = record_crowd(PERF, "-O2");
-    assert_matches(folded, "^napper;.*;play;naps;.*;\\[blocked: clock_nanosleep] ");
+    record_crowd(PERF, "-O2", PERF_ROUNDING);
 }
 
 TEST(they_add_up_under_ptrace_with_frame_pointers)
 {
-    record_crowd(PTRACE, "-O0");
+    record_crowd(PTRACE, "-O0", PTRACE_ROUNDING);
 }
 
 TEST(they_add_up_on_i386_with_frame_pointers)
 {
-    record_crowd(PERF, "-O0" ON_X86(" -m32"));
+    record_crowd(PERF, "-O0" ON_X86(" -m32"), PERF_ROUNDING);
 }
 
 static void assert_all_asleep(const char *sps, pid_t pid, int threads)
@@ -213,8 +295,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_ordinary_user_sees_computing_sleep_and_kernel),
-        SCRATCH_TEST(with_privilege_kernel_time_has_its_stack),
-        SCRATCH_TEST(under_ptrace_waits_for_a_cpu_leave_the_sleep_whole),
+        SCRATCH_TEST(with_privilege_kernel_time_and_waits_have_their_stacks),
+        SCRATCH_TEST(under_ptrace_sleep_and_kernel_are_told_apart),
+        SCRATCH_TEST(waits_of_microseconds_have_their_own_stack),
         SCRATCH_TEST(under_ptrace_an_ignored_signal_disturbs_no_sleep),
         SCRATCH_TEST(the_parts_of_each_thread_add_up),
         SCRATCH_TEST(they_add_up_under_ptrace_with_frame_pointers),

@@ -1,9 +1,11 @@
 // For a second, threads that lock, wait, read, poll and sleep, and more that compute than there are
 // CPUs to run them. Each prints how it spent its life; main prints the longest that can have been.
+// With an argument they go on until SIGUSR1, and then stay, so that a profile has all of that time.
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "burn.h"
@@ -13,6 +15,7 @@ static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ending = PTHREAD_COND_INITIALIZER;
 static atomic_bool has_ended;
+static int is_held;
 static int pipe_ends[2];
 
 KEEP void spins(void)
@@ -82,6 +85,13 @@ static void *play(void *argument)
         role->act();
     print_time_since(role->name, start);
     printf("birth of %s; %ld\n", role->name, start.running + start.runnable);
+    if (is_held) {
+        struct own_time all = own_time();
+        printf("cpu of %s; %ld\nturns of %s; %ld\n", role->name, all.running, role->name,
+               all.turns);
+        fflush(stdout);
+        pause();
+    }
     return NULL;
 }
 
@@ -94,15 +104,24 @@ static void keep_to_two_cpus(void)
     sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    (void)arguments;
+    is_held = count > 1;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
     keep_to_two_cpus();
     if (pipe(pipe_ends))
         return 1;
     long start = microseconds(CLOCK_MONOTONIC);
     for (size_t i = 0; i < ROLE_COUNT; i++)
         pthread_create(&roles[i].thread, NULL, play, &roles[i]);
-    sleep(1);
+    if (is_held)
+        sigwait(&signals, &(int){ 0 });
+    else
+        sleep(1);
     pthread_mutex_lock(&guard);
     has_ended = 1;
     pthread_cond_signal(&ending);

@@ -13,6 +13,8 @@ struct own_time {
     long wall;
     long running;
     long runnable;
+    /** How often it has got a CPU. */
+    long turns;
 };
 
 static inline long microseconds(clockid_t clock)
@@ -30,7 +32,8 @@ static inline struct own_time own_time(void)
         abort();
     close(fd);
     return (struct own_time){ microseconds(CLOCK_MONOTONIC), microseconds(CLOCK_THREAD_CPUTIME_ID),
-                              (long)(strtoll(strchr(text, ' '), NULL, 10) / 1000) };
+                              (long)(strtoll(strchr(text, ' '), NULL, 10) / 1000),
+                              strtol(strrchr(text, ' '), NULL, 10) };
 }
 
 /** In the form of folded stacks: "NAME;running 1200". */

@@ -1,5 +1,7 @@
 // Half a second each of computing, sleeping and system calls. It counts in CPU time, so other load
-// only adds waits for a CPU.
+// only adds waits for a CPU. With an argument, it sleeps until SIGUSR1.
+#include <signal.h>
+
 #include "burn.h"
 #include "own_time.h"
 
@@ -12,9 +14,14 @@ KEEP void computes(void)
         burn(1000000);
 }
 
-KEEP void sleeps(void)
+static void wake(int number)
 {
-    usleep(PART);
+    (void)number;
+}
+
+KEEP void sleeps(useconds_t length)
+{
+    usleep(length);
     NO_TAIL_CALL();
 }
 
@@ -27,10 +34,14 @@ KEEP void calls_kernel(void)
     }
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    signal(SIGUSR1, wake);
     computes();
-    sleeps();
+    struct own_time start = own_time();
+    sleeps(count > 1 ? 600000000 : PART);
+    if (count > 1)
+        print_time_since(arguments[1], start);
     calls_kernel();
     NO_TAIL_CALL();
     return 0;

@@ -3,6 +3,11 @@ test(
   executable('test_recorder', 'test_recorder.c', dependencies: replay),
   suite: 'record',
 )
+test(
+  'footprints',
+  executable('test_footprints', 'test_footprints.c', dependencies: replay),
+  suite: 'record',
+)
 foreach name : ['attach', 'attached_code', 'descendants']
   test(
     name,

@@ -219,5 +219,5 @@ void await_blocked(pid_t pid, pid_t tid, const char *call)
 {
     static struct snapshot snapshot;
     wait_until(snapshot_take(&snapshot, (struct thread_id){ pid, tid }) == SNAPSHOT_TAKEN &&
-               !strcmp(snapshot.syscall, call));
+               !strcmp(snapshot.site.syscall, call));
 }

@@ -65,7 +65,7 @@ static struct actor *weigh_threads(struct query *query, const thread_id *head_of
         struct kept kept = query_keep(query, sample);
         if (!kept.path)
             continue;
-        threads[sample->thread].samples += sample->state == SAMPLE_TAKEN && !query->sums;
+        threads[sample->thread].samples += !fills_wall_time(query->profile, sample) && !query->sums;
         threads[sample->thread].weight += kept.weight;
         add_to_pair(&pairs, head_of ? head_of[sample->thread] : sample->thread,
                     query->paths.items[kept.path].name, kept.weight);

@@ -1,0 +1,229 @@
+#include "source/live/lookout.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "base/thread.h"
+#include "source/pace.h"
+#include "source/system/snapshot.h"
+
+#define MAX_HZ 10000
+/** A wake-up from an idle CPU takes less. Later than this, the lookout has waited for a CPU. */
+#define LATENESS (120 * NS_PER_US)
+/** A longer copy would outlast most short waits. */
+#define STACK_LIMIT (64 * KIB)
+/** The lookout chooses its CPU anew after this many looks: a round. */
+#define LOOKS_A_ROUND 32
+/** Beside a thread, it can't tell whether it still has to be there. It tries after these. */
+#define ROUNDS_BESIDE 32
+/** The files of this many threads stay open between their looks. */
+#define MAX_OPEN_WATCHES 16
+
+struct watch {
+    uint64_t until;
+    // The lookout's own.
+    uint64_t due;
+    struct snapshot_files files;
+    struct snapshot_history history;
+};
+
+/** Which CPUs the lookout keeps to, and how it has fared there in this round. */
+struct post {
+    cpu_set_t own_cpus;
+    unsigned rounds_beside;
+    unsigned looks;
+    unsigned overtaken;
+    struct thread_id last_overtaken;
+};
+
+struct lookout {
+    struct queue *queue;
+    uint64_t hz;
+    pthread_t thread;
+    bool is_running;
+
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    bool wants_stop;
+    /** struct watch, by tid. Only the lookout's thread removes any. */
+    struct map watches;
+
+    // The thread's own.
+    uint64_t jitter_seed;
+    struct post post;
+    struct snapshot snapshot;
+};
+
+/**
+ * The lookout keeps off a thread's CPU, where its timer would end the thread's own a little early.
+ * But from elsewhere it is too slow for a wait of microseconds. Such a wait is mostly for a thread
+ * on the same CPU, and lasts for as long as the lookout has that CPU.
+ */
+static void choose_cpus(struct post *post, struct thread_id thread)
+{
+    bool moves_in = !post->rounds_beside && post->overtaken > 1;
+    post->rounds_beside = moves_in ? ROUNDS_BESIDE : post->rounds_beside - !!post->rounds_beside;
+    post->looks = post->overtaken = 0;
+    struct thread_stat stat;
+    if (!procfs_stat(post->rounds_beside ? post->last_overtaken : thread, &stat))
+        return;
+    cpu_set_t cpus = post->own_cpus;
+    if (post->rounds_beside) {
+        CPU_ZERO(&cpus);
+        CPU_SET(stat.last_cpu, &cpus);
+    } else if (CPU_COUNT(&cpus) > 1) {
+        CPU_CLR(stat.last_cpu, &cpus);
+    }
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+static void note_result(struct post *post, struct thread_id thread, enum snapshot_result result)
+{
+    if (result == SNAPSHOT_OVERTAKEN && !post->rounds_beside) {
+        post->overtaken++;
+        post->last_overtaken = thread;
+    }
+    if (++post->looks == LOOKS_A_ROUND)
+        choose_cpus(post, thread);
+}
+
+static uint64_t period_of(const struct lookout *lookout)
+{
+    return lookout->watches.count * NS_PER_SECOND / lookout->hz;
+}
+
+static void look(struct lookout *lookout, struct watch *watch, uint64_t period)
+{
+    const struct snapshot_files *files = &watch->files;
+    struct event event = procfs_event(EVENT_LOOK, files->thread, 0);
+    struct look_event *look = &event.look;
+    look->time = clock_now();
+    enum snapshot_result result = snapshot_take_next(&lookout->snapshot, files, &watch->history);
+    look->site = result == SNAPSHOT_TAKEN ? &lookout->snapshot.site : NULL;
+    look->is_late = look->time > watch->due + LATENESS;
+    do
+        watch->due += pace_jitter(&lookout->jitter_seed, period, period / 2);
+    while (watch->due <= look->time);
+    look->period = period;
+    look->next_deadline = watch->due + LATENESS;
+    queue_push(lookout->queue, &event);
+    note_result(&lookout->post, files->thread, result);
+}
+
+static void destroy_watch(struct watch *watch)
+{
+    snapshot_files_close(&watch->files);
+    free(watch);
+}
+
+/** NULL if no thread is watched. */
+static struct watch *find_next(struct lookout *lookout)
+{
+    uint64_t now = clock_now(), half = period_of(lookout) / 2;
+    for (;;) {
+        struct watch *next = NULL;
+        map_for_each (entry, &lookout->watches) {
+            struct watch *watch = entry->value;
+            watch->due = watch->due ?: now + pace_jitter(&lookout->jitter_seed, half, half);
+            next = next && next->due <= watch->due ? next : watch;
+        }
+        if (!next || now < next->until)
+            return next;
+        destroy_watch(map_remove(&lookout->watches, (uint64_t)next->files.thread.tid));
+    }
+}
+
+/** Returns false if it was woken early. */
+static bool sleep_until(struct lookout *lookout, uint64_t time)
+{
+    struct timespec end = timespec_from_ns(time);
+    return !lookout->wants_stop &&
+           pthread_cond_clockwait(&lookout->news, &lookout->lock, CLOCK_MONOTONIC, &end);
+}
+
+static void await_and_look(struct lookout *lookout, struct watch *watch)
+{
+    if (watch->files.schedstat < 0 && watch->files.syscall < 0)
+        watch->files = snapshot_files_open(watch->files.thread);
+    if (sleep_until(lookout, watch->due)) {
+        uint64_t period = period_of(lookout);
+        pthread_mutex_unlock(&lookout->lock);
+        look(lookout, watch, period);
+        pthread_mutex_lock(&lookout->lock);
+    }
+    if (lookout->watches.count > MAX_OPEN_WATCHES)
+        snapshot_files_close(&watch->files);
+}
+
+static void *run(void *argument)
+{
+    struct lookout *lookout = argument;
+    pace_ask_for_short_slices();
+    prctl(PR_SET_TIMERSLACK, 1);
+    sched_getaffinity(0, sizeof lookout->post.own_cpus, &lookout->post.own_cpus);
+    LOCK_SCOPE(&lookout->lock);
+    while (!lookout->wants_stop) {
+        struct watch *watch = find_next(lookout);
+        if (watch)
+            await_and_look(lookout, watch);
+        else
+            pthread_cond_wait(&lookout->news, &lookout->lock);
+    }
+    return NULL;
+}
+
+struct lookout *lookout_create(struct queue *queue, uint64_t hz)
+{
+    struct lookout *lookout = xcalloc(1, sizeof *lookout);
+    lookout->queue = queue;
+    lookout->hz = MIN(hz, MAX_HZ);
+    lookout->jitter_seed = clock_now();
+    lookout->snapshot.wants_kernel_calls = true;
+    lookout->snapshot.stack_limit = STACK_LIMIT;
+    pthread_mutex_init(&lookout->lock, NULL);
+    pthread_cond_init(&lookout->news, NULL);
+    SCOPED(error_guard)
+    struct error *error = thread_start("sps-lookout", run, lookout, &lookout->thread);
+    lookout->is_running = !error;
+    return lookout;
+}
+
+static void stop(struct lookout *lookout)
+{
+    pthread_mutex_lock(&lookout->lock);
+    lookout->wants_stop = true;
+    pthread_cond_signal(&lookout->news);
+    pthread_mutex_unlock(&lookout->lock);
+    pthread_join(lookout->thread, NULL);
+}
+
+void lookout_destroy(struct lookout *lookout)
+{
+    if (!lookout)
+        return;
+    if (lookout->is_running)
+        stop(lookout);
+    map_for_each (entry, &lookout->watches)
+        destroy_watch(entry->value);
+    map_deinit(&lookout->watches);
+    pthread_cond_destroy(&lookout->news);
+    pthread_mutex_destroy(&lookout->lock);
+    free(lookout);
+}
+
+void lookout_watch(struct lookout *lookout, struct thread_id thread)
+{
+    if (!lookout->is_running)
+        return;
+    LOCK_SCOPE(&lookout->lock);
+    struct watch *watch = map_get(&lookout->watches, (uint64_t)thread.tid);
+    if (!watch) {
+        watch = xcalloc(1, sizeof *watch);
+        watch->files = snapshot_files_of(thread);
+        map_put(&lookout->watches, (uint64_t)thread.tid, watch);
+        pthread_cond_signal(&lookout->news);
+    }
+    watch->until = clock_now() + LOOKOUT_PATIENCE;
+}
