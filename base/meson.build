@@ -14,7 +14,6 @@ base = declare_dependency(
     'thread.c',
     'units.c',
     'vector.c',
-    'worker_pool.c',
     include_directories: top,
     dependencies: base_needs,
   ),

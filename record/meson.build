@@ -31,6 +31,7 @@ record = declare_dependency(
     'stacks/tail_calls.c',
     'stacks/walker.c',
     'stacks/wishes.c',
+    'stacks/worker_pool.c',
     'threads/arguments.c',
     'threads/cgroups.c',
     'threads/command_line.c',

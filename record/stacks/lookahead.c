@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/alloc.h"
-#include "base/worker_pool.h"
+#include "record/stacks/worker_pool.h"
 
 /** Walking this much takes some ten times as long as waking a thread. */
 #define BYTES_PER_THREAD (2 * MIB)

@@ -18,8 +18,6 @@ test(
   depends: sps,
   suite: 'perf',
 )
-test(
-  'accounting',
-  executable('test_accounting', 'test_accounting.c', dependencies: [perf, cmocka]),
-  suite: 'perf',
-)
+foreach name : ['accounting', 'weights']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [perf, cmocka]), suite: 'perf')
+endforeach

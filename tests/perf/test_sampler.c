@@ -368,6 +368,7 @@ static void rig_destroy(void *argument)
     drain_destroy(rig->drain);
     perf_events_deinit(&rig->perf);
     queue_destroy(rig->queue);
+    reach_destroy(rig->source.reach);
     free(rig);
 }
 
@@ -382,6 +383,7 @@ static struct rig *rig_create(size_t sample_ring_bytes)
     cpus_init(&cpus, &rig->targets.pids);
     perf_events_init(&rig->perf, &attrs, &plan, &cpus);
     assert_ok(queue_create(MIB, &rig->queue));
+    rig->source.reach = reach_create();
     return rig;
 }
 
@@ -393,8 +395,8 @@ static void rig_watch(struct rig *rig, const struct job *job, pid_t tid)
 static struct observer *rig_drain_to_end(struct rig *rig)
 {
     struct observer *observer = observer_create(NULL);
-    struct drain_options options = { &rig->perf, &rig->targets, rig->queue, &rig->source.urgency,
-                                     .attached = true };
+    struct drain_options options = { &rig->perf,        &rig->targets,        rig->queue,
+                                     rig->source.reach, &rig->source.urgency, .attached = true };
     assert_ok(drain_start(&options, &rig->drain));
     wait_until(
         (queue_read(rig->queue, &rig->source, observer_handle, observer), rig->source.ended));

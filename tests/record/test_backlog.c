@@ -1,9 +1,9 @@
 // A recorder that has fallen behind, and unwinds on more threads.
 #include <sched.h>
 
-#include "base/worker_pool.h"
 #include "profile/file/writer.h"
 #include "record/stacks/lookahead.h"
+#include "record/stacks/worker_pool.h"
 #include "session/launch.h"
 #include "session/session.h"
 #include "tests/support/outputs.h"

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/file/writer.h"
+#include "source/live/reach.h"
 #include "source/queue.h"
 
 /** The operations of a system have no context, so there is one replay at a time. */

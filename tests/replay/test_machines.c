@@ -65,6 +65,7 @@ TEST(each_kind_of_cpu_has_its_own_pmu)
 struct machine {
     struct perf_events perf;
     struct merger merger;
+    struct stack_reach *reach;
     struct tape *tape;
     uint64_t time;
 };
@@ -94,12 +95,13 @@ static void machine_init(struct machine *machine)
     vector_for_each (channel, &machine->perf.channels)
         channel->ring =
             memory_ring_create(channel->only_tracks ? plan.rings.tracking : plan.rings.samples);
-    merger_init(&machine->merger, &machine->perf, machine->time);
+    merger_init(&machine->merger, &machine->perf, machine->reach = reach_create());
 }
 
 static void machine_deinit(struct machine *machine)
 {
     merger_deinit(&machine->merger);
+    reach_destroy(machine->reach);
     perf_events_deinit(&machine->perf);
 }
 
@@ -117,7 +119,7 @@ static void write_record(struct machine *machine, size_t channel, uint32_t type,
 
 static void write_mapping(struct machine *machine, size_t cpu, unsigned library)
 {
-    uint64_t words[] = { 0, IDS, CODE_AVMA, 0x1000, 0, [7] = 0, 0, IDS, ++machine->time, 0 };
+    uint64_t words[] = { 0, IDS, CODE_AVMA, 0x1000, 0, [7] = 0, 0, IDS, ++machine->time, 0, 0 };
     snprintf((char *)&words[5], 4 * sizeof *words, "/no/lib%u", library);
     write_record(machine, CPUS + cpu, PERF_RECORD_MMAP, words, sizeof words);
 }
@@ -127,19 +129,20 @@ static void write_sample(struct machine *machine, size_t cpu)
     enum {
         REGISTERS = __builtin_popcountll(SAMPLED_REGISTERS)
     };
-    // The ids, the time, the event's id, the registers, and a stack of no bytes.
-    uint64_t words[5 + REGISTERS + 1] = { 0, IDS, ++machine->time, 0, PERF_SAMPLE_REGS_ABI_64 };
-    words[5 + REGISTER_IP] = CODE_AVMA + 0x10;
+    // The ids, the time, the event's two ids, the period, the registers, and a stack of no bytes.
+    uint64_t words[7 + REGISTERS + 1] = { 0, IDS,       ++machine->time,        0,
+                                          0, NS_PER_MS, PERF_SAMPLE_REGS_ABI_64 };
+    words[7 + REGISTER_IP] = CODE_AVMA + 0x10;
     write_record(machine, cpu, PERF_RECORD_SAMPLE, words, sizeof words);
 }
 
-static void put_on_tape(void *context, size_t channel)
+static void put_on_tape(void *context, size_t channel, struct letter *letter)
 {
     struct machine *machine = context;
-    const struct lane *lane = &machine->merger.lanes[channel];
-    assert_int_equal(lane->result, DECODE_EVENT);
-    assert_true(lane->decoded.event.time > vector_last(&machine->tape->batches).read_until);
-    tape_add(machine->tape, lane->decoded.event);
+    (void)channel;
+    assert_int_equal(letter->result, DECODE_EVENT);
+    assert_true(letter->decoded.event.time > vector_last(&machine->tape->batches).read_until);
+    tape_add(machine->tape, letter->decoded.event);
 }
 
 /** Only if all rings are read in order does each sample fall in the library that was there. */
@@ -157,11 +160,11 @@ TEST(a_thread_that_swaps_libraries_across_256_cpus_has_exact_shares)
             }
         }
         // The newest records stay for the next round.
-        merger_run(&machine.merger, machine.time - random_below(&seed, 1000), put_on_tape,
-                   &machine);
+        merger_run(&machine.merger, machine.time - random_below(&seed, 1000), MERGE_ALL,
+                   put_on_tape, &machine);
         tape_end_batch(machine.tape);
     }
-    merger_run(&machine.merger, machine.time, put_on_tape, &machine);
+    merger_run(&machine.merger, machine.time, MERGE_ALL, put_on_tape, &machine);
     const struct ring *ring = &machine.perf.channels.items[0].ring;
     assert_true(ring->tail > ring->size);
 

@@ -1,4 +1,4 @@
-#include "base/worker_pool.h"
+#include "record/stacks/worker_pool.h"
 
 #include <stdbool.h>
 
