@@ -1,5 +1,6 @@
 """Sections about whether all of the time is shown, and in the right place."""
 import functools
+import json
 import os
 import re
 import shutil
@@ -7,7 +8,8 @@ import statistics
 import time
 from pathlib import Path
 
-from commands import PROGRAMS, ROOT, Command, Failure, Run, run, running, sps_info, unprivileged
+from commands import (PROGRAMS, ROOT, Command, Failure, Run, in_open_folder, run, running, sps_info,
+                      unprivileged)
 from figures import Results, Series, number, print_table, series_by_name
 from footprint import FEW_ROUNDS, cpu_seconds_of
 
@@ -178,3 +180,32 @@ def shares(_: Results, rounds: int) -> None:
         rows.append([source, str(hz), f"{period / 1e6:.4g} ms",
                      *(series.show("") for series in measured.values())])
     print_table(["source", "`-F`", "period", *(f"true {share}%" for share in KNOWN_SHARES)], rows)
+
+
+@in_open_folder
+def young(results: Results, rounds: int) -> None:
+    """Short threads and crowds, without privileges"""
+    for name in ("brood", "throng"):
+        run("gcc", "-O2", "-pthread", str(PROGRAMS / f"{name}.c"), "-o", name)
+    shown = series_by_name()
+    for _ in range(rounds):
+        for name, part, arguments in (("the parent of threads of 20 µs", 0, "thread 300 20"),
+                                      ("processes of 0.4 ms", 1, "fork 100 400"),
+                                      ("threads of 0.4 ms", 1, "thread 100 400")):
+            truth = run("sps", "record", "--", "./brood", *arguments.split(), "1000",
+                        as_nobody=True).output.split()
+            shown[f"{name}: shown of the true time"].add(
+                100 * nanoseconds_in(("in_parent", "in_child")[part]) / 1e6 / float(truth[part]))
+        run("sps", "record", "--", "./throng", "1000", "4000", as_nobody=True)
+        info, first = sps_info(), nanoseconds_in("first")
+        shown["1,000 busy threads: a true share of 75%"].add(
+            100 * first / (first + nanoseconds_in("second")))
+        shown["1,000 busy threads: unsampled"].add(
+            100 * info["unsampled_cpu_seconds"] / info["cpu_seconds"])
+    for figure, series in shown.items():
+        results.plain(figure, series, "%")
+
+
+def nanoseconds_in(function: str) -> int:
+    rows = json.loads(run("sps", "report", "--json").output)["rows"]
+    return sum(row["total"] for row in rows if row["function"] == function)

@@ -1,20 +1,22 @@
 """Runs and times commands, in the benchmark's working folder."""
+import functools
 import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 NOBODY = 65534
 
 Command = Sequence[str]
+T = TypeVar("T")
 
 
 class Failure(Exception):
@@ -39,6 +41,15 @@ def unprivileged(*command: str) -> tuple[str, ...]:
     """As `nobody`, if the benchmark runs as root."""
     prefix = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
     return (*prefix, *command) if os.geteuid() == 0 else command
+
+
+def in_open_folder(section: Callable[[T, int], None]) -> Callable[[T, int], None]:
+    """Runs a section where `nobody` may write too."""
+    @functools.wraps(section)
+    def moved(results: T, rounds: int) -> None:
+        with chdir("open"):
+            section(results, rounds)
+    return moved
 
 
 def run(*command: str, statuses: Sequence[int] = (0,), as_nobody: bool = False) -> Run:

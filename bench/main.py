@@ -28,6 +28,7 @@ BUILD = ROOT / "build/benchmarks"
 SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "clang": latency.clang,
     "stacks": unwinding.stacks,
+    "reading": unwinding.reading,
     "dwarf": latency.dwarf,
     "import": latency.importing,
     "scale": latency.scale,
@@ -48,6 +49,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,
     "shares": accounting.shares,
+    "young": accounting.young,
     "diff": comparing.repeats,
     "diff-turns": comparing.turns,
     "labels": marking.labels,
@@ -83,8 +85,8 @@ def enter(folder: Path) -> None:
     Path("open").mkdir()
     Path("open").chmod(0o777)
     Path("bin").mkdir()
-    shutil.copy(BUILD / "cli/sps", "bin")
-    shutil.copy(BUILD / "libsps/probes/libsps-probes.so", "bin")
+    for built in ("cli/sps", "libsps/probes/libsps-probes.so", "bench/drain", "bench/stamp"):
+        shutil.copy(BUILD / built, "bin")
     path = (folder / "bin", BUILD / "cli", BUILD / "bench", os.environ["PATH"],
             ROOT / "build/samply/bin")
     os.environ.update(PATH=":".join(map(str, path)), HOME=str(folder), DEBUGINFOD_URLS="")

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import workloads
-from commands import LARGEST_COPY, SPS_RECORD, Command, perf_record, run, sps_info
+from commands import (LARGEST_COPY, PROGRAMS, SPS_RECORD, Command, in_open_folder, perf_record, run,
+                      sps_info)
 from figures import Results, Series, print_table, series_by_name
 
 #: perf does not say where a walk ended. One of these among the last three frames counts as a root.
@@ -19,24 +20,53 @@ def perf_share_reaching_root(stack_bytes: int | None, target: Command) -> float:
     return sum(bool(ROOT_FUNCTION.search(" ".join(stack[-3:]))) for stack in stacks) / len(stacks)
 
 
+def share_kept_and_rooted(target: Command, as_nobody: bool) -> tuple[int, float, float]:
+    """Two of the target run at once. Gives the samples, that share, and the share that was read."""
+    both = ["sh", "-c", '"$@" & "$@"; wait', "sh", *target]
+    for earlier in [*Path().glob("sps.data*"), *Path().glob("regex.o")]:
+        earlier.unlink()
+    run(*(["prlimit", "--memlock=0"] if as_nobody else []), *SPS_RECORD, *both, as_nobody=as_nobody)
+    info = sps_info()
+    rooted = info["samples"] - info["stacks"]["truncated"] - info["stacks"]["broken"]
+    return (info["samples"], rooted / (info["samples"] + info["lost_samples"]),
+            info["stacks"]["joined"] / info["samples"])
+
+
+@in_open_folder
 def stacks(results: Results, rounds: int) -> None:
-    """Stacks that reach their root (one run each)"""
+    """Samples that are kept and reach their root, with both CPUs busy (one run each)"""
     del rounds
     rows = []
     for name, target in workloads.real_programs().items():
         if not shutil.which(target[0]):
             results.skip(f"{name}: it is not installed")
             continue
-        run(*SPS_RECORD, *target)
-        info = sps_info()
-        share = {kind: count / info["samples"] for kind, count in info["stacks"].items()}
-        whole = share["complete"] + share["joined"] + share["guessed"]
-        shares = (whole, share["joined"], share["guessed"], perf_share_reaching_root(None, target),
+        samples, whole, joined = share_kept_and_rooted(target, as_nobody=True)
+        shares = (whole, joined, share_kept_and_rooted(target, as_nobody=False)[1],
+                  perf_share_reaching_root(None, target),
                   perf_share_reaching_root(LARGEST_COPY, target))
-        rows.append([name, f"{info['samples']:,}", *(f"{each:.1%}" for each in shares),
-                     results.verdict(whole >= 0.99)])
-    print_table(["program", "samples", "sps", "joined", "guessed", "perf, 8 KiB copy",
-                 "perf, 64 KiB copy", "≥ 99%"], rows)
+        rows.append([name, f"{samples:,}", *(f"{each:.1%}" for each in shares),
+                     results.verdict(whole >= 0.995)])
+    print_table(["program", "samples", "sps", "joined", "sps as root", "perf, 8 KiB copy",
+                 "perf, 64 KiB copy", "≥ 99.5%"], rows)
+
+
+@in_open_folder
+def reading(results: Results, rounds: int) -> None:
+    """What reads beyond the copy cost the target, without privileges"""
+    for earlier in [*Path().glob("sps.data*"), *Path().glob("stamp.txt")]:
+        earlier.unlink()
+    run("gcc", "-O2", "-DTURNS=1000000000L", str(PROGRAMS / "plunge.c"), "-o", "plunge")
+    targets = {"sqlite3, which needs none": ["sqlite3", ":memory:", workloads.READ_QUERIES],
+               "a stack of 80 KiB, read at each sample": ["./plunge", "370"]}
+    for name, target in targets.items():
+        seconds = series_by_name()
+        for _ in range(rounds):
+            for tool, recorder in (("sps", SPS_RECORD), ("drain", ["drain"])):
+                run(*recorder, "stamp", "stamp.txt", *target, as_nobody=True)
+                start, end, _cpu = map(float, Path("stamp.txt").read_text().split())
+                seconds[tool].add(end - start)
+        results.beside(name, seconds["sps"], "drain and discard", seconds["drain"], "s", 1.02)
 
 
 def step(results: Results, rounds: int) -> None:

@@ -1,6 +1,7 @@
 """The programs that the benchmark profiles."""
 import functools
 import re
+import shutil
 from pathlib import Path
 
 from commands import PROGRAMS, ROOT, Command, run
@@ -26,6 +27,8 @@ def two_busy_threads() -> str:
 def real_programs() -> dict[str, Command]:
     with open(libllvm(), "rb") as library:
         Path("input.bin").write_bytes(library.read(6_000_000))
+    if shutil.which("go"):
+        run("go", "build", "-o", "server", str(ROOT / "bench/programs/server.go"))
     return {
         "clang": CLANG,
         "sqlite3": ["sqlite3", ":memory:", READ_QUERIES],
@@ -33,10 +36,11 @@ def real_programs() -> dict[str, Command]:
         "g++": ["g++", "-O1", "-c", str(PROGRAMS / "regex.cc")],
         "node (JIT)": ["node", str(ROOT / "bench/programs/words.js")],
         "openssl": ["openssl", "speed", "-seconds", "1", "-bytes", "8192", "sha256", "rsa2048"],
-        "xz": ["xz", "-6", "-T2", "-k", "-f", "input.bin"],
+        "xz": ["xz", "-6", "-T2", "-c", "input.bin"],
         "perl": ["perl", "-e", "for (1..1500000) { $n{$1}++ if sprintf('%x', $_) =~ /(..)$/ }"],
         "ffmpeg": ["ffmpeg", "-f", "lavfi", "-i", "testsrc2=size=1280x720:duration=4",
                    "-c:v", "libx264", "-preset", "fast", "-f", "null", "-"],
+        "Go HTTP server, cgo": ["./server"],
     }
 
 

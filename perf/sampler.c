@@ -277,6 +277,8 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
     sampler->source.fd = queue_fd(sampler->queue);
     sampler->source.stack_bytes = sampler->perf.plan.stack_bytes;
+    if (samples_by_clock(&sampler->perf.attrs))
+        sampler->source.period = sampler->perf.attrs.sampler.sample_period;
     describe_plan(sampler);
     enum plan_kind kind = sampler->perf.plan.kind;
     bool attached = request->options->target != LIVE_LAUNCHED && kind != PLAN_CPUS;

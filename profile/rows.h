@@ -51,7 +51,7 @@ struct profile_measure {
     enum measure_kind kind;
     /** The samples that were asked for in a second, or 0. */
     uint64_t hz;
-    /** The weight of one count, if there is no `hz` to tell it. A power of ten for counts. */
+    /** The weight of one count, unless `hz` tells it exactly. A power of ten for counts. */
     uint64_t period;
 };
 

@@ -13,7 +13,6 @@
 
 /** After a look at the live process, another is likely for this long, and shouldn't be late. */
 #define VIGILANCE (500 * NS_PER_MS)
-#define LEARNING_TIME (50 * NS_PER_MS)
 /** Where mappings may or may not be among the lost samples, they are read again this often. */
 #define REREAD_INTERVAL (250 * NS_PER_MS)
 
@@ -377,10 +376,7 @@ struct error *recorder_step(struct recorder *recorder)
         recorder->markers && marker_collector_step(recorder->markers, recorder->time);
 
     bool wall_hurries = recorder->wall && wall_end_batch(recorder->wall, recorder->time);
-    // Until the source knows what a thread needs, its stacks are cut.
-    bool stacks_hurry = recorder->time < recorder->stacker.last_cut + LEARNING_TIME ||
-                        recorder->time < recorder->timeline.epoch + LEARNING_TIME;
-    if (wall_hurries || markers_hurry || stacks_hurry)
+    if (wall_hurries || markers_hurry)
         source->urgency = URGENCY_HIGH;
     else if (recorder->time < last_live_read(recorder) + VIGILANCE)
         source->urgency = URGENCY_USUAL;

@@ -7,10 +7,8 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/hash.h"
 
-#define SHORT_SLICE_NS (100 * NS_PER_US)
 #define MOST_CPUS 8192
 #define BEST_NICE (-20)
 /** SCHED_FLAG_RESET_ON_FORK, whose header clashes with the C library's. */
@@ -35,13 +33,13 @@ static bool read_scheduling(struct scheduling *ret)
     return !syscall(SYS_sched_getattr, 0, ret, sizeof *ret, 0) && ret->policy == SCHED_OTHER;
 }
 
-void pace_ask_for_short_slices(void)
+void pace_ask_for_slices(uint64_t ns)
 {
     // Since Linux 6.12 a shorter slice preempts a longer one. Earlier kernels ignore the field.
     struct scheduling scheduling;
     if (!read_scheduling(&scheduling))
         return;
-    scheduling.runtime = SHORT_SLICE_NS;
+    scheduling.runtime = ns;
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 

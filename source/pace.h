@@ -4,8 +4,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
+/** The shorter, the sooner a thread runs among many, and the sooner it loses its CPU again. */
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
+#define SHORT_SLICE_NS (300 * NS_PER_US)
+/** Just below what the kernel gives other threads on one CPU. */
+#define AMPLE_SLICE_NS (650 * NS_PER_US)
+
 /** Asks the scheduler to run the calling thread soon after each wake-up. Needs no privilege. */
-void pace_ask_for_short_slices(void);
+void pace_ask_for_slices(uint64_t ns);
 /** Gets it as much of a busy CPU as the user may take, unless the user has asked for less. */
 void pace_ask_for_priority(void);
 

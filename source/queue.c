@@ -98,7 +98,8 @@ static void report_shed(struct queue *queue)
 static void push_sample(struct queue *queue, const struct event *event)
 {
     size_t busy_bytes = queue->blocks.busy_bytes;
-    uint64_t stride = thinner_stride(busy_bytes, queue->max_bytes);
+    // The last block is counted as busy from its first byte on.
+    uint64_t stride = thinner_stride(busy_bytes - MIN(busy_bytes, BLOCK_BYTES), queue->max_bytes);
     bool is_full = busy_bytes + blocks_growth(&queue->blocks, entry_size(event)) > queue->max_bytes;
     uint64_t count = thinner_take(&queue->thinner, 1, is_full ? 1 : stride);
     if (count && !is_full)

@@ -52,7 +52,7 @@ struct source {
     const char *event_name;
     /** What a sample's weight counts, in the plural: "nanoseconds", "cycles", "faults". */
     const char *unit;
-    /** Samples a second, or else events a sample. The other is 0. */
+    /** Samples a second, or else events a sample. A timer that is a little off has both. */
     uint64_t hz;
     uint64_t period;
     /** A sample can also stand for this many before it, which were skipped. */

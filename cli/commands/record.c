@@ -48,7 +48,7 @@ static void print_ready(const struct settings *settings, const struct session *s
     SCOPED(free_guard) char *line = NULL;
     if (settings->target.session.paused)
         line = xasprintf("but paused; kill -USR1 %d resumes and pauses", getpid());
-    else if (source->period)
+    else if (!source->hz)
         line = xasprintf("sampling one in %u %s", (unsigned)source->period, source->unit);
     else
         line = xasprintf("sampling at %u Hz", (unsigned)source->hz);

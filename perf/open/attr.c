@@ -10,6 +10,7 @@
 
 /** For the default rate. A fault takes some microseconds, so this keeps a burst near 10 kHz. */
 #define FAULTS_A_SECOND 41000
+#define LEAST_ROOT 16
 
 uint32_t attr_watermark(size_t ring_bytes)
 {
@@ -70,11 +71,12 @@ static void add_tracking(struct perf_event_attr *attr, struct kernel_offer offer
 /**
  * A program that repeats itself with the period of the timer would always be sampled at one point
  * of its cycle. So the period is a little longer than was asked for, by a random amount that takes
- * the samples through such a cycle in 1.5√hz to 3√hz of them: 1 to 2% at 1 kHz.
+ * the samples through such a cycle in 1.5√hz to 3√hz of them: 1 to 2% at 1 kHz, and
+ * never more than 4.2%.
  */
 static uint64_t detuned_period(unsigned hz)
 {
-    uint64_t period = NS_PER_SECOND / hz, root = 1;
+    uint64_t period = NS_PER_SECOND / hz, root = LEAST_ROOT;
     while (root * root < hz)
         root++;
     uint64_t least = period / (3 * root), seed = clock_now();

@@ -32,7 +32,7 @@ static void wait_for(sem_t *semaphore)
 static void *serve(void *argument)
 {
     struct fd_table *table = argument;
-    pace_ask_for_short_slices(); // the drain waits for it
+    pace_ask_for_slices(SHORT_SLICE_NS); // the drain waits for it
     for (wait_for(&table->asked); table->work; wait_for(&table->asked)) {
         table->work(table->argument);
         sem_post(&table->answered);

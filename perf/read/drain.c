@@ -61,6 +61,7 @@ struct drain {
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
     uint64_t published_until;
+    bool has_urgent_sample;
     uint64_t last_round;
     /** Births less exits. */
     int64_t thread_balance;
@@ -124,6 +125,7 @@ static void deliver(void *context, size_t channel, struct letter *letter)
         return;
     if ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT)
         forkers_follow(&drain->forkers, letter);
+    drain->has_urgent_sample |= letter->is_urgent;
     pass_on(drain, event);
 }
 
@@ -140,6 +142,7 @@ static void tell_cpu_ns(struct drain *drain, uint64_t time)
 static void publish(struct drain *drain, uint64_t now)
 {
     drain->published_until = now;
+    drain->has_urgent_sample = false;
     queue_publish(drain->options.queue,
                   (struct progress){ now, drain->accounting.cpu_ns, drain->has_ended });
 }
@@ -186,7 +189,7 @@ static void drain_once(struct drain *drain)
     if (!is_paused(drain) && accounting_count_on(&drain->accounting, now))
         tell_cpu_ns(drain, now);
     if (*drain->options.urgency != URGENCY_LOW || now >= drain->published_until + LINGER_NS ||
-        queue_is_pressing(drain->options.queue))
+        drain->has_urgent_sample || queue_is_pressing(drain->options.queue))
         publish(drain, now);
 }
 
@@ -301,7 +304,7 @@ static bool targets_have_ended(struct drain *drain)
 static void *run(void *argument)
 {
     struct drain *drain = argument;
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(SHORT_SLICE_NS);
     pace_ask_for_priority();
     LOCK_SCOPE(&drain->lock);
     do {

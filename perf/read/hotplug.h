@@ -15,7 +15,8 @@ void hotplug_init(struct hotplug *hotplug, struct perf_events *perf);
 void hotplug_deinit(struct hotplug *hotplug);
 
 /**
- * Call it often, with empty rings: it may replace them. Returns whether a CPU has come back. What
- * happened there before it had events is as good as lost, and `loss_ret` then says so.
+ * Call it from `next_look_at` on, with empty rings: it may replace them. Returns whether a CPU has
+ * come back. What happened there before it had events is as good as lost, and `loss_ret` then says
+ * so.
  */
 bool hotplug_follow(struct hotplug *hotplug, uint64_t now, struct event *loss_ret);

@@ -53,7 +53,8 @@ static void post(struct inbox *inbox, const struct letter *letter)
     if (is_event)
         event_stow_payload(&copy->decoded.event, (uint8_t *)(copy + 1));
     inbox->fresh_bytes += size;
-    inbox->has_news |= event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH;
+    inbox->has_news |=
+        letter->is_urgent || (event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH);
 }
 
 /** A full ring may still have room for small records, so one gap can be told in many parts. */
@@ -91,12 +92,14 @@ static bool weigh(struct inbox *inbox, struct letter *letter)
     return count;
 }
 
-static void read_beyond(struct inbox *inbox, struct event *event, struct instant *instant)
+static void read_beyond(struct inbox *inbox, struct letter *letter, struct instant *instant)
 {
+    struct event *event = &letter->decoded.event;
     struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
     struct errand errand;
     enum need need =
         reach_assess(inbox->reach, thread, &event->sample, inbox->attr->sample_stack_user, &errand);
+    letter->is_urgent = errand.is_surprising && !letter->is_young;
     if (need != NEED_NONE)
         inbox->eager_until =
             MAX(inbox->eager_until,
@@ -119,7 +122,7 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
         post_loss(inbox);
         if (!weigh(inbox, letter))
             return;
-        read_beyond(inbox, event, instant);
+        read_beyond(inbox, letter, instant);
         post(inbox, letter);
     } else if (youth_owns(&inbox->youth, &letter->decoded)) {
         if (is_event && event->type == EVENT_SWITCH)
@@ -134,7 +137,7 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
 static void decode(const struct inbox *inbox, struct span record, struct letter *ret)
 {
     ret->result = decode_record(inbox->attr, record, &ret->decoded);
-    ret->is_young = false;
+    ret->is_young = ret->is_urgent = false;
     ret->dropped = 0;
     struct event *event = &ret->decoded.event;
     event->time = ret->result == DECODE_MALFORMED ? inbox->latest_time

@@ -20,6 +20,8 @@ struct letter {
     enum decode_result result;
     /** A sample of the second timer (youth.h). */
     bool is_young;
+    /** A sample that the recorder should learn from at once. */
+    bool is_urgent;
     /** For a loss: the records that the kernel has told of. */
     uint64_t dropped;
     struct decoded decoded;

@@ -83,7 +83,7 @@ static void *run(void *argument)
     struct inbox *inbox = reader->inbox;
     SCOPED(instant_deinit) struct instant instant;
     instant_init(&instant, inbox->channel->cpu);
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(AMPLE_SLICE_NS);
     pace_ask_for_priority();
     reader->tid = gettid();
     eventfd_write(readers->drain_fd, 1);

@@ -56,7 +56,7 @@ void relief_destroy(struct relief *relief)
 
 static void take_turns(struct relief *relief, bool is_first)
 {
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(SHORTEST_SLICE_NS);
     pace_ask_for_priority();
     uint64_t seed = clock_now();
     for (bool is_busy = false;; is_busy = relief->work(relief->context, is_first)) {

@@ -4,7 +4,7 @@
 
 #define LEAST_COUNT_INTERVAL (100 * NS_PER_MS)
 /** An idle target never fills a window that is kept by size, so counts get rarer as it grows. */
-#define COUNTS_A_WINDOW 4096
+#define COUNTS_A_WINDOW 3072
 
 // The facts that count up come before it.
 #define UNSAMPLED (WINDOW_COUNTS - 1)

@@ -39,8 +39,8 @@ struct measure measure_of(const struct profile *profile, measure_id id)
         .noun = "sample",
         .noun_heading = "Samples",
         .hz = row->hz,
-        .events_a_sample = row->kind == MEASURE_INSTANTS ? row->period : 0,
-        .period_ns = row->hz ? NS_PER_SECOND / row->hz : NS_PER_MS,
+        .events_a_sample = row->kind == MEASURE_INSTANTS && !row->hz ? row->period : 0,
+        .period_ns = row->hz ? row->period ?: NS_PER_SECOND / row->hz : NS_PER_MS,
     };
     if (row->kind == MEASURE_COUNTS) {
         measure.weight_per_count = MAX(row->period, 1);

@@ -129,17 +129,17 @@ static void rehearse(struct thread_wishes *wishes, struct walker *walker, struct
     live_memory_lend(live, walked->process, &input.memory);
     walker_walk(walker, walked->process, &input, &live->rehearsal);
 
-    uint64_t sp = input.memory.avma, end = sp + input.memory.bytes.size, top = end;
+    uint64_t end = input.memory.avma + input.memory.bytes.size, top = end;
     vector_for_each (avma, &live->asked) {
         if (*avma + sizeof *avma > end && *avma < top + MAX_STEP_ON_ONE_STACK)
             top = MAX(top, *avma + MARGIN);
         else
             add_window(wishes, live, *avma);
     }
-    if (top > end && live->rehearsal.end != UNWIND_ROOT)
-        top += MIN(top - sp, REACH_MAX_STACK_BYTES / 4);
-    if (top > end)
+    if (top > end) {
         wishes->wish.top_avma = top;
+        wishes->wish.top_is_root = live->rehearsal.end == UNWIND_ROOT;
+    }
 }
 
 static bool may_read(struct walker *walker, const struct walked_sample *walked)
@@ -169,8 +169,9 @@ static bool learn_need(struct thread_wishes *wishes, struct walker *walker,
     return true;
 }
 
-static bool learn_contentment(struct thread_wishes *wishes, const struct event *event)
+static bool learn_contentment(struct thread_wishes *wishes, const struct walked_sample *walked)
 {
+    const struct event *event = walked->event;
     bool had_need = wishes->needed_at, was_content = wishes->wish.is_content;
     if (had_need && event->time < wishes->needed_at + NEED_LASTS_NS)
         return false;
@@ -178,7 +179,11 @@ static bool learn_contentment(struct thread_wishes *wishes, const struct event *
         wishes->wish = (struct wish){ .base = wishes->wish.base };
         wishes->needed_at = wishes->rehearsals = wishes->next_window = 0;
     }
-    wishes->wish.is_content |= event->sample.stack_is_cut && !event->sample.trimmed_bytes;
+    // It is on a stack whose end is not known, as a fiber is.
+    bool is_elsewhere = wishes->wish.base.end_avma && !walked->stack->ends_at_thread_start;
+    wishes->wish.is_content |=
+        !event->sample.trimmed_bytes &&
+        (is_elsewhere || (event->sample.stack_is_cut && !wishes->wish.base.end_avma));
     return had_need || wishes->wish.is_content != was_content;
 }
 
@@ -210,6 +215,7 @@ static bool learn_base(struct thread_wishes *wishes, const struct walked_sample 
         return false;
     }
     bool is_new = memcmp(&base, &wishes->wish.base, sizeof base) != 0;
+    wishes->wish.is_content &= !(is_new && base.end_avma); // that was for lack of a base
     wishes->wish.base = base;
     return is_new;
 }
@@ -242,7 +248,8 @@ void thread_wishes_learn(struct thread_wishes *wishes, struct stack_reach *reach
     else if (walk_watch_went_beyond(walked->watch, walked->input, stack))
         wishes->needed_at = walked->event->time;
     else
-        has_changed |= learn_contentment(wishes, walked->event);
+        has_changed |= learn_contentment(wishes, walked);
+    has_changed |= !wishes->reach;
     wishes->reach = reach;
     wishes->tid = walked->event->tid;
     if (has_changed)

@@ -160,7 +160,7 @@ static void await_and_look(struct lookout *lookout, struct watch *watch)
 static void *run(void *argument)
 {
     struct lookout *lookout = argument;
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(SHORT_SLICE_NS);
     prctl(PR_SET_TIMERSLACK, 1);
     sched_getaffinity(0, sizeof lookout->post.own_cpus, &lookout->post.own_cpus);
     LOCK_SCOPE(&lookout->lock);

@@ -4,9 +4,10 @@
 #include "base/map.h"
 #include "base/thread.h"
 #include "source/machine.h"
+#include "source/system/remote_memory.h"
 
 /** Of a cut stack whose end is not known yet. */
-#define BLIND_READ_BYTES (256 * KIB)
+#define BLIND_READ_BYTES (1 * MIB)
 
 struct known_thread {
     struct wish wish;
@@ -68,7 +69,8 @@ void reach_tell_gatherer(struct stack_reach *reach, uint32_t pid, gatherer *gath
                 xmemdup(&(struct known_process){ gather }, sizeof(struct known_process)));
 }
 
-static void look_up(struct stack_reach *reach, struct thread_id id, struct errand *errand)
+/** Returns whether the thread is known. */
+static bool look_up(struct stack_reach *reach, struct thread_id id, struct errand *errand)
 {
     LOCK_SCOPE(&reach->lock);
     const struct known_thread *thread = map_get(&reach->threads, (uint64_t)id.tid);
@@ -78,6 +80,7 @@ static void look_up(struct stack_reach *reach, struct thread_id id, struct erran
         errand->wish = thread->wish;
         memcpy(errand->reading.memo, thread->memo, sizeof thread->memo);
     }
+    return thread;
 }
 
 /** Returns whether the copy has all of the stack, by the mark of its base. */
@@ -99,14 +102,23 @@ static size_t bytes_up_to(uint64_t top_avma, uint64_t end_avma)
     return top_avma - end_avma <= REACH_MAX_STACK_BYTES ? top_avma - end_avma : 0;
 }
 
+/** What is wished for of the stack past `end`: so many bytes, and whether it may go on after. */
+struct rest {
+    size_t bytes;
+    bool is_open;
+};
+
 /** A copy also ends early at a page that the thread has never touched, and then is not cut. */
-static size_t wished_rest(const struct wish *wish, const struct sample_event *sample, uint64_t sp)
+static struct rest wished_rest(const struct wish *wish, const struct sample_event *sample,
+                               uint64_t end)
 {
-    uint64_t end = sp + sample->stack.size;
     if (sample->trimmed_bytes)
-        return 0;
-    size_t known = MAX(bytes_up_to(wish->top_avma, end), bytes_up_to(wish->base.end_avma, end));
-    return known ?: sample->stack_is_cut && !wish->is_content ? BLIND_READ_BYTES : 0;
+        return (struct rest){ 0 };
+    size_t to_top = bytes_up_to(wish->top_avma, end),
+           to_base = bytes_up_to(wish->base.end_avma, end);
+    if (to_top > to_base)
+        return (struct rest){ to_top, !wish->top_is_root };
+    return (struct rest){ to_base, !to_base && sample->stack_is_cut && !wish->is_content };
 }
 
 enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
@@ -116,12 +128,16 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     uint64_t *sp = &ret->reading.sp;
     if (!sample->stack.size || !sample_register(sample, REGISTER_SP, sp))
         return NEED_NONE;
-    look_up(reach, thread, ret);
+    bool is_known = look_up(reach, thread, ret);
     const struct wish *wish = &ret->wish;
     bool is_whole = trim(sample, *sp, &wish->base);
     ret->is_known_need = ret->gather || wish->windows[0].end || wish->top_avma ||
                          bytes_up_to(wish->base.end_avma, *sp) || !sample->stack_is_cut;
-    if (ret->gather || wish->windows[0].end || wished_rest(wish, sample, *sp))
+    struct rest rest = wished_rest(wish, sample, *sp + sample->stack.size);
+    bool is_provided_for = ret->gather || wish->windows[0].end || rest.bytes;
+    ret->is_surprising =
+        !is_provided_for && !is_whole && !wish->is_content && (!is_known || wish->base.end_avma);
+    if (is_provided_for || rest.is_open)
         return NEED_READ;
     bool shows_depth = is_whole || !wish->is_content;
     return shows_depth && sample->stack.size > copy_bytes / 2 ? NEED_SOON : NEED_NONE;
@@ -158,15 +174,25 @@ static bool gather(struct stack_reach *reach, struct errand *errand)
     return is_its_own;
 }
 
+static struct rest gathered_rest(const struct reading *reading, uint64_t end)
+{
+    return (struct rest){ .bytes = reading->sample->trimmed_bytes
+                                       ? 0
+                                       : bytes_up_to(reading->top_avma, end) };
+}
+
 bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_event *sample,
                 struct byte_vector *buffer)
 {
     const struct reading *reading = &errand->reading;
     struct address_range stack = { reading->sp, reading->sp + sample->stack.size };
     bool is_gathered = errand->gather && gather(reach, errand);
-    size_t wanted = !is_gathered            ? wished_rest(&errand->wish, sample, reading->sp)
-                    : sample->trimmed_bytes ? 0
-                                            : bytes_up_to(reading->top_avma, stack.end);
+    struct rest wished = is_gathered ? gathered_rest(reading, stack.end)
+                                     : wished_rest(&errand->wish, sample, stack.end);
+    size_t wanted = wished.bytes;
+    if (wished.is_open)
+        wanted +=
+            remote_used_bytes(reading->tid, stack.end + wanted, MAX(wanted, BLIND_READ_BYTES));
     buffer->count = 0;
     size_t rest = append_memory(buffer, reading->tid, stack.end, wanted);
     stack.end += rest;

@@ -25,6 +25,7 @@ struct wish {
     bool is_content;
     /** How far up its own stack they have gone beyond a copy; else 0. */
     uint64_t top_avma;
+    bool top_is_root;
     /** Where else they have gone, as on another stack. */
     struct address_range windows[REACH_WINDOWS];
 };
@@ -74,6 +75,8 @@ struct errand {
     struct reading reading;
     /** Its need rests on earlier walks. Else the stack may just run into another mapping. */
     bool is_known_need;
+    /** The recorder should see the sample soon, as the wish may not fit it. */
+    bool is_surprising;
 };
 
 /** Trims the sample's copy, which had `copy_bytes` of room, and tells what more it needs. */

@@ -67,7 +67,7 @@ struct catchers *catchers_create(uint64_t period_ns, size_t stack_bytes, struct 
 
 static bool settle(struct catcher *catcher)
 {
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(SHORT_SLICE_NS);
     pace_ask_for_priority();
     if (!pace_move_to_cpu(catcher->cpu) ||
         (!catcher->phase.slack_ns && !tick_measure_phase(&catcher->phase)))

@@ -99,7 +99,7 @@ static void *run(void *argument)
 {
     struct tracer *tracer = argument;
     struct tracees *tracees = &tracer->tracees;
-    pace_ask_for_short_slices();
+    pace_ask_for_slices(SHORT_SLICE_NS);
     pace_ask_for_priority();
     for (bool is_summoned = true; !tracer->wants_stop && !tracees_have_ended(tracees);) {
         look(tracer);

@@ -30,3 +30,9 @@ bool remote_is_gone(pid_t tid);
  */
 struct span remote_cache_read(struct remote_cache *cache, pid_t tid, uint32_t generation,
                               uint64_t avma);
+
+/**
+ * How many of the `size` bytes from `avma` on lie in pages that the process has used. To read any
+ * other would map it, and might wait for a disk or for the process's own handler of faults.
+ */
+size_t remote_used_bytes(pid_t tid, uint64_t avma, size_t size);

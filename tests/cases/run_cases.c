@@ -102,7 +102,20 @@ struct outcome {
     yajl_val info;
     /** Of a case with `stack`: the samples that have none of those stacks. */
     uint64_t strays;
+    /** Of a case with `reads`: the truncated samples, which are not in `folded`. */
+    uint64_t unproven;
 };
+
+/** Whether a read can be proven is up to the scheduler. Even on a loaded machine most can. */
+static void set_unproven_aside(struct outcome *outcome)
+{
+    outcome->unproven = kinds_count(outcome->info, "truncated");
+    check_hits(outcome->unproven, (uint64_t)json_number(outcome->info, "samples"), 0, 0.4,
+               textf("%s: truncated stacks among:\n%.20000s", outcome->name, outcome->folded),
+               __FILE__, __LINE__);
+    write_text("all.folded", outcome->folded);
+    outcome->folded = shell_ok("grep -vF ';[truncated]' all.folded");
+}
 
 static bool has_stacks(const struct test_case *test)
 {
@@ -132,12 +145,16 @@ static uint64_t check_stacks(const struct test_case *test, const char *folded)
     return folded_count(folded, "") - folded_count(folded, any);
 }
 
+static uint64_t samples_of(const struct outcome *outcome)
+{
+    return (uint64_t)json_number(outcome->info, "samples") - outcome->unproven;
+}
+
 /** Under ptrace, a sample counts for those before it that were skipped too. It is one trial. */
 static void check_pattern(const struct outcome *outcome, const char *pattern, double least,
                           double most)
 {
-    uint64_t trials = without_perf ? (uint64_t)json_number(outcome->info, "samples")
-                                   : folded_count(outcome->folded, "");
+    uint64_t trials = without_perf ? samples_of(outcome) : folded_count(outcome->folded, "");
     double hits = folded_share(outcome->folded, pattern) * (double)trials;
     check_hits(
         (uint64_t)lround(hits), trials, least, most,
@@ -147,7 +164,7 @@ static void check_pattern(const struct outcome *outcome, const char *pattern, do
 
 static void check_kinds(const struct outcome *outcome, const char *kinds, double least)
 {
-    uint64_t samples = (uint64_t)json_number(outcome->info, "samples");
+    uint64_t samples = samples_of(outcome);
     check_hits(MIN(kinds_count(outcome->info, kinds) + outcome->strays, samples), samples, least, 1,
                textf("%s: %s stacks among:\n%s%.20000s", outcome->name, kinds, outcome->messages,
                      outcome->folded),
@@ -159,7 +176,7 @@ static bool check(const struct setting *setting, const struct outcome *outcome)
 {
     double share;
     const char *key = key_here(setting->key);
-    if (!key || !*setting->value || matches(key, "^(machine|build|run|record|report|then)$"))
+    if (!key || !*setting->value || matches(key, "^(machine|build|run|record|report|then|reads)$"))
         return false;
     if (strcmp(key, "says") == 0) {
         assert_matches(outcome->messages, setting->value);
@@ -205,7 +222,9 @@ static void run_case(void **state)
     shell_ok("%s set -e; %s", start, value_of(test, "then", "\n"));
 
     struct outcome outcome = { test->name, folded_report(value_of(test, "report", " ")),
-                               recording->err, info_json(""), 0 };
+                               recording->err, .info = info_json("") };
+    if (*value_of(test, "reads", ""))
+        set_unproven_aside(&outcome);
     if (has_stacks(test))
         outcome.strays = check_stacks(test, outcome.folded);
     size_t checks = 0;

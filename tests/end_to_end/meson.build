@@ -5,6 +5,7 @@ foreach name : [
   'launch',
   'lifetime',
   'real_programs',
+  'shares',
   'unsampled',
   'wall',
 ]

@@ -28,7 +28,7 @@ static void record(const char *script, const char *cause)
     double counted = json_number(info, "cpu_seconds");
     if (counted < 0.9 * expected || counted - stolen > 1.1 * expected)
         FAIL("%g s of CPU time, but getrusage() gives %g s", counted, expected);
-    double sampled = json_number(info, "samples") / json_number(info, "hz");
+    double sampled = json_number(json_parse(shell_ok("sps report --json --root .")), "total") / 1e9;
     assert_true(fabs(sampled + json_number(info, "unsampled_cpu_seconds") - counted) < 0.01);
     if (json_bool(info, "kernel_sampled"))
         return;

@@ -60,12 +60,12 @@ TEST(each_tight_limit_gets_its_command)
 {
     struct examination examination = ordinary();
     examination.permissions.ptrace_scope = 1;
-    examination.permissions.locked_bytes = 1096 * KIB;
+    examination.permissions.locked_bytes = 600 * KIB;
     examination.permissions.hard_descriptors = 30;
     examination.permissions.max_sample_rate = 2000;
     const char *report = report_of(examination);
     assert_matches(report, "programs that sps starts.*kernel.yama.ptrace_scope=0$");
-    assert_matches(report, "ring of 512 KiB.* 12(\\.0)? KiB of stack.*--memlock=[0-9]+$");
+    assert_matches(report, "ring of 256 KiB.* 36(\\.0)? KiB of stack.*--memlock=[0-9]+$");
     assert_matches(report, "to 903 threads.*--nofile=");
     assert_matches(report, "perf_event_max_sample_rate=100000$");
     assert_matches(text_of(refusal_of_ptrace(&examination.permissions, getpid(), EPERM)),

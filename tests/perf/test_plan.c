@@ -28,11 +28,12 @@ TEST(two_cpus_get_the_whole_stack_at_the_default_rate)
     assert_int_equal(plan.rings.tracking, 256 * KIB);
 }
 
-TEST(high_rates_and_many_cpus_get_less_stack)
+TEST(only_high_rates_get_less_stack)
 {
-    assert_int_equal(chosen(ordinary(2, 10000)).stack_bytes, 9 * KIB);
+    assert_int_equal(chosen(ordinary(2, 10000)).stack_bytes, 14 * KIB);
     assert_int_equal(chosen(ordinary(2, 50000)).stack_bytes, 8 * KIB);
-    assert_int_equal(chosen(ordinary(64, 997)).stack_bytes, 12 * KIB);
+    for (size_t cpus = 1; cpus <= 256; cpus++)
+        assert_int_equal(chosen(ordinary(cpus, 997)).stack_bytes, STACK_BYTES_MAX);
 }
 
 static struct plan_input attach(size_t cpus, size_t threads, size_t open_files)
@@ -179,7 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_cpus_get_the_whole_stack_at_the_default_rate),
-        cmocka_unit_test(high_rates_and_many_cpus_get_less_stack),
+        cmocka_unit_test(only_high_rates_get_less_stack),
         cmocka_unit_test(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus),
         cmocka_unit_test(extra_tables_hold_the_events_that_the_limit_on_descriptors_does_not),
         cmocka_unit_test(without_extra_tables_tracking_rings_go_first_and_then_idle_threads),

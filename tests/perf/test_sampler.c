@@ -515,7 +515,6 @@ TEST(events_that_have_ended_are_opened_again_and_keep_their_time)
     struct hotplug hotplug;
     struct event loss;
     hotplug_init(&hotplug, &rig->perf);
-    assert_false(hotplug_follow(&hotplug, 0, &loss));
     hotplug_follow(&hotplug, UINT64_MAX, &loss); // it spares the CPUs on which the thread has run
     assert_true(hotplug_follow(&hotplug, UINT64_MAX, &loss));
     hotplug_deinit(&hotplug);

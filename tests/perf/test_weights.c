@@ -154,7 +154,7 @@ TEST(no_period_keeps_step_with_the_rate_that_was_asked_for)
 {
     for (int i = 0; i < 1000; i++)
         assert_in_range(period_for("cpu-clock", 1000), 1010000, 1021000);
-    assert_in_range(period_for("cpu-clock", 100), 10330000, 10670000);
+    assert_in_range(period_for("cpu-clock", 100), 10208000, 10417000);
     assert_int_equal(period_for("page-faults", 997), 41);
     assert_int_equal(period_for("page-faults", 100), 419);
 }

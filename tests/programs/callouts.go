@@ -35,7 +35,6 @@ func ignoreSignal() {
 }
 
 // What the calls cost differs much between kernels, so the C code sets how long they go on.
-// Each part is long enough for a starved recorder to read the goroutine often, as joins need.
 func main() {
 	C.in_c()
 	inC := cpuTime()

@@ -31,7 +31,7 @@ static uint64_t samples_on(const struct tape *tape)
 {
     uint64_t count = 0;
     tape_for_each_event (event, tape)
-        count += event->type == EVENT_SAMPLE ? 1
+        count += event->type == EVENT_SAMPLE ? 1 + event->sample.left_out
                  : event->type == EVENT_LOST ? event->lost.samples
                                              : 0;
     return count;
@@ -61,20 +61,17 @@ TEST(a_jit_that_is_gone_keeps_the_names_and_times_of_its_jitdump)
 }
 
 /** A copy of 64 KiB for each sample also makes this a backlog, which other threads walk ahead. */
-TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong)
+TEST(a_deep_stack_needs_no_process_once_it_has_been_read)
 {
     struct tape *tape = capture_program("plunge.c", "400");
     const char *in_time = folded_replay(tape);
     assert_int_not_equal(folded_count(in_time, WHOLE_PLUNGE), 0);
     tape_sleep_through(tape);
-    const char *late = folded_replay(tape);
-    // A sample that chanced to come on the way down can vouch for those that follow.
-    assert_int_equal(folded_count(late, "^app;\\[truncated\\];(descend;)+burn$") +
-                         folded_count(late, WHOLE_PLUNGE),
-                     folded_count(in_time, ";burn$"));
+    assert_string_equal(folded_replay(tape), in_time);
+    assert_stack_at(in_time, ";burn$", "^app;\\[truncated\\];(descend;)+burn$|" WHOLE_PLUNGE);
 }
 
-/** Its way down has samples too, so stacks of many depths are joined. */
+/** Its way down has samples too, so its stacks have many depths. */
 TEST(a_process_that_goes_at_any_moment_loses_no_sample_and_gains_no_frame)
 {
     enum {
@@ -99,7 +96,8 @@ TEST(what_a_full_queue_sheds_is_counted_and_marked)
     tape->queue_bytes = 512 * KIB;
     const struct profile *profile = replay_to_file(tape);
     assert_int_not_equal(profile->facts.lost_samples[MAIN_MEASURE], 0);
-    assert_int_equal(profile->samples.count + profile->facts.lost_samples[MAIN_MEASURE],
+    assert_int_equal(profile->samples.count + profile->facts.left_out_samples +
+                         profile->facts.lost_samples[MAIN_MEASURE],
                      samples_on(tape));
     assert_int_equal(profile->facts.lost_records, 0);
     assert_matches(shell_ok("sps report --markers"), "sps:lost");
@@ -179,7 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(processes_that_are_gone_keep_their_stacks_and_names),
         SCRATCH_TEST(a_jit_that_is_gone_keeps_the_names_and_times_of_its_jitdump),
-        SCRATCH_TEST(a_deep_stack_that_can_no_longer_be_read_is_truncated_and_never_wrong),
+        SCRATCH_TEST(a_deep_stack_needs_no_process_once_it_has_been_read),
         SCRATCH_TEST(a_process_that_goes_at_any_moment_loses_no_sample_and_gains_no_frame),
         SCRATCH_TEST(what_a_full_queue_sheds_is_counted_and_marked),
         SCRATCH_TEST(lost_samples_are_counted_and_leave_the_others_alone),

@@ -224,7 +224,8 @@ TEST(the_stack_is_cut_at_the_size_asked_for)
     size_t cut = 0;
     vector_for_each (each, &observer->events) {
         if (each->event.type == EVENT_SAMPLE) {
-            assert_int_equal(each->event.sample.stack_is_cut, each->event.sample.stack.size == 128);
+            const struct sample_event *sample = &each->event.sample;
+            assert_int_equal(sample->stack_is_cut, sample->stack.size - sample->read_bytes == 128);
             cut += each->event.sample.stack_is_cut;
         }
     }

@@ -29,7 +29,7 @@ static void push_sample(struct queue *queue, uint64_t time)
     static const uint8_t stack[60000];
     queue_push(queue, &(struct event){ .type = EVENT_SAMPLE,
                                        .time = time,
-                                       .sample.stack = { stack, sizeof stack } });
+                                       .sample = { 1, .stack = { stack, sizeof stack } } });
 }
 
 TEST(events_are_copied_and_times_never_run_backwards)
@@ -53,23 +53,28 @@ TEST(events_are_copied_and_times_never_run_backwards)
     assert_true(find_event(observer, EVENT_SAMPLE, "")->is_marked);
 }
 
-TEST(a_full_queue_sheds_only_samples_and_counts_them)
+TEST(a_filling_queue_thins_samples_and_a_full_one_sheds_and_counts_them)
 {
-    struct queue *queue = small_queue();
-    for (int round = 0; round < 2; round++) {
-        uint64_t start = 1000 * (uint64_t)round;
-        for (uint64_t i = 0; i < 100; i++) {
+    struct queue *queue;
+    assert_ok(queue_create(4 * MIB, &queue));
+    keep(queue, release_queue);
+    for (uint64_t start = 0; start < 4000; start += 2000) {
+        for (uint64_t i = 0; i < 1000; i++) {
             push_sample(queue, start + i);
             queue_push(queue, &(struct event){ .type = EVENT_EXIT, .time = start + i });
         }
-        queue_publish(queue, (struct progress){ .read_until = start + 100 });
+        queue_publish(queue, (struct progress){ .read_until = start + 1000 });
         struct observer *observer = read_all(queue);
-        size_t kept = count_events(observer, EVENT_SAMPLE, ANY);
-        const struct event *loss = &find_event(observer, EVENT_LOST, "")->event;
-        assert_int_equal(kept, 16);
-        assert_int_equal(loss->lost.samples, 100 - kept);
-        assert_int_equal(loss->lost.since, start + kept);
-        assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 100);
+        uint64_t weight = 0, left_out = 0, kept = count_events(observer, EVENT_SAMPLE, ANY);
+        vector_for_each (each, &observer->events) {
+            weight += each->event.type == EVENT_SAMPLE ? each->event.sample.weight : 0;
+            left_out += each->event.type == EVENT_SAMPLE ? each->event.sample.left_out : 0;
+        }
+        assert_int_equal(kept, 64);
+        assert_true(left_out > kept);
+        assert_int_equal(weight, kept + left_out);
+        assert_int_equal(find_event(observer, EVENT_LOST, "")->event.lost.samples, 1000 - weight);
+        assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 1000);
     }
 }
 
@@ -106,7 +111,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(events_are_copied_and_times_never_run_backwards),
-        SCRATCH_TEST(a_full_queue_sheds_only_samples_and_counts_them),
+        SCRATCH_TEST(a_filling_queue_thins_samples_and_a_full_one_sheds_and_counts_them),
         SCRATCH_TEST(shed_switches_are_not_counted_as_samples),
         SCRATCH_TEST(publishing_wakes_the_reader_once),
     };

@@ -89,8 +89,8 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     shell_ok("gcc -O2 -pthread $SRC/relay.c -DTURNS=150000000 -o relay");
     shell_drop_privileges();
     // On one CPU: else each of the events costs interrupts between emulated CPUs, which can be
-    // slow. In idle time: else the recorder's fair share is a 501st, and it loses most samples.
-    struct job *relay = job_start("exec taskset -c 7 chrt --idle 0 ./relay %d", THREADS);
+    // slow.
+    struct job *relay = job_start("exec taskset -c 7 ./relay %d", THREADS);
     wait_until(*job_output(relay));
     kill(relay->pid, SIGSTOP);
     struct job *recorder = start_recording(
@@ -113,12 +113,43 @@ TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors)
     assert_matches(plan, "threads: [0-9,]+ events on 7 CPUs in [0-9]+ descriptor tables");
 }
 
+#define PLUNGE ";main;outer;(descend;){401}burn$"
+
+static void allow_tracing_again(void *unused)
+{
+    (void)unused;
+    write_text("/proc/sys/kernel/yama/ptrace_scope", "0");
+}
+
+TEST(under_yama_deep_stacks_are_read_after_a_launch_and_else_cut_with_a_note)
+{
+    shell_ok("gcc -O2 -DTURNS=50000000000L $SRC/plunge.c -o app");
+    keep(NULL, allow_tracing_again);
+    write_text("/proc/sys/kernel/yama/ptrace_scope", "1");
+    shell_drop_privileges();
+    struct job *recorder = start_recording("ulimit -l 0; exec sps record -F 99 -- ./app 400");
+    await_stacks(PLUNGE);
+    kill(recorder->pid, SIGTERM);
+    job_wait(recorder);
+    assert_stack_at(folded_report(""), ";burn$", "^app;\\[truncated\\];(descend;)+burn$|" PLUNGE);
+    assert_true(json_number(info_json(""), "stack_bytes") > 63 * KIB);
+
+    shell_ok("rm sps.data");
+    struct job *app = job_start("exec ./app 400");
+    await_cpu_time(app->pid, 300);
+    recorder = start_recording(textf("exec sps record -F 99 -p %d", app->pid));
+    await_stacks(";burn$");
+    assert_stack_at(end_recording(recorder), ";burn$", "^app;\\[truncated\\];(descend;)+burn$");
+    assert_matches(shell_ok("sps info"), "may not read the program");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_whole_machine_shows_three_workloads),
         SCRATCH_TEST(a_cpu_that_comes_online_is_sampled_too),
         SCRATCH_TEST(an_ordinary_user_attaches_to_500_threads_with_1024_descriptors),
+        SCRATCH_TEST(under_yama_deep_stacks_are_read_after_a_launch_and_else_cut_with_a_note),
         SCRATCH_TEST(a_target_that_moves_to_another_cpuset_is_noticed),
     };
     return cmocka_run_group_tests(tests, require_guest, NULL);
