@@ -156,8 +156,7 @@ static const struct profile_function *function_at(const struct namesakes *namesa
     return &namesakes->profile->functions.items[namesakes->functions.items[position]];
 }
 
-/** How many come before it in its file. An edit moves lines and addresses, but seldom changes that.
- */
+/** How many come before it in its file. An edit moves lines, but seldom changes that. */
 static size_t rank_of(const struct namesakes *namesakes, size_t position)
 {
     const struct profile_function *own = function_at(namesakes, position);
@@ -170,11 +169,13 @@ static size_t rank_of(const struct namesakes *namesakes, size_t position)
     return rank;
 }
 
+/** SIZE_MAX if there is none, or if those of several files are equally alike. */
 static size_t most_alike(const struct namesakes *own, size_t position,
                          const struct namesakes *others)
 {
     const struct profile_function *wanted = function_at(own, position);
     size_t rank = rank_of(own, position), best = SIZE_MAX, best_likeness = 0;
+    bool is_tied = false;
     for (size_t i = 0; i < others->functions.count; i++) {
         const struct profile_function *other = function_at(others, i);
         // Two builds may lie in different folders. With no files, that counts as one part.
@@ -184,14 +185,17 @@ static size_t most_alike(const struct namesakes *own, size_t position,
         if (!parts || is_local(wanted) != is_local(other) || !wanted->file != !other->file)
             continue;
         size_t likeness = 4 * parts + (wanted->line && wanted->number == other->number ? 2 : 0);
-        if (likeness + 1 > best_likeness)
+        bool is_rival = best != SIZE_MAX && other->file != function_at(others, best)->file;
+        if (likeness + 1 + is_rival > best_likeness)
             likeness += rank_of(others, i) == rank;
+        is_tied |= is_rival && likeness == best_likeness;
         if (likeness > best_likeness) {
             best = i;
             best_likeness = likeness;
+            is_tied = false;
         }
     }
-    return best;
+    return is_tied ? SIZE_MAX : best;
 }
 
 size_t namesake_counterpart(const struct namesakes *own, size_t position,

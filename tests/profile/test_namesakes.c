@@ -106,6 +106,9 @@ TEST(functions_match_across_a_rebuild)
                         NAMES(LOCAL("f", "/new/a.c", 1), LOCAL("f", "/new/b.c", 7)), "f (b.c);");
     assert_counterparts(NAMES(LOCAL("f", "/old/x/a.c", 1), LOCAL("f", "/old/y/a.c", 1)),
                         NAMES(LOCAL("f", "/new/y/a.c", 1)), "f (x/a.c);f;");
+    assert_counterparts(NAMES(LOCAL("f", "/s/y/a.c", 1), LOCAL("f", "/s/x/a.c", 1)),
+                        NAMES(LOCAL("f", "a.c", 0, 1), LOCAL("f", "a.c", 0, 2)),
+                        "f (y/a.c);f (x/a.c);");
     assert_counterparts(NAMES(LOCAL("f", "/a.c", 5), LOCAL("f", "/a.c", 8)),
                         NAMES(LOCAL("f", "/a.c", 11), LOCAL("f", "/a.c", 8)),
                         "f (a.c:8);f (a.c:11);");
