@@ -217,11 +217,28 @@ TEST(margins_are_those_of_the_tables_of_students_t)
     }
 }
 
+/** It expects four samples there, so it has none in one run of fifty. */
+static void one_run_at_a_low_rate_may_miss_a_function(void **state)
+{
+    (void)state;
+    struct observation fine = {
+        .runs = 5, .mean = 32, .scatter = 4, .sampling = 6.4, .least_sampling = 0.1, .step = 0.2
+    };
+    struct observation coarse = { .runs = 1, .step = 8 };
+    struct noise down = noise_between(&fine, &coarse), up = noise_between(&coarse, &fine);
+    assert_true(noise_margin(&down, 0.002) > fine.mean);
+    assert_true(noise_margin(&up, 0.002) > fine.mean);
+    coarse.step = 1;
+    down = noise_between(&fine, &coarse);
+    assert_true(noise_margin(&down, 0.002) < fine.mean);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(five_runs_find_a_twentieth_more_in_half_of_the_time),
         cmocka_unit_test(equal_runs_raise_hardly_an_alarm),
+        cmocka_unit_test(one_run_at_a_low_rate_may_miss_a_function),
         cmocka_unit_test(margins_are_those_of_the_tables_of_students_t),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

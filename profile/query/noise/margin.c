@@ -69,6 +69,13 @@ static double sampling_if_equal(const struct observation *old, const struct obse
     return old->mean * new->step + new->mean * old->step;
 }
 
+/** One run shows no spread. The other side's stands for it, but not for its coarser samples. */
+static double unseen_sampling(const struct observation *side, const struct observation *other)
+{
+    double larger_by = side->step - other->step * (double)other->runs;
+    return side->runs == 1 ? MAX(larger_by, 0) * MAX(side->mean, other->mean) : 0;
+}
+
 struct noise noise_between(const struct observation *old, const struct observation *new)
 {
     double weight = 1 / (double)old->runs + 1 / (double)new->runs;
@@ -79,6 +86,7 @@ struct noise noise_between(const struct observation *old, const struct observati
     if (noise.freedom && own > 0) {
         // The spread has the sampling error in it. But a few runs can agree by luck.
         noise.sampling *= (old->least_sampling + new->least_sampling) / own;
+        noise.sampling += unseen_sampling(old, new) + unseen_sampling(new, old);
         noise.spread = (old->scatter + new->scatter) / (double)noise.freedom * weight;
     }
     return noise;
