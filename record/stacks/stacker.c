@@ -117,6 +117,12 @@ static void note_fault(struct stacker *stacker, const struct process *process)
                          ? "Record again, and leave the file as it is until sps is done."
                          : "Put it back, or import again with --symbols DIR.")
             ->samples++;
+    else if (stack->end == UNWIND_NO_CFI && stack->frames.count &&
+             profile->frames.items[vector_last(&stack->frames).tag].kind == FRAME_KIND_JIT)
+        profile_note(profile, NOTE_STACKS, module, "JIT code that keeps no frame pointers",
+                     "Have its runtime keep them, as with java -XX:+PreserveFramePointer, or write "
+                     "a jitdump with unwind tables.")
+            ->samples++;
     else
         profile_note(profile, NOTE_STACKS, module, faults[stack->end].cause,
                      faults[stack->end].advice)
