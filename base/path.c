@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 
 /** As the kernel has it. */
 #define MAX_LINKS 40
@@ -112,4 +113,22 @@ int path_open_in_root(const char *root, const char *path)
 int path_open_unplanted(const char *path)
 {
     return open_by_walk("/", ".", path, false);
+}
+
+char *path_without_detours(const char *path)
+{
+    char *plain = xstrdup(path);
+    for (char *up = plain; (up = strstr(up, "/../"));) {
+        char *folder = up;
+        while (folder > plain && folder[-1] != '/')
+            folder--;
+        if (folder == up || starts_with(folder, "../")) {
+            up++;
+            continue;
+        }
+        const char *rest = up + strlen("/../");
+        memmove(folder, rest, strlen(rest) + 1);
+        up = folder - (folder > plain);
+    }
+    return plain;
 }

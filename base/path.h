@@ -22,3 +22,9 @@ static inline bool is_same_inode(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
+
+/**
+ * "src/../include/a.h" becomes "include/a.h": units reach one header by different ways. It is for
+ * comparing, as past a symbolic link it names another file. The caller frees it.
+ */
+char *path_without_detours(const char *path);

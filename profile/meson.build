@@ -37,6 +37,7 @@ profile = declare_dependency(
     'query/code/listing.c',
     'query/code/modules.c',
     'query/code/sites.c',
+    'query/code/source_paths.c',
     'query/code/source_listing.c',
     'query/commands/brief.c',
     'query/commands/commands.c',

@@ -1,28 +1,8 @@
 #include "record/names/naming.h"
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
-
-/** Units reach one header by different ways, such as "src/../include". */
-static string_id intern_plain_path(struct profile *profile, const char *path)
-{
-    if (!path || !strstr(path, "/../"))
-        return profile_intern_string(profile, path);
-    SCOPED(free_guard) char *plain = xstrdup(path);
-    for (char *up = plain; (up = strstr(up, "/../"));) {
-        char *folder = up;
-        while (folder > plain && folder[-1] != '/')
-            folder--;
-        if (folder == up || starts_with(folder, "../")) {
-            up++;
-            continue;
-        }
-        const char *rest = up + strlen("/../");
-        memmove(folder, rest, strlen(rest) + 1);
-        up = folder - (folder > plain);
-    }
-    return profile_intern_string(profile, plain);
-}
 
 static function_id intern_function(struct profile *profile, module_id module,
                                    const struct source_place *place)
@@ -34,8 +14,10 @@ static function_id intern_function(struct profile *profile, module_id module,
                                          .number = identity->number,
                                          .start_svma = identity->start_svma };
     function.name = profile_intern_string(profile, place->function);
-    if (identity->file && *identity->file)
-        function.file = intern_plain_path(profile, identity->file);
+    if (identity->file && *identity->file) {
+        SCOPED(free_guard) char *file = path_without_detours(identity->file);
+        function.file = profile_intern_string(profile, file);
+    }
     return profile_intern_function_row(profile, function);
 }
 

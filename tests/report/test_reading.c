@@ -111,6 +111,18 @@ TEST(a_pattern_matches_a_name_without_its_qualifier_too)
     assert_matches(folded_report("--root '^step$'"), "^app;step \\(.*\\);leaf 10$");
 }
 
+TEST(a_header_has_one_row_a_line_by_whatever_way_it_was_reached)
+{
+    struct profile *profile = PROFILE("1 main|first/inlined", "3 main|second/inlined");
+    size_t seen = 0;
+    vector_for_each (place, &profile->places)
+        if (place->function == profile_intern_function(profile, "inlined", 1))
+            place->file = profile_intern_string(profile, seen++ ? "/s/a/../b.h" : "/s/b.h");
+    save(profile);
+    assert_string_equal(shell_ok("sps report --lines | grep inlined | tr -s ' '"),
+                        " 100.0% 4.00 ms 100.0% inlined /s/b.h:1\n");
+}
+
 TEST(a_depth_counts_what_is_left_of_a_recursion)
 {
     save(PROFILE("10 main|f|f|f|g|h"));
@@ -276,6 +288,7 @@ int main(void)
         SCRATCH_TEST(frames_that_pass_the_time_on_share_a_row),
         SCRATCH_TEST(one_tree_says_who_calls_a_function),
         SCRATCH_TEST(a_pattern_matches_a_name_without_its_qualifier_too),
+        SCRATCH_TEST(a_header_has_one_row_a_line_by_whatever_way_it_was_reached),
         SCRATCH_TEST(a_depth_counts_what_is_left_of_a_recursion),
         SCRATCH_TEST(threads_go_by_patterns),
         SCRATCH_TEST(folded_counts_go_by_weight),

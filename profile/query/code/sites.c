@@ -25,6 +25,7 @@ void sites_deinit(struct sites *sites)
     vector_deinit(&sites->paths);
     id_index_deinit(&sites->index);
     vector_deinit(&sites->unresolved);
+    source_paths_deinit(&sites->source_paths);
 }
 
 static uint32_t first_site(struct sites *sites, frame_id frame, size_t *count_ret)
@@ -34,10 +35,12 @@ static uint32_t first_site(struct sites *sites, frame_id frame, size_t *count_re
     uint32_t *known = &sites->first_site_of_frame.items[frame];
     if (!*known) {
         *known = (uint32_t)sites->all.count + 1;
-        for (size_t i = 0; i < *count_ret; i++)
-            vector_push(&sites->all,
-                        { name_of_place(&query->names, &places[i]), frame,
-                          query->profile->frames.items[frame], places[i], (uint16_t)i });
+        for (size_t i = 0; i < *count_ret; i++) {
+            struct profile_place place = places[i];
+            place.file = source_paths_first(&sites->source_paths, query->profile, place.file);
+            vector_push(&sites->all, { name_of_place(&query->names, &place), frame,
+                                       query->profile->frames.items[frame], place, (uint16_t)i });
+        }
     }
     return *known - 1;
 }

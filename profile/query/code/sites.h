@@ -1,6 +1,7 @@
 // Stacks that keep their addresses and lines, and yet read name for name as the query's paths do.
 #pragma once
 
+#include "profile/query/code/source_paths.h"
 #include "profile/query/query.h"
 
 /** One level of inlining at an address. Those of one address follow each other, outermost first. */
@@ -46,6 +47,7 @@ struct sites {
     struct u32_vector paths;
     struct id_index index;
     struct u32_vector unresolved;
+    struct source_paths source_paths;
 };
 
 /** Borrows a query that has been run. */
