@@ -111,6 +111,26 @@ TEST(a_pattern_matches_a_name_without_its_qualifier_too)
     assert_matches(folded_report("--root '^step$'"), "^app;step \\(.*\\);leaf 10$");
 }
 
+TEST(a_name_as_it_is_shown_is_a_pattern_for_itself)
+{
+    struct profile *profile =
+        PROFILE("1 main|V::operator+", "2 main|V::operator[]", "3 main|[vdso]",
+                "4 main|f::{{closure}}", "5 main|step", "6 main|aa");
+    vector_for_each (function, &profile->functions)
+        if (strcmp(profile_string(profile, function->name), "step") == 0)
+            function->kind = FUNCTION_FOLDED;
+    save(profile);
+    static const char *const patterns[] = {
+        "operator+", "V::operator[]", "[vdso]", "{{closure}}", "step (or an identical function)",
+        "a{2}"
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+        assert_matches(shell_ok("sps report --folded --root '%s' | tr '\\n' .", patterns[i]),
+                       textf("^app;[^;]* %zu\\.$", i + 1));
+    assert_int_equal(folded_count(folded_report("--focus 'operator.*'"), "."), 3);
+    assert_int_equal(folded_count(folded_report("--focus '[v-w]'"), "."), 3);
+}
+
 TEST(a_header_has_one_row_a_line_by_whatever_way_it_was_reached)
 {
     struct profile *profile = PROFILE("1 main|first/inlined", "3 main|second/inlined");
@@ -288,6 +308,7 @@ int main(void)
         SCRATCH_TEST(frames_that_pass_the_time_on_share_a_row),
         SCRATCH_TEST(one_tree_says_who_calls_a_function),
         SCRATCH_TEST(a_pattern_matches_a_name_without_its_qualifier_too),
+        SCRATCH_TEST(a_name_as_it_is_shown_is_a_pattern_for_itself),
         SCRATCH_TEST(a_header_has_one_row_a_line_by_whatever_way_it_was_reached),
         SCRATCH_TEST(a_depth_counts_what_is_left_of_a_recursion),
         SCRATCH_TEST(threads_go_by_patterns),

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 
 void patterns_deinit(struct patterns *patterns)
 {
@@ -15,10 +16,40 @@ void patterns_add_name(struct patterns *patterns, const char *name)
     vector_push(patterns, { .text = xstrdup(name) });
 }
 
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+
+/** Such as "[blocked: poll]", which as a set of letters would match nearly every name. */
+static bool is_stand_in(const char *text)
+{
+    return *text == '[' && strspn(text + 1, LOWER_CASE) >= 3 &&
+           strcmp(text + 1 + strspn(text + 1, LOWER_CASE "0123456789_: "), "]") == 0;
+}
+
+/** Whether it is surely a name as it is shown, since as a regular expression it makes no sense. */
+static bool is_literal(const char *text)
+{
+    const char *special = text + strcspn(text, "\\|^$*+?[({");
+    const char *word = "operator";
+    size_t length = strlen(word);
+    bool is_operator = *special && (size_t)(special - text) >= length &&
+                       starts_with(special - length, word) && !special[strspn(special, "+*[]()=")];
+    return is_stand_in(text) || is_operator ||
+           (*special == '{' && !strchr("0123456789,", special[1]));
+}
+
+static char *escape(const char *text)
+{
+    char *escaped = xstrdup("");
+    for (; *text; text++)
+        text_append(&escaped, "", "%s%c", strchr("\\|^$*+?.[(){", *text) ? "\\" : "", *text);
+    return escaped;
+}
+
 struct error *patterns_add_regex(struct patterns *patterns, const char *regex)
 {
     SCOPED(free_guard) regex_t *compiled = xmalloc(sizeof *compiled);
-    int code = regcomp(compiled, regex, REG_EXTENDED | REG_NOSUB);
+    SCOPED(free_guard) char *escaped = is_literal(regex) ? escape(regex) : NULL;
+    int code = regcomp(compiled, escaped ?: regex, REG_EXTENDED | REG_NOSUB);
     if (!code) {
         vector_push(patterns, { .text = xstrdup(regex), .regex = TAKE(compiled) });
         return NULL;
@@ -40,8 +71,9 @@ void patterns_drop_last(struct patterns *patterns)
 
 static bool matches_text(const struct pattern *pattern, const char *name)
 {
-    return pattern->regex ? regexec(pattern->regex, name, 0, NULL, 0) == 0
-                          : strcmp(pattern->text, name) == 0;
+    return pattern->regex
+               ? strstr(name, pattern->text) || regexec(pattern->regex, name, 0, NULL, 0) == 0
+               : strcmp(pattern->text, name) == 0;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name)
