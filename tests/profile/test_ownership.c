@@ -78,6 +78,14 @@ TEST(goes_by_source_files_where_there_are_any)
         { false, "", KERNEL_NAME, "" }, { true, "", "[blocked: read]", "" });
 }
 
+TEST(knows_the_standard_libraries_of_ocaml_and_haskell)
+{
+    CHECK({ true, APP, "App.fib", "/home/me/app/app.ml" },
+          { false, APP, "Stdlib.List.fold_left", "/build/ocaml/stdlib/list.ml" },
+          { false, APP, "CamlinternalFormat.make_printf", "camlinternalFormat.ml" });
+    CHECK({ true, APP, "Main.fib", "" }, { false, APP, "GHC.Base.map", "" });
+}
+
 TEST(takes_a_project_for_its_own_in_whatever_folder)
 {
     CHECK({ true, "/src/vendor/app/app", "main", "/src/vendor/app/main.c" },
@@ -153,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(goes_by_source_files_where_there_are_any),
+        cmocka_unit_test(knows_the_standard_libraries_of_ocaml_and_haskell),
         cmocka_unit_test(takes_a_project_for_its_own_in_whatever_folder),
         cmocka_unit_test(goes_by_names_where_there_are_no_sources),
         cmocka_unit_test(knows_rust_with_and_without_sources),

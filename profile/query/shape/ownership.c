@@ -38,10 +38,10 @@ static const char *const dependency_folders[] = {
     "/vendor/", "/third_party/", "/third-party/", "/thirdparty/", "/3rdparty/", NULL,
 };
 
-/** How the names of C++'s, Rust's and D's libraries begin. */
+/** How the names of the standard libraries of C++, Rust, D, OCaml and Haskell begin. */
 static const char *const standard_names[] = {
     "std::", "__gnu_cxx::", "__gnu_debug::", "__cxxabiv1::", "__pstl::", "std.", "core.", "rt.",
-    NULL,
+    "Stdlib.", "Camlinternal", "GHC.", NULL,
 };
 
 /** For code with no source: start-up code, allocators and well-known libraries. */
