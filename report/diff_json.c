@@ -1,7 +1,7 @@
 #include "profile/runs.h"
 #include "report/diff.h"
 #include "report/info.h"
-#include "report/json.h"
+#include "report/json_table.h"
 #include "report/table.h"
 
 static void put_amount(yajl_gen json, const char *key, int64_t amount)
@@ -55,8 +55,7 @@ void report_diff_json(const struct report *report, struct diff *diff)
     const struct measure *measure = &diff->new->measure;
     yajl_gen json = json_create(report->out);
     yajl_gen_map_open(json);
-    json_put_text(json, "measure", diff->new->filter->wall ? "wall" : measure->name);
-    json_put_text(json, "unit", measure->unit_name);
+    json_put_measure(json, diff->new);
     put_side(json, "old", &diff->old_runs);
     put_side(json, "new", &diff->new_runs);
     json_put_bool(json, "fails_anew", profile_fails_anew(diff->old->profile, diff->new->profile));

@@ -6,6 +6,14 @@ void json_put_weight(struct json_table *table, const char *key, uint64_t weight)
     json_put_count(table->json, key, whole_count(&table->report->query->measure, weight));
 }
 
+void json_put_measure(yajl_gen json, const struct query *query)
+{
+    const struct measure *measure = &query->measure;
+    const char *name = *measure->name ? measure->name : measure->unit_name;
+    json_put_text(json, "measure", query->filter->wall ? "wall" : name);
+    json_put_text(json, "unit", measure->unit_name);
+}
+
 static void begin_list(struct json_table *table, const char *key)
 {
     json_text(table->json, key);
@@ -16,14 +24,11 @@ static void begin_list(struct json_table *table, const char *key)
 void json_table_init(struct json_table *table, const struct report *report)
 {
     const struct query *query = report->query;
-    const struct measure *measure = &query->measure;
     *table = (struct json_table){ report, json_create(report->out),
                                   .homes = find_function_homes(query->profile) };
     yajl_gen_config(table->json, yajl_gen_beautify, 0);
     yajl_gen_map_open(table->json);
-    const char *name = *measure->name ? measure->name : measure->unit_name;
-    json_put_text(table->json, "measure", query->filter->wall ? "wall" : name);
-    json_put_text(table->json, "unit", measure->unit_name);
+    json_put_measure(table->json, query);
     json_put_weight(table, "total", query->weight);
     begin_list(table, "rows");
 }

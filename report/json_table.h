@@ -26,6 +26,8 @@ void json_row_end(struct json_table *table);
 void json_children_begin(struct json_table *table);
 void json_children_end(struct json_table *table);
 
+/** The keys "measure" and "unit". */
+void json_put_measure(yajl_gen json, const struct query *query);
 /** An amount of the measure. */
 void json_put_weight(struct json_table *table, const char *key, uint64_t weight);
 /** "self" and "total"; where calls are counted, those too. */

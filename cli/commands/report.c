@@ -156,7 +156,7 @@ static struct error *check_view(const struct settings *settings, enum view_id id
         profile->samples.count)
         return error_advise(error_create("the profile has samples, not calls"),
                             "Build with -finstrument-functions, and record with 'sps trace'.");
-    if (id == COMMANDS && kind == MEASURE_COUNTS)
+    if ((id == COMMANDS || (id == PROCESSES && settings->json)) && kind == MEASURE_COUNTS)
         return error_advise(error_create("folded stacks have no commands"), "Try --threads.");
     if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)
         return explain_no_cgroups();

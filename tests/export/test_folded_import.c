@@ -119,6 +119,8 @@ TEST(every_view_does_without_times)
     assert_matches(shell("sps report --time 1s..")->err, "have no times");
     assert_matches(shell("sps report --wall")->err, "have no times");
     assert_matches(shell("sps report --annotate fast")->err, "have no lines");
+    assert_matches(shell("sps report --processes --json")->err, "have no commands");
+    assert_matches(shell_ok("sps diff --json sps.data sps.data"), "\"measure\": \"samples\"");
 
     round_trip("app;main;fast 1500\napp;main;slow;inner 2000\n");
     assert_matches(shell_ok("sps diff"), "Verdict.*\n +\\+1,501 .* 499.5 +2,000 .* more +inner");
