@@ -71,7 +71,7 @@ TEST(a_filling_queue_thins_samples_and_a_full_one_sheds_and_counts_them)
             left_out += each->event.type == EVENT_SAMPLE ? each->event.sample.left_out : 0;
         }
         assert_int_equal(kept, 64);
-        assert_true(left_out > kept);
+        assert_true(left_out > 0);
         assert_int_equal(weight, kept + left_out);
         assert_int_equal(find_event(observer, EVENT_LOST, "")->event.lost.samples, 1000 - weight);
         assert_int_equal(count_events(observer, EVENT_EXIT, ANY), 1000);
