@@ -144,7 +144,7 @@ def ptrace(results: Results, rounds: int) -> None:
 
 
 def record_shares(period_ns: int, source: str, hz: int = 997) -> None:
-    record("-F", str(hz), built("shares", ROOT / "bench/programs"), str(period_ns), "2",
+    record("-F", str(hz), built("shares"), str(period_ns), "2",
            source=source)
 
 

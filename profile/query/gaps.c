@@ -16,9 +16,10 @@ const struct gap_text gap_texts[GAP_CAUSE_COUNT] = {
                      "It went to the kernel: record with --wall, or as root, to see it." },
     [GAP_KERNEL_OR_SHORT_THREADS] = { "[unsampled: kernel, short processes]",
                                       "It went to the kernel and to short processes: record with "
-                                      "--wall, or as root with a higher -F." },
-    [GAP_SHORT_THREADS] = { "[unsampled: short processes]", "Processes and threads ended between "
-                                                            "samples: raise the rate with -F." },
+                                      "--wall, or as root." },
+    [GAP_SHORT_THREADS] = { "[unsampled: short processes]",
+                            "Processes and threads ended too soon for a sample, and nothing can "
+                            "sample the freeing of their memory." },
     [GAP_SKIPPED] = { "[unsampled: skipped]",
                       "ptrace skips short processes, and each sample that could disturb the "
                       "target: see 'sps doctor' on allowing perf events." },

@@ -8,7 +8,7 @@ import { formatCount, formatPercent } from "./format.js";
 /** @type {Record<string, string>} */
 const STACK_KINDS = {
     complete: "reached the thread's root",
-    joined: "deeper than the kernel's copy; the outer part was added and verified",
+    joined: "beyond the kernel's copy; the rest was read at the sample",
     guessed: "crossed a frame without CFI by analysing code or scanning the stack",
     truncated: "the kernel's copy ended first",
     broken: "no rule to unwind by, or one that gave nonsense",
