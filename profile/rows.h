@@ -161,7 +161,7 @@ enum {
 /** How a stack was obtained. Where several apply, the last counts. The values are stored. */
 enum stack_kind {
     STACK_KIND_COMPLETE,  // reached the thread's root through CFI or sound frame pointers
-    STACK_KIND_JOINED,    // deeper than the kernel's copy; the outer part was added and verified
+    STACK_KIND_JOINED,    // complete, with memory that was read beyond the kernel's copy
     STACK_KIND_GUESSED,   // crossed a frame without CFI by analysing code or scanning the stack
     STACK_KIND_TRUNCATED, // the copy ended first
     STACK_KIND_BROKEN,    // no rule, or a rule that gave nonsense

@@ -1,7 +1,7 @@
 // Gives the frames of a walk the labels that the program has entered in them.
 //
 // A frame with labels is a frame of its own in the profile, whose places have the labels among the
-// inlined calls. So joining, views and exports need not know of them.
+// inlined calls. So views and exports need not know of them.
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/map.h"
