@@ -19,8 +19,10 @@ struct rule_step {
 static bool read_stack(void *context, uint64_t avma, size_t size, uint64_t *ret)
 {
     struct rule_step *step = context;
-    step->wanted_red_zone |= avma < step->sp;
-    return avma >= step->sp && stack_read(step->memory, avma, size, ret);
+    // Further down is other memory, such as where OCaml keeps the way to a fiber's parent.
+    bool is_red_zone = step->sp - avma - 1 < STACK_DISTANCE;
+    step->wanted_red_zone |= is_red_zone;
+    return !is_red_zone && stack_read(step->memory, avma, size, ret);
 }
 
 static enum lul_outcome find_cfa(struct rule_step *step)
@@ -88,8 +90,10 @@ static enum step_result result_of(enum lul_outcome outcome)
  */
 static bool is_on_other_stack(const struct arch *arch, const struct rule_step *step)
 {
-    return step->row->rule->cfa_register != arch->sp && step->cfa % arch->address_size == 0 &&
-           step->cfa >= LOWEST_STACK && step->sp - step->cfa > STACK_DISTANCE;
+    const struct lul_rule *rule = step->row->rule;
+    return (rule->cfa_expression || rule->cfa_register != arch->sp) &&
+           step->cfa % arch->address_size == 0 && step->cfa >= LOWEST_STACK &&
+           step->sp - step->cfa > STACK_DISTANCE;
 }
 
 /** A return address is in its own frame. The CFI of glibc's lazy binding on AArch64 leaves it out.

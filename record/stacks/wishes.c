@@ -11,7 +11,7 @@
 #define FOR_GOOD UINT32_MAX
 /** A thread that has needed no read for this long gets none. */
 #define NEED_LASTS_NS (10 * NS_PER_SECOND)
-/** The time between rehearsals doubles from a millisecond up to a second. */
+/** While rehearsals show nothing new, the time between them doubles, up to half a second. */
 #define MAX_REHEARSAL_DOUBLINGS 10
 /** A caller that is further off than this is taken to be on another stack. */
 #define MAX_STEP_ON_ONE_STACK (1 * MIB)
@@ -29,6 +29,7 @@ static bool fetch_piece(void *context, uint64_t avma, size_t size, uint64_t *ret
     struct walk_watch *watch = context;
     struct cursor word = cursor_over(sample_piece_at(watch->sample, avma, size));
     *ret = cursor_uint(&word, size);
+    watch->missed_avma = word.failed ? avma : watch->missed_avma;
     watch->has_used_piece |= !word.failed;
     watch->has_missed_trimmed |=
         word.failed && avma + size > watch->trimmed.start && avma < watch->trimmed.end;
@@ -44,10 +45,8 @@ void walk_watch_init(struct walk_watch *watch, const struct sample_event *sample
         watch->trimmed = (struct address_range){ end, end + sample->trimmed_bytes };
         memory->base_avma = end;
     }
-    if (sample->trimmed_bytes || sample->pieces.size) {
-        memory->fetch = fetch_piece;
-        memory->context = watch;
-    }
+    memory->fetch = fetch_piece;
+    memory->context = watch;
 }
 
 bool walk_watch_went_beyond(const struct walk_watch *watch, const struct unwind_input *input,
@@ -96,12 +95,19 @@ void live_memory_lend(struct live_memory *live, const struct process *process,
     memory->context = live;
 }
 
+static bool is_in_window(const struct wish *wish, uint64_t avma)
+{
+    for (size_t i = 0; i < REACH_WINDOWS; i++)
+        if (range_contains(wish->windows[i], avma) && avma + sizeof avma <= wish->windows[i].end)
+            return true;
+    return false;
+}
+
 static void add_window(struct thread_wishes *wishes, struct live_memory *live, uint64_t avma)
 {
     struct address_range *windows = wishes->wish.windows;
-    for (size_t i = 0; i < REACH_WINDOWS; i++)
-        if (range_contains(windows[i], avma) && avma + sizeof avma <= windows[i].end)
-            return;
+    if (is_in_window(&wishes->wish, avma))
+        return;
     // A read gives nothing if its first page is missing.
     uint64_t page = avma / REMOTE_PAGE_SIZE * REMOTE_PAGE_SIZE;
     struct address_range added = { page, page + 2 * REMOTE_PAGE_SIZE };
@@ -154,18 +160,34 @@ static bool may_read(struct walker *walker, const struct walked_sample *walked)
     return false;
 }
 
+/** Then the sample has only gone without its read. */
+static bool was_wished_for(const struct wish *wish, const struct walked_sample *walked)
+{
+    const struct sample_event *sample = &walked->event->sample;
+    uint64_t avma = walked->watch->missed_avma, sp = walked->input->memory.avma;
+    uint64_t top = MAX(wish->top_avma, wish->base.end_avma);
+    return !sample->read_bytes && !sample->pieces.size &&
+           (is_in_window(wish, avma) ||
+            (sample->stack_is_cut && top - sp < REACH_MAX_STACK_BYTES && avma - sp < top - sp));
+}
+
 /** Each of these returns whether the wish has changed. */
 static bool learn_need(struct thread_wishes *wishes, struct walker *walker,
                        struct live_memory *live, const struct walked_sample *walked)
 {
+    struct wish *wish = &wishes->wish;
     uint64_t time = wishes->needed_at = walked->event->time;
-    if (time < wishes->next_rehearsal)
+    if (time < wishes->next_rehearsal || was_wished_for(wish, walked))
         return false;
-    wishes->next_rehearsal = time + (NS_PER_MS << wishes->rehearsals);
-    wishes->rehearsals += wishes->rehearsals < MAX_REHEARSAL_DOUBLINGS;
-    wishes->wish.is_content = !may_read(walker, walked);
-    if (!wishes->wish.is_content)
+    struct wish before = *wish;
+    wish->is_content = !may_read(walker, walked);
+    if (!wish->is_content)
         rehearse(wishes, walker, live, walked);
+    bool has_learned = wish->top_avma != before.top_avma ||
+                       memcmp(wish->windows, before.windows, sizeof wish->windows) != 0;
+    wishes->futile_rehearsals =
+        has_learned ? 0 : MIN(wishes->futile_rehearsals + 1, MAX_REHEARSAL_DOUBLINGS);
+    wishes->next_rehearsal = time + (NS_PER_MS / 2 << wishes->futile_rehearsals);
     return true;
 }
 
@@ -177,7 +199,7 @@ static bool learn_contentment(struct thread_wishes *wishes, const struct walked_
         return false;
     if (had_need) {
         wishes->wish = (struct wish){ .base = wishes->wish.base };
-        wishes->needed_at = wishes->rehearsals = wishes->next_window = 0;
+        wishes->needed_at = wishes->futile_rehearsals = wishes->next_window = 0;
     }
     // It is on a stack whose end is not known, as a fiber is.
     bool is_elsewhere = wishes->wish.base.end_avma && !walked->stack->ends_at_thread_start;

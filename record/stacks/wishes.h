@@ -17,7 +17,7 @@ struct thread_wishes {
     /** When a walk last needed more than the copy. */
     uint64_t needed_at;
     uint64_t next_rehearsal;
-    uint8_t rehearsals;
+    uint8_t futile_rehearsals;
     uint8_t next_window;
 };
 
@@ -27,6 +27,8 @@ void thread_wishes_deinit(struct thread_wishes *wishes);
 struct walk_watch {
     const struct sample_event *sample;
     struct address_range trimmed;
+    /** The last address that the sample lacked. */
+    uint64_t missed_avma;
     bool has_missed_trimmed;
     bool has_used_piece;
 };
