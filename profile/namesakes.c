@@ -24,10 +24,21 @@ struct common_end {
     bool is_whole;
 };
 
+/** A symbol from an archive has the object in place of its source: "util.o" for "util.c". */
+static bool is_object(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcmp(suffix, ".o") == 0;
+}
+
 static struct common_end common_end(const char *first, const char *second)
 {
     struct common_end common = { 0 };
     const char *a = first + strlen(first), *b = second + strlen(second);
+    if (is_object(first) != is_object(second)) {
+        a = strrchr(first, '.') ?: a;
+        b = strrchr(second, '.') ?: b;
+    }
     for (; a > first && b > second && a[-1] == b[-1]; a--, b--)
         common.parts += a[-1] == '/';
     common.is_whole = (a == first || a[-1] == '/') && (b == second || b[-1] == '/');

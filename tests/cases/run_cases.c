@@ -104,6 +104,7 @@ struct outcome {
     uint64_t strays;
     /** Of a case with `reads`: the truncated samples, which are not in `folded`. */
     uint64_t unproven;
+    const char *all_folded;
 };
 
 /** Whether a read can be proven is up to the scheduler. Even on a loaded machine most can. */
@@ -183,7 +184,7 @@ static bool check(const struct setting *setting, const struct outcome *outcome)
         return true;
     }
     if (strcmp(key, "within") == 0) {
-        assert_stack_at(outcome->folded, strrchr(setting->value, ';') ?: "", setting->value);
+        assert_stack_at(outcome->all_folded, strrchr(setting->value, ';') ?: "", setting->value);
         return true;
     }
     const char *rest = parse_number(setting->value, &share);
@@ -223,6 +224,7 @@ static void run_case(void **state)
 
     struct outcome outcome = { test->name, folded_report(value_of(test, "report", " ")),
                                recording->err, .info = info_json("") };
+    outcome.all_folded = outcome.folded;
     if (*value_of(test, "reads", ""))
         set_unproven_aside(&outcome);
     if (has_stacks(test))
