@@ -103,6 +103,9 @@ static void note_number(struct differences *found, uint32_t own, uint32_t other)
 static void note_difference(const struct profile *profile, const struct profile_function *own,
                             const struct profile_function *other, struct differences *found)
 {
+    // DWARF names the header that has a function, and a symbol the source that included it.
+    if (own->module != other->module && own->file && other->file && !own->line != !other->line)
+        return;
     if (own->file) {
         struct common_end common = compare_files(profile, own, other);
         if (!other->file || !common.is_whole) {

@@ -16,7 +16,7 @@ refuse = executable('refuse', '../programs/refuse.c', override_options: plain)
 
 observer_needs = declare_dependency(
   compile_args: '-DHELPER_DIR="@0@"'.format(meson.current_build_dir()),
-  dependencies: [support, session], # base first, since libiberty has an xmalloc() too
+  dependencies: [support, session],
 )
 observer = static_library('observer', 'observer.c', dependencies: observer_needs)
 
