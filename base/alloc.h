@@ -8,18 +8,15 @@
 #include "base/macros.h"
 
 #define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
-/** libiberty has functions of these names too, which would clash in some orders of linking. */
-#define OWN_SYMBOL(name) __asm__("sps_" #name)
 
-ALLOCATES void *xmalloc(size_t size) OWN_SYMBOL(xmalloc);
-ALLOCATES void *xcalloc(size_t count, size_t size) OWN_SYMBOL(xcalloc);
-ALLOCATES void *xreallocarray(void *memory, size_t count, size_t size) OWN_SYMBOL(xreallocarray);
-ALLOCATES void *xmemdup(const void *memory, size_t size) OWN_SYMBOL(xmemdup);
-ALLOCATES char *xstrdup(const char *text) OWN_SYMBOL(xstrdup);
-ALLOCATES char *xstrndup(const char *text, size_t length) OWN_SYMBOL(xstrndup);
-ALLOCATES char *xasprintf(const char *format, ...) OWN_SYMBOL(xasprintf) PRINTF_LIKE(1, 2);
-ALLOCATES char *xvasprintf(const char *format, va_list arguments) OWN_SYMBOL(xvasprintf)
-    PRINTF_LIKE(1, 0);
+ALLOCATES void *xmalloc(size_t size);
+ALLOCATES void *xcalloc(size_t count, size_t size);
+ALLOCATES void *xreallocarray(void *memory, size_t count, size_t size);
+ALLOCATES void *xmemdup(const void *memory, size_t size);
+ALLOCATES char *xstrdup(const char *text);
+ALLOCATES char *xstrndup(const char *text, size_t length);
+ALLOCATES char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+ALLOCATES char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 /** In a variadic function: the text that its `format` and `...` make. The caller frees it. */
 #define FORMAT_ARGUMENTS(format)                                                                   \
     ({                                                                                             \

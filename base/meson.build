@@ -1,5 +1,6 @@
 base_needs = [dependency('threads'), libraries['libxxhash']]
 base = declare_dependency(
+  link_args: '-Wl,--undefined=xmalloc', # or libiberty's own may come first, and clash with it
   link_with: static_library(
     'base',
     'alloc.c',
