@@ -10,7 +10,9 @@ foreach name : [
   'wall',
 ]
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: [profile, support])
-  test(name, program, depends: [sps, sps_top], priority: 1, suite: 'end_to_end')
+  # A user's recordings share the memory that may be locked, and `shares` has none to spare.
+  alone = name == 'shares'
+  test(name, program, depends: [sps, sps_top], priority: 1, is_parallel: not alone, suite: 'end_to_end')
 endforeach
 
 subdir('in_guest')

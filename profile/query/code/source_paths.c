@@ -8,9 +8,9 @@ void source_paths_deinit(struct source_paths *paths)
 {
     vector_for_each (path, paths)
         free(path->plain);
-    vector_deinit(paths);
     id_index_deinit(&paths->index);
     vector_deinit(&paths->known);
+    vector_deinit(paths); // last, since it zeroes the rest too
 }
 
 static string_id find_or_add(struct source_paths *paths, const char *text, string_id path)
