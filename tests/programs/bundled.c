@@ -14,9 +14,11 @@ static void run_member(int fd, off_t start, const ElfW(Ehdr) * header)
     const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
     for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
         size_t slack = segment->p_vaddr % (size_t)getpagesize();
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
             mmap(base + segment->p_vaddr - slack, segment->p_filesz + slack, PROT_READ | PROT_EXEC,
-                 MAP_PRIVATE | MAP_FIXED, fd, start + (off_t)(segment->p_offset - slack));
+                 MAP_PRIVATE | MAP_FIXED, fd,
+                 start + (off_t)(segment->p_offset - slack)) == MAP_FAILED)
+            return;
     }
     ((void (*)(void))(base + header->e_entry))();
 }
