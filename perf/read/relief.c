@@ -87,14 +87,14 @@ static int run_process(void *argument)
  */
 static void *lend_to_process(void *relief)
 {
-#ifndef __SANITIZE_THREAD__ // which can't follow such a process
+#ifdef __SANITIZE_THREAD__ // which can't follow such a process
+    return run_thread(relief);
+#endif
     SCOPED(free_guard) uint8_t *stack = xmalloc(PROCESS_STACK_BYTES);
     prctl(PR_SET_NAME, NAME);
     pid_t pid = clone(run_process, stack + PROCESS_STACK_BYTES, CLONE_VM | CLONE_FILES, relief);
     if (pid > 0)
         syscall(SYS_wait4, pid, NULL, __WCLONE, NULL);
-#endif
-    (void)relief;
     return NULL;
 }
 

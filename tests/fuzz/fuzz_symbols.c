@@ -71,7 +71,7 @@ void fuzz_elf(struct span input)
 static void look_up_code(const struct jit_reader *reader, uint64_t avma, uint64_t time)
 {
     const struct jit_code *code = jit_reader_find(reader, avma, time);
-    if (!code)
+    if (!code || code == &jit_code_in_doubt)
         return;
     REQUIRE(range_contains(code->avmas, avma));
     const char *file;
