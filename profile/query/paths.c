@@ -25,14 +25,21 @@ static uint64_t hash_call(path_id parent, name_id name)
     return hash_u64((uint64_t)parent << 32 | name);
 }
 
-path_id paths_child(struct paths *paths, path_id parent, name_id name)
+path_id paths_add(struct paths *paths, path_id parent, name_id name)
 {
     path_id first = paths->items[parent].first_child, added = (path_id)paths->count;
-    if (!first) {
-        paths->items[parent].first_child = added;
-        vector_push(paths, (struct path){ .parent = parent, .name = name });
-        return added;
-    }
+    path_id *link = first ? &paths->items[first].next_sibling : &paths->items[parent].first_child;
+    struct path path = { parent, name, PATH_ROOT, *link };
+    *link = added;
+    vector_push(paths, path);
+    return added;
+}
+
+path_id paths_child(struct paths *paths, path_id parent, name_id name)
+{
+    path_id first = paths->items[parent].first_child;
+    if (!first)
+        return paths_add(paths, parent, name);
     if (paths->items[first].name == name)
         return first;
 
@@ -40,10 +47,8 @@ path_id paths_child(struct paths *paths, path_id parent, name_id name)
     id_index_for_each_match (id, &paths->later_children, hash)
         if (paths->items[id].parent == parent && paths->items[id].name == name)
             return id;
-    id_index_add(&paths->later_children, hash, added);
-    vector_push(paths, (struct path){ parent, name, PATH_ROOT, paths->items[first].next_sibling });
-    paths->items[first].next_sibling = added;
-    return added;
+    id_index_add(&paths->later_children, hash, paths->count);
+    return paths_add(paths, parent, name);
 }
 
 /** Whether the last `length` names of two paths are the same. `outer` is the shorter path. */

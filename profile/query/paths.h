@@ -29,6 +29,8 @@ struct paths {
 void paths_init(struct paths *paths);
 void paths_deinit(struct paths *paths);
 
+/** Adds a path even if it has one like it. That is quicker, for a tree that is never searched. */
+path_id paths_add(struct paths *paths, path_id parent, name_id name);
 /** The path of a call from `parent` to `name`, added if it is new. */
 path_id paths_child(struct paths *paths, path_id parent, name_id name);
 /**

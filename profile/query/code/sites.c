@@ -161,7 +161,7 @@ struct weights *sites_sum(const struct sites *sites, const uint32_t *keys, size_
         uint32_t caller = sites->stacks.items[stack].caller;
         path_id path = caller == NO_CALLER ? PATH_ROOT : path_of[caller];
         bool is_new = keys[stack] && keys[stack] != paths.items[path].name;
-        path_of[stack] = is_new ? paths_child(&paths, path, keys[stack]) : path;
+        path_of[stack] = is_new ? paths_add(&paths, path, keys[stack]) : path;
     }
     paths_find_recursion(&paths, key_count);
 
