@@ -22,7 +22,7 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
     *inbox = (struct inbox){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .channel = &perf->channels.items[channel],
-        .attr = &perf->attrs.sampler,
+        .attr = perf->attrs.sampler,
         .reach = reach,
         .clock_offset = clock_offset,
         .max_bytes = MAX(ALL_INBOXES_BYTES / perf->cpu_count, LEAST_INBOX_BYTES),
@@ -70,7 +70,7 @@ static void post_loss(struct inbox *inbox)
         loss->lost.records = inbox->dropped;
     else
         loss->lost.samples = overload_add_loss(&inbox->overload, inbox->dropped, loss->time);
-    if (inbox->attr->context_switch && !inbox->channel->only_tracks)
+    if (inbox->attr.context_switch && !inbox->channel->only_tracks)
         loss->lost.switches = inbox->dropped - MIN(loss->lost.samples, inbox->dropped);
     inbox->dropped = 0;
     post(inbox, &letter);
@@ -98,7 +98,7 @@ static void read_beyond(struct inbox *inbox, struct letter *letter, struct insta
     struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
     struct errand errand;
     enum need need =
-        reach_assess(inbox->reach, thread, &event->sample, inbox->attr->sample_stack_user, &errand);
+        reach_assess(inbox->reach, thread, &event->sample, inbox->attr.sample_stack_user, &errand);
     letter->is_urgent = errand.is_surprising && !letter->is_young;
     if (need != NEED_NONE)
         inbox->eager_until =
@@ -136,7 +136,7 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
 
 static void decode(const struct inbox *inbox, struct span record, struct letter *ret)
 {
-    ret->result = decode_record(inbox->attr, record, &ret->decoded);
+    ret->result = decode_record(&inbox->attr, record, &ret->decoded);
     ret->is_young = ret->is_urgent = false;
     ret->dropped = 0;
     struct event *event = &ret->decoded.event;

@@ -31,7 +31,8 @@ struct inbox {
     /** Guards the channel's ring, and all down to `taken`. */
     pthread_mutex_t lock;
     struct channel *channel;
-    const struct perf_event_attr *attr;
+    /** A copy, since the drain changes its own. */
+    struct perf_event_attr attr;
     struct stack_reach *reach;
     /** How far our clock is ahead of the kernel's. */
     int64_t clock_offset;
