@@ -76,6 +76,24 @@ static bool await_batch(struct reader *reader)
            atomic_compare_exchange_strong(&reader->fd, &fd, POLL_HUNG_UP);
 }
 
+/** A reader's slice of CPU time, and how long its reads have lately taken. */
+struct slice {
+    uint64_t ns;
+    uint64_t usual_work_ns;
+};
+
+/** The shorter it is, the likelier a wake-up preempts. But a read that overruns it is spoilt. */
+static void fit_slice(struct slice *slice, uint64_t work_ns)
+{
+    slice->usual_work_ns = (7 * slice->usual_work_ns + MIN(work_ns, 2 * slice->ns)) / 8;
+    uint64_t needed_ns = slice->usual_work_ns * 5 / 4;
+    uint64_t ns = needed_ns < SHORTEST_SLICE_NS ? SHORTEST_SLICE_NS
+                  : needed_ns < SHORT_SLICE_NS  ? SHORT_SLICE_NS
+                                                : AMPLE_SLICE_NS;
+    if (ns != slice->ns)
+        pace_ask_for_slices(slice->ns = ns);
+}
+
 static void *run(void *argument)
 {
     struct reader *reader = argument;
@@ -83,7 +101,8 @@ static void *run(void *argument)
     struct inbox *inbox = reader->inbox;
     SCOPED(instant_deinit) struct instant instant;
     instant_init(&instant, inbox->channel->cpu);
-    pace_ask_for_slices(AMPLE_SLICE_NS);
+    struct slice slice = { .ns = SHORTEST_SLICE_NS };
+    pace_ask_for_slices(slice.ns);
     pace_ask_for_priority();
     reader->tid = gettid();
     eventfd_write(readers->drain_fd, 1);
@@ -103,6 +122,8 @@ static void *run(void *argument)
         if (inbox_fill(inbox, is_eager ? &instant : NULL) || has_hung_up ||
             (!is_eager && inbox->eager_until != eager_until))
             eventfd_write(readers->drain_fd, 1);
+        if (is_eager && instant.woke_at)
+            fit_slice(&slice, clock_now() - instant.woke_at);
     }
     return NULL;
 }
