@@ -17,7 +17,7 @@ const struct profile_counter profile_counters[] = {
       .advice = "Lower the rate with -F." },
     { COUNTER(left_out_samples), format_count, COUNTERS_OF_SAMPLES, .accrues = true,
       .key = "left_out_samples", .line = "Samples",
-      .phrase = "# left out for lack of CPU time, with their weight on the others",
+      .phrase = "# left out to save time, with their weight on the others",
       .flaw = "# sample{|s} left out, with {its|their} weight on the others" },
     { COUNTER(lost_switches), format_count, COUNTERS_OF_RECORDS, .accrues = true,
       .key = "lost_switches",

@@ -11,6 +11,7 @@
 #define EAGER_NS (10 * NS_PER_SECOND)
 /** Among a crowd, a thread that overruns its slice waits for long, and must not hold the lock. */
 #define TURN_IN_CROWD_NS (70 * NS_PER_US)
+#define READ_BYTES_A_SAMPLE (256 * KIB)
 #define OVERDUE_NS (8 * NS_PER_MS)
 #define CROWDED_FOR_NS (2 * NS_PER_SECOND)
 
@@ -92,7 +93,21 @@ static bool weigh(struct inbox *inbox, struct letter *letter)
     return count;
 }
 
-static void read_beyond(struct inbox *inbox, struct letter *letter, struct instant *instant)
+/** A huge stack would hold its thread up at each sample. So few are read, which stand for more. */
+static bool thin_huge_stacks(struct inbox *inbox, struct sample_event *sample, size_t rest_bytes)
+{
+    uint64_t stride = rest_bytes / READ_BYTES_A_SAMPLE;
+    if (stride < 2 || !inbox->youth.usual_period_ns)
+        return true;
+    if (++inbox->huge_stacks % stride)
+        return false;
+    sample->weight *= stride;
+    sample->left_out = (uint32_t)(stride * (1 + sample->left_out) - 1);
+    return true;
+}
+
+/** Returns false if the sample is dropped. */
+static bool read_beyond(struct inbox *inbox, struct letter *letter, struct instant *instant)
 {
     struct event *event = &letter->decoded.event;
     struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
@@ -104,10 +119,13 @@ static void read_beyond(struct inbox *inbox, struct letter *letter, struct insta
         inbox->eager_until =
             MAX(inbox->eager_until,
                 event->time + (errand.is_known_need ? EAGER_NS : EAGER_ON_TRIAL_NS));
+    if (!thin_huge_stacks(inbox, &event->sample, errand.rest_bytes))
+        return false;
     if (need == NEED_READ && instant && instant_is_fresh(instant, thread) &&
         reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
         !instant_has_lasted(instant, thread))
         event->sample.stack_rest.size = event->sample.pieces.size = 0;
+    return true;
 }
 
 static void take_record(struct inbox *inbox, struct letter *letter, struct instant *instant)
@@ -120,10 +138,8 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
         youth_note_loss(&inbox->youth);
     } else if (is_event && event->type == EVENT_SAMPLE) {
         post_loss(inbox);
-        if (!weigh(inbox, letter))
-            return;
-        read_beyond(inbox, letter, instant);
-        post(inbox, letter);
+        if (weigh(inbox, letter) && read_beyond(inbox, letter, instant))
+            post(inbox, letter);
     } else if (youth_owns(&inbox->youth, &letter->decoded)) {
         if (is_event && event->type == EVENT_SWITCH)
             youth_follow_switch(&inbox->youth, &letter->decoded);

@@ -45,6 +45,7 @@ struct inbox {
     uint64_t latest_time;
     /** Told by the kernel since the last sample. */
     uint64_t dropped;
+    uint64_t huge_stacks;
     struct byte_vector read_buffer;
     /** Since the drain last looked. */
     size_t fresh_bytes;

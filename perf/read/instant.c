@@ -35,7 +35,7 @@ void instant_before_sleep(struct instant *instant)
     // Those from its last wake-up still hold, unless it has lost the CPU since.
     if (!instant->woke_at || own_switches() != instant->switches)
         instant->counts = procfs_poll_run_counts(instant->schedstat_fd);
-    instant->woke_at = instant->woken_at = 0;
+    instant->woke_at = instant->woken_at = instant->read_ns = 0;
     instant->slept_at = clock_now();
 }
 
@@ -102,6 +102,7 @@ bool instant_is_fresh(struct instant *instant, struct thread_id thread)
 bool instant_has_lasted(struct instant *instant, struct thread_id thread)
 {
     struct thread_stat stat;
+    instant->read_ns = clock_now() - instant->woke_at;
     if (!procfs_poll_stat(open_kept(&instant->their_stat, thread, "stat"), &stat)) {
         instant->their_stat.tid = 0;
         return false;

@@ -28,6 +28,8 @@ struct instant {
     // As it woke. `woke_at` is 0 unless a sample woke it, and there is hope of a proof.
     uint64_t woke_at;
     long switches;
+    /** From then to the end of its read; 0 if there was none. */
+    uint64_t read_ns;
     uint64_t delay_ns;
     /** After a long delay: when it was woken, on the scheduler's clock. Else 0. */
     uint64_t woken_at;

@@ -15,6 +15,8 @@
 /** Without an event to wait on: while that is in another table, or being replaced; and else. */
 #define BLIND_WAIT_NS (2 * NS_PER_MS)
 #define LONGEST_WAIT_NS NS_PER_SECOND
+/** Beside its read, a reader has to wake up, and to prove that read. */
+#define PROOF_NS (30 * NS_PER_US)
 /** As a reader's `fd`, beside those of perf_events_poll_fd(). */
 #define POLL_HUNG_UP (-3)
 
@@ -86,7 +88,7 @@ struct slice {
 static void fit_slice(struct slice *slice, uint64_t work_ns)
 {
     slice->usual_work_ns = (7 * slice->usual_work_ns + MIN(work_ns, 2 * slice->ns)) / 8;
-    uint64_t needed_ns = slice->usual_work_ns * 5 / 4;
+    uint64_t needed_ns = slice->usual_work_ns * 5 / 4 + PROOF_NS;
     uint64_t ns = needed_ns < SHORTEST_SLICE_NS ? SHORTEST_SLICE_NS
                   : needed_ns < SHORT_SLICE_NS  ? SHORT_SLICE_NS
                                                 : AMPLE_SLICE_NS;
@@ -122,8 +124,8 @@ static void *run(void *argument)
         if (inbox_fill(inbox, is_eager ? &instant : NULL) || has_hung_up ||
             (!is_eager && inbox->eager_until != eager_until))
             eventfd_write(readers->drain_fd, 1);
-        if (is_eager && instant.woke_at)
-            fit_slice(&slice, clock_now() - instant.woke_at);
+        if (is_eager && instant.read_ns)
+            fit_slice(&slice, instant.read_ns);
     }
     return NULL;
 }

@@ -134,6 +134,7 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     ret->is_known_need = ret->gather || wish->windows[0].end || wish->top_avma ||
                          bytes_up_to(wish->base.end_avma, *sp) || !sample->stack_is_cut;
     struct rest rest = wished_rest(wish, sample, *sp + sample->stack.size);
+    ret->rest_bytes = rest.bytes;
     bool is_provided_for = ret->gather || wish->windows[0].end || rest.bytes;
     ret->is_surprising =
         !is_provided_for && !is_whole && !wish->is_content && (!is_known || wish->base.end_avma);

@@ -77,6 +77,8 @@ struct errand {
     bool is_known_need;
     /** The recorder should see the sample soon, as the wish may not fit it. */
     bool is_surprising;
+    /** How much of the stack is known to lie past the copy. */
+    size_t rest_bytes;
 };
 
 /** Trims the sample's copy, which had `copy_bytes` of room, and tells what more it needs. */
