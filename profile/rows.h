@@ -403,7 +403,8 @@ struct profile_facts {
     uint64_t cpu_ns;
     /** By measure: dropped by the kernel or by sps for lack of room. */
     uint64_t lost_samples[PROFILE_MAX_MEASURES];
-    /** Left out to save time, of sps or of the target. The samples around them have their weight. */
+    /** Left out to save time, of sps or of the target. The samples around them have their weight.
+     */
     uint64_t left_out_samples;
     /** Lost records of mappings and threads. After one, stacks may break. */
     uint64_t lost_records;

@@ -87,7 +87,8 @@ struct slice {
 /** The shorter it is, the likelier a wake-up preempts. But a read that overruns it is spoilt. */
 static void fit_slice(struct slice *slice, uint64_t work_ns)
 {
-    slice->usual_work_ns = (7 * slice->usual_work_ns + MIN(work_ns, 2 * slice->ns)) / 8;
+    // One long read may have been held up. Two in a row are enough.
+    slice->usual_work_ns = (3 * slice->usual_work_ns + MIN(work_ns, 2 * slice->ns)) / 4;
     uint64_t needed_ns = slice->usual_work_ns * 5 / 4 + PROOF_NS;
     uint64_t ns = needed_ns < SHORTEST_SLICE_NS ? SHORTEST_SLICE_NS
                   : needed_ns < SHORT_SLICE_NS  ? SHORT_SLICE_NS
