@@ -157,12 +157,12 @@ static void await_crowd(const struct job *recorder)
         await_samples(recorder, "--wall", textf("^%s;.*\\[blocked: pause]$", crowd[i]), 1);
 }
 
-/** In microseconds, of a thread that outlived the recording. */
+/** In microseconds. The recording goes on while the kernel tears the process down. */
 static double life_of(const struct profile *profile, const char *name)
 {
     vector_for_each (thread, &profile->threads)
         if (!strcmp(profile_string(profile, thread->name), name))
-            return (double)(profile->facts.wall_ns - thread->start) / 1000;
+            return (double)((thread->end ?: profile->facts.wall_ns) - thread->start) / 1000;
     return 0;
 }
 
