@@ -15,7 +15,7 @@ shows() {
 
 gcc -O2 -g "$programs/inlined.c" -o inlined
 sps record -- ./inlined
-shows ' folded_b$' sps report --tree
+shows ' folded_a > folded_b > burn$' sps report --tree
 
 gcc -O2 -g "$programs/phases.c" -o phases
 shows first_phase sps-top --batch -n 2 --interval 300ms -- ./phases
