@@ -112,7 +112,7 @@ printf '7f0000001000 e first code\n7f0000001008 40 second\n' >../perf_map/small
 gcc -O2 -g -o waits "$programs/waits.c" -pthread
 "$sps" record -q -F 50 --wall -o ../profile/wall -- timeout 0.3 ./waits || true
 "$sps" report --folded ../profile/wall >../folded/waits
-gzip -k ../folded/waits
+gzip -f -k ../folded/waits
 "$sps" import -q ../folded/waits -o ../profile/folded
 cp "$tests"/profile/*.sps ../profile
 for sample in "$tests"/profile/samples/*/*.sps; do
