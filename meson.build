@@ -74,6 +74,7 @@ subdir('symbols')
 
 subdir('profile')
 subdir('report')
+subdir('pgo')
 subdir('session/push')
 subdir('tui')
 

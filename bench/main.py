@@ -17,6 +17,7 @@ import footprint
 import latency
 import load
 import marking
+import optimising
 import page
 import tracing
 import unwinding
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "import": latency.importing,
     "scale": latency.scale,
     "formats": exporting.formats,
+    "pgo": optimising.sqlite,
     "keys": latency.keys,
     "page": page.opening,
     "step": unwinding.step,

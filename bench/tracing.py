@@ -94,13 +94,17 @@ def fetch_debian_source(package: str, folder: Path) -> Path:
     return next(folder.glob(f"{package}-*/"))
 
 
+def sqlite_sources() -> list[str]:
+    if not list(SQLITE.glob("sqlite3-*/shell.c")):
+        source = fetch_debian_source("sqlite3", SQLITE)
+        run("env", "-C", str(source), "sh", "-c", "./configure && make sqlite3.c shell.c")
+    return [str(next(SQLITE.glob(f"sqlite3-*/{name}"))) for name in ("sqlite3.c", "shell.c")]
+
+
 def build_sqlite() -> Path:
     program = SQLITE / "sqlite3"
     if not program.exists():
-        source = fetch_debian_source("sqlite3", SQLITE)
-        run("env", "-C", str(source), "sh", "-c", "./configure && make sqlite3.c shell.c")
-        run(*INSTRUMENT, "-O1", str(source / "sqlite3.c"), str(source / "shell.c"), "-lm",
-            "-o", str(program))
+        run(*INSTRUMENT, "-O1", *sqlite_sources(), "-lm", "-o", str(program))
     return program
 
 

@@ -1,6 +1,7 @@
 cli_needs = [
   base,
   perf,
+  pgo,
   profile,
   push,
   record,

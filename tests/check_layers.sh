@@ -6,10 +6,11 @@ cd "$(dirname "$0")/.."
 
 layers='
 packaging cli
-cli     session record report tui perf source unwind symbols profile ring lul module libsps
+cli     pgo session record report tui perf source unwind symbols profile ring lul module libsps
 session record report tui perf source profile libsps
 record  runtime source unwind symbols module profile libsps
 runtime source unwind symbols module profile libsps
+pgo     symbols unwind module profile
 report  profile
 tui     profile
 perf    source ring

@@ -7,18 +7,6 @@
 #define X86_DIRECT_CALL_SIZE 5
 #define X86_SLOT_CALL_SIZE 6
 
-struct transfer {
-    enum {
-        TRANSFER_NONE,
-        TRANSFER_CALL,
-        TRANSFER_JUMP,
-        TRANSFER_BRANCH
-    } kind;
-    /** 0 where the code ends. */
-    size_t size;
-    struct destination to;
-};
-
 static struct transfer x86_transfer(struct span code, uint64_t svma, unsigned address_size)
 {
     struct x86_instruction instruction;
@@ -31,6 +19,8 @@ static struct transfer x86_transfer(struct span code, uint64_t svma, unsigned ad
             (struct destination){ effect.next + (uint64_t)instruction.displacement, true };
     if (effect.action == X86_CALL)
         transfer.kind = TRANSFER_CALL;
+    else if (effect.action == X86_RETURN)
+        transfer.kind = TRANSFER_RETURN;
     else if (effect.action == X86_BRANCH)
         transfer.kind = TRANSFER_BRANCH;
     else if (effect.action == X86_JUMP || effect.action == X86_TAIL_CALL ||
@@ -46,6 +36,8 @@ static struct transfer a64_transfer(struct span code, uint64_t svma)
     struct transfer transfer = { .size = cursor.failed ? 0 : A64_SIZE };
     if (effect.action == A64_CALL)
         transfer.kind = TRANSFER_CALL;
+    else if (effect.action == A64_RETURN)
+        transfer.kind = TRANSFER_RETURN;
     else if (effect.action == A64_BRANCH)
         transfer.kind = TRANSFER_BRANCH;
     else if (effect.action == A64_JUMP || effect.action == A64_INDIRECT_JUMP)
@@ -55,7 +47,7 @@ static struct transfer a64_transfer(struct span code, uint64_t svma)
     return transfer;
 }
 
-static struct transfer transfer_at(const struct elf_file *file, uint64_t svma)
+struct transfer transfer_at(const struct elf_file *file, uint64_t svma)
 {
     struct span code = elf_file_bytes_at(file, svma);
     if (file->machine == EM_AARCH64)

@@ -10,6 +10,22 @@ struct destination {
     bool is_slot;
 };
 
+/** What an instruction does to the flow of control. */
+struct transfer {
+    enum {
+        TRANSFER_NONE,
+        TRANSFER_RETURN,
+        TRANSFER_CALL,
+        TRANSFER_JUMP,
+        TRANSFER_BRANCH
+    } kind;
+    /** 0 where the code ends. */
+    size_t size;
+    struct destination to;
+};
+
+struct transfer transfer_at(const struct elf_file *file, uint64_t svma);
+
 /** Of the call that ends at `return_svma`; zeroed where there is none. */
 struct destination call_destination(const struct elf_file *file, uint64_t return_svma);
 

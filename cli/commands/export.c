@@ -5,11 +5,26 @@
 #include "cli/export_file.h"
 #include "cli/input.h"
 #include "cli/program.h"
+#include "pgo/pgo.h"
 #include "profile/query/lookup.h"
 #include "profile/sharing.h"
 
 /** Half of the longest string that Chromium can hold. */
 #define BROWSER_LIMIT (256 * MIB)
+
+static struct error *load(const struct text_vector *inputs, const char *output,
+                          struct filter_settings *filters, struct profile **ret)
+{
+    struct error *error;
+    vector_for_each (input, inputs)
+        if ((error = export_check_input(output, *input)))
+            return error;
+    if ((error = input_load(inputs, filters, ret)) ||
+        (error = check_filter(*ret, &filters->filter)))
+        return error;
+    input_warn_if_unfinished(input_name(inputs), *ret);
+    return NULL;
+}
 
 struct error *export_profile(const struct text_vector *inputs, const char *output,
                              const struct export_format *format, struct filter_settings *filters,
@@ -17,14 +32,9 @@ struct error *export_profile(const struct text_vector *inputs, const char *outpu
 {
     SCOPED(export_file_deinit) struct export_file file = { 0 };
     SCOPED(profile_guard) struct profile *profile = NULL;
-    struct error *error;
-    vector_for_each (input, inputs)
-        if ((error = export_check_input(output, *input)))
-            return error;
-    if ((error = input_load(inputs, filters, &profile)) ||
-        (error = check_filter(profile, &filters->filter)))
+    struct error *error = load(inputs, output, filters, &profile);
+    if (error)
         return error;
-    input_warn_if_unfinished(input_name(inputs), profile);
     filters->filter.wall |=
         opens_on_waits(profile, &filters->filter, format != &html_format && format != &svg_format);
     profile_prepare_to_share(profile, with_arguments);
@@ -52,7 +62,10 @@ struct error *export_profile(const struct text_vector *inputs, const char *outpu
 struct settings {
     struct text_vector inputs;
     const char *output;
+    /** One of these two is set. */
     const struct export_format *format;
+    const struct pgo_format *pgo_format;
+    const char *binary;
     bool with_arguments;
     struct filter_settings filters;
 };
@@ -68,32 +81,59 @@ static char *list_formats(void)
     char *list = xstrdup("");
     for (const struct export_format *const *format = export_formats; *format; format++)
         text_append(&list, ", ", "%s", (*format)->name);
+    for (const struct pgo_format *const *format = pgo_formats; *format; format++)
+        text_append(&list, ", ", "%s", (*format)->name);
     return list;
 }
 
 static struct error *option_format(void *field, const char *text)
 {
-    const struct export_format **format = field;
+    struct settings *settings = field;
     SCOPED(free_guard) char *list = list_formats();
-    *format = export_format_named(text);
-    return *format ? NULL : error_create("'%s' is not one of %s", text, list);
+    settings->format = export_format_named(text);
+    settings->pgo_format = pgo_format_named(text);
+    return settings->format || settings->pgo_format
+               ? NULL
+               : error_create("'%s' is not one of %s", text, list);
 }
 
-static const struct export_format *choose_format(const struct settings *settings)
+static void choose_format(struct settings *settings)
 {
     if (!settings->output)
         command_misused(&export_command,
                         error_create("name the file to write with -o; - is standard output"));
-    const struct export_format *format =
-        settings->format ? settings->format : export_format_of_path(settings->output);
-    if (!format) {
+    if (!settings->format && !settings->pgo_format) {
+        settings->format = export_format_of_path(settings->output);
+        settings->pgo_format = pgo_format_of_path(settings->output);
+    }
+    if (!settings->format && !settings->pgo_format) {
         char *list = list_formats();
         struct error *error = error_create("'%s' names no format; give --format with one of %s",
                                            settings->output, list);
         free(list);
         command_misused(&export_command, error);
     }
-    return format;
+    if (settings->binary && !settings->pgo_format)
+        command_misused(&export_command,
+                        error_create("--binary goes only with llvm-sample and bolt"));
+}
+
+static struct error *export_for_compiler(struct settings *settings)
+{
+    SCOPED(export_file_deinit) struct export_file file = { 0 };
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    const char *output = settings->output;
+    struct error *error = load(&settings->inputs, output, &settings->filters, &profile);
+    if (error)
+        return error;
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, settings->filters.style);
+    query_run(&query, &settings->filters.filter);
+    if (!query.samples)
+        return query_explain_emptiness(&query);
+    return export_file_open(&file, output, path_is_gzipped(output))
+        ?: pgo_write(settings->pgo_format, &(struct pgo_job){ file.stream, &query, settings->binary, error_print })
+        ?: export_file_commit(&file);
 }
 
 static int run(int argc, char **argv)
@@ -101,9 +141,11 @@ static int run(int argc, char **argv)
     SCOPED(settings_deinit) struct settings settings = { .filters = FILTER_SETTINGS_INIT };
     char **operands = command_parse(&export_command, argc, argv, &settings);
     input_add_operands(&settings.inputs, operands);
-    struct error *error =
-        export_profile(&settings.inputs, settings.output, choose_format(&settings),
-                       &settings.filters, settings.with_arguments);
+    choose_format(&settings);
+    struct error *error = settings.pgo_format
+                              ? export_for_compiler(&settings)
+                              : export_profile(&settings.inputs, settings.output, settings.format,
+                                               &settings.filters, settings.with_arguments);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 
@@ -113,8 +155,10 @@ static const struct option_spec options[] = {
     INPUTS_OPTION(FIELD(inputs)),
     { "output", 'o', "OUT", "the file to write; - for standard output", option_text,
       FIELD(output) },
-    { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded",
-      "by default, the one that the name of OUT stands for", option_format, FIELD(format) },
+    { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded|llvm-sample|bolt",
+      "by default, the one that the name of OUT stands for", option_format, 0 },
+    { "binary", 0, "FILE", "for llvm-sample and bolt: the program or library, or a copy of it",
+      option_text, FIELD(binary) },
     { "calls", 0, NULL, "weigh a trace by its calls, not by their time", option_flag,
       FIELD(filters.filter.count_calls) },
     WITH_ARGUMENTS_OPTION(FIELD(with_arguments)),
@@ -133,7 +177,9 @@ const struct command export_command = {
                    "  pprof       *.pb.gz, *.pprof   for go tool pprof and Pyroscope\n"
                    "  speedscope  *.speedscope.json  for speedscope\n"
                    "  trace-json  *.trace.json       for Perfetto\n"
-                   "  folded      *.folded           for flamegraph.pl and scripts",
+                   "  folded      *.folded           for flamegraph.pl and scripts\n"
+                   "  llvm-sample *.sampleprof       for clang -fprofile-sample-use, and rustc\n"
+                   "  bolt        *.fdata            for llvm-bolt",
     .groups =
         (const struct option_group[]){
             { "Options", options, 0 },

@@ -42,3 +42,17 @@ static inline uint64_t label_site_svma(uint32_t site, uint64_t near_svma)
 struct source_places {
     VECTOR_FIELDS(struct source_place);
 };
+
+/** A place as the compiler knows it. For all but the innermost, that of an inlined call. */
+struct compiler_place {
+    const char *linkage_name;
+    /** The line that declares the function. Each of these is 0 where it is not told. */
+    uint32_t first_line;
+    uint32_t line;
+    /** In LLVM's encoding. 0 in the code of other compilers. */
+    uint32_t discriminator;
+};
+
+struct compiler_places {
+    VECTOR_FIELDS(struct compiler_place);
+};

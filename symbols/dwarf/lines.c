@@ -22,6 +22,8 @@ struct rows {
 struct line_table {
     struct file_table files;
     struct rows rows;
+    /** By row, if they are kept. */
+    struct u32_vector discriminators;
     /** The value of each is its first row, shifted up by 32 bits, plus its count of rows. */
     struct range_index sequences;
 };
@@ -32,23 +34,37 @@ void line_table_destroy(struct line_table *table)
         return;
     file_table_deinit(&table->files);
     vector_deinit(&table->rows);
+    vector_deinit(&table->discriminators);
     vector_deinit(&table->sequences);
     free(table);
 }
 
-/** Of several rows at one address the last counts, and a row that changes nothing is left out. */
-static void add_row(struct rows *rows, size_t first, struct row row)
+static uint32_t discriminator_of(const struct line_table *table, size_t row)
 {
+    return row < table->discriminators.count ? table->discriminators.items[row] : 0;
+}
+
+/** Of several rows at one address the last counts, and a row that changes nothing is left out. */
+static void add_row(struct line_table *table, size_t first, struct row row, uint32_t discriminator)
+{
+    struct rows *rows = &table->rows;
     if (rows->count > first && vector_last(rows).offset == row.offset)
         rows->count--;
-    if (rows->count == first || vector_last(rows).line != row.line ||
-        vector_last(rows).file != row.file)
-        vector_push(rows, row);
+    if (rows->count > first && vector_last(rows).line == row.line &&
+        vector_last(rows).file == row.file &&
+        discriminator_of(table, rows->count - 1) == discriminator)
+        return;
+    vector_push(rows, row);
+    if (discriminator != discriminator_of(table, rows->count - 1)) {
+        vector_extend_to(&table->discriminators, rows->count);
+        table->discriminators.items[rows->count - 1] = discriminator;
+    }
 }
 
 static void read_rows(struct line_table *table, struct line_program *program,
-                      struct address_range code)
+                      const struct dwarf_pool *pool)
 {
+    struct address_range code = pool->code;
     struct rows *rows = &table->rows;
     size_t first = 0;
     uint64_t start = 0;
@@ -56,8 +72,9 @@ static void read_rows(struct line_table *table, struct line_program *program,
         if (rows->count == first)
             start = row->svma;
         if (!row->ends_sequence) {
-            add_row(rows, first,
-                    (struct row){ (uint32_t)(row->svma - code.start), row->line, row->file });
+            add_row(table, first,
+                    (struct row){ (uint32_t)(row->svma - code.start), row->line, row->file },
+                    pool->keeps_discriminators ? row->discriminator : 0);
         } else if (range_contains(code, start) && row->svma <= code.end) {
             range_index_add(&table->sequences, (struct address_range){ start, row->svma },
                             (uint64_t)first << 32 | (rows->count - first));
@@ -84,7 +101,7 @@ static struct line_table *read_table(struct dwarf_unit *unit, uint64_t offset)
         line_program_start(cursor_at(unit->file->sections[SECTION_LINE], offset));
     size_t stored_size = cursor_left(&program.files) + cursor_left(&program.code);
     struct line_table *table = xcalloc(1, sizeof *table);
-    read_rows(table, &program, unit->file->pool->code);
+    read_rows(table, &program, unit->file->pool);
     unit_refuse_newer(unit, program.encoding.version);
     if (program.code.failed || !file_table_read(&table->files, program.encoding, program.files))
         unit_mark_damaged(unit, "its line program makes no sense");
@@ -142,6 +159,18 @@ void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *pl
     size_t count = find_rows(unit, svma, &rows);
     if (count)
         unit_locate_call(unit, rows.items[count - 1].file, rows.items[count - 1].line, place);
+}
+
+uint32_t unit_line_at(struct dwarf_unit *unit, uint64_t svma, uint32_t *discriminator_ret)
+{
+    struct rows rows;
+    size_t count = find_rows(unit, svma, &rows);
+    *discriminator_ret = 0;
+    if (!count)
+        return 0;
+    const struct row *row = &rows.items[count - 1];
+    *discriminator_ret = discriminator_of(unit->lines, (size_t)(row - unit->lines->rows.items));
+    return row->line;
 }
 
 size_t unit_list_neighbours(struct dwarf_unit *unit, uint64_t svma,

@@ -12,6 +12,9 @@ void unit_locate(struct dwarf_unit *unit, uint64_t svma, struct source_place *pl
 void unit_locate_call(struct dwarf_unit *unit, uint64_t file, uint32_t line,
                       struct source_place *place);
 
+/** The line of `svma` just as the table has it, or 0. */
+uint32_t unit_line_at(struct dwarf_unit *unit, uint64_t svma, uint32_t *discriminator_ret);
+
 #define NEIGHBOURS_A_SIDE 8
 /** An address in each of the lines before that of `svma`, and then after it; the nearest first. */
 size_t unit_list_neighbours(struct dwarf_unit *unit, uint64_t svma,

@@ -34,15 +34,18 @@ static struct entry origin_of(struct entry entry)
     return origin.tag ? origin : entry_follow(entry, DW_AT_specification);
 }
 
+static const char *own_linkage_name(struct entry entry)
+{
+    return entry_string(entry, DW_AT_linkage_name) ?: entry_string(entry, DW_AT_MIPS_linkage_name);
+}
+
 static char *spell(struct naming *naming, struct entry entry)
 {
     // The units that dwz makes have no language of their own.
     const struct unit_bases *bases = unit_bases(entry.unit);
     if (!bases->language)
         bases = naming->bases;
-    const char *linkage_name = entry_string(entry, DW_AT_linkage_name);
-    if (!linkage_name)
-        linkage_name = entry_string(entry, DW_AT_MIPS_linkage_name);
+    const char *linkage_name = own_linkage_name(entry);
     // In C it is only an assembler's label, such as __GI_memcpy.
     if (linkage_name &&
         (is_mangled(linkage_name) || !(is_c(bases->language) || is_cxx(bases->language))))
@@ -68,6 +71,19 @@ const char *function_name(struct entry function)
     const char *name = entry_function_name(&naming, origin.tag ? origin : function);
     function.unit->file->pool->has_cut_names |= naming.is_cut;
     return name;
+}
+
+const char *function_linkage_name(struct entry function)
+{
+    const char *plain = NULL;
+    for (unsigned steps = 0; function.tag && steps < MOST_ORIGINS; steps++) {
+        const char *name = own_linkage_name(function);
+        if (name)
+            return name;
+        plain = plain ?: entry_string(function, DW_AT_name);
+        function = origin_of(function);
+    }
+    return plain;
 }
 
 struct declaration function_declaration(struct entry function)

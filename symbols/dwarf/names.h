@@ -7,6 +7,9 @@
 /** The name of a function or an inlined call, or NULL. It lives in a unit's cache. */
 const char *function_name(struct entry function);
 
+/** Its name for the linker, as stored; or NULL. */
+const char *function_linkage_name(struct entry function);
+
 /** What a function's entries say of its declaration. */
 struct declaration {
     /** The entry that has its DW_AT_decl_file, or none. */

@@ -94,3 +94,27 @@ struct source_place unit_find_callee(struct unit_parts unit, uint64_t call_svma)
     locate_declaration(unit, declaration, &place);
     return place;
 }
+
+void unit_add_compiler_places(struct unit_parts unit, uint64_t svma, struct compiler_places *places)
+{
+    // rustc says "clang LLVM" too.
+    const char *producer = entry_string(entry_root(unit.entries), DW_AT_producer);
+    bool is_by_llvm = producer && strstr(producer, "clang");
+    struct entry entry = unit_function_at(unit.entries, svma);
+    while (entry.tag && places->count < DEEPEST_INLINING) {
+        struct entry call = entry_inlined_call_at(entry, svma);
+        struct compiler_place place = {
+            function_linkage_name(entry),
+            function_declaration(entry).line,
+            (uint32_t)entry_number(call, DW_AT_call_line),
+            (uint32_t)entry_number(call, DW_AT_GNU_discriminator),
+        };
+        if (!call.tag)
+            place.line = unit_line_at(unit.lines, svma, &place.discriminator);
+        if (!place.linkage_name)
+            return;
+        place.discriminator = is_by_llvm ? place.discriminator : 0;
+        vector_push(places, place);
+        entry = call;
+    }
+}

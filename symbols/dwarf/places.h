@@ -15,3 +15,7 @@ void unit_add_places(struct unit_parts unit, uint64_t svma, const char *function
                      struct source_places *places);
 /** As dwarf_reader_find_callee(). */
 struct source_place unit_find_callee(struct unit_parts unit, uint64_t call_svma);
+
+/** As dwarf_reader_lookup_for_compiler(). */
+void unit_add_compiler_places(struct unit_parts unit, uint64_t svma,
+                              struct compiler_places *places);

@@ -162,3 +162,15 @@ struct source_place dwarf_reader_find_callee(struct dwarf_reader *reader, uint64
         unit.lines ? unit_find_callee(unit, call_svma) : (struct source_place){ 0 };
     return end_lookup(reader, unit) ? callee : (struct source_place){ 0 };
 }
+
+void dwarf_reader_lookup_for_compiler(struct dwarf_reader *reader, uint64_t svma,
+                                      struct compiler_places *ret)
+{
+    reader->pool.keeps_discriminators = true;
+    ret->count = 0;
+    struct unit_parts unit = begin_lookup(reader, svma);
+    if (unit.lines)
+        unit_add_compiler_places(unit, svma, ret);
+    if (!end_lookup(reader, unit))
+        ret->count = 0;
+}

@@ -23,3 +23,11 @@ void dwarf_reader_lookup(struct dwarf_reader *reader, uint64_t svma, const char 
  * that declares it; zeroed where the compiler has not told. The last lookup's strings stay.
  */
 struct source_place dwarf_reader_find_callee(struct dwarf_reader *reader, uint64_t call_svma);
+
+/**
+ * Replaces the content of `ret` with the real function at `svma`, and then the calls that are
+ * inlined there. The names live as long as the reader, which must have done no other kind of
+ * lookup.
+ */
+void dwarf_reader_lookup_for_compiler(struct dwarf_reader *reader, uint64_t svma,
+                                      struct compiler_places *ret);

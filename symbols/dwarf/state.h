@@ -33,6 +33,8 @@ struct dwarf_pool {
     struct error *damage;
     /** A limit has cut a name, or a list of inlined calls. */
     bool has_cut_names;
+    /** They take room, and only a compiler's profile needs them. */
+    bool keeps_discriminators;
 };
 
 struct unit_slot {

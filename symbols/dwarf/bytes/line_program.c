@@ -34,6 +34,8 @@ static bool run_extended(struct line_program *program)
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_set_address)
         program->row.svma = cursor_uint(&operands, cursor_left(&operands) >= 8 ? 8 : 4);
+    if (opcode == DW_LNE_set_discriminator)
+        program->row.discriminator = (uint32_t)cursor_uleb(&operands);
     program->row.ends_sequence = opcode == DW_LNE_end_sequence;
     return program->row.ends_sequence;
 }
@@ -78,6 +80,7 @@ const struct line_row *line_program_next(struct line_program *program)
 {
     if (program->row.ends_sequence)
         program->row = (struct line_row){ .file = 1, .line = 1 };
+    program->row.discriminator = 0;
     while (cursor_left(&program->code)) {
         uint8_t opcode = cursor_u8(&program->code);
         if (opcode >= program->first_special_opcode ? run_special(program, opcode)

@@ -7,6 +7,8 @@ struct line_row {
     uint64_t svma;
     uint32_t file;
     uint32_t line;
+    /** Tells apart the blocks of one line. */
+    uint32_t discriminator;
     /** `svma` is the end of the rows before it. */
     bool ends_sequence;
 };
