@@ -101,6 +101,8 @@ const struct option_spec filter_options[] = {
       option_flag, FIELD(filter.collapse_recursion) },
     { "no-inline", 0, NULL, "count inlined code as part of the function that holds it", option_flag,
       FIELD(filter.no_inline) },
+    { "runtime-frames", 0, NULL, "keep an interpreter's own C frames between those of its program",
+      option_flag, FIELD(filter.runtime_frames) },
     { "full-names", 0, NULL, "keep templates and parameters in names", option_flag,
       FIELD(style.full) },
     { "min", 0, "PERCENT", "leave out rows with a smaller share; 0 shows all", option_percent,

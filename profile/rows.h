@@ -133,6 +133,8 @@ struct profile_frame {
     bool named;
     /** An enum frame_kind. */
     uint8_t kind;
+    /** An interpreter's own, where it serves frames of its program. Views hide it unless asked. */
+    bool is_machinery;
 };
 
 /** A parent always has a lower id than its children. */

@@ -105,12 +105,14 @@ static void get_frame(const struct profile *profile, const struct file_ids *ids,
     row[1].number = frame->start_svma;
     row[2].number = frame->svma - frame->start_svma;
     row[3].number = frame->kind;
+    row[4].number = frame->is_machinery;
 }
 
 static bool put_frame(struct profile *profile, const union cell *row)
 {
     enum frame_kind kind = row[3].number < FRAME_KIND_COUNT ? row[3].number : FRAME_KIND_NATIVE;
     profile_add_frame(profile, kind, row[0].number, row[1].number + row[2].number, row[1].number);
+    vector_last(&profile->frames).is_machinery = row[4].number;
     return REFERS(row[0], modules);
 }
 
@@ -518,7 +520,7 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(functions), get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
                           ROWS(places), get_place, put_place },
-    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN }, 2,
+    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN, PLAIN }, 2,
                           ROWS(frames), get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },

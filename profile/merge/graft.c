@@ -26,7 +26,8 @@ static bool are_same_frame(const struct profile *profile, const struct profile_f
 {
     const struct profile_place *places = profile->places.items;
     return a->module == b->module && a->svma == b->svma && a->start_svma == b->start_svma &&
-           a->kind == b->kind && a->place_count == b->place_count &&
+           a->kind == b->kind && a->is_machinery == b->is_machinery &&
+           a->place_count == b->place_count &&
            memcmp(places + a->first_place, places + b->first_place,
                   a->place_count * sizeof *places) == 0;
 }

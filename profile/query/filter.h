@@ -37,6 +37,8 @@ struct filter {
     struct shape shape;
     bool collapse_recursion;
     bool no_inline;
+    /** Keep an interpreter's own frames between those of its program. */
+    bool runtime_frames;
     /** Time off the CPU counts too. */
     bool wall;
     /** Folded stacks count calls, not nanoseconds. */

@@ -162,6 +162,7 @@ static struct error *explain_focus(const struct query *query, const struct patte
     query_init(&whole, query->profile, query->names.style);
     const struct filter keep_all = { .measure = query->filter->measure,
                                      .no_inline = query->places.no_inline,
+                                     .runtime_frames = query->places.keeps_machinery,
                                      .wall = query->filter->wall };
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);

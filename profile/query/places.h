@@ -1,4 +1,5 @@
-// The places of each frame as a query reads them: all, or all but the inlined calls.
+// The places of each frame as a query reads them: all, or all but the inlined calls; and none of
+// an interpreter's machinery, unless that is asked for.
 #pragma once
 
 #include "profile/profile.h"
@@ -8,6 +9,7 @@ struct frame_places {
     const struct profile *profile;
     /** It leaves of each frame only its real function and its labels. */
     bool no_inline;
+    bool keeps_machinery;
 
     // Private. With `no_inline`: the places that are left, and by frame id where its own begin.
     VECTOR(struct profile_place) bare;
@@ -22,12 +24,16 @@ void frame_places_update(struct frame_places *places);
 static inline const struct profile_place *places_of_frame(const struct frame_places *places,
                                                           frame_id id, size_t *count_ret)
 {
+    const struct profile_frame *frame = &places->profile->frames.items[id];
+    if (frame->is_machinery && !places->keeps_machinery) {
+        *count_ret = 0;
+        return &places->profile->places.items[frame->first_place];
+    }
     if (places->no_inline) {
         const uint32_t *first = &places->first_bare.items[id];
         *count_ret = first[1] - first[0];
         return &places->bare.items[*first];
     }
-    const struct profile_frame *frame = &places->profile->frames.items[id];
     *count_ret = frame->place_count;
     return &places->profile->places.items[frame->first_place];
 }

@@ -274,11 +274,13 @@ static void prepare_paths(struct query *query, const struct filter *filter)
     shape_describe(&filter->shape, &shape_text);
     // New places may be new names for frames that are on paths already.
     if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
+        query->places.keeps_machinery != filter->runtime_frames ||
         query->collapse_recursion != filter->collapse_recursion ||
         strcmp(query->shape_text ?: "", shape_text) != 0)
         query_forget_stacks(query);
     query->place_count = profile->places.count;
     query->places.no_inline = no_inline;
+    query->places.keeps_machinery = filter->runtime_frames;
     query->collapse_recursion = filter->collapse_recursion;
     free(query->shape_text);
     query->shape_text = shape_text;
