@@ -92,7 +92,7 @@ static void sampler_watch_waits(struct source *source, uint32_t pid, uint32_t ti
 {
     struct sampler *sampler = sampler_of(source);
     if (!sampler->lookout)
-        sampler->lookout = lookout_create(sampler->queue, source->hz);
+        sampler->lookout = lookout_create(sampler->queue, source->hz, source->reach);
     lookout_watch(sampler->lookout, (struct thread_id){ (pid_t)pid, (pid_t)tid });
 }
 

@@ -52,10 +52,17 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
         setuid_note_escape(recorder->profile, thread);
 }
 
-static void name_labelled_frame(void *frames, struct module *module, frame_id frame,
+static void name_labelled_frame(void *context, struct module *module, frame_id frame,
                                 struct labels labels)
 {
-    frame_table_name_labelled(frames, module, frame, labels);
+    struct recorder *recorder = context;
+    frame_table_name_labelled(&recorder->frames, module, frame, labels);
+}
+
+static void name_thread(void *context, const struct runtime_process *process, const char *name)
+{
+    struct recorder *recorder = context;
+    thread_table_take_runtime_name(&recorder->threads, (uint32_t)process->tid, name, process->time);
 }
 
 static void look_ahead(const struct backlog *backlog, void *context)
@@ -110,8 +117,8 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     recorder->modules = (struct module_table){ profile, source, timeline, frames->namer,
                                                .copies = options->copies };
     namer_use_kernel_list(frames->namer, &source->kernel_list);
-    runtimes_init(&recorder->runtimes,
-                  (struct runtime_host){ profile, source, name_labelled_frame, .context = frames });
+    runtimes_init(&recorder->runtimes, (struct runtime_host){ profile, source, name_labelled_frame,
+                                                              name_thread, .context = recorder });
     recorder->processes = (struct process_table){ profile,  source,
                                                   timeline, &recorder->modules,
                                                   frames,   .runtimes = &recorder->runtimes };

@@ -12,12 +12,16 @@
 #include "symbols/labels.h"
 #include "unwind/unwinder.h"
 
-/** What all runtimes share. The recorder sets the first four fields. */
+struct runtime_process;
+
+/** What all runtimes share. The recorder sets the first five fields. */
 struct runtime_host {
     struct profile *profile;
     const struct source *source;
     /** Sees to the name of a new frame in `module`, and takes over `labels`. */
     void (*name_frame)(void *context, struct module *module, frame_id frame, struct labels labels);
+    /** Gives the thread of the sample in hand the name that its runtime has for it. */
+    void (*name_thread)(void *context, const struct runtime_process *process, const char *name);
     void *context;
     /** Of the generated code of all processes; 0 until it is needed. */
     module_id jit_module;
@@ -40,6 +44,12 @@ struct runtime_process {
     pid_t tid;
     uint64_t time;
     uint8_t address_size;
+    /** Valid during its walk. */
+    const struct sample_event *sample;
+    /** Its thread is held where it is, so the live process can be read in place of findings. */
+    bool stands_still;
+    /** amend_stack() may set it to what the runtime calls this wait, such as "GIL". Else NULL. */
+    const char *wait_name;
 };
 
 /** An executable mapping of a module in which a runtime lives. */
@@ -95,8 +105,11 @@ struct runtime {
     /** The code at `avma` at the time of the sample, or NULL. It lives until the next refresh. */
     const struct jit_code *(*find_code)(const struct runtime_instance *self, uint64_t avma);
 
-    /** For the processes that it lives in: finds the memory that a walk needs, at the sample. */
-    gatherer *gather;
+    /**
+     * For a module that it lives in: says how to read the process's threads at their samples. `ret`
+     * starts zeroed, and may stay so.
+     */
+    void (*brief)(const struct elf_file *file, uint64_t load_bias, struct briefing *ret);
 
     /** Whether amend_stack() might add to a walk of `input`. `is_cut`: the copy ends early. */
     bool (*may_amend)(struct runtime_instance *self, const struct unwind_input *input, bool is_cut);

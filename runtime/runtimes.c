@@ -17,14 +17,20 @@ struct runtime_claims runtimes_claim(const struct elf_file *file)
 {
     struct runtime_claims claims = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
-        if (list[i]->lives_in && list[i]->lives_in(file)) {
+        if (list[i]->lives_in && list[i]->lives_in(file))
             claims.residents |= 1U << i;
-            claims.gather = claims.gather ?: list[i]->gather;
-        }
         if (!claims.dialect && list[i]->compiled && list[i]->compiled(file))
             claims.dialect = list[i]->dialect;
     }
     return claims;
+}
+
+void runtimes_brief(runtime_set residents, const struct elf_file *file, uint64_t load_bias,
+                    struct briefing *ret)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(list) && !ret->gather; i++)
+        if (residents >> i & 1 && list[i]->brief)
+            list[i]->brief(file, load_bias, ret);
 }
 
 static void *create_state(size_t size)

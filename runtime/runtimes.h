@@ -13,11 +13,12 @@ struct runtime_claims {
     runtime_set residents;
     /** NULL for ordinary code. */
     const struct dialect *dialect;
-    /** That of a resident, or NULL. */
-    gatherer *gather;
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file);
+/** Has the residents of a module fill in `ret`, until one has given it a gatherer. */
+void runtimes_brief(runtime_set residents, const struct elf_file *file, uint64_t load_bias,
+                    struct briefing *ret);
 
 struct runtimes {
     struct runtime_host host;

@@ -103,18 +103,21 @@ static void renew_jit_generation(struct process *process)
     process->expired.generation = 0;
 }
 
-static gatherer *find_gatherer(const struct process *process)
+static void brief_source(const struct process *process)
 {
-    vector_for_each (mapping, &process->mappings)
-        if (mapping->module && mapping->module->claims.gather)
-            return mapping->module->claims.gather;
-    return NULL;
-}
-
-static void tell_gatherer(const struct process *process, gatherer *gather)
-{
-    if (process->table->source->reach)
-        reach_tell_gatherer(process->table->source->reach, process->pid, gather);
+    struct stack_reach *reach = process->table->source->reach;
+    if (!reach)
+        return;
+    struct briefing briefing = { 0 };
+    vector_for_each (mapping, &process->mappings) {
+        const struct elf_file *file =
+            mapping_has_runtime(mapping)
+                ? module_table_file(process->table->modules, mapping->module)
+                : NULL;
+        if (file)
+            runtimes_brief(mapping->module->claims.residents, file, mapping->load_bias, &briefing);
+    }
+    reach_brief(reach, process->pid, briefing.gather ? &briefing : NULL);
 }
 
 struct process *process_create(struct process_table *table, uint32_t pid, uint64_t start_unix_ns,
@@ -129,13 +132,13 @@ struct process *process_create(struct process_table *table, uint32_t pid, uint64
     };
     instances_init(&process->runtimes, table->runtimes, pid, start_unix_ns);
     map_put(&table->by_pid, pid, process);
-    tell_gatherer(process, NULL); // that of the program before an exec
     renew_jit_generation(process);
     if (parent) {
         mapping_list_inherit(&process->mappings, &parent->mappings);
         process->space.last_avma = parent->space.last_avma;
         process->was_searched = parent->was_searched;
     }
+    brief_source(process); // also in place of the program before an exec
     return process;
 }
 
@@ -146,7 +149,8 @@ void process_destroy(struct process *process)
     struct map *by_pid = &process->table->by_pid;
     if (map_get(by_pid, process->pid) == process) {
         map_remove(by_pid, process->pid);
-        tell_gatherer(process, NULL);
+        if (process->table->source->reach)
+            reach_brief(process->table->source->reach, process->pid, NULL);
     }
     instances_deinit(&process->runtimes);
     mapping_list_deinit(&process->mappings);
@@ -161,7 +165,7 @@ static void follow_changes(struct process *process, struct code_changes changes)
         renew_jit_generation(process);
     if (changes.of_runtimes) {
         process->batch = 0;
-        tell_gatherer(process, find_gatherer(process));
+        brief_source(process);
     }
 }
 
@@ -281,6 +285,9 @@ void process_enter(struct process *process, const struct event *sample, uint8_t 
     now->tid = (pid_t)sample->tid;
     now->time = sample->time;
     now->address_size = address_size;
+    now->sample = &sample->sample;
+    now->stands_still = false;
+    now->wait_name = NULL;
     const struct timeline *timeline = process->table->timeline;
     if (process->batch != timeline->batch)
         begin_batch(process, timeline->batch);

@@ -275,6 +275,7 @@ stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
     if (!prepare_walk(process, event, &input))
         return STACK_ROOT;
     live_memory_lend(&stacker->live, process, &input.memory);
+    process->runtimes.process.stands_still = true;
     if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
                      &stacker->stack))
         walker_walk(&stacker->walker, process, &input, &stacker->stack);

@@ -167,11 +167,24 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
 void thread_table_on_name(struct thread_table *threads, const struct event *event)
 {
     const struct thread *thread = thread_table_find(threads, event);
+    if (thread->has_runtime_name)
+        return;
     const struct profile_thread *row = &threads->profile->threads.items[thread->id];
     uint64_t time = timeline_time(threads->timeline, event->time);
     bool is_set_up = row->tid != row->pid && row->name == name_of(threads, row->pid) &&
                      time < row->start + (thread->was_sampled ? STARTING_TIME : NAMING_TIME);
     profile_rename_thread(threads->profile, thread->id, event->name, is_set_up ? 0 : time);
+}
+
+void thread_table_take_runtime_name(struct thread_table *threads, uint32_t tid, const char *name,
+                                    uint64_t time)
+{
+    struct thread *thread = map_get(&threads->by_tid, tid);
+    if (!thread || tid == thread->process->pid)
+        return;
+    profile_rename_thread(threads->profile, thread->id, name,
+                          thread->has_runtime_name ? timeline_time(threads->timeline, time) : 0);
+    thread->has_runtime_name = true;
 }
 
 void thread_table_on_exit(struct thread_table *threads, const struct event *event)

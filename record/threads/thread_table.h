@@ -12,6 +12,7 @@ struct thread {
     uint64_t exited;
     uint64_t next_cgroup_look;
     bool was_sampled;
+    bool has_runtime_name;
     struct thread_stacks stacks;
     /** NULL unless its wall time is recorded. Whoever sets it frees it. */
     struct wall_thread *wall;
@@ -41,6 +42,10 @@ struct thread *thread_table_find(struct thread_table *threads, const struct even
 void thread_table_on_fork(struct thread_table *threads, const struct event *event);
 void thread_table_on_exec(struct thread_table *threads, const struct event *event);
 void thread_table_on_name(struct thread_table *threads, const struct event *event);
+/** It counts for more than the kernel's, and the first one from the start. A leader keeps its own.
+ */
+void thread_table_take_runtime_name(struct thread_table *threads, uint32_t tid, const char *name,
+                                    uint64_t time);
 void thread_table_on_exit(struct thread_table *threads, const struct event *event);
 
 /** Whether it has exited as the last of its process, and no exec has replaced that. */

@@ -24,8 +24,9 @@ struct wait_place place_of_site(struct stacker *stacker, struct process *process
         stacker_still_stack(stacker, process, &event, &place.kind);
     if (site->kernel_calls.size && stacker->profile->facts.stack_content == STACKS_NATIVE)
         place.whole_stack = add_kernel_calls(stacker->frames, place.user_stack, site->kernel_calls);
+    const char *call = *site->syscall ? site->syscall : "no system call";
     SCOPED(free_guard)
-    char *name = xasprintf("[blocked: %s]", *site->syscall ? site->syscall : "no system call");
+    char *name = xasprintf("[blocked: %s]", process->runtimes.process.wait_name ?: call);
     place.call = frame_stand_in(stacker->frames, name);
     return place;
 }

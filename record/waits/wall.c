@@ -66,6 +66,7 @@ struct wall {
     /** By how much the samples of ended threads outweigh their time on a CPU. */
     uint64_t surplus_ns;
     struct snapshot snapshot;
+    struct snapshot_finder finder;
 };
 
 struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
@@ -84,6 +85,7 @@ struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
         (struct timesheet_rules){ period, (1 + wall->source->most_skips_a_sample) * period,
                                   wall->source->polls_states, GRAIN_PER_THREAD };
     wall->snapshot.wants_kernel_calls = true;
+    snapshot_finder_init(&wall->finder, wall->source->reach, &wall->snapshot);
     return wall;
 }
 
@@ -103,6 +105,7 @@ void wall_destroy(struct wall *wall)
     map_for_each (entry, &wall->threads->by_tid)
         forget_thread(entry->value);
     vector_deinit(&wall->active);
+    snapshot_finder_deinit(&wall->finder);
     free(wall);
 }
 

@@ -22,7 +22,8 @@
 
 enum {
     MEMO_M,
-    MEMO_SEARCHES
+    MEMO_SEARCHES,
+    MEMO_WORDS
 };
 
 /** The start of a g. */
@@ -113,7 +114,7 @@ static void add_curg(struct reading *reading, const struct m *m)
     }
 }
 
-bool gather_goroutine(struct reading *reading)
+static bool gather_goroutine(struct reading *reading)
 {
     uint64_t g_avma;
     struct g g = { 0 };
@@ -135,4 +136,10 @@ bool gather_goroutine(struct reading *reading)
     }
     add_curg(reading, &m);
     return true;
+}
+
+void brief_on_goroutines(const struct elf_file *file, uint64_t load_bias, struct briefing *ret)
+{
+    (void)file, (void)load_bias;
+    *ret = (struct briefing){ gather_goroutine, .memo_size = MEMO_WORDS * sizeof(uint64_t) };
 }

@@ -54,6 +54,7 @@ struct lookout {
     uint64_t jitter_seed;
     struct post post;
     struct snapshot snapshot;
+    struct snapshot_finder finder;
 };
 
 /**
@@ -174,7 +175,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct lookout *lookout_create(struct queue *queue, uint64_t hz)
+struct lookout *lookout_create(struct queue *queue, uint64_t hz, struct stack_reach *reach)
 {
     struct lookout *lookout = xcalloc(1, sizeof *lookout);
     lookout->queue = queue;
@@ -182,6 +183,7 @@ struct lookout *lookout_create(struct queue *queue, uint64_t hz)
     lookout->jitter_seed = clock_now();
     lookout->snapshot.wants_kernel_calls = true;
     lookout->snapshot.stack_limit = STACK_LIMIT;
+    snapshot_finder_init(&lookout->finder, reach, &lookout->snapshot);
     pthread_mutex_init(&lookout->lock, NULL);
     pthread_cond_init(&lookout->news, NULL);
     SCOPED(error_guard)
@@ -208,6 +210,7 @@ void lookout_destroy(struct lookout *lookout)
     map_for_each (entry, &lookout->watches)
         destroy_watch(entry->value);
     map_deinit(&lookout->watches);
+    snapshot_finder_deinit(&lookout->finder);
     pthread_cond_destroy(&lookout->news);
     pthread_mutex_destroy(&lookout->lock);
     free(lookout);

@@ -1,6 +1,7 @@
 #include "source/live/reach.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/thread.h"
 #include "source/machine.h"
@@ -8,19 +9,19 @@
 /** Of a cut stack whose end is not known yet. */
 #define BLIND_READ_BYTES (256 * KIB)
 
-struct known_thread {
-    struct wish wish;
-    uint64_t memo[ARRAY_SIZE(((struct reading *)0)->memo)];
-};
-
-struct known_process {
-    gatherer *gather;
+struct memo {
+    /** That of the briefing which it was made for. */
+    uint64_t briefing_hash;
+    uint64_t words[];
 };
 
 struct stack_reach {
     pthread_mutex_t lock;
-    struct map threads;
-    struct map processes;
+    /** By tid. A reading takes the memo out for as long as it lasts. */
+    struct map wishes;
+    struct map memos;
+    /** By pid. */
+    struct map briefings;
 };
 
 struct stack_reach *reach_create(void)
@@ -34,50 +35,53 @@ void reach_destroy(struct stack_reach *reach)
 {
     if (!reach)
         return;
-    map_free_all(&reach->threads);
-    map_free_all(&reach->processes);
+    map_free_all(&reach->wishes);
+    map_free_all(&reach->memos);
+    map_free_all(&reach->briefings);
     free(reach);
 }
 
-static struct known_thread *thread_of(struct stack_reach *reach, uint32_t tid)
+/** Takes over `value`, which may be NULL. */
+static void replace(struct stack_reach *reach, struct map *map, uint32_t id, void *value)
 {
-    struct known_thread *thread = map_get(&reach->threads, tid);
-    if (!thread)
-        map_put(&reach->threads, tid, thread = xcalloc(1, sizeof *thread));
-    return thread;
+    SCOPED(free_guard) void *old = NULL;
+    LOCK_SCOPE(&reach->lock);
+    old = map_remove(map, id);
+    if (value)
+        map_put(map, id, value);
 }
 
 void reach_tell(struct stack_reach *reach, uint32_t tid, const struct wish *wish)
 {
-    LOCK_SCOPE(&reach->lock);
-    thread_of(reach, tid)->wish = *wish;
+    replace(reach, &reach->wishes, tid, xmemdup(wish, sizeof *wish));
 }
 
 void reach_forget(struct stack_reach *reach, uint32_t tid)
 {
-    LOCK_SCOPE(&reach->lock);
-    free(map_remove(&reach->threads, tid));
+    replace(reach, &reach->wishes, tid, NULL);
+    replace(reach, &reach->memos, tid, NULL);
 }
 
-void reach_tell_gatherer(struct stack_reach *reach, uint32_t pid, gatherer *gather)
+void reach_brief(struct stack_reach *reach, uint32_t pid, const struct briefing *briefing)
 {
-    LOCK_SCOPE(&reach->lock);
-    free(map_remove(&reach->processes, pid));
-    if (gather)
-        map_put(&reach->processes, pid,
-                xmemdup(&(struct known_process){ gather }, sizeof(struct known_process)));
+    replace(reach, &reach->briefings, pid, briefing ? xmemdup(briefing, sizeof *briefing) : NULL);
 }
 
-static void look_up(struct stack_reach *reach, struct thread_id id, struct errand *errand)
+/** Returns false for a sample with no stack. */
+static bool look_up(struct stack_reach *reach, struct thread_id id,
+                    const struct sample_event *sample, struct errand *ret)
 {
+    *ret = (struct errand){ .reading = { sample, .tid = id.tid } };
+    if (!sample->stack.size || !sample_register(sample, REGISTER_SP, &ret->reading.sp))
+        return false;
     LOCK_SCOPE(&reach->lock);
-    const struct known_thread *thread = map_get(&reach->threads, (uint64_t)id.tid);
-    const struct known_process *process = map_get(&reach->processes, (uint64_t)id.pid);
-    errand->gather = process ? process->gather : NULL;
-    if (thread) {
-        errand->wish = thread->wish;
-        memcpy(errand->reading.memo, thread->memo, sizeof thread->memo);
-    }
+    const struct wish *wish = map_get(&reach->wishes, (uint64_t)id.tid);
+    const struct briefing *briefing = map_get(&reach->briefings, (uint64_t)id.pid);
+    if (wish)
+        ret->wish = *wish;
+    if (briefing)
+        ret->briefing = *briefing;
+    return true;
 }
 
 /** Returns whether the copy has all of the stack, by the mark of its base. */
@@ -112,16 +116,14 @@ static size_t wished_rest(const struct wish *wish, const struct sample_event *sa
 enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
                        struct sample_event *sample, size_t copy_bytes, struct errand *ret)
 {
-    *ret = (struct errand){ .reading = { sample, .tid = thread.tid } };
-    uint64_t *sp = &ret->reading.sp;
-    if (!sample->stack.size || !sample_register(sample, REGISTER_SP, sp))
+    if (!look_up(reach, thread, sample, ret))
         return NEED_NONE;
-    look_up(reach, thread, ret);
+    const uint64_t *sp = &ret->reading.sp;
     const struct wish *wish = &ret->wish;
     bool is_whole = trim(sample, *sp, &wish->base);
-    ret->is_known_need = ret->gather || wish->windows[0].end || wish->top_avma ||
+    ret->is_known_need = ret->briefing.gather || wish->windows[0].end || wish->top_avma ||
                          bytes_up_to(wish->base.end_avma, *sp) || !sample->stack_is_cut;
-    if (ret->gather || wish->windows[0].end || wished_rest(wish, sample, *sp))
+    if (ret->briefing.gather || wish->windows[0].end || wished_rest(wish, sample, *sp))
         return NEED_READ;
     bool shows_depth = is_whole || !wish->is_content;
     return shows_depth && sample->stack.size > copy_bytes / 2 ? NEED_SOON : NEED_NONE;
@@ -149,13 +151,41 @@ static void append_piece(struct byte_vector *buffer, pid_t tid, struct address_r
     memcpy(buffer->items + at, &header, sizeof header);
 }
 
-static bool gather(struct stack_reach *reach, struct errand *errand)
+/** After an exec, a thread's old memo is of no use. */
+static struct memo *take_memo(struct stack_reach *reach, pid_t tid, const struct briefing *briefing)
 {
+    pthread_mutex_lock(&reach->lock);
+    struct memo *memo = map_remove(&reach->memos, (uint64_t)tid);
+    pthread_mutex_unlock(&reach->lock);
+    uint64_t hash = hash_bytes(briefing, sizeof *briefing);
+    if (memo && memo->briefing_hash == hash)
+        return memo;
+    free(memo);
+    memo = xcalloc(1, sizeof *memo + briefing->memo_size);
+    memo->briefing_hash = hash;
+    return memo;
+}
+
+/** Leaves the piece of the findings in `buffer`, or nothing. Returns what the gatherer does. */
+static bool gather(struct stack_reach *reach, struct errand *errand, struct byte_vector *buffer)
+{
+    buffer->count = 0;
+    if (!errand->briefing.gather)
+        return false;
     struct reading *reading = &errand->reading;
-    bool is_its_own = errand->gather(reading);
-    LOCK_SCOPE(&reach->lock);
-    memcpy(thread_of(reach, (uint32_t)reading->tid)->memo, reading->memo, sizeof reading->memo);
-    return is_its_own;
+    struct memo *memo = take_memo(reach, reading->tid, &errand->briefing);
+    reading->facts = errand->briefing.facts;
+    reading->memo = memo->words;
+    reading->findings = buffer;
+    struct piece_header header = { .avma = FINDINGS_AVMA };
+    vector_extend_to(buffer, sizeof header);
+    bool decides_alone = errand->briefing.gather(reading);
+    replace(reach, &reach->memos, (uint32_t)reading->tid, memo);
+    header.size = buffer->count - sizeof header;
+    memcpy(buffer->items, &header, sizeof header);
+    if (!header.size)
+        buffer->count = 0;
+    return decides_alone;
 }
 
 bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_event *sample,
@@ -163,17 +193,45 @@ bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_
 {
     const struct reading *reading = &errand->reading;
     struct address_range stack = { reading->sp, reading->sp + sample->stack.size };
-    bool is_gathered = errand->gather && gather(reach, errand);
+    bool is_gathered = gather(reach, errand, buffer);
+    size_t findings = buffer->count;
     size_t wanted = !is_gathered            ? wished_rest(&errand->wish, sample, reading->sp)
                     : sample->trimmed_bytes ? 0
                                             : bytes_up_to(reading->top_avma, stack.end);
-    buffer->count = 0;
     size_t rest = append_memory(buffer, reading->tid, stack.end, wanted);
     stack.end += rest;
     const struct address_range *windows = is_gathered ? reading->windows : errand->wish.windows;
     for (size_t i = 0; i < (is_gathered ? ARRAY_SIZE(reading->windows) : REACH_WINDOWS); i++)
         append_piece(buffer, reading->tid, windows[i], stack);
-    sample->stack_rest = (struct span){ buffer->items, rest };
-    sample->pieces = (struct span){ buffer->items + rest, buffer->count - rest };
+    // All pieces must lie together.
+    vector_reserve(buffer, findings);
+    vector_append(buffer, buffer->items, findings);
+    sample->stack_rest = (struct span){ buffer->items + findings, rest };
+    sample->pieces =
+        (struct span){ buffer->items + findings + rest, buffer->count - findings - rest };
     return buffer->count;
+}
+
+static bool read_findings(void *context, struct thread_id thread, struct sample_event *sample)
+{
+    struct snapshot_finder *finder = context;
+    struct errand errand;
+    if (!look_up(finder->reach, thread, sample, &errand))
+        return false;
+    gather(finder->reach, &errand, &finder->buffer);
+    sample->pieces = (struct span){ finder->buffer.items, finder->buffer.count };
+    return sample->pieces.size;
+}
+
+void snapshot_finder_init(struct snapshot_finder *finder, struct stack_reach *reach,
+                          struct snapshot *snapshot)
+{
+    *finder = (struct snapshot_finder){ .reach = reach };
+    snapshot->read_more = reach ? read_findings : NULL;
+    snapshot->context = finder;
+}
+
+void snapshot_finder_deinit(struct snapshot_finder *finder)
+{
+    vector_deinit(&finder->buffer);
 }

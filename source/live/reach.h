@@ -2,7 +2,7 @@
 // learns that from its walks, and tells it here. The source's threads read it at each sample.
 #pragma once
 
-#include "source/system/procfs.h"
+#include "source/system/snapshot.h"
 
 #define REACH_WINDOWS 8
 /** Of a stack, past its copy; and of one window. */
@@ -34,18 +34,45 @@ struct reading {
     const struct sample_event *sample;
     pid_t tid;
     uint64_t sp;
+    /** Those of the briefing. */
+    const void *facts;
     /** The gatherer's own, for this thread. It starts as zeros. */
-    uint64_t memo[4];
+    uint64_t *memo;
     /** The gatherer's results: where the stack at `sp` ends, and other memory. Each may be 0. */
     uint64_t top_avma;
     struct address_range windows[2];
+    /** What it appends here, in a form of its own, comes to its runtime as sample_findings(). */
+    struct byte_vector *findings;
 };
 
 /**
  * Follows a runtime's own pointers to what a walk will need. It runs on a thread of the source.
- * Returns false for a thread that is not the runtime's.
+ * Returns whether `top_avma` and `windows` are all that, in place of the thread's wish.
  */
 typedef bool gatherer(struct reading *reading);
+
+/** How to read the threads of one process. Each reading has a copy, so it must hold no pointer. */
+struct briefing {
+    gatherer *gather;
+    size_t memo_size;
+    /** The gatherer's own, such as addresses and layouts. */
+    uint64_t facts[32];
+};
+
+/** Findings travel as a piece, at an address that no process has. */
+#define FINDINGS_AVMA (UINT64_C(1) << 63)
+
+/** Empty unless a gatherer has read the thread, provably as it was at the sample. */
+static inline struct span sample_findings(const struct sample_event *sample)
+{
+    for (struct cursor pieces = cursor_over(sample->pieces); cursor_left(&pieces);) {
+        uint64_t avma = cursor_u64(&pieces);
+        struct span bytes = cursor_span(&pieces, cursor_u64(&pieces));
+        if (avma == FINDINGS_AVMA)
+            return bytes;
+    }
+    return (struct span){ 0 };
+}
 
 struct stack_reach;
 
@@ -57,7 +84,7 @@ void reach_destroy(struct stack_reach *reach);
 void reach_tell(struct stack_reach *reach, uint32_t tid, const struct wish *wish);
 void reach_forget(struct stack_reach *reach, uint32_t tid);
 /** NULL takes it back. */
-void reach_tell_gatherer(struct stack_reach *reach, uint32_t pid, gatherer *gather);
+void reach_brief(struct stack_reach *reach, uint32_t pid, const struct briefing *briefing);
 
 // For the source.
 
@@ -70,7 +97,8 @@ enum need {
 /** All that is known for one sample. */
 struct errand {
     struct wish wish;
-    gatherer *gather;
+    /** Its `gather` is NULL for most processes. */
+    struct briefing briefing;
     struct reading reading;
     /** Its need rests on earlier walks. Else the stack may just run into another mapping. */
     bool is_known_need;
@@ -86,3 +114,14 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
  */
 bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_event *sample,
                 struct byte_vector *buffer);
+
+/** Has snapshots come with findings. A zeroed one is ready, and reads none. */
+struct snapshot_finder {
+    struct stack_reach *reach;
+    struct byte_vector buffer;
+};
+
+/** `reach` may be NULL. The finder must not move. */
+void snapshot_finder_init(struct snapshot_finder *finder, struct stack_reach *reach,
+                          struct snapshot *snapshot);
+void snapshot_finder_deinit(struct snapshot_finder *finder);

@@ -158,6 +158,10 @@ static enum snapshot_result take_blocked(struct snapshot *snapshot,
     if (result != SNAPSHOT_TAKEN)
         return result;
     describe_call(snapshot, files->thread, &call);
+    if (snapshot->read_more &&
+        snapshot->read_more(snapshot->context, files->thread, &snapshot->site.sample) &&
+        !stands_still(files, snapshot->turns, line.text))
+        return SNAPSHOT_OVERTAKEN;
     // These take longer than all the rest, so a short wait may have to do without them.
     if (snapshot->wants_kernel_calls) {
         struct span calls = read_kernel_calls(snapshot, files->thread);

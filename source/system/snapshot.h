@@ -11,6 +11,9 @@ struct snapshot {
     bool wants_kernel_calls;
     /** Unless 0, no more of the stack is copied. */
     size_t stack_limit;
+    /** Optional. It may add `pieces` to the sample, and returns whether it has read the thread. */
+    bool (*read_more)(void *context, struct thread_id thread, struct sample_event *sample);
+    void *context;
 
     struct wait_site site;
     /** How often the thread had got a CPU; 0 where the kernel keeps no such count. */

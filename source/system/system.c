@@ -9,6 +9,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
+#define MAX_READS_A_CALL 128
+
 static int read_link(const char *path, struct byte_vector *ret)
 {
     char target[PATH_MAX];
@@ -129,6 +131,41 @@ size_t system_read_memory(pid_t tid, uint64_t avma, void *buffer, size_t size)
     size_t copied = 0;
     errno = current->read_memory(tid, avma, buffer, size, &copied);
     return copied;
+}
+
+/** Returns how many of the first reads are done. The last of them may be short. */
+static size_t read_together(pid_t tid, struct memory_read *reads, size_t count)
+{
+    struct iovec ours[MAX_READS_A_CALL];
+    struct iovec theirs[MAX_READS_A_CALL];
+    count = MIN(count, MAX_READS_A_CALL);
+    for (size_t i = 0; i < count; i++) {
+        ours[i] = (struct iovec){ reads[i].buffer, reads[i].size };
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        theirs[i] = (struct iovec){ (void *)reads[i].avma, reads[i].size };
+    }
+    ssize_t copied = process_vm_readv(tid, ours, count, theirs, count, 0);
+    size_t left = (size_t)MAX(copied, 0);
+    for (size_t i = 0; i < count; left -= reads[i++].size) {
+        if (left < reads[i].size) {
+            reads[i].size = left;
+            return i + 1;
+        }
+    }
+    return count;
+}
+
+void system_read_scattered(pid_t tid, struct memory_read *reads, size_t count)
+{
+    for (size_t done = 0; done < count;) {
+        struct memory_read *next = &reads[done];
+        if (current == &real_system) {
+            done += read_together(tid, next, count - done);
+        } else {
+            next->size = system_read_memory(tid, next->avma, next->buffer, next->size);
+            done++;
+        }
+    }
 }
 
 bool system_read_clock(clockid_t clock, uint64_t *ret)

@@ -55,6 +55,16 @@ bool system_stat_open(int fd, struct stat *ret);
 /** Returns how many bytes could be read: up to the first page that is not there. 0 sets errno. */
 size_t system_read_memory(pid_t tid, uint64_t avma, void *buffer, size_t size);
 
+struct memory_read {
+    uint64_t avma;
+    void *buffer;
+    /** Afterwards, how many bytes could be read. */
+    size_t size;
+};
+
+/** Likewise for several places, mostly with one system call. */
+void system_read_scattered(pid_t tid, struct memory_read *reads, size_t count);
+
 /**
  * For a time that decides what goes into the profile. What only paces or measures the work of sps
  * reads base/clock.h. Returns false for the clock of a process that has been reaped.

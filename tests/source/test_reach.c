@@ -122,10 +122,29 @@ static bool gather_at_second_try(struct reading *reading)
 TEST(a_gatherer_keeps_its_memo_and_decides_alone)
 {
     struct stack_reach *reach = reach_with((struct wish){ .top_avma = avma_of(stack + 200) });
-    reach_tell_gatherer(reach, (uint32_t)getpid(), gather_at_second_try);
+    reach_brief(reach, (uint32_t)getpid(),
+                &(struct briefing){ gather_at_second_try, .memo_size = sizeof(uint64_t) });
     assert_int_equal(take(reach, avma_of(stack), NEED_READ).pieces.size, 0);
     struct sample_event sample = take(reach, avma_of(stack), NEED_READ);
     assert_has_other_stack(&sample);
+}
+
+static bool find_the_facts(struct reading *reading)
+{
+    vector_append(reading->findings, reading->facts, sizeof(uint64_t));
+    return false;
+}
+
+TEST(findings_come_beside_what_the_thread_wishes)
+{
+    struct wish wish = { .windows = { { avma_of(other_stack), avma_of(other_stack + 8) } } };
+    struct stack_reach *reach = reach_with(wish);
+    reach_brief(reach, (uint32_t)getpid(), &(struct briefing){ find_the_facts, .facts = { 42 } });
+    struct sample_event sample = take(reach, avma_of(stack), NEED_READ);
+    assert_has_other_stack(&sample);
+    struct cursor findings = cursor_over(sample_findings(&sample));
+    assert_int_equal(cursor_u64(&findings), 42);
+    assert_int_equal(cursor_left(&findings), 0);
 }
 
 int main(void)
@@ -138,6 +157,7 @@ int main(void)
         SCRATCH_TEST(a_forgotten_thread_is_read_in_case_it_is_deep),
         SCRATCH_TEST(windows_come_as_pieces_and_one_that_is_gone_spoils_no_other),
         SCRATCH_TEST(a_gatherer_keeps_its_memo_and_decides_alone),
+        SCRATCH_TEST(findings_come_beside_what_the_thread_wishes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
