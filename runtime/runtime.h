@@ -66,7 +66,7 @@ struct runtime_mapping {
 struct runtime_instance {
     const struct runtime *runtime;
     struct runtime_host *host;
-    const struct runtime_process *process;
+    struct runtime_process *process;
     /** As of the sample in hand, in order of address. */
     VECTOR(struct runtime_mapping) mappings;
     /** The runtime's state for this process, and that for all. Both begin zeroed. */

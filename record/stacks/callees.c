@@ -52,11 +52,11 @@ void callees_forget(struct callees *callees)
     id_index_deinit(&callees->twin_index);
 }
 
-/** NULL unless the frame's code can be read. */
+/** NULL unless the frame's code can be read, and is worth it. */
 static struct known_module *module_of(const struct callees *callees,
                                       const struct profile_frame *frame)
 {
-    if (frame->kind != FRAME_KIND_NATIVE)
+    if (frame->kind != FRAME_KIND_NATIVE || frame->is_machinery)
         return NULL;
     vector_for_each (known, &callees->modules->all)
         if ((*known)->id == frame->module && (*known)->cfi.module)
@@ -126,6 +126,8 @@ static const struct known_route *route_of_pair(struct callees *callees, frame_id
                                                frame_id callee_id)
 {
     struct profile_frame callee = callees->profile->frames.items[callee_id];
+    if (callee.is_machinery) // so are the functions that led to it
+        return NULL;
     uint64_t hash = hash_combine(caller, callee.start_svma);
     id_index_for_each_match (id, &callees->pair_index, hash) {
         const struct known_route *route = &callees->routes.items[callees->pairs.items[id].route];

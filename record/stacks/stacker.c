@@ -109,8 +109,11 @@ static void note_fault(struct stacker *stacker, const struct process *process)
 {
     struct profile *profile = stacker->profile;
     const struct unwind_stack *stack = &stacker->stack;
-    module_id module =
-        stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
+    module_id module = 0;
+    // An interpreter's frames may go on past the end of the walk.
+    vector_for_each (frame, &stack->frames)
+        if (profile->frames.items[frame->tag].kind != FRAME_KIND_INTERPRETED)
+            module = profile->frames.items[frame->tag].module;
     if (process_lacks_file(process, module))
         profile_note(profile, NOTE_STACKS, module, "the file that was mapped can't be had",
                      stacker->source->is_live

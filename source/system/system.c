@@ -139,6 +139,8 @@ static size_t read_together(pid_t tid, struct memory_read *reads, size_t count)
     struct iovec ours[MAX_READS_A_CALL];
     struct iovec theirs[MAX_READS_A_CALL];
     count = MIN(count, MAX_READS_A_CALL);
+    if (!count)
+        return 0;
     for (size_t i = 0; i < count; i++) {
         ours[i] = (struct iovec){ reads[i].buffer, reads[i].size };
         // NOLINTNEXTLINE(performance-no-int-to-ptr)

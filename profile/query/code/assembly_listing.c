@@ -42,6 +42,8 @@ static void remark_on_line(struct listing_row *row, const struct query *query, f
 {
     size_t count;
     const struct profile_place *place = places_of_frame(&query->places, frame, &count);
+    if (!count)
+        return;
     place += count - 1;
     if (place->line)
         text_append(&row->remark, ", ", "%s:%u",
