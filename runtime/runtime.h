@@ -125,3 +125,4 @@ extern const struct runtime runtime_erlang;
 extern const struct runtime runtime_go;
 extern const struct runtime runtime_jit;
 extern const struct runtime runtime_labels;
+extern const struct runtime runtime_python;

@@ -11,6 +11,7 @@ static const struct runtime *const list[] = {
     &runtime_labels,
     &runtime_jit,
     &runtime_erlang,
+    &runtime_python,
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file)

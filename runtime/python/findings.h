@@ -1,0 +1,35 @@
+// What is read of a thread at its sample, on the way to the recorder: a found_thread, its
+// found_frames from the leaf on, and then a found_code for some of their code.
+#pragma once
+
+#include "base/vector.h"
+
+#define MAX_PYTHON_FRAMES 16384
+
+struct found_thread {
+    uint32_t frame_count;
+    /** Its frames were being changed, or made no sense. There are then none. */
+    bool is_unread;
+    bool awaits_gil;
+    /** Empty where it was not looked for. */
+    char name[66];
+};
+
+struct found_frame {
+    /** An address in the native frame of the loop that runs it; 0 before 3.11. */
+    uint64_t anchor;
+    uint64_t code_avma;
+    /** Tells its code from all other that the process has had, at that address too. */
+    uint64_t code_key;
+    /** In bytes of bytecode. Negative before the first instruction. */
+    int64_t offset;
+};
+
+/** Its name, its file and its line table follow, with no padding. */
+struct found_code {
+    uint64_t key;
+    uint32_t first_line;
+    uint32_t name_size;
+    uint32_t file_size;
+    uint32_t table_size;
+};

@@ -1,0 +1,190 @@
+// A thread's state is found by its stack, since the id that CPython notes is that of the thread's
+// own namespace, and is stale after a fork.
+#include "runtime/python/frames.h"
+
+#include "runtime/python/objects.h"
+#include "source/system/remote_memory.h"
+
+#define WORD sizeof(uint64_t)
+#define MAX_STATES 8192
+#define MAX_INTERPRETERS 256
+/** A frame with this owner or a higher one only marks where C has called the loop. */
+#define OWNED_BY_C_STACK 3
+/** Above the leaf, for the deeper stack that the next walk may meet. */
+#define DATA_STACK_SLACK 512
+
+/** Callers mostly lie just below their callee, in the same chunk of the data stack. */
+static void load_frame(struct peek *peek, const struct python_layout *layout, uint64_t avma)
+{
+    uint64_t page = avma - avma % REMOTE_PAGE_SIZE, end = avma + layout->frame.locals + WORD;
+    uint64_t with_slack = MIN(end + DATA_STACK_SLACK, page + REMOTE_PAGE_SIZE);
+    peek_load(peek, avma, layout->frame.locals,
+              (struct address_range){ page, MAX(end, with_slack) });
+}
+
+static struct raw_frame read_frame(struct peek *peek, const struct python_layout *layout,
+                                   uint64_t avma)
+{
+    struct raw_frame frame = { avma, .code_avma =
+                                         python_read_reference(peek, avma + layout->frame.code) };
+    uint64_t instruction_avma = avma + layout->frame.instruction;
+    if (layout->minor >= 11) {
+        frame.instruction = peek_word(peek, instruction_avma);
+    } else {
+        int64_t index = (int32_t)peek_uint(peek, instruction_avma, 4);
+        frame.instruction = (uint64_t)(layout->minor == 10 ? 2 * index : index);
+    }
+    if (layout->is_free_threaded && layout->frame.bytecode_copy)
+        frame.bytecode_copy = (uint32_t)peek_uint(peek, avma + layout->frame.bytecode_copy, 4);
+    return frame;
+}
+
+/** From 3.11 on, one call of the loop runs many frames. Its anchor comes with the last of them. */
+static void follow_frames(struct peek *peek, const struct python_layout *layout, uint64_t state,
+                          struct raw_frames *ret)
+{
+    uint64_t avma = peek_word(peek, state + layout->thread.frame);
+    uint64_t cframe = layout->cframe.previous ? avma : 0;
+    if (cframe)
+        avma = peek_word(peek, cframe + layout->cframe.frame);
+    size_t anchored = ret->count;
+    for (size_t steps = 0; avma && !peek->failed; steps++) {
+        load_frame(peek, layout, avma);
+        bool is_marker = layout->frame.owner &&
+                         peek_uint(peek, avma + layout->frame.owner, 1) >= OWNED_BY_C_STACK;
+        if (!is_marker)
+            vector_push(ret, read_frame(peek, layout, avma));
+        uint64_t previous = peek_word(peek, avma + layout->frame.previous);
+        if (is_marker ||
+            (layout->frame.is_entry && peek_uint(peek, avma + layout->frame.is_entry, 1))) {
+            while (anchored < ret->count)
+                ret->items[anchored++].anchor = is_marker ? avma : cframe;
+            // The loop shows a new cframe before it has filled it in.
+            if (cframe) {
+                cframe = peek_word(peek, cframe + layout->cframe.previous);
+                peek->failed |= peek_word(peek, cframe + layout->cframe.frame) != previous;
+            }
+        }
+        peek->failed |= steps == 2 * MAX_PYTHON_FRAMES || ret->count > MAX_PYTHON_FRAMES;
+        avma = previous;
+    }
+    peek->failed |= layout->minor >= 11 && anchored < ret->count;
+}
+
+static void load_state(struct peek *peek, const struct python_layout *layout, uint64_t state)
+{
+    peek_struct(peek, state, MAX(layout->thread.pthread, layout->thread.frame) + WORD);
+}
+
+struct known_state {
+    uint64_t interpreter;
+    uint64_t avma;
+    uint64_t pthread;
+};
+
+struct known_states {
+    VECTOR_FIELDS(struct known_state);
+};
+
+/** The newest first. Other threads may be changing the lists. */
+static void list_states(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
+                        struct known_states *ret)
+{
+    for (size_t i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
+        uint64_t state = peek_word(peek, interpreter + layout->interpreter.threads);
+        for (; state && ret->count < MAX_STATES;
+             state = peek_word(peek, state + layout->thread.next)) {
+            load_state(peek, layout, state);
+            vector_push(ret,
+                        { interpreter, state, peek_word(peek, state + layout->thread.pthread) });
+        }
+        interpreter = peek_word(peek, interpreter + layout->interpreter.next);
+    }
+}
+
+/** Whether a call of the loop for that state is on the sampled stack. */
+static bool is_on_stack(const struct peek *peek, uint64_t state, const struct raw_frame *leaf)
+{
+    if (leaf->anchor)
+        return leaf->anchor - peek->sp < peek->stack.size;
+    for (struct cursor words = cursor_over(peek->stack); cursor_left(&words);)
+        if (cursor_u64(&words) == state)
+            return true;
+    return false;
+}
+
+/** The pthread of any thread but the first lies at the top of its stack. 0 for the first. */
+static uint64_t pthread_above(const struct known_states *states, uint64_t sp)
+{
+    uint64_t nearest = 0;
+    vector_for_each (state, states)
+        if (state->pthread > sp && (!nearest || state->pthread < nearest))
+            nearest = state->pthread;
+    return nearest;
+}
+
+/** No other stack lies as high as the first thread's. Without anchors, it is the oldest thread. */
+static uint64_t first_pthread(struct peek *peek, const struct python_layout *layout,
+                              const struct known_states *states)
+{
+    SCOPED(vector_guard) struct raw_frames frames = { 0 };
+    for (size_t i = states->count; i--; frames.count = 0, peek->failed = false) {
+        if (layout->minor < 11)
+            return states->items[i].pthread;
+        follow_frames(peek, layout, states->items[i].avma, &frames);
+        if (!peek->failed && frames.count && frames.items->anchor >= peek->sp)
+            return states->items[i].pthread;
+    }
+    return 0;
+}
+
+/** A thread has a state in each interpreter that it has entered. */
+static void search(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
+                   struct walk_memo *memo, struct raw_frames *ret)
+{
+    SCOPED(vector_guard) struct known_states states = { 0 };
+    list_states(peek, layout, interpreter, &states);
+    memo->interpreter = interpreter;
+    memo->state = 0;
+    if (peek->failed)
+        return;
+    memo->pthread = pthread_above(&states, peek->sp) ?: first_pthread(peek, layout, &states);
+    vector_for_each (state, &states) {
+        size_t before = ret->count;
+        if (memo->pthread && state->pthread == memo->pthread)
+            follow_frames(peek, layout, state->avma, ret);
+        if (!before && ret->count) {
+            memo->interpreter = state->interpreter;
+            if (states.items->interpreter == vector_last(&states).interpreter)
+                memo->state = state->avma;
+        }
+    }
+}
+
+/** Returns false if the state of the last walk is not surely still the thread's only one. */
+static bool walk_again(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
+                       const struct walk_memo *memo, struct raw_frames *ret)
+{
+    if (!memo->state || interpreter != memo->interpreter)
+        return false;
+    load_state(peek, layout, memo->state);
+    if (peek_word(peek, memo->state + layout->thread.pthread) == memo->pthread)
+        follow_frames(peek, layout, memo->state, ret);
+    return !peek->failed && ret->count && is_on_stack(peek, memo->state, ret->items);
+}
+
+void python_walk(struct peek *peek, const struct python *python, struct walk_memo *memo,
+                 struct raw_frames *ret)
+{
+    for (size_t i = 0; i < memo->plan_count; i++)
+        peek_want(peek, memo->plan[i].start, memo->plan[i].end - memo->plan[i].start);
+    peek_fetch(peek);
+    const struct python_layout *layout = &python->layout;
+    uint64_t interpreter = peek_word(peek, python->runtime_avma + layout->runtime.interpreters);
+    if (!walk_again(peek, layout, interpreter, memo, ret) && interpreter) {
+        peek->failed = false;
+        ret->count = 0;
+        search(peek, layout, interpreter, memo, ret);
+    }
+    memo->plan_count = peek_list_used(peek, memo->plan, ARRAY_SIZE(memo->plan));
+}
