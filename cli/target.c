@@ -48,6 +48,23 @@ static struct error *option_stacks(void *field, const char *text)
     return option_choose(text, names, STACK_CONTENT_COUNT, field);
 }
 
+static struct error *option_name(void *selector, const char *text)
+{
+    return option_text(&text, text) ?: selector_add_name(selector, text);
+}
+
+static struct error *option_cgroup(void *selector, const char *text)
+{
+    selector_add_cgroup(selector, text);
+    return option_text(&text, text);
+}
+
+static struct error *option_unit(void *selector, const char *text)
+{
+    selector_add_unit(selector, text);
+    return option_text(&text, text);
+}
+
 #define FIELD(name) offsetof(struct target, name)
 
 const struct option_spec target_options[] = {
@@ -83,6 +100,15 @@ const struct option_spec target_options[] = {
     { 0 },
 };
 
+const struct option_spec service_options[] = {
+    { "cgroup", 0, "PATH", "the processes in this control group and those below it", option_cgroup,
+      FIELD(service) },
+    { "unit", 0, "NAME", "the processes of this systemd unit", option_unit, FIELD(service) },
+    { "name", 0, "REGEX", "the processes whose name matches, and their descendants", option_name,
+      FIELD(service) },
+    { 0 },
+};
+
 bool target_resolve(struct target *target, const struct command *command, char **operands)
 {
     int kinds = (*operands != NULL) + (target->pids.count > 0) + (target->tids.count > 0);
@@ -90,6 +116,10 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("give only one of -p, -t and a command to run"));
 
     struct session_options *session = &target->session;
+    session->service = target->service.title ? &target->service : NULL;
+    if (session->service && (kinds || session->whole_machine))
+        command_misused(command, error_create("--name, --unit and --cgroup find the processes: "
+                                              "leave out -p, -t, -a and a command"));
     if (session->whole_machine && kinds && !*operands)
         command_misused(command, error_create("-a takes in every process: leave out -p and -t"));
     if (session->whole_machine && session->plan != PLAN_ANY && session->plan != PLAN_CPUS)
@@ -112,11 +142,12 @@ bool target_resolve(struct target *target, const struct command *command, char *
     const char *warning = live_rate_warning(session->method, session->event, session->hz);
     if (warning)
         fprintf(stderr, "sps: %s\n", warning);
-    return kinds > 0 || session->whole_machine;
+    return kinds > 0 || session->whole_machine || session->service;
 }
 
 void target_deinit(struct target *target)
 {
     vector_deinit(&target->pids);
     vector_deinit(&target->tids);
+    selector_deinit(&target->service);
 }

@@ -10,10 +10,13 @@ struct target {
     struct u32_vector pids;
     struct u32_vector tids;
     bool no_children;
+    struct selector service;
 };
 
 /** A group whose settings are a struct target. */
 extern const struct option_spec target_options[];
+/** Likewise. `sps-top` has a filter named --cgroup, and so takes this from its second entry on. */
+extern const struct option_spec service_options[];
 
 /**
  * Completes `target->session` from the options and `operands`. Returns false if the user named no

@@ -31,13 +31,17 @@ struct error *live_check_stack_bytes(size_t bytes)
 
 static struct error *check_options(const struct live_options *options)
 {
-    if (!options->id_count && options->target != LIVE_MACHINE)
+    if (!options->id_count && options->target != LIVE_MACHINE && options->target != LIVE_SERVICE)
         return error_create("no process was named");
     if (!options->hz)
         return error_advise(error_create("the rate must be at least 1 Hz"), "Try -F 997.");
     if (options->method == LIVE_PTRACE && options->target == LIVE_MACHINE)
         return error_advise(error_create("ptrace cannot sample the whole machine"),
                             "Leave out --source, or name processes with -p.");
+    if (options->target == LIVE_SERVICE &&
+        (options->method == LIVE_PTRACE || options->plan > PLAN_THREADS))
+        return error_advise(error_create("a service is followed by perf events on each thread"),
+                            "Leave out --source and --plan, or name processes with -p.");
     if (options->method == LIVE_PTRACE && options->plan != PLAN_ANY)
         return error_advise(error_create("ptrace has no use for a plan of events"),
                             "Leave out --source or --plan.");
@@ -74,7 +78,8 @@ static struct error *open_source(const struct live_request *request,
     bool is_cpu_wide = options->target == LIVE_MACHINE || options->plan == PLAN_CPUS;
     if (is_cpu_wide && !may_watch_cpus(permissions) && permissions->paranoid != SETTING_ABSENT)
         return refusal_of_cpus(permissions, EACCES);
-    bool may_use_ptrace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
+    bool may_use_ptrace =
+        options->method == LIVE_ANY && is_clock && !is_cpu_wide && options->target != LIVE_SERVICE;
     struct kernel_offer offer;
     int number = attr_probe(event_kind, &offer);
     struct error *error = number ? refusal_of_perf(permissions, event_kind, number) : NULL;

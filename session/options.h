@@ -4,6 +4,7 @@
 #include "profile/rows.h"
 #include "session/live.h"
 #include "session/relay.h"
+#include "session/service/selector.h"
 
 #define SESSION_DEFAULT_HZ 997
 
@@ -22,6 +23,8 @@ struct session_options {
     bool ids_are_threads;
     /** Of processes: attach to their descendants that run already, too. */
     bool with_descendants;
+    /** NULL, or in place of `ids`: the processes that match, now and later. */
+    const struct selector *service;
     /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
     bool whole_machine;
     /** What drives sampling, by its name; NULL for cpu-clock. */
@@ -48,4 +51,6 @@ struct session_options {
     const struct trace_limits *call_limits;
     /** Begin as after session_set_paused(). */
     bool paused;
+    /** Nobody watches it grow, so at a low rate sps may wake seldom. */
+    bool is_unattended;
 };

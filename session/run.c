@@ -20,6 +20,8 @@ static void note_command(struct profile *profile, const struct session_options *
 {
     if (options->command) {
         note_launch(profile, options->command);
+    } else if (options->service) {
+        profile_add_argument(profile, options->service->title, false);
     } else if (!options->whole_machine) {
         SCOPED(command_line_deinit) struct command_line line = { 0 };
         command_line_read(&line, options->ids[0], SIZE_MAX);
@@ -47,6 +49,8 @@ static struct error *open_sampler(struct run *run, const struct session_options 
     };
     if (options->whole_machine) {
         live.target = LIVE_MACHINE;
+    } else if (options->service) {
+        live.target = LIVE_SERVICE;
     } else if (options->command) {
         live.target = LIVE_LAUNCHED;
         live.ids = &run->child.pid;
@@ -108,7 +112,11 @@ static struct error *open_recorder(struct run *run, const struct session_options
         recorder_take_markers_of(run->recorder, run->child.pid, false);
     for (size_t i = 0; i < options->id_count; i++)
         recorder_take_markers_of(run->recorder, options->ids[i], true);
-    return NULL;
+    if (!options->service)
+        return NULL;
+    return finder_create((struct finder_options){ options->service, options->with_descendants,
+                                                  run->source, run->profile, run->epoch },
+                         &run->finder);
 }
 
 /** Returns `error`. The sampler goes first: under ptrace, it may hold the child. */
@@ -156,6 +164,7 @@ struct error *run_release(struct run *run, char *const *command, int *status_ret
 
 void run_close(struct run *run)
 {
+    finder_destroy(run->finder);
     recorder_destroy(run->recorder);
     source_destroy(run->sampler);
     fd_guard(&run->timer);

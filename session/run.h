@@ -4,12 +4,15 @@
 #include "record/recorder.h"
 #include "session/launch.h"
 #include "session/options.h"
+#include "session/service/finder.h"
 
 struct run {
     struct profile *profile;
     /** The first of a list. It tells of the targets, and its end is the run's. */
     struct source *source;
     struct recorder *recorder;
+    /** NULL unless a service is recorded. */
+    struct finder *finder;
     /** Watches the sources and `timer`. */
     int poller;
     /** A timerfd, which is the caller's to set. */

@@ -194,7 +194,12 @@ void session_await(struct session *session, struct wakeups *wakeups)
         }
     }
     wakeups_add(wakeups, session->run.poller);
+    struct finder *finder = session->is_finished ? NULL : session->run.finder;
+    if (finder)
+        finder_watch(finder, wakeups);
     wakeups_await(wakeups);
+    if (finder)
+        finder_step(finder, wakeups);
 }
 
 bool session_child_status(struct session *session, int *ret)
@@ -243,6 +248,15 @@ bool session_is_paused(const struct session *session)
     return recorder_pauses(session->run.recorder)->is_wanted;
 }
 
+/** Each wake-up costs as much as several samples, which tells at a low rate. */
+static bool may_doze(const struct session *session)
+{
+    const struct source *source = session->run.source;
+    return session->options.is_unattended && source->urgency == URGENCY_LOW && source->hz &&
+           source->hz <= LIVE_LOW_HZ && !source->next && !session->options.wall &&
+           !recorder_pauses(session->run.recorder)->program_may_resume && !source->is_whole_machine;
+}
+
 struct error *session_step(struct session *session)
 {
     if (session->is_finished)
@@ -252,6 +266,8 @@ struct error *session_step(struct session *session)
         become_ready(session);
     }
     struct error *error = run_step(&session->run);
+    if (may_doze(session))
+        session->run.source->urgency = URGENCY_LEAST;
     rest_or_wake_sources(session);
     run_reap(&session->run);
     if (clock_now() >= session->next_usage) {

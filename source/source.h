@@ -18,6 +18,7 @@ enum urgency {
     URGENCY_USUAL, // whenever a ring has been drained
     URGENCY_HIGH,  // within a few milliseconds
     URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
+    URGENCY_LEAST, // twice a second, unless something else comes
 };
 
 /** The samples among many events that are about to be handed over, in order. */
@@ -37,6 +38,11 @@ struct source_ops {
     void (*catch_up)(struct source *source);
     /** Optional. For a while, an EVENT_LOOK tells what that thread does at random instants. */
     void (*watch_waits)(struct source *source, uint32_t pid, uint32_t tid);
+    /**
+     * For LIVE_SERVICE: follows that process from now on, unless it does already. If it
+     * `is_newborn`, its CPU time so far counts as unwatched. Returns 0 or an errno.
+     */
+    int (*adopt)(struct source *source, uint32_t pid, bool is_newborn);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */

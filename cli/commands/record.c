@@ -12,6 +12,7 @@
 #include "session/outputs/file.h"
 #include "session/outputs/rotation.h"
 #include "session/outputs/window.h"
+#include "session/service/finder.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
 #define PUSH_PERIOD (10 * NS_PER_SECOND)
@@ -26,6 +27,7 @@ struct settings {
     unsigned runs;
     struct keep keep;
     uint64_t period_ns;
+    struct keep retain;
     struct push_settings push;
 };
 
@@ -35,6 +37,8 @@ struct console {
     const struct settings *settings;
     bool has_told_ready;
     unsigned told_run;
+    /** The time of the last start or end of a service that has been told. */
+    uint64_t told_life;
 };
 
 static bool keeps_last(const struct settings *settings)
@@ -75,9 +79,33 @@ static struct error *tell_ready(struct session_output *output)
     return NULL;
 }
 
+static void tell_lives(struct console *console)
+{
+    const struct profile *profile = session_profile(console->output.session);
+    vector_for_each (marker, &profile->markers) {
+        if (marker->thread != NO_THREAD || marker->start <= console->told_life)
+            continue;
+        const char *name = profile_string(profile, marker->name);
+        bool is_found = !strcmp(name, MARK_FOUND);
+        if (!is_found && strcmp(name, MARK_ENDED) != 0)
+            continue;
+        console->told_life = marker->start;
+        time_t seconds = (time_t)((profile->facts.start_unix_ns + marker->start) / NS_PER_SECOND);
+        char clock[sizeof "23:59:59"];
+        strftime(clock, sizeof clock, "%T", localtime_r(&seconds, &(struct tm){ 0 }));
+        text_print_line(stderr, "sps: %s %s %s", clock, profile_string(profile, marker->detail),
+                        is_found ? "is being recorded" : "has ended");
+    }
+    if (!console->told_life)
+        fputs("sps: no process matches yet\n", stderr);
+    console->told_life = MAX(console->told_life, 1);
+}
+
 static struct error *tell_progress(struct session_output *output)
 {
     struct console *console = (struct console *)output;
+    if (console->settings->target.session.service && !console->settings->quiet)
+        tell_lives(console);
     struct error *error = tell_ready(output);
     unsigned run = session_run(output->session);
     if (run > MAX(console->told_run, 1) && !console->settings->quiet)
@@ -99,8 +127,8 @@ static void tell_of_signal(struct session_output *output, enum interrupt interru
         return;
     if (interrupt == INTERRUPT_TOGGLE)
         fputs(session_is_paused(output->session) ? "sps: paused\n" : "sps: resumed\n", stderr);
-    if (interrupt == INTERRUPT_DUMP && !keeps_last(settings))
-        fputs("sps: SIGUSR2 does nothing without --keep-last\n", stderr);
+    if (interrupt == INTERRUPT_DUMP && !keeps_last(settings) && !settings->period_ns)
+        fputs("sps: SIGUSR2 does nothing without --keep-last or --rotate\n", stderr);
 }
 
 static struct error *open_outputs(struct recording *recording, void *context)
@@ -117,10 +145,10 @@ static struct error *open_outputs(struct recording *recording, void *context)
         vector_push(&recording->outputs, push);
     }
     if (settings->period_ns)
-        error =
-            rotation_output_create((struct rotation_options){ settings->period_ns, settings->output,
-                                                              settings->quiet, push },
-                                   &output);
+        error = rotation_output_create((struct rotation_options){ settings->period_ns,
+                                                                  settings->output, settings->quiet,
+                                                                  push, settings->retain },
+                                       &output);
     else if (keeps_last(settings))
         error = window_output_create(settings->output, settings->quiet, settings->keep, &output);
     else
@@ -160,8 +188,9 @@ static int run(int argc, char **argv)
     struct settings settings = { .ready_fd = -1 };
     char **operands = command_parse(&record_command, argc, argv, &settings);
     if (!target_resolve(&settings.target, &record_command, operands))
-        command_misused(&record_command,
-                        error_create("name a command to run, or a process with -p, or give -a"));
+        command_misused(
+            &record_command,
+            error_create("name a command to run, or a process with -p or --name, or give -a"));
     struct error *error = push_settings_check(&settings.push);
     if (error)
         command_misused(&record_command, error);
@@ -172,6 +201,10 @@ static int run(int argc, char **argv)
     if (keeps_last(&settings) && settings.period_ns)
         command_misused(&record_command, error_create("give only one of --keep-last and %s",
                                                       settings.push.url ? "--push" : "--rotate"));
+    if ((settings.retain.ns || settings.retain.bytes) && !(settings.period_ns && settings.output))
+        command_misused(&record_command,
+                        error_create("--retain needs --rotate, and with --push also -o"));
+    settings.target.session.is_unattended = true;
     if (settings.runs) {
         check_repeat(&settings);
         settings.target.session.further_runs = settings.runs - 1;
@@ -223,8 +256,12 @@ static const struct option_spec options[] = {
     { "keep-last", 0, "DURATION|SIZE",
       "keep only the newest part, such as 30s or 64M; SIGUSR2 writes it to FILE.1, FILE.2...",
       option_keep, FIELD(keep) },
-    { "rotate", 0, "DURATION", "write a profile for each period this long: FILE.1, FILE.2...",
+    { "rotate", 0, "DURATION",
+      "write a profile for each period this long: FILE.1, FILE.2...; SIGUSR2 ends one",
       option_rotate, FIELD(period_ns) },
+    { "retain", 0, "DURATION|SIZE",
+      "with --rotate, remove this recording's oldest files beyond that", option_keep,
+      FIELD(retain) },
     { "no-inline", 0, NULL, "read no DWARF: no inlined calls, files or lines", option_flag,
       FIELD(target.session.no_inline) },
     { 0 },
@@ -236,6 +273,7 @@ const struct command record_command = {
     .usage = "[OPTION]... -- COMMAND [ARGUMENT]...\n"
              "[OPTION]... -p PID[,PID]...\n"
              "[OPTION]... -t TID[,TID]...\n"
+             "[OPTION]... --name REGEX | --unit NAME | --cgroup PATH\n"
              "[OPTION]... -a [-- COMMAND [ARGUMENT]...]",
     .description = "Samples a program with all of its threads and children, until it ends or the\n"
                    "duration is over. The program keeps its streams and signals, and sps ends as\n"
@@ -252,6 +290,8 @@ const struct command record_command = {
             { "sps record -- ./app input.txt", "record a whole run" },
             { "sps record -p 1234 -d 10s", "record a running process for ten seconds" },
             { "sps record --repeat 5 -o new.sps -- ./app", "five runs, to compare with others" },
+            { "sudo sps record --unit nginx -F 99 --rotate 1m --retain 1G",
+              "leave it running beside a service" },
             { "sudo sps record -a -d 10s", "record the whole machine" },
             { "sps record -F 4999 -o fast.data -- make -j8", "a higher rate, and another file" },
             { "sps record --keep-last 30s -p 1234", "a flight recorder, for a rare stall" },

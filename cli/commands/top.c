@@ -81,13 +81,17 @@ static int watch(struct settings *settings, int failure)
 static bool parse(struct settings *settings, int argc, char **argv)
 {
     char **operands = command_parse(&top_command, argc, argv, settings);
+    struct filter *filter = &settings->filters.filter;
+    if (!settings->target.session.whole_machine) {
+        vector_for_each (path, &filter->cgroups)
+            selector_add_cgroup(&settings->target.service, *path);
+        vector_free_all(&filter->cgroups);
+    }
     bool has_target = target_resolve(&settings->target, &top_command, operands);
     settings->batch |= settings->refreshes > 0;
     settings->filters.filter.wall = settings->target.session.wall;
     if (settings->interval_ns < SHORTEST_INTERVAL)
         command_misused(&top_command, error_create("--interval: the shortest is 50ms"));
-    if (settings->filters.filter.cgroups.count && !settings->target.session.whole_machine)
-        command_misused(&top_command, error_create("--cgroup needs -a"));
     if (!has_target && settings->batch)
         command_misused(&top_command,
                         error_create("name a command to run, or a process with -p, or give -a"));
@@ -130,6 +134,7 @@ const struct command top_command = {
     .summary = "watch a program's hotspots live (also sps-top)",
     .usage = "[OPTION]... -p PID[,PID]...\n"
              "[OPTION]... -- COMMAND [ARGUMENT]...\n"
+             "[OPTION]... --name REGEX | --unit NAME | --cgroup PATH\n"
              "[OPTION]... -a\n"
              "[OPTION]...",
     .description =

@@ -194,6 +194,14 @@ struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t 
     return attr;
 }
 
+struct perf_event_attr attr_of_anchor(const struct attrs *attrs)
+{
+    struct perf_event_attr attr = attr_of_guard();
+    attr.use_clockid = attr.watermark = attr.wakeup_watermark = 1;
+    attr.clockid = attrs->tracker.clockid;
+    return attr;
+}
+
 struct perf_event_attr attr_of_guard(void)
 {
     return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),

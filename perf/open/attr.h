@@ -49,6 +49,9 @@ MUST_CHECK int attr_probe(const struct event_kind *event_kind, struct kernel_off
 struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan);
 
+/** It writes nothing, but others can share its ring. */
+struct perf_event_attr attr_of_anchor(const struct attrs *attrs);
+
 // See perf/read/forkers.h.
 struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
                                             uint32_t max_stack_bytes);

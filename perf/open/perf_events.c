@@ -125,13 +125,16 @@ void event_signal_samples(int fd, pid_t tid)
 static int open_event(struct perf_events *perf, struct watched_thread *thread, size_t index)
 {
     struct channel *channel = &perf->channels.items[index];
-    struct open_event event = { .samples = thread->sampled && !channel->only_tracks };
+    struct open_event event = { .samples = (thread->sampled || thread->is_anchor) &&
+                                           !channel->only_tracks };
     if (!event.samples && !channel->only_tracks && perf->plan.rings.tracking)
         return 0;
     // A channel that the first thread left without a ring is of a CPU that can't be had.
     if (channel->ring_fd < 0 && perf->has_rings && perf->plan.kind != PLAN_CPUS)
         return 0;
     struct perf_event_attr attr = event.samples ? perf->attrs.sampler : perf->attrs.tracker;
+    if (thread->is_anchor)
+        attr = attr_of_anchor(&perf->attrs);
     if (!channel->only_tracks)
         attr.wakeup_watermark = attr_watermark(ring_size(&perf->plan, channel));
     SCOPED(fd_guard) int fd = attr_open(&attr, thread->id.tid, (int)channel->cpu);
@@ -171,14 +174,14 @@ static bool add_extra_table(struct perf_events *perf)
     return true;
 }
 
-int perf_events_add(struct perf_events *perf, struct thread_id id, bool sampled)
+static int add_thread(struct perf_events *perf, struct thread_id id, bool sampled, bool is_anchor)
 {
     if (!perf->room && perf->has_rings && perf->plan.extra_table_threads &&
         perf->extra_tables.count < PLAN_MAX_EXTRA_TABLES && !add_extra_table(perf))
         return ENOLCK;
     size_t count = perf->channels.count;
     struct watched_thread *thread = xmalloc(sizeof *thread + count * sizeof *thread->events);
-    *thread = (struct watched_thread){ .id = id, .sampled = sampled };
+    *thread = (struct watched_thread){ .id = id, .sampled = sampled, .is_anchor = is_anchor };
     // The few that come beyond the plan take from what our own table has in reserve.
     if (perf->room && perf->extra_tables.count)
         thread->table = vector_last(&perf->extra_tables);
@@ -189,8 +192,18 @@ int perf_events_add(struct perf_events *perf, struct thread_id id, bool sampled)
     vector_push(&perf->threads, thread);
     map_put(&perf->threads_by_tid, (uint64_t)id.tid, thread);
     int number = (int)visit_threads((struct visit){ perf, .work = open_all }, &thread, 1);
-    perf->has_rings |= !number && sampled;
+    perf->has_rings |= !number && (sampled || is_anchor);
     return number;
+}
+
+int perf_events_add(struct perf_events *perf, struct thread_id id, bool sampled)
+{
+    return add_thread(perf, id, sampled, false);
+}
+
+int perf_events_anchor(struct perf_events *perf)
+{
+    return add_thread(perf, (struct thread_id){ getpid(), gettid() }, false, true);
 }
 
 static void switch_samplers(struct visit *visit, struct watched_thread *thread)
@@ -326,12 +339,17 @@ static void add_running_ns(struct visit *visit, struct watched_thread *thread)
             read_event(&thread->events[i]).running_ns + perf->channels.items[i].retired.running_ns;
 }
 
+/** A hardware event does not run while another has its counter. One that tracks always does. */
+static bool counts_by_trackers(const struct perf_events *perf)
+{
+    return perf->attrs.sampler.type == PERF_TYPE_HARDWARE && perf->plan.rings.tracking;
+}
+
 uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end)
 {
-    // A hardware event does not run while another has its counter. One that tracks always does.
-    bool by_trackers = perf->attrs.sampler.type == PERF_TYPE_HARDWARE && perf->plan.rings.tracking;
-    return visit_threads((struct visit){ perf, .work = add_running_ns, .argument = by_trackers },
-                         perf->threads.items + first, end - first);
+    return visit_threads(
+        (struct visit){ perf, .work = add_running_ns, .argument = counts_by_trackers(perf) },
+        perf->threads.items + first, end - first);
 }
 
 uint64_t perf_events_counted_ns(struct perf_events *perf)
@@ -348,6 +366,48 @@ uint64_t perf_events_lost(struct perf_events *perf, size_t channel)
 {
     return visit_all((struct visit){ perf, .work = add_lost, .argument = channel }) +
            perf->channels.items[channel].retired.lost;
+}
+
+/** Its result: some event of the thread has not hung up. */
+static void find_living_event(struct visit *visit, struct watched_thread *thread)
+{
+    for (size_t i = 0; i < visit->perf->channels.count && !visit->result; i++)
+        visit->result = thread->events[i].fd >= 0 &&
+                        poll(&(struct pollfd){ .fd = thread->events[i].fd }, 1, 0) < 1;
+}
+
+void perf_events_list_ended(struct perf_events *perf, struct watched_threads *ret)
+{
+    vector_for_each (thread, &perf->threads)
+        if (!visit_threads((struct visit){ perf, .work = find_living_event }, thread, 1))
+            vector_push(ret, *thread);
+}
+
+static void retire_thread(struct visit *visit, struct watched_thread *thread)
+{
+    struct perf_events *perf = visit->perf;
+    visit->argument = counts_by_trackers(perf);
+    add_running_ns(visit, thread);
+    for (size_t i = 0; i < perf->channels.count; i++) {
+        perf->channels.items[i].retired.lost += read_event(&thread->events[i]).lost;
+        map_remove(&perf->threads_by_event, thread->events[i].id);
+    }
+    close_all(visit, thread);
+}
+
+uint64_t perf_events_remove(struct perf_events *perf, struct watched_thread *thread)
+{
+    uint64_t running_ns = visit_threads((struct visit){ perf, .work = retire_thread }, &thread, 1);
+    if (map_get(&perf->threads_by_tid, (uint64_t)thread->id.tid) == thread)
+        map_remove(&perf->threads_by_tid, (uint64_t)thread->id.tid);
+    size_t index = 0;
+    while (perf->threads.items[index] != thread)
+        index++;
+    vector_erase(&perf->threads, index, 1);
+    perf->room +=
+        thread->table == (perf->extra_tables.count ? vector_last(&perf->extra_tables) : NULL);
+    free(thread);
+    return running_ns;
 }
 
 static void retire_event(struct perf_events *perf, struct open_event *event,

@@ -32,7 +32,7 @@ struct channel {
     size_t first_alive;
     /** The thread that gets SIGIO for each sample, or 0. */
     pid_t signalled_tid;
-    /** Of the CPU-wide events that went offline with their CPU. */
+    /** Of the CPU-wide events that went offline with their CPU; `lost` also of removed threads. */
     struct event_counts retired;
 };
 
@@ -40,10 +40,16 @@ struct watched_thread {
     struct thread_id id;
     /** Else it is followed only for the mappings that it makes for its process. */
     bool sampled;
+    /** See perf_events_anchor(). */
+    bool is_anchor;
     /** NULL for our own table. */
     struct fd_table *table;
     /** One for each channel, opened in that order. */
     struct open_event events[];
+};
+
+struct watched_threads {
+    VECTOR_FIELDS(struct watched_thread *);
 };
 
 struct perf_events {
@@ -52,7 +58,7 @@ struct perf_events {
     /** Those for samples come first; those that only track follow in the same order of CPUs. */
     VECTOR(struct channel) channels;
     size_t cpu_count;
-    VECTOR(struct watched_thread *) threads;
+    struct watched_threads threads;
     struct map threads_by_tid;
     /** By the id of each event. */
     struct map threads_by_event;
@@ -72,6 +78,15 @@ void perf_events_deinit(struct perf_events *perf);
  * if there can be no extra table.
  */
 MUST_CHECK int perf_events_add(struct perf_events *perf, struct thread_id thread, bool sampled);
+/**
+ * Before any thread: gives the channels their rings, through events on the calling thread that
+ * report nothing. Threads can then come and go, and the events never end. Fails likewise.
+ */
+MUST_CHECK int perf_events_anchor(struct perf_events *perf);
+/** With an anchor: appends the threads that have exited, as have all of their heirs. */
+void perf_events_list_ended(struct perf_events *perf, struct watched_threads *ret);
+/** Forgets such a thread. Returns for how long its events have run. */
+uint64_t perf_events_remove(struct perf_events *perf, struct watched_thread *thread);
 /** Starts or stops every event that samples, and those to come. */
 void perf_events_set_sampling(struct perf_events *perf, bool on);
 /** Has each sample in the channel send SIGIO to `tid`, one of our threads. 0 ends that. */

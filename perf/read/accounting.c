@@ -67,6 +67,12 @@ bool accounting_count_on(struct accounting *accounting, uint64_t now)
     return true;
 }
 
+void accounting_remove_thread(struct accounting *accounting, struct watched_thread *thread)
+{
+    accounting->counted_threads = accounting->counted_ns = 0;
+    accounting->uncounted_ns += perf_events_remove(accounting->perf, thread);
+}
+
 void accounting_end_pause(struct accounting *accounting)
 {
     accounting->paused_ns = read_all(accounting) - accounting->cpu_ns;

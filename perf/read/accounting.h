@@ -27,6 +27,8 @@ void accounting_deinit(struct accounting *accounting);
 void accounting_count(struct accounting *accounting);
 /** Does a slice of a count, if one is due. Returns whether that has brought `cpu_ns` up to date. */
 bool accounting_count_on(struct accounting *accounting, uint64_t now);
+/** Keeps the CPU time of a thread that is removed. */
+void accounting_remove_thread(struct accounting *accounting, struct watched_thread *thread);
 /** Leaves out all CPU time since the last count. */
 void accounting_end_pause(struct accounting *accounting);
 

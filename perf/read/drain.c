@@ -19,6 +19,7 @@
 #include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
+#define LEAST_URGENT_WAIT_NS (500 * NS_PER_MS)
 #define USUAL_WAIT_NS (20 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)
@@ -56,7 +57,8 @@ struct drain {
     struct fork_races races;
     struct hotplug hotplug;
     struct accounting accounting;
-    /** With PLAN_BUSY: the living threads that have inherited events. */
+    /** With PLAN_BUSY, the living threads that have inherited events; if it adopts, all living
+     * ones. */
     struct map heirs;
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
@@ -92,15 +94,21 @@ static void deliver_loss(struct drain *drain, size_t channel, struct event loss,
     pass_on(drain, &loss);
 }
 
+static void add_heir(struct drain *drain, struct thread_id thread)
+{
+    free(map_get(&drain->heirs, (uint64_t)thread.tid));
+    map_put(&drain->heirs, (uint64_t)thread.tid, xmemdup(&thread, sizeof thread));
+}
+
 static void follow_threads(struct drain *drain, const struct event *event)
 {
     drain->thread_balance += (event->type == EVENT_FORK) - (event->type == EVENT_EXIT);
     if (event->type == EVENT_FORK) {
         fork_races_note_fork(&drain->races, event);
-        if (drain->perf->plan.kind == PLAN_BUSY)
-            map_put(&drain->heirs, event->tid, drain);
+        if (drain->perf->plan.kind == PLAN_BUSY || drain->options.adopts)
+            add_heir(drain, (struct thread_id){ (pid_t)event->pid, (pid_t)event->tid });
     } else if (event->type == EVENT_EXIT) {
-        map_remove(&drain->heirs, event->tid);
+        free(map_remove(&drain->heirs, event->tid));
     }
 }
 
@@ -185,7 +193,9 @@ static void drain_once(struct drain *drain)
     }
     if (!is_paused(drain) && accounting_count_on(&drain->accounting, now))
         tell_cpu_ns(drain, now);
-    if (*drain->options.urgency != URGENCY_LOW || now >= drain->published_until + LINGER_NS ||
+    enum urgency urgency = *drain->options.urgency;
+    uint64_t linger_ns = urgency == URGENCY_LEAST ? LEAST_URGENT_WAIT_NS * 9 / 10 : LINGER_NS;
+    if (urgency < URGENCY_LOW || now >= drain->published_until + linger_ns ||
         queue_is_pressing(drain->options.queue))
         publish(drain, now);
 }
@@ -258,7 +268,9 @@ static uint64_t time_to_wait(struct drain *drain, uint64_t now, bool hurries)
     if (hurries || urgency == URGENCY_HIGH || drain->accounting.counted_threads ||
         readers_are_short(drain->readers))
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
-    return urgency == URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
+    if (urgency == URGENCY_LEAST && drain->perf->plan.rings.tracking)
+        return LEAST_URGENT_WAIT_NS;
+    return urgency >= URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
 }
 
 /** Returns false when it is time to end. */
@@ -358,7 +370,7 @@ void drain_destroy(struct drain *drain)
     fork_races_deinit(&drain->races);
     hotplug_deinit(&drain->hotplug);
     accounting_deinit(&drain->accounting);
-    map_deinit(&drain->heirs);
+    map_free_all(&drain->heirs);
     merger_deinit(&drain->merger);
     free(drain->polls);
     free(drain);
@@ -381,8 +393,13 @@ void drain_resume(struct drain *drain)
     merge_until(drain, drain->sampling_since);
     tell_cpu_ns(drain, drain->sampling_since);
     // Read after switches are on and dated before, so that none falls between the two.
-    if (drain->perf->attrs.sampler.context_switch)
-        targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
+    if (!drain->perf->attrs.sampler.context_switch)
+        return;
+    targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
+    if (drain->options.adopts)
+        map_for_each (heir, &drain->heirs)
+            targets_tell_state(*(struct thread_id *)heir->value, drain->sampling_since, handle_own,
+                               drain);
 }
 
 static void catch_up(struct drain *drain)
@@ -420,6 +437,67 @@ void drain_stop(struct drain *drain)
     eventfd_write(drain->wake_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->is_running = false;
+}
+
+/** Their last records have to be taken first, while their events are still known. */
+static void remove_ended_threads(struct drain *drain)
+{
+    SCOPED(vector_guard) struct watched_threads ended = { 0 };
+    perf_events_list_ended(drain->perf, &ended);
+    merge_until(drain, clock_now());
+    vector_for_each (thread, &ended)
+        accounting_remove_thread(&drain->accounting, *thread);
+}
+
+/** Adds the threads that have no events yet to `adopted`. */
+static int adopt_threads(struct drain *drain, pid_t pid, struct thread_ids *adopted)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    int number = procfs_list_threads(pid, &threads);
+    vector_for_each (thread, &threads) {
+        if (map_get(&drain->heirs, (uint64_t)thread->tid) ||
+            !procfs_state_is_alive(procfs_state(*thread)))
+            continue;
+        struct perf_events *perf = drain->perf;
+        int refusal = perf->threads.count < perf->plan.max_threads
+                          ? perf_events_add(perf, *thread, true)
+                          : EMFILE;
+        if (!refusal) {
+            add_heir(drain, *thread);
+            vector_push(adopted, *thread);
+        } else if (procfs_state_is_alive(procfs_state(*thread))) {
+            return refusal;
+        }
+    }
+    return number;
+}
+
+int drain_adopt(struct drain *drain, pid_t pid)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (drain->has_ended)
+        return ESRCH;
+    merge_until(drain, clock_now());
+    if (map_get(&drain->heirs, (uint64_t)pid))
+        return EEXIST;
+    remove_ended_threads(drain);
+    uint64_t began = clock_now();
+    SCOPED(vector_guard) struct thread_ids adopted = { 0 };
+    int number = 0;
+    // A thread that has no events yet may start another meanwhile.
+    for (size_t known = SIZE_MAX, listings = 0;
+         !number && adopted.count != known && listings++ < MAX_LISTINGS;) {
+        known = adopted.count;
+        number = adopt_threads(drain, pid, &adopted);
+    }
+    fork_races_note_attach(&drain->races);
+    // Read after the events are open and dated before, so that no change falls between the two.
+    targets_tell_threads(drain->options.targets, &adopted, began, handle_own, drain);
+    if (drain->perf->attrs.sampler.context_switch && !is_paused(drain))
+        vector_for_each (thread, &adopted)
+            targets_tell_state(*thread, began, handle_own, drain);
+    eventfd_write(drain->wake_fd, 1);
+    return number ?: adopted.count ? 0 : ESRCH;
 }
 
 bool drain_watches(struct drain *drain, pid_t tid)

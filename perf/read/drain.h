@@ -7,6 +7,9 @@
 #include "source/live/targets.h"
 #include "source/queue.h"
 
+/** A target that keeps starting threads would keep us listing them. Those inherit their events. */
+#define MAX_LISTINGS 4
+
 struct drain_options {
     /** The drain's alone until it has stopped. */
     struct perf_events *perf;
@@ -17,6 +20,8 @@ struct drain_options {
     /** The targets ran while their events were opened. */
     bool attached;
     bool paused;
+    /** It starts with an anchor, and gets its targets through drain_adopt(). */
+    bool adopts;
     /** Stands between CPU-wide perf events and the queue. Else NULL. */
     struct process_filter *filter;
 };
@@ -34,6 +39,9 @@ void drain_pause(struct drain *drain);
 void drain_catch_up(struct drain *drain);
 /** Returns when sampling is off, and the last event and the final counts are in the queue. */
 void drain_stop(struct drain *drain);
+
+/** Follows a process. Returns 0, or an errno: EEXIST if it does already. */
+MUST_CHECK int drain_adopt(struct drain *drain, pid_t pid);
 
 // For the busy finder's thread.
 

@@ -20,6 +20,13 @@ void fork_races_deinit(struct fork_races *races)
     map_deinit(&races->forkers);
 }
 
+void fork_races_note_attach(struct fork_races *races)
+{
+    if (clock_now() >= races->attach_doubt_until)
+        map_deinit(&races->forkers);
+    races->attach_doubt_until = clock_now() + FORK_DOUBT_NS;
+}
+
 void fork_races_note_resume(struct fork_races *races)
 {
     races->resume_doubt_until = clock_now() + FORK_DOUBT_NS;

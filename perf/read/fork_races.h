@@ -20,6 +20,8 @@ void fork_races_init(struct fork_races *races, struct perf_events *perf, bool at
 void fork_races_deinit(struct fork_races *races);
 
 /** Call it once a resume has enabled every event. */
+/** A further process has got events. */
+void fork_races_note_attach(struct fork_races *races);
 void fork_races_note_resume(struct fork_races *races);
 /** Takes each EVENT_FORK, and opens events for a child that may have inherited none. */
 void fork_races_note_fork(struct fork_races *races, const struct event *fork);

@@ -38,6 +38,12 @@ struct process {
     size_t thread_count;
     size_t running_threads;
     uint64_t arguments_read_at;
+    /** For its title: the time of the request that stands for it; the next look; the last batch. */
+    struct {
+        uint64_t since;
+        uint64_t due;
+        uint64_t batch;
+    } title;
     /** From its exec until a sample shows code of the new program. */
     bool is_being_loaded;
     /** Code that was moved before we knew of it has been looked for. */

@@ -15,6 +15,7 @@ struct argument_requests {
     VECTOR_FIELDS(struct argument_request);
 };
 
-/** Serves only the first few. Call it after a batch of events, so that no sample waits for it. */
+/** Serves only the first few, and keeps them, since a process may set a title. Call it after a
+ * batch of events, so that no sample waits for it. */
 void arguments_read_some(struct argument_requests *requests, struct process_table *processes,
                          uint64_t time);

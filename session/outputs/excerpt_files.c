@@ -49,10 +49,20 @@ static struct error *write_whole(struct sink *sink, const char *path, struct pro
 /** It is all that is left of a period that could not be written. */
 static void leave_draft(struct excerpt_files *files)
 {
-    if (files->draft)
-        text_print_line(stderr, "sps: kept the unfinished %s",
-                        profile_writer_output(files->draft)->path);
+    if (!files->draft)
+        return;
+    const struct output *output = profile_writer_output(files->draft);
+    text_print_line(stderr, "sps: kept the unfinished %s", output->path);
+    kept_files_add(&files->kept, output);
     profile_writer_destroy(TAKE(files->draft));
+}
+
+/** For the draft, and for a whole file, which is likely to be as large as that or as the last. */
+static void make_room(struct excerpt_files *files)
+{
+    uint64_t draft = files->draft ? output_size(profile_writer_output(files->draft)) : 0;
+    uint64_t last = files->kept.files.count ? vector_last(&files->kept.files).size : 0;
+    kept_files_trim(&files->kept, draft + MAX(draft, last));
 }
 
 bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
@@ -74,6 +84,9 @@ bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
                         profile_writer_output(sink.writer)->path, format_count(samples).text,
                         plural(samples), format_duration(profile->facts.wall_ns).text);
     }
+    if (is_written)
+        kept_files_add(&files->kept, profile_writer_output(sink.writer));
+    make_room(files);
     return is_written;
 }
 
@@ -122,6 +135,7 @@ void excerpt_files_flush_draft(struct excerpt_files *files, struct profile *draf
     if (!files->draft_has_failed)
         error = is_new ? begin_draft(files, draft) : profile_writer_flush(files->draft, draft);
     profile_clear_logs(draft);
+    make_room(files);
     if (error) {
         error_print(error);
         files->draft_has_failed = true;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "profile/file/writer.h"
+#include "session/outputs/kept_files.h"
 
 struct excerpt_files {
     const char *path;
     bool quiet;
+    /** Whoever sets its `keep` deinitialises it. */
+    struct kept_files kept;
 
     // Private.
     /** That of the last file. */

@@ -23,6 +23,8 @@ static char *program_name(const struct session_options *target)
 {
     if (target->whole_machine)
         return xstrdup("machine");
+    if (target->service)
+        return xstrdup(target->service->title);
     if (target->command)
         return xstrdup(basename(target->command[0]));
     SCOPED(free_guard) char *name = procfs_text(target->ids[0], "comm");

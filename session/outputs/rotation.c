@@ -50,6 +50,13 @@ static struct error *update(struct session_output *output)
     return NULL;
 }
 
+static void hear(struct session_output *output, enum interrupt interrupt)
+{
+    if (interrupt == INTERRUPT_DUMP && session_profile(output->session)->facts.ready)
+        flight_ask(&((struct rotation *)output)->flight,
+                   (struct excerpt_request){ .to = session_time(output->session) });
+}
+
 static struct error *finish(struct session_output *output, struct error *error)
 {
     struct rotation *rotation = (struct rotation *)output;
@@ -60,7 +67,9 @@ static struct error *finish(struct session_output *output, struct error *error)
 
 static void close_rotation(struct session_output *output)
 {
-    flight_deinit(&((struct rotation *)output)->flight);
+    struct rotation *rotation = (struct rotation *)output;
+    flight_deinit(&rotation->flight);
+    kept_files_deinit(&rotation->files.kept);
     free(output);
 }
 
@@ -69,6 +78,7 @@ struct error *rotation_output_create(struct rotation_options options, struct ses
     static const struct session_output_ops ops = {
         .begin = begin,
         .update = update,
+        .hear = hear,
         .finish = finish,
         .close = close_rotation,
         .needs_names = true,
@@ -77,7 +87,7 @@ struct error *rotation_output_create(struct rotation_options options, struct ses
     *rotation = (struct rotation){
         .output.ops = &ops,
         .options = options,
-        .files = { .path = options.path, .quiet = options.quiet },
+        .files = { .path = options.path, .quiet = options.quiet, .kept.keep = options.retain },
         .next_flush = FLUSH_INTERVAL,
     };
     struct error *error = options.path ? excerpt_files_open(&rotation->files) : NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/output.h"
+#include "session/outputs/flight.h"
 
 struct rotation_options {
     uint64_t period_ns;
@@ -10,6 +11,8 @@ struct rotation_options {
     bool quiet;
     /** NULL, or an output that takes each period afterwards. */
     struct session_output *next;
+    /** Unless it is zero, the oldest files are removed beyond this. */
+    struct keep retain;
 };
 
 MUST_CHECK struct error *rotation_output_create(struct rotation_options options,

@@ -5,11 +5,15 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/** Up to this rate, a recording is meant to cost next to nothing. */
+#define LIVE_LOW_HZ 250
+
 enum live_target {
     LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
     LIVE_PROCESSES, // every thread of each process
     LIVE_THREADS,   // only these threads
     LIVE_MACHINE,   // whatever runs; it takes no ids
+    LIVE_SERVICE,   // the processes that are given to `adopt`; it takes no ids, and never ends
 };
 
 enum live_method {

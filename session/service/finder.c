@@ -1,0 +1,267 @@
+#include "session/service/finder.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "base/linux_abi.h"
+#include "base/map.h"
+#include "source/live/refusal.h"
+#include "source/system/procfs.h"
+
+/** Between two rounds: for a while after a start or an end; while none runs; and while one does. */
+#define ALERT_REST_NS (10 * NS_PER_MS)
+#define ALERT_FOR_NS (3 * NS_PER_SECOND)
+#define WAITING_REST_NS (100 * NS_PER_MS)
+#define USUAL_REST_NS (500 * NS_PER_MS)
+/** A process that does not match may yet exec or move. Its next look comes after this part of its
+ * age. */
+#define AGE_PARTS 8
+#define LONGEST_NEGLECT_NS (60 * NS_PER_SECOND)
+#define MEMBERS_INTERVAL_NS NS_PER_SECOND
+#define LISTING_INTERVAL_NS (30 * NS_PER_SECOND)
+/** With more new pids than this, it is cheaper to list /proc. */
+#define MOST_PROBES 256
+/** A pid shows in /proc only at the end of its fork. */
+#define FORK_NS (100 * NS_PER_MS)
+#define MOST_PIDFDS 32
+
+struct sighting {
+    /** As in struct thread_stat; 0 until it has been seen. */
+    uint64_t birth;
+    uint64_t named_at;
+    uint64_t next_look;
+    bool is_taken;
+    /** It matches, but this user may not follow it yet: it may still be changing its user. */
+    bool is_refused;
+};
+
+/** A process that was taken, and whose parent was not. */
+struct life {
+    uint32_t pid;
+    uint64_t birth;
+    /** Readable once it has ended; or -1. */
+    int pidfd;
+    char *detail;
+};
+
+struct finder {
+    struct finder_options options;
+    /** struct sighting by pid. */
+    struct map sightings;
+    VECTOR(struct life) lives;
+    /** On CLOCK_BOOTTIME; 0 during the first round. */
+    uint64_t began;
+    uint32_t last_pid;
+    uint64_t last_round;
+    uint64_t last_change;
+    uint64_t next_members;
+    uint64_t next_listing;
+    /** The last process that could not be followed, and the errno. */
+    pid_t refused_pid;
+    int refusal;
+};
+
+static void mark(struct finder *finder, const char *name, const struct life *life)
+{
+    finder->last_change = system_now();
+    uint64_t time = finder->last_change - finder->options.epoch;
+    profile_mark(finder->options.profile, name, life->detail, time, time);
+}
+
+static void begin_life(struct finder *finder, pid_t pid, const struct thread_stat *stat)
+{
+    int pidfd = finder->lives.count < MOST_PIDFDS ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    vector_push(&finder->lives, { (uint32_t)pid, stat->rough_birth, pidfd,
+                                  xasprintf("%s (pid %d)", stat->name, pid) });
+    mark(finder, MARK_FOUND, &vector_last(&finder->lives));
+}
+
+static void life_deinit(struct life *life)
+{
+    fd_guard(&life->pidfd);
+    free(life->detail);
+}
+
+static bool read_living(pid_t pid, struct thread_stat *ret)
+{
+    return procfs_stat((struct thread_id){ pid, pid }, ret) && ret->exit_signal >= 0 &&
+           (procfs_state_is_alive(ret->state) || ret->thread_count > 1);
+}
+
+/** Without `is_round`, only those that tell of their end. */
+static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool is_round)
+{
+    size_t kept = 0;
+    vector_for_each (life, &finder->lives) {
+        struct thread_stat stat;
+        if (life->pidfd >= 0 ? wakeups_has(wakeups, life->pidfd)
+                             : is_round && (!read_living((pid_t)life->pid, &stat) ||
+                                            stat.rough_birth != life->birth)) {
+            mark(finder, MARK_ENDED, life);
+            life_deinit(life);
+        } else {
+            finder->lives.items[kept++] = *life;
+        }
+    }
+    finder->lives.count = kept;
+}
+
+static void note_refusal(struct finder *finder, pid_t pid, int number)
+{
+    finder->refused_pid = pid;
+    finder->refusal = number;
+    bool is_denied = number == EACCES || number == EPERM;
+    profile_note(finder->options.profile, NOTE_RECORDING, 0,
+                 is_denied
+                     ? "a process that matches is another user's or is protected, and was left out"
+                     : "a process that matches was left out, for lack of descriptors or memory",
+                 is_denied ? "Run sps as root." : "Raise the limit on open files (ulimit -n).");
+}
+
+static void take_if_wanted(struct finder *finder, pid_t pid, const struct thread_stat *stat,
+                           struct sighting *sighting)
+{
+    const struct finder_options *options = &finder->options;
+    const struct sighting *parent = map_get(&finder->sightings, (uint64_t)stat->parent_pid);
+    bool is_child = parent && parent->is_taken;
+    if (!(is_child && options->with_descendants) &&
+        !selector_matches(options->selector, pid, stat->name))
+        return;
+    bool is_newborn = finder->began && stat->rough_birth >= finder->began;
+    int number = options->source->ops->adopt(options->source, (uint32_t)pid, is_newborn);
+    sighting->is_taken = !number;
+    if (!number && !is_child)
+        begin_life(finder, pid, stat);
+    if (number && number != ESRCH && (sighting->is_refused || !finder->began))
+        note_refusal(finder, pid, number);
+    sighting->is_refused = number;
+}
+
+/** Returns false if there is no such process. */
+static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting, uint64_t now)
+{
+    struct thread_stat stat = { 0 };
+    if (!read_living(pid, &stat))
+        return !stat.state && now < sighting->named_at + FORK_NS;
+    if (sighting->birth != stat.rough_birth)
+        *sighting = (struct sighting){ .birth = stat.rough_birth };
+    if (!sighting->is_taken && pid != getpid())
+        take_if_wanted(finder, pid, &stat, sighting);
+    uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat.rough_birth);
+    sighting->next_look = now + MIN(sighting->is_taken ? age : age / AGE_PARTS, LONGEST_NEGLECT_NS);
+    return true;
+}
+
+static struct sighting *sighting_of(struct finder *finder, uint32_t pid)
+{
+    struct sighting *sighting = map_get(&finder->sightings, pid);
+    if (!sighting)
+        map_put(&finder->sightings, pid, sighting = xcalloc(1, sizeof *sighting));
+    return sighting;
+}
+
+static uint32_t read_last_pid(void)
+{
+    SCOPED(free_guard) char *text = system_read_text("/proc/loadavg");
+    const char *last = text ? strrchr(text, ' ') : NULL;
+    return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
+}
+
+static void find_new_pids(struct finder *finder, uint64_t now)
+{
+    uint32_t before = finder->last_pid, last = finder->last_pid = read_last_pid();
+    if (!before || last - before > MOST_PROBES || now >= finder->next_listing) {
+        SCOPED(vector_guard) struct u32_vector pids = { 0 };
+        procfs_list_processes(&pids);
+        vector_for_each (pid, &pids)
+            sighting_of(finder, *pid);
+        finder->next_listing = now + LISTING_INTERVAL_NS;
+    }
+    for (uint32_t pid = before + 1; before && last - before <= MOST_PROBES && pid <= last; pid++) {
+        struct sighting *sighting = sighting_of(finder, pid);
+        sighting->named_at = now;
+        sighting->next_look = 0;
+    }
+}
+
+/** Even an old process can be moved into a group. */
+static void find_new_members(struct finder *finder, uint64_t now)
+{
+    if (now < finder->next_members)
+        return;
+    finder->next_members = now + MEMBERS_INTERVAL_NS;
+    SCOPED(vector_guard) struct u32_vector pids = { 0 };
+    selector_list_members(finder->options.selector, &pids);
+    vector_for_each (pid, &pids) {
+        struct sighting *sighting = sighting_of(finder, *pid);
+        if (!sighting->is_taken && !sighting->is_refused)
+            sighting->next_look = 0;
+    }
+}
+
+static void look_around(struct finder *finder, uint64_t now)
+{
+    finder->last_round = now;
+    find_new_pids(finder, now);
+    find_new_members(finder, now);
+    SCOPED(vector_guard) struct u64_vector due = { 0 };
+    map_for_each (entry, &finder->sightings)
+        if (((struct sighting *)entry->value)->next_look <= now)
+            vector_push(&due, entry->key);
+    vector_sort(&due, compare_u64); // most parents then come before their children
+    vector_for_each (pid, &due)
+        if (!look_at(finder, (pid_t)*pid, map_get(&finder->sightings, *pid), now))
+            free(map_remove(&finder->sightings, *pid));
+}
+
+struct error *finder_create(struct finder_options options, struct finder **ret)
+{
+    struct finder *finder = xmalloc(sizeof *finder);
+    *finder = (struct finder){ .options = options, .last_change = options.epoch };
+    uint64_t began = system_clock(CLOCK_BOOTTIME);
+    look_around(finder, system_now());
+    finder->began = began;
+    struct error *error = finder->refusal && !finder->lives.count
+                              ? refusal_of_target(finder->refused_pid, finder->refusal)
+                              : NULL;
+    if (error)
+        finder_destroy(finder);
+    else
+        *ret = finder;
+    return error;
+}
+
+void finder_destroy(struct finder *finder)
+{
+    if (!finder)
+        return;
+    vector_for_each (life, &finder->lives)
+        life_deinit(life);
+    vector_deinit(&finder->lives);
+    map_free_all(&finder->sightings);
+    free(finder);
+}
+
+static uint64_t rest_ns(const struct finder *finder)
+{
+    if (finder->last_round < finder->last_change + ALERT_FOR_NS)
+        return ALERT_REST_NS;
+    return finder->lives.count ? USUAL_REST_NS : WAITING_REST_NS;
+}
+
+void finder_watch(const struct finder *finder, struct wakeups *wakeups)
+{
+    wakeups_by(wakeups, finder->last_round + rest_ns(finder));
+    vector_for_each (life, &finder->lives)
+        wakeups_add(wakeups, life->pidfd);
+}
+
+void finder_step(struct finder *finder, const struct wakeups *wakeups)
+{
+    uint64_t now = system_now();
+    // A little early will do, where it saves a wake-up.
+    bool is_round = now >= finder->last_round + rest_ns(finder) * 3 / 4;
+    end_lives(finder, wakeups, is_round);
+    if (is_round)
+        look_around(finder, now);
+}
