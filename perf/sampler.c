@@ -11,8 +11,6 @@
 #include "source/live/refusal.h"
 #include "source/pace.h"
 
-/** A target that keeps starting threads would keep us listing them. Those inherit their events. */
-#define MAX_LISTINGS 4
 /** The standard streams, and one to read /proc. */
 #define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
@@ -31,6 +29,8 @@ struct sampler {
     /** For PLAN_CPUS, and for PLAN_BUSY. */
     struct process_filter *filter;
     struct busy_finder *finder;
+    /** Of the processes that were adopted some time after their birth. */
+    struct busy_findings latecomers;
     /** NULL until a thread's waits are watched. */
     struct lookout *lookout;
 };
@@ -72,7 +72,8 @@ static struct error *sampler_read(struct source *source, event_handler *handle, 
         cpus_look_again(&sampler->cpus, &sampler->targets.pids);
         sampler->next_cpuset_look = clock_now() + CPUSET_INTERVAL_NS;
     }
-    struct busy_findings findings = busy_finder_findings(sampler->finder);
+    struct busy_findings findings =
+        sampler->finder ? busy_finder_findings(sampler->finder) : sampler->latecomers;
     source->plan.late_threads = findings.late_threads;
     source->plan.unwatched_ns = findings.unwatched_ns;
     return NULL;
@@ -94,6 +95,20 @@ static void sampler_watch_waits(struct source *source, uint32_t pid, uint32_t ti
     if (!sampler->lookout)
         sampler->lookout = lookout_create(sampler->queue, source->hz, source->reach);
     lookout_watch(sampler->lookout, (struct thread_id){ (pid_t)pid, (pid_t)tid });
+}
+
+static int sampler_adopt(struct source *source, uint32_t pid, bool is_newborn)
+{
+    struct sampler *sampler = sampler_of(source);
+    uint64_t missed_ns = 0;
+    if (is_newborn)
+        procfs_process_clock((pid_t)pid, &missed_ns);
+    int number = drain_adopt(sampler->drain, (pid_t)pid);
+    if (!number && is_newborn) {
+        sampler->latecomers.late_threads++;
+        sampler->latecomers.unwatched_ns += drain_count_unwatched(sampler->drain, missed_ns);
+    }
+    return number == EEXIST ? 0 : number;
 }
 
 static void sampler_stop(struct source *source)
@@ -124,6 +139,7 @@ static const struct source_ops sampler_ops = {
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
     .watch_waits = sampler_watch_waits,
+    .adopt = sampler_adopt,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };
@@ -188,6 +204,8 @@ static int watch_by_plan(struct sampler *sampler, const struct live_options *opt
                          const struct thread_ids *threads, pid_t *tid_ret)
 {
     enum plan_kind kind = sampler->perf.plan.kind;
+    if (options->target == LIVE_SERVICE)
+        return perf_events_anchor(&sampler->perf);
     if (kind == PLAN_CPUS)
         return perf_events_add(&sampler->perf, EVERY_THREAD, true);
     int number = kind == PLAN_BUSY
@@ -203,7 +221,8 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
     size_t limit = request->permissions->descriptors;
     enum plan_kind wanted = options->target == LIVE_MACHINE ? PLAN_CPUS : options->plan;
     // A program that is launched has one thread, and all others inherit from that.
-    if (options->target == LIVE_LAUNCHED && wanted == PLAN_BUSY)
+    if (options->target == LIVE_SERVICE ||
+        (options->target == LIVE_LAUNCHED && wanted == PLAN_BUSY))
         wanted = PLAN_THREADS;
     return (struct plan_input){
         .wanted = wanted,
@@ -294,6 +313,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         .urgency = &sampler->source.urgency,
         .attached = attached,
         .paused = attached || kind == PLAN_CPUS || request->options->paused,
+        .adopts = request->options->target == LIVE_SERVICE,
         .filter = sampler->filter,
     };
     if ((error = drain_start(&options, &sampler->drain)) ||

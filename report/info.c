@@ -60,7 +60,8 @@ static void add_setting(struct info_lines *lines, const struct profile *profile,
     struct tm local;
     char date[64];
     if (start && localtime_r(&start, &local) && strftime(date, sizeof date, "%F %T %z", &local))
-        add_fact(lines, "Started", "%s", date);
+        add_fact(lines, "Started", "%s%s%s", date, facts->host ? " on " : "",
+                 profile_string(profile, facts->host));
     add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
              facts->finished ? "finished" : "unfinished");
     if (profile->runs.count > 1)

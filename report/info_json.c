@@ -112,6 +112,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_count(json, "format_version", format_version);
     json_put_bool(json, "finished", facts->finished);
     put_command(json, profile);
+    json_put_text(json, "host", profile_string(profile, facts->host));
+    json_put_seconds(json, "start_unix_seconds", facts->start_unix_ns);
     json_put_count(json, "runs", profile_run_count(profile));
     json_put_endings(json, profile);
     json_put_text(json, "source", profile_string(profile, facts->source));

@@ -281,6 +281,7 @@ const struct command record_command = {
     .groups =
         (const struct option_group[]){
             { "What to sample", target_options, FIELD(target) },
+            { "A service, now and after each restart", service_options, FIELD(target) },
             { "The recording", options, 0 },
             { "Pushing", push_options, FIELD(push) },
             { 0 },

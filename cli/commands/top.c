@@ -144,6 +144,8 @@ const struct command top_command = {
     .groups =
         (const struct option_group[]){
             { "What to sample", target_options, FIELD(target) },
+            { "A service, now and after each restart (also --cgroup PATH)", service_options + 1,
+              FIELD(target) },
             { "Refreshing", options, 0 },
             { "Filters", filter_options, FIELD(filters) },
             { "Source files", source_options, FIELD(filters) },
