@@ -40,6 +40,8 @@ struct runtime_process {
     uint64_t start_unix_ns;
     /** It has exited, or runs another program. */
     bool has_ended;
+    /** How often the kernel has told of a new name for one of its threads. */
+    uint32_t renames;
     // Of the sample in hand. A thread stands for the process, whose leader may be gone.
     pid_t tid;
     uint64_t time;
@@ -93,8 +95,9 @@ struct runtime {
 
     /** For a forked child of a process that has generated code, at the time of the fork. */
     void (*inherit)(struct runtime_instance *self, const struct runtime_instance *parent);
-    /** For all the generated code of a process that it lives in. It may give NULL. */
-    const struct dialect *(*dialect_of_generated_code)(struct runtime_instance *self);
+    /** For generated code in a process that it lives in. It may give NULL. */
+    const struct dialect *(*dialect_of_generated_code)(struct runtime_instance *self,
+                                                       uint64_t avma);
     /** Returns whether the mapping is a message to the runtime, and so no code. */
     bool (*take_mapping)(struct runtime_instance *self, const struct event *event);
     /**
@@ -123,6 +126,7 @@ struct runtime {
 
 extern const struct runtime runtime_erlang;
 extern const struct runtime runtime_go;
+extern const struct runtime runtime_java;
 extern const struct runtime runtime_jit;
 extern const struct runtime runtime_labels;
 extern const struct runtime runtime_python;

@@ -7,11 +7,7 @@
 
 /** They are asked in this order. Of those that know a piece of code, the first counts. */
 static const struct runtime *const list[] = {
-    &runtime_go,
-    &runtime_labels,
-    &runtime_jit,
-    &runtime_erlang,
-    &runtime_python,
+    &runtime_go, &runtime_labels, &runtime_jit, &runtime_erlang, &runtime_python, &runtime_java,
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file)
@@ -193,7 +189,7 @@ void instances_find_site(struct instances *instances, uint64_t avma, struct code
     vector_for_each (instance, &instances->all)
         if (!ret->dialect && instance->mappings.count &&
             instance->runtime->dialect_of_generated_code)
-            ret->dialect = instance->runtime->dialect_of_generated_code(instance);
+            ret->dialect = instance->runtime->dialect_of_generated_code(instance, avma);
     if (found.code && found.code->eh_frame.count)
         ret->cfi = find_rule(instances, found.code, avma, &ret->row);
 }

@@ -151,3 +151,14 @@ uint8_t *dynamic_relocate(const struct elf_file *file, const struct elf_section 
     }
     return copy;
 }
+
+uint64_t dynamic_find_variable(const struct elf_file *file, const char *name)
+{
+    struct dynamic_tables tables = dynamic_tables_find(file);
+    for (size_t i = 0; i < tables.symbols.size / elf_symbol_size(file->address_size); i++) {
+        struct elf_symbol symbol = elf_symbol_at(tables.symbols, file->address_size, i);
+        if (strcmp(string_at(tables.strings, symbol.name), name) == 0)
+            return symbol.svma;
+    }
+    return 0;
+}

@@ -68,6 +68,9 @@ static inline const char *string_at(struct span strings, uint64_t offset)
 struct elf_symbol dynamic_find_export(const struct dynamic_tables *dynamic, unsigned address_size,
                                       const char *name);
 
+/** The svma of what the file exports by that name, or 0. It searches all symbols. */
+uint64_t dynamic_find_variable(const struct elf_file *file, const char *name);
+
 /** A copy of the section with its pointers into the file filled in, as svmas. The caller frees it.
  */
 uint8_t *dynamic_relocate(const struct elf_file *file, const struct elf_section *section);

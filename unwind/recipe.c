@@ -87,7 +87,8 @@ bool starts_fiber(const struct arch *arch, struct code_space *space, uint64_t av
     uint64_t callee;
     if (!space->ops->find(space, avma, &site))
         return false;
-    if (site.dialect && site.dialect->starts_fiber(arch, space, avma, start_ret))
+    if (site.dialect && site.dialect->starts_fiber &&
+        site.dialect->starts_fiber(arch, space, avma, start_ret))
         return true;
     if (site.cfi != LUL_FOUND || site.row.rule->is_signal_frame ||
         avma - site.load_bias - site.row.function_svma > 1 ||
@@ -165,6 +166,10 @@ bool make_recipe(const struct arch *arch, struct code_space *space, struct code_
         return false;
     *ret = (struct step_recipe){ .cfi = site.cfi };
     *is_jit_ret = site.is_jit;
+    if (site.dialect && site.dialect->walk) {
+        ret->kind = RECIPE_MANAGED;
+        return true;
+    }
 
     uint64_t start = avma;
     bool no_call_leads_here = false;

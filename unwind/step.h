@@ -44,6 +44,7 @@ enum recipe_kind {
     RECIPE_ROOT,      // the outermost frame
     RECIPE_OWN_STACK, // likewise, as it seems: it has left another stack for good
     RECIPE_DIALECT,   // only the code's dialect knows the way
+    RECIPE_MANAGED,   // likewise, and it makes the frames too: the recipe has no tag
     RECIPE_THROWING, // as RECIPE_LAYOUT, but a handler's registers are being written over the saved
                      // ones
     RECIPE_OVERWRITTEN, // later on, when it has left its frame for the handler
@@ -86,6 +87,14 @@ struct dialect {
     /** For RECIPE_DIALECT. */
     enum step_result (*step)(const struct unwind_input *input, struct frame_state *state,
                              struct unwind_frame *frame);
+
+    // A runtime that describes all of its frames has these two, and none of the above.
+    /** Adds frames, each with its tag, until `state` is that of other code. */
+    enum step_result (*walk)(const struct dialect *dialect, const struct unwind_input *input,
+                             struct frame_state *state, struct unwind_stack *stack);
+    /** For an address that comes without a stack. */
+    uint32_t (*tag)(const struct dialect *dialect, const struct unwind_input *input,
+                    struct code_address address);
 };
 
 /** Whether `layout` is the way to the caller. */

@@ -117,14 +117,26 @@ static enum step_result step_past_zero(const struct unwind_input *input, struct 
     return STEP_ROOT;
 }
 
+static const struct dialect *dialect_at(const struct unwind_input *input,
+                                        struct code_address address)
+{
+    struct code_site site;
+    return input->space->ops->find(input->space, lookup_avma(address), &site) ? site.dialect : NULL;
+}
+
 static enum step_result step_in_dialect(const struct unwind_input *input, struct frame_state *state,
                                         struct unwind_frame *frame)
 {
-    struct code_site site;
-    uint64_t avma = lookup_avma(frame_address(input->arch, state));
-    if (!input->space->ops->find(input->space, avma, &site) || !site.dialect)
-        return STEP_NONSENSE;
-    return site.dialect->step(input, state, frame);
+    const struct dialect *dialect = dialect_at(input, frame_address(input->arch, state));
+    return dialect ? dialect->step(input, state, frame) : STEP_NONSENSE;
+}
+
+static enum step_result walk_managed_frames(const struct walk *walk, struct frame_state *state)
+{
+    const struct dialect *dialect =
+        dialect_at(walk->input, frame_address(walk->input->arch, state));
+    walk->stack->ends_at_thread_start = false;
+    return dialect ? dialect->walk(dialect, walk->input, state, walk->stack) : STEP_NONSENSE;
 }
 
 static enum step_result step_slowly(const struct walk *walk, struct step_recipe *recipe,
@@ -150,6 +162,7 @@ static enum step_result step_slowly(const struct walk *walk, struct step_recipe 
         break;
     case RECIPE_LAYOUT:
     case RECIPE_LEAF:
+    case RECIPE_MANAGED:
     case RECIPE_MENDED:
     case RECIPE_RULE:
     case RECIPE_SIGNAL:
@@ -271,6 +284,12 @@ static enum unwind_end walk_frames(const struct walk *walk)
         struct step_recipe *recipe = find_recipe(walk, frame_address(walk->input->arch, &state));
         if (!recipe)
             return stack->frames.count ? UNWIND_NONSENSE : UNWIND_UNMAPPED;
+        if (recipe->kind == RECIPE_MANAGED) {
+            enum step_result result = walk_managed_frames(walk, &state);
+            if (result != STEP_OK)
+                return result == STEP_CUT ? UNWIND_CUT : UNWIND_UNDESCRIBED;
+            continue;
+        }
         enum lul_status cfi = recipe->cfi;
         stack->ends_at_thread_start = recipe->starts_thread;
         struct unwind_frame *frame = push_frame(walk, recipe);
@@ -361,6 +380,10 @@ void unwinder_follow_chain(struct unwinder *unwinder, const struct unwind_input 
             return;
         stack->guessed |= stack->frames.count && vector_last(&stack->frames).guessed;
         struct unwind_frame *frame = push_frame(&walk, recipe);
+        const struct dialect *manager =
+            recipe->kind == RECIPE_MANAGED ? dialect_at(input, address) : NULL;
+        if (manager)
+            frame->tag = manager->tag(manager, input, address);
         link_is_next =
             link && !address.is_return && has_layout(recipe) && recipe->layout.returns_by_link;
         frame->guessed = !link_is_next && lacks_frame_record(input->arch, recipe);

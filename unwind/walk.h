@@ -33,6 +33,7 @@ enum unwind_end {
     UNWIND_NONSENSE,    // the rule led to no code, or to no plausible place on the stack
     UNWIND_NO_REGISTER, // the rule needs a register whose value is lost
     UNWIND_OVERWRITTEN, // an exception was being delivered, which overwrites the way to the caller
+    UNWIND_UNDESCRIBED, // a runtime that describes its frames has no word on this one
     UNWIND_UNMAPPED,    // the sampled address is in no known mapping: there are no frames
 };
 

@@ -20,6 +20,9 @@ static const struct {
     [UNWIND_OVERWRITTEN] = { "the last moments of delivering an exception, when its way back is "
                              "overwritten",
                              NULL },
+    [UNWIND_UNDESCRIBED] = { "its runtime was rebuilding a frame, or had ended or dropped the code "
+                             "before sps could read it",
+                             NULL },
     [UNWIND_UNMAPPED] = { "samples at addresses where no code is known to be mapped",
                           "Record again on a machine that is less busy, or at a lower rate." },
 };

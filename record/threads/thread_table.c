@@ -167,6 +167,7 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
 void thread_table_on_name(struct thread_table *threads, const struct event *event)
 {
     const struct thread *thread = thread_table_find(threads, event);
+    thread->process->runtimes.process.renames++;
     if (thread->has_runtime_name)
         return;
     const struct profile_thread *row = &threads->profile->threads.items[thread->id];

@@ -27,13 +27,7 @@ struct beam {
 
 static uint64_t find_exit_variable(const struct elf_file *file)
 {
-    struct dynamic_tables tables = dynamic_tables_find(file);
-    for (size_t i = 0; i < tables.symbols.size / elf_symbol_size(WORD); i++) {
-        struct elf_symbol symbol = elf_symbol_at(tables.symbols, WORD, i);
-        if (strcmp(string_at(tables.strings, symbol.name), "beam_normal_exit") == 0)
-            return symbol.svma;
-    }
-    return 0;
+    return dynamic_find_variable(file, "beam_normal_exit");
 }
 
 static bool lives_in(const struct elf_file *file)
@@ -178,12 +172,13 @@ static enum step_result step(const struct unwind_input *input, struct frame_stat
     return STEP_OK;
 }
 
-static const struct dialect *dialect_of_generated_code(struct runtime_instance *self)
+static const struct dialect *dialect_of_generated_code(struct runtime_instance *self, uint64_t avma)
 {
+    (void)avma;
     struct beam *beam = self->own;
     const struct runtime_mapping *mapping = self->mappings.items;
     if (!beam->variable_svma && mapping->file)
-        *beam = (struct beam){ { starts_process, mend, step },
+        *beam = (struct beam){ { starts_process, mend, .step = step },
                                .variable_svma = find_exit_variable(mapping->file) };
     if (!beam->exit_avma && beam->variable_svma && self->host->source->is_live)
         system_read_memory(self->process->tid, beam->variable_svma + mapping->load_bias,

@@ -198,7 +198,7 @@ static void end_at_root(struct runtime_instance *self, const struct unwind_input
 
 const struct runtime runtime_go = {
     .compiled = compiled,
-    .dialect = &(const struct dialect){ starts_goroutine, mend, step_to_other_stack },
+    .dialect = &(const struct dialect){ starts_goroutine, mend, .step = step_to_other_stack },
     .lives_in = compiled,
     .brief = brief_on_goroutines,
     .own_size = sizeof(struct last_table),

@@ -20,9 +20,15 @@ TEST(node_names_its_code)
     assert_matches(stacks_of(textf("%s $SRC/jit.js", advised("node"))), "hotLoop");
 }
 
-TEST(java_names_its_code)
+TEST(a_jvm_of_an_unknown_layout_names_its_code)
 {
-    assert_matches(stacks_of(textf("%s -Xshare:off -version", advised("java"))), ";Interpreter");
+    const char *java = advised("java");
+    shell_ok("home=$(dirname $(dirname $(realpath $(command -v java)))) && cp -rs $home jdk && "
+             "for file in bin/java lib/libjli.so lib/server/libjvm.so; do "
+             "cp --remove-destination $home/$file jdk/$file; done && "
+             "LC_ALL=C sed -i s/_log2_segment_size/_log2_segment_bits/ jdk/lib/server/libjvm.so");
+    assert_matches(stacks_of(textf("jdk/bin/%s -Xshare:off -version", java)), ";Interpreter");
+    assert_matches(shell_ok("sps info"), "know the layout of this JVM");
 }
 
 TEST(erlang_names_its_code)
@@ -36,7 +42,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(node_names_its_code),
-        SCRATCH_TEST(java_names_its_code),
+        SCRATCH_TEST(a_jvm_of_an_unknown_layout_names_its_code),
         SCRATCH_TEST(erlang_names_its_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

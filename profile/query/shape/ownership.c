@@ -172,7 +172,8 @@ static void judge_modules(const struct profile *profile, struct module_traits *m
         const char *path = path_of(profile, id), *name = profile_module_name(profile, id);
         bool is_library = strstr(name, ".so") || strstr(name, ".node");
         bool is_system = starts_with_any(path, system_folders);
-        modules[id].is_foreign = matches_any(name, runtime_modules) || strcmp(path, "[vdso]") == 0;
+        modules[id].is_foreign = matches_any(name, runtime_modules) ||
+                                 strcmp(path, "[vdso]") == 0 || strcmp(path, "[jvm]") == 0;
         is_packaged[id] = is_library && (is_system || dependency_prefix(path));
         has_own_code |= module_is_file(profile, id) && !modules[id].is_foreign && !is_system &&
                         !is_packaged[id];
@@ -306,7 +307,7 @@ static bool is_own(const char *name, const struct function_traits *function,
         return is_own_native(name, function, module);
     case FRAME_KIND_JIT:
     case FRAME_KIND_INTERPRETED:
-        return !matches_any(name, runtime_code) && !is_standard_java(name) &&
+        return !module->is_foreign && !matches_any(name, runtime_code) && !is_standard_java(name) &&
                !dependency_prefix(name) && (!function->has_source || function->has_own_source);
     case FRAME_KIND_KERNEL:
     case FRAME_KIND_IN_KERNEL:

@@ -1,0 +1,117 @@
+#include "runtime/java/compiled.h"
+
+#include "runtime/java/moves.h"
+
+/** No epilogue, and no stretch that saves registers around a call, is longer. */
+#define USUAL_MOVES 96
+#define MAX_MOVES 256
+/** From a failed check to the call that reports it. */
+#define MAX_TRAP_MOVES 12
+
+struct frame_layout whole_frame(uint32_t size)
+{
+    return (struct frame_layout){ (int32_t)size, .fp_offset = -RECORD_SIZE };
+}
+
+struct frame_layout no_frame(const struct arch *arch)
+{
+    return (struct frame_layout){ arch->link ? 0 : arch->address_size,
+                                  .returns_by_link = arch->link };
+}
+
+/** The scope of the first point from `start` to `end`, or 0. */
+static uint32_t scope_within(const struct blob *blob, uint64_t start, uint64_t end)
+{
+    const struct scope_point *point = blob_next_point(blob, start);
+    return point && blob->code_avma + point->offset <= end ? point->scope : 0;
+}
+
+/** A check of bounds or of a type branches to a call, whose scope is that of the check. */
+static uint32_t scope_of_trap(const struct arch *arch, struct code_space *space,
+                              const struct blob *blob, uint64_t avma)
+{
+    for (int i = 0; i < MAX_TRAP_MOVES && range_contains(blob->avmas, avma); i++) {
+        struct move move = move_at(arch, space, avma);
+        if (move.kind == MOVE_CALL)
+            return scope_within(blob, move.next, move.next);
+        if (move.kind != MOVE_OTHER && move.kind != MOVE_STORE && move.kind != MOVE_SAVE_FP)
+            break;
+        avma = move.next;
+    }
+    return 0;
+}
+
+/** What the code does from the address on. Places count from the stack pointer there. */
+struct journey {
+    int64_t sp;
+    /** Where it first saves, and last restores, the frame pointer; INT64_MIN if it doesn't. */
+    int64_t saved_at;
+    int64_t restored_from;
+};
+
+/** The journey has reached a place with the whole frame. */
+static struct frame_layout layout_in_body(const struct arch *arch, const struct blob *blob,
+                                          struct journey journey)
+{
+    int64_t cfa = journey.sp + blob->frame_size;
+    struct frame_layout layout =
+        journey.saved_at == cfa - RECORD_SIZE ? no_frame(arch) : whole_frame(0);
+    layout.cfa_offset = (int32_t)cfa;
+    return layout;
+}
+
+/** The journey has reached a place with no frame. */
+static struct frame_layout layout_at_exit(const struct arch *arch, struct journey journey)
+{
+    struct frame_layout layout = no_frame(arch);
+    int64_t cfa = journey.sp + layout.cfa_offset;
+    if (journey.restored_from == cfa - RECORD_SIZE && journey.saved_at != cfa - RECORD_SIZE)
+        layout = whole_frame(0);
+    layout.cfa_offset = (int32_t)cfa;
+    return layout;
+}
+
+struct compiled_place compiled_place_at(const struct arch *arch, struct code_space *space,
+                                        const struct blob *blob, uint64_t avma)
+{
+    // The wrappers that link method handles have no frame at all.
+    if ((avma <= blob->entry_avma && avma >= blob->code_avma) || blob->frame_size < RECORD_SIZE)
+        return (struct compiled_place){ .layout = no_frame(arch) };
+    struct compiled_place place = { .is_guess = !space->ops->code_at(space, avma).size };
+    struct journey journey = { 0, INT64_MIN, INT64_MIN };
+    bool is_in_prologue = avma < blob->body_avma;
+    place.scope = scope_within(blob, avma, avma);
+    const struct scope_point *next_point = blob_next_point(blob, avma);
+
+    for (int i = 0; i < (journey.sp ? MAX_MOVES : USUAL_MOVES); i++) {
+        struct move move = move_at(arch, space, avma);
+        bool leaves_blob = move.kind == MOVE_JUMP && !range_contains(blob->avmas, move.target);
+        bool has_popped = journey.restored_from != INT64_MIN && journey.sp > 0;
+        if (move.kind == MOVE_RETURN || (leaves_blob && (move.target || has_popped))) {
+            place.layout = layout_at_exit(arch, journey);
+            place.is_guess = leaves_blob && !has_popped;
+            return place;
+        }
+        if (leaves_blob || move.kind == MOVE_DEAD_END || move.kind == MOVE_LEAVE)
+            break;
+        if (move.kind == MOVE_SAVE_FP && journey.saved_at == INT64_MIN)
+            journey.saved_at = journey.sp + move.slot;
+        if (move.kind == MOVE_RESTORE_FP)
+            journey.restored_from = journey.sp + move.slot;
+        journey.sp += move.sp_change;
+
+        uint32_t scope = scope_within(blob, avma + 1, move.next);
+        if (is_in_prologue && move.next == blob->body_avma)
+            break;
+        place.scope = place.scope ?: scope;
+        if (move.kind == MOVE_CALL && scope)
+            break;
+        if (!place.scope && move.kind == MOVE_BRANCH && move.target > avma)
+            place.scope = scope_of_trap(arch, space, blob, move.target);
+        avma = move.kind == MOVE_JUMP ? move.target : move.next;
+    }
+    if (!place.scope && !is_in_prologue && next_point)
+        place.scope = next_point->scope;
+    place.layout = layout_in_body(arch, blob, journey);
+    return place;
+}
