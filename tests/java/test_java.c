@@ -1,0 +1,104 @@
+// A live JVM: that on the PATH, or the one whose home is $SPS_TEST_JDK.
+#include "tests/support/outputs.h"
+
+#define SPIN "(;Known\\.spin)?"
+/** All that Known.round can be doing, and then perhaps the JVM or the kernel for it. */
+#define POSSIBLE                                                                                   \
+    "^main;.*;JavaMain;.*;call_stub;Known\\.main;Known\\.round("                                   \
+    ";Known\\.(heavy|light)" SPIN "|;Known\\$(Square|Circle|Line)\\.area" SPIN                     \
+    "|;Known\\.catcher(;Known\\.thrower){0,3}(;Known\\.spin|;Known\\$Failure\\.<init>)?"           \
+    "|;Known\\.apply(;Known\\$\\$Lambda[$0-9]*\\.applyAsLong(;Known\\.lambda\\$round\\$0" SPIN     \
+    ")?)?)?(;[^K].*)?$"
+
+static const char *home;
+
+static void compile(const char *files)
+{
+    shell_ok("cp $SRC/java/* . && %s/bin/javac -J-XX:TieredStopAtLevel=1 %s", home, files);
+}
+
+static void check_known(const char *record_options, const char *java_options)
+{
+    shell_ok("sps record %s -- %s/bin/java %s Known 400", record_options, home, java_options);
+    assert_likely_kinds(info_json(""), "complete+joined+guessed", 0.99);
+    const char *folded = folded_report("");
+    assert_stack_at(folded, "Known\\.spin", POSSIBLE);
+    uint64_t spins = folded_count(folded, "Known\\.spin");
+    assert_hits(folded_count(folded, "Known\\.heavy;Known\\.spin"), spins, 0.57, 0.63);
+    assert_hits(folded_count(folded, "Known\\.light;Known\\.spin"), spins, 0.17, 0.23);
+}
+
+TEST(each_tier_has_the_true_stacks)
+{
+    compile("Known.java");
+    if (!getenv("SPS_TEST_JDK")) // that one may be closed to others
+        shell_drop_privileges();
+    check_known("", "-Xint");
+    assert_matches(shell_ok("sps report --lines"), "Known\\.java:34");
+    check_known("", "-XX:TieredStopAtLevel=1");
+    check_known("", "");
+    assert_matches(shell_ok("sps report --lines"), "Known\\.java:3[34]");
+    const char *mine = folded_report("--mine");
+    assert_matches(mine, "^main;Known\\.main;Known\\.round;Known\\.heavy;Known\\.spin ");
+    assert_no_match(mine, ";(java\\.|jdk\\.|sun\\.|call_stub|Interpreter|JavaCalls)");
+    assert_matches(folded_report(""), "^C[12] CompilerThread[0-9]+;.*;CompileBroker::");
+    check_known("--source ptrace", "");
+}
+
+TEST(native_frames_lie_between_those_of_java)
+{
+    compile("Known.java Native.java");
+    shell_ok("gcc -O2 -shared -fPIC -I%s/include -I%s/include/linux native.c -o native.so && "
+             "sps record -- %s/bin/java Native $PWD/native.so",
+             home, home, home);
+    assert_stack_at(folded_report(""), "Known\\.spin",
+                    ";call_stub;Native\\.main;Native\\.descend;Java_Native_descend;between;"
+                    "jni_CallStaticVoidMethod;.*;call_stub;Native\\.callBack;Known\\.main;");
+}
+
+/** The Java frames of a thread, as in a folded stack. */
+static const char *frames_by_jstack(const char *thread)
+{
+    return shell_ok(
+        "sed -n '/^\"%s\"/,/^$/p' jstack.txt | sed -nE 's/^\\tat //p' | "
+        "sed -E 's/\\(.*//; s,/(0x)?[0-9a-f]+\\.,.,' | tac | paste -sd';' | tr -d '\\n'",
+        thread);
+}
+
+static void check_blocked(const char *options)
+{
+    struct job *jvm = job_start("exec %s/bin/java %s Blocked", home, options);
+    wait_until(matches(job_output(jvm), "ready"));
+    shell_ok(
+        "%s/bin/jstack -J-XX:TieredStopAtLevel=1 %d >jstack.txt && sps record --wall -d 0.1 -p %d",
+        home, jvm->pid, jvm->pid);
+    const char *const ways[] = { "sleeps", "parks", "enters", "waits" };
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        const char *thread = textf("a-thread-with-a-long-name-that-%s", ways[i]);
+        const char *own =
+            shell_ok("sps report --wall --folded | grep '^%s;.*blocked' | head -1 | "
+                     "sed 's/.*call_stub;//' | tr ';' '\\n' | grep -E '^(java|jdk|Blocked)[.$]' | "
+                     "paste -sd';' | tr -d '\\n'",
+                     thread);
+        assert_matches(own, textf("Blocked\\.%s", ways[i]));
+        assert_string_equal(own, frames_by_jstack(thread));
+    }
+}
+
+TEST(blocked_threads_agree_with_jstack)
+{
+    compile("Blocked.java");
+    check_blocked("");
+    check_blocked("-Xcomp -XX:TieredStopAtLevel=1 -XX:-UseCompressedOops");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(each_tier_has_the_true_stacks),
+        SCRATCH_TEST(native_frames_lie_between_those_of_java),
+        SCRATCH_TEST(blocked_threads_agree_with_jstack),
+    };
+    home = getenv("SPS_TEST_JDK") ?: "$(realpath $(command -v javac) | sed s,/bin/javac,,)";
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
