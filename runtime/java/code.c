@@ -4,7 +4,7 @@
 #include "runtime/java/compiled.h"
 #include "runtime/java/moves.h"
 
-/** Past this, all is forgotten and read again. javac takes about a third of it. */
+/** Past this, all is forgotten and read again. */
 #define MAX_CACHED_BYTES (48 * MIB)
 #define MAX_INLINING 128
 
@@ -141,6 +141,15 @@ static struct java_site study_method(struct java_code *code, const struct unwind
                                .follows_call = is_noted || follows_call(input, address) };
 }
 
+/** On AArch64, a stub pushes two words for its call of the JVM, and drops them right after it. */
+static uint32_t pushed_for_call(const struct unwind_input *input, uint64_t return_avma)
+{
+    if (!input->arch->link)
+        return 0;
+    struct move move = move_at(input->arch, input->space, return_avma);
+    return move.kind == MOVE_OTHER && move.sp_change == RECORD_SIZE ? RECORD_SIZE : 0;
+}
+
 static struct java_site study_stub(struct java_code *code, const struct unwind_input *input,
                                    const struct blob *blob, struct code_address address)
 {
@@ -158,7 +167,7 @@ static struct java_site study_stub(struct java_code *code, const struct unwind_i
     } else if (blob->kind == BLOB_ADAPTER && !address.is_return) {
         site.kind = SITE_ADAPTER;
     } else if (address.is_return && blob->frame_size >= RECORD_SIZE) {
-        site.layout = whole_frame(blob->frame_size);
+        site.layout = whole_frame(blob->frame_size + pushed_for_call(input, address.avma));
     } else {
         site.has_layout =
             input->arch->layout_from_exit(input->arch, input->space, address, &site.layout);

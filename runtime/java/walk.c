@@ -276,11 +276,12 @@ static bool scan(struct walker *walker, const struct position *frame, struct ste
  * A virtual thread keeps its outer frames in the heap until it returns to them. In their place is
  * the address of a stub, and the frame pointer of the call that runs the thread.
  */
-static bool step_over_frozen(struct walker *walker, const struct position *frame, struct step *ret)
+static bool step_over_frozen(struct walker *walker, struct step *failed)
 {
-    return frame->site.kind == SITE_STUB &&
-           follow_record(walker, frame, frame->at.fp + RECORD_SIZE, &ret->caller) &&
-           leads_on(walker, ret->caller);
+    struct position barrier = failed->caller;
+    return barrier.site.kind == SITE_STUB &&
+           follow_record(walker, &barrier, barrier.at.fp + RECORD_SIZE, &failed->caller) &&
+           leads_on(walker, failed->caller);
 }
 
 /** The kernel tells no frame pointer for a blocked thread, and its callees may not have saved it.
@@ -329,11 +330,9 @@ enum step_result java_walk(struct java_code *code, const struct unwind_input *in
         walker.is_cut = false;
         bool is_found = step_by_code(&walker, &frame, &step), is_scanned = false;
         if (!is_found && !walker.is_cut) {
-            // A stub that no call leads to is a barrier.
             step.is_guess = true;
-            is_found = step.caller.site.kind == SITE_STUB && step.caller.at.sp > frame.at.sp;
-            is_found = is_found || step_over_frozen(&walker, &frame, &step) ||
-                       (is_scanned = scan(&walker, &frame, &step));
+            is_found =
+                step_over_frozen(&walker, &step) || (is_scanned = scan(&walker, &frame, &step));
         }
         is_guess = is_found && (is_guess || step.is_guess);
         frame_id tag = step.frame ?: java_code_unknown(code);
