@@ -16,6 +16,7 @@ import flight
 import footprint
 import latency
 import load
+import locks
 import marking
 import optimising
 import page
@@ -46,6 +47,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "churn": load.churn,
     "wall": accounting.wall,
     "sleepers": accounting.sleepers,
+    "dump": locks.dump,
+    "holders": locks.holders,
     "unsampled": accounting.unsampled,
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,

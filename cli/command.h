@@ -96,6 +96,6 @@ const char *command_input(const struct command *command, const char *input, char
 #define WITH_ARGUMENTS_OPTION(offset)                                                              \
     {                                                                                              \
         "with-arguments", 0, NULL,                                                                 \
-            "include all of the command line, not only the arguments that named files",            \
+            "include whole command lines, and the paths and peers that threads waited for",        \
             option_flag, offset                                                                    \
     }

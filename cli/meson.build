@@ -18,6 +18,7 @@ cli = declare_dependency(
     'commands/commands.c',
     'commands/diff.c',
     'commands/doctor.c',
+    'commands/dump.c',
     'commands/export.c',
     'commands/import.c',
     'commands/info.c',

@@ -25,6 +25,7 @@ struct profile {
 
     // Logs. In a live profile, an output empties them, or its retention trims them.
     struct samples samples;
+    struct profile_waits waits;
     VECTOR(struct profile_marker) markers;
     VECTOR(struct profile_rename) renames;
     struct call_sums call_sums;

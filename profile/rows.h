@@ -108,7 +108,7 @@ enum frame_kind {
     // States: frames that are no code.
     FRAME_KIND_IN_KERNEL, // "[kernel]", above the kernel's frames or in their place
     FRAME_KIND_RUNNABLE,  // "[runnable]"
-    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]"
+    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]", and under it an object such as "[file: PATH]"
     FRAME_KIND_UNSAMPLED, // "[unsampled]"
     FRAME_KIND_UNKNOWN,   // "[truncated]", "[broken]", "[unknown]"
     FRAME_KIND_OTHER,     // any other name in brackets with no module, as imports have
@@ -220,6 +220,46 @@ _Static_assert(sizeof(struct profile_sample) == 24, "samples are most of a large
 
 struct samples {
     VECTOR_FIELDS(struct profile_sample);
+};
+
+/** What a thread waits for. The values are stored. */
+enum wait_kind {
+    WAIT_UNKNOWN,
+    // Locks.
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_GIL,
+    WAIT_FILE_LOCK,
+    // The others.
+    WAIT_CONDITION, // also a semaphore, a barrier, and any futex that is not known to be a lock
+    WAIT_THREAD,
+    WAIT_CHILD,
+    WAIT_FILE,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_KIND_COUNT,
+};
+
+/** Of a sample of wall time, the part that went to one lock or condition, with one holder. */
+struct profile_wait {
+    uint64_t time;
+    uint64_t weight;
+    stack_id stack;
+    thread_id thread;
+    /** Else it lasts its weight. */
+    bool is_instant;
+    enum wait_kind kind;
+    /** Where the object is, or 0; and its symbol or path, or 0. */
+    uint64_t avma;
+    string_id name;
+    /** NO_THREAD unless it is certain. */
+    thread_id holder;
+    /** Where the holder ran, or was blocked. STACK_ROOT if unknown. */
+    stack_id holder_stack;
+};
+
+struct profile_waits {
+    VECTOR_FIELDS(struct profile_wait);
 };
 
 /** One of several runs of the profile's command. A profile of one run needs no row. */

@@ -13,6 +13,8 @@ void profile_overlay_runs(struct profile *profile)
 {
     vector_for_each (sample, &profile->samples)
         move_to_run(profile, sample->thread, &sample->time);
+    vector_for_each (wait, &profile->waits)
+        move_to_run(profile, wait->thread, &wait->time);
     vector_for_each (rename, &profile->renames)
         move_to_run(profile, rename->thread, &rename->time);
     vector_for_each (marker, &profile->markers) {

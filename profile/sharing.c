@@ -1,6 +1,7 @@
 #include "profile/sharing.h"
 
 #include "base/alloc.h"
+#include "profile/waits.h"
 
 #define OMISSION "…"
 #define UNNAMED_KERNEL_CODE "[kernel: unnamed]"
@@ -72,6 +73,7 @@ void profile_prepare_to_share(struct profile *profile, bool with_arguments)
     profile->facts.host = 0;
     if (with_arguments)
         return;
+    profile_drop_wait_objects(profile);
     drop_arguments(profile);
     vector_for_each (process, &profile->processes)
         drop_arguments_of_process(profile, process);

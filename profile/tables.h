@@ -30,6 +30,7 @@ enum row_life {
     X(runs, LIFE_OF_PROFILE)                                                                       \
     X(sources, LIFE_OF_PROFILE)                                                                    \
     X(samples, LIFE_IN_LOG)                                                                        \
+    X(waits, LIFE_IN_LOG)                                                                          \
     X(markers, LIFE_IN_LOG)                                                                        \
     X(renames, LIFE_IN_LOG)                                                                        \
     X(call_sums, LIFE_IN_LOG)                                                                      \
@@ -61,6 +62,11 @@ enum row_life {
     X(samples, stack, stacks)                                                                      \
     X(samples, thread, threads)                                                                    \
     X(samples, measure, measures)                                                                  \
+    X(waits, stack, stacks)                                                                        \
+    X(waits, thread, threads)                                                                      \
+    X(waits, name, strings)                                                                        \
+    X(waits, holder, threads)                                                                      \
+    X(waits, holder_stack, stacks)                                                                 \
     X(markers, name, strings)                                                                      \
     X(markers, detail, strings)                                                                    \
     X(markers, thread, threads)                                                                    \

@@ -7,6 +7,7 @@
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
 #include "record/threads/survivors.h"
+#include "record/waits/inspection.h"
 #include "record/waits/wall.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
@@ -28,6 +29,7 @@ struct recorder {
     struct process_table processes;
     struct thread_table threads;
     struct stacker stacker;
+    struct object_finder objects;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
     /** NULL unless calls are traced. */
@@ -126,8 +128,9 @@ struct error *recorder_create(struct source *source, struct profile *profile,
                                                .context = recorder };
     stacker_init(&recorder->stacker, source, timeline, frames, &recorder->modules);
     source->preview = look_ahead;
+    recorder->objects = (struct object_finder){ profile, .threads = &recorder->threads };
     if (options->wall)
-        recorder->wall = wall_create(&recorder->stacker, &recorder->threads, &recorder->pauses);
+        recorder->wall = wall_create(&recorder->stacker, &recorder->objects, &recorder->pauses);
     if (source->traces_calls)
         recorder->calls = call_recorder_create(timeline, options->call_limits, &recorder->modules,
                                                frames, &recorder->pauses);
@@ -146,6 +149,7 @@ void recorder_destroy(struct recorder *recorder)
     marker_collector_destroy(recorder->markers);
     call_recorder_destroy(recorder->calls);
     wall_destroy(recorder->wall);
+    object_finder_deinit(&recorder->objects);
     stacker_deinit(&recorder->stacker);
     thread_table_deinit(&recorder->threads);
     process_table_deinit(&recorder->processes);
@@ -233,6 +237,8 @@ static void add_sample(struct recorder *recorder, const struct event *event, mea
     thread->was_sampled = true;
     stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event,
                        measure);
+    if (thread->process->runtimes.process.gil.own_state)
+        object_finder_note_walk(&recorder->objects, thread);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
@@ -399,6 +405,20 @@ struct error *recorder_step(struct recorder *recorder)
     update_facts(recorder);
     recorder->timeline.batch++;
     return error;
+}
+
+void recorder_inspect(struct recorder *recorder, const struct wait_site *site,
+                      struct dump_thread *thread)
+{
+    struct event event = { .pid = thread->pid, .tid = thread->tid, .time = site->time };
+    recorder->objects.peers.is_thorough = true;
+    inspect_wait(&recorder->objects, &recorder->stacker,
+                 thread_table_find(&recorder->threads, &event), site, thread);
+}
+
+void recorder_complete_dump(struct recorder *recorder, struct dump *dump)
+{
+    inspect_gil_holders(&recorder->objects, dump);
 }
 
 void recorder_note_survivors(struct recorder *recorder)

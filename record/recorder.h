@@ -6,6 +6,8 @@
 #include "source/source.h"
 
 struct debug_search;
+struct dump;
+struct dump_thread;
 
 struct recorder_options {
     /** The profile's time 0 on the source's clock; 0 for the time of its first event. */
@@ -40,6 +42,11 @@ void recorder_take_markers_of(struct recorder *recorder, pid_t pid, bool is_runn
 
 /** Reads one batch of events. The profile is sound after a failure too. */
 MUST_CHECK struct error *recorder_step(struct recorder *recorder);
+/** For a dump: fills in the stack of a blocked thread, and what it waits for. */
+void recorder_inspect(struct recorder *recorder, const struct wait_site *site,
+                      struct dump_thread *thread);
+/** Once all of its threads have their stacks. */
+void recorder_complete_dump(struct recorder *recorder, struct dump *dump);
 /** Once a launched program has ended: names the processes that it has left running. */
 void recorder_note_survivors(struct recorder *recorder);
 /** Once the source has ended: adds the samples that were held. Names may still be on their way. */

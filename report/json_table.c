@@ -35,6 +35,12 @@ void json_table_deinit(struct json_table *table)
     free(table->homes);
 }
 
+void json_table_add_list(struct json_table *table, const char *key)
+{
+    fprintf(table->report->out, "\n],\"%s\":[", key);
+    table->has_rows = false;
+}
+
 void json_row_begin(struct json_table *table)
 {
     yajl_gen_reset(table->json, table->has_rows ? ",\n" : "\n");

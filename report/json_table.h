@@ -19,6 +19,8 @@ struct json_table {
 void json_table_init(struct json_table *table, const struct report *report);
 /** Prints all that comes after them. */
 void json_table_deinit(struct json_table *table);
+/** Ends the rows, and begins a further list of them. */
+void json_table_add_list(struct json_table *table, const char *key);
 
 void json_row_begin(struct json_table *table);
 void json_row_end(struct json_table *table);

@@ -36,6 +36,8 @@ void report_modules(const struct report *report);
 void report_threads(const struct report *report);
 void report_processes(const struct report *report);
 void report_commands(const struct report *report);
+/** The query has wall time. */
+void report_locks(const struct report *report);
 void report_cgroups(const struct report *report);
 /** For a trace: the longest single calls, as many as the limits allow, in order of time. */
 void report_sequence(const struct report *report);

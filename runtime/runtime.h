@@ -34,6 +34,14 @@ static inline module_id jit_module_of(struct runtime_host *host)
     return host->jit_module;
 }
 
+/** The GIL knows its holder not by a thread's id, but by the address of its state. */
+struct gil_sighting {
+    uint64_t own_state;
+    /** 0 unless the thread waits for it. */
+    uint64_t avma;
+    uint64_t holder_state;
+};
+
 struct runtime_process {
     uint32_t pid;
     /** When it began, in Unix nanoseconds; 0 if unknown. */
@@ -52,6 +60,8 @@ struct runtime_process {
     bool stands_still;
     /** amend_stack() may set it to what the runtime calls this wait, such as "GIL". Else NULL. */
     const char *wait_name;
+    /** Likewise, or zeros. */
+    struct gil_sighting gil;
 };
 
 /** An executable mapping of a module in which a runtime lives. */

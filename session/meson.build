@@ -2,6 +2,7 @@ session_needs = [perf, push, record, report, tui]
 session = declare_dependency(
   link_with: static_library(
     'session',
+    'dump.c',
     'helper/descendants.c',
     'helper/helper.c',
     'helper/own_frames.c',

@@ -103,6 +103,29 @@ static inline bool sample_register(const struct sample_event *sample, unsigned n
     return sample->register_mask >> number & 1 && !registers.failed;
 }
 
+/** Where a lock keeps the id of its owner. */
+enum lock_layout {
+    LOCK_NO_OWNER,
+    LOCK_OWNER_IN_WORD, // robust, or with priority inheritance
+    LOCK_GLIBC_MUTEX,
+    LOCK_GLIBC_RWLOCK,
+    LOCK_MUSL_MUTEX,
+    LOCK_GIL, // not an id, but a gil_owner()
+};
+
+/** What the memory around a futex looks like. Only the callers can tell for sure what it is. */
+struct futex_sighting {
+    /** Where the object starts; 0 if the thread waits on no futex. */
+    uint64_t avma;
+    enum lock_layout layout;
+    /** As the process knows it; 0 for none. */
+    uint32_t owner;
+    bool looks_like_lock;
+    /** Other processes may use it too. */
+    bool is_shared;
+    bool has_timeout;
+};
+
 /** Where a blocked thread waits. */
 struct wait_site {
     /** It has sp, ip and at most one more register, and no weight. */
@@ -117,6 +140,12 @@ struct wait_site {
     char syscall[32];
     /** The kernel's functions, leaf first, each ended by a newline. Only root may see them. */
     struct span kernel_calls;
+    uint64_t arguments[6];
+    struct futex_sighting futex;
+    /** If the call is on one descriptor: its number, and its link in /proc with a NUL; else empty.
+     */
+    int descriptor;
+    struct span link;
 };
 
 /** It has times of its own, since it comes ahead of the switches around it. */
@@ -124,6 +153,8 @@ struct look_event {
     uint64_t time;
     /** NULL if the thread has not run since an earlier look, or got a CPU during this one. */
     const struct wait_site *site;
+    /** NULL unless the site's lock has an owner that was blocked too. */
+    const struct wait_site *owner_site;
     /** The mean time between the looks at this thread, and when the next one will be late. */
     uint64_t period;
     uint64_t next_deadline;

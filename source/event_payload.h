@@ -11,15 +11,21 @@ static inline size_t sample_payload_size(const struct sample_event *sample)
            sample->stack.size + sample->stack_rest.size + sample->pieces.size;
 }
 
+/** With room to align it. */
+static inline size_t site_payload_size(const struct wait_site *site)
+{
+    return site ? _Alignof(struct wait_site) + sizeof *site + sample_payload_size(&site->sample) +
+                      site->kernel_calls.size + site->link.size
+                : 0;
+}
+
 static inline size_t event_payload_size(const struct event *event)
 {
-    const struct wait_site *site = event->look.site;
     switch (event->type) {
     case EVENT_SAMPLE:
         return sample_payload_size(&event->sample);
     case EVENT_LOOK:
-        return site ? sizeof *site + sample_payload_size(&site->sample) + site->kernel_calls.size
-                    : 0;
+        return site_payload_size(event->look.site) + site_payload_size(event->look.owner_site);
     case EVENT_MAPPING:
         return sizeof(struct build_id) + strlen(event->mapping.path) + 1;
     case EVENT_NAME:
@@ -63,9 +69,13 @@ static inline void stow_sample(uint8_t **at, struct sample_event *sample)
 
 static inline const struct wait_site *stow_site(uint8_t **at, const struct wait_site *site)
 {
+    if (!site)
+        return NULL;
+    *at += -(uintptr_t)*at % _Alignof(struct wait_site);
     struct wait_site *copy = (struct wait_site *)stow_bytes(at, site, sizeof *site);
     stow_sample(at, &copy->sample);
     stow_span(at, &copy->kernel_calls);
+    stow_span(at, &copy->link);
     return copy;
 }
 
@@ -78,8 +88,8 @@ static inline void event_stow_payload(struct event *event, uint8_t *at)
         stow_sample(&at, &event->sample);
         break;
     case EVENT_LOOK:
-        if (event->look.site)
-            event->look.site = stow_site(&at, event->look.site);
+        event->look.site = stow_site(&at, event->look.site);
+        event->look.owner_site = stow_site(&at, event->look.owner_site);
         break;
     case EVENT_MAPPING:
         if (mapping->build_id)

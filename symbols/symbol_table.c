@@ -260,6 +260,20 @@ struct symbol symbol_table_find_unsized(const struct symbol_table *table, uint64
     return named_symbol(table, reaches ? index : 0);
 }
 
+struct symbol symbol_table_find_variable(const struct symbol_table *table, uint64_t svma)
+{
+    size_t count = MIN(table->symbols.size / elf_symbol_size(table->file->address_size), INT32_MAX);
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        struct elf_symbol symbol = symbol_at(table, i);
+        if (ELF64_ST_TYPE(symbol.info) == STT_OBJECT && symbol.section != SHN_UNDEF &&
+            svma - symbol.svma < symbol.size &&
+            (!best || alias_cost(table, i) < alias_cost(table, best)))
+            best = i;
+    }
+    return named_symbol(table, best);
+}
+
 void symbol_list_aliases(struct symbol symbol, struct symbols *ret)
 {
     const struct symbol_table *table = symbol.table;

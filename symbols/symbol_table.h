@@ -42,3 +42,6 @@ void symbol_list_aliases(struct symbol symbol, struct symbols *ret);
 bool symbol_is_old_version(struct symbol symbol);
 /** For a local symbol: the number of its unit, from 1, and the name of that one's file; else 0. */
 uint32_t symbol_unit(struct symbol symbol, const char **file_ret);
+
+/** The variable that covers `svma`. It goes through the whole table. */
+struct symbol symbol_table_find_variable(const struct symbol_table *table, uint64_t svma);

@@ -9,6 +9,7 @@ tui = declare_dependency(
     'hotspots_screen.c',
     'keys.c',
     'list.c',
+    'locks_screen.c',
     'order_screen.c',
     'pages.c',
     'pen.c',

@@ -63,8 +63,8 @@ enum screen_id {
     SCREEN_THREADS,
     SCREEN_TIMELINE,
     SCREEN_SOURCE,
-    /** Only where there are single calls. */
-    SCREEN_ORDER,
+    /** The order of single calls, or with wall time the locks. Other profiles lack it. */
+    SCREEN_SPECIAL,
     TAB_COUNT,
     SCREEN_HELP = TAB_COUNT,
     SCREEN_INFO,
@@ -72,12 +72,12 @@ enum screen_id {
 };
 
 extern const struct screen hotspots_screen, tree_screen, calls_screen, flame_screen, threads_screen,
-    timeline_screen, source_screen, order_screen, help_screen, info_screen;
+    timeline_screen, source_screen, order_screen, locks_screen, help_screen, info_screen;
 
 struct tui {
     struct tui_options options;
     /** By id. */
-    const struct screen *const *screens;
+    const struct screen *screens[SCREEN_COUNT];
     struct query query;
     /** Counts the query's runs. */
     uint64_t run_count;
@@ -123,7 +123,9 @@ static inline struct list *tui_list(const struct tui *tui)
 
 static inline enum screen_id tui_tab_count(const struct tui *tui)
 {
-    return query_has_single_calls(&tui->query) ? TAB_COUNT : SCREEN_ORDER;
+    return query_has_single_calls(&tui->query) || profile_has_wall_time(tui->options.profile)
+               ? TAB_COUNT
+               : SCREEN_SPECIAL;
 }
 
 static inline const char *tui_name(const struct tui *tui, name_id name)

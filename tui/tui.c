@@ -13,7 +13,7 @@ static const struct screen *const screens[SCREEN_COUNT] = {
     [SCREEN_CALLS] = &calls_screen,       [SCREEN_FLAME] = &flame_screen,
     [SCREEN_THREADS] = &threads_screen,   [SCREEN_TIMELINE] = &timeline_screen,
     [SCREEN_SOURCE] = &source_screen,     [SCREEN_HELP] = &help_screen,
-    [SCREEN_INFO] = &info_screen,         [SCREEN_ORDER] = &order_screen,
+    [SCREEN_INFO] = &info_screen,         [SCREEN_SPECIAL] = &order_screen,
 };
 
 /** Runs the query and builds the current screen, if they are stale. */
@@ -28,7 +28,7 @@ static void catch_up(struct tui *tui)
         tui->run_count++;
     }
     if (tui->built_from[tui->screen] != tui->run_count)
-        screens[tui->screen]->build(tui, tui_state(tui));
+        tui->screens[tui->screen]->build(tui, tui_state(tui));
     tui->built_from[tui->screen] = tui->run_count;
 }
 
@@ -42,11 +42,13 @@ struct tui *tui_create(const struct tui_options *options)
 {
     struct tui *tui = xcalloc(1, sizeof *tui);
     tui->options = *options;
-    tui->screens = screens;
+    memcpy(tui->screens, screens, sizeof screens);
+    if (profile_has_wall_time(options->profile))
+        tui->screens[SCREEN_SPECIAL] = &locks_screen;
     tui->shows_recent = options->history;
     query_init(&tui->query, options->profile, options->style);
     for (enum screen_id id = 0; id < SCREEN_COUNT; id++)
-        tui->states[id] = xcalloc(1, screens[id]->state_size);
+        tui->states[id] = xcalloc(1, tui->screens[id]->state_size);
     tui_take_stock(tui);
     redraw(tui);
     return tui;
@@ -57,7 +59,7 @@ void tui_destroy(struct tui *tui)
     if (!tui)
         return;
     for (enum screen_id id = 0; id < SCREEN_COUNT; id++) {
-        screens[id]->deinit(tui->states[id]);
+        tui->screens[id]->deinit(tui->states[id]);
         free(tui->states[id]);
     }
     query_deinit(&tui->query);
@@ -86,7 +88,7 @@ static const struct binding *find_binding(const struct tui *tui, const struct bi
 
 static void press(struct tui *tui, int key)
 {
-    const struct binding *binding = find_binding(tui, screens[tui->screen]->keys, key);
+    const struct binding *binding = find_binding(tui, tui->screens[tui->screen]->keys, key);
     if (!binding)
         binding = find_binding(tui, general_keys, key);
     if (binding)
@@ -113,7 +115,7 @@ static void type(struct tui *tui, int key)
 
 static void click(struct tui *tui, struct click click)
 {
-    const struct screen *screen = screens[tui->screen];
+    const struct screen *screen = tui->screens[tui->screen];
     struct list *list = tui_list(tui);
     size_t row;
     if (!click.is_release && frame_click(tui, click.y, click.x))
@@ -172,14 +174,14 @@ static void forget_ids(struct tui *tui)
     }
     SCOPED(free_guard) char *selected = xstrdup(tui_name(tui, tui_selected_function(tui)));
     for (enum screen_id id = 0; id < SCREEN_COUNT; id++) {
-        screens[id]->deinit(tui->states[id]);
-        memset(tui->states[id], 0, screens[id]->state_size);
+        tui->screens[id]->deinit(tui->states[id]);
+        memset(tui->states[id], 0, tui->screens[id]->state_size);
     }
     query_deinit(&tui->query);
     query_init(&tui->query, tui->options.profile, tui->options.style);
     tui->function = names_intern(&tui->query.names, selected);
-    if (screens[tui->screen]->enter)
-        screens[tui->screen]->enter(tui, tui_state(tui));
+    if (tui->screens[tui->screen]->enter)
+        tui->screens[tui->screen]->enter(tui, tui_state(tui));
 }
 
 void tui_refresh(struct tui *tui, bool is_renumbered)

@@ -9,6 +9,7 @@ const struct command *const all_commands[] = {
     &report_command,
     &view_command,
     &top_command,
+    &dump_command,
     &diff_command,
     &merge_command,
     &info_command,

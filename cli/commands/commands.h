@@ -6,6 +6,7 @@
 extern const struct command cfi_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
+extern const struct command dump_command;
 extern const struct command export_command;
 extern const struct command import_command;
 extern const struct command info_command;

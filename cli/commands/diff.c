@@ -12,6 +12,7 @@
 #include "profile/query/lookup.h"
 #include "profile/runs.h"
 #include "profile/sharing.h"
+#include "profile/waits.h"
 #include "report/export/export.h"
 #include "report/page/comparison.h"
 #include "report/table.h"
@@ -57,6 +58,7 @@ static void side_deinit(struct side *side)
 static struct error *side_run(struct side *side, const struct settings *settings)
 {
     const struct filter_settings *filters = &settings->filters;
+    profile_drop_wait_objects(side->profile); // paths and ports differ from run to run
     if (settings->picture)
         profile_prepare_to_share(side->profile, false);
     query_init(&side->query, side->profile, filters->style);

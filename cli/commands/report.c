@@ -5,6 +5,7 @@
 #include "cli/pager.h"
 #include "cli/program.h"
 #include "profile/query/lookup.h"
+#include "profile/waits.h"
 #include "report/table.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
@@ -31,6 +32,7 @@ enum view_id {
     PROCESSES,
     COMMANDS,
     CGROUPS,
+    LOCKS,
     SEQUENCE,
     MARKERS,
     FOLDED,
@@ -71,6 +73,7 @@ static const struct view views[VIEW_COUNT] = {
     [PROCESSES] = { "processes", report_processes, 0, .traits = HAS_ROWS | IS_TABLE },
     [COMMANDS] = { "commands", report_commands, 0, .traits = HAS_ROWS | IS_TABLE },
     [CGROUPS] = { "cgroups", report_cgroups, 0, .traits = HAS_ROWS | IS_TABLE },
+    [LOCKS] = { "locks", report_locks, 0.005, .traits = HAS_ROWS },
     [MARKERS] = { "markers", report_markers, 0.005, .traits = HAS_ROWS },
     [FOLDED] = { "folded", report_folded, .least_share = 0 },
     [ANNOTATE] = { "annotate", .least_share = 0.005 },
@@ -158,6 +161,10 @@ static struct error *check_view(const struct settings *settings, enum view_id id
                             "Build with -finstrument-functions, and record with 'sps trace'.");
     if (id == COMMANDS && kind == MEASURE_COUNTS)
         return error_advise(error_create("folded stacks have no commands"), "Try --threads.");
+    if (id == LOCKS &&
+        !measure_of(profile, filter_measure(&settings->filters.filter, profile)).intervals)
+        return error_advise(error_create("locks need wall time, which this does not have"),
+                            "Record with 'sps record --wall'.");
     if (settings->wanted[CGROUPS] && !profile->facts.whole_machine)
         return explain_no_cgroups();
     return check_filter(profile, &settings->filters.filter);
@@ -213,7 +220,10 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     struct error *error = check_view(settings, id, query->profile);
     if (error)
         return error;
-    filter->wall |= opens_on_waits(query->profile, filter, id == FOLDED);
+    // Scripts look for "[blocked: SYSCALL]" at the end of a line.
+    if (id == FOLDED)
+        profile_drop_wait_objects(query->profile);
+    filter->wall |= id == LOCKS || opens_on_waits(query->profile, filter, id == FOLDED);
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);
@@ -282,6 +292,9 @@ static const struct option_spec view_options[] = {
       FIELD(wanted[COMMANDS]) },
     { "cgroups", 0, NULL, "control groups, such as services and containers (after record -a)",
       option_flag, FIELD(wanted[CGROUPS]) },
+    { "locks", 0, NULL,
+      "locks by the time waited for them, and their holders (after record --wall)", option_flag,
+      FIELD(wanted[LOCKS]) },
     { "markers", 0, NULL, "how long the program's spans and the profiler's own work took",
       option_flag, FIELD(wanted[MARKERS]) },
     { "folded", 0, NULL, "a line a stack, for flame graphs and scripts", option_flag,

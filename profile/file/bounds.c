@@ -20,6 +20,9 @@ bool profile_is_within_bounds(const struct profile *profile)
         uint64_t end = sample->time + (sample->state == SAMPLE_TAKEN ? 0 : sample->weight);
         bits |= sample->time | end | add(&weight, sample->weight);
     }
+    uint64_t waited = 0;
+    vector_for_each (wait, &profile->waits)
+        bits |= wait->time | (wait->time + wait->weight) | add(&waited, wait->weight);
     vector_for_each (sum, &profile->call_sums)
         bits |= add(&weight, sum->self) | add(&calls, sum->stats.calls) | sum->stats.longest |
                 sum->stats.duration;

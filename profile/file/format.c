@@ -319,6 +319,41 @@ static bool put_sample(struct profile *profile, const union cell *row)
            row[5].number < SAMPLE_STATE_COUNT && REFERS(row[6], measures);
 }
 
+static void get_wait(const struct profile *profile, const struct file_ids *ids, size_t index,
+                     union cell *row)
+{
+    const struct profile_wait *wait = &profile->waits.items[index];
+    row[0].number = wait->time;
+    row[1].number = wait->weight;
+    row[2].number = STORED(stacks, wait->stack);
+    row[3].number = STORED(threads, wait->thread);
+    row[4].number = wait->is_instant;
+    row[5].number = wait->kind;
+    row[6].number = wait->avma;
+    row[7].number = STORED(strings, wait->name);
+    row[8].number = wait->holder == NO_THREAD ? 0 : STORED(threads, wait->holder) + 1;
+    row[9].number = STORED(stacks, wait->holder_stack);
+}
+
+static bool put_wait(struct profile *profile, const union cell *row)
+{
+    struct profile_wait wait = {
+        .time = row[0].number,
+        .weight = row[1].number,
+        .stack = row[2].number,
+        .thread = row[3].number,
+        .is_instant = row[4].number,
+        .kind = row[5].number < WAIT_KIND_COUNT ? (enum wait_kind)row[5].number : WAIT_UNKNOWN,
+        .avma = row[6].number,
+        .name = row[7].number,
+        .holder = row[8].number ? row[8].number - 1 : NO_THREAD,
+        .holder_stack = row[9].number,
+    };
+    vector_push(&profile->waits, wait);
+    return REFERS(row[2], stacks) && REFERS(row[3], threads) && REFERS(row[7], strings) &&
+           row[8].number <= profile->threads.count && REFERS(row[9], stacks);
+}
+
 static void get_call_sum(const struct profile *profile, const struct file_ids *ids, size_t index,
                          union cell *row)
 {
@@ -534,6 +569,8 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(measures), get_measure, put_measure },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(samples), get_sample, put_sample },
+    [TABLE_WAITS] =     { "WAIT", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, DELTA, ID, PLAIN, ID }, 0,
+                          ROWS(waits), get_wait, put_wait },
     [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(call_sums), get_call_sum, put_call_sum },
     [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,

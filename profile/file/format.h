@@ -54,6 +54,7 @@ enum table_id {
     TABLE_RENAMES,
     TABLE_MEASURES,
     TABLE_SAMPLES,
+    TABLE_WAITS,
     TABLE_CALL_SUMS,
     TABLE_CALL_BLOCKS,
     TABLE_MARKERS,
@@ -82,7 +83,7 @@ union cell {
 };
 
 #define NO_ROWS PROFILE_TABLE_COUNT
-#define TABLE_MAX_COLUMNS 9
+#define TABLE_MAX_COLUMNS 10
 
 struct table {
     char kind[5];

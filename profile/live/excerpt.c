@@ -18,6 +18,7 @@ struct excerpt {
     uint64_t paused_ns;
     /** The rows of the live logs that have been gone through. */
     size_t seen_samples;
+    size_t seen_waits;
     size_t seen_markers;
     size_t seen_renames;
 };
@@ -57,6 +58,19 @@ static void add_samples(struct excerpt *excerpt)
         sample.time -= excerpt->from;
         copy_references(&excerpt->copier, ROWS(samples), &sample);
         vector_push(&excerpt->copier.to->samples, sample);
+    }
+}
+
+static void add_waits(struct excerpt *excerpt)
+{
+    const struct profile_waits *live = &excerpt->copier.from->waits;
+    while (excerpt->seen_waits < live->count) {
+        struct profile_wait wait = live->items[excerpt->seen_waits++];
+        if (!clip_wait(&wait, excerpt->from, excerpt->to) || !keeps_thread(excerpt, wait.thread))
+            continue;
+        wait.time -= excerpt->from;
+        copy_references(&excerpt->copier, ROWS(waits), &wait);
+        vector_push(&excerpt->copier.to->waits, wait);
     }
 }
 
@@ -243,6 +257,7 @@ struct profile *excerpt_create(const struct window *window, struct excerpt_part 
     copy_description(&excerpt.copier);
     add_threads(&excerpt);
     add_samples(&excerpt);
+    add_waits(&excerpt);
     add_markers(&excerpt);
     add_renames(&excerpt);
     copy_owned_rows(&excerpt.copier);
@@ -318,6 +333,7 @@ struct profile *excerpt_draft_update(struct excerpt_draft *draft, const struct w
     excerpt->to = UINT64_MAX;
     add_threads(excerpt);
     add_samples(excerpt);
+    add_waits(excerpt);
     add_markers(excerpt);
     add_renames(excerpt);
     move_threads(excerpt, profile);

@@ -108,6 +108,9 @@ static uint64_t find_start(struct retention *retention)
     return MAX(start, by_size);
 }
 
+/** A wait takes the room of two samples, and waits get half as much as those. */
+#define SAMPLES_A_WAIT 4
+
 static bool exceeds(size_t count, size_t limit)
 {
     return limit && count > limit;
@@ -116,6 +119,7 @@ static bool exceeds(size_t count, size_t limit)
 static bool has_too_many(const struct profile *profile, const struct retention_policy *policy)
 {
     return exceeds(profile->samples.count, policy->samples) ||
+           exceeds(profile->waits.count, policy->samples / SAMPLES_A_WAIT) ||
            exceeds(profile->markers.count, policy->markers) ||
            exceeds(profile->renames.count, policy->markers);
 }
@@ -129,6 +133,9 @@ static void trim_logs(struct retention *retention, uint64_t start)
     if (exceeds(profile->samples.count, policy->samples))
         thin_samples(&profile->samples, profile->samples.count - policy->samples / 4,
                      policy->samples / 4);
+    size_t most_waits = policy->samples / SAMPLES_A_WAIT;
+    if (exceeds(profile->waits.count, most_waits))
+        thin_waits(&profile->waits, profile->waits.count - most_waits / 4, most_waits / 4);
     if (exceeds(profile->markers.count, policy->markers))
         vector_erase(&profile->markers, 0, profile->markers.count - policy->markers / 2);
     if (exceeds(profile->renames.count, policy->markers))

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "profile/waits.h"
 
 /** The rows that the next samples join. */
 struct runs {
@@ -98,4 +99,24 @@ size_t thin_samples(struct samples *samples, size_t count, size_t target)
     }
     vector_erase(samples, kept, count - kept);
     return kept;
+}
+
+void thin_waits(struct profile_waits *waits, size_t count, size_t target)
+{
+    // Each is thinned as a sample whose stack is its index. Locks keep their total.
+    SCOPED(vector_guard) struct samples samples = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_wait *wait = &waits->items[i];
+        vector_push(&samples, sample_of_wait(wait, wait_is_for_lock(wait->kind)));
+        vector_last(&samples).stack = (stack_id)i;
+    }
+    thin_samples(&samples, count, target);
+    SCOPED(vector_guard) struct profile_waits kept = { 0 };
+    vector_for_each (sample, &samples) {
+        vector_push(&kept, waits->items[sample->stack]);
+        vector_last(&kept).time = sample->time;
+        vector_last(&kept).weight = sample->weight;
+    }
+    if (kept.count)
+        vector_replace(waits, 0, count, kept.items, kept.count);
 }

@@ -10,3 +10,6 @@
  * keeps its own totals, except the lightest where there are too many threads for that.
  */
 size_t thin_samples(struct samples *samples, size_t count, size_t target);
+
+/** Likewise for waits. */
+void thin_waits(struct profile_waits *waits, size_t count, size_t target);

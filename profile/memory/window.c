@@ -69,7 +69,7 @@ int64_t window_facts_between(const struct window *window, uint64_t from, uint64_
     return last.values[UNSAMPLED] - first.values[UNSAMPLED];
 }
 
-_Static_assert(PROFILE_LOG_COUNT == 5, "a new log needs a rule for its age here, and in excerpts");
+_Static_assert(PROFILE_LOG_COUNT == 6, "a new log needs a rule for its age here, and in excerpts");
 
 void window_forget(struct window *window, uint64_t time)
 {
@@ -81,6 +81,11 @@ void window_forget(struct window *window, uint64_t time)
         if (clip_sample(sample, time, UINT64_MAX))
             profile->samples.items[kept++] = *sample;
     profile->samples.count = kept;
+    kept = 0;
+    vector_for_each (wait, &profile->waits)
+        if (clip_wait(wait, time, UINT64_MAX))
+            profile->waits.items[kept++] = *wait;
+    profile->waits.count = kept;
     kept = 0;
     vector_for_each (marker, &profile->markers)
         if (marker_ends_after(marker, time))

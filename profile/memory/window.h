@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/counters.h"
+#include "profile/waits.h"
 
 enum {
     /** The counters that accrue, the lost samples of further measures, and unsampled CPU time. */
@@ -42,6 +43,15 @@ static inline bool clip_sample(struct profile_sample *sample, uint64_t from, uin
     sample->time = MAX(sample->time, from);
     sample->weight = end - MIN(end, sample->time);
     return sample->weight;
+}
+
+static inline bool clip_wait(struct profile_wait *wait, uint64_t from, uint64_t to)
+{
+    struct profile_sample sample = sample_of_wait(wait, MAIN_MEASURE);
+    bool is_left = clip_sample(&sample, from, to);
+    wait->time = sample.time;
+    wait->weight = sample.weight;
+    return is_left;
 }
 
 static inline bool marker_ends_after(const struct profile_marker *marker, uint64_t time)

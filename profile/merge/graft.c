@@ -6,7 +6,7 @@
 #include "profile/memory/copier.h"
 #include "profile/memory/window.h"
 
-_Static_assert(PROFILE_LOG_COUNT == 5, "a new log needs its part in graft_onto()");
+_Static_assert(PROFILE_LOG_COUNT == 6, "a new log needs its part in graft_onto()");
 
 void stock_deinit(struct stock *stock)
 {
@@ -177,6 +177,18 @@ static double add_samples(const struct graft *graft, struct copier *copier)
     return all ? share_of(added, all) : !graft->known_until;
 }
 
+static void add_waits(const struct graft *graft, struct copier *copier)
+{
+    vector_for_each (each, &graft->from->waits) {
+        struct profile_wait wait = *each;
+        if (!clip_wait(&wait, graft->known_until, UINT64_MAX))
+            continue;
+        wait.time += graft->offset;
+        copy_references(copier, ROWS(waits), &wait);
+        vector_push(&copier->to->waits, wait);
+    }
+}
+
 static void add_markers_and_renames(const struct graft *graft, struct copier *copier)
 {
     vector_for_each (each, &graft->from->markers) {
@@ -257,6 +269,7 @@ double graft_onto(const struct graft *graft, struct stock *stock)
     add_notes_and_sources(stock, &copier);
     add_threads(graft, &copier);
     double new_share = add_samples(graft, &copier);
+    add_waits(graft, &copier);
     add_markers_and_renames(graft, &copier);
     add_calls(graft, &copier);
     place_new_threads(graft, profile, first_thread, first_process);

@@ -288,6 +288,7 @@ void process_enter(struct process *process, const struct event *sample, uint8_t 
     now->sample = &sample->sample;
     now->stands_still = false;
     now->wait_name = NULL;
+    now->gil = (struct gil_sighting){ 0 };
     const struct timeline *timeline = process->table->timeline;
     if (process->batch != timeline->batch)
         begin_batch(process, timeline->batch);

@@ -2,6 +2,22 @@
 #pragma once
 
 #include "profile/rows.h"
+#include "source/event.h"
+
+/** What a thread waits for. A zeroed one is unknown. */
+struct wait_object {
+    enum wait_kind kind;
+    /** Its symbol, path or peer, or 0. */
+    string_id name;
+    /** Of a lock or a condition. */
+    uint64_t avma;
+    enum lock_layout layout : 8;
+    bool is_shared;
+    /** What the lock said when the wait was seen. */
+    uint32_t owner;
+    /** The thread that is joined, or the process at the other end of a pipe; else 0. */
+    uint32_t peer;
+};
 
 /** Where a thread waited. A zeroed one is unknown. */
 struct wait_place {
@@ -11,6 +27,9 @@ struct wait_place {
     /** The frame "[blocked: SYSCALL]", or 0. */
     frame_id call;
     enum stack_kind kind;
+    struct wait_object object;
+    /** It is that of an earlier wait with the same callers, which may have had another object. */
+    bool is_recalled;
 };
 
 enum entry_kind {

@@ -98,6 +98,7 @@ struct wait_place footprints_find(const struct footprints *prints, const struct 
             matches++;
             place = print->place;
             place.kind = STACK_KIND_GUESSED;
+            place.is_recalled = true;
         }
     }
     return matches == 1 ? place : (struct wait_place){ 0 };

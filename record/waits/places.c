@@ -1,6 +1,7 @@
 #include "record/waits/places.h"
 
 #include "base/alloc.h"
+#include "record/waits/objects.h"
 
 static stack_id add_kernel_calls(struct frame_table *frames, stack_id stack, struct span calls)
 {
@@ -19,7 +20,7 @@ struct wait_place place_of_site(struct stacker *stacker, struct process *process
                                 const struct wait_site *site)
 {
     struct event event = { EVENT_SAMPLE, process->pid, tid, site->time, .sample = site->sample };
-    struct wait_place place;
+    struct wait_place place = { 0 };
     place.user_stack = place.whole_stack =
         stacker_still_stack(stacker, process, &event, &place.kind);
     if (site->kernel_calls.size && stacker->profile->facts.stack_content == STACKS_NATIVE)
@@ -69,10 +70,12 @@ struct profile_sample row_of_entry(struct frame_table *frames, const struct entr
     const struct wait_place *place = &entry->place;
     bool has_call = entry->kind == ENTRY_BLOCKED && place->call;
     frame_id leaf = has_call ? place->call : frame_stand_in(frames, kinds[entry->kind].name);
+    stack_id stack = profile_intern_stack(frames->profile,
+                                          has_call ? place->whole_stack : place->user_stack, leaf);
+    frame_id object = has_call ? frame_of_object(frames, &place->object) : 0;
     return (struct profile_sample){
         .weight = entry->weight,
-        .stack = profile_intern_stack(frames->profile,
-                                      has_call ? place->whole_stack : place->user_stack, leaf),
+        .stack = object ? profile_intern_stack(frames->profile, stack, object) : stack,
         .kind = place->kind,
         .state = entry->is_instant ? SAMPLE_TAKEN : kinds[entry->kind].state,
     };
@@ -83,4 +86,5 @@ void place_copy_rows(struct wait_place *place, void *copier)
     place->user_stack = copy_stack(copier, place->user_stack);
     place->whole_stack = copy_stack(copier, place->whole_stack);
     place->call = copy_frame(copier, place->call);
+    place->object.name = copy_row(copier, ROWS(strings), place->object.name);
 }

@@ -51,7 +51,7 @@ void timesheet_add_look(struct timesheet *sheet, const struct look_event *look,
                         struct wait_place place)
 {
     struct glimpse glimpse = { .time = look->time, .place = place, *look };
-    glimpse.look.site = NULL;
+    glimpse.look.site = glimpse.look.owner_site = NULL;
     if (place.call) {
         glimpse.time = glimpse.seen_at = look->site->time;
         glimpse.was_awake = look->site->is_awake;

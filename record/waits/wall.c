@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "record/waits/corrections.h"
 #include "record/waits/footprints.h"
+#include "record/waits/holders.h"
 #include "record/waits/places.h"
 #include "source/live/lookout.h"
 #include "source/system/snapshot.h"
@@ -54,6 +55,8 @@ struct wall {
     const struct pauses *pauses;
     struct stacker *stacker;
     struct thread_table *threads;
+    struct object_finder *objects;
+    struct holders *holders;
     measure_id measure;
     struct timesheet_rules rules;
     /** The tids of the threads that have done something lately. */
@@ -69,7 +72,7 @@ struct wall {
     struct snapshot_finder finder;
 };
 
-struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
+struct wall *wall_create(struct stacker *stacker, struct object_finder *objects,
                          const struct pauses *pauses)
 {
     struct wall *wall = xcalloc(1, sizeof *wall);
@@ -78,7 +81,9 @@ struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
     wall->timeline = stacker->timeline;
     wall->pauses = pauses;
     wall->stacker = stacker;
-    wall->threads = threads;
+    wall->threads = objects->threads;
+    wall->objects = objects;
+    wall->holders = holders_create(stacker, objects);
     wall->measure = profile_add_wall_time(wall->profile);
     uint64_t period = NS_PER_SECOND / wall->source->hz;
     wall->rules =
@@ -105,22 +110,20 @@ void wall_destroy(struct wall *wall)
     map_for_each (entry, &wall->threads->by_tid)
         forget_thread(entry->value);
     vector_deinit(&wall->active);
+    holders_destroy(wall->holders);
     snapshot_finder_deinit(&wall->finder);
     free(wall);
 }
 
-static struct thread_id id_of(const struct thread *thread)
-{
-    return (struct thread_id){ (pid_t)thread->process->pid, (pid_t)thread->tid };
-}
-
-static void add_row(struct wall *wall, thread_id thread, const struct entry *entry)
+static void add_row(struct wall *wall, struct thread *owner, const struct entry *entry)
 {
     struct profile_sample row = row_of_entry(wall->stacker->frames, entry);
     row.time = timeline_time(wall->timeline, entry->time);
-    row.thread = thread;
+    row.thread = owner->id;
     row.measure = wall->measure;
     vector_push(&wall->profile->samples, row);
+    if (entry->kind == ENTRY_BLOCKED)
+        holders_add_rows(wall->holders, owner, entry, &row);
     struct profile_facts *facts = &wall->profile->facts;
     if (row.kind == STACK_KIND_GUESSED)
         facts->guessed_wait_ns += row.weight;
@@ -147,9 +150,9 @@ static void settle(struct wall *wall, struct thread *owner, uint64_t time, bool 
     struct wall_thread *thread = owner->wall;
     timesheet_settle(&thread->sheet, &wall->rules, time, is_final);
     if (!wall->rules.is_polled)
-        correct_wake_ups(&thread->corrections, id_of(owner), &thread->sheet);
+        correct_wake_ups(&thread->corrections, thread_ids_of(owner), &thread->sheet);
     if (!wall->source->samples_kernel)
-        correct_silences(&thread->corrections, id_of(owner), &thread->sheet);
+        correct_silences(&thread->corrections, thread_ids_of(owner), &thread->sheet);
 }
 
 static void add_rows(struct wall *wall, struct thread *owner)
@@ -159,7 +162,7 @@ static void add_rows(struct wall *wall, struct thread *owner)
         if (entry->kind == ENTRY_RUNNABLE && !entry->is_instant && entry->weight >= LONG_QUEUE)
             wall->congested_until = MAX(wall->congested_until, entry->time + CONGESTION_TIME);
         if (entry->weight && !wall->pauses->is_paused)
-            add_row(wall, owner->id, entry);
+            add_row(wall, owner, entry);
     }
     entries->count = 0;
 }
@@ -169,7 +172,7 @@ static void flush(struct wall *wall, struct thread *owner, uint64_t time, bool i
     // One that was woken looks blocked until it gets a CPU, and only then is its delay counted.
     const struct timesheet *sheet = &owner->wall->sheet;
     bool is_queued = !is_final && time < wall->congested_until && sheet->state == THREAD_BLOCKED &&
-                     procfs_state(id_of(owner)) == 'R';
+                     procfs_state(thread_ids_of(owner)) == 'R';
     settle(wall, owner, is_queued ? sheet->since : time, is_final);
     add_rows(wall, owner);
     owner->wall->flushed_at = time;
@@ -192,7 +195,7 @@ static void begin(struct thread *owner, enum thread_state state, uint64_t time, 
     timesheet_begin(&thread->sheet, state, time);
     thread->flushed_at = time;
     if (!is_newborn)
-        corrections_begin(&thread->corrections, id_of(owner), &thread->sheet);
+        corrections_begin(&thread->corrections, thread_ids_of(owner), &thread->sheet);
 }
 
 static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
@@ -214,8 +217,12 @@ static void add_sample(struct wall *wall, struct thread *owner, const struct eve
     const struct profile_sample *row = rows->count ? &vector_last(rows) : NULL;
     bool has_row = row && row->thread == owner->id && row->measure == MAIN_MEASURE &&
                    row->time == timeline_time(wall->timeline, event->time);
+    struct wait_place place =
+        has_row ? place_of_sample(wall->profile, row) : (struct wait_place){ 0 };
     timesheet_add_sample(&owner->wall->sheet, &wall->rules, event->time, event->sample.weight,
-                         has_row ? place_of_sample(wall->profile, row) : (struct wait_place){ 0 });
+                         place);
+    if (has_row)
+        holders_note_sample(wall->holders, owner, &event->sample, place.user_stack);
 }
 
 static struct wait_place find_place(struct wall *wall, struct thread *owner,
@@ -225,6 +232,7 @@ static struct wait_place find_place(struct wall *wall, struct thread *owner,
     if (site->is_awake)
         return footprints_find(prints, site);
     struct wait_place place = place_of_site(wall->stacker, owner->process, owner->tid, site);
+    place.object = find_wait_object(wall->objects, owner, site, place.user_stack);
     if (owner->wall->watched_at)
         footprints_learn(prints, site, &wall->stacker->stack, wall->profile, place);
     return place;
@@ -237,6 +245,8 @@ static void add_look(struct wall *wall, struct thread *owner, const struct look_
     if (site && !site->is_awake && walk_leaves_site(&wall->stacker->stack, site))
         place.kind = MAX(place.kind, STACK_KIND_GUESSED);
     timesheet_add_look(&owner->wall->sheet, look, place);
+    if (site && !site->is_awake)
+        holders_note_look(wall->holders, owner, &place.object, site, look->owner_site);
 }
 
 static void follow_state(struct wall *wall, const struct event *event)
@@ -304,7 +314,7 @@ static void take_snapshot(struct wall *wall, struct thread *owner)
 {
     struct wall_thread *thread = owner->wall;
     const struct wait_site *site = &wall->snapshot.site;
-    struct snapshot_files files = snapshot_files_of(id_of(owner));
+    struct snapshot_files files = snapshot_files_of(thread_ids_of(owner));
     struct snapshot_history history = { .lowest_sp = footprints_lowest(&thread->footprints) };
     enum snapshot_result result = snapshot_take_next(&wall->snapshot, &files, &history);
     if (result == SNAPSHOT_REFUSED) {
@@ -325,6 +335,7 @@ static void take_snapshot(struct wall *wall, struct thread *owner)
     thread->seen.turns = wall->snapshot.turns;
     thread->seen.is_broken = place.kind == STACK_KIND_BROKEN;
     thread->seen.meant_for = thread->sheet.entered;
+    holders_look_now(wall->holders, owner, &place.object);
 }
 
 static void catch_waits(struct wall *wall, struct thread *owner, uint64_t time)
@@ -344,7 +355,8 @@ static void catch_waits(struct wall *wall, struct thread *owner, uint64_t time)
 static void start_afresh(struct wall *wall, struct thread *owner, uint64_t time)
 {
     list_as_active(wall, owner)->seen.time = 0;
-    begin(owner, procfs_state(id_of(owner)) == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, time, false);
+    begin(owner, procfs_state(thread_ids_of(owner)) == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, time,
+          false);
 }
 
 /** With no switch since the loss, the thread's state may be one that it has left. */
@@ -355,8 +367,8 @@ static void check_state(struct wall *wall, struct thread *owner, uint64_t time)
     if (sheet->entered > wall->lost_until)
         return;
     bool is_blocked = sheet->state == THREAD_BLOCKED;
-    if (is_blocked ? thread->seen.turns == procfs_run_counts(id_of(owner)).turns
-                   : procfs_state(id_of(owner)) == 'R')
+    if (is_blocked ? thread->seen.turns == procfs_run_counts(thread_ids_of(owner)).turns
+                   : procfs_state(thread_ids_of(owner)) == 'R')
         return;
     timesheet_doubt_wait(sheet);
     flush(wall, owner, time, true);
@@ -401,6 +413,7 @@ bool wall_end_batch(struct wall *wall, uint64_t time)
             wall->active.items[kept++] = *tid;
     }
     wall->active.count = kept;
+    holders_end_batch(wall->holders, time);
     return time < wall->hurry_until;
 }
 
@@ -427,6 +440,7 @@ void wall_flush(struct wall *wall, uint64_t time, bool was_deaf)
 
 void wall_copy_rows(struct wall *wall, struct copier *copier)
 {
+    holders_copy_rows(wall->holders, copier);
     map_for_each (entry, &wall->threads->by_tid) {
         struct wall_thread *thread = ((struct thread *)entry->value)->wall;
         if (!thread)

@@ -5,12 +5,12 @@
 // ones are sampled by the source's looks. docs/internals/sampling.md has the rest.
 #pragma once
 
-#include "record/threads/thread_table.h"
 #include "record/time/pauses.h"
+#include "record/waits/objects.h"
 
 struct wall;
 
-struct wall *wall_create(struct stacker *stacker, struct thread_table *threads,
+struct wall *wall_create(struct stacker *stacker, struct object_finder *objects,
                          const struct pauses *pauses);
 /** Call it before thread_table_deinit(). */
 void wall_destroy(struct wall *wall);

@@ -4,7 +4,9 @@
 #include "profile/query/call_walk.h"
 #include "profile/query/commands/brief.h"
 #include "profile/query/commands/solos.h"
+#include "profile/query/tables/locks.h"
 #include "profile/query/tables/markers.h"
+#include "report/page/locks.h"
 #include "report/page/numbering.h"
 #include "report/page/overview.h"
 #include "report/page/slices.h"
@@ -74,6 +76,8 @@ static void number_threads(struct data *data)
     vector_for_each (series, &data->all_series)
         vector_for_each (entry, &series->entries)
             used.items[entry->thread] = true;
+    vector_for_each (wait, &data->query->profile->waits)
+        used.items[wait->thread] |= query_keep_wait(data->query, wait).path != PATH_ROOT;
     vector_for_each (marker, &data->markers.markers)
         if (marker->thread != NO_THREAD)
             used.items[marker->thread] = true;
@@ -85,6 +89,9 @@ static void number_threads(struct data *data)
 static void put_used_paths(struct data *data)
 {
     const struct paths *paths = &data->query->paths;
+    SCOPED(vector_guard) struct u32_vector of_waits = { 0 };
+    vector_for_each (wait, &data->query->profile->waits)
+        vector_push(&of_waits, query_keep_wait(data->query, wait).path);
     SCOPED(free_guard) bool *used = xcalloc(paths->count, sizeof *used);
     vector_for_each (series, &data->all_series) {
         vector_for_each (entry, &series->entries)
@@ -92,6 +99,8 @@ static void put_used_paths(struct data *data)
         vector_for_each (gap, &series->gaps)
             used[gap->path] = true;
     }
+    vector_for_each (path, &of_waits)
+        used[*path] = true;
     put_paths(data->json, paths, used, &data->paths, &data->names);
 }
 /** "" where it would say nothing more. */
@@ -306,4 +315,5 @@ void put_page_data(yajl_gen json, struct query *query, double least_share)
     json_put_each(json, "allSeries", series, &data.all_series, add_series(&data, series));
     put_markers(&data);
     put_calls(&data);
+    put_locks(json, query, &data.threads, &data.paths);
 }

@@ -54,7 +54,9 @@ struct lookout {
     uint64_t jitter_seed;
     struct post post;
     struct snapshot snapshot;
+    struct snapshot of_owner;
     struct snapshot_finder finder;
+    struct snapshot_finder owner_finder;
 };
 
 /**
@@ -95,6 +97,23 @@ static uint64_t period_of(const struct lookout *lookout)
     return lookout->watches.count * NS_PER_SECOND / lookout->hz;
 }
 
+/** Its files may be open already. */
+static struct snapshot_files files_of(struct lookout *lookout, struct thread_id thread)
+{
+    LOCK_SCOPE(&lookout->lock);
+    const struct watch *watch = map_get(&lookout->watches, (uint64_t)thread.tid);
+    return watch && watch->files.thread.pid == thread.pid ? watch->files
+                                                          : snapshot_files_of(thread);
+}
+
+static const struct wait_site *look_at_owner(struct lookout *lookout, struct thread_id waiter,
+                                             const struct futex_sighting *lock)
+{
+    struct snapshot_files files =
+        files_of(lookout, (struct thread_id){ waiter.pid, (pid_t)lock->owner });
+    return snapshot_take_owner(&lookout->of_owner, &files, lock, waiter.tid);
+}
+
 static void look(struct lookout *lookout, struct watch *watch, uint64_t period)
 {
     const struct snapshot_files *files = &watch->files;
@@ -103,6 +122,8 @@ static void look(struct lookout *lookout, struct watch *watch, uint64_t period)
     look->time = clock_now();
     enum snapshot_result result = snapshot_take_next(&lookout->snapshot, files, &watch->history);
     look->site = result == SNAPSHOT_TAKEN ? &lookout->snapshot.site : NULL;
+    if (look->site && look->site->futex.owner)
+        look->owner_site = look_at_owner(lookout, files->thread, &look->site->futex);
     look->is_late = look->time > watch->due + LATENESS;
     do
         watch->due += pace_jitter(&lookout->jitter_seed, period, period / 2);
@@ -182,8 +203,9 @@ struct lookout *lookout_create(struct queue *queue, uint64_t hz, struct stack_re
     lookout->hz = MIN(hz, MAX_HZ);
     lookout->jitter_seed = clock_now();
     lookout->snapshot.wants_kernel_calls = true;
-    lookout->snapshot.stack_limit = STACK_LIMIT;
+    lookout->snapshot.stack_limit = lookout->of_owner.stack_limit = STACK_LIMIT;
     snapshot_finder_init(&lookout->finder, reach, &lookout->snapshot);
+    snapshot_finder_init(&lookout->owner_finder, reach, &lookout->of_owner);
     pthread_mutex_init(&lookout->lock, NULL);
     pthread_cond_init(&lookout->news, NULL);
     SCOPED(error_guard)
@@ -210,6 +232,7 @@ void lookout_destroy(struct lookout *lookout)
     map_for_each (entry, &lookout->watches)
         destroy_watch(entry->value);
     map_deinit(&lookout->watches);
+    snapshot_finder_deinit(&lookout->owner_finder);
     snapshot_finder_deinit(&lookout->finder);
     pthread_cond_destroy(&lookout->news);
     pthread_mutex_destroy(&lookout->lock);

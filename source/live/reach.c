@@ -22,6 +22,7 @@ struct stack_reach {
     struct map memos;
     /** By pid. */
     struct map briefings;
+    struct watched_memory watched[REACH_WATCHED];
 };
 
 struct stack_reach *reach_create(void)
@@ -67,6 +68,13 @@ void reach_brief(struct stack_reach *reach, uint32_t pid, const struct briefing 
     replace(reach, &reach->briefings, pid, briefing ? xmemdup(briefing, sizeof *briefing) : NULL);
 }
 
+void reach_tell_watched(struct stack_reach *reach,
+                        const struct watched_memory watched[REACH_WATCHED])
+{
+    LOCK_SCOPE(&reach->lock);
+    memcpy(reach->watched, watched, sizeof reach->watched);
+}
+
 /** Returns false for a sample with no stack. */
 static bool look_up(struct stack_reach *reach, struct thread_id id,
                     const struct sample_event *sample, struct errand *ret)
@@ -77,6 +85,9 @@ static bool look_up(struct stack_reach *reach, struct thread_id id,
     LOCK_SCOPE(&reach->lock);
     const struct wish *wish = map_get(&reach->wishes, (uint64_t)id.tid);
     const struct briefing *briefing = map_get(&reach->briefings, (uint64_t)id.pid);
+    for (size_t i = 0; i < REACH_WATCHED && reach->watched[i].pid; i++)
+        if (reach->watched[i].pid == (uint32_t)id.pid)
+            ret->watched[ret->watched_count++] = reach->watched[i].avmas;
     if (wish)
         ret->wish = *wish;
     if (briefing)
@@ -121,9 +132,11 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     const uint64_t *sp = &ret->reading.sp;
     const struct wish *wish = &ret->wish;
     bool is_whole = trim(sample, *sp, &wish->base);
-    ret->is_known_need = ret->briefing.gather || wish->windows[0].end || wish->top_avma ||
-                         bytes_up_to(wish->base.end_avma, *sp) || !sample->stack_is_cut;
-    if (ret->briefing.gather || wish->windows[0].end || wished_rest(wish, sample, *sp))
+    ret->is_known_need = ret->briefing.gather || ret->watched_count || wish->windows[0].end ||
+                         wish->top_avma || bytes_up_to(wish->base.end_avma, *sp) ||
+                         !sample->stack_is_cut;
+    if (ret->briefing.gather || ret->watched_count || wish->windows[0].end ||
+        wished_rest(wish, sample, *sp))
         return NEED_READ;
     bool shows_depth = is_whole || !wish->is_content;
     return shows_depth && sample->stack.size > copy_bytes / 2 ? NEED_SOON : NEED_NONE;
@@ -203,6 +216,8 @@ bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_
     const struct address_range *windows = is_gathered ? reading->windows : errand->wish.windows;
     for (size_t i = 0; i < (is_gathered ? ARRAY_SIZE(reading->windows) : REACH_WINDOWS); i++)
         append_piece(buffer, reading->tid, windows[i], stack);
+    for (size_t i = 0; i < errand->watched_count; i++)
+        append_piece(buffer, reading->tid, errand->watched[i], (struct address_range){ 0 });
     // All pieces must lie together.
     vector_reserve(buffer, findings);
     vector_append(buffer, buffer->items, findings);

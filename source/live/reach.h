@@ -5,6 +5,7 @@
 #include "source/system/snapshot.h"
 
 #define REACH_WINDOWS 8
+#define REACH_WATCHED 4
 /** Of a stack, past its copy; and of one window. */
 #define REACH_MAX_STACK_BYTES (8 * MIB)
 #define REACH_MAX_WINDOW_BYTES (1 * MIB)
@@ -74,6 +75,12 @@ static inline struct span sample_findings(const struct sample_event *sample)
     return (struct span){ 0 };
 }
 
+/** Memory that each sample of a process gets a piece of, such as a lock. */
+struct watched_memory {
+    uint32_t pid;
+    struct address_range avmas;
+};
+
 struct stack_reach;
 
 struct stack_reach *reach_create(void);
@@ -85,6 +92,9 @@ void reach_tell(struct stack_reach *reach, uint32_t tid, const struct wish *wish
 void reach_forget(struct stack_reach *reach, uint32_t tid);
 /** NULL takes it back. */
 void reach_brief(struct stack_reach *reach, uint32_t pid, const struct briefing *briefing);
+/** In place of all that was watched before. A zeroed one is none. */
+void reach_tell_watched(struct stack_reach *reach,
+                        const struct watched_memory watched[REACH_WATCHED]);
 
 // For the source.
 
@@ -100,6 +110,8 @@ struct errand {
     /** Its `gather` is NULL for most processes. */
     struct briefing briefing;
     struct reading reading;
+    struct address_range watched[REACH_WATCHED];
+    size_t watched_count;
     /** Its need rests on earlier walks. Else the stack may just run into another mapping. */
     bool is_known_need;
 };

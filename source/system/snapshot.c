@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "source/machine.h"
 #include "source/syscall_names.h"
+#include "source/system/futex.h"
 
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
                "registers are stored in the order of their numbers");
@@ -110,6 +111,7 @@ static void describe_call(struct snapshot *snapshot, struct thread_id thread,
     sample->registers = (struct span){ (const uint8_t *)snapshot->registers,
                                        (size_t)(next - snapshot->registers) * sizeof *next };
     name_call(&snapshot->site, call->number);
+    memcpy(snapshot->site.arguments, call->arguments, sizeof call->arguments);
 }
 
 /** Each line of the file is like "[<0>] pipe_read+0x2a1/0x460". */
@@ -131,14 +133,41 @@ static struct span read_kernel_calls(struct snapshot *snapshot, struct thread_id
     return (struct span){ (const uint8_t *)names, size };
 }
 
+/** The one descriptor that the call waits for, or -1. */
+static int find_descriptor(const struct wait_site *site, pid_t tid)
+{
+    static const char on_first_argument[] =
+        " read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 recvfrom recvmsg"
+        " recvmmsg sendto sendmsg sendmmsg accept accept4 connect fsync fdatasync sync_file_range"
+        " fallocate ftruncate getdents64 ioctl flock fcntl fcntl64 ";
+    char word[sizeof site->syscall + 2];
+    snprintf(word, sizeof word, " %s ", site->syscall);
+    if (strstr(on_first_argument, word))
+        return (int)site->arguments[0];
+    int polled = -1;
+    if (strstr(" poll ppoll ", word) && (uint32_t)site->arguments[1] == 1)
+        system_read_memory(tid, site->arguments[0], &polled, sizeof polled);
+    return polled;
+}
+
+static struct span read_link(struct snapshot *snapshot, struct thread_id thread)
+{
+    int descriptor = snapshot->site.descriptor = find_descriptor(&snapshot->site, thread.tid);
+    if (descriptor < 0)
+        return (struct span){ 0 };
+    SCOPED(free_guard) char *path = procfs_path(thread.tid, "fd/%d", descriptor);
+    SCOPED(free_guard) char *link = system_read_link(path);
+    snprintf(snapshot->link, sizeof snapshot->link, "%s", link ?: "");
+    return (struct span){ (const uint8_t *)snapshot->link, link ? strlen(snapshot->link) + 1 : 0 };
+}
+
+/** For a site that has all else. */
 static enum snapshot_result copy_still_stack(struct snapshot *snapshot,
-                                             const struct snapshot_files *files, uint64_t sp,
-                                             const char *call)
+                                             const struct snapshot_files *files, const char *call)
 {
     struct wait_site *site = &snapshot->site;
-    *site = (struct wait_site){ .stack_avma = sp, .time = system_now() };
     int number =
-        snapshot_copy_stack(files->thread.tid, sp, snapshot->stack,
+        snapshot_copy_stack(files->thread.tid, site->stack_avma, snapshot->stack,
                             snapshot->stack_limit ?: sizeof snapshot->stack, &site->sample);
     if (number && number != EFAULT)
         return result_of_failure(files->thread, number);
@@ -148,25 +177,32 @@ static enum snapshot_result copy_still_stack(struct snapshot *snapshot,
 static enum snapshot_result take_blocked(struct snapshot *snapshot,
                                          const struct snapshot_files *files)
 {
+    struct wait_site *site = &snapshot->site;
     struct proc_line line = read_call(files);
     struct blocked_call call;
     if (!*line.text)
         return result_of_failure(files->thread, errno);
     if (!procfs_parse_call(line.text, &call))
         return SNAPSHOT_NONE;
-    enum snapshot_result result = copy_still_stack(snapshot, files, call.sp, line.text);
+    *site = (struct wait_site){ .stack_avma = call.sp, .time = system_now() };
+    describe_call(snapshot, files->thread, &call);
+    if (!strcmp(site->syscall, "futex") || !strcmp(site->syscall, "futex_time64"))
+        site->futex = futex_sight(files->thread.tid, call.arguments, site->sample.address_size);
+    enum snapshot_result result = copy_still_stack(snapshot, files, line.text);
     if (result != SNAPSHOT_TAKEN)
         return result;
-    describe_call(snapshot, files->thread, &call);
     if (snapshot->read_more &&
         snapshot->read_more(snapshot->context, files->thread, &snapshot->site.sample) &&
         !stands_still(files, snapshot->turns, line.text))
         return SNAPSHOT_OVERTAKEN;
     // These take longer than all the rest, so a short wait may have to do without them.
+    struct span link = read_link(snapshot, files->thread);
+    if (link.size && stands_still(files, snapshot->turns, line.text))
+        site->link = link;
     if (snapshot->wants_kernel_calls) {
         struct span calls = read_kernel_calls(snapshot, files->thread);
         if (calls.size && stands_still(files, snapshot->turns, line.text))
-            snapshot->site.kernel_calls = calls;
+            site->kernel_calls = calls;
     }
     return SNAPSHOT_TAKEN;
 }
@@ -184,8 +220,10 @@ enum snapshot_result snapshot_take_next(struct snapshot *snapshot,
         history->turns = snapshot->turns;
         history->lowest_sp = snapshot_lower_sp(history->lowest_sp, site->stack_avma);
     } else if (result == SNAPSHOT_NONE && snapshot->turns && history->lowest_sp) {
-        result = copy_still_stack(snapshot, files, history->lowest_sp, "");
-        site->is_awake = true;
+        *site = (struct wait_site){ .stack_avma = history->lowest_sp,
+                                    .time = system_now(),
+                                    .is_awake = true };
+        result = copy_still_stack(snapshot, files, "");
     }
     return result;
 }
@@ -194,4 +232,14 @@ enum snapshot_result snapshot_take(struct snapshot *snapshot, struct thread_id t
 {
     struct snapshot_files files = snapshot_files_of(thread);
     return snapshot_take_next(snapshot, &files, &(struct snapshot_history){ 0 });
+}
+
+const struct wait_site *snapshot_take_owner(struct snapshot *snapshot,
+                                            const struct snapshot_files *files,
+                                            const struct futex_sighting *lock, pid_t waiter)
+{
+    bool is_there =
+        snapshot_take_next(snapshot, files, &(struct snapshot_history){ 0 }) == SNAPSHOT_TAKEN &&
+        lock_read_owner(waiter, lock->layout, lock->avma) == lock->owner;
+    return is_there ? &snapshot->site : NULL;
 }

@@ -1,6 +1,8 @@
 // A sample of a blocked thread, taken without privilege and without waking it.
 #pragma once
 
+#include <limits.h>
+
 #include "source/system/procfs.h"
 
 #define SNAPSHOT_STACK_BYTES (256 * KIB)
@@ -22,6 +24,7 @@ struct snapshot {
     // What the site points at.
     uint64_t registers[3];
     char kernel_calls[4096];
+    char link[PATH_MAX];
     uint8_t stack[SNAPSHOT_STACK_BYTES];
 };
 
@@ -75,3 +78,11 @@ int snapshot_copy_stack(pid_t tid, uint64_t sp, void *buffer, size_t size,
                         struct sample_event *sample);
 /** 4 or 8: that of the code that made the call. */
 uint8_t snapshot_address_size(struct thread_id thread, const struct blocked_call *call);
+
+/**
+ * The site of the thread that `lock` names as its owner, if that is blocked and is still the owner.
+ * Else NULL.
+ */
+const struct wait_site *snapshot_take_owner(struct snapshot *snapshot,
+                                            const struct snapshot_files *files,
+                                            const struct futex_sighting *lock, pid_t waiter);

@@ -4,6 +4,7 @@ foreach name : [
   'import',
   'launch',
   'lifetime',
+  'locks',
   'real_programs',
   'unsampled',
   'wall',

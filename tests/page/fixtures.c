@@ -2,7 +2,7 @@
 
 #include "profile/call_log.h"
 #include "profile/file/writer.h"
-#include "tests/profile/sketch.h"
+#include "tests/profile/sketch_locks.h"
 
 #define LONG_PREFIX "a_namespace_with_a_long_name::AndAClassWhoseNameIsNoShorter::method_that_"
 
@@ -243,7 +243,7 @@ static struct profile *trace(bool is_large)
 
 struct error *write_fixtures(void)
 {
-    return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps")
+    return save(plain(false), "plain.sps") ?: save(plain(true), "fixed.sps") ?: save(wall(), "wall.sps") ?: save(sketch_locks(), "locks.sps")
            ?: save(build(), "build.sps") ?: save(script(), "script.sps") ?: save(crowd(), "crowd.sps") ?: save(hostile(), "hostile.sps") ?: save(deep(), "deep.sps") ?: save(trace(false), "trace.sps")
            ?: save(trace(true), "large.sps");
 }

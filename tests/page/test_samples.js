@@ -219,6 +219,18 @@ exports.works_by_keyboard_alone = async (reader) => {
     assert(await reader.page.evaluate(() => document.querySelector("#keys").open));
 };
 
+exports.shows_locks_and_their_holders = async (reader) => {
+    await reader.open("locks.sps");
+    await reader.press("4");
+    assert.deepEqual((await reader.rows("#locks")).slice(0, 3), [
+        ["400 ms", "", "mutex cache"],
+        ["400 ms", "100.0%", "waits in update (app.c:1)"],
+        ["300 ms", "75.0%", "held by flusher in flush [blocked: fsync]"],
+    ]);
+    await reader.drag(0.5, 0.7);
+    assert.deepEqual((await reader.rows("#locks"))[0], ["50.0 ms", "", "rwlock 0x7000"]);
+};
+
 exports.shows_cpu_and_wall_time = async (reader) => {
     await reader.open("wall.sps");
     await reader.expectFunctions("wall.sps");

@@ -195,8 +195,9 @@ static void look_at(struct tape *tape, uint64_t time, const char *call, bool is_
 {
     struct wait_site site = { in_start(), SP, .time = time };
     snprintf(site.syscall, sizeof site.syscall, "%s", call ?: "");
-    struct look_event look = { time, call ? &site : NULL, ms(1), time + us(is_late ? 900 : 1100),
-                               is_late };
+    struct look_event look = {
+        time, call ? &site : NULL, NULL, ms(1), time + us(is_late ? 900 : 1100), is_late
+    };
     tape_add(tape, (struct event){ EVENT_LOOK, PID, PID, time - us(1), .look = look });
 }
 

@@ -1,4 +1,4 @@
-foreach name : ['agreement', 'annotate', 'measures', 'mine', 'reading', 'renames', 'views']
+foreach name : ['agreement', 'annotate', 'lock_views', 'measures', 'mine', 'reading', 'renames', 'views']
   program = executable(
     'test_' + name,
     'test_' + name + '.c',

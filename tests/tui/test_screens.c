@@ -1,6 +1,6 @@
 // Every screen of `sps report --tui`, on a profile whose every sample is known.
 #include "profile/file/writer.h"
-#include "tests/profile/sketch.h"
+#include "tests/profile/sketch_locks.h"
 #include "tests/tui/tmux.h"
 
 static void browse(int columns, int lines, const char *environment)
@@ -198,6 +198,20 @@ TEST(survives_any_keys)
     quit();
 }
 
+TEST(shows_locks_and_their_holders)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_locks();
+    assert_ok(profile_save(profile, "sps.data"));
+    terminal_start(80, 24, "sps report --tui");
+    await_screen("8 Locks");
+    press("8");
+    await_screen("^> +400 ms +mutex cache\n.*waits in update.*\n +300 ms +75.0% held by flusher in "
+                 "flush .blocked: fsync");
+    press("F4 r e s t Enter");
+    await_screen("^> +1.00 s +condition 0x8000$");
+    quit();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +221,7 @@ int main(void)
         SCRATCH_TEST(walks_from_callees_to_callers),
         SCRATCH_TEST(zooms_the_flame_graph),
         SCRATCH_TEST(filters_by_thread_and_time),
+        SCRATCH_TEST(shows_locks_and_their_holders),
         SCRATCH_TEST(explains_itself),
         SCRATCH_TEST(lines_up_wide_characters),
         SCRATCH_TEST(needs_no_colour_or_unicode),

@@ -43,6 +43,7 @@ export function standInForSamples(profile, { paths: { width } }) {
             time: zeros(), weight: width, path: [...width.keys()], lasts: zeros(),
         }],
         markers: { texts: [], thread: [], start: [], length: [], name: [], detail: [] },
+        locks: { waits: [], titles: [], texts: [] },
         calls: { count: 0, start: [] },
     });
 }

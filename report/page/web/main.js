@@ -6,6 +6,7 @@ import { ChangesView } from "./changes_view.js";
 import { bindKeys, byId, makeButton, oncePerClick } from "./dom.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
+import { LocksView } from "./locks_view.js";
 import { MarkersView } from "./markers_view.js";
 import { Palette } from "./palette.js";
 import { unpackProfile } from "./profile.js";
@@ -33,6 +34,7 @@ class Page {
             ...profile.comparison ? [] : [new FunctionsView(session)],
             ...profile.calls.count ? [new CallsView(session)] : [],
             ...profile.markers.name.length ? [new MarkersView(session)] : [],
+            ...profile.locks.waits.length ? [new LocksView(session)] : [],
             new QualityView(session),
         ];
         this.timeline = new Timeline(session);
@@ -161,7 +163,7 @@ class Page {
     /** "" if the view has something to show. */
     explainEmptiness() {
         const { view, session: { query, choices, profile } } = this;
-        if (query.weight > 0 || ["markers", "quality"].includes(view.id))
+        if (query.weight > 0 || ["markers", "locks", "quality"].includes(view.id))
             return view.emptiness ?? "";
         return query.keepsAll && !choices.wall && profile.allSeries[1]
             ? "It used no CPU time that was sampled. Wall time shows where it waited."

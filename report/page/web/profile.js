@@ -68,6 +68,14 @@ import { unpack } from "./unpack.js";
  */
 
 /**
+ * @typedef {object} Locks
+ * @property {number[][]} waits Each is a lock, thread, path, time, weight, 1 if it lasts that long, and
+ *     the texts of its waiter and its holder. A condition has the holder -1.
+ * @property {number[]} titles By lock, in `texts`.
+ * @property {string[]} texts
+ */
+
+/**
  * @typedef {object} Recording
  * @property {string} target
  * @property {string} summary
@@ -96,6 +104,7 @@ import { unpack } from "./unpack.js";
  * @property {Series[]} allSeries
  * @property {Markers} markers
  * @property {Calls} calls
+ * @property {Locks} locks
  */
 
 /**

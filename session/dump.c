@@ -1,0 +1,278 @@
+// Blocked threads get a snapshot. Only if some thread runs is a source opened, and for those alone.
+#include "session/dump.h"
+
+#include <poll.h>
+
+#include "base/alloc.h"
+#include "record/recorder.h"
+#include "session/live.h"
+#include "session/options.h"
+#include "source/live/reach.h"
+#include "source/live/refusal.h"
+#include "source/live/targets.h"
+#include "source/machine.h"
+#include "source/system/snapshot.h"
+
+/** Samples end once each thread that runs has had this much CPU time and given none, or at the
+ * latest. */
+#define CPU_PATIENCE (100 * NS_PER_MS)
+#define PATIENCE (2 * NS_PER_SECOND)
+#define POLL_MS 2
+/** From its first samples, the recorder learns what a thread's stack needs. */
+#define ENOUGH_SAMPLES 4
+
+/** A thread whose stack is yet to be had. */
+struct runner {
+    struct dump_thread *thread;
+    uint64_t first_cpu_ns;
+    unsigned samples;
+    bool is_done;
+};
+
+struct dumper {
+    /** Tells of the targets, and then passes on the events of `sampler`, if there is one. */
+    struct source source;
+    struct source *sampler;
+    struct targets targets;
+    struct recorder *recorder;
+    struct dump *dump;
+    VECTOR(struct runner) runners;
+    /** The last process that refused a snapshot. */
+    uint32_t refused;
+    struct snapshot snapshot;
+    /** It has a reach of its own, which is also that of `source` until there is a sampler. */
+    struct snapshot_finder finder;
+};
+
+static void dumper_destroy(struct dumper *dumper)
+{
+    recorder_destroy(dumper->recorder);
+    source_destroy(dumper->sampler);
+    reach_destroy(dumper->finder.reach);
+    snapshot_finder_deinit(&dumper->finder);
+    targets_deinit(&dumper->targets);
+    vector_deinit(&dumper->runners);
+    free(dumper);
+}
+DEFINE_GUARD(dumper)
+
+static struct error *read_events(struct source *source, event_handler *handle, void *context)
+{
+    struct dumper *dumper = CONTAINER_OF(source, struct dumper, source);
+    if (dumper->sampler)
+        return dumper->sampler->ops->read(dumper->sampler, handle, context);
+    targets_tell(&dumper->targets, system_now(), handle, context);
+    return NULL;
+}
+
+static struct thread_id id_of(const struct dump_thread *thread)
+{
+    return (struct thread_id){ (pid_t)thread->pid, (pid_t)thread->tid };
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+    const struct dump_thread *a = left, *b = right;
+    return COMPARE(a->tid, b->tid);
+}
+
+static void list_threads(struct dumper *dumper)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    targets_list(&dumper->targets, &threads);
+    vector_for_each (thread, &threads)
+        vector_push(&dumper->dump->threads,
+                    { .pid = (uint32_t)thread->pid, .tid = (uint32_t)thread->tid });
+    vector_sort(&dumper->dump->threads, compare_tids);
+}
+
+static void note_refusal(struct dumper *dumper, struct dump_thread *thread)
+{
+    thread->problem = "sps may not look at it";
+    if (dumper->refused == thread->pid)
+        return;
+    dumper->refused = thread->pid;
+    struct permissions permissions = permissions_read();
+    vector_push(&dumper->dump->problems,
+                refusal_of_ptrace(&permissions, (pid_t)thread->pid, EPERM));
+}
+
+/** Returns false if the thread runs. */
+static bool look_at(struct dumper *dumper, struct dump_thread *thread)
+{
+    struct thread_stat stat;
+    enum snapshot_result result = snapshot_take(&dumper->snapshot, id_of(thread));
+    if (procfs_stat(id_of(thread), &stat))
+        thread->name = profile_intern_string(dumper->dump->profile, stat.name);
+    bool is_taken = result == SNAPSHOT_TAKEN,
+         runs = !is_taken && (stat.state == 'R' || result != SNAPSHOT_REFUSED);
+    thread->state = stat.state == 'T' || stat.state == 't' ? "stopped"
+                    : runs                                 ? "running"
+                                                           : "blocked";
+    if (is_taken) {
+        thread->turns = dumper->snapshot.turns;
+        recorder_inspect(dumper->recorder, &dumper->snapshot.site, thread);
+    } else if (!procfs_state_is_alive(stat.state)) {
+        thread->state = "exited";
+        thread->problem =
+            stat.state ? "it has exited, and has yet to be waited for" : "it exited meanwhile";
+    } else if (result == SNAPSHOT_REFUSED) {
+        note_refusal(dumper, thread);
+    }
+    return is_taken || thread->problem;
+}
+
+static struct error *open_sampler(struct dumper *dumper)
+{
+    SCOPED(vector_guard) VECTOR(pid_t) tids = { 0 };
+    vector_for_each (runner, &dumper->runners)
+        if (!runner->is_done)
+            vector_push(&tids, (pid_t)runner->thread->tid);
+    struct live_options options = { LIVE_ANY, LIVE_THREADS, .ids = tids.items,
+                                    .id_count = tids.count, .hz = SESSION_DEFAULT_HZ };
+    struct error *error = live_open(&options, &dumper->sampler);
+    if (!error) {
+        dumper->sampler->urgency = URGENCY_HIGH;
+        dumper->source.reach = dumper->sampler->reach;
+    }
+    return error;
+}
+
+static void take_samples(struct dumper *dumper)
+{
+    struct profile *profile = dumper->dump->profile;
+    vector_for_each (sample, &profile->samples) {
+        vector_for_each (runner, &dumper->runners) {
+            if (runner->is_done ||
+                runner->thread->tid != profile->threads.items[sample->thread].tid)
+                continue;
+            runner->thread->stack = sample->stack;
+            runner->is_done =
+                ++runner->samples >= ENOUGH_SAMPLES && sample->kind != STACK_KIND_TRUNCATED;
+        }
+    }
+    profile->samples.count = 0;
+}
+
+/** Returns whether some thread is still worth waiting for. */
+static bool look_at_runners(struct dumper *dumper)
+{
+    bool is_any_left = false;
+    vector_for_each (runner, &dumper->runners) {
+        struct dump_thread *thread = runner->thread;
+        // One that has given a sample is shown as it was then.
+        if (!runner->is_done && thread->stack)
+            runner->is_done = procfs_state(id_of(thread)) != 'R';
+        else if (!runner->is_done)
+            runner->is_done = look_at(dumper, thread);
+        is_any_left |=
+            !runner->is_done && procfs_cpu_ns(id_of(thread)) < runner->first_cpu_ns + CPU_PATIENCE;
+    }
+    return is_any_left;
+}
+
+static struct error *sample_runners(struct dumper *dumper)
+{
+    struct error *error = NULL;
+    // It fails if one of them exits meanwhile, and then the others get another try.
+    for (int tries = 0; tries < 3 && !dumper->sampler; tries++) {
+        error_destroy(TAKE(error));
+        if (!look_at_runners(dumper))
+            return NULL;
+        error = open_sampler(dumper);
+    }
+    vector_for_each (runner, &dumper->runners)
+        runner->first_cpu_ns = procfs_cpu_ns(id_of(runner->thread));
+    struct source *sampler = dumper->sampler;
+    for (uint64_t end = clock_now() + PATIENCE;
+         !error && look_at_runners(dumper) && clock_now() < end;) {
+        if (sampler->ops->await)
+            sampler->ops->await(sampler);
+        else
+            poll(&(struct pollfd){ .fd = sampler->fd, .events = POLLIN }, 1, POLL_MS);
+        error = recorder_step(dumper->recorder);
+        take_samples(dumper);
+    }
+    if (sampler)
+        sampler->ops->stop(sampler);
+    return error;
+}
+
+/** The snapshots were taken one by one. A cycle is real if none of its threads has run since. */
+static void find_deadlocks(struct dump *dump)
+{
+    vector_for_each (thread, &dump->threads)
+        if (thread->is_stuck_on_holder)
+            thread->is_stuck_on_holder = procfs_run_counts(id_of(thread)).turns == thread->turns;
+    dump_find_deadlocks(dump);
+}
+
+/** A runtime may know a thread by another name than the kernel. */
+static void take_names(struct dump *dump)
+{
+    vector_for_each (row, &dump->profile->threads) {
+        struct dump_thread *thread = dump_find_thread(dump, row->tid);
+        if (thread && row->name)
+            thread->name = row->name;
+    }
+}
+
+static struct error *explain_absence(pid_t pid, struct error *error)
+{
+    struct thread_stat stat;
+    if (!procfs_stat((struct thread_id){ pid, pid }, &stat) || stat.state != 'Z')
+        return error;
+    error_destroy(error);
+    return error_advise(error_create("process %d (%s) has exited, and is a zombie", pid, stat.name),
+                        "Its parent has yet to wait for it: sps dump %d", stat.parent_pid);
+}
+
+struct error *dump_take(const struct dump_options *options, struct dump *ret)
+{
+    static const struct source_ops ops = { .read = read_events };
+    *ret = (struct dump){ .profile = profile_create() };
+    SCOPED(dumper_guard) struct dumper *dumper = xcalloc(1, sizeof *dumper);
+    dumper->dump = ret;
+    dumper->source = (struct source){ &ops,
+                                      "dump",
+                                      "cpu-clock",
+                                      TIME_UNIT,
+                                      .hz = SESSION_DEFAULT_HZ,
+                                      .machine = HOST_MACHINE,
+                                      .is_live = true,
+                                      .reach = reach_create() };
+    snapshot_finder_init(&dumper->finder, dumper->source.reach, &dumper->snapshot);
+    struct live_options live = { .target = LIVE_PROCESSES,
+                                 .ids = &options->pid,
+                                 .id_count = 1,
+                                 .with_descendants = options->with_descendants };
+    struct error *error = targets_init(&dumper->targets, &live);
+    if (error)
+        return explain_absence(options->pid, error);
+    list_threads(dumper);
+    if ((error = recorder_create(&dumper->source, ret->profile, &(struct recorder_options){ 0 },
+                                 &dumper->recorder)) ||
+        (error = recorder_step(dumper->recorder)))
+        return error;
+
+    vector_for_each (thread, &ret->threads)
+        if (!look_at(dumper, thread))
+            vector_push(&dumper->runners, { thread, .first_cpu_ns = procfs_cpu_ns(id_of(thread)) });
+    if ((error = sample_runners(dumper)))
+        vector_push(&ret->problems, error);
+    vector_for_each (runner, &dumper->runners)
+        if (!runner->thread->stack && !runner->thread->problem)
+            runner->thread->problem = error ? "sps could not sample it"
+                                            : "it gave no sample, as when it runs in the kernel";
+    if (dumper->targets.has_protected_descendant)
+        vector_push(
+            &ret->problems,
+            error_advise(
+                error_create("a descendant is another user's or is protected, and was left out"),
+                "Run sps with sudo."));
+    recorder_complete_dump(dumper->recorder, ret);
+    find_deadlocks(ret);
+    recorder_finish(dumper->recorder);
+    take_names(ret);
+    return NULL;
+}
