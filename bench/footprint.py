@@ -103,6 +103,30 @@ def percent_of_a_core_for_top(target: Command) -> float:
     return 100 * used / 5
 
 
+def percent_of_a_core_for_agent(program: str, *arguments: str) -> float:
+    name = f"service{os.getpid()}"
+    run("cp", run("which", program).output.strip(), name)
+    with running(f"./{name}", *arguments), \
+            running("sps", "record", "-F", "99", "--rotate", "10s", "--retain", "1M", "-o", "agent",
+                    "--name", f"^{name}$") as recorder:
+        time.sleep(5)
+        before = cpu_seconds_of(recorder.pid)
+        time.sleep(10)
+        if recorder.poll() is not None:
+            raise Failure(f"sps gave status {recorder.returncode}")
+        return 100 * (cpu_seconds_of(recorder.pid) - before) / 10
+
+
+def agent(results: Results, rounds: int) -> None:
+    """An agent at 99 Hz, with --name and --rotate 10s, after its first five seconds"""
+    busy, idle = Series(), Series()
+    for _ in range(rounds):
+        busy.add(percent_of_a_core_for_agent(*workloads.ENDLESS_SQLITE))
+        idle.add(percent_of_a_core_for_agent("sleep", "99"))
+    results.at_most("beside a busy sqlite3", busy, "% of a core", 0.15)
+    results.plain("beside an idle service", idle, "% of a core")
+
+
 def top(results: Results, rounds: int) -> None:
     """sps-top"""
     share = Series()

@@ -71,7 +71,38 @@ static bool is_newer_than_binary(const struct profile *profile, const char *path
     return built && file_changed_at(path) > built;
 }
 
+struct known_source {
+    struct timespec changed;
+    ino_t inode;
+    uint64_t checksum;
+};
+
+/** 0 if it can't be read. */
+static uint64_t checksum_file(const char *path, struct map *memo)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return 0;
+    uint64_t key = XXH3_64bits(path, strlen(path));
+    struct known_source *known = map_get(memo, key);
+    if (known && known->inode == status.st_ino &&
+        ns_from_timespec(known->changed) == ns_from_timespec(status.st_ctim))
+        return known->checksum;
+    SCOPED(source_text_deinit) struct source_text text = { 0 };
+    SCOPED(error_guard) struct error *error = read_lines(path, false, &text);
+    if (!known)
+        map_put(memo, key, known = xmalloc(sizeof *known));
+    *known = (struct known_source){ status.st_ctim, status.st_ino, error ? 0 : checksum(&text) };
+    return known->checksum;
+}
+
 void profile_checksum_sources(struct profile *profile)
+{
+    SCOPED(map_free_all) struct map memo = { 0 };
+    profile_checksum_sources_again(profile, &memo);
+}
+
+void profile_checksum_sources_again(struct profile *profile, struct map *memo)
 {
     SCOPED(free_guard) bool *seen = xcalloc(profile->strings.count, sizeof *seen);
     seen[0] = true;
@@ -82,13 +113,12 @@ void profile_checksum_sources(struct profile *profile)
             continue;
         seen[place->file] = true;
         const char *path = profile_string(profile, place->file);
-        SCOPED(source_text_deinit) struct source_text text = { 0 };
-        SCOPED(error_guard) struct error *error = read_lines(path, false, &text);
-        if (error)
+        uint64_t sum = checksum_file(path, memo);
+        if (!sum)
             continue;
         bool is_stale =
             is_newer_than_binary(profile, path, profile->functions.items[place->function].module);
-        vector_push(&profile->sources, { place->file, is_stale ? 0 : checksum(&text) });
+        vector_push(&profile->sources, { place->file, is_stale ? 0 : sum });
     }
 }
 

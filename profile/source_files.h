@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "profile/profile.h"
 
@@ -20,6 +21,9 @@ struct source_text {
 
 /** Stores a checksum of each source file that the profile names. Call it as a recording ends. */
 void profile_checksum_sources(struct profile *profile);
+/** Likewise for one of many periods: `memo` spares reading a file again. End it with
+ * map_free_all(). */
+void profile_checksum_sources_again(struct profile *profile, struct map *memo);
 
 /** Fails, with advice, where the file is missing or may differ from what `module` was built from.
  */

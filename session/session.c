@@ -12,6 +12,7 @@
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
+#define DOZING_USAGE_INTERVAL (2 * NS_PER_SECOND)
 /** By then a program has shown whether it has libsps, and can end a pause by itself. */
 #define PAUSE_BEFORE_REST (500 * NS_PER_MS)
 /** Under overload some name is always awaited, so an urgent compaction has to wait for them. */
@@ -266,12 +267,13 @@ struct error *session_step(struct session *session)
         become_ready(session);
     }
     struct error *error = run_step(&session->run);
-    if (may_doze(session))
+    bool dozes = may_doze(session);
+    if (dozes)
         session->run.source->urgency = URGENCY_LEAST;
     rest_or_wake_sources(session);
     run_reap(&session->run);
     if (clock_now() >= session->next_usage) {
-        session->next_usage = clock_now() + USAGE_INTERVAL;
+        session->next_usage = clock_now() + (dozes ? DOZING_USAGE_INTERVAL : USAGE_INTERVAL);
         note_own_usage(&session->profile->facts);
     }
     return error;

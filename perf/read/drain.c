@@ -19,7 +19,8 @@
 #include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
-#define LEAST_URGENT_WAIT_NS (500 * NS_PER_MS)
+/** Less than the reader waits at most, so that it has no wake-ups of its own. */
+#define LEAST_URGENT_WAIT_NS (450 * NS_PER_MS)
 #define USUAL_WAIT_NS (20 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)

@@ -28,6 +28,12 @@ struct error *excerpt_files_open(struct excerpt_files *files)
     return NULL;
 }
 
+void excerpt_files_deinit(struct excerpt_files *files)
+{
+    kept_files_deinit(&files->kept);
+    map_free_all(&files->sources);
+}
+
 /** The first path from `*number` on that is free now. Another recorder may yet take it. */
 static char *free_path(const struct excerpt_files *files, const char *ending, unsigned *number)
 {
@@ -41,7 +47,6 @@ static char *free_path(const struct excerpt_files *files, const char *ending, un
 /** Leaves the commit, so that the file gets its name only when it is whole. */
 static struct error *write_whole(struct sink *sink, const char *path, struct profile *profile)
 {
-    profile_checksum_sources(profile);
     tally_add(&sink->tally, profile);
     return sink_open(sink, path) ?: profile_writer_flush(sink->writer, profile);
 }
@@ -67,6 +72,7 @@ static void make_room(struct excerpt_files *files)
 
 bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
 {
+    profile_checksum_sources_again(profile, &files->sources);
     files->number++;
     SCOPED(free_guard) char *path = free_path(files, "", &files->number);
     SCOPED(sink_deinit) struct sink sink = { 0 };
@@ -93,6 +99,7 @@ bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
 struct error *excerpt_files_write_last(const struct excerpt_files *files, struct profile *profile)
 {
     SCOPED(sink_deinit) struct sink sink = { 0 };
+    profile_checksum_sources(profile);
     struct error *error = write_whole(&sink, files->path, profile);
     if (error)
         return error;

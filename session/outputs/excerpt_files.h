@@ -1,18 +1,21 @@
 // The files of `sps record --keep-last` and `--rotate`: FILE.1, FILE.2 and so on.
 #pragma once
 
+#include "base/map.h"
 #include "profile/file/writer.h"
 #include "session/outputs/kept_files.h"
 
 struct excerpt_files {
     const char *path;
     bool quiet;
-    /** Whoever sets its `keep` deinitialises it. */
+    /** Set only its `keep`. */
     struct kept_files kept;
 
     // Private.
     /** That of the last file. */
     unsigned number;
+    /** For profile_checksum_sources_again(). */
+    struct map sources;
     /** FILE as it was at the start. */
     struct file_stamp earlier;
     /** FILE.N.part, which has the period under way; or NULL. */
@@ -25,6 +28,7 @@ struct excerpt_files {
 
 /** Finds out that such files can be written. Their numbers go on after those that are there. */
 MUST_CHECK struct error *excerpt_files_open(struct excerpt_files *files);
+void excerpt_files_deinit(struct excerpt_files *files);
 
 /** Writes the next one. If that fails, it tells the user and returns false. */
 bool excerpt_files_add(struct excerpt_files *files, struct profile *profile);

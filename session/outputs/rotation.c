@@ -69,7 +69,7 @@ static void close_rotation(struct session_output *output)
 {
     struct rotation *rotation = (struct rotation *)output;
     flight_deinit(&rotation->flight);
-    kept_files_deinit(&rotation->files.kept);
+    excerpt_files_deinit(&rotation->files);
     free(output);
 }
 

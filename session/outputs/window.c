@@ -52,6 +52,7 @@ static struct error *finish(struct session_output *output, struct error *error)
 
 static void close_window(struct session_output *output)
 {
+    excerpt_files_deinit(&((struct window_output *)output)->files);
     flight_deinit(&((struct window_output *)output)->flight);
     free(output);
 }

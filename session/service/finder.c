@@ -13,14 +13,17 @@
 #define ALERT_FOR_NS (3 * NS_PER_SECOND)
 #define WAITING_REST_NS (100 * NS_PER_MS)
 #define USUAL_REST_NS (500 * NS_PER_MS)
-/** A process that does not match may yet exec or move. Its next look comes after this part of its
- * age. */
+/**
+ * A process that does not match may yet exec or move. While the service is down, its next look
+ * comes after this part of its age; else after a multiple of that.
+ */
 #define AGE_PARTS 8
+#define AGE_MULTIPLE 4
 #define LONGEST_NEGLECT_NS (60 * NS_PER_SECOND)
 #define MEMBERS_INTERVAL_NS NS_PER_SECOND
 #define LISTING_INTERVAL_NS (30 * NS_PER_SECOND)
 /** With more new pids than this, it is cheaper to list /proc. */
-#define MOST_PROBES 256
+#define MOST_PROBES 8
 /** A pid shows in /proc only at the end of its fork. */
 #define FORK_NS (100 * NS_PER_MS)
 #define MOST_PIDFDS 32
@@ -68,6 +71,11 @@ static void mark(struct finder *finder, const char *name, const struct life *lif
     profile_mark(finder->options.profile, name, life->detail, time, time);
 }
 
+static bool is_alert(const struct finder *finder)
+{
+    return finder->last_round < finder->last_change + ALERT_FOR_NS;
+}
+
 static void begin_life(struct finder *finder, pid_t pid, const struct thread_stat *stat)
 {
     int pidfd = finder->lives.count < MOST_PIDFDS ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
@@ -103,6 +111,10 @@ static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool
             finder->lives.items[kept++] = *life;
         }
     }
+    // Its successor may be there already, and about to exec.
+    if (finder->lives.count && !kept)
+        map_for_each (entry, &finder->sightings)
+            ((struct sighting *)entry->value)->next_look = 0;
     finder->lives.count = kept;
 }
 
@@ -148,7 +160,10 @@ static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting,
     if (!sighting->is_taken && pid != getpid())
         take_if_wanted(finder, pid, &stat, sighting);
     uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat.rough_birth);
-    sighting->next_look = now + MIN(sighting->is_taken ? age : age / AGE_PARTS, LONGEST_NEGLECT_NS);
+    bool is_pressing =
+        !sighting->is_taken && (!finder->lives.count || sighting->is_refused || is_alert(finder));
+    sighting->next_look =
+        now + MIN(is_pressing ? age / AGE_PARTS : age * AGE_MULTIPLE, LONGEST_NEGLECT_NS);
     return true;
 }
 
@@ -173,11 +188,17 @@ static void find_new_pids(struct finder *finder, uint64_t now)
     if (!before || last - before > MOST_PROBES || now >= finder->next_listing) {
         SCOPED(vector_guard) struct u32_vector pids = { 0 };
         procfs_list_processes(&pids);
-        vector_for_each (pid, &pids)
-            sighting_of(finder, *pid);
+        vector_for_each (pid, &pids) {
+            struct sighting *sighting = sighting_of(finder, *pid);
+            if (*pid - before - 1 <
+                last - before) // given out since, perhaps not for the first time
+                sighting->next_look = 0;
+        }
         finder->next_listing = now + LISTING_INTERVAL_NS;
     }
-    for (uint32_t pid = before + 1; before && last - before <= MOST_PROBES && pid <= last; pid++) {
+    if (!before || last == before)
+        return;
+    for (uint32_t pid = last - MIN(MIN(last - before, MOST_PROBES), last) + 1; pid <= last; pid++) {
         struct sighting *sighting = sighting_of(finder, pid);
         sighting->named_at = now;
         sighting->next_look = 0;
@@ -244,7 +265,7 @@ void finder_destroy(struct finder *finder)
 
 static uint64_t rest_ns(const struct finder *finder)
 {
-    if (finder->last_round < finder->last_change + ALERT_FOR_NS)
+    if (is_alert(finder))
         return ALERT_REST_NS;
     return finder->lives.count ? USUAL_REST_NS : WAITING_REST_NS;
 }
