@@ -108,7 +108,7 @@ static int sampler_adopt(struct source *source, uint32_t pid, bool is_newborn)
         sampler->latecomers.late_threads++;
         sampler->latecomers.unwatched_ns += drain_count_unwatched(sampler->drain, missed_ns);
     }
-    return number == EEXIST ? 0 : number;
+    return number;
 }
 
 static void sampler_stop(struct source *source)

@@ -40,7 +40,7 @@ struct source_ops {
     void (*watch_waits)(struct source *source, uint32_t pid, uint32_t tid);
     /**
      * For LIVE_SERVICE: follows that process from now on, unless it does already. If it
-     * `is_newborn`, its CPU time so far counts as unwatched. Returns 0 or an errno.
+     * `is_newborn`, its CPU time so far counts as unwatched. Returns 0, EEXIST or another errno.
      */
     int (*adopt)(struct source *source, uint32_t pid, bool is_newborn);
     /** Ends sampling. What was taken until then can still be read. */

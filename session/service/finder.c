@@ -26,14 +26,18 @@
 #define MOST_PROBES 8
 /** A pid shows in /proc only at the end of its fork. */
 #define FORK_NS (100 * NS_PER_MS)
+/** An orphan that lasts this long is a daemon, and no worker that is about to follow its parent. */
+#define ORPHAN_NS (200 * NS_PER_MS)
 #define MOST_PIDFDS 32
 
 struct sighting {
     /** As in struct thread_stat; 0 until it has been seen. */
     uint64_t birth;
     uint64_t named_at;
+    uint64_t orphaned_at;
     uint64_t next_look;
     bool is_taken;
+    bool is_life;
     /** It matches, but this user may not follow it yet: it may still be changing its user. */
     bool is_refused;
 };
@@ -111,7 +115,7 @@ static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool
             finder->lives.items[kept++] = *life;
         }
     }
-    // Its successor may be there already, and about to exec.
+    // Its successor may be there already: a child, or one that is about to exec.
     if (finder->lives.count && !kept)
         map_for_each (entry, &finder->sightings)
             ((struct sighting *)entry->value)->next_look = 0;
@@ -130,20 +134,27 @@ static void note_refusal(struct finder *finder, pid_t pid, int number)
                  is_denied ? "Run sps as root." : "Raise the limit on open files (ulimit -n).");
 }
 
+static bool has_taken_parent(const struct finder *finder, const struct thread_stat *stat)
+{
+    const struct sighting *parent = map_get(&finder->sightings, (uint64_t)stat->parent_pid);
+    return parent && parent->is_taken;
+}
+
 static void take_if_wanted(struct finder *finder, pid_t pid, const struct thread_stat *stat,
                            struct sighting *sighting)
 {
     const struct finder_options *options = &finder->options;
-    const struct sighting *parent = map_get(&finder->sightings, (uint64_t)stat->parent_pid);
-    bool is_child = parent && parent->is_taken;
+    bool is_child = has_taken_parent(finder, stat);
     if (!(is_child && options->with_descendants) &&
         !selector_matches(options->selector, pid, stat->name))
         return;
     bool is_newborn = finder->began && stat->rough_birth >= finder->began;
     int number = options->source->ops->adopt(options->source, (uint32_t)pid, is_newborn);
-    sighting->is_taken = !number;
-    if (!number && !is_child)
+    sighting->is_life = !number && !is_child;
+    if (sighting->is_life)
         begin_life(finder, pid, stat);
+    number = number == EEXIST ? 0 : number;
+    sighting->is_taken = !number;
     if (number && number != ESRCH && (sighting->is_refused || !finder->began))
         note_refusal(finder, pid, number);
     sighting->is_refused = number;
@@ -159,6 +170,14 @@ static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting,
         *sighting = (struct sighting){ .birth = stat.rough_birth };
     if (!sighting->is_taken && pid != getpid())
         take_if_wanted(finder, pid, &stat, sighting);
+    if (sighting->is_taken && !sighting->is_life && !has_taken_parent(finder, &stat)) {
+        sighting->orphaned_at = sighting->orphaned_at ?: now;
+        sighting->next_look = sighting->orphaned_at + ORPHAN_NS;
+        if (now < sighting->next_look)
+            return true;
+        sighting->is_life = true;
+        begin_life(finder, pid, &stat);
+    }
     uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat.rough_birth);
     bool is_pressing =
         !sighting->is_taken && (!finder->lives.count || sighting->is_refused || is_alert(finder));
