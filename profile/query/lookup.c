@@ -44,7 +44,11 @@ static enum likeness likeness(const struct names *names, name_id name, const cha
     if (strcmp(name_in_full(names, name), typed) == 0)
         return SAME_IN_FULL;
     text = name_plain_text(names, name);
-    SCOPED(free_guard) char *shortened = names->style.full ? short_name(text) : NULL;
+    const char *file = name_kind(names, name) == FRAME_KIND_INTERPRETED ? strstr(text, " (") : NULL;
+    SCOPED(free_guard)
+    char *shortened = file                ? xstrndup(text, (size_t)(file - text))
+                      : names->style.full ? short_name(text)
+                                          : NULL;
     text = shortened ? shortened : text;
     if (strcmp(text, typed_short) == 0)
         return SAME_WHEN_SHORT;

@@ -1,5 +1,7 @@
 #include "profile/query/places.h"
 
+#include "base/text.h"
+
 void frame_places_deinit(struct frame_places *places)
 {
     vector_deinit(&places->bare);
@@ -20,4 +22,12 @@ void frame_places_update(struct frame_places *places)
                 vector_push(&places->bare, all[i]);
         vector_push(&places->first_bare, (uint32_t)places->bare.count);
     }
+}
+
+bool machinery_does_own_work(const struct profile *profile, const struct profile_frame *frame)
+{
+    function_id function = profile->places.items[frame->first_place].function;
+    const char *name = profile_string(profile, profile->functions.items[function].name);
+    // CPython's garbage collector, and its regular expressions.
+    return starts_with(name, "gc_collect") || starts_with(name, "sre_ucs");
 }

@@ -214,7 +214,7 @@ static void match_all_stacks(struct query *query)
     SCOPED(free_guard) uint32_t *frames = xcalloc(profile->frames.count, sizeof *frames);
     for (frame_id frame = 0; frame < profile->frames.count; frame++) {
         size_t count;
-        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
+        const struct profile_place *places = all_places_of_frame(&query->places, frame, &count);
         for (size_t i = 0; i < count; i++)
             frames[frame] |= match_name(query, name_of_place(&query->names, &places[i]));
     }

@@ -3,6 +3,7 @@
 #include "runtime/python/frames.h"
 
 #include "runtime/python/objects.h"
+#include "source/machine.h"
 #include "source/system/remote_memory.h"
 
 #define WORD sizeof(uint64_t)
@@ -12,6 +13,15 @@
 #define OWNED_BY_C_STACK 3
 /** Above the leaf, for the deeper stack that the next walk may meet. */
 #define DATA_STACK_SLACK 512
+#define MAX_PROLOGUE_BYTES 192
+#define MAX_LOOP_FRAME_BYTES 384
+
+struct walk {
+    struct peek *peek;
+    const struct python_layout *layout;
+    /** Those of a thread that has only just entered the loop; else none. */
+    struct span prologue_registers;
+};
 
 /** Callers mostly lie just below their callee, in the same chunk of the data stack. */
 static void load_frame(struct peek *peek, const struct python_layout *layout, uint64_t avma)
@@ -40,13 +50,9 @@ static struct raw_frame read_frame(struct peek *peek, const struct python_layout
 }
 
 /** From 3.11 on, one call of the loop runs many frames. Its anchor comes with the last of them. */
-static void follow_frames(struct peek *peek, const struct python_layout *layout, uint64_t state,
-                          struct raw_frames *ret)
+static void follow_frames(struct peek *peek, const struct python_layout *layout, uint64_t cframe,
+                          uint64_t avma, struct raw_frames *ret)
 {
-    uint64_t avma = peek_word(peek, state + layout->thread.frame);
-    uint64_t cframe = layout->cframe.previous ? avma : 0;
-    if (cframe)
-        avma = peek_word(peek, cframe + layout->cframe.frame);
     size_t anchored = ret->count;
     for (size_t steps = 0; avma && !peek->failed; steps++) {
         load_frame(peek, layout, avma);
@@ -59,7 +65,6 @@ static void follow_frames(struct peek *peek, const struct python_layout *layout,
             (layout->frame.is_entry && peek_uint(peek, avma + layout->frame.is_entry, 1))) {
             while (anchored < ret->count)
                 ret->items[anchored++].anchor = is_marker ? avma : cframe;
-            // The loop shows a new cframe before it has filled it in.
             if (cframe) {
                 cframe = peek_word(peek, cframe + layout->cframe.previous);
                 peek->failed |= peek_word(peek, cframe + layout->cframe.frame) != previous;
@@ -69,6 +74,62 @@ static void follow_frames(struct peek *peek, const struct python_layout *layout,
         avma = previous;
     }
     peek->failed |= layout->minor >= 11 && anchored < ret->count;
+}
+
+static bool has_word(struct span words, uint64_t wanted)
+{
+    for (struct cursor rest = cursor_over(words); cursor_left(&rest);)
+        if (cursor_u64(&rest) == wanted)
+            return true;
+    return false;
+}
+
+/** Appends nothing unless all is sound. */
+static bool try_cframe(const struct walk *walk, uint64_t cframe, struct raw_frames *ret)
+{
+    struct peek *peek = walk->peek;
+    size_t before = ret->count;
+    peek->failed = false;
+    follow_frames(peek, walk->layout, cframe, peek_word(peek, cframe + walk->layout->cframe.frame),
+                  ret);
+    if (peek->failed)
+        ret->count = before;
+    return !peek->failed;
+}
+
+/**
+ * The loop's prologue shows its cframe before it has filled it in. Meanwhile the caller's is in a
+ * register, or has just been stored.
+ */
+static void follow_cframes(const struct walk *walk, uint64_t cframe, struct raw_frames *ret)
+{
+    struct peek *peek = walk->peek;
+    struct span registers = walk->prologue_registers;
+    size_t before = ret->count;
+    if (try_cframe(walk, cframe, ret) || !registers.size || !peek_is_on_stack(peek, cframe)) {
+        // What an earlier call has left there may look sound.
+        const struct raw_frame *leaf = before < ret->count ? &ret->items[before] : NULL;
+        peek->failed |= registers.size && leaf && leaf->anchor - peek->sp < MAX_LOOP_FRAME_BYTES &&
+                        !has_word(registers, leaf->avma);
+        return;
+    }
+    for (struct cursor rest = cursor_over(registers); cursor_left(&rest);) {
+        uint64_t value = cursor_u64(&rest);
+        if (value > cframe && peek_is_on_stack(peek, value) && try_cframe(walk, value, ret) &&
+            ret->count > before)
+            return;
+    }
+    peek->failed = false;
+    try_cframe(walk, peek_word(peek, cframe + walk->layout->cframe.previous), ret);
+}
+
+static void follow_state(const struct walk *walk, uint64_t state, struct raw_frames *ret)
+{
+    uint64_t innermost = peek_word(walk->peek, state + walk->layout->thread.frame);
+    if (!walk->layout->cframe.previous)
+        follow_frames(walk->peek, walk->layout, 0, innermost, ret);
+    else if (!walk->peek->failed)
+        follow_cframes(walk, innermost, ret);
 }
 
 static void load_state(struct peek *peek, const struct python_layout *layout, uint64_t state)
@@ -105,12 +166,7 @@ static void list_states(struct peek *peek, const struct python_layout *layout, u
 /** Whether a call of the loop for that state is on the sampled stack. */
 static bool is_on_stack(const struct peek *peek, uint64_t state, const struct raw_frame *leaf)
 {
-    if (leaf->anchor)
-        return leaf->anchor - peek->sp < peek->stack.size;
-    for (struct cursor words = cursor_over(peek->stack); cursor_left(&words);)
-        if (cursor_u64(&words) == state)
-            return true;
-    return false;
+    return leaf->anchor ? peek_is_on_stack(peek, leaf->anchor) : has_word(peek->stack, state);
 }
 
 /** The pthread of any thread but the first lies at the top of its stack. 0 for the first. */
@@ -124,14 +180,14 @@ static uint64_t pthread_above(const struct known_states *states, uint64_t sp)
 }
 
 /** No other stack lies as high as the first thread's. Without anchors, it is the oldest thread. */
-static uint64_t first_pthread(struct peek *peek, const struct python_layout *layout,
-                              const struct known_states *states)
+static uint64_t first_pthread(const struct walk *walk, const struct known_states *states)
 {
+    struct peek *peek = walk->peek;
     SCOPED(vector_guard) struct raw_frames frames = { 0 };
     for (size_t i = states->count; i--; frames.count = 0, peek->failed = false) {
-        if (layout->minor < 11)
+        if (walk->layout->minor < 11)
             return states->items[i].pthread;
-        follow_frames(peek, layout, states->items[i].avma, &frames);
+        follow_state(walk, states->items[i].avma, &frames);
         if (!peek->failed && frames.count && frames.items->anchor >= peek->sp)
             return states->items[i].pthread;
     }
@@ -139,20 +195,21 @@ static uint64_t first_pthread(struct peek *peek, const struct python_layout *lay
 }
 
 /** A thread has a state in each interpreter that it has entered. */
-static void search(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
-                   struct walk_memo *memo, struct raw_frames *ret)
+static void search(const struct walk *walk, uint64_t interpreter, struct walk_memo *memo,
+                   struct raw_frames *ret)
 {
+    struct peek *peek = walk->peek;
     SCOPED(vector_guard) struct known_states states = { 0 };
-    list_states(peek, layout, interpreter, &states);
+    list_states(peek, walk->layout, interpreter, &states);
     memo->interpreter = interpreter;
     memo->state = 0;
     if (peek->failed)
         return;
-    memo->pthread = pthread_above(&states, peek->sp) ?: first_pthread(peek, layout, &states);
+    memo->pthread = pthread_above(&states, peek->sp) ?: first_pthread(walk, &states);
     vector_for_each (state, &states) {
         size_t before = ret->count;
         if (memo->pthread && state->pthread == memo->pthread)
-            follow_frames(peek, layout, state->avma, ret);
+            follow_state(walk, state->avma, ret);
         if (!before && ret->count) {
             memo->interpreter = state->interpreter;
             if (states.items->interpreter == vector_last(&states).interpreter)
@@ -162,29 +219,36 @@ static void search(struct peek *peek, const struct python_layout *layout, uint64
 }
 
 /** Returns false if the state of the last walk is not surely still the thread's only one. */
-static bool walk_again(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
-                       const struct walk_memo *memo, struct raw_frames *ret)
+static bool walk_again(const struct walk *walk, uint64_t interpreter, const struct walk_memo *memo,
+                       struct raw_frames *ret)
 {
+    struct peek *peek = walk->peek;
     if (!memo->state || interpreter != memo->interpreter)
         return false;
-    load_state(peek, layout, memo->state);
-    if (peek_word(peek, memo->state + layout->thread.pthread) == memo->pthread)
-        follow_frames(peek, layout, memo->state, ret);
+    load_state(peek, walk->layout, memo->state);
+    if (peek_word(peek, memo->state + walk->layout->thread.pthread) == memo->pthread)
+        follow_state(walk, memo->state, ret);
     return !peek->failed && ret->count && is_on_stack(peek, memo->state, ret->items);
 }
 
-void python_walk(struct peek *peek, const struct python *python, struct walk_memo *memo,
-                 struct raw_frames *ret)
+void python_walk(struct peek *peek, const struct python *python, const struct sample_event *sample,
+                 struct walk_memo *memo, struct raw_frames *ret)
 {
+    uint64_t pc;
+    bool is_in_prologue =
+        sample_register(sample, REGISTER_IP, &pc) && pc - python->loop_avma < MAX_PROLOGUE_BYTES;
+    const struct walk *walk =
+        &(struct walk){ peek, &python->layout,
+                        is_in_prologue ? sample->registers : (struct span){ 0 } };
     for (size_t i = 0; i < memo->plan_count; i++)
         peek_want(peek, memo->plan[i].start, memo->plan[i].end - memo->plan[i].start);
     peek_fetch(peek);
     const struct python_layout *layout = &python->layout;
     uint64_t interpreter = peek_word(peek, python->runtime_avma + layout->runtime.interpreters);
-    if (!walk_again(peek, layout, interpreter, memo, ret) && interpreter) {
+    if (!walk_again(walk, interpreter, memo, ret) && interpreter) {
         peek->failed = false;
         ret->count = 0;
-        search(peek, layout, interpreter, memo, ret);
+        search(walk, interpreter, memo, ret);
     }
     memo->plan_count = peek_list_used(peek, memo->plan, ARRAY_SIZE(memo->plan));
 }

@@ -4,6 +4,7 @@
 #include "runtime/python/binary.h"
 #include "runtime/python/findings.h"
 #include "runtime/python/peek.h"
+#include "source/event.h"
 
 /** A frame whose code is yet to be read. */
 struct raw_frame {
@@ -32,5 +33,5 @@ struct walk_memo {
 };
 
 /** Appends the frames of the peek's thread, the leaf first. Unsound ones fail the peek. */
-void python_walk(struct peek *peek, const struct python *python, struct walk_memo *memo,
-                 struct raw_frames *ret);
+void python_walk(struct peek *peek, const struct python *python, const struct sample_event *sample,
+                 struct walk_memo *memo, struct raw_frames *ret);

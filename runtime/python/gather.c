@@ -285,7 +285,7 @@ static struct found_thread read_thread(struct gathering *gathering, const struct
     struct peek *peek = gathering->peek;
     struct python_memo *memo = gathering->memo;
     SCOPED(vector_guard) struct raw_frames frames = { 0 };
-    python_walk(peek, python, &memo->walk, &frames);
+    python_walk(peek, python, sample, &memo->walk, &frames);
     if (!peek->failed)
         add_frames(gathering, &frames);
     struct found_thread thread = { peek->failed ? 0 : (uint32_t)frames.count,

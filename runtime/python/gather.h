@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/python/frames.h"
-#include "source/event.h"
 
 /** For one thread. A zeroed one is ready. */
 struct python_memo {

@@ -43,6 +43,11 @@ size_t peek_list_used(const struct peek *peek, struct address_range *ret, size_t
 
 void peek_copy(struct peek *peek, uint64_t avma, void *ret, size_t size);
 
+static inline bool peek_is_on_stack(const struct peek *peek, uint64_t avma)
+{
+    return avma - peek->sp < peek->stack.size;
+}
+
 /** An integer of 1 to 8 bytes. */
 static inline uint64_t peek_uint(struct peek *peek, uint64_t avma, size_t size)
 {

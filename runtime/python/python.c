@@ -132,8 +132,8 @@ static void count_unread(const struct splice *splice)
                  "Python's frames could not be read at the instant of the sample",
                  !host->source->is_live
                      ? "Record with 'sps record'."
-                     : "If that is common: start the program under sps or see "
-                       "'sps doctor' on tracing, and use a machine that is less busy.")
+                     : "Those samples have only native frames. If they are many, see "
+                       "'sps doctor' on tracing.")
         ->samples++;
 }
 

@@ -117,9 +117,16 @@ bool splice_frames(const struct splice *splice, struct anchored_frames *found)
     splicer->spliced.count = 0;
     const struct anchored_frame *next = found->items, *end = next + found->count;
     uint64_t sp = splice->sp;
+    size_t idle_loops = 0;
     vector_for_each (frame, &stack->frames) {
+        const struct native_frame *native = native_of(splice, frame->tag);
+        // One call of the loop may be starting or ending. With more, frames are missing.
+        idle_loops +=
+            native && native->is_loop && next < end && frame->cfa && next->anchor >= frame->cfa;
+        if (idle_loops > 1)
+            return false;
         for (; next < end && next->anchor >= sp && next->anchor < frame->cfa; next++) {
-            if (!native_of(splice, frame->tag))
+            if (!native)
                 return false;
             vector_push(&splicer->spliced, { .cfa = sp, .tag = next->frame });
         }

@@ -34,8 +34,9 @@ TEST(sqlite3)
 
 TEST(python3)
 {
-    const char *folded = record("words.py", 2999, "/usr/bin/python3 words.py", 0.9995);
-    assert_likely_share(folded, ";Py_BytesMain;.*;_PyEval_EvalFrameDefault", 0.9, 1);
+    record("words.py", 2999, "/usr/bin/python3 words.py", 0.9995);
+    assert_likely_share(folded_report("--runtime-frames"),
+                        ";Py_BytesMain;.*;_PyEval_EvalFrameDefault", 0.9, 1);
 }
 
 TEST(clang)

@@ -5,10 +5,12 @@ fuzz_targets = static_library(
   'fuzz_events.c',
   'fuzz_markers.c',
   'fuzz_profile.c',
+  'fuzz_python.c',
   'fuzz_symbols.c',
   'fuzz_trace.c',
   'fuzz_unwinding.c',
   'targets.c',
+  '../runtime/python/image.c',
   dependencies: fuzz_needs,
 )
 

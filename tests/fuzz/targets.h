@@ -27,6 +27,7 @@ void fuzz_markers(struct span input);
 void fuzz_names(struct span input);
 void fuzz_perf_map(struct span input);
 void fuzz_profile(struct span input);
+void fuzz_python(struct span input);
 void fuzz_ring(struct span input);
 void fuzz_trace(struct span input);
 void fuzz_unwinder(struct span input);

@@ -9,6 +9,7 @@ import time
 
 AMOUNT = float(sys.argv[2]) if len(sys.argv) > 2 else 0.3
 THREADS = int(sys.argv[3]) if len(sys.argv) > 3 else 0
+PIPE = os.pipe()
 
 
 def rounds(seconds=AMOUNT):
@@ -193,6 +194,26 @@ def threads():
     for thread in rivals:
         thread.join()
     done.set()
+
+
+def doze_a():
+    time.sleep(0.0003)
+
+
+def doze_b():
+    os.read(PIPE[0], 1)
+
+
+def doze():
+    """Waits that are over before the recorder hears of them."""
+    def feed():
+        for _ in range(int(1000 * AMOUNT)):
+            time.sleep(0.0006)
+            os.write(PIPE[1], b".")
+    threading.Thread(target=feed).start()
+    for _ in range(int(1000 * AMOUNT)):
+        doze_a()
+        doze_b()
 
 
 def forever():

@@ -9,3 +9,5 @@ test(
   depends: sps,
   suite: 'runtime',
 )
+
+subdir('python')

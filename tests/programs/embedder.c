@@ -1,0 +1,14 @@
+// Usage: embedder SCRIPT ARGUMENT...
+#include <Python.h>
+
+__attribute__((noinline)) static int run_script(int argc, char **argv)
+{
+    volatile int status = Py_BytesMain(argc, argv);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    volatile int status = run_script(argc, argv);
+    return status;
+}
