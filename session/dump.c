@@ -118,6 +118,9 @@ static bool look_at(struct dumper *dumper, struct dump_thread *thread)
             stat.state ? "it has exited, and has yet to be waited for" : "it exited meanwhile";
     } else if (result == SNAPSHOT_REFUSED) {
         note_refusal(dumper, thread);
+    } else if (stat.state != 'R' && !stat.resident_bytes && !stat.image.code_start) {
+        thread->state = "blocked";
+        thread->problem = "it has no user code, as a thread of the kernel or one that exits";
     }
     return is_taken || thread->problem;
 }
@@ -250,6 +253,8 @@ struct error *dump_take(const struct dump_options *options, struct dump *ret)
     if (error)
         return explain_absence(options->pid, error);
     list_threads(dumper);
+    if (!ret->threads.count)
+        return error_create("process %d has just exited", options->pid);
     if ((error = recorder_create(&dumper->source, ret->profile, &(struct recorder_options){ 0 },
                                  &dumper->recorder)) ||
         (error = recorder_step(dumper->recorder)))

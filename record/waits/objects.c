@@ -236,9 +236,9 @@ static struct wait_object object_of_futex(struct object_finder *finder, struct t
         object.layout = futex->layout;
         object.owner = futex->owner;
     }
+    object.name = find_variable(finder, waiter->process, &object);
     if (object.kind == WAIT_CONDITION) // glibc's has two words that take turns
         object.avma &= ~UINT64_C(7);
-    object.name = find_variable(finder, waiter->process, &object);
     return object;
 }
 
