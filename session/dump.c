@@ -56,18 +56,25 @@ static void dumper_destroy(struct dumper *dumper)
 }
 DEFINE_GUARD(dumper)
 
+static struct thread_id id_of(const struct dump_thread *thread)
+{
+    return (struct thread_id){ (pid_t)thread->pid, (pid_t)thread->tid };
+}
+
 static struct error *read_events(struct source *source, event_handler *handle, void *context)
 {
     struct dumper *dumper = CONTAINER_OF(source, struct dumper, source);
     if (dumper->sampler)
         return dumper->sampler->ops->read(dumper->sampler, handle, context);
-    targets_tell(&dumper->targets, system_now(), handle, context);
+    // Their names come with their states, which spares a read of /proc for each.
+    uint64_t now = system_now();
+    vector_for_each (thread, &dumper->dump->threads) {
+        struct event event = procfs_event(EVENT_NAME, id_of(thread), now);
+        event.name = "";
+        handle(&event, context);
+    }
+    targets_tell_mappings(&dumper->targets, now, handle, context);
     return NULL;
-}
-
-static struct thread_id id_of(const struct dump_thread *thread)
-{
-    return (struct thread_id){ (pid_t)thread->pid, (pid_t)thread->tid };
 }
 
 static int compare_tids(const void *left, const void *right)
@@ -101,7 +108,9 @@ static void note_refusal(struct dumper *dumper, struct dump_thread *thread)
 static bool look_at(struct dumper *dumper, struct dump_thread *thread)
 {
     struct thread_stat stat;
-    enum snapshot_result result = snapshot_take(&dumper->snapshot, id_of(thread));
+    SCOPED(snapshot_files_close) struct snapshot_files files = snapshot_files_open(id_of(thread));
+    enum snapshot_result result =
+        snapshot_take_next(&dumper->snapshot, &files, &(struct snapshot_history){ 0 });
     if (procfs_stat(id_of(thread), &stat))
         thread->name = profile_intern_string(dumper->dump->profile, stat.name);
     bool is_taken = result == SNAPSHOT_TAKEN,
@@ -204,10 +213,20 @@ static struct error *sample_runners(struct dumper *dumper)
 /** The snapshots were taken one by one. A cycle is real if none of its threads has run since. */
 static void find_deadlocks(struct dump *dump)
 {
-    vector_for_each (thread, &dump->threads)
-        if (thread->is_stuck_on_holder)
-            thread->is_stuck_on_holder = procfs_run_counts(id_of(thread)).turns == thread->turns;
     dump_find_deadlocks(dump);
+    size_t kept = 0;
+    vector_for_each (cycle, &dump->deadlocks) {
+        bool is_real = true;
+        vector_for_each (index, cycle) {
+            const struct dump_thread *thread = &dump->threads.items[*index];
+            is_real &= procfs_run_counts(id_of(thread)).turns == thread->turns;
+        }
+        if (is_real)
+            dump->deadlocks.items[kept++] = *cycle;
+        else
+            vector_deinit(cycle);
+    }
+    dump->deadlocks.count = kept;
 }
 
 /** A runtime may know a thread by another name than the kernel. */

@@ -146,13 +146,14 @@ static void remember_tid(const struct object_finder *finder, struct map *tids,
     map_put(tids, key, xmemdup(&tid, sizeof tid));
 }
 
-static uint32_t inner_tid_of(struct object_finder *finder, const struct thread *thread)
+static uint32_t inner_tid_of(struct object_finder *finder, const struct process *process,
+                             uint32_t tid)
 {
-    uint32_t inner = recall_tid(&finder->inner_tids, thread->process, thread->tid);
+    uint32_t inner = recall_tid(&finder->inner_tids, process, tid);
     if (!inner) {
-        SCOPED(free_guard) char *status = procfs_thread_text(thread_ids_of(thread), "status");
-        inner = procfs_innermost_id(status, "NSpid", thread->tid);
-        remember_tid(finder, &finder->inner_tids, thread->process, thread->tid, inner);
+        SCOPED(free_guard) char *status = procfs_text((pid_t)tid, "status");
+        inner = procfs_innermost_id(status, "NSpid", tid);
+        remember_tid(finder, &finder->inner_tids, process, tid, inner);
     }
     return inner;
 }
@@ -169,11 +170,12 @@ void object_finder_note_walk(struct object_finder *finder, const struct thread *
 static struct thread *find_thread(struct object_finder *finder, const struct thread *beside,
                                   uint32_t tid)
 {
-    if (inner_tid_of(finder, beside) == beside->tid)
+    const struct process *process = beside->process;
+    if (inner_tid_of(finder, process, process->pid) == process->pid)
         return map_get(&finder->threads->by_tid, tid);
     map_for_each (entry, &finder->threads->by_tid) {
         struct thread *thread = entry->value;
-        if (thread->process == beside->process && inner_tid_of(finder, thread) == tid)
+        if (thread->process == process && inner_tid_of(finder, process, thread->tid) == tid)
             return thread;
     }
     return NULL;

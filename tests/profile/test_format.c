@@ -352,7 +352,7 @@ TEST(unknown_parts_are_skipped_and_missing_columns_are_zero)
     start_made_file(FORMAT_VERSION);
     APPEND_CHUNK("NEW?", 0xff, 0xff);
     APPEND_CHUNK("THRD", 1, 2, 1, 1, 0, 14);
-    APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 1, 0, 0, 0, 0, 0, 2, 0, 64, 3, 0, 0xff, 0xff);
+    APPEND_CHUNK("FRAM", 1, 10, 1, 1, 1, 1, 1, 0, 0, 0, 0, 2, 0, 64, 3, 0, 0, 0xff, 0xff);
     APPEND_CHUNK("FACT", 3, 2, 12, 3, 'c', 'p', 'u', 's', 0, 'x', 0, 'c', 'p', 'u', 's', 0, 1, 2,
                  99);
     struct profile *profile = load("made");
