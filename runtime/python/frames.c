@@ -13,7 +13,8 @@
 #define OWNED_BY_C_STACK 3
 /** Above the leaf, for the deeper stack that the next walk may meet. */
 #define DATA_STACK_SLACK 512
-#define MAX_PROLOGUE_BYTES 192
+/** Where in the loop a cframe may be half made. Before that, it only saves registers. */
+#define PROLOGUE ((struct address_range){ 32, 192 })
 #define MAX_LOOP_FRAME_BYTES 384
 
 struct walk {
@@ -235,8 +236,8 @@ void python_walk(struct peek *peek, const struct python *python, const struct sa
                  struct walk_memo *memo, struct raw_frames *ret)
 {
     uint64_t pc;
-    bool is_in_prologue =
-        sample_register(sample, REGISTER_IP, &pc) && pc - python->loop_avma < MAX_PROLOGUE_BYTES;
+    bool is_in_prologue = sample_register(sample, REGISTER_IP, &pc) &&
+                          range_contains(PROLOGUE, pc - python->loop_avma);
     const struct walk *walk =
         &(struct walk){ peek, &python->layout,
                         is_in_prologue ? sample->registers : (struct span){ 0 } };
