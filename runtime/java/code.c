@@ -134,7 +134,10 @@ static struct java_site study_method(struct java_code *code, const struct unwind
         is_noted ? (struct compiled_place){ whole_frame(blob->frame_size), .scope = point->scope }
                  : compiled_place_at(input->arch, input->space, blob, address.avma);
     return (struct java_site){ SITE_METHOD,
-                               compiled_frame(code, blob, address.avma, place.scope),
+                               place.is_in_stub
+                                   ? java_stub_frame(code->frames, code->profile, address.avma,
+                                                     "nmethod stub")
+                                   : compiled_frame(code, blob, address.avma, place.scope),
                                place.layout,
                                .has_layout = true,
                                .is_guess = place.is_guess,
@@ -166,12 +169,18 @@ static struct java_site study_stub(struct java_code *code, const struct unwind_i
         site.layout = no_frame(input->arch);
     } else if (blob->kind == BLOB_ADAPTER && !address.is_return) {
         site.kind = SITE_ADAPTER;
+        site.has_layout = adapter_is_starting(input->arch, input->space, blob, address.avma,
+                                              &site.layout.cfa_offset);
     } else if (address.is_return && blob->frame_size >= RECORD_SIZE) {
         site.layout = whole_frame(blob->frame_size + pushed_for_call(input, address.avma));
     } else {
         site.has_layout =
             input->arch->layout_from_exit(input->arch, input->space, address, &site.layout);
     }
+    // These are jumped to, and write their return address later. Until then, an old one is there.
+    site.is_guess =
+        !address.is_return && (blob->kind == BLOB_DEOPTIMISER || strcasestr(name, "exception") ||
+                               strstr(name, "Safepoint"));
     if (blob->kind == BLOB_DEOPTIMISER)
         site.kind = SITE_DEOPTIMISER;
     site.frame = java_stub_frame(code->frames, code->profile, address.avma, name);

@@ -89,7 +89,7 @@ struct compiled_place compiled_place_at(const struct arch *arch, struct code_spa
         bool has_popped = journey.restored_from != INT64_MIN && journey.sp > 0;
         if (move.kind == MOVE_RETURN || (leaves_blob && (move.target || has_popped))) {
             place.layout = layout_at_exit(arch, journey);
-            place.is_guess = leaves_blob && !has_popped;
+            place.is_guess = place.is_in_stub = leaves_blob && !has_popped;
             return place;
         }
         if (leaves_blob || move.kind == MOVE_DEAD_END || move.kind == MOVE_LEAVE)
@@ -114,4 +114,37 @@ struct compiled_place compiled_place_at(const struct arch *arch, struct code_spa
         place.scope = next_point->scope;
     place.layout = layout_in_body(arch, blob, journey);
     return place;
+}
+
+bool adapter_is_starting(const struct arch *arch, struct code_space *space, const struct blob *blob,
+                         uint64_t avma, int32_t *distance_ret)
+{
+    static const struct {
+        struct span code;
+        int32_t distance;
+    } settings[] = {
+        { MACHINE_CODE("\x4c\x8b\xec"), 0 },         // mov %rsp,%r13
+        { MACHINE_CODE("\x4c\x8d\x6c\x24\x08"), 8 }, // lea 8(%rsp),%r13
+        { MACHINE_CODE("\xed\x03\x00\x91"), 0 },     // mov x13,sp
+        { MACHINE_CODE("\xf3\x03\x00\x91"), 0 },     // mov x19,sp
+    };
+    int64_t sp = 0;
+    for (int i = 0; i < USUAL_MOVES; i++) {
+        struct span code = space->ops->code_at(space, avma);
+        for (size_t j = 0; j < ARRAY_SIZE(settings); j++) {
+            struct span wanted = settings[j].code;
+            *distance_ret = (int32_t)(sp + settings[j].distance);
+            if (code.size >= wanted.size && memcmp(code.data, wanted.data, wanted.size) == 0)
+                return true;
+        }
+        struct move move = move_at(arch, space, avma);
+        if (move.kind == MOVE_JUMP || move.kind == MOVE_DEAD_END)
+            break;
+        sp += move.sp_change;
+        // Its branches skip what is rare.
+        bool skips =
+            move.kind == MOVE_BRANCH && move.target > avma && move.target < blob->avmas.end;
+        avma = skips ? move.target : move.next;
+    }
+    return false;
 }

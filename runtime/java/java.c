@@ -142,6 +142,7 @@ static void name_thread(struct runtime_instance *self, const struct unwind_input
     const struct runtime_process *process = self->process;
     if (jvm->state != JVM_READABLE)
         return;
+    jvm->code->vm.time = process->time;
     SCOPED(free_guard)
     char *name = java_threads_news(&jvm->threads, &jvm->code->vm, process->tid, process->renames);
     if (name)

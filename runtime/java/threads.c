@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "source/system/procfs.h"
 
 #define MAX_THREADS 65536
@@ -14,14 +15,20 @@
 #define FLAGS_WITH_NUMBERS 0x15
 #define CODER_UTF16 1
 #define KERNEL_NAME_LENGTH 15
-/** Batches in which a thread is sought in vain. The first thread runs long before it has a name. */
-#define MAX_FAILURES 64
+/**
+ * The time between tries for a name doubles from a millisecond. The first thread runs long before
+ * it has one, and the collector's threads never do.
+ */
+#define MAX_DOUBLINGS 16
+/** Without compressed class pointers. Older JVMs pad the length of an array after that. */
+#define LARGE_HEADER_SIZE 16
 
 struct asked_thread {
     /** In a container, it knows itself by another id. */
     uint32_t inner_id;
     uint32_t renames;
     uint64_t batch;
+    uint64_t next_try;
     uint8_t failures;
     bool is_read;
     bool was_told;
@@ -166,9 +173,12 @@ static char *read_name(const struct java_threads *threads, struct vm *vm, uint64
     uint64_t string = read_reference(vm, object, threads->name, is_narrow);
     uint64_t array = read_reference(vm, string, threads->string_value, is_narrow);
     uint64_t length_avma = array + threads->header_size;
-    uint32_t size = array ? (uint32_t)vm_word(vm, length_avma) : 0;
+    uint64_t word = array ? vm_word(vm, length_avma) : 0;
+    uint32_t size = (uint32_t)word;
+    bool is_padded = threads->header_size == LARGE_HEADER_SIZE && word == size;
+    uint64_t start = length_avma + (is_padded ? sizeof word : sizeof size);
     uint8_t bytes[MAX_NAME_BYTES];
-    if (!size || size > sizeof bytes || !vm_read(vm, length_avma + sizeof size, bytes, size))
+    if (!size || size > sizeof bytes || !vm_read(vm, start, bytes, size))
         return NULL;
     size_t width = (uint8_t)vm_word(vm, string + threads->string_coder) == CODER_UTF16 ? 2 : 1;
     SCOPED(vector_guard) struct byte_vector text = { 0 };
@@ -214,7 +224,7 @@ char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid, 
     struct asked_thread *asked =
         map_get(&threads->by_tid, (uint32_t)tid) ?: add_thread(threads, tid);
     if ((asked->is_read && asked->renames == renames) || asked->batch == vm->batch ||
-        asked->failures >= MAX_FAILURES)
+        vm->time < asked->next_try)
         return NULL;
     uint64_t thread = find_thread(threads, vm, asked->inner_id);
     SCOPED(free_guard) char *name = name_of(threads, vm, thread);
@@ -222,7 +232,8 @@ char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid, 
     asked->renames = renames;
     asked->is_read = name;
     if (!name) {
-        asked->failures += thread ? 1 : MAX_FAILURES / 4; // the collector's threads are in no list
+        asked->next_try = vm->time + (NS_PER_MS << asked->failures);
+        asked->failures += asked->failures < MAX_DOUBLINGS;
         return NULL;
     }
     // The kernel also knows just when a name changes. The JVM doesn't tell it of the first thread.

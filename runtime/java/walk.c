@@ -164,8 +164,9 @@ static bool leave_frameless(struct walker *walker, const struct position *frame,
 
 static bool step_from_adapter(struct walker *walker, const struct position *frame, struct step *ret)
 {
-    // Nothing tells whether it has moved the stack pointer yet.
     uint64_t kept = register_of(frame, walker->abi->caller_sp), sp = frame->at.sp;
+    if (frame->site.has_layout)
+        kept = sp + (uint64_t)frame->site.layout.cfa_offset;
     if (kept - sp > MAX_ARGUMENTS_SIZE)
         kept = sp + (uint64_t)no_frame(walker->input->arch).cfa_offset;
     bool is_found = leave_frameless(walker, frame, kept, &ret->caller);

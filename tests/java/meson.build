@@ -8,7 +8,7 @@ test(
 
 test(
   'java',
-  executable('test_java', 'test_java.c', dependencies: support),
+  executable('test_java', 'test_java.c', dependencies: [profile, support]),
   depends: sps,
   suite: 'java',
   timeout: 600,

@@ -1,4 +1,8 @@
 // A live JVM: that on the PATH, or the one whose home is $SPS_TEST_JDK.
+#include <sys/stat.h>
+
+#include "profile/file/reader.h"
+#include "profile/file/writer.h"
 #include "tests/support/outputs.h"
 
 #define SPIN "(;Known\\.spin)?"
@@ -17,11 +21,26 @@ static void compile(const char *files)
     shell_ok("cp $SRC/java/* . && %s/bin/javac -J-XX:TieredStopAtLevel=1 %s", home, files);
 }
 
+/** The folded stacks that are marked as complete. */
+static const char *sure_stacks(void)
+{
+    SCOPED(profile_guard) struct profile *profile = NULL;
+    assert_ok(profile_load("sps.data", &profile, NULL));
+    size_t kept = 0;
+    vector_for_each (sample, &profile->samples)
+        if (sample->kind <= STACK_KIND_JOINED)
+            profile->samples.items[kept++] = *sample;
+    profile->samples.count = kept;
+    assert_ok(profile_save(profile, "sure.data"));
+    assert_int_equal(chmod("sure.data", 0644), 0); // the commands may run as another user
+    return folded_report("-i sure.data");
+}
+
 static void check_known(const char *record_options, const char *java_options)
 {
     shell_ok("sps record %s -- %s/bin/java %s Known 400", record_options, home, java_options);
     assert_likely_kinds(info_json(""), "complete+joined+guessed", 0.99);
-    const char *folded = folded_report("");
+    const char *folded = sure_stacks();
     assert_stack_at(folded, "Known\\.spin", POSSIBLE);
     uint64_t spins = folded_count(folded, "Known\\.spin");
     assert_hits(folded_count(folded, "Known\\.heavy;Known\\.spin"), spins, 0.57, 0.63);
@@ -43,6 +62,20 @@ TEST(each_tier_has_the_true_stacks)
     assert_no_match(mine, ";(java\\.|jdk\\.|sun\\.|call_stub|Interpreter|JavaCalls)");
     assert_matches(folded_report(""), "^C[12] CompilerThread[0-9]+;.*;CompileBroker::");
     check_known("--source ptrace", "");
+}
+
+TEST(no_complete_stack_is_impossible_amid_calls_and_exceptions)
+{
+    const char *const tiers[] = {
+        "-Xint", "-XX:TieredStopAtLevel=1", "",
+        "-XX:CompileCommand=exclude,Known::{apply,spin,catcher}", // in and out of the interpreter
+    };
+    compile("Known.java");
+    for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {
+        shell_ok("bash -c \"sps record -F 4999 -- %s/bin/java %s Known 300 0\"", home, tiers[i]);
+        assert_stack_at(sure_stacks(), "Known\\.(round|heavy|light|spin|catcher|thrower|apply)",
+                        POSSIBLE);
+    }
 }
 
 TEST(native_frames_lie_between_those_of_java)
@@ -96,6 +129,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(each_tier_has_the_true_stacks),
+        SCRATCH_TEST(no_complete_stack_is_impossible_amid_calls_and_exceptions),
         SCRATCH_TEST(native_frames_lie_between_those_of_java),
         SCRATCH_TEST(blocked_threads_agree_with_jstack),
     };
