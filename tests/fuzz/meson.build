@@ -3,6 +3,7 @@ fuzz_targets = static_library(
   'fuzz_targets',
   'fuzz_dwarf.c',
   'fuzz_events.c',
+  'fuzz_java.c',
   'fuzz_markers.c',
   'fuzz_profile.c',
   'fuzz_python.c',
@@ -10,6 +11,7 @@ fuzz_targets = static_library(
   'fuzz_trace.c',
   'fuzz_unwinding.c',
   'targets.c',
+  mock_jvm,
   '../runtime/python/image.c',
   dependencies: fuzz_needs,
 )
