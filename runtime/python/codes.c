@@ -6,6 +6,7 @@
 #include "runtime/python/gather.h"
 #include "runtime/python/lines.h"
 #include "runtime/python/outline.h"
+#include "source/system/procfs.h"
 
 #define PYTHON_NAME "[python]"
 /** For each process. One that makes code without end would else take all memory. */
@@ -97,7 +98,7 @@ void python_codes_forget(struct python_codes *codes)
 static char *read_source(pid_t tid, const char *path)
 {
     SCOPED(free_guard)
-    char *own_path = xasprintf("/proc/%d/%s/%s", tid, *path == '/' ? "root" : "cwd", path);
+    char *own_path = procfs_path(tid, "%s/%s", *path == '/' ? "root" : "cwd", path);
     SCOPED(fd_guard) int fd = -1;
     error_destroy(system_open(own_path, &fd));
     if (fd < 0 && *path == '/')

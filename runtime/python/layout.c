@@ -7,20 +7,20 @@
 // clang-format off
 
 static const struct python_layout older[] = {
-    { 9,  .runtime = { 32, 352 }, .interpreter = { 0, 8 }, .thread = { 8, 24, 176 },
-      .frame = { 24, 32, 104, 360 }, .code = { 112, 104, 40, 120 },
+    { 9,  .runtime = { 32, 352 }, .interpreter = { 0, 8, 0 },    .thread = { 8, 24, 176 },
+      .frame = { 24, 32, 104, .locals = 360 }, .code = { 112, 104, 40, .line_table = 120 },
       .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 } },
-    { 10, .runtime = { 32, 352 }, .interpreter = { 0, 8 }, .thread = { 8, 24, 176 },
-      .frame = { 24, 32, 96, 352 }, .code = { 112, 104, 40, 120 },
+    { 10, .runtime = { 32, 352 }, .interpreter = { 0, 8, 0 },    .thread = { 8, 24, 176 },
+      .frame = { 24, 32, 96, .locals = 352 }, .code = { 112, 104, 40, .line_table = 120 },
       .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 } },
-    { 11, .runtime = { 40, 360 }, .interpreter = { 0, 16 }, .thread = { 8, 56, 152 },
-      .cframe = { 16, 8 }, .frame = { 48, 32, 56, 72, .is_entry = 68 },
-      .code = { 128, 112, 72, 136, 184 },
-      .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 }, .shared_keys = 872 },
-    { 12, .runtime = { 40 }, .interpreter = { 0, 72, 384 }, .thread = { 8, 56, 136 },
-      .cframe = { 8, 0 }, .frame = { 8, 0, 56, 72, .owner = 70 },
-      .code = { 128, 112, 68, 136, 192, 92 },
-      .object = { 8, 16, 32 }, .string = { 32, 16, 40 }, .dict = { 32, 40 }, .shared_keys = 880 },
+    { 11, .runtime = { 40, 360 }, .interpreter = { 0, 16, 0 },   .thread = { 8, 56, 152 },
+      .frame = { 48, 32, 56, 72, .is_entry = 68 }, .code = { 128, 112, 72, 136, .bytecode = 184 },
+      .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 },
+      .cframe = { 16, 8 }, .shared_keys = 872 },
+    { 12, .runtime = { 40, 0 },   .interpreter = { 0, 72, 384 }, .thread = { 8, 56, 136 },
+      .frame = { 8, 0, 56, 72, .owner = 70 }, .code = { 128, 112, 68, 136, 192, .version = 92 },
+      .object = { 8, 16, 32 }, .string = { 32, 16, 40 }, .dict = { 32, 40 },
+      .cframe = { 8, 0 }, .shared_keys = 880 },
 };
 
 #define FIRST_SELF_DESCRIBED 13

@@ -1,5 +1,5 @@
 // Usage: embedder SCRIPT ARGUMENT...
-#include <Python.h>
+int Py_BytesMain(int argc, char **argv);
 
 __attribute__((noinline)) static int run_script(int argc, char **argv)
 {

@@ -141,10 +141,9 @@ static void embed(const char *libraries)
 {
     if (getenv("SPS_TEST_PYTHON"))
         skip();
-    shell_ok(
-        "cp $SRC/scenes.py . && gcc -O2 $SRC/embedder.c $(/usr/bin/python3-config --includes) %s "
-        "-o app && sps record -- ./app scenes.py names 0.1",
-        libraries);
+    shell_ok("cp $SRC/scenes.py . && gcc -O2 $SRC/embedder.c %s "
+             "-o app && sps record -- ./app scenes.py names 0.1",
+             libraries);
     assert_stack_at(folded_report(""), SPIN,
                     ";main;run_script" MODULE OWN("names") OWN("Outer.Größe.method"));
 }
