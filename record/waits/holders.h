@@ -14,11 +14,11 @@ void holders_destroy(struct holders *holders);
 
 /** For the site of a look. `owner_site` is the look's too. */
 void holders_note_look(struct holders *holders, struct thread *waiter,
-                       const struct wait_object *lock, const struct wait_site *site,
+                       const struct wait_object *object, const struct wait_site *site,
                        const struct wait_site *owner_site);
 /** For a thread that has just been seen to wait for the lock. */
 void holders_look_now(struct holders *holders, struct thread *waiter,
-                      const struct wait_object *lock);
+                      const struct wait_object *object);
 /** `stack` is that of the sample. */
 void holders_note_sample(struct holders *holders, struct thread *thread,
                          const struct sample_event *sample, stack_id stack);
