@@ -7,6 +7,11 @@
 #define MAX_PYTHON_FRAMES 16384
 
 struct found_thread {
+    /** Its PyThreadState, or 0. */
+    uint64_t state;
+    /** While it waits for the GIL: where that is, and the state that has it or 0. */
+    uint64_t gil_avma;
+    uint64_t gil_holder;
     uint32_t frame_count;
     /** Its frames were being changed, or made no sense. There are then none. */
     bool is_unread;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/python/objects.h"
 #include "source/machine.h"
+#include "source/system/futex.h"
 
 #define WORD sizeof(uint64_t)
 /** Codes that are read together. With their strings they fit in a peek. */
@@ -258,16 +259,16 @@ static void read_name(struct peek *peek, const struct python_layout *layout,
 }
 
 /** A blocked thread shows the first argument of its system call: here, a futex within the GIL. */
-static bool awaits_gil(struct peek *peek, const struct python *python, uint64_t interpreter,
-                       const struct sample_event *sample)
+static uint64_t find_awaited_gil(struct peek *peek, const struct python *python,
+                                 uint64_t interpreter, const struct sample_event *sample)
 {
     uint64_t futex;
     if (!sample->in_kernel || sample->weight || !sample_register(sample, REGISTER_ARGUMENT, &futex))
-        return false;
+        return 0;
     const struct python_layout *layout = &python->layout;
     uint64_t gil = layout->runtime.gil ? python->runtime_avma + layout->runtime.gil
                                        : peek_word(peek, interpreter + layout->interpreter.gil);
-    return gil && futex - gil < GIL_BYTES;
+    return futex - gil < GIL_BYTES ? gil : 0;
 }
 
 /** It spares the threads of native libraries a search for their state. */
@@ -288,10 +289,17 @@ static struct found_thread read_thread(struct gathering *gathering, const struct
     python_walk(peek, python, sample, &memo->walk, &frames);
     if (!peek->failed)
         add_frames(gathering, &frames);
-    struct found_thread thread = { peek->failed ? 0 : (uint32_t)frames.count,
+    struct found_thread thread = { memo->walk.state,
+                                   .frame_count = peek->failed ? 0 : (uint32_t)frames.count,
                                    .is_unread = peek->failed };
     peek->failed = false;
-    thread.awaits_gil = awaits_gil(peek, python, memo->walk.interpreter, sample);
+    uint64_t gil = find_awaited_gil(peek, python, memo->walk.interpreter, sample);
+    thread.awaits_gil = gil;
+    if (gil && !python->layout.is_free_threaded) {
+        thread.gil_avma = gil;
+        if ((uint32_t)peek_word(peek, gil + GIL_LOCKED_OFFSET))
+            thread.gil_holder = peek_word(peek, gil + GIL_HOLDER_OFFSET);
+    }
     if (thread.frame_count) {
         uint64_t number = ++memo->readings;
         if (!(number & (number - 1)) || number % READINGS_A_NAME == 0)

@@ -154,6 +154,7 @@ static void amend_stack(struct runtime_instance *self, const struct unwind_input
     struct found_thread thread;
     bool is_read = python_codes_resolve(&one->codes, self->process->tid,
                                         find_findings(self, splice.sp), &thread, &all->found);
+    self->process->gil = (struct gil_sighting){ thread.state, thread.gil_avma, thread.gil_holder };
     if (thread.awaits_gil)
         self->process->wait_name = "GIL";
     if (is_read && all->found.count && splice_frames(&splice, &all->found)) {

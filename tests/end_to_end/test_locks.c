@@ -235,6 +235,18 @@ TEST(a_holder_that_runs_shows_where)
     assert_no_match(shell_ok("sps report --locks"), "held by (want|stuck)");
 }
 
+TEST(the_gil_has_a_holder)
+{
+    pid_t pid = job_start("exec /usr/bin/python3 $SRC/gil_hog.py")->pid;
+    const char *text;
+    wait_until(matches(text = shell_ok("sps dump --json %d", pid), "\"gil\"(.*\n)+.*\"pause\""));
+    assert_waits(json_parse(text), "python3", "gil", "^GIL$", "hog");
+    struct job *recorder = job_start("exec sps record --wall -p %d", pid);
+    await_samples(recorder, "--wall", "\\[blocked: GIL]", 100000);
+    assert_matches(shell_ok("sps report --locks"),
+                   "  GIL\n(.*\n)+.* held by hog in hog .*\\[blocked: pause]$");
+}
+
 TEST(locks_need_wall_time)
 {
     shell_ok("echo 'main 1' >stacks.folded && sps import stacks.folded");
@@ -254,6 +266,7 @@ int main(void)
         SCRATCH_TEST(a_recording_keeps_objects_and_holders),
         SCRATCH_TEST(exports_have_paths_and_peers_only_on_request),
         SCRATCH_TEST(a_holder_that_runs_shows_where),
+        SCRATCH_TEST(the_gil_has_a_holder),
         SCRATCH_TEST(locks_need_wall_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
