@@ -197,7 +197,7 @@ TEST(a_recording_keeps_objects_and_holders)
         assert_int_equal(json_get(report, "conditions")->u.array.len, 1);
     }
     assert_matches(shell_ok("sps report --locks"),
-                   "mutex plain\n.* waits in want \\(stuck.c:[0-9]+\\)\n.* 100.0% held by hoard in "
+                   "mutex plain\n.* waits in want at stuck.c:[0-9]+\n.* 100.0% held by hoard in "
                    "hoard \\[blocked: read]$");
     assert_no_match(shell_ok("sps report --locks --thread audit"), "ledger|plain");
     shell_ok("sps merge -o merged.sps sps.data");

@@ -224,7 +224,7 @@ exports.shows_locks_and_their_holders = async (reader) => {
     await reader.press("4");
     assert.deepEqual((await reader.rows("#locks")).slice(0, 3), [
         ["400 ms", "", "mutex cache"],
-        ["400 ms", "100.0%", "waits in update (app.c:1)"],
+        ["400 ms", "100.0%", "waits in update at app.c:1"],
         ["300 ms", "75.0%", "held by flusher in flush [blocked: fsync]"],
     ]);
     await reader.drag(0.5, 0.7);

@@ -12,7 +12,7 @@ TEST(locks_come_by_their_time_and_conditions_apart)
     assert_ok(profile_save(profile, "sps.data"));
     assert_matches(shell_ok("sps report --locks"),
                    "400 ms  mutex cache\n"
-                   " +400 ms +100.0% waits in update \\(app.c:1\\)\n"
+                   " +400 ms +100.0% waits in update at app.c:1\n"
                    " +300 ms +75.0% held by flusher in flush \\[blocked: fsync]\n"
                    " +100 ms +25.0% held by flusher in flush \\[running]\n"
                    ".* 50.0 ms  rwlock 0x7000\n.*\n.* holder unknown\n"

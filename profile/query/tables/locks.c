@@ -199,7 +199,7 @@ char *describe_waiter(const struct query *query, const struct lock_party *waiter
 {
     char *text = xasprintf("waits in %s", name_text(&query->names, waiter->function));
     if (waiter->line)
-        text_append(&text, " ", "(%s:%u)", basename(profile_string(query->profile, waiter->file)),
+        text_append(&text, " ", "at %s:%u", basename(profile_string(query->profile, waiter->file)),
                     waiter->line);
     return text;
 }

@@ -84,7 +84,7 @@ struct kept query_keep_wait(struct query *query, const struct profile_wait *wait
 // The caller frees these.
 /** Such as "mutex ledger". */
 char *describe_lock(const struct hot_lock *lock);
-/** Such as "waits in transfer (bank.c:8)". */
+/** Such as "waits in transfer at bank.c:8". */
 char *describe_waiter(const struct query *query, const struct lock_party *waiter);
 /** Such as "held by worker in audit [blocked: read]". */
 char *describe_holder(const struct query *query, const struct lock_party *holder);
