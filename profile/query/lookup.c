@@ -50,6 +50,7 @@ static enum likeness likeness(const struct names *names, name_id name, const cha
                       : names->style.full ? short_name(text)
                                           : NULL;
     text = shortened ? shortened : text;
+    typed_short = file ? typed : typed_short; // "<locals>" is no template
     if (strcmp(text, typed_short) == 0)
         return SAME_WHEN_SHORT;
     if (has_end(text, typed_short, strcmp))

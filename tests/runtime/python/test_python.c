@@ -77,7 +77,8 @@ TEST(frames_have_their_names_and_their_places_among_the_native_ones)
                     ".*;qsort(_r)?;.*;_PyEval_EvalFrameDefault");
     assert_stack_at(folded_report("--mine"), OWN("awaited"),
                     "^[^;]*" MODULE OWN("resumed") OWN("task") OWN("awaited"));
-    assert_matches(shell_ok("sps report --annotate inner"), "%.*spin\\(\\)  # the line in inner");
+    assert_matches(shell_ok("sps report --annotate 'method.<locals>.inner'"),
+                   "%.*spin\\(\\)  # the line in inner");
 }
 
 static double total_of_line(const char *remark)
