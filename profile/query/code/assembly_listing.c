@@ -112,8 +112,9 @@ void listing_add_assembly(struct listing *listing, const struct query *query,
 {
     SCOPED(vector_guard) VECTOR(struct spot) spots = { 0 };
     vector_for_each (frame, &annotation->frames)
-        vector_push(&spots,
-                    { &query->profile->frames.items[frame->frame], frame->frame, frame->weights });
+        if (query->profile->frames.items[frame->frame].kind != FRAME_KIND_INTERPRETED)
+            vector_push(&spots, { &query->profile->frames.items[frame->frame], frame->frame,
+                                  frame->weights });
     vector_sort(&spots, compare_spots);
 
     SCOPED(vector_guard) VECTOR(struct piece) pieces = { 0 };
