@@ -42,6 +42,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "size": footprint.size,
     "memory": footprint.memory,
     "loss": footprint.loss,
+    "agent": footprint.agent,
     "top": footprint.top,
     "load": load.loads,
     "churn": load.churn,

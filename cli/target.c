@@ -5,20 +5,26 @@
 #include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 
+/** The option may be repeated, as with perf. */
 static struct error *option_event(void *field, const char *text)
 {
-    const struct event_kind *event_kind;
-    struct error *error = event_kind_find(text, &event_kind);
-    if (!error)
-        *(const char **)field = event_kind->name;
-    return error;
+    struct target *target = field;
+    target->events = target->events ?: xstrdup("");
+    text_append(&target->events, ",", "%s", text);
+    target->session.event = target->events;
+    return event_list_parse(target->events, &(struct event_list){ 0 });
 }
 
-static bool counts_events(const char *event)
+static void check_period(const struct session_options *session, const struct command *command)
 {
-    const struct event_kind *event_kind;
-    SCOPED(error_guard) struct error *error = event_kind_find(event, &event_kind);
-    return !error && !event_kind_is_clock(event_kind);
+    struct event_list events;
+    error_destroy(event_list_parse(session->event, &events));
+    bool has_clock = event_kind_is_clock(events.items[0]);
+    if (session->hz && (!has_clock || events.count == 1))
+        command_misused(command, error_create("give only one of -c and -F"));
+    if (has_clock && events.count == 1)
+        command_misused(command,
+                        error_create("-c needs an event to count, such as -e page-faults"));
 }
 
 static struct error *option_stack_bytes(void *field, const char *text)
@@ -86,11 +92,12 @@ const struct option_spec target_options[] = {
       option_stack_bytes, FIELD(session.stack_bytes) },
     { "wall", 0, NULL, "record the time that threads are blocked or wait for a CPU too",
       option_flag, FIELD(session.wall) },
-    { "event", 'e', "EVENT",
-      "cpu-clock (default), cycles, instructions, cache-misses, branch-misses or page-faults",
-      option_event, FIELD(session.event) },
-    { "every", 'c', "N", "with -e, take one sample in every N events, in place of -F", option_count,
-      FIELD(session.period) },
+    { "event", 'e', "EVENT[,EVENT]...",
+      "by perf's names, such as cpu-clock (default), cycles, instructions, cache-misses, "
+      "branch-misses or page-faults",
+      option_event, 0 },
+    { "every", 'c', "N", "take one sample in every N of each event; cpu-clock keeps to -F",
+      option_count, FIELD(session.period) },
     { "source", 0, "perf|ptrace",
       "how to take samples (default: perf, and ptrace where that is refused)", option_source,
       FIELD(session.method) },
@@ -126,11 +133,8 @@ bool target_resolve(struct target *target, const struct command *command, char *
         command_misused(command, error_create("-a puts events on whole CPUs: leave out --plan"));
     if (target->no_children && (*operands || target->tids.count || session->whole_machine))
         command_misused(command, error_create("--no-children goes only with -p"));
-    if (session->period && session->hz)
-        command_misused(command, error_create("give only one of -c and -F"));
-    if (session->period && !counts_events(session->event))
-        command_misused(command,
-                        error_create("-c needs an event to count, such as -e page-faults"));
+    if (session->period)
+        check_period(session, command);
     const struct u32_vector *ids = target->tids.count ? &target->tids : &target->pids;
     session->command = *operands ? operands : NULL;
     session->ids = (const pid_t *)ids->items;
@@ -149,5 +153,6 @@ void target_deinit(struct target *target)
 {
     vector_deinit(&target->pids);
     vector_deinit(&target->tids);
+    free(target->events);
     selector_deinit(&target->service);
 }

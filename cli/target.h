@@ -10,6 +10,7 @@ struct target {
     struct u32_vector pids;
     struct u32_vector tids;
     bool no_children;
+    char *events;
     struct selector service;
 };
 

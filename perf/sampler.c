@@ -258,7 +258,7 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
 }
 
 static struct error *open_events(struct sampler *sampler, const struct live_request *request,
-                                 const struct event_kind *event_kind, struct kernel_offer offer)
+                                 const struct event_list *events, struct kernel_offer offer)
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
@@ -266,12 +266,15 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
     if (listing_error)
         return refusal_of_target((pid_t)sampler->targets.pids.items[0], listing_error);
     struct plan_input input = assess(sampler, request, &threads);
+    input.further_events = events->count - 1;
     for (;;) {
         struct plan plan;
         enum plan_result result = plan_choose(&input, &plan);
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
-        struct attrs attrs = attrs_create(request->options, event_kind, offer, &plan);
+        struct attrs attrs = attrs_create(request->options, events->items[0], offer, &plan);
+        for (size_t i = 1; i < events->count; i++)
+            attrs_add_further(&attrs, request->options, events->items[i], offer);
         perf_events_init(&sampler->perf, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
         int number = watch_by_plan(sampler, request->options, &threads, &tid);
@@ -284,19 +287,33 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
     }
 }
 
+static void describe_further(struct sampler *sampler, const struct event_list *events)
+{
+    const struct attrs *attrs = &sampler->perf.attrs;
+    sampler->source.further_count = attrs->further_count;
+    for (size_t i = 0; i < attrs->further_count; i++) {
+        const struct perf_event_attr *attr = &attrs->further[i];
+        const struct event_kind *kind = events->items[1 + i];
+        sampler->source.further[i] =
+            (struct further_event){ kind->name, kind->unit, attr->freq ? attr->sample_freq : 0,
+                                    attr->freq ? 0 : attr->sample_period };
+    }
+}
+
 static struct error *start(struct sampler *sampler, const struct live_request *request,
-                           const struct event_kind *event_kind, struct kernel_offer offer)
+                           const struct event_list *events, struct kernel_offer offer)
 {
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
-        (error = open_events(sampler, request, event_kind, offer)))
+        (error = open_events(sampler, request, events, offer)))
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
     queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
     sampler->source.fd = queue_fd(sampler->queue);
     sampler->source.stack_bytes = sampler->perf.plan.stack_bytes;
     describe_plan(sampler);
+    describe_further(sampler, events);
     enum plan_kind kind = sampler->perf.plan.kind;
     bool attached = request->options->target != LIVE_LAUNCHED && kind != PLAN_CPUS;
     // Read after the events are open and dated before, so that no change falls between the two.
@@ -325,7 +342,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     return NULL;
 }
 
-struct error *sampler_open(const struct live_request *request, const struct event_kind *event_kind,
+struct error *sampler_open(const struct live_request *request, const struct event_list *events,
                            struct kernel_offer offer, struct source **ret)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
@@ -337,7 +354,7 @@ struct error *sampler_open(const struct live_request *request, const struct even
         sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
-    struct error *error = start(sampler, request, event_kind, offer);
+    struct error *error = start(sampler, request, events, offer);
     if (!error) {
         *ret = &sampler->source;
         return NULL;

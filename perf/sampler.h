@@ -6,5 +6,5 @@
 
 /** Where it fails, it leaves the targets to the request. */
 MUST_CHECK struct error *sampler_open(const struct live_request *request,
-                                      const struct event_kind *event_kind,
-                                      struct kernel_offer offer, struct source **ret);
+                                      const struct event_list *events, struct kernel_offer offer,
+                                      struct source **ret);

@@ -4,6 +4,7 @@
 
 #define COUNTER(field) #field, offsetof(struct profile_facts, field)
 #define PLAN_COUNTER(field) #field, offsetof(struct profile_facts, plan.field)
+#define USAGE_COUNTER(field) #field, offsetof(struct profile_facts, usage.field)
 
 // clang-format off
 const struct profile_counter profile_counters[] = {
@@ -70,6 +71,25 @@ const struct profile_counter profile_counters[] = {
       .key = "lost_markers", .line = "Markers", .phrase = "# dropped",
       .flaw = "# marker{|s} dropped",
       .advice = "Write fewer markers, or shorter ones." },
+
+    { USAGE_COUNTER(user_ns), format_duration, COUNTERS_OF_TARGET,
+      .key = "user_seconds" },
+    { USAGE_COUNTER(system_ns), format_duration, COUNTERS_OF_TARGET,
+      .key = "system_seconds" },
+    { USAGE_COUNTER(voluntary_switches), format_count, COUNTERS_OF_TARGET,
+      .key = "voluntary_switches" },
+    { USAGE_COUNTER(involuntary_switches), format_count, COUNTERS_OF_TARGET,
+      .key = "involuntary_switches" },
+    { USAGE_COUNTER(minor_faults), format_count, COUNTERS_OF_TARGET,
+      .key = "minor_faults" },
+    { USAGE_COUNTER(major_faults), format_count, COUNTERS_OF_TARGET,
+      .key = "major_faults" },
+    { USAGE_COUNTER(peak_rss_bytes), format_size, COUNTERS_OF_TARGET,
+      .key = "peak_rss_bytes" },
+    { USAGE_COUNTER(cycles), format_count, COUNTERS_OF_TARGET,
+      .key = "cycles" },
+    { USAGE_COUNTER(instructions), format_count, COUNTERS_OF_TARGET,
+      .key = "instructions" },
 
     { COUNTER(own_cpu_ns), format_duration, COUNTERS_OF_PROFILER, .accrues = true,
       .key = "cpu_seconds", .line = "Profiler", .phrase = "# of CPU time" },

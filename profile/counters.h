@@ -13,6 +13,7 @@ enum counter_group {
     COUNTERS_OF_MARKERS,
     COUNTERS_OF_CALLS,
     COUNTERS_OF_PLAN,
+    COUNTERS_OF_TARGET,
     COUNTERS_OF_PROFILER,
 };
 
@@ -40,7 +41,7 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 23,
+    COUNTER_COUNT = 32,
     ACCRUING_COUNTER_COUNT = 11
 };
 

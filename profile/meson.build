@@ -65,6 +65,7 @@ profile = declare_dependency(
     'query/tables/call_tree.c',
     'query/tables/columns.c',
     'query/tables/diff.c',
+    'query/tables/events.c',
     'query/tables/folded.c',
     'query/tables/histogram.c',
     'query/tables/hotspots.c',

@@ -421,6 +421,20 @@ struct profile_argument {
     uint32_t names_file;
 };
 
+/** What the target has used in all. It is unknown while the peak is 0. */
+struct target_usage {
+    uint64_t user_ns;
+    uint64_t system_ns;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t peak_rss_bytes;
+    /** 0 without hardware counters, and where events were sampled with those. */
+    uint64_t cycles;
+    uint64_t instructions;
+};
+
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
     /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
@@ -476,6 +490,7 @@ struct profile_facts {
     uint64_t omitted_calls;
     /** Threads whose calls are missing, or cut short. */
     uint64_t lost_threads;
+    struct target_usage usage;
     uint64_t own_cpu_ns;
     uint64_t own_peak_rss_bytes;
     uint64_t own_cfi_bytes;

@@ -43,6 +43,8 @@ struct recorder {
     bool has_missed_mappings;
     uint64_t next_reread;
     bool samples_cpu_time;
+    /** By `further` of the first source's events. */
+    measure_id measure_of_event[1 + MAX_FURTHER_EVENTS];
 };
 
 static void end_thread(void *context, struct thread *thread, uint64_t time)
@@ -103,6 +105,29 @@ static struct error *add_further_measures(struct profile *profile, struct source
     return NULL;
 }
 
+/** Each run of a session adds them anew, and finds those of the first. */
+static struct error *add_further_events(struct recorder *recorder)
+{
+    struct profile *profile = recorder->profile;
+    for (size_t i = 0; i < recorder->source->further_count; i++) {
+        const struct further_event *event = &recorder->source->further[i];
+        string_id name = profile_intern_string(profile, event->event_name);
+        measure_id id = MAIN_MEASURE + 1;
+        while (id < profile->measures.count && profile->measures.items[id].name != name)
+            id++;
+        if (id == PROFILE_MAX_MEASURES - 1) // one is for wall time
+            return error_advise(
+                error_create("a recording can have only %d measures", PROFILE_MAX_MEASURES - 1),
+                "Give -e fewer events.");
+        if (id == profile->measures.count)
+            profile_add_measure(profile, MEASURE_INSTANTS, event->event_name, event->unit);
+        profile->measures.items[id].hz = event->hz;
+        profile->measures.items[id].period = event->period;
+        recorder->measure_of_event[1 + i] = id;
+    }
+    return NULL;
+}
+
 struct error *recorder_create(struct source *source, struct profile *profile,
                               const struct recorder_options *options, struct recorder **ret)
 {
@@ -113,7 +138,7 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     const struct timeline *timeline = &recorder->timeline;
     struct frame_table *frames = &recorder->frames;
     struct error *error = frame_table_init(frames, timeline, !options->no_inline)
-                              ?: add_further_measures(profile, source);
+                              ?: add_further_measures(profile, source) ?: add_further_events(recorder);
     if (error)
         return error;
     recorder->modules = (struct module_table){ profile, source, timeline, frames->namer,
@@ -351,7 +376,8 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
 
 static void handle(const struct event *event, void *context)
 {
-    handle_in_measure(MAIN_MEASURE, event, context);
+    const struct recorder *recorder = context;
+    handle_in_measure(recorder->measure_of_event[event->further], event, context);
 }
 
 static void update_facts(struct recorder *recorder)

@@ -11,6 +11,7 @@
 #include "profile/runs.h"
 #include "report/header.h"
 #include "report/table.h"
+#include "report/totals.h"
 
 PRINTF_LIKE(3, 4)
 static void add_fact(struct info_lines *lines, const char *heading, const char *format, ...)
@@ -122,6 +123,17 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
         add_counters(lines, facts, "Waits", xstrdup(""), "");
 }
 
+static void add_totals(struct info_lines *lines, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    SCOPED(free_guard) char *usage = describe_usage(&profile->facts);
+    SCOPED(free_guard) char *events = describe_event_totals(profile, counts->by_measure);
+    if (*usage)
+        add_fact(lines, "Totals", "%s", usage);
+    if (*events)
+        add_fact(lines, "Events", "%s", events);
+}
+
 static void add_markers_and_cost(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -156,6 +168,7 @@ void info_lines_init(struct info_lines *lines, const struct profile *profile,
         add_calls(lines, profile, counts);
     else
         add_samples(lines, profile, &measure, counts);
+    add_totals(lines, profile, counts);
     add_markers_and_cost(lines, profile);
 }
 

@@ -59,6 +59,33 @@ static void put_profiler(yajl_gen json, const struct profile_facts *facts)
     yajl_gen_map_close(json);
 }
 
+static void put_totals(yajl_gen json, const struct profile_facts *facts)
+{
+    json_text(json, "totals");
+    yajl_gen_map_open(json);
+    put_counters(json, facts, COUNTERS_OF_TARGET);
+    yajl_gen_map_close(json);
+}
+
+static void put_events(yajl_gen json, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    json_text(json, "events");
+    yajl_gen_array_open(json);
+    for (measure_id id = 0; id < profile->measures.count; id++) {
+        struct measure measure = measure_of(profile, id);
+        if (measure.kind != MEASURE_INSTANTS)
+            continue;
+        yajl_gen_map_open(json);
+        json_put_text(json, "name", measure.name);
+        json_put_text(json, "unit", measure.unit_name);
+        json_put_count(json, "total", counts->by_measure[id]);
+        json_put_count(json, "lost_samples", profile->facts.lost_samples[id]);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
 static void put_plan(yajl_gen json, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -142,6 +169,9 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
         put_trace(json, facts, &counts);
     if (facts->plan_name)
         put_plan(json, profile);
+    put_events(json, profile, &counts);
+    if (facts->usage.peak_rss_bytes)
+        put_totals(json, facts);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);
     yajl_gen_map_close(json);

@@ -7,6 +7,7 @@
 #include "report/header.h"
 #include "report/highlights.h"
 #include "report/table.h"
+#include "report/totals.h"
 
 enum {
     TOP_FUNCTIONS = 8
@@ -34,6 +35,17 @@ static bool has_weight(const struct u64_vector *weights)
     return false;
 }
 
+static void print_totals(const struct report *report, const struct sample_counts *counts)
+{
+    const struct profile *profile = report->query->profile;
+    SCOPED(free_guard) char *usage = describe_usage(&profile->facts);
+    SCOPED(free_guard) char *events = describe_event_totals(profile, counts->by_measure);
+    if (*usage)
+        print_line_as(report, PLAIN, "Totals: %s", usage);
+    if (*events)
+        print_line_as(report, PLAIN, "Events: %s", events);
+}
+
 void report_summary(FILE *out, struct profile *profile, const struct tally *tally, const char *path)
 {
     SCOPED(query_deinit) struct query query;
@@ -52,6 +64,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     report.out = allocated(open_memstream(&text, &size));
     print_as(&report, HEADING, "sps: ");
     print_quality(&report, &tally->counts);
+    print_totals(&report, &tally->counts);
     bool has_waits = has_weight(&tally->intervals);
     if (query.samples || has_waits) {
         if (query.samples)

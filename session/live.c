@@ -11,9 +11,9 @@
 
 const char *live_rate_warning(enum live_method method, const char *event, unsigned hz)
 {
-    const struct event_kind *event_kind;
-    SCOPED(error_guard) struct error *error = event_kind_find(event, &event_kind);
-    if (error || !event_kind_is_clock(event_kind) || method == LIVE_PTRACE ||
+    struct event_list events;
+    SCOPED(error_guard) struct error *error = event_list_parse(event, &events);
+    if (error || !event_kind_is_clock(events.items[0]) || method == LIVE_PTRACE ||
         hz <= HIGHEST_SAFE_HZ ||
         hz > permissions_read().max_sample_rate) // the kernel will refuse it
         return NULL;
@@ -63,11 +63,41 @@ static struct error *fall_back_to_ptrace(const struct live_request *request, str
     return error;
 }
 
+/** Leaves in `offer` what holds for all. Returns 0, or an errno and the event that gave it. */
+static int probe_events(const struct event_list *events, struct kernel_offer *offer,
+                        const struct event_kind **refused_ret)
+{
+    *offer = (struct kernel_offer){ true, true, true, true };
+    for (size_t i = 0; i < events->count; i++) {
+        struct kernel_offer own;
+        int number = attr_probe(*refused_ret = events->items[i], &own);
+        if (number)
+            return number;
+        offer->kernel_samples &= own.kernel_samples;
+        offer->build_ids &= own.build_ids;
+        offer->lost_counts &= own.lost_counts;
+        offer->host_only &= own.host_only;
+    }
+    return 0;
+}
+
+static struct error *check_kernel_events(const struct event_list *events, struct kernel_offer offer)
+{
+    for (size_t i = 0; i < events->count && !offer.kernel_samples; i++)
+        if (event_kind_needs_kernel(events->items[i]))
+            return error_advise(
+                error_create("%s is counted in the kernel, which this user may not sample",
+                             events->items[i]->name),
+                "Run sps with sudo. --wall shows where threads wait, with no privilege.");
+    return NULL;
+}
+
 static struct error *open_source(const struct live_request *request,
-                                 const struct event_kind *event_kind, struct source **ret)
+                                 const struct event_list *events, struct source **ret)
 {
     const struct live_options *options = request->options;
     const struct permissions *permissions = request->permissions;
+    const struct event_kind *event_kind = events->items[events->count - 1];
     bool is_clock = event_kind_is_clock(event_kind);
     if (options->method == LIVE_PTRACE && !is_clock)
         return error_advise(error_create("ptrace cannot count %s", event_kind->name),
@@ -81,14 +111,14 @@ static struct error *open_source(const struct live_request *request,
     bool may_use_ptrace =
         options->method == LIVE_ANY && is_clock && !is_cpu_wide && options->target != LIVE_SERVICE;
     struct kernel_offer offer;
-    int number = attr_probe(event_kind, &offer);
+    int number = probe_events(events, &offer, &event_kind);
     struct error *error = number ? refusal_of_perf(permissions, event_kind, number) : NULL;
     if (error)
         return may_use_ptrace && refusal_is_total(number) ? fall_back_to_ptrace(request, error, ret)
                                                           : error;
     if (permissions->max_sample_rate > 0 && options->hz > permissions->max_sample_rate)
         return refusal_of_rate(permissions, options->hz);
-    error = sampler_open(request, event_kind, offer, ret);
+    error = check_kernel_events(events, offer) ?: sampler_open(request, events, offer, ret);
     if (error && error->number == ENOBUFS && may_use_ptrace && options->plan == PLAN_ANY)
         return fall_back_to_ptrace(request, error, ret);
     return error;
@@ -109,15 +139,14 @@ struct error *live_open(const struct live_options *options, struct source **ret)
     rounded.stack_bytes = MIN(options->stack_bytes / 8 * 8, STACK_BYTES_MAX);
     struct permissions permissions = permissions_read();
     SCOPED(targets_deinit) struct targets targets = { 0 };
-    const struct event_kind *event_kind;
+    struct event_list events;
     struct error *error;
-    if ((error = check_options(options)) ||
-        (error = event_kind_find(options->event, &event_kind)) ||
+    if ((error = check_options(options)) || (error = event_list_parse(options->event, &events)) ||
         (error = targets_init(&targets, options)))
         return error;
-    struct live_request request = { &rounded, event_kind->name, event_kind->unit, &permissions,
-                                    &targets };
-    return open_source(&request, event_kind, ret);
+    struct live_request request = { &rounded, events.items[0]->name, events.items[0]->unit,
+                                    &permissions, &targets };
+    return open_source(&request, &events, ret);
 }
 
 pid_t live_wait(struct source *source, pid_t child, int *status_ret)

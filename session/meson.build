@@ -32,6 +32,7 @@ session = declare_dependency(
     'service/finder.c',
     'service/selector.c',
     'session.c',
+    'usage.c',
     'wakeups.c',
     'witness.c',
     dependencies: session_needs,

@@ -53,4 +53,6 @@ struct session_options {
     bool paused;
     /** Nobody watches it grow, so at a low rate sps may wake seldom. */
     bool is_unattended;
+    /** Fill in `usage` of the facts, which is of whole runs. */
+    bool takes_totals;
 };

@@ -8,7 +8,6 @@
 #include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 #include "record/threads/command_line.h"
-#include "session/own_usage.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
 
@@ -56,14 +55,14 @@ static struct error *open_sampler(struct run *run, const struct session_options 
         live.ids = &run->child.pid;
         live.id_count = 1;
     }
-    const struct event_kind *event_kind;
-    struct error *error = event_kind_find(options->event, &event_kind);
+    struct event_list events;
+    struct error *error = event_list_parse(options->event, &events);
     if (error)
         return error;
-    if (options->wall && !event_kind_is_clock(event_kind))
+    if (options->wall && !event_kind_is_clock(events.items[0]))
         return error_advise(
-            error_create("wall time can't be added to a count of %s", event_kind->unit),
-            "Leave out --wall or -e.");
+            error_create("wall time can't be added to a count of %s", events.items[0]->unit),
+            "Leave out --wall or -e, or add cpu-clock to the events.");
     return live_open(&live, &run->sampler);
 }
 
@@ -137,6 +136,7 @@ struct error *run_open(struct run *run, const struct session_options *options,
     uint64_t start = clock_now() - epoch;
     *run = RUN_CLOSED;
     run->profile = profile;
+    run->options = options;
     run->epoch = epoch;
     run->earlier_facts = profile->facts;
     run->earlier_reaped_ns = reaped_cpu_ns();
@@ -147,6 +147,8 @@ struct error *run_open(struct run *run, const struct session_options *options,
     if (!error && options->relay)
         error = relay_start(options->relay, run->child.pid, options->command);
     error = error ?: open_sources(run, options) ?: open_poller(run) ?: open_recorder(run, options);
+    if (!error)
+        usage_meter_init(&run->usage, options, run->child.pid);
     if (!error && !profile->runs.count) // the first run may have made files that the words name
         note_command(profile, options);
     if (!error && options->further_runs)
@@ -164,6 +166,7 @@ struct error *run_release(struct run *run, char *const *command, int *status_ret
 
 void run_close(struct run *run)
 {
+    usage_meter_deinit(&run->usage);
     finder_destroy(run->finder);
     recorder_destroy(run->recorder);
     source_destroy(run->sampler);
@@ -251,6 +254,8 @@ struct error *run_stop(struct run *run)
         count_exits(run, torn_down_at);
         profile_set_fate(run->profile, (uint32_t)run->child.pid, run->child_status);
     }
+    if (run->child_status >= 0 || !run->child.pid)
+        usage_meter_read(&run->usage, run->options, run->profile);
     update_row(run);
     return error;
 }

@@ -5,6 +5,7 @@
 #include "session/launch.h"
 #include "session/options.h"
 #include "session/service/finder.h"
+#include "session/usage.h"
 
 struct run {
     struct profile *profile;
@@ -24,6 +25,8 @@ struct run {
     // Private.
     /** The source that the run has opened, if any. */
     struct source *sampler;
+    const struct session_options *options;
+    struct usage_meter usage;
     uint64_t epoch;
     /** As they were before the launch. */
     struct profile_facts earlier_facts;
@@ -34,7 +37,7 @@ struct run {
 #define RUN_CLOSED                                                                                 \
     (struct run)                                                                                   \
     {                                                                                              \
-        .poller = -1, .timer = -1, .child_status = -1                                              \
+        .poller = -1, .timer = -1, .child_status = -1, .usage = USAGE_METER_CLOSED                 \
     }
 
 /**

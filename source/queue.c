@@ -19,11 +19,13 @@ struct queue {
     pthread_mutex_t lock;
     /** Each entry is an event, and then what it points at. */
     struct blocks blocks;
-    struct thinner thinner;
+    /** By `further` of the event, as is `shed`. */
+    struct thinner thinners[1 + MAX_FURTHER_EVENTS];
     uint64_t latest_time;
     bool has_news;
     /** The samples and switches that were shed and not yet reported. */
-    struct event shed;
+    struct event shed[1 + MAX_FURTHER_EVENTS];
+    bool has_shed;
     struct progress progress;
 };
 
@@ -36,7 +38,6 @@ struct error *queue_create(size_t max_bytes, struct queue **ret)
     queue->fd = fd;
     queue->max_bytes = MAX(max_bytes, BLOCK_BYTES);
     queue->blocks = (struct blocks){ BLOCK_BYTES, .max_spare = MAX_SPARE_BLOCKS };
-    queue->shed.type = EVENT_LOST;
     pthread_mutex_init(&queue->lock, NULL);
     *ret = queue;
     return NULL;
@@ -76,23 +77,24 @@ static struct event *append(struct queue *queue, const struct event *event)
     return copy;
 }
 
-static bool has_shed(const struct queue *queue)
+static void shed(struct queue *queue, const struct event *event, uint64_t count)
 {
-    return queue->shed.lost.samples || queue->shed.lost.switches;
-}
-
-static void shed(struct queue *queue, enum event_type type, uint64_t count)
-{
-    if (!has_shed(queue))
-        queue->shed.lost.since = queue->latest_time;
-    *(type == EVENT_SAMPLE ? &queue->shed.lost.samples : &queue->shed.lost.switches) += count;
+    struct event *loss = &queue->shed[event->further];
+    if (loss->type != EVENT_LOST)
+        *loss = (struct event){ EVENT_LOST, .further = event->further,
+                                .lost.since = queue->latest_time };
+    *(event->type == EVENT_SAMPLE ? &loss->lost.samples : &loss->lost.switches) += count;
+    queue->has_shed = true;
 }
 
 static void report_shed(struct queue *queue)
 {
-    if (has_shed(queue))
-        append(queue, &queue->shed);
-    queue->shed.lost.samples = queue->shed.lost.switches = 0;
+    for (size_t i = 0; queue->has_shed && i < ARRAY_SIZE(queue->shed); i++) {
+        if (queue->shed[i].lost.samples || queue->shed[i].lost.switches)
+            append(queue, &queue->shed[i]);
+        queue->shed[i] = (struct event){ 0 };
+    }
+    queue->has_shed = false;
 }
 
 static void push_sample(struct queue *queue, const struct event *event)
@@ -100,12 +102,12 @@ static void push_sample(struct queue *queue, const struct event *event)
     size_t busy_bytes = queue->blocks.busy_bytes;
     uint64_t stride = thinner_stride(busy_bytes, queue->max_bytes);
     bool is_full = busy_bytes + blocks_growth(&queue->blocks, entry_size(event)) > queue->max_bytes;
-    uint64_t count = thinner_take(&queue->thinner, 1, is_full ? 1 : stride);
+    uint64_t count = thinner_take(&queue->thinners[event->further], 1, is_full ? 1 : stride);
     if (count && !is_full)
         report_shed(queue);
     queue->latest_time = MAX(queue->latest_time, event->time);
     if (is_full) {
-        shed(queue, EVENT_SAMPLE, count * (1 + event->sample.left_out));
+        shed(queue, event, count * (1 + event->sample.left_out));
     } else if (count) {
         struct sample_event *sample = &append(queue, event)->sample;
         sample->weight *= count;
@@ -124,7 +126,7 @@ void queue_push(struct queue *queue, const struct event *event)
     queue->latest_time = MAX(queue->latest_time, event->time);
     // Switches can flood too. They get a share of their own, as a missed one misleads for longer.
     if (event->type == EVENT_SWITCH && queue->blocks.busy_bytes > 2 * queue->max_bytes)
-        shed(queue, EVENT_SWITCH, 1);
+        shed(queue, event, 1);
     else
         append(queue, event);
 }

@@ -8,6 +8,7 @@
 #include "base/source_plan.h"
 #include "base/vector.h"
 #include "source/event.h"
+#include "source/further.h"
 
 struct source;
 
@@ -61,6 +62,8 @@ struct source {
     /** Samples a second, or else events a sample. The other is 0. */
     uint64_t hz;
     uint64_t period;
+    struct further_event further[MAX_FURTHER_EVENTS];
+    size_t further_count;
     /** A sample can also stand for this many before it, which were skipped. */
     uint64_t most_skips_a_sample;
     uint64_t stack_bytes;

@@ -205,6 +205,7 @@ static int run(int argc, char **argv)
         command_misused(&record_command,
                         error_create("--retain needs --rotate, and with --push also -o"));
     settings.target.session.is_unattended = true;
+    settings.target.session.takes_totals = !settings.period_ns && !keeps_last(&settings);
     if (settings.runs) {
         check_repeat(&settings);
         settings.target.session.further_runs = settings.runs - 1;

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "perf/data/data_choice.h"
@@ -20,7 +21,7 @@
 
 struct data {
     struct source source;
-    char *event_name;
+    VECTOR(char *) event_names;
     struct data_facts facts;
     struct data_input input;
     struct data_header header;
@@ -29,7 +30,10 @@ struct data {
     struct deferred_chains deferred;
     /** The choice of an event may still change, so the samples of all are kept. */
     bool is_undecided;
+    /** One of the events that it gives is of time off the CPU. */
     bool is_off_cpu;
+    /** By id, and by thread where each counts apart: the last value that a group has read. */
+    struct map group_counts;
     struct off_cpu_threads off_cpu;
     char *first_exec_name;
     uint64_t unreadable_records;
@@ -71,8 +75,9 @@ static enum decode_result decode(const struct data_event *origin, const struct d
 /** Samples and throttling are of one event. All else is of the threads. */
 static bool is_wanted(const struct data_event *origin, uint32_t type)
 {
-    return origin->is_chosen || (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_THROTTLE &&
-                                 type != PERF_RECORD_UNTHROTTLE);
+    return origin->is_chosen || origin->further || data_event_reads_group(origin) ||
+           (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_THROTTLE &&
+            type != PERF_RECORD_UNTHROTTLE);
 }
 
 /** Makes up for what perf was told to leave out of a sample in the kernel. */
@@ -89,15 +94,50 @@ static void complete_kernel_sample(struct sample_event *sample, const struct hel
         sample->kernel_chain = (struct span){ (const uint8_t *)&sample->avma, sizeof sample->avma };
 }
 
+static void deliver_as(struct data *data, const struct data_event *origin, struct decoded *decoded)
+{
+    decoded->event.further = origin->further;
+    if (!origin->is_chosen && !origin->further)
+        return;
+    if (decoded->cookie)
+        deferred_chains_add_sample(&data->deferred, &decoded->event, decoded->cookie);
+    else
+        hand_over(&decoded->event, data);
+}
+
+/** Each event of the group gets a sample here, for what it has counted since the last. */
+static void deliver_group(struct data *data, const struct perf_event_attr *attr,
+                          struct decoded *decoded)
+{
+    for (struct cursor counts = cursor_over(decoded->counts); cursor_left(&counts);) {
+        uint64_t value = cursor_u64(&counts), id = cursor_u64(&counts);
+        cursor_skip(&counts, attr->read_format & FORMAT_HAS_LOST ? sizeof(uint64_t) : 0);
+        const struct data_event *member = map_get(&data->header.events_by_id, id);
+        if (!member)
+            continue;
+        uint64_t key = attr->inherit ? hash_combine(id, decoded->event.tid) : id;
+        uint64_t *last = map_get(&data->group_counts, key);
+        if (!last)
+            map_put(&data->group_counts, key, last = xcalloc(1, sizeof *last));
+        uint64_t weight = value >= *last ? value - *last : value; // a later thread with that tid
+        *last = value;
+        if (!weight || weight > MAX_AMOUNT - data->amounts)
+            continue;
+        data->amounts += weight;
+        decoded->event.sample.weight = weight;
+        deliver_as(data, member, decoded);
+    }
+}
+
 static void deliver_sample(struct data *data, const struct held_record *held,
                            struct decoded *decoded)
 {
     if (decoded->event.sample.in_kernel)
         complete_kernel_sample(&decoded->event.sample, held);
-    if (decoded->cookie)
-        deferred_chains_add_sample(&data->deferred, &decoded->event, decoded->cookie);
+    if (data_event_reads_group(held->event))
+        deliver_group(data, &held->event->attr, decoded);
     else
-        hand_over(&decoded->event, data);
+        deliver_as(data, held->event, decoded);
 }
 
 static void deliver_other(struct data *data, struct event *event)
@@ -154,7 +194,8 @@ static bool is_plausible(struct data *data, const struct data_event *origin,
                          const struct data_record *record, const struct event *event)
 {
     uint64_t amount = 0;
-    if (record->type == PERF_RECORD_SAMPLE && (origin->is_chosen || data->is_undecided))
+    if (record->type == PERF_RECORD_SAMPLE &&
+        (is_wanted(origin, record->type) || data->is_undecided))
         amount = event->sample.weight;
     else if (record->type == PERF_RECORD_LOST)
         amount = event->lost.samples;
@@ -223,7 +264,7 @@ static void note_skipped_events(struct data *data)
     const struct data_event *largest = NULL;
     uint64_t samples = 0;
     vector_for_each (event, &data->header.events) {
-        if ((*event)->is_chosen || !(*event)->samples)
+        if ((*event)->is_chosen || (*event)->further || !(*event)->samples)
             continue;
         vector_push(&skipped, *event);
         samples += (*event)->samples;
@@ -261,7 +302,7 @@ static void finish(struct data *data)
     deferred_chains_flush(&data->deferred);
     uint64_t summed_losses = 0;
     vector_for_each (event, &data->header.events)
-        summed_losses += (*event)->is_chosen ? (*event)->summed_losses : 0;
+        summed_losses += (*event)->is_chosen || (*event)->further ? (*event)->summed_losses : 0;
     if (summed_losses > data->told_losses) {
         struct event event = { .type = EVENT_LOST };
         event.lost.since = data->source.read_until;
@@ -313,7 +354,8 @@ static void data_destroy(struct source *source)
     data_input_deinit(&data->input);
     free(source->kernel_list.path);
     free(data->first_exec_name);
-    free(data->event_name);
+    vector_free_all(&data->event_names);
+    map_free_all(&data->group_counts);
     free(data);
 }
 
@@ -323,23 +365,58 @@ static const struct source_ops data_ops = {
     .destroy = data_destroy,
 };
 
+/** Its usual name, unless another has that: "cycles" and then "cycles:k". */
+static const char *name_event(struct data *data, const struct data_event *event)
+{
+    const struct event_kind *event_kind = data_event_kind(event);
+    char *names[] = { event_kind ? xstrdup(event_kind->name) : data_event_common_name(event),
+                      xstrdup(event->name),
+                      xasprintf("%s#%zu", event->name, data->event_names.count + 1) };
+    size_t choice = 0;
+    for (size_t i = 0; i + 1 < ARRAY_SIZE(names); i++)
+        vector_for_each (taken, &data->event_names)
+            choice += choice == i && !strcmp(*taken, names[i]);
+    vector_push(&data->event_names, TAKE(names[choice]));
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        free(names[i]);
+    return vector_last(&data->event_names);
+}
+
+static struct further_event describe_event(struct data *data, const struct data_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    const struct event_kind *event_kind = data_event_kind(event);
+    struct further_event described = { name_event(data, event),
+                                       .unit = event_kind ? event_kind->unit : "events" };
+    data->is_off_cpu |= event->is_off_cpu;
+    if (event->is_off_cpu)
+        described.unit = TIME_UNIT;
+    else if (attr->freq)
+        described.hz = attr->sample_freq;
+    else if (event_kind && event_kind_is_clock(event_kind) && attr->sample_period)
+        described.hz = NS_PER_SECOND / attr->sample_period;
+    else
+        described.period = attr->sample_period;
+    return described;
+}
+
+static void describe_further(struct data *data)
+{
+    const struct data_event *events[MAX_FURTHER_EVENTS];
+    data->source.further_count = data_number_further_events(&data->header, events);
+    for (size_t i = 0; i < data->source.further_count; i++)
+        data->source.further[i] = describe_event(data, events[i]);
+}
+
 static void describe(struct data *data, const struct data_event *chosen)
 {
     const struct perf_event_attr *attr = &chosen->attr;
-    const struct event_kind *event_kind = data_event_kind(chosen);
     struct source *source = &data->source;
-    source->event_name = data->event_name =
-        event_kind ? xstrdup(event_kind->name) : data_event_common_name(chosen);
-    source->unit = event_kind ? event_kind->unit : "events";
-    data->is_off_cpu = chosen->is_off_cpu;
-    if (chosen->is_off_cpu)
-        source->unit = TIME_UNIT;
-    else if (attr->freq)
-        source->hz = attr->sample_freq;
-    else if (event_kind && event_kind_is_clock(event_kind))
-        source->hz = NS_PER_SECOND / attr->sample_period;
-    else
-        source->period = attr->sample_period;
+    struct further_event own = describe_event(data, chosen);
+    source->event_name = own.event_name;
+    source->unit = own.unit;
+    source->hz = own.hz;
+    source->period = own.period;
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         source->stack_bytes = attr->sample_stack_user;
     source->machine = data->header.machine;
@@ -385,6 +462,8 @@ static struct error *open_recording(struct data *data, const char *event)
     if ((error = settle_choice(data, &chosen)))
         return error;
     describe(data, chosen);
+    if (!event)
+        describe_further(data);
     return NULL;
 }
 

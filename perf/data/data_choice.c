@@ -45,10 +45,17 @@ const struct event_kind *data_event_kind(const struct data_event *event)
     return event_kind;
 }
 
+bool data_event_reads_group(const struct data_event *event)
+{
+    uint64_t needed = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+    return event->attr.sample_type & PERF_SAMPLE_READ &&
+           (event->attr.read_format & needed) == needed;
+}
+
 static bool takes_samples(const struct data_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
-    return attr->sample_period &&
+    return (attr->sample_period || data_event_reads_group(event)) &&
            (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY);
 }
 
@@ -115,16 +122,41 @@ static bool are_twins(const struct data_event *a, const struct data_event *b)
     return !strcmp(name_of_a, name_of_b);
 }
 
+static bool is_taken(const struct data_event *event)
+{
+    return event->is_chosen || event->further;
+}
+
 /** Just one event of each PMU, since a second would count the same work again. */
-static void choose_with_twins(struct data_header *header, struct data_event *best)
+static void take_with_twins(struct data_header *header, struct data_event *best, uint32_t further)
 {
     SCOPED(map_deinit) struct map by_pmu = { 0 };
     map_put(&by_pmu, pmu_of(best), best);
     vector_for_each (event, &header->events) {
         if (!map_get(&by_pmu, pmu_of(*event)) && takes_samples(*event) && are_twins(*event, best))
             map_put(&by_pmu, pmu_of(*event), *event);
-        (*event)->is_chosen = map_get(&by_pmu, pmu_of(*event)) == *event;
+        bool is_twin = map_get(&by_pmu, pmu_of(*event)) == *event;
+        if (!further)
+            (*event)->is_chosen = is_twin;
+        else if (is_twin && !is_taken(*event))
+            (*event)->further = further;
     }
+}
+
+size_t data_number_further_events(struct data_header *header,
+                                  const struct data_event *ret[MAX_FURTHER_EVENTS])
+{
+    for (uint32_t count = 0; count < MAX_FURTHER_EVENTS; count++) {
+        struct data_event *best = NULL;
+        vector_for_each (event, &header->events)
+            if (!is_taken(*event) && merit(*event) > (best ? merit(best) : 0))
+                best = *event;
+        if (!best)
+            return count;
+        take_with_twins(header, best, count + 1);
+        ret[count] = best;
+    }
+    return MAX_FURTHER_EVENTS;
 }
 
 struct error *data_choose_event(struct data_header *header, const char *name,
@@ -141,7 +173,7 @@ struct error *data_choose_event(struct data_header *header, const char *name,
     }
     if (!best)
         return no_such_event(header, name);
-    choose_with_twins(header, best);
+    take_with_twins(header, best, 0);
     *ret = best;
     return NULL;
 }

@@ -22,3 +22,12 @@ bool data_event_has_stacks(const struct data_event *event);
 const struct event_kind *data_event_kind(const struct data_event *event);
 /** Without the kind of CPU that perf may have put in. The caller frees it. */
 char *data_event_common_name(const struct data_event *event);
+
+/** Whether its samples have the counts of its whole group, as after perf record -e '{A,B}:S'. */
+bool data_event_reads_group(const struct data_event *event);
+/**
+ * Sets `further` on the events that were not chosen, as far as there is room, the best first.
+ * Returns how many numbers it has used.
+ */
+size_t data_number_further_events(struct data_header *header,
+                                  const struct data_event *ret[MAX_FURTHER_EVENTS]);

@@ -13,6 +13,8 @@ struct data_event {
     char *name;
     /** Its samples are the ones that the source gives. */
     bool is_chosen;
+    /** Else, unless it is 0, they are those of this further event. */
+    uint32_t further;
     bool is_off_cpu;
     uint64_t samples;
     /** Its losses, as perf 6.1 and later sum them up at the end. */

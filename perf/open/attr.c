@@ -26,7 +26,8 @@ static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)
 int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
     int fd = open_as_given(attr, tid, cpu);
-    if (fd != -ENOENT || attr->type != PERF_TYPE_HARDWARE || cpu < 0)
+    if (fd != -ENOENT || (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE) ||
+        cpu < 0)
         return fd;
     // With CPUs of two kinds, a plain hardware event can mean just one kind. Name this CPU's.
     struct perf_event_attr named = *attr;
@@ -100,14 +101,20 @@ static void add_sampling(struct perf_event_attr *attr, const struct event_kind *
     attr->config = event_kind->config;
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
-    attr->exclude_guest = attr->type == PERF_TYPE_HARDWARE && offer.host_only;
+    attr->exclude_guest = event_type_is_hardware(attr->type) && offer.host_only;
+    attr->exclude_kernel |= event_kind->excludes_kernel;
+    attr->exclude_user = event_kind->excludes_user;
+    attr->precise_ip = event_type_is_hardware(attr->type) ? event_kind->precision : 0;
     if (event_kind_is_clock(event_kind)) {
         attr->sample_period = detuned_period(hz);
         attr->sample_type |= PERF_SAMPLE_PERIOD; // the second timer's differs from thread to thread
-    } else if (period || attr->type == PERF_TYPE_SOFTWARE) {
+    } else if (period || !event_type_is_hardware(attr->type)) {
         // With PERF_SAMPLE_PERIOD, a software event would take a sample each time. And where the
         // kernel steers its period, a burst's samples get the weights of other times.
-        attr->sample_period = period ?: fault_period(hz);
+        bool is_frequent =
+            attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                 attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+        attr->sample_period = period ?: is_frequent ? fault_period(hz) : 1;
     } else {
         // The kernel steers the period towards the rate, and each sample says what it was.
         attr->freq = 1;
@@ -179,7 +186,20 @@ struct attrs attrs_create(const struct live_options *options, const struct event
         add_tracking(&sampler, offer);
         sampler.disabled = sampler.enable_on_exec = launched;
     }
-    return (struct attrs){ sampler, tracker };
+    return (struct attrs){ sampler, .tracker = tracker };
+}
+
+void attrs_add_further(struct attrs *attrs, const struct live_options *options,
+                       const struct event_kind *event_kind, struct kernel_offer offer)
+{
+    struct perf_event_attr attr = common_attr(offer);
+    add_sampling(&attr, event_kind, offer, options->hz, options->period);
+    attr.sample_type |= PERF_SAMPLE_STACK_USER;
+    attr.sample_stack_user = attrs->sampler.sample_stack_user;
+    attr.inherit = attrs->sampler.inherit;
+    attr.disabled = attrs->sampler.disabled;
+    attr.enable_on_exec = attrs->sampler.enable_on_exec;
+    attrs->further[attrs->further_count++] = attr;
 }
 
 struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
@@ -210,4 +230,23 @@ struct perf_event_attr attr_of_guard(void)
                                      .disabled = 1,
                                      .exclude_kernel = 1,
                                      .exclude_hv = 1 };
+}
+
+int counter_open(uint64_t config, pid_t child)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = PERF_TYPE_HARDWARE,
+        .config = config,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .inherit = 1,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .exclude_hv = 1,
+    };
+    int fd = open_as_given(&attr, child, -1);
+    attr.exclude_kernel = 1;
+    if (fd == -EACCES)
+        fd = open_as_given(&attr, child, -1);
+    return MAX(fd, -1);
 }

@@ -28,6 +28,9 @@ struct attrs {
     struct perf_event_attr sampler;
     /** Takes no samples: it reports mappings, names, forks and exits. */
     struct perf_event_attr tracker;
+    /** Those of the further events. Their samples go to the rings of the sampler's. */
+    struct perf_event_attr further[MAX_FURTHER_EVENTS];
+    size_t further_count;
 };
 
 /** Whether the weights of their samples are nanoseconds. */
@@ -35,6 +38,12 @@ static inline bool samples_by_clock(const struct attrs *attrs)
 {
     return attrs->sampler.type == PERF_TYPE_SOFTWARE &&
            attrs->sampler.config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
+/** 0 is the sampler. */
+static inline const struct perf_event_attr *attr_of_event(const struct attrs *attrs, size_t further)
+{
+    return further ? &attrs->further[further - 1] : &attrs->sampler;
 }
 
 /** How full a ring for samples is when its reader is woken. */
@@ -49,6 +58,10 @@ MUST_CHECK int attr_probe(const struct event_kind *event_kind, struct kernel_off
 struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan);
 
+/** `options` and `offer` are those that made `attrs`. */
+void attrs_add_further(struct attrs *attrs, const struct live_options *options,
+                       const struct event_kind *event_kind, struct kernel_offer offer);
+
 /** It writes nothing, but others can share its ring. */
 struct perf_event_attr attr_of_anchor(const struct attrs *attrs);
 
@@ -56,3 +69,18 @@ struct perf_event_attr attr_of_anchor(const struct attrs *attrs);
 struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
                                             uint32_t max_stack_bytes);
 struct perf_event_attr attr_of_guard(void);
+
+/** What makes up for the time in which other events had the counter; 0 if that is slight. */
+static inline double counter_scale(uint64_t cpu_ns, uint64_t counted_ns)
+{
+    return counted_ns && counted_ns < cpu_ns / 50 * 49 ? (double)cpu_ns / (double)counted_ns : 0;
+}
+
+#define SCALED_CAUSE "events took turns on the CPU's counters, so their counts are scaled estimates"
+#define SCALED_ADVICE "For exact ones, record fewer events, and while no other profiler runs."
+
+/**
+ * Counts a PERF_COUNT_HW_* of `child` and its heirs from its exec on. A read gives the count, and
+ * for how long it was enabled and ran. Returns a descriptor, or -1.
+ */
+int counter_open(uint64_t config, pid_t child);

@@ -1,34 +1,188 @@
 #include "perf/open/event_kind.h"
 
-#include <linux/perf_event.h>
-#include <string.h>
+#include <errno.h>
 #include <strings.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "source/system/system.h"
+
+#define HARDWARE(name) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##name
+#define SOFTWARE(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name
+#define MOST_PRECISION 3
 
 const struct event_kind event_kinds[] = {
-    { "cpu-clock", TIME_UNIT, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
-    { "cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
-    { "instructions", "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
-    { "cache-misses", "misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
-    { "branch-misses", "misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
-    { "page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
+    { "cpu-clock", TIME_UNIT, SOFTWARE(CPU_CLOCK), .alias = "task-clock" },
+    { "cycles", "cycles", HARDWARE(CPU_CYCLES), .alias = "cpu-cycles" },
+    { "instructions", "instructions", HARDWARE(INSTRUCTIONS) },
+    { "cache-references", "references", HARDWARE(CACHE_REFERENCES) },
+    { "cache-misses", "misses", HARDWARE(CACHE_MISSES) },
+    { "branches", "branches", HARDWARE(BRANCH_INSTRUCTIONS), .alias = "branch-instructions" },
+    { "branch-misses", "misses", HARDWARE(BRANCH_MISSES) },
+    { "bus-cycles", "cycles", HARDWARE(BUS_CYCLES) },
+    { "ref-cycles", "cycles", HARDWARE(REF_CPU_CYCLES) },
+    { "stalled-cycles-frontend", "cycles", HARDWARE(STALLED_CYCLES_FRONTEND),
+      .alias = "idle-cycles-frontend" },
+    { "stalled-cycles-backend", "cycles", HARDWARE(STALLED_CYCLES_BACKEND),
+      .alias = "idle-cycles-backend" },
+    { "page-faults", "faults", SOFTWARE(PAGE_FAULTS), .alias = "faults" },
+    { "minor-faults", "faults", SOFTWARE(PAGE_FAULTS_MIN) },
+    { "major-faults", "faults", SOFTWARE(PAGE_FAULTS_MAJ) },
+    { "alignment-faults", "faults", SOFTWARE(ALIGNMENT_FAULTS) },
+    { "emulation-faults", "faults", SOFTWARE(EMULATION_FAULTS) },
+    { "context-switches", "switches", SOFTWARE(CONTEXT_SWITCHES), .alias = "cs" },
+    { "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), .alias = "migrations" },
     { 0 },
 };
 
-struct error *event_kind_find(const char *name, const struct event_kind **ret)
+static bool parse_plain(const char *name, struct event_kind *ret)
 {
-    SCOPED(free_guard) char *names = xstrdup("");
-    for (const struct event_kind *event_kind = event_kinds; event_kind->name; event_kind++) {
-        if (!name || !strcasecmp(name, event_kind->name)) {
-            *ret = event_kind;
+    for (const struct event_kind *kind = event_kinds; kind->name; kind++) {
+        if (!strcasecmp(name, kind->name) || (kind->alias && !strcasecmp(name, kind->alias))) {
+            *ret = *kind;
+            return true;
+        }
+    }
+    return false;
+}
+
+/** Such as "LLC-loads" and "dTLB-store-misses". The lists are in the order of the kernel's numbers.
+ */
+static bool parse_cache(const char *name, struct event_kind *ret)
+{
+    static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
+                                          "iTLB",      "branch",    "node" };
+    static const char *const operations[][2] = { { "loads", "load-misses" },
+                                                 { "stores", "store-misses" },
+                                                 { "prefetches", "prefetch-misses" } };
+    for (uint64_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
+        size_t length = strlen(caches[cache]);
+        if (strncasecmp(name, caches[cache], length) != 0 || name[length] != '-')
+            continue;
+        for (uint64_t i = 0; i < 2 * ARRAY_SIZE(operations); i++) {
+            uint64_t operation = i / 2, misses = i % 2;
+            if (!strcasecmp(name + length + 1, operations[operation][misses])) {
+                *ret = (struct event_kind){ name, misses ? "misses" : operations[operation][0],
+                                            PERF_TYPE_HW_CACHE,
+                                            .config = cache | operation << 8 | misses << 16 };
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/** Such as "r01c2". */
+static bool parse_raw(const char *name, struct event_kind *ret)
+{
+    size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
+    if (!digits || digits > 2 * sizeof ret->config || name[1 + digits])
+        return false;
+    *ret = (struct event_kind){ name, "events", PERF_TYPE_RAW,
+                                .config = strtoull(name + 1, NULL, 16) };
+    return true;
+}
+
+/** Such as "sched:sched_switch". */
+static struct error *parse_tracepoint(const char *name, struct event_kind *ret)
+{
+    static const char *const mounts[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+    int length = (int)strcspn(name, ":");
+    bool is_denied = false;
+    for (size_t i = 0; i < ARRAY_SIZE(mounts) && !strchr(name, '/'); i++) {
+        SCOPED(free_guard)
+        char *id =
+            system_read_text("%s/events/%.*s/%s/id", mounts[i], length, name, name + length + 1);
+        if (id) {
+            *ret = (struct event_kind){ name, "events", PERF_TYPE_TRACEPOINT,
+                                        .config = strtoull(id, NULL, 10) };
             return NULL;
         }
-        text_append(&names, ", ", "%s", event_kind->name);
+        is_denied |= errno == EACCES;
     }
-    return error_advise(error_create("there is no event named '%s'", name), "Choose one of %s.",
+    if (is_denied)
+        return error_advise(error_create("this user may not look up the tracepoint %s", name),
+                            "Run sps with sudo.");
+    return error_advise(error_create("there is no tracepoint named '%s'", name),
+                        "They are listed in %s/available_events, if tracefs is mounted there.",
+                        mounts[0]);
+}
+
+static struct error *parse_name(const char *name, struct event_kind *ret)
+{
+    if (parse_plain(name, ret) || parse_cache(name, ret) || parse_raw(name, ret))
+        return NULL;
+    if (strchr(name, ':'))
+        return parse_tracepoint(name, ret);
+    SCOPED(free_guard) char *names = xstrdup("");
+    for (const struct event_kind *kind = event_kinds; kind->name; kind++)
+        text_append(&names, ", ", "%s", kind->name);
+    return error_advise(error_create("there is no event named '%s'", name),
+                        "Choose one of %s; a cache's, such as LLC-load-misses; a raw one, such as "
+                        "r01c2; or a tracepoint.",
                         names);
+}
+
+/** Takes over its name. */
+static const struct event_kind *intern(struct event_kind kind, char *name)
+{
+    static VECTOR(struct event_kind *) made;
+    SCOPED(free_guard) char *owned = name;
+    for (const struct event_kind *known = event_kinds; known->name; known++)
+        if (!strcmp(known->name, name))
+            return known;
+    vector_for_each (known, &made)
+        if (!strcmp((*known)->name, name))
+            return *known;
+    kind.name = TAKE(owned);
+    return vector_push(&made, xmemdup(&kind, sizeof kind));
+}
+
+struct error *event_kind_find(const char *name, const struct event_kind **ret)
+{
+    name = name ?: event_kinds->name;
+    const char *colon = strrchr(name, ':');
+    const char *modifiers = colon && colon[1] && !colon[1 + strspn(colon + 1, "ukp")] ? colon : "";
+    SCOPED(free_guard) char *bare = xstrndup(name, strlen(name) - strlen(modifiers));
+    struct event_kind kind = { 0 };
+    struct error *error = parse_name(bare, &kind);
+    if (error)
+        return error;
+    kind.excludes_kernel = strchr(modifiers, 'u') && !strchr(modifiers, 'k');
+    kind.excludes_user = strchr(modifiers, 'k') && !strchr(modifiers, 'u');
+    for (const char *at = modifiers; *at; at++)
+        kind.precision += *at == 'p' && kind.precision < MOST_PRECISION;
+    *ret = intern(kind, xasprintf("%s%s", kind.name, modifiers));
+    return NULL;
+}
+
+static struct error *add_to_list(struct event_list *list, const struct event_kind *kind)
+{
+    bool is_clock = event_kind_is_clock(kind);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == kind)
+            return NULL;
+    if (is_clock && list->count && event_kind_is_clock(list->items[0]))
+        return error_create("a recording can have only one clock");
+    if (list->count == ARRAY_SIZE(list->items))
+        return error_create("a recording can have only %zu events", ARRAY_SIZE(list->items));
+    size_t place = list->count++;
+    for (; is_clock && place; place--)
+        list->items[place] = list->items[place - 1];
+    list->items[place] = kind;
+    return NULL;
+}
+
+struct error *event_list_parse(const char *names, struct event_list *ret)
+{
+    *ret = (struct event_list){ 0 };
+    SCOPED(free_guard) char *copy = xstrdup(names ?: event_kinds->name);
+    struct error *error = NULL;
+    for (char *rest = copy, *name; !error && (name = strsep(&rest, ","));) {
+        const struct event_kind *kind = NULL;
+        error = event_kind_find(name, &kind) ?: add_to_list(ret, kind);
+    }
+    return error;
 }
 
 const struct event_kind *event_kind_of_config(uint32_t type, uint64_t config)
@@ -47,4 +201,14 @@ const struct event_kind *event_kind_of_config(uint32_t type, uint64_t config)
 bool event_kind_is_clock(const struct event_kind *event_kind)
 {
     return !strcmp(event_kind->unit, TIME_UNIT);
+}
+
+bool event_kind_needs_kernel(const struct event_kind *event_kind)
+{
+    return event_kind->excludes_user ||
+           (event_kind->type == PERF_TYPE_SOFTWARE &&
+            (event_kind->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+             event_kind->config == PERF_COUNT_SW_CPU_MIGRATIONS)) ||
+           (event_kind->type == PERF_TYPE_TRACEPOINT &&
+            !starts_with(event_kind->name, "syscalls:"));
 }

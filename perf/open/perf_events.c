@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/alloc.h"
+#include "base/thread.h"
 
 /** Work on some threads' events, to be done where their descriptors are. */
 struct visit {
@@ -14,6 +15,7 @@ struct visit {
     /** Each `work` has its own use for these. */
     uint64_t argument;
     uint64_t result;
+    struct event_counts *counts;
 
     struct watched_thread *const *threads;
     size_t count;
@@ -58,7 +60,10 @@ static void add_channels(struct perf_events *perf, const struct u32_vector *cpus
 void perf_events_init(struct perf_events *perf, const struct attrs *attrs, const struct plan *plan,
                       const struct cpus *cpus)
 {
-    *perf = (struct perf_events){ .attrs = *attrs, .plan = *plan, .room = plan->own_threads };
+    *perf = (struct perf_events){ .attrs = *attrs,
+                                  .plan = *plan,
+                                  .further_lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .room = plan->own_threads };
     for (int tracks = 0; tracks <= (plan->rings.tracking > 0); tracks++) {
         add_channels(perf, &cpus->usable, (struct channel){ .only_tracks = tracks });
         if (plan->standby_rings.samples)
@@ -69,6 +74,17 @@ void perf_events_init(struct perf_events *perf, const struct attrs *attrs, const
     }
 }
 
+static size_t further_of_slot(const struct perf_events *perf, size_t slot)
+{
+    return slot < perf->channels.count ? 0 : 1 + (slot - perf->channels.count) / perf->cpu_count;
+}
+
+static struct channel *channel_of_slot(const struct perf_events *perf, size_t slot)
+{
+    size_t channels = perf->channels.count;
+    return &perf->channels.items[slot < channels ? slot : (slot - channels) % perf->cpu_count];
+}
+
 static void close_event(struct open_event *event)
 {
     if (event->fd >= 0)
@@ -77,7 +93,7 @@ static void close_event(struct open_event *event)
 
 static void close_all(struct visit *visit, struct watched_thread *thread)
 {
-    for (size_t i = 0; i < visit->perf->channels.count; i++)
+    for (size_t i = 0; i < perf_events_slot_count(visit->perf); i++)
         close_event(&thread->events[i]);
 }
 
@@ -95,6 +111,7 @@ void perf_events_deinit(struct perf_events *perf)
     vector_deinit(&perf->threads);
     map_deinit(&perf->threads_by_tid);
     map_deinit(&perf->threads_by_event);
+    map_deinit(&perf->further_by_id);
 }
 
 static size_t ring_size(const struct plan *plan, const struct channel *channel)
@@ -122,9 +139,25 @@ void event_signal_samples(int fd, pid_t tid)
     fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
 }
 
+static void add_further(struct perf_events *perf, uint64_t id, size_t further)
+{
+    LOCK_SCOPE(&perf->further_lock);
+    map_put(&perf->further_by_id, id, &perf->attrs.further[further - 1]);
+}
+
+size_t perf_events_further_of(struct perf_events *perf, uint64_t id)
+{
+    LOCK_SCOPE(&perf->further_lock);
+    const struct perf_event_attr *attr = map_get(&perf->further_by_id, id);
+    return attr ? 1 + (size_t)(attr - perf->attrs.further) : 0;
+}
+
 static int open_event(struct perf_events *perf, struct watched_thread *thread, size_t index)
 {
-    struct channel *channel = &perf->channels.items[index];
+    struct channel *channel = channel_of_slot(perf, index);
+    size_t further = further_of_slot(perf, index);
+    if (further && (!thread->sampled || channel->ring_fd < 0))
+        return 0;
     struct open_event event = { .samples = (thread->sampled || thread->is_anchor) &&
                                            !channel->only_tracks };
     if (!event.samples && !channel->only_tracks && perf->plan.rings.tracking)
@@ -132,7 +165,8 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
     // A channel that the first thread left without a ring is of a CPU that can't be had.
     if (channel->ring_fd < 0 && perf->has_rings && perf->plan.kind != PLAN_CPUS)
         return 0;
-    struct perf_event_attr attr = event.samples ? perf->attrs.sampler : perf->attrs.tracker;
+    struct perf_event_attr attr =
+        event.samples ? *attr_of_event(&perf->attrs, further) : perf->attrs.tracker;
     if (thread->is_anchor)
         attr = attr_of_anchor(&perf->attrs);
     if (!channel->only_tracks)
@@ -143,6 +177,8 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
         return fd == -ENODEV || channel->is_standby ? 0 : -fd;
     if (ioctl(fd, PERF_EVENT_IOC_ID, &event.id))
         return errno;
+    if (further)
+        add_further(perf, event.id, further);
     int number = connect_event(&perf->plan, channel, fd);
     if (number)
         return number;
@@ -156,7 +192,7 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
 
 static void open_all(struct visit *visit, struct watched_thread *thread)
 {
-    for (size_t i = 0; i < visit->perf->channels.count && !visit->result; i++)
+    for (size_t i = 0; i < perf_events_slot_count(visit->perf) && !visit->result; i++)
         visit->result = (uint64_t)open_event(visit->perf, thread, i);
 }
 
@@ -179,7 +215,7 @@ static int add_thread(struct perf_events *perf, struct thread_id id, bool sample
     if (!perf->room && perf->has_rings && perf->plan.extra_table_threads &&
         perf->extra_tables.count < PLAN_MAX_EXTRA_TABLES && !add_extra_table(perf))
         return ENOLCK;
-    size_t count = perf->channels.count;
+    size_t count = perf_events_slot_count(perf);
     struct watched_thread *thread = xmalloc(sizeof *thread + count * sizeof *thread->events);
     *thread = (struct watched_thread){ .id = id, .sampled = sampled, .is_anchor = is_anchor };
     // The few that come beyond the plan take from what our own table has in reserve.
@@ -208,7 +244,7 @@ int perf_events_anchor(struct perf_events *perf)
 
 static void switch_samplers(struct visit *visit, struct watched_thread *thread)
 {
-    for (size_t i = 0; i < visit->perf->channels.count; i++)
+    for (size_t i = 0; i < perf_events_slot_count(visit->perf); i++)
         if (thread->events[i].fd >= 0 && thread->events[i].samples)
             ioctl(thread->events[i].fd,
                   visit->argument ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -217,14 +253,20 @@ static void switch_samplers(struct visit *visit, struct watched_thread *thread)
 void perf_events_set_sampling(struct perf_events *perf, bool on)
 {
     perf->attrs.sampler.disabled = !on;
+    for (size_t i = 0; i < perf->attrs.further_count; i++)
+        perf->attrs.further[i].disabled = !on;
     visit_all((struct visit){ perf, .work = switch_samplers, .argument = on });
 }
 
 static void signal_samples(struct visit *visit, struct watched_thread *thread)
 {
-    const struct open_event *event = &thread->events[visit->argument];
-    if (event->fd >= 0 && event->samples)
-        event_signal_samples(event->fd, visit->perf->channels.items[visit->argument].signalled_tid);
+    const struct perf_events *perf = visit->perf;
+    for (size_t further = 0; further <= perf->attrs.further_count; further++) {
+        const struct open_event *event =
+            &thread->events[perf_events_slot(perf, visit->argument, further)];
+        if (event->fd >= 0 && event->samples)
+            event_signal_samples(event->fd, perf->channels.items[visit->argument].signalled_tid);
+    }
 }
 
 void perf_events_signal_samples(struct perf_events *perf, size_t channel, pid_t tid)
@@ -242,9 +284,9 @@ size_t perf_events_spare_descriptors(const struct perf_events *perf)
 
 static void close_earlier(struct visit *visit, struct watched_thread *thread)
 {
-    for (size_t i = 0; i < visit->perf->channels.count; i++) {
+    for (size_t i = 0; i < perf_events_slot_count(visit->perf); i++) {
         struct open_event *event = &thread->events[i];
-        if (event->id <= visit->argument && event->fd != visit->perf->channels.items[i].ring_fd)
+        if (event->id <= visit->argument && event->fd != channel_of_slot(visit->perf, i)->ring_fd)
             close_event(event);
     }
 }
@@ -256,10 +298,10 @@ void perf_events_close_up_to(struct perf_events *perf, uint64_t id)
         visit_threads((struct visit){ perf, .work = close_earlier, .argument = id }, &thread, 1);
 }
 
-bool perf_events_is_open(const struct perf_events *perf, size_t channel, uint64_t id)
+bool perf_events_is_open(const struct perf_events *perf, size_t slot, uint64_t id)
 {
     const struct watched_thread *thread = map_get(&perf->threads_by_event, id);
-    return thread && thread->events[channel].fd >= 0;
+    return thread && thread->events[slot].fd >= 0;
 }
 
 static struct watched_thread *first_alive(struct perf_events *perf, size_t index)
@@ -342,7 +384,7 @@ static void add_running_ns(struct visit *visit, struct watched_thread *thread)
 /** A hardware event does not run while another has its counter. One that tracks always does. */
 static bool counts_by_trackers(const struct perf_events *perf)
 {
-    return perf->attrs.sampler.type == PERF_TYPE_HARDWARE && perf->plan.rings.tracking;
+    return event_type_is_hardware(perf->attrs.sampler.type) && perf->plan.rings.tracking;
 }
 
 uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end)
@@ -352,14 +394,31 @@ uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t e
         perf->threads.items + first, end - first);
 }
 
-uint64_t perf_events_counted_ns(struct perf_events *perf)
+static void add_counts(struct visit *visit, struct watched_thread *thread)
 {
-    return visit_all((struct visit){ perf, .work = add_running_ns });
+    for (size_t i = 0; thread->sampled && i < visit->perf->cpu_count; i++) {
+        struct event_counts counts =
+            read_event(&thread->events[perf_events_slot(visit->perf, i, visit->argument)]);
+        visit->counts->value += counts.value;
+        visit->counts->running_ns += counts.running_ns;
+        visit->counts->lost += counts.lost;
+    }
+}
+
+struct event_counts perf_events_counts(struct perf_events *perf, size_t further)
+{
+    struct event_counts counts = { .lost = perf->retired_losses[further] };
+    visit_all((struct visit){ perf, .work = add_counts, .argument = further, .counts = &counts });
+    return counts;
 }
 
 static void add_lost(struct visit *visit, struct watched_thread *thread)
 {
-    visit->result += read_event(&thread->events[visit->argument]).lost;
+    const struct perf_events *perf = visit->perf;
+    size_t last = visit->argument < perf->cpu_count ? perf->attrs.further_count : 0;
+    for (size_t further = 0; further <= last; further++)
+        visit->result +=
+            read_event(&thread->events[perf_events_slot(perf, visit->argument, further)]).lost;
 }
 
 uint64_t perf_events_lost(struct perf_events *perf, size_t channel)
@@ -371,7 +430,7 @@ uint64_t perf_events_lost(struct perf_events *perf, size_t channel)
 /** Its result: some event of the thread has not hung up. */
 static void find_living_event(struct visit *visit, struct watched_thread *thread)
 {
-    for (size_t i = 0; i < visit->perf->channels.count && !visit->result; i++)
+    for (size_t i = 0; i < perf_events_slot_count(visit->perf) && !visit->result; i++)
         visit->result = thread->events[i].fd >= 0 &&
                         poll(&(struct pollfd){ .fd = thread->events[i].fd }, 1, 0) < 1;
 }
@@ -383,16 +442,24 @@ void perf_events_list_ended(struct perf_events *perf, struct watched_threads *re
             vector_push(ret, *thread);
 }
 
+static void retire_event(struct perf_events *perf, struct open_event *event, size_t slot)
+{
+    uint64_t lost = read_event(event).lost;
+    channel_of_slot(perf, slot)->retired.lost += lost;
+    perf->retired_losses[further_of_slot(perf, slot)] += lost;
+    close_event(event);
+    map_remove(&perf->threads_by_event, event->id);
+    LOCK_SCOPE(&perf->further_lock);
+    map_remove(&perf->further_by_id, event->id);
+}
+
 static void retire_thread(struct visit *visit, struct watched_thread *thread)
 {
     struct perf_events *perf = visit->perf;
     visit->argument = counts_by_trackers(perf);
     add_running_ns(visit, thread);
-    for (size_t i = 0; i < perf->channels.count; i++) {
-        perf->channels.items[i].retired.lost += read_event(&thread->events[i]).lost;
-        map_remove(&perf->threads_by_event, thread->events[i].id);
-    }
-    close_all(visit, thread);
+    for (size_t i = 0; i < perf_events_slot_count(perf); i++)
+        retire_event(perf, &thread->events[i], i);
 }
 
 uint64_t perf_events_remove(struct perf_events *perf, struct watched_thread *thread)
@@ -410,15 +477,10 @@ uint64_t perf_events_remove(struct perf_events *perf, struct watched_thread *thr
     return running_ns;
 }
 
-static void retire_event(struct perf_events *perf, struct open_event *event,
-                         struct channel *channel)
+static void retire_ring(struct channel *channel, const struct open_event *owner)
 {
-    struct event_counts counts = read_event(event);
-    channel->retired.running_ns += counts.running_ns;
-    channel->retired.lost += counts.lost;
+    channel->retired.running_ns += read_event(owner).running_ns;
     ring_unmap(&channel->ring);
-    close_event(event);
-    map_remove(&perf->threads_by_event, event->id);
     channel->ring_fd = -1;
     channel->first_alive = 0;
 }
@@ -434,8 +496,10 @@ bool perf_events_reopen_cpu(struct perf_events *perf, size_t cpu_index)
 {
     struct watched_thread *all = perf->threads.items[0];
     bool has_reopened = false;
-    for (size_t i = cpu_index; i < perf->channels.count; i += perf->cpu_count) {
-        retire_event(perf, &all->events[i], &perf->channels.items[i]);
+    for (size_t i = cpu_index; i < perf_events_slot_count(perf); i += perf->cpu_count) {
+        if (!further_of_slot(perf, i))
+            retire_ring(&perf->channels.items[i], &all->events[i]);
+        retire_event(perf, &all->events[i], i);
         has_reopened |= !open_event(perf, all, i) && all->events[i].fd >= 0;
     }
     return has_reopened;

@@ -2,6 +2,8 @@
 // children that the thread starts later inherit it. All of a kind on a CPU feed one channel.
 #pragma once
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "perf/open/attr.h"
 #include "perf/open/cpus.h"
@@ -44,7 +46,7 @@ struct watched_thread {
     bool is_anchor;
     /** NULL for our own table. */
     struct fd_table *table;
-    /** One for each channel, opened in that order. */
+    /** One for each slot, opened in that order. */
     struct open_event events[];
 };
 
@@ -62,12 +64,29 @@ struct perf_events {
     struct map threads_by_tid;
     /** By the id of each event. */
     struct map threads_by_event;
+    /** The attr of each further event, by its id. The rings' readers use it too. */
+    struct map further_by_id;
+    pthread_mutex_t further_lock;
     VECTOR(struct fd_table *) extra_tables;
     /** The threads that the newest table still has room for. */
     size_t room;
+    /** By further event: the samples that closed ones have lost. */
+    uint64_t retired_losses[1 + MAX_FURTHER_EVENTS];
     /** Some thread has had all of its events, so the channels have their rings. */
     bool has_rings;
 };
+
+/** A thread has a slot for each channel, and then for each further event on each CPU. */
+static inline size_t perf_events_slot(const struct perf_events *perf, size_t channel,
+                                      size_t further)
+{
+    return further ? perf->channels.count + (further - 1) * perf->cpu_count + channel : channel;
+}
+
+static inline size_t perf_events_slot_count(const struct perf_events *perf)
+{
+    return perf_events_slot(perf, 0, perf->attrs.further_count + 1);
+}
 
 void perf_events_init(struct perf_events *perf, const struct attrs *attrs, const struct plan *plan,
                       const struct cpus *cpus);
@@ -98,7 +117,9 @@ size_t perf_events_spare_descriptors(const struct perf_events *perf);
 
 /** Closes the event `id`, and those that were opened before it on the same thread. */
 void perf_events_close_up_to(struct perf_events *perf, uint64_t id);
-bool perf_events_is_open(const struct perf_events *perf, size_t channel, uint64_t id);
+bool perf_events_is_open(const struct perf_events *perf, size_t slot, uint64_t id);
+/** Which further event has that id, from 1; else 0. Any thread may ask. */
+size_t perf_events_further_of(struct perf_events *perf, uint64_t id);
 
 /** A descriptor to poll for the channel, or one of these. */
 enum {
@@ -113,8 +134,8 @@ bool perf_events_have_ended(struct perf_events *perf);
 
 /** How long the sampled ones of the threads from `first` up to `end` have run. */
 uint64_t perf_events_running_ns(struct perf_events *perf, size_t first, size_t end);
-/** How much of that they were counted: a CPU's counters may have to be shared. */
-uint64_t perf_events_counted_ns(struct perf_events *perf);
+/** Of one event on all threads. It may run for less than they do, if it has to share a counter. */
+struct event_counts perf_events_counts(struct perf_events *perf, size_t further);
 /** The records that the channel had no room for; 0 if the kernel doesn't count them. */
 uint64_t perf_events_lost(struct perf_events *perf, size_t channel);
 

@@ -73,8 +73,9 @@ static size_t least_tracking_ring(const struct plan_input *input)
 static struct ring_sizes choose_rings(const struct plan_input *input, size_t budget)
 {
     size_t least = least_sample_ring(input, input->stack_bytes ?: CHOSEN_STACK_MIN);
-    size_t wanted = power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
-                                      samples_in(input->hz, WANTED_MS));
+    size_t wanted =
+        power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
+                          samples_in(input->hz, WANTED_MS) * (1 + input->further_events));
     struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
         rings.samples /= 2;
@@ -135,10 +136,11 @@ static bool fit_threads(const struct plan_input *input, size_t threads, size_t e
 /** Likewise, and gives up the tracking rings if that is what it takes. */
 static bool fit_rings(const struct plan_input *input, size_t threads, struct plan *plan)
 {
-    if (plan->rings.tracking && fit_threads(input, threads, 2 * input->cpus, plan))
+    if (plan->rings.tracking &&
+        fit_threads(input, threads, (2 + input->further_events) * input->cpus, plan))
         return true;
     plan->rings.tracking = 0;
-    return fit_threads(input, threads, input->cpus, plan);
+    return fit_threads(input, threads, (1 + input->further_events) * input->cpus, plan);
 }
 
 static enum plan_kind choose_kind(const struct plan_input *input, struct plan plan)
@@ -156,7 +158,8 @@ static void add_standby(const struct plan_input *input, size_t threads, size_t b
                         struct plan *plan)
 {
     struct ring_sizes rings = choose_standby_rings(input, plan, budget);
-    size_t events = plan->events_per_thread + input->standby_cpus * rings_in(rings);
+    size_t events =
+        plan->events_per_thread + input->standby_cpus * (rings_in(rings) + input->further_events);
     if (!input->standby_cpus || !rings.samples ||
         threads * events > MIN(input->descriptors, MAX_EVENTS_WITH_STANDBY))
         return;

@@ -21,6 +21,8 @@ struct plan_input {
     size_t cpus;
     size_t standby_cpus;
     size_t threads;
+    /** Each takes one more descriptor for a thread and a CPU, but no ring. */
+    size_t further_events;
     unsigned hz;
     /** 0 to have it chosen. */
     size_t stack_bytes;

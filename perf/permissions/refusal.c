@@ -37,7 +37,7 @@ struct error *refusal_of_perf(const struct permissions *permissions,
 {
     if (refusal_is_total(number))
         return with_number(explain_total_refusal(permissions, number), number);
-    if (event_kind->type == PERF_TYPE_HARDWARE &&
+    if (event_type_is_hardware(event_kind->type) &&
         (number == ENOENT || number == EOPNOTSUPP || number == ENODEV))
         return error_advise(
             error_create("this machine has no hardware counter that can sample %s",

@@ -13,6 +13,7 @@ void accounting_init(struct accounting *accounting, struct perf_events *perf, bo
     *accounting = (struct accounting){
         .perf = perf,
         .goes_by_samples = goes_by_samples,
+        .began = clock_now(),
         .told_losses = xcalloc(perf->channels.count, sizeof *accounting->told_losses),
     };
 }
@@ -78,11 +79,30 @@ void accounting_end_pause(struct accounting *accounting)
     accounting->paused_ns = read_all(accounting) - accounting->cpu_ns;
 }
 
-bool accounting_counter_was_shared(const struct accounting *accounting)
+void accounting_rescale(struct accounting *accounting, uint64_t now)
 {
     struct perf_events *perf = accounting->perf;
-    return perf->attrs.sampler.type == PERF_TYPE_HARDWARE && !accounting->goes_by_samples &&
-           perf_events_counted_ns(perf) < accounting->cpu_ns / 20 * 19;
+    if (now < accounting->next_scaling_at)
+        return;
+    // Often at first, so that a short run is scaled too.
+    size_t events = perf->threads.count * perf_events_slot_count(perf);
+    accounting->next_scaling_at = now + MAX(MIN((now - accounting->began) / 4, COUNT_INTERVAL_NS),
+                                            events * COUNT_INTERVAL_PER_EVENT_NS);
+    for (size_t further = 0; further <= perf->attrs.further_count; further++) {
+        if (!event_type_is_hardware(attr_of_event(&perf->attrs, further)->type))
+            continue;
+        uint64_t cpu_ns = perf_events_running_ns(perf, 0, perf->threads.count);
+        uint64_t counted_ns = perf_events_counts(perf, further).running_ns;
+        accounting->scales[further] =
+            counter_scale(cpu_ns - MIN(cpu_ns, accounting->paused_ns), counted_ns);
+    }
+}
+
+uint64_t accounting_take_loss(struct accounting *accounting, size_t further)
+{
+    uint64_t *told = &accounting->told_further_losses[further], before = *told;
+    *told = MAX(before, perf_events_counts(accounting->perf, further).lost);
+    return *told - before;
 }
 
 uint64_t accounting_untold_loss(const struct accounting *accounting, size_t channel)

@@ -16,6 +16,12 @@ struct accounting {
     size_t counted_threads;
     uint64_t counted_ns;
     uint64_t next_count_at;
+    /** By event: what the weights of a shared counter are multiplied by; else 0. */
+    double scales[1 + MAX_FURTHER_EVENTS];
+    bool has_scaled;
+    uint64_t began;
+    uint64_t next_scaling_at;
+    uint64_t told_further_losses[1 + MAX_FURTHER_EVENTS];
     /** For each channel, the records that the kernel has said it dropped. */
     uint64_t *told_losses;
 };
@@ -39,8 +45,10 @@ static inline void accounting_add_sample(struct accounting *accounting, uint64_t
         accounting->uncounted_ns += weight;
 }
 
-/** Whether a hardware event has had its counter for notably less than the CPU time. */
-bool accounting_counter_was_shared(const struct accounting *accounting);
+/** Brings `scales` up to date, if that is due. */
+void accounting_rescale(struct accounting *accounting, uint64_t now);
+/** The samples that a further event has lost since the last call. */
+uint64_t accounting_take_loss(struct accounting *accounting, size_t further);
 
 /** What an emptied channel has lost beyond `told_losses`: the kernel tells it only with the next
  * record. */

@@ -63,12 +63,12 @@ static void decode_trailer(struct cursor *body, const struct perf_event_attr *at
     decoded->origin = word_if(&trailer, fields & PERF_SAMPLE_IDENTIFIER, decoded->origin);
 }
 
-static void skip_counts(struct cursor *cursor, uint64_t format)
+static struct span take_counts(struct cursor *cursor, uint64_t format)
 {
     uint64_t count = word_if(cursor, format & PERF_FORMAT_GROUP, 1);
     cursor_skip(cursor, words_for(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
                                             PERF_FORMAT_TOTAL_TIME_RUNNING)));
-    take_array(cursor, count, WORD + words_for(format & (PERF_FORMAT_ID | FORMAT_HAS_LOST)));
+    return take_array(cursor, count, WORD + words_for(format & (PERF_FORMAT_ID | FORMAT_HAS_LOST)));
 }
 
 static void skip_branches(struct cursor *cursor, uint64_t type)
@@ -136,7 +136,7 @@ static void decode_sample(struct cursor *cursor, const struct perf_event_attr *a
     sample->weight =
         word_if(cursor, fields & PERF_SAMPLE_PERIOD, attr->freq ? 1 : attr->sample_period);
     if (fields & PERF_SAMPLE_READ)
-        skip_counts(cursor, attr->read_format);
+        decoded->counts = take_counts(cursor, attr->read_format);
     if (fields & PERF_SAMPLE_CALLCHAIN)
         decode_chain(cursor, decoded);
     if (fields & PERF_SAMPLE_RAW)

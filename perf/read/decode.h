@@ -25,6 +25,8 @@ struct decoded {
     uint64_t stream;
     /** Of a sample whose user chain is left to a later record, which has the same cookie; or 0. */
     uint64_t cookie;
+    /** Where a sample reads its group: for each event a value, and what `read_format` adds. */
+    struct span counts;
     /** What a tracepoint or a BPF program has added to a sample. */
     struct span raw;
     struct build_id build_id;

@@ -34,8 +34,7 @@
 
 static const struct event shared_counter_note = {
     EVENT_NOTE,
-    .note = { "the CPU's counter was shared with other events, so all totals are too low",
-              "Record while no other profiler runs." },
+    .note = { SCALED_CAUSE, SCALED_ADVICE },
 };
 
 struct drain {
@@ -67,6 +66,8 @@ struct drain {
     uint64_t last_round;
     /** Births less exits. */
     int64_t thread_balance;
+    /** Since the last count. */
+    bool has_lost;
     bool has_met_crowd;
     bool has_ended;
     /** One for each channel that only tracks, and then `wake_fd`. */
@@ -84,13 +85,15 @@ static void pass_on(struct drain *drain, const struct event *event)
 {
     if (!drain->options.filter)
         queue_push(drain->options.queue, event);
-    else if (process_filter_pass(drain->options.filter, event) && event->type == EVENT_SAMPLE)
+    else if (process_filter_pass(drain->options.filter, event) && event->type == EVENT_SAMPLE &&
+             !event->further)
         accounting_add_sample(&drain->accounting, event->sample.weight);
 }
 
 static void deliver_loss(struct drain *drain, size_t channel, struct event loss, uint64_t dropped)
 {
     drain->accounting.told_losses[channel] += dropped;
+    drain->has_lost = true;
     loss.lost.is_mixed = !drain->perf->plan.rings.tracking;
     pass_on(drain, &loss);
 }
@@ -113,6 +116,16 @@ static void follow_threads(struct drain *drain, const struct event *event)
     }
 }
 
+static void scale_sample(struct drain *drain, struct event *event)
+{
+    struct accounting *accounting = &drain->accounting;
+    event->sample.weight =
+        (uint64_t)((double)event->sample.weight * accounting->scales[event->further]);
+    if (!accounting->has_scaled)
+        queue_push(drain->options.queue, &shared_counter_note);
+    accounting->has_scaled = true;
+}
+
 static void deliver(void *context, size_t channel, struct letter *letter)
 {
     struct drain *drain = context;
@@ -131,7 +144,9 @@ static void deliver(void *context, size_t channel, struct letter *letter)
         follow_threads(drain, event);
     else if (event->time < drain->sampling_since)
         return;
-    if ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT)
+    if (event->type == EVENT_SAMPLE && drain->accounting.scales[event->further] > 0)
+        scale_sample(drain, &letter->decoded.event);
+    if (!event->further && ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT))
         forkers_follow(&drain->forkers, letter);
     pass_on(drain, event);
 }
@@ -144,6 +159,13 @@ static void merge_until(struct drain *drain, uint64_t limit)
 static void tell_cpu_ns(struct drain *drain, uint64_t time)
 {
     queue_push_count(drain->options.queue, time, drain->accounting.cpu_ns);
+    for (uint32_t further = 1; drain->has_lost && further <= drain->perf->attrs.further_count;
+         further++) {
+        struct event loss = { EVENT_LOST, .further = further, .time = time, .lost.since = time };
+        if ((loss.lost.samples = accounting_take_loss(&drain->accounting, further)))
+            pass_on(drain, &loss);
+    }
+    drain->has_lost = false;
 }
 
 static void publish(struct drain *drain, uint64_t now)
@@ -181,6 +203,8 @@ static void drain_once(struct drain *drain)
 {
     uint64_t began = clock_now();
     uint64_t spare_from = readers_are_eager(drain->readers) ? began - READER_GRACE_NS : began;
+    if (!is_paused(drain))
+        accounting_rescale(&drain->accounting, began);
     uint64_t now = merger_run(&drain->merger, began, spare_from, deliver, drain);
     now = MAX(now, drain->published_until);
     readers_steer(drain->readers, began);
@@ -246,10 +270,6 @@ static void drain_last(struct drain *drain)
     for (size_t i = 0; i < drain->perf->channels.count; i++)
         inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
     merge_until(drain, now);
-    if (!is_paused(drain))
-        accounting_count(&drain->accounting);
-    if (accounting_counter_was_shared(&drain->accounting))
-        queue_push(drain->options.queue, &shared_counter_note);
     count_and_publish(drain, now);
 }
 

@@ -22,6 +22,7 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
     *inbox = (struct inbox){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .channel = &perf->channels.items[channel],
+        .perf = perf,
         .attr = &perf->attrs.sampler,
         .reach = reach,
         .clock_offset = clock_offset,
@@ -79,6 +80,12 @@ static void post_loss(struct inbox *inbox)
 static bool weigh(struct inbox *inbox, struct letter *letter)
 {
     struct event *event = &letter->decoded.event;
+    if (event->further) {
+        // The sampler then has only its part of a loss. The others count their own.
+        if (inbox->attr->read_format & FORMAT_HAS_LOST)
+            overload_add_other(&inbox->overload);
+        return true;
+    }
     double share = youth_share(&inbox->youth, &letter->decoded);
     double extra = overload_add_sample(&inbox->overload, share, event->time);
     uint64_t stride = thinner_stride(inbox->blocks.busy_bytes, inbox->max_bytes);
@@ -133,7 +140,12 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
 
 static void decode(const struct inbox *inbox, struct span record, struct letter *ret)
 {
-    ret->result = decode_record(inbox->attr, record, &ret->decoded);
+    const struct attrs *attrs = &inbox->perf->attrs;
+    size_t further = attrs->further_count
+                         ? perf_events_further_of(inbox->perf, decode_origin(inbox->attr, record))
+                         : 0;
+    ret->result = decode_record(attr_of_event(attrs, further), record, &ret->decoded);
+    ret->decoded.event.further = (uint32_t)further;
     ret->is_young = false;
     ret->dropped = 0;
     struct event *event = &ret->decoded.event;

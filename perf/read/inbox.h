@@ -29,6 +29,8 @@ struct inbox {
     /** Guards the channel's ring, and all down to `taken`. */
     pthread_mutex_t lock;
     struct channel *channel;
+    /** Only to tell whose a record is. */
+    struct perf_events *perf;
     const struct perf_event_attr *attr;
     struct stack_reach *reach;
     /** How far our clock is ahead of the kernel's. */

@@ -4,7 +4,7 @@
 
 struct writer {
     bool has_exited;
-    /** For each channel, the id of the event that the thread wrote through, or 0. */
+    /** For each slot, the id of the event that the thread wrote through, or 0. */
     uint64_t origins[];
 };
 
@@ -29,11 +29,11 @@ static void follow_tids(struct overlap *overlap, const struct event *event)
         forget_if_exited(overlap, event->tid);
 }
 
-static struct writer *find_writer(struct overlap *overlap, uint32_t tid, size_t channels)
+static struct writer *find_writer(struct overlap *overlap, uint32_t tid, size_t slots)
 {
     struct writer *writer = map_get(&overlap->writers, tid);
     if (!writer) {
-        writer = xcalloc(1, sizeof *writer + channels * sizeof *writer->origins);
+        writer = xcalloc(1, sizeof *writer + slots * sizeof *writer->origins);
         map_put(&overlap->writers, tid, writer);
     }
     return writer;
@@ -50,22 +50,23 @@ static void note_exit(struct overlap *overlap, struct writer *writer, uint32_t t
 bool overlap_is_duplicate(struct overlap *overlap, struct perf_events *perf, size_t channel,
                           const struct decoded *decoded)
 {
-    if (!perf_events_is_open(perf, channel, decoded->origin))
+    size_t slot = perf_events_slot(perf, channel, decoded->event.further);
+    if (!perf_events_is_open(perf, slot, decoded->origin))
         return true;
     // A thread that has been reaped has no tid any more.
     if (decoded->writer_tid == UINT32_MAX)
         return false;
     follow_tids(overlap, &decoded->event);
-    struct writer *writer = find_writer(overlap, decoded->writer_tid, perf->channels.count);
+    struct writer *writer = find_writer(overlap, decoded->writer_tid, perf_events_slot_count(perf));
     if (decoded->event.type == EVENT_EXIT && !writer->has_exited)
         note_exit(overlap, writer, decoded->writer_tid);
     uint64_t *origins = writer->origins;
-    uint64_t known = origins[channel];
-    if (known == decoded->origin || !perf_events_is_open(perf, channel, known)) {
-        origins[channel] = decoded->origin;
+    uint64_t known = origins[slot];
+    if (known == decoded->origin || !perf_events_is_open(perf, slot, known)) {
+        origins[slot] = decoded->origin;
         return false;
     }
-    origins[channel] = MIN(known, decoded->origin);
+    origins[slot] = MIN(known, decoded->origin);
     perf_events_close_up_to(perf, MAX(known, decoded->origin));
     return true;
 }

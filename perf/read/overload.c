@@ -12,7 +12,7 @@ uint64_t overload_add_loss(struct overload *overload, uint64_t records, uint64_t
 {
     uint64_t gap_ns = time - MIN(overload->last_sample_at, time);
     double lost = (double)records;
-    if (overload->amount > 0)
+    if (overload->records > 0)
         lost *= overload->amount / overload->records;
     // Switches may have been among them.
     if (overload->period_ns)

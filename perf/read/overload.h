@@ -29,3 +29,9 @@ struct overload {
 uint64_t overload_add_loss(struct overload *overload, uint64_t records, uint64_t time);
 /** Takes each sample's own share, and returns what it stands for beyond that. */
 double overload_add_sample(struct overload *overload, double share, uint64_t time);
+
+/** Takes a sample of another event in the same ring. */
+static inline void overload_add_other(struct overload *overload)
+{
+    overload->records++;
+}

@@ -232,6 +232,7 @@ static bool pass_ownerless(struct process_filter *filter, const struct event *ev
         *is_named = true;
     }
     passed.type = EVENT_SAMPLE;
+    passed.further = event->further;
     passed.sample = (struct sample_event){ .weight = event->sample.weight,
                                            .in_kernel = true,
                                            .kernel_chain = event->sample.kernel_chain };

@@ -30,6 +30,7 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
     vector_extend_to(&counts->by_leaf, profile->frames.count);
     for (size_t i = first; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
+        counts->by_measure[sample->measure] += sample->weight;
         if (sample->measure != measure.id)
             continue;
         counts->samples++;

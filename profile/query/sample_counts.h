@@ -8,6 +8,8 @@ struct sample_counts {
     measure_id measure;
     uint64_t samples;
     uint64_t weight;
+    /** Likewise of each measure. */
+    uint64_t by_measure[PROFILE_MAX_MEASURES];
     /** The part of it that is of idle CPUs. */
     uint64_t idle_weight;
     uint64_t by_kind[STACK_KIND_COUNT];

@@ -20,6 +20,10 @@
 #define AGE_PARTS 8
 #define AGE_MULTIPLE 4
 #define LONGEST_NEGLECT_NS (60 * NS_PER_SECOND)
+/** Where other programs fork much, a round takes longer than this, and so does the rest after it.
+ */
+#define CHEAP_ROUND_NS (150 * NS_PER_US)
+#define MOST_RESTS 10
 #define MEMBERS_INTERVAL_NS NS_PER_SECOND
 #define LISTING_INTERVAL_NS (30 * NS_PER_SECOND)
 /** With more new pids than this, it is cheaper to list /proc. */
@@ -60,6 +64,7 @@ struct finder {
     uint64_t began;
     uint32_t last_pid;
     uint64_t last_round;
+    uint64_t round_cpu_ns;
     uint64_t last_change;
     uint64_t next_members;
     uint64_t next_listing;
@@ -286,7 +291,8 @@ static uint64_t rest_ns(const struct finder *finder)
 {
     if (is_alert(finder))
         return ALERT_REST_NS;
-    return finder->lives.count ? USUAL_REST_NS : WAITING_REST_NS;
+    uint64_t least = finder->lives.count ? USUAL_REST_NS : WAITING_REST_NS;
+    return MIN(MAX(least, least * finder->round_cpu_ns / CHEAP_ROUND_NS), least * MOST_RESTS);
 }
 
 void finder_watch(const struct finder *finder, struct wakeups *wakeups)
@@ -302,6 +308,9 @@ void finder_step(struct finder *finder, const struct wakeups *wakeups)
     // A little early will do, where it saves a wake-up.
     bool is_round = now >= finder->last_round + rest_ns(finder) * 3 / 4;
     end_lives(finder, wakeups, is_round);
-    if (is_round)
-        look_around(finder, now);
+    if (!is_round)
+        return;
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    look_around(finder, now);
+    finder->round_cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 }

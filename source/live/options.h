@@ -39,10 +39,10 @@ struct live_options {
     size_t id_count;
     /** With LIVE_PROCESSES: their descendants that run already, too. */
     bool with_descendants;
-    /** What to count, by the name that -e takes. NULL for cpu-clock. */
+    /** What to count, by the names that -e takes. NULL for cpu-clock. */
     const char *event;
     unsigned hz;
-    /** Unless 0, one sample in this many events. `hz` then only sizes the rings. */
+    /** Unless 0, one sample in this many of each event but a clock. */
     unsigned period;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;

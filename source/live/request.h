@@ -1,6 +1,7 @@
 // What a live source is opened with.
 #pragma once
 
+#include "base/units.h"
 #include "source/live/targets.h"
 #include "source/machine.h"
 #include "source/system/permissions.h"
@@ -19,13 +20,14 @@ struct live_request {
 static inline struct source live_request_describe(const struct live_request *request,
                                                   const struct source_ops *ops, const char *name)
 {
+    unsigned period = strcmp(request->unit, TIME_UNIT) != 0 ? request->options->period : 0;
     return (struct source){
         .ops = ops,
         .name = name,
         .event_name = request->event_name,
         .unit = request->unit,
-        .hz = request->options->period ? 0 : request->options->hz,
-        .period = request->options->period,
+        .hz = period ? 0 : request->options->hz,
+        .period = period,
         .machine = HOST_MACHINE,
         .is_live = true,
     };

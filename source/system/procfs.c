@@ -122,6 +122,8 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
         PPID = 4,
         PGRP = 5,
         FLAGS = 9,
+        MINFLT = 10,
+        MAJFLT = 12,
         UTIME = 14,
         STIME = 15,
         CUTIME = 16,
@@ -155,6 +157,8 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     ret->rough_cpu_ns = (fields[UTIME] + fields[STIME]) * tick_ns;
     ret->rough_birth = fields[STARTTIME] * tick_ns;
     ret->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
+    ret->minor_faults = fields[MINFLT];
+    ret->major_faults = fields[MAJFLT];
     ret->is_exiting = fields[FLAGS] & PF_EXITING;
     ret->has_run_exec = !(fields[FLAGS] & PF_FORKNOEXEC);
     ret->rough_kernel_ns = fields[STIME] * tick_ns;

@@ -44,6 +44,8 @@ struct thread_stat {
     /** On CLOCK_BOOTTIME, likewise. It tells the thread from a later one with the same id. */
     uint64_t rough_birth;
     uint64_t resident_bytes;
+    uint64_t minor_faults;
+    uint64_t major_faults;
     bool is_exiting;
     /** Since its fork. */
     bool has_run_exec;

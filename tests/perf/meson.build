@@ -21,3 +21,10 @@ test(
 foreach name : ['accounting', 'weights']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [perf, cmocka]), suite: 'perf')
 endforeach
+
+test(
+  'events',
+  executable('test_events', 'test_events.c', dependencies: [perf, support]),
+  depends: sps,
+  suite: 'perf',
+)

@@ -128,8 +128,9 @@ TEST(of_several_events_time_wins_unless_one_is_named)
     shell_ok(RECORD "-g -e page-faults:u,cpu-clock:u '%s' touch=3000 work=50", ACTOR);
     struct observer *observer = import("perf.data", NULL);
     assert_string_equal(observer->source->event_name, "cpu-clock");
-    assert_agrees_with_perf(observer, "perf.data", "cpu-clock");
-    assert_matches(notes_of(observer), "^skipped [0-9]+ samples of page-faults:u");
+    assert_string_equal(observer->source->further[0].event_name, "page-faults");
+    assert_string_equal(notes_of(observer), "");
+    assert_agrees_with_perf(import("perf.data", "cpu-clock"), "perf.data", "cpu-clock");
     observer = import("perf.data", "Page-Faults");
     assert_string_equal(observer->source->unit, "faults");
     assert_agrees_with_perf(observer, "perf.data", "page-faults");

@@ -276,7 +276,8 @@ TEST(the_default_is_the_best_event_that_has_samples)
 
     add_samples(file, 1, 1);
     assert_imported(file, "", "cpu-clock", 1);
-    assert_matches(notes(), "^skipped 300 samples of page-faults");
+    assert_string_equal(notes(), "");
+    assert_int_equal(folded_count(folded_report("--measure page-faults"), ""), 300);
 }
 
 TEST(both_halves_of_a_hybrid_event_are_taken)
@@ -338,8 +339,9 @@ TEST(off_cpu_sums_are_time_in_the_stacks_of_threads_that_have_ended)
     perf_file_add_sample(file, (struct file_sample){ 1, 0, WORDS(USER), .weight = 2 * NS_PER_US });
 
     assert_imported(file, "", "cpu-clock", 2);
-    assert_string_equal(notes(),
-                        "skipped 2 samples of offcpu-time; import them with -e offcpu-time\n");
+    assert_string_equal(notes(), "");
+    assert_string_equal(folded_report("--measure offcpu-time"),
+                        "app;[truncated];[kernel] 2\napp;_start;inner 3000000\n");
     assert_true(json_bool(info_json(""), "finished"));
 
     assert_string_equal(import(file, "-e offcpu-time"),
@@ -401,7 +403,7 @@ TEST(hundreds_of_notes_of_one_kind_become_one)
     const char *causes = shell_ok("sps info | grep ^Note | grep -v 'before their root'");
     assert_matches(causes, "libah.so: No such file or directory; likewise 299 more: libab.so, "
                            "libac.so, ... \\(100.0% of the samples\\)$");
-    assert_matches(causes, "skipped 200 samples of 199 other events; .* -e probe:bb$");
+    assert_matches(causes, "skipped 194 samples of 193 other events; .* -e probe:bb$");
     assert_no_match(causes, "\n.*\n.*\n");
 }
 

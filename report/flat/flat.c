@@ -1,5 +1,6 @@
 // The flat view: a row a function.
 #include "base/text.h"
+#include "report/flat/side_by_side.h"
 #include "report/json_table.h"
 #include "report/table.h"
 
@@ -24,7 +25,8 @@ struct flat_table {
     size_t module_width;
 };
 
-static struct flat_table lay_out(const struct report *report, const struct hotspots *hotspots)
+static struct flat_table lay_out(const struct report *report, const struct side_by_side *side,
+                                 const struct hotspots *hotspots)
 {
     const struct names *names = &report->query->names;
     size_t widest = strlen("Function"), module_width = strlen("Module");
@@ -38,7 +40,7 @@ static struct flat_table lay_out(const struct report *report, const struct hotsp
         table.layout = of_calls;
         table.module_width = !report->width || report->width >= WIDE_TERMINAL ? WIDEST_MODULE : 0;
     }
-    size_t others = (size_t)layout_text_width(table.layout) + 2 +
+    size_t others = (size_t)layout_text_width(table.layout) + side_by_side_width(side) + 2 +
                     (table.module_width ? 2 + table.module_width : 0);
     table.name_width = name_column_width(report, widest, others);
     if (has_calls && report->brief)
@@ -46,11 +48,13 @@ static struct flat_table lay_out(const struct report *report, const struct hotsp
     return table;
 }
 
-static void print_hotspots(const struct report *report, const struct hotspots *hotspots)
+static void print_hotspots(const struct report *report, const struct side_by_side *side,
+                           const struct hotspots *hotspots)
 {
     const struct names *names = &report->query->names;
-    struct flat_table table = lay_out(report, hotspots);
+    struct flat_table table = lay_out(report, side, hotspots);
     print_headings(report, table.layout);
+    side_by_side_print_headings(side);
     if (table.module_width)
         print_line_as(report, HEADING, "  %-*s  Module", (int)table.name_width, "Function");
     else
@@ -62,6 +66,7 @@ static void print_hotspots(const struct report *report, const struct hotspots *h
             is_inflated(report->query->profile, hotspot->weights.self, hotspot->calls.calls);
         any_inflated |= inflated;
         print_figures(report, table.layout, hotspot_figures(hotspot));
+        side_by_side_print_cells(side, hotspot->name);
         print_as(report, inflated ? WARM : PLAIN, "%s", inflated ? "~ " : "  ");
         print_column(report, name_text(names, hotspot->name), table.name_width);
         if (table.module_width) {
@@ -76,7 +81,8 @@ static void print_hotspots(const struct report *report, const struct hotspots *h
         print_line_as(report, FAINT, "~ So short that its self time is mostly the probes' own.");
 }
 
-static void write_hotspots(const struct report *report, const struct hotspots *hotspots)
+static void write_hotspots(const struct report *report, const struct side_by_side *side,
+                           const struct hotspots *hotspots)
 {
     SCOPED(json_table_deinit) struct json_table table;
     json_table_init(&table, report);
@@ -84,6 +90,7 @@ static void write_hotspots(const struct report *report, const struct hotspots *h
         json_row_begin(&table);
         json_put_function(&table, hotspot->name, 0);
         json_put_figures(&table, hotspot_figures(hotspot));
+        side_by_side_put(side, table.json, hotspot->name);
         json_row_end(&table);
     }
 }
@@ -92,13 +99,18 @@ void report_flat(const struct report *report)
 {
     SCOPED(vector_guard) struct hotspots all = { 0 };
     SCOPED(vector_guard) struct hotspots shown = { 0 };
+    SCOPED(side_by_side_deinit) struct side_by_side side;
+    side_by_side_init(&side, report);
     query_hotspots(report->query, &all);
+    side_by_side_add_rows(&side, &all);
     vector_for_each (hotspot, &all)
-        if (is_worth_a_row(report, hotspot->weights))
+        if (is_worth_a_row(report, hotspot->weights) ||
+            side_by_side_wants_row(&side, hotspot->name))
             vector_push(&shown, *hotspot);
     hotspots_sort(&shown, &report->query->names, report->order);
-    keep_shown_rows(report, &shown);
-    (report->json ? write_hotspots : print_hotspots)(report, &shown);
+    if (is_past_limit(report, shown.count))
+        shown.count = report->row_limit;
+    (report->json ? write_hotspots : print_hotspots)(report, &side, &shown);
     if (!report->brief && !report->json)
         print_left_out(report, shown.count, all.count, "function");
 }
