@@ -3,6 +3,7 @@ session = declare_dependency(
   link_with: static_library(
     'session',
     'dump.c',
+    'finder.c',
     'helper/descendants.c',
     'helper/helper.c',
     'helper/own_frames.c',
@@ -29,8 +30,7 @@ session = declare_dependency(
     'own_usage.c',
     'relay.c',
     'run.c',
-    'service/finder.c',
-    'service/selector.c',
+    'selector.c',
     'session.c',
     'usage.c',
     'wakeups.c',

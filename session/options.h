@@ -4,7 +4,7 @@
 #include "profile/rows.h"
 #include "session/live.h"
 #include "session/relay.h"
-#include "session/service/selector.h"
+#include "session/selector.h"
 
 #define SESSION_DEFAULT_HZ 997
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "session/finder.h"
 #include "session/launch.h"
 #include "session/options.h"
-#include "session/service/finder.h"
 #include "session/usage.h"
 
 struct run {

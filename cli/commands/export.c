@@ -155,8 +155,10 @@ static const struct option_spec options[] = {
     INPUTS_OPTION(FIELD(inputs)),
     { "output", 'o', "OUT", "the file to write; - for standard output", option_text,
       FIELD(output) },
-    { "format", 'f', "html|svg|firefox|pprof|speedscope|trace-json|folded|llvm-sample|bolt",
-      "by default, the one that the name of OUT stands for", option_format, 0 },
+    { "format", 'f', "FORMAT",
+      "html, svg, firefox, pprof, speedscope, trace-json, folded, llvm-sample or bolt; by default, "
+      "the one that the name of OUT stands for",
+      option_format, 0 },
     { "binary", 0, "FILE", "for llvm-sample and bolt: the program or library, or a copy of it",
       option_text, FIELD(binary) },
     { "calls", 0, NULL, "weigh a trace by its calls, not by their time", option_flag,

@@ -8,11 +8,11 @@
 #include "cli/push.h"
 #include "cli/recording.h"
 #include "cli/target.h"
+#include "session/finder.h"
 #include "session/launch.h"
 #include "session/outputs/file.h"
 #include "session/outputs/rotation.h"
 #include "session/outputs/window.h"
-#include "session/service/finder.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
 #define PUSH_PERIOD (10 * NS_PER_SECOND)

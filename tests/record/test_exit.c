@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "session/own_usage.h"
 #include "session/session.h"
+#include "session/usage.h"
 #include "source/system/procfs.h"
 #include "tests/support/shell.h"
 

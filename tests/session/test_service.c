@@ -1,7 +1,7 @@
 // A service across its restarts, and an agent that is left running.
 #include <unistd.h>
 
-#include "session/service/selector.h"
+#include "session/selector.h"
 #include "source/system/system.h"
 #include "tests/session/lives.h"
 

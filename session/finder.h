@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "session/service/selector.h"
+#include "session/selector.h"
 #include "session/wakeups.h"
 #include "source/source.h"
 

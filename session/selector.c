@@ -1,4 +1,4 @@
-#include "session/service/selector.h"
+#include "session/selector.h"
 
 #include <fnmatch.h>
 #include <limits.h>

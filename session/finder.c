@@ -1,4 +1,4 @@
-#include "session/service/finder.h"
+#include "session/finder.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
