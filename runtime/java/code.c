@@ -99,7 +99,7 @@ static size_t list_scopes(const struct vm *vm, const struct blob *blob, uint32_t
     return 1;
 }
 
-static frame_id compiled_frame(struct java_code *code, const struct blob *blob, uint64_t avma,
+static frame_id compiled_frame(struct java_code *code, struct blob *blob, uint64_t avma,
                                uint32_t scope)
 {
     struct scope scopes[MAX_INLINING];
@@ -108,6 +108,8 @@ static frame_id compiled_frame(struct java_code *code, const struct blob *blob, 
     for (size_t i = 0; i < count; i++) {
         struct scope inlined = scopes[count - 1 - i];
         const struct method *method = methods_find(&code->methods, &code->vm, inlined.method);
+        if (method) // the code may have outlived a method whose address is now another's
+            blob->sighting.sure_from = MAX(blob->sighting.sure_from, method->sighting.sure_from);
         places[i] = method ? place_in(code, method, inlined.bytecode_index)
                            : java_place(code->frames, code->profile, "[unknown]", NULL, 0);
     }
@@ -122,7 +124,7 @@ static bool follows_call(const struct unwind_input *input, struct code_address a
 }
 
 static struct java_site study_method(struct java_code *code, const struct unwind_input *input,
-                                     const struct blob *blob, struct code_address address)
+                                     struct blob *blob, struct code_address address)
 {
     if (address.is_return &&
         (address.avma == blob->deopt_avmas[0] || address.avma == blob->deopt_avmas[1]))
@@ -154,7 +156,7 @@ static uint32_t pushed_for_call(const struct unwind_input *input, uint64_t retur
 }
 
 static struct java_site study_stub(struct java_code *code, const struct unwind_input *input,
-                                   const struct blob *blob, struct code_address address)
+                                   struct blob *blob, struct code_address address)
 {
     struct java_site site = { SITE_STUB, .has_layout = true,
                               .follows_call = follows_call(input, address) };

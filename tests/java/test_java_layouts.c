@@ -148,6 +148,24 @@ TEST(replaced_code_has_its_name_at_the_sample_or_none)
     for_each_jvm(check_replaced);
 }
 
+/** Its old code is still there, and a sample from before is at an address that is new to sps. */
+static void check_outlived(struct mock_jvm *jvm)
+{
+    expect(jvm, 1, in_outer(jvm, 0, jvm->arch->link ? 0 : 8, false), IN_OUTER);
+    uint8_t *blobs = jvm->memory + (jvm->start_code - MOCK_BASE) / KIB * KIB, old[2 * KIB];
+    memcpy(old, blobs, sizeof old);
+    mock_jvm_replace_class(jvm);
+    memcpy(blobs, old, sizeof old);
+    jvm->now = 20 * NS_PER_MS;
+    SCOPED(free_guard) char *stack = mock_jvm_walk(jvm, 10 * NS_PER_MS, in_inner(jvm));
+    assert_null(strstr(stack, "p.New"));
+}
+
+TEST(code_that_outlives_its_class_gets_no_name_from_the_next)
+{
+    for_each_jvm(check_outlived);
+}
+
 static void check_ended(struct mock_jvm *jvm)
 {
     expect(jvm, 1, in_inner(jvm), IN_INNER);
@@ -168,6 +186,7 @@ int main(void)
         cmocka_unit_test(an_interpreted_frame_that_has_been_left_skips_no_compiled_one),
         cmocka_unit_test(a_frame_that_awaits_deoptimisation),
         cmocka_unit_test(replaced_code_has_its_name_at_the_sample_or_none),
+        cmocka_unit_test(code_that_outlives_its_class_gets_no_name_from_the_next),
         cmocka_unit_test(known_code_keeps_its_names_once_the_process_has_ended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
