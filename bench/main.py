@@ -14,6 +14,7 @@ import comparing
 import exporting
 import flight
 import footprint
+import java
 import latency
 import load
 import locks
@@ -35,6 +36,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "scale": latency.scale,
     "formats": exporting.formats,
     "pgo": optimising.sqlite,
+    "java": java.javac,
     "keys": latency.keys,
     "page": page.opening,
     "step": unwinding.step,
