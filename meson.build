@@ -60,6 +60,7 @@ top = include_directories('.')
 subdir('base')
 subdir('libsps')
 subdir('libsps/probes')
+subdir('libsps/heap')
 
 subdir('ring')
 subdir('source')

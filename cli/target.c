@@ -32,6 +32,14 @@ static struct error *option_stack_bytes(void *field, const char *text)
     return option_size(field, text) ?: live_check_stack_bytes(*(size_t *)field);
 }
 
+static struct error *option_heap_interval(void *field, const char *text)
+{
+    struct error *error = option_size(field, text);
+    return error || (*(size_t *)field && *(size_t *)field <= 1024 * MIB)
+               ? error
+               : error_create("'%s' is not a size from 1 to 1G", text);
+}
+
 static struct error *option_source(void *field, const char *text)
 {
     bool is_ptrace = strcasecmp(text, "ptrace") == 0;
@@ -92,6 +100,12 @@ const struct option_spec target_options[] = {
       option_stack_bytes, FIELD(session.stack_bytes) },
     { "wall", 0, NULL, "record the time that threads are blocked or wait for a CPU too",
       option_flag, FIELD(session.wall) },
+    { "heap", 0, NULL, "sample the command's allocations too: who allocates, and what leaks",
+      option_flag, FIELD(session.heap) },
+    { "heap-interval", 0, "SIZE",
+      "the mean distance between those samples; 1 takes all (default: 64K, up to 512K where many "
+      "fall)",
+      option_heap_interval, FIELD(session.heap_interval) },
     { "event", 'e', "EVENT[,EVENT]...",
       "by perf's names, such as cpu-clock (default), cycles, instructions, cache-misses, "
       "branch-misses or page-faults",
@@ -115,6 +129,19 @@ const struct option_spec service_options[] = {
       FIELD(service) },
     { 0 },
 };
+
+static void check_heap(const struct session_options *session, const struct command *command)
+{
+    if (!session->command || session->whole_machine)
+        command_misused(command,
+                        error_advise(error_create("--heap works only on a command that sps starts, "
+                                                  "since its hooks have to be loaded first"),
+                                     "Start the program under sps, with --heap -- COMMAND. Without "
+                                     "--heap, a recording still has resident memory."));
+    if (session->stacks == STACKS_LEAF)
+        command_misused(
+            command, error_create("--heap needs the callers of malloc: leave out --stacks leaf"));
+}
 
 bool target_resolve(struct target *target, const struct command *command, char **operands)
 {
@@ -141,6 +168,8 @@ bool target_resolve(struct target *target, const struct command *command, char *
     session->id_count = ids->count;
     session->ids_are_threads = target->tids.count > 0;
     session->with_descendants = !target->no_children;
+    if ((session->heap |= session->heap_interval > 0))
+        check_heap(session, command);
     if (!session->hz)
         session->hz = SESSION_DEFAULT_HZ;
     const char *warning = live_rate_warning(session->method, session->event, session->hz);

@@ -41,8 +41,8 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 32,
-    ACCRUING_COUNTER_COUNT = 11
+    COUNTER_COUNT = 33,
+    ACCRUING_COUNTER_COUNT = 12
 };
 
 /** The gravest first. */

@@ -25,6 +25,9 @@ void drop_empty_preludes(const struct profile *profile, unsigned measures,
         return;
     vector_for_each (sample, &profile->samples)
         is_empty[sample->thread] &= !(measures >> sample->measure & 1);
+    const struct profile_measure *first = &profile->measures.items[__builtin_ctz(measures)];
+    vector_for_each (block, &profile->blocks)
+        is_empty[block->thread] &= first->kind != MEASURE_HEAP;
     vector_for_each (sum, &profile->call_sums)
         is_empty[sum->thread] = false;
     vector_for_each (marker, &profile->markers)

@@ -30,6 +30,8 @@ struct profile {
     VECTOR(struct profile_rename) renames;
     struct call_sums call_sums;
     VECTOR(struct profile_call_block) call_blocks;
+    struct block_log blocks;
+    VECTOR(struct profile_resident) residents;
 
     struct outbox outbox;
     struct indexes indexes;
@@ -89,6 +91,15 @@ static inline bool profile_thread_is_idle(const struct profile *profile,
                                           const struct profile_thread *thread)
 {
     return profile->facts.whole_machine && !thread->pid;
+}
+
+/** The most that sps has seen; 0 if it has not looked. */
+static inline uint64_t profile_most_resident(const struct profile *profile)
+{
+    uint64_t most = 0;
+    vector_for_each (resident, &profile->residents)
+        most = MAX(most, resident->bytes);
+    return most;
 }
 
 static inline bool profile_has_times(const struct profile *profile)

@@ -39,6 +39,7 @@ enum measure_kind {
     MEASURE_INTERVALS, // stretches, and instants for short ones, between a thread's samples
     MEASURE_CALLS,     // a trace: sums and steps of calls, and no samples
     MEASURE_COUNTS,    // samples with no time, each of which stands for `weight / period` counts
+    MEASURE_HEAP,      // one of four that follow from the log of blocks; see heap.h
     MEASURE_KIND_COUNT,
 };
 
@@ -262,6 +263,44 @@ struct profile_waits {
     VECTOR_FIELDS(struct profile_wait);
 };
 
+/** The values are stored. */
+enum block_change {
+    BLOCK_ALLOCATED,
+    BLOCK_FREED,     // also by an exec
+    BLOCK_ABANDONED, // its process has ended with it
+    BLOCK_HELD,      // it is live, but not new: older than the profile, or the rest of a mapping
+    BLOCK_PASSED,    // it was allocated, and is gone; when is no longer known
+    BLOCK_CHANGE_COUNT,
+};
+
+/** A sampled block of the heap has one row where it begins, and the same where it ends. */
+struct profile_block {
+    uint64_t time;
+    /** No other block has it, even in another recording. */
+    uint64_t number;
+    uint64_t size;
+    /** The bytes that it stands for, if an empty block counts as one. */
+    uint64_t weight;
+    /** Where it was allocated. */
+    stack_id stack;
+    thread_id thread : 24;
+    /** An enum stack_kind. */
+    uint32_t kind : 3;
+    /** An enum block_change. */
+    uint32_t change : 3;
+};
+
+/** In the order in which things happened within each run. */
+struct block_log {
+    VECTOR_FIELDS(struct profile_block);
+};
+
+/** The resident memory of all the target's processes together, from `time` until the next row. */
+struct profile_resident {
+    uint64_t time;
+    uint64_t bytes;
+};
+
 /** One of several runs of the profile's command. A profile of one run needs no row. */
 struct profile_run {
     uint64_t start;
@@ -470,6 +509,8 @@ struct profile_facts {
     uint64_t guessed_wait_ns;
     /** The program's own markers that were overwritten before sps had read them. */
     uint64_t lost_markers;
+    /** Of the heap. Their blocks seem to be live. */
+    uint64_t lost_frees;
     /** How often, and for how long, the kernel held sampling back. */
     uint64_t throttles;
     uint64_t throttled_ns;

@@ -11,6 +11,8 @@ static void move_to_run(const struct profile *profile, thread_id thread, uint64_
 
 void profile_overlay_runs(struct profile *profile)
 {
+    vector_for_each (block, &profile->blocks)
+        move_to_run(profile, block->thread, &block->time);
     vector_for_each (sample, &profile->samples)
         move_to_run(profile, sample->thread, &sample->time);
     vector_for_each (wait, &profile->waits)

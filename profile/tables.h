@@ -34,7 +34,9 @@ enum row_life {
     X(markers, LIFE_IN_LOG)                                                                        \
     X(renames, LIFE_IN_LOG)                                                                        \
     X(call_sums, LIFE_IN_LOG)                                                                      \
-    X(call_blocks, LIFE_IN_LOG)
+    X(call_blocks, LIFE_IN_LOG)                                                                    \
+    X(blocks, LIFE_IN_LOG)                                                                         \
+    X(residents, LIFE_IN_LOG)
 
 /** X(table, column, the table that it refers to). A column may hold NO_ROW. */
 #define PROFILE_REFERENCES(X)                                                                      \
@@ -74,7 +76,9 @@ enum row_life {
     X(renames, old_name, strings)                                                                  \
     X(call_sums, thread, threads)                                                                  \
     X(call_sums, stack, stacks)                                                                    \
-    X(call_blocks, thread, threads)
+    X(call_blocks, thread, threads)                                                                \
+    X(blocks, stack, stacks)                                                                       \
+    X(blocks, thread, threads)
 
 /** X(table, column of the first, column of the count, the table whose run of rows they name) */
 #define PROFILE_RANGES(X) X(frames, first_place, place_count, places)

@@ -8,6 +8,8 @@ record = declare_dependency(
     'calls/sites.c',
     'calls/thread.c',
     'calls/untraceable.c',
+    'heap/ledger.c',
+    'heap/unseen.c',
     'mappings/mapped_file.c',
     'mappings/mapping_list.c',
     'mappings/memory_image.c',

@@ -1,8 +1,10 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
+#include "profile/heap.h"
 #include "profile/query/measure.h"
 #include "record/calls/call_recorder.h"
+#include "record/heap/ledger.h"
 #include "record/markers/marker_collector.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
@@ -34,6 +36,8 @@ struct recorder {
     struct wall *wall;
     /** NULL unless calls are traced. */
     struct call_recorder *calls;
+    /** NULL unless the heap is sampled. */
+    struct heap_ledger *heap;
     /** NULL for a stored recording. */
     struct marker_collector *markers;
     uint64_t pauses_read_at;
@@ -95,6 +99,8 @@ static void describe_source(struct profile *profile, const struct source *source
 static struct error *add_further_measures(struct profile *profile, struct source *first)
 {
     for_each_source (source, first->next) {
+        if (source->samples_heap)
+            continue;
         if (profile->measures.count == PROFILE_MAX_MEASURES - 1) // one is for wall time
             return error_create("a recording can have only %d sources", PROFILE_MAX_MEASURES - 1);
         struct profile_measure *measure =
@@ -128,6 +134,25 @@ static struct error *add_further_events(struct recorder *recorder)
     return NULL;
 }
 
+static struct error *add_heap(struct recorder *recorder, bool wall)
+{
+    const struct source *source = recorder->source;
+    while (source && !source->samples_heap)
+        source = source->next;
+    if (!source)
+        return NULL;
+    struct profile *profile = recorder->profile;
+    if (!profile_add_heap_measures(profile, source->period) ||
+        (wall && !profile_has_wall_time(profile) &&
+         profile->measures.count == PROFILE_MAX_MEASURES))
+        return error_advise(
+            error_create("a profile can have only %d measures, and the heap takes %d",
+                         PROFILE_MAX_MEASURES, HEAP_MEASURE_COUNT),
+            "Give -e fewer events.");
+    recorder->heap = heap_ledger_create(&recorder->stacker, &recorder->threads);
+    return NULL;
+}
+
 struct error *recorder_create(struct source *source, struct profile *profile,
                               const struct recorder_options *options, struct recorder **ret)
 {
@@ -154,6 +179,8 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     stacker_init(&recorder->stacker, source, timeline, frames, &recorder->modules);
     source->preview = look_ahead;
     recorder->objects = (struct object_finder){ profile, .threads = &recorder->threads };
+    if ((error = add_heap(recorder, options->wall)))
+        return error;
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->objects, &recorder->pauses);
     if (source->traces_calls)
@@ -173,6 +200,7 @@ void recorder_destroy(struct recorder *recorder)
         return;
     marker_collector_destroy(recorder->markers);
     call_recorder_destroy(recorder->calls);
+    heap_ledger_destroy(recorder->heap);
     wall_destroy(recorder->wall);
     object_finder_deinit(&recorder->objects);
     stacker_deinit(&recorder->stacker);
@@ -290,6 +318,18 @@ static void count_loss(struct recorder *recorder, const struct event *event, mea
              event->lost.since, event->time);
 }
 
+static void count_heap_loss(struct recorder *recorder, const struct event *event)
+{
+    struct profile *profile = recorder->profile;
+    for (measure_id id = 0; id < profile->measures.count; id++)
+        if (profile->measures.items[id].kind == MEASURE_HEAP)
+            profile->facts.lost_samples[id] += event->lost.samples;
+    profile->facts.lost_frees += event->lost.frees;
+    profile->facts.left_out_samples += event->lost.left_out;
+    if (event->lost.samples || event->lost.frees)
+        mark_gap(recorder, "samples of the heap", event->lost.since, event->time);
+}
+
 static void count_throttle(struct recorder *recorder, const struct event *event)
 {
     struct profile_facts *facts = &recorder->profile->facts;
@@ -320,7 +360,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
     if (recorder->pauses.changes.count)
         apply_pause_changes(recorder, event->time);
 
-    if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT)
+    if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT && event->type != EVENT_HEAP)
         recorder->last_change = recorder->time;
 
     switch (event->type) {
@@ -349,7 +389,10 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         thread_table_on_exit(threads, event);
         break;
     case EVENT_LOST:
-        count_loss(recorder, event, measure);
+        if (event->lost.is_of_heap)
+            count_heap_loss(recorder, event);
+        else
+            count_loss(recorder, event, measure);
         break;
     case EVENT_THROTTLE:
         count_throttle(recorder, event);
@@ -360,6 +403,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
     case EVENT_NOTE:
         profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
+    case EVENT_HEAP:
     case EVENT_SWITCH:
     case EVENT_LOOK:
     case EVENT_CPU_TIME:
@@ -370,6 +414,8 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         recorder->pauses_read_at = 0;
     if (recorder->source->is_whole_machine)
         cgroups_on_event(threads, event);
+    if (recorder->heap)
+        heap_ledger_on_event(recorder->heap, event, recorder->pauses.is_paused);
     if (recorder->wall && measure == MAIN_MEASURE)
         wall_on_event(recorder->wall, event);
 }
@@ -460,6 +506,8 @@ void recorder_stop(struct recorder *recorder)
         recorder->time = system_now();
         apply_pause_changes(recorder, recorder->time);
     }
+    if (recorder->heap)
+        heap_ledger_finish(recorder->heap, recorder->time);
     thread_table_finish(&recorder->threads, recorder->time);
     pauses_apply(&recorder->pauses, &recorder->timeline,
                  (struct pause_change){ recorder->time, PAUSE_FLUSH });
@@ -495,6 +543,8 @@ void recorder_copy_rows(struct recorder *recorder, struct copier *copier)
     thread_table_copy_threads(&recorder->threads, copier);
     if (recorder->wall)
         wall_copy_rows(recorder->wall, copier);
+    if (recorder->heap)
+        heap_ledger_copy_rows(recorder->heap, copier);
     stacker_forget_rows(&recorder->stacker);
     module_table_copy_rows(&recorder->modules, copier);
     // Caches come last: they keep only what something else has kept.

@@ -114,6 +114,12 @@ void report_header(const struct report *report, const struct sample_counts *coun
                       format_weight(&query->measure, query->weight).text,
                       format_percent(query->weight, counts->weight).text);
     explain_hidden(report);
+    SCOPED(free_guard) uint64_t *margins = query_heap_margins(report->query);
+    if (margins)
+        print_line_as(report, PLAIN,
+                      "These are estimates. The total is within %s (%s), 19 times in 20.",
+                      format_weight(&query->measure, margins[NO_NAME]).text,
+                      format_percent(MIN(margins[NO_NAME], query->weight), query->weight).text);
     if (query->filter->wall)
         print_line_as(report, PLAIN, "Shares are of wall time: %s, summed over the threads.",
                       format_duration(query->weight).text);

@@ -16,6 +16,7 @@
 
 enum {
     MOST_WAITS = 5,
+    MOST_ALLOCATORS = 4,
     USUAL_WIDTH = 100,
 };
 
@@ -155,4 +156,48 @@ void summarise_waits(const struct report *report, const struct tally *tally)
         paths_list_names(&query->paths, waits.items[i], &names);
         print_chain(report, query_weights(query, waits.items[i]).self, "", BOTTOM_UP, &names);
     }
+}
+
+static void print_allocators(const struct report *report, const struct filter *filter,
+                             const struct u64_vector *weights)
+{
+    query_run_weights(report->query, filter, weights, 0);
+    struct report top = *report;
+    top.row_limit = MOST_ALLOCATORS;
+    if (report->query->weight)
+        report_flat(&top);
+}
+
+void summarise_heap(const struct report *report, const struct tally *tally)
+{
+    static const struct filter allocated = { .measure = "allocated" }, live = { .measure = "live" };
+    const struct profile *profile = report->query->profile;
+    const struct heap_tally *heap = &tally->heap;
+    uint64_t lost = profile->facts.lost_samples[filter_measure(&allocated, profile)];
+    if (!heap->allocations && !heap->peak) {
+        print_line_as(report, WARM, "Heap: no allocation was sampled.");
+        return;
+    }
+    print_line_as(report, PLAIN, "Heap: %s%s allocated in %s allocation%s; %s at the peak",
+                  heap->is_estimate ? "about " : "", format_size(heap->bytes).text,
+                  format_count(heap->allocations).text, plural(heap->allocations),
+                  format_size(heap->peak).text);
+    if (lost)
+        print_line_as(report, WARM, "That is too low: %s sample%s of the heap %s lost.",
+                      format_count(lost).text, plural(lost), lost == 1 ? "was" : "were");
+    print_allocators(report, &allocated, &heap->allocated);
+
+    SCOPED(vector_guard) struct u64_vector kept = { 0 };
+    vector_append(&kept, heap->live.items, heap->live.count);
+    vector_extend_to(&kept, heap->abandoned.count);
+    uint64_t total = 0;
+    for (stack_id stack = 0; stack < kept.count; stack++)
+        total += kept.items[stack] +=
+            stack < heap->abandoned.count ? heap->abandoned.items[stack] : 0;
+    print_line_as(report, PLAIN, "Never freed: %s%s", heap->is_estimate && total ? "about " : "",
+                  total               ? format_size(total).text
+                  : heap->is_estimate ? "none of the sampled blocks"
+                                      : "nothing");
+    print_allocators(report, &live, &kept);
+    print_line_as(report, FAINT, "For more, add --measure allocated, allocations, live or peak.");
 }

@@ -17,3 +17,6 @@ void print_own_path(const struct report *report);
 bool summarise_own_path(const struct report *report, const struct tally *tally);
 /** The longest waits, with the program's own functions that they were in. */
 void summarise_waits(const struct report *report, const struct tally *tally);
+
+/** Who allocated, and what was never freed. It runs the report's query anew. */
+void summarise_heap(const struct report *report, const struct tally *tally);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/counters.h"
+#include "profile/heap.h"
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
@@ -134,6 +135,18 @@ static void add_totals(struct info_lines *lines, const struct profile *profile,
         add_fact(lines, "Events", "%s", events);
 }
 
+static void add_memory(struct info_lines *lines, const struct profile *profile)
+{
+    if (profile->residents.count)
+        add_fact(lines, "Resident", "%s at most, in all processes together",
+                 format_size(profile_most_resident(profile)).text);
+    const struct profile_measure *heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (heap)
+        add_fact(lines, "Heap", "%s samples taken, at an interval of %s; %s lost",
+                 format_count(heap_count_samples(profile)).text, format_size(heap->period).text,
+                 format_count(profile->facts.lost_samples[heap - profile->measures.items]).text);
+}
+
 static void add_markers_and_cost(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -169,6 +182,7 @@ void info_lines_init(struct info_lines *lines, const struct profile *profile,
     else
         add_samples(lines, profile, &measure, counts);
     add_totals(lines, profile, counts);
+    add_memory(lines, profile);
     add_markers_and_cost(lines, profile);
 }
 

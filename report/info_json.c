@@ -1,4 +1,5 @@
 #include "profile/counters.h"
+#include "profile/heap.h"
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
@@ -128,6 +129,21 @@ static void put_notes(yajl_gen json, const struct profile *profile,
     yajl_gen_array_close(json);
 }
 
+static void put_memory(yajl_gen json, const struct profile *profile)
+{
+    json_put_count(json, "most_resident_bytes", profile_most_resident(profile));
+    const struct profile_measure *heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (!heap)
+        return;
+    json_text(json, "heap");
+    yajl_gen_map_open(json);
+    json_put_count(json, "interval", heap->period);
+    json_put_count(json, "samples", heap_count_samples(profile));
+    json_put_count(json, "lost_samples",
+                   profile->facts.lost_samples[heap - profile->measures.items]);
+    yajl_gen_map_close(json);
+}
+
 void report_info_json(FILE *out, const struct profile *profile, unsigned format_version)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -172,6 +188,7 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     put_events(json, profile, &counts);
     if (facts->usage.peak_rss_bytes)
         put_totals(json, facts);
+    put_memory(json, profile);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);
     yajl_gen_map_close(json);

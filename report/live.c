@@ -26,6 +26,9 @@ void report_refresh(FILE *out, struct query *query, const struct history *histor
         format_count(stretch->samples * NS_PER_SECOND / length).text, format_duration(length).text,
         format_count(profile.facts.lost_samples[MAIN_MEASURE]).text, *stacks ? stacks : "none");
     print_warnings(&report, &profile, &history->counts, BRIEF_WARNINGS);
+    if (query->measure.id != MAIN_MEASURE)
+        print_line_as(&report, PLAIN, "%s %s", format_weight(&query->measure, query->weight).text,
+                      query->measure.title);
     if (query->weight && profile.facts.whole_machine) {
         struct report busiest = report;
         busiest.row_limit = row_limit / 2;
@@ -33,6 +36,8 @@ void report_refresh(FILE *out, struct query *query, const struct history *histor
     }
     if (query->weight)
         report_flat(&report);
+    else if (filter_keeps_all(query->filter) && query->measure.kind == MEASURE_HEAP)
+        print_line_as(&report, PLAIN, "No sampled block.");
     else if (filter_keeps_all(query->filter))
         print_line_as(&report, PLAIN,
                       "No samples: the target is idle. --wall shows where it waits.");

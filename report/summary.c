@@ -66,12 +66,16 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     print_quality(&report, &tally->counts);
     print_totals(&report, &tally->counts);
     bool has_waits = has_weight(&tally->intervals);
-    if (query.samples || has_waits) {
+    bool has_heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (query.samples || has_waits || has_heap) {
         if (query.samples)
             report_flat(&report);
         bool needs_mine = !query.sums && query.samples && summarise_own_path(&report, tally);
         if (has_waits)
             summarise_waits(&report, tally);
+        bool has_wall_time = query.measure.intervals;
+        if (has_heap)
+            summarise_heap(&report, tally);
         if (tally->is_thinned)
             print_line_as(&report, FAINT,
                           "These shares are estimates; 'sps report' has the exact ones.");
@@ -82,7 +86,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
                           "'sps report --processes' and '--commands' tell the commands apart.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s%s", path,
-                      query.measure.intervals ? " --wall" : "", needs_mine ? " --mine" : "",
+                      has_wall_time ? " --wall" : "", needs_mine ? " --mine" : "",
                       is_default ? "" : " ", is_default ? "" : path);
     } else {
         SCOPED(error_guard) struct error *error = explain_no_samples(profile, &query.measure);

@@ -29,6 +29,7 @@ session = declare_dependency(
     'outputs/window.c',
     'own_usage.c',
     'relay.c',
+    'resident.c',
     'run.c',
     'selector.c',
     'session.c',

@@ -45,6 +45,9 @@ struct session_options {
     bool no_inline;
     /** Record blocked and waiting time too. */
     bool wall;
+    /** With a command: sample its allocations too, this many bytes apart; 0 leaves that to sps. */
+    bool heap;
+    size_t heap_interval;
     /** Borrowed, and open already: NULL, or a list of further sources. See source/sources.h. */
     struct source *sources;
     /** For a source that traces calls. */

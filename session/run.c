@@ -8,6 +8,7 @@
 #include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 #include "record/threads/command_line.h"
+#include "source/heap/heap.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
 
@@ -74,9 +75,21 @@ static struct error *open_sources(struct run *run, const struct session_options 
         return NULL;
     struct error *error = open_sampler(run, options);
     if (!error) {
-        run->sampler->next = options->sources;
+        run->sampler->next = run->heap ?: options->sources;
         run->source = run->sampler;
+        if (run->heap)
+            run->heap->reach = run->sampler->reach;
     }
+    return error;
+}
+
+/** Call it before the fork, since it changes the environment. */
+static struct error *open_heap(struct run *run, const struct session_options *options)
+{
+    struct error *error = heap_source_open(options->heap_interval, &run->heap);
+    if (!error)
+        run->heap->ops->set_sampling(run->heap, !options->delay_ns);
+    run->resident.own_shared_bytes = heap_source_shared_bytes;
     return error;
 }
 
@@ -142,8 +155,9 @@ struct error *run_open(struct run *run, const struct session_options *options,
     run->earlier_reaped_ns = reaped_cpu_ns();
     run->was_delayed = options->delay_ns > 0;
 
-    struct error *error =
-        options->command ? launch_hold(options->command, options->streams, &run->child) : NULL;
+    struct error *error = options->heap ? open_heap(run, options) : NULL;
+    if (!error && options->command)
+        error = launch_hold(options->command, options->streams, &run->child);
     if (!error && options->relay)
         error = relay_start(options->relay, run->child.pid, options->command);
     error = error ?: open_sources(run, options) ?: open_poller(run) ?: open_recorder(run, options);
@@ -169,6 +183,7 @@ void run_close(struct run *run)
     usage_meter_deinit(&run->usage);
     finder_destroy(run->finder);
     recorder_destroy(run->recorder);
+    source_destroy(run->heap);
     source_destroy(run->sampler);
     fd_guard(&run->timer);
     fd_guard(&run->poller);
@@ -196,6 +211,7 @@ struct error *run_step(struct run *run)
     struct error *error = recorder_step(run->recorder);
     add_earlier_cpu_time(run);
     update_row(run);
+    resident_watch_step(&run->resident, run->profile, clock_now() - run->epoch);
     return error;
 }
 

@@ -5,6 +5,7 @@
 #include "session/finder.h"
 #include "session/launch.h"
 #include "session/options.h"
+#include "session/resident.h"
 #include "session/usage.h"
 
 struct run {
@@ -23,10 +24,12 @@ struct run {
     int child_status;
 
     // Private.
-    /** The source that the run has opened, if any. */
+    /** The sources that the run has opened, if any. */
     struct source *sampler;
     const struct session_options *options;
     struct usage_meter usage;
+    struct source *heap;
+    struct resident_watch resident;
     uint64_t epoch;
     /** As they were before the launch. */
     struct profile_facts earlier_facts;

@@ -7,6 +7,7 @@
 #include "base/address.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
+#include "libsps/heap/action.h"
 
 // Threads that stand for work of no process, where the whole machine is sampled. Each is a process
 // of its own. Real pids stay below the second.
@@ -28,6 +29,7 @@ enum event_type {
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
     EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
     EVENT_CALLS,    // a batch: traced threads may have written more to the memory that they share
+    EVENT_HEAP,     // a sampled block of memory began or ended
     EVENT_NOTE,     // the source has left a process alone, and the user should know why
 };
 
@@ -180,6 +182,15 @@ struct calls_event {
     bool uses_ticks;
 };
 
+/** It goes through no queue. */
+struct heap_event {
+    enum heap_action action;
+    uint64_t address;
+    uint64_t size;
+    /** For a block that begins; else NULL. Its weight is the bytes that the block stands for. */
+    const struct sample_event *sample;
+};
+
 /** What its pointers point at lives until the handler returns. */
 struct event {
     enum event_type type;
@@ -193,6 +204,7 @@ struct event {
         struct look_event look;
         struct mapping_event mapping;
         struct calls_event calls;
+        struct heap_event heap;
         /** For EVENT_NAME and EVENT_EXEC. */
         const char *name;
         struct {
@@ -205,8 +217,12 @@ struct event {
             /** Records of mappings and threads. */
             uint64_t records;
             uint64_t switches;
+            /** Of the heap; and its samples that are not lost, as others have their weight. */
+            uint64_t frees;
+            uint64_t left_out;
             /** Some of `samples` may really have been such records: they shared a ring. */
             bool is_mixed;
+            bool is_of_heap;
         } lost;
         struct {
             uint64_t since;

@@ -17,8 +17,11 @@ source = declare_dependency(
   link_with: static_library(
     'source',
     'blocks.c',
+    'heap/heap.c',
+    'heap/porter.c',
     'live/descendants.c',
     'live/lookout.c',
+    'live/preload.c',
     'live/reach.c',
     'live/refusal.c',
     'live/targets.c',

@@ -75,6 +75,8 @@ struct source {
     bool is_whole_machine;
     /** It has EVENT_CALLS, and no other source beside it. To switch it off is to pause. */
     bool traces_calls;
+    /** It has EVENT_HEAP, and so four measures. It comes last. */
+    bool samples_heap;
     /** Of a stored recording. Once it has a path, it stays as it is. */
     struct kernel_list kernel_list;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
@@ -92,6 +94,8 @@ struct source {
     // Brought up to date by `read`.
     /** No event will follow: the source was stopped, or its targets or its file have ended. */
     bool ended;
+    /** It is short of room for what `read_limit` holds back, so the first source should hurry. */
+    bool is_pressed;
     /** Every event up to this time has been handed over. */
     uint64_t read_until;
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */

@@ -52,6 +52,9 @@ struct error *sources_read(struct source *first, event_handler *handle,
     struct error *error = first->ended ? NULL : first->ops->read(first, handle_in_turn, &merge);
     first->preview = merge.preview;
     read_others(&merge, first->ended ? UINT64_MAX : first->read_until);
+    for_each_source (source, first->next)
+        if (source->is_pressed && !first->ended && first->ops->catch_up)
+            first->ops->catch_up(first);
     return error_first(error, merge.error);
 }
 

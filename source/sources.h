@@ -1,5 +1,5 @@
 // Several sources as one stream of events. The first follows threads and mappings, and the others
-// add samples of their own to those, each in a measure of its own.
+// add samples of their own to those, each in a measure of its own, or tell of the heap.
 #pragma once
 
 #include "source/source.h"

@@ -28,7 +28,7 @@ forbid '"/proc/(%|")|process_vm_readv|PTRACE_PEEK(TEXT|DATA)' \
     'base/file.c' "$@"
 
 # These read files of sps's own or of the user's, the kernel's symbols, or memory that is shared.
-own_files='perf/data/(data_input|perf_cache|recorded_kernel).c|source/(watchdog|probes/probes).c'
+own_files='perf/data/(data_input|perf_cache|recorded_kernel).c|source/(watchdog|probes/probes|live/preload).c'
 own_files="$own_files|record/calls/untraceable.c|record/markers/marker_reader.c"
 calls='f?open(at)?|opendir|scandir|glob|[fl]?stat(at|x)?|f?access(at)?|readlink(at)?|realpath'
 calls="$calls|file_read(_text)?|(file_image|elf_file)_open|file_open_regular"

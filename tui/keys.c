@@ -231,6 +231,26 @@ static void toggle_wall(struct tui *tui)
                                   is_live(tui) ? "sps-top" : "sps record"));
 }
 
+static bool has_measures(const struct tui *tui)
+{
+    const struct profile *profile = tui->options.profile;
+    return profile->measures.count > 1U + profile_has_wall_time(profile);
+}
+
+static void next_measure(struct tui *tui)
+{
+    const struct profile *profile = tui->options.profile;
+    measure_id id = tui->query.measure.id;
+    do
+        id = (id + 1) % (measure_id)profile->measures.count;
+    while (id != MAIN_MEASURE && profile->measures.items[id].kind == MEASURE_INTERVALS);
+    free(tui->measure_name);
+    tui->options.filter->measure = tui->measure_name = xstrdup(measure_of(profile, id).name);
+    tui->options.filter->wall = false;
+    tui_take_stock(tui);
+    tui_set_message(tui, xasprintf("Measure: %s", tui->measure_name));
+}
+
 static void toggle_recursion(struct tui *tui)
 {
     toggle(tui, &tui->options.filter->collapse_recursion);
@@ -323,6 +343,7 @@ const struct binding general_keys[] = {
     { { KEY_ESCAPE, KEY_BACKSPACE }, "Back", "go back, or drop one filter", go_back, NULL },
     { { 'u' }, NULL, "drop all filters", drop_filters, NULL },
     { { 'w' }, "CPU/Wall", "CPU time or wall time", toggle_wall, is_sampled },
+    { { 'M' }, "Measure", "the next measure, such as allocated or live", next_measure, has_measures },
     { { 'R' }, NULL, "collapse recursion, or not", toggle_recursion, NULL },
     { { 'L' }, NULL, "show inlined calls, or not", toggle_inlining, NULL },
     { { 'z' }, "Reset", "forget all samples so far", reset, is_live },

@@ -108,6 +108,8 @@ struct tui {
     /** NULL while the target runs. */
     char *ending;
     char *target;
+    /** Of the measure that the user has chosen by key, or NULL. */
+    char *measure_name;
     size_t warning_count;
 };
 

@@ -26,6 +26,7 @@ struct row {
      */
     bool is_of_commands;
     name_id program;
+    bool is_of_memory;
 };
 
 struct state {
@@ -120,18 +121,23 @@ static void build(struct tui *tui, void *opaque)
     size_t thread_rows = add_thread_rows(tui, state, range, &row_of);
     marker_groups_init(&state->markers, &tui->query, range);
     histogram_reset(&state->histogram, range, (size_t)MAX(COLS - CHART_X - 1, 1),
-                    thread_rows + state->markers.count);
+                    thread_rows + state->markers.count + 1);
     query_thread_history(&tui->query, &row_of, &state->histogram);
     if (has_commands)
         chart_commands(&state->commands, &state->solos, &state->histogram, 1);
     add_marker_rows(tui, state);
+    if (tui->options.profile->residents.count) {
+        histogram_add_residents(&state->histogram, state->rows.count, tui->options.profile);
+        vector_push(&state->rows, { xstrdup("resident memory"), NO_THREAD, .is_of_memory = true });
+    }
 
     state->cursor = MIN(MAX(state->cursor, range.from), range.to - 1);
     state->list.count = state->rows.count;
     state->list.selected = 0;
     vector_for_each (row, &state->rows)
         if (row->thread == was.thread && row->marker == was.marker &&
-            row->is_of_commands == was.is_of_commands && row->program == was.program)
+            row->is_of_commands == was.is_of_commands && row->program == was.program &&
+            row->is_of_memory == was.is_of_memory)
             state->list.selected = (size_t)(row - state->rows.items);
 }
 
@@ -182,8 +188,10 @@ static void draw_row(const struct tui *tui, const struct state *state, size_t in
     struct time_range slice = histogram_slice(histogram, 0);
     uint64_t full =
         tui->query.measure.unit == UNIT_NANOSECONDS || has_spans ? slice.to - slice.from : 0;
-    for (size_t bin = 0; (!full || !index) && bin < histogram->bin_count; bin++)
-        full = MAX(full, histogram_row(histogram, 0)[bin]);
+    size_t tallest = row->is_of_memory ? index : 0;
+    full = row->is_of_memory ? 0 : full;
+    for (size_t bin = 0; (!full || index == tallest) && bin < histogram->bin_count; bin++)
+        full = MAX(full, histogram_row(histogram, tallest)[bin]);
     for (size_t bin = 0; bin < histogram->bin_count; bin++) {
         enum style style = has_spans ? STYLE_WARM : STYLE_CHART;
         pen_level(&pen, is_chosen(tui, state, bin) ? STYLE_HOT : style,
@@ -249,6 +257,8 @@ static void draw_reading(const struct tui *tui, const struct state *state, int y
     uint64_t weight = histogram_row(&state->histogram, state->list.selected)[cursor_bin(state)];
     if (row->is_of_commands)
         draw_command(&pen, tui, state, command_within(state, row, slice));
+    else if (row->is_of_memory)
+        pen_put(&pen, STYLE_PLAIN, "%s resident, in all processes", format_size(weight).text);
     else if (!row->marker)
         pen_put(&pen, STYLE_PLAIN, "%s of %s in %s",
                 format_weight(&tui->query.measure, weight).text, row->title,

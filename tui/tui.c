@@ -68,6 +68,9 @@ void tui_destroy(struct tui *tui)
     free(tui->message);
     free(tui->ending);
     free(tui->target);
+    if (tui->measure_name)
+        tui->options.filter->measure = NULL;
+    free(tui->measure_name);
     free(tui);
 }
 

@@ -227,7 +227,8 @@ static struct error *show(struct settings *settings, enum view_id id, struct que
     // The screens run a query of their own; this one is only to refuse a filter that is no use.
     if (id == TUI && query->profile->samples.count && filter_keeps_all(filter))
         return browse(&settings->filters, query->profile);
-    if (id == TREE && query->profile->samples.count && !filter->wall)
+    if (id == TREE && query->profile->samples.count && !filter->wall &&
+        !query->profile->blocks.count)
         query->tree_share =
             least_share_or(&settings->filters, settings->json ? 0 : views[id].least_share);
     query_run(query, filter);

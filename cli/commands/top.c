@@ -5,6 +5,7 @@
 #include "cli/processes.h"
 #include "cli/program.h"
 #include "cli/target.h"
+#include "profile/query/lookup.h"
 #include "session/launch.h"
 #include "session/loop.h"
 #include "session/outputs/screen.h"
@@ -68,7 +69,9 @@ static int watch(struct settings *settings, int failure)
         (error = session_start(&options, &session, &status)))
         return fail_with(error, status ?: failure);
 
-    error = loop_run_into(output, session, screen.interrupts);
+    error = check_filter(session_profile(session),
+                         &(struct filter){ .measure = filters->filter.measure })
+                ?: loop_run_into(output, session, screen.interrupts);
     status = screen_end_program(output);
     relay_deinit(&interrupts.relay);
     status = error ? fail_with(error, failure) : launch_end_alike(status);
@@ -124,6 +127,8 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
     { "interval", 0, "DURATION", "the time between refreshes (default: 1s)", option_period,
       FIELD(interval_ns) },
+    { "measure", 0, "NAME", "what to show at first, such as an event's name, or with --heap live",
+      option_text, FIELD(filters.filter.measure) },
     { "batch", 'b', NULL, "print each refresh as text", option_flag, FIELD(batch) },
     { "refreshes", 'n', "N", "print this many, and stop", option_count, FIELD(refreshes) },
     { 0 },

@@ -39,19 +39,6 @@ DEFINE_JUMP(_longjmp)
 DEFINE_JUMP(siglongjmp)
 DEFINE_JUMP(__longjmp_chk)
 
-/** For a plugin that brought its C++ library along, out of the sight of RTLD_NEXT. */
-static void *function_seen_from(void *code, const char *name)
-{
-    Dl_info info;
-    void *plugin = dladdr(code, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!plugin)
-        return NULL;
-    static void *_Atomic real_dlclose;
-    void *function = dlsym(plugin, name);
-    ((int (*)(void *))next_function(&real_dlclose, "dlclose"))(plugin);
-    return function;
-}
-
 EXPORTED void *__cxa_begin_catch(void *exception);
 void *__cxa_begin_catch(void *exception)
 {

@@ -1,22 +1,26 @@
 # `sps trace` preloads it into users' programs. So it needs libc alone, also in a sanitized build.
 probes_folder = get_option('libdir') / 'sps'
+# Fortified headers would rename the functions that it stands in for.
+# A signal handler may unwind from anywhere, and some linkers give the PLT no CFI.
+preloaded_c_args = ['-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-plt']
+preloaded_settings = {
+  'include_directories': top,
+  'gnu_symbol_visibility': 'hidden',
+  # Lazy binding would take time out of the first calls, and a lot of stack.
+  'link_args': ['-Wl,-z,now', '-Wl,-z,defs'],
+  'dependencies': [dependency('threads'), cc.find_library('dl', required: false)],
+  'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
+  'install': true,
+  'install_dir': probes_folder,
+}
 probes = shared_module(
   'sps-probes',
   'interposed.c',
   'probes.c',
   'setup.c',
   'slow_path.c',
-  # Fortified headers would rename the functions that it stands in for.
-  # A signal handler may unwind from anywhere, and some linkers give the PLT no CFI.
-  c_args: ['-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-plt'],
-  include_directories: top,
-  gnu_symbol_visibility: 'hidden',
-  # Lazy binding would take time out of the first calls, and a lot of stack.
-  link_args: ['-Wl,-z,now', '-Wl,-z,defs'],
-  dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
-  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
-  install: true,
-  install_dir: probes_folder,
+  c_args: preloaded_c_args,
+  kwargs: preloaded_settings,
 )
 
 # A relative path, so that an installed sps can be moved.

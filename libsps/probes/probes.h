@@ -1,10 +1,9 @@
 // The library that `sps trace` preloads: what its files share.
 #pragma once
 
+#include "libsps/preloaded.h"
 #include "libsps/probes/commit.h"
 #include "libsps/ticks.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 #define CODE_PAGE_SHIFT 12
 #define KNOWN_PAGES 4096

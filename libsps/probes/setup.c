@@ -130,19 +130,6 @@ static struct trace_slot *take_free_slot(struct trace_memory *memory)
     return NULL;
 }
 
-/** As sps knows them, which in a pid namespace is not as the thread does. */
-static void find_ids(struct trace_slot *slot)
-{
-    char link[64] = "", *rest;
-    bool has_proc = readlink("/proc/thread-self", link, sizeof link - 1) > 0;
-    slot->pid = (uint32_t)strtoul(link, &rest, 10);
-    slot->tid = (uint32_t)strtoul(rest + strlen("/task/"), NULL, 10);
-    if (!has_proc) {
-        slot->pid = (uint32_t)getpid();
-        slot->tid = (uint32_t)syscall(SYS_gettid);
-    }
-}
-
 void tell_of_altstack(void)
 {
     stack_t stack;
@@ -168,7 +155,7 @@ bool claim_slot(struct trace_memory *memory)
     slot->fork = this_thread.fork;
     slot->start = start;
     slot->pause = memory->pause;
-    find_ids(slot);
+    find_own_ids(&slot->pid, &slot->tid);
     prctl(PR_GET_NAME, slot->name);
     trace_life_begin(&slot->life);
     this_thread = (struct probed_thread){
@@ -246,9 +233,4 @@ void sps_trace_set_paused(int paused)
     errno = saved_errno;
 }
 
-/** AddressSanitizer refuses to start behind a preloaded library unless it is told to. */
-EXPORTED const char *__asan_default_options(void);
-const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
-}
+ADMIT_ADDRESS_SANITIZER()

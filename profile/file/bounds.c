@@ -26,6 +26,10 @@ bool profile_is_within_bounds(const struct profile *profile)
     vector_for_each (sum, &profile->call_sums)
         bits |= add(&weight, sum->self) | add(&calls, sum->stats.calls) | sum->stats.longest |
                 sum->stats.duration;
+    vector_for_each (block, &profile->blocks)
+        bits |= block->time | block->size | add(&weight, block->weight);
+    vector_for_each (resident, &profile->residents)
+        bits |= resident->time | resident->bytes;
     vector_for_each (marker, &profile->markers)
         bits |= marker->start | marker->end;
     vector_for_each (thread, &profile->threads)

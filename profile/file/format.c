@@ -397,6 +397,48 @@ static bool put_call_block(struct profile *profile, const union cell *row)
     return REFERS(row[0], threads);
 }
 
+static void get_block(const struct profile *profile, const struct file_ids *ids, size_t index,
+                      union cell *row)
+{
+    const struct profile_block *block = &profile->blocks.items[index];
+    row[0].number = block->time;
+    row[1].number = block->number;
+    row[2].number = block->size;
+    row[3].number = block->weight == block->size ? 0 : block->weight;
+    row[4].number = STORED(stacks, block->stack);
+    row[5].number = STORED(threads, block->thread);
+    row[6].number = block->change;
+    row[7].number = block->kind;
+}
+
+static bool put_block(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->blocks, { .time = row[0].number,
+                                    .number = row[1].number,
+                                    .size = row[2].number,
+                                    .weight = row[3].number ?: row[2].number,
+                                    .stack = row[4].number,
+                                    .thread = row[5].number,
+                                    .change = row[6].number,
+                                    .kind = row[7].number });
+    return REFERS(row[4], stacks) && REFERS(row[5], threads) &&
+           row[6].number < BLOCK_CHANGE_COUNT && row[7].number < STACK_KIND_COUNT;
+}
+
+static void get_resident(const struct profile *profile, const struct file_ids *ids, size_t index,
+                         union cell *row)
+{
+    (void)ids;
+    row[0].number = profile->residents.items[index].time;
+    row[1].number = profile->residents.items[index].bytes;
+}
+
+static bool put_resident(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->residents, { row[0].number, row[1].number });
+    return true;
+}
+
 static void get_marker(const struct profile *profile, const struct file_ids *ids, size_t index,
                        union cell *row)
 {
@@ -575,6 +617,9 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(call_sums), get_call_sum, put_call_sum },
     [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,
                           ROWS(call_blocks), get_call_block, put_call_block },
+    [TABLE_BLOCKS] =    { "HEAP", { DELTA, DELTA, PLAIN, PLAIN, ID, PLAIN, PLAIN, PLAIN }, 0,
+                          ROWS(blocks), get_block, put_block },
+    [TABLE_RESIDENTS] = { "RSDT", { DELTA, DELTA }, 0,        ROWS(residents), get_resident, put_resident },
     [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
                           ROWS(markers), get_marker, put_marker },
     [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,

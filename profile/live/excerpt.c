@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "profile/heap.h"
 #include "profile/memory/copier.h"
 #include "profile/query/measure.h"
 
@@ -21,6 +22,8 @@ struct excerpt {
     size_t seen_waits;
     size_t seen_markers;
     size_t seen_renames;
+    size_t seen_blocks;
+    size_t seen_residents;
 };
 
 static bool keeps_thread(const struct excerpt *excerpt, thread_id id)
@@ -77,6 +80,36 @@ static void add_waits(struct excerpt *excerpt)
 static uint64_t time_in(const struct excerpt *excerpt, uint64_t time)
 {
     return MAX(time, excerpt->from) - excerpt->from;
+}
+
+/** With those that are older than the excerpt, and still live at its start. */
+static void add_blocks(struct excerpt *excerpt)
+{
+    const struct block_log *live = &excerpt->copier.from->blocks;
+    SCOPED(vector_guard) struct block_log added = { 0 };
+    for (; excerpt->seen_blocks < live->count; excerpt->seen_blocks++) {
+        const struct profile_block *block = &live->items[excerpt->seen_blocks];
+        if (block->time < excerpt->to && keeps_thread(excerpt, block->thread))
+            vector_push(&added, *block);
+    }
+    heap_forget(&added, excerpt->from);
+    vector_for_each (block, &added) {
+        block->time = time_in(excerpt, block->time);
+        copy_references(&excerpt->copier, ROWS(blocks), block);
+        vector_push(&excerpt->copier.to->blocks, *block);
+    }
+}
+
+static void add_residents(struct excerpt *excerpt)
+{
+    __auto_type live = &excerpt->copier.from->residents;
+    size_t earlier = vector_count_up_to(live, time, excerpt->from);
+    // They are of all processes together.
+    for (size_t i = MAX(excerpt->seen_residents, earlier - (earlier > 0));
+         i < live->count && live->items[i].time < excerpt->to && !excerpt->leaves_out_threads; i++)
+        vector_push(&excerpt->copier.to->residents,
+                    { time_in(excerpt, live->items[i].time), live->items[i].bytes });
+    excerpt->seen_residents = live->count;
 }
 
 static void call_unfinished(struct profile *profile, struct profile_marker *marker)
@@ -258,6 +291,8 @@ struct profile *excerpt_create(const struct window *window, struct excerpt_part 
     add_threads(&excerpt);
     add_samples(&excerpt);
     add_waits(&excerpt);
+    add_blocks(&excerpt);
+    add_residents(&excerpt);
     add_markers(&excerpt);
     add_renames(&excerpt);
     copy_owned_rows(&excerpt.copier);
@@ -334,6 +369,8 @@ struct profile *excerpt_draft_update(struct excerpt_draft *draft, const struct w
     add_threads(excerpt);
     add_samples(excerpt);
     add_waits(excerpt);
+    add_blocks(excerpt);
+    add_residents(excerpt);
     add_markers(excerpt);
     add_renames(excerpt);
     move_threads(excerpt, profile);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "profile/counters.h"
 #include "profile/file/writer.h"
+#include "profile/heap.h"
 #include "profile/source_files.h"
 
 // Samples on their way from the kernel make a live gap this uncertain.
@@ -50,7 +51,10 @@ const struct id_holder_ops history_holder = { .settle = count_new_samples, .foll
 void history_reset(struct history *history)
 {
     struct profile *profile = history->profile;
+    heap_forget(&profile->blocks, UINT64_MAX);
+    size_t live_blocks = profile->blocks.count;
     profile_clear_logs(profile);
+    profile->blocks.count = live_blocks;
     vector_for_each (note, &profile->notes)
         note->samples = MIN(note->samples, 1); // 0 would mean that they are not counted
     history_deinit(history);

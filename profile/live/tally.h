@@ -4,6 +4,18 @@
 #include "profile/memory/copier.h"
 #include "profile/query/sample_counts.h"
 
+struct heap_tally {
+    uint64_t bytes;
+    uint64_t allocations;
+    uint64_t live_bytes;
+    uint64_t peak;
+    bool is_estimate;
+    /** Bytes by stack id. */
+    struct u64_vector allocated;
+    struct u64_vector live;
+    struct u64_vector abandoned;
+};
+
 /** A zeroed tally is empty. */
 struct tally {
     struct sample_counts counts;
@@ -13,6 +25,7 @@ struct tally {
     struct u64_vector intervals;
     /** Likewise: whether it has had a sample since the last compaction. */
     VECTOR(bool) is_recent;
+    struct heap_tally heap;
     /** Some stacks have the weight of others that were dropped. */
     bool is_thinned;
 };

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "profile/heap.h"
 #include "profile/memory/compaction.h"
 #include "profile/memory/thinning.h"
 
@@ -116,10 +117,18 @@ static bool exceeds(size_t count, size_t limit)
     return limit && count > limit;
 }
 
+/** Those that are live can't go, however many they are. */
+static bool has_too_many_blocks(const struct retention *retention)
+{
+    size_t count = retention->window.profile->blocks.count;
+    return exceeds(count, retention->policy.samples) && count > 2 * retention->kept_blocks;
+}
+
 static bool has_too_many(const struct profile *profile, const struct retention_policy *policy)
 {
     return exceeds(profile->samples.count, policy->samples) ||
            exceeds(profile->waits.count, policy->samples / SAMPLES_A_WAIT) ||
+           exceeds(profile->residents.count, policy->markers) ||
            exceeds(profile->markers.count, policy->markers) ||
            exceeds(profile->renames.count, policy->markers);
 }
@@ -136,6 +145,12 @@ static void trim_logs(struct retention *retention, uint64_t start)
     size_t most_waits = policy->samples / SAMPLES_A_WAIT;
     if (exceeds(profile->waits.count, most_waits))
         thin_waits(&profile->waits, profile->waits.count - most_waits / 4, most_waits / 4);
+    if (has_too_many_blocks(retention)) {
+        heap_thin(profile, profile->blocks.count - policy->samples / 4, policy->samples / 4);
+        retention->kept_blocks = profile->blocks.count;
+    }
+    if (exceeds(profile->residents.count, policy->markers))
+        vector_erase(&profile->residents, 0, profile->residents.count - policy->markers / 2);
     if (exceeds(profile->markers.count, policy->markers))
         vector_erase(&profile->markers, 0, profile->markers.count - policy->markers / 2);
     if (exceeds(profile->renames.count, policy->markers))
@@ -183,7 +198,7 @@ void retention_step(struct retention *retention)
 {
     uint64_t start = find_start(retention);
     bool compacts = is_time_to_compact(retention, start);
-    if (!compacts && start == retention->window.start.time &&
+    if (!compacts && start == retention->window.start.time && !has_too_many_blocks(retention) &&
         !has_too_many(retention->window.profile, &retention->policy))
         return;
     vector_for_each (holder, &retention->holders)

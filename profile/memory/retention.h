@@ -56,6 +56,7 @@ struct retention {
     struct table_meter meter;
     uint64_t compacted_at;
     uint64_t next_shedding;
+    size_t kept_blocks;
 };
 
 void retention_init(struct retention *retention, struct profile *profile,

@@ -1,10 +1,11 @@
 #include "profile/memory/window.h"
 
 #include "base/clock.h"
+#include "profile/heap.h"
 
 #define LEAST_COUNT_INTERVAL (100 * NS_PER_MS)
 /** An idle target never fills a window that is kept by size, so counts get rarer as it grows. */
-#define COUNTS_A_WINDOW 4096
+#define COUNTS_A_WINDOW 2048
 
 // The facts that count up come before it.
 #define UNSAMPLED (WINDOW_COUNTS - 1)
@@ -69,7 +70,7 @@ int64_t window_facts_between(const struct window *window, uint64_t from, uint64_
     return last.values[UNSAMPLED] - first.values[UNSAMPLED];
 }
 
-_Static_assert(PROFILE_LOG_COUNT == 6, "a new log needs a rule for its age here, and in excerpts");
+_Static_assert(PROFILE_LOG_COUNT == 8, "a new log needs a rule for its age here, and in excerpts");
 
 void window_forget(struct window *window, uint64_t time)
 {
@@ -96,6 +97,9 @@ void window_forget(struct window *window, uint64_t time)
         if (rename->time > time)
             profile->renames.items[kept++] = *rename;
     profile->renames.count = kept;
+    heap_forget(&profile->blocks, time);
+    size_t earlier = vector_count_up_to(&profile->residents, time, time);
+    vector_erase(&profile->residents, 0, earlier - (earlier > 0)); // the last still holds
     window->start = counts_at(window, time);
     vector_erase(&window->counts, 0, vector_count_up_to(&window->counts, time, time));
 }

@@ -6,7 +6,7 @@
 #include "profile/memory/copier.h"
 #include "profile/memory/window.h"
 
-_Static_assert(PROFILE_LOG_COUNT == 6, "a new log needs its part in graft_onto()");
+_Static_assert(PROFILE_LOG_COUNT == 8, "a new log needs its part in graft_onto()");
 
 void stock_deinit(struct stock *stock)
 {
@@ -210,6 +210,26 @@ static void add_markers_and_renames(const struct graft *graft, struct copier *co
     }
 }
 
+/** `goes_on`: the stock has the recording up to here, and so the blocks that are held at first. */
+static void add_memory(const struct graft *graft, struct copier *copier, bool goes_on)
+{
+    vector_for_each (each, &graft->from->blocks) {
+        struct profile_block block = *each;
+        if (block.time < graft->known_until ||
+            (goes_on && !block.time && block.change == BLOCK_HELD))
+            continue;
+        block.time += graft->offset;
+        copy_references(copier, ROWS(blocks), &block);
+        vector_push(&copier->to->blocks, block);
+    }
+    __auto_type residents = &copier->to->residents;
+    vector_for_each (resident, &graft->from->residents) {
+        uint64_t time = resident->time + graft->offset;
+        if (!residents->count || time > vector_last(residents).time)
+            vector_push(residents, { time, resident->bytes });
+    }
+}
+
 /** Steps name their stacks by distances between ids, so they have to be written anew. */
 static void replay_steps(struct step_reader *reader, struct copier *copier, struct call_log *log)
 {
@@ -265,12 +285,14 @@ double graft_onto(const struct graft *graft, struct stock *stock)
     for (measure_id id = 0; id < graft->from->measures.count; id++)
         equate(&copier, ROWS(measures), id, graft->measures[id]);
 
+    bool goes_on = graft->threads->count;
     add_code(stock, &copier);
     add_notes_and_sources(stock, &copier);
     add_threads(graft, &copier);
     double new_share = add_samples(graft, &copier);
     add_waits(graft, &copier);
     add_markers_and_renames(graft, &copier);
+    add_memory(graft, &copier, goes_on);
     add_calls(graft, &copier);
     place_new_threads(graft, profile, first_thread, first_process);
     copier.to = NULL;

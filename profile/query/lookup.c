@@ -180,7 +180,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
 
 struct error *query_explain_emptiness(struct query *query)
 {
-    if ((!query->profile->samples.count && !query->profile->call_sums.count) ||
+    if ((!query->profile->samples.count && !query->profile->call_sums.count &&
+         !query->profile->blocks.count) ||
         filter_keeps_all(query->filter))
         return explain_no_samples(query->profile, &query->measure);
 
@@ -216,6 +217,9 @@ static struct error *explain_no_measure(const struct profile *profile, const cha
         if (measure->name)
             text_append(&list, ", ", "%s", profile_string(profile, measure->name));
     struct error *error = error_create("the profile has no measure named '%s'", wanted);
+    for (enum heap_measure heap = 0; heap < HEAP_MEASURE_COUNT; heap++)
+        if (strcasecmp(wanted, heap_measure_names[heap]) == 0)
+            return error_advise(error, "Record it with 'sps record --heap -- COMMAND'.");
     return *list ? error_advise(error, "It has: %s", list)
                  : error_advise(error, "Leave out --measure.");
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "profile/heap.h"
 
 static const struct {
     const char *stored_name;
@@ -48,6 +49,9 @@ struct measure measure_of(const struct profile *profile, measure_id id)
         measure.title = "traced";
         measure.noun = "call";
         measure.noun_heading = "Calls";
+    } else if (row->kind == MEASURE_HEAP) {
+        if (heap_measure_of(profile, id) == HEAP_PEAK)
+            measure.title = "at the peak";
     } else if (strcmp(measure.name, "offcpu-time") == 0) {
         measure.title = "off CPU";
         measure.is_off_cpu = true;

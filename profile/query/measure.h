@@ -46,7 +46,7 @@ struct measure measure_of(const struct profile *profile, measure_id id);
 /** Whether its stacks came from an unwinder, so that their kinds tell how far to trust them. */
 static inline bool measure_is_unwound(const struct measure *measure)
 {
-    return measure->kind == MEASURE_INSTANTS;
+    return measure->kind == MEASURE_INSTANTS || measure->kind == MEASURE_HEAP;
 }
 
 /** For a table: "1.25 s", "64 KiB", "1,234", "12.35". */

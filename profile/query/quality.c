@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "profile/counters.h"
+#include "profile/heap.h"
 #include "profile/query/gaps.h"
 #include "profile/query/notes.h"
 #include "profile/query/trace_quality.h"
@@ -129,11 +130,27 @@ size_t count_threads(const struct profile *profile)
     return count_ids(profile, true);
 }
 
+static struct error *explain_no_blocks(const struct profile *profile, const struct measure *measure)
+{
+    vector_for_each (note, &profile->notes)
+        if (starts_with(profile_string(profile, note->cause), UNSEEN_HEAP))
+            return error_advise(error_create("%s", profile_string(profile, note->cause)), "%s",
+                                profile_string(profile, note->advice));
+    bool is_freed = heap_measure_of(profile, measure->id) == HEAP_LIVE && profile->blocks.count;
+    struct error *error =
+        error_create(is_freed ? "every sampled block was freed" : "no allocation was sampled");
+    return profile->measures.items[measure->id].period > 1
+               ? error_advise(error, "To sample them all, record with --heap-interval 1.")
+               : error_advise(error, "Try another --measure.");
+}
+
 struct error *explain_no_samples(const struct profile *profile, const struct measure *measure)
 {
     const struct profile_facts *facts = &profile->facts;
     if (measure->kind == MEASURE_CALLS)
         return explain_no_calls(profile);
+    if (measure->kind == MEASURE_HEAP)
+        return explain_no_blocks(profile, measure);
     if (!facts->finished && profile_is_from_perf_data(profile))
         return error_advise(
             error_create("the profile has no samples: its perf.data ends before the first"),
@@ -176,6 +193,8 @@ static void warn_of_counter(struct warnings *warnings, const struct profile *pro
         text_append(&cause, " ", "(%s)", format_percent(value, value + counts->samples).text);
         if (profile_is_from_perf_data(profile))
             advice = "Give perf record a lower -F, or larger rings with -m.";
+        else if (profile->measures.items[counts->measure].kind == MEASURE_HEAP)
+            advice = "Record with a larger --heap-interval, and don't stop sps meanwhile.";
         else if (!profile->measures.items[counts->measure].hz)
             advice = "Record with a higher -c, or with a smaller --stack-bytes.";
     }
@@ -221,7 +240,9 @@ static void warn_of_stacks(struct warnings *warnings, const struct profile *prof
                      profile->facts.stack_bytes
                          ? "are deeper than the kernel's copy, or go on in another stack"
                          : "end before their root");
-    if (counts->samples < FEW_SAMPLES && !measure_of(profile, counts->measure).is_off_cpu)
+    // The heap's estimates have margins of their own.
+    if (counts->samples < FEW_SAMPLES && !measure_of(profile, counts->measure).is_off_cpu &&
+        profile->measures.items[counts->measure].kind != MEASURE_HEAP)
         warnings_add(warnings,
                      profile_is_from_ptrace(profile) ? "Record for longer."
                      : measure_of(profile, counts->measure).events_a_sample

@@ -1,6 +1,7 @@
 #include "profile/query/query.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "profile/preludes.h"
 #include "profile/query/clip.h"
 #include "profile/query/light_frames.h"
@@ -32,6 +33,7 @@ void query_deinit(struct query *query)
     vector_deinit(&query->calls);
     vector_deinit(&query->clipped_sums);
     vector_deinit(&query->summed_samples);
+    heap_samples_deinit(&query->heap);
     span_cover_deinit(&query->spans);
     vector_deinit(&query->admitted_threads);
     vector_deinit(&query->path_of_stack);
@@ -252,7 +254,7 @@ bool *query_own_functions(const struct query *query)
     return find_own_functions(query->profile, texts);
 }
 
-static void apply_shape(struct query *query, const struct shape *shape)
+static void apply_shape(struct query *query, const struct shape *shape, bool hides_allocators)
 {
     const struct u32_vector *names = &query->names.of_function;
     SCOPED(free_guard) struct spelling *texts = xcalloc(names->count, sizeof *texts);
@@ -260,6 +262,9 @@ static void apply_shape(struct query *query, const struct shape *shape)
         texts[id] = name_spelling(&query->names, names->items[id]);
     SCOPED(free_guard) bool *is_own = shape->mine ? query_own_functions(query) : NULL;
     shaper_init(&query->shaper, shape, query->profile, texts, is_own);
+    for (size_t id = 0; hides_allocators && id < names->count; id++)
+        if (query->shaper.roles.items[id] == SHAPE_SHOWN && is_allocator_function(texts[id].plain))
+            query->shaper.roles.items[id] = SHAPE_HIDDEN;
     query->hidden_path = paths_child(
         &query->paths, PATH_ROOT, names_intern_state(&query->names, HIDDEN_NAME, FRAME_KIND_OTHER));
 }
@@ -271,6 +276,8 @@ static void prepare_paths(struct query *query, const struct filter *filter)
     // Calls that are counted have frames of their own, even if they were inlined.
     bool no_inline = filter->no_inline || query->sums;
     char *shape_text = xstrdup("");
+    bool hides_allocators = query->measure.kind == MEASURE_HEAP && !filter->runtime_frames;
+    text_append(&shape_text, "", "%s", hides_allocators ? "heap" : "");
     shape_describe(&filter->shape, &shape_text);
     // New places may be new names for frames that are on paths already.
     if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
@@ -289,8 +296,8 @@ static void prepare_paths(struct query *query, const struct filter *filter)
     vector_extend_to(&query->path_of_stack, profile->stacks.count);
     frame_places_update(&query->places);
     list_only_names(query);
-    if (is_fresh && !shape_shows_all(&filter->shape))
-        apply_shape(query, &filter->shape);
+    if (is_fresh && (hides_allocators || !shape_shows_all(&filter->shape)))
+        apply_shape(query, &filter->shape, hides_allocators);
     if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
         resolve_all(query);
 }
@@ -424,12 +431,22 @@ static void count_calls(struct query *query)
     }
 }
 
+struct heap_choice query_heap_choice(const struct query *query, enum heap_measure measure)
+{
+    return (struct heap_choice){ measure, query->time.from, query->time.to,
+                                 query->admitted_threads.items };
+}
+
 static void run_within(struct query *query, const struct filter *filter, struct time_range time)
 {
     begin_run(query, filter);
     query->time = time;
     if (query->sums)
         sum_calls(query);
+    if (query->measure.kind == MEASURE_HEAP)
+        heap_samples_find(
+            &query->heap, query->profile, query->measure.id,
+            query_heap_choice(query, heap_measure_of(query->profile, query->measure.id)));
     const struct samples *samples = query_samples(query);
     vector_for_each (sample, samples) {
         struct kept kept = query_keep(query, sample);
@@ -463,7 +480,7 @@ void query_run_stretch(struct query *query, const struct filter *filter,
     struct time_range time = filter->time.from || filter->time.to ? filter->time : stretch->time;
     time.to = time.to ? MIN(time.to, stretch->time.to) : stretch->time.to;
     run_within(query, filter, time);
-    if (filter_keeps_all(filter) && !filter->wall)
+    if (filter_keeps_all(filter) && !filter->wall && query->measure.is_cpu_time)
         add_gaps(query, &stretch->gaps);
 }
 
@@ -480,6 +497,26 @@ void query_run_weights(struct query *query, const struct filter *filter,
         add_all_gaps(query);
 }
 
+uint64_t *query_heap_margins(struct query *query)
+{
+    if (query->measure.kind != MEASURE_HEAP)
+        return NULL;
+    SCOPED(free_guard) double *variances = xcalloc(query->names.all.count, sizeof *variances);
+    vector_for_each (sample, &query->heap.samples) {
+        path_id path = query_keep(query, sample).path;
+        if (path) {
+            variances[query->paths.items[path].name] += heap_sample_variance(&query->heap, sample);
+            variances[NO_NAME] += heap_sample_variance(&query->heap, sample);
+        }
+    }
+    if (variances[NO_NAME] == 0)
+        return NULL;
+    uint64_t *margins = xcalloc(query->names.all.count, sizeof *margins);
+    for (name_id name = 0; name < query->names.all.count; name++)
+        margins[name] = margin_of_variance(variances[name]);
+    return margins;
+}
+
 const char *query_gap_advice(const struct query *query, name_id name)
 {
     for (enum gap_cause cause = 0; name && cause < GAP_CAUSE_COUNT; cause++)
@@ -493,5 +530,7 @@ uint64_t recording_end(const struct profile *profile)
     uint64_t end = MAX(profile->facts.wall_ns, 1);
     vector_for_each (sample, &profile->samples)
         end = MAX(end, sample->time + (sample->state == SAMPLE_TAKEN ? 1 : sample->weight));
+    vector_for_each (block, &profile->blocks)
+        end = MAX(end, block->time + 1);
     return end;
 }

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "profile/query/filter.h"
 #include "profile/query/gaps.h"
+#include "profile/query/heap/heap_samples.h"
 #include "profile/query/paths.h"
 #include "profile/query/places.h"
 #include "profile/query/sample_counts.h"
@@ -59,6 +60,8 @@ struct query {
     /** NULL, or the sums of calls within the run's times; and by path those that pass. */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
+    /** For a measure of the heap: what it counts in the run's time. */
+    struct heap_samples heap;
 
     // Private.
     struct call_sums clipped_sums;
@@ -114,6 +117,8 @@ void query_forget_stacks(struct query *query);
  */
 static inline const struct samples *query_samples(const struct query *query)
 {
+    if (query->measure.kind == MEASURE_HEAP)
+        return &query->heap.samples;
     return query->sums ? &query->summed_samples : &query->profile->samples;
 }
 
@@ -231,6 +236,15 @@ static inline bool name_is_own(const struct names *names, name_id id, const bool
     const struct name *name = &names->all.items[id];
     return !name->is_function || own_functions[name->function];
 }
+
+/** The blocks that `measure` has in the run's threads and time. */
+struct heap_choice query_heap_choice(const struct query *query, enum heap_measure measure);
+
+/**
+ * For a measure of the heap: by name, the margin of its self weight; and at NO_NAME that of the
+ * whole. NULL if all is exact. The caller frees it.
+ */
+uint64_t *query_heap_margins(struct query *query);
 
 /** NULL unless `name` is that of a gap. */
 const char *query_gap_advice(const struct query *query, name_id name);

@@ -1,5 +1,7 @@
 #include "profile/query/sample_counts.h"
 
+#include "profile/query/heap/heap_samples.h"
+
 static void count_by_weight(struct sample_counts *counts, const struct profile *profile,
                             const struct measure *measure)
 {
@@ -28,8 +30,14 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
 {
     struct measure measure = measure_of(profile, counts->measure);
     vector_extend_to(&counts->by_leaf, profile->frames.count);
-    for (size_t i = first; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
+    SCOPED(heap_samples_deinit) struct heap_samples heap = { 0 };
+    const struct samples *samples =
+        measure.kind == MEASURE_HEAP ? &heap.samples : &profile->samples;
+    if (measure.kind == MEASURE_HEAP)
+        heap_samples_find(&heap, profile, measure.id,
+                          (struct heap_choice){ .measure = heap_measure_of(profile, measure.id) });
+    for (size_t i = first; i < samples->count; i++) {
+        const struct profile_sample *sample = &samples->items[i];
         counts->by_measure[sample->measure] += sample->weight;
         if (sample->measure != measure.id)
             continue;

@@ -273,6 +273,19 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
                   .measure = measure });
 }
 
+stack_id stacker_copied_stack(struct stacker *stacker, struct process *process,
+                              const struct event *event, enum stack_kind *kind_ret)
+{
+    struct unwind_input input;
+    *kind_ret = STACK_KIND_BROKEN;
+    if (!prepare_walk(process, event, &input))
+        return STACK_BROKEN;
+    if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
+                     &stacker->stack))
+        walker_walk(&stacker->walker, process, &input, &stacker->stack);
+    return intern_walk(stacker, process, kind_ret);
+}
+
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret)
 {

@@ -49,6 +49,11 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
                         struct thread_stacks *stacks, const struct event *event,
                         measure_id measure);
 
+/** The stack of a sample that the thread has copied by itself, and that the source learns nothing
+ * from. */
+stack_id stacker_copied_stack(struct stacker *stacker, struct process *process,
+                              const struct event *event, enum stack_kind *kind_ret);
+
 /** The stack of a thread that stands still, which may be read beyond the event's copy. */
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret);

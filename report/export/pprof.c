@@ -205,6 +205,10 @@ static void put_row(struct writer *writer, const struct pprof_row *row)
         MESSAGE(Sample, sample, .n_location_ids = writer->stack.count,
                 .location_ids = writer->stack.items, .n_values = has_times ? 2 : 1,
                 .values = has_times ? values : &values[1], .n_labels = count, .labels = pointers);
+    if (writer->rows->sites.query->measure.kind == MEASURE_HEAP) {
+        sample.n_values = PPROF_HEAP_VALUES;
+        sample.values = (int64_t *)row->heap;
+    }
     PUT(writer, .n_samples = 1, .samples = &(Pprof__Sample *){ &sample });
 }
 
@@ -235,6 +239,24 @@ static Pprof__Quantity weight_quantity(struct writer *writer)
     return quantity(writer, *event ? event : "events", unit);
 }
 
+static void put_heap_types(struct writer *writer, measure_id id)
+{
+    static const char *const names[PPROF_HEAP_VALUES] = { "alloc_objects", "alloc_space",
+                                                          "inuse_objects", "inuse_space" };
+    static const size_t shown[HEAP_MEASURE_COUNT] = {
+        [HEAP_ALLOCATED] = 1, [HEAP_LIVE] = 3, [HEAP_PEAK] = 3
+    };
+    for (size_t i = 0; i < PPROF_HEAP_VALUES; i++) {
+        Pprof__Quantity type = quantity(writer, names[i], i % 2 ? "bytes" : "count");
+        PUT(writer, .n_sample_types = 1, .sample_types = &(Pprof__Quantity *){ &type });
+    }
+    Pprof__Quantity space = quantity(writer, "space", "bytes");
+    int64_t first_shown = string_of(writer, names[shown[heap_measure_of(writer->profile, id)]]);
+    PUT(writer, .period_type = &space,
+        .period = (int64_t)writer->profile->measures.items[id].period,
+        .default_sample_type = first_shown);
+}
+
 static void put_header(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -242,15 +264,19 @@ static void put_header(struct writer *writer)
     struct time_range time = writer->rows->sites.query->time;
     uint64_t end = MIN(time.to ?: UINT64_MAX, profile->facts.wall_ns);
     uint64_t start = profile->facts.start_unix_ns ? profile->facts.start_unix_ns + time.from : 0;
+    PUT(writer, .start_unix_ns = (int64_t)(start + writer->part->delay_ns),
+        .duration_ns = (int64_t)(end - MIN(end, time.from)));
+    if (measure->kind == MEASURE_HEAP) {
+        put_heap_types(writer, measure->id);
+        return;
+    }
     SCOPED(free_guard) char *nouns = xasprintf("%ss", measure->noun);
     Pprof__Quantity samples = quantity(writer, nouns, "count");
     Pprof__Quantity weight = weight_quantity(writer);
     Pprof__Quantity *types[] = { &samples, &weight };
     bool has_times = profile_has_times(profile);
     PUT(writer, .n_sample_types = has_times ? 2 : 1, .sample_types = has_times ? types : &types[1],
-        .start_unix_ns = (int64_t)(start + writer->part->delay_ns),
-        .duration_ns = (int64_t)(end - MIN(end, time.from)), .period_type = &weight,
-        .period = measure->is_cpu_time ? (int64_t)measure->period_ns : 1);
+        .period_type = &weight, .period = measure->is_cpu_time ? (int64_t)measure->period_ns : 1);
 }
 
 static void put_comment(struct writer *writer, const char *topic, const char *text)

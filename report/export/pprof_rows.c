@@ -57,6 +57,28 @@ static void add_thread(struct pprof_rows *rows, struct id_index *index,
     vector_deinit(&walk.started);
 }
 
+/** Adds to the row's values from `first` on: a count, and bytes. */
+static void add_blocks(struct pprof_rows *rows, struct id_index *index, enum heap_measure measure,
+                       size_t first)
+{
+    struct query *query = rows->sites.query;
+    SCOPED(heap_samples_deinit) struct heap_samples heap = { 0 };
+    heap_samples_find(&heap, query->profile, query->measure.id, query_heap_choice(query, measure));
+    for (size_t i = 0; i < heap.samples.count; i++) {
+        struct profile_sample sample = heap.samples.items[i];
+        sample.weight = 1; // an empty block counts too
+        struct kept kept = query_keep(query, &sample);
+        if (!kept.path)
+            continue;
+        struct pprof_row *row = intern_row(
+            rows, index,
+            (struct pprof_row){ .stack = sites_intern(&rows->sites, kept.stack, kept.path),
+                                .thread = &query->profile->threads.items[sample.thread] });
+        row->heap[first] += block_count(&heap.blocks.items[i]);
+        row->heap[first + 1] += block_bytes(&heap.blocks.items[i]);
+    }
+}
+
 static void add_gaps(struct pprof_rows *rows, const struct export_job *job)
 {
     struct query *query = job->query;
@@ -71,11 +93,20 @@ static void add_gaps(struct pprof_rows *rows, const struct export_job *job)
 
 void pprof_rows_init(struct pprof_rows *rows, const struct export_job *job, bool merge_threads)
 {
-    SCOPED(selection_deinit) struct selection selection;
-    selection_init(&selection, job, CALLS_AS_SUMS);
     *rows = (struct pprof_rows){ .merges_threads = merge_threads };
     sites_init(&rows->sites, job->query, SITES_AS_PATHS);
     SCOPED(id_index_deinit) struct id_index index = { 0 };
+    const struct query *query = job->query;
+    if (query->measure.kind == MEASURE_HEAP) {
+        add_blocks(rows, &index, HEAP_ALLOCATED, 0);
+        add_blocks(rows, &index,
+                   heap_measure_of(query->profile, query->measure.id) == HEAP_PEAK ? HEAP_PEAK
+                                                                                   : HEAP_LIVE,
+                   2);
+        return;
+    }
+    SCOPED(selection_deinit) struct selection selection;
+    selection_init(&selection, job, CALLS_AS_SUMS);
     vector_for_each (thread, &selection.threads)
         add_thread(rows, &index, thread, selection.has_times);
     add_gaps(rows, job);

@@ -3,6 +3,9 @@
 
 #include "report/export/selection.h"
 
+/** Allocated objects and bytes, and then those in use. */
+#define PPROF_HEAP_VALUES 4
+
 struct pprof_row {
     /** In `sites.stacks`. */
     uint32_t stack;
@@ -13,6 +16,8 @@ struct pprof_row {
     /** Samples, or calls. */
     uint64_t count;
     uint64_t weight;
+    /** For a measure of the heap, in place of those two. */
+    uint64_t heap[PPROF_HEAP_VALUES];
 };
 
 struct pprof_rows {

@@ -136,7 +136,7 @@ void selection_init(struct selection *selection, const struct export_job *job,
                         detail == CALLS_AS_STRETCHES && has_few_calls(query);
     *selection = (struct selection){
         .query = query,
-        .has_times = in_stretches || query->measure.kind == MEASURE_INSTANTS,
+        .has_times = in_stretches || measure_is_unwound(&query->measure),
         .unit = counts_calls ? UNIT_EVENTS : query->measure.unit,
     };
     for (uint64_t scale = query->measure.weight_per_count; scale >= 10; scale /= 10)

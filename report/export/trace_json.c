@@ -255,6 +255,22 @@ static void write_threads(struct writer *writer)
     }
 }
 
+static void write_resident(const struct writer *writer, const struct profile_thread *profiler)
+{
+    yajl_gen json = writer->json;
+    vector_for_each (resident, &writer->query->profile->residents) {
+        if (!time_range_contains(writer->query->time, resident->time))
+            continue;
+        begin_event(writer, "C", "resident memory", profiler);
+        json_word(json, "ts");
+        json_decimal(json, resident->time, US_DECIMALS);
+        json_put_map(json, "args");
+        json_put_count(json, "bytes", resident->bytes);
+        yajl_gen_map_close(json);
+        yajl_gen_map_close(json);
+    }
+}
+
 static void put_remarks(yajl_gen json, const struct query *query)
 {
     SCOPED(remarks_deinit) struct remarks remarks;
@@ -292,6 +308,7 @@ static void write_trace(const struct export_job *job)
         write_names(&writer, &profiler, EXPORTER_NAME, EXPORTER_NAME);
     vector_for_each (marker, &selection.own_markers)
         write_marker(&writer, marker, &profiler);
+    write_resident(&writer, &profiler);
     yajl_gen_array_close(json);
     put_remarks(json, job->query);
     yajl_gen_map_close(json);

@@ -12,6 +12,9 @@ enum {
 
 static const struct layout of_samples = { { COLUMN_SELF_SHARE, COLUMN_SELF_WEIGHT,
                                             COLUMN_TOTAL_SHARE, COLUMN_TOTAL_WEIGHT } };
+static const struct layout of_estimates = { { COLUMN_SELF_SHARE, COLUMN_SELF_WEIGHT,
+                                              COLUMN_SELF_MARGIN, COLUMN_TOTAL_SHARE,
+                                              COLUMN_TOTAL_WEIGHT } };
 static const struct layout of_calls = { { COLUMN_SELF_SHARE, COLUMN_SELF_TIME, COLUMN_TOTAL_TIME,
                                           COLUMN_CALLS, COLUMN_MEAN, COLUMN_LONGEST } };
 /** A summary of calls is made without their stacks, and so has no totals. */
@@ -26,7 +29,7 @@ struct flat_table {
 };
 
 static struct flat_table lay_out(const struct report *report, const struct side_by_side *side,
-                                 const struct hotspots *hotspots)
+                                 const struct hotspots *hotspots, bool has_margins)
 {
     const struct names *names = &report->query->names;
     size_t widest = strlen("Function"), module_width = strlen("Module");
@@ -34,7 +37,8 @@ static struct flat_table lay_out(const struct report *report, const struct side_
         widest = MAX(widest, text_width(name_text(names, hotspot->name)));
         module_width = MAX(module_width, text_width(name_module(names, hotspot->name)));
     }
-    struct flat_table table = { of_samples, .module_width = MIN(module_width, WIDEST_MODULE) };
+    struct flat_table table = { has_margins ? of_estimates : of_samples,
+                                .module_width = MIN(module_width, WIDEST_MODULE) };
     bool has_calls = query_has_call_counts(report->query);
     if (has_calls) {
         table.layout = of_calls;
@@ -52,7 +56,8 @@ static void print_hotspots(const struct report *report, const struct side_by_sid
                            const struct hotspots *hotspots)
 {
     const struct names *names = &report->query->names;
-    struct flat_table table = lay_out(report, side, hotspots);
+    SCOPED(free_guard) uint64_t *margins = query_heap_margins(report->query);
+    struct flat_table table = lay_out(report, side, hotspots, margins);
     print_headings(report, table.layout);
     side_by_side_print_headings(side);
     if (table.module_width)
@@ -65,7 +70,9 @@ static void print_hotspots(const struct report *report, const struct side_by_sid
         bool inflated =
             is_inflated(report->query->profile, hotspot->weights.self, hotspot->calls.calls);
         any_inflated |= inflated;
-        print_figures(report, table.layout, hotspot_figures(hotspot));
+        struct figures figures = hotspot_figures(hotspot);
+        figures.margin = margins ? margins[hotspot->name] : 0;
+        print_figures(report, table.layout, figures);
         side_by_side_print_cells(side, hotspot->name);
         print_as(report, inflated ? WARM : PLAIN, "%s", inflated ? "~ " : "  ");
         print_column(report, name_text(names, hotspot->name), table.name_width);
@@ -85,12 +92,15 @@ static void write_hotspots(const struct report *report, const struct side_by_sid
                            const struct hotspots *hotspots)
 {
     SCOPED(json_table_deinit) struct json_table table;
+    SCOPED(free_guard) uint64_t *margins = query_heap_margins(report->query);
     json_table_init(&table, report);
     vector_for_each (hotspot, hotspots) {
         json_row_begin(&table);
         json_put_function(&table, hotspot->name, 0);
         json_put_figures(&table, hotspot_figures(hotspot));
         side_by_side_put(side, table.json, hotspot->name);
+        if (report->query->measure.kind == MEASURE_HEAP)
+            json_put_weight(&table, "margin", margins ? margins[hotspot->name] : 0);
         json_row_end(&table);
     }
 }

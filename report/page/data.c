@@ -299,6 +299,15 @@ static void put_markers(struct data *data)
     yajl_gen_map_close(json);
 }
 
+static void put_resident(yajl_gen json, const struct profile *profile)
+{
+    json_put_map(json, "resident");
+    json_put_each(json, "time", resident, &profile->residents, json_integer(json, resident->time));
+    json_put_each(json, "bytes", resident, &profile->residents,
+                  json_integer(json, resident->bytes));
+    yajl_gen_map_close(json);
+}
+
 void put_page_data(yajl_gen json, struct query *query, double least_share)
 {
     SCOPED(data_deinit) struct data data = { .json = json, .query = query };
@@ -316,4 +325,5 @@ void put_page_data(yajl_gen json, struct query *query, double least_share)
     put_markers(&data);
     put_calls(&data);
     put_locks(json, query, &data.threads, &data.paths);
+    put_resident(json, query->profile);
 }

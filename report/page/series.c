@@ -29,7 +29,7 @@ static void add_in_spans(struct series *series, struct query *query,
 void series_add_samples(struct series *series, struct query *query)
 {
     series->tick = series->wall ? 1 : NS_PER_US;
-    vector_for_each (sample, &query->profile->samples) {
+    vector_for_each (sample, query_samples(query)) {
         if (query->spans.count && sample->state != SAMPLE_TAKEN)
             add_in_spans(series, query, sample);
         else

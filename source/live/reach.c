@@ -227,15 +227,21 @@ bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_
     return buffer->count;
 }
 
+bool reach_read_findings(struct stack_reach *reach, struct thread_id thread,
+                         struct sample_event *sample, struct byte_vector *buffer)
+{
+    struct errand errand;
+    if (!look_up(reach, thread, sample, &errand))
+        return false;
+    gather(reach, &errand, buffer);
+    sample->pieces = (struct span){ buffer->items, buffer->count };
+    return sample->pieces.size;
+}
+
 static bool read_findings(void *context, struct thread_id thread, struct sample_event *sample)
 {
     struct snapshot_finder *finder = context;
-    struct errand errand;
-    if (!look_up(finder->reach, thread, sample, &errand))
-        return false;
-    gather(finder->reach, &errand, &finder->buffer);
-    sample->pieces = (struct span){ finder->buffer.items, finder->buffer.count };
-    return sample->pieces.size;
+    return reach_read_findings(finder->reach, thread, sample, &finder->buffer);
 }
 
 void snapshot_finder_init(struct snapshot_finder *finder, struct stack_reach *reach,

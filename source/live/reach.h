@@ -127,6 +127,10 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
 bool reach_read(struct stack_reach *reach, struct errand *errand, struct sample_event *sample,
                 struct byte_vector *buffer);
 
+/** Likewise, but only the findings, for a sample that has its whole stack. */
+bool reach_read_findings(struct stack_reach *reach, struct thread_id thread,
+                         struct sample_event *sample, struct byte_vector *buffer);
+
 /** Has snapshots come with findings. A zeroed one is ready, and reads none. */
 struct snapshot_finder {
     struct stack_reach *reach;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/macros.h"
+#include "base/square_root.h"
 
 enum {
     /** From here on, Student's t is hardly wider than the normal distribution. */
@@ -41,15 +41,6 @@ static double squared_deviations(size_t freedom, double chance)
         *(student_tails(middle, freedom) > chance ? &low : &high) = middle;
     }
     return (double)freedom * low * low / (1 - low * low);
-}
-
-/** By Newton's method. To load libm would put off the start of every recording. */
-static double square_root(double square)
-{
-    double root = MAX(square, 1);
-    for (double next; square > 0 && (next = (root + square / root) / 2) < root;)
-        root = next;
-    return square > 0 ? root : 0;
 }
 
 double noise_margin(const struct noise *noise, double chance)

@@ -140,7 +140,9 @@ static void add_sample(struct pass *pass, struct query *query, const struct prof
     struct kept kept = query_keep(query, sample);
     double weight = (double)kept.weight;
     bool is_sampled = query->measure.kind == MEASURE_INSTANTS && sample->state == SAMPLE_TAKEN;
-    if (kept.path)
+    if (kept.path && query->measure.kind == MEASURE_HEAP)
+        add(pass, kept.path, weight, heap_sample_variance(&query->heap, sample) / weight);
+    else if (kept.path)
         add(pass, kept.path, weight, is_sampled ? weight : grain_of_exact(&query->measure, weight));
 }
 

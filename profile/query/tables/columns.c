@@ -10,6 +10,11 @@ static uint64_t self_of(const struct figures *row)
     return row->weights.self;
 }
 
+static uint64_t margin_of(const struct figures *row)
+{
+    return row->margin;
+}
+
 static uint64_t total_of(const struct figures *row)
 {
     return row->weights.total;
@@ -48,6 +53,7 @@ static uint64_t tid_of(const struct figures *row)
 const struct column all_columns[COLUMN_COUNT] = {
     [COLUMN_SELF_SHARE] = { "Self", 7, 7, self_of, AS_SHARE, BY_SELF },
     [COLUMN_SELF_WEIGHT] = { NULL, 10, 9, self_of, AS_WEIGHT, NO_ORDER },
+    [COLUMN_SELF_MARGIN] = { "+/-", 10, 9, margin_of, AS_WEIGHT, NO_ORDER },
     [COLUMN_SELF_TIME] = { "Self", 9, 9, self_of, AS_DURATION, BY_SELF },
     [COLUMN_TOTAL_SHARE] = { "Total", 7, 7, total_of, AS_SHARE, BY_TOTAL },
     [COLUMN_TOTAL_WEIGHT] = { NULL, 10, 9, total_of, AS_WEIGHT, NO_ORDER },

@@ -20,6 +20,8 @@ struct figures {
     struct weights weights;
     struct call_stats calls;
     uint64_t samples;
+    /** Of an estimate of self weight. */
+    uint64_t margin;
     const struct profile_thread *thread;
 };
 
@@ -27,6 +29,7 @@ enum column_id {
     NO_COLUMN,
     COLUMN_SELF_SHARE,
     COLUMN_SELF_WEIGHT,
+    COLUMN_SELF_MARGIN,
     COLUMN_SELF_TIME,
     COLUMN_TOTAL_SHARE,
     COLUMN_TOTAL_WEIGHT,

@@ -148,7 +148,7 @@ static uint64_t whole_weight(double weight)
 static double missing_part(const struct query *query)
 {
     const struct profile *profile = query->profile;
-    if (query->filter->wall || query->measure.kind != MEASURE_INSTANTS)
+    if (query->filter->wall || !measure_is_unwound(&query->measure))
         return 0;
     SCOPED(sample_counts_deinit)
     struct sample_counts counts = count_samples(profile, query->measure.id);

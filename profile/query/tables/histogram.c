@@ -44,6 +44,21 @@ void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start,
     }
 }
 
+void histogram_add_residents(struct histogram *histogram, size_t row, const struct profile *profile)
+{
+    vector_for_each (resident, &profile->residents) {
+        bool is_last = resident == &vector_last(&profile->residents);
+        uint64_t from = MAX(resident->time, histogram->range.from);
+        uint64_t to = MIN(is_last ? UINT64_MAX : resident[1].time, histogram->range.to);
+        if (from >= to)
+            continue;
+        uint64_t *bins = histogram_row(histogram, row);
+        for (size_t bin = histogram_bin(histogram, from); bin <= histogram_bin(histogram, to - 1);
+             bin++)
+            bins[bin] = MAX(bins[bin], resident->bytes);
+    }
+}
+
 struct call_history {
     const struct query *query;
     const struct u32_vector *row_of;
@@ -83,9 +98,10 @@ static void add_history(struct query *query, const struct u32_vector *row_of, bo
     // Samples come nearly in order, so most fall in the bin of the one before.
     size_t bin = 0;
     struct time_range slice = histogram_slice(histogram, bin);
-    for (size_t first = 0; first + stride <= query->profile->samples.count; first += stride) {
+    const struct samples *samples = query_samples(query);
+    for (size_t first = 0; first + stride <= samples->count; first += stride) {
         const struct profile_sample *sample =
-            &query->profile->samples.items[first + (stride > 1 ? hash_u64(first) % stride : 0)];
+            &samples->items[first + (stride > 1 ? hash_u64(first) % stride : 0)];
         struct kept kept = query_keep_in(query, sample, histogram->range);
         if (!kept.path)
             continue;
@@ -114,6 +130,6 @@ void query_thread_history(struct query *query, const struct u32_vector *row_of,
 void query_self_history(struct query *query, const struct u32_vector *row_of,
                         struct histogram *histogram)
 {
-    size_t stride = MIN(query->samples, query->profile->samples.count) / SKETCH_SAMPLES + 1;
+    size_t stride = MIN(query->samples, query_samples(query)->count) / SKETCH_SAMPLES + 1;
     add_history(query, row_of, false, stride, histogram);
 }

@@ -18,6 +18,9 @@ size_t histogram_bin(const struct histogram *histogram, uint64_t time);
 struct time_range histogram_slice(const struct histogram *histogram, size_t bin);
 /** Adds to each bin the time that the span has in it. */
 void histogram_add_span(struct histogram *histogram, size_t row, uint64_t start, uint64_t length);
+/** Gives each bin the most memory that was resident in its time. */
+void histogram_add_residents(struct histogram *histogram, size_t row,
+                             const struct profile *profile);
 
 static inline uint64_t *histogram_row(const struct histogram *histogram, size_t row)
 {

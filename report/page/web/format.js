@@ -52,6 +52,11 @@ export function formatCount(count) {
     return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/** @param {number} bytes */
+export function formatSize(bytes) {
+    return formatQuantity(bytes, SIZE_UNITS);
+}
+
 /**
  * @param {Measure} measure
  * @param {number} weight
@@ -60,7 +65,7 @@ export function formatWeight({ unit, weightPerCount }, weight) {
     if (unit === TIME_UNIT)
         return formatDuration(weight);
     if (unit === "bytes")
-        return formatQuantity(weight, SIZE_UNITS);
+        return formatSize(weight);
     const count = weight / (weightPerCount || 1);
     return count >= 1000 ? formatCount(Math.round(count)) : String(Number(count.toPrecision(4)));
 }

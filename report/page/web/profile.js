@@ -12,6 +12,7 @@ import { unpack } from "./unpack.js";
  * @typedef {{name: string, tid: number, process: number, isFormerName: boolean}} Thread
  * @typedef {Range & {brief: string}} Solo A stretch in which only that command ran.
  * @typedef {{pid: number, command: string, brief: string, life: Range}} Process
+ * @typedef {{time: number[], bytes: number[]}} Resident Each amount holds until the next time.
  * @typedef {{cause: string, advice: string}} Warning
  * @typedef {{path: number, weight: number, advice: string}} Gap
  */
@@ -105,6 +106,7 @@ import { unpack } from "./unpack.js";
  * @property {Markers} markers
  * @property {Calls} calls
  * @property {Locks} locks
+ * @property {Resident} [resident]
  */
 
 /**

@@ -1,10 +1,10 @@
 // The timeline: a row a thread, with its markers under it. It chooses threads and a range of time.
 import { bindKeys, byId, freshContext, make, makeFacts, makeTail, oncePerClick, showTooltip } from "./dom.js";
-import { formatDuration } from "./format.js";
+import { formatDuration, formatSize } from "./format.js";
 import { RangeChooser } from "./range_chooser.js";
 import { RowList } from "./row_list.js";
 import { listTracks } from "./track_list.js";
-import { drawActivity, drawLife, drawMarkers, drawRuler, drawSolos, eachMarker } from "./tracks.js";
+import { drawActivity, drawLife, drawMarkers, drawResident, drawRuler, drawSolos, eachMarker } from "./tracks.js";
 
 /** @import {Session} from "./session.js" */
 
@@ -89,6 +89,11 @@ export class Timeline {
 
     /** @param {MouseEvent} event */
     describe(event) {
+        const { track, x, width } = this.placeOf(event), { from, to } = this.chooser.window;
+        if (track?.resident && x >= 0) {
+            const count = track.resident.time.filter((time) => time <= from + x / width * (to - from)).length;
+            return [make("b", "", `${formatSize(track.resident.bytes[count - 1] ?? 0)} resident`)];
+        }
         const solo = this.soloAt(event), marker = this.markerAt(event);
         if (solo)
             return [make("b", "", solo.brief),
@@ -123,7 +128,7 @@ export class Timeline {
 
     /** @param {number} index */
     makeChart(index) {
-        const { threads, markers, solos, isSum, life } = this.tracks[index], canvas = make("canvas", "");
+        const { threads, markers, solos, resident, isSum, life } = this.tracks[index], canvas = make("canvas", "");
         const chart = this.chartOn(canvas, this.trackHeight - 1);
         if (life)
             drawLife(chart, this.session.palette, life);
@@ -131,6 +136,8 @@ export class Timeline {
             drawMarkers(chart, this.session, markers);
         else if (solos)
             drawSolos(chart, this.session.palette, solos);
+        else if (resident)
+            drawResident(chart, this.session.palette, resident);
         else
             drawActivity(chart, this.session, threads, !!isSum);
         if (this.charts.size > 200)
@@ -141,18 +148,19 @@ export class Timeline {
 
     /** @param {number} index */
     makeTrack(index) {
-        const { session } = this, { label, detail, title = "", threads, markers, solos, isSum, life } = this.tracks[index];
+        const { session } = this, { label, detail, title = "", threads, markers, solos, resident, isSum, life } =
+            this.tracks[index];
         const chosen = new Set(session.choices.threads);
         const weight = threads.reduce((sum, thread) => sum + session.query.threadWeights[thread], 0);
         const name = detail && label ? makeTail("b", label) : make("b", "", label);
         const row = make("div", "track",
             Object.assign(make("div", "label", name,
                 make("span", "faint", detail),
-                make("span", "amount", markers || solos ? "" : session.weightText(weight))), { title }),
+                make("span", "amount", markers || solos || resident ? "" : session.weightText(weight))), { title }),
             this.charts.get(index) ?? this.makeChart(index));
         const isChosen = threads[isSum ? "every" : "some"]((thread) => chosen.has(thread));
         row.classList.toggle("process", !!life);
-        row.classList.toggle("of-process", session.profile.processes.length > 1 && !life && !isSum && !solos);
+        row.classList.toggle("of-process", session.profile.processes.length > 1 && !life && !isSum && !solos && !resident);
         row.classList.toggle("left-out", chosen.size > 0 && !isChosen);
         return Object.assign(row, { role: "option", ariaSelected: String(isChosen) });
     }

@@ -1,7 +1,7 @@
 // The rows of the timeline, and what threads are called.
 import { formatCount, formatCounted } from "./format.js";
 
-/** @import {Profile, Range, Solo, Thread} from "./profile.js" */
+/** @import {Profile, Range, Resident, Solo, Thread} from "./profile.js" */
 
 /**
  * @typedef {object} Track
@@ -13,6 +13,7 @@ import { formatCount, formatCounted } from "./format.js";
  * @property {Range} [life] If it is a whole process, among others.
  * @property {number[]} [markers] If it shows these in place of samples.
  * @property {Solo[]} [solos] Likewise.
+ * @property {Resident} [resident] Likewise.
  */
 
 /**
@@ -105,5 +106,7 @@ export function listTracks(profile) {
     }
     if (markersOf[0].length)
         tracks.push({ label: "", detail: "the profiler's work", threads: [], markers: markersOf[0] });
+    if (profile.resident?.time.length)
+        tracks.push({ label: "", detail: "resident memory", threads: [], resident: profile.resident });
     return tracks;
 }

@@ -3,7 +3,7 @@ import { clamp, drawFitted } from "./dom.js";
 import { TIME_UNIT, formatInstant } from "./format.js";
 
 /** @import {Palette} from "./palette.js" */
-/** @import {Range, Solo} from "./profile.js" */
+/** @import {Range, Resident, Solo} from "./profile.js" */
 /** @import {Session} from "./session.js" */
 
 /** @typedef {{context: CanvasRenderingContext2D, width: number, height: number, window: Range}} Chart */
@@ -56,6 +56,18 @@ export function drawSolos({ context, width, height, window: { from, to } }, pale
         context.fillStyle = palette.text;
         drawFitted(context, solo.brief, left + 4, height / 2 + 1, right - left - 7);
     }
+}
+
+/**
+ * @param {Chart} chart
+ * @param {Palette} palette
+ * @param {Resident} resident
+ */
+export function drawResident({ context, width, height, window: { from, to } }, palette, { time, bytes }) {
+    const most = bytes.reduce((a, b) => Math.max(a, b), 1);
+    const edge = (/** @type {number} */ i) => Math.round(clamp(((time[i] ?? to) - from) / (to - from), 0, 1) * width);
+    context.fillStyle = palette.shade(200, 45, 0);
+    bytes.forEach((amount, i) => context.fillRect(edge(i), height, edge(i + 1) - edge(i), -amount / most * (height - 3)));
 }
 
 /**

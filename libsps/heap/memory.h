@@ -1,0 +1,135 @@
+// The memory that sps shares with all processes whose heap it samples: one ring of records, and one
+// of stack copies. A writer takes its room in both with one compare-and-swap, and holds no lock, so
+// that one that is stopped or killed half way holds up no other.
+#pragma once
+
+#include <asm/perf_regs.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "libsps/heap/action.h"
+
+/** Its value is a path to the memory. */
+#define HEAP_VARIABLE "SPS_HEAP"
+#define HEAP_MAGIC UINT64_C(0x3170616568737073)
+
+#define HEAP_RECORDS (UINT32_C(1) << 16)
+#define HEAP_COPY_BYTES (32 * MIB)
+#define HEAP_LONGEST_COPY (1 * MIB)
+#define HEAP_QUESTIONS 64
+
+/** Those that a call leaves alone, and sp and ip, by PERF_REG_* number. */
+#if defined(__x86_64__)
+#define HEAP_REGISTERS                                                                             \
+    (1U << PERF_REG_X86_BX | 1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP |                       \
+     1U << PERF_REG_X86_IP | 0xfU << PERF_REG_X86_R12)
+#define HEAP_REGISTER_COUNT 8
+#else
+#define HEAP_REGISTERS (UINT64_C(0x3fff) << PERF_REG_ARM64_X19)
+#define HEAP_REGISTER_COUNT 14
+#endif
+
+/** A place in both rings. Each number wraps around. */
+struct heap_position {
+    _Alignas(8) uint32_t record;
+    uint32_t byte;
+};
+
+#define HEAP_REGISTER_BYTES (HEAP_REGISTER_COUNT * sizeof(uint64_t))
+
+struct heap_entry {
+    uint32_t pid;
+    uint32_t tid;
+    /** A block is allocated before this time, and freed after it. */
+    uint64_t time;
+    uint64_t address;
+    uint64_t size;
+    uint64_t weight;
+    /** Its registers, and then its stack. */
+    uint32_t copy_start;
+    uint32_t copy_size;
+    /** An enum heap_action. */
+    uint8_t action;
+    uint8_t is_cut;
+};
+
+struct heap_record {
+    /** One more than its number: once the entry has its ids, and once it is whole. */
+    _Atomic uint32_t claimed;
+    _Atomic uint32_t written;
+    struct heap_entry entry;
+};
+
+_Static_assert(sizeof(struct heap_record) == CACHE_LINE, "writers should share no line");
+
+struct heap_memory {
+    uint64_t magic;
+    /** The mean bytes between samples; and the most, at a place that has had many. */
+    uint64_t interval;
+    uint64_t widest_interval;
+    /** Frees are told even then. */
+    _Atomic uint32_t is_paused;
+    _Atomic uint32_t is_closed;
+
+    _Alignas(CACHE_LINE) _Atomic struct heap_position head;
+    _Alignas(CACHE_LINE) _Atomic struct heap_position tail;
+    /** A futex that writers raise when room gets short. sps raises `answers` in turn. */
+    _Atomic uint32_t doorbell;
+    _Atomic uint32_t answers;
+    /** sps knows that it should hurry. */
+    _Atomic uint32_t has_rung;
+    /** sps has not answered, so no writer waits until it reads again. */
+    _Atomic uint32_t is_stalled;
+    /** A futex that sps raises when it has made room, if a writer waits for that. */
+    _Atomic uint32_t progress;
+    _Atomic uint32_t is_awaited;
+
+    /**
+     * Futexes. Each is 0, or one more than the number of a record whose thread stands still, so
+     * that sps can read its interpreter's frames. Whoever sets it back to 0 first decides if they
+     * count.
+     */
+    _Alignas(CACHE_LINE) _Atomic uint32_t questions[HEAP_QUESTIONS];
+    /** One was not answered, so none is asked until sps hears the doorbell. */
+    _Atomic uint32_t is_deaf;
+
+    _Alignas(CACHE_LINE) _Atomic uint64_t lost_samples;
+    _Atomic uint64_t lost_frees;
+    /** As room got short. Others have their weight. */
+    _Atomic uint64_t left_out_samples;
+
+    _Alignas(CACHE_LINE) struct heap_record records[HEAP_RECORDS];
+    /** A copy does not wrap around, but hangs over the end. */
+    uint8_t copies[HEAP_COPY_BYTES + HEAP_LONGEST_COPY];
+};
+
+#define HEAP_FULL 64
+/** From this load on, sps hurries. */
+#define HEAP_PRESSING (HEAP_FULL / 16)
+
+/** How full the rings are for a sample, up to HEAP_FULL. Half of the records are kept for frees. */
+static inline uint32_t heap_load(struct heap_position head, struct heap_position tail)
+{
+    uint32_t of_records = (head.record - tail.record) / (HEAP_RECORDS / 2 / HEAP_FULL);
+    uint32_t of_bytes = (head.byte - tail.byte) / (uint32_t)(HEAP_COPY_BYTES / HEAP_FULL);
+    return MIN(MAX(of_records, of_bytes), HEAP_FULL);
+}
+
+static inline void heap_raise(_Atomic uint32_t *futex)
+{
+    ++*futex;
+    syscall(SYS_futex, futex, FUTEX_WAKE, INT32_MAX);
+}
+
+/** Sleeps while `futex` holds `seen`, but for `ns` at most. */
+static inline void heap_sleep(_Atomic uint32_t *futex, uint32_t seen, uint64_t ns)
+{
+    struct timespec timeout = timespec_from_ns(ns);
+    syscall(SYS_futex, futex, FUTEX_WAIT, seen, &timeout);
+}

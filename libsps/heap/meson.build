@@ -1,0 +1,13 @@
+# `--heap` preloads it into users' programs, as `sps trace` does the probes.
+heap_hooks = shared_module(
+  'sps-heap',
+  'allocator.c',
+  'functions.c',
+  'mappings.c',
+  'operators.c',
+  'sampling.c',
+  'writer.c',
+  # The compiler must not take these functions for its own, and thread-locals must not allocate.
+  c_args: [preloaded_c_args, '-fno-builtin-malloc', '-U_FILE_OFFSET_BITS', '-ftls-model=initial-exec'],
+  kwargs: preloaded_settings,
+)

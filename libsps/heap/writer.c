@@ -1,0 +1,295 @@
+// No descriptor stays open, so a program may close them all. System calls are made directly, as
+// libc's are points at which a thread can be cancelled.
+#include "libsps/heap/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "libsps/preloaded.h"
+
+/** For an answer from sps, and for room while it does answer. */
+#define PATIENCE (500 * NS_PER_MS)
+#define PATIENCE_OF_QUESTION (100 * NS_PER_MS)
+#define LONGEST_WAIT (20 * NS_PER_SECOND)
+#define WAITING_STEP (20 * NS_PER_MS)
+#define LARGEST_STACK (16 * MIB)
+/** Of a stack whose end is not known, such as a coroutine's. */
+#define BLIND_COPY (64 * KIB)
+/** An unwinder reads a little past the first frame. */
+#define STACK_MARGIN 64
+#define LARGEST_PAGE (64 * KIB)
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern void *__libc_stack_end;
+extern const char __asan_init[] __attribute__((weak)), __hwasan_init[] __attribute__((weak)),
+    __lsan_init[] __attribute__((weak)), __msan_init[] __attribute__((weak)),
+    __tsan_init[] __attribute__((weak));
+// NOLINTEND(bugprone-reserved-identifier)
+extern const char PyEval_EvalCode[] __attribute__((weak));
+
+static struct heap_memory *_Atomic shared;
+static _Atomic bool is_off;
+static pthread_t first_thread;
+
+/** The child of a fork finds it zeroed, however it was forked. */
+static struct {
+    _Alignas(LARGEST_PAGE) _Atomic uint32_t pid;
+} process;
+
+static _Thread_local struct {
+    uint32_t pid;
+    uint32_t tid;
+    /** From here to the end of its own stack, all has proved readable. 0 at first. */
+    uintptr_t lowest_sp;
+} thread;
+
+bool is_sanitized(void)
+{
+    return __asan_init || __hwasan_init || __lsan_init || __msan_init || __tsan_init;
+}
+
+static struct heap_memory *map_memory(void)
+{
+    const char *path = getenv(HEAP_VARIABLE);
+    // Once sps has ended, the path leads nowhere, or to another's file.
+    struct stat status;
+    if (!path || stat(path, &status) || !S_ISREG(status.st_mode) ||
+        status.st_size != sizeof(struct heap_memory) ||
+        madvise(&process, sizeof process, MADV_WIPEONFORK))
+        return NULL;
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    struct heap_memory *memory =
+        (void *)syscall(SYS_mmap, NULL, sizeof *memory, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    syscall(SYS_close, fd);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, sizeof *memory, MADV_DONTDUMP);
+    if (memory->magic == HEAP_MAGIC)
+        return memory;
+    syscall(SYS_munmap, memory, sizeof *memory);
+    return NULL;
+}
+
+/** There is only one thread yet, since it takes an allocation to start another. */
+static void attach(void)
+{
+    int saved_errno = errno;
+    first_thread = pthread_self();
+    is_off = true; // a preloaded stat() may allocate
+    shared = is_sanitized() ? NULL : map_memory();
+    is_off = !shared;
+    errno = saved_errno;
+    writer_tell((struct heap_entry){ .action = HEAP_JOIN });
+}
+
+struct heap_memory *writer_memory(void)
+{
+    if (UNLIKELY(!shared) && !is_off && environ)
+        attach();
+    return shared && !shared->is_closed ? shared : NULL;
+}
+
+bool writer_is_off(void)
+{
+    return is_off || (shared && shared->is_closed);
+}
+
+__attribute__((constructor)) static void join(void)
+{
+    writer_memory();
+}
+
+ADMIT_ADDRESS_SANITIZER()
+
+struct wait {
+    uint64_t start;
+    uint64_t answered_at;
+    uint32_t answers;
+};
+
+/** Returns false once it is no use: a stopped or killed sps must not hold the program up. */
+static bool await_room(struct heap_memory *memory, struct wait *wait, uint32_t progress)
+{
+    uint64_t now = clock_now();
+    wait->start = wait->start ?: now;
+    // A long gap means that this thread was stopped, and perhaps sps with it.
+    bool was_stopped = now > wait->answered_at + 4 * PATIENCE;
+    if (was_stopped)
+        wait->start = now;
+    if (was_stopped || memory->answers != wait->answers) {
+        wait->answers = memory->answers;
+        wait->answered_at = now;
+    }
+    if (now > wait->answered_at + PATIENCE || now > wait->start + LONGEST_WAIT)
+        memory->is_stalled = true;
+    if (memory->is_stalled || memory->is_closed)
+        return false;
+    memory->is_awaited = true;
+    heap_raise(&memory->doorbell);
+    heap_sleep(&memory->progress, progress, WAITING_STEP);
+    return true;
+}
+
+/** A sample is worth no wait unless all are asked for. A lost free would look like a leak. */
+static bool reserve(struct heap_memory *memory, uint32_t copy_size, struct heap_position *ret)
+{
+    struct wait wait = { 0 };
+    uint32_t most_records = copy_size ? HEAP_RECORDS / 2 : HEAP_RECORDS;
+    for (;;) {
+        uint32_t progress = memory->progress;
+        struct heap_position tail = memory->tail;
+        *ret = memory->head;
+        struct heap_position end = { ret->record + 1, ret->byte + copy_size };
+        if (end.record - tail.record > most_records || end.byte - tail.byte > HEAP_COPY_BYTES) {
+            if ((copy_size && memory->interval > 1) || !await_room(memory, &wait, progress))
+                return false;
+        } else if (atomic_compare_exchange_weak(&memory->head, ret, end)) {
+            if (heap_load(end, tail) >= HEAP_PRESSING && !memory->has_rung &&
+                !atomic_exchange(&memory->has_rung, true))
+                heap_raise(&memory->doorbell);
+            return true;
+        }
+    }
+}
+
+static void identify(void)
+{
+    if (!process.pid || thread.pid != process.pid) {
+        find_own_ids(&thread.pid, &thread.tid);
+        process.pid = thread.pid;
+    }
+}
+
+/** Returns NULL if there is no room. */
+static struct heap_record *claim(struct heap_memory *memory, struct heap_entry entry)
+{
+    identify();
+    entry.pid = thread.pid;
+    entry.tid = thread.tid;
+    entry.time = entry.time ?: clock_now();
+    struct heap_position position;
+    if (!reserve(memory, entry.copy_size, &position))
+        return NULL;
+    entry.copy_start = position.byte;
+    struct heap_record *record = &memory->records[position.record % HEAP_RECORDS];
+    record->entry = entry;
+    atomic_store_explicit(&record->claimed, position.record + 1, memory_order_release);
+    return record;
+}
+
+static void commit(struct heap_record *record)
+{
+    atomic_store_explicit(&record->written, record->claimed, memory_order_release);
+}
+
+void writer_tell(struct heap_entry entry)
+{
+    struct heap_memory *memory = shared;
+    if (!memory || memory->is_closed)
+        return;
+    int saved_errno = errno;
+    struct heap_record *record = claim(memory, entry);
+    if (record)
+        commit(record);
+    else if (entry.action != HEAP_JOIN)
+        memory->lost_frees++;
+    errno = saved_errno;
+}
+
+struct registers {
+    /** In the order of HEAP_REGISTERS. */
+    uint64_t values[HEAP_REGISTER_COUNT];
+};
+
+/** Returns the stack pointer. */
+ALWAYS_INLINE uintptr_t save_registers(struct registers *ret)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("mov %%rbx, (%1); mov %%rbp, 8(%1); mov %%rsp, 16(%1);"
+                     "lea 0(%%rip), %%rax; mov %%rax, 24(%1);"
+                     "mov %%r12, 32(%1); mov %%r13, 40(%1); mov %%r14, 48(%1); mov %%r15, 56(%1)"
+                     : "=m"(*ret)
+                     : "r"(ret)
+                     : "rax", "memory");
+    return ret->values[2];
+#else
+    __asm__ volatile("stp x19, x20, [%1]; stp x21, x22, [%1, 16]; stp x23, x24, [%1, 32];"
+                     "stp x25, x26, [%1, 48]; stp x27, x28, [%1, 64]; stp x29, x30, [%1, 80];"
+                     "mov x16, sp; adr x17, .; stp x16, x17, [%1, 96]"
+                     : "=m"(*ret)
+                     : "r"(ret)
+                     : "x16", "x17", "memory");
+    return ret->values[12];
+#endif
+}
+
+/** How much of the thread's own stack lies above `sp`; 0 if that is too far off to be on it. */
+static size_t depth_of(uintptr_t sp)
+{
+    // Any thread but the first has its descriptor right above its stack.
+    uintptr_t end =
+        pthread_self() == first_thread ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
+    return end - sp < LARGEST_STACK ? end - sp + STACK_MARGIN : 0;
+}
+
+/** The kernel stops where memory ends. Where it refuses, the page at `sp` is sure to be there. */
+static size_t copy_with_care(uint8_t *copy, uintptr_t sp, size_t size)
+{
+    struct iovec to = { copy, size }, from = { (void *)sp, size };
+    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1, &from, 1, 0);
+    if (copied > 0)
+        return (size_t)copied;
+    size = MIN(size, 4 * KIB - sp % (4 * KIB));
+    memcpy(copy, (void *)sp, size);
+    return size;
+}
+
+/** An interpreter's frames are not on the stack, and will be gone by the time that sps reads it. */
+static void stand_still(struct heap_memory *memory, struct heap_record *record)
+{
+    uint32_t number = record->claimed, none = 0;
+    _Atomic uint32_t *question = &memory->questions[number % HEAP_QUESTIONS];
+    if (memory->is_deaf || !atomic_compare_exchange_strong(question, &none, number))
+        return;
+    heap_raise(&memory->doorbell);
+    uint64_t limit = clock_now() + (memory->interval == 1 ? PATIENCE : PATIENCE_OF_QUESTION);
+    while (*question == number && !memory->is_closed && clock_now() < limit)
+        heap_sleep(question, number, WAITING_STEP);
+    if (atomic_compare_exchange_strong(question, &number, 0)) {
+        memory->is_deaf = true;
+        heap_raise(&memory->doorbell);
+    }
+}
+
+bool writer_tell_with_stack(struct heap_entry entry)
+{
+    struct heap_memory *memory = shared;
+    int saved_errno = errno;
+    struct registers registers;
+    uintptr_t sp = save_registers(&registers);
+    size_t depth = depth_of(sp);
+    size_t size = MIN(depth ?: BLIND_COPY, HEAP_LONGEST_COPY - HEAP_REGISTER_BYTES);
+    entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
+    struct heap_record *record = claim(memory, entry);
+    if (record) {
+        uint8_t *copy = mempcpy(memory->copies + record->entry.copy_start % HEAP_COPY_BYTES,
+                                &registers, sizeof registers);
+        if (depth && thread.lowest_sp && sp >= thread.lowest_sp)
+            memcpy(copy, (void *)sp, size);
+        else if ((size = copy_with_care(copy, sp, size)) == depth)
+            thread.lowest_sp = sp;
+        record->entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
+        record->entry.is_cut = size != depth;
+        if (PyEval_EvalCode)
+            stand_still(memory, record);
+        commit(record);
+    } else {
+        memory->lost_samples++;
+    }
+    errno = saved_errno;
+    return record;
+}
