@@ -14,6 +14,7 @@ import comparing
 import exporting
 import flight
 import footprint
+import heap
 import java
 import latency
 import load
@@ -63,6 +64,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "windows": flight.windows,
     "own": flight.own,
     "stress": flight.stress,
+    "heap": heap.costs,
     "trace": tracing.fib,
     "trace-real": tracing.sqlite,
 }
@@ -93,6 +95,7 @@ def enter(folder: Path) -> None:
     Path("bin").mkdir()
     shutil.copy(BUILD / "cli/sps", "bin")
     shutil.copy(BUILD / "libsps/probes/libsps-probes.so", "bin")
+    shutil.copy(BUILD / "libsps/heap/libsps-heap.so", "bin")
     path = (folder / "bin", BUILD / "cli", BUILD / "bench", os.environ["PATH"],
             ROOT / "build/samply/bin")
     os.environ.update(PATH=":".join(map(str, path)), HOME=str(folder), DEBUGINFOD_URLS="")
