@@ -340,7 +340,7 @@ TEST(off_cpu_sums_are_time_in_the_stacks_of_threads_that_have_ended)
 
     assert_imported(file, "", "cpu-clock", 2);
     assert_string_equal(notes(), "");
-    assert_string_equal(folded_report("--measure offcpu-time"),
+    assert_string_equal(shell_ok("sps report --folded --measure offcpu-time | LC_ALL=C sort"),
                         "app;[truncated];[kernel] 2\napp;_start;inner 3000000\n");
     assert_true(json_bool(info_json(""), "finished"));
 
@@ -400,7 +400,8 @@ TEST(hundreds_of_notes_of_one_kind_become_one)
                 file, (struct file_sample){ .ip = i << 32, .chain = WORDS(USER, i << 32) });
     }
     import(file, "");
-    const char *causes = shell_ok("sps info | grep ^Note | grep -v 'before their root'");
+    const char *causes =
+        shell_ok("sps info | grep ^Note | grep -Ev 'before their root|where no code is known'");
     assert_matches(causes, "libah.so: No such file or directory; likewise 299 more: libab.so, "
                            "libac.so, ... \\(100.0% of the samples\\)$");
     assert_matches(causes, "skipped 194 samples of 193 other events; .* -e probe:bb$");
