@@ -14,6 +14,7 @@
 /** The standard streams, and one to read /proc. */
 #define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
+#define BURSTY_PERIOD 10
 #define LATE_NS (200 * NS_PER_MS)
 
 struct sampler {
@@ -230,6 +231,7 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
         .standby_cpus = sampler->cpus.standby.count,
         .threads = threads->count - sampler->targets.chosen.count,
         .hz = options->hz,
+        .has_bursts = options->period && options->period < BURSTY_PERIOD,
         .stack_bytes = options->stack_bytes,
         .page_size = (size_t)getpagesize(),
         .may_watch_cpus = may_watch_cpus(request->permissions),

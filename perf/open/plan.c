@@ -76,6 +76,7 @@ static struct ring_sizes choose_rings(const struct plan_input *input, size_t bud
     size_t wanted =
         power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
                           samples_in(input->hz, WANTED_MS) * (1 + input->further_events));
+    wanted = input->has_bursts ? SAMPLE_RING_MAX : wanted;
     struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
         rings.samples /= 2;
@@ -171,7 +172,7 @@ static void add_standby(const struct plan_input *input, size_t threads, size_t b
 enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)
 {
     size_t budget = MIN(input->locked_bytes, ALL_RINGS_MAX);
-    struct plan plan = { .rings = choose_rings(input, budget) };
+    struct plan plan = { .has_bursts = input->has_bursts, .rings = choose_rings(input, budget) };
     plan.stack_bytes = input->stack_bytes ?: choose_stack(input->hz, plan.rings.samples);
     plan.kind = choose_kind(input, plan);
     size_t threads = plan.kind == PLAN_CPUS ? 1 : MAX(input->threads, 1);

@@ -32,6 +32,8 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
         .overload = { period_ns, .last_sample_at = now },
         .latest_time = now,
         .filled_until = now,
+        // A reader that takes the thread's CPU at each sample can't be outrun.
+        .eager_until = perf->plan.has_bursts ? UINT64_MAX : 0,
     };
 }
 
