@@ -231,6 +231,8 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
         .standby_cpus = sampler->cpus.standby.count,
         .threads = threads->count - sampler->targets.chosen.count,
         .hz = options->hz,
+        .dozes = options->is_unattended && options->hz <= LIVE_LOW_HZ && !options->period &&
+                 !options->switches && options->target == LIVE_SERVICE,
         .has_bursts = options->period && options->period < BURSTY_PERIOD,
         .stack_bytes = options->stack_bytes,
         .page_size = (size_t)getpagesize(),

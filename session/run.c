@@ -45,6 +45,7 @@ static struct error *open_sampler(struct run *run, const struct session_options 
                            ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
                                                              : 0,
         .paused = options->delay_ns > 0,
+        .is_unattended = options->is_unattended,
         .switches = options->wall,
     };
     if (options->whole_machine) {

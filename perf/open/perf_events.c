@@ -169,8 +169,12 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
         event.samples ? *attr_of_event(&perf->attrs, further) : perf->attrs.tracker;
     if (thread->is_anchor)
         attr = attr_of_anchor(&perf->attrs);
+    size_t ring_bytes = ring_size(&perf->plan, channel);
+    // At a low rate, the last quarter leaves the reader time enough.
     if (!channel->only_tracks)
-        attr.wakeup_watermark = attr_watermark(ring_size(&perf->plan, channel));
+        attr.wakeup_watermark = perf->plan.dozes && ring_bytes >= MIB
+                                    ? (uint32_t)(ring_bytes / 4 * 3)
+                                    : attr_watermark(ring_bytes);
     SCOPED(fd_guard) int fd = attr_open(&attr, thread->id.tid, (int)channel->cpu);
     // An offline CPU takes no CPU-wide event, and may take no hardware event.
     if (fd < 0)

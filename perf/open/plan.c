@@ -7,6 +7,7 @@
 #define RECORD_MAX (64 * KIB)
 /** A ring should hold this much of a busy CPU's samples. More only delays the start. */
 #define WANTED_MS 60
+#define DOZING_MS 600
 /** Rather than hold fewer samples than this, take less stack. */
 #define NEEDED_SAMPLES 7
 /** A reader may be late. Above the usual rate, it takes this much of the further samples too. */
@@ -73,9 +74,9 @@ static size_t least_tracking_ring(const struct plan_input *input)
 static struct ring_sizes choose_rings(const struct plan_input *input, size_t budget)
 {
     size_t least = least_sample_ring(input, input->stack_bytes ?: CHOSEN_STACK_MIN);
-    size_t wanted =
-        power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
-                          samples_in(input->hz, WANTED_MS) * (1 + input->further_events));
+    size_t wanted = power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
+                                      samples_in(input->hz, input->dozes ? DOZING_MS : WANTED_MS) *
+                                      (1 + input->further_events));
     wanted = input->has_bursts ? SAMPLE_RING_MAX : wanted;
     struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
@@ -172,7 +173,9 @@ static void add_standby(const struct plan_input *input, size_t threads, size_t b
 enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)
 {
     size_t budget = MIN(input->locked_bytes, ALL_RINGS_MAX);
-    struct plan plan = { .has_bursts = input->has_bursts, .rings = choose_rings(input, budget) };
+    struct plan plan = { .dozes = input->dozes,
+                         .has_bursts = input->has_bursts,
+                         .rings = choose_rings(input, budget) };
     plan.stack_bytes = input->stack_bytes ?: choose_stack(input->hz, plan.rings.samples);
     plan.kind = choose_kind(input, plan);
     size_t threads = plan.kind == PLAN_CPUS ? 1 : MAX(input->threads, 1);

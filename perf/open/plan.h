@@ -24,6 +24,8 @@ struct plan_input {
     /** Each takes one more descriptor for a thread and a CPU, but no ring. */
     size_t further_events;
     unsigned hz;
+    /** The rings are to be read only twice a second. */
+    bool dozes;
     /** Nearly each event gives a sample, so `hz` tells nothing of how fast the rings fill. */
     bool has_bursts;
     /** 0 to have it chosen. */
@@ -45,6 +47,7 @@ struct ring_sizes {
 struct plan {
     enum plan_kind kind;
     bool has_bursts;
+    bool dozes;
     size_t stack_bytes;
     struct ring_sizes rings;
     /** Zeros where the standby CPUs go without events. */

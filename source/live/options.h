@@ -48,6 +48,8 @@ struct live_options {
     size_t stack_bytes;
     /** Follow mappings and threads from the start, but take no sample before `set_sampling`. */
     bool paused;
+    /** Nobody waits for its samples. */
+    bool is_unattended;
     /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
     bool switches;
 };
