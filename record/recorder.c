@@ -404,6 +404,10 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
     case EVENT_HEAP:
+        // A source with no perf events polls for mappings, too late for the first allocations.
+        if (event->heap.action == HEAP_JOIN && !recorder->source->plan_name)
+            read_mappings(recorder, event);
+        break;
     case EVENT_SWITCH:
     case EVENT_LOOK:
     case EVENT_CPU_TIME:

@@ -98,7 +98,12 @@ static void warn_of(struct warnings *warnings, const struct profile *profile,
                  says_module ? "" : module, says_module ? "" : ": ", cause, others);
     struct warning *warning = &vector_last(warnings);
     warning->is_vital = note->topic == NOTE_RECORDING && !profile->facts.finished;
-    if (member.extent.part)
+    // A note counts the samples of all measures, and the heap may have many times as many.
+    if (member.extent.part && !member.extent.is_by_weight &&
+        profile_find_measure(profile, MEASURE_HEAP))
+        text_append(&warning->cause, " ", "(%s sample%s, with those of the heap)",
+                    format_count(member.extent.part).text, plural(member.extent.part));
+    else if (member.extent.part)
         text_append(&warning->cause, " ", "(%s of the %s)",
                     format_percent(member.extent.part, member.extent.whole).text,
                     counts->calls_by_leaf.count ? "time" : "samples");
