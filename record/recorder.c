@@ -404,10 +404,6 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
     case EVENT_HEAP:
-        // A source with no perf events polls for mappings, too late for the first allocations.
-        if (event->heap.action == HEAP_JOIN && !recorder->source->plan_name)
-            read_mappings(recorder, event);
-        break;
     case EVENT_SWITCH:
     case EVENT_LOOK:
     case EVENT_CPU_TIME:
@@ -418,6 +414,11 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         recorder->pauses_read_at = 0;
     if (recorder->source->is_whole_machine)
         cgroups_on_event(threads, event);
+    // A source with no perf events polls for mappings, too late for the first allocations.
+    if (recorder->heap && !recorder->source->plan_name &&
+        (event->type == EVENT_EXEC ||
+         (event->type == EVENT_HEAP && event->heap.action == HEAP_JOIN)))
+        read_mappings(recorder, event);
     if (recorder->heap)
         heap_ledger_on_event(recorder->heap, event, recorder->pauses.is_paused);
     if (recorder->wall && measure == MAIN_MEASURE)
