@@ -60,6 +60,7 @@ top = include_directories('.')
 subdir('base')
 subdir('libsps')
 subdir('libsps/probes')
+subdir('libsps/heap')
 
 subdir('ring')
 subdir('source')
@@ -74,6 +75,7 @@ subdir('symbols')
 
 subdir('profile')
 subdir('report')
+subdir('pgo')
 subdir('session/push')
 subdir('tui')
 

@@ -14,9 +14,13 @@ import comparing
 import exporting
 import flight
 import footprint
+import heap
+import java
 import latency
 import load
+import locks
 import marking
+import optimising
 import page
 import tracing
 import unwinding
@@ -33,6 +37,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "import": latency.importing,
     "scale": latency.scale,
     "formats": exporting.formats,
+    "pgo": optimising.sqlite,
+    "java": java.javac,
     "keys": latency.keys,
     "page": page.opening,
     "step": unwinding.step,
@@ -40,11 +46,14 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "size": footprint.size,
     "memory": footprint.memory,
     "loss": footprint.loss,
+    "agent": footprint.agent,
     "top": footprint.top,
     "load": load.loads,
     "churn": load.churn,
     "wall": accounting.wall,
     "sleepers": accounting.sleepers,
+    "dump": locks.dump,
+    "holders": locks.holders,
     "unsampled": accounting.unsampled,
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,
@@ -57,6 +66,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "windows": flight.windows,
     "own": flight.own,
     "stress": flight.stress,
+    "heap": heap.costs,
     "trace": tracing.fib,
     "trace-real": tracing.sqlite,
 }
@@ -85,7 +95,8 @@ def enter(folder: Path) -> None:
     Path("open").mkdir()
     Path("open").chmod(0o777)
     Path("bin").mkdir()
-    for built in ("cli/sps", "libsps/probes/libsps-probes.so", "bench/drain", "bench/stamp"):
+    for built in ("cli/sps", "libsps/probes/libsps-probes.so", "libsps/heap/libsps-heap.so",
+                  "bench/drain", "bench/stamp"):
         shutil.copy(BUILD / built, "bin")
     path = (folder / "bin", BUILD / "cli", BUILD / "bench", os.environ["PATH"],
             ROOT / "build/samply/bin")

@@ -11,11 +11,10 @@
 #include "source/live/refusal.h"
 #include "source/pace.h"
 
-/** A target that keeps starting threads would keep us listing them. Those inherit their events. */
-#define MAX_LISTINGS 4
 /** The standard streams, and one to read /proc. */
 #define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
+#define BURSTY_PERIOD 10
 #define LATE_NS (200 * NS_PER_MS)
 
 struct sampler {
@@ -31,6 +30,8 @@ struct sampler {
     /** For PLAN_CPUS, and for PLAN_BUSY. */
     struct process_filter *filter;
     struct busy_finder *finder;
+    /** Of the processes that were adopted some time after their birth. */
+    struct busy_findings latecomers;
     /** NULL until a thread's waits are watched. */
     struct lookout *lookout;
 };
@@ -72,7 +73,8 @@ static struct error *sampler_read(struct source *source, event_handler *handle, 
         cpus_look_again(&sampler->cpus, &sampler->targets.pids);
         sampler->next_cpuset_look = clock_now() + CPUSET_INTERVAL_NS;
     }
-    struct busy_findings findings = busy_finder_findings(sampler->finder);
+    struct busy_findings findings =
+        sampler->finder ? busy_finder_findings(sampler->finder) : sampler->latecomers;
     source->plan.late_threads = findings.late_threads;
     source->plan.unwatched_ns = findings.unwatched_ns;
     return NULL;
@@ -92,8 +94,22 @@ static void sampler_watch_waits(struct source *source, uint32_t pid, uint32_t ti
 {
     struct sampler *sampler = sampler_of(source);
     if (!sampler->lookout)
-        sampler->lookout = lookout_create(sampler->queue, source->hz);
+        sampler->lookout = lookout_create(sampler->queue, source->hz, source->reach);
     lookout_watch(sampler->lookout, (struct thread_id){ (pid_t)pid, (pid_t)tid });
+}
+
+static int sampler_adopt(struct source *source, uint32_t pid, bool is_newborn)
+{
+    struct sampler *sampler = sampler_of(source);
+    uint64_t missed_ns = 0;
+    if (is_newborn)
+        procfs_process_clock((pid_t)pid, &missed_ns);
+    int number = drain_adopt(sampler->drain, (pid_t)pid);
+    if (!number && is_newborn) {
+        sampler->latecomers.late_threads++;
+        sampler->latecomers.unwatched_ns += drain_count_unwatched(sampler->drain, missed_ns);
+    }
+    return number;
 }
 
 static void sampler_stop(struct source *source)
@@ -124,6 +140,7 @@ static const struct source_ops sampler_ops = {
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
     .watch_waits = sampler_watch_waits,
+    .adopt = sampler_adopt,
     .stop = sampler_stop,
     .destroy = sampler_destroy,
 };
@@ -188,6 +205,8 @@ static int watch_by_plan(struct sampler *sampler, const struct live_options *opt
                          const struct thread_ids *threads, pid_t *tid_ret)
 {
     enum plan_kind kind = sampler->perf.plan.kind;
+    if (options->target == LIVE_SERVICE)
+        return perf_events_anchor(&sampler->perf);
     if (kind == PLAN_CPUS)
         return perf_events_add(&sampler->perf, EVERY_THREAD, true);
     int number = kind == PLAN_BUSY
@@ -203,7 +222,8 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
     size_t limit = request->permissions->descriptors;
     enum plan_kind wanted = options->target == LIVE_MACHINE ? PLAN_CPUS : options->plan;
     // A program that is launched has one thread, and all others inherit from that.
-    if (options->target == LIVE_LAUNCHED && wanted == PLAN_BUSY)
+    if (options->target == LIVE_SERVICE ||
+        (options->target == LIVE_LAUNCHED && wanted == PLAN_BUSY))
         wanted = PLAN_THREADS;
     return (struct plan_input){
         .wanted = wanted,
@@ -211,6 +231,9 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
         .standby_cpus = sampler->cpus.standby.count,
         .threads = threads->count - sampler->targets.chosen.count,
         .hz = options->hz,
+        .dozes = options->is_unattended && options->hz <= LIVE_LOW_HZ && !options->period &&
+                 !options->switches && options->target == LIVE_SERVICE,
+        .has_bursts = options->period && options->period < BURSTY_PERIOD,
         .stack_bytes = options->stack_bytes,
         .page_size = (size_t)getpagesize(),
         .may_watch_cpus = may_watch_cpus(request->permissions),
@@ -239,7 +262,7 @@ static bool learn_from(int number, const struct plan *plan, struct plan_input *i
 }
 
 static struct error *open_events(struct sampler *sampler, const struct live_request *request,
-                                 const struct event_kind *event_kind, struct kernel_offer offer)
+                                 const struct event_list *events, struct kernel_offer offer)
 {
     SCOPED(vector_guard) struct thread_ids threads = { 0 };
     cpus_init(&sampler->cpus, &sampler->targets.pids);
@@ -247,12 +270,15 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
     if (listing_error)
         return refusal_of_target((pid_t)sampler->targets.pids.items[0], listing_error);
     struct plan_input input = assess(sampler, request, &threads);
+    input.further_events = events->count - 1;
     for (;;) {
         struct plan plan;
         enum plan_result result = plan_choose(&input, &plan);
         if (result != PLAN_OK)
             return refusal_of_plan(&input, &plan, result);
-        struct attrs attrs = attrs_create(request->options, event_kind, offer, &plan);
+        struct attrs attrs = attrs_create(request->options, events->items[0], offer, &plan);
+        for (size_t i = 1; i < events->count; i++)
+            attrs_add_further(&attrs, request->options, events->items[i], offer);
         perf_events_init(&sampler->perf, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
         int number = watch_by_plan(sampler, request->options, &threads, &tid);
@@ -265,13 +291,26 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
     }
 }
 
+static void describe_further(struct sampler *sampler, const struct event_list *events)
+{
+    const struct attrs *attrs = &sampler->perf.attrs;
+    sampler->source.further_count = attrs->further_count;
+    for (size_t i = 0; i < attrs->further_count; i++) {
+        const struct perf_event_attr *attr = &attrs->further[i];
+        const struct event_kind *kind = events->items[1 + i];
+        sampler->source.further[i] =
+            (struct further_event){ kind->name, kind->unit, attr->freq ? attr->sample_freq : 0,
+                                    attr->freq ? 0 : attr->sample_period };
+    }
+}
+
 static struct error *start(struct sampler *sampler, const struct live_request *request,
-                           const struct event_kind *event_kind, struct kernel_offer offer)
+                           const struct event_list *events, struct kernel_offer offer)
 {
     uint64_t began = clock_now();
     struct error *error;
     if ((error = queue_create(QUEUE_DEFAULT_BYTES, &sampler->queue)) ||
-        (error = open_events(sampler, request, event_kind, offer)))
+        (error = open_events(sampler, request, events, offer)))
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
     queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
@@ -280,6 +319,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     if (samples_by_clock(&sampler->perf.attrs))
         sampler->source.period = sampler->perf.attrs.sampler.sample_period;
     describe_plan(sampler);
+    describe_further(sampler, events);
     enum plan_kind kind = sampler->perf.plan.kind;
     bool attached = request->options->target != LIVE_LAUNCHED && kind != PLAN_CPUS;
     // Read after the events are open and dated before, so that no change falls between the two.
@@ -296,6 +336,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         .urgency = &sampler->source.urgency,
         .attached = attached,
         .paused = attached || kind == PLAN_CPUS || request->options->paused,
+        .adopts = request->options->target == LIVE_SERVICE,
         .filter = sampler->filter,
     };
     if ((error = drain_start(&options, &sampler->drain)) ||
@@ -307,7 +348,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     return NULL;
 }
 
-struct error *sampler_open(const struct live_request *request, const struct event_kind *event_kind,
+struct error *sampler_open(const struct live_request *request, const struct event_list *events,
                            struct kernel_offer offer, struct source **ret)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
@@ -319,7 +360,7 @@ struct error *sampler_open(const struct live_request *request, const struct even
         sampler->source.notice = "processes outside this pid namespace count as unsampled time";
     sampler->targets = *request->targets;
     *request->targets = (struct targets){ 0 };
-    struct error *error = start(sampler, request, event_kind, offer);
+    struct error *error = start(sampler, request, events, offer);
     if (!error) {
         *ret = &sampler->source;
         return NULL;

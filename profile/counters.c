@@ -4,6 +4,7 @@
 
 #define COUNTER(field) #field, offsetof(struct profile_facts, field)
 #define PLAN_COUNTER(field) #field, offsetof(struct profile_facts, plan.field)
+#define USAGE_COUNTER(field) #field, offsetof(struct profile_facts, usage.field)
 
 // clang-format off
 const struct profile_counter profile_counters[] = {
@@ -23,6 +24,10 @@ const struct profile_counter profile_counters[] = {
       .key = "lost_switches",
       .flaw = "# switch{|es} of threads lost: some wall time is unknown or unsampled",
       .advice = "Record on a machine that is less busy." },
+    { COUNTER(lost_frees), format_count, COUNTERS_OF_RECORDS, .accrues = true,
+      .key = "lost_frees",
+      .flaw = "# free{|s} lost: live and peak are too high",
+      .advice = "Record again, and don't stop sps meanwhile." },
     { PLAN_COUNTER(late_threads), format_count, COUNTERS_OF_PLAN,
       .key = "late_threads", .line = "Plan",
       .phrase = "# thread{|s} got events late; @ of CPU time had none" },
@@ -70,6 +75,25 @@ const struct profile_counter profile_counters[] = {
       .key = "lost_markers", .line = "Markers", .phrase = "# dropped",
       .flaw = "# marker{|s} dropped",
       .advice = "Write fewer markers, or shorter ones." },
+
+    { USAGE_COUNTER(user_ns), format_duration, COUNTERS_OF_TARGET,
+      .key = "user_seconds" },
+    { USAGE_COUNTER(system_ns), format_duration, COUNTERS_OF_TARGET,
+      .key = "system_seconds" },
+    { USAGE_COUNTER(voluntary_switches), format_count, COUNTERS_OF_TARGET,
+      .key = "voluntary_switches" },
+    { USAGE_COUNTER(involuntary_switches), format_count, COUNTERS_OF_TARGET,
+      .key = "involuntary_switches" },
+    { USAGE_COUNTER(minor_faults), format_count, COUNTERS_OF_TARGET,
+      .key = "minor_faults" },
+    { USAGE_COUNTER(major_faults), format_count, COUNTERS_OF_TARGET,
+      .key = "major_faults" },
+    { USAGE_COUNTER(peak_rss_bytes), format_size, COUNTERS_OF_TARGET,
+      .key = "peak_rss_bytes" },
+    { USAGE_COUNTER(cycles), format_count, COUNTERS_OF_TARGET,
+      .key = "cycles" },
+    { USAGE_COUNTER(instructions), format_count, COUNTERS_OF_TARGET,
+      .key = "instructions" },
 
     { COUNTER(own_cpu_ns), format_duration, COUNTERS_OF_PROFILER, .accrues = true,
       .key = "cpu_seconds", .line = "Profiler", .phrase = "# of CPU time" },

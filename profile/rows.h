@@ -39,6 +39,7 @@ enum measure_kind {
     MEASURE_INTERVALS, // stretches, and instants for short ones, between a thread's samples
     MEASURE_CALLS,     // a trace: sums and steps of calls, and no samples
     MEASURE_COUNTS,    // samples with no time, each of which stands for `weight / period` counts
+    MEASURE_HEAP,      // one of four that follow from the log of blocks; see heap.h
     MEASURE_KIND_COUNT,
 };
 
@@ -108,7 +109,7 @@ enum frame_kind {
     // States: frames that are no code.
     FRAME_KIND_IN_KERNEL, // "[kernel]", above the kernel's frames or in their place
     FRAME_KIND_RUNNABLE,  // "[runnable]"
-    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]"
+    FRAME_KIND_BLOCKED,   // "[blocked: SYSCALL]", and under it an object such as "[file: PATH]"
     FRAME_KIND_UNSAMPLED, // "[unsampled]"
     FRAME_KIND_UNKNOWN,   // "[truncated]", "[broken]", "[unknown]"
     FRAME_KIND_OTHER,     // any other name in brackets with no module, as imports have
@@ -133,6 +134,8 @@ struct profile_frame {
     bool named;
     /** An enum frame_kind. */
     uint8_t kind;
+    /** An interpreter's own, where it serves frames of its program. Views hide it unless asked. */
+    bool is_machinery;
 };
 
 /** A parent always has a lower id than its children. */
@@ -218,6 +221,84 @@ _Static_assert(sizeof(struct profile_sample) == 24, "samples are most of a large
 
 struct samples {
     VECTOR_FIELDS(struct profile_sample);
+};
+
+/** What a thread waits for. The values are stored. */
+enum wait_kind {
+    WAIT_UNKNOWN,
+    // Locks.
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_GIL,
+    WAIT_FILE_LOCK,
+    // The others.
+    WAIT_CONDITION, // also a semaphore, a barrier, and any futex that is not known to be a lock
+    WAIT_THREAD,
+    WAIT_CHILD,
+    WAIT_FILE,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_KIND_COUNT,
+};
+
+/** Of a sample of wall time, the part that went to one lock or condition, with one holder. */
+struct profile_wait {
+    uint64_t time;
+    uint64_t weight;
+    stack_id stack;
+    thread_id thread;
+    /** Else it lasts its weight. */
+    bool is_instant;
+    enum wait_kind kind;
+    /** Where the object is, or 0; and its symbol or path, or 0. */
+    uint64_t avma;
+    string_id name;
+    /** NO_THREAD unless it is certain. */
+    thread_id holder;
+    /** Where the holder ran, or was blocked. STACK_ROOT if unknown. */
+    stack_id holder_stack;
+};
+
+struct profile_waits {
+    VECTOR_FIELDS(struct profile_wait);
+};
+
+/** The values are stored. */
+enum block_change {
+    BLOCK_ALLOCATED,
+    BLOCK_FREED,     // also by an exec
+    BLOCK_ABANDONED, // its process has ended with it
+    BLOCK_HELD,      // it is live, but not new: older than the profile, or the rest of a mapping
+    BLOCK_PASSED,    // it was allocated, and is gone; when is no longer known
+    BLOCK_CHANGE_COUNT,
+};
+
+/** A sampled block of the heap has one row where it begins, and the same where it ends. */
+struct profile_block {
+    uint64_t time;
+    /** No other block has it, even in another recording. */
+    uint64_t number;
+    uint64_t size;
+    /** The bytes that it stands for, if an empty block counts as one. */
+    uint64_t weight;
+    /** Where it was allocated. */
+    stack_id stack;
+    thread_id thread : 24;
+    /** An enum stack_kind. */
+    uint32_t kind : 3;
+    /** An enum block_change. */
+    uint32_t change : 3;
+};
+
+/** In the order in which things happened within each run. */
+struct block_log {
+    VECTOR_FIELDS(struct profile_block);
+};
+
+/** The resident memory of all the target's processes together, from `time` until the next row. */
+struct profile_resident {
+    uint64_t time;
+    uint64_t bytes;
 };
 
 /** One of several runs of the profile's command. A profile of one run needs no row. */
@@ -379,6 +460,20 @@ struct profile_argument {
     uint32_t names_file;
 };
 
+/** What the target has used in all. It is unknown while the peak is 0. */
+struct target_usage {
+    uint64_t user_ns;
+    uint64_t system_ns;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t peak_rss_bytes;
+    /** 0 without hardware counters, and where events were sampled with those. */
+    uint64_t cycles;
+    uint64_t instructions;
+};
+
 /** What is known of the recording as a whole. A fact that is unknown is 0. */
 struct profile_facts {
     /** "perf" or "ptrace"; "perf.data" or "folded" for an import. */
@@ -415,6 +510,8 @@ struct profile_facts {
     uint64_t guessed_wait_ns;
     /** The program's own markers that were overwritten before sps had read them. */
     uint64_t lost_markers;
+    /** Of the heap. Their blocks seem to be live. */
+    uint64_t lost_frees;
     /** How often, and for how long, the kernel held sampling back. */
     uint64_t throttles;
     uint64_t throttled_ns;
@@ -435,6 +532,7 @@ struct profile_facts {
     uint64_t omitted_calls;
     /** Threads whose calls are missing, or cut short. */
     uint64_t lost_threads;
+    struct target_usage usage;
     uint64_t own_cpu_ns;
     uint64_t own_peak_rss_bytes;
     uint64_t own_cfi_bytes;

@@ -1,12 +1,15 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
+#include "profile/heap.h"
 #include "profile/query/measure.h"
 #include "record/calls/call_recorder.h"
+#include "record/heap/ledger.h"
 #include "record/markers/marker_collector.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
 #include "record/threads/survivors.h"
+#include "record/waits/inspection.h"
 #include "record/waits/wall.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
@@ -27,10 +30,13 @@ struct recorder {
     struct process_table processes;
     struct thread_table threads;
     struct stacker stacker;
+    struct object_finder objects;
     /** NULL unless wall time is recorded. */
     struct wall *wall;
     /** NULL unless calls are traced. */
     struct call_recorder *calls;
+    /** NULL unless the heap is sampled. */
+    struct heap_ledger *heap;
     /** NULL for a stored recording. */
     struct marker_collector *markers;
     uint64_t pauses_read_at;
@@ -40,6 +46,8 @@ struct recorder {
     bool has_missed_mappings;
     uint64_t next_reread;
     bool samples_cpu_time;
+    /** By `further` of the first source's events. */
+    measure_id measure_of_event[1 + MAX_FURTHER_EVENTS];
 };
 
 static void end_thread(void *context, struct thread *thread, uint64_t time)
@@ -51,10 +59,17 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
         setuid_note_escape(recorder->profile, thread);
 }
 
-static void name_labelled_frame(void *frames, struct module *module, frame_id frame,
+static void name_labelled_frame(void *context, struct module *module, frame_id frame,
                                 struct labels labels)
 {
-    frame_table_name_labelled(frames, module, frame, labels);
+    struct recorder *recorder = context;
+    frame_table_name_labelled(&recorder->frames, module, frame, labels);
+}
+
+static void name_thread(void *context, const struct runtime_process *process, const char *name)
+{
+    struct recorder *recorder = context;
+    thread_table_take_runtime_name(&recorder->threads, (uint32_t)process->tid, name, process->time);
 }
 
 static void look_ahead(const struct backlog *backlog, void *context)
@@ -83,6 +98,8 @@ static void describe_source(struct profile *profile, const struct source *source
 static struct error *add_further_measures(struct profile *profile, struct source *first)
 {
     for_each_source (source, first->next) {
+        if (source->samples_heap)
+            continue;
         if (profile->measures.count == PROFILE_MAX_MEASURES - 1) // one is for wall time
             return error_create("a recording can have only %d sources", PROFILE_MAX_MEASURES - 1);
         struct profile_measure *measure =
@@ -90,6 +107,48 @@ static struct error *add_further_measures(struct profile *profile, struct source
         measure->hz = source->hz;
         measure->period = source->period;
     }
+    return NULL;
+}
+
+/** Each run of a session adds them anew, and finds those of the first. */
+static struct error *add_further_events(struct recorder *recorder)
+{
+    struct profile *profile = recorder->profile;
+    for (size_t i = 0; i < recorder->source->further_count; i++) {
+        const struct further_event *event = &recorder->source->further[i];
+        string_id name = profile_intern_string(profile, event->event_name);
+        measure_id id = MAIN_MEASURE + 1;
+        while (id < profile->measures.count && profile->measures.items[id].name != name)
+            id++;
+        if (id == PROFILE_MAX_MEASURES - 1) // one is for wall time
+            return error_advise(
+                error_create("a recording can have only %d measures", PROFILE_MAX_MEASURES - 1),
+                "Give -e fewer events.");
+        if (id == profile->measures.count)
+            profile_add_measure(profile, MEASURE_INSTANTS, event->event_name, event->unit);
+        profile->measures.items[id].hz = event->hz;
+        profile->measures.items[id].period = event->period;
+        recorder->measure_of_event[1 + i] = id;
+    }
+    return NULL;
+}
+
+static struct error *add_heap(struct recorder *recorder, bool wall)
+{
+    const struct source *source = recorder->source;
+    while (source && !source->samples_heap)
+        source = source->next;
+    if (!source)
+        return NULL;
+    struct profile *profile = recorder->profile;
+    if (!profile_add_heap_measures(profile, source->period) ||
+        (wall && !profile_has_wall_time(profile) &&
+         profile->measures.count == PROFILE_MAX_MEASURES))
+        return error_advise(
+            error_create("a profile can have only %d measures, and the heap takes %d",
+                         PROFILE_MAX_MEASURES, HEAP_MEASURE_COUNT),
+            "Give -e fewer events.");
+    recorder->heap = heap_ledger_create(&recorder->stacker, &recorder->threads);
     return NULL;
 }
 
@@ -103,14 +162,14 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     const struct timeline *timeline = &recorder->timeline;
     struct frame_table *frames = &recorder->frames;
     struct error *error = frame_table_init(frames, timeline, !options->no_inline)
-                              ?: add_further_measures(profile, source);
+                              ?: add_further_measures(profile, source) ?: add_further_events(recorder);
     if (error)
         return error;
     recorder->modules = (struct module_table){ profile, source, timeline, frames->namer,
                                                .copies = options->copies };
     namer_use_kernel_list(frames->namer, &source->kernel_list);
-    runtimes_init(&recorder->runtimes,
-                  (struct runtime_host){ profile, source, name_labelled_frame, .context = frames });
+    runtimes_init(&recorder->runtimes, (struct runtime_host){ profile, source, name_labelled_frame,
+                                                              name_thread, .context = recorder });
     recorder->processes = (struct process_table){ profile,  source,
                                                   timeline, &recorder->modules,
                                                   frames,   .runtimes = &recorder->runtimes };
@@ -118,8 +177,11 @@ struct error *recorder_create(struct source *source, struct profile *profile,
                                                .context = recorder };
     stacker_init(&recorder->stacker, source, timeline, frames, &recorder->modules);
     source->preview = look_ahead;
+    recorder->objects = (struct object_finder){ profile, .threads = &recorder->threads };
+    if ((error = add_heap(recorder, options->wall)))
+        return error;
     if (options->wall)
-        recorder->wall = wall_create(&recorder->stacker, &recorder->threads, &recorder->pauses);
+        recorder->wall = wall_create(&recorder->stacker, &recorder->objects, &recorder->pauses);
     if (source->traces_calls)
         recorder->calls = call_recorder_create(timeline, options->call_limits, &recorder->modules,
                                                frames, &recorder->pauses);
@@ -137,7 +199,9 @@ void recorder_destroy(struct recorder *recorder)
         return;
     marker_collector_destroy(recorder->markers);
     call_recorder_destroy(recorder->calls);
+    heap_ledger_destroy(recorder->heap);
     wall_destroy(recorder->wall);
+    object_finder_deinit(&recorder->objects);
     stacker_deinit(&recorder->stacker);
     thread_table_deinit(&recorder->threads);
     process_table_deinit(&recorder->processes);
@@ -225,6 +289,8 @@ static void add_sample(struct recorder *recorder, const struct event *event, mea
     thread->was_sampled = true;
     stacker_add_sample(&recorder->stacker, thread->process, thread->id, &thread->stacks, event,
                        measure);
+    if (thread->process->runtimes.process.gil.own_state)
+        object_finder_note_walk(&recorder->objects, thread);
 }
 
 static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
@@ -249,6 +315,18 @@ static void count_loss(struct recorder *recorder, const struct event *event, mea
              : event->lost.switches && !event->lost.samples ? "switches"
                                                             : "samples",
              event->lost.since, event->time);
+}
+
+static void count_heap_loss(struct recorder *recorder, const struct event *event)
+{
+    struct profile *profile = recorder->profile;
+    for (measure_id id = 0; id < profile->measures.count; id++)
+        if (profile->measures.items[id].kind == MEASURE_HEAP)
+            profile->facts.lost_samples[id] += event->lost.samples;
+    profile->facts.lost_frees += event->lost.frees;
+    profile->facts.left_out_samples += event->lost.left_out;
+    if (event->lost.samples || event->lost.frees)
+        mark_gap(recorder, "samples of the heap", event->lost.since, event->time);
 }
 
 static void count_throttle(struct recorder *recorder, const struct event *event)
@@ -281,7 +359,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
     if (recorder->pauses.changes.count)
         apply_pause_changes(recorder, event->time);
 
-    if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT)
+    if (event->type != EVENT_SAMPLE && event->type != EVENT_COUNT && event->type != EVENT_HEAP)
         recorder->last_change = recorder->time;
 
     switch (event->type) {
@@ -310,7 +388,10 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         thread_table_on_exit(threads, event);
         break;
     case EVENT_LOST:
-        count_loss(recorder, event, measure);
+        if (event->lost.is_of_heap)
+            count_heap_loss(recorder, event);
+        else
+            count_loss(recorder, event, measure);
         break;
     case EVENT_THROTTLE:
         count_throttle(recorder, event);
@@ -321,6 +402,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
     case EVENT_NOTE:
         profile_note(recorder->profile, NOTE_RECORDING, 0, event->note.cause, event->note.advice);
         break;
+    case EVENT_HEAP:
     case EVENT_SWITCH:
     case EVENT_LOOK:
     case EVENT_CPU_TIME:
@@ -331,13 +413,21 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         recorder->pauses_read_at = 0;
     if (recorder->source->is_whole_machine)
         cgroups_on_event(threads, event);
+    // A source with no perf events polls for mappings, too late for the first allocations.
+    if (recorder->heap && !recorder->source->plan_name &&
+        (event->type == EVENT_EXEC ||
+         (event->type == EVENT_HEAP && event->heap.action == HEAP_JOIN)))
+        read_mappings(recorder, event);
+    if (recorder->heap)
+        heap_ledger_on_event(recorder->heap, event, recorder->pauses.is_paused);
     if (recorder->wall && measure == MAIN_MEASURE)
         wall_on_event(recorder->wall, event);
 }
 
 static void handle(const struct event *event, void *context)
 {
-    handle_in_measure(MAIN_MEASURE, event, context);
+    const struct recorder *recorder = context;
+    handle_in_measure(recorder->measure_of_event[event->further], event, context);
 }
 
 static void update_facts(struct recorder *recorder)
@@ -390,6 +480,20 @@ struct error *recorder_step(struct recorder *recorder)
     return error;
 }
 
+void recorder_inspect(struct recorder *recorder, const struct wait_site *site,
+                      struct dump_thread *thread)
+{
+    struct event event = { .pid = thread->pid, .tid = thread->tid, .time = site->time };
+    recorder->objects.peers.is_thorough = true;
+    inspect_wait(&recorder->objects, &recorder->stacker,
+                 thread_table_find(&recorder->threads, &event), site, thread);
+}
+
+void recorder_complete_dump(struct recorder *recorder, struct dump *dump)
+{
+    inspect_gil_holders(&recorder->objects, dump);
+}
+
 void recorder_note_survivors(struct recorder *recorder)
 {
     if (!recorder->source->is_whole_machine)
@@ -403,6 +507,8 @@ void recorder_stop(struct recorder *recorder)
         recorder->time = system_now();
         apply_pause_changes(recorder, recorder->time);
     }
+    if (recorder->heap)
+        heap_ledger_finish(recorder->heap, recorder->time);
     thread_table_finish(&recorder->threads, recorder->time);
     pauses_apply(&recorder->pauses, &recorder->timeline,
                  (struct pause_change){ recorder->time, PAUSE_FLUSH });
@@ -438,6 +544,8 @@ void recorder_copy_rows(struct recorder *recorder, struct copier *copier)
     thread_table_copy_threads(&recorder->threads, copier);
     if (recorder->wall)
         wall_copy_rows(recorder->wall, copier);
+    if (recorder->heap)
+        heap_ledger_copy_rows(recorder->heap, copier);
     stacker_forget_rows(&recorder->stacker);
     module_table_copy_rows(&recorder->modules, copier);
     // Caches come last: they keep only what something else has kept.

@@ -5,12 +5,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/counters.h"
+#include "profile/heap.h"
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
 #include "profile/runs.h"
 #include "report/header.h"
 #include "report/table.h"
+#include "report/totals.h"
 
 PRINTF_LIKE(3, 4)
 static void add_fact(struct info_lines *lines, const char *heading, const char *format, ...)
@@ -60,7 +62,8 @@ static void add_setting(struct info_lines *lines, const struct profile *profile,
     struct tm local;
     char date[64];
     if (start && localtime_r(&start, &local) && strftime(date, sizeof date, "%F %T %z", &local))
-        add_fact(lines, "Started", "%s", date);
+        add_fact(lines, "Started", "%s%s%s", date, facts->host ? " on " : "",
+                 profile_string(profile, facts->host));
     add_fact(lines, "Length", "%s, %s", format_duration(facts->wall_ns).text,
              facts->finished ? "finished" : "unfinished");
     if (profile->runs.count > 1)
@@ -121,6 +124,29 @@ static void add_samples(struct info_lines *lines, const struct profile *profile,
         add_counters(lines, facts, "Waits", xstrdup(""), "");
 }
 
+static void add_totals(struct info_lines *lines, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    SCOPED(free_guard) char *usage = describe_usage(&profile->facts);
+    SCOPED(free_guard) char *events = describe_event_totals(profile, counts->by_measure);
+    if (*usage)
+        add_fact(lines, "Totals", "%s", usage);
+    if (*events)
+        add_fact(lines, "Events", "%s", events);
+}
+
+static void add_memory(struct info_lines *lines, const struct profile *profile)
+{
+    if (profile->residents.count)
+        add_fact(lines, "Resident", "%s at most, in all processes together",
+                 format_size(profile_most_resident(profile)).text);
+    const struct profile_measure *heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (heap)
+        add_fact(lines, "Heap", "%s samples taken, at an interval of %s; %s lost",
+                 format_count(heap_count_samples(profile)).text, format_size(heap->period).text,
+                 format_count(profile->facts.lost_samples[heap - profile->measures.items]).text);
+}
+
 static void add_markers_and_cost(struct info_lines *lines, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -155,6 +181,8 @@ void info_lines_init(struct info_lines *lines, const struct profile *profile,
         add_calls(lines, profile, counts);
     else
         add_samples(lines, profile, &measure, counts);
+    add_totals(lines, profile, counts);
+    add_memory(lines, profile);
     add_markers_and_cost(lines, profile);
 }
 

@@ -1,4 +1,5 @@
 #include "profile/counters.h"
+#include "profile/heap.h"
 #include "profile/query/gaps.h"
 #include "profile/query/quality.h"
 #include "profile/query/tables/markers.h"
@@ -59,6 +60,33 @@ static void put_profiler(yajl_gen json, const struct profile_facts *facts)
     yajl_gen_map_close(json);
 }
 
+static void put_totals(yajl_gen json, const struct profile_facts *facts)
+{
+    json_text(json, "totals");
+    yajl_gen_map_open(json);
+    put_counters(json, facts, COUNTERS_OF_TARGET);
+    yajl_gen_map_close(json);
+}
+
+static void put_events(yajl_gen json, const struct profile *profile,
+                       const struct sample_counts *counts)
+{
+    json_text(json, "events");
+    yajl_gen_array_open(json);
+    for (measure_id id = 0; id < profile->measures.count; id++) {
+        struct measure measure = measure_of(profile, id);
+        if (measure.kind != MEASURE_INSTANTS)
+            continue;
+        yajl_gen_map_open(json);
+        json_put_text(json, "name", measure.name);
+        json_put_text(json, "unit", measure.unit_name);
+        json_put_count(json, "total", counts->by_measure[id]);
+        json_put_count(json, "lost_samples", profile->facts.lost_samples[id]);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}
+
 static void put_plan(yajl_gen json, const struct profile *profile)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -101,6 +129,21 @@ static void put_notes(yajl_gen json, const struct profile *profile,
     yajl_gen_array_close(json);
 }
 
+static void put_memory(yajl_gen json, const struct profile *profile)
+{
+    json_put_count(json, "most_resident_bytes", profile_most_resident(profile));
+    const struct profile_measure *heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (!heap)
+        return;
+    json_text(json, "heap");
+    yajl_gen_map_open(json);
+    json_put_count(json, "interval", heap->period);
+    json_put_count(json, "samples", heap_count_samples(profile));
+    json_put_count(json, "lost_samples",
+                   profile->facts.lost_samples[heap - profile->measures.items]);
+    yajl_gen_map_close(json);
+}
+
 void report_info_json(FILE *out, const struct profile *profile, unsigned format_version)
 {
     const struct profile_facts *facts = &profile->facts;
@@ -112,6 +155,8 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
     json_put_count(json, "format_version", format_version);
     json_put_bool(json, "finished", facts->finished);
     put_command(json, profile);
+    json_put_text(json, "host", profile_string(profile, facts->host));
+    json_put_seconds(json, "start_unix_seconds", facts->start_unix_ns);
     json_put_count(json, "runs", profile_run_count(profile));
     json_put_endings(json, profile);
     json_put_text(json, "source", profile_string(profile, facts->source));
@@ -140,6 +185,10 @@ void report_info_json(FILE *out, const struct profile *profile, unsigned format_
         put_trace(json, facts, &counts);
     if (facts->plan_name)
         put_plan(json, profile);
+    put_events(json, profile, &counts);
+    if (facts->usage.peak_rss_bytes)
+        put_totals(json, facts);
+    put_memory(json, profile);
     put_profiler(json, facts);
     put_notes(json, profile, &counts);
     yajl_gen_map_close(json);

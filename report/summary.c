@@ -7,6 +7,7 @@
 #include "report/header.h"
 #include "report/highlights.h"
 #include "report/table.h"
+#include "report/totals.h"
 
 enum {
     TOP_FUNCTIONS = 8
@@ -34,6 +35,17 @@ static bool has_weight(const struct u64_vector *weights)
     return false;
 }
 
+static void print_totals(const struct report *report, const struct sample_counts *counts)
+{
+    const struct profile *profile = report->query->profile;
+    SCOPED(free_guard) char *usage = describe_usage(&profile->facts);
+    SCOPED(free_guard) char *events = describe_event_totals(profile, counts->by_measure);
+    if (*usage)
+        print_line_as(report, PLAIN, "Totals: %s", usage);
+    if (*events)
+        print_line_as(report, PLAIN, "Events: %s", events);
+}
+
 void report_summary(FILE *out, struct profile *profile, const struct tally *tally, const char *path)
 {
     SCOPED(query_deinit) struct query query;
@@ -52,13 +64,18 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
     report.out = allocated(open_memstream(&text, &size));
     print_as(&report, HEADING, "sps: ");
     print_quality(&report, &tally->counts);
+    print_totals(&report, &tally->counts);
     bool has_waits = has_weight(&tally->intervals);
-    if (query.samples || has_waits) {
+    bool has_heap = profile_find_measure(profile, MEASURE_HEAP);
+    if (query.samples || has_waits || has_heap) {
         if (query.samples)
             report_flat(&report);
         bool needs_mine = !query.sums && query.samples && summarise_own_path(&report, tally);
         if (has_waits)
             summarise_waits(&report, tally);
+        bool has_wall_time = query.measure.intervals;
+        if (has_heap)
+            summarise_heap(&report, tally);
         if (tally->is_thinned)
             print_line_as(&report, FAINT,
                           "These shares are estimates; 'sps report' has the exact ones.");
@@ -69,7 +86,7 @@ void report_summary(FILE *out, struct profile *profile, const struct tally *tall
                           "'sps report --processes' and '--commands' tell the commands apart.");
         bool is_default = strcmp(path, DEFAULT_PROFILE_PATH) == 0;
         print_line_as(&report, FAINT, "Wrote %s. Next: sps report --tree%s%s%s%s", path,
-                      query.measure.intervals ? " --wall" : "", needs_mine ? " --mine" : "",
+                      has_wall_time ? " --wall" : "", needs_mine ? " --mine" : "",
                       is_default ? "" : " ", is_default ? "" : path);
     } else {
         SCOPED(error_guard) struct error *error = explain_no_samples(profile, &query.measure);

@@ -13,12 +13,16 @@
 #include "symbols/labels.h"
 #include "unwind/unwinder.h"
 
-/** What all runtimes share. The recorder sets the first four fields. */
+struct runtime_process;
+
+/** What all runtimes share. The recorder sets the first five fields. */
 struct runtime_host {
     struct profile *profile;
     const struct source *source;
     /** Sees to the name of a new frame in `module`, and takes over `labels`. */
     void (*name_frame)(void *context, struct module *module, frame_id frame, struct labels labels);
+    /** Gives the thread of the sample in hand the name that its runtime has for it. */
+    void (*name_thread)(void *context, const struct runtime_process *process, const char *name);
     void *context;
     /** Of the generated code of all processes; 0 until it is needed. */
     module_id jit_module;
@@ -31,16 +35,34 @@ static inline module_id jit_module_of(struct runtime_host *host)
     return host->jit_module;
 }
 
+/** The GIL knows its holder not by a thread's id, but by the address of its state. */
+struct gil_sighting {
+    uint64_t own_state;
+    /** 0 unless the thread waits for it. */
+    uint64_t avma;
+    uint64_t holder_state;
+};
+
 struct runtime_process {
     uint32_t pid;
     /** When it began, in Unix nanoseconds; 0 if unknown. */
     uint64_t start_unix_ns;
     /** It has exited, or runs another program. */
     bool has_ended;
+    /** How often the kernel has told of a new name for one of its threads. */
+    uint32_t renames;
     // Of the sample in hand. A thread stands for the process, whose leader may be gone.
     pid_t tid;
     uint64_t time;
     uint8_t address_size;
+    /** Valid during its walk. */
+    const struct sample_event *sample;
+    /** Its thread is held where it is, so the live process can be read in place of findings. */
+    bool stands_still;
+    /** amend_stack() may set it to what the runtime calls this wait, such as "GIL". Else NULL. */
+    const char *wait_name;
+    /** Likewise, or zeros. */
+    struct gil_sighting gil;
 };
 
 /** An executable mapping of a module in which a runtime lives. */
@@ -57,7 +79,7 @@ struct runtime_mapping {
 struct runtime_instance {
     const struct runtime *runtime;
     struct runtime_host *host;
-    const struct runtime_process *process;
+    struct runtime_process *process;
     /** As of the sample in hand, in order of address. */
     VECTOR(struct runtime_mapping) mappings;
     /** The runtime's state for this process, and that for all. Both begin zeroed. */
@@ -84,8 +106,9 @@ struct runtime {
 
     /** For a forked child of a process that has generated code, at the time of the fork. */
     void (*inherit)(struct runtime_instance *self, const struct runtime_instance *parent);
-    /** For all the generated code of a process that it lives in. It may give NULL. */
-    const struct dialect *(*dialect_of_generated_code)(struct runtime_instance *self);
+    /** For generated code in a process that it lives in. It may give NULL. */
+    const struct dialect *(*dialect_of_generated_code)(struct runtime_instance *self,
+                                                       uint64_t avma);
     /** Returns whether the mapping is a message to the runtime, and so no code. */
     bool (*take_mapping)(struct runtime_instance *self, const struct event *event);
     /**
@@ -96,8 +119,11 @@ struct runtime {
     /** The code at `avma` at the time of the sample, or NULL. It lives until the next refresh. */
     const struct jit_code *(*find_code)(const struct runtime_instance *self, uint64_t avma);
 
-    /** For the processes that it lives in: finds the memory that a walk needs, at the sample. */
-    gatherer *gather;
+    /**
+     * For a module that it lives in: says how to read the process's threads at their samples. `ret`
+     * starts zeroed, and may stay so.
+     */
+    void (*brief)(const struct elf_file *file, uint64_t load_bias, struct briefing *ret);
 
     /** Whether amend_stack() might add to a walk of `input`. `is_cut`: the copy ends early. */
     bool (*may_amend)(struct runtime_instance *self, const struct unwind_input *input, bool is_cut);
@@ -111,5 +137,7 @@ struct runtime {
 
 extern const struct runtime runtime_erlang;
 extern const struct runtime runtime_go;
+extern const struct runtime runtime_java;
 extern const struct runtime runtime_jit;
 extern const struct runtime runtime_labels;
+extern const struct runtime runtime_python;

@@ -7,24 +7,27 @@
 
 /** They are asked in this order. Of those that know a piece of code, the first counts. */
 static const struct runtime *const list[] = {
-    &runtime_go,
-    &runtime_labels,
-    &runtime_jit,
-    &runtime_erlang,
+    &runtime_go, &runtime_labels, &runtime_jit, &runtime_erlang, &runtime_python, &runtime_java,
 };
 
 struct runtime_claims runtimes_claim(const struct elf_file *file)
 {
     struct runtime_claims claims = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
-        if (list[i]->lives_in && list[i]->lives_in(file)) {
+        if (list[i]->lives_in && list[i]->lives_in(file))
             claims.residents |= 1U << i;
-            claims.gather = claims.gather ?: list[i]->gather;
-        }
         if (!claims.dialect && list[i]->compiled && list[i]->compiled(file))
             claims.dialect = list[i]->dialect;
     }
     return claims;
+}
+
+void runtimes_brief(runtime_set residents, const struct elf_file *file, uint64_t load_bias,
+                    struct briefing *ret)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(list) && !ret->gather; i++)
+        if (residents >> i & 1 && list[i]->brief)
+            list[i]->brief(file, load_bias, ret);
 }
 
 static void *create_state(size_t size)
@@ -186,7 +189,7 @@ void instances_find_site(struct instances *instances, uint64_t avma, struct code
     vector_for_each (instance, &instances->all)
         if (!ret->dialect && instance->mappings.count &&
             instance->runtime->dialect_of_generated_code)
-            ret->dialect = instance->runtime->dialect_of_generated_code(instance);
+            ret->dialect = instance->runtime->dialect_of_generated_code(instance, avma);
     if (found.code && found.code->eh_frame.count)
         ret->cfi = find_rule(instances, found.code, avma, &ret->row);
 }

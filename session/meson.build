@@ -2,6 +2,8 @@ session_needs = [perf, push, record, report, tui]
 session = declare_dependency(
   link_with: static_library(
     'session',
+    'dump.c',
+    'finder.c',
     'helper/descendants.c',
     'helper/helper.c',
     'helper/own_frames.c',
@@ -19,6 +21,7 @@ session = declare_dependency(
     'outputs/file.c',
     'outputs/flight.c',
     'outputs/held_output.c',
+    'outputs/kept_files.c',
     'outputs/push.c',
     'outputs/rotation.c',
     'outputs/screen.c',
@@ -26,8 +29,11 @@ session = declare_dependency(
     'outputs/window.c',
     'own_usage.c',
     'relay.c',
+    'resident.c',
     'run.c',
+    'selector.c',
     'session.c',
+    'usage.c',
     'wakeups.c',
     'witness.c',
     dependencies: session_needs,

@@ -4,6 +4,7 @@
 #include "profile/rows.h"
 #include "session/live.h"
 #include "session/relay.h"
+#include "session/selector.h"
 
 #define SESSION_DEFAULT_HZ 997
 
@@ -22,6 +23,8 @@ struct session_options {
     bool ids_are_threads;
     /** Of processes: attach to their descendants that run already, too. */
     bool with_descendants;
+    /** NULL, or in place of `ids`: the processes that match, now and later. */
+    const struct selector *service;
     /** Sample all that runs, in place of `ids`; with a command, for as long as that runs. */
     bool whole_machine;
     /** What drives sampling, by its name; NULL for cpu-clock. */
@@ -42,10 +45,17 @@ struct session_options {
     bool no_inline;
     /** Record blocked and waiting time too. */
     bool wall;
+    /** With a command: sample its allocations too, this many bytes apart; 0 leaves that to sps. */
+    bool heap;
+    size_t heap_interval;
     /** Borrowed, and open already: NULL, or a list of further sources. See source/sources.h. */
     struct source *sources;
     /** For a source that traces calls. */
     const struct trace_limits *call_limits;
     /** Begin as after session_set_paused(). */
     bool paused;
+    /** Nobody watches it grow, so at a low rate sps may wake seldom. */
+    bool is_unattended;
+    /** Fill in `usage` of the facts, which is of whole runs. */
+    bool takes_totals;
 };

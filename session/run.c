@@ -8,7 +8,7 @@
 #include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 #include "record/threads/command_line.h"
-#include "session/own_usage.h"
+#include "source/heap/heap.h"
 #include "source/sources.h"
 #include "source/system/procfs.h"
 
@@ -20,6 +20,8 @@ static void note_command(struct profile *profile, const struct session_options *
 {
     if (options->command) {
         note_launch(profile, options->command);
+    } else if (options->service) {
+        profile_add_argument(profile, options->service->title, false);
     } else if (!options->whole_machine) {
         SCOPED(command_line_deinit) struct command_line line = { 0 };
         command_line_read(&line, options->ids[0], SIZE_MAX);
@@ -43,23 +45,26 @@ static struct error *open_sampler(struct run *run, const struct session_options 
                            ?: options->stacks == STACKS_LEAF ? STACK_BYTES_MIN
                                                              : 0,
         .paused = options->delay_ns > 0,
+        .is_unattended = options->is_unattended,
         .switches = options->wall,
     };
     if (options->whole_machine) {
         live.target = LIVE_MACHINE;
+    } else if (options->service) {
+        live.target = LIVE_SERVICE;
     } else if (options->command) {
         live.target = LIVE_LAUNCHED;
         live.ids = &run->child.pid;
         live.id_count = 1;
     }
-    const struct event_kind *event_kind;
-    struct error *error = event_kind_find(options->event, &event_kind);
+    struct event_list events;
+    struct error *error = event_list_parse(options->event, &events);
     if (error)
         return error;
-    if (options->wall && !event_kind_is_clock(event_kind))
+    if (options->wall && !event_kind_is_clock(events.items[0]))
         return error_advise(
-            error_create("wall time can't be added to a count of %s", event_kind->unit),
-            "Leave out --wall or -e.");
+            error_create("wall time can't be added to a count of %s", events.items[0]->unit),
+            "Leave out --wall or -e, or add cpu-clock to the events.");
     return live_open(&live, &run->sampler);
 }
 
@@ -71,9 +76,21 @@ static struct error *open_sources(struct run *run, const struct session_options 
         return NULL;
     struct error *error = open_sampler(run, options);
     if (!error) {
-        run->sampler->next = options->sources;
+        run->sampler->next = run->heap ?: options->sources;
         run->source = run->sampler;
+        if (run->heap)
+            run->heap->reach = run->sampler->reach;
     }
+    return error;
+}
+
+/** Call it before the fork, since it changes the environment. */
+static struct error *open_heap(struct run *run, const struct session_options *options)
+{
+    struct error *error = heap_source_open(options->heap_interval, &run->heap);
+    if (!error)
+        run->heap->ops->set_sampling(run->heap, !options->delay_ns);
+    run->resident.own_shared_bytes = heap_source_shared_bytes;
     return error;
 }
 
@@ -108,7 +125,11 @@ static struct error *open_recorder(struct run *run, const struct session_options
         recorder_take_markers_of(run->recorder, run->child.pid, false);
     for (size_t i = 0; i < options->id_count; i++)
         recorder_take_markers_of(run->recorder, options->ids[i], true);
-    return NULL;
+    if (!options->service)
+        return NULL;
+    return finder_create((struct finder_options){ options->service, options->with_descendants,
+                                                  run->source, run->profile, run->epoch },
+                         &run->finder);
 }
 
 /** Returns `error`. The sampler goes first: under ptrace, it may hold the child. */
@@ -129,16 +150,20 @@ struct error *run_open(struct run *run, const struct session_options *options,
     uint64_t start = clock_now() - epoch;
     *run = RUN_CLOSED;
     run->profile = profile;
+    run->options = options;
     run->epoch = epoch;
     run->earlier_facts = profile->facts;
     run->earlier_reaped_ns = reaped_cpu_ns();
     run->was_delayed = options->delay_ns > 0;
 
-    struct error *error =
-        options->command ? launch_hold(options->command, options->streams, &run->child) : NULL;
+    struct error *error = options->heap ? open_heap(run, options) : NULL;
+    if (!error && options->command)
+        error = launch_hold(options->command, options->streams, &run->child);
     if (!error && options->relay)
         error = relay_start(options->relay, run->child.pid, options->command);
     error = error ?: open_sources(run, options) ?: open_poller(run) ?: open_recorder(run, options);
+    if (!error)
+        usage_meter_init(&run->usage, options, run->child.pid);
     if (!error && !profile->runs.count) // the first run may have made files that the words name
         note_command(profile, options);
     if (!error && options->further_runs)
@@ -156,7 +181,10 @@ struct error *run_release(struct run *run, char *const *command, int *status_ret
 
 void run_close(struct run *run)
 {
+    usage_meter_deinit(&run->usage);
+    finder_destroy(run->finder);
     recorder_destroy(run->recorder);
+    source_destroy(run->heap);
     source_destroy(run->sampler);
     fd_guard(&run->timer);
     fd_guard(&run->poller);
@@ -184,6 +212,7 @@ struct error *run_step(struct run *run)
     struct error *error = recorder_step(run->recorder);
     add_earlier_cpu_time(run);
     update_row(run);
+    resident_watch_step(&run->resident, run->profile, clock_now() - run->epoch);
     return error;
 }
 
@@ -242,6 +271,8 @@ struct error *run_stop(struct run *run)
         count_exits(run, torn_down_at);
         profile_set_fate(run->profile, (uint32_t)run->child.pid, run->child_status);
     }
+    if (run->child_status >= 0 || !run->child.pid)
+        usage_meter_read(&run->usage, run->options, run->profile);
     update_row(run);
     return error;
 }

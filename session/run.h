@@ -2,14 +2,19 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "session/finder.h"
 #include "session/launch.h"
 #include "session/options.h"
+#include "session/resident.h"
+#include "session/usage.h"
 
 struct run {
     struct profile *profile;
     /** The first of a list. It tells of the targets, and its end is the run's. */
     struct source *source;
     struct recorder *recorder;
+    /** NULL unless a service is recorded. */
+    struct finder *finder;
     /** Watches the sources and `timer`. */
     int poller;
     /** A timerfd, which is the caller's to set. */
@@ -19,8 +24,12 @@ struct run {
     int child_status;
 
     // Private.
-    /** The source that the run has opened, if any. */
+    /** The sources that the run has opened, if any. */
     struct source *sampler;
+    const struct session_options *options;
+    struct usage_meter usage;
+    struct source *heap;
+    struct resident_watch resident;
     uint64_t epoch;
     /** As they were before the launch. */
     struct profile_facts earlier_facts;
@@ -31,7 +40,7 @@ struct run {
 #define RUN_CLOSED                                                                                 \
     (struct run)                                                                                   \
     {                                                                                              \
-        .poller = -1, .timer = -1, .child_status = -1                                              \
+        .poller = -1, .timer = -1, .child_status = -1, .usage = USAGE_METER_CLOSED                 \
     }
 
 /**

@@ -12,6 +12,7 @@
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
+#define DOZING_USAGE_INTERVAL (2 * NS_PER_SECOND)
 /** By then a program has shown whether it has libsps, and can end a pause by itself. */
 #define PAUSE_BEFORE_REST (500 * NS_PER_MS)
 /** Under overload some name is always awaited, so an urgent compaction has to wait for them. */
@@ -194,7 +195,12 @@ void session_await(struct session *session, struct wakeups *wakeups)
         }
     }
     wakeups_add(wakeups, session->run.poller);
+    struct finder *finder = session->is_finished ? NULL : session->run.finder;
+    if (finder)
+        finder_watch(finder, wakeups);
     wakeups_await(wakeups);
+    if (finder)
+        finder_step(finder, wakeups);
 }
 
 bool session_child_status(struct session *session, int *ret)
@@ -243,6 +249,15 @@ bool session_is_paused(const struct session *session)
     return recorder_pauses(session->run.recorder)->is_wanted;
 }
 
+/** Each wake-up costs as much as several samples, which tells at a low rate. */
+static bool may_doze(const struct session *session)
+{
+    const struct source *source = session->run.source;
+    return session->options.is_unattended && source->urgency == URGENCY_LOW && source->hz &&
+           source->hz <= LIVE_LOW_HZ && !source->next && !session->options.wall &&
+           !recorder_pauses(session->run.recorder)->program_may_resume && !source->is_whole_machine;
+}
+
 struct error *session_step(struct session *session)
 {
     if (session->is_finished)
@@ -252,10 +267,13 @@ struct error *session_step(struct session *session)
         become_ready(session);
     }
     struct error *error = run_step(&session->run);
+    bool dozes = may_doze(session);
+    if (dozes)
+        session->run.source->urgency = URGENCY_LEAST;
     rest_or_wake_sources(session);
     run_reap(&session->run);
     if (clock_now() >= session->next_usage) {
-        session->next_usage = clock_now() + USAGE_INTERVAL;
+        session->next_usage = clock_now() + (dozes ? DOZING_USAGE_INTERVAL : USAGE_INTERVAL);
         note_own_usage(&session->profile->facts);
     }
     return error;

@@ -7,6 +7,7 @@
 #include "base/address.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
+#include "libsps/heap/action.h"
 
 // Threads that stand for work of no process, where the whole machine is sampled. Each is a process
 // of its own. Real pids stay below the second.
@@ -28,6 +29,7 @@ enum event_type {
     EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
     EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
     EVENT_CALLS,    // a batch: traced threads may have written more to the memory that they share
+    EVENT_HEAP,     // a sampled block of memory began or ended
     EVENT_NOTE,     // the source has left a process alone, and the user should know why
 };
 
@@ -103,6 +105,29 @@ static inline bool sample_register(const struct sample_event *sample, unsigned n
     return sample->register_mask >> number & 1 && !registers.failed;
 }
 
+/** Where a lock keeps the id of its owner. */
+enum lock_layout {
+    LOCK_NO_OWNER,
+    LOCK_OWNER_IN_WORD, // robust, or with priority inheritance
+    LOCK_GLIBC_MUTEX,
+    LOCK_GLIBC_RWLOCK,
+    LOCK_MUSL_MUTEX,
+    LOCK_GIL, // not an id, but a gil_owner()
+};
+
+/** What the memory around a futex looks like. Only the callers can tell for sure what it is. */
+struct futex_sighting {
+    /** Where the object starts; 0 if the thread waits on no futex. */
+    uint64_t avma;
+    enum lock_layout layout;
+    /** As the process knows it; 0 for none. */
+    uint32_t owner;
+    bool looks_like_lock;
+    /** Other processes may use it too. */
+    bool is_shared;
+    bool has_timeout;
+};
+
 /** Where a blocked thread waits. */
 struct wait_site {
     /** It has sp, ip and at most one more register, and no weight. */
@@ -117,6 +142,12 @@ struct wait_site {
     char syscall[32];
     /** The kernel's functions, leaf first, each ended by a newline. Only root may see them. */
     struct span kernel_calls;
+    uint64_t arguments[6];
+    struct futex_sighting futex;
+    /** If the call is on one descriptor: its number, and its link in /proc with a NUL; else empty.
+     */
+    int descriptor;
+    struct span link;
 };
 
 /** It has times of its own, since it comes ahead of the switches around it. */
@@ -124,6 +155,8 @@ struct look_event {
     uint64_t time;
     /** NULL if the thread has not run since an earlier look, or got a CPU during this one. */
     const struct wait_site *site;
+    /** NULL unless the site's lock has an owner that was blocked too. */
+    const struct wait_site *owner_site;
     /** The mean time between the looks at this thread, and when the next one will be late. */
     uint64_t period;
     uint64_t next_deadline;
@@ -149,17 +182,29 @@ struct calls_event {
     bool uses_ticks;
 };
 
+/** It goes through no queue. */
+struct heap_event {
+    enum heap_action action;
+    uint64_t address;
+    uint64_t size;
+    /** For a block that begins; else NULL. Its weight is the bytes that the block stands for. */
+    const struct sample_event *sample;
+};
+
 /** What its pointers point at lives until the handler returns. */
 struct event {
     enum event_type type;
     uint32_t pid;
     uint32_t tid;
+    /** Of a sample or a loss: which of the source's further events it is of, from 1; else 0. */
+    uint32_t further;
     uint64_t time;
     union {
         struct sample_event sample;
         struct look_event look;
         struct mapping_event mapping;
         struct calls_event calls;
+        struct heap_event heap;
         /** For EVENT_NAME and EVENT_EXEC. */
         const char *name;
         struct {
@@ -172,8 +217,12 @@ struct event {
             /** Records of mappings and threads. */
             uint64_t records;
             uint64_t switches;
+            /** Of the heap; and its samples that are not lost, as others have their weight. */
+            uint64_t frees;
+            uint64_t left_out;
             /** Some of `samples` may really have been such records: they shared a ring. */
             bool is_mixed;
+            bool is_of_heap;
         } lost;
         struct {
             uint64_t since;

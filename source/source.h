@@ -8,6 +8,7 @@
 #include "base/source_plan.h"
 #include "base/vector.h"
 #include "source/event.h"
+#include "source/further.h"
 
 struct source;
 
@@ -18,6 +19,7 @@ enum urgency {
     URGENCY_USUAL, // whenever a ring has been drained
     URGENCY_HIGH,  // within a few milliseconds
     URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
+    URGENCY_LEAST, // twice a second, unless something else comes
 };
 
 /** The samples among many events that are about to be handed over, in order. */
@@ -37,6 +39,11 @@ struct source_ops {
     void (*catch_up)(struct source *source);
     /** Optional. For a while, an EVENT_LOOK tells what that thread does at random instants. */
     void (*watch_waits)(struct source *source, uint32_t pid, uint32_t tid);
+    /**
+     * For LIVE_SERVICE: follows that process from now on, unless it does already. If it
+     * `is_newborn`, its CPU time so far counts as unwatched. Returns 0, EEXIST or another errno.
+     */
+    int (*adopt)(struct source *source, uint32_t pid, bool is_newborn);
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */
@@ -55,6 +62,8 @@ struct source {
     /** Samples a second, or else events a sample. A timer that is a little off has both. */
     uint64_t hz;
     uint64_t period;
+    struct further_event further[MAX_FURTHER_EVENTS];
+    size_t further_count;
     /** A sample can also stand for this many before it, which were skipped. */
     uint64_t most_skips_a_sample;
     uint64_t stack_bytes;
@@ -66,6 +75,8 @@ struct source {
     bool is_whole_machine;
     /** It has EVENT_CALLS, and no other source beside it. To switch it off is to pause. */
     bool traces_calls;
+    /** It has EVENT_HEAP, and so four measures. It comes last. */
+    bool samples_heap;
     /** Of a stored recording. Once it has a path, it stays as it is. */
     struct kernel_list kernel_list;
     /** Of a stored recording: when it was last written, in Unix nanoseconds; 0 if unknown. */
@@ -83,6 +94,8 @@ struct source {
     // Brought up to date by `read`.
     /** No event will follow: the source was stopped, or its targets or its file have ended. */
     bool ended;
+    /** It is short of room for what `read_limit` holds back, so the first source should hurry. */
+    bool is_pressed;
     /** Every event up to this time has been handed over. */
     uint64_t read_until;
     /** The CPU time of the targets while they were followed, sampled or not; 0 if unknown. */

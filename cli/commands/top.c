@@ -5,6 +5,7 @@
 #include "cli/processes.h"
 #include "cli/program.h"
 #include "cli/target.h"
+#include "profile/query/lookup.h"
 #include "session/launch.h"
 #include "session/loop.h"
 #include "session/outputs/screen.h"
@@ -68,7 +69,9 @@ static int watch(struct settings *settings, int failure)
         (error = session_start(&options, &session, &status)))
         return fail_with(error, status ?: failure);
 
-    error = loop_run_into(output, session, screen.interrupts);
+    error = check_filter(session_profile(session),
+                         &(struct filter){ .measure = filters->filter.measure })
+                ?: loop_run_into(output, session, screen.interrupts);
     status = screen_end_program(output);
     relay_deinit(&interrupts.relay);
     status = error ? fail_with(error, failure) : launch_end_alike(status);
@@ -81,13 +84,17 @@ static int watch(struct settings *settings, int failure)
 static bool parse(struct settings *settings, int argc, char **argv)
 {
     char **operands = command_parse(&top_command, argc, argv, settings);
+    struct filter *filter = &settings->filters.filter;
+    if (!settings->target.session.whole_machine) {
+        vector_for_each (path, &filter->cgroups)
+            selector_add_cgroup(&settings->target.service, *path);
+        vector_free_all(&filter->cgroups);
+    }
     bool has_target = target_resolve(&settings->target, &top_command, operands);
     settings->batch |= settings->refreshes > 0;
     settings->filters.filter.wall = settings->target.session.wall;
     if (settings->interval_ns < SHORTEST_INTERVAL)
         command_misused(&top_command, error_create("--interval: the shortest is 50ms"));
-    if (settings->filters.filter.cgroups.count && !settings->target.session.whole_machine)
-        command_misused(&top_command, error_create("--cgroup needs -a"));
     if (!has_target && settings->batch)
         command_misused(&top_command,
                         error_create("name a command to run, or a process with -p, or give -a"));
@@ -120,6 +127,8 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
     { "interval", 0, "DURATION", "the time between refreshes (default: 1s)", option_period,
       FIELD(interval_ns) },
+    { "measure", 0, "NAME", "what to show at first, such as an event's name, or with --heap live",
+      option_text, FIELD(filters.filter.measure) },
     { "batch", 'b', NULL, "print each refresh as text", option_flag, FIELD(batch) },
     { "refreshes", 'n', "N", "print this many, and stop", option_count, FIELD(refreshes) },
     { 0 },
@@ -130,6 +139,7 @@ const struct command top_command = {
     .summary = "watch a program's hotspots live (also sps-top)",
     .usage = "[OPTION]... -p PID[,PID]...\n"
              "[OPTION]... -- COMMAND [ARGUMENT]...\n"
+             "[OPTION]... --name REGEX | --unit NAME | --cgroup PATH\n"
              "[OPTION]... -a\n"
              "[OPTION]...",
     .description =
@@ -139,6 +149,8 @@ const struct command top_command = {
     .groups =
         (const struct option_group[]){
             { "What to sample", target_options, FIELD(target) },
+            { "A service, now and after each restart (also --cgroup PATH)", service_options + 1,
+              FIELD(target) },
             { "Refreshing", options, 0 },
             { "Filters", filter_options, FIELD(filters) },
             { "Source files", source_options, FIELD(filters) },

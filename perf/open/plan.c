@@ -7,6 +7,7 @@
 #define RECORD_MAX (64 * KIB)
 /** A ring should hold this much of a busy CPU's samples. More only delays the start. */
 #define WANTED_MS 60
+#define DOZING_MS 600
 /** Rather than hold fewer samples than this, take less stack. */
 #define NEEDED_SAMPLES 7
 /** A reader may be late. Above the usual rate, it takes this much of the further samples too. */
@@ -74,7 +75,9 @@ static struct ring_sizes choose_rings(const struct plan_input *input, size_t bud
 {
     size_t least = least_sample_ring(input, input->stack_bytes ?: CHOSEN_STACK_MIN);
     size_t wanted = power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
-                                      samples_in(input->hz, WANTED_MS));
+                                      samples_in(input->hz, input->dozes ? DOZING_MS : WANTED_MS) *
+                                      (1 + input->further_events));
+    wanted = input->has_bursts ? SAMPLE_RING_MAX : wanted;
     struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
         rings.samples /= 2;
@@ -135,10 +138,11 @@ static bool fit_threads(const struct plan_input *input, size_t threads, size_t e
 /** Likewise, and gives up the tracking rings if that is what it takes. */
 static bool fit_rings(const struct plan_input *input, size_t threads, struct plan *plan)
 {
-    if (plan->rings.tracking && fit_threads(input, threads, 2 * input->cpus, plan))
+    if (plan->rings.tracking &&
+        fit_threads(input, threads, (2 + input->further_events) * input->cpus, plan))
         return true;
     plan->rings.tracking = 0;
-    return fit_threads(input, threads, input->cpus, plan);
+    return fit_threads(input, threads, (1 + input->further_events) * input->cpus, plan);
 }
 
 static enum plan_kind choose_kind(const struct plan_input *input, struct plan plan)
@@ -156,7 +160,8 @@ static void add_standby(const struct plan_input *input, size_t threads, size_t b
                         struct plan *plan)
 {
     struct ring_sizes rings = choose_standby_rings(input, plan, budget);
-    size_t events = plan->events_per_thread + input->standby_cpus * rings_in(rings);
+    size_t events =
+        plan->events_per_thread + input->standby_cpus * (rings_in(rings) + input->further_events);
     if (!input->standby_cpus || !rings.samples ||
         threads * events > MIN(input->descriptors, MAX_EVENTS_WITH_STANDBY))
         return;
@@ -168,7 +173,9 @@ static void add_standby(const struct plan_input *input, size_t threads, size_t b
 enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)
 {
     size_t budget = MIN(input->locked_bytes, ALL_RINGS_MAX);
-    struct plan plan = { .rings = choose_rings(input, budget) };
+    struct plan plan = { .dozes = input->dozes,
+                         .has_bursts = input->has_bursts,
+                         .rings = choose_rings(input, budget) };
     plan.stack_bytes = input->stack_bytes ?: choose_stack(input->hz, plan.rings.samples);
     plan.kind = choose_kind(input, plan);
     size_t threads = plan.kind == PLAN_CPUS ? 1 : MAX(input->threads, 1);

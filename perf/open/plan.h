@@ -21,7 +21,13 @@ struct plan_input {
     size_t cpus;
     size_t standby_cpus;
     size_t threads;
+    /** Each takes one more descriptor for a thread and a CPU, but no ring. */
+    size_t further_events;
     unsigned hz;
+    /** The rings are to be read only twice a second. */
+    bool dozes;
+    /** Nearly each event gives a sample, so `hz` tells nothing of how fast the rings fill. */
+    bool has_bursts;
     /** 0 to have it chosen. */
     size_t stack_bytes;
     size_t page_size;
@@ -40,6 +46,8 @@ struct ring_sizes {
 
 struct plan {
     enum plan_kind kind;
+    bool has_bursts;
+    bool dozes;
     size_t stack_bytes;
     struct ring_sizes rings;
     /** Zeros where the standby CPUs go without events. */

@@ -19,6 +19,8 @@
 #include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
+/** Less than the reader waits at most, so that it has no wake-ups of its own. */
+#define LEAST_URGENT_WAIT_NS (450 * NS_PER_MS)
 #define USUAL_WAIT_NS (20 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)
@@ -32,8 +34,7 @@
 
 static const struct event shared_counter_note = {
     EVENT_NOTE,
-    .note = { "the CPU's counter was shared with other events, so all totals are too low",
-              "Record while no other profiler runs." },
+    .note = { SCALED_CAUSE, SCALED_ADVICE },
 };
 
 struct drain {
@@ -56,7 +57,8 @@ struct drain {
     struct fork_races races;
     struct hotplug hotplug;
     struct accounting accounting;
-    /** With PLAN_BUSY: the living threads that have inherited events. */
+    /** With PLAN_BUSY, the living threads that have inherited events; if it adopts, all living
+     * ones. */
     struct map heirs;
     /** UINT64_MAX while paused. */
     uint64_t sampling_since;
@@ -65,6 +67,8 @@ struct drain {
     uint64_t last_round;
     /** Births less exits. */
     int64_t thread_balance;
+    /** Since the last count. */
+    bool has_lost;
     bool has_met_crowd;
     bool has_ended;
     /** One for each channel that only tracks, and then `wake_fd`. */
@@ -82,15 +86,23 @@ static void pass_on(struct drain *drain, const struct event *event)
 {
     if (!drain->options.filter)
         queue_push(drain->options.queue, event);
-    else if (process_filter_pass(drain->options.filter, event) && event->type == EVENT_SAMPLE)
+    else if (process_filter_pass(drain->options.filter, event) && event->type == EVENT_SAMPLE &&
+             !event->further)
         accounting_add_sample(&drain->accounting, event->sample.weight);
 }
 
 static void deliver_loss(struct drain *drain, size_t channel, struct event loss, uint64_t dropped)
 {
     drain->accounting.told_losses[channel] += dropped;
+    drain->has_lost = true;
     loss.lost.is_mixed = !drain->perf->plan.rings.tracking;
     pass_on(drain, &loss);
+}
+
+static void add_heir(struct drain *drain, struct thread_id thread)
+{
+    free(map_get(&drain->heirs, (uint64_t)thread.tid));
+    map_put(&drain->heirs, (uint64_t)thread.tid, xmemdup(&thread, sizeof thread));
 }
 
 static void follow_threads(struct drain *drain, const struct event *event)
@@ -98,11 +110,21 @@ static void follow_threads(struct drain *drain, const struct event *event)
     drain->thread_balance += (event->type == EVENT_FORK) - (event->type == EVENT_EXIT);
     if (event->type == EVENT_FORK) {
         fork_races_note_fork(&drain->races, event);
-        if (drain->perf->plan.kind == PLAN_BUSY)
-            map_put(&drain->heirs, event->tid, drain);
+        if (drain->perf->plan.kind == PLAN_BUSY || drain->options.adopts)
+            add_heir(drain, (struct thread_id){ (pid_t)event->pid, (pid_t)event->tid });
     } else if (event->type == EVENT_EXIT) {
-        map_remove(&drain->heirs, event->tid);
+        free(map_remove(&drain->heirs, event->tid));
     }
+}
+
+static void scale_sample(struct drain *drain, struct event *event)
+{
+    struct accounting *accounting = &drain->accounting;
+    event->sample.weight =
+        (uint64_t)((double)event->sample.weight * accounting->scales[event->further]);
+    if (!accounting->has_scaled)
+        queue_push(drain->options.queue, &shared_counter_note);
+    accounting->has_scaled = true;
 }
 
 static void deliver(void *context, size_t channel, struct letter *letter)
@@ -123,7 +145,9 @@ static void deliver(void *context, size_t channel, struct letter *letter)
         follow_threads(drain, event);
     else if (event->time < drain->sampling_since)
         return;
-    if ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT)
+    if (event->type == EVENT_SAMPLE && drain->accounting.scales[event->further] > 0)
+        scale_sample(drain, &letter->decoded.event);
+    if (!event->further && ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT))
         forkers_follow(&drain->forkers, letter);
     drain->has_urgent_sample |= letter->is_urgent;
     pass_on(drain, event);
@@ -137,6 +161,13 @@ static void merge_until(struct drain *drain, uint64_t limit)
 static void tell_cpu_ns(struct drain *drain, uint64_t time)
 {
     queue_push_count(drain->options.queue, time, drain->accounting.cpu_ns);
+    for (uint32_t further = 1; drain->has_lost && further <= drain->perf->attrs.further_count;
+         further++) {
+        struct event loss = { EVENT_LOST, .further = further, .time = time, .lost.since = time };
+        if ((loss.lost.samples = accounting_take_loss(&drain->accounting, further)))
+            pass_on(drain, &loss);
+    }
+    drain->has_lost = false;
 }
 
 static void publish(struct drain *drain, uint64_t now)
@@ -175,6 +206,8 @@ static void drain_once(struct drain *drain)
 {
     uint64_t began = clock_now();
     uint64_t spare_from = readers_are_eager(drain->readers) ? began - READER_GRACE_NS : began;
+    if (!is_paused(drain))
+        accounting_rescale(&drain->accounting, began);
     uint64_t now = merger_run(&drain->merger, began, spare_from, deliver, drain);
     now = MAX(now, drain->published_until);
     readers_steer(drain->readers, began);
@@ -188,7 +221,9 @@ static void drain_once(struct drain *drain)
     }
     if (!is_paused(drain) && accounting_count_on(&drain->accounting, now))
         tell_cpu_ns(drain, now);
-    if (*drain->options.urgency != URGENCY_LOW || now >= drain->published_until + LINGER_NS ||
+    enum urgency urgency = *drain->options.urgency;
+    uint64_t linger_ns = urgency == URGENCY_LEAST ? LEAST_URGENT_WAIT_NS * 9 / 10 : LINGER_NS;
+    if (urgency < URGENCY_LOW || now >= drain->published_until + linger_ns ||
         drain->has_urgent_sample || queue_is_pressing(drain->options.queue))
         publish(drain, now);
 }
@@ -238,10 +273,6 @@ static void drain_last(struct drain *drain)
     for (size_t i = 0; i < drain->perf->channels.count; i++)
         inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
     merge_until(drain, now);
-    if (!is_paused(drain))
-        accounting_count(&drain->accounting);
-    if (accounting_counter_was_shared(&drain->accounting))
-        queue_push(drain->options.queue, &shared_counter_note);
     count_and_publish(drain, now);
 }
 
@@ -261,7 +292,9 @@ static uint64_t time_to_wait(struct drain *drain, uint64_t now, bool hurries)
     if (hurries || urgency == URGENCY_HIGH || drain->accounting.counted_threads ||
         readers_are_short(drain->readers))
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
-    return urgency == URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
+    if (urgency == URGENCY_LEAST && drain->perf->plan.rings.tracking)
+        return LEAST_URGENT_WAIT_NS;
+    return urgency >= URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
 }
 
 /** Returns false when it is time to end. */
@@ -361,7 +394,7 @@ void drain_destroy(struct drain *drain)
     fork_races_deinit(&drain->races);
     hotplug_deinit(&drain->hotplug);
     accounting_deinit(&drain->accounting);
-    map_deinit(&drain->heirs);
+    map_free_all(&drain->heirs);
     merger_deinit(&drain->merger);
     free(drain->polls);
     free(drain);
@@ -384,8 +417,13 @@ void drain_resume(struct drain *drain)
     merge_until(drain, drain->sampling_since);
     tell_cpu_ns(drain, drain->sampling_since);
     // Read after switches are on and dated before, so that none falls between the two.
-    if (drain->perf->attrs.sampler.context_switch)
-        targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
+    if (!drain->perf->attrs.sampler.context_switch)
+        return;
+    targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
+    if (drain->options.adopts)
+        map_for_each (heir, &drain->heirs)
+            targets_tell_state(*(struct thread_id *)heir->value, drain->sampling_since, handle_own,
+                               drain);
 }
 
 static void catch_up(struct drain *drain)
@@ -423,6 +461,67 @@ void drain_stop(struct drain *drain)
     eventfd_write(drain->wake_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->is_running = false;
+}
+
+/** Their last records have to be taken first, while their events are still known. */
+static void remove_ended_threads(struct drain *drain)
+{
+    SCOPED(vector_guard) struct watched_threads ended = { 0 };
+    perf_events_list_ended(drain->perf, &ended);
+    merge_until(drain, clock_now());
+    vector_for_each (thread, &ended)
+        accounting_remove_thread(&drain->accounting, *thread);
+}
+
+/** Adds the threads that have no events yet to `adopted`. */
+static int adopt_threads(struct drain *drain, pid_t pid, struct thread_ids *adopted)
+{
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    int number = procfs_list_threads(pid, &threads);
+    vector_for_each (thread, &threads) {
+        if (map_get(&drain->heirs, (uint64_t)thread->tid) ||
+            !procfs_state_is_alive(procfs_state(*thread)))
+            continue;
+        struct perf_events *perf = drain->perf;
+        int refusal = perf->threads.count < perf->plan.max_threads
+                          ? perf_events_add(perf, *thread, true)
+                          : EMFILE;
+        if (!refusal) {
+            add_heir(drain, *thread);
+            vector_push(adopted, *thread);
+        } else if (procfs_state_is_alive(procfs_state(*thread))) {
+            return refusal;
+        }
+    }
+    return number;
+}
+
+int drain_adopt(struct drain *drain, pid_t pid)
+{
+    LOCK_SCOPE(&drain->lock);
+    if (drain->has_ended)
+        return ESRCH;
+    merge_until(drain, clock_now());
+    if (map_get(&drain->heirs, (uint64_t)pid))
+        return EEXIST;
+    remove_ended_threads(drain);
+    uint64_t began = clock_now();
+    SCOPED(vector_guard) struct thread_ids adopted = { 0 };
+    int number = 0;
+    // A thread that has no events yet may start another meanwhile.
+    for (size_t known = SIZE_MAX, listings = 0;
+         !number && adopted.count != known && listings++ < MAX_LISTINGS;) {
+        known = adopted.count;
+        number = adopt_threads(drain, pid, &adopted);
+    }
+    fork_races_note_attach(&drain->races);
+    // Read after the events are open and dated before, so that no change falls between the two.
+    targets_tell_threads(drain->options.targets, &adopted, began, handle_own, drain);
+    if (drain->perf->attrs.sampler.context_switch && !is_paused(drain))
+        vector_for_each (thread, &adopted)
+            targets_tell_state(*thread, began, handle_own, drain);
+    eventfd_write(drain->wake_fd, 1);
+    return number ?: adopted.count ? 0 : ESRCH;
 }
 
 bool drain_watches(struct drain *drain, pid_t tid)

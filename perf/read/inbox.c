@@ -23,7 +23,8 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
     *inbox = (struct inbox){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .channel = &perf->channels.items[channel],
-        .attr = perf->attrs.sampler,
+        .perf = perf,
+        .attrs = perf->attrs,
         .reach = reach,
         .clock_offset = clock_offset,
         .max_bytes = MAX(ALL_INBOXES_BYTES / perf->cpu_count, LEAST_INBOX_BYTES),
@@ -32,6 +33,8 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
         .overload = { period_ns, .last_sample_at = now },
         .latest_time = now,
         .filled_until = now,
+        // A reader that takes the thread's CPU at each sample can't be outrun.
+        .eager_until = perf->plan.has_bursts ? UINT64_MAX : 0,
     };
 }
 
@@ -71,7 +74,7 @@ static void post_loss(struct inbox *inbox)
         loss->lost.records = inbox->dropped;
     else
         loss->lost.samples = overload_add_loss(&inbox->overload, inbox->dropped, loss->time);
-    if (inbox->attr.context_switch && !inbox->channel->only_tracks)
+    if (inbox->attrs.sampler.context_switch && !inbox->channel->only_tracks)
         loss->lost.switches = inbox->dropped - MIN(loss->lost.samples, inbox->dropped);
     inbox->dropped = 0;
     post(inbox, &letter);
@@ -81,6 +84,12 @@ static void post_loss(struct inbox *inbox)
 static bool weigh(struct inbox *inbox, struct letter *letter)
 {
     struct event *event = &letter->decoded.event;
+    if (event->further) {
+        // The sampler then has only its part of a loss. The others count their own.
+        if (inbox->attrs.sampler.read_format & FORMAT_HAS_LOST)
+            overload_add_other(&inbox->overload);
+        return true;
+    }
     double share = youth_share(&inbox->youth, &letter->decoded);
     double extra = overload_add_sample(&inbox->overload, share, event->time);
     uint64_t stride = thinner_stride(inbox->blocks.busy_bytes, inbox->max_bytes);
@@ -112,8 +121,8 @@ static bool read_beyond(struct inbox *inbox, struct letter *letter, struct insta
     struct event *event = &letter->decoded.event;
     struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
     struct errand errand;
-    enum need need =
-        reach_assess(inbox->reach, thread, &event->sample, inbox->attr.sample_stack_user, &errand);
+    enum need need = reach_assess(inbox->reach, thread, &event->sample,
+                                  inbox->attrs.sampler.sample_stack_user, &errand);
     letter->is_urgent = errand.is_surprising && !letter->is_young;
     if (need != NEED_NONE)
         inbox->eager_until =
@@ -152,7 +161,13 @@ static void take_record(struct inbox *inbox, struct letter *letter, struct insta
 
 static void decode(const struct inbox *inbox, struct span record, struct letter *ret)
 {
-    ret->result = decode_record(&inbox->attr, record, &ret->decoded);
+    const struct attrs *attrs = &inbox->attrs;
+    size_t further =
+        attrs->further_count
+            ? perf_events_further_of(inbox->perf, decode_origin(&attrs->sampler, record))
+            : 0;
+    ret->result = decode_record(attr_of_event(attrs, further), record, &ret->decoded);
+    ret->decoded.event.further = (uint32_t)further;
     ret->is_young = ret->is_urgent = false;
     ret->dropped = 0;
     struct event *event = &ret->decoded.event;

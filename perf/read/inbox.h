@@ -31,8 +31,10 @@ struct inbox {
     /** Guards the channel's ring, and all down to `taken`. */
     pthread_mutex_t lock;
     struct channel *channel;
+    /** Only to tell whose a record is. */
+    struct perf_events *perf;
     /** A copy, since the drain changes its own. */
-    struct perf_event_attr attr;
+    struct attrs attrs;
     struct stack_reach *reach;
     /** How far our clock is ahead of the kernel's. */
     int64_t clock_offset;

@@ -105,12 +105,14 @@ static void get_frame(const struct profile *profile, const struct file_ids *ids,
     row[1].number = frame->start_svma;
     row[2].number = frame->svma - frame->start_svma;
     row[3].number = frame->kind;
+    row[4].number = frame->is_machinery;
 }
 
 static bool put_frame(struct profile *profile, const union cell *row)
 {
     enum frame_kind kind = row[3].number < FRAME_KIND_COUNT ? row[3].number : FRAME_KIND_NATIVE;
     profile_add_frame(profile, kind, row[0].number, row[1].number + row[2].number, row[1].number);
+    vector_last(&profile->frames).is_machinery = row[4].number;
     return REFERS(row[0], modules);
 }
 
@@ -317,6 +319,41 @@ static bool put_sample(struct profile *profile, const union cell *row)
            row[5].number < SAMPLE_STATE_COUNT && REFERS(row[6], measures);
 }
 
+static void get_wait(const struct profile *profile, const struct file_ids *ids, size_t index,
+                     union cell *row)
+{
+    const struct profile_wait *wait = &profile->waits.items[index];
+    row[0].number = wait->time;
+    row[1].number = wait->weight;
+    row[2].number = STORED(stacks, wait->stack);
+    row[3].number = STORED(threads, wait->thread);
+    row[4].number = wait->is_instant;
+    row[5].number = wait->kind;
+    row[6].number = wait->avma;
+    row[7].number = STORED(strings, wait->name);
+    row[8].number = wait->holder == NO_THREAD ? 0 : STORED(threads, wait->holder) + 1;
+    row[9].number = STORED(stacks, wait->holder_stack);
+}
+
+static bool put_wait(struct profile *profile, const union cell *row)
+{
+    struct profile_wait wait = {
+        .time = row[0].number,
+        .weight = row[1].number,
+        .stack = row[2].number,
+        .thread = row[3].number,
+        .is_instant = row[4].number,
+        .kind = row[5].number < WAIT_KIND_COUNT ? (enum wait_kind)row[5].number : WAIT_UNKNOWN,
+        .avma = row[6].number,
+        .name = row[7].number,
+        .holder = row[8].number ? row[8].number - 1 : NO_THREAD,
+        .holder_stack = row[9].number,
+    };
+    vector_push(&profile->waits, wait);
+    return REFERS(row[2], stacks) && REFERS(row[3], threads) && REFERS(row[7], strings) &&
+           row[8].number <= profile->threads.count && REFERS(row[9], stacks);
+}
+
 static void get_call_sum(const struct profile *profile, const struct file_ids *ids, size_t index,
                          union cell *row)
 {
@@ -358,6 +395,48 @@ static bool put_call_block(struct profile *profile, const union cell *row)
 {
     vector_push(&profile->call_blocks, { row[0].number, copy_bytes(row[1]), copy_bytes(row[2]) });
     return REFERS(row[0], threads);
+}
+
+static void get_block(const struct profile *profile, const struct file_ids *ids, size_t index,
+                      union cell *row)
+{
+    const struct profile_block *block = &profile->blocks.items[index];
+    row[0].number = block->time;
+    row[1].number = block->number;
+    row[2].number = block->size;
+    row[3].number = block->weight == block->size ? 0 : block->weight;
+    row[4].number = STORED(stacks, block->stack);
+    row[5].number = STORED(threads, block->thread);
+    row[6].number = block->change;
+    row[7].number = block->kind;
+}
+
+static bool put_block(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->blocks, { .time = row[0].number,
+                                    .number = row[1].number,
+                                    .size = row[2].number,
+                                    .weight = row[3].number ?: row[2].number,
+                                    .stack = row[4].number,
+                                    .thread = row[5].number,
+                                    .change = row[6].number,
+                                    .kind = row[7].number });
+    return REFERS(row[4], stacks) && REFERS(row[5], threads) &&
+           row[6].number < BLOCK_CHANGE_COUNT && row[7].number < STACK_KIND_COUNT;
+}
+
+static void get_resident(const struct profile *profile, const struct file_ids *ids, size_t index,
+                         union cell *row)
+{
+    (void)ids;
+    row[0].number = profile->residents.items[index].time;
+    row[1].number = profile->residents.items[index].bytes;
+}
+
+static bool put_resident(struct profile *profile, const union cell *row)
+{
+    vector_push(&profile->residents, { row[0].number, row[1].number });
+    return true;
 }
 
 static void get_marker(const struct profile *profile, const struct file_ids *ids, size_t index,
@@ -518,7 +597,7 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(functions), get_function, put_function },
     [TABLE_PLACES] =    { "PLAC", { ID, ID, PLAIN, PLAIN }, 2,
                           ROWS(places), get_place, put_place },
-    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN }, 2,
+    [TABLE_FRAMES] =    { "FRAM", { PLAIN, PLAIN, PLAIN, PLAIN, PLAIN }, 2,
                           ROWS(frames), get_frame, put_frame },
     [TABLE_NAMES] =     { "NAME", { DELTA, DELTA, PLAIN }, 2, ROWS(frames), get_name, put_name },
     [TABLE_STACKS] =    { "STAK", { PLAIN, ID }, 3,           ROWS(stacks), get_stack, put_stack },
@@ -532,10 +611,15 @@ const struct table format_tables[TABLE_COUNT] = {
                           ROWS(measures), get_measure, put_measure },
     [TABLE_SAMPLES] =   { "SMPL", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(samples), get_sample, put_sample },
+    [TABLE_WAITS] =     { "WAIT", { DELTA, DELTA, ID, PLAIN, PLAIN, PLAIN, DELTA, ID, PLAIN, ID }, 0,
+                          ROWS(waits), get_wait, put_wait },
     [TABLE_CALL_SUMS] = { "SUMS", { DELTA, DELTA, PLAIN, PLAIN, PLAIN, PLAIN }, 0,
                           ROWS(call_sums), get_call_sum, put_call_sum },
     [TABLE_CALL_BLOCKS] = { "CALL", { PLAIN, BYTES, BYTES }, 0,
                           ROWS(call_blocks), get_call_block, put_call_block },
+    [TABLE_BLOCKS] =    { "HEAP", { DELTA, DELTA, PLAIN, PLAIN, ID, PLAIN, PLAIN, PLAIN }, 0,
+                          ROWS(blocks), get_block, put_block },
+    [TABLE_RESIDENTS] = { "RSDT", { DELTA, DELTA }, 0,        ROWS(residents), get_resident, put_resident },
     [TABLE_MARKERS] =   { "MARK", { DELTA, PLAIN, ID, ID, PLAIN }, 0,
                           ROWS(markers), get_marker, put_marker },
     [TABLE_NOTES] =     { "NOTE", { DELTA, PLAIN, PLAIN, ID, ID, PLAIN }, 0,

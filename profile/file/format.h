@@ -54,8 +54,11 @@ enum table_id {
     TABLE_RENAMES,
     TABLE_MEASURES,
     TABLE_SAMPLES,
+    TABLE_WAITS,
     TABLE_CALL_SUMS,
     TABLE_CALL_BLOCKS,
+    TABLE_BLOCKS,
+    TABLE_RESIDENTS,
     TABLE_MARKERS,
     TABLE_NOTES,
     TABLE_SOURCES,
@@ -82,7 +85,7 @@ union cell {
 };
 
 #define NO_ROWS PROFILE_TABLE_COUNT
-#define TABLE_MAX_COLUMNS 9
+#define TABLE_MAX_COLUMNS 10
 
 struct table {
     char kind[5];

@@ -6,7 +6,7 @@
 #include "profile/memory/copier.h"
 #include "profile/memory/window.h"
 
-_Static_assert(PROFILE_LOG_COUNT == 5, "a new log needs its part in graft_onto()");
+_Static_assert(PROFILE_LOG_COUNT == 8, "a new log needs its part in graft_onto()");
 
 void stock_deinit(struct stock *stock)
 {
@@ -26,7 +26,8 @@ static bool are_same_frame(const struct profile *profile, const struct profile_f
 {
     const struct profile_place *places = profile->places.items;
     return a->module == b->module && a->svma == b->svma && a->start_svma == b->start_svma &&
-           a->kind == b->kind && a->place_count == b->place_count &&
+           a->kind == b->kind && a->is_machinery == b->is_machinery &&
+           a->place_count == b->place_count &&
            memcmp(places + a->first_place, places + b->first_place,
                   a->place_count * sizeof *places) == 0;
 }
@@ -176,6 +177,18 @@ static double add_samples(const struct graft *graft, struct copier *copier)
     return all ? share_of(added, all) : !graft->known_until;
 }
 
+static void add_waits(const struct graft *graft, struct copier *copier)
+{
+    vector_for_each (each, &graft->from->waits) {
+        struct profile_wait wait = *each;
+        if (!clip_wait(&wait, graft->known_until, UINT64_MAX))
+            continue;
+        wait.time += graft->offset;
+        copy_references(copier, ROWS(waits), &wait);
+        vector_push(&copier->to->waits, wait);
+    }
+}
+
 static void add_markers_and_renames(const struct graft *graft, struct copier *copier)
 {
     vector_for_each (each, &graft->from->markers) {
@@ -194,6 +207,26 @@ static void add_markers_and_renames(const struct graft *graft, struct copier *co
         rename.time += graft->offset;
         copy_references(copier, ROWS(renames), &rename);
         vector_push(&copier->to->renames, rename);
+    }
+}
+
+/** `goes_on`: the stock has the recording up to here, and so the blocks that are held at first. */
+static void add_memory(const struct graft *graft, struct copier *copier, bool goes_on)
+{
+    vector_for_each (each, &graft->from->blocks) {
+        struct profile_block block = *each;
+        if (block.time < graft->known_until ||
+            (goes_on && !block.time && block.change == BLOCK_HELD))
+            continue;
+        block.time += graft->offset;
+        copy_references(copier, ROWS(blocks), &block);
+        vector_push(&copier->to->blocks, block);
+    }
+    __auto_type residents = &copier->to->residents;
+    vector_for_each (resident, &graft->from->residents) {
+        uint64_t time = resident->time + graft->offset;
+        if (!residents->count || time > vector_last(residents).time)
+            vector_push(residents, { time, resident->bytes });
     }
 }
 
@@ -252,11 +285,14 @@ double graft_onto(const struct graft *graft, struct stock *stock)
     for (measure_id id = 0; id < graft->from->measures.count; id++)
         equate(&copier, ROWS(measures), id, graft->measures[id]);
 
+    bool goes_on = graft->threads->count;
     add_code(stock, &copier);
     add_notes_and_sources(stock, &copier);
     add_threads(graft, &copier);
     double new_share = add_samples(graft, &copier);
+    add_waits(graft, &copier);
     add_markers_and_renames(graft, &copier);
+    add_memory(graft, &copier, goes_on);
     add_calls(graft, &copier);
     place_new_threads(graft, profile, first_thread, first_process);
     copier.to = NULL;

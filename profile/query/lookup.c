@@ -44,8 +44,13 @@ static enum likeness likeness(const struct names *names, name_id name, const cha
     if (strcmp(name_in_full(names, name), typed) == 0)
         return SAME_IN_FULL;
     text = name_plain_text(names, name);
-    SCOPED(free_guard) char *shortened = names->style.full ? short_name(text) : NULL;
+    const char *file = name_kind(names, name) == FRAME_KIND_INTERPRETED ? strstr(text, " (") : NULL;
+    SCOPED(free_guard)
+    char *shortened = file                ? xstrndup(text, (size_t)(file - text))
+                      : names->style.full ? short_name(text)
+                                          : NULL;
     text = shortened ? shortened : text;
+    typed_short = file ? typed : typed_short; // "<locals>" is no template
     if (strcmp(text, typed_short) == 0)
         return SAME_WHEN_SHORT;
     if (has_end(text, typed_short, strcmp))
@@ -162,6 +167,7 @@ static struct error *explain_focus(const struct query *query, const struct patte
     query_init(&whole, query->profile, query->names.style);
     const struct filter keep_all = { .measure = query->filter->measure,
                                      .no_inline = query->places.no_inline,
+                                     .runtime_frames = query->places.keeps_machinery,
                                      .wall = query->filter->wall };
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);
@@ -174,7 +180,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
 
 struct error *query_explain_emptiness(struct query *query)
 {
-    if ((!query->profile->samples.count && !query->profile->call_sums.count) ||
+    if ((!query->profile->samples.count && !query->profile->call_sums.count &&
+         !query->profile->blocks.count) ||
         filter_keeps_all(query->filter))
         return explain_no_samples(query->profile, &query->measure);
 
@@ -210,6 +217,9 @@ static struct error *explain_no_measure(const struct profile *profile, const cha
         if (measure->name)
             text_append(&list, ", ", "%s", profile_string(profile, measure->name));
     struct error *error = error_create("the profile has no measure named '%s'", wanted);
+    for (enum heap_measure heap = 0; heap < HEAP_MEASURE_COUNT; heap++)
+        if (strcasecmp(wanted, heap_measure_names[heap]) == 0)
+            return error_advise(error, "Record it with 'sps record --heap -- COMMAND'.");
     return *list ? error_advise(error, "It has: %s", list)
                  : error_advise(error, "Leave out --measure.");
 }

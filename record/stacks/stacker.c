@@ -20,6 +20,9 @@ static const struct {
     [UNWIND_OVERWRITTEN] = { "the last moments of delivering an exception, when its way back is "
                              "overwritten",
                              NULL },
+    [UNWIND_UNDESCRIBED] = { "its runtime was rebuilding a frame, or had ended or dropped the code "
+                             "before sps could read it",
+                             NULL },
     [UNWIND_UNMAPPED] = { "samples at addresses where no code is known to be mapped",
                           "Record again on a machine that is less busy, or at a lower rate." },
 };
@@ -109,8 +112,11 @@ static void note_fault(struct stacker *stacker, const struct process *process)
 {
     struct profile *profile = stacker->profile;
     const struct unwind_stack *stack = &stacker->stack;
-    module_id module =
-        stack->frames.count ? profile->frames.items[vector_last(&stack->frames).tag].module : 0;
+    module_id module = 0;
+    // An interpreter's frames may go on past the end of the walk.
+    vector_for_each (frame, &stack->frames)
+        if (profile->frames.items[frame->tag].kind != FRAME_KIND_INTERPRETED)
+            module = profile->frames.items[frame->tag].module;
     if (process_lacks_file(process, module))
         profile_note(profile, NOTE_STACKS, module, "the file that was mapped can't be had",
                      stacker->source->is_live
@@ -273,6 +279,19 @@ void stacker_add_sample(struct stacker *stacker, struct process *process, thread
                   .measure = measure });
 }
 
+stack_id stacker_copied_stack(struct stacker *stacker, struct process *process,
+                              const struct event *event, enum stack_kind *kind_ret)
+{
+    struct unwind_input input;
+    *kind_ret = STACK_KIND_BROKEN;
+    if (!prepare_walk(process, event, &input))
+        return STACK_BROKEN;
+    if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
+                     &stacker->stack))
+        walker_walk(&stacker->walker, process, &input, &stacker->stack);
+    return intern_walk(stacker, process, kind_ret);
+}
+
 stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
                              const struct event *event, enum stack_kind *kind_ret)
 {
@@ -281,6 +300,7 @@ stack_id stacker_still_stack(struct stacker *stacker, struct process *process,
     if (!prepare_walk(process, event, &input))
         return STACK_ROOT;
     live_memory_lend(&stacker->live, process, &input.memory);
+    process->runtimes.process.stands_still = true;
     if (!walker_skip(&stacker->walker, process, &input, event->sample.stack_is_cut,
                      &stacker->stack))
         walker_walk(&stacker->walker, process, &input, &stacker->stack);

@@ -198,9 +198,9 @@ static void end_at_root(struct runtime_instance *self, const struct unwind_input
 
 const struct runtime runtime_go = {
     .compiled = compiled,
-    .dialect = &(const struct dialect){ starts_goroutine, mend, step_to_other_stack },
+    .dialect = &(const struct dialect){ starts_goroutine, mend, .step = step_to_other_stack },
     .lives_in = compiled,
-    .gather = gather_goroutine,
+    .brief = brief_on_goroutines,
     .own_size = sizeof(struct last_table),
     .deinit_own = last_table_deinit,
     .amend_stack = end_at_root,

@@ -28,6 +28,12 @@ struct error *excerpt_files_open(struct excerpt_files *files)
     return NULL;
 }
 
+void excerpt_files_deinit(struct excerpt_files *files)
+{
+    kept_files_deinit(&files->kept);
+    map_free_all(&files->sources);
+}
+
 /** The first path from `*number` on that is free now. Another recorder may yet take it. */
 static char *free_path(const struct excerpt_files *files, const char *ending, unsigned *number)
 {
@@ -41,7 +47,6 @@ static char *free_path(const struct excerpt_files *files, const char *ending, un
 /** Leaves the commit, so that the file gets its name only when it is whole. */
 static struct error *write_whole(struct sink *sink, const char *path, struct profile *profile)
 {
-    profile_checksum_sources(profile);
     tally_add(&sink->tally, profile);
     return sink_open(sink, path) ?: profile_writer_flush(sink->writer, profile);
 }
@@ -49,14 +54,25 @@ static struct error *write_whole(struct sink *sink, const char *path, struct pro
 /** It is all that is left of a period that could not be written. */
 static void leave_draft(struct excerpt_files *files)
 {
-    if (files->draft)
-        text_print_line(stderr, "sps: kept the unfinished %s",
-                        profile_writer_output(files->draft)->path);
+    if (!files->draft)
+        return;
+    const struct output *output = profile_writer_output(files->draft);
+    text_print_line(stderr, "sps: kept the unfinished %s", output->path);
+    kept_files_add(&files->kept, output);
     profile_writer_destroy(TAKE(files->draft));
+}
+
+/** For the draft, and for a whole file, which is likely to be as large as that or as the last. */
+static void make_room(struct excerpt_files *files)
+{
+    uint64_t draft = files->draft ? output_size(profile_writer_output(files->draft)) : 0;
+    uint64_t last = files->kept.files.count ? vector_last(&files->kept.files).size : 0;
+    kept_files_trim(&files->kept, draft + MAX(draft, last));
 }
 
 bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
 {
+    profile_checksum_sources_again(profile, &files->sources);
     files->number++;
     SCOPED(free_guard) char *path = free_path(files, "", &files->number);
     SCOPED(sink_deinit) struct sink sink = { 0 };
@@ -74,12 +90,16 @@ bool excerpt_files_add(struct excerpt_files *files, struct profile *profile)
                         profile_writer_output(sink.writer)->path, format_count(samples).text,
                         plural(samples), format_duration(profile->facts.wall_ns).text);
     }
+    if (is_written)
+        kept_files_add(&files->kept, profile_writer_output(sink.writer));
+    make_room(files);
     return is_written;
 }
 
 struct error *excerpt_files_write_last(const struct excerpt_files *files, struct profile *profile)
 {
     SCOPED(sink_deinit) struct sink sink = { 0 };
+    profile_checksum_sources(profile);
     struct error *error = write_whole(&sink, files->path, profile);
     if (error)
         return error;
@@ -122,6 +142,7 @@ void excerpt_files_flush_draft(struct excerpt_files *files, struct profile *draf
     if (!files->draft_has_failed)
         error = is_new ? begin_draft(files, draft) : profile_writer_flush(files->draft, draft);
     profile_clear_logs(draft);
+    make_room(files);
     if (error) {
         error_print(error);
         files->draft_has_failed = true;

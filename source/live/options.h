@@ -5,11 +5,15 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/** Up to this rate, a recording is meant to cost next to nothing. */
+#define LIVE_LOW_HZ 250
+
 enum live_target {
     LIVE_LAUNCHED,  // one child that waits before its exec, where sampling begins
     LIVE_PROCESSES, // every thread of each process
     LIVE_THREADS,   // only these threads
     LIVE_MACHINE,   // whatever runs; it takes no ids
+    LIVE_SERVICE,   // the processes that are given to `adopt`; it takes no ids, and never ends
 };
 
 enum live_method {
@@ -35,15 +39,17 @@ struct live_options {
     size_t id_count;
     /** With LIVE_PROCESSES: their descendants that run already, too. */
     bool with_descendants;
-    /** What to count, by the name that -e takes. NULL for cpu-clock. */
+    /** What to count, by the names that -e takes. NULL for cpu-clock. */
     const char *event;
     unsigned hz;
-    /** Unless 0, one sample in this many events. `hz` then only sizes the rings. */
+    /** Unless 0, one sample in this many of each event but a clock. */
     unsigned period;
     /** 0 for the most that the rings allow. */
     size_t stack_bytes;
     /** Follow mappings and threads from the start, but take no sample before `set_sampling`. */
     bool paused;
+    /** Nobody waits for its samples. */
+    bool is_unattended;
     /** Deliver EVENT_SWITCH while sampling, beginning with each running target's state. */
     bool switches;
 };

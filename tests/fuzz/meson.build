@@ -3,12 +3,16 @@ fuzz_targets = static_library(
   'fuzz_targets',
   'fuzz_dwarf.c',
   'fuzz_events.c',
+  'fuzz_java.c',
   'fuzz_markers.c',
   'fuzz_profile.c',
+  'fuzz_python.c',
   'fuzz_symbols.c',
   'fuzz_trace.c',
   'fuzz_unwinding.c',
   'targets.c',
+  mock_jvm,
+  '../runtime/python/image.c',
   dependencies: fuzz_needs,
 )
 

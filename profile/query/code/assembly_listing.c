@@ -41,7 +41,7 @@ static int compare_pieces(const void *left, const void *right)
 static void remark_on_line(struct listing_row *row, const struct query *query, frame_id frame)
 {
     size_t count;
-    const struct profile_place *place = places_of_frame(&query->places, frame, &count);
+    const struct profile_place *place = all_places_of_frame(&query->places, frame, &count);
     place += count - 1;
     if (place->line)
         text_append(&row->remark, ", ", "%s:%u",
@@ -112,8 +112,9 @@ void listing_add_assembly(struct listing *listing, const struct query *query,
 {
     SCOPED(vector_guard) VECTOR(struct spot) spots = { 0 };
     vector_for_each (frame, &annotation->frames)
-        vector_push(&spots,
-                    { &query->profile->frames.items[frame->frame], frame->frame, frame->weights });
+        if (query->profile->frames.items[frame->frame].kind != FRAME_KIND_INTERPRETED)
+            vector_push(&spots, { &query->profile->frames.items[frame->frame], frame->frame,
+                                  frame->weights });
     vector_sort(&spots, compare_spots);
 
     SCOPED(vector_guard) VECTOR(struct piece) pieces = { 0 };

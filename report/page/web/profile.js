@@ -12,6 +12,7 @@ import { unpack } from "./unpack.js";
  * @typedef {{name: string, tid: number, process: number, isFormerName: boolean}} Thread
  * @typedef {Range & {brief: string}} Solo A stretch in which only that command ran.
  * @typedef {{pid: number, command: string, brief: string, life: Range}} Process
+ * @typedef {{time: number[], bytes: number[]}} Resident Each amount holds until the next time.
  * @typedef {{cause: string, advice: string}} Warning
  * @typedef {{path: number, weight: number, advice: string}} Gap
  */
@@ -68,6 +69,14 @@ import { unpack } from "./unpack.js";
  */
 
 /**
+ * @typedef {object} Locks
+ * @property {number[][]} waits Each is a lock, thread, path, time, weight, 1 if it lasts that long, and
+ *     the texts of its waiter and its holder. A condition has the holder -1.
+ * @property {number[]} titles By lock, in `texts`.
+ * @property {string[]} texts
+ */
+
+/**
  * @typedef {object} Recording
  * @property {string} target
  * @property {string} summary
@@ -96,6 +105,8 @@ import { unpack } from "./unpack.js";
  * @property {Series[]} allSeries
  * @property {Markers} markers
  * @property {Calls} calls
+ * @property {Locks} locks
+ * @property {Resident} [resident]
  */
 
 /**
