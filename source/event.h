@@ -196,9 +196,9 @@ struct event {
     enum event_type type;
     uint32_t pid;
     uint32_t tid;
+    uint64_t time;
     /** Of a sample or a loss: which of the source's further events it is of, from 1; else 0. */
     uint32_t further;
-    uint64_t time;
     union {
         struct sample_event sample;
         struct look_event look;

@@ -17,7 +17,7 @@ __attribute__((no_instrument_function)) static struct trace_memory *find_memory(
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     for (char line[512]; maps && fgets(line, sizeof line, maps);)
-        if (strstr(line, "sps-trace"))
+        if (strstr(line, "memfd:" TRACE_VARIABLE))
             return (struct trace_memory *)strtoul(line, NULL, 16);
     exit(1);
 }

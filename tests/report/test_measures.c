@@ -123,7 +123,7 @@ TEST(tables_print_a_measure_in_its_unit)
     assert_matches(view_of(ALLOCATED, report_lines), "25.0% +1.00 MiB +25.0% +grow ");
     assert_matches(view_of(ALLOCATED, report_threads), "100.0% +4.00 MiB +3 +10 +10 +app +load$");
     assert_matches(view_of(CYCLES, report_flat), "Count +Function +Module\n 100.0% 1,234,567 ");
-    assert_matches(view_of(MAIN_MEASURE, report_flat), "50.0% +500 ms +\\[unsampled: kernel");
+    assert_matches(view_of(MAIN_MEASURE, report_flat), "50.0% +500 ms[ .]+\\[unsampled: kernel");
 }
 
 TEST(only_cpu_time_has_gaps_and_wall_time)

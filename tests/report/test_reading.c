@@ -229,7 +229,8 @@ TEST(an_option_has_to_apply_to_its_view)
         assert_status(job, 2);
         assert_matches(job->err, "does not apply to --");
     }
-    assert_matches(shell("sps report --measure live")->err, "no measure named 'live'\n.*cpu-clock");
+    assert_matches(shell("sps report --measure lag")->err, "no measure named 'lag'\n.*cpu-clock");
+    assert_matches(shell("sps report --measure live")->err, "named 'live'\n.*record --heap");
     assert_string_equal(folded_report("--measure cpu-clock"), "app;main 1\n");
 }
 

@@ -137,7 +137,8 @@ static bool find_the_facts(struct reading *reading)
 
 TEST(findings_come_beside_what_the_thread_wishes)
 {
-    struct wish wish = { .windows = { { avma_of(other_stack), avma_of(other_stack + 8) } } };
+    struct wish wish = { .is_content = true };
+    wish.windows[0] = (struct address_range){ avma_of(other_stack), avma_of(other_stack + 8) };
     struct stack_reach *reach = reach_with(wish);
     reach_brief(reach, (uint32_t)getpid(), &(struct briefing){ find_the_facts, .facts = { 42 } });
     struct sample_event sample = take(reach, avma_of(stack), NEED_READ);
