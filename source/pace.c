@@ -10,6 +10,9 @@
 #include "base/hash.h"
 
 #define MOST_CPUS 8192
+#define LONGEST_SLICE_NS (100 * NS_PER_MS)
+#define SAVING_NS (6 * NS_PER_MS)
+#define MOST_SAVING_WAITS 32
 #define BEST_NICE (-20)
 /** SCHED_FLAG_RESET_ON_FORK, whose header clashes with the C library's. */
 #define FLAG_RESET_ON_FORK 1
@@ -58,6 +61,23 @@ void pace_ask_for_priority(void)
     scheduling.nice = -BEST_NICE - (int)MIN(limit.rlim_cur, (rlim_t)(-2 * BEST_NICE));
     if (scheduling.nice < usual)
         syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+void pace_save_up(void)
+{
+    struct scheduling usual;
+    if (!read_scheduling(&usual))
+        return;
+    // Such a thread preempts nobody, and with a long slice it is the last to be picked.
+    struct scheduling patient = usual;
+    patient.policy = SCHED_BATCH;
+    patient.runtime = LONGEST_SLICE_NS;
+    if (syscall(SYS_sched_setattr, 0, &patient, 0))
+        return;
+    uint64_t enough_at = clock_now() + SAVING_NS;
+    for (int i = 0; i < MOST_SAVING_WAITS && clock_now() < enough_at; i++)
+        usleep(1);
+    syscall(SYS_sched_setattr, 0, &usual, 0);
 }
 
 bool pace_move_to_cpu(uint32_t cpu)

@@ -16,6 +16,11 @@
 void pace_ask_for_slices(uint64_t ns);
 /** Gets it as much of a busy CPU as the user may take, unless the user has asked for less. */
 void pace_ask_for_priority(void);
+/**
+ * Waits for its CPU behind other threads, for some milliseconds. Since Linux 6.6 the scheduler then
+ * owes it that time, even after a sleep, and lets its wake-ups preempt until that is used up.
+ */
+void pace_save_up(void);
 
 /** Binds it to one CPU, and to those of the first thread again. */
 bool pace_move_to_cpu(uint32_t cpu);

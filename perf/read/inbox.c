@@ -12,6 +12,7 @@
 /** Among a crowd, a thread that overruns its slice waits for long, and must not hold the lock. */
 #define TURN_IN_CROWD_NS (70 * NS_PER_US)
 #define READ_BYTES_A_SAMPLE (256 * KIB)
+#define LATE_FOR_NS NS_PER_SECOND
 #define OVERDUE_NS (8 * NS_PER_MS)
 #define CROWDED_FOR_NS (2 * NS_PER_SECOND)
 
@@ -130,9 +131,12 @@ static bool read_beyond(struct inbox *inbox, struct letter *letter, struct insta
                 event->time + (errand.is_known_need ? EAGER_NS : EAGER_ON_TRIAL_NS));
     if (!thin_huge_stacks(inbox, &event->sample, errand.rest_bytes))
         return false;
-    if (need == NEED_READ && instant && instant_is_fresh(instant, thread) &&
-        reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
-        !instant_has_lasted(instant, thread))
+    if (need != NEED_READ)
+        return true;
+    if (!instant || !instant_is_fresh(instant, thread))
+        inbox->late_until = event->time + LATE_FOR_NS;
+    else if (reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
+             !instant_has_lasted(instant, thread))
         event->sample.stack_rest.size = event->sample.pieces.size = 0;
     return true;
 }

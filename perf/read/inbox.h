@@ -58,6 +58,8 @@ struct inbox {
     _Atomic uint64_t crowded_until;
     /** Samples are likely to need reads until then. */
     _Atomic uint64_t eager_until;
+    /** A reader has come too late for a read, and is likely to again until then. */
+    _Atomic uint64_t late_until;
 
     // The drain's own.
     struct block *taken;

@@ -19,15 +19,29 @@
 #define PROOF_NS (30 * NS_PER_US)
 /** As a reader's `fd`, beside those of perf_events_poll_fd(). */
 #define POLL_HUNG_UP (-3)
+/** What a reader has saved up lasts for about twice as many samples. */
+#define SAMPLES_A_SHIFT 24
+/** A change of shift takes a system call for each event, so many events make it rarer. */
+#define EVENTS_A_FURTHER_SAMPLE 8
 
 struct reader {
     struct readers *readers;
-    struct inbox *inbox;
+    struct station *station;
     pthread_t thread;
     bool is_running;
     /** 0 until it runs. */
     _Atomic pid_t tid;
+    /** Set by the drain as its shift ends, and cleared when it is fit for the next. */
+    _Atomic bool must_save_up;
+};
+
+/** One CPU's. The second reader starts only once the first has come too late. */
+struct station {
+    struct inbox *inbox;
     _Atomic int fd;
+    struct reader pair[2];
+    struct reader *_Atomic on_duty;
+    _Atomic int64_t samples_left_in_shift;
 };
 
 struct readers {
@@ -41,16 +55,21 @@ struct readers {
     bool are_short;
     uint64_t eager_until;
     size_t count;
-    struct reader each[];
+    struct station stations[];
 };
 
 struct readers *readers_create(struct perf_events *perf, struct inbox *inboxes, int drain_fd)
 {
-    struct readers *readers = xcalloc(1, sizeof *readers + perf->cpu_count * sizeof *readers->each);
+    struct readers *readers =
+        xcalloc(1, sizeof *readers + perf->cpu_count * sizeof *readers->stations);
     *readers = (struct readers){ perf, drain_fd, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                  .count = perf->cpu_count };
-    for (size_t i = 0; i < readers->count; i++)
-        readers->each[i] = (struct reader){ readers, &inboxes[i], .fd = POLL_HUNG_UP };
+    for (size_t i = 0; i < readers->count; i++) {
+        struct station *station = &readers->stations[i];
+        *station = (struct station){ &inboxes[i], POLL_HUNG_UP, .on_duty = &station->pair[0] };
+        station->pair[0] = (struct reader){ readers, station, .must_save_up = false };
+        station->pair[1] = (struct reader){ readers, station, .must_save_up = true };
+    }
     return readers;
 }
 
@@ -68,14 +87,14 @@ static void await_sample(struct instant *instant)
 /** Returns whether the event that it waited on has ended. */
 static bool await_batch(struct reader *reader)
 {
-    int fd = reader->fd;
+    int fd = reader->station->fd;
     struct pollfd polls[] = { { fd, .events = POLLIN },
                               { reader->readers->summons_fd, .events = POLLIN } };
     struct timespec timeout =
         timespec_from_ns(fd >= 0 || fd == POLL_ENDED ? LONGEST_WAIT_NS : BLIND_WAIT_NS);
     ppoll(polls, ARRAY_SIZE(polls), &timeout, NULL);
     return polls[0].revents & (POLLHUP | POLLERR | POLLNVAL) &&
-           atomic_compare_exchange_strong(&reader->fd, &fd, POLL_HUNG_UP);
+           atomic_compare_exchange_strong(&reader->station->fd, &fd, POLL_HUNG_UP);
 }
 
 /** A reader's slice of CPU time, and how long its reads have lately taken. */
@@ -97,45 +116,66 @@ static void fit_slice(struct slice *slice, uint64_t work_ns)
         pace_ask_for_slices(slice->ns = ns);
 }
 
+/** Returns whether the drain should come and change the shift. */
+static bool count_down_shift(struct station *station)
+{
+    return --station->samples_left_in_shift == 0 && clock_now() < station->inbox->late_until;
+}
+
+/** Returns whether the drain should come. */
+static bool serve_eagerly(struct reader *reader, struct instant *instant, struct slice *slice)
+{
+    struct station *station = reader->station;
+    if (reader->must_save_up) {
+        pace_save_up();
+        reader->must_save_up = false;
+    }
+    await_sample(instant);
+    if (reader != station->on_duty && !instant->woke_at)
+        return false;
+    bool calls_drain = inbox_fill(station->inbox, instant);
+    if (instant->read_ns)
+        fit_slice(slice, instant->read_ns);
+    return count_down_shift(station) || calls_drain;
+}
+
+static bool serve_calmly(struct reader *reader)
+{
+    struct inbox *inbox = reader->station->inbox;
+    uint64_t eager_until = inbox->eager_until;
+    bool has_hung_up = await_batch(reader);
+    return inbox_fill(inbox, NULL) || has_hung_up || inbox->eager_until != eager_until;
+}
+
 static void *run(void *argument)
 {
     struct reader *reader = argument;
     struct readers *readers = reader->readers;
-    struct inbox *inbox = reader->inbox;
     SCOPED(instant_deinit) struct instant instant;
-    instant_init(&instant, inbox->channel->cpu);
+    instant_init(&instant, reader->station->inbox->channel->cpu);
     struct slice slice = { .ns = SHORTEST_SLICE_NS };
     pace_ask_for_slices(slice.ns);
     pace_ask_for_priority();
     reader->tid = gettid();
     eventfd_write(readers->drain_fd, 1);
     for (bool is_bound = false; !readers->must_end;) {
-        bool is_eager = readers->are_eager, has_hung_up = false;
-        uint64_t eager_until = inbox->eager_until;
+        bool is_eager = readers->are_eager || reader != reader->station->on_duty;
         // A CPU that has been offline has sent us elsewhere.
         if (is_eager && (!is_bound || sched_getcpu() != (int)instant.cpu))
             pace_move_to_cpu(instant.cpu);
         else if (!is_eager && is_bound)
             pace_move_back();
         is_bound = is_eager;
-        if (is_eager)
-            await_sample(&instant);
-        else
-            has_hung_up = await_batch(reader);
-        if (inbox_fill(inbox, is_eager ? &instant : NULL) || has_hung_up ||
-            (!is_eager && inbox->eager_until != eager_until))
+        if (is_eager ? serve_eagerly(reader, &instant, &slice) : serve_calmly(reader))
             eventfd_write(readers->drain_fd, 1);
-        if (is_eager && instant.read_ns)
-            fit_slice(&slice, instant.read_ns);
     }
     return NULL;
 }
 
-static void interrupt_eager_waits(struct readers *readers)
+static void interrupt_eager_wait(const struct reader *reader)
 {
-    for (size_t i = 0; i < readers->count; i++)
-        if (readers->each[i].is_running)
-            pthread_kill(readers->each[i].thread, SIGIO);
+    if (reader->is_running)
+        pthread_kill(reader->thread, SIGIO);
 }
 
 static void set_eager(struct readers *readers, bool on)
@@ -147,22 +187,30 @@ static void set_eager(struct readers *readers, bool on)
     readers->are_eager = on;
     if (on)
         eventfd_write(readers->summons_fd, 1);
-    else
-        interrupt_eager_waits(readers);
+    for (size_t i = 0; i < readers->count && !on; i++)
+        interrupt_eager_wait(readers->stations[i].on_duty);
 }
 
-static void start(struct readers *readers)
+static bool start(struct reader *reader)
 {
-    readers->have_started = true;
-    for (size_t i = 0; i < readers->count; i++) {
-        struct reader *reader = &readers->each[i];
-        if (readers->summons_fd >= 0) {
-            SCOPED(error_guard)
-            struct error *error = thread_start("sps-read", run, reader, &reader->thread);
-            reader->is_running = !error;
-        }
-        readers->are_short |= !reader->is_running;
-    }
+    SCOPED(error_guard)
+    struct error *error = thread_start("sps-read", run, reader, &reader->thread);
+    return reader->is_running = !error;
+}
+
+/** Returns the reader whose shift has ended, if any. */
+static struct reader *change_shift(struct readers *readers, struct station *station, uint64_t now)
+{
+    struct reader *last = station->on_duty, *next = &station->pair[last == station->pair];
+    if (!readers->are_eager || now >= station->inbox->late_until ||
+        station->samples_left_in_shift > 0)
+        return NULL;
+    if ((!next->is_running && !start(next)) || next->must_save_up)
+        return NULL;
+    station->on_duty = next;
+    size_t events = readers->perf->threads_by_event.count / readers->count;
+    station->samples_left_in_shift = SAMPLES_A_SHIFT + (int64_t)events / EVENTS_A_FURTHER_SAMPLE;
+    return last;
 }
 
 void readers_steer(struct readers *readers, uint64_t now)
@@ -171,17 +219,23 @@ void readers_steer(struct readers *readers, uint64_t now)
     if (!readers->have_started && perf->threads_by_event.count <= MAX_EVENTS_EAGER_AT_FIRST)
         readers->eager_until = now + EAGER_ON_TRIAL_NS;
     for (size_t i = 0; i < readers->count; i++)
-        readers->eager_until = MAX(readers->eager_until, readers->each[i].inbox->eager_until);
+        readers->eager_until = MAX(readers->eager_until, readers->stations[i].inbox->eager_until);
     set_eager(readers, now < readers->eager_until);
-    if (!readers->have_started)
-        start(readers);
     for (size_t i = 0; i < readers->count; i++) {
-        struct reader *reader = &readers->each[i];
-        perf_events_signal_samples(perf, i, readers->are_eager ? reader->tid : 0);
-        if (reader->fd == POLL_HUNG_UP)
+        struct station *station = &readers->stations[i];
+        if (!readers->have_started)
+            readers->are_short |= readers->summons_fd < 0 || !start(station->on_duty);
+        struct reader *relieved = change_shift(readers, station, now);
+        perf_events_signal_samples(perf, i, readers->are_eager ? station->on_duty->tid : 0);
+        if (relieved) {
+            relieved->must_save_up = true;
+            interrupt_eager_wait(relieved);
+        }
+        if (station->fd == POLL_HUNG_UP)
             perf_events_hang_up(perf, i);
-        reader->fd = perf_events_poll_fd(perf, i);
+        station->fd = perf_events_poll_fd(perf, i);
     }
+    readers->have_started = true;
 }
 
 bool readers_are_eager(const struct readers *readers)
@@ -200,10 +254,13 @@ void readers_destroy(struct readers *readers)
         return;
     readers->must_end = true;
     eventfd_write(readers->summons_fd, 1);
-    interrupt_eager_waits(readers);
-    for (size_t i = 0; i < readers->count; i++)
-        if (readers->each[i].is_running)
-            pthread_join(readers->each[i].thread, NULL);
+    for (size_t i = 0; i < 2 * readers->count; i++)
+        interrupt_eager_wait(&readers->stations[i / 2].pair[i % 2]);
+    for (size_t i = 0; i < 2 * readers->count; i++) {
+        struct reader *reader = &readers->stations[i / 2].pair[i % 2];
+        if (reader->is_running)
+            pthread_join(reader->thread, NULL);
+    }
     fd_guard(&readers->summons_fd);
     free(readers);
 }

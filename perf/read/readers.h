@@ -3,6 +3,9 @@
 // While no sample needs more than the kernel's copy, a reader wakes for several samples at once,
 // wherever there is room for it. Else the readers are eager: each is bound to its CPU and woken by
 // every sample, so that it can read the thread before that runs on (instant.h).
+//
+// On a CPU that has other threads waiting, a reader must wait its turn now and then. So two readers
+// work shifts there, and each does its waiting while the other is on duty (pace_save_up()).
 #pragma once
 
 #include "perf/read/inbox.h"
