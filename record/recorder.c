@@ -413,10 +413,9 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         recorder->pauses_read_at = 0;
     if (recorder->source->is_whole_machine)
         cgroups_on_event(threads, event);
-    // A source with no perf events polls for mappings, too late for the first allocations.
-    if (recorder->heap && !recorder->source->plan_name &&
+    if (recorder->heap && source_polls_mappings(recorder->source) &&
         (event->type == EVENT_EXEC ||
-         (event->type == EVENT_HEAP && event->heap.action == HEAP_JOIN)))
+         (event->type == EVENT_HEAP && event->heap.action == HEAP_INTRODUCE)))
         read_mappings(recorder, event);
     if (recorder->heap)
         heap_ledger_on_event(recorder->heap, event, recorder->pauses.is_paused);
@@ -472,6 +471,8 @@ struct error *recorder_step(struct recorder *recorder)
         source->urgency = URGENCY_USUAL;
     else
         source->urgency = URGENCY_LOW;
+    if (recorder->heap)
+        heap_ledger_end_batch(recorder->heap, recorder->time);
     thread_table_end_batch(&recorder->threads, recorder->time);
     module_table_end_batch(&recorder->modules);
     namer_exchange(recorder->frames.namer);

@@ -79,7 +79,7 @@ static struct error *open_sources(struct run *run, const struct session_options 
         run->sampler->next = run->heap ?: options->sources;
         run->source = run->sampler;
         if (run->heap)
-            run->heap->reach = run->sampler->reach;
+            heap_source_follow(run->heap, run->sampler);
     }
     return error;
 }

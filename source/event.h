@@ -189,6 +189,8 @@ struct heap_event {
     uint64_t size;
     /** For a block that begins; else NULL. Its weight is the bytes that the block stands for. */
     const struct sample_event *sample;
+    /** It stands for far more than its stack may have had at once, unless it lives for long. */
+    bool is_heavy;
 };
 
 /** What its pointers point at lives until the handler returns. */

@@ -114,6 +114,12 @@ struct source {
     void (*preview)(const struct backlog *backlog, void *context);
 };
 
+/** Of a live one: it may miss a process or a mapping that doesn't last. */
+static inline bool source_polls_mappings(const struct source *source)
+{
+    return !source->plan_name;
+}
+
 static inline void source_destroy(struct source *source)
 {
     if (source)

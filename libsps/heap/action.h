@@ -4,7 +4,8 @@
 #define HEAP_LIBRARY "libsps-heap.so"
 
 enum heap_action {
-    HEAP_JOIN, // a program has loaded the library
+    HEAP_JOIN,      // a program has loaded the library
+    HEAP_INTRODUCE, // a thread waits until sps knows the code of its process
     HEAP_ALLOCATE,
     HEAP_MAP,
     HEAP_FREE,

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <link.h>
 
-#include "base/address.h"
 #include "libsps/heap/writer.h"
 #include "libsps/preloaded.h"
 
@@ -17,6 +16,7 @@ struct allocator real = { .free = free_at_first };
 
 static _Atomic bool is_found;
 static struct address_range allocator_code, own_code;
+struct address_range loader_code;
 static _Thread_local bool is_searching;
 
 /** `data` is a range that starts at an address of code, and becomes all of that segment. */
@@ -56,6 +56,7 @@ bool find_allocator(void)
     FIND(strdup), FIND(strndup), FIND(mmap), FIND(munmap), FIND(mremap);
     if (!is_sanitized()) {
         own_code = segment_of(find_allocator);
+        loader_code = segment_of(dlsym(RTLD_NEXT, "__tls_get_addr"));
         allocator_code = segment_of(real.malloc);
         if (range_contains(allocator_code, (uintptr_t)dlsym(RTLD_NEXT, "gnu_get_libc_version")))
             allocator_code.end = allocator_code.start;

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "base/address.h"
+
 struct allocator {
     void *(*malloc)(size_t size);
     void (*free)(void *block);
@@ -34,6 +36,13 @@ bool find_allocator(void);
  * program's: it is the memory behind the blocks, or a block that has been counted already.
  */
 bool is_within_allocator(const void *code);
+
+extern struct address_range loader_code __attribute__((visibility("hidden")));
+
+static inline bool is_within_loader(const void *code)
+{
+    return range_contains(loader_code, (uintptr_t)code);
+}
 
 /** Keeps what the loader allocates for us, on this thread, out of the profile. */
 void set_searching(bool is_on);

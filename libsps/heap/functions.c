@@ -14,13 +14,16 @@
 #define SPREAD(...) __VA_ARGS__
 
 /** A thread has no bytes left until sample_block() has run, so by then `real` is found. */
-#define DEFINE_ALLOCATING(name, parameters, arguments, bytes)                                      \
+#define DEFINE_SAMPLING(name, parameters, arguments, bytes)                                        \
     SLOW void *sample_##name(SPREAD parameters, const void *caller)                                \
     {                                                                                              \
         void *block = find_allocator() ? real.name arguments : NULL;                               \
         sample_block(HEAP_ALLOCATE, block, bytes, caller);                                         \
         return block;                                                                              \
-    }                                                                                              \
+    }
+
+#define DEFINE_ALLOCATING(name, parameters, arguments, bytes)                                      \
+    DEFINE_SAMPLING(name, parameters, arguments, bytes)                                            \
     EXPORTED void *name parameters                                                                 \
     {                                                                                              \
         return passes_unsampled(bytes) ? real.name arguments                                       \
@@ -28,11 +31,24 @@
     }
 
 DEFINE_ALLOCATING(malloc, (size_t size), (size), size)
-DEFINE_ALLOCATING(calloc, (size_t count, size_t size), (count, size), (count * size))
 DEFINE_ALLOCATING(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 DEFINE_ALLOCATING(memalign, (size_t alignment, size_t size), (alignment, size), size)
 DEFINE_ALLOCATING(valloc, (size_t size), (size), size)
 DEFINE_ALLOCATING(pvalloc, (size_t size), (size), size)
+
+DEFINE_SAMPLING(calloc, (size_t count, size_t size), (count, size), (count * size))
+
+/**
+ * The loader calls it for each library that it maps, and with pairs of words for each thread. A
+ * stand-in for dlopen() would change where that searches.
+ */
+EXPORTED void *calloc(size_t count, size_t size)
+{
+    if (UNLIKELY(is_within_loader(CALLER)) && size != 2 * sizeof(void *))
+        writer_note_new_code();
+    return passes_unsampled(count * size) ? real.calloc(count, size)
+                                          : sample_calloc(count, size, CALLER);
+}
 
 EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
 {
@@ -58,8 +74,7 @@ EXPORTED void free(void *block)
         real.free(block);
 }
 
-/** The free is told only once it is sure, but with a time before another thread can get the block.
- */
+/** The free is told once it is sure, but with a time before another thread can get the block. */
 SLOW void *resize(void *block, size_t size, const void *caller)
 {
     if (!find_allocator())

@@ -57,10 +57,13 @@ struct heap_entry {
     /** An enum heap_action. */
     uint8_t action;
     uint8_t is_cut;
+    /** See struct heap_event. */
+    uint8_t is_heavy;
 };
 
 struct heap_record {
-    /** One more than its number: once the entry has its ids, and once it is whole. */
+    /** One more than its number: once the entry has its ids, and from when it is whole until read.
+     */
     _Atomic uint32_t claimed;
     _Atomic uint32_t written;
     struct heap_entry entry;
@@ -70,9 +73,11 @@ _Static_assert(sizeof(struct heap_record) == CACHE_LINE, "writers should share n
 
 struct heap_memory {
     uint64_t magic;
-    /** The mean bytes between samples; and the most, at a place that has had many. */
+    /** The mean bytes between samples. */
     uint64_t interval;
-    uint64_t widest_interval;
+    uint32_t thins_hot_stacks;
+    /** sps learns of processes and their mappings only by looking now and then. */
+    uint32_t is_polling;
     /** Frees are told even then. */
     _Atomic uint32_t is_paused;
     _Atomic uint32_t is_closed;
@@ -89,6 +94,8 @@ struct heap_memory {
     /** A futex that sps raises when it has made room, if a writer waits for that. */
     _Atomic uint32_t progress;
     _Atomic uint32_t is_awaited;
+    /** One more than the number of a record whose writer waits for it to be read. */
+    _Atomic uint32_t introduction;
 
     /**
      * Futexes. Each is 0, or one more than the number of a record whose thread stands still, so

@@ -3,9 +3,11 @@ heap_hooks = shared_module(
   'sps-heap',
   'allocator.c',
   'functions.c',
+  'hot_stacks.c',
   'mappings.c',
   'operators.c',
   'sampling.c',
+  'stretch.c',
   'writer.c',
   # The compiler must not take these functions for its own, and thread-locals must not allocate.
   c_args: [preloaded_c_args, '-fno-builtin-malloc', '-U_FILE_OFFSET_BITS', '-ftls-model=initial-exec'],

@@ -1,6 +1,8 @@
 // C++'s new and delete. Those of its library call malloc() and free(), and need nothing from us.
-// jemalloc, tcmalloc and mimalloc bring their own, which don't.
+// jemalloc, tcmalloc and mimalloc bring their own, which don't. The same goes for C23's frees.
 #include <errno.h>
+#include <link.h>
+#include <sys/mman.h>
 
 #include "libsps/heap/allocator.h"
 #include "libsps/heap/sampling.h"
@@ -21,6 +23,8 @@ typedef void *cxx_operator(uintptr_t first, uintptr_t second, uintptr_t third);
     X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
 
 #define DELETES(X)                                                                                 \
+    X(free_sized, false)                                                                           \
+    X(free_aligned_sized, false)                                                                   \
     X(_ZdlPv, false)                                                                               \
     X(_ZdaPv, false)                                                                               \
     X(_ZdlPvm, false)                                                                              \
@@ -37,16 +41,38 @@ typedef void *cxx_operator(uintptr_t first, uintptr_t second, uintptr_t third);
 struct hook {
     const char *name;
     bool is_aligned;
+    /** What we export under that name. */
+    cxx_operator *ours;
     /** Each is NULL unless it is that: the C++ library's operator, or the allocator's own. */
     cxx_operator *plain;
     cxx_operator *own;
 };
 
-#define AS_HOOK(name, is_aligned) static struct hook hook##name = { #name, is_aligned, NULL, NULL };
+#define AS_HOOK(name, is_aligned)                                                                  \
+    static cxx_operator ours##name;                                                                \
+    static struct hook hook##name = { #name, is_aligned, ours##name, NULL, NULL };
 NEWS(AS_HOOK)
 DELETES(AS_HOOK)
 
 static _Atomic bool are_found;
+
+/**
+ * No library has this function yet. A plugin may bring its own, and must get that, as it would
+ * without us. The loader passes over a symbol whose value is 0.
+ */
+static void withdraw(const struct hook *hook)
+{
+    Dl_info info;
+    ElfW(Sym) *symbol = NULL;
+    if (!dladdr1(hook->ours, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+        is_within_allocator(symbol))
+        return;
+    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
+    if (mprotect(page, 1, PROT_READ | PROT_WRITE))
+        return;
+    symbol->st_value = 0;
+    mprotect(page, 1, PROT_READ);
+}
 
 /** A library's constructor may run before ours, and use them. */
 __attribute__((constructor)) static void find_operators(void)
@@ -62,8 +88,8 @@ __attribute__((constructor)) static void find_operators(void)
         while (!found && dlerror()) // the second call frees the message
             continue;
         set_searching(false);
-        if (!found && !i)
-            break;
+        if (!found)
+            withdraw(hooks[i]);
         *(is_within_allocator(found) ? &hooks[i]->own : &hooks[i]->plain) = found;
     }
     are_found = true;
@@ -71,8 +97,8 @@ __attribute__((constructor)) static void find_operators(void)
 }
 
 /**
- * For a plugin in C++ of a program in C. Its library may be unloaded at any time, so that is only
- * looked up to deal with a failure.
+ * For a plugin that was bound to us before we could withdraw. Its library may be unloaded at any
+ * time, so that is only looked up to deal with a failure.
  */
 static void *new_without_library(const struct hook *hook, size_t size, uintptr_t second,
                                  uintptr_t third, void *caller)
@@ -118,8 +144,8 @@ static __attribute__((noinline)) void *delete_slowly(void *block, uintptr_t seco
 }
 
 #define DEFINE_NEW(name, is_aligned)                                                               \
-    EXPORTED cxx_operator name;                                                                    \
-    void *name(uintptr_t size, uintptr_t second, uintptr_t third)                                  \
+    EXPORTED cxx_operator name __attribute__((alias("ours" #name)));                               \
+    static void *ours##name(uintptr_t size, uintptr_t second, uintptr_t third)                     \
     {                                                                                              \
         if (hook##name.plain)                                                                      \
             return hook##name.plain(size, second, third);                                          \
@@ -129,8 +155,8 @@ static __attribute__((noinline)) void *delete_slowly(void *block, uintptr_t seco
     }
 
 #define DEFINE_DELETE(name, is_aligned)                                                            \
-    EXPORTED cxx_operator name;                                                                    \
-    void *name(uintptr_t block, uintptr_t second, uintptr_t third)                                 \
+    EXPORTED cxx_operator name __attribute__((alias("ours" #name)));                               \
+    static void *ours##name(uintptr_t block, uintptr_t second, uintptr_t third)                    \
     {                                                                                              \
         if (hook##name.plain)                                                                      \
             return hook##name.plain(block, second, third);                                         \

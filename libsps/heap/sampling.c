@@ -1,126 +1,82 @@
-// A thread's bytes are cut into stretches of one interval, and each has one point at a random
-// place. A block is sampled if it has a point. That gives each byte the same chance whatever the
-// pattern of sizes, with less variance than independent draws. A block of an interval or more is
-// always sampled.
+// A block is sampled if it has a point of its thread's stretches, or a size of an interval or more.
 #include "libsps/heap/sampling.h"
 
+#include <pthread.h>
+
 #include "libsps/heap/allocator.h"
+#include "libsps/heap/hot_stacks.h"
 #include "libsps/heap/writer.h"
 
 #define BUCKET_SIZE 8
 /** Of a bucket that has overflowed. From then on, every free in it is told. */
 #define OVERFLOWED 0x80
-#define PLACE_BITS 14
-/** A place that has had this many points is known to about 2%, and can do with fewer. */
-#define ENOUGH_POINTS 2048
 
-_Thread_local uint64_t bytes_left;
-
-static _Thread_local struct {
-    /** `bytes_left` leads to a point, and this much of its stretch follows; else 0. */
-    uint64_t rest_of_stretch;
-    uint64_t random;
-    /** A signal handler, or a preloaded function that we call, may allocate too. */
-    bool is_busy;
-} thread;
+_Thread_local struct stretch thread_stretch;
+/** A signal handler, or a preloaded function that we call, may allocate too. */
+static _Thread_local bool is_busy;
 
 _Atomic uint8_t sampled_in_bucket[1 << BUCKET_BITS];
 /** By column, so that a few blocks touch few pages. */
 static const void *_Atomic sampled[BUCKET_SIZE][1 << BUCKET_BITS];
-static _Atomic uint32_t points_at_place[1 << PLACE_BITS];
 
-static uint64_t mix(uint64_t value)
+/** Else all children of one parent would sample the same blocks. */
+static void start_afresh(void)
 {
-    __uint128_t product = (__uint128_t)value * (value ^ UINT64_C(0xe7037ed1a0b428db));
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    thread_stretch = (struct stretch){ 0 };
+    random_restart();
+    forget_hot_stacks();
 }
 
-static uint64_t random_below(uint64_t limit)
+__attribute__((constructor)) static void watch_forks(void)
 {
-    thread.random =
-        (thread.random ?: mix(clock_now() ^ (uintptr_t)&thread)) + UINT64_C(0xa0761d6478bd642f);
-    return (uint64_t)((__uint128_t)mix(thread.random) * limit >> 64);
-}
-
-/** Goes on by `size` bytes, fewer than an interval. Returns the points that lay in them. */
-static uint64_t pass_points(uint64_t size, uint64_t interval)
-{
-    uint64_t points = 0;
-    while (size > bytes_left) {
-        size -= bytes_left;
-        if (thread.rest_of_stretch) {
-            points++;
-            bytes_left = thread.rest_of_stretch;
-            thread.rest_of_stretch = 0;
-        } else {
-            bytes_left = random_below(interval);
-            thread.rest_of_stretch = interval - bytes_left;
-        }
-    }
-    bytes_left -= size;
-    return points;
-}
-
-/** Returns 0, or a weight of at least `least`; on average, `weight`. */
-static uint64_t thin_out(uint64_t weight, uint64_t least)
-{
-    return weight >= least ? weight : random_below(least) < weight ? least : 0;
-}
-
-/** The depth of the stack and the order of the size tell most callers of one wrapper apart. */
-static uint64_t interval_at_place(const struct heap_memory *memory, const void *caller, size_t size)
-{
-    uint64_t place = (uintptr_t)caller ^ (uintptr_t)__builtin_frame_address(0) << 24 ^
-                     (uint64_t)__builtin_clzll(size) << 58;
-    _Atomic uint32_t *points = &points_at_place[mix(place) >> (64 - PLACE_BITS)];
-    uint32_t count = atomic_load_explicit(points, memory_order_relaxed);
-    uint64_t interval = memory->interval * (count / ENOUGH_POINTS);
-    if (interval < memory->widest_interval)
-        atomic_store_explicit(points, count + 1, memory_order_relaxed);
-    return MIN(interval, memory->widest_interval);
+    pthread_atfork(NULL, NULL, start_afresh);
 }
 
 /** Rather than lose samples when sps falls behind, take fewer, with more weight. */
-static uint64_t interval_under_load(const struct heap_memory *memory)
+static uint64_t thin_under_load(struct heap_memory *memory, uint64_t weight)
 {
     struct heap_position tail = memory->tail;
     uint32_t load = heap_load(memory->head, tail);
-    return load < HEAP_FULL / 2 || memory->interval == 1
-               ? 0
-               : memory->widest_interval << ((load - HEAP_FULL / 2) / 4);
+    if (load < HEAP_FULL / 2 || memory->interval == 1)
+        return weight;
+    uint64_t least = MAX(memory->interval, HEAVY_WEIGHT / 4) << ((load - HEAP_FULL / 2) / 4);
+    if (weight >= least || random_below(least) < weight)
+        return MAX(weight, least);
+    memory->left_out_samples++;
+    return 0;
 }
 
-/** What a block of `size` bytes stands for; 0 if it isn't sampled. */
-static uint64_t weigh(struct heap_memory *memory, size_t size, const void *caller)
+/** Leaves the weight 0 if the block isn't sampled. */
+static void weigh(struct heap_memory *memory, const void *caller, struct heap_entry *entry)
 {
-    uint64_t interval = memory->interval;
-    uint64_t weight = size >= interval ? size : pass_points(size, interval) * interval;
+    uint64_t interval = memory->interval, size = MAX(entry->size, 1);
+    uint64_t weight = size >= interval ? size : stretch_pass(&thread_stretch, size, interval);
     if (!weight || memory->is_paused || is_within_allocator(caller))
-        return 0;
-    if (memory->widest_interval > interval &&
-        !(weight = thin_out(weight, interval_at_place(memory, caller, size))))
-        return 0;
-    if (!(weight = thin_out(weight, interval_under_load(memory))))
-        memory->left_out_samples++;
-    return weight;
+        return;
+    if (memory->thins_hot_stacks && entry->action == HEAP_ALLOCATE)
+        weight = thin_if_hot(caller, size, weight);
+    entry->is_heavy = memory->thins_hot_stacks && weight > MAX(size, HEAVY_WEIGHT);
+    entry->weight = weight ? thin_under_load(memory, weight) : 0;
 }
 
 bool sample_block(enum heap_action action, const void *block, size_t size, const void *caller)
 {
-    if (!block || thread.is_busy)
+    if (!block || is_busy)
         return false;
-    thread.is_busy = true;
+    is_busy = true;
+    struct heap_entry entry = { .address = (uintptr_t)block, .size = size, .action = action };
     struct heap_memory *memory = writer_memory();
-    uint64_t weight = memory ? weigh(memory, size + !size, caller) : 0;
-    if (!memory && writer_is_off())
-        bytes_left = UINT64_MAX;
-    bool is_told =
-        weight &&
-        writer_tell_with_stack((struct heap_entry){
-            .address = (uintptr_t)block, .size = size, .weight = weight, .action = action });
+    if (memory)
+        weigh(memory, caller, &entry);
+    else if (writer_is_off())
+        thread_stretch.left = UINT64_MAX;
+    // What the loader allocates, it may do before it maps a library.
+    if (entry.weight && !is_within_loader(caller))
+        writer_introduce();
+    bool is_told = entry.weight && writer_tell_with_stack(entry);
     if (is_told && action == HEAP_ALLOCATE)
         remember_block(block);
-    thread.is_busy = false;
+    is_busy = false;
     return is_told;
 }
 

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "libsps/heap/memory.h"
+#include "libsps/heap/stretch.h"
 
-/** The bytes that the thread may allocate before it has to think again. */
-extern _Thread_local uint64_t bytes_left;
+extern _Thread_local struct stretch thread_stretch;
 
 /** If not, the allocation is for sample_block(). An empty one always is. */
 static inline bool passes_unsampled(size_t size)
 {
-    if (UNLIKELY(size - 1 >= bytes_left))
+    if (UNLIKELY(size - 1 >= thread_stretch.left))
         return false;
-    bytes_left -= size;
+    thread_stretch.left -= size;
     return true;
 }
 

@@ -15,8 +15,11 @@
 #define PATIENCE (500 * NS_PER_MS)
 #define PATIENCE_OF_QUESTION (100 * NS_PER_MS)
 #define LONGEST_WAIT (20 * NS_PER_SECOND)
+#define LONGEST_INTRODUCTION (2 * NS_PER_SECOND)
 #define WAITING_STEP (20 * NS_PER_MS)
 #define LARGEST_STACK (16 * MIB)
+/** Below a thread's stack with no guard may lie others, which can be unmapped at any time. */
+#define SURE_DEPTH (128 * KIB)
 /** Of a stack whose end is not known, such as a coroutine's. */
 #define BLIND_COPY (64 * KIB)
 /** An unwinder reads a little past the first frame. */
@@ -38,6 +41,7 @@ static pthread_t first_thread;
 /** The child of a fork finds it zeroed, however it was forked. */
 static struct {
     _Alignas(LARGEST_PAGE) _Atomic uint32_t pid;
+    _Atomic bool is_introduced;
 } process;
 
 static _Thread_local struct {
@@ -50,6 +54,11 @@ static _Thread_local struct {
 bool is_sanitized(void)
 {
     return __asan_init || __hwasan_init || __lsan_init || __msan_init || __tsan_init;
+}
+
+bool has_interpreter(void)
+{
+    return PyEval_EvalCode;
 }
 
 static struct heap_memory *map_memory(void)
@@ -106,13 +115,14 @@ __attribute__((constructor)) static void join(void)
 ADMIT_ADDRESS_SANITIZER()
 
 struct wait {
+    uint64_t longest;
     uint64_t start;
     uint64_t answered_at;
     uint32_t answers;
 };
 
 /** Returns false once it is no use: a stopped or killed sps must not hold the program up. */
-static bool await_room(struct heap_memory *memory, struct wait *wait, uint32_t progress)
+static bool await_progress(struct heap_memory *memory, struct wait *wait, uint32_t progress)
 {
     uint64_t now = clock_now();
     wait->start = wait->start ?: now;
@@ -124,7 +134,7 @@ static bool await_room(struct heap_memory *memory, struct wait *wait, uint32_t p
         wait->answers = memory->answers;
         wait->answered_at = now;
     }
-    if (now > wait->answered_at + PATIENCE || now > wait->start + LONGEST_WAIT)
+    if (now > wait->answered_at + PATIENCE || now > wait->start + wait->longest)
         memory->is_stalled = true;
     if (memory->is_stalled || memory->is_closed)
         return false;
@@ -137,7 +147,7 @@ static bool await_room(struct heap_memory *memory, struct wait *wait, uint32_t p
 /** A sample is worth no wait unless all are asked for. A lost free would look like a leak. */
 static bool reserve(struct heap_memory *memory, uint32_t copy_size, struct heap_position *ret)
 {
-    struct wait wait = { 0 };
+    struct wait wait = { .longest = LONGEST_WAIT };
     uint32_t most_records = copy_size ? HEAP_RECORDS / 2 : HEAP_RECORDS;
     for (;;) {
         uint32_t progress = memory->progress;
@@ -145,7 +155,7 @@ static bool reserve(struct heap_memory *memory, uint32_t copy_size, struct heap_
         *ret = memory->head;
         struct heap_position end = { ret->record + 1, ret->byte + copy_size };
         if (end.record - tail.record > most_records || end.byte - tail.byte > HEAP_COPY_BYTES) {
-            if ((copy_size && memory->interval > 1) || !await_room(memory, &wait, progress))
+            if ((copy_size && memory->interval > 1) || !await_progress(memory, &wait, progress))
                 return false;
         } else if (atomic_compare_exchange_weak(&memory->head, ret, end)) {
             if (heap_load(end, tail) >= HEAP_PRESSING && !memory->has_rung &&
@@ -200,6 +210,32 @@ void writer_tell(struct heap_entry entry)
     errno = saved_errno;
 }
 
+void writer_note_new_code(void)
+{
+    if (shared && shared->is_polling)
+        process.is_introduced = false;
+}
+
+void writer_introduce(void)
+{
+    struct heap_memory *memory = shared;
+    if (process.is_introduced || !(memory->is_polling || has_interpreter()))
+        return;
+    process.is_introduced = true;
+    int saved_errno = errno;
+    struct heap_record *record = claim(memory, (struct heap_entry){ .action = HEAP_INTRODUCE });
+    if (record) {
+        uint32_t number = record->claimed, progress;
+        struct wait wait = { .longest = LONGEST_INTRODUCTION };
+        commit(record);
+        do {
+            memory->introduction = number;
+            progress = memory->progress;
+        } while (record->written == number && await_progress(memory, &wait, progress));
+    }
+    errno = saved_errno;
+}
+
 struct registers {
     /** In the order of HEAP_REGISTERS. */
     uint64_t values[HEAP_REGISTER_COUNT];
@@ -234,6 +270,12 @@ static size_t depth_of(uintptr_t sp)
     uintptr_t end =
         pthread_self() == first_thread ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
     return end - sp < LARGEST_STACK ? end - sp + STACK_MARGIN : 0;
+}
+
+size_t known_stack_bytes(uintptr_t sp)
+{
+    size_t depth = thread.lowest_sp && sp >= thread.lowest_sp ? depth_of(sp) : 0;
+    return depth <= SURE_DEPTH || pthread_self() == first_thread ? depth : 0;
 }
 
 /** The kernel stops where memory ends. Where it refuses, the page at `sp` is sure to be there. */
@@ -278,13 +320,13 @@ bool writer_tell_with_stack(struct heap_entry entry)
     if (record) {
         uint8_t *copy = mempcpy(memory->copies + record->entry.copy_start % HEAP_COPY_BYTES,
                                 &registers, sizeof registers);
-        if (depth && thread.lowest_sp && sp >= thread.lowest_sp)
+        if (known_stack_bytes(sp))
             memcpy(copy, (void *)sp, size);
         else if ((size = copy_with_care(copy, sp, size)) == depth)
-            thread.lowest_sp = sp;
+            thread.lowest_sp = MIN(thread.lowest_sp ?: sp, sp);
         record->entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
         record->entry.is_cut = size != depth;
-        if (PyEval_EvalCode)
+        if (has_interpreter())
             stand_still(memory, record);
         commit(record);
     } else {

@@ -7,7 +7,8 @@ preloaded_settings = {
   'include_directories': top,
   'gnu_symbol_visibility': 'hidden',
   # Lazy binding would take time out of the first calls, and a lot of stack.
-  'link_args': ['-Wl,-z,now', '-Wl,-z,defs'],
+  # The heap's hooks write to their table of symbols, which must not share a page with code.
+  'link_args': ['-Wl,-z,now', '-Wl,-z,defs', cc.get_supported_link_arguments('-Wl,-z,separate-code')],
   'dependencies': [dependency('threads'), cc.find_library('dl', required: false)],
   'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
   'install': true,

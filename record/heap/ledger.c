@@ -6,12 +6,21 @@
 
 /** A program that is younger may not have got to its libraries yet. */
 #define LOADING_TIME NS_PER_SECOND
+/** A heavy block counts as live from this age on. Before, one of them would look like a peak. */
+#define PROBATION (100 * NS_PER_MS)
 
 struct block {
     uint64_t address;
     /** On the source's clock. An address is used again, and its free may be told after that. */
     uint64_t time;
+    /** While its change is BLOCK_PASSED, it is on probation. */
     struct profile_block row;
+};
+
+struct probation {
+    uint32_t pid;
+    uint64_t address;
+    uint64_t time;
 };
 
 /** Of one program in one process. What it has from a parent is that parent's. */
@@ -34,6 +43,8 @@ struct heap_ledger {
     struct thread_table *threads;
     /** struct account, by pid. */
     struct map accounts;
+    /** Oldest first. Most of their blocks are gone. */
+    VECTOR(struct probation) probations;
     struct unseen_heaps unseen;
     uint64_t last_number;
     /** Rows never go back in time. */
@@ -65,6 +76,7 @@ void heap_ledger_destroy(struct heap_ledger *ledger)
     map_for_each (entry, &ledger->accounts)
         account_destroy(entry->value);
     map_deinit(&ledger->accounts);
+    vector_deinit(&ledger->probations);
     unseen_heaps_deinit(&ledger->unseen);
     free(ledger);
 }
@@ -85,6 +97,35 @@ static void add_row(struct heap_ledger *ledger, const struct block *block, enum 
     vector_push(&ledger->profile->blocks, row);
 }
 
+static void hold(struct heap_ledger *ledger, struct block *block)
+{
+    if (block->row.change == BLOCK_PASSED)
+        add_row(ledger, block, block->row.change = BLOCK_HELD);
+}
+
+static void end_block(struct heap_ledger *ledger, const struct block *block,
+                      enum block_change change)
+{
+    if (block->row.change != BLOCK_PASSED)
+        add_row(ledger, block, change);
+}
+
+/** Of the blocks that are older than `time`. */
+static void end_probations(struct heap_ledger *ledger, uint64_t time)
+{
+    size_t count = 0;
+    for (; count < ledger->probations.count && ledger->probations.items[count].time < time;
+         count++) {
+        const struct probation *probation = &ledger->probations.items[count];
+        const struct account *account = map_get(&ledger->accounts, probation->pid);
+        struct block *block = account ? map_get(&account->blocks, probation->address) : NULL;
+        if (block && block->time == probation->time)
+            hold(ledger, block);
+    }
+    if (count)
+        vector_erase(&ledger->probations, 0, count);
+}
+
 static void note_if_never_joined(struct heap_ledger *ledger, const struct account *account)
 {
     if (account->exec_time && account->program && *account->program)
@@ -102,10 +143,13 @@ static void close_account(struct heap_ledger *ledger, uint32_t pid, enum block_c
     struct account *account = map_remove(&ledger->accounts, pid);
     if (!account)
         return;
+    map_for_each (entry, &account->blocks)
+        if (change == BLOCK_ABANDONED)
+            hold(ledger, entry->value);
     struct block_log *log = &ledger->profile->blocks;
     size_t first = log->count;
     map_for_each (entry, &account->blocks)
-        add_row(ledger, entry->value, change);
+        end_block(ledger, entry->value, change);
     vector_for_each (mapping, &account->mappings)
         add_row(ledger, mapping, change);
     if (log->count > first) // in order, they take less room in a file
@@ -119,7 +163,7 @@ static void free_block(struct heap_ledger *ledger, struct account *account,
 {
     struct block *block = map_get(&account->blocks, event->heap.address);
     if (block && block->time <= event->time) {
-        add_row(ledger, block, BLOCK_FREED);
+        end_block(ledger, block, BLOCK_FREED);
         free(map_remove(&account->blocks, event->heap.address));
     }
 }
@@ -181,8 +225,13 @@ static void add_block(struct heap_ledger *ledger, struct account *account,
                                     .weight = sample.sample.weight,
                                     .stack = without_hooks(ledger->profile, stack),
                                     .thread = thread->id,
-                                    .kind = kind } };
-    add_row(ledger, &block, BLOCK_ALLOCATED);
+                                    .kind = kind,
+                                    .change = BLOCK_ALLOCATED } };
+    if (event->heap.is_heavy && event->heap.action == HEAP_ALLOCATE) {
+        block.row.change = BLOCK_PASSED;
+        vector_push(&ledger->probations, { event->pid, block.address, block.time });
+    }
+    add_row(ledger, &block, block.row.change);
     if (event->heap.action == HEAP_MAP)
         vector_replace(&account->mappings,
                        vector_count_up_to(&account->mappings, address, block.address), 0, &block,
@@ -209,6 +258,8 @@ static void on_heap_event(struct heap_ledger *ledger, const struct event *event,
         join(ledger, event->pid);
         return;
     }
+    if (action == HEAP_INTRODUCE)
+        return;
     // A new block ends one at its place, whose free is late, lost, or by a function we don't see.
     struct account *account = account_of(ledger, event->pid);
     if (action == HEAP_ALLOCATE || action == HEAP_FREE)
@@ -260,8 +311,15 @@ void heap_ledger_on_event(struct heap_ledger *ledger, const struct event *event,
     }
 }
 
+void heap_ledger_end_batch(struct heap_ledger *ledger, uint64_t time)
+{
+    ledger->time = MAX(ledger->time, time);
+    end_probations(ledger, time - MIN(time, PROBATION));
+}
+
 void heap_ledger_finish(struct heap_ledger *ledger, uint64_t time)
 {
+    end_probations(ledger, UINT64_MAX);
     map_for_each (entry, &ledger->accounts)
         if (((struct account *)entry->value)->exec_time + LOADING_TIME < time)
             note_if_never_joined(ledger, entry->value);

@@ -11,6 +11,7 @@ void heap_ledger_destroy(struct heap_ledger *ledger);
 
 /** Call it with every event, after the table of threads has had it. */
 void heap_ledger_on_event(struct heap_ledger *ledger, const struct event *event, bool is_paused);
+void heap_ledger_end_batch(struct heap_ledger *ledger, uint64_t time);
 /** The recording has ended. What is live stays so. */
 void heap_ledger_finish(struct heap_ledger *ledger, uint64_t time);
 void heap_ledger_copy_rows(struct heap_ledger *ledger, struct copier *copier);

@@ -9,7 +9,6 @@
 
 /** 100 MB give 1,500 samples, and so are known to 10% with four standard deviations to spare. */
 #define USUAL_INTERVAL (64 * KIB)
-#define USUAL_WIDEST_INTERVAL (512 * KIB)
 /** A writer that takes longer may have been killed; and after the second time, it is given up. */
 #define USUAL_WRITE (5 * NS_PER_MS)
 #define LONGEST_WRITE (5 * NS_PER_SECOND)
@@ -59,7 +58,7 @@ static void hand_over(const struct reader *reader, uint32_t number, const struct
     sample.pieces = (struct span){ findings.items, findings.count };
     struct event event = { EVENT_HEAP, entry->pid, entry->tid, entry->time,
                            .heap = { entry->action, entry->address, entry->size,
-                                     has_stack ? &sample : NULL } };
+                                     has_stack ? &sample : NULL, entry->is_heavy } };
     reader->handle(&event, reader->context);
 }
 
@@ -72,8 +71,7 @@ enum outcome {
 /** Moves `position` past the record, if that was read. */
 static enum outcome read_record(const struct reader *reader, struct heap_position *position)
 {
-    const struct heap_record *record =
-        &reader->heap->memory->records[position->record % HEAP_RECORDS];
+    struct heap_record *record = &reader->heap->memory->records[position->record % HEAP_RECORDS];
     if (atomic_load_explicit(&record->written, memory_order_acquire) != position->record + 1)
         return RECORD_UNFINISHED;
     struct heap_entry entry = record->entry; // the target can write anything, at any time
@@ -86,6 +84,8 @@ static enum outcome read_record(const struct reader *reader, struct heap_positio
             entry.time = MIN(limit, now);
     }
     hand_over(reader, position->record, &entry);
+    if (entry.action == HEAP_INTRODUCE)
+        record->written = 0;
     *position = (struct heap_position){ position->record + 1, entry.copy_start };
     return RECORD_READ;
 }
@@ -121,12 +121,12 @@ static void read_stragglers(const struct reader *reader)
     heap->stragglers.count = kept;
 }
 
-static void make_room(struct heap_source *heap)
+static void make_room(struct heap_source *heap, bool has_read)
 {
     struct heap_memory *memory = heap->memory;
     memory->tail = heap->stragglers.count ? heap->stragglers.items->position : heap->next;
     memory->is_stalled = false;
-    if (memory->is_awaited && atomic_exchange(&memory->is_awaited, false))
+    if (has_read && memory->is_awaited && atomic_exchange(&memory->is_awaited, false))
         heap_raise(&memory->progress);
 }
 
@@ -137,6 +137,8 @@ static void read_records(const struct reader *reader, struct heap_position head)
     struct heap_source *heap = reader->heap;
     if (head.record - heap->next.record > HEAP_RECORDS) // a stray write of the program's
         heap->next = head;
+    uint32_t first = heap->next.record;
+    size_t stragglers = heap->stragglers.count;
     read_stragglers(reader);
     while (heap->next.record != head.record) {
         enum outcome outcome = read_record(reader, &heap->next);
@@ -151,7 +153,7 @@ static void read_records(const struct reader *reader, struct heap_position head)
     }
     if (heap->next.record == head.record)
         heap->next = head;
-    make_room(heap);
+    make_room(heap, heap->next.record != first || heap->stragglers.count != stragglers);
 }
 
 static uint64_t take_growth(uint64_t *told, uint64_t count)
@@ -186,7 +188,9 @@ static struct error *read_events(struct source *source, event_handler *handle, v
     struct heap_position head = memory->head;
     if (head.record != heap->next.record || heap->stragglers.count)
         read_records(&reader, head);
-    source->is_pressed = heap_load(memory->head, heap->next) >= HEAP_PRESSING;
+    source->is_pressed =
+        heap_load(memory->head, heap->next) >= HEAP_PRESSING ||
+        memory->introduction - 1 - heap->next.record < head.record - heap->next.record;
     if (!source->is_pressed && memory->has_rung)
         memory->has_rung = false;
     source->read_until = source->read_limit == UINT64_MAX ? clock_now() : source->read_limit;
@@ -243,10 +247,16 @@ struct error *heap_source_open(uint64_t interval, struct source **ret)
     heap->memory = heap->preload.memory;
     heap->memory->magic = HEAP_MAGIC;
     heap->memory->interval = source->period;
-    heap->memory->widest_interval = interval ?: USUAL_WIDEST_INTERVAL;
+    heap->memory->thins_hot_stacks = !interval;
     if ((error = porter_create(heap->memory, &source->reach, &heap->porter)))
         return error;
     source->fd = porter_fd(heap->porter);
     *ret = TAKE(source);
     return NULL;
+}
+
+void heap_source_follow(struct source *source, const struct source *first)
+{
+    source->reach = first->reach;
+    ((struct heap_source *)source)->memory->is_polling = source_polls_mappings(first);
 }

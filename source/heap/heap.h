@@ -5,10 +5,12 @@
 
 /**
  * Changes this process's environment, so that the next child has its heap sampled. `interval` is
- * the mean number of bytes between samples; 0 leaves that to sps. Before the child runs, lend the
- * source the `reach` of the first.
+ * the mean number of bytes between samples; 0 leaves that to sps.
  */
 MUST_CHECK struct error *heap_source_open(uint64_t interval, struct source **ret);
+
+/** Call it with the session's first source, before the child runs. */
+void heap_source_follow(struct source *source, const struct source *first);
 
 /** The most that the hooks add to a process's resident shared memory. */
 extern const size_t heap_source_shared_bytes;
