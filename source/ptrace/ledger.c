@@ -5,6 +5,8 @@
 
 /** A thread's own time in the kernel is told in steps of 10 ms. */
 #define LONGEST_LAG_NS (20 * NS_PER_MS)
+/** Over this many ticks, chance makes the one count half as large again less than once in 10^6. */
+#define TICKS_A_TALLY 250
 
 uint64_t ledger_add_cpu(struct ledger *ledger, uint64_t cpu_ns)
 {
@@ -55,4 +57,14 @@ void ledger_write_off(struct ledger *ledger, uint64_t kept_ns)
 void ledger_clear(struct ledger *ledger)
 {
     ledger->owed_ns = ledger->kernel_owed_ns = ledger->forgone_ns = 0;
+}
+
+bool tick_tally_add(struct tick_tally *tally, struct tick_tally more, uint64_t tick_ns)
+{
+    uint64_t used_ns = tally->used_ns += more.used_ns;
+    uint64_t charged_ns = tally->charged_ns += more.charged_ns;
+    if (MAX(used_ns, charged_ns) < TICKS_A_TALLY * tick_ns)
+        return false;
+    *tally = (struct tick_tally){ 0 };
+    return MAX(used_ns, charged_ns) > MIN(used_ns, charged_ns) / 2 * 3;
 }

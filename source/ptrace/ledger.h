@@ -2,6 +2,7 @@
 // only some in user code can be sampled. So that shares stay right, those stand for the others too.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /** A sample says little about what a thread did long before it. */
@@ -34,3 +35,13 @@ void ledger_forgo(struct ledger *ledger, uint64_t spoiled_ns, uint64_t own_ns);
 void ledger_write_off(struct ledger *ledger, uint64_t kept_ns);
 /** Nor for any time at all. */
 void ledger_clear(struct ledger *ledger);
+
+/** A process's latest CPU time, as it was, and as the ticks that hit it make it out to be. */
+struct tick_tally {
+    uint64_t used_ns;
+    uint64_t charged_ns;
+};
+
+/** Returns true when the two are too far apart for chance: the process keeps step with the ticks.
+ */
+bool tick_tally_add(struct tick_tally *tally, struct tick_tally more, uint64_t tick_ns);

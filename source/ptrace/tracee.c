@@ -194,6 +194,16 @@ bool process_follow_exec(struct tracing *tracing, struct traced_process *process
     return is_new;
 }
 
+void process_tally_ticks(struct tracing *tracing, struct traced_process *process,
+                         struct tick_tally more)
+{
+    if (tick_tally_add(&process->tally, more, tick_length()) && tracing->is_sampling)
+        tell_note(tracing, (struct thread_id){ process->pid, process->pid },
+                  "a process ran in step with the kernel's ticks, so its samples show only some "
+                  "points of its cycle",
+                  "For its true shares, allow perf events: see 'sps doctor'.");
+}
+
 /** Takes its total, and returns how much CPU time it has used since the last call. */
 static uint64_t count(struct tracing *tracing, struct tracee *tracee, uint64_t cpu_ns,
                       uint64_t time)

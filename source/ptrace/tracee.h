@@ -49,6 +49,7 @@ struct traced_process {
 
     uint64_t cpu_ns;
     struct tick_charges charges;
+    struct tick_tally tally;
     /** The ticks since the last look that found it in the kernel, and so gave no thread a sample.
      */
     uint64_t spoiled_ns;
@@ -107,6 +108,9 @@ void tracee_on_catch(struct tracing *tracing, struct tracee *tracee, struct catc
 /** When sampling starts. */
 void tracee_start(struct tracing *tracing, struct tracee *tracee);
 
+/** Tells if the ticks, and so the samples, meet the process at fixed points of its cycle. */
+void process_tally_ticks(struct tracing *tracing, struct traced_process *process,
+                         struct tick_tally more);
 /** Returns whether `stat` shows a new program. Then the leader is the only thread left. */
 bool process_follow_exec(struct tracing *tracing, struct traced_process *process,
                          const struct thread_stat *stat);

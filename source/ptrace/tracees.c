@@ -189,7 +189,7 @@ static void look_at_threads(struct tracing *tracing, struct traced_process *proc
 }
 
 /** The scheduler can favour a process with more ticks than its time is worth, or with fewer. */
-static void split_as_ticks(struct traced_process *process, uint64_t used, uint64_t period_ns)
+static void split_as_ticks(struct tracing *tracing, struct traced_process *process, uint64_t used)
 {
     struct tick_charges before = process->charges;
     process->uncharged_ns += used;
@@ -199,12 +199,13 @@ static void split_as_ticks(struct traced_process *process, uint64_t used, uint64
     uint64_t kernel =
         process->charges.kernel_ns - MIN(process->charges.kernel_ns, before.kernel_ns);
     process->spoiled_ns = kernel;
+    process_tally_ticks(tracing, process, (struct tick_tally){ used, user + kernel });
     if (!user && !kernel)
         return;
     uint64_t ns = MIN(process->uncharged_ns, MAX_PERIODS_A_SAMPLE * (user + kernel));
     uint64_t kernel_ns = (uint64_t)((__uint128_t)ns * kernel / (user + kernel));
     process->unbooked_kernel_ns += kernel_ns;
-    int64_t most_ns = (int64_t)(MAX_PERIODS_A_SAMPLE * period_ns * process->threads.count);
+    int64_t most_ns = (int64_t)(MAX_PERIODS_A_SAMPLE * tracing->period_ns * process->threads.count);
     process->unbooked_user_ns = MIN(process->unbooked_user_ns + (int64_t)(ns - kernel_ns), most_ns);
     process->uncharged_ns = 0;
 }
@@ -254,7 +255,7 @@ static bool look_at_process(struct tracees *tracees, struct traced_process *proc
     process->cpu_ns = cpu_ns;
     process->spoiled_ns = 0;
     if (used)
-        split_as_ticks(process, used, tracing->period_ns);
+        split_as_ticks(tracing, process, used);
     if (is_thorough || (used && process->threads.count == 1))
         stir(tracing, process);
     if (used || process->has_looks_due || tracing->tells_switches) {

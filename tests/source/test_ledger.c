@@ -68,6 +68,27 @@ TEST(one_tick_in_each_period_is_sampled)
         assert_in_range(times_at[i], 150, 250);
 }
 
+/** Of 1,000 ticks' worth of CPU time, in which ticks hit `percent` as often as is due. */
+static unsigned times_told_in_step(uint64_t percent)
+{
+    const uint64_t tick_ns = 4000000;
+    struct tick_tally tally = { 0 };
+    unsigned times = 0;
+    for (int i = 0; i < 1000; i++)
+        times += tick_tally_add(&tally, (struct tick_tally){ tick_ns, tick_ns * percent / 100 },
+                                tick_ns);
+    return times;
+}
+
+static void a_process_that_ticks_always_hit_or_miss_is_in_step(void **state)
+{
+    (void)state;
+    assert_int_equal(times_told_in_step(0), 4);
+    assert_int_equal(times_told_in_step(200), 8);
+    assert_int_equal(times_told_in_step(75), 0);
+    assert_int_equal(times_told_in_step(130), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +97,7 @@ int main(void)
         cmocka_unit_test(nor_for_time_long_past),
         cmocka_unit_test(nor_for_time_in_which_another_thread_was_in_the_kernel),
         cmocka_unit_test(one_tick_in_each_period_is_sampled),
+        cmocka_unit_test(a_process_that_ticks_always_hit_or_miss_is_in_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
