@@ -95,6 +95,13 @@ void pace_move_back(void)
         sched_setaffinity(0, sizeof sets, sets);
 }
 
+uint64_t tick_length(void)
+{
+    struct timespec length = { 0 };
+    clock_getres(CLOCK_MONOTONIC_COARSE, &length);
+    return ns_from_timespec(length);
+}
+
 uint64_t pace_jitter(uint64_t *seed, uint64_t mean, uint64_t spread)
 {
     ++*seed;

@@ -26,5 +26,8 @@ void pace_save_up(void);
 bool pace_move_to_cpu(uint32_t cpu);
 void pace_move_back(void);
 
+/** Of the scheduler's clock ticks. */
+uint64_t tick_length(void);
+
 /** Evenly spread from `mean` - `spread` to `mean` + `spread`, so as not to beat with the target. */
 uint64_t pace_jitter(uint64_t *seed, uint64_t mean, uint64_t spread);

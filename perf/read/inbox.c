@@ -133,7 +133,7 @@ static bool read_beyond(struct inbox *inbox, struct letter *letter, struct insta
         return false;
     if (need != NEED_READ)
         return true;
-    if (!instant || !instant_is_fresh(instant, thread))
+    if (!instant || !instant_is_fresh(instant, thread, event->time))
         inbox->late_until = event->time + LATE_FOR_NS;
     else if (reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
              !instant_has_lasted(instant, thread))

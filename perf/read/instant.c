@@ -3,10 +3,14 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include "source/pace.h"
+
 /** Where the kernel keeps no counts, a wake-up this soon has to do. */
 #define BLIND_TRUST_NS (30 * NS_PER_US)
 /** From a sample to its reader's first instruction. No period is this short. */
 #define ONE_INTERRUPT_NS (90 * NS_PER_US)
+/** How long a tick's work may draw an interrupt out. */
+#define TICK_WORK_NS (30 * NS_PER_US)
 
 void instant_init(struct instant *instant, uint32_t cpu)
 {
@@ -94,9 +98,22 @@ bool instant_came_with(const struct instant *instant, uint64_t time, bool is_new
                                  : is_newest && latest - time < BLIND_TRUST_NS;
 }
 
-bool instant_is_fresh(struct instant *instant, struct thread_id thread)
+/** Since Linux 6.4, ticks are on multiples of their length. */
+static bool shares_interrupt_with_tick(const struct instant *instant, uint64_t time)
 {
-    return !instant->woken_at || wake_habits_allow(&instant->habits, time_run_on(instant, thread));
+    uint64_t woken = instant->woke_at - instant->delay_ns;
+    return woken - time < ONE_INTERRUPT_NS && woken % tick_length() < woken - time + TICK_WORK_NS;
+}
+
+bool instant_is_fresh(struct instant *instant, struct thread_id thread, uint64_t time)
+{
+    if (!instant->woken_at)
+        return true;
+    uint64_t ns = time_run_on(instant, thread);
+    // The scheduler counts the tick's work as the thread's, which has not left the interrupt.
+    return wake_habits_allow(&instant->habits, ns) ||
+           (ns < TICK_WORK_NS && shares_interrupt_with_tick(instant, time) &&
+            procfs_state(thread) == 'R');
 }
 
 bool instant_has_lasted(struct instant *instant, struct thread_id thread)

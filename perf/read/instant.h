@@ -49,6 +49,6 @@ void instant_after_sample(struct instant *instant);
 /** Whether the sample at `time` is the one that has woken the reader. */
 bool instant_came_with(const struct instant *instant, uint64_t time, bool is_newest);
 /** For that sample: whether its thread left the CPU then, and so is worth a read. */
-bool instant_is_fresh(struct instant *instant, struct thread_id thread);
+bool instant_is_fresh(struct instant *instant, struct thread_id thread, uint64_t time);
 /** Call it after the read. */
 bool instant_has_lasted(struct instant *instant, struct thread_id thread);

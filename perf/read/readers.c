@@ -21,6 +21,7 @@
 #define POLL_HUNG_UP (-3)
 /** What a reader has saved up lasts for about twice as many samples. */
 #define SAMPLES_A_SHIFT 24
+#define SAMPLES_A_REMINDER 4
 /** A change of shift takes a system call for each event, so many events make it rarer. */
 #define EVENTS_A_FURTHER_SAMPLE 8
 
@@ -119,7 +120,8 @@ static void fit_slice(struct slice *slice, uint64_t work_ns)
 /** Returns whether the drain should come and change the shift. */
 static bool count_down_shift(struct station *station)
 {
-    return --station->samples_left_in_shift == 0 && clock_now() < station->inbox->late_until;
+    int64_t left = --station->samples_left_in_shift;
+    return left <= 0 && left % SAMPLES_A_REMINDER == 0 && clock_now() < station->inbox->late_until;
 }
 
 /** Returns whether the drain should come. */

@@ -25,13 +25,6 @@ static clockid_t cpu_clock(pid_t pid, unsigned kind)
     return (clockid_t)(~(unsigned)pid << 3 | kind);
 }
 
-uint64_t tick_length(void)
-{
-    struct timespec length = { 0 };
-    clock_getres(CLOCK_MONOTONIC_COARSE, &length);
-    return ns_from_timespec(length);
-}
-
 uint64_t tick_own_charges(void)
 {
     return clock_read(cpu_clock(0, CPUCLOCK_PERTHREAD | CPUCLOCK_PROF));

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "source/pace.h"
+
 /** Where one CPU's ticks lie on CLOCK_MONOTONIC. */
 struct tick_phase {
     /** From a multiple of the tick's length; at most half of one either way. */
@@ -21,8 +23,6 @@ struct tick_charges {
     uint64_t user_ns;
     uint64_t kernel_ns;
 };
-
-uint64_t tick_length(void);
 
 /** Of the one CPU that the calling thread may run on. It may spin for a few ticks. */
 bool tick_measure_phase(struct tick_phase *ret);
