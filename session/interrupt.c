@@ -29,14 +29,22 @@ struct error *interrupts_init(struct interrupts *interrupts, bool launches)
     if (launches)
         relay_add_signals(&set);
     sigprocmask(SIG_BLOCK, &set, NULL);
+    interrupts->waiter.signals = set;
     interrupts->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     return interrupts->fd < 0 ? error_os(errno, "cannot watch for signals") : NULL;
 }
 
 void interrupts_deinit(struct interrupts *interrupts)
 {
+    signal_waiter_disarm(&interrupts->waiter, &(struct signalfd_siginfo){ 0 });
     relay_deinit(&interrupts->relay);
     fd_guard(&interrupts->fd);
+}
+
+int interrupts_watch(struct interrupts *interrupts)
+{
+    int fd = signal_waiter_arm(&interrupts->waiter);
+    return fd < 0 ? interrupts->fd : fd;
 }
 
 static bool is_user_signal(const struct signalfd_siginfo *signal)
@@ -52,7 +60,8 @@ static bool is_ending(const struct interrupts *interrupts, const struct signalfd
 /** Returns false if none has come. */
 static bool read_and_relay(struct interrupts *interrupts, struct signalfd_siginfo *ret)
 {
-    if (read(interrupts->fd, ret, sizeof *ret) != sizeof *ret)
+    if (!signal_waiter_disarm(&interrupts->waiter, ret) &&
+        read(interrupts->fd, ret, sizeof *ret) != sizeof *ret)
         return false;
     interrupts->has_had_ending |= is_ending(interrupts, ret);
     if (!is_user_signal(ret) || interrupts->passes_user_signals)
@@ -122,9 +131,10 @@ int interrupts_await_program(struct interrupts *interrupts, struct session *sess
     sigaddset(&set, SIGCHLD);
     sigprocmask(SIG_BLOCK, &set, NULL);
     SCOPED(fd_guard) int child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    struct pollfd watched[] = { { child_signals, POLLIN, 0 }, { interrupts->fd, POLLIN, 0 } };
     int status;
     while (!session_child_status(session, &status)) {
+        struct pollfd watched[] = { { child_signals, POLLIN, 0 },
+                                    { interrupts_watch(interrupts), POLLIN, 0 } };
         if (poll(watched, ARRAY_SIZE(watched), NOTICEABLE_WAIT / NS_PER_MS) == 0 && !quiet) {
             fprintf(stderr, "sps: the recording is over; waiting for process %d to end\n",
                     interrupts->relay.program);

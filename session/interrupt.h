@@ -2,9 +2,10 @@
 #pragma once
 
 #include "session/session.h"
+#include "session/signal_waiter.h"
 
 struct interrupts {
-    /** Readable when a signal has come. */
+    /** A signalfd. Start with -1. */
     int fd;
     /** For the options of a session that launches. */
     struct relay relay;
@@ -14,6 +15,7 @@ struct interrupts {
     bool is_hurried;
 
     // Private.
+    struct signal_waiter waiter;
     sigset_t endings;
     bool began_ignoring_sigint;
     bool has_had_ending;
@@ -22,6 +24,9 @@ struct interrupts {
 /** From now on the signals don't end sps. With `launches`, that is all that can be relayed. */
 MUST_CHECK struct error *interrupts_init(struct interrupts *interrupts, bool launches);
 void interrupts_deinit(struct interrupts *interrupts);
+
+/** Returns a descriptor that is readable once a signal has come. It lasts until one is taken. */
+int interrupts_watch(struct interrupts *interrupts);
 
 enum interrupt {
     INTERRUPT_NONE,

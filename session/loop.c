@@ -46,7 +46,7 @@ static bool is_done(const struct loop *loop)
 /** Returns whether a signal has come. */
 static bool await_news(const struct loop *loop, struct wakeups *wakeups)
 {
-    int signals = loop->interrupts ? loop->interrupts->fd : -1;
+    int signals = loop->interrupts ? interrupts_watch(loop->interrupts) : -1;
     wakeups_reset(wakeups, LONGEST_WAIT);
     wakeups_add(wakeups, signals);
     for_each_output_with (watch, output, loop)

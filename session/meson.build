@@ -33,6 +33,7 @@ session = declare_dependency(
     'run.c',
     'selector.c',
     'session.c',
+    'signal_waiter.c',
     'usage.c',
     'wakeups.c',
     'witness.c',

@@ -80,7 +80,7 @@ bool helper_await_call(struct helper *helper, struct call *ret)
     SCOPED(wakeups_deinit) struct wakeups wakeups = { 0 };
     do {
         wakeups_reset(&wakeups, IDLE_WAIT);
-        wakeups_add(&wakeups, helper->interrupts.fd);
+        wakeups_add(&wakeups, interrupts_watch(&helper->interrupts));
         wakeups_add(&wakeups, helper->owner_fd);
         helper_watch_calls(helper, &wakeups);
         wakeups_await(&wakeups);

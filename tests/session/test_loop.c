@@ -141,8 +141,10 @@ static struct error *update(struct session_output *output)
     struct logger *logger = (struct logger *)output;
     text_append(&rig.log, " ", "update");
     output->is_done = ++logger->updates == logger->last_update;
-    if (logger->signal && !logger->is_signal_pending && !output->is_done)
-        logger->is_signal_pending = raise(logger->signal) == 0;
+    if (logger->signal && !logger->is_signal_pending && !output->is_done) {
+        logger->is_signal_pending = kill(getpid(), logger->signal) == 0;
+        poll(&(struct pollfd){ interrupts_watch(&rig.interrupts), POLLIN, 0 }, 1, -1);
+    }
     return NULL;
 }
 
