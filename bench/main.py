@@ -54,6 +54,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "sleepers": accounting.sleepers,
     "dump": locks.dump,
     "holders": locks.holders,
+    "handovers": locks.handovers,
     "unsampled": accounting.unsampled,
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,

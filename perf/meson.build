@@ -21,6 +21,7 @@ perf = declare_dependency(
     'permissions/diagnosis.c',
     'permissions/refusal.c',
     'read/accounting.c',
+    'read/breakpoints.c',
     'read/busy_finder.c',
     'read/decode.c',
     'read/drain.c',

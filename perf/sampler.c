@@ -98,6 +98,11 @@ static void sampler_watch_waits(struct source *source, uint32_t pid, uint32_t ti
     lookout_watch(sampler->lookout, (struct thread_id){ (pid_t)pid, (pid_t)tid });
 }
 
+static bool sampler_set_breakpoints(struct source *source, const struct breakpoint_wish *wish)
+{
+    return drain_set_breakpoints(sampler_of(source)->drain, wish);
+}
+
 static int sampler_adopt(struct source *source, uint32_t pid, bool is_newborn)
 {
     struct sampler *sampler = sampler_of(source);
@@ -140,6 +145,7 @@ static const struct source_ops sampler_ops = {
     .set_sampling = sampler_set_sampling,
     .catch_up = sampler_catch_up,
     .watch_waits = sampler_watch_waits,
+    .set_breakpoints = sampler_set_breakpoints,
     .adopt = sampler_adopt,
     .stop = sampler_stop,
     .destroy = sampler_destroy,

@@ -21,6 +21,18 @@ struct dump_thread *dump_find_thread(const struct dump *dump, uint32_t tid)
                                                               : NULL;
 }
 
+void dump_doubt_holders(struct dump *dump)
+{
+    vector_for_each (thread, &dump->threads) {
+        const struct dump_thread *holder = dump_find_thread(dump, thread->holder);
+        if (thread->avma && holder && holder->pid == thread->pid && holder->avma == thread->avma &&
+            holder->holder != holder->tid) {
+            thread->holder = 0;
+            thread->is_stuck_on_holder = false;
+        }
+    }
+}
+
 static const struct dump_thread *blocker_of(const struct dump *dump,
                                             const struct dump_thread *thread)
 {

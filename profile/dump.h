@@ -49,4 +49,6 @@ void dump_deinit(struct dump *dump);
 
 /** NULL if it has none with that id. */
 struct dump_thread *dump_find_thread(const struct dump *dump, uint32_t tid);
+/** Threads are seen one by one, so one may be said to hold the lock that it is seen to wait for. */
+void dump_doubt_holders(struct dump *dump);
 void dump_find_deadlocks(struct dump *dump);

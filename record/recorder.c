@@ -405,6 +405,7 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
     case EVENT_HEAP:
     case EVENT_SWITCH:
     case EVENT_LOOK:
+    case EVENT_BREAKPOINT:
     case EVENT_CPU_TIME:
         break;
     }
@@ -511,6 +512,8 @@ void recorder_stop(struct recorder *recorder)
     if (recorder->heap)
         heap_ledger_finish(recorder->heap, recorder->time);
     thread_table_finish(&recorder->threads, recorder->time);
+    if (recorder->wall)
+        wall_flush(recorder->wall, recorder->time, false);
     pauses_apply(&recorder->pauses, &recorder->timeline,
                  (struct pause_change){ recorder->time, PAUSE_FLUSH });
     if (recorder->markers)

@@ -50,7 +50,8 @@ static void put_stack(struct printer *printer, yajl_gen json, const struct dump_
 {
     const struct names *names = &printer->report->query->names;
     SCOPED(vector_guard) struct u32_vector calls = { 0 };
-    for_each_site(at, printer, stack_of(printer, thread)) vector_push(&calls, at);
+    for_each_site (at, printer, stack_of(printer, thread))
+        vector_push(&calls, at);
     json_text(json, "stack");
     yajl_gen_array_open(json);
     while (calls.count) {
@@ -136,7 +137,9 @@ static char *describe_wait(const struct printer *printer, const struct dump_thre
     char *text = thread->kind == WAIT_GIL ? xstrdup("waits for the GIL")
                                           : xasprintf("waits for %s%s %s", kind,
                                                       thread->kind == WAIT_SOCKET ? ":" : "", name);
-    if (wait_is_for_lock(thread->kind) && !thread->holder)
+    if (thread->kind == WAIT_SOCKET && thread->holder)
+        text_append(&text, ", ", "in process %u", thread->holder);
+    else if (wait_is_for_lock(thread->kind) && !thread->holder)
         text_append(&text, ", ", "holder unknown");
     else if (wait_is_for_lock(thread->kind))
         text_append(&text, ", ", "held by %s %u",
@@ -163,8 +166,7 @@ static void print_deadlock(struct printer *printer, const struct u32_vector *cyc
         SCOPED(free_guard) char *wait = describe_wait(printer, thread);
         print_line_as(report, PLAIN, "  thread %u (%s) %s", thread->tid, name_of(printer, thread),
                       wait);
-        for_each_site(at, printer, stack_of(printer, thread))
-        {
+        for_each_site (at, printer, stack_of(printer, thread)) {
             const struct site *site = site_of_stack(&printer->sites, at);
             if (frame_kind_is_state(site->frame.kind) || !is_own[site->place.function])
                 continue;
@@ -182,10 +184,9 @@ static void print_stack(struct printer *printer, uint32_t stack, const bool *is_
     const struct report *report = printer->report;
     const struct names *names = &report->query->names;
     size_t width = 0;
-    for_each_site(at, printer, stack) width =
-        MAX(width, strlen(name_text(names, site_of_stack(&printer->sites, at)->name)));
-    for_each_site(at, printer, stack)
-    {
+    for_each_site (at, printer, stack)
+        width = MAX(width, strlen(name_text(names, site_of_stack(&printer->sites, at)->name)));
+    for_each_site (at, printer, stack) {
         const struct site *site = site_of_stack(&printer->sites, at);
         SCOPED(free_guard) char *line = describe_line(printer, site);
         const char *where = *line ? line : name_module(names, site->name);

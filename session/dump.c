@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/alloc.h"
+#include "profile/waits.h"
 #include "record/recorder.h"
 #include "session/live.h"
 #include "session/options.h"
@@ -13,10 +14,10 @@
 #include "source/machine.h"
 #include "source/system/snapshot.h"
 
-/** Samples end once each thread that runs has had this much CPU time and given none, or at the
- * latest. */
+/** A thread that runs gets this much CPU time to give a sample, and all of them this long. */
 #define CPU_PATIENCE (100 * NS_PER_MS)
 #define PATIENCE (2 * NS_PER_SECOND)
+#define LOCK_PATIENCE (200 * NS_PER_MS)
 #define POLL_MS 2
 /** From its first samples, the recorder learns what a thread's stack needs. */
 #define ENOUGH_SAMPLES 4
@@ -37,6 +38,8 @@ struct dumper {
     struct recorder *recorder;
     struct dump *dump;
     VECTOR(struct runner) runners;
+    /** When the wait for their samples began. */
+    uint64_t began;
     /** The last process that refused a snapshot. */
     uint32_t refused;
     struct snapshot snapshot;
@@ -115,6 +118,9 @@ static bool look_at(struct dumper *dumper, struct dump_thread *thread)
         thread->name = profile_intern_string(dumper->dump->profile, stat.name);
     bool is_taken = result == SNAPSHOT_TAKEN,
          runs = !is_taken && (stat.state == 'R' || result != SNAPSHOT_REFUSED);
+    // An earlier sight of it stays, unless there is a new one.
+    if (runs && thread->stack)
+        return false;
     thread->state = stat.state == 'T' || stat.state == 't' ? "stopped"
                     : runs                                 ? "running"
                                                            : "blocked";
@@ -158,12 +164,20 @@ static void take_samples(struct dumper *dumper)
             if (runner->is_done ||
                 runner->thread->tid != profile->threads.items[sample->thread].tid)
                 continue;
-            runner->thread->stack = sample->stack;
+            struct dump_thread *thread = runner->thread;
+            *thread = (struct dump_thread){ thread->pid, thread->tid, thread->name, "running",
+                                            .stack = sample->stack };
             runner->is_done =
                 ++runner->samples >= ENOUGH_SAMPLES && sample->kind != STACK_KIND_TRUNCATED;
         }
     }
     profile->samples.count = 0;
+}
+
+/** The others may have been seen to wait for it, while it ran with the lock that it now wants. */
+static bool may_run_again(const struct dumper *dumper, const struct dump_thread *thread)
+{
+    return wait_is_for_lock(thread->kind) && clock_now() < dumper->began + LOCK_PATIENCE;
 }
 
 /** Returns whether some thread is still worth waiting for. */
@@ -173,10 +187,10 @@ static bool look_at_runners(struct dumper *dumper)
     vector_for_each (runner, &dumper->runners) {
         struct dump_thread *thread = runner->thread;
         // One that has given a sample is shown as it was then.
-        if (!runner->is_done && thread->stack)
+        if (!runner->is_done && runner->samples)
             runner->is_done = procfs_state(id_of(thread)) != 'R';
         else if (!runner->is_done)
-            runner->is_done = look_at(dumper, thread);
+            runner->is_done = look_at(dumper, thread) && !may_run_again(dumper, thread);
         is_any_left |=
             !runner->is_done && procfs_cpu_ns(id_of(thread)) < runner->first_cpu_ns + CPU_PATIENCE;
     }
@@ -186,6 +200,7 @@ static bool look_at_runners(struct dumper *dumper)
 static struct error *sample_runners(struct dumper *dumper)
 {
     struct error *error = NULL;
+    dumper->began = clock_now();
     // It fails if one of them exits meanwhile, and then the others get another try.
     for (int tries = 0; tries < 3 && !dumper->sampler; tries++) {
         error_destroy(TAKE(error));
@@ -210,7 +225,7 @@ static struct error *sample_runners(struct dumper *dumper)
     return error;
 }
 
-/** The snapshots were taken one by one. A cycle is real if none of its threads has run since. */
+/** The snapshots were taken one by one. A cycle is real if none of its threads was woken since. */
 static void find_deadlocks(struct dump *dump)
 {
     dump_find_deadlocks(dump);
@@ -219,7 +234,8 @@ static void find_deadlocks(struct dump *dump)
         bool is_real = true;
         vector_for_each (index, cycle) {
             const struct dump_thread *thread = &dump->threads.items[*index];
-            is_real &= procfs_run_counts(id_of(thread)).turns == thread->turns;
+            is_real &= procfs_state(id_of(thread)) != 'R' &&
+                       procfs_run_counts(id_of(thread)).turns == thread->turns;
         }
         if (is_real)
             dump->deadlocks.items[kept++] = *cycle;
@@ -295,6 +311,7 @@ struct error *dump_take(const struct dump_options *options, struct dump *ret)
                 error_create("a descendant is another user's or is protected, and was left out"),
                 "Run sps with sudo."));
     recorder_complete_dump(dumper->recorder, ret);
+    dump_doubt_holders(ret);
     find_deadlocks(ret);
     recorder_finish(dumper->recorder);
     take_names(ret);

@@ -16,21 +16,22 @@
 
 enum event_type {
     EVENT_SAMPLE,
-    EVENT_MAPPING,  // executable memory was mapped, over whatever was there
-    EVENT_NAME,     // a thread was named; `tid` may be new, as when attaching
-    EVENT_EXEC,     // a process dropped its mappings and other threads, and has a new name
-    EVENT_FORK,     // a thread was born; a process too, if `pid` differs from `parent_pid`
-    EVENT_EXIT,     // a thread ended
-    EVENT_LOST,     // records were dropped, between `since` and `time`
-    EVENT_THROTTLE, // the kernel held sampling back, between `since` and `time`
-    EVENT_SWITCH,   // a thread got a CPU or left it; only where switches were asked for
-    EVENT_LOOK,     // a thread was looked at, to sample its waits; see `watch_waits` in source.h
-    EVENT_CPU_TIME, // a thread has run for `cpu_ns` more; only where its states are polled
-    EVENT_COUNT,    // the source's `cpu_ns` as of this time; a live one tells it now and then
-    EVENT_FOUND,    // a process turned up whose mappings will not be told: /proc has them
-    EVENT_CALLS,    // a batch: traced threads may have written more to the memory that they share
-    EVENT_HEAP,     // a sampled block of memory began or ended
-    EVENT_NOTE,     // the source has left a process alone, and the user should know why
+    EVENT_MAPPING,    // executable memory was mapped, over whatever was there
+    EVENT_NAME,       // a thread was named; `tid` may be new, as when attaching
+    EVENT_EXEC,       // a process dropped its mappings and other threads, and has a new name
+    EVENT_FORK,       // a thread was born; a process too, if `pid` differs from `parent_pid`
+    EVENT_EXIT,       // a thread ended
+    EVENT_LOST,       // records were dropped, between `since` and `time`
+    EVENT_THROTTLE,   // the kernel held sampling back, between `since` and `time`
+    EVENT_SWITCH,     // a thread got a CPU or left it; only where switches were asked for
+    EVENT_LOOK,       // a thread was looked at, to sample its waits; see `watch_waits` in source.h
+    EVENT_CPU_TIME,   // a thread has run for `cpu_ns` more; only where its states are polled
+    EVENT_COUNT,      // the source's `cpu_ns` as of this time; a live one tells it now and then
+    EVENT_FOUND,      // a process turned up whose mappings will not be told: /proc has them
+    EVENT_CALLS,      // a batch: traced threads may have written more to the memory that they share
+    EVENT_HEAP,       // a sampled block of memory began or ended
+    EVENT_NOTE,       // the source has left a process alone, and the user should know why
+    EVENT_BREAKPOINT, // a `sample` at one; its weight is for how long no hit has been missed
 };
 
 enum thread_state {
@@ -113,6 +114,9 @@ enum lock_layout {
     LOCK_GLIBC_RWLOCK,
     LOCK_MUSL_MUTEX,
     LOCK_GIL, // not an id, but a gil_owner()
+    // These have none, but tell whether it will wake a waiter.
+    LOCK_BARE, // Rust's, and those within glibc
+    LOCK_MUSL_BARE,
 };
 
 /** What the memory around a futex looks like. Only the callers can tell for sure what it is. */
@@ -122,6 +126,8 @@ struct futex_sighting {
     enum lock_layout layout;
     /** As the process knows it; 0 for none. */
     uint32_t owner;
+    /** The word says so, in a lock that is just that word. */
+    bool is_contended;
     bool looks_like_lock;
     /** Other processes may use it too. */
     bool is_shared;
@@ -144,8 +150,7 @@ struct wait_site {
     struct span kernel_calls;
     uint64_t arguments[6];
     struct futex_sighting futex;
-    /** If the call is on one descriptor: its number, and its link in /proc with a NUL; else empty.
-     */
+    /** The one that the call is on, or -1. Its link, or the path being opened, ends in a NUL. */
     int descriptor;
     struct span link;
 };

@@ -23,6 +23,7 @@ static inline size_t event_payload_size(const struct event *event)
 {
     switch (event->type) {
     case EVENT_SAMPLE:
+    case EVENT_BREAKPOINT:
         return sample_payload_size(&event->sample);
     case EVENT_LOOK:
         return site_payload_size(event->look.site) + site_payload_size(event->look.owner_site);
@@ -85,6 +86,7 @@ static inline void event_stow_payload(struct event *event, uint8_t *at)
     struct mapping_event *mapping = &event->mapping;
     switch (event->type) {
     case EVENT_SAMPLE:
+    case EVENT_BREAKPOINT:
         stow_sample(&at, &event->sample);
         break;
     case EVENT_LOOK:

@@ -28,6 +28,16 @@ struct backlog {
     size_t bytes;
 };
 
+/** As many as x86 has. */
+#define MOST_BREAKPOINTS 4
+
+/** Instructions of one process. A zeroed one is none. */
+struct breakpoint_wish {
+    uint32_t pid;
+    uint32_t count;
+    uint64_t avmas[MOST_BREAKPOINTS];
+};
+
 struct source_ops {
     /** Hands over the events that are waiting, in order of time. A live source never blocks. */
     struct error *(*read)(struct source *source, event_handler *handle, void *context);
@@ -39,6 +49,8 @@ struct source_ops {
     void (*catch_up)(struct source *source);
     /** Optional. For a while, an EVENT_LOOK tells what that thread does at random instants. */
     void (*watch_waits)(struct source *source, uint32_t pid, uint32_t tid);
+    /** Optional. In place of all before. Returns whether an EVENT_BREAKPOINT will tell of hits. */
+    bool (*set_breakpoints)(struct source *source, const struct breakpoint_wish *wish);
     /**
      * For LIVE_SERVICE: follows that process from now on, unless it does already. If it
      * `is_newborn`, its CPU time so far counts as unwatched. Returns 0, EEXIST or another errno.

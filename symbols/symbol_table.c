@@ -87,9 +87,14 @@ static size_t bucket_of(const struct symbol_table *table, uint64_t svma)
     return (svma - table->code.start) >> table->bucket_shift;
 }
 
+static size_t count_symbols(const struct symbol_table *table)
+{
+    return MIN(table->symbols.size / elf_symbol_size(table->file->address_size), INT32_MAX);
+}
+
 static void fill_buckets(struct symbol_table *table)
 {
-    size_t count = MIN(table->symbols.size / elf_symbol_size(table->file->address_size), INT32_MAX);
+    size_t count = count_symbols(table);
     table->code = code_range(table->file);
     while (bucket_of(table, table->code.end) > count / SYMBOLS_PER_BUCKET)
         table->bucket_shift++;
@@ -260,9 +265,20 @@ struct symbol symbol_table_find_unsized(const struct symbol_table *table, uint64
     return named_symbol(table, reaches ? index : 0);
 }
 
+struct symbol symbol_table_find_named(const struct symbol_table *table, const char *name)
+{
+    for (uint32_t i = 1, count = (uint32_t)count_symbols(table); i < count; i++) {
+        struct symbol symbol = named_symbol(table, i);
+        if (symbol.name && ELF64_ST_TYPE(symbol.fields.info) == STT_FUNC &&
+            symbol.fields.section != SHN_UNDEF && !strcmp(symbol.name, name))
+            return symbol;
+    }
+    return (struct symbol){ 0 };
+}
+
 struct symbol symbol_table_find_variable(const struct symbol_table *table, uint64_t svma)
 {
-    size_t count = MIN(table->symbols.size / elf_symbol_size(table->file->address_size), INT32_MAX);
+    size_t count = count_symbols(table);
     uint32_t best = 0;
     for (uint32_t i = 1; i < count; i++) {
         struct elf_symbol symbol = symbol_at(table, i);

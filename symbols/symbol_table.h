@@ -43,5 +43,8 @@ bool symbol_is_old_version(struct symbol symbol);
 /** For a local symbol: the number of its unit, from 1, and the name of that one's file; else 0. */
 uint32_t symbol_unit(struct symbol symbol, const char **file_ret);
 
+/** The function of that name. It goes through the whole table. */
+struct symbol symbol_table_find_named(const struct symbol_table *table, const char *name);
+
 /** The variable that covers `svma`. It goes through the whole table. */
 struct symbol symbol_table_find_variable(const struct symbol_table *table, uint64_t svma);

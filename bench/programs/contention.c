@@ -1,8 +1,9 @@
 // contention sleeper  Four workers share two locks, and a fifth thread sleeps with one. Prints the
 //                     share of the wait for that lock during which the fifth had it.
-// contention fast     Two threads hand locks to each other. Prints their waits a second, and the
-//                     seconds that they took.
+// contention fast N   Two threads on one CPU hand locks to each other, and take N steps with each.
+//                     Prints their waits a second, and the seconds that they took.
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,7 +15,7 @@
 
 #define NOINLINE __attribute__((noinline))
 #define WORKERS 4
-#define HANDOVERS 150000
+#define HANDOVERS 50000
 
 static pthread_mutex_t hot = PTHREAD_MUTEX_INITIALIZER, cold = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t ring[3];
@@ -23,6 +24,7 @@ static atomic_long waited, blamed;
 static atomic_long napped;
 static atomic_bool is_over;
 static pthread_barrier_t ready;
+static int steps;
 
 static long now(void)
 {
@@ -100,6 +102,8 @@ static void *chase(void *first)
     pthread_barrier_wait(&ready);
     for (int i = 0; i < HANDOVERS; i++, at = (at + 1) % 3) {
         pthread_mutex_lock(&ring[(at + 1) % 3]);
+        for (volatile int step = 0; step < steps; step++)
+            continue;
         pthread_mutex_unlock(&ring[at]);
     }
     pthread_mutex_unlock(&ring[at]);
@@ -108,6 +112,11 @@ static void *chase(void *first)
 
 static void fast(void)
 {
+    // Across two virtual CPUs, a wake-up alone takes too long for that many waits.
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
     pthread_t other;
     long start = now();
     pthread_barrier_init(&ready, NULL, 2);
@@ -122,5 +131,6 @@ static void fast(void)
 
 int main(int argc, char **argv)
 {
+    steps = argc > 2 ? atoi(argv[2]) : 0;
     (argc > 1 && !strcmp(argv[1], "fast") ? fast : sleeper)();
 }

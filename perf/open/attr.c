@@ -1,6 +1,7 @@
 #include "perf/open/attr.h"
 
 #include <errno.h>
+#include <linux/hw_breakpoint.h>
 
 #include "base/clock.h"
 #include "base/linux_abi.h"
@@ -213,6 +214,20 @@ struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t 
     attr.context_switch = 1;
     attr.disabled = attr.enable_on_exec = 0;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 0;
+    return attr;
+}
+
+struct perf_event_attr attr_of_breakpoint(const struct attrs *attrs, uint64_t avma,
+                                          uint32_t max_stack_bytes)
+{
+    struct perf_event_attr attr = attr_of_second_timer(attrs, BREAKPOINT_PERIOD, max_stack_bytes);
+    attr.type = PERF_TYPE_BREAKPOINT;
+    attr.config = 0;
+    attr.bp_type = HW_BREAKPOINT_X;
+    attr.bp_addr = avma;
+    attr.bp_len = BREAKPOINT_BYTES;
+    attr.disabled = attr.exclude_kernel = 1;
+    attr.inherit = attr.context_switch = 0;
     return attr;
 }
 

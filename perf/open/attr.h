@@ -68,6 +68,11 @@ struct perf_event_attr attr_of_anchor(const struct attrs *attrs);
 // See perf/read/forkers.h.
 struct perf_event_attr attr_of_second_timer(const struct attrs *attrs, uint64_t period_ns,
                                             uint32_t max_stack_bytes);
+/** No timer has this period, so it tells the hits of a breakpoint from samples. */
+#define BREAKPOINT_PERIOD 1
+/** Beside a timer, for one thread. It starts disabled. */
+struct perf_event_attr attr_of_breakpoint(const struct attrs *attrs, uint64_t avma,
+                                          uint32_t max_stack_bytes);
 struct perf_event_attr attr_of_guard(void);
 
 /** What makes up for the time in which other events had the counter; 0 if that is slight. */

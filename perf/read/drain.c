@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/thread.h"
 #include "perf/read/accounting.h"
+#include "perf/read/breakpoints.h"
 #include "perf/read/fork_races.h"
 #include "perf/read/forkers.h"
 #include "perf/read/hotplug.h"
@@ -52,6 +53,7 @@ struct drain {
     struct readers *readers;
     struct relief *relief;
     struct forkers forkers;
+    struct breakpoints breakpoints;
     struct throttles throttles;
     struct overlap overlap;
     struct fork_races races;
@@ -134,6 +136,13 @@ static void deliver(void *context, size_t channel, struct letter *letter)
     if (letter->result != DECODE_EVENT &&
         !throttles_pair(&drain->throttles, letter->result, &letter->decoded))
         return;
+    if (event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH &&
+        !breakpoints_follow(&drain->breakpoints, &letter->decoded))
+        return;
+    if (event->type == EVENT_BREAKPOINT) {
+        pass_on(drain, event);
+        return;
+    }
     if (event->type == EVENT_LOST) {
         deliver_loss(drain, channel, *event, letter->dropped);
         return;
@@ -212,6 +221,7 @@ static void drain_once(struct drain *drain)
     now = MAX(now, drain->published_until);
     readers_steer(drain->readers, began);
     forkers_steer(&drain->forkers, began);
+    breakpoints_steer(&drain->breakpoints, now);
     drain->last_round = began;
     if (!is_paused(drain))
         fork_races_enable_children(&drain->races);
@@ -270,6 +280,7 @@ static void drain_last(struct drain *drain)
     uint64_t now = clock_now();
     drain->has_ended = true;
     merge_until(drain, now);
+    breakpoints_set(&drain->breakpoints, &(struct breakpoint_wish){ 0 });
     for (size_t i = 0; i < drain->perf->channels.count; i++)
         inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
     merge_until(drain, now);
@@ -359,6 +370,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
         .options = *options,
         .perf = options->perf,
         .wake_fd = wake_fd,
+        .breakpoints = { options->perf },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .polls = xcalloc(count + 1, sizeof *drain->polls),
         .sampling_since = options->paused ? UINT64_MAX : 0,
@@ -451,6 +463,13 @@ void drain_pause(struct drain *drain)
     catch_up(drain);
     drain->sampling_since = UINT64_MAX;
     forkers_close_timers(&drain->forkers);
+    breakpoints_set(&drain->breakpoints, &(struct breakpoint_wish){ 0 });
+}
+
+bool drain_set_breakpoints(struct drain *drain, const struct breakpoint_wish *wish)
+{
+    LOCK_SCOPE(&drain->lock);
+    return !is_paused(drain) && !drain->has_ended && breakpoints_set(&drain->breakpoints, wish);
 }
 
 void drain_stop(struct drain *drain)

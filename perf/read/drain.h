@@ -40,6 +40,9 @@ void drain_catch_up(struct drain *drain);
 /** Returns when sampling is off, and the last event and the final counts are in the queue. */
 void drain_stop(struct drain *drain);
 
+/** As `set_breakpoints` of a source. */
+bool drain_set_breakpoints(struct drain *drain, const struct breakpoint_wish *wish);
+
 /** Follows a process. Returns 0, or an errno: EEXIST if it does already. */
 MUST_CHECK int drain_adopt(struct drain *drain, pid_t pid);
 

@@ -177,6 +177,9 @@ static void decode(const struct inbox *inbox, struct span record, struct letter 
     struct event *event = &ret->decoded.event;
     event->time = ret->result == DECODE_MALFORMED ? inbox->latest_time
                                                   : event->time + (uint64_t)inbox->clock_offset;
+    if (ret->result == DECODE_EVENT && event->type == EVENT_SAMPLE && !further &&
+        event->sample.weight == BREAKPOINT_PERIOD && samples_by_clock(attrs))
+        event->type = EVENT_BREAKPOINT;
 }
 
 /** It ends at `deadline`, or when the ring is empty. */

@@ -4,6 +4,8 @@
 #include "profile/rows.h"
 #include "source/event.h"
 
+#define UNKNOWN_WAIT_NAME "[blocked: unknown]"
+
 /** What a thread waits for. A zeroed one is unknown. */
 struct wait_object {
     enum wait_kind kind;
@@ -12,11 +14,15 @@ struct wait_object {
     /** Of a lock or a condition. */
     uint64_t avma;
     enum lock_layout layout : 8;
+    /** Other processes may use the lock, or have the other end too. */
     bool is_shared;
     /** What the lock said when the wait was seen. */
     uint32_t owner;
-    /** The thread that is joined, or the process at the other end of a pipe; else 0. */
+    /** The thread that is joined, or the process at the other end of a descriptor; else 0. */
     uint32_t peer;
+    /** Of a lock with no owner field: the function that wakes its waiters, and where one waits. */
+    const char *wake_function;
+    uint64_t wait_avma;
 };
 
 /** Where a thread waited. A zeroed one is unknown. */

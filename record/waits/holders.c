@@ -3,32 +3,19 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "profile/waits.h"
+#include "record/waits/holdings.h"
 #include "record/waits/places.h"
+#include "record/waits/wakers.h"
 #include "source/system/futex.h"
 #include "source/system/snapshot.h"
 
-/** A wait that goes on gets a row at least twice in this time. */
-#define MEMORY (1200 * NS_PER_MS)
-/** Where its holders run is kept for longer: a short hold seldom gets a sample. */
-#define LONG_MEMORY (30 * NS_PER_SECOND)
 #define MOST_RESTING 64
 #define RANKING_INTERVAL (100 * NS_PER_MS)
 /** Only the locks with the most waiting are read after a batch, and not more often than this. */
 #define MOST_POLLED 8
 #define POLL_INTERVAL (2 * NS_PER_MS)
-/** A wait is divided among holders in up to so many slices, which are at least this long. */
-#define MOST_SLICES 16
-#define SHORTEST_SLICE NS_PER_MS
-/** The snapshot of a wait that is told as an instant is no further from it. */
-#define INSTANT_REACH (10 * NS_PER_MS)
-
-struct holding {
-    uint64_t time;
-    /** NO_THREAD if the lock was free, or its owner is not known. */
-    thread_id holder;
-    /** STACK_ROOT if unknown. */
-    stack_id stack;
-};
+/** In a flood, polls are so many times rarer, and the source helps in one of so many intervals. */
+#define THRIFT 8
 
 struct lock {
     struct wait_object object;
@@ -38,10 +25,11 @@ struct lock {
     uint64_t waited_at;
     /** Time waited for it, which fades. */
     uint64_t heat;
-    /** In order of time. */
-    VECTOR(struct holding) history;
-    /** For each thread: where it last ran with the lock held. */
-    VECTOR(struct holding) runs;
+    struct holdings holdings;
+    /** Where its waiters are woken, once that has been looked for; and whether that is watched. */
+    struct breakpoint_wish wake_calls;
+    bool knows_wake_calls;
+    bool hears_wakers;
 };
 
 struct holders {
@@ -54,9 +42,16 @@ struct holders {
     size_t active_count;
     uint64_t next_ranking;
     uint64_t next_poll;
+    uint64_t rankings;
+    bool hears_wakers;
     struct snapshot snapshot;
     struct snapshot_finder finder;
 };
+
+#define for_each_polled(at, holders)                                                               \
+    for (struct lock **at = (holders)->locks.items;                                                \
+         (at) && (at) < (holders)->locks.items + MIN((holders)->active_count, MOST_POLLED);        \
+         (at)++)
 
 struct holders *holders_create(struct stacker *stacker, struct object_finder *objects)
 {
@@ -69,8 +64,7 @@ struct holders *holders_create(struct stacker *stacker, struct object_finder *ob
 
 static void destroy_lock(struct lock *lock)
 {
-    vector_deinit(&lock->history);
-    vector_deinit(&lock->runs);
+    holdings_deinit(&lock->holdings);
     free(lock);
 }
 
@@ -97,7 +91,7 @@ static struct lock *find_lock(struct holders *holders, const struct thread *wait
         lock->pid = waiter->process->pid;
         vector_push(&holders->locks, lock);
     }
-    if (lock->waited_at + MEMORY <= time && holders->active_count < MOST_POLLED)
+    if (lock->waited_at + HOLDINGS_MEMORY <= time && holders->active_count < MOST_POLLED)
         holders->next_ranking = 0;
     lock->object = *object;
     lock->waiter = waiter->tid;
@@ -105,40 +99,46 @@ static struct lock *find_lock(struct holders *holders, const struct thread *wait
     return lock;
 }
 
-static struct holding *run_of(struct lock *lock, thread_id holder)
+/** NULL if it has ended. */
+static struct thread *waiter_of(const struct holders *holders, const struct lock *lock)
 {
-    vector_for_each (run, &lock->runs)
-        if (run->holder == holder)
-            return run;
-    vector_push(&lock->runs, { .holder = holder });
-    return &vector_last(&lock->runs);
+    struct thread *waiter = map_get(&holders->objects->threads->by_tid, lock->waiter);
+    return waiter && !waiter->exited && waiter->process->pid == lock->pid ? waiter : NULL;
 }
 
-static void insert_holding(struct lock *lock, struct holding holding)
+// Sightings.
+
+/** Under ptrace, a thread that is blocked in no call has mostly been stopped for a sample. */
+static bool is_really_blocked(const struct holders *holders, const struct wait_site *site)
 {
-    size_t position = vector_count_up_to(&lock->history, time, holding.time);
-    vector_replace(&lock->history, position, 0, &holding, 1);
+    return site && (*site->syscall || !holders->stacker->source->polls_states);
 }
 
-/** `site` is NULL unless the holder, which may be NULL too, was blocked. */
+/** `site` is NULL unless the holder was blocked. */
 static void add_holding(struct holders *holders, struct lock *lock, uint64_t time,
                         const struct thread *holder, const struct wait_site *site)
 {
-    struct holding holding = { time, holder ? holder->id : NO_THREAD, STACK_ROOT };
-    if (holder) {
-        struct holding *run = run_of(lock, holder->id);
-        run->time = time;
-        holding.stack = run->stack;
-        if (site) {
-            struct wait_place place =
-                place_of_site(holders->stacker, holder->process, holder->tid, site);
-            holding.stack =
-                profile_intern_stack(holders->stacker->profile, place.user_stack, place.call);
-            // One that does little but sleep with the lock may never give a sample.
-            run->stack = run->stack ?: place.user_stack;
-        }
+    struct holding *run = holdings_run_of(&lock->holdings, holder->id);
+    run->time = time;
+    struct holding holding = { time, holder->id, .stack = run->stack };
+    if (site) {
+        struct wait_place place =
+            place_of_site(holders->stacker, holder->process, holder->tid, site);
+        holding.stack =
+            is_really_blocked(holders, site)
+                ? profile_intern_stack(holders->stacker->profile, place.user_stack, place.call)
+                : place.user_stack;
+        // One that does little but sleep with the lock may never give a sample.
+        run->stack = run->stack ?: place.user_stack;
     }
-    insert_holding(lock, holding);
+    holdings_add(&lock->holdings, holding);
+}
+
+static void add_unknown_holding(struct lock *lock, uint64_t time, uint32_t owner)
+{
+    holdings_add(&lock->holdings,
+                 (struct holding){ time, NO_THREAD,
+                                   .awaits_waker = lock->hears_wakers && owner == OWNER_WAKES });
 }
 
 void holders_note_look(struct holders *holders, struct thread *waiter,
@@ -149,30 +149,37 @@ void holders_note_look(struct holders *holders, struct thread *waiter,
     if (!lock)
         return;
     const struct thread *holder = find_holder(holders->objects, waiter, object, object->owner);
+    const struct holding *last =
+        lock->holdings.history.count ? &vector_last(&lock->holdings.history) : NULL;
     // The source knows neither pid namespaces nor the GIL. Whether such a holder runs is left to
     // polls.
-    if (!holder || holder->tid == site->futex.owner)
+    if (!holder)
+        add_unknown_holding(lock, site->time, object->owner);
+    else if (holder->tid == site->futex.owner)
         add_holding(holders, lock, site->time, holder, owner_site);
-    else if (lock->history.count && vector_last(&lock->history).holder == holder->id)
-        insert_holding(
-            lock, (struct holding){ site->time, holder->id, vector_last(&lock->history).stack });
+    else if (last && last->holder == holder->id)
+        holdings_add(&lock->holdings,
+                     (struct holding){ site->time, holder->id, .stack = last->stack });
     else
         add_holding(holders, lock, site->time, holder, NULL);
 }
 
 static void poll_lock(struct holders *holders, struct lock *lock)
 {
-    struct thread *waiter = map_get(&holders->objects->threads->by_tid, lock->waiter);
-    if (!waiter || waiter->exited || waiter->process->pid != lock->pid)
+    struct thread *waiter = waiter_of(holders, lock);
+    if (!waiter)
         return;
     struct futex_sighting now = { lock->object.avma, .layout = lock->object.layout };
     uint64_t time = system_now();
     now.owner = lock_read_owner((pid_t)waiter->tid, now.layout, now.avma);
     const struct thread *holder = find_holder(holders->objects, waiter, &lock->object, now.owner);
-    struct snapshot_files files = snapshot_files_of(thread_ids_of(holder ?: waiter));
+    if (!holder) {
+        add_unknown_holding(lock, time, now.owner);
+        return;
+    }
+    struct snapshot_files files = snapshot_files_of(thread_ids_of(holder));
     add_holding(holders, lock, time, holder,
-                holder ? snapshot_take_owner(&holders->snapshot, &files, &now, (pid_t)waiter->tid)
-                       : NULL);
+                snapshot_take_owner(&holders->snapshot, &files, &now, (pid_t)waiter->tid));
 }
 
 void holders_look_now(struct holders *holders, struct thread *waiter,
@@ -186,15 +193,91 @@ void holders_look_now(struct holders *holders, struct thread *waiter,
 void holders_note_sample(struct holders *holders, struct thread *thread,
                          const struct sample_event *sample, stack_id stack)
 {
-    for (size_t i = 0; sample->pieces.size && i < MIN(holders->active_count, REACH_WATCHED); i++) {
-        struct lock *lock = holders->locks.items[i];
+    if (!sample->pieces.size)
+        return;
+    for_each_polled (at, holders) {
+        struct lock *lock = *at;
         uint32_t owner =
             lock_owner(lock->object.layout, sample_piece_at(sample, lock->object.avma, LOCK_BYTES));
         if (lock->pid == thread->process->pid &&
             find_holder(holders->objects, thread, &lock->object, owner) == thread)
-            *run_of(lock, thread->id) = (struct holding){ lock->waited_at, thread->id, stack };
+            *holdings_run_of(&lock->holdings, thread->id) =
+                (struct holding){ lock->waited_at, thread->id, .stack = stack };
     }
 }
+
+// Wakers.
+
+void holders_note_wait(struct holders *holders, const struct thread *thread, uint64_t start,
+                       uint64_t end, const struct wait_place *place)
+{
+    if (!holders->hears_wakers)
+        return;
+    for_each_polled (lock, holders) {
+        if (!(*lock)->holdings.awaits_since || (*lock)->pid != thread->process->pid)
+            continue;
+        stack_id stack = place->call ? profile_intern_stack(holders->stacker->profile,
+                                                            place->user_stack, place->call)
+                                     : STACK_ROOT;
+        holdings_add_nap(&(*lock)->holdings, (struct nap){ start, end, thread->id, stack });
+    }
+}
+
+void holders_note_hit(struct holders *holders, struct thread *thread, const struct event *hit)
+{
+    struct stacker *stacker = holders->stacker;
+    uint64_t futex = futex_woken_by(&hit->sample);
+    for_each_polled (at, holders) {
+        struct lock *lock = *at;
+        if (!lock->hears_wakers || lock->pid != hit->pid ||
+            lock_futex(lock->object.layout, lock->object.avma) != futex)
+            continue;
+        uint64_t awaits_since = lock->holdings.awaits_since;
+        struct waker waker = { hit->time, hit->time - hit->sample.weight, .thread = thread->id };
+        if (awaits_since && awaits_since <= hit->time) {
+            waker.stack =
+                stacker_copied_stack(stacker, thread->process, hit, &(enum stack_kind){ 0 });
+            waker.blocked_stack = profile_intern_stack(
+                stacker->profile, waker.stack, frame_stand_in(stacker->frames, UNKNOWN_WAIT_NAME));
+        }
+        holdings_add_waker(&lock->holdings, &waker);
+    }
+}
+
+static const struct breakpoint_wish *wake_calls_of(struct holders *holders, struct lock *lock)
+{
+    const struct wait_object *object = &lock->object;
+    const struct thread *waiter = waiter_of(holders, lock);
+    if (!lock->knows_wake_calls && object->wake_function && waiter) {
+        lock->wake_calls = find_wake_calls(waiter->process, (pid_t)waiter->tid, object->wait_avma,
+                                           object->wake_function);
+        lock->knows_wake_calls = true;
+    }
+    return &lock->wake_calls;
+}
+
+/** Breakpoints are few, so they go to the hottest lock that needs them, and serve its like. */
+static void watch_wakers(struct holders *holders, bool rests)
+{
+    struct source *source = holders->stacker->source;
+    if (!source->ops->set_breakpoints)
+        return;
+    struct breakpoint_wish wish = { 0 };
+    for_each_polled (lock, holders)
+        if (!wish.count && !rests)
+            wish = *wake_calls_of(holders, *lock);
+    if (wish.count || holders->hears_wakers)
+        holders->hears_wakers = source->ops->set_breakpoints(source, &wish);
+    for (size_t i = 0; i < holders->locks.count; i++) {
+        struct lock *lock = holders->locks.items[i];
+        lock->hears_wakers = holders->hears_wakers && i < MIN(holders->active_count, MOST_POLLED) &&
+                             !memcmp(wake_calls_of(holders, lock), &wish, sizeof wish);
+        if (!lock->hears_wakers)
+            holdings_expect_no_waker(&lock->holdings);
+    }
+}
+
+// Ranking.
 
 static int compare_heat(const void *left, const void *right)
 {
@@ -202,86 +285,61 @@ static int compare_heat(const void *left, const void *right)
     return COMPARE(b->heat, a->heat) ?: COMPARE(b->waited_at, a->waited_at);
 }
 
-static void age(struct lock *lock, uint64_t time)
-{
-    vector_erase(&lock->history, 0,
-                 vector_count_up_to(&lock->history, time, time - MIN(time, MEMORY)));
-    size_t kept = 0;
-    vector_for_each (run, &lock->runs)
-        if (run->time + LONG_MEMORY > time)
-            lock->runs.items[kept++] = *run;
-    lock->runs.count = kept;
-    lock->heat = lock->waited_at + MEMORY > time ? MAX(lock->heat - lock->heat / 8, 1) : 0;
-}
-
 static void rank(struct holders *holders, uint64_t time)
 {
     holders->active_count = 0;
-    vector_for_each (lock, &holders->locks) {
-        age(*lock, time);
-        holders->active_count += (*lock)->heat > 0;
+    vector_for_each (at, &holders->locks) {
+        struct lock *lock = *at;
+        holdings_age(&lock->holdings, time);
+        bool is_active = lock->waited_at + HOLDINGS_MEMORY > time;
+        lock->heat = is_active ? MAX(lock->heat - lock->heat / 8, 1) : 0;
+        holders->active_count += is_active;
+        holdings_release(&lock->holdings, !is_active, &holders->stacker->profile->waits);
     }
     vector_sort(&holders->locks, compare_heat);
     for (; holders->locks.count > holders->active_count; holders->locks.count--) {
         const struct lock *last = vector_last(&holders->locks);
-        if (last->runs.count && holders->locks.count <= holders->active_count + MOST_RESTING)
+        if (last->holdings.runs.count &&
+            holders->locks.count <= holders->active_count + MOST_RESTING)
             break;
         destroy_lock(map_remove(&holders->by_address, hash_combine(last->pid, last->object.avma)));
     }
+}
 
+/** Has the source read the hottest locks with each sample. */
+static void watch_owners(struct holders *holders, bool rests)
+{
     struct watched_memory watched[REACH_WATCHED] = { 0 };
-    for (size_t i = 0; i < MIN(holders->active_count, REACH_WATCHED); i++) {
-        const struct lock *lock = holders->locks.items[i];
-        watched[i] =
-            (struct watched_memory){ lock->pid,
-                                     { lock->object.avma, lock->object.avma + LOCK_BYTES } };
+    size_t count = 0;
+    for_each_polled (lock, holders) {
+        const struct wait_object *object = &(*lock)->object;
+        // The GIL's samples are read anyway.
+        if (count < REACH_WATCHED && !object->wake_function && (!rests || object->kind == WAIT_GIL))
+            watched[count++] =
+                (struct watched_memory){ (*lock)->pid,
+                                         { object->avma, object->avma + LOCK_BYTES } };
     }
     if (holders->stacker->source->reach)
         reach_tell_watched(holders->stacker->source->reach, watched);
 }
 
-void holders_end_batch(struct holders *holders, uint64_t time)
+void holders_end_batch(struct holders *holders, uint64_t time, bool is_flood)
 {
     if (holders->locks.count && time >= holders->next_ranking) {
         holders->next_ranking = time + RANKING_INTERVAL;
+        bool rests = holders->rankings++ % THRIFT && is_flood;
         rank(holders, time);
+        watch_owners(holders, rests);
+        watch_wakers(holders, rests);
     }
     if (time < holders->next_poll)
         return;
-    holders->next_poll = time + POLL_INTERVAL;
-    for (size_t i = 0; i < MIN(holders->active_count, MOST_POLLED); i++)
-        poll_lock(holders, holders->locks.items[i]);
+    holders->next_poll = time + POLL_INTERVAL * (is_flood ? THRIFT : 1);
+    for_each_polled (lock, holders)
+        poll_lock(holders, *lock);
 }
 
-/** The one that is nearest to `time`, of those from `start` to `end`; or NULL. */
-static const struct holding *find_nearest(const struct lock *lock, uint64_t time, uint64_t start,
-                                          uint64_t end)
-{
-    size_t count = vector_count_up_to(&lock->history, time, time);
-    const struct holding *all = lock->history.items;
-    const struct holding *before = count && all[count - 1].time >= start ? &all[count - 1] : NULL;
-    const struct holding *after =
-        count < lock->history.count && all[count].time <= end ? &all[count] : NULL;
-    return before && (!after || time - before->time <= after->time - time) ? before : after;
-}
-
-/** Who had the lock at that time within the entry. */
-static struct holding find_holding(struct lock *lock, const struct entry *entry, uint64_t time)
-{
-    const struct holding *found = NULL;
-    uint64_t start = entry->time, end = entry->time + entry->weight;
-    if (lock && !entry->place.is_recalled && !entry->is_instant)
-        found = find_nearest(lock, time, start, end);
-    // It is one part of a longer wait, or one instant.
-    if (lock && !entry->place.is_recalled && !found)
-        found =
-            find_nearest(lock, time, time - MIN(time, entry->is_instant ? INSTANT_REACH : MEMORY),
-                         end + INSTANT_REACH);
-    struct holding holding = found ? *found : (struct holding){ .holder = NO_THREAD };
-    if (holding.holder != NO_THREAD && !holding.stack)
-        holding.stack = run_of(lock, holding.holder)->stack;
-    return holding;
-}
+// Rows.
 
 void holders_add_rows(struct holders *holders, struct thread *waiter, const struct entry *entry,
                       const struct profile_sample *row)
@@ -289,43 +347,31 @@ void holders_add_rows(struct holders *holders, struct thread *waiter, const stru
     const struct wait_object *object = &entry->place.object;
     if (!wait_is_for_lock(object->kind) && object->kind != WAIT_CONDITION)
         return;
+    struct profile_waits *waits = &holders->stacker->profile->waits;
+    struct lock_wait wait = { { row->time, entry->weight, row->stack, row->thread,
+                                entry->is_instant, object->kind, object->avma, object->name,
+                                NO_THREAD, STACK_ROOT },
+                              entry->time,
+                              entry->place.is_recalled,
+                              entry->wait_ns };
     struct lock *lock =
         find_lock(holders, waiter, object, entry->time + (entry->is_instant ? 0 : entry->weight));
-    if (lock)
+    if (lock) {
         lock->heat += entry->weight;
-    struct profile_waits *waits = &holders->stacker->profile->waits;
-    uint64_t slices =
-        lock && !entry->is_instant ? MIN(entry->weight / SHORTEST_SLICE + 1, MOST_SLICES) : 1;
-    for (uint64_t i = 0; i < slices; i++) {
-        uint64_t from = portion(entry->weight, i, slices),
-                 to = portion(entry->weight, i + 1, slices);
-        struct holding holding =
-            find_holding(lock, entry, entry->time + (entry->is_instant ? 0 : (from + to) / 2));
-        // It took the lock just after the end of its wait.
-        if (holding.holder == waiter->id && entry->wait_ns)
-            holding = (struct holding){ .holder = NO_THREAD };
-        if (i && vector_last(waits).holder == holding.holder &&
-            vector_last(waits).holder_stack == holding.stack)
-            vector_last(waits).weight += to - from;
-        else
-            vector_push(waits, { row->time + from, to - from, row->stack, row->thread,
-                                 entry->is_instant, object->kind, object->avma, object->name,
-                                 holding.holder, holding.stack });
+        holdings_divide(&lock->holdings, &wait, waits);
+    } else {
+        vector_push(waits, wait.row);
     }
 }
 
-static void copy_holding(struct holding *holding, struct copier *copier)
+void holders_flush(struct holders *holders)
 {
-    holding->holder = copy_thread(copier, holding->holder);
-    holding->stack = copy_stack(copier, holding->stack);
+    vector_for_each (lock, &holders->locks)
+        holdings_release(&(*lock)->holdings, true, &holders->stacker->profile->waits);
 }
 
 void holders_copy_rows(struct holders *holders, struct copier *copier)
 {
-    vector_for_each (lock, &holders->locks) {
-        vector_for_each (holding, &(*lock)->history)
-            copy_holding(holding, copier);
-        vector_for_each (holding, &(*lock)->runs)
-            copy_holding(holding, copier);
-    }
+    vector_for_each (lock, &holders->locks)
+        holdings_copy_rows(&(*lock)->holdings, copier);
 }

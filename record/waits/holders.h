@@ -3,6 +3,7 @@
 // A lock changes hands while a thread sleeps on it, so its owner is sampled: with each snapshot of
 // a waiter, and after each batch of events. A blocked owner gets a snapshot too. For one that runs,
 // the source reads the lock with each CPU sample, and the latest sample that had it held stands in.
+// A lock with no owner field is sampled likewise, and learns its holders later: see wakers.h.
 #pragma once
 
 #include "record/waits/objects.h"
@@ -22,10 +23,18 @@ void holders_look_now(struct holders *holders, struct thread *waiter,
 /** `stack` is that of the sample. */
 void holders_note_sample(struct holders *holders, struct thread *thread,
                          const struct sample_event *sample, stack_id stack);
-void holders_end_batch(struct holders *holders, uint64_t time);
+/** For each wait of any thread, as it ends. */
+void holders_note_wait(struct holders *holders, const struct thread *thread, uint64_t start,
+                       uint64_t end, const struct wait_place *place);
+/** For an EVENT_BREAKPOINT. */
+void holders_note_hit(struct holders *holders, struct thread *thread, const struct event *hit);
+/** `is_flood`: the target switches so often that it pays for all that sps does beside it. */
+void holders_end_batch(struct holders *holders, uint64_t time, bool is_flood);
 
 /** Adds the rows of `waits` for a blocked entry, whose sample is `row`. */
 void holders_add_rows(struct holders *holders, struct thread *waiter, const struct entry *entry,
                       const struct profile_sample *row);
+/** Adds those that wait for a waker, with no holder. */
+void holders_flush(struct holders *holders);
 
 void holders_copy_rows(struct holders *holders, struct copier *copier);

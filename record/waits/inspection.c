@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "record/waits/places.h"
 
 static bool waits_for_child(const struct wait_site *site)
@@ -65,6 +66,11 @@ void inspect_wait(struct object_finder *finder, struct stacker *stacker, struct 
                           : (uint32_t)peer_of_file_lock(thread_ids_of(waiter), site->descriptor);
         ret->is_stuck_on_holder =
             ret->holder && is_single_threaded(ret->holder, &ret->object, profile);
+    } else if (ret->kind == WAIT_PIPE && ret->holder && ret->holder != waiter->process->pid) {
+        bool has_no_timeout =
+            starts_with(site->syscall, "read") || starts_with(site->syscall, "write");
+        ret->is_stuck_on_holder = has_no_timeout && !object.is_shared &&
+                                  is_single_threaded(ret->holder, &ret->object, profile);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "profile/waits.h"
+#include "source/machine.h"
 #include "source/system/futex.h"
 #include "symbols/common/demangle.h"
 #include "symbols/module_symbols.h"
@@ -47,6 +48,8 @@ static const struct {
     { "pthread_mutex_", WAIT_MUTEX },
     { "lll_lock_wait", WAIT_MUTEX },
     { "5Mutex", WAIT_MUTEX },
+    { "pthread_once", WAIT_MUTEX },
+    { "cxa_guard_acquire", WAIT_MUTEX },
 };
 
 /** As stored; "" if unknown. The names of frames come too late for this. */
@@ -62,6 +65,21 @@ static const char *symbol_of_frame(const struct process *process, const struct p
                        ?: "";
     }
     return "";
+}
+
+/** A thread that waits for a monitor sleeps on a condition of its own, which tells no more. */
+static bool enters_java_monitor(const struct profile *profile, const struct process *process,
+                                stack_id stack)
+{
+    for (int depth = 0; process->mappings.with_runtimes && depth <= TELLING_FRAMES && stack;
+         depth++) {
+        struct profile_stack call = profile->stacks.items[stack];
+        const char *symbol = symbol_of_frame(process, &profile->frames.items[call.frame]);
+        if (starts_with(symbol, "_ZN13ObjectMonitor") && strcasestr(symbol, "enter"))
+            return true;
+        stack = call.parent;
+    }
+    return false;
 }
 
 static enum wait_kind kind_by_callers(const struct profile *profile, const struct process *process,
@@ -184,7 +202,7 @@ static struct thread *find_thread(struct object_finder *finder, const struct thr
 struct thread *find_holder(struct object_finder *finder, struct thread *waiter,
                            const struct wait_object *lock, uint32_t owner)
 {
-    if (!owner)
+    if (!owner || owner == OWNER_WAKES)
         return NULL;
     struct thread *holder = lock->layout == LOCK_GIL
                                 ? map_get(&finder->threads->by_tid,
@@ -225,18 +243,44 @@ static enum wait_kind kind_of_futex(struct object_finder *finder, struct thread 
     return futex->is_shared && find_joined(finder, waiter, site) ? WAIT_THREAD : WAIT_CONDITION;
 }
 
+/** Other data may follow a lock that is one word, and look like the rest of a pthread_mutex_t. */
+static void find_wake_function(const struct profile *profile, const struct process *process,
+                               const struct wait_site *site, stack_id stack,
+                               struct wait_object *lock)
+{
+    sample_register(&site->sample, REGISTER_IP, &lock->wait_avma);
+    if (lock->layout == LOCK_MUSL_BARE)
+        lock->wake_function = "pthread_mutex_unlock";
+    if (lock->layout != LOCK_BARE && lock->layout != LOCK_GLIBC_MUTEX)
+        return;
+    const char *symbol =
+        symbol_of_frame(process, &profile->frames.items[profile->stacks.items[stack].frame]);
+    lock->wake_function = !strcmp(symbol, "syscall")                ? "syscall"
+                          : strstr(symbol, "lll_lock_wait_private") ? "__lll_lock_wake_private"
+                                                                    : NULL;
+    if (lock->wake_function) {
+        lock->layout = LOCK_BARE;
+        lock->owner = site->futex.is_contended ? OWNER_WAKES : 0;
+    }
+}
+
 static struct wait_object object_of_futex(struct object_finder *finder, struct thread *waiter,
                                           const struct wait_site *site, stack_id stack)
 {
     const struct futex_sighting *futex = &site->futex;
     struct wait_object object = { kind_of_futex(finder, waiter, site, stack),
                                   .avma = site->arguments[0], .is_shared = futex->is_shared };
+    if (object.kind == WAIT_CONDITION &&
+        enters_java_monitor(finder->profile, waiter->process, stack))
+        return (struct wait_object){ WAIT_MUTEX, .name = profile_intern_string(
+                                                     finder->profile, "of a Java object") };
     if (object.kind == WAIT_THREAD)
         return (struct wait_object){ WAIT_THREAD, .peer = find_joined(finder, waiter, site) };
     if (object.kind == (futex->layout == LOCK_GLIBC_RWLOCK ? WAIT_RWLOCK : WAIT_MUTEX)) {
         object.avma = futex->avma;
         object.layout = futex->layout;
         object.owner = futex->owner;
+        find_wake_function(finder->profile, waiter->process, site, stack, &object);
     }
     object.name = find_variable(finder, waiter->process, &object);
     if (object.kind == WAIT_CONDITION) // glibc's has two words that take turns
@@ -263,16 +307,16 @@ static struct wait_object object_of_descriptor(struct object_finder *finder,
 {
     const char *name = (const char *)site->link.data;
     struct wait_object object = { .kind = takes_file_lock(site) ? WAIT_FILE_LOCK : WAIT_FILE };
-    struct thread_stat peer;
-    uint64_t inode;
-    if ((inode = inode_of_link(name, "socket"))) {
-        object.kind = WAIT_SOCKET;
-        name = peers_of_socket(&finder->peers, waiter, inode);
-    } else if ((inode = inode_of_link(name, "pipe"))) {
-        object.kind = WAIT_PIPE;
-        pid_t pid = peers_of_pipe(&finder->peers, waiter, site->descriptor, inode);
-        name = pid && procfs_stat((struct thread_id){ pid, pid }, &peer) ? peer.name : NULL;
-        object.peer = name ? (uint32_t)pid : 0;
+    uint64_t socket = inode_of_link(name, "socket"), pipe = inode_of_link(name, "pipe");
+    struct thread_stat stat;
+    if (socket || pipe) {
+        struct peer peer = socket ? peers_of_socket(&finder->peers, waiter, socket)
+                                  : peers_of_pipe(&finder->peers, waiter, site->descriptor, pipe);
+        bool is_there = peer.pid && procfs_stat((struct thread_id){ peer.pid, peer.pid }, &stat);
+        object.kind = socket ? WAIT_SOCKET : WAIT_PIPE;
+        object.peer = is_there ? (uint32_t)peer.pid : 0;
+        object.is_shared = !peer.is_alone;
+        name = peer.address ?: is_there ? stat.name : NULL;
     }
     object.name = profile_intern_string(finder->profile, name);
     return object;

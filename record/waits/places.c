@@ -61,7 +61,7 @@ struct profile_sample row_of_entry(struct frame_table *frames, const struct entr
         enum sample_state state;
         const char *name;
     } kinds[] = {
-        [ENTRY_BLOCKED] = { SAMPLE_BLOCKED, "[blocked: unknown]" },
+        [ENTRY_BLOCKED] = { SAMPLE_BLOCKED, UNKNOWN_WAIT_NAME },
         [ENTRY_RUNNABLE] = { SAMPLE_RUNNABLE, "[runnable]" },
         [ENTRY_UNSAMPLED] = { SAMPLE_UNSEEN, "[unsampled]" },
         [ENTRY_SILENT] = { SAMPLE_UNSEEN, "[unsampled]" },

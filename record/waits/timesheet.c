@@ -275,6 +275,8 @@ void timesheet_enter(struct timesheet *sheet, const struct timesheet_rules *rule
     // A poll can't tell the wait for a CPU that follows a wake-up from a preemption.
     if (sheet->state == THREAD_BLOCKED && rules->is_polled)
         set_run_place(sheet, sheet->wait_place, time);
+    if (sheet->state == THREAD_BLOCKED)
+        sheet->last_wait_place = sheet->wait_place;
     sheet->state = state;
     sheet->entered = time;
     forget_wait(sheet);
@@ -397,5 +399,6 @@ void timesheet_each_place(struct timesheet *sheet, void (*visit)(struct wait_pla
     vector_for_each (glimpse, &sheet->glimpses)
         visit(&glimpse->place, context);
     visit(&sheet->wait_place, context);
+    visit(&sheet->last_wait_place, context);
     visit(&sheet->run_place, context);
 }

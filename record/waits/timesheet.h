@@ -38,6 +38,8 @@ struct timesheet {
     uint64_t sampled_ns;
     /** The end of the latest wait that no more than a look has shown. */
     uint64_t missed_at;
+    /** Of the latest wait that has ended. */
+    struct wait_place last_wait_place;
 
     // Private.
     /** They come ahead of the switches, and wait here in order of time. */

@@ -23,6 +23,8 @@
 /** After a thread has waited this long for a CPU, others may too, and for this long. */
 #define LONG_QUEUE (20 * NS_PER_MS)
 #define CONGESTION_TIME (2 * NS_PER_SECOND)
+/** Waits that come less far apart, over all threads, are a flood. */
+#define FLOOD_GAP (50 * NS_PER_US)
 
 struct wall_thread {
     struct timesheet sheet;
@@ -62,6 +64,10 @@ struct wall {
     /** The tids of the threads that have done something lately. */
     struct u32_vector active;
     uint64_t last_sweep;
+    /** The waits since `counted_at`, and whether those before came in a flood. */
+    uint64_t recent_waits;
+    uint64_t counted_at;
+    bool is_flood;
     uint64_t hurry_until;
     uint64_t congested_until;
     /** Unless 0, switches may have been lost up to this time, and the next sweep has to check. */
@@ -198,6 +204,18 @@ static void begin(struct thread *owner, enum thread_state state, uint64_t time, 
         corrections_begin(&thread->corrections, thread_ids_of(owner), &thread->sheet);
 }
 
+static void change_state(struct wall *wall, struct thread *owner, enum thread_state state,
+                         uint64_t time)
+{
+    struct timesheet *sheet = &owner->wall->sheet;
+    bool ends_wait = sheet->state == THREAD_BLOCKED;
+    uint64_t start = sheet->entered;
+    timesheet_enter(sheet, &wall->rules, state, time);
+    wall->recent_waits += ends_wait;
+    if (ends_wait)
+        holders_note_wait(wall->holders, owner, start, time, &sheet->last_wait_place);
+}
+
 static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
                   const struct event *event)
 {
@@ -205,7 +223,7 @@ static void enter(struct wall *wall, struct thread *owner, enum thread_state sta
     if (!sheet->since)
         begin(owner, state, event->time, event->type == EVENT_FORK);
     else if (state != sheet->state)
-        timesheet_enter(sheet, &wall->rules, state, event->time);
+        change_state(wall, owner, state, event->time);
     if (state == THREAD_BLOCKED)
         wall->hurry_until = event->time + HURRY_TIME;
 }
@@ -286,6 +304,10 @@ void wall_on_event(struct wall *wall, const struct event *event)
     case EVENT_LOOK:
         if ((owner = find_followed(wall, event->tid)))
             add_look(wall, owner, &event->look);
+        break;
+    case EVENT_BREAKPOINT:
+        if ((owner = find_followed(wall, event->tid)))
+            holders_note_hit(wall->holders, owner, event);
         break;
     case EVENT_CPU_TIME:
         if ((owner = find_followed(wall, event->tid)))
@@ -413,7 +435,12 @@ bool wall_end_batch(struct wall *wall, uint64_t time)
             wall->active.items[kept++] = *tid;
     }
     wall->active.count = kept;
-    holders_end_batch(wall->holders, time);
+    if (time >= wall->counted_at + WINDOW) {
+        wall->is_flood = wall->recent_waits * FLOOD_GAP > time - wall->counted_at;
+        wall->recent_waits = 0;
+        wall->counted_at = time;
+    }
+    holders_end_batch(wall->holders, time, wall->is_flood);
     return time < wall->hurry_until;
 }
 
@@ -436,6 +463,7 @@ void wall_flush(struct wall *wall, uint64_t time, bool was_deaf)
         if (was_deaf && !owner->exited)
             start_afresh(wall, owner, time);
     }
+    holders_flush(wall->holders);
 }
 
 void wall_copy_rows(struct wall *wall, struct copier *copier)

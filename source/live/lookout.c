@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/thread.h"
 #include "source/pace.h"
+#include "source/system/futex.h"
 #include "source/system/snapshot.h"
 
 #define MAX_HZ 10000
@@ -122,7 +123,7 @@ static void look(struct lookout *lookout, struct watch *watch, uint64_t period)
     look->time = clock_now();
     enum snapshot_result result = snapshot_take_next(&lookout->snapshot, files, &watch->history);
     look->site = result == SNAPSHOT_TAKEN ? &lookout->snapshot.site : NULL;
-    if (look->site && look->site->futex.owner)
+    if (look->site && look->site->futex.owner && look->site->futex.owner != OWNER_WAKES)
         look->owner_site = look_at_owner(lookout, files->thread, &look->site->futex);
     look->is_late = look->time > watch->due + LATENESS;
     do

@@ -143,8 +143,9 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     uint64_t sp = ret->reading.sp;
     const struct wish *wish = &ret->wish;
     bool is_whole = trim(sample, sp, &wish->base);
-    bool reads_elsewhere = ret->briefing.gather || ret->watched_count || wish->windows[0].end;
-    ret->is_known_need = reads_elsewhere || wish->top_avma ||
+    bool walks_elsewhere = ret->briefing.gather || wish->windows[0].end;
+    bool reads_elsewhere = walks_elsewhere || ret->watched_count;
+    ret->is_known_need = walks_elsewhere || wish->top_avma ||
                          bytes_up_to(wish->base.end_avma, sp) || !sample->stack_is_cut;
     struct rest rest = wished_rest(wish, sample, sp + sample->stack.size);
     ret->rest_bytes = rest.bytes;

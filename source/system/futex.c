@@ -44,7 +44,8 @@ enum {
 // Those of musl's mutex. One of the default type has EBUSY in place of its owner.
 enum {
     MUSL_TYPE,
-    MUSL_LOCK
+    MUSL_LOCK,
+    MUSL_WAITERS
 };
 enum {
     MUSL_TYPES = 15,
@@ -69,6 +70,12 @@ uint32_t lock_owner(enum lock_layout layout, struct span bytes)
         return words[RWLOCK_READERS] & READERS_WRITE_PHASE ? words[RWLOCK_WRITER] : 0;
     case LOCK_MUSL_MUTEX:
         return words[MUSL_LOCK] & FUTEX_TID_MASK;
+    case LOCK_BARE:
+        return words[0] == CONTENDED ? OWNER_WAKES : 0;
+    case LOCK_MUSL_BARE:
+        return words[MUSL_LOCK] && (words[MUSL_WAITERS] || words[MUSL_LOCK] & FUTEX_WAITERS)
+                   ? OWNER_WAKES
+                   : 0;
     case LOCK_GIL: {
         struct cursor holder = cursor_at(bytes, GIL_HOLDER_OFFSET);
         return words[GIL_LOCKED_OFFSET / sizeof *words] ? gil_owner(cursor_u64(&holder)) : 0;
@@ -76,6 +83,11 @@ uint32_t lock_owner(enum lock_layout layout, struct span bytes)
     default:
         return 0;
     }
+}
+
+uint64_t lock_futex(enum lock_layout layout, uint64_t avma)
+{
+    return avma + (layout == LOCK_MUSL_BARE ? MUSL_LOCK * sizeof(uint32_t) : 0);
 }
 
 uint32_t lock_read_owner(pid_t tid, enum lock_layout layout, uint64_t avma)
@@ -118,10 +130,11 @@ static int find_layout(struct futex_sighting *futex, const uint32_t *word, uint3
         futex->layout = LOCK_GLIBC_RWLOCK;
         return in_rwlock;
     } else if (value == CONTENDED) {
-        futex->layout = is_glibc_mutex(word, address_size) ? LOCK_GLIBC_MUTEX : LOCK_NO_OWNER;
+        futex->layout = is_glibc_mutex(word, address_size) ? LOCK_GLIBC_MUTEX : LOCK_BARE;
+        futex->is_contended = *word == CONTENDED;
     } else if (command == FUTEX_WAIT && has_tid && musl_type <= MUSL_TYPES &&
                (musl_type || value == (FUTEX_WAITERS | MUSL_BUSY))) {
-        futex->layout = musl_type ? LOCK_MUSL_MUTEX : LOCK_NO_OWNER;
+        futex->layout = musl_type ? LOCK_MUSL_MUTEX : LOCK_MUSL_BARE;
         return MUSL_LOCK;
     } else {
         futex->looks_like_lock = false;

@@ -18,6 +18,12 @@ static inline uint32_t gil_owner(uint64_t state)
     return (uint32_t)(state >> 3);
 }
 
+/** In place of an owner: some thread has the lock, and will wake a waiter when it lets go. */
+#define OWNER_WAKES UINT32_MAX
+
+/** The word that is waited on, of a lock at `avma` that has no owner field. */
+uint64_t lock_futex(enum lock_layout layout, uint64_t avma);
+
 /** For a thread that is blocked in futex(), with these arguments. */
 struct futex_sighting futex_sight(pid_t tid, const uint64_t arguments[6], uint8_t address_size);
 

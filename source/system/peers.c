@@ -2,33 +2,53 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/net.h>
 
 #include "base/text.h"
 
 /** After a table has been read, this many times as long has to pass. */
 #define REST_FACTOR 50
 
-struct pipe_end {
+/** Sets the inode of a socket apart from that of a pipe. */
+#define OF_SOCKET (UINT64_C(1) << 63)
+
+struct open_end {
     pid_t pid;
     int descriptor;
     /** O_RDONLY, O_WRONLY or O_RDWR; -1 until it is needed. */
     int access;
 };
 
-struct pipe_ends {
-    VECTOR_FIELDS(struct pipe_end);
+struct open_ends {
+    VECTOR_FIELDS(struct open_end);
 };
 
-static void forget_pipes(struct map *by_inode)
+enum socket_kind {
+    SOCKET_NAMED,
+    // The ends of a Unix socket, of which only the server's has a path.
+    SOCKET_ACCEPTED,
+    SOCKET_UNNAMED,
+};
+
+struct known_socket {
+    enum socket_kind kind;
+    /** The inode of a Unix socket's other end; 0 until it is known. */
+    uint64_t other;
+    char name[];
+};
+
+#define ACCEPTED_LEAD "a client of "
+
+static void forget_ends(struct map *by_inode)
 {
     map_for_each (entry, by_inode)
-        vector_deinit((struct pipe_ends *)entry->value);
+        vector_deinit((struct open_ends *)entry->value);
     map_free_all(by_inode);
 }
 
 void peers_deinit(struct peers *peers)
 {
-    forget_pipes(&peers->pipes.by_inode);
+    forget_ends(&peers->ends.by_inode);
     map_free_all(&peers->sockets.by_inode);
 }
 
@@ -45,6 +65,89 @@ static void *look_up(struct peer_table *table, bool is_thorough, pid_t pid, uint
     table->pid = pid;
     table->next_read = end + (end - start) * REST_FACTOR;
     return map_get(&table->by_inode, inode);
+}
+
+// Open ends.
+
+/** Its key in the table of ends; 0 if it is neither a pipe nor a socket. */
+static uint64_t key_of_descriptor(pid_t pid, int descriptor)
+{
+    SCOPED(free_guard) char *path = procfs_path(pid, "fd/%d", descriptor);
+    SCOPED(free_guard) char *link = system_read_link(path);
+    uint64_t socket = link ? inode_of_link(link, "socket") : 0;
+    return socket ? socket | OF_SOCKET : link ? inode_of_link(link, "pipe") : 0;
+}
+
+static void list_ends_of(struct map *by_inode, pid_t pid)
+{
+    SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
+    procfs_list_descriptors_of(pid, &descriptors);
+    vector_for_each (descriptor, &descriptors) {
+        uint64_t key = key_of_descriptor(pid, (int)*descriptor);
+        if (!key)
+            continue;
+        struct open_ends *ends = map_get(by_inode, key);
+        if (!ends)
+            map_put(by_inode, key, ends = xcalloc(1, sizeof *ends));
+        vector_push(ends, { pid, (int)*descriptor, -1 });
+    }
+}
+
+static void list_ends(struct map *by_inode, pid_t viewer)
+{
+    (void)viewer;
+    forget_ends(by_inode);
+    SCOPED(vector_guard) struct u32_vector pids = { 0 };
+    procfs_list_processes(&pids);
+    vector_for_each (pid, &pids)
+        list_ends_of(by_inode, (pid_t)*pid);
+}
+
+static uint64_t descriptor_field(pid_t id, int descriptor, const char *name, int base,
+                                 uint64_t otherwise)
+{
+    SCOPED(free_guard) char *info = system_read_text("/proc/%d/fdinfo/%d", id, descriptor);
+    return procfs_field(info, name, base, otherwise);
+}
+
+/** O_ACCMODE if it has been closed. */
+static int access_of(pid_t id, int descriptor)
+{
+    return (int)(descriptor_field(id, descriptor, "flags", 8, O_ACCMODE) & O_ACCMODE);
+}
+
+/** Leaves out the ends whose access is `own`. */
+static struct peer find_other_end(struct peers *peers, pid_t asker, uint64_t key, int own)
+{
+    struct open_ends *ends = look_up(&peers->ends, false, 0, key, list_ends);
+    if (!ends)
+        return (struct peer){ 0 };
+    const struct open_end *found = NULL;
+    bool is_alone = true;
+    vector_for_each (end, ends) {
+        if (end->access < 0)
+            end->access = access_of(end->pid, end->descriptor);
+        if (end->access == own || end->access == O_ACCMODE)
+            continue;
+        is_alone &= !found || found->pid == end->pid;
+        // A shell may have passed it on, so the youngest is the likeliest to use it.
+        if (!found || end->pid != asker)
+            found = end;
+    }
+    if (found && key_of_descriptor(found->pid, found->descriptor) == key)
+        return (struct peer){ .pid = found->pid, is_alone };
+    if (found) { // it has changed hands since the table was read
+        vector_deinit(ends);
+        free(map_remove(&peers->ends.by_inode, key));
+    }
+    return (struct peer){ 0 };
+}
+
+struct peer peers_of_pipe(struct peers *peers, struct thread_id thread, int descriptor,
+                          uint64_t inode)
+{
+    int own = access_of(thread.tid, descriptor);
+    return own == O_ACCMODE ? (struct peer){ 0 } : find_other_end(peers, thread.pid, inode, own);
 }
 
 // Sockets.
@@ -79,7 +182,19 @@ static char *format_endpoint(const char *hex, const char *lead)
                      hex[length] ? strtoul(hex + length + 1, NULL, 16) : 0);
 }
 
-static char *name_internet_socket(char *line, uint64_t *inode_ret)
+/** Takes over `name`. */
+static void add_socket(struct map *by_inode, const char *inode, enum socket_kind kind, char *name)
+{
+    struct known_socket *socket = xcalloc(1, sizeof *socket + strlen(name) + 1);
+    socket->kind = kind;
+    memcpy(socket->name, name, strlen(name) + 1);
+    free(name);
+    uint64_t key = strtoull(inode, NULL, 10);
+    free(map_remove(by_inode, key));
+    map_put(by_inode, key, socket);
+}
+
+static void add_internet_socket(struct map *by_inode, char *line)
 {
     enum {
         LOCAL = 1,
@@ -89,114 +204,66 @@ static char *name_internet_socket(char *line, uint64_t *inode_ret)
     };
     char *words[COUNT];
     split_words(line, words, COUNT);
-    *inode_ret = strtoull(words[INODE], NULL, 10);
-    return strstr(words[REMOTE], ":0000") ? format_endpoint(words[LOCAL], "listening on ")
-                                          : format_endpoint(words[REMOTE], "");
+    add_socket(by_inode, words[INODE], SOCKET_NAMED,
+               strstr(words[REMOTE], ":0000") ? format_endpoint(words[LOCAL], "listening on ")
+                                              : format_endpoint(words[REMOTE], ""));
 }
 
-/** /proc has only the path of the server's end. */
-static char *name_unix_socket(char *line, uint64_t *inode_ret)
+static void add_unix_socket(struct map *by_inode, char *line)
 {
     enum {
-        FLAGS = 3,
-        INODE = 6,
+        STATE = 5,
+        INODE,
         PATH,
         COUNT
     };
     char *words[COUNT];
     split_words(line, words, COUNT);
-    *inode_ret = strtoull(words[INODE], NULL, 10);
-    bool listens = strtoul(words[FLAGS], NULL, 16);
-    return *words[PATH] ? xasprintf("%s %s", listens ? "listening on" : "a client of", words[PATH])
-                        : xstrdup("a Unix socket");
+    if (!*words[PATH])
+        add_socket(by_inode, words[INODE], SOCKET_UNNAMED, xstrdup(""));
+    else if (strtoul(words[STATE], NULL, 16) == SS_CONNECTED)
+        add_socket(by_inode, words[INODE], SOCKET_ACCEPTED,
+                   xasprintf(ACCEPTED_LEAD "%s", words[PATH]));
+    else
+        add_socket(by_inode, words[INODE], SOCKET_NAMED, xasprintf("listening on %s", words[PATH]));
 }
 
 static void list_sockets(struct map *by_inode, pid_t pid)
 {
     static const struct {
         const char *file;
-        char *(*name)(char *line, uint64_t *inode_ret);
+        void (*add)(struct map *by_inode, char *line);
     } tables[] = {
-        { "net/tcp", name_internet_socket }, { "net/tcp6", name_internet_socket },
-        { "net/udp", name_internet_socket }, { "net/udp6", name_internet_socket },
-        { "net/unix", name_unix_socket },
+        { "net/tcp", add_internet_socket }, { "net/tcp6", add_internet_socket },
+        { "net/udp", add_internet_socket }, { "net/udp6", add_internet_socket },
+        { "net/unix", add_unix_socket },
     };
     map_free_all(by_inode);
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
         SCOPED(free_guard) char *text = procfs_text(pid, tables[i].file);
         char *rest = text;
         strsep(&rest, "\n"); // the headings
-        for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-            uint64_t inode;
-            char *name = tables[i].name(line, &inode);
-            free(map_remove(by_inode, inode));
-            map_put(by_inode, inode, name);
-        }
+        for (char *line; (line = strsep(&rest, "\n")) && *line;)
+            tables[i].add(by_inode, line);
     }
 }
 
-const char *peers_of_socket(struct peers *peers, struct thread_id thread, uint64_t inode)
+struct peer peers_of_socket(struct peers *peers, struct thread_id thread, uint64_t inode)
 {
-    return look_up(&peers->sockets, peers->is_thorough, thread.pid, inode, list_sockets);
-}
-
-// Pipes.
-
-static void list_pipes_of(struct map *by_inode, pid_t pid)
-{
-    SCOPED(vector_guard) struct u32_vector descriptors = { 0 };
-    procfs_list_descriptors_of(pid, &descriptors);
-    vector_for_each (descriptor, &descriptors) {
-        SCOPED(free_guard) char *path = procfs_path(pid, "fd/%u", *descriptor);
-        SCOPED(free_guard) char *link = system_read_link(path);
-        uint64_t inode = link ? inode_of_link(link, "pipe") : 0;
-        if (!inode)
-            continue;
-        struct pipe_ends *ends = map_get(by_inode, inode);
-        if (!ends)
-            map_put(by_inode, inode, ends = xcalloc(1, sizeof *ends));
-        vector_push(ends, { pid, (int)*descriptor, -1 });
-    }
-}
-
-static void list_pipes(struct map *by_inode, pid_t viewer)
-{
-    (void)viewer;
-    forget_pipes(by_inode);
-    SCOPED(vector_guard) struct u32_vector pids = { 0 };
-    procfs_list_processes(&pids);
-    vector_for_each (pid, &pids)
-        list_pipes_of(by_inode, (pid_t)*pid);
-}
-
-static uint64_t descriptor_field(pid_t id, int descriptor, const char *name, int base,
-                                 uint64_t otherwise)
-{
-    SCOPED(free_guard) char *info = system_read_text("/proc/%d/fdinfo/%d", id, descriptor);
-    return procfs_field(info, name, base, otherwise);
-}
-
-/** O_ACCMODE if it has been closed. */
-static int access_of(pid_t id, int descriptor)
-{
-    return (int)(descriptor_field(id, descriptor, "flags", 8, O_ACCMODE) & O_ACCMODE);
-}
-
-pid_t peers_of_pipe(struct peers *peers, struct thread_id thread, int descriptor, uint64_t inode)
-{
-    struct pipe_ends *ends = look_up(&peers->pipes, false, 0, inode, list_pipes);
-    if (!ends)
-        return 0;
-    int own = access_of(thread.tid, descriptor);
-    pid_t peer = 0;
-    vector_for_each (end, ends) {
-        if (end->access < 0)
-            end->access = access_of(end->pid, end->descriptor);
-        // A shell may have passed it on, so the youngest is the likeliest to use it.
-        if (own != O_ACCMODE && end->access != own && end->access != O_ACCMODE &&
-            (!peer || end->pid != thread.pid))
-            peer = end->pid;
-    }
+    struct known_socket *socket =
+        look_up(&peers->sockets, peers->is_thorough, thread.pid, inode, list_sockets);
+    if (!socket || socket->kind == SOCKET_NAMED)
+        return (struct peer){ .address = socket ? socket->name : NULL };
+    socket->other = socket->other ?: system_socket_peer(inode);
+    const struct known_socket *other = map_get(&peers->sockets.by_inode, socket->other);
+    const char *address = socket->kind == SOCKET_ACCEPTED ? socket->name
+                          : other && other->kind == SOCKET_ACCEPTED
+                              ? other->name + strlen(ACCEPTED_LEAD)
+                              : NULL;
+    struct peer peer = { 0 };
+    if (socket->other && (!address || peers->is_thorough))
+        peer = find_other_end(peers, thread.pid, socket->other | OF_SOCKET, O_ACCMODE);
+    peer.address = address ?: peer.pid ? NULL : "a Unix socket";
     return peer;
 }
 

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "source/system/procfs.h"
 
-/** What /proc has told of all pipes, or of all sockets. */
+/** What /proc has told of all open ends, or of all sockets. */
 struct peer_table {
     struct map by_inode;
     /** Whose view it is, and when it may be read again. */
@@ -16,17 +16,27 @@ struct peer_table {
 struct peers {
     /** Else the tables, which can be long, take only a small share of the time. */
     bool is_thorough;
-    struct peer_table pipes;
+    /** Who has each pipe or socket open. */
+    struct peer_table ends;
     struct peer_table sockets;
 };
 
 void peers_deinit(struct peers *peers);
 
-/** Such as "127.0.0.1:5432" or "listening on [::]:80"; NULL if unknown. Valid until the next call.
- */
-const char *peers_of_socket(struct peers *peers, struct thread_id thread, uint64_t inode);
-/** The process that has the other end than that descriptor, or 0. Its own comes last. */
-pid_t peers_of_pipe(struct peers *peers, struct thread_id thread, int descriptor, uint64_t inode);
+struct peer {
+    /** Of a socket, such as "127.0.0.1:5432" or "listening on [::]:80". Valid until the next call.
+     */
+    const char *address;
+    /** A process that has the other end, or 0; and whether no other is seen to. */
+    pid_t pid;
+    bool is_alone;
+};
+
+/** It looks for the process at a Unix socket that has no address, or if it is thorough. */
+struct peer peers_of_socket(struct peers *peers, struct thread_id thread, uint64_t inode);
+/** The thread's own process comes last. */
+struct peer peers_of_pipe(struct peers *peers, struct thread_id thread, int descriptor,
+                          uint64_t inode);
 /** The process whose lock on the file keeps the thread waiting, or 0. */
 pid_t peer_of_file_lock(struct thread_id thread, int descriptor);
 

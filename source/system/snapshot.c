@@ -1,12 +1,17 @@
 #include "source/system/snapshot.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/select.h>
 
 #include "base/alloc.h"
 #include "source/machine.h"
 #include "source/syscall_names.h"
 #include "source/system/futex.h"
+
+#define MOST_POLLS 16
 
 _Static_assert(REGISTER_ARGUMENT < REGISTER_SP && REGISTER_SP < REGISTER_IP,
                "registers are stored in the order of their numbers");
@@ -133,6 +138,48 @@ static struct span read_kernel_calls(struct snapshot *snapshot, struct thread_id
     return (struct span){ (const uint8_t *)names, size };
 }
 
+/** `calls` has a space before and after each. */
+static bool is_call_among(const struct wait_site *site, const char *calls)
+{
+    char word[sizeof site->syscall + 2];
+    snprintf(word, sizeof word, " %s ", site->syscall);
+    return strstr(calls, word);
+}
+
+static int find_polled(const struct wait_site *site, pid_t tid)
+{
+    struct pollfd polls[MOST_POLLS];
+    size_t count = (uint32_t)site->arguments[1], size = count * sizeof *polls;
+    if (!count || count > MOST_POLLS ||
+        system_read_memory(tid, site->arguments[0], polls, size) != size)
+        return -1;
+    int found = -1;
+    for (size_t i = 0; i < count; i++) {
+        if (polls[i].fd >= 0 && found >= 0 && polls[i].fd != found)
+            return -1;
+        found = MAX(found, polls[i].fd);
+    }
+    return found;
+}
+
+static int find_selected(const struct wait_site *site, pid_t tid)
+{
+    int found = -1, count = (int)site->arguments[0];
+    for (int set = 1; set <= 3 && count > 0 && count <= FD_SETSIZE; set++) {
+        uint8_t bits[FD_SETSIZE / CHAR_BIT] = { 0 };
+        if (site->arguments[set])
+            system_read_memory(tid, site->arguments[set], bits, (size_t)(count - 1) / CHAR_BIT + 1);
+        for (int descriptor = 0; descriptor < count; descriptor++) {
+            if (!(bits[descriptor / CHAR_BIT] >> descriptor % CHAR_BIT & 1))
+                continue;
+            if (found >= 0 && descriptor != found)
+                return -1;
+            found = descriptor;
+        }
+    }
+    return found;
+}
+
 /** The one descriptor that the call waits for, or -1. */
 static int find_descriptor(const struct wait_site *site, pid_t tid)
 {
@@ -140,23 +187,40 @@ static int find_descriptor(const struct wait_site *site, pid_t tid)
         " read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 recvfrom recvmsg"
         " recvmmsg sendto sendmsg sendmmsg accept accept4 connect fsync fdatasync sync_file_range"
         " fallocate ftruncate getdents64 ioctl flock fcntl fcntl64 ";
-    char word[sizeof site->syscall + 2];
-    snprintf(word, sizeof word, " %s ", site->syscall);
-    if (strstr(on_first_argument, word))
-        return (int)site->arguments[0];
-    int polled = -1;
-    if (strstr(" poll ppoll ", word) && (uint32_t)site->arguments[1] == 1)
-        system_read_memory(tid, site->arguments[0], &polled, sizeof polled);
-    return polled;
+    return is_call_among(site, on_first_argument)                ? (int)site->arguments[0]
+           : is_call_among(site, " poll ppoll ")                 ? find_polled(site, tid)
+           : is_call_among(site, " select _newselect pselect6 ") ? find_selected(site, tid)
+                                                                 : -1;
+}
+
+/** NULL if it has been closed. The caller frees it. */
+static char *link_of(pid_t tid, int descriptor)
+{
+    SCOPED(free_guard)
+    char *path =
+        descriptor == AT_FDCWD ? procfs_path(tid, "cwd") : procfs_path(tid, "fd/%d", descriptor);
+    return system_read_link(path);
+}
+
+/** To open a FIFO is to wait for its other end. NULL for any other call. The caller frees it. */
+static char *find_opened_path(const struct wait_site *site, pid_t tid)
+{
+    bool has_folder = is_call_among(site, " openat openat2 ");
+    char name[PATH_MAX] = "";
+    if (has_folder || is_call_among(site, " open creat "))
+        system_read_memory(tid, site->arguments[has_folder], name, sizeof name - 1);
+    if (!*name || *name == '/')
+        return *name ? xstrdup(name) : NULL;
+    SCOPED(free_guard) char *folder = link_of(tid, has_folder ? (int)site->arguments[0] : AT_FDCWD);
+    return folder ? xasprintf("%s/%s", strcmp(folder, "/") ? folder : "", name) : NULL;
 }
 
 static struct span read_link(struct snapshot *snapshot, struct thread_id thread)
 {
     int descriptor = snapshot->site.descriptor = find_descriptor(&snapshot->site, thread.tid);
-    if (descriptor < 0)
-        return (struct span){ 0 };
-    SCOPED(free_guard) char *path = procfs_path(thread.tid, "fd/%d", descriptor);
-    SCOPED(free_guard) char *link = system_read_link(path);
+    SCOPED(free_guard)
+    char *link = descriptor >= 0 ? link_of(thread.tid, descriptor)
+                                 : find_opened_path(&snapshot->site, thread.tid);
     snprintf(snapshot->link, sizeof snapshot->link, "%s", link ?: "");
     return (struct span){ (const uint8_t *)snapshot->link, link ? strlen(snapshot->link) + 1 : 0 };
 }

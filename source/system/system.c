@@ -4,6 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 
 #include "base/alloc.h"
@@ -63,6 +67,31 @@ static int read_clock(clockid_t clock, uint64_t *ret)
     return 0;
 }
 
+/** See sock_diag(7). */
+static int read_socket_peer(uint64_t inode, uint64_t *ret)
+{
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_req body;
+    } request = { { sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST },
+                  { AF_UNIX, .udiag_ino = (uint32_t)inode, .udiag_show = UDIAG_SHOW_PEER,
+                    .udiag_cookie = { UINT32_MAX, UINT32_MAX } } };
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_msg body;
+        struct nlattr first;
+        uint32_t value;
+    } reply = { 0 };
+    SCOPED(fd_guard) int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (fd < 0 || send(fd, &request, sizeof request, 0) < 0 ||
+        recv(fd, &reply, sizeof reply, MSG_DONTWAIT) < 0)
+        return errno;
+    if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || reply.first.nla_type != UNIX_DIAG_PEER)
+        return ENOTCONN;
+    *ret = reply.value;
+    return 0;
+}
+
 const struct system_ops real_system = {
     .read_file = file_read,
     .read_link = read_link,
@@ -72,6 +101,7 @@ const struct system_ops real_system = {
     .stat_open = stat_open,
     .read_memory = read_memory,
     .read_clock = read_clock,
+    .read_socket_peer = read_socket_peer,
 };
 
 /** For each thread, so that a log of the recorder's questions has none of a source's among them. */
@@ -185,6 +215,13 @@ uint64_t system_clock(clockid_t clock)
 uint64_t system_now(void)
 {
     return system_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t system_socket_peer(uint64_t inode)
+{
+    uint64_t peer = 0;
+    current->read_socket_peer(inode, &peer);
+    return peer;
 }
 
 int system_open_for_polling(const char *path)

@@ -27,6 +27,8 @@ struct system_ops {
     /** Up to the first page that is not there. It fails only if that is the first. */
     int (*read_memory)(pid_t tid, uint64_t avma, void *buffer, size_t size, size_t *size_ret);
     int (*read_clock)(clockid_t clock, uint64_t *ret);
+    /** The inode of the other end of a Unix socket in our network namespace. */
+    int (*read_socket_peer)(uint64_t inode, uint64_t *ret);
 };
 
 extern const struct system_ops real_system;
@@ -73,6 +75,9 @@ bool system_read_clock(clockid_t clock, uint64_t *ret);
 uint64_t system_clock(clockid_t clock);
 /** On CLOCK_MONOTONIC. */
 uint64_t system_now(void);
+
+/** 0 if it has none, or none that can be told. */
+uint64_t system_socket_peer(uint64_t inode);
 
 /**
  * A descriptor of a file in /proc, for pread(), or -1. It is always of the real system: it is for

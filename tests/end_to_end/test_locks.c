@@ -1,6 +1,10 @@
 // sps dump and --locks, on threads that wait for good.
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
+#include "source/machine.h"
 #include "tests/support/outputs.h"
 
 #define LOOPBACK "127\\.0\\.0\\.1:[0-9]+"
@@ -110,6 +114,39 @@ TEST(a_dump_knows_the_locks_of_musl)
 {
     build("musl-gcc");
     assert_dump(start_stuck(), NULL);
+}
+
+TEST(a_dump_names_peers_and_has_the_frames_of_python)
+{
+    shell_ok("cp $SRC/peers.py .");
+    shell_drop_privileges();
+    pid_t pid = job_start("exec /usr/bin/python3 peers.py")->pid;
+    const char *const last_waits[] = { "\"pair\".*recvfrom", "\"serve\".*recvfrom",
+                                       "\"ask\".*recvfrom",  "\"choose\".*select",
+                                       "\"enter\".*/fifo",   "\"cat\".*socket" };
+    const char *text;
+    for (size_t i = 0; i < ARRAY_SIZE(last_waits); i++)
+        wait_until(matches(text = shell_ok("sps dump --json %d", pid), last_waits[i]));
+    yajl_val dump = json_parse(text);
+    assert_waits(dump, "enter", "file", "^/.*/fifo$", NULL);
+    assert_waits(dump, "choose", "socket", "^listening on door$", NULL);
+    assert_matches(text, "\"function\":\"ask \\(peers.py\\)\"[^}]*\"line\":21}");
+    if (shell("test -d /sys/module/unix_diag || zgrep -q UNIX_DIAG=y /proc/config.gz")->status)
+        skip();
+    assert_waits(dump, "pair", "socket", "^cat$", "cat");
+    assert_waits(dump, "ask", "socket", "^door$", "python3");
+    assert_waits(dump, "serve", "socket", "^a client of door$", "python3");
+}
+
+TEST(a_parent_that_leaves_the_pipe_of_its_child_full_is_in_a_deadlock)
+{
+    pid_t pid = job_start("exec /usr/bin/python3 -c 'import subprocess;"
+                          " subprocess.Popen(\"yes\", stdout=subprocess.PIPE).wait()'")
+                    ->pid;
+    const char *text;
+    wait_until(matches(text = shell("sps dump %d", pid)->out, "^Deadlock"));
+    assert_matches(text, "^Deadlock of 2 threads$");
+    assert_matches(text, textf("\\(yes\\) waits for a pipe to process %d \\(python3\\)$", pid));
 }
 
 TEST(a_dump_groups_equal_stacks)
@@ -235,6 +272,38 @@ TEST(a_holder_that_runs_shows_where)
     assert_no_match(shell_ok("sps report --locks"), "held by (want|stuck)");
 }
 
+static bool has_breakpoints(void)
+{
+    struct perf_event_attr attr = { PERF_TYPE_BREAKPOINT,
+                                    sizeof attr,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1,
+                                    .bp_type = HW_BREAKPOINT_X,
+                                    .bp_addr = (uintptr_t)has_breakpoints,
+                                    .bp_len = BREAKPOINT_BYTES };
+    SCOPED(fd_guard) int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+    return fd >= 0;
+}
+
+TEST(a_lock_with_no_owner_field_has_its_waker_as_holder)
+{
+    if (!has_breakpoints())
+        skip();
+    const char *builds[] = { "gcc -O2 -g -pthread $SRC/relay.c", "musl-gcc -O2 -g $SRC/relay.c",
+                             "rustc -O -g $SRC/relay.rs" };
+    for (size_t i = 0; i < ARRAY_SIZE(builds); i++) {
+        shell_ok("rm -f sps.data && %s -o relay", builds[i]);
+        struct job *recorder = job_start("exec sps record --wall -- ./relay");
+        const char *text;
+        wait_until(matches(text = shell("sps report --locks --min 0 --thread want")->out,
+                           "held by relay in (relay::)?hoard \\[blocked: (clock_)?nanosleep]"));
+        assert_no_match(text, "held by want");
+        kill(recorder->pid, SIGTERM);
+        job_wait(recorder);
+    }
+}
+
 TEST(the_gil_has_a_holder)
 {
     pid_t pid = job_start("exec /usr/bin/python3 $SRC/gil_hog.py")->pid;
@@ -260,12 +329,15 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_dump_says_who_waits_for_whom_and_wakes_nobody),
         SCRATCH_TEST(a_dump_knows_the_locks_of_musl),
+        SCRATCH_TEST(a_dump_names_peers_and_has_the_frames_of_python),
+        SCRATCH_TEST(a_parent_that_leaves_the_pipe_of_its_child_full_is_in_a_deadlock),
         SCRATCH_TEST(a_dump_groups_equal_stacks),
         SCRATCH_TEST(a_dump_samples_a_thread_that_runs),
         SCRATCH_TEST(a_dump_explains_what_it_cannot_read),
         SCRATCH_TEST(a_recording_keeps_objects_and_holders),
         SCRATCH_TEST(exports_have_paths_and_peers_only_on_request),
         SCRATCH_TEST(a_holder_that_runs_shows_where),
+        SCRATCH_TEST(a_lock_with_no_owner_field_has_its_waker_as_holder),
         SCRATCH_TEST(the_gil_has_a_holder),
         SCRATCH_TEST(locks_need_wall_time),
     };

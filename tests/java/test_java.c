@@ -116,6 +116,11 @@ static void check_blocked(const char *options)
         assert_matches(own, textf("Blocked\\.%s", ways[i]));
         assert_string_equal(own, frames_by_jstack(thread));
     }
+    const char *dump = shell_ok("sps dump --json %d", jvm->pid);
+    assert_matches(dump,
+                   "that-enters\".*\"Blocked.enters\"[^}]*\"line\":1[67]}.*\"kind\":\"mutex\"");
+    assert_matches(dump,
+                   "that-waits\".*\"Blocked.waits\"[^}]*\"line\":21}.*\"kind\":\"condition\"");
 }
 
 TEST(blocked_threads_agree_with_jstack)

@@ -8,6 +8,11 @@ test(
   executable('test_footprints', 'test_footprints.c', dependencies: replay),
   suite: 'record',
 )
+test(
+  'holdings',
+  executable('test_holdings', 'test_holdings.c', dependencies: [record, support]),
+  suite: 'record',
+)
 foreach name : ['attach', 'attached_code', 'descendants']
   test(
     name,

@@ -75,8 +75,15 @@ static int read_clock(clockid_t clock, uint64_t *ret)
                        sizeof *ret);
 }
 
+static int read_socket_peer(uint64_t inode, uint64_t *ret)
+{
+    return keep_answer(question_of_socket(inode), real_system.read_socket_peer(inode, ret), ret,
+                       sizeof *ret);
+}
+
 static const struct system_ops capturing_system = {
-    read_file, read_link, list_folder, stat_path, open_file, stat_open, read_memory, read_clock,
+    read_file, read_link,   list_folder, stat_path,        open_file,
+    stat_open, read_memory, read_clock,  read_socket_peer,
 };
 
 static void keep_event(const struct event *event, void *context)

@@ -178,8 +178,14 @@ static int read_clock(clockid_t clock, uint64_t *ret)
     return 0;
 }
 
+static int read_socket_peer(uint64_t inode, uint64_t *ret)
+{
+    return give_value(ask(question_of_socket(inode)), ret);
+}
+
 static const struct system_ops replaying_system = {
-    read_file, read_link, list_folder, stat_path, open_file, stat_open, read_memory, read_clock,
+    read_file, read_link,   list_folder, stat_path,        open_file,
+    stat_open, read_memory, read_clock,  read_socket_peer,
 };
 
 static void stop_replay(void *unused)

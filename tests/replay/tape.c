@@ -144,6 +144,11 @@ struct question question_of_memory(pid_t tid, uint64_t avma)
     return (struct question){ ASK_MEMORY, xasprintf("/proc/%d/mem", tid), avma };
 }
 
+struct question question_of_socket(uint64_t inode)
+{
+    return (struct question){ ASK_SOCKET_PEER, xstrdup("/proc/net/unix"), inode };
+}
+
 struct question question_of_clock(clockid_t clock)
 {
     return (struct question){ ASK_CLOCK, xstrdup(""), (uint64_t)clock };

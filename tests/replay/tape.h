@@ -37,13 +37,15 @@ enum question_kind {
     ASK_STAT_OPEN,
     ASK_MEMORY,
     ASK_CLOCK,
+    ASK_SOCKET_PEER,
 };
 
 struct question {
     enum question_kind kind;
-    /** For memory, "/proc/TID/mem". Empty for a clock or an open file. */
+    /** For memory, "/proc/TID/mem"; for a socket, "/proc/net/unix". Empty for a clock or an open
+     * file. */
     char *path;
-    /** An avma, a clock's id, or the identity of an open file. */
+    /** An avma, a clock's id, a socket's inode, or the identity of an open file. */
     uint64_t number;
 };
 
@@ -132,6 +134,7 @@ struct question question_of_path(enum question_kind kind, const char *path);
 struct question question_of_open_file(int fd);
 struct question question_of_memory(pid_t tid, uint64_t avma);
 struct question question_of_clock(clockid_t clock);
+struct question question_of_socket(uint64_t inode);
 
 /** Runs a recorder over `source` until that ends. The profile lasts until the test ends. */
 struct profile *tape_run_recorder(const struct tape *tape, struct source *source);
