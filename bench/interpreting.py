@@ -27,6 +27,8 @@ def cost(results: Results, rounds: int) -> None:
         alone = arrays_figures()[0]
         own["sps"].add(1000 * session(SPS_RECORD, ARRAYS).own_cpu_seconds)
         slowdown["sps"].add(arrays_figures()[0] / alone)
+        run("drain", *ARRAYS)
+        slowdown["floor"].add(arrays_figures()[0] / alone)
         if spy:
             # It may fail to reap its child, so that tells its CPU time.
             run(spy, "record", "-r", "997", "-f", "raw", "-o", "spy.txt", "--", *ARRAYS,
@@ -35,6 +37,7 @@ def cost(results: Results, rounds: int) -> None:
             slowdown["py-spy"].add(seconds / alone)
             own["py-spy"].add(1000 * spy_seconds)
     results.at_most("the target's time, as a ratio to that alone", slowdown["sps"], "", 1.03)
+    results.beside("the same", slowdown["sps"], "drain and discard", slowdown["floor"], "")
     results.beside("the same", slowdown["sps"], "py-spy", slowdown["py-spy"], "")
     results.beside("the profiler's own CPU time", own["sps"], "py-spy", own["py-spy"], "ms", 1 / 4)
 

@@ -15,6 +15,7 @@ import exporting
 import flight
 import footprint
 import heap
+import interpreting
 import java
 import latency
 import load
@@ -39,6 +40,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "formats": exporting.formats,
     "pgo": optimising.sqlite,
     "java": java.javac,
+    "python": interpreting.cost,
+    "chains": interpreting.chains,
     "keys": latency.keys,
     "page": page.opening,
     "step": unwinding.step,
