@@ -89,7 +89,8 @@ bool python_identify(const struct elf_file *file, uint64_t load_bias, struct pyt
     if (!svma)
         return false;
     ret->runtime_avma = load_bias + svma;
-    ret->loop_avma = load_bias + find_symbol(table, LOOP_NAME).svma;
+    struct elf_symbol loop = find_symbol(table, LOOP_NAME);
+    ret->loop = (struct address_range){ load_bias + loop.svma, load_bias + loop.svma + loop.size };
     ret->text = find_text(file, load_bias);
     if (python_layout_read(elf_file_bytes_at(file, svma), &ret->layout))
         return true;

@@ -10,7 +10,7 @@ struct python {
     /** Of _PyRuntime. */
     uint64_t runtime_avma;
     /** Of the evaluation loop, if the file names it. */
-    uint64_t loop_avma;
+    struct address_range loop;
     /** The code of its module. */
     struct address_range text;
     struct python_layout layout;

@@ -15,9 +15,11 @@ struct found_thread {
     uint32_t frame_count;
     /** Its frames were being changed, or made no sense. There are then none. */
     bool is_unread;
+    /** The copy of its stack shows that the frames are its own. Else only the walk can. */
+    bool is_on_stack;
     bool awaits_gil;
     /** Empty where it was not looked for. */
-    char name[66];
+    char name[65];
 };
 
 struct found_frame {

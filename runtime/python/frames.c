@@ -11,6 +11,7 @@
 #define MAX_INTERPRETERS 256
 /** A frame with this owner or a higher one only marks where C has called the loop. */
 #define OWNED_BY_C_STACK 3
+#define OWNED_BY_GENERATOR 1
 /** Above the leaf, for the deeper stack that the next walk may meet. */
 #define DATA_STACK_SLACK 512
 /** Where in the loop a cframe may be half made. Before that, it only saves registers. */
@@ -20,6 +21,8 @@
 struct walk {
     struct peek *peek;
     const struct python_layout *layout;
+    /** From the stack pointer on, with no gap. */
+    size_t mapped_bytes;
     /** Those of a thread that has only just entered the loop; else none. */
     struct span prologue_registers;
 };
@@ -50,6 +53,22 @@ static struct raw_frame read_frame(struct peek *peek, const struct python_layout
     return frame;
 }
 
+/** Whether the frame at `avma` is the outermost that the call of the loop with that cframe runs. */
+static bool ends_call(struct peek *peek, const struct python_layout *layout, uint64_t cframe,
+                      uint64_t avma, uint64_t owner)
+{
+    bool is_entry = layout->frame.is_entry ? peek_uint(peek, avma + layout->frame.is_entry, 1)
+                                           : owner >= OWNED_BY_C_STACK;
+    if (!is_entry || !layout->cframe.previous)
+        return is_entry;
+    uint64_t outer = peek_word(peek, cframe + layout->cframe.previous);
+    bool is_linked = peek_word(peek, outer + layout->cframe.frame) ==
+                     peek_word(peek, avma + layout->frame.previous);
+    // throw() links in a generator that passes the exception on, with the flag of its last run.
+    peek->failed |= !is_linked && owner != OWNED_BY_GENERATOR;
+    return is_linked;
+}
+
 /** From 3.11 on, one call of the loop runs many frames. Its anchor comes with the last of them. */
 static void follow_frames(struct peek *peek, const struct python_layout *layout, uint64_t cframe,
                           uint64_t avma, struct raw_frames *ret)
@@ -57,20 +76,18 @@ static void follow_frames(struct peek *peek, const struct python_layout *layout,
     size_t anchored = ret->count;
     for (size_t steps = 0; avma && !peek->failed; steps++) {
         load_frame(peek, layout, avma);
-        bool is_marker = layout->frame.owner &&
-                         peek_uint(peek, avma + layout->frame.owner, 1) >= OWNED_BY_C_STACK;
-        if (!is_marker)
+        uint64_t owner = layout->frame.owner ? peek_uint(peek, avma + layout->frame.owner, 1) : 0;
+        if (owner < OWNED_BY_C_STACK)
             vector_push(ret, read_frame(peek, layout, avma));
-        uint64_t previous = peek_word(peek, avma + layout->frame.previous);
-        if (is_marker ||
-            (layout->frame.is_entry && peek_uint(peek, avma + layout->frame.is_entry, 1))) {
+        if (ends_call(peek, layout, cframe, avma, owner)) {
             while (anchored < ret->count)
-                ret->items[anchored++].anchor = is_marker ? avma : cframe;
-            if (cframe) {
-                cframe = peek_word(peek, cframe + layout->cframe.previous);
-                peek->failed |= peek_word(peek, cframe + layout->cframe.frame) != previous;
-            }
+                ret->items[anchored++].anchor = layout->frame.is_entry ? cframe : avma;
+            cframe = cframe ? peek_word(peek, cframe + layout->cframe.previous) : 0;
         }
+        uint64_t previous = peek_word(peek, avma + layout->frame.previous);
+        // Before 3.11, throw() may make a generator the thread's frame, and leave it no caller.
+        if (!previous && layout->frame.generator)
+            peek->failed |= peek_word(peek, avma + layout->frame.generator) != 0;
         peek->failed |= steps == 2 * MAX_PYTHON_FRAMES || ret->count > MAX_PYTHON_FRAMES;
         avma = previous;
     }
@@ -148,24 +165,36 @@ struct known_states {
     VECTOR_FIELDS(struct known_state);
 };
 
-/** The newest first. Other threads may be changing the lists. */
-static void list_states(struct peek *peek, const struct python_layout *layout, uint64_t interpreter,
-                        struct known_states *ret)
+/** A pthread this close above the stack pointer is the thread's own. */
+static bool runs_here(const struct walk *walk, const struct known_state *state)
 {
+    struct peek *peek = walk->peek;
+    uint64_t innermost = peek_word(peek, state->avma + walk->layout->thread.frame);
+    return state->pthread - peek->sp < walk->mapped_bytes &&
+           (walk->layout->cframe.previous ? peek_is_on_stack(peek, innermost) : innermost != 0);
+}
+
+/** The newest first, and no more than it takes. Other threads may be changing the lists. */
+static void list_states(const struct walk *walk, uint64_t interpreter, struct known_states *ret)
+{
+    struct peek *peek = walk->peek;
+    const struct python_layout *layout = walk->layout;
     for (size_t i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
+        uint64_t next = peek_word(peek, interpreter + layout->interpreter.next);
         uint64_t state = peek_word(peek, interpreter + layout->interpreter.threads);
         for (; state && ret->count < MAX_STATES;
              state = peek_word(peek, state + layout->thread.next)) {
             load_state(peek, layout, state);
             vector_push(ret,
                         { interpreter, state, peek_word(peek, state + layout->thread.pthread) });
+            if (!i && !next && runs_here(walk, &vector_last(ret)))
+                return;
         }
-        interpreter = peek_word(peek, interpreter + layout->interpreter.next);
+        interpreter = next;
     }
 }
 
-/** Whether a call of the loop for that state is on the sampled stack. */
-static bool is_on_stack(const struct peek *peek, uint64_t state, const struct raw_frame *leaf)
+bool python_walk_is_on_stack(const struct peek *peek, uint64_t state, const struct raw_frame *leaf)
 {
     return leaf->anchor ? peek_is_on_stack(peek, leaf->anchor) : has_word(peek->stack, state);
 }
@@ -201,7 +230,7 @@ static void search(const struct walk *walk, uint64_t interpreter, struct walk_me
 {
     struct peek *peek = walk->peek;
     SCOPED(vector_guard) struct known_states states = { 0 };
-    list_states(peek, walk->layout, interpreter, &states);
+    list_states(walk, interpreter, &states);
     memo->interpreter = interpreter;
     memo->state = 0;
     if (peek->failed)
@@ -229,7 +258,7 @@ static bool walk_again(const struct walk *walk, uint64_t interpreter, const stru
     load_state(peek, walk->layout, memo->state);
     if (peek_word(peek, memo->state + walk->layout->thread.pthread) == memo->pthread)
         follow_state(walk, memo->state, ret);
-    return !peek->failed && ret->count && is_on_stack(peek, memo->state, ret->items);
+    return !peek->failed && ret->count && python_walk_is_on_stack(peek, memo->state, ret->items);
 }
 
 void python_walk(struct peek *peek, const struct python *python, const struct sample_event *sample,
@@ -237,9 +266,9 @@ void python_walk(struct peek *peek, const struct python *python, const struct sa
 {
     uint64_t pc;
     bool is_in_prologue = sample_register(sample, REGISTER_IP, &pc) &&
-                          range_contains(PROLOGUE, pc - python->loop_avma);
+                          range_contains(PROLOGUE, pc - python->loop.start);
     const struct walk *walk =
-        &(struct walk){ peek, &python->layout,
+        &(struct walk){ peek, &python->layout, sample->stack.size + sample->trimmed_bytes,
                         is_in_prologue ? sample->registers : (struct span){ 0 } };
     for (size_t i = 0; i < memo->plan_count; i++)
         peek_want(peek, memo->plan[i].start, memo->plan[i].end - memo->plan[i].start);

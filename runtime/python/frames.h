@@ -32,6 +32,9 @@ struct walk_memo {
     size_t plan_count;
 };
 
+/** Whether the call of the loop that runs `leaf` is on the sampled stack. */
+bool python_walk_is_on_stack(const struct peek *peek, uint64_t state, const struct raw_frame *leaf);
+
 /** Appends the frames of the peek's thread, the leaf first. Unsound ones fail the peek. */
 void python_walk(struct peek *peek, const struct python *python, const struct sample_event *sample,
                  struct walk_memo *memo, struct raw_frames *ret);

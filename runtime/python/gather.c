@@ -19,6 +19,7 @@
 #define ADDRESS_MASK (UINT64_MAX >> 16)
 /** A thread's name is read in its 1st, 2nd, 4th... reading, and then in one of so many. */
 #define READINGS_A_NAME 256
+#define SKIPS_WITHOUT_FRAMES 16
 #define GIL_BYTES (5 * WORD + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)))
 
 /** The fields of a code object. */
@@ -271,13 +272,28 @@ static uint64_t find_awaited_gil(struct peek *peek, const struct python *python,
     return futex - gil < GIL_BYTES ? gil : 0;
 }
 
-/** It spares the threads of native libraries a search for their state. */
-static bool may_be_in_interpreter(const struct python *python, const struct sample_event *sample)
+static bool may_be_in(struct address_range code, const struct sample_event *sample)
 {
+    uint64_t pc;
+    if (sample_register(sample, REGISTER_IP, &pc) && range_contains(code, pc))
+        return true;
     for (struct cursor words = cursor_over(sample->stack); cursor_left(&words);)
-        if (range_contains(python->text, cursor_u64(&words) & ADDRESS_MASK))
+        if (range_contains(code, cursor_u64(&words) & ADDRESS_MASK))
             return true;
     return sample->stack_is_cut && !sample->trimmed_bytes;
+}
+
+/**
+ * It spares the threads of native libraries a search among all states. Numbers can look like the
+ * interpreter's addresses, and the loop has parts outside of its symbol.
+ */
+static bool is_worth_reading(const struct python *python, const struct sample_event *sample,
+                             struct python_memo *memo)
+{
+    if (!memo->skips_left)
+        return may_be_in(python->text, sample);
+    memo->skips_left--;
+    return may_be_in(python->loop, sample);
 }
 
 static struct found_thread read_thread(struct gathering *gathering, const struct python *python,
@@ -287,6 +303,7 @@ static struct found_thread read_thread(struct gathering *gathering, const struct
     struct python_memo *memo = gathering->memo;
     SCOPED(vector_guard) struct raw_frames frames = { 0 };
     python_walk(peek, python, sample, &memo->walk, &frames);
+    memo->skips_left = frames.count || peek->failed ? 0 : SKIPS_WITHOUT_FRAMES;
     if (!peek->failed)
         add_frames(gathering, &frames);
     struct found_thread thread = { memo->walk.state,
@@ -301,6 +318,7 @@ static struct found_thread read_thread(struct gathering *gathering, const struct
             thread.gil_holder = peek_word(peek, gil + GIL_HOLDER_OFFSET);
     }
     if (thread.frame_count) {
+        thread.is_on_stack = python_walk_is_on_stack(peek, thread.state, frames.items);
         uint64_t number = ++memo->readings;
         if (!(number & (number - 1)) || number % READINGS_A_NAME == 0)
             read_name(peek, gathering->layout, &vector_last(&frames), &thread);
@@ -314,7 +332,7 @@ void python_gather(const struct python *python, pid_t tid, const struct sample_e
     size_t at = ret->count;
     struct found_thread thread = { 0 };
     vector_extend_to(ret, at + sizeof thread);
-    if (!may_be_in_interpreter(python, sample))
+    if (!is_worth_reading(python, sample, memo))
         return;
     struct peek peek;
     peek_init(&peek, tid, sp, sample->stack);

@@ -7,6 +7,9 @@
 struct python_memo {
     struct walk_memo walk;
     uint64_t readings;
+    /** After a reading that found no frames: so many more are made only if the stack has the loop.
+     */
+    uint32_t skips_left;
     /** The codes that findings have described lately: a part of the key, and how often. */
     uint32_t told[1024];
 };

@@ -8,13 +8,13 @@
 
 static const struct python_layout older[] = {
     { 9,  .runtime = { 32, 352 }, .interpreter = { 0, 8, 0 },    .thread = { 8, 24, 176 },
-      .frame = { 24, 32, 104, .locals = 360 }, .code = { 112, 104, 40, .line_table = 120 },
+      .frame = { 24, 32, 104, 360, .generator = 96 }, .code = { 112, 104, 40, .line_table = 120 },
       .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 } },
     { 10, .runtime = { 32, 352 }, .interpreter = { 0, 8, 0 },    .thread = { 8, 24, 176 },
-      .frame = { 24, 32, 96, .locals = 352 }, .code = { 112, 104, 40, .line_table = 120 },
+      .frame = { 24, 32, 96, 352, .generator = 88 }, .code = { 112, 104, 40, .line_table = 120 },
       .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 } },
     { 11, .runtime = { 40, 360 }, .interpreter = { 0, 16, 0 },   .thread = { 8, 56, 152 },
-      .frame = { 48, 32, 56, 72, .is_entry = 68 }, .code = { 128, 112, 72, 136, .bytecode = 184 },
+      .frame = { 48, 32, 56, 72, 68, .owner = 69 }, .code = { 128, 112, 72, 136, .bytecode = 184 },
       .object = { 8, 16, 32 }, .string = { 32, 16, 48 }, .dict = { 32, 40 },
       .cframe = { 16, 8 }, .shared_keys = 872 },
     { 12, .runtime = { 40, 0 },   .interpreter = { 0, 72, 384 }, .thread = { 8, 56, 136 },

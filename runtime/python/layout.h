@@ -25,7 +25,7 @@ struct python_layout {
     } cframe;
     struct {
         /** `instruction` is an index before 3.11, and a pointer since. */
-        uint16_t previous, code, instruction, locals, is_entry, owner, bytecode_copy;
+        uint16_t previous, code, instruction, locals, is_entry, owner, generator, bytecode_copy;
     } frame;
     struct {
         /** `name` is qualified from 3.11 on. `bytecode` is where it begins, since then. */

@@ -157,7 +157,7 @@ static void amend_stack(struct runtime_instance *self, const struct unwind_input
     self->process->gil = (struct gil_sighting){ thread.state, thread.gil_avma, thread.gil_holder };
     if (thread.awaits_gil)
         self->process->wait_name = "GIL";
-    if (is_read && all->found.count && splice_frames(&splice, &all->found)) {
+    if (is_read && all->found.count && splice_frames(&splice, &all->found, thread.is_on_stack)) {
         if (*thread.name)
             host->name_thread(host->context, self->process, thread.name);
     } else if (splice_count_loops(&splice)) {

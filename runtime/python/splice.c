@@ -108,7 +108,7 @@ static void anchor_by_counting(const struct splice *splice, struct anchored_fram
         found->items[next++].anchor = UINT64_MAX;
 }
 
-bool splice_frames(const struct splice *splice, struct anchored_frames *found)
+bool splice_frames(const struct splice *splice, struct anchored_frames *found, bool are_own)
 {
     struct unwind_stack *stack = splice->stack;
     struct splicer *splicer = splice->splicer;
@@ -136,6 +136,8 @@ bool splice_frames(const struct splice *splice, struct anchored_frames *found)
             vector_last(&splicer->spliced).tag = as_machinery(splice, frame->tag);
         sp = frame->cfa ?: sp;
     }
+    if (next == found->items && !are_own)
+        return false;
     // Where the native walk has ended early, the callers in Python are known all the same.
     for (; next < end; next++) {
         if (stack->end == UNWIND_ROOT || next->anchor < sp)

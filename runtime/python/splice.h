@@ -30,5 +30,8 @@ struct splice {
 };
 
 size_t splice_count_loops(const struct splice *splice);
-/** Returns false, and leaves the walk alone, unless each of the frames has its place in it. */
-bool splice_frames(const struct splice *splice, struct anchored_frames *found);
+/**
+ * Returns false, and leaves the walk alone, unless each of the frames has its place in it. If they
+ * surely `are_own`, they may all lie past its end.
+ */
+bool splice_frames(const struct splice *splice, struct anchored_frames *found, bool are_own);

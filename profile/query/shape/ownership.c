@@ -76,7 +76,7 @@ static const char *const go_assembly[] = { "*runtime/*.s", "*internal/bytealg/*.
 /** Globs for the names that V8, HotSpot and CPython give to their own generated code. */
 static const char *const runtime_code[] = {
     "Builtin*", "BytecodeHandler:*", "Stub:*", "Handler:*", "* node:*", "*(node:*", "Interpreter",
-    "StubRoutines*", "*<frozen *", NULL,
+    "StubRoutines*", "*<frozen *", "*(<__array_function__ *", NULL,
 };
 
 static const char *const java_packages[] = {
