@@ -66,12 +66,24 @@ def clang(results: Results, rounds: int) -> None:
     figure = "delay before the target starts"
     results.beside(figure, delay["sps"], "perf", delay["perf"], "ms", 1 / 10)
     results.beside(figure, delay["sps"], "drain and discard", delay["drain"], "ms")
-    results.beside("own CPU time, record and report", cpu["sps"], "perf", cpu["perf"], "ms", 1 / 6)
+    results.beside("own CPU time, record and report", cpu["sps"], "perf", cpu["perf"], "ms", 1 / 12)
     figure = "the target's run time"
     results.beside(figure, target["sps"], "drain and discard", target["drain"], "s", 1.1)
     results.beside(figure, target["sps"], "no profiler", target["bare"], "s")
     results.beside("longest gap between samples while libLLVM loads (the first 0.5 s)",
                    gap["sps"], "perf", gap["perf"], "ms")
+
+
+def steady(results: Results, rounds: int) -> None:
+    """The recorder's CPU time on a steady sqlite3, less that of its start and end"""
+    short, long = (["sqlite3", ":memory:", *[workloads.READ_QUERIES] * times] for times in (1, 6))
+    cpu = series_by_name()
+    for _ in range(rounds):
+        for name, recorder in (("sps", SPS_RECORD), ("drain", ["drain"])):
+            less, more = session(recorder, short), session(recorder, long)
+            cpu[name].add(1e6 * (more.own_cpu_seconds - less.own_cpu_seconds) /
+                          (997 * (more.target_seconds - less.target_seconds)))
+    results.beside("a sample", cpu["sps"], "drain and discard", cpu["drain"], "µs", 1.5)
 
 
 def dwarf(results: Results, rounds: int) -> None:

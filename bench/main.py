@@ -32,6 +32,7 @@ BUILD = ROOT / "build/benchmarks"
 
 SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "clang": latency.clang,
+    "steady": latency.steady,
     "stacks": unwinding.stacks,
     "reading": unwinding.reading,
     "dwarf": latency.dwarf,
