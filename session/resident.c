@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "source/heap/heap.h"
 #include "source/system/procfs.h"
 
 #define SHORTEST_PAUSE (5 * NS_PER_MS)
@@ -25,12 +26,13 @@ void resident_watch_step(struct resident_watch *watch, struct profile *profile, 
     if (now < watch->next_look || !profile->threads.count)
         return;
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID), bytes = 0;
+    uint64_t own_shared_bytes = watch->heap ? heap_source_shared_bytes(watch->heap) : 0;
     SCOPED(map_deinit) struct map seen = { 0 };
     vector_for_each (thread, &profile->threads) {
         if (thread->end || map_get(&seen, thread->pid))
             continue;
         map_put(&seen, thread->pid, thread);
-        bytes += resident_bytes(thread, watch->own_shared_bytes);
+        bytes += resident_bytes(thread, own_shared_bytes);
     }
     if (bytes != watch->bytes)
         vector_push(&profile->residents, { now, bytes });

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "source/source.h"
 
 /** A zeroed one is ready. Times are the profile's. */
 struct resident_watch {
-    /** So much of each process's shared memory may be that of sps. */
-    uint64_t own_shared_bytes;
+    /** NULL, or the source whose shared memory is in the processes too. */
+    const struct source *heap;
     uint64_t first_look;
     uint64_t next_look;
     uint64_t bytes;

@@ -88,10 +88,11 @@ static struct error *open_sources(struct run *run, const struct session_options 
 static struct error *open_heap(struct run *run, const struct session_options *options)
 {
     struct error *error = heap_source_open(options->heap_interval, &run->heap);
-    if (!error)
-        run->heap->ops->set_sampling(run->heap, !options->delay_ns);
-    run->resident.own_shared_bytes = heap_source_shared_bytes;
-    return error;
+    if (error)
+        return error;
+    run->heap->ops->set_sampling(run->heap, !options->delay_ns);
+    run->resident.heap = run->heap;
+    return NULL;
 }
 
 static struct error *open_poller(struct run *run)

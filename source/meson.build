@@ -18,6 +18,7 @@ source = declare_dependency(
     'source',
     'blocks.c',
     'heap/heap.c',
+    'heap/mirror.c',
     'heap/porter.c',
     'live/descendants.c',
     'live/lookout.c',

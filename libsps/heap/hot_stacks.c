@@ -16,9 +16,9 @@
 #define ENOUGH_IN_INTERPRETER (16 * ENOUGH_SAMPLES)
 /** A tick is an eighth of a second. In each, so many samples come before any is left out. */
 #define TICK_BITS 27
-#define FREE_SAMPLES 512
+#define FREE_SAMPLES 256
 /** And so many times HEAVY_WEIGHT is allocated before a sample gets heavier than that. */
-#define LIGHT_SAMPLES 1024
+#define LIGHT_SAMPLES 512
 
 /** glibc has it from 2.35 on. Unlike dladdr(), it takes no lock. */
 extern int find_object(void *address, void *ret) __asm__("_dl_find_object") __attribute__((weak));
@@ -89,7 +89,7 @@ static void find_slots(struct place *place, const void *caller, const uintptr_t 
 static uint64_t key_of_stack(const void *caller, size_t size, const uintptr_t *words)
 {
     uint64_t key = scramble(scramble((uintptr_t)caller + generation) ^ (uintptr_t)words ^
-                            (uint64_t)__builtin_clzll(size) << 58);
+                            (uint64_t)(__builtin_clzll(size) / 3) << 58);
     struct place *place = &places[key >> (64 - TABLE_BITS)];
     size_t count = known_stack_bytes((uintptr_t)words) / sizeof *words;
     bool is_new;

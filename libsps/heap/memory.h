@@ -1,5 +1,5 @@
-// The memory that sps shares with all processes whose heap it samples: one ring of records, and one
-// of stack copies. A writer takes its room in both with one compare-and-swap, and holds no lock, so
+// The memory that sps shares with all processes whose heap it samples: a ring of records, and two
+// of stack copies. A writer takes its room in them with one compare-and-swap, and holds no lock, so
 // that one that is stopped or killed half way holds up no other.
 #pragma once
 
@@ -20,9 +20,11 @@
 #define HEAP_MAGIC UINT64_C(0x3170616568737073)
 
 #define HEAP_RECORDS (UINT32_C(1) << 16)
-#define HEAP_COPY_BYTES (32 * MIB)
 #define HEAP_LONGEST_COPY (1 * MIB)
 #define HEAP_QUESTIONS 64
+#define HEAP_SHADOWS 31
+#define HEAP_SHADOW_BLOCKS 64
+#define HEAP_BLOCK_BYTES KIB
 
 /** Those that a call leaves alone, and sp and ip, by PERF_REG_* number. */
 #if defined(__x86_64__)
@@ -35,10 +37,22 @@
 #define HEAP_REGISTER_COUNT 14
 #endif
 
-/** A place in both rings. Each number wraps around. */
+/** The spare one is used only while the usual one is full, so its pages are mostly not touched. */
+enum heap_ring {
+    HEAP_USUAL,
+    HEAP_SPARE,
+    HEAP_RING_COUNT,
+};
+
+/** Of each ring of copies. Their units differ in size. */
+#define HEAP_UNITS (1U << 15)
+#define HEAP_USUAL_UNIT 64
+#define HEAP_SPARE_UNIT 1024
+
+/** A place in all rings. Each number wraps around. */
 struct heap_position {
     _Alignas(8) uint32_t record;
-    uint32_t byte;
+    uint16_t units[HEAP_RING_COUNT];
 };
 
 #define HEAP_REGISTER_BYTES (HEAP_REGISTER_COUNT * sizeof(uint64_t))
@@ -52,13 +66,19 @@ struct heap_entry {
     uint64_t size;
     uint64_t weight;
     /** Its registers, and then its stack. */
-    uint32_t copy_start;
+    uint16_t units[HEAP_RING_COUNT];
     uint32_t copy_size;
+    /** An enum heap_ring. */
+    uint8_t ring;
     /** An enum heap_action. */
     uint8_t action;
     uint8_t is_cut;
     /** See struct heap_event. */
     uint8_t is_heavy;
+    /** Its stack is a struct heap_changes, the changed blocks, and what lies below all blocks. */
+    uint8_t has_changes;
+    /** Of a thread that stands still. */
+    int16_t cpu;
 };
 
 struct heap_record {
@@ -70,6 +90,30 @@ struct heap_record {
 };
 
 _Static_assert(sizeof(struct heap_record) == CACHE_LINE, "writers should share no line");
+
+/** Blocks are counted from the outer end of a stack. */
+struct heap_changes {
+    /** A bit for each block. */
+    uint64_t changed;
+    uint32_t count;
+    /** Of the shadow's records. */
+    uint32_t number;
+};
+
+static inline uint64_t heap_first_blocks(uint32_t count)
+{
+    return count < HEAP_SHADOW_BLOCKS ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+/** See shadow.h. A writer that finds its shadow taken sends its whole stack. */
+struct heap_shadow {
+    _Atomic uint32_t is_taken;
+    /** sps has missed a change, and needs all blocks. */
+    _Atomic uint32_t is_wanted;
+    /** Those that are not sent yet. */
+    struct heap_changes changes;
+    _Alignas(CACHE_LINE) uint8_t blocks[HEAP_SHADOW_BLOCKS][HEAP_BLOCK_BYTES];
+};
 
 struct heap_memory {
     uint64_t magic;
@@ -112,9 +156,25 @@ struct heap_memory {
     _Atomic uint64_t left_out_samples;
 
     _Alignas(CACHE_LINE) struct heap_record records[HEAP_RECORDS];
+    /** By tid. */
+    struct heap_shadow shadows[HEAP_SHADOWS];
     /** A copy does not wrap around, but hangs over the end. */
-    uint8_t copies[HEAP_COPY_BYTES + HEAP_LONGEST_COPY];
+    uint8_t usual_copies[HEAP_UNITS * HEAP_USUAL_UNIT + HEAP_LONGEST_COPY];
+    uint8_t spare_copies[HEAP_UNITS * HEAP_SPARE_UNIT + HEAP_LONGEST_COPY];
 };
+
+static inline uint8_t *heap_copy_of(struct heap_memory *memory, const struct heap_entry *entry)
+{
+    size_t unit = entry->units[entry->ring != HEAP_USUAL] % HEAP_UNITS;
+    return entry->ring == HEAP_USUAL ? memory->usual_copies + unit * HEAP_USUAL_UNIT
+                                     : memory->spare_copies + unit * HEAP_SPARE_UNIT;
+}
+
+static inline uint32_t heap_used_units(struct heap_position head, struct heap_position tail,
+                                       enum heap_ring ring)
+{
+    return (uint16_t)(head.units[ring] - tail.units[ring]);
+}
 
 #define HEAP_FULL 64
 /** From this load on, sps hurries. */
@@ -124,8 +184,10 @@ struct heap_memory {
 static inline uint32_t heap_load(struct heap_position head, struct heap_position tail)
 {
     uint32_t of_records = (head.record - tail.record) / (HEAP_RECORDS / 2 / HEAP_FULL);
-    uint32_t of_bytes = (head.byte - tail.byte) / (uint32_t)(HEAP_COPY_BYTES / HEAP_FULL);
-    return MIN(MAX(of_records, of_bytes), HEAP_FULL);
+    uint32_t of_usual =
+        heap_used_units(head, tail, HEAP_USUAL) < HEAP_UNITS / 2 ? 0 : HEAP_PRESSING;
+    uint32_t of_spare = heap_used_units(head, tail, HEAP_SPARE) / (HEAP_UNITS / HEAP_FULL);
+    return MIN(MAX(of_records, of_usual + of_spare), HEAP_FULL);
 }
 
 static inline void heap_raise(_Atomic uint32_t *futex)

@@ -7,6 +7,7 @@ heap_hooks = shared_module(
   'mappings.c',
   'operators.c',
   'sampling.c',
+  'shadow.c',
   'stretch.c',
   'writer.c',
   # The compiler must not take these functions for its own, and thread-locals must not allocate.

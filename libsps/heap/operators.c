@@ -57,21 +57,29 @@ DELETES(AS_HOOK)
 static _Atomic bool are_found;
 
 /**
- * No library has this function yet. A plugin may bring its own, and must get that, as it would
- * without us. The loader passes over a symbol whose value is 0.
+ * Takes back what we export for nothing. A plugin may bring its own function, and must get that, as
+ * it would without us. The loader passes over a symbol whose value is 0.
  */
-static void withdraw(const struct hook *hook)
+static void withdraw(struct hook *const *hooks, size_t count)
 {
-    Dl_info info;
-    ElfW(Sym) *symbol = NULL;
-    if (!dladdr1(hook->ours, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        is_within_allocator(symbol))
-        return;
-    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
-    if (mprotect(page, 1, PROT_READ | PROT_WRITE))
-        return;
-    symbol->st_value = 0;
-    mprotect(page, 1, PROT_READ);
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    void *open_page = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Dl_info info;
+        ElfW(Sym) *symbol = NULL;
+        if (hooks[i]->own || !dladdr1(hooks[i]->ours, &info, (void **)&symbol, RTLD_DL_SYMENT) ||
+            !symbol || is_within_allocator(symbol))
+            continue;
+        void *page = (void *)((uintptr_t)&symbol->st_value & -page_size);
+        if (open_page && page != open_page)
+            mprotect(open_page, page_size, PROT_READ);
+        if (page != open_page && mprotect(page, page_size, PROT_READ | PROT_WRITE))
+            return;
+        open_page = page;
+        symbol->st_value = 0;
+    }
+    if (open_page)
+        mprotect(open_page, page_size, PROT_READ);
 }
 
 /** A library's constructor may run before ours, and use them. */
@@ -88,10 +96,9 @@ __attribute__((constructor)) static void find_operators(void)
         while (!found && dlerror()) // the second call frees the message
             continue;
         set_searching(false);
-        if (!found)
-            withdraw(hooks[i]);
         *(is_within_allocator(found) ? &hooks[i]->own : &hooks[i]->plain) = found;
     }
+    withdraw(hooks, ARRAY_SIZE(hooks));
     are_found = true;
     errno = saved_errno;
 }

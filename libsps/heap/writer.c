@@ -5,15 +5,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "libsps/heap/shadow.h"
 #include "libsps/preloaded.h"
 
 /** For an answer from sps, and for room while it does answer. */
 #define PATIENCE (500 * NS_PER_MS)
 #define PATIENCE_OF_QUESTION (100 * NS_PER_MS)
+#define USUAL_ANSWER (60 * NS_PER_US)
 #define LONGEST_WAIT (20 * NS_PER_SECOND)
 #define LONGEST_INTRODUCTION (2 * NS_PER_SECOND)
 #define WAITING_STEP (20 * NS_PER_MS)
@@ -144,20 +147,41 @@ static bool await_progress(struct heap_memory *memory, struct wait *wait, uint32
     return true;
 }
 
+/** Moves `head` past the room for the entry, if there is that much. */
+static bool take_room(struct heap_entry *entry, struct heap_position *head,
+                      struct heap_position tail)
+{
+    static const uint32_t unit_bytes[] = { HEAP_USUAL_UNIT, HEAP_SPARE_UNIT };
+    if (++head->record - tail.record > (entry->copy_size ? HEAP_RECORDS / 2 : HEAP_RECORDS))
+        return false;
+    memcpy(entry->units, head->units, sizeof entry->units);
+    for (entry->ring = 0; entry->ring < HEAP_RING_COUNT; entry->ring++) {
+        uint32_t units = (entry->copy_size + unit_bytes[entry->ring] - 1) / unit_bytes[entry->ring];
+        if (heap_used_units(*head, tail, entry->ring) + units <= HEAP_UNITS) {
+            head->units[entry->ring] += units;
+            return true;
+        }
+    }
+    return false;
+}
+
 /** A sample is worth no wait unless all are asked for. A lost free would look like a leak. */
-static bool reserve(struct heap_memory *memory, uint32_t copy_size, struct heap_position *ret)
+static bool reserve(struct heap_memory *memory, struct heap_entry *entry, uint32_t *number_ret)
 {
     struct wait wait = { .longest = LONGEST_WAIT };
-    uint32_t most_records = copy_size ? HEAP_RECORDS / 2 : HEAP_RECORDS;
     for (;;) {
         uint32_t progress = memory->progress;
-        struct heap_position tail = memory->tail;
-        *ret = memory->head;
-        struct heap_position end = { ret->record + 1, ret->byte + copy_size };
-        if (end.record - tail.record > most_records || end.byte - tail.byte > HEAP_COPY_BYTES) {
-            if ((copy_size && memory->interval > 1) || !await_progress(memory, &wait, progress))
+        // In this order, the tail is never a lap behind a head that still holds.
+        struct heap_position head = memory->head, tail = memory->tail, end = head;
+        *number_ret = head.record;
+        if (!take_room(entry, &end, tail)) {
+            end = memory->head;
+            if (end.record != head.record)
+                continue;
+            if ((entry->copy_size && memory->interval > 1) ||
+                !await_progress(memory, &wait, progress))
                 return false;
-        } else if (atomic_compare_exchange_weak(&memory->head, ret, end)) {
+        } else if (atomic_compare_exchange_weak(&memory->head, &head, end)) {
             if (heap_load(end, tail) >= HEAP_PRESSING && !memory->has_rung &&
                 !atomic_exchange(&memory->has_rung, true))
                 heap_raise(&memory->doorbell);
@@ -181,13 +205,12 @@ static struct heap_record *claim(struct heap_memory *memory, struct heap_entry e
     entry.pid = thread.pid;
     entry.tid = thread.tid;
     entry.time = entry.time ?: clock_now();
-    struct heap_position position;
-    if (!reserve(memory, entry.copy_size, &position))
+    uint32_t number;
+    if (!reserve(memory, &entry, &number))
         return NULL;
-    entry.copy_start = position.byte;
-    struct heap_record *record = &memory->records[position.record % HEAP_RECORDS];
+    struct heap_record *record = &memory->records[number % HEAP_RECORDS];
     record->entry = entry;
-    atomic_store_explicit(&record->claimed, position.record + 1, memory_order_release);
+    atomic_store_explicit(&record->claimed, number + 1, memory_order_release);
     return record;
 }
 
@@ -295,16 +318,31 @@ static void stand_still(struct heap_memory *memory, struct heap_record *record)
 {
     uint32_t number = record->claimed, none = 0;
     _Atomic uint32_t *question = &memory->questions[number % HEAP_QUESTIONS];
+    record->entry.cpu = (int16_t)sched_getcpu();
     if (memory->is_deaf || !atomic_compare_exchange_strong(question, &none, number))
         return;
     heap_raise(&memory->doorbell);
-    uint64_t limit = clock_now() + (memory->interval == 1 ? PATIENCE : PATIENCE_OF_QUESTION);
+    // A thread that sleeps is woken on another CPU, which takes longer than the answer.
+    uint64_t start = clock_now();
+    while (*question == number && clock_now() < start + USUAL_ANSWER)
+        continue;
+    uint64_t limit = start + (memory->interval == 1 ? PATIENCE : PATIENCE_OF_QUESTION);
     while (*question == number && !memory->is_closed && clock_now() < limit)
         heap_sleep(question, number, WAITING_STEP);
     if (atomic_compare_exchange_strong(question, &number, 0)) {
         memory->is_deaf = true;
         heap_raise(&memory->doorbell);
     }
+}
+
+/** Returns the bytes that it wrote. */
+static size_t copy_stack(uint8_t *copy, uintptr_t sp, size_t size)
+{
+    if (known_stack_bytes(sp))
+        memcpy(copy, (void *)sp, size);
+    else if ((size = copy_with_care(copy, sp, size)) == depth_of(sp))
+        thread.lowest_sp = MIN(thread.lowest_sp ?: sp, sp);
+    return size;
 }
 
 bool writer_tell_with_stack(struct heap_entry entry)
@@ -314,17 +352,25 @@ bool writer_tell_with_stack(struct heap_entry entry)
     struct registers registers;
     uintptr_t sp = save_registers(&registers);
     size_t depth = depth_of(sp);
-    size_t size = MIN(depth ?: BLIND_COPY, HEAP_LONGEST_COPY - HEAP_REGISTER_BYTES);
-    entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
+    size_t size = MIN(depth ?: BLIND_COPY,
+                      HEAP_LONGEST_COPY - HEAP_REGISTER_BYTES - sizeof(struct heap_changes));
+    identify();
+    // The porter needs the whole stack, and at once.
+    struct heap_shadow *shadow = known_stack_bytes(sp) && !has_interpreter()
+                                     ? shadow_take(memory, thread.tid, sp, size)
+                                     : NULL;
+    entry.has_changes = shadow != NULL;
+    entry.copy_size =
+        (uint32_t)(HEAP_REGISTER_BYTES + (shadow ? shadow_bytes(shadow, size) : size));
     struct heap_record *record = claim(memory, entry);
     if (record) {
-        uint8_t *copy = mempcpy(memory->copies + record->entry.copy_start % HEAP_COPY_BYTES,
-                                &registers, sizeof registers);
-        if (known_stack_bytes(sp))
-            memcpy(copy, (void *)sp, size);
-        else if ((size = copy_with_care(copy, sp, size)) == depth)
-            thread.lowest_sp = MIN(thread.lowest_sp ?: sp, sp);
-        record->entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
+        uint8_t *copy = mempcpy(heap_copy_of(memory, &record->entry), &registers, sizeof registers);
+        if (shadow) {
+            shadow_send(shadow, sp, size, copy);
+        } else {
+            size = copy_stack(copy, sp, size);
+            record->entry.copy_size = (uint32_t)(HEAP_REGISTER_BYTES + size);
+        }
         record->entry.is_cut = size != depth;
         if (has_interpreter())
             stand_still(memory, record);
@@ -332,6 +378,7 @@ bool writer_tell_with_stack(struct heap_entry entry)
     } else {
         memory->lost_samples++;
     }
+    shadow_release(shadow);
     errno = saved_errno;
     return record;
 }

@@ -7,6 +7,8 @@
 #include "profile/heap.h"
 #include "source/system/system.h"
 
+#define MOST_SEARCHED (16 * MIB)
+
 struct cause {
     const char *text;
     const char *advice;
@@ -24,6 +26,10 @@ static const struct cause is_sanitized = { "it is built with a sanitizer",
 static const struct cause has_allocator = {
     "it has an allocator linked in, whose calls sps can't see",
     "Link the allocator as a shared library, or use the system's."
+};
+static const struct cause calls_allocator = {
+    "it also calls its allocator's own functions, such as mallocx or mi_free, which sps can't see",
+    "Build it to use malloc and free alone. Else a block that those free seems to be live."
 };
 static const struct cause is_unjoined = {
     "it did not load the hooks of sps, or they could not reach sps",
@@ -46,7 +52,11 @@ static const struct cause *cause_in_symbols(const struct elf_file *file,
     static const char *const allocators[] = { "malloc",    "je_malloc", "_rjem_malloc",
                                               "tc_malloc", "mi_malloc", "mi_malloc_aligned",
                                               NULL };
+    static const char *const own_functions[] = { "mallocx",           "dallocx", "sdallocx",
+                                                 "tc_malloc",         "tc_free", "mi_malloc",
+                                                 "mi_malloc_aligned", "mi_free", NULL };
     const struct cause *cause = NULL;
+    bool is_python = false;
     for (size_t at = 0;
          table->link < file->sections.count && at + sizeof(Elf64_Sym) <= table->stored.size;
          at += sizeof(Elf64_Sym)) {
@@ -58,8 +68,33 @@ static const struct cause *cause_in_symbols(const struct elf_file *file,
             return &is_sanitized;
         if (symbol.st_shndx != SHN_UNDEF && is_any_of(name, allocators))
             cause = &has_allocator;
+        if (!cause && symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) != STB_WEAK &&
+            is_any_of(name, own_functions))
+            cause = &calls_allocator;
+        // CPython's mimalloc, like its other pool, shows as the mappings that it is made of.
+        if (strcmp(name, "PyEval_EvalCode") == 0 && symbol.st_shndx != SHN_UNDEF &&
+            table->type == SHT_DYNSYM)
+            is_python = true;
     }
-    return cause;
+    return cause ?: is_python ? &no_cause : NULL;
+}
+
+/** For a stripped program. Each text is in two parts, or sps would find it in itself. */
+static bool has_texts_of_allocator(const struct elf_file *file)
+{
+    static const struct {
+        char first;
+        const char *rest;
+    } texts[] = { { '<', "jemalloc>: Error in " },
+                  { 'm', "imalloc: warning: " },
+                  { 't', "cmalloc: allocation failed" } };
+    const struct elf_section *data = elf_file_section(file, ".rodata");
+    for (size_t i = 0; data && data->stored.size && i < ARRAY_SIZE(texts); i++) {
+        SCOPED(free_guard) char *text = xasprintf("%c%s", texts[i].first, texts[i].rest);
+        if (memmem(data->stored.data, MIN(data->stored.size, MOST_SEARCHED), text, strlen(text)))
+            return true;
+    }
+    return false;
 }
 
 static const struct cause *find_cause(const char *path)
@@ -85,13 +120,15 @@ static const struct cause *find_cause(const char *path)
         if (cause)
             return cause;
     }
-    return &no_cause;
+    return !elf_file_section(file, ".symtab") && has_texts_of_allocator(file) ? &has_allocator
+                                                                              : &no_cause;
 }
 
 static void note(struct profile *profile, const char *path, const struct cause *cause)
 {
     SCOPED(free_guard)
-    char *text = xasprintf(UNSEEN_HEAP "%s is missing: %s", basename(path), cause->text);
+    char *text = xasprintf(UNSEEN_HEAP "%s is %s: %s", basename(path),
+                           cause == &calls_allocator ? "incomplete" : "missing", cause->text);
     profile_note(profile, NOTE_RECORDING, 0, text, cause->advice);
 }
 

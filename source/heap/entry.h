@@ -5,10 +5,10 @@
 #include "source/event.h"
 
 /** `entry` is a copy, out of the target's reach. Returns false if it makes no sense. */
-static inline bool heap_entry_sample(const struct heap_memory *memory,
-                                     const struct heap_entry *entry, struct sample_event *ret)
+static inline bool heap_entry_sample(struct heap_memory *memory, const struct heap_entry *entry,
+                                     struct sample_event *ret)
 {
-    const uint8_t *copy = memory->copies + entry->copy_start % HEAP_COPY_BYTES;
+    const uint8_t *copy = heap_copy_of(memory, entry);
     *ret = (struct sample_event){
         .weight = entry->weight,
         .address_size = sizeof(void *),

@@ -1,7 +1,10 @@
 #include "source/heap/heap.h"
 
+#include <sys/stat.h>
+
 #include "base/alloc.h"
 #include "source/heap/entry.h"
+#include "source/heap/mirror.h"
 #include "source/heap/porter.h"
 #include "source/live/preload.h"
 #include "source/machine.h"
@@ -12,8 +15,6 @@
 /** A writer that takes longer may have been killed; and after the second time, it is given up. */
 #define USUAL_WRITE (5 * NS_PER_MS)
 #define LONGEST_WRITE (5 * NS_PER_SECOND)
-
-const size_t heap_source_shared_bytes = sizeof(struct heap_memory);
 
 /** A record that was not whole when its turn came. Later ones don't wait for it. */
 struct straggler {
@@ -27,12 +28,13 @@ struct heap_source {
     struct source source;
     struct preload preload;
     struct heap_memory *memory;
-    /** Of the next record; its byte is no later than that record's copy. */
+    /** Of the next record; its units are no later than that record's copy. */
     struct heap_position next;
     VECTOR(struct straggler) stragglers;
     /** As far as they have been told. */
     uint64_t lost_samples, lost_frees, left_out_samples;
     uint64_t losses_told_at;
+    struct mirror mirrors[HEAP_SHADOWS];
     struct porter *porter;
     bool is_stopped;
 };
@@ -43,6 +45,18 @@ struct reader {
     void *context;
 };
 
+static bool find_sample(struct heap_source *heap, const struct heap_entry *entry,
+                        struct sample_event *ret)
+{
+    if (!heap_entry_sample(heap->memory, entry, ret))
+        return false;
+    size_t shadow = entry->tid % HEAP_SHADOWS;
+    if (!entry->has_changes || mirror_restore(&heap->mirrors[shadow], &ret->stack))
+        return true;
+    heap->memory->shadows[shadow].is_wanted = true;
+    return false;
+}
+
 static void hand_over(const struct reader *reader, uint32_t number, const struct heap_entry *entry)
 {
     struct heap_source *heap = reader->heap;
@@ -51,7 +65,7 @@ static void hand_over(const struct reader *reader, uint32_t number, const struct
     struct sample_event sample;
     if (entry->action >= HEAP_ACTION_COUNT ||
         (entry->address | entry->size | entry->weight) >> 56 ||
-        (has_stack && !heap_entry_sample(heap->memory, entry, &sample))) {
+        (has_stack && !find_sample(heap, entry, &sample))) {
         heap->memory->lost_samples++;
         return;
     }
@@ -86,7 +100,8 @@ static enum outcome read_record(const struct reader *reader, struct heap_positio
     hand_over(reader, position->record, &entry);
     if (entry.action == HEAP_INTRODUCE)
         record->written = 0;
-    *position = (struct heap_position){ position->record + 1, entry.copy_start };
+    *position = (struct heap_position){ position->record + 1,
+                                        { entry.units[HEAP_USUAL], entry.units[HEAP_SPARE] } };
     return RECORD_READ;
 }
 
@@ -220,6 +235,8 @@ static void destroy(struct source *source)
     porter_destroy(heap->porter);
     preload_deinit(&heap->preload);
     vector_deinit(&heap->stragglers);
+    for (size_t i = 0; i < HEAP_SHADOWS; i++)
+        mirror_deinit(&heap->mirrors[i]);
     free(heap);
 }
 
@@ -259,4 +276,11 @@ void heap_source_follow(struct source *source, const struct source *first)
 {
     source->reach = first->reach;
     ((struct heap_source *)source)->memory->is_polling = source_polls_mappings(first);
+}
+
+uint64_t heap_source_shared_bytes(const struct source *source)
+{
+    struct stat status;
+    int fd = ((const struct heap_source *)source)->preload.memory_fd;
+    return fstat(fd, &status) ? 0 : (uint64_t)status.st_blocks * S_BLKSIZE;
 }

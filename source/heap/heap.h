@@ -12,5 +12,5 @@ MUST_CHECK struct error *heap_source_open(uint64_t interval, struct source **ret
 /** Call it with the session's first source, before the child runs. */
 void heap_source_follow(struct source *source, const struct source *first);
 
-/** The most that the hooks add to a process's resident shared memory. */
-extern const size_t heap_source_shared_bytes;
+/** The most that the hooks have added to a process's resident shared memory so far. */
+uint64_t heap_source_shared_bytes(const struct source *source);

@@ -7,6 +7,10 @@
 #include "base/map.h"
 #include "base/thread.h"
 #include "source/heap/entry.h"
+#include "source/pace.h"
+
+/** After so many questions in a row from one CPU, the porter moves there. */
+#define STREAK 4
 
 struct findings {
     uint32_t record;
@@ -21,6 +25,8 @@ struct porter {
     _Atomic bool is_stopped;
     _Atomic bool has_woken_reader;
     _Atomic bool has_had_questions;
+    int32_t last_cpu;
+    uint64_t streak;
 
     pthread_mutex_t lock;
     /** By place in the ring, which bounds those of records that were never finished. */
@@ -32,6 +38,17 @@ static void findings_destroy(struct findings *findings)
     if (findings)
         vector_deinit(&findings->pieces);
     free(findings);
+}
+
+/** To wake another CPU, and to be woken by it, takes far longer than the answer. */
+static void follow(struct porter *porter, int32_t cpu)
+{
+    if (cpu != porter->last_cpu && porter->streak >= STREAK)
+        pace_move_back();
+    porter->streak = cpu == porter->last_cpu ? porter->streak + 1 : 1;
+    porter->last_cpu = cpu;
+    if (porter->streak == STREAK && (uint32_t)cpu < CPU_SETSIZE)
+        pace_move_to_cpu((uint32_t)cpu);
 }
 
 static void answer(struct porter *porter, _Atomic uint32_t *question, uint32_t asked)
@@ -56,12 +73,14 @@ static void answer(struct porter *porter, _Atomic uint32_t *question, uint32_t a
     pthread_mutex_unlock(&porter->lock);
     findings_destroy(findings);
     syscall(SYS_futex, question, FUTEX_WAKE, 1);
+    follow(porter, entry.cpu);
 }
 
 static void *run(void *argument)
 {
     struct porter *porter = argument;
     struct heap_memory *memory = porter->memory;
+    pace_ask_for_slices(SHORTEST_SLICE_NS);
     for (uint32_t heard = 0; !porter->is_stopped;) {
         heap_sleep(&memory->doorbell, heard, 60 * NS_PER_SECOND);
         heard = memory->doorbell;

@@ -7,3 +7,13 @@ foreach name : ['heap', 'heap_log']
   )
   test(name, program, depends: [sps, sps_top, heap_hooks], suite: 'heap')
 endforeach
+test(
+  'heap_ledger',
+  executable(
+    'test_heap_ledger',
+    '../../libsps/heap/shadow.c',
+    'test_heap_ledger.c',
+    dependencies: replay,
+  ),
+  suite: 'heap',
+)

@@ -1,5 +1,6 @@
 // `--heap` on programs whose allocations are known.
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 #include "tests/support/outputs.h"
@@ -12,7 +13,7 @@ static const char *const allocators[] = { "", "libjemalloc.so.2", "libtcmalloc_m
 
 static void build_app(void)
 {
-    shell_ok("gcc -O2 -g -pthread $SRC/heap.c -o app");
+    shell_ok("gcc -O2 -g -pthread -I $SRC/../../libsps $SRC/heap.c -o app");
 }
 
 static const char *stacks_of(const char *measure)
@@ -84,7 +85,20 @@ TEST(serves_a_plugin_in_cxx_of_a_program_in_c)
     assert_int_equal(folded_count(stacks_of("live"), ";(forms|churn)"), 0);
 }
 
-TEST(follows_blocks_through_threads_forks_and_execs)
+TEST(leaves_a_plugin_its_own_new)
+{
+    build_app();
+    write_text("own.cc",
+               "#include <cstdlib>\n"
+               "static volatile int calls;\n"
+               "void *operator new(std::size_t size) { calls = 1; return malloc(size); }\n"
+               "extern \"C\" int run() { return !new char[5000] || !calls; }\n");
+    shell_ok("g++ -g -shared -fPIC own.cc -o own.so");
+    shell_ok(EXACT " -- ./app plugin ./own.so run");
+    assert_int_equal(folded_count(stacks_of("live"), ";_start;.*;run$"), 5000);
+}
+
+static void assert_follows_lives(const char *options)
 {
     static const struct {
         const char *site;
@@ -96,10 +110,7 @@ TEST(follows_blocks_through_threads_forks_and_execs)
         { "before_fork", 4000, 0, 0 },        { "in_child", 5000, 0, 5000 },
         { "before_exec", 9000, 0, 0 },        { "after_exec", 11000, 0, 11000 },
     };
-    build_app();
-    shell_drop_privileges();
-    write_bytes(".bin/libsps-heap.so", read_bytes(HOOKS));
-    shell_ok(EXACT " -- ./app lives");
+    shell_ok("ulimit -l 0; " EXACT " %s -- ./app lives", options);
     const char *allocated = stacks_of("allocated"), *peak = stacks_of("peak"),
                *live = stacks_of("live");
     for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
@@ -108,6 +119,29 @@ TEST(follows_blocks_through_threads_forks_and_execs)
         assert_int_equal(folded_count(peak, site), sites[i].at_peak);
         assert_int_equal(folded_count(live, site), sites[i].live);
     }
+}
+
+static void become_nobody(void)
+{
+    shell_drop_privileges();
+    write_bytes(".bin/libsps-heap.so", read_bytes(HOOKS));
+}
+
+TEST(follows_short_processes_and_plugins_without_perf_events)
+{
+    build_app();
+    shell_ok("g++ -O2 -g -shared -fPIC $SRC/heap.cc -o plugin.so");
+    become_nobody();
+    assert_follows_lives("--source ptrace");
+    shell_ok(EXACT " --source ptrace -- ./app plugin ./plugin.so run");
+    assert_int_equal(folded_count(stacks_of("allocated"), ";_start;.*;run;forms$"), 5000 * 1024);
+}
+
+TEST(follows_blocks_through_threads_forks_and_execs)
+{
+    build_app();
+    become_nobody();
+    assert_follows_lives("");
     // The last process begins when the mappings have been cut and moved.
     const char *until_fork =
         shell_ok("sps report --processes --json --measure allocated | grep -o '\"start\":[0-9.]*' "
@@ -129,6 +163,54 @@ TEST(estimates_blocks_of_any_size)
     assert_matches(shell_ok("sps report --measure allocated"), "These are estimates(.*\n)+.*\\+/-");
 }
 
+TEST(samples_the_children_of_one_parent_independently)
+{
+    build_app();
+    shell_ok("sps record -q --heap -- ./app siblings");
+    assert_estimate(folded_count(stacks_of("allocated"), ";with_malloc$"), 300 * 32 * KIB,
+                    1.0 / (64 * KIB));
+}
+
+/** In samples at the usual interval; it is 1 if each has that weight. */
+static double variance_ratio(const char *function)
+{
+    yajl_val row =
+        json_get(
+            json_parse(shell_ok(
+                "sps report --measure allocated --json --hide '^(wrapper|use)$' --focus '^%s$'",
+                function)),
+            "rows")
+            ->u.array.values[0];
+    double deviation = json_number(row, "margin") / 1.96;
+    return deviation * deviation / json_number(row, "self") / (64 * KIB);
+}
+
+TEST(takes_no_samples_from_the_neighbour_of_a_hot_stack)
+{
+    build_app();
+    struct job *job = job_start("sps record -q --heap -- ./app neighbours go");
+    await_samples(job, "--measure allocated", ";spike$", 1);
+    write_text("go", "");
+    assert_status(job_wait(job), 0);
+    assert_estimate(folded_count(stacks_of("allocated"), ";cold;"), 1e8, 1.0 / (64 * KIB));
+    assert_true(variance_ratio("cold") <= 1);
+    assert_true(variance_ratio("hot") > 1);
+}
+
+TEST(has_exact_labelled_stacks_in_deep_threads)
+{
+    build_app();
+    shell_ok(EXACT " -- ./app descents");
+    const char *counts = stacks_of("allocations");
+    assert_int_equal(folded_count(counts, ";descent(;left){31}$"), 40 * 16);
+    for (unsigned path = 0; path < 16; path++) {
+        const char *stack = ";descent;left";
+        for (unsigned bit = 0; bit < 4; bit++)
+            stack = textf("%s;%s", stack, path >> bit & 1 ? "right" : "left");
+        assert_int_equal(folded_count(counts, textf("%s$", stack)), 40 * 9);
+    }
+}
+
 TEST(finds_a_slow_leak_in_each_language)
 {
     build_app();
@@ -144,21 +226,22 @@ TEST(finds_a_slow_leak_in_each_language)
 TEST(finds_a_leak_in_an_extension_under_its_python_frames)
 {
     shell_ok("gcc -O2 -g -shared -fPIC $SRC/heap_extension.c -o leaky.so");
-    write_text("app.py", "import leaky, os, time\n"
+    write_text("app.py", "import leaky, posix\n"
                          "def serve():\n"
                          "    junk = [bytes(5000) for _ in range(20)]\n"
                          "    leaky.leak()\n"
-                         "while not os.path.exists('go'):\n"
-                         "    bytes(1000000), time.sleep(0.01)\n"
+                         "def in_child():\n"
+                         "    leaky.leak()\n"
+                         "if not posix.fork():\n"
+                         "    in_child(), posix._exit(0)\n"
+                         "posix.wait()\n"
                          "for _ in range(500):\n"
                          "    serve()\n");
-    struct job *job = job_start(EXACT " -- /usr/bin/python3 -S app.py");
-    await_samples(job, "--measure allocated", ";<module> \\(app.py\\)", 1);
-    write_text("go", "");
-    assert_status(job_wait(job), 0);
+    shell_ok(EXACT " -- /usr/bin/python3 -S app.py");
     assert_leaks_first("heap_extension.c");
-    assert_int_equal(folded_count(stacks_of("live"), ";serve \\(app.py\\);(.*;)?leak$"),
-                     500 * 20000);
+    const char *live = stacks_of("live");
+    assert_int_equal(folded_count(live, ";serve \\(app.py\\);(.*;)?leak$"), 500 * 20000);
+    assert_int_equal(folded_count(live, ";in_child \\(app.py\\);(.*;)?leak$"), 20000);
 }
 
 TEST(shows_the_heap_in_each_view_and_export)
@@ -199,6 +282,19 @@ TEST(counts_older_blocks_in_a_later_period)
     assert_int_equal(folded_count(stacks_of("live heap.3"), ";main$"), 100 * MIB);
     assert_int_equal(folded_count(stacks_of("live heap.[0-9]*"), ";main$"), 100 * MIB);
     assert_int_equal(folded_count(stacks_of("allocated heap.[0-9]*"), ";main$"), 100 * MIB);
+}
+
+TEST(counts_older_blocks_in_the_last_window)
+{
+    build_app();
+    struct job *job = job_start("exec sps record -q --heap --keep-last 100ms -- ./app hold go");
+    wait_until(exists("held"));
+    usleep(300000);
+    write_text("go", "");
+    assert_status(job_wait(job), 0);
+    assert_int_equal(folded_count(stacks_of("live"), ";main$"), 100 * MIB);
+    assert_int_equal(folded_count(shell("sps report --folded --measure allocated")->out, ";main$"),
+                     0);
 }
 
 TEST(has_resident_memory_without_the_option)
@@ -243,7 +339,7 @@ TEST(says_why_a_heap_cannot_be_seen)
 {
     build_app();
     assert_explains("env -i ./app", "heap of app is missing: it did not load");
-    shell_ok("gcc -O2 -pthread -static $SRC/heap.c -o static 2>/dev/null");
+    shell_ok("gcc -O2 -pthread -static -I $SRC/../../libsps $SRC/heap.c -o static 2>/dev/null");
     assert_explains("./static", "heap of static is missing: it is linked statically");
     write_text("own.c",
                "void *__libc_malloc(unsigned long); void *malloc(unsigned long size) { return "
@@ -254,6 +350,15 @@ TEST(says_why_a_heap_cannot_be_seen)
     write_text("empty.c", "int main(void) { return 0; }\n");
     shell_ok("gcc -fsanitize=address empty.c -o asan");
     assert_explains("./asan", "heap of asan is missing: it is built with a sanitizer");
+
+    write_text("hidden.c",
+               "int main(int n, char **v) { return *v == \"<jemalloc>: Error in x\"; }\n");
+    shell_ok("gcc -w -s hidden.c -o hidden");
+    assert_explains("./hidden", "heap of hidden is missing: it has an allocator linked in");
+    write_text("direct.c",
+               "void *mallocx(unsigned long, int); int main(void) { return !mallocx(1, 0); }\n");
+    shell_ok("gcc direct.c -l:libjemalloc.so.2 -o direct");
+    assert_explains("./direct", "heap of direct is incomplete: it also calls its allocator's");
 
     const struct job *job = shell("sps record --heap -p $$");
     assert_int_not_equal(job->status, 0);
@@ -267,6 +372,12 @@ int main(void)
         SCRATCH_TEST(counts_new_and_delete_once_on_each_allocator),
         SCRATCH_TEST(serves_a_plugin_in_cxx_of_a_program_in_c),
         SCRATCH_TEST(follows_blocks_through_threads_forks_and_execs),
+        SCRATCH_TEST(follows_short_processes_and_plugins_without_perf_events),
+        SCRATCH_TEST(leaves_a_plugin_its_own_new),
+        SCRATCH_TEST(samples_the_children_of_one_parent_independently),
+        SCRATCH_TEST(takes_no_samples_from_the_neighbour_of_a_hot_stack),
+        SCRATCH_TEST(has_exact_labelled_stacks_in_deep_threads),
+        SCRATCH_TEST(counts_older_blocks_in_the_last_window),
         SCRATCH_TEST(estimates_blocks_of_any_size),
         SCRATCH_TEST(finds_a_slow_leak_in_each_language),
         SCRATCH_TEST(finds_a_leak_in_an_extension_under_its_python_frames),

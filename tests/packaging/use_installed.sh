@@ -27,7 +27,7 @@ gcc -O2 -g -finstrument-functions "$programs/phases.c" -o traced
 sps trace -o trace.sps -- ./traced 7 || (($? == 3)) # the status that it always exits with
 shows ';first_phase 7$' sps report --folded --calls trace.sps
 
-gcc -O2 -g -pthread "$programs/heap.c" -o heap
+gcc -O2 -g -pthread -I "$prefix/include" "$programs/heap.c" -o heap
 sps record --heap-interval 1 -o heap.sps -- ./heap leak
 shows ';leak 2000000$' sps report --folded --measure live heap.sps
 

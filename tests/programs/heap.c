@@ -14,6 +14,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <sps.h>
+
 #define SITE __attribute__((noipa)) static
 #define MB 1000000
 #define MIB (1 << 20)
@@ -222,6 +224,77 @@ static void torn(void)
     with_malloc(50000);
 }
 
+/** Their parent allocates nothing between them. */
+static void siblings(void)
+{
+    use(malloc(1));
+    for (int child = 0; child < 300; child++) {
+        if (!fork()) {
+            with_malloc(32);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+#define DEFINE_DESCENT(name, other)                                                                \
+    SITE void other(int depth, unsigned path);                                                     \
+    SITE void name(int depth, unsigned path)                                                       \
+    {                                                                                              \
+        volatile char room[5000];                                                                  \
+        room[0] = 0;                                                                               \
+        if (!depth)                                                                                \
+            free(use(malloc(1000 + room[0])));                                                     \
+        else                                                                                       \
+            (path & 1 ? right : left)(depth - 1, path / 2);                                        \
+        room[0] = 1;                                                                               \
+    }
+
+DEFINE_DESCENT(left, right)
+DEFINE_DESCENT(right, left)
+
+static void *descend(void *unused)
+{
+    SPS_LABEL("descent");
+    for (unsigned round = 0; round < 160; round++)
+        left(round % 10 ? 4 : 30, round % 10 ? round / 10 : 0);
+    return unused;
+}
+
+static void descents(void)
+{
+    pthread_t threads[40];
+    for (int i = 0; i < 40; i++)
+        pthread_create(&threads[i], NULL, descend, NULL);
+    for (int i = 0; i < 40; i++)
+        pthread_join(threads[i], NULL);
+}
+
+SITE void *wrapper(size_t size)
+{
+    return use(malloc(size));
+}
+
+#define DEFINE_NEIGHBOUR(name)                                                                     \
+    SITE void name(int rounds)                                                                     \
+    {                                                                                              \
+        for (int i = 0; i < rounds; i++)                                                           \
+            free(wrapper(10000));                                                                  \
+    }
+
+DEFINE_NEIGHBOUR(hot)
+DEFINE_NEIGHBOUR(cold)
+
+static void neighbours(const char *path)
+{
+    hot(100000);
+    spike();
+    while (access(path, F_OK))
+        usleep(2000);
+    for (int round = 0; round < 100; round++)
+        hot(1000), cold(100);
+}
+
 static void await_file(const char *path)
 {
     while (access(path, F_OK))
@@ -242,6 +315,12 @@ int main(int argc, char **argv)
         sizes();
     } else if (strcmp(mode, "leak") == 0) {
         slow_leak(NULL);
+    } else if (strcmp(mode, "siblings") == 0) {
+        siblings();
+    } else if (strcmp(mode, "descents") == 0) {
+        descents();
+    } else if (strcmp(mode, "neighbours") == 0) {
+        neighbours(argv[2]);
     } else if (strcmp(mode, "torn") == 0) {
         torn();
     } else if (strcmp(mode, "plugin") == 0) {
@@ -249,6 +328,7 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "hold") == 0) {
         memset(use(malloc(100 * MIB)), 1, 100 * MIB);
         void *block = before_fork();
+        close(open("held", O_CREAT | O_WRONLY, 0600));
         await_file(argv[2]);
         free(block);
     } else if (strcmp(mode, "signal") == 0) {
