@@ -12,6 +12,7 @@ record = declare_dependency(
     'heap/unseen.c',
     'mappings/mapped_file.c',
     'mappings/mapping_list.c',
+    'mappings/mapping_set.c',
     'mappings/memory_image.c',
     'mappings/module_table.c',
     'mappings/moved_code.c',

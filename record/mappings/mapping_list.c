@@ -1,6 +1,6 @@
 #include "record/mappings/mapping_list.h"
 
-#include "base/alloc.h"
+#include "base/cleanup.h"
 #include "record/mappings/moved_code.h"
 
 /** More than Linux allows by default. But it tells of no unmapping, so they can pile up here. */
@@ -17,76 +17,98 @@ static bool is_generated(const struct mapping *mapping)
     return !mapping->module && mapping->avmas.start <= INT64_MAX;
 }
 
-static void hold(struct mapping_list *list, const struct mapping *mapping)
+static bool has_runtime(const struct mapping *mapping)
 {
-    list->with_runtimes += mapping_has_runtime(mapping);
-    list->generated += is_generated(mapping);
-    module_table_hold(list->modules, mapping->module);
+    return mapping->module && mapping->module->claims.residents;
 }
 
-static void release(struct mapping_list *list, const struct mapping *mapping)
+/** Its place must be free. */
+static void put(struct mapping_list *list, struct mapping mapping)
 {
-    list->with_runtimes -= mapping_has_runtime(mapping);
-    list->generated -= is_generated(mapping);
-    module_table_release(list->modules, mapping->module);
+    mapping_set_add(&list->all, mapping);
+    if (mapping.module)
+        mapping_set_add(&list->of_files, mapping);
+    if (has_runtime(&mapping))
+        mapping_set_add(&list->with_runtimes, mapping);
+    list->generated += is_generated(&mapping);
+    module_table_hold(list->modules, mapping.module);
+}
+
+/** Leaves the parts of `mapping` that are outside of `avmas`. */
+static void cut_out(struct mapping_list *list, struct mapping mapping, struct address_range avmas)
+{
+    mapping_set_remove(&list->all, mapping.avmas.start);
+    if (mapping.module)
+        mapping_set_remove(&list->of_files, mapping.avmas.start);
+    if (has_runtime(&mapping))
+        mapping_set_remove(&list->with_runtimes, mapping.avmas.start);
+    list->generated -= is_generated(&mapping);
+
+    struct mapping below = mapping, above = mapping;
+    below.avmas.end = avmas.start;
+    above.avmas.start = avmas.end;
+    if (below.avmas.start < below.avmas.end)
+        put(list, below);
+    if (above.avmas.start < above.avmas.end)
+        put(list, above);
+    module_table_release(list->modules, mapping.module);
 }
 
 void mapping_list_deinit(struct mapping_list *list)
 {
-    vector_for_each (mapping, list)
-        release(list, mapping);
+    mapping_set_for_each (mapping, &list->all)
+        module_table_release(list->modules, mapping->module);
     vector_for_each (covered, &list->covered)
         module_table_release(list->modules, covered->mapping.module);
     vector_deinit(&list->covered);
-    vector_deinit(list);
+    mapping_set_deinit(&list->all);
+    mapping_set_deinit(&list->of_files);
+    mapping_set_deinit(&list->with_runtimes);
 }
 
 void mapping_list_inherit(struct mapping_list *list, const struct mapping_list *parent)
 {
-    if (list->modules->mapping_count + parent->count > MAX_MAPPINGS_IN_ALL) {
+    if (list->modules->mapping_count + parent->all.count > MAX_MAPPINGS_IN_ALL) {
         profile_note(list->modules->profile, NOTE_RECORDING, 0,
                      "the processes are past the limit of 8 million mappings: the stacks of new "
                      "ones may be broken",
                      "Record fewer processes at once.");
         return;
     }
-    vector_append(list, parent->items, parent->count);
-    vector_for_each (mapping, list)
-        hold(list, mapping);
+    mapping_set_for_each (mapping, &parent->all)
+        put(list, *mapping);
     vector_append(&list->covered, parent->covered.items, parent->covered.count);
     vector_for_each (covered, &list->covered)
         module_table_hold(list->modules, covered->mapping.module);
     list->made = parent->made;
 }
 
+/** The first that has any of `avmas`, or NULL. */
+static const struct mapping *first_in(const struct mapping_set *set, struct address_range avmas)
+{
+    const struct mapping *mapping = mapping_set_next(set, avmas.start);
+    return mapping && mapping->avmas.start < avmas.end ? mapping : NULL;
+}
+
 static struct code_changes insert(struct mapping_list *list, struct mapping added)
 {
-    size_t first = vector_count_up_to(list, avmas.end, added.avmas.start);
-    size_t end = vector_count_up_to(list, avmas.start, added.avmas.end - 1);
-    const struct mapping *old = list->items;
-    struct mapping pieces[3];
-    size_t count = 0;
-    if (first < end && old[first].avmas.start < added.avmas.start) {
-        pieces[count] = old[first];
-        pieces[count++].avmas.end = added.avmas.start;
-    }
-    pieces[count++] = added;
-    if (first < end && old[end - 1].avmas.end > added.avmas.end) {
-        pieces[count] = old[end - 1];
-        pieces[count++].avmas.start = added.avmas.end;
-    }
-    for (size_t i = 0; i < count; i++)
-        hold(list, &pieces[i]);
-    struct code_changes changes = { .of_runtimes = mapping_has_runtime(&added) };
-    for (size_t i = first; i < end; i++) {
-        release(list, &old[i]);
-        changes.generated |= !old[i].module;
+    struct code_changes changes = { .of_runtimes = has_runtime(&added) };
+    module_table_hold(list->modules, added.module); // what it replaces may be the last to hold it
+    for (const struct mapping *old; (old = first_in(&list->all, added.avmas));) {
+        changes.generated |= !old->module;
         changes.in_files |=
-            old[i].module && (old[i].module != added.module || old[i].load_bias != added.load_bias);
-        changes.of_runtimes |= mapping_has_runtime(&old[i]);
+            old->module && (old->module != added.module || old->load_bias != added.load_bias);
+        changes.of_runtimes |= has_runtime(old);
+        cut_out(list, *old, added.avmas);
     }
-    vector_replace(list, first, end - first, pieces, count);
+    put(list, added);
+    module_table_release(list->modules, added.module);
     return changes;
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    return COMPARE(((const struct mapping *)a)->number, ((const struct mapping *)b)->number);
 }
 
 /**
@@ -95,26 +117,14 @@ static struct code_changes insert(struct mapping_list *list, struct mapping adde
  */
 static void thin_out(struct mapping_list *list)
 {
-    size_t files = 0, count = 0;
-    vector_for_each (mapping, list)
-        files += mapping->module != NULL;
-    bool drops_files = files > list->count / 2;
-    SCOPED(free_guard) uint64_t *numbers = xcalloc(list->count, sizeof *numbers);
-    vector_for_each (mapping, list)
+    bool drops_files = list->of_files.count > list->all.count / 2;
+    SCOPED(vector_guard) VECTOR(struct mapping) group = { 0 };
+    mapping_set_for_each (mapping, &list->all)
         if ((mapping->module != NULL) == drops_files)
-            numbers[count++] = mapping->number;
-    qsort(numbers, count, sizeof *numbers, compare_u64);
-    uint64_t first = numbers[count / 4], last = numbers[count / 4 * 3];
-
-    size_t kept = 0;
-    vector_for_each (mapping, list) {
-        if ((mapping->module != NULL) == drops_files && mapping->number >= first &&
-            mapping->number <= last)
-            release(list, mapping);
-        else
-            list->items[kept++] = *mapping;
-    }
-    list->count = kept;
+            vector_push(&group, *mapping);
+    vector_sort(&group, compare_ages);
+    for (size_t i = group.count / 4; i < group.count - group.count / 4; i++)
+        cut_out(list, group.items[i], group.items[i].avmas);
     profile_note(list->modules->profile, NOTE_RECORDING, 0,
                  "a process is past the limit of 65,536 mappings of code: stacks in some older "
                  "ones are broken",
@@ -144,9 +154,10 @@ static void cover(struct mapping_list *list, const struct mapping *added, uint64
     }
     list->covered.count = kept;
 
-    for (size_t i = vector_count_up_to(list, avmas.end, added->avmas.start);
-         i < list->count && list->items[i].avmas.start < added->avmas.end; i++) {
-        struct mapping old = list->items[i];
+    for (const struct mapping *each = mapping_set_next(&list->of_files, added->avmas.start);
+         each && each->avmas.start < added->avmas.end;
+         each = mapping_set_next(&list->of_files, each->avmas.end)) {
+        struct mapping old = *each;
         if (!may_be_copy(added->module, old.module) || list->covered.count == MAX_COVERED)
             continue;
         old.avmas = range_intersection(old.avmas, added->avmas);
@@ -197,7 +208,7 @@ struct code_changes mapping_list_add(struct mapping_list *list, const struct eve
         mapping.load_bias = known_module_load_bias(mapping.module, mapped);
     cover(list, &mapping, event->time);
     struct code_changes changes = insert(list, mapping);
-    if (list->count <= MAX_MAPPINGS)
+    if (list->all.count <= MAX_MAPPINGS)
         return changes;
     thin_out(list);
     return (struct code_changes){ true, true, true };

@@ -1,18 +1,8 @@
 // The executable mappings of one process. Each holds its module.
 #pragma once
 
+#include "record/mappings/mapping_set.h"
 #include "record/mappings/module_table.h"
-
-struct mapping {
-    struct address_range avmas;
-    uint64_t load_bias;
-    /** NULL for code that is in no file. */
-    struct known_module *module;
-    /** Its place in the order in which the process made them. */
-    uint64_t number;
-    /** The memory has been seen to hold a copy of the module's code. */
-    bool is_moved;
-};
 
 /** A file's code, over which memory has been mapped that may get a copy of it. */
 struct covered_code {
@@ -20,13 +10,14 @@ struct covered_code {
     uint64_t since;
 };
 
-/** In order of address, and never overlapping. Start with a zeroed one, and set `modules`. */
+/** Start with a zeroed one, and set `modules`. */
 struct mapping_list {
-    VECTOR_FIELDS(struct mapping);
+    struct mapping_set all;
+    /** Copies of those that have a module, and of those in whose module a runtime lives. */
+    struct mapping_set of_files;
+    struct mapping_set with_runtimes;
     struct module_table *modules;
     uint64_t made;
-    /** How many are of modules in which a runtime lives. */
-    size_t with_runtimes;
     /** How many are of generated code. */
     size_t generated;
     /** Each holds its module. */
@@ -54,12 +45,6 @@ struct code_changes mapping_list_uncover(struct mapping_list *list, pid_t tid, u
 static inline const struct mapping *mapping_list_find(const struct mapping_list *list,
                                                       uint64_t avma)
 {
-    size_t count = vector_count_up_to(list, avmas.start, avma);
-    const struct mapping *mapping = count ? &list->items[count - 1] : NULL;
-    return mapping && avma < mapping->avmas.end ? mapping : NULL;
-}
-
-static inline bool mapping_has_runtime(const struct mapping *mapping)
-{
-    return mapping->module && mapping->module->claims.residents;
+    const struct mapping *mapping = mapping_set_next(&list->all, avma);
+    return mapping && mapping->avmas.start <= avma ? mapping : NULL;
 }

@@ -109,11 +109,8 @@ static void brief_source(const struct process *process)
     if (!reach)
         return;
     struct briefing briefing = { 0 };
-    vector_for_each (mapping, &process->mappings) {
-        const struct elf_file *file =
-            mapping_has_runtime(mapping)
-                ? module_table_file(process->table->modules, mapping->module)
-                : NULL;
+    mapping_set_for_each (mapping, &process->mappings.with_runtimes) {
+        const struct elf_file *file = module_table_file(process->table->modules, mapping->module);
         if (file)
             runtimes_brief(mapping->module->claims.residents, file, mapping->load_bias, &briefing);
     }
@@ -203,8 +200,8 @@ void process_table_deinit(struct process_table *table)
 
 bool process_lacks_file(const struct process *process, module_id module)
 {
-    vector_for_each (mapping, &process->mappings)
-        if (mapping->module && mapping->module->id == module)
+    mapping_set_for_each (mapping, &process->mappings.of_files)
+        if (mapping->module->id == module)
             return !module_table_file(process->table->modules, mapping->module);
     return false;
 }
@@ -266,16 +263,12 @@ __attribute__((noinline)) static void begin_batch(struct process *process, uint6
     process->batch = batch;
     process->code_generation = process->expired.generation = 0;
     instances_begin_batch(&process->runtimes);
-    if (!process->mappings.with_runtimes)
-        return;
-    vector_for_each (mapping, &process->mappings) {
+    mapping_set_for_each (mapping, &process->mappings.with_runtimes) {
         struct known_module *known = mapping->module;
-        if (mapping_has_runtime(mapping))
-            instances_add_mapping(
-                &process->runtimes, known->claims.residents,
-                (struct runtime_mapping){ mapping->avmas, mapping->load_bias, known->id,
-                                          known->cfi.module,
-                                          module_table_file(process->table->modules, known) });
+        instances_add_mapping(&process->runtimes, known->claims.residents,
+                              (struct runtime_mapping){
+                                  mapping->avmas, mapping->load_bias, known->id, known->cfi.module,
+                                  module_table_file(process->table->modules, known) });
     }
 }
 
@@ -320,7 +313,7 @@ void process_unwind(struct process *process, struct unwinder *unwinder,
                     const struct unwind_input *input, struct unwind_stack *stack)
 {
     walk(process, unwinder, input, stack);
-    if (!process->mappings.with_runtimes)
+    if (!process->mappings.with_runtimes.count)
         return;
     struct unwind_input fuller = *input;
     if (instances_recover_registers(&process->runtimes, input, stack, &fuller.registers))

@@ -254,7 +254,7 @@ static stack_id find_user_stack(struct stacker *stacker, struct process *process
     if (sample->in_kernel && !stack->frames.count &&
         (!sample->stack.size || process->is_being_loaded) &&
         sample->user_chain.size <= sizeof(uint64_t)) {
-        bool misses_one = sample->lacks_user_part && process->mappings.count;
+        bool misses_one = sample->lacks_user_part && process->mappings.all.count;
         *stack =
             (struct unwind_stack){ stack->frames, .end = misses_one ? UNWIND_CUT : UNWIND_ROOT };
     }

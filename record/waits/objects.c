@@ -55,10 +55,9 @@ static const struct {
 /** As stored; "" if unknown. The names of frames come too late for this. */
 static const char *symbol_of_frame(const struct process *process, const struct profile_frame *frame)
 {
-    vector_for_each (mapping, &process->mappings) {
+    mapping_set_for_each (mapping, &process->mappings.of_files) {
         struct known_module *module = mapping->module;
-        if (module && module->id == frame->module &&
-            module_table_file(process->table->modules, module))
+        if (module->id == frame->module && module_table_file(process->table->modules, module))
             return module_symbols_find(module_symbols(module->cfi.module), frame->svma,
                                        frame->start_svma)
                            .name
@@ -71,7 +70,7 @@ static const char *symbol_of_frame(const struct process *process, const struct p
 static bool enters_java_monitor(const struct profile *profile, const struct process *process,
                                 stack_id stack)
 {
-    for (int depth = 0; process->mappings.with_runtimes && depth <= TELLING_FRAMES && stack;
+    for (int depth = 0; process->mappings.with_runtimes.count && depth <= TELLING_FRAMES && stack;
          depth++) {
         struct profile_stack call = profile->stacks.items[stack];
         const char *symbol = symbol_of_frame(process, &profile->frames.items[call.frame]);
@@ -127,10 +126,9 @@ static bool is_loaded(const struct elf_file *file, uint64_t svma)
 static string_id find_variable(struct object_finder *finder, const struct process *process,
                                const struct wait_object *object)
 {
-    vector_for_each (mapping, &process->mappings) {
+    mapping_set_for_each (mapping, &process->mappings.of_files) {
         struct known_module *module = mapping->module;
-        const struct elf_file *file =
-            module ? module_table_file(process->table->modules, module) : NULL;
+        const struct elf_file *file = module_table_file(process->table->modules, module);
         uint64_t svma = object->avma - mapping->load_bias;
         if (!file || !is_loaded(file, svma))
             continue;

@@ -44,3 +44,8 @@ test(
   executable('test_tail_calls', 'test_tail_calls.c', dependencies: [record, support]),
   suite: 'record',
 )
+test(
+  'mappings',
+  executable('test_mappings', 'test_mappings.c', dependencies: [record, support]),
+  suite: 'record',
+)
