@@ -132,6 +132,27 @@ def resumed():
     asyncio.run(task())
 
 
+def catch():
+    try:
+        yield
+    except KeyError:
+        yield spin()
+
+
+def pass_on():
+    yield from catch()
+
+
+def thrown():
+    generator = pass_on()
+    next(generator)
+    generator.throw(KeyError)
+
+
+def stranger():
+    ctypes.CDLL("./stranger.so").run_stranger(ctypes.pythonapi.Py_IsInitialized)
+
+
 def compare(_a, _b):
     spin()
     return 0

@@ -81,6 +81,31 @@ TEST(frames_have_their_names_and_their_places_among_the_native_ones)
                    "%.*spin\\(\\)  # the line in inner");
 }
 
+static bool holds_in_python(const char *condition)
+{
+    return !shell("%s -c 'import sys; sys.exit(not %s)'", python(), condition)->status;
+}
+
+TEST(a_generator_that_passes_an_exception_on_keeps_its_callers)
+{
+    const char *folded = record("", "thrown");
+    if (holds_in_python("sys.version_info >= (3, 11)")) {
+        assert_stack_at(folded, OWN("catch") SPIN,
+                        MODULE OWN("thrown") OWN("pass_on") OWN("catch"));
+    } else {
+        assert_int_equal(folded_count(folded, OWN("catch") SPIN), 0);
+        assert_matches(shell_ok("sps info"), "Python's frames could not be read");
+    }
+}
+
+TEST(a_native_thread_never_gets_the_frames_of_another)
+{
+    shell_ok("gcc -O2 -shared -fPIC $SRC/stranger.c -o stranger.so");
+    const char *folded = record("", "stranger");
+    assert_true(folded_count(folded, ";stray") > 0);
+    assert_int_equal(folded_count(folded, "scenes.py.*;stray"), 0);
+}
+
 static double total_of_line(const char *remark)
 {
     return strtod(
@@ -115,8 +140,7 @@ TEST(threads_have_their_names_and_their_waits)
     folded = folded_report("--wall");
     assert_stack_at(folded, OWN("nap") ".*\\[blocked: futex",
                     "^a napper with a long name;.*;Event.wait \\(threading.py\\);");
-    bool has_gil =
-        !*shell_ok("%s -c 'import sys; print(end=sys.abiflags)' | grep t || true", python());
+    bool has_gil = holds_in_python("\"t\" not in sys.abiflags");
     assert_int_equal(folded_count(folded, SPIN ";.*\\[blocked: GIL\\]$") > 0, has_gil);
 }
 
@@ -136,6 +160,18 @@ TEST(a_running_program_is_found)
     await_samples(recorder, "", MODULE OWN("forever") SPIN, 20);
     kill(recorder->pid, SIGINT);
     assert_status(job_wait(recorder), 0);
+}
+
+TEST(so_is_one_with_its_own_files_and_thread_ids)
+{
+    if (shell("unshare -mpf --mount-proc mount -t tmpfs none .")->status)
+        skip();
+    shell_ok("mkdir app && sps record -- unshare -mpf --mount-proc sh -c 'mount -t tmpfs none app "
+             "&& cp $SRC/scenes.py app && %s app/scenes.py names,threads 0.15; true'",
+             python());
+    const char *folded = folded_report("");
+    assert_stack_at(folded, "inner \\(scenes", OWN("names") OWN("Outer.Größe.method"));
+    assert_true(folded_count(folded, "^rival-1;.*" SPIN) > 0);
 }
 
 static void embed(const char *libraries)
@@ -174,11 +210,14 @@ int main(void)
         SCRATCH_TEST(nor_among_four_threads),
         SCRATCH_TEST(nor_where_perf_events_are_refused),
         SCRATCH_TEST(frames_have_their_names_and_their_places_among_the_native_ones),
+        SCRATCH_TEST(a_generator_that_passes_an_exception_on_keeps_its_callers),
+        SCRATCH_TEST(a_native_thread_never_gets_the_frames_of_another),
         SCRATCH_TEST(functions_and_lines_have_their_shares),
         SCRATCH_TEST(code_at_the_address_of_freed_code_has_its_own_name),
         SCRATCH_TEST(threads_have_their_names_and_their_waits),
         SCRATCH_TEST(a_short_wait_has_its_own_frames),
         SCRATCH_TEST(a_running_program_is_found),
+        SCRATCH_TEST(so_is_one_with_its_own_files_and_thread_ids),
         SCRATCH_TEST(so_is_a_shared_libpython),
         SCRATCH_TEST(and_one_that_is_linked_in_leaves_the_program_its_own_frames),
         SCRATCH_TEST(an_unknown_version_gets_a_note),
