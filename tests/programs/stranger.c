@@ -1,24 +1,32 @@
 // A library with a thread that Python doesn't know. Its stack holds an address of the interpreter,
-// and its CFI is wrong.
+// and can't be walked to its root.
 #include <pthread.h>
 
 #include "burn.h"
 
 void run_stranger(void *address);
 
-static void *stray(void *address)
+__attribute__((noinline)) static void stray(void)
 {
-    void *volatile kept = address;
-    __asm__ volatile(".cfi_adjust_cfa_offset 0x7000000");
+    volatile long *return_address = (long *)__builtin_frame_address(0) + 1;
+    long saved = *return_address;
+    *return_address = 0x1234;
     for (volatile long turn = 0; turn < TURNS; turn++)
         continue;
-    __asm__ volatile(".cfi_adjust_cfa_offset -0x7000000");
-    return kept;
+    *return_address = saved;
+}
+
+static void *run(void *address)
+{
+    // So many that no search for a caller gets past them.
+    void *volatile words[4096] = { address };
+    stray();
+    return words[0];
 }
 
 void run_stranger(void *address)
 {
     pthread_t thread;
-    if (!pthread_create(&thread, NULL, stray, address))
+    if (!pthread_create(&thread, NULL, run, address))
         pthread_join(thread, NULL);
 }

@@ -100,7 +100,7 @@ TEST(a_generator_that_passes_an_exception_on_keeps_its_callers)
 
 TEST(a_native_thread_never_gets_the_frames_of_another)
 {
-    shell_ok("gcc -O2 -shared -fPIC $SRC/stranger.c -o stranger.so");
+    shell_ok("gcc -O0 -shared -fPIC $SRC/stranger.c -o stranger.so");
     const char *folded = record("", "stranger");
     assert_true(folded_count(folded, ";stray") > 0);
     assert_int_equal(folded_count(folded, "scenes.py.*;stray"), 0);
