@@ -38,10 +38,9 @@ static struct error *check_options(const struct live_options *options)
     if (options->method == LIVE_PTRACE && options->target == LIVE_MACHINE)
         return error_advise(error_create("ptrace cannot sample the whole machine"),
                             "Leave out --source, or name processes with -p.");
-    if (options->target == LIVE_SERVICE &&
-        (options->method == LIVE_PTRACE || options->plan > PLAN_THREADS))
-        return error_advise(error_create("a service is followed by perf events on each thread"),
-                            "Leave out --source and --plan, or name processes with -p.");
+    if (options->target == LIVE_SERVICE && options->plan > PLAN_THREADS)
+        return error_advise(error_create("a service is followed by events on each thread"),
+                            "Leave out --plan, or name processes with -p.");
     if (options->method == LIVE_PTRACE && options->plan != PLAN_ANY)
         return error_advise(error_create("ptrace has no use for a plan of events"),
                             "Leave out --source or --plan.");
@@ -108,8 +107,7 @@ static struct error *open_source(const struct live_request *request,
     bool is_cpu_wide = options->target == LIVE_MACHINE || options->plan == PLAN_CPUS;
     if (is_cpu_wide && !may_watch_cpus(permissions) && permissions->paranoid != SETTING_ABSENT)
         return refusal_of_cpus(permissions, EACCES);
-    bool may_use_ptrace =
-        options->method == LIVE_ANY && is_clock && !is_cpu_wide && options->target != LIVE_SERVICE;
+    bool may_use_ptrace = options->method == LIVE_ANY && is_clock && !is_cpu_wide;
     struct kernel_offer offer;
     int number = probe_events(events, &offer, &event_kind);
     struct error *error = number ? refusal_of_perf(permissions, event_kind, number) : NULL;

@@ -29,6 +29,17 @@ static int foresee_refusal(struct thread_id thread)
     return access_has_other_tracer(thread) ? EPERM : 0;
 }
 
+int access_refusal_of(const struct thread_ids *threads)
+{
+    vector_for_each (thread, threads) {
+        int number = foresee_refusal(*thread);
+        struct thread_stat stat;
+        if (!number || (procfs_stat(*thread, &stat) && !stat.is_exiting))
+            return number;
+    }
+    return ESRCH;
+}
+
 static bool has_scheduler_files(void)
 {
     SCOPED(free_guard) char *sched = system_read_text("/proc/self/sched");

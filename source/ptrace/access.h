@@ -9,3 +9,5 @@ MUST_CHECK struct error *access_check(const struct targets *targets,
 
 /** Something else than a catcher of some sps traces the thread. */
 bool access_has_other_tracer(struct thread_id thread);
+/** Why the process that has these threads cannot be traced, as an errno; or 0. */
+int access_refusal_of(const struct thread_ids *threads);

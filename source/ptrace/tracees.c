@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/alloc.h"
+#include "source/ptrace/access.h"
 
 /** Of the threads of a process, and of idle processes, a look takes in this many, in turn. */
 #define LOOKS_AT_ONCE 32
@@ -321,6 +322,32 @@ void tracees_set_sampling(struct tracees *tracees, bool on)
         tracee_start(tracing, entry->value);
 }
 
+int tracees_adopt(struct tracees *tracees, pid_t pid, bool is_newborn)
+{
+    struct tracing *tracing = &tracees->tracing;
+    if (find_process(tracees, pid))
+        return EEXIST;
+    SCOPED(vector_guard) struct thread_ids threads = { 0 };
+    int number = procfs_list_threads(pid, &threads) ?: access_refusal_of(&threads);
+    if (number)
+        return number;
+    // As at an attach, what it has done so far must not go to its first samples.
+    bool was_sampling = tracing->is_sampling;
+    tracing->is_sampling = false;
+    vector_for_each (thread, &threads)
+        add_target(tracees, &(struct targets){ 0 }, *thread, false);
+    struct traced_process *process = find_process(tracees, pid);
+    bool is_alive = process && look_at_process(tracees, process, true);
+    tracing->is_sampling = was_sampling;
+    if (!is_alive)
+        return ESRCH;
+    vector_for_each (tracee, &process->threads)
+        tracee_start(tracing, *tracee);
+    if (is_newborn && was_sampling)
+        tracing->cpu_ns += process->cpu_ns;
+    return 0;
+}
+
 static enum wake_risk habit_of(const struct tracing *tracing, const struct tracee *tracee)
 {
     if (tracee->risk == RISK_HARM ||
@@ -405,5 +432,5 @@ bool tracees_are_dormant(const struct tracees *tracees)
     vector_for_each (process, &tracees->processes)
         if (is_lately(&tracees->tracing, (*process)->last_active) || (*process)->has_looks_due)
             return false;
-    return tracees->tracing.threads.count > LOOKS_AT_ONCE;
+    return tracees_have_ended(tracees) || tracees->tracing.threads.count > LOOKS_AT_ONCE;
 }

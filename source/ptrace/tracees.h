@@ -29,8 +29,10 @@ void tracees_look(struct tracees *tracees, struct catch *const *catches, size_t 
 /** Call it right after a look. */
 void tracees_line_up(const struct tracees *tracees, struct lineup *lineup);
 void tracees_set_sampling(struct tracees *tracees, bool on);
+/** As `adopt` in source.h. Call it right after a look. */
+int tracees_adopt(struct tracees *tracees, pid_t pid, bool is_newborn);
 
 bool tracees_has_process(const struct tracees *tracees, pid_t pid);
 bool tracees_have_ended(const struct tracees *tracees);
-/** They are many, and all are idle: look less often. */
+/** They are many or none, and all are idle: look less often. */
 bool tracees_are_dormant(const struct tracees *tracees);

@@ -22,6 +22,12 @@
 #define DISMISSAL_POLL_US 200
 #define PUBLISH_INTERVAL_NS (50 * NS_PER_MS)
 
+struct adoption {
+    pid_t pid;
+    bool is_newborn;
+    int result;
+};
+
 struct tracer {
     struct source source;
     char *notice;
@@ -33,6 +39,11 @@ struct tracer {
     struct watchdog watchdog;
     /** Posted for a look right now. */
     sem_t summons;
+    /** Its targets come by `adopt`, so it outlasts them. */
+    bool adopts;
+    /** The thread takes this process in, and posts `adopted`. */
+    struct adoption *_Atomic adoption;
+    sem_t adopted;
 
     _Atomic bool wants_sampling;
     _Atomic bool wants_stop;
@@ -95,19 +106,34 @@ static uint64_t time_of_next_look(struct tracer *tracer)
     return period ? MIN(next, now + pace_jitter(&tracer->jitter_seed, period, period / 4)) : next;
 }
 
+static void serve_adoption(struct tracer *tracer)
+{
+    struct adoption *adoption = atomic_exchange(&tracer->adoption, NULL);
+    if (!adoption)
+        return;
+    adoption->result = tracees_adopt(&tracer->tracees, adoption->pid, adoption->is_newborn);
+    sem_post(&tracer->adopted);
+}
+
+static bool has_ended(const struct tracer *tracer)
+{
+    return !tracer->adopts && tracees_have_ended(&tracer->tracees);
+}
+
 static void *run(void *argument)
 {
     struct tracer *tracer = argument;
     struct tracees *tracees = &tracer->tracees;
     pace_ask_for_slices(SHORT_SLICE_NS);
     pace_ask_for_priority();
-    for (bool is_summoned = true; !tracer->wants_stop && !tracees_have_ended(tracees);) {
+    for (bool is_summoned = true; !tracer->wants_stop && !has_ended(tracer);) {
         look(tracer);
+        serve_adoption(tracer);
         if (tracer->wants_sampling != tracees->tracing.is_sampling)
             tracees_set_sampling(tracees, !tracees->tracing.is_sampling);
         tracees_line_up(tracees, &tracer->lineup);
         catchers_line_up(tracer->catchers, &tracer->lineup);
-        if (tracees_have_ended(tracees))
+        if (has_ended(tracer))
             break;
         if (is_summoned || tracees->tracing.now >= tracer->next_publish ||
             tracer->source.urgency == URGENCY_HIGH || queue_is_pressing(tracer->queue))
@@ -141,6 +167,18 @@ static void tracer_set_sampling(struct source *source, bool on)
     tracer_catch_up(source);
 }
 
+static int tracer_adopt(struct source *source, uint32_t pid, bool is_newborn)
+{
+    struct tracer *tracer = tracer_of(source);
+    struct adoption adoption = { (pid_t)pid, is_newborn, ESRCH };
+    tracer->adoption = &adoption;
+    tracer_catch_up(source);
+    while (tracer->is_running && sem_wait(&tracer->adopted))
+        continue;
+    tracer->adoption = NULL;
+    return adoption.result;
+}
+
 static void tracer_stop(struct source *source)
 {
     struct tracer *tracer = tracer_of(source);
@@ -172,6 +210,7 @@ static void tracer_destroy(struct source *source)
     queue_destroy(tracer->queue);
     reach_destroy(source->reach);
     sem_destroy(&tracer->summons);
+    sem_destroy(&tracer->adopted);
     free(tracer->notice);
     free(tracer);
 }
@@ -180,6 +219,7 @@ static const struct source_ops tracer_ops = {
     .read = tracer_read,
     .set_sampling = tracer_set_sampling,
     .catch_up = tracer_catch_up,
+    .adopt = tracer_adopt,
     .stop = tracer_stop,
     .wait = tracer_wait,
     .destroy = tracer_destroy,
@@ -218,8 +258,10 @@ struct error *tracer_open(const struct live_request *request, const char *reason
     *tracer = (struct tracer){
         .source = live_request_describe(request, &tracer_ops, "ptrace"),
         .child = options->target == LIVE_LAUNCHED ? options->ids[0] : 0,
+        .adopts = options->target == LIVE_SERVICE,
         .wants_sampling = !options->paused,
     };
+    sem_init(&tracer->adopted, 0, 0);
     sem_init(&tracer->summons, 0, 0);
     struct source *source = &tracer->source;
     source->hz = MIN(source->hz, MIN(NS_PER_SECOND / tick_length(), MAX_SAMPLE_HZ));
