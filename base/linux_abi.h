@@ -1,9 +1,10 @@
 // What Linux has added since 4.18, for a build against headers that lack it. Whether the running
-// kernel has it is found out by trying.
+// kernel has it is found out by trying. Also the names of its events, which no header has.
 #pragma once
 
 #include <linux/capability.h>
 #include <linux/perf_event.h>
+#include <strings.h>
 #include <sys/syscall.h>
 
 #ifndef PERF_RECORD_MISC_FORK_EXEC // 4.20
@@ -33,3 +34,22 @@
 
 #define RECORD_DEFERRED_CHAIN 22          // PERF_RECORD_CALLCHAIN_DEFERRED, 6.19
 #define CONTEXT_DEFERRED ((uint64_t)-640) // PERF_CONTEXT_USER_DEFERRED, 6.19
+
+/** Some of the kernel's events have a second name in perf. Any other name comes back as it is. */
+static inline const char *event_usual_name(const char *name)
+{
+    static const char *const pairs[][2] = {
+        { "task-clock", "cpu-clock" },
+        { "cpu-cycles", "cycles" },
+        { "branch-instructions", "branches" },
+        { "idle-cycles-frontend", "stalled-cycles-frontend" },
+        { "idle-cycles-backend", "stalled-cycles-backend" },
+        { "faults", "page-faults" },
+        { "cs", "context-switches" },
+        { "migrations", "cpu-migrations" },
+    };
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
+        if (!strcasecmp(name, pairs[i][0]))
+            return pairs[i][1];
+    return name;
+}

@@ -5,6 +5,8 @@
 #include "perf/open/event_kind.h"
 #include "perf/open/plan.h"
 
+#define SHORTEST_CLOCK_PERIOD (100 * NS_PER_US)
+
 /** The option may be repeated, as with perf. */
 static struct error *option_event(void *field, const char *text)
 {
@@ -15,16 +17,21 @@ static struct error *option_event(void *field, const char *text)
     return event_list_parse(target->events, &(struct event_list){ 0 });
 }
 
-static void check_period(const struct session_options *session, const struct command *command)
+static void settle_period(struct session_options *session, const struct command *command)
 {
     struct event_list events;
     error_destroy(event_list_parse(session->event, &events));
     bool has_clock = event_kind_is_clock(events.items[0]);
     if (session->hz && (!has_clock || events.count == 1))
         command_misused(command, error_create("give only one of -c and -F"));
-    if (has_clock && events.count == 1)
+    if (!has_clock || events.count > 1)
+        return;
+    if (!session->event || session->period < SHORTEST_CLOCK_PERIOD)
         command_misused(command,
-                        error_create("-c needs an event to count, such as -e page-faults"));
+                        error_create("-c needs an event to count, such as -e page-faults; or "
+                                     "-e cpu-clock, and 100000 nanoseconds or more"));
+    session->hz = (unsigned)MAX(NS_PER_SECOND / session->period, 1);
+    session->period = 0;
 }
 
 static struct error *option_stack_bytes(void *field, const char *text)
@@ -110,7 +117,8 @@ const struct option_spec target_options[] = {
       "by perf's names, such as cpu-clock (default), cycles, instructions, cache-misses, "
       "branch-misses or page-faults",
       option_event, 0 },
-    { "every", 'c', "N", "take one sample in every N of each event; cpu-clock keeps to -F",
+    { "every", 'c', "N",
+      "take one sample in every N of each event; beside others, cpu-clock keeps to -F",
       option_count, FIELD(session.period) },
     { "source", 0, "perf|ptrace",
       "how to take samples (default: perf, and ptrace where that is refused)", option_source,
@@ -161,7 +169,7 @@ bool target_resolve(struct target *target, const struct command *command, char *
     if (target->no_children && (*operands || target->tids.count || session->whole_machine))
         command_misused(command, error_create("--no-children goes only with -p"));
     if (session->period)
-        check_period(session, command);
+        settle_period(session, command);
     const struct u32_vector *ids = target->tids.count ? &target->tids : &target->pids;
     session->command = *operands ? operands : NULL;
     session->ids = (const pid_t *)ids->items;

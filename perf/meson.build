@@ -18,6 +18,7 @@ perf = declare_dependency(
     'open/fd_table.c',
     'open/perf_events.c',
     'open/plan.c',
+    'open/pmu.c',
     'permissions/diagnosis.c',
     'permissions/refusal.c',
     'read/accounting.c',

@@ -14,7 +14,8 @@
 /** The standard streams, and one to read /proc. */
 #define EXTRA_TABLE_RESERVE 8
 #define CPUSET_INTERVAL_NS NS_PER_SECOND
-#define BURSTY_PERIOD 10
+/** A queue that fills keeps fewer samples, which spoils exact counts. */
+#define BURST_QUEUE_BYTES (128 * MIB)
 #define LATE_NS (200 * NS_PER_MS)
 
 struct sampler {
@@ -236,10 +237,8 @@ static struct plan_input assess(const struct sampler *sampler, const struct live
         .cpus = sampler->cpus.usable.count,
         .standby_cpus = sampler->cpus.standby.count,
         .threads = threads->count - sampler->targets.chosen.count,
-        .hz = options->hz,
-        .dozes = options->is_unattended && options->hz <= LIVE_LOW_HZ && !options->period &&
-                 !options->switches && options->target == LIVE_SERVICE,
-        .has_bursts = options->period && options->period < BURSTY_PERIOD,
+        .dozes = options->is_unattended && options->hz <= LIVE_LOW_HZ && !options->switches &&
+                 options->target != LIVE_MACHINE,
         .stack_bytes = options->stack_bytes,
         .page_size = (size_t)getpagesize(),
         .may_watch_cpus = may_watch_cpus(request->permissions),
@@ -277,6 +276,9 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
         return refusal_of_target((pid_t)sampler->targets.pids.items[0], listing_error);
     struct plan_input input = assess(sampler, request, &threads);
     input.further_events = events->count - 1;
+    for (size_t i = 0; i < events->count; i++)
+        attr_add_rate(events->items[i], request->options, &input);
+    input.dozes &= !input.event_hz;
     for (;;) {
         struct plan plan;
         enum plan_result result = plan_choose(&input, &plan);
@@ -284,7 +286,7 @@ static struct error *open_events(struct sampler *sampler, const struct live_requ
             return refusal_of_plan(&input, &plan, result);
         struct attrs attrs = attrs_create(request->options, events->items[0], offer, &plan);
         for (size_t i = 1; i < events->count; i++)
-            attrs_add_further(&attrs, request->options, events->items[i], offer);
+            attrs_add_further(&attrs, request->options, events->items[i], offer, &plan);
         perf_events_init(&sampler->perf, &attrs, &plan, &sampler->cpus);
         pid_t tid = threads.count ? threads.items->tid : 0;
         int number = watch_by_plan(sampler, request->options, &threads, &tid);
@@ -320,10 +322,14 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
         return error;
     // On many CPUs, one round of the drain can bring as much as the rings hold.
     queue_widen(sampler->queue, sampler->perf.plan.locked_bytes);
+    if (sampler->perf.plan.has_bursts)
+        queue_widen(sampler->queue, BURST_QUEUE_BYTES);
     sampler->source.fd = queue_fd(sampler->queue);
-    sampler->source.stack_bytes = sampler->perf.plan.stack_bytes;
-    if (samples_by_clock(&sampler->perf.attrs))
+    sampler->source.stack_bytes = sampler->perf.attrs.sampler.sample_stack_user;
+    if (!sampler->perf.attrs.sampler.freq)
         sampler->source.period = sampler->perf.attrs.sampler.sample_period;
+    if (sampler->source.period && !samples_by_clock(&sampler->perf.attrs))
+        sampler->source.hz = 0;
     describe_plan(sampler);
     describe_further(sampler, events);
     enum plan_kind kind = sampler->perf.plan.kind;

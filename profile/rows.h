@@ -58,7 +58,7 @@ struct profile_measure {
 
 /** Every profile has this one. Views show it unless they are asked for another. */
 #define MAIN_MEASURE 0
-#define PROFILE_MAX_MEASURES 8
+#define PROFILE_MAX_MEASURES 16
 
 struct profile_module {
     string_id path;
@@ -201,7 +201,7 @@ static inline const char *stack_content_name(uint64_t content)
 /** The path of the module of all code that was compiled at run time. */
 #define JIT_NAME "[jit]"
 
-#define PROFILE_MAX_THREADS (1U << 24)
+#define PROFILE_MAX_THREADS (1U << 23)
 
 /** Samples are in no strict order of time. */
 struct profile_sample {
@@ -209,12 +209,12 @@ struct profile_sample {
     /** In its measure's unit. */
     uint64_t weight;
     stack_id stack;
-    thread_id thread : 24;
+    thread_id thread : 23;
     /** An enum stack_kind. */
     uint32_t kind : 3;
     /** An enum sample_state. */
     uint32_t state : 2;
-    measure_id measure : 3;
+    measure_id measure : 4;
 };
 
 _Static_assert(sizeof(struct profile_sample) == 24, "samples are most of a large profile");

@@ -471,7 +471,7 @@ struct error *recorder_step(struct recorder *recorder)
     else if (recorder->time < last_live_read(recorder) + VIGILANCE)
         source->urgency = URGENCY_USUAL;
     else
-        source->urgency = URGENCY_LOW;
+        source->urgency = source->may_doze ? URGENCY_LEAST : URGENCY_LOW;
     if (recorder->heap)
         heap_ledger_end_batch(recorder->heap, recorder->time);
     thread_table_end_batch(&recorder->threads, recorder->time);

@@ -7,10 +7,17 @@
 #include "report/info.h"
 #include "report/json.h"
 
+/** A machine may have no hardware counters. */
+static bool is_absent(const struct profile_facts *facts, const struct profile_counter *counter)
+{
+    return !counter_value(facts, counter) &&
+           (!strcmp(counter->key, "cycles") || !strcmp(counter->key, "instructions"));
+}
+
 static void put_counters(yajl_gen json, const struct profile_facts *facts, enum counter_group group)
 {
     for_each_counter (counter)
-        if (counter->group == group && counter->key)
+        if (counter->group == group && counter->key && !is_absent(facts, counter))
             (strstr(counter->key, "_seconds") ? json_put_seconds : json_put_count)(
                 json, counter->key, counter_value(facts, counter));
 }

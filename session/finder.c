@@ -8,22 +8,12 @@
 #include "source/live/refusal.h"
 #include "source/system/procfs.h"
 
-/** Between two rounds: for a while after a start or an end; while none runs; and while one does. */
+/** Between two rounds, for a while after a start or an end. */
 #define ALERT_REST_NS (10 * NS_PER_MS)
 #define ALERT_FOR_NS (3 * NS_PER_SECOND)
-#define WAITING_REST_NS (100 * NS_PER_MS)
-#define USUAL_REST_NS (500 * NS_PER_MS)
-/**
- * A process that does not match may yet exec or move. While the service is down, its next look
- * comes after this part of its age; else after a multiple of that.
- */
-#define AGE_PARTS 8
-#define AGE_MULTIPLE 4
+/** Where other programs fork much, rounds take long, and rests up to this many times as long. */
+#define MOST_RESTS 4
 #define LONGEST_NEGLECT_NS (60 * NS_PER_SECOND)
-/** Where other programs fork much, a round takes longer than this, and so does the rest after it.
- */
-#define CHEAP_ROUND_NS (150 * NS_PER_US)
-#define MOST_RESTS 10
 #define MEMBERS_INTERVAL_NS NS_PER_SECOND
 #define LISTING_INTERVAL_NS (30 * NS_PER_SECOND)
 /** With more new pids than this, it is cheaper to list /proc. */
@@ -33,6 +23,22 @@
 /** An orphan that lasts this long is a daemon, and no worker that is about to follow its parent. */
 #define ORPHAN_NS (200 * NS_PER_MS)
 #define MOST_PIDFDS 32
+
+/** How closely it watches. */
+struct pace {
+    uint64_t rest_ns;
+    /** A round that takes longer lengthens the rest after it. */
+    uint64_t cheap_round_ns;
+    /** A process that does not match may yet exec or move. It waits this part of its age. */
+    double neglect;
+    /** But no longer than this for each process of the machine. */
+    uint64_t longest_neglect_ns;
+};
+
+static const struct pace close_pace = { 25 * NS_PER_MS, 250 * NS_PER_US, 0.125, 5 * NS_PER_MS };
+/** For an agent: while the service is down, and while it runs. */
+static const struct pace waiting_pace = { 100 * NS_PER_MS, 150 * NS_PER_US, 0.125, 50 * NS_PER_MS };
+static const struct pace thrifty_pace = { NS_PER_SECOND, 150 * NS_PER_US, 4, 500 * NS_PER_MS };
 
 struct sighting {
     /** As in struct thread_stat; 0 until it has been seen. */
@@ -44,6 +50,8 @@ struct sighting {
     bool is_life;
     /** It matches, but this user may not follow it yet: it may still be changing its user. */
     bool is_refused;
+    /** That has been told. */
+    bool is_left_out;
 };
 
 /** A process that was taken, and whose parent was not. */
@@ -73,11 +81,21 @@ struct finder {
     int refusal;
 };
 
-static void mark(struct finder *finder, const char *name, const struct life *life)
+static void mark(const struct finder *finder, const char *name, const char *detail)
+{
+    uint64_t time = system_now() - finder->options.epoch;
+    profile_mark(finder->options.profile, name, detail, time, time);
+}
+
+static void mark_change(struct finder *finder, const char *name, const struct life *life)
 {
     finder->last_change = system_now();
-    uint64_t time = finder->last_change - finder->options.epoch;
-    profile_mark(finder->options.profile, name, life->detail, time, time);
+    mark(finder, name, life->detail);
+}
+
+static char *describe(pid_t pid, const struct thread_stat *stat)
+{
+    return xasprintf("%s (pid %d)", stat->name, pid);
 }
 
 static bool is_alert(const struct finder *finder)
@@ -85,12 +103,18 @@ static bool is_alert(const struct finder *finder)
     return finder->last_round < finder->last_change + ALERT_FOR_NS;
 }
 
+static const struct pace *pace_of(const struct finder *finder)
+{
+    if (!finder->options.is_thrifty)
+        return &close_pace;
+    return finder->lives.count && !is_alert(finder) ? &thrifty_pace : &waiting_pace;
+}
+
 static void begin_life(struct finder *finder, pid_t pid, const struct thread_stat *stat)
 {
     int pidfd = finder->lives.count < MOST_PIDFDS ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-    vector_push(&finder->lives, { (uint32_t)pid, stat->rough_birth, pidfd,
-                                  xasprintf("%s (pid %d)", stat->name, pid) });
-    mark(finder, MARK_FOUND, &vector_last(&finder->lives));
+    vector_push(&finder->lives, { (uint32_t)pid, stat->rough_birth, pidfd, describe(pid, stat) });
+    mark_change(finder, MARK_FOUND, &vector_last(&finder->lives));
 }
 
 static void life_deinit(struct life *life)
@@ -114,7 +138,7 @@ static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool
         if (life->pidfd >= 0 ? wakeups_has(wakeups, life->pidfd)
                              : is_round && (!read_living((pid_t)life->pid, &stat) ||
                                             stat.rough_birth != life->birth)) {
-            mark(finder, MARK_ENDED, life);
+            mark_change(finder, MARK_ENDED, life);
             life_deinit(life);
         } else {
             finder->lives.items[kept++] = *life;
@@ -127,8 +151,11 @@ static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool
     finder->lives.count = kept;
 }
 
-static void note_refusal(struct finder *finder, pid_t pid, int number)
+static void note_refusal(struct finder *finder, pid_t pid, const struct thread_stat *stat,
+                         int number)
 {
+    SCOPED(free_guard) char *detail = describe(pid, stat);
+    mark(finder, MARK_LEFT_OUT, detail);
     finder->refused_pid = pid;
     finder->refusal = number;
     bool is_denied = number == EACCES || number == EPERM;
@@ -160,8 +187,11 @@ static void take_if_wanted(struct finder *finder, pid_t pid, const struct thread
         begin_life(finder, pid, stat);
     number = number == EEXIST ? 0 : number;
     sighting->is_taken = !number;
-    if (number && number != ESRCH && (sighting->is_refused || !finder->began))
-        note_refusal(finder, pid, number);
+    if (number && number != ESRCH && !sighting->is_left_out &&
+        (sighting->is_refused || !finder->began)) {
+        sighting->is_left_out = true;
+        note_refusal(finder, pid, stat, number);
+    }
     sighting->is_refused = number;
 }
 
@@ -184,10 +214,12 @@ static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting,
         begin_life(finder, pid, &stat);
     }
     uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat.rough_birth);
-    bool is_pressing =
-        !sighting->is_taken && (!finder->lives.count || sighting->is_refused || is_alert(finder));
+    const struct pace *pace = sighting->is_taken     ? &thrifty_pace
+                              : sighting->is_refused ? &waiting_pace
+                                                     : pace_of(finder);
+    uint64_t longest_ns = pace->longest_neglect_ns * finder->sightings.count;
     sighting->next_look =
-        now + MIN(is_pressing ? age / AGE_PARTS : age * AGE_MULTIPLE, LONGEST_NEGLECT_NS);
+        now + MIN((uint64_t)((double)age * pace->neglect), MIN(longest_ns, LONGEST_NEGLECT_NS));
     return true;
 }
 
@@ -291,8 +323,9 @@ static uint64_t rest_ns(const struct finder *finder)
 {
     if (is_alert(finder))
         return ALERT_REST_NS;
-    uint64_t least = finder->lives.count ? USUAL_REST_NS : WAITING_REST_NS;
-    return MIN(MAX(least, least * finder->round_cpu_ns / CHEAP_ROUND_NS), least * MOST_RESTS);
+    const struct pace *pace = pace_of(finder);
+    uint64_t rest = pace->rest_ns * finder->round_cpu_ns / pace->cheap_round_ns;
+    return MIN(MAX(rest, pace->rest_ns), pace->rest_ns * MOST_RESTS);
 }
 
 void finder_watch(const struct finder *finder, struct wakeups *wakeups)

@@ -12,6 +12,8 @@
 /** The markers of a process that matches while its parent does not. Their detail names it. */
 #define MARK_FOUND "sps:found"
 #define MARK_ENDED "sps:ended"
+/** Likewise, of one that cannot be recorded. */
+#define MARK_LEFT_OUT "sps:left-out"
 
 struct finder_options {
     const struct selector *selector;
@@ -21,6 +23,8 @@ struct finder_options {
     struct profile *profile;
     /** The profile's time 0. */
     uint64_t epoch;
+    /** Its cost counts for more than how soon it finds a process. */
+    bool is_thrifty;
 };
 
 struct finder;

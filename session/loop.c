@@ -4,6 +4,7 @@
 
 /** An output that acts by the clock alone needs no deadline to be this punctual. */
 #define LONGEST_WAIT (500 * NS_PER_MS)
+#define LONGEST_DOZE NS_PER_SECOND
 
 /** Over the outputs that have that operation. */
 #define for_each_output_with(operation, output, loop)                                              \
@@ -47,7 +48,8 @@ static bool is_done(const struct loop *loop)
 static bool await_news(const struct loop *loop, struct wakeups *wakeups)
 {
     int signals = loop->interrupts ? interrupts_watch(loop->interrupts) : -1;
-    wakeups_reset(wakeups, LONGEST_WAIT);
+    bool dozes = session_source(loop->session)->urgency == URGENCY_LEAST;
+    wakeups_reset(wakeups, dozes ? LONGEST_DOZE : LONGEST_WAIT);
     wakeups_add(wakeups, signals);
     for_each_output_with (watch, output, loop)
         (*output)->ops->watch(*output, wakeups);

@@ -11,6 +11,7 @@
 #define LOOKS_SO_FAR 50
 /** With many processes, the looks take no more than one part in so many of the time. */
 #define TIME_PER_WORK 1000
+#define THRIFT 10
 
 /** It asks a thread that lives, as the leader may have ended. */
 static uint64_t resident_bytes(const struct profile_thread *thread, uint64_t own_shared_bytes)
@@ -40,5 +41,6 @@ void resident_watch_step(struct resident_watch *watch, struct profile *profile, 
     watch->first_look = watch->first_look ?: now;
     uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     uint64_t pause = MIN(SHORTEST_PAUSE + (now - watch->first_look) / LOOKS_SO_FAR, LONGEST_PAUSE);
-    watch->next_look = now + MAX(pause, seen.count > 1 ? work * TIME_PER_WORK : 0);
+    pause = MAX(pause, seen.count > 1 ? work * TIME_PER_WORK : 0);
+    watch->next_look = now + pause * (watch->is_thrifty ? THRIFT : 1);
 }

@@ -8,6 +8,8 @@
 struct resident_watch {
     /** NULL, or the source whose shared memory is in the processes too. */
     const struct source *heap;
+    /** Look less often. */
+    bool is_thrifty;
     uint64_t first_look;
     uint64_t next_look;
     uint64_t bytes;

@@ -128,9 +128,12 @@ static struct error *open_recorder(struct run *run, const struct session_options
         recorder_take_markers_of(run->recorder, options->ids[i], true);
     if (!options->service)
         return NULL;
-    return finder_create((struct finder_options){ options->service, options->with_descendants,
-                                                  run->source, run->profile, run->epoch },
-                         &run->finder);
+    struct finder_options finding = {
+        options->service, options->with_descendants,
+        run->source,      run->profile,
+        run->epoch,       .is_thrifty = options->is_unattended && options->hz <= LIVE_LOW_HZ,
+    };
+    return finder_create(finding, &run->finder);
 }
 
 /** Returns `error`. The sampler goes first: under ptrace, it may hold the child. */
@@ -213,6 +216,7 @@ struct error *run_step(struct run *run)
     struct error *error = recorder_step(run->recorder);
     add_earlier_cpu_time(run);
     update_row(run);
+    run->resident.is_thrifty = run->source->urgency == URGENCY_LEAST;
     resident_watch_step(&run->resident, run->profile, clock_now() - run->epoch);
     return error;
 }

@@ -12,7 +12,7 @@
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
-#define DOZING_USAGE_INTERVAL (2 * NS_PER_SECOND)
+#define DOZING_USAGE_INTERVAL (5 * NS_PER_SECOND)
 /** By then a program has shown whether it has libsps, and can end a pause by itself. */
 #define PAUSE_BEFORE_REST (500 * NS_PER_MS)
 /** Under overload some name is always awaited, so an urgent compaction has to wait for them. */
@@ -253,8 +253,8 @@ bool session_is_paused(const struct session *session)
 static bool may_doze(const struct session *session)
 {
     const struct source *source = session->run.source;
-    return session->options.is_unattended && source->urgency == URGENCY_LOW && source->hz &&
-           source->hz <= LIVE_LOW_HZ && !source->next && !session->options.wall &&
+    return session->options.is_unattended && source->hz && source->hz <= LIVE_LOW_HZ &&
+           !source->next && !session->options.wall &&
            !recorder_pauses(session->run.recorder)->program_may_resume && !source->is_whole_machine;
 }
 
@@ -266,10 +266,9 @@ struct error *session_step(struct session *session)
         switch_sources(session->run.source, true);
         become_ready(session);
     }
+    session->run.source->may_doze = may_doze(session);
     struct error *error = run_step(&session->run);
-    bool dozes = may_doze(session);
-    if (dozes)
-        session->run.source->urgency = URGENCY_LEAST;
+    bool dozes = session->run.source->urgency == URGENCY_LEAST;
     rest_or_wake_sources(session);
     run_reap(&session->run);
     if (clock_now() >= session->next_usage) {
@@ -321,6 +320,11 @@ void session_prepare_excerpt(struct session *session, uint64_t time)
     pauses_add(recorder_pauses(session->run.recorder),
                (struct pause_change){ session->epoch + time, PAUSE_FLUSH });
     session->next_usage = 0;
+    session_catch_up(session, time);
+}
+
+void session_catch_up(struct session *session, uint64_t time)
+{
     if (time > session_time(session) || session_has_events_until(session, time))
         return;
     for_each_source (source, session->run.source)

@@ -74,6 +74,8 @@ bool session_has_process(const struct session *session, uint32_t pid);
 
 /** Has all that is under way at `time` go into the profile; at once, if that time has come. */
 void session_prepare_excerpt(struct session *session, uint64_t time);
+/** Has the sources deliver the events up to `time` at once, if that has come. */
+void session_catch_up(struct session *session, uint64_t time);
 bool session_has_events_until(const struct session *session, uint64_t time);
 /** Waits a few milliseconds at most. Returns whether every frame has got the name it will get. */
 bool session_await_names(struct session *session);

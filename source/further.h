@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define MAX_FURTHER_EVENTS 6
+#define MAX_FURTHER_EVENTS 14
 
 /** As the fields with these names in struct source. */
 struct further_event {

@@ -142,10 +142,17 @@ void queue_push_count(struct queue *queue, uint64_t time, uint64_t cpu_ns)
     queue_push(queue, &(struct event){ .type = EVENT_COUNT, .time = time, .cpu_ns = cpu_ns });
 }
 
+bool queue_is_behind(struct queue *queue)
+{
+    LOCK_SCOPE(&queue->lock);
+    return queue->blocks.busy_bytes > queue->max_bytes / 8;
+}
+
 bool queue_is_pressing(struct queue *queue)
 {
     LOCK_SCOPE(&queue->lock);
-    return queue->has_news || queue->blocks.busy_bytes > queue->max_bytes / 8;
+    return queue->has_news ||
+           queue->blocks.busy_bytes > MIN(queue->max_bytes, QUEUE_DEFAULT_BYTES) / 8;
 }
 
 void queue_publish(struct queue *queue, struct progress progress)

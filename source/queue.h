@@ -34,6 +34,8 @@ void queue_push(struct queue *queue, const struct event *event);
 /** The same, as an event_handler whose context is the queue. */
 void queue_handle(const struct event *event, void *queue);
 void queue_push_count(struct queue *queue, uint64_t time, uint64_t cpu_ns);
+/** Whether its reader is so far behind that samples may soon have to be left out. */
+bool queue_is_behind(struct queue *queue);
 /** Whether it has more than samples since the reader was last woken, or many of those. */
 bool queue_is_pressing(struct queue *queue);
 /** Wakes the reader. */

@@ -19,7 +19,7 @@ enum urgency {
     URGENCY_USUAL, // whenever a ring has been drained
     URGENCY_HIGH,  // within a few milliseconds
     URGENCY_LOW,   // some 20 times a second, while there is nothing but samples
-    URGENCY_LEAST, // twice a second, unless something else comes
+    URGENCY_LEAST, // once a second, unless something else comes
 };
 
 /** The samples among many events that are about to be handed over, in order. */
@@ -122,6 +122,8 @@ struct source {
     /** For all but the first: `read` holds later events back, and `fd` does not tell of those. */
     uint64_t read_limit;
     _Atomic enum urgency urgency;
+    /** `urgency` may fall to URGENCY_LEAST. */
+    bool may_doze;
     /** Optional. A `read` that has fallen behind calls it first, with the handler's context. */
     void (*preview)(const struct backlog *backlog, void *context);
 };

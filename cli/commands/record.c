@@ -79,22 +79,30 @@ static struct error *tell_ready(struct session_output *output)
     return NULL;
 }
 
+/** NULL for a marker that tells nothing of a service. */
+static const char *news_of(const char *marker)
+{
+    return !strcmp(marker, MARK_FOUND)      ? "is being recorded"
+           : !strcmp(marker, MARK_ENDED)    ? "has ended"
+           : !strcmp(marker, MARK_LEFT_OUT) ? "matches, but cannot be recorded; see sps info"
+                                            : NULL;
+}
+
 static void tell_lives(struct console *console)
 {
     const struct profile *profile = session_profile(console->output.session);
     vector_for_each (marker, &profile->markers) {
         if (marker->thread != NO_THREAD || marker->start <= console->told_life)
             continue;
-        const char *name = profile_string(profile, marker->name);
-        bool is_found = !strcmp(name, MARK_FOUND);
-        if (!is_found && strcmp(name, MARK_ENDED) != 0)
+        const char *news = news_of(profile_string(profile, marker->name));
+        if (!news)
             continue;
         console->told_life = marker->start;
         time_t seconds = (time_t)((profile->facts.start_unix_ns + marker->start) / NS_PER_SECOND);
         char clock[sizeof "23:59:59"];
         strftime(clock, sizeof clock, "%T", localtime_r(&seconds, &(struct tm){ 0 }));
         text_print_line(stderr, "sps: %s %s %s", clock, profile_string(profile, marker->detail),
-                        is_found ? "is being recorded" : "has ended");
+                        news);
     }
     if (!console->told_life)
         fputs("sps: no process matches yet\n", stderr);

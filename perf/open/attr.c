@@ -11,6 +11,9 @@
 
 /** For the default rate. A fault takes some microseconds, so this keeps a burst near 10 kHz. */
 #define FAULTS_A_SECOND 41000
+#define MOST_RARE_HZ 5000
+#define MOST_SOFTWARE_HZ 400000
+#define MOST_HARDWARE_HZ 1000000000
 #define LEAST_ROOT 16
 
 uint32_t attr_watermark(size_t ring_bytes)
@@ -97,11 +100,29 @@ static uint64_t fault_period(unsigned hz)
     return period;
 }
 
+static bool is_page_fault(const struct event_kind *kind)
+{
+    return kind->type == PERF_TYPE_SOFTWARE && (kind->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                kind->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
+/** How often a second a program can set it off. */
+static uint64_t most_hz(const struct event_kind *kind)
+{
+    if (event_type_is_hardware(kind->type))
+        return MOST_HARDWARE_HZ;
+    bool is_rare = kind->type == PERF_TYPE_SOFTWARE && !is_page_fault(kind) &&
+                   kind->config != PERF_COUNT_SW_CONTEXT_SWITCHES;
+    return is_rare ? MOST_RARE_HZ : MOST_SOFTWARE_HZ;
+}
+
 static void add_sampling(struct perf_event_attr *attr, const struct event_kind *event_kind,
                          struct kernel_offer offer, unsigned hz, unsigned period)
 {
     attr->type = event_kind->type;
     attr->config = event_kind->config;
+    attr->config1 = event_kind->config1;
+    attr->config2 = event_kind->config2;
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
     attr->exclude_guest = event_type_is_hardware(attr->type) && offer.host_only;
@@ -114,10 +135,7 @@ static void add_sampling(struct perf_event_attr *attr, const struct event_kind *
     } else if (period || !event_type_is_hardware(attr->type)) {
         // With PERF_SAMPLE_PERIOD, a software event would take a sample each time. And where the
         // kernel steers its period, a burst's samples get the weights of other times.
-        bool is_frequent =
-            attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
-                                                 attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
-        attr->sample_period = period ?: is_frequent ? fault_period(hz) : 1;
+        attr->sample_period = period ?: is_page_fault(event_kind) ? fault_period(hz) : 1;
     } else {
         // The kernel steers the period towards the rate, and each sample says what it was.
         attr->freq = 1;
@@ -128,6 +146,18 @@ static void add_sampling(struct perf_event_attr *attr, const struct event_kind *
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         attr->exclude_callchain_user = 1;
     }
+}
+
+void attr_add_rate(const struct event_kind *event_kind, const struct live_options *options,
+                   struct plan_input *input)
+{
+    struct perf_event_attr attr = { 0 };
+    add_sampling(&attr, event_kind, (struct kernel_offer){ 0 }, options->hz, options->period);
+    if (attr.freq || event_kind_is_clock(event_kind))
+        input->hz += options->hz;
+    else
+        input->event_hz +=
+            (unsigned)MIN(most_hz(event_kind) / attr.sample_period + 1, MOST_SOFTWARE_HZ);
 }
 
 /** Gives up what `number` may be an objection to. Returns false if nothing is left. */
@@ -178,7 +208,8 @@ struct attrs attrs_create(const struct live_options *options, const struct event
     struct perf_event_attr sampler = common_attr(offer);
     add_sampling(&sampler, event_kind, offer, options->hz, options->period);
     sampler.sample_type |= PERF_SAMPLE_STACK_USER;
-    sampler.sample_stack_user = (uint32_t)plan->stack_bytes;
+    sampler.sample_stack_user =
+        (uint32_t)(event_kind_is_clock(event_kind) ? plan->stack_bytes : plan->event_stack_bytes);
     sampler.context_switch = options->switches;
     sampler.inherit = tracker.inherit = !is_cpu_wide;
     if (plan->rings.tracking) {
@@ -193,12 +224,13 @@ struct attrs attrs_create(const struct live_options *options, const struct event
 }
 
 void attrs_add_further(struct attrs *attrs, const struct live_options *options,
-                       const struct event_kind *event_kind, struct kernel_offer offer)
+                       const struct event_kind *event_kind, struct kernel_offer offer,
+                       const struct plan *plan)
 {
     struct perf_event_attr attr = common_attr(offer);
     add_sampling(&attr, event_kind, offer, options->hz, options->period);
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
-    attr.sample_stack_user = attrs->sampler.sample_stack_user;
+    attr.sample_stack_user = (uint32_t)plan->event_stack_bytes;
     attr.inherit = attrs->sampler.inherit;
     attr.disabled = attrs->sampler.disabled;
     attr.enable_on_exec = attrs->sampler.enable_on_exec;

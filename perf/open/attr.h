@@ -55,12 +55,17 @@ int attr_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 /** Tries `counter` on the calling thread. Returns 0, or the errno with which it is refused. */
 MUST_CHECK int attr_probe(const struct event_kind *event_kind, struct kernel_offer *ret);
 
+/** Adds the samples a second that this event will give. */
+void attr_add_rate(const struct event_kind *event_kind, const struct live_options *options,
+                   struct plan_input *input);
+
 struct attrs attrs_create(const struct live_options *options, const struct event_kind *event_kind,
                           struct kernel_offer offer, const struct plan *plan);
 
-/** `options` and `offer` are those that made `attrs`. */
+/** `options`, `offer` and `plan` are those that made `attrs`. */
 void attrs_add_further(struct attrs *attrs, const struct live_options *options,
-                       const struct event_kind *event_kind, struct kernel_offer offer);
+                       const struct event_kind *event_kind, struct kernel_offer offer,
+                       const struct plan *plan);
 
 /** It writes nothing, but others can share its ring. */
 struct perf_event_attr attr_of_anchor(const struct attrs *attrs);

@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
+#include "perf/open/pmu.h"
 #include "source/system/procfs.h"
 
 #define CPU_MAX 65535
-#define PMU_FOLDER "/sys/bus/event_source/devices"
 
 void cpu_list_parse(const char *text, struct u32_vector *cpus)
 {

@@ -3,42 +3,43 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "base/linux_abi.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "perf/open/pmu.h"
 #include "source/system/system.h"
 
 #define HARDWARE(name) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##name
 #define SOFTWARE(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name
 #define MOST_PRECISION 3
+#define SPELLINGS 3
 
 const struct event_kind event_kinds[] = {
-    { "cpu-clock", TIME_UNIT, SOFTWARE(CPU_CLOCK), .alias = "task-clock" },
-    { "cycles", "cycles", HARDWARE(CPU_CYCLES), .alias = "cpu-cycles" },
+    { "cpu-clock", TIME_UNIT, SOFTWARE(CPU_CLOCK) },
+    { "cycles", "cycles", HARDWARE(CPU_CYCLES) },
     { "instructions", "instructions", HARDWARE(INSTRUCTIONS) },
     { "cache-references", "references", HARDWARE(CACHE_REFERENCES) },
     { "cache-misses", "misses", HARDWARE(CACHE_MISSES) },
-    { "branches", "branches", HARDWARE(BRANCH_INSTRUCTIONS), .alias = "branch-instructions" },
+    { "branches", "branches", HARDWARE(BRANCH_INSTRUCTIONS) },
     { "branch-misses", "misses", HARDWARE(BRANCH_MISSES) },
     { "bus-cycles", "cycles", HARDWARE(BUS_CYCLES) },
     { "ref-cycles", "cycles", HARDWARE(REF_CPU_CYCLES) },
-    { "stalled-cycles-frontend", "cycles", HARDWARE(STALLED_CYCLES_FRONTEND),
-      .alias = "idle-cycles-frontend" },
-    { "stalled-cycles-backend", "cycles", HARDWARE(STALLED_CYCLES_BACKEND),
-      .alias = "idle-cycles-backend" },
-    { "page-faults", "faults", SOFTWARE(PAGE_FAULTS), .alias = "faults" },
+    { "stalled-cycles-frontend", "cycles", HARDWARE(STALLED_CYCLES_FRONTEND) },
+    { "stalled-cycles-backend", "cycles", HARDWARE(STALLED_CYCLES_BACKEND) },
+    { "page-faults", "faults", SOFTWARE(PAGE_FAULTS) },
     { "minor-faults", "faults", SOFTWARE(PAGE_FAULTS_MIN) },
     { "major-faults", "faults", SOFTWARE(PAGE_FAULTS_MAJ) },
     { "alignment-faults", "faults", SOFTWARE(ALIGNMENT_FAULTS) },
     { "emulation-faults", "faults", SOFTWARE(EMULATION_FAULTS) },
-    { "context-switches", "switches", SOFTWARE(CONTEXT_SWITCHES), .alias = "cs" },
-    { "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), .alias = "migrations" },
+    { "context-switches", "switches", SOFTWARE(CONTEXT_SWITCHES) },
+    { "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
     { 0 },
 };
 
 static bool parse_plain(const char *name, struct event_kind *ret)
 {
     for (const struct event_kind *kind = event_kinds; kind->name; kind++) {
-        if (!strcasecmp(name, kind->name) || (kind->alias && !strcasecmp(name, kind->alias))) {
+        if (!strcasecmp(event_usual_name(name), kind->name)) {
             *ret = *kind;
             return true;
         }
@@ -46,30 +47,48 @@ static bool parse_plain(const char *name, struct event_kind *ret)
     return false;
 }
 
-/** Such as "LLC-loads" and "dTLB-store-misses". The lists are in the order of the kernel's numbers.
- */
-static bool parse_cache(const char *name, struct event_kind *ret)
+/** Takes one of `words` off `*text`, with its dash. A row has the spellings of one number. */
+static int take_word(const char **text, const char *const words[][SPELLINGS], size_t rows)
 {
-    static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
-                                          "iTLB",      "branch",    "node" };
-    static const char *const operations[][2] = { { "loads", "load-misses" },
-                                                 { "stores", "store-misses" },
-                                                 { "prefetches", "prefetch-misses" } };
-    for (uint64_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
-        size_t length = strlen(caches[cache]);
-        if (strncasecmp(name, caches[cache], length) != 0 || name[length] != '-')
-            continue;
-        for (uint64_t i = 0; i < 2 * ARRAY_SIZE(operations); i++) {
-            uint64_t operation = i / 2, misses = i % 2;
-            if (!strcasecmp(name + length + 1, operations[operation][misses])) {
-                *ret = (struct event_kind){ name, misses ? "misses" : operations[operation][0],
-                                            PERF_TYPE_HW_CACHE,
-                                            .config = cache | operation << 8 | misses << 16 };
-                return true;
-            }
+    for (size_t i = 0; i < rows * SPELLINGS; i++) {
+        const char *word = words[i / SPELLINGS][i % SPELLINGS];
+        size_t length = word ? strlen(word) : 0;
+        if (word && !strncasecmp(*text, word, length) && strchr("-", (*text)[length])) {
+            *text += length + ((*text)[length] == '-');
+            return (int)(i / SPELLINGS);
         }
     }
-    return false;
+    return -1;
+}
+
+/** Such as "LLC-loads" and "dTLB-store-misses". Rows are in the order of the kernel's numbers. */
+static bool parse_cache(const char *name, struct event_kind *ret)
+{
+    static const char *const caches[][SPELLINGS] = {
+        { "L1-dcache", "l1d", "L1-data" },
+        { "L1-icache", "l1i", "L1-instruction" },
+        { "LLC" },
+        { "dTLB", "d-tlb", "Data-TLB" },
+        { "iTLB", "i-tlb", "Instruction-TLB" },
+        { "branch", "bpu", "btb" },
+        { "node" },
+    };
+    static const char *const operations[][SPELLINGS] = { { "loads", "load", "read" },
+                                                         { "stores", "store", "write" },
+                                                         { "prefetches", "prefetch" } };
+    static const char *const results[][SPELLINGS] = { { "refs", "access" }, { "misses", "miss" } };
+    const char *rest = name;
+    int cache = take_word(&rest, caches, ARRAY_SIZE(caches));
+    int operation = take_word(&rest, operations, ARRAY_SIZE(operations));
+    int result = take_word(&rest, results, ARRAY_SIZE(results));
+    if (cache < 0 || *rest || (operation < 0 && result < 0))
+        return false;
+    operation = MAX(operation, 0);
+    bool misses = result == PERF_COUNT_HW_CACHE_RESULT_MISS;
+    *ret =
+        (struct event_kind){ name, misses ? "misses" : operations[operation][0], PERF_TYPE_HW_CACHE,
+                             .config = (uint64_t)(cache | operation << 8 | misses << 16) };
+    return true;
 }
 
 /** Such as "r01c2". */
@@ -89,7 +108,7 @@ static struct error *parse_tracepoint(const char *name, struct event_kind *ret)
     static const char *const mounts[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
     int length = (int)strcspn(name, ":");
     bool is_denied = false;
-    for (size_t i = 0; i < ARRAY_SIZE(mounts) && !strchr(name, '/'); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
         SCOPED(free_guard)
         char *id =
             system_read_text("%s/events/%.*s/%s/id", mounts[i], length, name, name + length + 1);
@@ -108,10 +127,24 @@ static struct error *parse_tracepoint(const char *name, struct event_kind *ret)
                         mounts[0]);
 }
 
+static struct error *parse_pmu_event(const char *name, struct event_kind *ret)
+{
+    struct pmu_event event = { 0 };
+    struct error *error = pmu_parse_event(name, &event);
+    *ret = (struct event_kind){ name,         "events",      event.type,
+                                event.config, event.config1, .config2 = event.config2 };
+    return error;
+}
+
 static struct error *parse_name(const char *name, struct event_kind *ret)
 {
     if (parse_plain(name, ret) || parse_cache(name, ret) || parse_raw(name, ret))
         return NULL;
+    if (strpbrk(name, "{}"))
+        return error_advise(error_create("sps samples each event on its own, not in groups"),
+                            "Leave out the braces.");
+    if (strchr(name, '/'))
+        return parse_pmu_event(name, ret);
     if (strchr(name, ':'))
         return parse_tracepoint(name, ret);
     SCOPED(free_guard) char *names = xstrdup("");
@@ -138,11 +171,19 @@ static const struct event_kind *intern(struct event_kind kind, char *name)
     return vector_push(&made, xmemdup(&kind, sizeof kind));
 }
 
+/** The end of "cycles:u" from the colon on, and of "cpu/event=1/u" after the slash; else "". */
+static const char *modifiers_of(const char *name)
+{
+    const char *mark = strrchr(name, ':') ?: strrchr(name, '/');
+    if (!mark || !mark[1] || mark[1 + strspn(mark + 1, "ukp")])
+        return "";
+    return mark + (*mark == '/');
+}
+
 struct error *event_kind_find(const char *name, const struct event_kind **ret)
 {
     name = name ?: event_kinds->name;
-    const char *colon = strrchr(name, ':');
-    const char *modifiers = colon && colon[1] && !colon[1 + strspn(colon + 1, "ukp")] ? colon : "";
+    const char *modifiers = modifiers_of(name);
     SCOPED(free_guard) char *bare = xstrndup(name, strlen(name) - strlen(modifiers));
     struct event_kind kind = { 0 };
     struct error *error = parse_name(bare, &kind);
@@ -173,12 +214,24 @@ static struct error *add_to_list(struct event_list *list, const struct event_kin
     return NULL;
 }
 
+/** As strsep() at commas, but for those between slashes. */
+static char *take_name(char **rest)
+{
+    char *name = *rest, *end = name;
+    for (bool is_inside = false; end && *end && (is_inside || *end != ','); end++)
+        is_inside ^= *end == '/';
+    *rest = end && *end ? end + 1 : NULL;
+    if (end)
+        *end = '\0';
+    return name;
+}
+
 struct error *event_list_parse(const char *names, struct event_list *ret)
 {
     *ret = (struct event_list){ 0 };
     SCOPED(free_guard) char *copy = xstrdup(names ?: event_kinds->name);
     struct error *error = NULL;
-    for (char *rest = copy, *name; !error && (name = strsep(&rest, ","));) {
+    for (char *rest = copy, *name; !error && (name = take_name(&rest));) {
         const struct event_kind *kind = NULL;
         error = event_kind_find(name, &kind) ?: add_to_list(ret, kind);
     }

@@ -15,8 +15,8 @@ struct event_kind {
     /** As in perf_event_attr. */
     uint32_t type;
     uint64_t config;
-    /** perf's other name for it, or NULL. */
-    const char *alias;
+    uint64_t config1;
+    uint64_t config2;
     /** From the modifiers :u, :k and :p. */
     bool excludes_kernel;
     bool excludes_user;
@@ -49,5 +49,6 @@ bool event_kind_needs_kernel(const struct event_kind *event_kind);
 /** Whether it takes one of the CPU's few counters. */
 static inline bool event_type_is_hardware(uint32_t type)
 {
-    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+           type >= PERF_TYPE_MAX; // a PMU's own
 }

@@ -177,8 +177,10 @@ static int open_event(struct perf_events *perf, struct watched_thread *thread, s
                                     : attr_watermark(ring_bytes);
     SCOPED(fd_guard) int fd = attr_open(&attr, thread->id.tid, (int)channel->cpu);
     // An offline CPU takes no CPU-wide event, and may take no hardware event.
+    // With CPUs of two kinds, one kind's own events don't exist on the other.
+    bool is_foreign = fd == -ENOENT && attr.type >= PERF_TYPE_RAW && cpu_pmu_type(channel->cpu);
     if (fd < 0)
-        return fd == -ENODEV || channel->is_standby ? 0 : -fd;
+        return fd == -ENODEV || is_foreign || channel->is_standby ? 0 : -fd;
     if (ioctl(fd, PERF_EVENT_IOC_ID, &event.id))
         return errno;
     if (further)
@@ -243,6 +245,7 @@ int perf_events_add(struct perf_events *perf, struct thread_id id, bool sampled)
 
 int perf_events_anchor(struct perf_events *perf)
 {
+    perf->has_anchor = true;
     return add_thread(perf, (struct thread_id){ getpid(), gettid() }, false, true);
 }
 

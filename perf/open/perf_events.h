@@ -74,6 +74,8 @@ struct perf_events {
     uint64_t retired_losses[1 + MAX_FURTHER_EVENTS];
     /** Some thread has had all of its events, so the channels have their rings. */
     bool has_rings;
+    /** The rings' own events then stay open, and never hang up. */
+    bool has_anchor;
 };
 
 /** A thread has a slot for each channel, and then for each further event on each CPU. */

@@ -7,7 +7,7 @@
 #define RECORD_MAX (64 * KIB)
 /** A ring should hold this much of a busy CPU's samples. More only delays the start. */
 #define WANTED_MS 60
-#define DOZING_MS 600
+#define DOZING_MS 1250
 /** Rather than hold fewer samples than this, take less stack. */
 #define NEEDED_SAMPLES 7
 /** A reader may be late. Above the usual rate, it takes this much of the further samples too. */
@@ -16,6 +16,13 @@
 #define CHOSEN_STACK_MIN (8 * KIB)
 #define SAMPLE_RING_MIN (512 * KIB)
 #define SAMPLE_RING_MAX (16 * MIB)
+/** From this rate on, a ring should hold what a program makes in one turn on a CPU. */
+#define BURST_HZ 40000
+#define BURST_SAMPLES 2800
+/** Or else this many, as a reader that wakes for each sample slows that program. */
+#define BRAKED_SAMPLES 900
+#define BURST_STACK_MIN KIB
+#define BURST_RING_MAX (64 * MIB)
 #define ALL_RINGS_MAX (256 * MIB)
 #define TRACKING_RING_MAX (256 * KIB)
 /** Room for a few records with the longest path. */
@@ -71,14 +78,24 @@ static size_t least_tracking_ring(const struct plan_input *input)
     return MAX(TRACKING_RING_MIN, input->page_size);
 }
 
+static bool has_bursts(const struct plan_input *input)
+{
+    return input->event_hz >= BURST_HZ;
+}
+
+static unsigned all_hz(const struct plan_input *input)
+{
+    return input->hz + input->event_hz;
+}
+
 static struct ring_sizes choose_rings(const struct plan_input *input, size_t budget)
 {
     size_t least = least_sample_ring(input, input->stack_bytes ?: CHOSEN_STACK_MIN);
-    size_t wanted = power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
-                                      samples_in(input->hz, input->dozes ? DOZING_MS : WANTED_MS) *
-                                      (1 + input->further_events));
-    wanted = input->has_bursts ? SAMPLE_RING_MAX : wanted;
-    struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), SAMPLE_RING_MAX) };
+    size_t wanted =
+        power_of_two_from(sample_size(input->stack_bytes ?: STACK_BYTES_MAX) *
+                          samples_in(all_hz(input), input->dozes ? DOZING_MS : WANTED_MS));
+    size_t most = has_bursts(input) ? BURST_RING_MAX : SAMPLE_RING_MAX;
+    struct ring_sizes rings = { .samples = MIN(MAX(wanted, SAMPLE_RING_MIN), most) };
     while (rings.samples > least && locked_by(input, input->cpus, rings) > budget)
         rings.samples /= 2;
     // Mappings that can't be displaced are worth more than deep copies.
@@ -105,14 +122,37 @@ static struct ring_sizes choose_standby_rings(const struct plan_input *input,
     return (struct ring_sizes){ 0 };
 }
 
-static size_t choose_stack(unsigned hz, size_t sample_ring)
+/** The copy of a sample that may take `room` in its ring. */
+static size_t stack_within(size_t room, size_t least)
 {
-    size_t room = sample_ring / (NEEDED_SAMPLES + samples_in(hz - MIN(hz, USUAL_HZ), NEEDED_MS));
     if (room >= RECORD_MAX)
         return STACK_BYTES_MAX;
-    if (room < CHOSEN_STACK_MIN + SAMPLE_OVERHEAD)
-        return CHOSEN_STACK_MIN;
+    if (room < least + SAMPLE_OVERHEAD)
+        return least;
     return (room - SAMPLE_OVERHEAD) / KIB * KIB;
+}
+
+static size_t choose_stack(unsigned hz, size_t sample_ring)
+{
+    size_t samples = NEEDED_SAMPLES + samples_in(hz - MIN(hz, USUAL_HZ), NEEDED_MS);
+    return stack_within(sample_ring / samples, CHOSEN_STACK_MIN);
+}
+
+static size_t choose_burst_stack(size_t sample_ring)
+{
+    size_t braked = stack_within(sample_ring / BRAKED_SAMPLES, BURST_STACK_MIN);
+    return stack_within(sample_ring / BURST_SAMPLES, MIN(braked, CHOSEN_STACK_MIN));
+}
+
+static void choose_stacks(const struct plan_input *input, struct plan *plan)
+{
+    size_t ring = plan->rings.samples;
+    plan->event_stack_bytes = input->stack_bytes
+                                  ?: plan->has_bursts ? choose_burst_stack(ring)
+                                                      : choose_stack(all_hz(input), ring);
+    plan->stack_bytes = input->stack_bytes ?: MAX(plan->event_stack_bytes, CHOSEN_STACK_MIN);
+    plan->needs_brake =
+        plan->has_bursts && ring / sample_size(plan->event_stack_bytes) < BURST_SAMPLES;
 }
 
 size_t plan_spare_descriptors(size_t unused)
@@ -174,9 +214,9 @@ enum plan_result plan_choose(const struct plan_input *input, struct plan *ret)
 {
     size_t budget = MIN(input->locked_bytes, ALL_RINGS_MAX);
     struct plan plan = { .dozes = input->dozes,
-                         .has_bursts = input->has_bursts,
+                         .has_bursts = has_bursts(input),
                          .rings = choose_rings(input, budget) };
-    plan.stack_bytes = input->stack_bytes ?: choose_stack(input->hz, plan.rings.samples);
+    choose_stacks(input, &plan);
     plan.kind = choose_kind(input, plan);
     size_t threads = plan.kind == PLAN_CPUS ? 1 : MAX(input->threads, 1);
     bool fits = fit_rings(input, threads, &plan) || (plan.kind == PLAN_BUSY && plan.max_threads);

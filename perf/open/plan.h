@@ -23,11 +23,11 @@ struct plan_input {
     size_t threads;
     /** Each takes one more descriptor for a thread and a CPU, but no ring. */
     size_t further_events;
+    /** Samples a second on one CPU: of the events that keep a rate, and at most of the others. */
     unsigned hz;
-    /** The rings are to be read only twice a second. */
+    unsigned event_hz;
+    /** The rings are to be read only once a second. */
     bool dozes;
-    /** Nearly each event gives a sample, so `hz` tells nothing of how fast the rings fill. */
-    bool has_bursts;
     /** 0 to have it chosen. */
     size_t stack_bytes;
     size_t page_size;
@@ -46,9 +46,14 @@ struct ring_sizes {
 
 struct plan {
     enum plan_kind kind;
+    /** Samples can come as fast as a program faults or calls the kernel. */
     bool has_bursts;
+    /** The rings would not last through a turn of such a program. */
+    bool needs_brake;
     bool dozes;
+    /** For a clock, and for the other events. */
     size_t stack_bytes;
+    size_t event_stack_bytes;
     struct ring_sizes rings;
     /** Zeros where the standby CPUs go without events. */
     struct ring_sizes standby_rings;

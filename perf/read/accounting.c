@@ -6,6 +6,7 @@
 #define COUNT_INTERVAL_NS (200 * NS_PER_MS)
 /** Very many events are counted less often, and in slices between which the rings are drained. */
 #define COUNT_INTERVAL_PER_EVENT_NS (200 * NS_PER_US)
+#define DOZING_INTERVAL_PER_EVENT_NS (2 * NS_PER_MS)
 #define COUNT_SLICE_EVENTS 1024
 
 void accounting_init(struct accounting *accounting, struct perf_events *perf, bool goes_by_samples)
@@ -48,8 +49,9 @@ static uint64_t read_all(struct accounting *accounting)
 static void end_count(struct accounting *accounting, uint64_t total)
 {
     size_t events = accounting->perf->threads.count * accounting->perf->channels.count;
-    accounting->next_count_at =
-        clock_now() + MAX(COUNT_INTERVAL_NS, events * COUNT_INTERVAL_PER_EVENT_NS);
+    uint64_t each_ns =
+        accounting->perf->plan.dozes ? DOZING_INTERVAL_PER_EVENT_NS : COUNT_INTERVAL_PER_EVENT_NS;
+    accounting->next_count_at = clock_now() + MAX(COUNT_INTERVAL_NS, events * each_ns);
     accounting->cpu_ns = total - MIN(total, accounting->paused_ns);
 }
 

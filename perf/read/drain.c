@@ -21,7 +21,7 @@
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
 /** Less than the reader waits at most, so that it has no wake-ups of its own. */
-#define LEAST_URGENT_WAIT_NS (450 * NS_PER_MS)
+#define LEAST_URGENT_WAIT_NS (900 * NS_PER_MS)
 #define USUAL_WAIT_NS (20 * NS_PER_MS)
 #define LINGER_NS (45 * NS_PER_MS)
 #define HURRIED_WAIT_NS (5 * NS_PER_MS)
@@ -219,6 +219,8 @@ static void drain_once(struct drain *drain)
         accounting_rescale(&drain->accounting, began);
     uint64_t now = merger_run(&drain->merger, began, spare_from, deliver, drain);
     now = MAX(now, drain->published_until);
+    if (drain->perf->plan.has_bursts && queue_is_behind(drain->options.queue))
+        readers_brake(drain->readers, began);
     readers_steer(drain->readers, began);
     forkers_steer(&drain->forkers, began);
     breakpoints_steer(&drain->breakpoints, now);

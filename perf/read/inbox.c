@@ -35,7 +35,7 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
         .latest_time = now,
         .filled_until = now,
         // A reader that takes the thread's CPU at each sample can't be outrun.
-        .eager_until = perf->plan.has_bursts ? UINT64_MAX : 0,
+        .eager_until = perf->plan.needs_brake ? UINT64_MAX : 0,
     };
 }
 

@@ -93,7 +93,8 @@ static bool await_batch(struct reader *reader)
                               { reader->readers->summons_fd, .events = POLLIN } };
     struct timespec timeout =
         timespec_from_ns(fd >= 0 || fd == POLL_ENDED ? LONGEST_WAIT_NS : BLIND_WAIT_NS);
-    ppoll(polls, ARRAY_SIZE(polls), &timeout, NULL);
+    bool stays = fd >= 0 && reader->readers->perf->has_anchor;
+    ppoll(polls, ARRAY_SIZE(polls), stays ? NULL : &timeout, NULL);
     return polls[0].revents & (POLLHUP | POLLERR | POLLNVAL) &&
            atomic_compare_exchange_strong(&reader->station->fd, &fd, POLL_HUNG_UP);
 }
@@ -162,12 +163,14 @@ static void *run(void *argument)
     eventfd_write(readers->drain_fd, 1);
     for (bool is_bound = false; !readers->must_end;) {
         bool is_eager = readers->are_eager || reader != reader->station->on_duty;
+        // On a reader's own CPU, no burst goes on while other programs hold that reader up.
+        bool binds = is_eager || readers->perf->plan.has_bursts;
         // A CPU that has been offline has sent us elsewhere.
-        if (is_eager && (!is_bound || sched_getcpu() != (int)instant.cpu))
+        if (binds && (!is_bound || sched_getcpu() != (int)instant.cpu))
             pace_move_to_cpu(instant.cpu);
-        else if (!is_eager && is_bound)
+        else if (!binds && is_bound)
             pace_move_back();
-        is_bound = is_eager;
+        is_bound = binds;
         if (is_eager ? serve_eagerly(reader, &instant, &slice) : serve_calmly(reader))
             eventfd_write(readers->drain_fd, 1);
     }
@@ -238,6 +241,11 @@ void readers_steer(struct readers *readers, uint64_t now)
         station->fd = perf_events_poll_fd(perf, i);
     }
     readers->have_started = true;
+}
+
+void readers_brake(struct readers *readers, uint64_t now)
+{
+    readers->eager_until = MAX(readers->eager_until, now + EAGER_ON_TRIAL_NS);
 }
 
 bool readers_are_eager(const struct readers *readers)

@@ -20,6 +20,8 @@ void readers_destroy(struct readers *readers);
 
 /** Starts the readers, makes them eager or calm, and finds them events to wait on. */
 void readers_steer(struct readers *readers, uint64_t now);
+/** Makes them eager for a while, which slows a program that makes samples too fast. */
+void readers_brake(struct readers *readers, uint64_t now);
 bool readers_are_eager(const struct readers *readers);
 /** Some reader could not be started, which leaves its ring to the drain. */
 bool readers_are_short(const struct readers *readers);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/linux_abi.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -13,15 +14,37 @@ void filter_deinit(struct filter *filter)
     shape_deinit(&filter->shape);
 }
 
+/** As recorded, or by another of perf's names, or less a modifier such as ":u". */
+static bool means(const char *wanted, const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    SCOPED(free_guard) char *bare = xstrndup(name, colon ? (size_t)(colon - name) : strlen(name));
+    return !strcasecmp(event_usual_name(wanted), event_usual_name(bare));
+}
+
+bool filter_find_measure(const struct filter *filter, const struct profile *profile,
+                         measure_id *ret)
+{
+    *ret = MAIN_MEASURE;
+    for (int is_loose = 0; filter->measure && is_loose <= 1; is_loose++) {
+        for (measure_id id = 0; id < profile->measures.count; id++) {
+            const struct profile_measure *measure = &profile->measures.items[id];
+            const char *name = profile_string(profile, measure->name);
+            if (measure->kind != MEASURE_INTERVALS &&
+                (is_loose ? means(filter->measure, name) : !strcasecmp(filter->measure, name))) {
+                *ret = id;
+                return true;
+            }
+        }
+    }
+    return !filter->measure;
+}
+
 measure_id filter_measure(const struct filter *filter, const struct profile *profile)
 {
-    for (measure_id id = 0; filter->measure && id < profile->measures.count; id++) {
-        const struct profile_measure *measure = &profile->measures.items[id];
-        if (measure->kind != MEASURE_INTERVALS &&
-            strcasecmp(filter->measure, profile_string(profile, measure->name)) == 0)
-            return id;
-    }
-    return MAIN_MEASURE;
+    measure_id id;
+    filter_find_measure(filter, profile, &id);
+    return id;
 }
 
 static struct error *check_room(const struct filter *filter)

@@ -47,6 +47,9 @@ struct filter {
 
 void filter_deinit(struct filter *filter);
 
+/** Returns false if the profile has none of that name. */
+bool filter_find_measure(const struct filter *filter, const struct profile *profile,
+                         measure_id *ret);
 /** The main one if the profile has none of that name, which check_filter() refuses. */
 measure_id filter_measure(const struct filter *filter, const struct profile *profile);
 

@@ -226,9 +226,10 @@ static struct error *explain_no_measure(const struct profile *profile, const cha
 
 struct error *check_filter(const struct profile *profile, const struct filter *filter)
 {
-    struct measure measure = measure_of(profile, filter_measure(filter, profile));
-    if (filter->measure && strcasecmp(filter->measure, measure.name) != 0)
+    measure_id id;
+    if (!filter_find_measure(filter, profile, &id))
         return explain_no_measure(profile, filter->measure);
+    struct measure measure = measure_of(profile, id);
     if (!profile_has_times(profile) && (filter->wall || filter->time.from || filter->time.to))
         return error_advise(error_create("folded stacks have no times"), "Leave out %s.",
                             filter->wall ? "--wall" : "--time");

@@ -131,16 +131,28 @@ static struct excerpt_request take_first_request(struct flight *flight)
     return request;
 }
 
-static bool has_samples_until(struct flight *flight, uint64_t to)
+/** Nobody waits for a period, so it can wait for what would make it better. */
+static uint64_t time_to_serve(const struct flight *flight)
 {
-    // Nobody waits for a period, so it can wait for what would make it better.
-    return session_has_events_until(flight->session,
-                                    flight->options.period_ns ? to + LONGEST_REMNANT : to);
+    return flight->requests.items[0].to + (flight->options.period_ns ? LONGEST_REMNANT : 0);
+}
+
+void flight_watch(const struct flight *flight, struct wakeups *wakeups)
+{
+    if (!flight->requests.count || session_source(flight->session)->urgency != URGENCY_LEAST)
+        return;
+    // A source that dozes would be late.
+    uint64_t due = time_to_serve(flight), now = session_time(flight->session);
+    if (due > now)
+        wakeups_by(wakeups, clock_now() + (due - now));
+    else
+        session_catch_up(flight->session, due);
 }
 
 static void serve_due_requests(struct flight *flight)
 {
-    while (flight->requests.count && has_samples_until(flight, flight->requests.items[0].to)) {
+    while (flight->requests.count &&
+           session_has_events_until(flight->session, time_to_serve(flight))) {
         bool is_before_names = !session_await_names(flight->session);
         if (is_before_names &&
             session_time(flight->session) <= flight->requests.items[0].to + NAMES_PATIENCE)

@@ -58,7 +58,8 @@ void flight_deinit(struct flight *flight);
 void flight_ask(struct flight *flight, struct excerpt_request request);
 /** Whether a request waits, so that updates should come often. */
 bool flight_is_awaited(const struct flight *flight);
-/** Call it in an output's `update`. */
+/** Call them in an output's `watch` and `update`. */
+void flight_watch(const struct flight *flight, struct wakeups *wakeups);
 void flight_update(struct flight *flight);
 /** Call after session_finish(). Serves all requests, and hands out the last period. */
 void flight_finish(struct flight *flight);

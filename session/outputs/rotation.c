@@ -50,6 +50,11 @@ static struct error *update(struct session_output *output)
     return NULL;
 }
 
+static void watch(struct session_output *output, struct wakeups *wakeups)
+{
+    flight_watch(&((struct rotation *)output)->flight, wakeups);
+}
+
 static void hear(struct session_output *output, enum interrupt interrupt)
 {
     if (interrupt == INTERRUPT_DUMP && session_profile(output->session)->facts.ready)
@@ -78,6 +83,7 @@ struct error *rotation_output_create(struct rotation_options options, struct ses
     static const struct session_output_ops ops = {
         .begin = begin,
         .update = update,
+        .watch = watch,
         .hear = hear,
         .finish = finish,
         .close = close_rotation,

@@ -146,7 +146,8 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     bool walks_elsewhere = ret->briefing.gather || wish->windows[0].end;
     bool reads_elsewhere = walks_elsewhere || ret->watched_count;
     ret->is_known_need = walks_elsewhere || wish->top_avma ||
-                         bytes_up_to(wish->base.end_avma, sp) || !sample->stack_is_cut;
+                         bytes_up_to(wish->base.end_avma, sp) ||
+                         (ret->has_wish && !sample->stack_is_cut);
     struct rest rest = wished_rest(wish, sample, sp + sample->stack.size);
     ret->rest_bytes = rest.bytes;
     bool is_provided_for = reads_elsewhere || rest.bytes;

@@ -20,14 +20,12 @@ struct live_request {
 static inline struct source live_request_describe(const struct live_request *request,
                                                   const struct source_ops *ops, const char *name)
 {
-    unsigned period = strcmp(request->unit, TIME_UNIT) != 0 ? request->options->period : 0;
     return (struct source){
         .ops = ops,
         .name = name,
         .event_name = request->event_name,
         .unit = request->unit,
-        .hz = period ? 0 : request->options->hz,
-        .period = period,
+        .hz = request->options->hz,
         .machine = HOST_MACHINE,
         .is_live = true,
     };

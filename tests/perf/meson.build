@@ -24,7 +24,7 @@ endforeach
 
 test(
   'events',
-  executable('test_events', 'test_events.c', dependencies: [perf, support]),
+  executable('test_events', 'test_events.c', dependencies: [perf, replay]),
   depends: sps,
   suite: 'perf',
 )

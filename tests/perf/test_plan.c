@@ -36,6 +36,28 @@ TEST(only_high_rates_get_less_stack)
         assert_int_equal(chosen(ordinary(cpus, 997)).stack_bytes, STACK_BYTES_MAX);
 }
 
+static struct plan with_events(struct plan_input input, unsigned event_hz)
+{
+    input.event_hz = event_hz;
+    return chosen(input);
+}
+
+TEST(bursts_get_large_rings_or_else_small_copies_and_a_brake)
+{
+    struct plan_input input = ordinary(2, 997);
+    assert_int_equal(with_events(input, 9000).event_stack_bytes, 14 * KIB);
+    assert_false(with_events(input, 9000).needs_brake);
+    struct plan plan = with_events(input, 400000);
+    assert_int_equal(plan.event_stack_bytes, 4 * KIB);
+    assert_int_equal(plan.stack_bytes, 8 * KIB);
+    assert_true(plan.needs_brake);
+    input.locked_bytes = SIZE_MAX;
+    plan = with_events(input, 400000);
+    assert_int_equal(plan.rings.samples, 64 * MIB);
+    assert_int_equal(plan.event_stack_bytes, 23 * KIB);
+    assert_false(plan.needs_brake);
+}
+
 static struct plan_input attach(size_t cpus, size_t threads, size_t open_files)
 {
     struct plan_input input = ordinary(cpus, 997);
@@ -181,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_cpus_get_the_whole_stack_at_the_default_rate),
         cmocka_unit_test(only_high_rates_get_less_stack),
+        cmocka_unit_test(bursts_get_large_rings_or_else_small_copies_and_a_brake),
         cmocka_unit_test(the_usual_limit_leaves_rings_for_mappings_on_any_number_of_cpus),
         cmocka_unit_test(extra_tables_hold_the_events_that_the_limit_on_descriptors_does_not),
         cmocka_unit_test(without_extra_tables_tracking_rings_go_first_and_then_idle_threads),

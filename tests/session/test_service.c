@@ -20,6 +20,39 @@ TEST(four_lives_are_one_recording)
     assert_four_lives(textf("--name '^%s$'", name), textf("exec ./%s", name));
 }
 
+TEST(so_they_are_where_perf_events_are_refused)
+{
+    const char *name = textf("svc%dx", getpid());
+    shell_ok("gcc $SRC/refuse.c -o refuse && cp /bin/sh %s", name);
+    shell_drop_privileges();
+    struct job *recorder = job_start("exec ./refuse perf sps record --name '^%s$'", name);
+    for (int life = 0; life < 4; life++) {
+        struct job *service = job_start("exec ./%s -c 'while :; do :; done'", name);
+        await_word(recorder, textf("(pid %d) is being recorded", service->pid));
+        wait_until(folded_count(shell("sps report --folded --pid %d", service->pid)->out, "main"));
+        kill_it(recorder, service);
+    }
+    stop_recorder(recorder);
+    assert_string_equal(json_string(info_json(""), "source"), "ptrace");
+    assert_int_equal(json_number(info_json(""), "processes"), 4);
+}
+
+TEST(a_process_of_another_user_is_told_of_at_once)
+{
+    if (geteuid() != 0)
+        skip();
+    const char *name = build_service();
+    shell_ok("mkfifo go");
+    const struct job *service = job_start("read word <go; exec ./%s", name);
+    shell_drop_privileges();
+    struct job *recorder = job_start("exec sps record --name '^%s$'", name);
+    await_word(recorder, "no process matches yet");
+    write_text("go", "\n");
+    await_word(recorder, textf("(pid %d) matches, but cannot be recorded", service->pid));
+    stop_recorder(recorder);
+    assert_matches(shell_ok("sps info"), "another user's");
+}
+
 TEST(a_wrapper_is_taken_once_it_becomes_the_service_and_a_worker_shows_its_title)
 {
     const char *name = build_service();
@@ -118,6 +151,22 @@ TEST(retain_bounds_200_periods_and_removes_only_its_own_files)
     assert_true(json_number(info, "start_unix_seconds") > 1e9);
 }
 
+TEST(an_agent_at_a_low_rate_ends_its_periods_and_follows_a_restart)
+{
+    const char *name = build_service();
+    struct job *agent = job_start("exec sps record -F 99 --rotate 1h --name '^%s$'", name);
+    for (int life = 1; life <= 2; life++) {
+        struct job *service = job_start("exec ./%s", name);
+        await_word(agent, textf("(pid %d) is being recorded", service->pid));
+        kill_it(agent, service);
+        kill(agent->pid, SIGUSR2);
+        await_word(agent, textf("wrote sps.data.%d:", life));
+        assert_matches(shell_ok("sps report --markers sps.data.%d", life),
+                       textf("sps:ended .*pid %d", service->pid));
+    }
+    stop_recorder(agent);
+}
+
 TEST(retain_by_age_keeps_the_newest)
 {
     struct job *agent = start_agent("--retain 1ms");
@@ -149,10 +198,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(four_lives_are_one_recording),
+        SCRATCH_TEST(so_they_are_where_perf_events_are_refused),
+        SCRATCH_TEST(a_process_of_another_user_is_told_of_at_once),
         SCRATCH_TEST(a_wrapper_is_taken_once_it_becomes_the_service_and_a_worker_shows_its_title),
         SCRATCH_TEST(ended_lives_leave_no_descriptors),
         SCRATCH_TEST(groups_and_units_match_by_whole_names_with_all_below),
         SCRATCH_TEST(retain_bounds_200_periods_and_removes_only_its_own_files),
+        SCRATCH_TEST(an_agent_at_a_low_rate_ends_its_periods_and_follows_a_restart),
         SCRATCH_TEST(retain_by_age_keeps_the_newest),
         SCRATCH_TEST(periods_that_cannot_be_written_do_not_end_it),
         SCRATCH_TEST(misuse_is_refused),

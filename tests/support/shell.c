@@ -15,6 +15,7 @@
 #define SHORTEST_PAUSE_US 250
 #define LONGEST_PAUSE_US 5000
 #define NOBODY 65534
+#define NEW_USERS 30000
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
 
 /** While jobs run as nobody: a folder with copies of the programs, which that user can read. */
@@ -39,9 +40,11 @@ void await_cpu_time(pid_t pid, uint64_t ms)
     wait_until(clock_read(clock) >= end);
 }
 
+static uid_t nobody = NOBODY;
+
 static bool become_nobody(void)
 {
-    return setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0;
+    return setgroups(0, NULL) == 0 && setgid(nobody) == 0 && setuid(nobody) == 0;
 }
 
 static void reset_signals(void)
@@ -182,13 +185,24 @@ static void regain_privileges(void *unused)
     nobodys_programs = NULL;
 }
 
-void shell_drop_privileges(void)
+static void drop_privileges(uid_t user)
 {
     if (geteuid() != 0 || nobodys_programs)
         return;
+    nobody = user;
     shell_ok("mkdir .bin && find '" PROGRAM_DIR "' -maxdepth 1 -type f -name 'sps*' -executable "
-             "-exec install -t .bin {} + && chown -hR %d:%d .",
-             NOBODY, NOBODY);
+             "-exec install -t .bin {} + && chown -hR %u:%u .",
+             user, user);
     nobodys_programs = textf("%s/.bin", scratch_path());
     keep(NULL, regain_privileges);
+}
+
+void shell_drop_privileges(void)
+{
+    drop_privileges(NOBODY);
+}
+
+void shell_become_new_user(void)
+{
+    drop_privileges(NOBODY - 1 - (uid_t)getpid() % NEW_USERS);
 }

@@ -45,6 +45,8 @@ const char *job_errors(const struct job *job);
  * folder. $SRC may be closed to that user: build programs first.
  */
 void shell_drop_privileges(void);
+/** Likewise, as a user who shares the allowance of locked memory with no other test. */
+void shell_become_new_user(void);
 
 #define assert_status(job, wanted) check_status(job, wanted, __FILE__, __LINE__)
 void check_status(const struct job *job, int wanted, const char *file, int line);

@@ -17,6 +17,34 @@ TEST(cycles_and_instructions_give_their_ratio)
     assert_no_match(job->err, "scaled");
 }
 
+/** Each counts instructions, and the CPU has fewer counters than that. */
+TEST(events_that_take_turns_are_scaled_and_say_so)
+{
+    build();
+    const char *pmu = shell_ok("cd /sys/bus/event_source/devices; printf %%s armv8*");
+    const char *const names[] = { "instructions:u",
+                                  "r8:u",
+                                  "r08:u",
+                                  "r008:u",
+                                  "r0008:u",
+                                  "r00008:u",
+                                  "r000008:u",
+                                  textf("%s/event=8/u", pmu),
+                                  textf("%s/inst_retired/u", pmu) };
+    const char *options = "";
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        options = textf("%s -e %s", options, names[i]);
+    shell_ok("sps record --no-inline -e instructions:u -c 1000000 -- ./app");
+    double alone = json_number(json_parse(shell_ok("sps report --json")), "total");
+    const struct job *job = shell("sps record --no-inline %s -c 1000000 -- ./app", options);
+    print_message("%s", job->err);
+    assert_matches(job->err, "took turns .* scaled");
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        yajl_val table = json_parse(shell_ok("sps report --json --measure %s", names[i]));
+        assert_in_range(json_number(table, "total"), alone * 0.9, alone * 1.1);
+    }
+}
+
 TEST(the_summary_has_the_counters_unasked)
 {
     build();
@@ -38,6 +66,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(cycles_and_instructions_give_their_ratio),
+        SCRATCH_TEST(events_that_take_turns_are_scaled_and_say_so),
         SCRATCH_TEST(the_summary_has_the_counters_unasked),
         SCRATCH_TEST(a_tracepoint_is_counted_exactly),
     };
