@@ -14,6 +14,8 @@
 /** Where other programs fork much, rounds take long, and rests up to this many times as long. */
 #define MOST_RESTS 4
 #define LONGEST_NEGLECT_NS (60 * NS_PER_SECOND)
+/** Only a new thread of the kernel may yet become a program. */
+#define KERNEL_NEGLECT_NS (3600 * NS_PER_SECOND)
 #define MEMBERS_INTERVAL_NS NS_PER_SECOND
 #define LISTING_INTERVAL_NS (30 * NS_PER_SECOND)
 /** With more new pids than this, it is cheaper to list /proc. */
@@ -195,6 +197,20 @@ static void take_if_wanted(struct finder *finder, pid_t pid, const struct thread
     sighting->is_refused = number;
 }
 
+static uint64_t neglect_ns(const struct finder *finder, const struct sighting *sighting,
+                           const struct thread_stat *stat)
+{
+    uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat->rough_birth);
+    if (stat->is_of_kernel && age > NS_PER_SECOND)
+        return KERNEL_NEGLECT_NS;
+    const struct pace *pace = sighting->is_taken     ? &thrifty_pace
+                              : sighting->is_refused ? &waiting_pace
+                                                     : pace_of(finder);
+    uint64_t longest_ns =
+        MIN(pace->longest_neglect_ns * finder->sightings.count, LONGEST_NEGLECT_NS);
+    return MIN((uint64_t)((double)age * pace->neglect), longest_ns);
+}
+
 /** Returns false if there is no such process. */
 static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting, uint64_t now)
 {
@@ -213,13 +229,7 @@ static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting,
         sighting->is_life = true;
         begin_life(finder, pid, &stat);
     }
-    uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat.rough_birth);
-    const struct pace *pace = sighting->is_taken     ? &thrifty_pace
-                              : sighting->is_refused ? &waiting_pace
-                                                     : pace_of(finder);
-    uint64_t longest_ns = pace->longest_neglect_ns * finder->sightings.count;
-    sighting->next_look =
-        now + MIN((uint64_t)((double)age * pace->neglect), MIN(longest_ns, LONGEST_NEGLECT_NS));
+    sighting->next_look = now + neglect_ns(finder, sighting, &stat);
     return true;
 }
 

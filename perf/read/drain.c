@@ -306,7 +306,8 @@ static uint64_t time_to_wait(struct drain *drain, uint64_t now, bool hurries)
         readers_are_short(drain->readers))
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
     if (urgency == URGENCY_LEAST && drain->perf->plan.rings.tracking)
-        return LEAST_URGENT_WAIT_NS;
+        return LEAST_URGENT_WAIT_NS -
+               MIN(now - MIN(now, drain->published_until), LEAST_URGENT_WAIT_NS - IDLE_WAIT_NS);
     return urgency >= URGENCY_LOW ? IDLE_WAIT_NS : USUAL_WAIT_NS;
 }
 

@@ -5,6 +5,8 @@
 
 #define BLOCK_BYTES (256 * KIB)
 #define MAX_SPARE_BLOCKS 3
+/** A second's samples then come at once. */
+#define DOZING_SPARE_BLOCKS 12
 #define ALL_INBOXES_BYTES (32 * MIB)
 #define LEAST_INBOX_BYTES (4 * MIB)
 /** A need shows only in a sample that then misses its read. So readers stay eager for long. */
@@ -29,7 +31,8 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
         .reach = reach,
         .clock_offset = clock_offset,
         .max_bytes = MAX(ALL_INBOXES_BYTES / perf->cpu_count, LEAST_INBOX_BYTES),
-        .blocks = { BLOCK_BYTES, .max_spare = MAX_SPARE_BLOCKS },
+        .blocks = { BLOCK_BYTES,
+                    .max_spare = perf->plan.dozes ? DOZING_SPARE_BLOCKS : MAX_SPARE_BLOCKS },
         .youth = { .usual_period_ns = period_ns },
         .overload = { period_ns, .last_sample_at = now },
         .latest_time = now,

@@ -18,7 +18,10 @@ struct file {
 bool take_turn_to_flush(const struct session *session, uint64_t *next_flush)
 {
     uint64_t now = session_time(session);
-    if (now < *next_flush)
+    // A source that dozes brings news so rarely that none can wait, and nothing else is worth it.
+    if (session_source(session)->urgency == URGENCY_LEAST
+            ? !session_has_events_until(session, *next_flush - MIN(*next_flush, FLUSH_INTERVAL))
+            : now < *next_flush)
         return false;
     *next_flush = now + FLUSH_INTERVAL;
     return true;

@@ -13,6 +13,7 @@
 /** From include/linux/sched.h. */
 #define PF_EXITING 4
 #define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
 
 char *procfs_path(pid_t id, const char *format, ...)
 {
@@ -160,6 +161,7 @@ static bool parse_stat(const char *text, struct thread_stat *ret)
     ret->minor_faults = fields[MINFLT];
     ret->major_faults = fields[MAJFLT];
     ret->is_exiting = fields[FLAGS] & PF_EXITING;
+    ret->is_of_kernel = fields[FLAGS] & PF_KTHREAD;
     ret->has_run_exec = !(fields[FLAGS] & PF_FORKNOEXEC);
     ret->rough_kernel_ns = fields[STIME] * tick_ns;
     ret->rough_reaped_ns = (fields[CUTIME] + fields[CSTIME]) * tick_ns;

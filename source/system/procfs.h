@@ -47,6 +47,7 @@ struct thread_stat {
     uint64_t minor_faults;
     uint64_t major_faults;
     bool is_exiting;
+    bool is_of_kernel;
     /** Since its fork. */
     bool has_run_exec;
     /** It has run a virtual machine's CPU. */
