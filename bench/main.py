@@ -11,6 +11,7 @@ from pathlib import Path
 
 import accounting
 import comparing
+import events
 import exporting
 import flight
 import footprint
@@ -64,6 +65,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "ptrace": accounting.ptrace,
     "intervals": accounting.intervals,
     "shares": accounting.shares,
+    "events": events.together,
     "young": accounting.young,
     "diff": comparing.repeats,
     "diff-turns": comparing.turns,

@@ -404,7 +404,7 @@ TEST(hundreds_of_notes_of_one_kind_become_one)
         shell_ok("sps info | grep ^Note | grep -Ev 'before their root|where no code is known'");
     assert_matches(causes, "libah.so: No such file or directory; likewise 299 more: libab.so, "
                            "libac.so, ... \\(100.0% of the samples\\)$");
-    assert_matches(causes, "skipped 194 samples of 193 other events; .* -e probe:bb$");
+    assert_matches(causes, "skipped 186 samples of 185 other events; .* -e probe:bb$");
     assert_no_match(causes, "\n.*\n.*\n");
 }
 
