@@ -1,4 +1,5 @@
 # `--heap` preloads it into users' programs, as `sps trace` does the probes.
+# It refers weakly to whatever only glibc has, or a program that uses musl would not start.
 heap_hooks = shared_module(
   'sps-heap',
   'allocator.c',

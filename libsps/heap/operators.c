@@ -8,6 +8,8 @@
 #include "libsps/heap/sampling.h"
 #include "libsps/preloaded.h"
 
+#pragma weak dladdr1
+
 // Each operator takes at most three words, so one type serves to pass any of them on.
 typedef void *cxx_operator(uintptr_t first, uintptr_t second, uintptr_t third);
 
@@ -64,7 +66,7 @@ static void withdraw(struct hook *const *hooks, size_t count)
 {
     uintptr_t page_size = (uintptr_t)getpagesize();
     void *open_page = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; dladdr1 && i < count; i++) {
         Dl_info info;
         ElfW(Sym) *symbol = NULL;
         if (hooks[i]->own || !dladdr1(hooks[i]->ours, &info, (void **)&symbol, RTLD_DL_SYMENT) ||

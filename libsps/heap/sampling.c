@@ -1,8 +1,6 @@
 // A block is sampled if it has a point of its thread's stretches, or a size of an interval or more.
 #include "libsps/heap/sampling.h"
 
-#include <pthread.h>
-
 #include "libsps/heap/allocator.h"
 #include "libsps/heap/hot_stacks.h"
 #include "libsps/heap/writer.h"
@@ -10,6 +8,10 @@
 #define BUCKET_SIZE 8
 /** Of a bucket that has overflowed. From then on, every free in it is told. */
 #define OVERFLOWED 0x80
+
+/** What pthread_atfork() calls. */
+extern int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                           void *module) __asm__("__register_atfork") __attribute__((weak));
 
 _Thread_local struct stretch thread_stretch;
 /** A signal handler, or a preloaded function that we call, may allocate too. */
@@ -29,7 +31,8 @@ static void start_afresh(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, start_afresh);
+    if (register_atfork)
+        register_atfork(NULL, NULL, start_afresh, NULL);
 }
 
 /** Rather than lose samples when sps falls behind, take fewer, with more weight. */

@@ -30,7 +30,7 @@
 #define LARGEST_PAGE (64 * KIB)
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-extern void *__libc_stack_end;
+extern void *__libc_stack_end __attribute__((weak));
 extern const char __asan_init[] __attribute__((weak)), __hwasan_init[] __attribute__((weak)),
     __lsan_init[] __attribute__((weak)), __msan_init[] __attribute__((weak)),
     __tsan_init[] __attribute__((weak));
@@ -92,7 +92,7 @@ static void attach(void)
     int saved_errno = errno;
     first_thread = pthread_self();
     is_off = true; // a preloaded stat() may allocate
-    shared = is_sanitized() ? NULL : map_memory();
+    shared = is_sanitized() || !&__libc_stack_end ? NULL : map_memory();
     is_off = !shared;
     errno = saved_errno;
     writer_tell((struct heap_entry){ .action = HEAP_JOIN });

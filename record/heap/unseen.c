@@ -18,6 +18,7 @@ static const struct cause no_cause;
 static const struct cause is_go = { "it is a Go program, with a heap of its own",
                                     "Use Go's own heap profile, from runtime/pprof." };
 static const struct cause is_static = { "it is linked statically", "Link it without -static." };
+static const struct cause is_musl = { "it uses musl", "Build it with glibc." };
 static const struct cause is_32_bit = { "it is a 32-bit program", "Build it without -m32." };
 static const struct cause is_setuid = { "it changes its user, so the loader preloads nothing",
                                         "Record a plain copy of it." };
@@ -111,6 +112,10 @@ static const struct cause *find_cause(const char *path)
         return starts_with(basename(path), "ld-") ? &no_cause : &is_static;
     if (file->address_size != sizeof(void *))
         return &is_32_bit;
+    const struct elf_section *loader = elf_file_section(file, ".interp");
+    if (loader && loader->stored.size &&
+        memmem(loader->stored.data, loader->stored.size, "ld-musl", strlen("ld-musl")))
+        return &is_musl;
     if (file->image.status.st_mode & S_ISUID && file->image.status.st_uid != getuid())
         return &is_setuid;
     vector_for_each (section, &file->sections) {

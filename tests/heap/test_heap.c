@@ -348,6 +348,8 @@ TEST(says_why_a_heap_cannot_be_seen)
     shell_ok("gcc own.c -o own");
     assert_explains("./own", "heap of own is missing: it has an allocator linked in");
     write_text("empty.c", "int main(void) { return 0; }\n");
+    shell_ok("musl-gcc empty.c -o musl");
+    assert_explains("./musl", "heap of musl is missing: it uses musl");
     shell_ok("gcc -fsanitize=address empty.c -o asan");
     assert_explains("./asan", "heap of asan is missing: it is built with a sanitizer");
 

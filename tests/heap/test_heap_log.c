@@ -1,5 +1,6 @@
 // The log of blocks, as time and a lack of memory work on it.
 #include "profile/heap.h"
+#include "profile/query/heap/heap_samples.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/chance.h"
 #include "tests/test.h"
@@ -70,12 +71,25 @@ TEST(thinning_keeps_the_totals_and_the_peak)
     assert_int_equal(bytes_of(profile, HEAP_LIVE, 0, 50), 1);
 }
 
+TEST(tells_the_standard_library_of_rust_from_the_program)
+{
+    assert_true(is_allocator_function("<str>::repeat"));
+    assert_true(is_allocator_function("<[u8]>::to_vec"));
+    assert_true(
+        is_allocator_function("<&mut alloc::string::String as core::fmt::Write>::write_str"));
+    assert_true(is_allocator_function("<alloc::vec::Vec<app::Item>>::push"));
+    assert_false(is_allocator_function("<app::Item as core::clone::Clone>::clone"));
+    assert_false(is_allocator_function("<str as app::Parse>::parse"));
+    assert_false(is_allocator_function("<module> (app.py)"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(measures_any_stretch_of_time),
         cmocka_unit_test(forgets_all_but_what_is_live),
         cmocka_unit_test(thinning_keeps_the_totals_and_the_peak),
+        cmocka_unit_test(tells_the_standard_library_of_rust_from_the_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,8 +38,7 @@ static const char *const allocator_prefixes[] = {
     // C++, with its containers
     "operator new", "__gnu_cxx::", "std::",
     // Rust, likewise
-    "__rust_", "__rdl_", "__rustc::", "alloc::", "<alloc::", "core::", "<core::", "<std::",
-    "hashbrown::", "<hashbrown::",
+    "__rust_", "__rdl_", "__rustc::", "alloc::", "core::", "hashbrown::",
     // CPython
     "PyMem_", "_PyMem_", "_PyObject_Malloc", "_PyObject_Calloc", "_PyObject_Realloc",
 };
@@ -50,13 +49,29 @@ static const char *const allocator_names[] = {
 };
 // clang-format on
 
-bool is_allocator_function(const char *name)
+static bool has_allocator_prefix(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(allocator_prefixes); i++)
         if (starts_with(name, allocator_prefixes[i]))
             return true;
+    return false;
+}
+
+/** Such as <str>::repeat, or <&mut alloc::string::String as core::fmt::Write>::write_str. */
+static bool is_standard_rust_method(const char *name)
+{
+    const char *type = name + strspn(name, "<&*[("), *trait = strstr(name, " as ");
+    type += prefix_length(type, "mut ");
+    bool is_built_in = type[strcspn(type, ":<> ")] != ':';
+    return (is_built_in || has_allocator_prefix(type)) &&
+           (!trait || has_allocator_prefix(trait + strlen(" as ")));
+}
+
+bool is_allocator_function(const char *name)
+{
     for (size_t i = 0; i < ARRAY_SIZE(allocator_names); i++)
         if (strcmp(name, allocator_names[i]) == 0)
             return true;
-    return *name == '<' && (strstr(name, " as alloc::") || strstr(name, "T as core::"));
+    return *name == '<' ? strstr(name, ">::") && is_standard_rust_method(name)
+                        : has_allocator_prefix(name);
 }
