@@ -35,11 +35,12 @@ def anonymous_megabytes(pid: int) -> float:
     return sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) * 1024 / 1e6
 
 
-def peak_anonymous_megabytes(target: Command) -> list[tuple[float, float]]:
+def peak_anonymous_megabytes(target: Command,
+                             sps: Command = tuple(SPS_RECORD)) -> list[tuple[float, float]]:
     """The peak so far, by seconds since the start. The kernel keeps none, so it is polled."""
     peaks = [(0.0, 0.0)]
     start = time.monotonic()
-    with running(*SPS_RECORD, *target) as recorder:
+    with running(*sps, *target) as recorder:
         while recorder.poll() is None:
             megabytes = anonymous_megabytes(recorder.pid)
             peaks.append((time.monotonic() - start, max(peaks[-1][1], megabytes)))

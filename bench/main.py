@@ -75,6 +75,9 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "own": flight.own,
     "stress": flight.stress,
     "heap": heap.costs,
+    "heaptrack": heap.beside_heaptrack,
+    "heap-memory": heap.memory,
+    "heap-accuracy": heap.accuracy,
     "trace": tracing.fib,
     "trace-real": tracing.sqlite,
 }

@@ -31,7 +31,9 @@ static char *describe_scope(const struct tui *tui)
                            filter->wall ? "wall time" : measure->title);
     struct time_range time = tui->query.time;
     bool is_recent = tui->shows_recent && !filter->time.from && !filter->time.to;
-    if (profile_has_times(profile))
+    if (measure->kind == MEASURE_HEAP && heap_measure_of(profile, measure->id) == HEAP_LIVE)
+        text_append(&text, " ", "after %s", format_duration(time.to).text); // however old
+    else if (profile_has_times(profile))
         text_append(&text, " ", "in %s%s", is_recent ? "the last " : "",
                     format_duration(MAX(time.to, time.from) - time.from).text);
     if (filter->collapse_recursion)

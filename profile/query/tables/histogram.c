@@ -87,6 +87,22 @@ static void add_stretch(const struct profile_sample *stretch, path_id path, void
     history->slice = histogram_slice(histogram, history->bin);
 }
 
+/** The run has only the blocks of its own time, and gives older ones the time of its start. */
+static const struct samples *heap_history(const struct query *query, struct time_range range,
+                                          struct heap_samples *ret)
+{
+    struct heap_choice choice =
+        query_heap_choice(query, heap_measure_of(query->profile, query->measure.id));
+    if (choice.measure == HEAP_ALLOCATED || choice.measure == HEAP_ALLOCATIONS) {
+        choice.from = range.from;
+        choice.to = range.to;
+    }
+    heap_samples_find(ret, query->profile, query->measure.id, choice);
+    for (size_t i = 0; i < ret->samples.count; i++)
+        ret->samples.items[i].time = ret->blocks.items[i].time;
+    return &ret->samples;
+}
+
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
                         size_t stride, struct histogram *histogram)
 {
@@ -98,7 +114,10 @@ static void add_history(struct query *query, const struct u32_vector *row_of, bo
     // Samples come nearly in order, so most fall in the bin of the one before.
     size_t bin = 0;
     struct time_range slice = histogram_slice(histogram, bin);
-    const struct samples *samples = query_samples(query);
+    SCOPED(heap_samples_deinit) struct heap_samples heap = { 0 };
+    const struct samples *samples = query->measure.kind == MEASURE_HEAP
+                                        ? heap_history(query, histogram->range, &heap)
+                                        : query_samples(query);
     for (size_t first = 0; first + stride <= samples->count; first += stride) {
         const struct profile_sample *sample =
             &samples->items[first + (stride > 1 ? hash_u64(first) % stride : 0)];
