@@ -443,7 +443,7 @@ static void update_facts(struct recorder *recorder)
 /** The time of the last event whose handling read from the live process. */
 static uint64_t last_live_read(const struct recorder *recorder)
 {
-    uint64_t for_stacks = MAX(recorder->stacker.last_cut, recorder->runtimes.last_refresh);
+    uint64_t for_stacks = MAX(recorder->stacker.last_cut, recorder->runtimes.host.last_refresh);
     return MAX(recorder->last_change, for_stacks);
 }
 

@@ -16,6 +16,7 @@ runtime = declare_dependency(
     'java/methods.c',
     'java/moves.c',
     'java/threads.c',
+    'java/unloading.c',
     'java/vm.c',
     'java/walk.c',
     'jit/dump.c',

@@ -26,6 +26,8 @@ struct runtime_host {
     void *context;
     /** Of the generated code of all processes; 0 until it is needed. */
     module_id jit_module;
+    /** The time of the last sample for which a live process was asked about its code. */
+    uint64_t last_refresh;
 };
 
 static inline module_id jit_module_of(struct runtime_host *host)
@@ -49,8 +51,6 @@ struct runtime_process {
     uint64_t start_unix_ns;
     /** It has exited, or runs another program. */
     bool has_ended;
-    /** How often the kernel has told of a new name for one of its threads. */
-    uint32_t renames;
     // Of the sample in hand. A thread stands for the process, whose leader may be gone.
     pid_t tid;
     uint64_t time;
@@ -124,6 +124,11 @@ struct runtime {
      * starts zeroed, and may stay so.
      */
     void (*brief)(const struct elf_file *file, uint64_t load_bias, struct briefing *ret);
+
+    /** The whole name of a thread that has given `name` to the kernel, or NULL. The caller frees
+     * it. */
+    char *(*complete_name)(struct runtime_instance *self, pid_t tid, uint64_t time,
+                           const char *name);
 
     /** Whether amend_stack() might add to a walk of `input`. `is_cut`: the copy ends early. */
     bool (*may_amend)(struct runtime_instance *self, const struct unwind_input *input, bool is_cut);

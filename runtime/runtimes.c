@@ -1,6 +1,7 @@
 #include "runtime/runtimes.h"
 
 #include "base/alloc.h"
+#include "unwind/step.h"
 
 /** Marks a tag as the number of a site. */
 #define SITE_TAG (UINT32_C(1) << 31)
@@ -143,7 +144,7 @@ void instances_add_mapping(struct instances *instances, runtime_set residents,
 __attribute__((noinline)) static void refresh(struct instances *instances, bool is_last)
 {
     instances->is_fresh = true;
-    instances->runtimes->last_refresh = instances->process.time;
+    instances->runtimes->host.last_refresh = instances->process.time;
     vector_for_each (instance, &instances->all)
         if (instance->runtime->refresh)
             instance->runtime->refresh(instance, is_last);
@@ -184,12 +185,15 @@ __attribute__((noinline)) static enum lul_status find_rule(struct instances *ins
 
 void instances_find_site(struct instances *instances, uint64_t avma, struct code_site *ret)
 {
-    struct found_code found = find_code(instances, avma);
-    *ret = (struct code_site){ .cfi = LUL_UNCOVERED, .is_jit = true, .dialect = found.dialect };
+    *ret = (struct code_site){ .cfi = LUL_UNCOVERED, .is_jit = true };
     vector_for_each (instance, &instances->all)
         if (!ret->dialect && instance->mappings.count &&
             instance->runtime->dialect_of_generated_code)
             ret->dialect = instance->runtime->dialect_of_generated_code(instance, avma);
+    if (ret->dialect && ret->dialect->walk)
+        return;
+    struct found_code found = find_code(instances, avma);
+    ret->dialect = found.dialect ?: ret->dialect;
     if (found.code && found.code->eh_frame.count)
         ret->cfi = find_rule(instances, found.code, avma, &ret->row);
 }
@@ -259,6 +263,16 @@ void instances_finish(struct instances *instances, pid_t tid, uint64_t time)
                      "Have it write a perf map or a jitdump: node --perf-basic-prof, "
                      "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
                      "erl +JPperf true, DOTNET_PerfMapEnabled=1 DOTNET_ReadyToRun=0");
+}
+
+char *instances_complete_name(struct instances *instances, pid_t tid, uint64_t time,
+                              const char *name)
+{
+    char *whole = NULL;
+    vector_for_each (instance, &instances->all)
+        if (!whole && instance->runtime->complete_name)
+            whole = instance->runtime->complete_name(instance, tid, time, name);
+    return whole;
 }
 
 bool instances_may_amend(struct instances *instances, const struct unwind_input *input, bool is_cut)

@@ -22,8 +22,6 @@ void runtimes_brief(runtime_set residents, const struct elf_file *file, uint64_t
 
 struct runtimes {
     struct runtime_host host;
-    /** The time of the last sample for which a live process was asked about its code. */
-    uint64_t last_refresh;
     /** By runtime. */
     void **shared;
 };
@@ -76,6 +74,8 @@ uint32_t instances_tag(struct instances *instances, uint64_t avma, uint64_t regi
 bool instances_resolve_tags(struct instances *instances, struct unwind_stack *stack);
 
 // As in struct runtime.
+char *instances_complete_name(struct instances *instances, pid_t tid, uint64_t time,
+                              const char *name);
 bool instances_may_amend(struct instances *instances, const struct unwind_input *input,
                          bool is_cut);
 bool instances_recover_registers(struct instances *instances, const struct unwind_input *input,

@@ -152,13 +152,28 @@ uint8_t *dynamic_relocate(const struct elf_file *file, const struct elf_section 
     return copy;
 }
 
-uint64_t dynamic_find_variable(const struct elf_file *file, const char *name)
+static uint64_t find_symbol(struct span symbols, struct span strings, unsigned address_size,
+                            const char *name)
 {
-    struct dynamic_tables tables = dynamic_tables_find(file);
-    for (size_t i = 0; i < tables.symbols.size / elf_symbol_size(file->address_size); i++) {
-        struct elf_symbol symbol = elf_symbol_at(tables.symbols, file->address_size, i);
-        if (strcmp(string_at(tables.strings, symbol.name), name) == 0)
+    for (size_t i = 0; i < symbols.size / elf_symbol_size(address_size); i++) {
+        struct elf_symbol symbol = elf_symbol_at(symbols, address_size, i);
+        if (strcmp(string_at(strings, symbol.name), name) == 0)
             return symbol.svma;
     }
     return 0;
+}
+
+uint64_t dynamic_find_variable(const struct elf_file *file, const char *name)
+{
+    struct dynamic_tables tables = dynamic_tables_find(file);
+    return find_symbol(tables.symbols, tables.strings, file->address_size, name);
+}
+
+uint64_t symtab_find_variable(const struct elf_file *file, const char *name)
+{
+    const struct elf_section *all = elf_file_section(file, ".symtab");
+    if (!all || all->link >= file->sections.count)
+        return 0;
+    return find_symbol(all->stored, file->sections.items[all->link].stored, file->address_size,
+                       name);
 }

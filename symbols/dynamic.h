@@ -70,6 +70,8 @@ struct elf_symbol dynamic_find_export(const struct dynamic_tables *dynamic, unsi
 
 /** The svma of what the file exports by that name, or 0. It searches all symbols. */
 uint64_t dynamic_find_variable(const struct elf_file *file, const char *name);
+/** Likewise for one that it keeps to itself, unless it is stripped. */
+uint64_t symtab_find_variable(const struct elf_file *file, const char *name);
 
 /** A copy of the section with its pointers into the file filled in, as svmas. The caller frees it.
  */

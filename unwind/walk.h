@@ -22,6 +22,8 @@ struct unwind_frame {
     /** The way to its caller is a guess; and one that rests on a scan of the stack alone. */
     bool guessed;
     bool scanned;
+    /** A dialect has walked it. Its guesses look only at frames of its own. */
+    bool is_managed;
 };
 
 /** Why a walk ended, at its last frame. */

@@ -224,11 +224,19 @@ static bool find_base(const struct unwind_input *input, const struct unwind_stac
            stack_read(&input->memory, ret->mark_avma, sizeof ret->mark, &ret->mark);
 }
 
+static bool may_have_looked_further(const struct unwind_stack *stack)
+{
+    for (size_t i = 0; stack->guessed && i < stack->frames.count; i++)
+        if (stack->frames.items[i].guessed && !stack->frames.items[i].is_managed)
+            return true;
+    return false;
+}
+
 static bool learn_base(struct thread_wishes *wishes, const struct walked_sample *walked)
 {
     struct stack_base base = { 0 };
     bool has_missed = walked->watch->has_missed_trimmed;
-    if (has_missed || walked->stack->guessed) {
+    if (has_missed || may_have_looked_further(walked->stack)) {
         wishes->probation = MAX(wishes->probation, has_missed ? FOR_GOOD : WALKS_AFTER_A_GUESS);
     } else if (wishes->probation) {
         wishes->probation--;

@@ -166,15 +166,18 @@ void thread_table_on_exec(struct thread_table *threads, const struct event *even
 
 void thread_table_on_name(struct thread_table *threads, const struct event *event)
 {
-    const struct thread *thread = thread_table_find(threads, event);
-    thread->process->runtimes.process.renames++;
-    if (thread->has_runtime_name)
+    struct thread *thread = thread_table_find(threads, event);
+    SCOPED(free_guard)
+    char *whole = instances_complete_name(&thread->process->runtimes, (pid_t)event->tid,
+                                          event->time, event->name);
+    if (thread->has_runtime_name && !whole)
         return;
+    thread->has_runtime_name = whole;
     const struct profile_thread *row = &threads->profile->threads.items[thread->id];
     uint64_t time = timeline_time(threads->timeline, event->time);
     bool is_set_up = row->tid != row->pid && row->name == name_of(threads, row->pid) &&
                      time < row->start + (thread->was_sampled ? STARTING_TIME : NAMING_TIME);
-    profile_rename_thread(threads->profile, thread->id, event->name, is_set_up ? 0 : time);
+    profile_rename_thread(threads->profile, thread->id, whole ?: event->name, is_set_up ? 0 : time);
 }
 
 void thread_table_take_runtime_name(struct thread_table *threads, uint32_t tid, const char *name,

@@ -2,15 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/hash.h"
 
 #define FREE_SEGMENT 0xff
 #define MAX_HOPS 4096
 #define MAX_SEGMENT_BITS 16
 #define MAX_FRAME_WORDS (128 * KIB)
-/** Up to JDK 19, code is freed between collections too, but only after two sweeps of all stacks. */
-#define TRUSTED_TIME (250 * NS_PER_MS)
 
 static const struct {
     const char *name;
@@ -194,29 +191,22 @@ static struct blob *read_blob(struct vm *vm, const struct header *header)
     return blob->kind != BLOB_METHOD || read_method(vm, header, blob) ? TAKE(blob) : NULL;
 }
 
-bool blobs_trust(const struct vm *vm, const struct blob *blob)
-{
-    return vm_trusts(vm, blob->sighting) && (vm->time < blob->sighting.time + TRUSTED_TIME ||
-                                             blob->sighting.batch == vm->batch || vm->is_gone);
-}
-
 static bool is_still_there(struct vm *vm, const struct blob *blob)
 {
     struct header header;
-    if (blob->sighting.batch == vm->batch)
+    if (is_trusted(vm, blob->sighting, CODE))
         return true;
     if (!read_header(vm, blob->avmas.start - vm_value(vm, JVM_SIZE_OF_BLOCK), &header))
         return vm->is_gone;
     return identity_of(vm, header.fields, blob->kind) == blob->identity;
 }
 
-static void insert(struct blobs *blobs, const struct vm *vm, struct blob *blob)
+static void insert(struct blobs *blobs, struct blob *blob)
 {
     size_t first = vector_count_up_to(&blobs->all, end, blob->avmas.start), end = first;
     for (; end < blobs->all.count && blobs->all.items[end].blob->avmas.start < blob->avmas.end;
          end++) {
         struct blob *old = blobs->all.items[end].blob;
-        vm_replace(vm, old->sighting, &blob->sighting);
         blobs->on_drop(blobs->context, old);
         blob_destroy(old);
     }
@@ -236,9 +226,10 @@ struct blob *blobs_find(struct blobs *blobs, struct vm *vm, uint64_t avma)
             blob_destroy(blob);
             return NULL;
         }
-        insert(blobs, vm, blob);
+        blob->sighting = sighting_first(vm, CODE);
+        insert(blobs, blob);
     }
-    vm_confirm(vm, &blob->sighting);
+    sighting_confirm(vm, &blob->sighting);
     return blob;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/address.h"
-#include "runtime/java/vm.h"
+#include "runtime/java/unloading.h"
 
 #define MAX_CODE_HEAPS 4
 
@@ -70,8 +70,7 @@ struct blobs {
 
 void blobs_clear(struct blobs *blobs);
 
-bool blobs_trust(const struct vm *vm, const struct blob *blob);
-/** The one at `avma` as of this batch, or NULL. Valid until the next call. */
+/** The one at `avma` as of this look, or NULL. Valid until the next call. */
 struct blob *blobs_find(struct blobs *blobs, struct vm *vm, uint64_t avma);
 
 /** The first point at `avma` or after it, or NULL. */

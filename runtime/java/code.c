@@ -62,16 +62,23 @@ frame_id java_code_unknown(struct java_code *code)
     return java_stub_frame(code->frames, code->profile, 0, "[unknown]");
 }
 
-static struct profile_place place_in(struct java_code *code, const struct method *method,
+static struct profile_place place_in(struct java_code *code, struct method *method,
                                      int64_t bytecode_index)
 {
-    return java_place(code->frames, code->profile, method->name, method->file,
-                      method_line(method, &code->vm, bytecode_index));
+    if (!method->function_id) {
+        struct profile_place named =
+            java_place(code->frames, code->profile, method->name, method->file);
+        method->function_id = named.function;
+        method->file_id = named.file;
+    }
+    return (struct profile_place){ .function = method->function_id,
+                                   .file = method->file_id,
+                                   .line = method_line(method, &code->vm, bytecode_index) };
 }
 
 frame_id java_code_interpreted(struct java_code *code, struct method *method, uint64_t bytecode)
 {
-    if (!method || code->vm.time < method->sighting.sure_from)
+    if (!method || is_in_doubt(&code->vm, method->sighting, CLASSES))
         return java_code_unknown(code);
     uint32_t index = bytecode ? (uint32_t)(bytecode - method->bytecodes.start) : 0;
     size_t position = vector_count_up_to(&method->frames, index, index);
@@ -107,11 +114,11 @@ static frame_id compiled_frame(struct java_code *code, struct blob *blob, uint64
     size_t count = list_scopes(&code->vm, blob, scope, scopes);
     for (size_t i = 0; i < count; i++) {
         struct scope inlined = scopes[count - 1 - i];
-        const struct method *method = methods_find(&code->methods, &code->vm, inlined.method);
+        struct method *method = methods_find(&code->methods, &code->vm, inlined.method);
         if (method) // the code may have outlived a method whose address is now another's
             blob->sighting.sure_from = MAX(blob->sighting.sure_from, method->sighting.sure_from);
         places[i] = method ? place_in(code, method, inlined.bytecode_index)
-                           : java_place(code->frames, code->profile, "[unknown]", NULL, 0);
+                           : java_place(code->frames, code->profile, "[unknown]", NULL);
     }
     return java_frame(code->frames, code->profile, FRAME_KIND_JIT, avma, places, count);
 }
@@ -177,7 +184,9 @@ static struct java_site study_stub(struct java_code *code, const struct unwind_i
         site.layout = whole_frame(blob->frame_size + pushed_for_call(input, address.avma));
     } else {
         site.has_layout =
-            input->arch->layout_from_exit(input->arch, input->space, address, &site.layout);
+            input->arch->layout_from_exit(input->arch, input->space, address, &site.layout) ||
+            (strstr(name, "unwind_exception") &&
+             layout_from_rethrow(input->arch, input->space, address.avma, &site.layout));
     }
     // These are jumped to, and write their return address later. Until then, an old one is there.
     site.is_guess =
@@ -217,9 +226,35 @@ static struct cached_site *add_site(struct java_code *code, const struct unwind_
     return added;
 }
 
-__attribute__((noinline)) static const struct cached_site *
-look_afresh(struct java_code *code, const struct unwind_input *input, struct code_address address)
+/** The process's own space reads through the sampled thread, which may have ended since. */
+struct lasting_space {
+    struct code_space space;
+    struct code_space *own;
+    struct java_code *code;
+};
+
+static bool find_in_own(struct code_space *space, uint64_t avma, struct code_site *ret)
 {
+    struct code_space *own = CONTAINER_OF(space, struct lasting_space, space)->own;
+    return own->ops->find(own, avma, ret);
+}
+
+static struct span lasting_code_at(struct code_space *space, uint64_t avma)
+{
+    struct lasting_space *lasting = CONTAINER_OF(space, struct lasting_space, space);
+    return range_contains(lasting->code->avmas, avma)
+               ? vm_page_at(&lasting->code->vm, avma)
+               : lasting->own->ops->code_at(lasting->own, avma);
+}
+
+__attribute__((noinline)) static const struct cached_site *
+look_afresh(struct java_code *code, const struct unwind_input *sample, struct code_address address)
+{
+    static const struct code_space_ops ops = { .find = find_in_own, .code_at = lasting_code_at };
+    struct lasting_space lasting = { *sample->space, sample->space, code };
+    lasting.space.ops = &ops;
+    const struct unwind_input *input =
+        &(struct unwind_input){ .arch = sample->arch, .space = &lasting.space };
     if (range_contains(code->interpreter.avmas, address.avma))
         return add_site(code, input, NULL, address);
     struct blob *blob = blobs_find(&code->blobs, &code->vm, lookup_avma(address));
@@ -232,9 +267,14 @@ struct java_site java_code_find(struct java_code *code, const struct unwind_inpu
                                 struct code_address address)
 {
     const struct cached_site *found = map_get(&code->sites, key_of(address));
-    if (UNLIKELY(!found || (found->blob && !blobs_trust(&code->vm, found->blob))))
+    if (UNLIKELY(!found || (found->blob && !is_trusted(&code->vm, found->blob->sighting, CODE))))
         found = look_afresh(code, input, address);
-    if (LIKELY(found && (!found->blob || code->vm.time >= found->blob->sighting.sure_from)))
-        return found->site;
-    return (struct java_site){ .kind = SITE_UNKNOWN };
+    if (!found)
+        return (struct java_site){ .kind = SITE_UNKNOWN };
+    struct java_site site = found->site;
+    if (UNLIKELY(found->blob && is_in_doubt(&code->vm, found->blob->sighting, CODE))) {
+        site.frame = java_code_unknown(code);
+        site.is_guess = true;
+    }
+    return site;
 }

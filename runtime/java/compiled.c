@@ -116,6 +116,20 @@ struct compiled_place compiled_place_at(const struct arch *arch, struct code_spa
     return place;
 }
 
+bool layout_from_rethrow(const struct arch *arch, struct code_space *space, uint64_t avma,
+                         struct frame_layout *ret)
+{
+    *ret = (struct frame_layout){ 0 };
+    for (int i = 0; i < MAX_TRAP_MOVES && !arch->link; i++) {
+        struct move move = move_at(arch, space, avma);
+        if (move.kind == MOVE_JUMP && !move.target)
+            return ret->cfa_offset > 0;
+        ret->cfa_offset += (int32_t)move.sp_change;
+        avma = move.kind == MOVE_JUMP ? move.target : move.next;
+    }
+    return false;
+}
+
 bool adapter_is_starting(const struct arch *arch, struct code_space *space, const struct blob *blob,
                          uint64_t avma, int32_t *distance_ret)
 {
@@ -141,9 +155,10 @@ bool adapter_is_starting(const struct arch *arch, struct code_space *space, cons
         if (move.kind == MOVE_JUMP || move.kind == MOVE_DEAD_END)
             break;
         sp += move.sp_change;
-        // Its branches skip what is rare.
-        bool skips =
-            move.kind == MOVE_BRANCH && move.target > avma && move.target < blob->avmas.end;
+        // Its branches skip what is rare, unless they lead to a jump to the JVM.
+        bool skips = move.kind == MOVE_BRANCH && move.target > avma &&
+                     move.target < blob->avmas.end &&
+                     move_at(arch, space, move.target).kind != MOVE_JUMP;
         avma = skips ? move.target : move.next;
     }
     return false;

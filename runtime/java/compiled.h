@@ -25,6 +25,10 @@ struct compiled_place compiled_place_at(const struct arch *arch, struct code_spa
 bool adapter_is_starting(const struct arch *arch, struct code_space *space, const struct blob *blob,
                          uint64_t avma, int32_t *distance_ret);
 
+/** For C1's stub that passes an exception to the caller: it pops its return address, and jumps. */
+bool layout_from_rethrow(const struct arch *arch, struct code_space *space, uint64_t avma,
+                         struct frame_layout *ret);
+
 /** A frame of `size` bytes that ends in its record. */
 struct frame_layout whole_frame(uint32_t size);
 /** The layout right after a call. */

@@ -33,12 +33,12 @@ void java_frames_copy_rows(struct java_frames *frames, struct copier *copier)
 }
 
 struct profile_place java_place(struct java_frames *frames, struct profile *profile,
-                                const char *method, const char *file, uint32_t line)
+                                const char *method, const char *file)
 {
     if (!frames->methods)
         frames->methods = profile_add_module(profile, JAVA_MODULE, "");
-    struct profile_place place = { profile_intern_function(profile, method, frames->methods),
-                                   .line = line };
+    struct profile_place place = { .function =
+                                       profile_intern_function(profile, method, frames->methods) };
     place.file = profile_intern_string(profile, file);
     return place;
 }

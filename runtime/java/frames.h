@@ -24,7 +24,7 @@ void java_frames_copy_rows(struct java_frames *frames, struct copier *copier);
 
 /** `file` may be NULL. */
 struct profile_place java_place(struct java_frames *frames, struct profile *profile,
-                                const char *method, const char *file, uint32_t line);
+                                const char *method, const char *file);
 /** The outermost place comes first. A new frame gets `avma` as its address. */
 frame_id java_frame(struct java_frames *frames, struct profile *profile, enum frame_kind kind,
                     uint64_t avma, const struct profile_place *places, size_t count);

@@ -3,12 +3,16 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "runtime/java/threads.h"
 #include "runtime/java/walk.h"
 #include "runtime/runtime.h"
 #include "source/system/remote_memory.h"
 #include "symbols/dynamic.h"
+
+/** A JVM that ends soon has most of its code still to be read, so its samples must not wait. */
+#define YOUTH (500 * NS_PER_MS)
 
 struct jvm {
     struct dialect dialect;
@@ -17,6 +21,7 @@ struct jvm {
         JVM_READABLE,
         JVM_UNREADABLE,
     } state;
+    uint64_t met_at;
     struct java_code *code;
     struct java_threads threads;
     const struct runtime_process *process;
@@ -48,25 +53,14 @@ static void copy_rows(void *frames, struct copier *copier)
     java_frames_copy_rows(frames, copier);
 }
 
-/** Threads come and go, but the launcher's first one waits for them all. */
-static pid_t reader_of(const struct runtime_process *process)
-{
-    return remote_is_gone((pid_t)process->pid) ? process->tid : (pid_t)process->pid;
-}
-
-static void refresh(struct runtime_instance *self, bool is_last)
-{
-    struct jvm *jvm = self->own;
-    if (jvm->state != JVM_READABLE || is_last)
-        return;
-    jvm->code->vm.tid = reader_of(jvm->process);
-    vm_begin_batch(&jvm->code->vm);
-}
-
 static struct java_code *enter(const struct dialect *dialect)
 {
     const struct jvm *jvm = CONTAINER_OF(dialect, const struct jvm, dialect);
-    jvm->code->vm.time = jvm->process->time;
+    const struct runtime_process *process = jvm->process;
+    if (process->time < jvm->met_at + YOUTH)
+        jvm->host->last_refresh = process->time;
+    jvm->code->vm.tid = process->tid;
+    unloading_enter(&jvm->code->vm, process->time, process->stands_still);
     java_code_enter(jvm->code, jvm->host->profile, jvm->frames);
     return jvm->code;
 }
@@ -87,7 +81,8 @@ static uint32_t tag(const struct dialect *dialect, const struct unwind_input *in
 static uint64_t find_export(const void *context, const char *name)
 {
     const struct runtime_mapping *mapping = context;
-    uint64_t svma = dynamic_find_variable(mapping->file, name);
+    uint64_t svma =
+        dynamic_find_variable(mapping->file, name) ?: symtab_find_variable(mapping->file, name);
     return svma ? svma + mapping->load_bias : 0;
 }
 
@@ -104,32 +99,34 @@ static void note_failure(struct runtime_instance *self, pid_t tid)
                             : "Use a 64-bit HotSpot 11, 17, 21 or 25.");
 }
 
-/** Generated code has run, so the JVM has filled its tables. */
-static void meet(struct runtime_instance *self)
+static bool try_to_read(struct runtime_instance *self)
 {
     struct jvm *jvm = self->own;
     const struct runtime_mapping *library = self->mappings.items;
-    *jvm = (struct jvm){
-        { .walk = walk, .tag = tag }, JVM_UNREADABLE,     xcalloc(1, sizeof *jvm->code),
-        .process = self->process,     .host = self->host, .frames = self->shared
-    };
+    pid_t pid = (pid_t)self->process->pid;
+    if (!jvm->code)
+        *jvm = (struct jvm){ { .walk = walk, .tag = tag }, JVM_UNSEEN,
+                             self->process->time,          xcalloc(1, sizeof *jvm->code),
+                             .process = self->process,     .host = self->host,
+                             .frames = self->shared };
     struct vm *vm = &jvm->code->vm;
-    vm->tid = reader_of(self->process);
+    vm->tid = vm->pid = remote_is_gone(pid) ? self->process->tid : pid;
+    vm_forget_pages(vm);
     if (library->file && self->process->address_size == sizeof(uint64_t) &&
-        jvm_layout_read(&vm->layout, vm->tid, (struct jvm_exports){ find_export, library }) &&
-        java_code_init(jvm->code)) {
+        jvm_layout_read(&vm->layout, vm->pid, (struct jvm_exports){ find_export, library }) &&
+        java_code_init(jvm->code))
         jvm->state = JVM_READABLE;
-        vm_begin_batch(vm);
-    } else {
-        note_failure(self, vm->tid);
-    }
+    return jvm->state == JVM_READABLE;
 }
 
 static const struct dialect *dialect_of_generated_code(struct runtime_instance *self, uint64_t avma)
 {
     struct jvm *jvm = self->own;
-    if (jvm->state == JVM_UNSEEN && self->host->source->is_live)
-        meet(self);
+    // Generated code has run, so the JVM has filled its tables.
+    if (jvm->state == JVM_UNSEEN && self->host->source->is_live && !try_to_read(self)) {
+        jvm->state = JVM_UNREADABLE;
+        note_failure(self, jvm->code->vm.pid);
+    }
     return jvm->state == JVM_READABLE && range_contains(jvm->code->avmas, avma) ? &jvm->dialect
                                                                                 : NULL;
 }
@@ -140,13 +137,27 @@ static void name_thread(struct runtime_instance *self, const struct unwind_input
     (void)input, (void)stack;
     struct jvm *jvm = self->own;
     const struct runtime_process *process = self->process;
-    if (jvm->state != JVM_READABLE)
+    // The first threads that a dump or an attach meets may have no Java frames.
+    if (!jvm->code && process->stands_still && process->tid != (pid_t)process->pid)
+        try_to_read(self);
+    if (jvm->state != JVM_READABLE ||
+        !java_threads_are_due(&jvm->threads, process->tid, process->time))
         return;
-    jvm->code->vm.time = process->time;
     SCOPED(free_guard)
-    char *name = java_threads_news(&jvm->threads, &jvm->code->vm, process->tid, process->renames);
+    char *name = java_threads_news(&jvm->threads, &enter(&jvm->dialect)->vm, process->tid);
     if (name)
         self->host->name_thread(self->host->context, process, name);
+}
+
+static char *complete_name(struct runtime_instance *self, pid_t tid, uint64_t time,
+                           const char *name)
+{
+    struct jvm *jvm = self->own;
+    if (jvm->state != JVM_READABLE)
+        return NULL;
+    jvm->code->vm.tid = tid;
+    unloading_enter(&jvm->code->vm, time, false);
+    return java_threads_complete(&jvm->threads, &jvm->code->vm, tid, name);
 }
 
 const struct runtime runtime_java = {
@@ -157,6 +168,6 @@ const struct runtime runtime_java = {
     .deinit_shared = deinit_shared,
     .copy_rows = copy_rows,
     .dialect_of_generated_code = dialect_of_generated_code,
-    .refresh = refresh,
+    .complete_name = complete_name,
     .amend_stack = name_thread,
 };

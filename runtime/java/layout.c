@@ -146,6 +146,11 @@ bool jvm_layout_read(struct jvm_layout *layout, pid_t tid, struct jvm_exports ex
     read_fields(&reader);
     read_numbers(&reader, "Type", "EntryTypeNameOffset", "EntrySizeOffset", "");
     read_numbers(&reader, "IntConstant", "EntryNameOffset", "EntryValueOffset", "=");
+    const char *sweeps = *wanted[JVM_SWEEPS].names;
+    uint64_t avma =
+        layout->items[JVM_NMETHOD_SWEPT].is_known ? exports.find(exports.context, sweeps) : 0;
+    if (avma)
+        take(layout, sweeps, avma);
     layout->has_outer_data = has_all(layout, for_outer_data, ARRAY_SIZE(for_outer_data));
     return has_all(layout, needed, ARRAY_SIZE(needed)) && has_sane_sizes(layout) &&
            (layout->has_outer_data || has_all(layout, for_inner_data, ARRAY_SIZE(for_inner_data)));

@@ -82,6 +82,16 @@
     X(NMETHOD_SCOPES_OFFSET, 4, "nmethod::_scopes_data_offset")
 
 #define JVM_OPTIONAL_ITEMS(X) \
+    X(COUNTERS, 8, "PerfMemory::_prologue") \
+    X(COUNTERS_READY, 1, "PerfDataPrologue::accessible") \
+    X(COUNTERS_SIZE, 4, "PerfDataPrologue::used") \
+    X(FIRST_COUNTER, 4, "PerfDataPrologue::entry_offset") \
+    X(COUNTER_SIZE, 4, "PerfDataEntry::entry_length") \
+    X(COUNTER_NAME, 4, "PerfDataEntry::name_offset") \
+    X(COUNTER_VALUE, 4, "PerfDataEntry::data_offset") \
+    X(NMETHOD_SWEPT, 8, "nmethod::_stack_traversal_mark") \
+    X(SWEEPS, 8, "_ZN14NMethodSweeper11_traversalsE") /* in no table, but a symbol */ \
+    X(SIZE_OF_CLASS, 0, "Klass") \
     X(POOL_SOURCE, 2, "ConstantPool::_source_file_name_index") \
     X(CLASS_SOURCE, 2, "InstanceKlass::_source_file_name_index") \
     X(CLASS_POOL, 8, "InstanceKlass::_constants") \
@@ -125,7 +135,7 @@ struct jvm_layout {
     bool has_outer_data;
 };
 
-/** Gives the avma of a symbol that the JVM's library exports, or 0. */
+/** Gives the avma of a variable in the JVM's library, or 0. */
 struct jvm_exports {
     uint64_t (*find)(const void *context, const char *name);
     const void *context;

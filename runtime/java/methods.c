@@ -13,6 +13,7 @@ struct java_class {
     char *name;
     char *file;
     uint64_t identity;
+    uint64_t state;
     struct sighting sighting;
 };
 
@@ -62,10 +63,21 @@ static char *plain_class_name(char *name)
     return name;
 }
 
+/**
+ * A class may be unloaded, and after another be loaded again at the same addresses. Its serial
+ * number tells, but the tables don't say which of these bytes that is. The others seldom change.
+ */
+static uint64_t read_state(struct vm *vm, uint64_t holder)
+{
+    uint8_t bytes[JVM_MAX_STRUCT_SIZE];
+    size_t size = MIN(vm_value(vm, JVM_SIZE_OF_CLASS), sizeof bytes);
+    return vm_read(vm, holder, bytes, size) ? hash_bytes(bytes, size) : 0;
+}
+
 static const struct java_class *find_class(struct methods *methods, struct vm *vm, uint64_t pool)
 {
     struct java_class *old = map_get(&methods->classes, pool);
-    if (old && vm_trusts(vm, old->sighting))
+    if (old && is_trusted(vm, old->sighting, CLASSES))
         return old;
     uint64_t holder = vm_field(vm, pool, JVM_POOL_CLASS);
     SCOPED(free_guard) char *name = vm_symbol(vm, vm_field(vm, holder, JVM_CLASS_NAME));
@@ -81,11 +93,13 @@ static const struct java_class *find_class(struct methods *methods, struct vm *v
         vm->cached_bytes += sizeof *class + 2 * strlen(class->name);
         map_put(&methods->classes, pool, class);
     }
-    if (old && old != class) {
-        vm_replace(vm, old->sighting, &class->sighting);
+    uint64_t state = read_state(vm, holder);
+    if (class != old || class->state != state)
+        class->sighting = sighting_first(vm, CLASSES);
+    class->state = state;
+    if (old && old != class)
         destroy_class(old);
-    }
-    vm_confirm(vm, &class->sighting);
+    sighting_confirm(vm, &class->sighting);
     return class;
 }
 
@@ -104,7 +118,6 @@ static struct method *create_method(struct vm *vm, const struct java_class *clas
     method->name = xasprintf("%s.%s", class->name, name);
     method->file = class->file ? xstrdup(class->file) : NULL;
     method->bytecodes = (struct address_range){ avma + fixed.size, code_end };
-    method->sighting.sure_from = class->sighting.sure_from;
     if (vm_field_in(vm, fixed, JVM_CONST_FLAGS) & vm_value(vm, JVM_HAS_LINES))
         vm_read_range(vm, code_end, MIN(end, code_end + MAX_LINES_SIZE), &method->lines);
     vm->cached_bytes += sizeof *method + 2 * strlen(method->name) + method->lines.capacity;
@@ -114,7 +127,7 @@ static struct method *create_method(struct vm *vm, const struct java_class *clas
 struct method *methods_find(struct methods *methods, struct vm *vm, uint64_t avma)
 {
     struct method *old = map_get(&methods->by_avma, avma);
-    if (LIKELY(old && vm_trusts(vm, old->sighting)))
+    if (LIKELY(old && is_trusted(vm, old->sighting, CLASSES)))
         return old;
     uint8_t bytes[JVM_MAX_STRUCT_SIZE];
     struct span fixed = { bytes, vm_value(vm, JVM_SIZE_OF_CONST) };
@@ -136,11 +149,10 @@ struct method *methods_find(struct methods *methods, struct vm *vm, uint64_t avm
         method->identity = identity;
         map_put(&methods->by_avma, avma, method);
     }
-    if (old && old != method) {
-        vm_replace(vm, old->sighting, &method->sighting);
+    if (old && old != method)
         destroy_method(old);
-    }
-    vm_confirm(vm, &method->sighting);
+    method->sighting.sure_from = class->sighting.sure_from; // it came with its class
+    sighting_confirm(vm, &method->sighting);
     return method;
 }
 

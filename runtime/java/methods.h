@@ -3,7 +3,7 @@
 
 #include "base/address.h"
 #include "base/map.h"
-#include "runtime/java/vm.h"
+#include "runtime/java/unloading.h"
 
 /** The place in a method before its first bytecode. */
 #define ENTRY_INDEX (-1)
@@ -14,14 +14,16 @@ struct bytecode_frame {
 };
 
 struct method {
+    struct address_range bytecodes;
+    struct sighting sighting;
+    /** For the caller: the frames of its interpreted calls, in order, and its ids. */
+    VECTOR(struct bytecode_frame) frames;
+    uint32_t function_id;
+    uint32_t file_id;
     /** As "java.util.HashMap.get". */
     char *name;
     /** As "java/util/HashMap.java", or NULL. */
     char *file;
-    struct address_range bytecodes;
-    struct sighting sighting;
-    /** For the caller: the frames of its interpreted calls, in order. */
-    VECTOR(struct bytecode_frame) frames;
 
     // Private.
     uint64_t identity;

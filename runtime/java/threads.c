@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "source/system/procfs.h"
 
 #define MAX_THREADS 65536
@@ -20,18 +22,28 @@
  * it has one, and the collector's threads never do.
  */
 #define MAX_DOUBLINGS 16
+#define NAME_LASTS NS_PER_SECOND
+/** From JDK 25 on, the kernel gets the start and the end of a long name, around two dots. */
+#define KEPT_START 7
+/** Generational ZGC keeps its state in up to 16 bits below an address. */
+#define COLOUR_BITS 16
+#define REMAP_BITS 4
 /** Without compressed class pointers. Older JVMs pad the length of an array after that. */
 #define LARGE_HEADER_SIZE 16
 
 struct asked_thread {
     /** In a container, it knows itself by another id. */
     uint32_t inner_id;
-    uint32_t renames;
-    uint64_t batch;
     uint64_t next_try;
     uint8_t failures;
-    bool is_read;
-    bool was_told;
+    /** Of the name that the profile has, or 0. */
+    uint64_t name_hash;
+};
+
+enum reference_kind {
+    REFERENCE_NARROW,
+    REFERENCE_WIDE,
+    REFERENCE_COLOURED,
 };
 
 struct field {
@@ -137,7 +149,7 @@ static uint64_t search_thread(struct java_threads *threads, struct vm *vm, uint3
             return thread;
         thread = vm_field(vm, thread, JVM_THREAD_NEXT);
     }
-    threads->listed_in = vm->batch;
+    threads->listed_in = vm->look;
     return 0;
 }
 
@@ -146,14 +158,26 @@ static uint64_t find_thread(struct java_threads *threads, struct vm *vm, uint32_
     const uint64_t *known = map_get(&threads->by_id, id);
     if (known && id_of(vm, *known) == id)
         return *known;
-    return threads->listed_in == vm->batch ? 0 : search_thread(threads, vm, id);
+    return threads->listed_in == vm->look ? 0 : search_thread(threads, vm, id);
 }
 
-static uint64_t read_reference(struct vm *vm, uint64_t object, uint32_t offset, bool is_narrow)
+/** On x86-64, the address starts right above whichever of the top four of those bits is set. */
+static uint64_t uncolour(uint64_t word)
+{
+    unsigned remap = (uint16_t)word >> (COLOUR_BITS - REMAP_BITS);
+    return __builtin_popcount(remap) == 1
+               ? word >> (COLOUR_BITS - REMAP_BITS + 1 + __builtin_ctz(remap))
+               : word >> COLOUR_BITS;
+}
+
+static uint64_t read_reference(struct vm *vm, uint64_t object, uint32_t offset,
+                               enum reference_kind kind)
 {
     uint64_t word = object ? vm_word(vm, object + offset) : 0;
-    if (!is_narrow || !(uint32_t)word)
-        return is_narrow ? 0 : word;
+    if (kind != REFERENCE_NARROW)
+        return kind == REFERENCE_COLOURED ? uncolour(word) : word;
+    if (!(uint32_t)word)
+        return 0;
     return vm_static(vm, JVM_OOP_BASE) + ((word & UINT32_MAX) << vm_static(vm, JVM_OOP_SHIFT) % 32);
 }
 
@@ -168,10 +192,10 @@ static void append_utf8(struct byte_vector *text, unsigned point)
 }
 
 static char *read_name(const struct java_threads *threads, struct vm *vm, uint64_t object,
-                       bool is_narrow)
+                       enum reference_kind kind)
 {
-    uint64_t string = read_reference(vm, object, threads->name, is_narrow);
-    uint64_t array = read_reference(vm, string, threads->string_value, is_narrow);
+    uint64_t string = read_reference(vm, object, threads->name, kind);
+    uint64_t array = read_reference(vm, string, threads->string_value, kind);
     uint64_t length_avma = array + threads->header_size;
     uint64_t word = array ? vm_word(vm, length_avma) : 0;
     uint32_t size = (uint32_t)word;
@@ -204,39 +228,76 @@ static char *name_of(struct java_threads *threads, struct vm *vm, uint64_t threa
         threads->string_coder = find_offset(vm, JVM_STRING_CLASS, "coder");
         threads->header_size = find_offset(vm, JVM_STRING_CLASS, NULL);
     }
-    // Half of a whole pointer leads to no string.
-    return read_name(threads, vm, object, true) ?: read_name(threads, vm, object, false);
+    // A reference that is taken for another kind leads to no string.
+    return read_name(threads, vm, object, REFERENCE_NARROW)
+               ?: read_name(threads, vm, object, REFERENCE_WIDE)
+               ?: read_name(threads, vm, uncolour(object), REFERENCE_COLOURED);
 }
 
 static struct asked_thread *add_thread(struct java_threads *threads, pid_t tid)
 {
     if (threads->by_tid.count + threads->by_id.count > MAX_THREADS)
         java_threads_deinit(threads);
-    SCOPED(free_guard) char *status = procfs_text(tid, "status");
+    SCOPED(free_guard) char *status = threads->has_our_ids ? NULL : procfs_text(tid, "status");
     struct asked_thread *asked = xcalloc(1, sizeof *asked);
     asked->inner_id = procfs_innermost_id(status, "NSpid", (uint32_t)tid);
+    threads->has_our_ids |= status && asked->inner_id == (uint32_t)tid;
     map_put(&threads->by_tid, (uint32_t)tid, asked);
     return asked;
 }
 
-char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid, uint32_t renames)
+static struct asked_thread *asked_of(struct java_threads *threads, pid_t tid)
 {
-    struct asked_thread *asked =
-        map_get(&threads->by_tid, (uint32_t)tid) ?: add_thread(threads, tid);
-    if ((asked->is_read && asked->renames == renames) || asked->batch == vm->batch ||
-        vm->time < asked->next_try)
-        return NULL;
-    uint64_t thread = find_thread(threads, vm, asked->inner_id);
-    SCOPED(free_guard) char *name = name_of(threads, vm, thread);
-    asked->batch = vm->batch;
-    asked->renames = renames;
-    asked->is_read = name;
-    if (!name) {
-        asked->next_try = vm->time + (NS_PER_MS << asked->failures);
-        asked->failures += asked->failures < MAX_DOUBLINGS;
-        return NULL;
-    }
-    // The kernel also knows just when a name changes. The JVM doesn't tell it of the first thread.
-    asked->was_told |= strlen(name) > KERNEL_NAME_LENGTH || strcmp(name, "main") == 0;
-    return asked->was_told ? TAKE(name) : NULL;
+    return map_get(&threads->by_tid, (uint32_t)tid) ?: add_thread(threads, tid);
+}
+
+/** Returns whether it is another than before. */
+static bool keep_name(struct asked_thread *asked, const char *name, uint64_t time)
+{
+    uint64_t before = asked->name_hash;
+    asked->name_hash = hash_bytes(name, strlen(name));
+    asked->next_try = time + NAME_LASTS;
+    return asked->name_hash != before;
+}
+
+bool java_threads_are_due(const struct java_threads *threads, pid_t tid, uint64_t time)
+{
+    const struct asked_thread *asked = map_get(&threads->by_tid, (uint32_t)tid);
+    return !asked || time >= asked->next_try;
+}
+
+char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid)
+{
+    struct asked_thread *asked = asked_of(threads, tid);
+    SCOPED(free_guard) char *name = name_of(threads, vm, find_thread(threads, vm, asked->inner_id));
+    // That is what the launcher calls the thread of main() once it is done.
+    if (name && (asked->name_hash || vm->is_still || strcmp(name, "DestroyJavaVM") != 0))
+        return keep_name(asked, name, vm->looked_at) ? TAKE(name) : NULL;
+    asked->next_try = vm->looked_at + (NS_PER_MS << asked->failures);
+    asked->failures += asked->failures < MAX_DOUBLINGS;
+    return NULL;
+}
+
+/** `name` has KERNEL_NAME_LENGTH bytes. */
+static bool is_cut_from(const char *name, const char *whole)
+{
+    const char *end = name + KEPT_START + strlen("..");
+    return starts_with(whole, name) ||
+           (strncmp(name, whole, KEPT_START) == 0 && starts_with(name + KEPT_START, "..") &&
+            strcmp(whole + strlen(whole) - strlen(end), end) == 0);
+}
+
+char *java_threads_complete(struct java_threads *threads, struct vm *vm, pid_t tid,
+                            const char *name)
+{
+    free(map_remove(&threads->by_tid, (uint32_t)tid)); // its id may have been another's
+    struct asked_thread *asked = add_thread(threads, tid);
+    SCOPED(free_guard)
+    char *whole = strlen(name) == KERNEL_NAME_LENGTH
+                      ? name_of(threads, vm, find_thread(threads, vm, asked->inner_id))
+                      : NULL;
+    if (whole && is_cut_from(name, whole)) // else it has been renamed again
+        name = whole;
+    keep_name(asked, name, vm->looked_at);
+    return xstrdup(name);
 }

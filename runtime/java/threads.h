@@ -10,8 +10,10 @@ struct java_threads {
     struct map by_id;
     /** What has been asked about each, by its tid. */
     struct map by_tid;
-    /** In which batch all of them were listed. */
-    uint64_t listed_in;
+    /** During which look all of them were listed. */
+    uint32_t listed_in;
+    /** It is in our namespace of process ids. */
+    bool has_our_ids;
     /** Offsets of fields; 0 until they are known. */
     uint32_t name;
     uint32_t string_value;
@@ -21,8 +23,13 @@ struct java_threads {
 
 void java_threads_deinit(struct java_threads *threads);
 
-/**
- * The thread's name, if that may be new and the kernel doesn't have it; else NULL. `renames`
- * changes when a thread is renamed. The caller frees the name.
- */
-char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid, uint32_t renames);
+/** A thread's name is read again now and then: the kernel isn't told if another one changes it. */
+bool java_threads_are_due(const struct java_threads *threads, pid_t tid, uint64_t time);
+
+// The caller frees these names.
+
+/** NULL unless the name is new. */
+char *java_threads_news(struct java_threads *threads, struct vm *vm, pid_t tid);
+/** For a thread that has just told the kernel a name, which may be cut. */
+char *java_threads_complete(struct java_threads *threads, struct vm *vm, pid_t tid,
+                            const char *name);

@@ -4,35 +4,51 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "source/system/system.h"
 
 #define MAX_RANGE_SIZE (8 * MIB)
 #define MAX_TEXT_SIZE 64
 #define MAX_SYMBOL_LENGTH 4096
-/** Most symbols take one read of this size. */
-#define SYMBOL_READ_SIZE (JVM_MAX_STRUCT_SIZE / 2)
-/** What no sample has shown for this long is taken to have been gone at the sample in hand. */
-#define RECENT_TIME (250 * NS_PER_MS)
 
 #define PACKED_MAX_BYTES 5
 #define PACKED_BITS 6
 #define PACKED_FIRST_HIGH_BYTE 192
 
-void vm_begin_batch(struct vm *vm)
+void vm_forget_pages(struct vm *vm)
 {
-    vm->batch++;
+    vm->look = vm->look % UINT32_MAX + 1;
     vm->is_gone = false; // it may have been only the thread that was
-    uint64_t collections = vm_field(vm, vm_static(vm, JVM_JAVA_HEAP), JVM_COLLECTIONS);
-    if (collections != vm->collections && !vm->is_gone) {
-        vm->collections = collections;
-        vm->collected_by = system_now();
-    }
+}
+
+bool vm_find_reader(struct vm *vm)
+{
+    if (vm->is_gone || !remote_is_gone(vm->pid))
+        return false;
+    if ((vm->is_gone = remote_is_gone(vm->tid)))
+        return false;
+    vm->pid = vm->tid;
+    vm_forget_pages(vm);
+    return true;
+}
+
+struct span vm_page_at(struct vm *vm, uint64_t avma)
+{
+    errno = 0;
+    struct span bytes = remote_cache_read(&vm->pages, vm->pid, vm->look, avma);
+    return !bytes.size && errno == ESRCH && vm_find_reader(vm)
+               ? remote_cache_read(&vm->pages, vm->pid, vm->look, avma)
+               : bytes;
 }
 
 static size_t read_some(struct vm *vm, uint64_t avma, void *buffer, size_t size)
 {
-    size_t got = system_read_memory(vm->tid, avma, buffer, size);
-    vm->is_gone = !got && errno == ESRCH;
+    if (size > 2 * REMOTE_PAGE_SIZE)
+        return system_read_memory(vm->pid, avma, buffer, size);
+    size_t got = 0;
+    for (struct span bytes; got < size && (bytes = vm_page_at(vm, avma + got)).size;) {
+        bytes.size = MIN(bytes.size, size - got);
+        memcpy((uint8_t *)buffer + got, bytes.data, bytes.size);
+        got += bytes.size;
+    }
     return got;
 }
 
@@ -71,7 +87,8 @@ uint64_t vm_field(struct vm *vm, uint64_t object, enum jvm_item field)
 
 uint64_t vm_static(struct vm *vm, enum jvm_item field)
 {
-    return read_number(vm, vm_value(vm, field), vm->layout.items[field].width);
+    return vm_has(vm, field) ? read_number(vm, vm_value(vm, field), vm->layout.items[field].width)
+                             : 0;
 }
 
 uint64_t vm_field_in(const struct vm *vm, struct span object, enum jvm_item field)
@@ -96,14 +113,12 @@ char *vm_text(struct vm *vm, uint64_t avma)
 
 char *vm_symbol(struct vm *vm, uint64_t symbol)
 {
-    uint8_t bytes[JVM_MAX_STRUCT_SIZE + MAX_SYMBOL_LENGTH];
-    size_t size = symbol ? read_some(vm, symbol, bytes, SYMBOL_READ_SIZE) : 0;
-    size_t start = vm_value(vm, JVM_SYMBOL_TEXT);
-    size_t length = vm_field_in(vm, (struct span){ bytes, size }, JVM_SYMBOL_LENGTH);
-    length = MIN(length, MAX_SYMBOL_LENGTH);
-    if (!length || (start + length > size && !vm_read(vm, symbol, bytes, start + length)))
-        return NULL;
-    return copy_text(bytes + start, length);
+    char text[MAX_SYMBOL_LENGTH];
+    size_t length = vm_field(vm, symbol, JVM_SYMBOL_LENGTH);
+    length = MIN(length, sizeof text);
+    return vm_read(vm, symbol + vm_value(vm, JVM_SYMBOL_TEXT), text, length)
+               ? copy_text(text, length)
+               : NULL;
 }
 
 char *vm_pool_symbol(struct vm *vm, uint64_t pool, uint64_t index)
@@ -123,10 +138,4 @@ uint32_t vm_unpack(const struct vm *vm, struct cursor *stream)
             break;
     }
     return sum;
-}
-
-void vm_replace(const struct vm *vm, struct sighting old, struct sighting *new)
-{
-    if (vm->time < old.time + RECENT_TIME)
-        new->sure_from = system_now();
 }

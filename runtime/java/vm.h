@@ -1,29 +1,57 @@
-// Reads a running HotSpot, and tells for how long what was read stays true.
-//
-// The reads come some milliseconds after their sample. Methods and their code hardly ever change,
-// but once they are unloaded, others may take their addresses.
+// Bounded reads of a running HotSpot.
 #pragma once
 
 #include "base/vector.h"
 #include "runtime/java/layout.h"
+#include "source/system/remote_memory.h"
+
+enum perishable {
+    CLASSES,
+    CODE,
+};
+
+/** Where each kind starts among those of the JVM's counters that tell of unloading. */
+enum {
+    COUNTER_OCCASIONS = 0,
+    COUNTER_TIMES = 4,
+    COUNTER_START = 7,
+    COUNTER_COUNT
+};
 
 struct vm {
     struct jvm_layout layout;
-    // Of the sample in hand.
+    /** The first thread waits for all others, unless the JVM is embedded. Else `tid` is read. */
+    pid_t pid;
     pid_t tid;
-    uint64_t time;
-    /** Counts the batches of events, from 1. */
-    uint64_t batch;
     /** The process has ended, so what is known stays as it is. */
     bool is_gone;
-    uint64_t collections;
-    /** The last collection of garbage began before this. */
-    uint64_t collected_by;
     /** The memory that sps holds for what it has read. */
     size_t cached_bytes;
+    /** Counts the looks at the JVM, from 1. During one, a page is read once. */
+    uint32_t look;
+    struct remote_cache pages;
+
+    // For unloading.h.
+    uint64_t time;
+    bool is_still;
+    uint64_t looked_at;
+    uint64_t checked_at;
+    uint64_t java_heap;
+    /** What has run since then is still there. */
+    uint64_t freed_by[CODE + 1];
+    bool has_counters;
+    uint64_t counters[COUNTER_COUNT];
+    uint64_t occasions;
+    uint64_t unloaded;
+    uint64_t unloaded_by;
+    uint64_t sweeps;
+    uint64_t swept_by;
 };
 
-void vm_begin_batch(struct vm *vm);
+/** Begins the next look. */
+void vm_forget_pages(struct vm *vm);
+/** For when a read fails. Returns whether it has turned to another thread. */
+bool vm_find_reader(struct vm *vm);
 
 static inline bool vm_has(const struct vm *vm, enum jvm_item item)
 {
@@ -35,6 +63,8 @@ static inline uint64_t vm_value(const struct vm *vm, enum jvm_item item)
     return vm->layout.items[item].value;
 }
 
+/** From `avma` to the end of its page, or nothing. Valid until the next read. */
+struct span vm_page_at(struct vm *vm, uint64_t avma);
 /** All of it or nothing. */
 bool vm_read(struct vm *vm, uint64_t avma, void *buffer, size_t size);
 /** Into an empty vector. It refuses sizes that no method's tables have. */
@@ -54,27 +84,3 @@ char *vm_pool_symbol(struct vm *vm, uint64_t pool, uint64_t index);
 
 /** A number in HotSpot's packed streams, which it calls UNSIGNED5. */
 uint32_t vm_unpack(const struct vm *vm, struct cursor *stream);
-
-/** When something that was read was last found to be still there. */
-struct sighting {
-    uint64_t batch;
-    /** Of the sample that it was read for. */
-    uint64_t time;
-    /** It took the place of something else, and earlier samples may be of either. */
-    uint64_t sure_from;
-};
-
-/** A class that ran after a collection began is not unloaded before the next one. */
-static inline bool vm_trusts(const struct vm *vm, struct sighting sighting)
-{
-    return sighting.time > vm->collected_by || sighting.batch == vm->batch || vm->is_gone;
-}
-
-static inline void vm_confirm(const struct vm *vm, struct sighting *sighting)
-{
-    sighting->batch = vm->batch;
-    sighting->time = vm->time;
-}
-
-/** Call it for each thing that a new one has been found to replace. */
-void vm_replace(const struct vm *vm, struct sighting old, struct sighting *new);

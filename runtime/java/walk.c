@@ -7,11 +7,14 @@
 
 #define WORD ((int64_t)sizeof(uint64_t))
 #define MAX_SCAN_WORDS 512
-/** A scan counts if this many sure steps follow it. */
-#define CONFIRMING_STEPS 3
+#define MAX_CONFIRMING_STEPS 64
 /** A method has at most 255 words of arguments, and 65,535 of variables. */
 #define MAX_ARGUMENTS_SIZE (256 * WORD)
+/** It may save all registers. */
+#define MAX_STUB_SIZE (4 * KIB)
 #define MAX_INTERPRETED_SIZE (1 * MIB)
+/** The stub that checks a method on its entry has this between its record's two words. */
+#define ENTRY_CHECK_WORD UINT64_MAX
 
 struct walker {
     struct java_code *code;
@@ -38,6 +41,8 @@ struct step {
     frame_id frame;
     struct position caller;
     bool is_guess;
+    bool is_scanned;
+    bool skips_frozen;
 };
 
 /** 0 if it can't be read. */
@@ -73,12 +78,20 @@ static bool is_within(const struct method *method, uint64_t bytecode)
     return bytecode >= method->bytecodes.start && bytecode <= method->bytecodes.end;
 }
 
+/**
+ * That of an interpreted caller may lie below. A method handle drops an argument, and on AArch64 a
+ * method takes back the room that its caller has kept for operands.
+ */
+static bool may_be_caller_sp(uint64_t caller_sp, uint64_t own)
+{
+    return caller_sp - own <= MAX_INTERPRETED_SIZE || own - caller_sp <= MAX_INTERPRETED_SIZE;
+}
+
 /** The interpreted frame at the frame pointer, or 0. `bytecode` may be newer than the saved one. */
 static frame_id read_interpreted(struct walker *walker, struct frame_pointers at, uint64_t bytecode)
 {
     struct java_code *code = walker->code;
-    if (!has_record(walker, at) ||
-        slot(walker, at.fp, SLOT_CALLER_SP) - at.fp > MAX_INTERPRETED_SIZE)
+    if (!has_record(walker, at) || !may_be_caller_sp(slot(walker, at.fp, SLOT_CALLER_SP), at.fp))
         return 0;
     uint64_t saved = slot(walker, at.fp, walker->abi->bytecode_slot);
     struct method *method =
@@ -110,17 +123,27 @@ static bool reach(struct walker *walker, struct frame_pointers at, struct positi
     return ret->site.follows_call;
 }
 
-static bool reach_at(struct walker *walker, const struct position *frame, uint64_t pc, uint64_t sp,
-                     struct position *ret)
-{
-    struct frame_pointers at = { pc, sp, frame->at.fp, .fp_is_known = frame->at.fp_is_known };
-    return sp - frame->at.sp <= MAX_INTERPRETED_SIZE && reach(walker, at, ret);
-}
-
 /** Interpreted frames and the call stub are found by the frame pointer alone. */
 static bool needs_sp(const struct position *frame)
 {
     return frame->site.kind != SITE_INTERPRETER && frame->site.kind != SITE_CALL_STUB;
+}
+
+/** As reach(), for a caller whose stack pointer is to be `least_sp` or above. */
+static bool reach_above(struct walker *walker, struct frame_pointers at, uint64_t least_sp,
+                        struct position *ret)
+{
+    uint64_t sp = at.sp;
+    at.sp = MAX(sp, least_sp);
+    return may_be_caller_sp(sp, least_sp) && reach(walker, at, ret) &&
+           (sp == at.sp || !needs_sp(ret));
+}
+
+static bool reach_at(struct walker *walker, const struct position *frame, uint64_t pc, uint64_t sp,
+                     struct position *ret)
+{
+    struct frame_pointers at = { pc, sp, frame->at.fp, .fp_is_known = frame->at.fp_is_known };
+    return reach_above(walker, at, frame->at.sp, ret);
 }
 
 static bool follow(struct walker *walker, const struct position *frame, struct frame_layout layout,
@@ -142,13 +165,20 @@ static bool follow(struct walker *walker, const struct position *frame, struct f
                                                : can_return_to(walker->input, at.pc));
 }
 
+/** Whether a compiled frame is where its size says: a wrong stack pointer leads to no caller. */
+static bool has_caller(struct walker *walker, const struct position *frame)
+{
+    struct position caller;
+    return frame->site.has_layout && follow(walker, frame, frame->site.layout, &caller);
+}
+
 static bool follow_record(struct walker *walker, const struct position *frame, uint64_t caller_sp,
                           struct position *ret)
 {
     uint64_t fp = frame->at.fp;
     struct frame_pointers at = { slot(walker, fp, 1), caller_sp, slot(walker, fp, 0),
                                  .fp_is_known = true };
-    return has_record(walker, frame->at) && caller_sp > fp && reach(walker, at, ret);
+    return has_record(walker, frame->at) && reach_above(walker, at, fp + RECORD_SIZE, ret);
 }
 
 /** On the way into a method, the return address is on top of the stack, or else in a register. */
@@ -162,16 +192,34 @@ static bool leave_frameless(struct walker *walker, const struct position *frame,
            (sp == caller_sp || !needs_sp(ret));
 }
 
+/**
+ * An adapter pops its return address into a register, and keeps the stack pointer in another.
+ * While it has the JVM patch its caller, that points at the return address.
+ */
 static bool step_from_adapter(struct walker *walker, const struct position *frame, struct step *ret)
 {
     uint64_t kept = register_of(frame, walker->abi->caller_sp), sp = frame->at.sp;
+    uint64_t pushed = (uint64_t)no_frame(walker->input->arch).cfa_offset;
     if (frame->site.has_layout)
         kept = sp + (uint64_t)frame->site.layout.cfa_offset;
-    if (kept - sp > MAX_ARGUMENTS_SIZE)
-        kept = sp + (uint64_t)no_frame(walker->input->arch).cfa_offset;
-    bool is_found = leave_frameless(walker, frame, kept, &ret->caller);
-    ret->is_guess = is_found && needs_sp(&ret->caller);
-    return is_found;
+    bool is_kept = kept - sp <= MAX_STUB_SIZE;
+    if (!is_kept)
+        kept = sp + pushed;
+    uint64_t held = register_of(frame, walker->abi->return_address);
+    uint64_t top = pushed ? slot(walker, sp, 0) : held;
+    bool is_on_top = (frame->site.has_layout || !is_kept) && kept > sp;
+    const struct {
+        uint64_t pc, sp;
+    } tries[] = {
+        { is_on_top ? top : held, kept },
+        { top, kept },
+        { slot(walker, kept, 0), kept + pushed },
+    };
+    for (size_t i = 0; i < (pushed ? ARRAY_SIZE(tries) : 1); i++)
+        if (reach_at(walker, frame, tries[i].pc, tries[i].sp, &ret->caller) &&
+            (!needs_sp(&ret->caller) || has_caller(walker, &ret->caller)))
+            return true;
+    return false;
 }
 
 static bool step_from_entry(struct walker *walker, const struct position *frame,
@@ -232,12 +280,14 @@ static bool step_by_code(struct walker *walker, const struct position *frame, st
     return true;
 }
 
+/** Stale frames lead to one another too, but hardly ever all the way out of Java. */
 static bool leads_on(struct walker *walker, struct position frame)
 {
-    for (int i = 0; i < CONFIRMING_STEPS && !frame.is_outside; i++) {
+    for (int i = 0; i < MAX_CONFIRMING_STEPS && !frame.is_outside; i++) {
         struct step step;
+        walker->is_cut = false;
         if (!step_by_code(walker, &frame, &step))
-            return false;
+            return walker->is_cut;
         frame = step.caller;
     }
     return true;
@@ -264,25 +314,58 @@ static bool try_slot(struct walker *walker, const struct position *frame, uint64
     return false;
 }
 
-static bool scan(struct walker *walker, const struct position *frame, struct step *ret)
+static bool scan(struct walker *walker, const struct position *frame, uint64_t end,
+                 struct position *ret)
 {
-    bool was_cut = walker->is_cut, is_found = false;
-    for (int64_t i = 0; i < MAX_SCAN_WORDS && !is_found; i++)
-        is_found = try_slot(walker, frame, frame->at.sp + (uint64_t)(i * WORD), &ret->caller);
-    walker->is_cut = was_cut;
-    return is_found;
+    for (uint64_t avma = frame->at.sp; avma < end; avma += WORD)
+        if (try_slot(walker, frame, avma, ret))
+            return true;
+    return false;
+}
+
+/** Most stubs keep a frame record. It is surely this one's if no caller is found below it. */
+static bool step_by_stub_record(struct walker *walker, const struct position *frame,
+                                struct step *ret)
+{
+    uint64_t fp = frame->at.fp;
+    if (frame->site.kind != SITE_STUB || fp - frame->at.sp > MAX_STUB_SIZE ||
+        !has_record(walker, frame->at) || read_interpreted(walker, frame->at, 0))
+        return false;
+    for (int64_t words = 1; words <= 2; words++) {
+        struct frame_pointers at = { slot(walker, fp, words), fp + (uint64_t)((words + 1) * WORD),
+                                     slot(walker, fp, 0), .fp_is_known = true };
+        struct position nearer;
+        if (reach(walker, at, &ret->caller) && leads_on(walker, ret->caller)) {
+            ret->is_guess = frame->site.is_guess || (slot(walker, fp, 1) != ENTRY_CHECK_WORD &&
+                                                     scan(walker, frame, fp, &nearer));
+            return true;
+        }
+    }
+    return false;
 }
 
 /**
  * A virtual thread keeps its outer frames in the heap until it returns to them. In their place is
  * the address of a stub, and the frame pointer of the call that runs the thread.
  */
-static bool step_over_frozen(struct walker *walker, struct step *failed)
+static bool step_over_frozen(struct walker *walker, struct position barrier, struct position *ret)
 {
-    struct position barrier = failed->caller;
     return barrier.site.kind == SITE_STUB &&
-           follow_record(walker, &barrier, barrier.at.fp + RECORD_SIZE, &failed->caller) &&
-           leads_on(walker, failed->caller);
+           follow_record(walker, &barrier, barrier.at.fp + RECORD_SIZE, ret) &&
+           leads_on(walker, *ret);
+}
+
+/** For when step_by_code() has failed, and left in `step` where it led. */
+static bool search_caller(struct walker *walker, const struct position *frame, struct step *step)
+{
+    struct position reached = step->caller;
+    step->is_guess = true;
+    bool is_found = step_by_stub_record(walker, frame, step) ||
+                    (step->skips_frozen = step_over_frozen(walker, reached, &step->caller)) ||
+                    (step->is_scanned =
+                         scan(walker, frame, frame->at.sp + MAX_SCAN_WORDS * WORD, &step->caller));
+    walker->is_cut = false;
+    return is_found;
 }
 
 /** The kernel tells no frame pointer for a blocked thread, and its callees may not have saved it.
@@ -329,19 +412,22 @@ enum step_result java_walk(struct java_code *code, const struct unwind_input *in
             return STEP_CUT;
         struct step step = { 0 };
         walker.is_cut = false;
-        bool is_found = step_by_code(&walker, &frame, &step), is_scanned = false;
-        if (!is_found && !walker.is_cut) {
-            step.is_guess = true;
-            is_found =
-                step_over_frozen(&walker, &step) || (is_scanned = scan(&walker, &frame, &step));
-        }
+        bool is_found = step_by_code(&walker, &frame, &step) ||
+                        (!walker.is_cut && search_caller(&walker, &frame, &step));
         is_guess = is_found && (is_guess || step.is_guess);
         frame_id tag = step.frame ?: java_code_unknown(code);
-        vector_push(&stack->frames, { .cfa = is_found ? step.caller.at.sp : 0,
+        struct unwind_frame added = { .cfa = is_found ? step.caller.at.sp : 0,
                                       .tag = tag,
                                       .function = tag,
                                       .guessed = is_guess,
-                                      .scanned = is_scanned });
+                                      .scanned = step.is_scanned,
+                                      .is_managed = true };
+        vector_push(&stack->frames, added);
+        if (step.skips_frozen && stack->frames.count < UNWIND_MAX_FRAMES) {
+            added.tag = added.function =
+                java_stub_frame(code->frames, code->profile, 0, "[frozen frames]");
+            vector_push(&stack->frames, added);
+        }
         stack->guessed |= is_guess;
         if (!is_found)
             return walker.is_cut ? STEP_CUT : STEP_NONSENSE;

@@ -155,6 +155,8 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
                          (!ret->has_wish || wish->base.end_avma);
     if (is_provided_for || rest.is_open)
         return NEED_READ;
+    // A compiler's stacks pass the half now and then, and hardly ever the whole.
+    ret->is_known_need &= sample->stack.size > copy_bytes / 4 * 3;
     bool shows_depth = is_whole || !wish->is_content;
     return shows_depth && sample->stack.size > copy_bytes / 2 ? NEED_SOON : NEED_NONE;
 }

@@ -451,6 +451,7 @@ static uint64_t find_export(const void *context, const char *name)
 
 bool mock_jvm_meet(struct mock_jvm *jvm)
 {
+    vm_forget_pages(&jvm->code.vm);
     return jvm_layout_read(&jvm->code.vm.layout, 1, (struct jvm_exports){ find_export, jvm }) &&
            java_code_init(&jvm->code);
 }
@@ -497,8 +498,8 @@ char *mock_jvm_walk(struct mock_jvm *jvm, uint64_t time, struct unwind_registers
                                   .memory = { bytes_at(jvm, sp), .avma = sp } };
     struct frame_state state = { .registers = registers };
     jvm->now = MAX(jvm->now, time);
-    jvm->code.vm.time = time;
-    vm_begin_batch(&jvm->code.vm);
+    jvm->code.vm.looked_at = MIN(jvm->code.vm.looked_at, time);
+    unloading_enter(&jvm->code.vm, time, false);
     java_code_enter(&jvm->code, jvm->profile, &jvm->frames);
     jvm->stack = (struct unwind_stack){ .frames = jvm->stack.frames };
     jvm->stack.frames.count = 0;

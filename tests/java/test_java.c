@@ -1,4 +1,4 @@
-// A live JVM: that on the PATH, or the one whose home is $SPS_TEST_JDK.
+// A live JVM: Debian's, or the one whose home is $SPS_TEST_JDK.
 #include <sys/stat.h>
 
 #include "profile/file/reader.h"
@@ -16,9 +16,16 @@
 
 static const char *home;
 
+/** The scratch folder and Debian's JDK are open to all. */
+static void drop_privileges(void)
+{
+    if (!getenv("SPS_TEST_JDK"))
+        shell_drop_privileges();
+}
+
 static void compile(const char *files)
 {
-    shell_ok("cp $SRC/java/* . && %s/bin/javac -J-XX:TieredStopAtLevel=1 %s", home, files);
+    shell_ok("cp $SRC/java/* . && javac -J-XX:TieredStopAtLevel=1 --release 11 %s", files);
 }
 
 /** The folded stacks that are marked as complete. */
@@ -50,8 +57,7 @@ static void check_known(const char *record_options, const char *java_options)
 TEST(each_tier_has_the_true_stacks)
 {
     compile("Known.java");
-    if (!getenv("SPS_TEST_JDK")) // that one may be closed to others
-        shell_drop_privileges();
+    drop_privileges();
     check_known("", "-Xint");
     assert_matches(shell_ok("sps report --lines"), "Known\\.java:34");
     check_known("", "-XX:TieredStopAtLevel=1");
@@ -61,7 +67,58 @@ TEST(each_tier_has_the_true_stacks)
     assert_matches(mine, "^main;Known\\.main;Known\\.round;Known\\.heavy;Known\\.spin ");
     assert_no_match(mine, ";(java\\.|jdk\\.|sun\\.|call_stub|Interpreter|JavaCalls)");
     assert_matches(folded_report(""), "^C[12] CompilerThread[0-9]+;.*;CompileBroker::");
+}
+
+TEST(ptrace_has_them_too)
+{
+    compile("Known.java");
+    drop_privileges();
     check_known("--source ptrace", "");
+}
+
+TEST(unloaded_classes_have_their_own_names_or_none)
+{
+    compile("Churn.java");
+    const char *const options[] = { "", "-XX:-UsePerfData" };
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+        shell_ok("sps record -- %s/bin/java -Xmx16m %s Churn 60", home, options[i]);
+        const char *folded = folded_report("");
+        assert_matches(folded, "Churn\\.main;Churn\\.via");
+        assert_no_match(folded, "viaA;.*Twin[BC]|viaB;.*Twin[AC]|viaC;.*Twin[AB]");
+    }
+}
+
+/** Each of its threads ends before sps looks at its samples, or nearly so. */
+TEST(code_that_ended_threads_ran_is_known)
+{
+    compile("Known.java Relay.java");
+    shell_ok("sps record -- %s/bin/java Relay", home);
+    assert_hits(folded_count(sure_stacks(), "Known\\.spin"),
+                folded_count(folded_report(""), "Known\\.spin"), 0.98, 1);
+}
+
+TEST(a_jvm_in_a_container_has_its_names)
+{
+    static const char unshare[] = "unshare --user --map-root-user --pid --mount-proc --kill-child";
+    if (shell("%s true", unshare)->status)
+        skip();
+    compile("Blocked.java");
+    struct job *jvm = job_start("exec %s %s/bin/java Blocked", unshare, home);
+    wait_until(matches(job_output(jvm), "ready"));
+    shell_ok("sps record --wall -d 0.1 -p %d", jvm->pid);
+    assert_matches(folded_report("--wall"),
+                   "^a-thread-with-a-long-name-that-parks;.*;Blocked\\.parks;java\\.util\\.");
+}
+
+TEST(another_jvm_has_a_note_and_the_names_of_its_perf_map)
+{
+    shell_ok("gcc -O2 -shared -fPIC $SRC/java/other_jvm.c -o libjvm.so && "
+             "gcc $PWD/libjvm.so -o other");
+    struct job *recorder = job_start("exec sps record -- ./other");
+    await_samples(recorder, "", ";Other\\.spin", 1);
+    shell_ok("touch seen");
+    job_wait(recorder);
+    assert_matches(shell_ok("sps info"), "doesn't know the layout of this JVM");
 }
 
 TEST(no_complete_stack_is_impossible_amid_calls_and_exceptions)
@@ -98,6 +155,22 @@ static const char *frames_by_jstack(const char *thread)
         thread);
 }
 
+static const char *frames_in_dump(const char *dump, const char *name)
+{
+    yajl_val threads = json_get(json_parse(dump), "threads");
+    const char *frames = "";
+    for (size_t i = 0; i < threads->u.array.len; i++) {
+        yajl_val thread = threads->u.array.values[i], stack = json_get(thread, "stack");
+        for (size_t j = 0; j < stack->u.array.len && !strcmp(json_string(thread, "name"), name);
+             j++) {
+            const char *function = json_string(stack->u.array.values[j], "function");
+            if (matches(function, "^(java|jdk|Blocked)[.$]"))
+                frames = textf("%s%s%s", frames, *frames ? ";" : "", function);
+        }
+    }
+    return frames;
+}
+
 static void check_blocked(const char *options)
 {
     struct job *jvm = job_start("exec %s/bin/java %s Blocked", home, options);
@@ -105,6 +178,7 @@ static void check_blocked(const char *options)
     shell_ok(
         "%s/bin/jstack -J-XX:TieredStopAtLevel=1 %d >jstack.txt && sps record --wall -d 0.1 -p %d",
         home, jvm->pid, jvm->pid);
+    const char *dump = shell_ok("sps dump --json %d", jvm->pid);
     const char *const ways[] = { "sleeps", "parks", "enters", "waits" };
     for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
         const char *thread = textf("a-thread-with-a-long-name-that-%s", ways[i]);
@@ -115,8 +189,8 @@ static void check_blocked(const char *options)
                      thread);
         assert_matches(own, textf("Blocked\\.%s", ways[i]));
         assert_string_equal(own, frames_by_jstack(thread));
+        assert_string_equal(frames_in_dump(dump, thread), own);
     }
-    const char *dump = shell_ok("sps dump --json %d", jvm->pid);
     assert_matches(dump,
                    "that-enters\".*\"Blocked.enters\"[^}]*\"line\":1[67]}.*\"kind\":\"mutex\"");
     assert_matches(dump,
@@ -127,7 +201,14 @@ TEST(blocked_threads_agree_with_jstack)
 {
     compile("Blocked.java");
     check_blocked("");
+}
+
+TEST(so_do_those_in_compiled_code_and_with_other_references)
+{
+    compile("Blocked.java");
     check_blocked("-Xcomp -XX:TieredStopAtLevel=1 -XX:-UseCompressedOops");
+    if (!shell("%s/bin/java -XX:+UseZGC -version", home)->status)
+        check_blocked("-XX:+UseZGC -Xmx64m");
 }
 
 int main(void)
@@ -137,7 +218,13 @@ int main(void)
         SCRATCH_TEST(no_complete_stack_is_impossible_amid_calls_and_exceptions),
         SCRATCH_TEST(native_frames_lie_between_those_of_java),
         SCRATCH_TEST(blocked_threads_agree_with_jstack),
+        SCRATCH_TEST(so_do_those_in_compiled_code_and_with_other_references),
+        SCRATCH_TEST(ptrace_has_them_too),
+        SCRATCH_TEST(unloaded_classes_have_their_own_names_or_none),
+        SCRATCH_TEST(code_that_ended_threads_ran_is_known),
+        SCRATCH_TEST(a_jvm_in_a_container_has_its_names),
+        SCRATCH_TEST(another_jvm_has_a_note_and_the_names_of_its_perf_map),
     };
-    home = getenv("SPS_TEST_JDK") ?: "$(realpath $(command -v javac) | sed s,/bin/javac,,)";
+    home = getenv("SPS_TEST_JDK") ?: "/usr/lib/jvm/default-java";
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

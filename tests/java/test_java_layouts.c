@@ -121,6 +121,24 @@ TEST(an_interpreted_frame_that_has_been_left_skips_no_compiled_one)
     for_each_jvm(check_exit);
 }
 
+/** App.run has called itself, and its callee has taken back the room for its operands. */
+static void check_low_caller(struct mock_jvm *jvm)
+{
+    uint64_t fp = jvm->run_sp - 16;
+    memcpy(jvm->memory + (fp - 80 - MOCK_BASE), jvm->memory + (jvm->run_fp - 80 - MOCK_BASE), 64);
+    mock_jvm_put(jvm, fp - 16, 0);
+    mock_jvm_put(jvm, fp - 8, fp - 32);
+    mock_jvm_put(jvm, fp, jvm->run_fp);
+    mock_jvm_put(jvm, fp + 8, jvm->run_return);
+    expect(jvm, 1, registers_at(jvm->arch, jvm->bytecode_code, fp - 96, fp),
+           MOCK_CALLERS ";p.App.run:31");
+}
+
+TEST(an_interpreted_caller_may_have_a_lower_stack_pointer)
+{
+    for_each_jvm(check_low_caller);
+}
+
 static void check_deoptimised(struct mock_jvm *jvm)
 {
     mock_jvm_deoptimise(jvm);
@@ -146,6 +164,21 @@ static void check_replaced(struct mock_jvm *jvm)
 TEST(replaced_code_has_its_name_at_the_sample_or_none)
 {
     for_each_jvm(check_replaced);
+}
+
+/** What was there at the sample has come and gone between two looks. */
+static void check_unseen(struct mock_jvm *jvm)
+{
+    unloading_enter(&jvm->code.vm, jvm->now = NS_PER_MS, false);
+    mock_jvm_replace_class(jvm);
+    jvm->now = 20 * NS_PER_MS;
+    SCOPED(free_guard) char *stack = mock_jvm_walk(jvm, 10 * NS_PER_MS, in_inner(jvm));
+    assert_string_equal(stack, "[unknown];[unknown];[unknown];[unknown]");
+}
+
+TEST(code_that_was_replaced_before_it_was_read_has_no_name)
+{
+    for_each_jvm(check_unseen);
 }
 
 /** Its old code is still there, and a sample from before is at an address that is new to sps. */
@@ -184,6 +217,8 @@ int main(void)
         cmocka_unit_test(each_instruction_of_a_compiled_method),
         cmocka_unit_test(an_interpreted_frame_that_is_being_built),
         cmocka_unit_test(an_interpreted_frame_that_has_been_left_skips_no_compiled_one),
+        cmocka_unit_test(an_interpreted_caller_may_have_a_lower_stack_pointer),
+        cmocka_unit_test(code_that_was_replaced_before_it_was_read_has_no_name),
         cmocka_unit_test(a_frame_that_awaits_deoptimisation),
         cmocka_unit_test(replaced_code_has_its_name_at_the_sample_or_none),
         cmocka_unit_test(code_that_outlives_its_class_gets_no_name_from_the_next),

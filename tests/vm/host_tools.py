@@ -8,8 +8,8 @@ from pathlib import Path
 
 from debian import STATE, run
 
-TOOLS = """addr2line ar as c++filt cc clang clang++ dwz g++ gcc gdc go ld llvm-dwp llvm-objcopy
-llvm-symbolizer musl-gcc nm objcopy objdump readelf rustc size strip""".split()
+TOOLS = """addr2line ar as c++filt cc clang clang++ dwz g++ gcc gdc go javac ld llvm-dwp
+llvm-objcopy llvm-symbolizer musl-gcc nm objcopy objdump readelf rustc size strip""".split()
 
 
 def versions(top: Path) -> dict[Path, int]:

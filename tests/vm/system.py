@@ -13,8 +13,8 @@ from debian import SOURCE, STATE, Archive, Stamp, own_architecture, run
 # The machine that Debian's name for an architecture stands for.
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 GCC = "12"
-PROGRAMS = """bash coreutils dash diffutils findutils grep gzip libc-bin mawk mount ncurses-base
-nodejs procps python3 sed sqlite3 tar util-linux xz-utils""".split()
+PROGRAMS = """bash coreutils dash default-jdk-headless diffutils findutils grep gzip libc-bin mawk
+mount ncurses-base nodejs procps python3 sed sqlite3 tar util-linux xz-utils""".split()
 LIBRARIES = f"""libc6-dbg libc6-dev libcmocka-dev libgcc-{GCC}-dev libgphobos3 libssl-dev
 libstd-rust-dev libstdc++-{GCC}-dev musl-dev""".split()
 # Only depended on. The host's gcc would even try to run the guest's cc1.
