@@ -32,13 +32,16 @@ def labels(results: Results, rounds: int) -> None:
     """What labels and markers add to a call"""
     program = build("gcc", ROOT / "bench/programs/label_cost.c", is_shared=True)
     alone, recorded = series_by_name(), series_by_name()
-    dropped = Series()
+    burst = build("gcc", ROOT / "bench/programs/marker_burst.c", is_shared=True)
+    dropped, dropped_in_burst = Series(), Series()
     for _ in range(rounds):
         for name, cost in costs(program).items():
             alone[name].add(cost)
         for name, cost in costs("sps", "record", "--", program).items():
             recorded[name].add(cost)
         dropped.add(sps_info()["lost_markers"])
+        run("sps", "record", "--", burst)
+        dropped_in_burst.add(sps_info()["lost_markers"])
     results.at_most("`SPS_LABEL`", alone["label"], "ns", 2)
     results.plain("`SPS_LABEL_TEXT`, with 9 bytes of text", alone["label_text"], "ns")
     results.at_most("`sps_mark`, with no recorder", alone["mark"], "ns", 2)
@@ -46,6 +49,8 @@ def labels(results: Results, rounds: int) -> None:
     results.at_most("`sps_mark`, with a recorder", recorded["mark"], "ns", 60)
     results.plain("`SPS_SPAN`, both ends, with a recorder", recorded["span"], "ns")
     results.plain("markers dropped meanwhile, of a million", dropped, "")
+    results.at_most("spans dropped at 500,000 a second, in the worst round",
+                    Series([max(dropped_in_burst.values)]), "", 0)
     count_extras(results)
 
 

@@ -19,6 +19,7 @@ record = declare_dependency(
     'mappings/process.c',
     'markers/marker_collector.c',
     'markers/marker_reader.c',
+    'markers/marker_rescue.c',
     'markers/marker_sink.c',
     'markers/marker_threads.c',
     'markers/tick_clock.c',

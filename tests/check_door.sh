@@ -38,7 +38,7 @@ forbid "(^|[^_[:alnum:].>])($calls)\\([^)]" \
 
 # These measure or pace the work of sps, or calibrate the CPU's counter. No sample depends on them.
 own_work='record/mappings/module_table.c|record/names/namer.c|record/stacks/lookahead.c'
-own_work="$own_work|record/markers/tick_clock.c"
+own_work="$own_work|record/markers/(marker_rescue|tick_clock).c"
 forbid '^[^/]*\bclock_(now|read|gettime)\(' \
     'Ask source/system/system.h for a time that decides what is recorded.' \
     "$own_work" record runtime

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "record/markers/marker_reader.h"
+#include "record/markers/marker_rescue.h"
 #include "source/system/procfs.h"
 
 #define MAX_PROGRAMS 4096
@@ -15,7 +15,7 @@
 #define BEACON_PATH "/memfd:" MARKER_MEMORY_NAME " (deleted)"
 
 struct program {
-    struct marker_reader reader;
+    struct marker_reader *reader;
     ino_t inode;
     /** Of one that came by the socket: who sent it and when, until we know that we record it. */
     pid_t sender;
@@ -35,6 +35,7 @@ struct marker_collector {
     /** Those that have sent nothing yet. */
     VECTOR(struct connection) connections;
     VECTOR(struct program) programs;
+    struct marker_rescue rescue;
 };
 
 struct marker_collector *marker_collector_create(struct profile *profile, uint64_t epoch)
@@ -44,6 +45,13 @@ struct marker_collector *marker_collector_create(struct profile *profile, uint64
     return collector;
 }
 
+static void drop_program(struct marker_collector *collector, struct program *program)
+{
+    marker_rescue_remove(&collector->rescue, program->reader);
+    marker_reader_deinit(program->reader);
+    free(program->reader);
+}
+
 static void let_go(struct marker_collector *collector)
 {
     vector_for_each (fd, &collector->listeners)
@@ -51,7 +59,7 @@ static void let_go(struct marker_collector *collector)
     vector_for_each (connection, &collector->connections)
         close(connection->fd);
     vector_for_each (program, &collector->programs)
-        marker_reader_deinit(&program->reader);
+        drop_program(collector, program);
     vector_deinit(&collector->listeners);
     vector_deinit(&collector->connections);
     vector_deinit(&collector->programs);
@@ -98,10 +106,11 @@ static struct program *add_program(struct marker_collector *collector, const cha
         sink->wants_ticks = ticks_are_trusted();
         tick_clock_update(&sink->ticks);
     }
-    struct program program = { .inode = status.st_ino };
-    if (!marker_reader_init(&program.reader, sink, path, pid, !inode))
+    SCOPED(free_guard) struct marker_reader *reader = xmalloc(sizeof *reader);
+    if (!marker_reader_init(reader, sink, path, pid, !inode))
         return NULL;
-    vector_push(&collector->programs, program);
+    marker_rescue_add(&collector->rescue, reader);
+    vector_push(&collector->programs, { TAKE(reader), .inode = status.st_ino });
     return &vector_last(&collector->programs);
 }
 
@@ -230,7 +239,7 @@ void marker_collector_read_pauses(struct marker_collector *collector, pause_hand
         if (is_stranger(collector, program))
             continue;
         for (int i = 0;
-             i < MARKER_PAUSE_COUNT && marker_reader_next_pause(&program->reader, &time, &paused);
+             i < MARKER_PAUSE_COUNT && marker_reader_next_pause(program->reader, &time, &paused);
              i++)
             handle(context, time, paused);
     }
@@ -239,8 +248,8 @@ void marker_collector_read_pauses(struct marker_collector *collector, pause_hand
 static void add_unfinished(struct program *program, uint64_t until, bool is_final)
 {
     for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
-        marker_sink_add_unfinished(program->reader.sink, &program->reader.lanes[lane].spans, until,
-                                   is_final);
+        marker_sink_add_unfinished(program->reader->sink, &program->reader->lanes[lane].spans,
+                                   until, is_final);
 }
 
 static bool step(struct marker_collector *collector, uint64_t until, bool is_final)
@@ -257,13 +266,13 @@ static bool step(struct marker_collector *collector, uint64_t until, bool is_fin
         if (is_stranger(collector, program))
             is_over |= until > program->sent_by;
         else
-            is_busy |= marker_reader_read(&program->reader, until, is_over);
+            is_busy |= marker_reader_read(program->reader, until, is_over);
         if (is_over) {
             add_unfinished(program, until, true);
-            marker_reader_deinit(&program->reader);
+            drop_program(collector, program);
             continue;
         }
-        if (!program->ended_by && !marker_reader_has_writers(&program->reader))
+        if (!program->ended_by && !marker_reader_has_writers(program->reader))
             program->ended_by = system_now();
         collector->programs.items[kept++] = *program;
     }

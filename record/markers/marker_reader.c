@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "libsps/sps.h"
@@ -17,6 +18,18 @@
 #define CLOCK_SLACK NS_PER_SECOND
 /** Each look at a head takes its cache line from the writers, so records are copied in batches. */
 #define BATCH_SIZE (32 * KIB)
+/** A lane with more waiting than this is filling. */
+#define HIGH_WATER (MARKER_LANE_SIZE / 8)
+
+struct saved_batch {
+    STAILQ_ENTRY(saved_batch) link;
+    /** The lane's `tail` before it. */
+    uint64_t position;
+    size_t size;
+    /** The sink has had this much. */
+    size_t consumed;
+    _Alignas(struct marker_record) char records[];
+};
 
 /** Memory that can shrink, or has huge pages to run out of, would give us SIGBUS. */
 static bool is_safe_to_map(int fd)
@@ -63,7 +76,10 @@ bool marker_reader_init(struct marker_reader *reader, struct marker_sink *sink, 
         .header = header,
         .clock_offset = procfs_clock_offset(pid) - procfs_clock_offset(0),
         .read_at = is_new ? sink->epoch : system_now(),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+        STAILQ_INIT(&reader->lanes[lane].saved);
     if (!is_new) {
         uint64_t pause_count = header->pause_count;
         reader->pause_count = pause_count - (pause_count > 0); // the last one still holds
@@ -80,6 +96,13 @@ static bool is_locked_by_others(const struct marker_reader *reader, enum marker_
     return fcntl(reader->fd, F_OFD_GETLK, &probe) || probe.l_type != F_UNLCK;
 }
 
+static void drop_oldest_saved(struct marker_reader *reader, struct marker_lane *lane)
+{
+    SCOPED(free_guard) struct saved_batch *batch = STAILQ_FIRST(&lane->saved);
+    STAILQ_REMOVE_HEAD(&lane->saved, link);
+    reader->saved_bytes -= batch->size;
+}
+
 void marker_reader_deinit(struct marker_reader *reader)
 {
     if (!is_locked_by_others(reader, MARKER_LOCK_RECORDERS)) {
@@ -87,8 +110,11 @@ void marker_reader_deinit(struct marker_reader *reader)
         (void)!fallocate(reader->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, MARKER_PAGE,
                          MARKER_MEMORY_SIZE - MARKER_PAGE);
     }
-    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++) {
+        while (!STAILQ_EMPTY(&reader->lanes[lane].saved))
+            drop_oldest_saved(reader, &reader->lanes[lane]);
         open_spans_deinit(&reader->lanes[lane].spans);
+    }
     munmap(reader->header, MARKER_MEMORY_SIZE);
     close(reader->fd);
 }
@@ -206,45 +232,125 @@ static size_t copy_batch(const struct marker_reader *reader, unsigned number, ui
     return used;
 }
 
-/** Returns false on coming to a record from after `until`. */
-static bool consume_batch(struct marker_reader *reader, struct marker_lane *lane, const char *batch,
-                          size_t size, uint64_t until)
+/** Whether writers have come round since the tail was copied from, so that the copy may be torn. */
+static bool is_overrun(const struct marker_reader *reader, unsigned number)
+{
+    atomic_thread_fence(memory_order_acquire);
+    return !is_within_reach(reader->lanes[number].tail, reader->header->lanes[number].head);
+}
+
+/** Moves the tail past the records of which these are copies. */
+static void advance(struct marker_lane *lane, const char *batch, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        const struct marker_record *record = (const void *)(batch + at);
+        at += record->size;
+        lane->tail += marker_step(record->kind, record->size);
+        lane->stuck_since = 0;
+    }
+}
+
+/** Pages that we have read would count as our memory. */
+static void unmap_read_pages(const struct marker_reader *reader, unsigned number, uint64_t old_tail)
+{
+    if ((uint32_t)old_tail / MARKER_PAGE != (uint32_t)reader->lanes[number].tail / MARKER_PAGE)
+        madvise(marker_record_at(reader->header, number, 0), MARKER_LANE_SIZE, MADV_DONTNEED);
+}
+
+/** It stops at whatever is amiss, and leaves that to read_lane(). */
+static bool save_lane(struct marker_reader *reader, unsigned number, size_t *room)
+{
+    struct marker_lane *lane = &reader->lanes[number];
+    const uint64_t head = reader->header->lanes[number].head, first_tail = lane->tail;
+    if ((uint32_t)(head - first_tail) < HIGH_WATER)
+        return false;
+    _Alignas(struct marker_record) char batch[BATCH_SIZE];
+    while (*room >= BATCH_SIZE && is_within_reach(lane->tail, head)) {
+        size_t size = copy_batch(reader, number, head, batch);
+        if (!size || is_overrun(reader, number))
+            break;
+        struct saved_batch *saved = xmalloc(sizeof *saved + size);
+        *saved = (struct saved_batch){ .position = lane->tail, .size = size };
+        memcpy(saved->records, batch, size);
+        STAILQ_INSERT_TAIL(&lane->saved, saved, link);
+        reader->saved_bytes += size;
+        *room -= size;
+        advance(lane, batch, size);
+    }
+    unmap_read_pages(reader, number, first_tail);
+    return lane->tail != first_tail;
+}
+
+bool marker_reader_save(struct marker_reader *reader, size_t *room)
+{
+    LOCK_SCOPE(&reader->lock);
+    bool has_saved = false;
+    for (unsigned lane = 0; lane < MARKER_LANE_COUNT; lane++)
+        has_saved |= save_lane(reader, lane, room);
+    return has_saved;
+}
+
+/** Stops at a record from after `until`. Returns the size of those before it. */
+static size_t consume_batch(struct marker_reader *reader, struct marker_lane *lane,
+                            const char *batch, size_t size, uint64_t until)
 {
     const uint64_t latest = system_now() + CLOCK_SLACK;
-    for (size_t at = 0; at < size;) {
+    size_t at = 0;
+    while (at < size) {
         const struct marker_record *record = (const void *)(batch + at);
         uint64_t time = record->time_is_ticks ? tick_clock_time(&reader->sink->ticks, record->time)
                                               : record->time - (uint64_t)reader->clock_offset;
         if (time > latest)
             marker_sink_lose(reader->sink, record->kind != MARKER_END);
         else if (time > until)
-            return false;
+            break;
         else
             hand_over(reader, lane, record, time);
         at += record->size;
-        lane->tail += marker_step(record->kind, record->size);
-        lane->stuck_since = 0;
+    }
+    return at;
+}
+
+/** Returns whether none is left. It lets go of the lock meanwhile, so that saving can go on. */
+static bool read_saved(struct marker_reader *reader, unsigned number, uint64_t until)
+{
+    struct marker_lane *lane = &reader->lanes[number];
+    const uint64_t first_tail = lane->tail;
+    for (struct saved_batch *batch; (batch = STAILQ_FIRST(&lane->saved));) {
+        // False times must not hold us here for ever. Honest ones pass `until` within a lane.
+        if ((int32_t)(batch->position - first_tail) > (int32_t)MARKER_LANE_SIZE)
+            return false;
+        pthread_mutex_unlock(&reader->lock);
+        batch->consumed += consume_batch(reader, lane, batch->records + batch->consumed,
+                                         batch->size - batch->consumed, until);
+        pthread_mutex_lock(&reader->lock);
+        if (batch->consumed < batch->size)
+            return false;
+        drop_oldest_saved(reader, lane);
     }
     return true;
 }
 
 static bool read_lane(struct marker_reader *reader, unsigned number, uint64_t until, bool is_final)
 {
+    LOCK_SCOPE(&reader->lock);
     struct marker_lane *lane = &reader->lanes[number];
-    const _Atomic uint64_t *shared_head = &reader->header->lanes[number].head;
-    const uint64_t head = *shared_head;
-    const uint64_t first_tail = lane->tail;
+    const bool has_saved = !STAILQ_EMPTY(&lane->saved);
+    if (has_saved && !read_saved(reader, number, until))
+        return true;
+    const uint64_t head = reader->header->lanes[number].head, first_tail = lane->tail;
     if (head != lane->tail && !is_within_reach(lane->tail, head))
         skip(reader, number, head, MARKER_LANE_SIZE / 4 * 3);
 
     _Alignas(struct marker_record) char batch[BATCH_SIZE];
     while (lane->tail != head && is_within_reach(lane->tail, head)) {
         size_t size = copy_batch(reader, number, head, batch);
-        atomic_thread_fence(memory_order_acquire);
-        if (!is_within_reach(lane->tail, *shared_head)) { // the copy may be torn
+        if (is_overrun(reader, number)) {
             skip(reader, number, head, (uint32_t)(head - lane->tail) / 2);
         } else if (size) {
-            if (!consume_batch(reader, lane, batch, size, until))
+            size_t consumed = consume_batch(reader, lane, batch, size, until);
+            advance(lane, batch, consumed);
+            if (consumed < size)
                 break;
         } else {
             uint32_t waiting = (uint32_t)(head - lane->tail);
@@ -255,10 +361,8 @@ static bool read_lane(struct marker_reader *reader, unsigned number, uint64_t un
             skip(reader, number, head, waiting - MIN(waiting, 8));
         }
     }
-    // Pages that we have read would count as our memory.
-    if ((uint32_t)first_tail / MARKER_PAGE != (uint32_t)lane->tail / MARKER_PAGE)
-        madvise(marker_record_at(reader->header, number, 0), MARKER_LANE_SIZE, MADV_DONTNEED);
-    return (uint32_t)(head - first_tail) > MARKER_LANE_SIZE / 64;
+    unmap_read_pages(reader, number, first_tail);
+    return has_saved || (uint32_t)(head - first_tail) > MARKER_LANE_SIZE / 64;
 }
 
 bool marker_reader_read(struct marker_reader *reader, uint64_t until, bool is_final)

@@ -1,6 +1,9 @@
 // Reads one program's memory for markers, none of which it trusts. See libsps/marker_memory.h.
 #pragma once
 
+#include <sys/queue.h>
+
+#include "base/thread.h"
 #include "libsps/marker_memory.h"
 #include "record/markers/marker_sink.h"
 
@@ -9,9 +12,12 @@ struct marker_lane {
     uint64_t tail;
     /** When that record was first found unfinished; else 0. */
     uint64_t stuck_since;
+    /** Copies of records from before `tail` that the sink has yet to get, the oldest first. */
+    STAILQ_HEAD(, saved_batch) saved;
     struct open_spans spans;
 };
 
+/** It must not move. */
 struct marker_reader {
     struct marker_sink *sink;
     int fd;
@@ -24,6 +30,9 @@ struct marker_reader {
     /** How many pauses and resumptions have been taken: now, and by that last read. */
     uint64_t pause_count;
     uint64_t pause_count_at_read;
+    _Atomic size_t saved_bytes;
+    /** Guards each lane's `tail`, `stuck_since` and `saved`. */
+    pthread_mutex_t lock;
     struct marker_lane lanes[MARKER_LANE_COUNT];
 };
 
@@ -47,3 +56,9 @@ bool marker_reader_next_pause(struct marker_reader *reader, uint64_t *time_ret, 
  * are half written. Returns whether they come so fast that the next call shouldn't be late.
  */
 bool marker_reader_read(struct marker_reader *reader, uint64_t until, bool is_final);
+
+/**
+ * Copies the records out of lanes that are filling, for a later marker_reader_read(), and takes
+ * their size from `*room`. Returns whether it has found any. Another thread may call it.
+ */
+bool marker_reader_save(struct marker_reader *reader, size_t *room);

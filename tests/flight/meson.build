@@ -17,6 +17,7 @@ foreach name, needs : {
   'from_environment': [],
   'labels': [],
   'library': perf,
+  'marker_rescue': record,
   'markers': [],
   'own_frames': session,
   'pause': record,

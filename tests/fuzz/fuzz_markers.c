@@ -17,6 +17,15 @@ static void add_record(struct marker_header *header, unsigned lane, struct curso
     header->lanes[lane].head += marker_step(record->kind, sizeof record->stamp + bytes.size);
 }
 
+/** Enough of them for the lane to count as filling. */
+static void repeat_record(struct marker_header *header, unsigned lane, struct cursor *input)
+{
+    for (size_t i = 0; i < MARKER_LANE_SIZE / 4 / MARKER_MAX_RECORD_SIZE; i++) {
+        struct cursor again = *input;
+        add_record(header, lane, &again);
+    }
+}
+
 static void read_all(struct marker_reader *reader, bool is_final)
 {
     uint64_t time;
@@ -55,6 +64,10 @@ void fuzz_markers(struct span input)
             header->pause_count += cursor_u64(&steps);
         } else if (step % 8 == 3) {
             header->pauses[header->pause_count++ % MARKER_PAUSE_COUNT] = cursor_u64(&steps);
+        } else if (step == UINT8_MAX) {
+            repeat_record(header, lane, &steps);
+            marker_reader_save(&reader, &(size_t){ MARKER_LANE_SIZE });
+            reads++;
         } else {
             add_record(header, lane, &steps);
         }
