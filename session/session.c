@@ -354,12 +354,14 @@ int64_t session_unsampled_ns(const struct session *session, uint64_t *time_ret)
     return pauses->unsampled_ns;
 }
 
-/** Rows can get new ids only while no name is awaited. */
+/** Frames can get new ids only while no name is awaited. */
 static bool allows_compaction(void *self, bool is_urgent)
 {
     struct session *session = self;
     if (session->is_finished || session_is_over(session))
         return false;
+    if (session->retention.policy.keeps_frames)
+        return true;
     uint64_t deadline = 0;
     if (is_urgent && clock_now() >= session->next_patience) {
         deadline = clock_now() + NAMES_PATIENCE;
@@ -381,11 +383,10 @@ struct retention *session_retain(struct session *session, struct retention_polic
     static const struct id_holder_ops ops = { .allows_compaction = allows_compaction,
                                               .copy_rows = copy_rows };
     retention_init(&session->retention, session->profile, policy);
+    retention_add_holder(&session->retention, &ops, session);
     if (profile_is_trace(session->profile))
         retention_add_holder(&session->retention, &call_recorder_holder,
                              recorder_calls(session->run.recorder));
-    else
-        retention_add_holder(&session->retention, &ops, session);
     return &session->retention;
 }
 

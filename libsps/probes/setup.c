@@ -170,6 +170,8 @@ bool claim_slot(struct trace_memory *memory)
     };
     if (!memory->probe_cost)
         memory->probe_cost = time_probes();
+    // Each thread begins a new lap, or many short ones would in time touch all of the ring.
+    slot->head = (slot->head + this_thread.ring.mask) & ~this_thread.ring.mask;
     slot->tail = this_thread.first_head = slot->head;
     tell_now(TRACE_PAUSE, slot->pause);
     tell_of_altstack();

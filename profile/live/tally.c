@@ -5,6 +5,8 @@
 
 /** This many give each function's share to about a percent. */
 #define THINNED_STACKS 2048
+/** Fewer stay if they are so deep and so unlike that they would take more rows than this. */
+#define THINNED_ROWS (1 << 18)
 
 static void add_blocks(struct tally *tally, const struct profile *profile)
 {
@@ -62,7 +64,9 @@ static void copy_weighed_rows(struct tally *tally, struct u64_vector *weights,
         }
     }
     size_t count = old.count;
-    tally->is_thinned |= thin_samples(&old, count, THINNED_STACKS) < count;
+    thin_samples(&old, count, THINNED_STACKS);
+    thin_to_stacks(&old, old.count, &copier->from->stacks, THINNED_ROWS);
+    tally->is_thinned |= old.count < count;
     vector_for_each (sample, &old) {
         copy_stack(copier, sample->stack);
         weights->items[sample->stack] = sample->weight;
@@ -93,6 +97,12 @@ void tally_follow(struct tally *tally, const struct renumbering *renumbering)
     renumber_weights(renumbering, ROWS(frames), &tally->counts.by_leaf);
     vector_for_each (new_id, &renumbering->tables[ROWS(threads)])
         tally->counts.lacks_threads |= !*new_id;
+}
+
+size_t tally_bytes_a_stack(const struct tally *tally)
+{
+    size_t weights = 1 + (tally->intervals.count ? 1 : 0) + (tally->heap.live.count ? 3 : 0);
+    return weights * sizeof(uint64_t) + sizeof *tally->is_recent.items;
 }
 
 void tally_deinit(struct tally *tally)

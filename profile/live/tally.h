@@ -33,6 +33,8 @@ struct tally {
 /** Adds the profile's log of samples. Call it once before each time that the log is emptied. */
 void tally_add(struct tally *tally, const struct profile *profile);
 void tally_deinit(struct tally *tally);
+/** What it takes for each row of the profile's stacks. */
+size_t tally_bytes_a_stack(const struct tally *tally);
 /**
  * Copies a fair choice of a few thousand stacks, with the weight of all, and with `keeps_recent`
  * each recent stack too.

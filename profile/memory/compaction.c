@@ -14,6 +14,12 @@ static void copy_threads(struct copier *copier, uint64_t since)
             copy_thread(copier, id);
 }
 
+static void copy_in_order(struct copier *copier, enum profile_table table)
+{
+    for (uint32_t id = 0; id < profile_rows(copier->from, table)->count; id++)
+        copy_row(copier, table, id);
+}
+
 /** They are few, and the summary tells of them. */
 static void copy_launched_processes(struct copier *copier)
 {
@@ -50,17 +56,19 @@ void profile_compact(struct profile *profile, struct compaction compaction,
                      const struct id_holders *holders)
 {
     SCOPED(copier_deinit) struct copier copier;
-    (compaction.only_stacks ? copier_init_for_stacks : copier_init)(&copier, profile);
+    copier_init(&copier, profile);
+    if (compaction.keeps_frames) {
+        copy_in_order(&copier, ROWS(modules));
+        copy_in_order(&copier, ROWS(frames));
+    }
     copy_launched_processes(&copier);
     copy_threads(&copier, compaction.threads_since);
     translate_lasting_rows(&copier, profile);
     for (size_t i = holders->count; i--;)
         if (holders->items[i].ops->copy_rows)
             holders->items[i].ops->copy_rows(holders->items[i].self, &copier);
-    if (!compaction.only_stacks) {
-        copy_owned_rows(&copier);
-        outbox_clear(&profile->outbox);
-    }
+    copy_owned_rows(&copier);
+    outbox_clear(&profile->outbox);
     take_copies(&copier, profile);
     id_holders_follow(holders, &copier.ids);
 }

@@ -6,8 +6,8 @@
 struct compaction {
     /** Threads that were alive after this time stay. */
     uint64_t threads_since;
-    /** All other rows stay, and keep their ids. */
-    bool only_stacks;
+    /** All modules and frames stay, and keep their ids. */
+    bool keeps_frames;
 };
 
 /** Calls each holder's copy_rows() and follow(). The profile stays where it is. */

@@ -18,12 +18,6 @@ void copier_init(struct copier *copier, const struct profile *from)
             begin_table(copier, table);
 }
 
-void copier_init_for_stacks(struct copier *copier, const struct profile *from)
-{
-    *copier = (struct copier){ .from = from, .to = profile_create() };
-    begin_table(copier, ROWS(stacks));
-}
-
 void copier_deinit(struct copier *copier)
 {
     profile_destroy(copier->to);
@@ -94,8 +88,6 @@ uint32_t copy_row(struct copier *copier, enum profile_table table, uint32_t id)
 static uint32_t copy_range(struct copier *copier, enum profile_table table, uint32_t first,
                            uint32_t count)
 {
-    if (!renumbers_table(&copier->ids, table))
-        return first;
     uint32_t copy = (uint32_t)profile_rows(copier->to, table)->count;
     for (uint32_t id = first; id < first + count; id++)
         append_copy(copier, table, id);

@@ -17,8 +17,6 @@ struct copier {
 
 /** `from` must not change while the copier is in use, except right before copier_catch_up(). */
 void copier_init(struct copier *copier, const struct profile *from);
-/** Rows of all other tables keep their ids, and `to` doesn't get them. */
-void copier_init_for_stacks(struct copier *copier, const struct profile *from);
 void copier_deinit(struct copier *copier);
 /** After `from` has grown: copies again the threads, and the frames whose names came late. */
 void copier_catch_up(struct copier *copier);

@@ -16,6 +16,8 @@
 #define SHORTEST_WINDOW (100 * NS_PER_MS)
 /** A thread's markers may come this long after its end. */
 #define LATEST_MARKER (2 * NS_PER_SECOND)
+/** The age up to which a sample counts as one of the newest. */
+#define PRESENT (2 * NS_PER_SECOND)
 
 static size_t rows_bytes(const struct profile *profile, bool of_logs)
 {
@@ -157,6 +159,19 @@ static void trim_logs(struct retention *retention, uint64_t start)
         vector_erase(&profile->renames, 0, profile->renames.count - policy->markers / 2);
 }
 
+/** The newest samples get half of the rows, so that a view of the present has enough of them. */
+static void thin_for_stacks(struct retention *retention)
+{
+    struct profile *profile = retention->window.profile;
+    struct samples *all = &profile->samples;
+    size_t older = all->count, half = retention->policy.stacks / 2;
+    while (older && all->items[older - 1].time + PRESENT > now(retention))
+        older--;
+    struct samples newest = { all->items + older, .count = all->count - older };
+    all->count = older + thin_to_stacks(&newest, newest.count, &profile->stacks, half);
+    thin_to_stacks(all, older, &profile->stacks, half);
+}
+
 static bool holders_allow_compaction(const struct retention *retention, bool is_urgent)
 {
     for (size_t i = retention->holders.count; i--;) {
@@ -185,7 +200,7 @@ static void compact(struct retention *retention)
     struct compaction compaction = {
         .threads_since = retention->policy.bytes ? retention->window.start.time
                                                  : time - MIN(time, LATEST_MARKER),
-        .only_stacks = retention->policy.only_stacks,
+        .keeps_frames = retention->policy.keeps_frames,
     };
     profile_compact(retention->window.profile, compaction, &retention->holders);
     malloc_trim(0);
@@ -205,6 +220,8 @@ void retention_step(struct retention *retention)
         if (holder->ops->settle)
             holder->ops->settle(holder->self);
     trim_logs(retention, start);
+    if (compacts && exceeds(retention->window.profile->stacks.count, retention->policy.stacks))
+        thin_for_stacks(retention);
     if (compacts)
         compact(retention);
     else

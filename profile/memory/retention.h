@@ -18,19 +18,22 @@ struct retention_policy {
     bool loses_nothing;
     /** Beyond this many, the older samples are thinned. */
     size_t samples;
+    /** Likewise beyond this many rows of stacks. */
+    size_t stacks;
     /** Beyond this many, the older markers go. Likewise for renames. */
     size_t markers;
     /** The least time between two compactions, unless one is urgent. */
     uint64_t generation_ns;
-    /** All other rows keep their ids. */
-    bool only_stacks;
+    /** As in struct compaction. */
+    bool keeps_frames;
 };
 
 /** What has had no sample for a minute is seldom needed again, and so seldom stored twice. */
 #define RETENTION_OF_FILE ((struct retention_policy){ .generation_ns = 60 * NS_PER_SECOND })
 #define RETENTION_OF_TRACE                                                                         \
-    ((struct retention_policy){ .generation_ns = UINT64_MAX, .only_stacks = true })
-#define RETENTION_OF_SCREEN ((struct retention_policy){ .samples = 1 << 17, .markers = 1 << 14 })
+    ((struct retention_policy){ .generation_ns = UINT64_MAX, .keeps_frames = true })
+#define RETENTION_OF_SCREEN                                                                        \
+    ((struct retention_policy){ .samples = 1 << 17, .stacks = 1 << 20, .markers = 1 << 14 })
 
 /** The size of the rows that only a compaction frees. */
 struct table_meter {

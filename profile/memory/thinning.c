@@ -101,6 +101,32 @@ size_t thin_samples(struct samples *samples, size_t count, size_t target)
     return kept;
 }
 
+static size_t count_rows(const struct profile_sample *samples, size_t count,
+                         const struct profile_stacks *stacks)
+{
+    SCOPED(free_guard) bool *is_counted = xcalloc(stacks->count, sizeof *is_counted);
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++)
+        for (stack_id id = samples[i].stack; id != STACK_ROOT && !is_counted[id];
+             id = stacks->items[id].parent) {
+            is_counted[id] = true;
+            rows++;
+        }
+    return rows;
+}
+
+size_t thin_to_stacks(struct samples *samples, size_t count, const struct profile_stacks *stacks,
+                      size_t rows)
+{
+    // Stacks share callers, and heavy samples stay, so one round may not be enough.
+    for (size_t target = count, needed;
+         target > 1 && (needed = count_rows(samples->items, count, stacks)) > rows;) {
+        target = MAX(MIN(target, count) * rows / (needed + needed / 8), 1);
+        count = thin_samples(samples, count, target);
+    }
+    return count;
+}
+
 void thin_waits(struct profile_waits *waits, size_t count, size_t target)
 {
     // Each is thinned as a sample whose stack is its index. Locks keep their total.

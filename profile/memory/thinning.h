@@ -11,5 +11,12 @@
  */
 size_t thin_samples(struct samples *samples, size_t count, size_t target);
 
-/** Likewise for waits. */
+/**
+ * Likewise, until their stacks take about `rows` rows of `stacks`, callers included. Samples that
+ * need no more than that stay as they are.
+ */
+size_t thin_to_stacks(struct samples *samples, size_t count, const struct profile_stacks *stacks,
+                      size_t rows);
+
+/** Like thin_samples(), for waits. */
 void thin_waits(struct profile_waits *waits, size_t count, size_t target);

@@ -133,6 +133,11 @@ static void settle(void *self)
     call_recorder_settle(self);
 }
 
+static void copy_rows(void *self, struct copier *copier)
+{
+    trace_roster_copy_rows(&((struct call_recorder *)self)->roster, copier);
+}
+
 static void follow(void *self, const struct renumbering *renumbering)
 {
     struct call_recorder *recorder = self;
@@ -143,6 +148,6 @@ static void follow(void *self, const struct renumbering *renumbering)
         call_log_forget_stacks(&entry->thread.calls.log);
 }
 
-const struct id_holder_ops call_recorder_holder = { .weigh = weigh,
-                                                    .settle = settle,
-                                                    .follow = follow };
+const struct id_holder_ops call_recorder_holder = {
+    .weigh = weigh, .settle = settle, .copy_rows = copy_rows, .follow = follow
+};

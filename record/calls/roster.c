@@ -4,9 +4,6 @@
 #include "record/threads/arguments.h"
 #include "source/system/procfs.h"
 
-/** A trace never forgets a string, so later processes go without. */
-#define MOST_WITH_ARGUMENTS 4096
-
 static void drop_image(struct trace_roster *roster, struct trace_image *image)
 {
     map_remove(&roster->images, image->serial);
@@ -94,7 +91,7 @@ static struct trace_image *image_of(struct trace_roster *roster, const struct tr
     if (!image->process)
         image->process =
             profile_add_process(profile, (struct profile_process){ .pid = image->pid });
-    if (image->process > MOST_WITH_ARGUMENTS || !arguments_read(profile, image->process))
+    if (!arguments_read(profile, image->process))
         profile_change_process(profile, image->process)->arguments = 0;
     return image;
 }
@@ -129,13 +126,14 @@ static void admit(struct trace_roster *roster, uint32_t slot)
 {
     struct trace_context *context = roster->context;
     roster->has_slot[slot] = true;
-    if (context->timeline.profile->threads.count == PROFILE_MAX_THREADS) {
+    if (roster->admitted == PROFILE_MAX_THREADS) {
         context->memory->is_closed = true;
         context->timeline.profile->facts.lost_threads++;
         return;
     }
     struct trace_image *image = image_of(roster, &context->memory->slots[slot]);
     image->thread_count++;
+    roster->admitted++;
     struct roster_entry entry = { .last_seen_alive = context->memory->slots[slot].start };
     trace_thread_init(&entry.thread, context, image, slot);
     trace_thread_read(&entry.thread);
@@ -221,5 +219,17 @@ void trace_roster_read_names(struct trace_roster *roster)
             trace_life_is_over(&thread->slot->life))
             continue;
         profile_rename_thread(profile, thread->id, stat.name, 0);
+    }
+}
+
+void trace_roster_copy_rows(struct trace_roster *roster, struct copier *copier)
+{
+    if (roster->admitted)
+        copy_thread(copier, 0); // a trace with no thread passes for one in which nothing ran
+    vector_for_each (entry, &roster->entries)
+        entry->thread.calls.log.thread = entry->thread.id = copy_thread(copier, entry->thread.id);
+    map_for_each (entry, &roster->images) {
+        struct trace_image *image = entry->value;
+        image->process = copy_row(copier, ROWS(processes), image->process);
     }
 }

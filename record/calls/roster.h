@@ -21,6 +21,7 @@ struct trace_roster {
     VECTOR(struct roster_entry) entries;
 
     // Private.
+    size_t admitted;
     bool has_slot[TRACE_SLOTS];
     /** struct trace_image, by serial. */
     struct map images;
@@ -38,3 +39,5 @@ bool trace_roster_serve(struct trace_roster *roster);
 void trace_roster_finish(struct trace_roster *roster);
 /** Looks for new names: a thread itself tells only its first and its last. */
 void trace_roster_read_names(struct trace_roster *roster);
+/** Copies the threads and processes that it follows. Frames must keep their ids. */
+void trace_roster_copy_rows(struct trace_roster *roster, struct copier *copier);

@@ -40,6 +40,13 @@ struct error *sink_flush(struct sink *sink, struct profile *profile)
     return error;
 }
 
+/** A stack also has a word in the profile's index, and one in a compaction's table of new ids. */
+static size_t weigh(void *self)
+{
+    const struct sink *sink = self;
+    return sink->live->stacks.count * (tally_bytes_a_stack(&sink->tally) + 2 * sizeof(stack_id));
+}
+
 static bool allows_compaction(void *self, bool is_urgent)
 {
     ((struct sink *)self)->is_short_of_memory = is_urgent;
@@ -71,6 +78,7 @@ static void follow(void *self, const struct renumbering *renumbering)
 void sink_hold_ids(struct sink *sink, struct retention *retention)
 {
     static const struct id_holder_ops ops = {
+        .weigh = weigh,
         .allows_compaction = allows_compaction,
         .settle = settle,
         .copy_rows = copy_rows,

@@ -1,6 +1,7 @@
 foreach name, needs : {
   'excerpts': session,
   'history': profile,
+  'new_stacks': session,
   'retention': session,
   'tables': profile,
   'thinning': profile,

@@ -72,22 +72,22 @@ TEST(a_stack_deeper_than_our_own_is_copied)
     assert_int_equal(profile->samples.items->stack, profile->stacks.count - 1);
 }
 
-TEST(a_compaction_of_stacks_leaves_all_other_ids)
+TEST(a_compaction_can_leave_the_ids_of_frames)
 {
     SCOPED(profile_guard) struct profile *profile = sketch_profile();
     thread_id ended = sketch_thread(profile, "ended", 1, 1);
+    profile->threads.items[ended].end = 1;
     sketch_samples(profile, ended, "old|older", 1);
     profile_clear_logs(profile);
     sketch_samples(profile, sketch_thread(profile, "app", 2, 2), "new", 1);
     struct profile before = *profile;
     frame_id frame = vector_last(&profile->stacks).frame;
 
-    profile_compact(profile, (struct compaction){ NS_PER_SECOND, .only_stacks = true },
+    profile_compact(profile, (struct compaction){ NS_PER_SECOND, .keeps_frames = true },
                     &(struct id_holders){ 0 });
-    for_each_table (table)
-        if (table != ROWS(stacks))
-            assert_int_equal(profile_rows(profile, table)->count,
-                             profile_rows(&before, table)->count);
+    assert_int_equal(profile->modules.count, before.modules.count);
+    assert_int_equal(profile->frames.count, before.frames.count);
+    assert_int_equal(profile->threads.count, 1);
     assert_int_equal(profile->stacks.count, STACK_BUILT_IN_COUNT + 1);
     assert_int_equal(profile_intern_stack(profile, STACK_ROOT, frame),
                      profile->samples.items->stack);
@@ -99,7 +99,7 @@ int main(void)
         SCRATCH_TEST(every_column_of_ids_is_listed),
         cmocka_unit_test(every_table_is_stored),
         cmocka_unit_test(a_stack_deeper_than_our_own_is_copied),
-        cmocka_unit_test(a_compaction_of_stacks_leaves_all_other_ids),
+        cmocka_unit_test(a_compaction_can_leave_the_ids_of_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
