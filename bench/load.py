@@ -11,7 +11,7 @@ from pathlib import Path
 
 from commands import PROGRAMS, Failure, run, running, sps_info
 from figures import Results, Series, number, series_by_name
-from footprint import anonymous_megabytes, read_screen_for
+from footprint import FEW_ROUNDS, anonymous_megabytes, read_screen_for
 
 #: What to run, and the function in which its time goes.
 LOADS = {
@@ -23,6 +23,7 @@ LOADS = {
     "20 s of stacks that never repeat": ("novelty", "20000", "left"),
 }
 MEMORY_LIMIT_MB = 256
+NOVELTY_LIMIT_MB = 64
 CHURN_MINUTES = float(os.environ.get("SPS_CHURN_MINUTES", 20))
 
 
@@ -59,9 +60,39 @@ def loads(results: Results, rounds: int) -> None:
                 raise Failure(f"the profile of {name} lacks {function}")
             for library in Path().glob("lib-*.so"):
                 library.unlink()
-        results.at_most(f"{name}: peak memory", figures["peak"], "MB", MEMORY_LIMIT_MB)
+        limit = NOVELTY_LIMIT_MB if load == "novelty" else MEMORY_LIMIT_MB
+        results.at_most(f"{name}: peak memory", figures["peak"], "MB", limit)
         results.plain(f"lost, beside {figures['samples'].show('samples')}", figures["lost"], "")
         results.plain("stacks that reach their root", figures["whole"], "%")
+
+
+def profiler_cost(*command: str) -> tuple[float, float]:
+    """Milliseconds of CPU time, and megabytes at the peak."""
+    run("sps", *command)
+    cost = sps_info()["profiler"]
+    return cost["cpu_seconds"] * 1e3, cost["peak_rss_bytes"] / 1e6
+
+
+def growth(results: Results, rounds: int) -> None:
+    """Many mappings, many traced threads, and stacks that never repeat"""
+    build_load()
+    run("gcc", "-O1", "-g", "-pthread", "-D_GNU_SOURCE", "-finstrument-functions",
+        str(PROGRAMS / "traced.c"), "-o", "traced", "-ldl")
+    figures = series_by_name()
+    for _ in range(min(rounds, FEW_ROUNDS)):
+        for size, scale in (("small", 1), ("large", 10)):
+            mapping = ("./load", "mappings", str(6000 * scale))
+            figures[f"mappings {size}"].add(profiler_cost("record", "--", *mapping)[0])
+            threading = ("./traced", "threads", str(250 * scale), "500")
+            figures[f"threads {size}"].add(profiler_cost("trace", "--", *threading)[1])
+        for seconds in (4, 20):
+            figures[f"{seconds} s"].add(record_peak("--", "./load", "novelty", f"{seconds}000"))
+    results.beside("CPU time for 60,000 mappings of code", figures["mappings large"], "6,000",
+                   figures["mappings small"], "ms", 12)
+    results.beside("peak memory in a trace of 20,000 threads", figures["threads large"], "2,000",
+                   figures["threads small"], "MB", 1.5)
+    results.beside("peak memory in 20 s of stacks that never repeat", figures["20 s"], "in 4 s",
+                   figures["4 s"], "MB", 1.5)
 
 
 def part(values: list[float], index: int, count: int) -> list[float]:

@@ -55,6 +55,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "agent": footprint.agent,
     "top": footprint.top,
     "load": load.loads,
+    "growth": load.growth,
     "churn": load.churn,
     "wall": accounting.wall,
     "sleepers": accounting.sleepers,

@@ -1,6 +1,6 @@
-// Usage: load threads|processes|libraries|frames|novelty|jit|churn COUNT. For the last three, COUNT
-// is milliseconds. `libraries` and `churn` load copies of ./plugin.so, which -DPLUGIN makes of
-// this. `frames` and `jit` go on for as long as there is a file "hold".
+// Usage: load threads|processes|libraries|mappings|frames|novelty|jit|churn COUNT. For the last
+// three, COUNT is milliseconds. `libraries` and `churn` load copies of ./plugin.so, which -DPLUGIN
+// makes of this. `frames` and `jit` go on for as long as there is a file "hold".
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -105,6 +105,16 @@ static void libraries(long count)
         run_library(i);
 }
 
+/** Neighbours differ in their access, so that the kernel merges none. */
+static void mappings(long count)
+{
+    for (long i = 0; i < count; i++) {
+        int access = PROT_READ | PROT_EXEC | (i % 2 ? PROT_WRITE : 0);
+        CHECK(mmap(NULL, 1, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+        spin(MILLISECOND / 50);
+    }
+}
+
 KEEP void frames(long count)
 {
     if (count > 1)
@@ -203,7 +213,7 @@ int main(int argc, char **argv)
         void (*run)(long count);
     } loads[] = { { "threads", threads }, { "processes", processes }, { "child", in_process },
                   { "frames", frames },   { "libraries", libraries }, { "novelty", novelty },
-                  { "jit", jit },         { "churn", churn } };
+                  { "jit", jit },         { "churn", churn },         { "mappings", mappings } };
     for (size_t i = 0; argc == 3 && i < sizeof loads / sizeof *loads; i++) {
         if (strcmp(argv[1], loads[i].name) != 0)
             continue;
