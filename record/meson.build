@@ -23,6 +23,7 @@ record = declare_dependency(
     'markers/marker_sink.c',
     'markers/marker_threads.c',
     'markers/tick_clock.c',
+    'measures.c',
     'names/frame_table.c',
     'names/namer.c',
     'names/naming.c',

@@ -1,11 +1,11 @@
 #include "record/recorder.h"
 
 #include "base/alloc.h"
-#include "profile/heap.h"
 #include "profile/query/measure.h"
 #include "record/calls/call_recorder.h"
 #include "record/heap/ledger.h"
 #include "record/markers/marker_collector.h"
+#include "record/measures.h"
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
 #include "record/threads/survivors.h"
@@ -78,80 +78,6 @@ static void look_ahead(const struct backlog *backlog, void *context)
     stacker_look_ahead(&recorder->stacker, &recorder->processes.by_pid, backlog);
 }
 
-static void describe_source(struct profile *profile, const struct source *source)
-{
-    struct profile_facts *facts = &profile->facts;
-    facts->source = profile_intern_string(profile, source->name);
-    enum measure_kind kind = source->traces_calls ? MEASURE_CALLS : MEASURE_INSTANTS;
-    struct profile_measure *measure =
-        profile_set_measure(profile, kind, source->event_name, source->unit);
-    measure->hz = source->hz;
-    measure->period = source->period;
-    facts->stack_bytes = source->stack_bytes;
-    facts->kernel_sampled = source->samples_kernel;
-    facts->whole_machine = source->is_whole_machine;
-    facts->plan_name = profile_intern_string(profile, source->plan_name);
-    facts->plan = source->plan;
-}
-
-/** The measure of each source has the source's number as its id. */
-static struct error *add_further_measures(struct profile *profile, struct source *first)
-{
-    for_each_source (source, first->next) {
-        if (source->samples_heap)
-            continue;
-        if (profile->measures.count == PROFILE_MAX_MEASURES - 1) // one is for wall time
-            return error_create("a recording can have only %d sources", PROFILE_MAX_MEASURES - 1);
-        struct profile_measure *measure =
-            profile_add_measure(profile, MEASURE_INSTANTS, source->event_name, source->unit);
-        measure->hz = source->hz;
-        measure->period = source->period;
-    }
-    return NULL;
-}
-
-/** Each run of a session adds them anew, and finds those of the first. */
-static struct error *add_further_events(struct recorder *recorder)
-{
-    struct profile *profile = recorder->profile;
-    for (size_t i = 0; i < recorder->source->further_count; i++) {
-        const struct further_event *event = &recorder->source->further[i];
-        string_id name = profile_intern_string(profile, event->event_name);
-        measure_id id = MAIN_MEASURE + 1;
-        while (id < profile->measures.count && profile->measures.items[id].name != name)
-            id++;
-        if (id == PROFILE_MAX_MEASURES - 1) // one is for wall time
-            return error_advise(
-                error_create("a recording can have only %d measures", PROFILE_MAX_MEASURES - 1),
-                "Give -e fewer events.");
-        if (id == profile->measures.count)
-            profile_add_measure(profile, MEASURE_INSTANTS, event->event_name, event->unit);
-        profile->measures.items[id].hz = event->hz;
-        profile->measures.items[id].period = event->period;
-        recorder->measure_of_event[1 + i] = id;
-    }
-    return NULL;
-}
-
-static struct error *add_heap(struct recorder *recorder, bool wall)
-{
-    const struct source *source = recorder->source;
-    while (source && !source->samples_heap)
-        source = source->next;
-    if (!source)
-        return NULL;
-    struct profile *profile = recorder->profile;
-    if (!profile_add_heap_measures(profile, source->period) ||
-        (wall && !profile_has_wall_time(profile) &&
-         profile->measures.count == PROFILE_MAX_MEASURES))
-        return error_advise(
-            error_create("a profile can have only %d measures, and the heap takes %d",
-                         PROFILE_MAX_MEASURES, HEAP_MEASURE_COUNT),
-            "Give -e fewer events.");
-    recorder->heap = heap_ledger_create(&recorder->stacker, &recorder->threads);
-    return NULL;
-}
-
 struct error *recorder_create(struct source *source, struct profile *profile,
                               const struct recorder_options *options, struct recorder **ret)
 {
@@ -161,8 +87,9 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     recorder->timeline = (struct timeline){ profile, options->epoch, source->is_live, .batch = 1 };
     const struct timeline *timeline = &recorder->timeline;
     struct frame_table *frames = &recorder->frames;
-    struct error *error = frame_table_init(frames, timeline, !options->no_inline)
-                              ?: add_further_measures(profile, source) ?: add_further_events(recorder);
+    struct error *error =
+        frame_table_init(frames, timeline, !options->no_inline)
+            ?: add_measures(profile, source, options->wall, recorder->measure_of_event);
     if (error)
         return error;
     recorder->modules = (struct module_table){ profile, source, timeline, frames->namer,
@@ -178,8 +105,8 @@ struct error *recorder_create(struct source *source, struct profile *profile,
     stacker_init(&recorder->stacker, source, timeline, frames, &recorder->modules);
     source->preview = look_ahead;
     recorder->objects = (struct object_finder){ profile, .threads = &recorder->threads };
-    if ((error = add_heap(recorder, options->wall)))
-        return error;
+    if (find_heap_source(source))
+        recorder->heap = heap_ledger_create(&recorder->stacker, &recorder->threads);
     if (options->wall)
         recorder->wall = wall_create(&recorder->stacker, &recorder->objects, &recorder->pauses);
     if (source->traces_calls)
