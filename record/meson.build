@@ -43,6 +43,7 @@ record = declare_dependency(
     'threads/setuid.c',
     'threads/survivors.c',
     'threads/thread_table.c',
+    'time/losses.c',
     'time/pauses.c',
     'waits/corrections.c',
     'waits/footprints.c',

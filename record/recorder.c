@@ -9,6 +9,7 @@
 #include "record/threads/cgroups.h"
 #include "record/threads/setuid.h"
 #include "record/threads/survivors.h"
+#include "record/time/losses.h"
 #include "record/waits/inspection.h"
 #include "record/waits/wall.h"
 #include "source/sources.h"
@@ -220,50 +221,6 @@ static void add_sample(struct recorder *recorder, const struct event *event, mea
         object_finder_note_walk(&recorder->objects, thread);
 }
 
-static void mark_gap(struct recorder *recorder, const char *detail, uint64_t since, uint64_t until)
-{
-    const struct timeline *timeline = &recorder->timeline;
-    uint64_t end = timeline_time(timeline, until);
-    profile_mark(recorder->profile, "sps:lost", detail, MIN(timeline_time(timeline, since), end),
-                 end);
-}
-
-static void count_loss(struct recorder *recorder, const struct event *event, measure_id measure)
-{
-    struct profile_facts *facts = &recorder->profile->facts;
-    facts->lost_samples[measure] += event->lost.samples;
-    facts->lost_records += event->lost.records;
-    facts->lost_switches += event->lost.switches;
-    if (event->lost.records)
-        recorder->next_reread = 0;
-    recorder->has_missed_mappings |= event->lost.records || event->lost.is_mixed;
-    mark_gap(recorder,
-             event->lost.records                            ? "records of mappings and threads"
-             : event->lost.switches && !event->lost.samples ? "switches"
-                                                            : "samples",
-             event->lost.since, event->time);
-}
-
-static void count_heap_loss(struct recorder *recorder, const struct event *event)
-{
-    struct profile *profile = recorder->profile;
-    for (measure_id id = 0; id < profile->measures.count; id++)
-        if (profile->measures.items[id].kind == MEASURE_HEAP)
-            profile->facts.lost_samples[id] += event->lost.samples;
-    profile->facts.lost_frees += event->lost.frees;
-    profile->facts.left_out_samples += event->lost.left_out;
-    if (event->lost.samples || event->lost.frees)
-        mark_gap(recorder, "samples of the heap", event->lost.since, event->time);
-}
-
-static void count_throttle(struct recorder *recorder, const struct event *event)
-{
-    struct profile_facts *facts = &recorder->profile->facts;
-    facts->throttles++;
-    facts->throttled_ns += event->time - MIN(event->throttle.since, event->time);
-    mark_gap(recorder, "throttled by the kernel", event->throttle.since, event->time);
-}
-
 static void handle(const struct event *event, void *context);
 
 static void read_mappings(struct recorder *recorder, const struct event *event)
@@ -315,13 +272,12 @@ static void handle_in_measure(measure_id measure, const struct event *event, voi
         thread_table_on_exit(threads, event);
         break;
     case EVENT_LOST:
-        if (event->lost.is_of_heap)
-            count_heap_loss(recorder, event);
-        else
-            count_loss(recorder, event, measure);
+        count_loss(&recorder->timeline, event, measure);
+        recorder->next_reread = event->lost.records ? 0 : recorder->next_reread;
+        recorder->has_missed_mappings |= event->lost.records || event->lost.is_mixed;
         break;
     case EVENT_THROTTLE:
-        count_throttle(recorder, event);
+        count_throttle(&recorder->timeline, event);
         break;
     case EVENT_COUNT:
         pauses_count_cpu(&recorder->pauses, event->time, event->cpu_ns);
