@@ -8,6 +8,7 @@ record = declare_dependency(
     'calls/sites.c',
     'calls/thread.c',
     'calls/untraceable.c',
+    'dispatch.c',
     'heap/ledger.c',
     'heap/unseen.c',
     'mappings/mapped_file.c',
