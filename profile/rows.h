@@ -255,7 +255,7 @@ struct profile_wait {
     string_id name;
     /** NO_THREAD unless it is certain. */
     thread_id holder;
-    /** Where the holder ran, or was blocked. STACK_ROOT if unknown. */
+    /** Where the holder ran, or was blocked; "[free]" if there was none; STACK_ROOT if unknown. */
     stack_id holder_stack;
 };
 

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#define FREE_LOCK_NAME "[free]"
+
 /** Such as "mutex". */
 const char *wait_kind_name(enum wait_kind kind);
 

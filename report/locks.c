@@ -27,7 +27,9 @@ static void write_parties(struct json_table *table, const char *key,
         json_put_function(table, party->function, party->file);
         if (are_holders)
             json_put_text(table->json, "state",
-                          party->state ? name_text(&query->names, party->state) : "[unknown]");
+                          party->state     ? name_text(&query->names, party->state)
+                          : party->is_free ? FREE_LOCK_NAME
+                                           : "[unknown]");
         else
             json_put_count(table->json, "line", party->line);
         json_put_weight(table, "total", party->total);

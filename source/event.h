@@ -117,6 +117,7 @@ enum lock_layout {
     // These have none, but tell whether it will wake a waiter.
     LOCK_BARE, // Rust's, and those within glibc
     LOCK_MUSL_BARE,
+    LOCK_MUSL_RWLOCK,
 };
 
 /** What the memory around a futex looks like. Only the callers can tell for sure what it is. */
@@ -124,10 +125,10 @@ struct futex_sighting {
     /** Where the object starts; 0 if the thread waits on no futex. */
     uint64_t avma;
     enum lock_layout layout;
-    /** As the process knows it; 0 for none. */
+    /** As lock_owner() gives it. */
     uint32_t owner;
-    /** The word says so, in a lock that is just that word. */
-    bool is_contended;
+    /** The value that the futex has now. */
+    uint32_t word;
     bool looks_like_lock;
     /** Other processes may use it too. */
     bool is_shared;

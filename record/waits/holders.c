@@ -11,7 +11,7 @@
 
 #define MOST_RESTING 64
 #define RANKING_INTERVAL (100 * NS_PER_MS)
-/** Only the locks with the most waiting are read after a batch, and not more often than this. */
+/** After a batch, so many of the hottest locks are read, and one of the others in turn. */
 #define MOST_POLLED 8
 #define POLL_INTERVAL (2 * NS_PER_MS)
 /** In a flood, polls are so many times rarer, and the source helps in one of so many intervals. */
@@ -43,6 +43,7 @@ struct holders {
     uint64_t next_ranking;
     uint64_t next_poll;
     uint64_t rankings;
+    uint64_t polls;
     bool hears_wakers;
     struct snapshot snapshot;
     struct snapshot_finder finder;
@@ -134,11 +135,16 @@ static void add_holding(struct holders *holders, struct lock *lock, uint64_t tim
     holdings_add(&lock->holdings, holding);
 }
 
-static void add_unknown_holding(struct lock *lock, uint64_t time, uint32_t owner)
+static void add_unknown_holding(struct holders *holders, struct lock *lock, uint64_t time,
+                                uint32_t owner)
 {
-    holdings_add(&lock->holdings,
-                 (struct holding){ time, NO_THREAD,
-                                   .awaits_waker = lock->hears_wakers && owner == OWNER_WAKES });
+    const struct stacker *stacker = holders->stacker;
+    struct holding holding = { time, NO_THREAD,
+                               .awaits_waker = lock->hears_wakers && owner == OWNER_WAKES };
+    if (owner == OWNER_NOBODY)
+        holding.stack = profile_intern_stack(stacker->profile, STACK_ROOT,
+                                             frame_stand_in(stacker->frames, FREE_LOCK_NAME));
+    holdings_add(&lock->holdings, holding);
 }
 
 void holders_note_look(struct holders *holders, struct thread *waiter,
@@ -154,7 +160,7 @@ void holders_note_look(struct holders *holders, struct thread *waiter,
     // The source knows neither pid namespaces nor the GIL. Whether such a holder runs is left to
     // polls.
     if (!holder)
-        add_unknown_holding(lock, site->time, object->owner);
+        add_unknown_holding(holders, lock, site->time, object->owner);
     else if (holder->tid == site->futex.owner)
         add_holding(holders, lock, site->time, holder, owner_site);
     else if (last && last->holder == holder->id)
@@ -174,7 +180,7 @@ static void poll_lock(struct holders *holders, struct lock *lock)
     now.owner = lock_read_owner((pid_t)waiter->tid, now.layout, now.avma);
     const struct thread *holder = find_holder(holders->objects, waiter, &lock->object, now.owner);
     if (!holder) {
-        add_unknown_holding(lock, time, now.owner);
+        add_unknown_holding(holders, lock, time, now.owner);
         return;
     }
     struct snapshot_files files = snapshot_files_of(thread_ids_of(holder));
@@ -337,6 +343,10 @@ void holders_end_batch(struct holders *holders, uint64_t time, bool is_flood)
     holders->next_poll = time + POLL_INTERVAL * (is_flood ? THRIFT : 1);
     for_each_polled (lock, holders)
         poll_lock(holders, *lock);
+    if (holders->active_count > MOST_POLLED) {
+        size_t turn = holders->polls++ % (holders->active_count - MOST_POLLED);
+        poll_lock(holders, holders->locks.items[MOST_POLLED + turn]);
+    }
 }
 
 // Rows.

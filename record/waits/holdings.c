@@ -138,6 +138,11 @@ static struct holding find_holding(struct holdings *holdings, const struct lock_
     if (!found || wait->is_recalled || (found->holder == wait->row.thread && wait->has_ended))
         return (struct holding){ .holder = NO_THREAD };
     struct holding holding = *found;
+    // Between waits, a lock is mostly free.
+    uint64_t slack = is_instant ? SHORTEST_SLICE : 0;
+    if (holding.holder == NO_THREAD &&
+        (holding.time + slack < wait->time || holding.time > end_of(wait) + slack))
+        holding.stack = STACK_ROOT;
     if (holding.holder != NO_THREAD && !holding.stack)
         holding.stack = holdings_run_of(holdings, holding.holder)->stack;
     return holding;

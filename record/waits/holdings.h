@@ -10,7 +10,7 @@ struct holding {
     uint64_t time;
     /** NO_THREAD if the lock was free, or its owner is not known. */
     thread_id holder;
-    /** STACK_ROOT if unknown. */
+    /** As `holder_stack` in the profile. */
     stack_id stack;
     /** It had no owner field, and waiters. So its holder is the next thread to wake one of them. */
     bool awaits_waker;

@@ -200,7 +200,7 @@ static struct thread *find_thread(struct object_finder *finder, const struct thr
 struct thread *find_holder(struct object_finder *finder, struct thread *waiter,
                            const struct wait_object *lock, uint32_t owner)
 {
-    if (!owner || owner == OWNER_WAKES)
+    if (!owner_is_named(owner))
         return NULL;
     struct thread *holder = lock->layout == LOCK_GIL
                                 ? map_get(&finder->threads->by_tid,
@@ -241,25 +241,39 @@ static enum wait_kind kind_of_futex(struct object_finder *finder, struct thread 
     return futex->is_shared && find_joined(finder, waiter, site) ? WAIT_THREAD : WAIT_CONDITION;
 }
 
-/** Other data may follow a lock that is one word, and look like the rest of a pthread_mutex_t. */
-static void find_wake_function(const struct profile *profile, const struct process *process,
-                               const struct wait_site *site, stack_id stack,
-                               struct wait_object *lock)
+static void describe_bare_lock(struct wait_object *lock, const struct wait_site *site,
+                               enum lock_layout layout, const char *wake_function)
 {
+    lock->layout = layout;
+    lock->wake_function = wake_function;
     sample_register(&site->sample, REGISTER_IP, &lock->wait_avma);
+    if (layout != site->futex.layout)
+        lock->owner = lock_owner(
+            layout, (struct span){ (const uint8_t *)&site->futex.word, sizeof site->futex.word });
+}
+
+/** Other data may follow a lock that is one word, and look like the rest of a pthread_mutex_t. */
+static void recognize_bare_lock(const struct profile *profile, const struct process *process,
+                                const struct wait_site *site, stack_id stack,
+                                struct wait_object *lock)
+{
+    struct profile_stack call = profile->stacks.items[stack];
+    const char *symbol = symbol_of_frame(process, &profile->frames.items[call.frame]);
+    bool has_plain_word = lock->layout == LOCK_BARE || lock->layout == LOCK_GLIBC_MUTEX;
+    bool is_direct = !strcmp(symbol, "syscall"), is_rwlock = lock->kind == WAIT_RWLOCK;
     if (lock->layout == LOCK_MUSL_BARE)
-        lock->wake_function = "pthread_mutex_unlock";
-    if (lock->layout != LOCK_BARE && lock->layout != LOCK_GLIBC_MUTEX)
-        return;
-    const char *symbol =
-        symbol_of_frame(process, &profile->frames.items[profile->stacks.items[stack].frame]);
-    lock->wake_function = !strcmp(symbol, "syscall")                ? "syscall"
-                          : strstr(symbol, "lll_lock_wait_private") ? "__lll_lock_wake_private"
-                                                                    : NULL;
-    if (lock->wake_function) {
-        lock->layout = LOCK_BARE;
-        lock->owner = site->futex.is_contended ? OWNER_WAKES : 0;
-    }
+        describe_bare_lock(lock, site, LOCK_MUSL_BARE, "pthread_mutex_unlock");
+    else if (has_plain_word && is_direct)
+        describe_bare_lock(lock, site, LOCK_BARE, "syscall");
+    else if (has_plain_word && strstr(symbol, "lll_lock_wait_private"))
+        describe_bare_lock(lock, site, LOCK_BARE, "__lll_lock_wake_private");
+    else if (is_rwlock && !is_direct && site->arguments[2] & FUTEX_WAITERS)
+        describe_bare_lock(lock, site, LOCK_MUSL_RWLOCK, "pthread_rwlock_unlock");
+    else if (is_rwlock && is_direct &&
+             strstr(symbol_of_frame(
+                        process, &profile->frames.items[profile->stacks.items[call.parent].frame]),
+                    "write_contended"))
+        lock->avma -= sizeof site->futex.word; // Rust's writers sleep on its second word
 }
 
 static struct wait_object object_of_futex(struct object_finder *finder, struct thread *waiter,
@@ -278,8 +292,9 @@ static struct wait_object object_of_futex(struct object_finder *finder, struct t
         object.avma = futex->avma;
         object.layout = futex->layout;
         object.owner = futex->owner;
-        find_wake_function(finder->profile, waiter->process, site, stack, &object);
     }
+    if (wait_is_for_lock(object.kind))
+        recognize_bare_lock(finder->profile, waiter->process, site, stack, &object);
     object.name = find_variable(finder, waiter->process, &object);
     if (object.kind == WAIT_CONDITION) // glibc's has two words that take turns
         object.avma &= ~UINT64_C(7);

@@ -123,7 +123,7 @@ static void look(struct lookout *lookout, struct watch *watch, uint64_t period)
     look->time = clock_now();
     enum snapshot_result result = snapshot_take_next(&lookout->snapshot, files, &watch->history);
     look->site = result == SNAPSHOT_TAKEN ? &lookout->snapshot.site : NULL;
-    if (look->site && look->site->futex.owner && look->site->futex.owner != OWNER_WAKES)
+    if (look->site && owner_is_named(look->site->futex.owner))
         look->owner_site = look_at_owner(lookout, files->thread, &look->site->futex);
     look->is_late = look->time > watch->due + LATENESS;
     do

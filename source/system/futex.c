@@ -53,32 +53,45 @@ enum {
     MUSL_BUSY = 16,
 };
 
+/** The word of its read-write lock, while a writer has that and others wait. */
+#define MUSL_WRITE_LOCKED UINT32_MAX
+
 #define WORDS_BEFORE RWLOCK_WRITERS_FUTEX
 #define LOCK_WORDS (LOCK_BYTES / sizeof(uint32_t))
+
+/** `waiters` counts those who sleep on the `word`, or are about to. */
+static uint32_t owner_of_musl_lock(uint32_t word, uint32_t waiters)
+{
+    return !word ? OWNER_NOBODY : waiters || word & FUTEX_WAITERS ? OWNER_WAKES : 0;
+}
 
 uint32_t lock_owner(enum lock_layout layout, struct span bytes)
 {
     uint32_t words[LOCK_WORDS] = { 0 };
-    if (bytes.size)
-        memcpy(words, bytes.data, MIN(bytes.size, sizeof words));
+    if (!bytes.size)
+        return 0;
+    memcpy(words, bytes.data, MIN(bytes.size, sizeof words));
     switch (layout) {
     case LOCK_OWNER_IN_WORD:
-        return words[0] & FUTEX_TID_MASK;
+        return words[0] & FUTEX_TID_MASK ?: OWNER_NOBODY;
     case LOCK_GLIBC_MUTEX:
-        return words[MUTEX_LOCK] ? words[MUTEX_OWNER] : 0;
+        return words[MUTEX_LOCK] ? words[MUTEX_OWNER] : OWNER_NOBODY;
     case LOCK_GLIBC_RWLOCK:
         return words[RWLOCK_READERS] & READERS_WRITE_PHASE ? words[RWLOCK_WRITER] : 0;
     case LOCK_MUSL_MUTEX:
-        return words[MUSL_LOCK] & FUTEX_TID_MASK;
+        return words[MUSL_LOCK] & FUTEX_TID_MASK ?: OWNER_NOBODY;
     case LOCK_BARE:
-        return words[0] == CONTENDED ? OWNER_WAKES : 0;
+        return words[0] == CONTENDED ? OWNER_WAKES : words[0] ? 0 : OWNER_NOBODY;
     case LOCK_MUSL_BARE:
-        return words[MUSL_LOCK] && (words[MUSL_WAITERS] || words[MUSL_LOCK] & FUTEX_WAITERS)
-                   ? OWNER_WAKES
+        return owner_of_musl_lock(words[MUSL_LOCK], words[MUSL_WAITERS]);
+    case LOCK_MUSL_RWLOCK: // of several readers, only the last would wake
+        return !words[0] || (words[0] | FUTEX_WAITERS) == MUSL_WRITE_LOCKED
+                   ? owner_of_musl_lock(words[0], words[1])
                    : 0;
     case LOCK_GIL: {
         struct cursor holder = cursor_at(bytes, GIL_HOLDER_OFFSET);
-        return words[GIL_LOCKED_OFFSET / sizeof *words] ? gil_owner(cursor_u64(&holder)) : 0;
+        return words[GIL_LOCKED_OFFSET / sizeof *words] ? gil_owner(cursor_u64(&holder))
+                                                        : OWNER_NOBODY;
     }
     default:
         return 0;
@@ -131,7 +144,6 @@ static int find_layout(struct futex_sighting *futex, const uint32_t *word, uint3
         return in_rwlock;
     } else if (value == CONTENDED) {
         futex->layout = is_glibc_mutex(word, address_size) ? LOCK_GLIBC_MUTEX : LOCK_BARE;
-        futex->is_contended = *word == CONTENDED;
     } else if (command == FUTEX_WAIT && has_tid && musl_type <= MUSL_TYPES &&
                (musl_type || value == (FUTEX_WAITERS | MUSL_BUSY))) {
         futex->layout = musl_type ? LOCK_MUSL_MUTEX : LOCK_MUSL_BARE;
@@ -152,6 +164,7 @@ struct futex_sighting futex_sight(pid_t tid, const uint64_t arguments[6], uint8_
         system_read_memory(tid, futex.avma, word, LOCK_BYTES); // it starts its mapping
     int before = find_layout(&futex, word, (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK,
                              (uint32_t)arguments[2], address_size);
+    futex.word = *word;
     futex.avma -= (size_t)before * sizeof *word;
     futex.owner =
         lock_owner(futex.layout, (struct span){ (const uint8_t *)(word - before), LOCK_BYTES });

@@ -291,7 +291,7 @@ TEST(a_lock_with_no_owner_field_has_its_waker_as_holder)
     if (!has_breakpoints())
         skip();
     const char *builds[] = { "gcc -O2 -g -pthread $SRC/relay.c", "musl-gcc -O2 -g $SRC/relay.c",
-                             "rustc -O -g $SRC/relay.rs" };
+                             "musl-gcc -O2 -g -DRWLOCK $SRC/relay.c", "rustc -O -g $SRC/relay.rs" };
     for (size_t i = 0; i < ARRAY_SIZE(builds); i++) {
         shell_ok("rm -f sps.data && %s -o relay", builds[i]);
         struct job *recorder = job_start("exec sps record --wall -- ./relay");

@@ -1,5 +1,5 @@
 // One thread keeps sleeping with a lock that has no owner field, and another keeps wanting it.
-// That is a plain mutex under musl, and the lock of a stream under glibc.
+// That is a mutex or a read-write lock of musl, or the lock of one of glibc's streams.
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -8,6 +8,10 @@
 #ifdef __GLIBC__
 #define LOCK() flockfile(stdout)
 #define UNLOCK() funlockfile(stdout)
+#elif defined(RWLOCK)
+static pthread_rwlock_t baton;
+#define LOCK() pthread_rwlock_wrlock(&baton)
+#define UNLOCK() pthread_rwlock_unlock(&baton)
 #else
 static pthread_mutex_t baton;
 #define LOCK() pthread_mutex_lock(&baton)

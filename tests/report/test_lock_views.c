@@ -23,6 +23,31 @@ TEST(locks_come_by_their_time_and_conditions_apart)
     assert_matches(shell_ok("sps report --locks --hide update"), "waits in run ");
 }
 
+TEST(a_lock_that_was_free_is_told_from_an_unknown_holder)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_locks();
+    struct profile_wait wait = profile->waits.items[2];
+    wait.time = 700;
+    wait.weight = 150;
+    wait.holder_stack = sketch_stack(profile, FREE_LOCK_NAME);
+    sketch_wait(profile, wait);
+    assert_ok(profile_save(profile, "sps.data"));
+    assert_matches(shell_ok("sps report --locks"), " 75.0% free, .*\n.* 25.0% holder unknown$");
+    assert_matches(shell_ok("sps report --locks --json"), "\"\\[free]\",\"total\":150000000");
+}
+
+TEST(no_thread_is_said_to_hold_the_lock_that_it_waits_for_unless_it_does)
+{
+    // By tid, from 1. The first two were seen at different times, and the fourth has locked twice.
+    const uint32_t holders[] = { 2, 1, 4, 4 }, certain[] = { 0, 0, 4, 4 };
+    SCOPED(dump_deinit) struct dump dump = { 0 };
+    for (uint32_t i = 0; i < ARRAY_SIZE(holders); i++)
+        vector_push(&dump.threads, { .tid = i + 1, .avma = 1 + i / 2, .holder = holders[i] });
+    dump_doubt_holders(&dump);
+    for (uint32_t i = 0; i < ARRAY_SIZE(holders); i++)
+        assert_int_equal(dump.threads.items[i].holder, certain[i]);
+}
+
 TEST(an_excerpt_has_its_part_of_each_wait)
 {
     SCOPED(profile_guard) struct profile *profile = sketch_locks();
@@ -72,6 +97,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(locks_come_by_their_time_and_conditions_apart),
+        SCRATCH_TEST(a_lock_that_was_free_is_told_from_an_unknown_holder),
+        cmocka_unit_test(no_thread_is_said_to_hold_the_lock_that_it_waits_for_unless_it_does),
         cmocka_unit_test(an_excerpt_has_its_part_of_each_wait),
         cmocka_unit_test(thinning_keeps_the_total_of_locks_apart_from_idleness),
         cmocka_unit_test(only_the_threads_of_a_cycle_are_a_deadlock),

@@ -72,10 +72,10 @@ static struct lock_party holder_of(struct query *query, const bool *is_own,
                                    const struct profile_wait *wait)
 {
     const struct profile *profile = query->profile;
+    if (wait->holder == NO_THREAD)
+        return (struct lock_party){ name_of_site(query, NULL), .is_free = wait->holder_stack };
     struct lock_party holder = { .function = name_of_site(
                                      query, find_call_site(query, is_own, wait->holder_stack)) };
-    if (wait->holder == NO_THREAD)
-        return holder;
     const struct profile_frame *leaf =
         &profile->frames.items[profile->stacks.items[wait->holder_stack].frame];
     holder.thread = profile->threads.items[wait->holder].name;
@@ -143,7 +143,9 @@ bool lock_walk_next(struct lock_walk *walk, struct kept_wait *ret)
 
 static int compare_parties(const struct lock_party *a, const struct lock_party *b)
 {
-    return COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->state, b->state);
+    int by_place = COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line);
+    int by_holder = COMPARE(a->thread, b->thread) ?: COMPARE(a->state, b->state) ?: COMPARE(a->is_free, b->is_free);
+    return by_place ?: by_holder;
 }
 
 static void add_party(struct lock_parties *parties, struct lock_party party, uint64_t weight)
@@ -207,7 +209,7 @@ char *describe_waiter(const struct query *query, const struct lock_party *waiter
 char *describe_holder(const struct query *query, const struct lock_party *holder)
 {
     if (!holder->state)
-        return xstrdup("holder unknown");
+        return xstrdup(holder->is_free ? "free, but a waiter had yet to run" : "holder unknown");
     return xasprintf("held by %s in %s %s", profile_string(query->profile, holder->thread),
                      name_text(&query->names, holder->function),
                      name_text(&query->names, holder->state));

@@ -10,10 +10,11 @@ struct lock_party {
     /** Of a waiter. */
     string_id file;
     uint32_t line;
-    /** Of a holder: its name, which is 0 if it is unknown, and "[running]" or its "[blocked: ...]".
-     */
+    /** Of a holder: its name, and "[running]" or its "[blocked: ...]". Both are 0 if unknown. */
     string_id thread;
     name_id state;
+    /** There was none. */
+    bool is_free;
     uint64_t total;
 };
 
