@@ -6,6 +6,7 @@
 #include "record/waits/holdings.h"
 #include "record/waits/places.h"
 #include "record/waits/wakers.h"
+#include "source/machine.h"
 #include "source/system/futex.h"
 #include "source/system/snapshot.h"
 
@@ -14,7 +15,8 @@
 /** After a batch, so many of the hottest locks are read, and one of the others in turn. */
 #define MOST_POLLED 8
 #define POLL_INTERVAL (2 * NS_PER_MS)
-/** In a flood, polls are so many times rarer, and the source helps in one of so many intervals. */
+/** In a flood, polls are so many times rarer, and samples read locks in one of so many intervals.
+ */
 #define THRIFT 8
 
 struct lock {
@@ -25,6 +27,8 @@ struct lock {
     uint64_t waited_at;
     /** Time waited for it, which fades. */
     uint64_t heat;
+    /** At its first, a flood may be too young to tell. */
+    uint64_t rankings;
     struct holdings holdings;
     /** Where its waiters are woken, once that has been looked for; and whether that is watched. */
     struct breakpoint_wish wake_calls;
@@ -45,6 +49,8 @@ struct holders {
     uint64_t rankings;
     uint64_t polls;
     bool hears_wakers;
+    /** Of several calls that might, the one that has been seen to wake. */
+    uint64_t wake_avma;
     struct snapshot snapshot;
     struct snapshot_finder finder;
 };
@@ -238,6 +244,7 @@ void holders_note_hit(struct holders *holders, struct thread *thread, const stru
         if (!lock->hears_wakers || lock->pid != hit->pid ||
             lock_futex(lock->object.layout, lock->object.avma) != futex)
             continue;
+        sample_register(&hit->sample, REGISTER_IP, &holders->wake_avma);
         uint64_t awaits_since = lock->holdings.awaits_since;
         struct waker waker = { hit->time, hit->time - hit->sample.weight, .thread = thread->id };
         if (awaits_since && awaits_since <= hit->time) {
@@ -270,10 +277,14 @@ static void watch_wakers(struct holders *holders, bool rests)
         return;
     struct breakpoint_wish wish = { 0 };
     for_each_polled (lock, holders)
-        if (!wish.count && !rests)
+        if (!wish.count && !rests && (*lock)->rankings > 1)
             wish = *wake_calls_of(holders, *lock);
+    struct breakpoint_wish least = wish;
+    for (size_t i = 0; i < wish.count; i++)
+        if (wish.avmas[i] == holders->wake_avma)
+            least = (struct breakpoint_wish){ wish.pid, 1, { holders->wake_avma } };
     if (wish.count || holders->hears_wakers)
-        holders->hears_wakers = source->ops->set_breakpoints(source, &wish);
+        holders->hears_wakers = source->ops->set_breakpoints(source, &least);
     for (size_t i = 0; i < holders->locks.count; i++) {
         struct lock *lock = holders->locks.items[i];
         lock->hears_wakers = holders->hears_wakers && i < MIN(holders->active_count, MOST_POLLED) &&
@@ -296,6 +307,7 @@ static void rank(struct holders *holders, uint64_t time)
     holders->active_count = 0;
     vector_for_each (at, &holders->locks) {
         struct lock *lock = *at;
+        lock->rankings++;
         holdings_age(&lock->holdings, time);
         bool is_active = lock->waited_at + HOLDINGS_MEMORY > time;
         lock->heat = is_active ? MAX(lock->heat - lock->heat / 8, 1) : 0;
@@ -333,10 +345,10 @@ void holders_end_batch(struct holders *holders, uint64_t time, bool is_flood)
 {
     if (holders->locks.count && time >= holders->next_ranking) {
         holders->next_ranking = time + RANKING_INTERVAL;
-        bool rests = holders->rankings++ % THRIFT && is_flood;
         rank(holders, time);
-        watch_owners(holders, rests);
-        watch_wakers(holders, rests);
+        watch_owners(holders, holders->rankings++ % THRIFT && is_flood);
+        // Once threads have had events of their own, a switch between them costs more for good.
+        watch_wakers(holders, is_flood);
     }
     if (time < holders->next_poll)
         return;

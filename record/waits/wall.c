@@ -23,8 +23,10 @@
 /** After a thread has waited this long for a CPU, others may too, and for this long. */
 #define LONG_QUEUE (20 * NS_PER_MS)
 #define CONGESTION_TIME (2 * NS_PER_SECOND)
-/** Waits that come less far apart, over all threads, are a flood. */
+/** Waits that come less far apart, over all threads, are a flood once they have such a lead. */
 #define FLOOD_GAP (50 * NS_PER_US)
+#define FLOOD_LEAD (5 * NS_PER_MS)
+#define FLOOD_MEMORY (200 * NS_PER_MS)
 
 struct wall_thread {
     struct timesheet sheet;
@@ -64,10 +66,8 @@ struct wall {
     /** The tids of the threads that have done something lately. */
     struct u32_vector active;
     uint64_t last_sweep;
-    /** The waits since `counted_at`, and whether those before came in a flood. */
-    uint64_t recent_waits;
-    uint64_t counted_at;
-    bool is_flood;
+    /** Where the latest waits would have ended, had each come FLOOD_GAP after the one before. */
+    uint64_t waits_reach;
     uint64_t hurry_until;
     uint64_t congested_until;
     /** Unless 0, switches may have been lost up to this time, and the next sweep has to check. */
@@ -211,9 +211,10 @@ static void change_state(struct wall *wall, struct thread *owner, enum thread_st
     bool ends_wait = sheet->state == THREAD_BLOCKED;
     uint64_t start = sheet->entered;
     timesheet_enter(sheet, &wall->rules, state, time);
-    wall->recent_waits += ends_wait;
-    if (ends_wait)
-        holders_note_wait(wall->holders, owner, start, time, &sheet->last_wait_place);
+    if (!ends_wait)
+        return;
+    wall->waits_reach = MIN(MAX(wall->waits_reach, time) + FLOOD_GAP, time + FLOOD_MEMORY);
+    holders_note_wait(wall->holders, owner, start, time, &sheet->last_wait_place);
 }
 
 static void enter(struct wall *wall, struct thread *owner, enum thread_state state,
@@ -435,12 +436,7 @@ bool wall_end_batch(struct wall *wall, uint64_t time)
             wall->active.items[kept++] = *tid;
     }
     wall->active.count = kept;
-    if (time >= wall->counted_at + WINDOW) {
-        wall->is_flood = wall->recent_waits * FLOOD_GAP > time - wall->counted_at;
-        wall->recent_waits = 0;
-        wall->counted_at = time;
-    }
-    holders_end_batch(wall->holders, time, wall->is_flood);
+    holders_end_batch(wall->holders, time, time + FLOOD_LEAD < wall->waits_reach);
     return time < wall->hurry_until;
 }
 

@@ -19,6 +19,9 @@
 #define LOOKS_A_ROUND 32
 /** Beside a thread, it can't tell whether it still has to be there. It tries after these. */
 #define ROUNDS_BESIDE 32
+/** There, each look holds the thread up. After so many rounds, a part of the looks is enough. */
+#define EAGER_ROUNDS_BESIDE 64
+#define THRIFT_BESIDE 4
 /** The files of this many threads stay open between their looks. */
 #define MAX_OPEN_WATCHES 16
 
@@ -34,6 +37,7 @@ struct watch {
 struct post {
     cpu_set_t own_cpus;
     unsigned rounds_beside;
+    uint64_t past_rounds_beside;
     unsigned looks;
     unsigned overtaken;
     struct thread_id last_overtaken;
@@ -69,6 +73,7 @@ static void choose_cpus(struct post *post, struct thread_id thread)
 {
     bool moves_in = !post->rounds_beside && post->overtaken > 1;
     post->rounds_beside = moves_in ? ROUNDS_BESIDE : post->rounds_beside - !!post->rounds_beside;
+    post->past_rounds_beside += post->rounds_beside > 0;
     post->looks = post->overtaken = 0;
     struct thread_stat stat;
     if (!procfs_stat(post->rounds_beside ? post->last_overtaken : thread, &stat))
@@ -95,7 +100,9 @@ static void note_result(struct post *post, struct thread_id thread, enum snapsho
 
 static uint64_t period_of(const struct lookout *lookout)
 {
-    return lookout->watches.count * NS_PER_SECOND / lookout->hz;
+    const struct post *post = &lookout->post;
+    bool is_thrifty = post->rounds_beside && post->past_rounds_beside > EAGER_ROUNDS_BESIDE;
+    return lookout->watches.count * NS_PER_SECOND * (is_thrifty ? THRIFT_BESIDE : 1) / lookout->hz;
 }
 
 /** Its files may be open already. */

@@ -12,8 +12,8 @@
 struct lookout;
 
 /**
- * It pushes `hz` of EVENT_LOOK a second, over all threads that are watched. If its thread can't be
- * started it pushes none, and their short waits stay unknown.
+ * It pushes up to `hz` of EVENT_LOOK a second, over all threads that are watched. If its thread
+ * can't be started it pushes none, and their short waits stay unknown.
  */
 struct lookout *lookout_create(struct queue *queue, uint64_t hz, struct stack_reach *reach);
 void lookout_destroy(struct lookout *lookout);

@@ -143,9 +143,8 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     uint64_t sp = ret->reading.sp;
     const struct wish *wish = &ret->wish;
     bool is_whole = trim(sample, sp, &wish->base);
-    bool walks_elsewhere = ret->briefing.gather || wish->windows[0].end;
-    bool reads_elsewhere = walks_elsewhere || ret->watched_count;
-    ret->is_known_need = walks_elsewhere || wish->top_avma ||
+    bool reads_elsewhere = ret->briefing.gather || wish->windows[0].end;
+    ret->is_known_need = reads_elsewhere || wish->top_avma ||
                          bytes_up_to(wish->base.end_avma, sp) ||
                          (ret->has_wish && !sample->stack_is_cut);
     struct rest rest = wished_rest(wish, sample, sp + sample->stack.size);
@@ -158,7 +157,8 @@ enum need reach_assess(struct stack_reach *reach, struct thread_id thread,
     // A compiler's stacks pass the half now and then, and hardly ever the whole.
     ret->is_known_need &= sample->stack.size > copy_bytes / 4 * 3;
     bool shows_depth = is_whole || !wish->is_content;
-    return shows_depth && sample->stack.size > copy_bytes / 2 ? NEED_SOON : NEED_NONE;
+    bool is_deep = shows_depth && sample->stack.size > copy_bytes / 2;
+    return ret->watched_count ? NEED_READ : is_deep ? NEED_SOON : NEED_NONE;
 }
 
 static size_t append_memory(struct byte_vector *buffer, pid_t tid, uint64_t avma, size_t size)
