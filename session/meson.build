@@ -27,7 +27,6 @@ session = declare_dependency(
     'outputs/screen.c',
     'outputs/sink.c',
     'outputs/window.c',
-    'own_usage.c',
     'relay.c',
     'resident.c',
     'run.c',

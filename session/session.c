@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "record/calls/call_recorder.h"
-#include "session/own_usage.h"
 #include "session/run.h"
 #include "source/sources.h"
 

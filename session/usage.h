@@ -26,3 +26,6 @@ void usage_meter_read(const struct usage_meter *meter, const struct session_opti
 
 /** Of the children that sps has waited for. */
 uint64_t reaped_cpu_ns(void);
+
+/** What the profiler itself has cost so far. */
+void note_own_usage(struct profile_facts *facts);

@@ -6,7 +6,7 @@
 #include "perf/data/data_header.h"
 #include "profile/file/format.h"
 #include "record/recorder.h"
-#include "session/own_usage.h"
+#include "session/usage.h"
 
 /** A step of this many bytes takes some 10 ms. */
 #define FOLDED_STEP (2 * MIB)
