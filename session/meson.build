@@ -4,6 +4,7 @@ session = declare_dependency(
     'session',
     'dump.c',
     'finder.c',
+    'gate.c',
     'helper/descendants.c',
     'helper/helper.c',
     'helper/own_frames.c',

@@ -1,19 +1,16 @@
 #include "session/session.h"
 
-#include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "record/calls/call_recorder.h"
-#include "session/run.h"
+#include "session/gate.h"
 #include "source/sources.h"
 
 /** How often the facts about the profiler's own cost are brought up to date. */
 #define USAGE_INTERVAL (500 * NS_PER_MS)
 #define DOZING_USAGE_INTERVAL (5 * NS_PER_SECOND)
-/** By then a program has shown whether it has libsps, and can end a pause by itself. */
-#define PAUSE_BEFORE_REST (500 * NS_PER_MS)
 /** Under overload some name is always awaited, so an urgent compaction has to wait for them. */
 #define NAMES_PATIENCE (250 * NS_PER_MS)
 
@@ -22,6 +19,7 @@ struct session {
     struct profile *profile;
     /** Closed only if a further run could not begin. The session is then finished. */
     struct run run;
+    struct gate gate;
     unsigned run_number;
     /** That of the last run before this one that failed, or 0. */
     int earlier_status;
@@ -30,51 +28,10 @@ struct session {
     struct retention retention;
     /** When a compaction may again wait for names. */
     uint64_t next_patience;
-    /** The sources have been switched off for a pause. */
-    bool sources_rest;
-    bool is_idle;
     uint64_t epoch;
-    /** When sampling is to start and to end; 0 if it has started, or has no end. */
-    uint64_t starts;
-    uint64_t ends;
     uint64_t next_usage;
     bool is_finished;
 };
-
-static void set_timer(const struct session *session, uint64_t time)
-{
-    struct itimerspec setting = { .it_value = timespec_from_ns(time) };
-    timerfd_settime(session->run.timer, TFD_TIMER_ABSTIME, &setting, NULL);
-}
-
-static void become_ready(struct session *session)
-{
-    uint64_t now = clock_now();
-    struct profile_facts *facts = &session->profile->facts;
-    facts->ready = true;
-    if (!profile_is_trace(session->profile)) { // probes miss nothing
-        uint64_t time = now - session->epoch;
-        facts->ready_ns = facts->ready_ns ?: time;
-        profile_mark(session->profile, "sps:ready", NULL, time, time);
-    }
-    session->starts = 0;
-    session->ends = session->options.duration_ns ? now + session->options.duration_ns : 0;
-    set_timer(session, session->ends);
-}
-
-static void switch_sources(struct source *first, bool on)
-{
-    for_each_source (source, first)
-        source->ops->set_sampling(source, on);
-}
-
-static void set_paused_at(struct session *session, bool paused, uint64_t time)
-{
-    if (profile_is_trace(session->profile))
-        switch_sources(session->run.source, !paused); // the recorder hears of it from the probes
-    else
-        pauses_set(recorder_pauses(session->run.recorder), paused, time);
-}
 
 static struct error *begin_run(struct session *session, int *status_ret)
 {
@@ -84,15 +41,7 @@ static struct error *begin_run(struct session *session, int *status_ret)
     if (error)
         return error;
     session_mark(session, "sps:open", start);
-    if (options->paused)
-        set_paused_at(session, true, session->epoch + start);
-    if (options->delay_ns) {
-        switch_sources(options->sources, false); // the sampler starts out so
-        session->starts = clock_now() + options->delay_ns;
-        set_timer(session, session->starts);
-    } else {
-        become_ready(session);
-    }
+    gate_begin(&session->gate, session->epoch + start);
     return run_release(&session->run, options->command, status_ret);
 }
 
@@ -106,6 +55,7 @@ struct error *session_start(const struct session_options *options, struct sessio
         .input_offset = options->further_runs ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1,
         .epoch = clock_now(),
     };
+    session->gate = (struct gate){ &session->run, &session->options, .epoch = session->epoch };
     session->profile->facts.stack_content = options->stacks;
     session->profile->facts.start_unix_ns = clock_read(CLOCK_REALTIME);
     struct utsname system;
@@ -134,7 +84,6 @@ struct error *session_run_again(struct session *session)
     run_close(&session->run);
     if (session->input_offset >= 0)
         lseek(STDIN_FILENO, session->input_offset, SEEK_SET);
-    session->sources_rest = false;
     session->profile->facts.ready = false;
     session->profile->facts.has_repeats = true; // each recorder adds modules and frames anew
     struct error *error = begin_run(session, &(int){ 0 });
@@ -209,38 +158,15 @@ bool session_child_status(struct session *session, int *ret)
     return has_ended;
 }
 
-static void set_sources_resting(struct session *session, bool rests, uint64_t now)
-{
-    session->sources_rest = rests;
-    switch_sources(session->run.source, !rests);
-    if (!rests)
-        pauses_add(recorder_pauses(session->run.recorder),
-                   (struct pause_change){ now, PAUSE_SOURCE_BACK });
-}
-
-static void rest_or_wake_sources(struct session *session)
-{
-    struct pauses *pauses = recorder_pauses(session->run.recorder);
-    uint64_t now = clock_now();
-    bool rests = pauses->is_wanted && !pauses->program_may_resume &&
-                 now > pauses->wanted_at + PAUSE_BEFORE_REST;
-    rests |= session->is_idle;
-    if (!session->starts && !profile_is_trace(session->profile) && rests != session->sources_rest)
-        set_sources_resting(session, rests, now);
-}
-
 void session_set_paused(struct session *session, bool paused)
 {
-    uint64_t now = clock_now();
-    if (!paused && session->sources_rest)
-        set_sources_resting(session, false, now);
-    set_paused_at(session, paused, now);
+    gate_set_paused(&session->gate, paused);
 }
 
 void session_set_idle(struct session *session, bool idle)
 {
-    session->is_idle = idle;
-    rest_or_wake_sources(session);
+    session->gate.is_idle = idle;
+    gate_rest_or_wake(&session->gate);
 }
 
 bool session_is_paused(const struct session *session)
@@ -261,14 +187,11 @@ struct error *session_step(struct session *session)
 {
     if (session->is_finished)
         return NULL;
-    if (session->starts && clock_now() >= session->starts) {
-        switch_sources(session->run.source, true);
-        become_ready(session);
-    }
+    gate_open_if_due(&session->gate);
     session->run.source->may_doze = may_doze(session);
     struct error *error = run_step(&session->run);
     bool dozes = session->run.source->urgency == URGENCY_LEAST;
-    rest_or_wake_sources(session);
+    gate_rest_or_wake(&session->gate);
     run_reap(&session->run);
     if (clock_now() >= session->next_usage) {
         session->next_usage = clock_now() + (dozes ? DOZING_USAGE_INTERVAL : USAGE_INTERVAL);
@@ -286,7 +209,7 @@ void session_settle(struct session *session)
 bool session_is_over(const struct session *session)
 {
     return session->run.source->ended || session->run.child_status >= 0 ||
-           (session->ends && clock_now() >= session->ends);
+           gate_time_is_up(&session->gate);
 }
 
 struct error *session_stop(struct session *session)
