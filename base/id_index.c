@@ -2,8 +2,19 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
+
+uint64_t hash_secrets[3];
+
+/** The kernel gives each process 16 random bytes. */
+__attribute__((constructor)) static void choose_secrets(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(hash_secrets); i++)
+        hash_secrets[i] = XXH3_64bits_withSeed((const void *)getauxval(AT_RANDOM), 16, i);
+}
 
 static size_t capacity(const struct id_index *index)
 {
@@ -27,9 +38,13 @@ static void grow(struct id_index *index)
     index->slots = xreallocarray(NULL, new_capacity, sizeof *index->slots);
     memset(index->slots, 0, new_capacity * sizeof *index->slots);
     index->mask = (uint32_t)(new_capacity - 1);
-    for (size_t i = 0; i < old_capacity; i++)
-        if (old[i].id_plus_one)
-            place(index, old[i]);
+    // From an empty slot on, so that the ids of one hash keep their order wherever they lie.
+    size_t empty = 0;
+    while (empty < old_capacity && old[empty].id_plus_one)
+        empty++;
+    for (size_t i = empty; i < empty + old_capacity; i++)
+        if (old[i & (old_capacity - 1)].id_plus_one)
+            place(index, old[i & (old_capacity - 1)]);
     free(old);
 }
 

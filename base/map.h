@@ -1,6 +1,7 @@
 // A hash map from integers to pointers that are not NULL. A zeroed map is empty.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,8 @@ struct map {
     struct map_entry *entries;
     size_t capacity;
     size_t count;
+    /** It has met keys that were made to collide. Its order now differs from run to run. */
+    bool is_secret;
 };
 
 /** Returns NULL where `key` is absent. */

@@ -5,12 +5,7 @@
 
 static uint64_t hash_string(const char *text)
 {
-    return hash_bytes(text, strlen(text));
-}
-
-static uint64_t hash_ids(uint32_t first, uint32_t second)
-{
-    return hash_u64((uint64_t)first << 32 | second);
+    return secret_hash_bytes(text, strlen(text));
 }
 
 string_id indexes_intern_string(struct indexes *indexes, struct profile_strings *strings,
@@ -34,9 +29,7 @@ _Static_assert(sizeof(struct profile_function) == 6 * sizeof(uint32_t) + sizeof(
 
 static uint64_t hash_function(const struct profile_function *function)
 {
-    return hash_combine(hash_ids(function->name, function->module),
-                        hash_ids(function->file, function->line ^ function->number) ^
-                            function->start_svma);
+    return secret_hash_bytes(function, sizeof *function);
 }
 
 function_id indexes_intern_function(struct indexes *indexes, struct profile_functions *functions,
@@ -63,7 +56,7 @@ static void index_new_stacks(struct indexes *indexes, const struct profile_stack
     for (; id < stacks->count; id++) {
         struct profile_stack stack = stacks->items[id];
         if (first_children->items[stack.parent])
-            id_index_add(&indexes->stacks, hash_ids(stack.parent, stack.frame), id);
+            id_index_add(&indexes->stacks, secret_hash(stack.parent, stack.frame), id);
         else
             first_children->items[stack.parent] = (stack_id)id;
     }
@@ -78,7 +71,7 @@ stack_id indexes_intern_stack(struct indexes *indexes, struct profile_stacks *st
     if (first && known[first].frame == frame)
         return first;
     if (first)
-        id_index_for_each_match (id, &indexes->stacks, hash_ids(parent, frame))
+        id_index_for_each_match (id, &indexes->stacks, secret_hash(parent, frame))
             if (known[id].parent == parent && known[id].frame == frame)
                 return id;
     vector_push(stacks, (struct profile_stack){ parent, frame });
@@ -91,9 +84,9 @@ struct profile_note *indexes_find_note(struct indexes *indexes, const struct pro
     struct id_index *index = &indexes->notes;
     struct profile_note *known = notes->items;
     for (size_t id = index->count; id < notes->count; id++)
-        id_index_add(index, hash_ids(known[id].module, known[id].cause), id);
+        id_index_add(index, secret_hash(known[id].module, known[id].cause), id);
 
-    id_index_for_each_match (id, index, hash_ids(wanted->module, wanted->cause))
+    id_index_for_each_match (id, index, secret_hash(wanted->module, wanted->cause))
         if (known[id].topic == wanted->topic && known[id].module == wanted->module &&
             known[id].cause == wanted->cause)
             return &known[id];

@@ -184,7 +184,7 @@ function_id profile_stand_in(struct profile *profile, frame_id id)
 static void give_stand_in(struct profile *profile, frame_id id, struct id_index *filled)
 {
     struct profile_frame *frame = &profile->frames.items[id];
-    uint64_t hash = hash_combine(frame->module, frame->start_svma);
+    uint64_t hash = secret_hash(frame->module, frame->start_svma);
     id_index_for_each_match (other_id, filled, hash) {
         const struct profile_frame *other = &profile->frames.items[other_id];
         if (other->module == frame->module && other->start_svma == frame->start_svma) {

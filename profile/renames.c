@@ -5,7 +5,7 @@
 
 static uint64_t key_of_thread(const struct profile_thread *thread)
 {
-    return hash_combine(hash_u64((uint64_t)thread->process << 32 | thread->tid), thread->start);
+    return secret_hash((uint64_t)thread->process << 32 | thread->tid, thread->start);
 }
 
 static uint64_t key_of_name(thread_id own_row, string_id name)

@@ -18,7 +18,7 @@ static void redirect(struct profile *profile, enum profile_table table, const ui
 module_id first_equal_module(const struct profile *profile, struct id_index *seen, module_id id)
 {
     const struct profile_module *modules = profile->modules.items;
-    uint64_t hash = hash_bytes(&modules[id], sizeof *modules);
+    uint64_t hash = secret_hash_bytes(&modules[id], sizeof *modules);
     id_index_for_each_match (known, seen, hash)
         if (memcmp(&modules[known], &modules[id], sizeof *modules) == 0)
             return known;

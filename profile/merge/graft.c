@@ -37,9 +37,10 @@ static void add_frame(struct stock *stock, struct copier *copier, frame_id id)
     struct profile *profile = stock->profile;
     frame_id copy = copy_frame(copier, id);
     const struct profile_frame *frame = &profile->frames.items[copy];
-    uint64_t hash = hash_combine(hash_combine(frame->module, frame->svma),
-                                 hash_bytes(&profile->places.items[frame->first_place],
-                                            frame->place_count * sizeof *profile->places.items));
+    uint64_t hash =
+        secret_hash(secret_hash(frame->module, frame->svma),
+                    secret_hash_bytes(&profile->places.items[frame->first_place],
+                                      frame->place_count * sizeof *profile->places.items));
     id_index_for_each_match (known, &stock->frames, hash) {
         if (are_same_frame(profile, frame, &profile->frames.items[known])) {
             profile->places.count -= frame->place_count;

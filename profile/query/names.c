@@ -16,7 +16,7 @@ static name_id intern(struct names *names, char *text)
         for (char *at = text; (at = strchr(at, ';'));)
             *at = ':';
     }
-    uint64_t hash = hash_bytes(text, strlen(text));
+    uint64_t hash = secret_hash_bytes(text, strlen(text));
     id_index_for_each_match (id, &names->index, hash) {
         if (strcmp(name_text(names, id), text) == 0) {
             free(text);

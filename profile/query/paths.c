@@ -20,11 +20,6 @@ void paths_deinit(struct paths *paths)
     vector_deinit(paths);
 }
 
-static uint64_t hash_call(path_id parent, name_id name)
-{
-    return hash_u64((uint64_t)parent << 32 | name);
-}
-
 path_id paths_add(struct paths *paths, path_id parent, name_id name)
 {
     path_id first = paths->items[parent].first_child, added = (path_id)paths->count;
@@ -43,7 +38,7 @@ path_id paths_child(struct paths *paths, path_id parent, name_id name)
     if (paths->items[first].name == name)
         return first;
 
-    uint64_t hash = hash_call(parent, name);
+    uint64_t hash = secret_hash(parent, name);
     id_index_for_each_match (id, &paths->later_children, hash)
         if (paths->items[id].parent == parent && paths->items[id].name == name)
             return id;

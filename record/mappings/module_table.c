@@ -38,8 +38,9 @@ static bool is_same_file(const struct known_module *known, const struct mapped_f
 /** By `build_id`, or by `inode` where that is NULL. One path can have had many files. */
 static uint64_t hash_file(const char *path, const struct build_id *build_id, uint64_t inode)
 {
-    return hash_combine(hash_bytes(path, strlen(path)),
-                        build_id ? hash_bytes(build_id->bytes, sizeof build_id->bytes) : inode);
+    return secret_hash(secret_hash_bytes(path, strlen(path)),
+                       build_id ? secret_hash_bytes(build_id->bytes, sizeof build_id->bytes)
+                                : inode);
 }
 
 static void index_module(struct module_table *modules, size_t position)

@@ -35,7 +35,7 @@ frame_id frame_in_module(struct frame_table *frames, struct module *module, modu
                          uint64_t svma, uint64_t start_svma)
 {
     struct profile *profile = frames->profile;
-    uint64_t hash = hash_combine(id, svma);
+    uint64_t hash = secret_hash(id, svma);
     id_index_for_each_match (known, &frames->by_address, hash)
         if (profile->frames.items[known].svma == svma && profile->frames.items[known].module == id)
             return known;
@@ -100,7 +100,7 @@ void frame_table_name_labelled(struct frame_table *frames, struct module *module
 static uint64_t hash_by_address(const struct profile *profile, const struct profile_frame *frame)
 {
     (void)profile;
-    return hash_combine(frame->module, frame->svma);
+    return secret_hash(frame->module, frame->svma);
 }
 
 static uint64_t hash_by_name(const struct profile *profile, const struct profile_frame *frame)

@@ -42,7 +42,7 @@ struct tables {
 
 uint32_t firefox_string(struct firefox_strings *strings, const char *text)
 {
-    uint64_t hash = hash_bytes(text, strlen(text));
+    uint64_t hash = secret_hash_bytes(text, strlen(text));
     id_index_for_each_match (id, &strings->index, hash)
         if (strcmp(strings->items[id], text) == 0)
             return id;
@@ -59,7 +59,7 @@ void firefox_strings_deinit(struct firefox_strings *strings)
 
 static int64_t row_of(struct site_table *table, const struct site *site, struct key key)
 {
-    uint64_t hash = hash_combine(key.first, key.second);
+    uint64_t hash = secret_hash(key.first, key.second);
     id_index_for_each_match (id, &table->index, hash)
         if (table->keys.items[id].first == key.first && table->keys.items[id].second == key.second)
             return id;

@@ -54,7 +54,7 @@ static void put_profile(struct writer *writer, const Pprof__Profile *profile)
 static int64_t string_of(struct writer *writer, const char *text)
 {
     SCOPED(free_guard) char *inert = text_inert(text);
-    uint64_t hash = hash_bytes(inert, strlen(inert));
+    uint64_t hash = secret_hash_bytes(inert, strlen(inert));
     id_index_for_each_match (id, &writer->string_index, hash)
         if (strcmp(writer->strings.items[id], inert) == 0)
             return id;
@@ -106,7 +106,7 @@ static uint64_t mapping_of(struct writer *writer, module_id id)
 static uint64_t function_of(struct writer *writer, const struct site *site)
 {
     struct function_key key = { site->name, site->place.function, site->place.file };
-    uint64_t hash = hash_bytes(&key, sizeof key);
+    uint64_t hash = secret_hash_bytes(&key, sizeof key);
     id_index_for_each_match (id, &writer->function_index, hash)
         if (memcmp(&writer->functions.items[id], &key, sizeof key) == 0)
             return id + 1;

@@ -29,7 +29,7 @@ static struct pprof_row *intern_row(struct pprof_rows *rows, struct id_index *in
                                     struct pprof_row row)
 {
     uint64_t thread = thread_key(rows, row.thread);
-    uint64_t hash = hash_combine(thread, (uint64_t)row.marker << 32 | row.stack);
+    uint64_t hash = secret_hash(thread, (uint64_t)row.marker << 32 | row.stack);
     id_index_for_each_match (id, index, hash) {
         struct pprof_row *known = &rows->items[id];
         if (known->stack == row.stack && known->marker == row.marker &&

@@ -10,7 +10,7 @@ void java_frames_deinit(struct java_frames *frames)
 
 static uint64_t hash_places(const struct profile_place *places, size_t count)
 {
-    return hash_bytes(places, count * sizeof *places);
+    return secret_hash_bytes(places, count * sizeof *places);
 }
 
 void java_frames_copy_rows(struct java_frames *frames, struct copier *copier)

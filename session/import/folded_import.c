@@ -40,7 +40,7 @@ struct folded_import *folded_import_create(struct profile *profile, enum first_n
     for (frame_id id = 0; id < FRAME_BUILT_IN_COUNT; id++) {
         const struct profile_place *place =
             &profile->places.items[profile->frames.items[id].first_place];
-        id_index_add(&import.frames, hash_bytes(place, sizeof *place), id);
+        id_index_add(&import.frames, secret_hash_bytes(place, sizeof *place), id);
     }
     return xmemdup(&import, sizeof import);
 }
@@ -73,7 +73,7 @@ static stack_id enter_frame(struct folded_import *import, stack_id caller)
     const struct profile_place *places = import->places.items;
     size_t count = import->places.count;
     import->places.count = 0;
-    uint64_t hash = hash_bytes(places, count * sizeof *places);
+    uint64_t hash = secret_hash_bytes(places, count * sizeof *places);
     id_index_for_each_match (id, &import->frames, hash) {
         const struct profile_frame *known = &profile->frames.items[id];
         if (known->place_count == count &&

@@ -19,7 +19,7 @@ static uint32_t intern_line(struct annotation *annotation, struct id_index *inde
                                    .file = site->place.file,
                                    .line = site->place.line,
                                    .module = site->frame.module };
-    uint64_t hash = hash_combine((uint64_t)line.name << 32 | line.file, line.line);
+    uint64_t hash = secret_hash((uint64_t)line.name << 32 | line.file, line.line);
     id_index_for_each_match (id, index, hash)
         if (compare_lines(&annotation->lines.items[id], &line) == 0)
             return id;

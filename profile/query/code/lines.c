@@ -24,7 +24,7 @@ static uint32_t intern_line(struct hot_lines *lines, struct id_index *index,
     struct hot_line line = { .name = site->name,
                              .file = site->place.line ? site->place.file : 0,
                              .line = site->place.line };
-    uint64_t hash = hash_combine((uint64_t)line.name << 32 | line.file, line.line);
+    uint64_t hash = secret_hash((uint64_t)line.name << 32 | line.file, line.line);
     id_index_for_each_match (id, index, hash)
         if (compare_places(&lines->items[id], &line) == 0)
             return id;

@@ -65,7 +65,7 @@ static uint32_t enter_collapsed(struct sites *sites, uint32_t caller, uint32_t s
     for (; from != paths->items[path].parent; from = paths->items[from].parent)
         caller = sites->stacks.items[caller].caller;
 
-    uint64_t hash = hash_combine(caller, site);
+    uint64_t hash = secret_hash(caller, site);
     id_index_for_each_match (id, &sites->index, hash)
         if (sites->stacks.items[id].caller == caller && sites->stacks.items[id].site == site)
             return id;

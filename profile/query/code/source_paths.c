@@ -16,7 +16,7 @@ void source_paths_deinit(struct source_paths *paths)
 static string_id find_or_add(struct source_paths *paths, const char *text, string_id path)
 {
     SCOPED(free_guard) char *plain = path_without_detours(text);
-    uint64_t hash = hash_bytes(plain, strlen(plain));
+    uint64_t hash = secret_hash_bytes(plain, strlen(plain));
     id_index_for_each_match (id, &paths->index, hash)
         if (strcmp(paths->items[id].plain, plain) == 0)
             return paths->items[id].first;

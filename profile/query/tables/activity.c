@@ -26,7 +26,7 @@ struct ranked_actor {
 
 static uint32_t intern_pair(struct thread_functions *pairs, thread_id thread, name_id name)
 {
-    uint64_t hash = hash_u64((uint64_t)thread << 32 | name);
+    uint64_t hash = secret_hash(thread, name);
     id_index_for_each_match (id, &pairs->index, hash)
         if (pairs->items[id].thread == thread && pairs->items[id].name == name)
             return id;

@@ -335,7 +335,8 @@ static void credit_callers(const struct diff *diff, struct change *by_name)
     map_for_each (pair, &pairs) {
         struct change *row = &owned.items[pair->key >> 32];
         double part = *(double *)pair->value * (row->difference > 0 ? 1 : -1);
-        if (part > largest[row->id]) {
+        if (part > largest[row->id] ||
+            (part == largest[row->id] && (name_id)pair->key < row->library)) {
             largest[row->id] = part;
             row->library = (name_id)pair->key;
         }

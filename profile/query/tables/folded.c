@@ -13,7 +13,7 @@ int folded_compare(const void *left, const void *right)
 static struct folded_stack *intern_stack(struct folded_stacks *stacks, struct id_index *index,
                                          name_id thread, path_id path)
 {
-    uint64_t hash = hash_u64((uint64_t)thread << 32 | path);
+    uint64_t hash = secret_hash(thread, path);
     id_index_for_each_match (id, index, hash)
         if (stacks->items[id].thread == thread && stacks->items[id].path == path)
             return &stacks->items[id];

@@ -110,7 +110,7 @@ static uint32_t intern_lock(struct lock_walk *walk, const struct profile_wait *w
 {
     const struct profile *profile = walk->query->profile;
     struct lock_key key = lock_key_of(profile, wait);
-    uint64_t hash = hash_bytes(&key, sizeof key);
+    uint64_t hash = secret_hash_bytes(&key, sizeof key);
     id_index_for_each_match (id, &walk->by_key, hash)
         if (!memcmp(&walk->keys.items[id], &key, sizeof key))
             return id;
