@@ -257,6 +257,7 @@ void report_folded_diff(const struct report *report, struct diff *diff)
     diff_old_folded(diff, &old);
     query_folded(diff->new, &new);
     uint64_t old_sum = folded_sum(&old), new_sum = folded_sum(&new);
+    SCOPED(path_texts_deinit) struct path_texts texts = folded_texts(diff->new);
     for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
         int order = i == old.count ? 1 : -1;
         if (i < old.count && j < new.count)
@@ -267,7 +268,7 @@ void report_folded_diff(const struct report *report, struct diff *diff)
         if ((!before && !after) ||
             MAX(share_of(before, old_sum), share_of(after, new_sum)) < report->least_share)
             continue;
-        print_folded_stack(report->out, diff->new, stack);
+        print_folded_stack(report->out, &texts, stack);
         fprintf(report->out, " %s %s\n", format_exact_count(&diff->old->measure, before).text,
                 format_exact_count(&diff->new->measure, after).text);
     }

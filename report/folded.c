@@ -2,18 +2,25 @@
 
 #include <ctype.h>
 
+#include "base/alloc.h"
 #include "report/report.h"
 
-void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack)
+static char *spell(name_id name, void *names)
 {
-    SCOPED(vector_guard) struct u32_vector names = { 0 };
-    paths_list_names(&query->paths, stack->path, &names);
-    fputs(name_text(&query->names, stack->thread), out);
-    for (bool is_first = !stack->thread; names.count; is_first = false) {
-        if (!is_first)
-            fputc_unlocked(';', out);
-        fputs_unlocked(name_text(&query->names, names.items[--names.count]), out);
-    }
+    return xasprintf(";%s", name_text(names, name));
+}
+
+struct path_texts folded_texts(struct query *query)
+{
+    return (struct path_texts){ &query->paths, spell, .context = &query->names };
+}
+
+void print_folded_stack(FILE *out, struct path_texts *texts, const struct folded_stack *stack)
+{
+    struct text_part text = path_text(texts, stack->path);
+    size_t skipped = stack->thread ? 0 : strlen(";");
+    fputs_unlocked(name_text(texts->context, stack->thread), out);
+    fwrite_unlocked(text.start + skipped, 1, text.length - skipped, out);
 }
 
 static bool ends_in_number(const char *name)
@@ -27,11 +34,12 @@ static void print_lines(const struct report *report, bool closes_numbers)
     const struct query *query = report->query;
     SCOPED(vector_guard) struct folded_stacks stacks = { 0 };
     query_folded(report->query, &stacks);
+    SCOPED(path_texts_deinit) struct path_texts texts = folded_texts(report->query);
     uint64_t all = folded_weight(&stacks);
     vector_for_each (stack, &stacks) {
         if (!stack->count || share_of(stack->weight, all) < report->least_share)
             continue;
-        print_folded_stack(report->out, query, stack);
+        print_folded_stack(report->out, &texts, stack);
         const char *leaf = name_text(&query->names, query->paths.items[stack->path].name);
         if (fprintf(report->out, "%s %s\n", closes_numbers && ends_in_number(leaf) ? ";" : "",
                     format_exact_count(&query->measure, stack->count).text) < 0)

@@ -4,9 +4,12 @@
 #include <stdio.h>
 
 #include "profile/query/tables/folded.h"
+#include "profile/query/tables/path_texts.h"
 
+/** For the stacks of `query`. */
+struct path_texts folded_texts(struct query *query);
 /** Prints "thread;root;...;leaf", with no count and no newline. */
-void print_folded_stack(FILE *out, const struct query *query, const struct folded_stack *stack);
+void print_folded_stack(FILE *out, struct path_texts *texts, const struct folded_stack *stack);
 
 struct report;
 

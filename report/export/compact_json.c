@@ -48,27 +48,50 @@ char *json_quote(const char *name)
     return quoted;
 }
 
+/** Moves the last `count` digits of `value` to before `end`, and returns their start. */
+static inline char *write_digits(char *end, int count, uint64_t *value)
+{
+    uint64_t left = *value;
+    for (; count > 1; count -= 2, left /= 100) {
+        unsigned pair = (unsigned)(left % 100);
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
+    if (count) {
+        *--end = (char)('0' + left % 10);
+        left /= 10;
+    }
+    *value = left;
+    return end;
+}
+
 char *write_decimal(char *at, uint64_t value, int decimals)
 {
     for (; decimals > 0 && value % 10 == 0; decimals--)
         value /= 10;
-    char digits[DECIMAL_SIZE];
-    int count = 0;
-    do
-        digits[count++] = (char)('0' + value % 10);
-    while ((value /= 10) || count <= decimals);
-    while (count > 0) {
-        if (count == decimals)
-            *at++ = '.';
-        *at++ = digits[--count];
+    int count = 1;
+    for (uint64_t power = 10; count < 20 && value >= power; power *= 10)
+        count++;
+    char *end = at + MAX(count, decimals + 1) + (decimals > 0), *next = end;
+    if (decimals > 0) {
+        next = write_digits(next, decimals, &value);
+        *--next = '.';
     }
-    return at;
+    write_digits(next, (int)(next - at), &value);
+    return end;
 }
 
 void json_verbatim(yajl_gen json, const char *start, const char *end)
 {
     // yajl copies a number's text unseen.
     yajl_gen_number(json, start, (size_t)(end - start));
+}
+
+void json_batch_flush(struct json_batch *batch)
+{
+    if (batch->text.count)
+        json_verbatim(batch->json, batch->text.items + 1, batch->text.items + batch->text.count);
+    batch->text.count = 0;
 }
 
 void json_decimal(yajl_gen json, uint64_t value, int decimals)

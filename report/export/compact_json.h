@@ -1,12 +1,15 @@
 // JSON for programs to read: no blanks, and quick with millions of numbers.
 #pragma once
 
+#include "base/vector.h"
 #include "report/json.h"
 
 /** For json_integer(): it comes out as null. */
 #define JSON_NONE INT64_MIN
 /** The most bytes that write_decimal() writes. */
 #define DECIMAL_SIZE 24
+/** Most of a batch passes by the buffer of a stream, and yet it fits in a cache of the CPU. */
+#define JSON_BATCH_SIZE (400 << 10)
 
 /** "</script>" in a string is safe even inside a page. End it with yajl_gen_free(). */
 yajl_gen compact_json_create(FILE *out);
@@ -24,6 +27,31 @@ void json_decimal(yajl_gen json, uint64_t value, int decimals);
 char *write_decimal(char *at, uint64_t value, int decimals);
 /** A whole value that is JSON already. */
 void json_verbatim(yajl_gen json, const char *start, const char *end);
+
+/** For millions of values of an array: they pass through yajl as one. */
+struct json_batch {
+    yajl_gen json;
+    /** Each has a comma before it. */
+    VECTOR(char) text;
+};
+
+/** Call it before anything else is written. */
+void json_batch_flush(struct json_batch *batch);
+
+/** Where to write a value of at most `size` bytes. Give its end to json_batch_end(). */
+static inline char *json_batch_begin(struct json_batch *batch, size_t size)
+{
+    if (batch->text.count > JSON_BATCH_SIZE)
+        json_batch_flush(batch);
+    vector_reserve(&batch->text, size + 1);
+    batch->text.items[batch->text.count] = ',';
+    return batch->text.items + batch->text.count + 1;
+}
+
+static inline void json_batch_end(struct json_batch *batch, const char *end)
+{
+    batch->text.count = (size_t)(end - batch->text.items);
+}
 
 // These write a key and its value, or the start of it.
 void json_put_name(yajl_gen json, const char *key, const char *name);

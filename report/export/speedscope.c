@@ -1,6 +1,7 @@
 // speedscope's own format: a "sampled" profile for each thread, with the samples in their order.
 #include "profile/query/code/homes.h"
 #include "profile/query/quality.h"
+#include "profile/query/tables/path_texts.h"
 #include "report/export/compact_json.h"
 #include "report/export/selection.h"
 
@@ -10,40 +11,38 @@ struct speedscope {
     const struct selection *selection;
     /** The names in use: a frame is an index in here. */
     struct u32_vector frames;
-    /** By name: its frame plus one. */
-    struct u32_vector frame_of_name;
-
-    /** The last stack that was written, and its text. */
-    path_id path;
-    VECTOR(char) text;
-    struct u32_vector names;
+    struct path_texts stacks;
+    struct json_batch batch;
 };
 
-static uint32_t frame_of(struct speedscope *file, name_id name)
+static char *add_frame(name_id name, void *context)
 {
-    if (!file->frame_of_name.items[name]) {
-        vector_push(&file->frames, name);
-        file->frame_of_name.items[name] = (uint32_t)file->frames.count;
-    }
-    return file->frame_of_name.items[name] - 1;
+    struct speedscope *file = context;
+    vector_push(&file->frames, name);
+    return xasprintf(",%zu", file->frames.count - 1);
 }
 
-static void write_stack(struct speedscope *file, path_id path)
+static void put_samples(struct speedscope *file, const struct selected_thread *thread)
 {
-    if (path != file->path) {
-        file->path = path;
-        paths_list_names(&file->query->paths, path, &file->names);
-        file->text.count = 0;
-        vector_reserve(&file->text, (file->names.count + 1) * DECIMAL_SIZE);
-        char *at = file->text.items;
-        for (size_t i = file->names.count; i > 0; i--) {
-            *at++ = i == file->names.count ? '[' : ',';
-            at = write_decimal(at, frame_of(file, file->names.items[i - 1]), 0);
-        }
-        *at++ = ']';
-        file->text.count = (size_t)(at - file->text.items);
+    struct json_batch *batch = &file->batch;
+    json_put_array(file->json, "samples");
+    vector_for_each (sample, &thread->samples) {
+        struct text_part stack = path_text(&file->stacks, sample->path);
+        char *at = json_batch_begin(batch, stack.length + 1);
+        memcpy(at, stack.start, stack.length);
+        at[0] = '[';
+        at[stack.length] = ']';
+        json_batch_end(batch, at + stack.length + 1);
     }
-    json_verbatim(file->json, file->text.items, file->text.items + file->text.count);
+    json_batch_flush(batch);
+    yajl_gen_array_close(file->json);
+
+    json_put_array(file->json, "weights");
+    vector_for_each (sample, &thread->samples)
+        json_batch_end(batch, write_decimal(json_batch_begin(batch, DECIMAL_SIZE), sample->weight,
+                                            file->selection->decimals));
+    json_batch_flush(batch);
+    yajl_gen_array_close(file->json);
 }
 
 static uint64_t weight_of(const struct selected_thread *thread)
@@ -74,9 +73,7 @@ static void write_thread(struct speedscope *file, const struct selected_thread *
     json_put_integer(json, "startValue", 0);
     json_word(json, "endValue");
     json_decimal(json, weight_of(thread), decimals);
-    json_put_each(json, "samples", sample, &thread->samples, write_stack(file, sample->path));
-    json_put_each(json, "weights", sample, &thread->samples,
-                  json_decimal(json, sample->weight, decimals));
+    put_samples(file, thread);
     yajl_gen_map_close(json);
 }
 
@@ -121,8 +118,11 @@ static void write_speedscope(const struct export_job *job)
     SCOPED(free_guard) struct function_home *homes = find_function_homes(job->query->profile);
     SCOPED(free_guard) char *target = describe_target(job->query->profile);
     yajl_gen json = compact_json_create(job->out);
-    struct speedscope file = { .json = json, .query = job->query, .selection = &selection };
-    vector_extend_to(&file.frame_of_name, job->query->names.all.count);
+    struct speedscope file = { .json = json,
+                               .query = job->query,
+                               .selection = &selection,
+                               .stacks = { &job->query->paths, add_frame, .context = &file },
+                               .batch.json = json };
 
     yajl_gen_map_open(json);
     json_put_verbatim(json, "$schema", "\"https://www.speedscope.app/file-format-schema.json\"");
@@ -136,9 +136,8 @@ static void write_speedscope(const struct export_job *job)
 
     yajl_gen_free(json);
     vector_deinit(&file.frames);
-    vector_deinit(&file.frame_of_name);
-    vector_deinit(&file.text);
-    vector_deinit(&file.names);
+    path_texts_deinit(&file.stacks);
+    vector_deinit(&file.batch.text);
 }
 
 const struct export_format speedscope_format = {

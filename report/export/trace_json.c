@@ -11,6 +11,7 @@ enum {
     US_DECIMALS = 3,
     /** For the profiler's own markers: Linux gives no process this id. */
     OWN_PID = (1 << 22) + 1,
+    TAIL_SIZE = 64 + 5 * DECIMAL_SIZE,
 };
 
 /** A call, or one that stays on the stack through a run of samples. */
@@ -22,13 +23,29 @@ struct slice {
     thread_id thread;
 };
 
+/** The start of a slice's event, up to its name. */
+struct head {
+    char *text;
+    size_t length;
+};
+
+/** The rest of it. Most slices share it with their caller. */
+struct tail {
+    struct slice slice;
+    char text[TAIL_SIZE];
+    /** Up to the times; 0 before the first slice. */
+    size_t ids_length;
+    size_t length;
+};
+
 struct writer {
     yajl_gen json;
     struct query *query;
     const struct selection *selection;
-    /** By name, as JSON; NULL until it is needed. */
-    VECTOR(char *) quoted_names;
-    VECTOR(char) text;
+    /** By name; zeroed until it is needed. */
+    VECTOR(struct head) heads;
+    struct tail tail;
+    struct json_batch batch;
     uint64_t span_count;
 
     /** Those that are yet to be written. */
@@ -100,26 +117,48 @@ static void write_marker(struct writer *writer, const struct profile_marker *mar
     }
 }
 
-/** There can be millions, so it spares them the calls into yajl for each token. */
-static void write_slice(struct writer *writer, const struct slice *slice)
+static void set_tail(struct writer *writer, const struct slice *slice)
 {
     const struct query *query = writer->query;
-    const struct profile_thread *thread = &query->profile->threads.items[slice->thread];
-    name_id name = query->paths.items[slice->path].name;
-    char **quoted = &writer->quoted_names.items[name];
-    if (!*quoted)
-        *quoted = json_quote(name_text(&query->names, name));
-    vector_reserve(&writer->text, strlen(*quoted) + 256);
-    char *at = stpcpy(stpcpy(writer->text.items, "\n{\"ph\":\"X\",\"name\":"), *quoted);
-    at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
-    at = write_decimal(stpcpy(at, ",\"tid\":"), track_of(query->profile, thread), 0);
-    at = write_decimal(stpcpy(at, ",\"ts\":"), slice->start, US_DECIMALS);
+    struct tail *tail = &writer->tail;
+    char *at = tail->text;
+    if (!tail->ids_length || tail->slice.thread != slice->thread) {
+        const struct profile_thread *thread = &query->profile->threads.items[slice->thread];
+        at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
+        at = write_decimal(stpcpy(at, ",\"tid\":"), track_of(query->profile, thread), 0);
+        tail->ids_length = (size_t)(stpcpy(at, ",\"ts\":") - tail->text);
+    }
+    at = write_decimal(tail->text + tail->ids_length, slice->start, US_DECIMALS);
     at = write_decimal(stpcpy(at, ",\"dur\":"), slice->end - slice->start, US_DECIMALS);
     if (query->measure.unit != UNIT_NANOSECONDS) {
         at = stpcpy(at, ",\"args\":{\"count\":");
         at = stpcpy(write_decimal(at, slice->weight, writer->selection->decimals), "}");
     }
-    json_verbatim(writer->json, writer->text.items, stpcpy(at, "}"));
+    tail->length = (size_t)(stpcpy(at, "}") - tail->text);
+    tail->slice = *slice;
+}
+
+static void set_head(struct head *head, const char *name)
+{
+    SCOPED(free_guard) char *quoted = json_quote(name);
+    head->text = xasprintf("\n{\"ph\":\"X\",\"name\":%s", quoted);
+    head->length = strlen(head->text);
+}
+
+/** There can be many millions, so each is put together from two ready pieces. */
+static inline void write_slice(struct writer *writer, const struct slice *slice)
+{
+    name_id name = writer->query->paths.items[slice->path].name;
+    struct head *head = &writer->heads.items[name];
+    if (UNLIKELY(!head->text))
+        set_head(head, name_text(&writer->query->names, name));
+    const struct tail *tail = &writer->tail;
+    if (slice->start != tail->slice.start || slice->end != tail->slice.end ||
+        slice->weight != tail->slice.weight || slice->thread != tail->slice.thread || !tail->length)
+        set_tail(writer, slice);
+    char *at = json_batch_begin(&writer->batch, head->length + tail->length);
+    json_batch_end(&writer->batch,
+                   mempcpy(mempcpy(at, head->text, head->length), tail->text, tail->length));
 }
 
 /**
@@ -182,6 +221,7 @@ static void write_samples(struct writer *writer, const struct selected_thread *t
         writer->weight += sample->weight;
     }
     move_to(writer, id, PATH_ROOT);
+    json_batch_flush(&writer->batch);
 }
 
 /**
@@ -229,6 +269,7 @@ static void write_calls(struct writer *writer, const struct export_job *job)
             write_call(writer, &event, &walk);
     while (writer->slices.count)
         write_slice(writer, &writer->slices.items[--writer->slices.count]);
+    json_batch_flush(&writer->batch);
 }
 
 static void write_threads(struct writer *writer)
@@ -296,8 +337,9 @@ static void write_trace(const struct export_job *job)
         .json = json,
         .query = job->query,
         .selection = &selection,
+        .batch.json = json,
     };
-    vector_extend_to(&writer.quoted_names, job->query->names.all.count);
+    vector_extend_to(&writer.heads, job->query->names.all.count);
 
     yajl_gen_map_open(json);
     json_put_array(json, "traceEvents");
@@ -314,8 +356,10 @@ static void write_trace(const struct export_job *job)
     yajl_gen_map_close(json);
 
     yajl_gen_free(json);
-    vector_free_all(&writer.quoted_names);
-    vector_deinit(&writer.text);
+    vector_for_each (head, &writer.heads)
+        free(head->text);
+    vector_deinit(&writer.heads);
+    vector_deinit(&writer.batch.text);
     vector_deinit(&writer.slices);
     vector_deinit(&writer.entered);
 }

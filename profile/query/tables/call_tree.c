@@ -3,6 +3,13 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
+enum {
+    /** Sorting costs about so many steps of climbing for each path. */
+    STEPS_TO_SORT = 64,
+    /** So few climb a step as fast as sorted ones are searched. */
+    FEW_CLIMBERS = 32,
+};
+
 void call_tree_init(struct call_tree *tree, const struct query *query,
                     enum tree_direction direction)
 {
@@ -27,6 +34,8 @@ void call_tree_deinit(struct call_tree *tree)
     vector_deinit(&tree->climbers);
     vector_deinit(&tree->spare_climbers);
     vector_deinit(&tree->child_of_name);
+    ancestry_deinit(&tree->ancestry);
+    vector_deinit(&tree->sums);
 }
 
 static void add_callees(struct call_tree *tree, path_id path)
@@ -68,19 +77,8 @@ static uint32_t climb(struct call_tree *tree, struct climber *climbers, uint32_t
     return left;
 }
 
-static bool is_last_level(const struct call_tree *tree, node_id parent)
-{
-    const struct shape *shape = &tree->query->filter->shape;
-    if (!shape->is_bottom_up || !shape->depth)
-        return false;
-    unsigned level = 1;
-    for (; parent != NODE_ROOT; parent = tree->nodes.items[parent].parent)
-        level++;
-    return level >= shape->depth;
-}
-
 /** The children share out the parent's part of `climbers`, so the tree needs no more of them. */
-static void add_callers(struct call_tree *tree, node_id parent)
+static void climb_to_callers(struct call_tree *tree, node_id parent)
 {
     size_t first_child = tree->nodes.count;
     uint32_t first = tree->nodes.items[parent].first;
@@ -89,11 +87,8 @@ static void add_callers(struct call_tree *tree, node_id parent)
     tree->spare_climbers.count = 0;
     vector_append(&tree->spare_climbers, climbers + first, left);
 
-    bool is_last = is_last_level(tree, parent);
     struct tree_node *nodes = tree->nodes.items;
     for (size_t child = first_child; child < tree->nodes.count; child++) {
-        nodes[child].weights.self = parent == NODE_ROOT ? nodes[child].weights.total : 0;
-        nodes[child].has_children = nodes[child].count > 0 && !is_last;
         first += nodes[child].count;
         nodes[child].first = first;
     }
@@ -101,6 +96,101 @@ static void add_callers(struct call_tree *tree, node_id parent)
         climbers[--nodes[tree->child_of_name.items[climber->name]].first] = *climber;
     for (size_t child = first_child; child < tree->nodes.count; child++)
         tree->child_of_name.items[nodes[child].name] = 0;
+}
+
+static int compare_climbers(const void *left, const void *right, void *ranks)
+{
+    const struct climber *a = left, *b = right;
+    const uint32_t *rank = ranks;
+    return COMPARE(rank[a->origin], rank[b->origin]);
+}
+
+static void add_sum(struct climber_sum *sum, struct climber_sum added)
+{
+    sum->weight += added.weight;
+    call_stats_add(&sum->calls, added.calls);
+}
+
+static void sort_climbers(struct call_tree *tree)
+{
+    const struct query *query = tree->query;
+    struct climber *climbers = tree->climbers.items;
+    ancestry_init(&tree->ancestry, &query->paths);
+    vector_for_each (node, &tree->nodes)
+        if (!node->child_count)
+            qsort_r(climbers + node->first, node->count, sizeof *climbers, compare_climbers,
+                    tree->ancestry.ranks);
+
+    size_t count = tree->climbers.count;
+    vector_extend_to(&tree->sums, 2 * count);
+    struct climber_sum *sums = tree->sums.items;
+    for (size_t i = 0; i < count; i++)
+        sums[count + i] = (struct climber_sum){ query_weights(query, climbers[i].origin).self,
+                                                query_calls(query, climbers[i].origin) };
+    for (size_t i = 2 * count; i-- > 2;)
+        add_sum(&sums[i / 2], sums[i]);
+}
+
+static struct climber_sum sum_climbers(const struct call_tree *tree, size_t first, size_t end)
+{
+    struct climber_sum sum = { 0 };
+    size_t leaves = tree->climbers.count;
+    for (first += leaves, end += leaves; first < end; first /= 2, end /= 2) {
+        if (first % 2)
+            add_sum(&sum, tree->sums.items[first++]);
+        if (end % 2)
+            add_sum(&sum, tree->sums.items[--end]);
+    }
+    return sum;
+}
+
+static name_id name_above(const struct call_tree *tree, uint32_t climber, uint32_t steps)
+{
+    const struct paths *paths = &tree->query->paths;
+    path_id origin = tree->climbers.items[climber].origin;
+    return paths->items[ancestry_up(&tree->ancestry, paths, origin, steps)].name;
+}
+
+/** The sorted climbers of each child lie together, and one that ends there comes first. */
+static void search_for_callers(struct call_tree *tree, struct tree_node parent)
+{
+    for (uint32_t first = parent.first, end; first < parent.first + parent.count; first = end) {
+        name_id name = name_above(tree, first, parent.level);
+        end = parent.first + parent.count;
+        for (uint32_t last = first; last + 1 < end;) {
+            uint32_t middle = last + (end - last) / 2;
+            *(name_above(tree, middle, parent.level) == name ? &last : &end) = middle;
+        }
+        struct climber_sum sum = sum_climbers(tree, first, end);
+        first += tree->ancestry.depths[tree->climbers.items[first].origin] == parent.level + 1;
+        vector_push(&tree->nodes, { .name = name,
+                                    .weights.total = sum.weight,
+                                    .calls = sum.calls,
+                                    .first = first,
+                                    .count = end - first });
+    }
+}
+
+/** Climbing is quickest, but for a recursion with samples at every depth: that is quadratic. */
+static void add_callers(struct call_tree *tree, node_id id)
+{
+    struct tree_node parent = tree->nodes.items[id];
+    size_t first_child = tree->nodes.count;
+    tree->steps_climbed += parent.count > FEW_CLIMBERS ? parent.count : 0;
+    if (!tree->sums.count && tree->steps_climbed > STEPS_TO_SORT * tree->query->paths.count)
+        sort_climbers(tree);
+    if (tree->sums.count)
+        search_for_callers(tree, parent);
+    else
+        climb_to_callers(tree, id);
+
+    const struct shape *shape = &tree->query->filter->shape;
+    bool is_last = shape->is_bottom_up && shape->depth && parent.level + 1 >= shape->depth;
+    for (size_t i = first_child; i < tree->nodes.count; i++) {
+        struct tree_node *child = &tree->nodes.items[i];
+        child->weights.self = id == NODE_ROOT ? child->weights.total : 0;
+        child->has_children = child->count > 0 && !is_last;
+    }
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -128,6 +218,7 @@ const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node)
     qsort(children, parent->child_count, sizeof *children, compare_nodes);
     for (uint32_t i = 0; i < parent->child_count; i++) {
         children[i].parent = node;
+        children[i].level = parent->level + 1;
         children[i].key = hash_combine(parent->key, children[i].name);
     }
     return parent;

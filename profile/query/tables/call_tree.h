@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/query/query.h"
+#include "profile/query/tables/ancestry.h"
 
 /** A node's children have consecutive ids, the heaviest first. */
 typedef uint32_t node_id;
@@ -18,6 +19,8 @@ enum tree_direction {
 struct tree_node {
     name_id name;
     node_id parent;
+    /** 0 for NODE_ROOT. */
+    uint32_t level;
     /** Bottom-up, `self` is set in the first level alone. */
     struct weights weights;
     /** For a trace. Bottom-up, they are the calls of the first level's function that came so. */
@@ -43,6 +46,11 @@ struct climber {
     path_id origin;
 };
 
+struct climber_sum {
+    uint64_t weight;
+    struct call_stats calls;
+};
+
 struct call_tree {
     const struct query *query;
     enum tree_direction direction;
@@ -53,6 +61,11 @@ struct call_tree {
     VECTOR(struct climber) spare_climbers;
     /** By name; all 0 between calls. */
     struct u32_vector child_of_name;
+    uint64_t steps_climbed;
+    /** Once climbing has taken too long, the climbers are sorted, and move no more. */
+    struct ancestry ancestry;
+    /** Then a segment tree over them: sum `i` is of `2i` and `2i + 1`, and the leaves come last. */
+    VECTOR(struct climber_sum) sums;
 };
 
 /** Borrows `query`, and is valid until its next run. */

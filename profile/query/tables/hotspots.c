@@ -38,12 +38,6 @@ void hotspots_sort(struct hotspots *hotspots, const struct names *names, enum ho
                 &(struct ordering){ names, order, column_sorted_by(order) });
 }
 
-static struct weights *begin_sums(struct query *query)
-{
-    paths_find_recursion(&query->paths, query->names.all.count);
-    return xcalloc(query->names.all.count, sizeof(struct weights));
-}
-
 static void list_sums(const struct query *query, const struct weights *sums,
                       const struct call_stats *calls, struct hotspots *ret)
 {
@@ -55,7 +49,8 @@ static void list_sums(const struct query *query, const struct weights *sums,
 
 struct weights *query_name_weights(struct query *query)
 {
-    struct weights *sums = begin_sums(query);
+    paths_find_recursion(&query->paths, query->names.all.count);
+    struct weights *sums = xcalloc(query->names.all.count, sizeof *sums);
     for (path_id path = 1; path < query->weights.count; path++) {
         if (!query->weights.items[path].total)
             continue;
@@ -90,53 +85,46 @@ void query_hotspots(struct query *query, struct hotspots *ret)
     list_sums(query, sums, calls, ret);
 }
 
-static name_id caller_of(const struct paths *paths, path_id path)
+/** Sums the calls to `name` by their callers, or those from it by their callees. */
+static void list_neighbours(const struct query *query, name_id name, bool wants_callers,
+                            struct hotspots *ret)
 {
-    return paths->items[paths->items[path].parent].name;
-}
+    // A tree of those calls alone, under the neighbours' names, tells where one comes again.
+    SCOPED(paths_deinit) struct paths tree;
+    paths_init(&tree);
+    SCOPED(vector_guard) struct u32_vector origins = { 0 };
+    SCOPED(free_guard) path_id *nearest = xcalloc(query->weights.count, sizeof *nearest);
+    const struct path *paths = query->paths.items;
+    for (path_id path = 1; path < query->weights.count; path++) {
+        path_id parent = paths[path].parent;
+        name_id caller = paths[parent].name, callee = paths[path].name;
+        nearest[path] = nearest[parent];
+        if ((wants_callers ? callee : caller) == name && parent && query->weights.items[path].total) {
+            nearest[path] = paths_add(&tree, nearest[parent], wants_callers ? caller : callee);
+            vector_push(&origins, path);
+        }
+    }
+    paths_find_recursion(&tree, query->names.all.count);
 
-/** Adds the weight of the last call on `path`; its total only if that call is not further out. */
-static void add_call(const struct query *query, path_id path, struct weights *sum,
-                     struct call_stats *calls)
-{
-    const struct paths *paths = &query->paths;
-    struct weights weights = query_weights(query, path);
-    if (!weights.total)
-        return;
-    path_id outer = paths->outer.items[path];
-    while (outer && caller_of(paths, outer) != caller_of(paths, path))
-        outer = paths->outer.items[outer];
-    call_stats_add(calls, query_calls(query, path));
-    sum->self += weights.self;
-    sum->total += outer ? 0 : weights.total;
+    SCOPED(free_guard) struct weights *sums = xcalloc(query->names.all.count, sizeof *sums);
+    SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
+    vector_for_each (path, &origins) {
+        name_id neighbour = tree.items[nearest[*path]].name;
+        struct weights weights = query->weights.items[*path];
+        call_stats_add(&calls[neighbour], query_calls(query, *path));
+        sums[neighbour].self += weights.self;
+        sums[neighbour].total += tree.outer.items[nearest[*path]] ? 0 : weights.total;
+    }
+    list_sums(query, sums, calls, ret);
+    hotspots_sort(ret, &query->names, BY_TOTAL);
 }
 
 void query_callers(struct query *query, name_id name, struct hotspots *ret)
 {
-    SCOPED(free_guard) struct weights *sums = begin_sums(query);
-    SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
-    for (path_id path = 1; path < query->weights.count; path++) {
-        if (query->paths.items[path].name != name)
-            continue;
-        name_id caller = caller_of(&query->paths, path);
-        add_call(query, path, &sums[caller], &calls[caller]);
-    }
-    list_sums(query, sums, calls, ret);
-    hotspots_sort(ret, &query->names, BY_TOTAL);
+    list_neighbours(query, name, true, ret);
 }
 
 void query_callees(struct query *query, name_id name, struct hotspots *ret)
 {
-    SCOPED(free_guard) struct weights *sums = begin_sums(query);
-    SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
-    for (path_id path = 1; path < query->weights.count; path++) {
-        if (query->paths.items[path].name != name)
-            continue;
-        path_for_each_child (child, &query->paths, path) {
-            name_id callee = query->paths.items[child].name;
-            add_call(query, child, &sums[callee], &calls[callee]);
-        }
-    }
-    list_sums(query, sums, calls, ret);
-    hotspots_sort(ret, &query->names, BY_TOTAL);
+    list_neighbours(query, name, false, ret);
 }
