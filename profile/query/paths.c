@@ -4,7 +4,14 @@
 #include "base/hash.h"
 
 enum {
-    LONGEST_CYCLE = 32
+    LONGEST_CYCLE = 32,
+    LINEAGE_COUNT = 8191,
+};
+
+/** The low halves of a path's last names, the innermost first. */
+struct lineage {
+    uint16_t names[LONGEST_CYCLE];
+    path_id path;
 };
 
 void paths_init(struct paths *paths)
@@ -16,8 +23,20 @@ void paths_init(struct paths *paths)
 void paths_deinit(struct paths *paths)
 {
     id_index_deinit(&paths->later_children);
-    vector_deinit(&paths->outer);
+    vector_deinit(&paths->recurs);
+    free(paths->lineages);
     vector_deinit(paths);
+}
+
+void paths_clear(struct paths *paths)
+{
+    struct id_index *index = &paths->later_children;
+    if (index->slots)
+        memset(index->slots, 0, id_index_memory(index));
+    index->count = 0;
+    free(TAKE(paths->lineages));
+    paths->count = paths->recurs.count = 0;
+    vector_push(paths, (struct path){ 0 });
 }
 
 path_id paths_add(struct paths *paths, path_id parent, name_id name)
@@ -46,6 +65,46 @@ path_id paths_child(struct paths *paths, path_id parent, name_id name)
     return paths_add(paths, parent, name);
 }
 
+void paths_prefetch(const struct paths *paths, path_id parent, name_id name)
+{
+    const struct id_index *index = &paths->later_children;
+    if (index->slots)
+        __builtin_prefetch(&index->slots[secret_hash(parent, name) & index->mask]);
+}
+
+/** Those that have no children yet share a place, so that a new chain displaces nothing. */
+static const struct lineage *lineage_of(struct paths *paths, path_id path)
+{
+    if (!paths->lineages)
+        paths->lineages = xcalloc(LINEAGE_COUNT + 1, sizeof *paths->lineages);
+    const struct path *all = paths->items;
+    struct lineage *newest = &paths->lineages[LINEAGE_COUNT];
+    struct lineage *own = all[path].first_child ? &paths->lineages[path % LINEAGE_COUNT] : newest;
+    if (own->path == path)
+        return own;
+    path_id parent = all[path].parent;
+    const struct lineage *outer =
+        newest->path == parent ? newest : &paths->lineages[parent % LINEAGE_COUNT];
+    if (outer->path == parent) {
+        memmove(own->names + 1, outer->names, sizeof own->names - sizeof *own->names);
+        own->names[0] = (uint16_t)all[path].name;
+    } else {
+        for (path_id i = 0, at = path; i < LONGEST_CYCLE; i++, at = all[at].parent)
+            own->names[i] = (uint16_t)all[at].name;
+    }
+    own->path = path;
+    return own;
+}
+
+static bool may_close_cycle(struct paths *paths, path_id parent, name_id name)
+{
+    const uint16_t *names = lineage_of(paths, parent)->names;
+    uint16_t matches = 0;
+    for (int i = 0; i < LONGEST_CYCLE; i++)
+        matches += names[i] == (uint16_t)name;
+    return matches;
+}
+
 /** Whether the last `length` names of two paths are the same. `outer` is the shorter path. */
 static bool end_alike(const struct path *all, path_id inner, path_id outer, int length)
 {
@@ -58,7 +117,7 @@ static bool end_alike(const struct path *all, path_id inner, path_id outer, int 
 path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name)
 {
     const struct path *all = paths->items;
-    path_id earlier = parent;
+    path_id earlier = may_close_cycle(paths, parent, name) ? parent : PATH_ROOT;
     for (int length = 1; earlier && length <= LONGEST_CYCLE; length++) {
         if (all[earlier].name == name && end_alike(all, parent, all[earlier].parent, length - 1))
             return earlier;
@@ -67,26 +126,40 @@ path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name)
     return paths_child(paths, parent, name);
 }
 
+/** Depth first, but by counting: a walk along the links would wait for memory at each step. */
 void paths_find_recursion(struct paths *paths, size_t name_count)
 {
-    if (paths->outer.count == paths->count)
+    size_t count = paths->count;
+    if (paths->recurs.count == count)
         return;
-    vector_extend_to(&paths->outer, paths->count);
     const struct path *all = paths->items;
-    path_id *outer = paths->outer.items;
-    SCOPED(free_guard) path_id *innermost = xcalloc(name_count, sizeof *innermost);
-
-    // Depth first, without a stack.
-    for (path_id path = all[PATH_ROOT].first_child; path;) {
-        outer[path] = innermost[all[path].name];
-        innermost[all[path].name] = path;
-        path_id next = all[path].first_child;
-        for (; !next && path; path = all[path].parent) {
-            innermost[all[path].name] = outer[path];
-            next = all[path].next_sibling;
-        }
-        path = next;
+    SCOPED(free_guard) uint32_t *below = xcalloc(count, sizeof *below);
+    SCOPED(free_guard) uint32_t *turns = xreallocarray(NULL, count, sizeof *turns);
+    for (size_t path = count - 1; path > PATH_ROOT; path--) {
+        turns[path] = below[all[path].parent]; // for now, after its parent's
+        below[all[path].parent] += below[path] + 1;
     }
+    SCOPED(free_guard) struct visit {
+        name_id name;
+        uint32_t last_below;
+    } *visits = xreallocarray(NULL, count, sizeof *visits);
+    turns[PATH_ROOT] = 0;
+    for (size_t path = 1; path < count; path++) {
+        turns[path] += turns[all[path].parent] + 1;
+        visits[turns[path]] = (struct visit){ all[path].name, turns[path] + below[path] };
+    }
+
+    SCOPED(free_guard) uint32_t *open_until = xcalloc(name_count, sizeof *open_until);
+    SCOPED(free_guard) bool *recurs = xcalloc(count, sizeof *recurs);
+    for (size_t turn = 1; turn < count; turn++) {
+        uint32_t *until = &open_until[visits[turn].name];
+        recurs[turn] = turn <= *until;
+        *until = MAX(*until, visits[turn].last_below);
+    }
+    vector_extend_to(&paths->recurs, count);
+    uint8_t *by_path = paths->recurs.items;
+    for (size_t path = 1; path < count; path++)
+        by_path[path] = recurs[turns[path]];
 }
 
 void paths_list_names(const struct paths *paths, path_id path, struct u32_vector *ret)

@@ -22,12 +22,16 @@ struct paths {
     VECTOR_FIELDS(struct path);
     /** All but first children. Most paths are links of a chain, and so never touch it. */
     struct id_index later_children;
-    /** By path, after paths_find_recursion(): its nearest ancestor of the same name, or 0. */
-    struct u32_vector outer;
+    /** By path, after paths_find_recursion(): whether its last name is further out too. */
+    struct byte_vector recurs;
+    /** A cache for paths_child_collapsed(). */
+    struct lineage *lineages;
 };
 
 void paths_init(struct paths *paths);
 void paths_deinit(struct paths *paths);
+/** Drops all but the root, and keeps the memory. */
+void paths_clear(struct paths *paths);
 
 /** Adds a path even if it has one like it. That is quicker, for a tree that is never searched. */
 path_id paths_add(struct paths *paths, path_id parent, name_id name);
@@ -39,7 +43,10 @@ path_id paths_child(struct paths *paths, path_id parent, name_id name);
  */
 path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name);
 
-/** Brings `outer` up to date. */
+/** Starts to load what a search for that child will need. */
+void paths_prefetch(const struct paths *paths, path_id parent, name_id name);
+
+/** Brings `recurs` up to date. */
 void paths_find_recursion(struct paths *paths, size_t name_count);
 /** Replaces the content of `ret` with the path's names, the innermost first. */
 void paths_list_names(const struct paths *paths, path_id path, struct u32_vector *ret);

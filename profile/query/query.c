@@ -49,8 +49,7 @@ void query_deinit(struct query *query)
 
 void query_forget_stacks(struct query *query)
 {
-    paths_deinit(&query->paths);
-    paths_init(&query->paths);
+    paths_clear(&query->paths);
     query->path_of_stack.count = query->only_names.count = query->depths.count = 0;
     shaper_deinit(&query->shaper);
     query->hidden_path = PATH_ROOT;
@@ -127,8 +126,13 @@ static void resolve_all(struct query *query)
             : NULL;
     SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
     for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
-        if (id + ROWS_AHEAD < query->profile->stacks.count)
-            __builtin_prefetch(&known[stacks[id + ROWS_AHEAD].parent]);
+        if (id + 2 * ROWS_AHEAD < query->profile->stacks.count) {
+            __builtin_prefetch(&known[stacks[id + 2 * ROWS_AHEAD].parent]);
+            struct profile_stack soon = stacks[id + ROWS_AHEAD];
+            if (known[soon.parent])
+                paths_prefetch(&query->paths, known[soon.parent],
+                               query->only_names.items[soon.frame]);
+        }
         stack_id parent = stacks[id].parent;
         path_id path = parent && !known[parent] ? query_resolve(query, parent) : known[parent];
         if (path < ends_early.count && ends_early.items[path]) {

@@ -50,6 +50,8 @@ struct writer {
 
     /** Those that are yet to be written. */
     VECTOR(struct slice) slices;
+    /** By path: whether it is among them, for samples. */
+    struct byte_vector is_open;
     struct u32_vector entered;
     /** Where the thread's slices have got to, and their weight so far. */
     uint64_t now;
@@ -167,28 +169,30 @@ static inline void write_slice(struct writer *writer, const struct slice *slice)
  */
 static void move_to(struct writer *writer, thread_id thread, path_id path)
 {
-    size_t kept = writer->slices.count;
-    // A path's id is higher than its parent's, so the higher of two is no ancestor of the other.
-    for (path_id open; (open = kept ? writer->slices.items[kept - 1].path : PATH_ROOT) != path;) {
-        if (open > path) {
-            kept--;
-        } else {
-            vector_push(&writer->entered, path);
-            path = writer->query->paths.items[path].parent;
-        }
-    }
+    const struct path *paths = writer->query->paths.items;
+    uint8_t *is_open = writer->is_open.items;
+    path_id *entered = writer->entered.items;
+    size_t entered_count = 0, kept = writer->slices.count;
+    for (; path && !is_open[path]; path = paths[path].parent)
+        entered[entered_count++] = path;
+    while (kept && writer->slices.items[kept - 1].path != path)
+        is_open[writer->slices.items[--kept].path] = false;
+
     for (size_t i = kept; i < writer->slices.count; i++) {
-        struct slice *slice = &writer->slices.items[i];
-        slice->end = writer->now;
-        slice->weight = writer->weight - slice->weight;
-        write_slice(writer, slice);
+        struct slice slice = writer->slices.items[i];
+        slice.end = writer->now;
+        slice.weight = writer->weight - slice.weight;
+        write_slice(writer, &slice);
     }
     writer->slices.count = kept;
-    while (writer->entered.count)
-        vector_push(&writer->slices, { .start = writer->now,
-                                       .weight = writer->weight,
-                                       .thread = thread,
-                                       .path = writer->entered.items[--writer->entered.count] });
+    vector_reserve(&writer->slices, entered_count);
+    struct slice slice = { .start = writer->now, .weight = writer->weight, .thread = thread };
+    for (struct slice *next = writer->slices.items + kept; entered_count; next++, kept++) {
+        *next = slice;
+        next->path = entered[--entered_count];
+        is_open[next->path] = true;
+    }
+    writer->slices.count = kept;
 }
 
 static uint64_t length_of(const struct measure *measure, const struct selected_thread *thread,
@@ -340,6 +344,8 @@ static void write_trace(const struct export_job *job)
         .batch.json = json,
     };
     vector_extend_to(&writer.heads, job->query->names.all.count);
+    vector_extend_to(&writer.is_open, job->query->paths.count);
+    vector_reserve(&writer.entered, job->query->paths.count);
 
     yajl_gen_map_open(json);
     json_put_array(json, "traceEvents");
@@ -361,6 +367,7 @@ static void write_trace(const struct export_job *job)
     vector_deinit(&writer.heads);
     vector_deinit(&writer.batch.text);
     vector_deinit(&writer.slices);
+    vector_deinit(&writer.is_open);
     vector_deinit(&writer.entered);
 }
 

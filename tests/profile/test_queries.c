@@ -339,11 +339,70 @@ TEST(a_callee_at_a_functions_start_does_not_hide_its_instructions)
     assert_int_equal(first_row_of_caller(2), ROW_CODE);
 }
 
+enum {
+    RECURSION_DEPTH = 1500
+};
+
+/** `paths` has pairs: a path with samples, and how far up it the callers of `node` are. */
+static void check_deep_callers(struct call_tree *tree, node_id node, const struct u32_vector *paths)
+{
+    const struct query *query = tree->query;
+    struct tree_node parent = *call_tree_expand(tree, node);
+    size_t placed = 0;
+    for (node_id id = parent.first_child; id < parent.first_child + parent.child_count; id++) {
+        SCOPED(vector_guard) struct u32_vector above = { 0 };
+        uint64_t weight = 0;
+        for (size_t i = 0; i < paths->count; i += 2) {
+            struct path reached = query->paths.items[paths->items[i + 1]];
+            if (reached.name != tree->nodes.items[id].name)
+                continue;
+            placed += 2;
+            weight += query_weights(query, paths->items[i]).self;
+            if (reached.parent)
+                vector_append(&above, ((path_id[]){ paths->items[i], reached.parent }), 2);
+        }
+        assert_int_equal(tree->nodes.items[id].weights.total, weight);
+        assert_int_equal(tree->nodes.items[id].has_children, above.count > 0);
+        if (above.count > 2) // a lone chain has nothing more to show
+            check_deep_callers(tree, id, &above);
+    }
+    assert_int_equal(placed, paths->count);
+}
+
+TEST(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    sketch_thread(profile, "deep", 1, 1);
+    uint64_t seed = 1;
+    stack_id stack = STACK_ROOT;
+    for (size_t depth = 0; depth < RECURSION_DEPTH; depth++) {
+        char name[] = { depth % 700 == 699 ? 'c' : "aab"[depth % 3], '\0' };
+        stack = profile_intern_stack(profile, stack, sketch_frame(profile, name, 0));
+        name[0] = random_letter(&seed);
+        stack_id leaf = profile_intern_stack(profile, stack, sketch_frame(profile, name, 0));
+        vector_push(&profile->samples, { .weight = 1 + random_below(&seed, 100), .stack = stack });
+        vector_push(&profile->samples, { .weight = 1 + random_below(&seed, 100), .stack = leaf });
+    }
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, (struct name_style){ 0 });
+    const struct filter filter = { 0 };
+    query_run(&query, &filter);
+    SCOPED(vector_guard) struct u32_vector paths = { 0 };
+    for (path_id path = 1; path < query.paths.count; path++)
+        if (query_weights(&query, path).self)
+            vector_append(&paths, ((path_id[]){ path, path }), 2);
+    SCOPED(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, &query, BOTTOM_UP);
+    check_deep_callers(&tree, NODE_ROOT, &paths);
+    assert_true(tree.sums.count);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views_agree_under_every_filter),
         cmocka_unit_test(a_tree_loses_nothing_that_it_would_show),
+        cmocka_unit_test(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each),
         cmocka_unit_test(a_callee_at_a_functions_start_does_not_hide_its_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

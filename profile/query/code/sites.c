@@ -173,7 +173,7 @@ struct weights *sites_sum(const struct sites *sites, const uint32_t *keys, size_
     }
     for (size_t path = paths.count - 1; path > PATH_ROOT; path--) {
         totals[paths.items[path].parent] += totals[path];
-        sums[paths.items[path].name].total += paths.outer.items[path] ? 0 : totals[path];
+        sums[paths.items[path].name].total += paths.recurs.items[path] ? 0 : totals[path];
     }
     return sums;
 }

@@ -4,7 +4,9 @@
 #include "profile/query/call_walk.h"
 
 enum {
-    SKETCH_SAMPLES = 150000
+    SKETCH_SAMPLES = 150000,
+    /** A sketch takes so many samples in a row, since single ones would each wait for memory. */
+    SKETCH_RUN = 32,
 };
 
 void histogram_reset(struct histogram *histogram, struct time_range range, size_t bin_count,
@@ -118,9 +120,11 @@ static void add_history(struct query *query, const struct u32_vector *row_of, bo
     const struct samples *samples = query->measure.kind == MEASURE_HEAP
                                         ? heap_history(query, histogram->range, &heap)
                                         : query_samples(query);
-    for (size_t first = 0; first + stride <= samples->count; first += stride) {
-        const struct profile_sample *sample =
-            &samples->items[first + (stride > 1 ? hash_u64(first) % stride : 0)];
+    size_t runs = stride > 1 ? samples->count / SKETCH_RUN / stride : 0, skipped = 0;
+    for (size_t i = 0; i < (runs ? runs * SKETCH_RUN : samples->count); i++) {
+        if (runs && i % SKETCH_RUN == 0)
+            skipped = i * (stride - 1) + hash_u64(i) % stride * SKETCH_RUN;
+        const struct profile_sample *sample = &samples->items[skipped + i];
         struct kept kept = query_keep_in(query, sample, histogram->range);
         if (!kept.path)
             continue;

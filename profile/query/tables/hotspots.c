@@ -52,11 +52,9 @@ struct weights *query_name_weights(struct query *query)
     paths_find_recursion(&query->paths, query->names.all.count);
     struct weights *sums = xcalloc(query->names.all.count, sizeof *sums);
     for (path_id path = 1; path < query->weights.count; path++) {
-        if (!query->weights.items[path].total)
-            continue;
         struct weights *sum = &sums[query->paths.items[path].name];
         sum->self += query->weights.items[path].self;
-        sum->total += query->paths.outer.items[path] ? 0 : query->weights.items[path].total;
+        sum->total += query->paths.recurs.items[path] ? 0 : query->weights.items[path].total;
     }
     return sums;
 }
@@ -85,46 +83,79 @@ void query_hotspots(struct query *query, struct hotspots *ret)
     list_sums(query, sums, calls, ret);
 }
 
-/** Sums the calls to `name` by their callers, or those from it by their callees. */
-static void list_neighbours(const struct query *query, name_id name, bool wants_callers,
-                            struct hotspots *ret)
-{
-    // A tree of those calls alone, under the neighbours' names, tells where one comes again.
-    SCOPED(paths_deinit) struct paths tree;
-    paths_init(&tree);
-    SCOPED(vector_guard) struct u32_vector origins = { 0 };
-    SCOPED(free_guard) path_id *nearest = xcalloc(query->weights.count, sizeof *nearest);
-    const struct path *paths = query->paths.items;
-    for (path_id path = 1; path < query->weights.count; path++) {
-        path_id parent = paths[path].parent;
-        name_id caller = paths[parent].name, callee = paths[path].name;
-        nearest[path] = nearest[parent];
-        if ((wants_callers ? callee : caller) == name && parent && query->weights.items[path].total) {
-            nearest[path] = paths_add(&tree, nearest[parent], wants_callers ? caller : callee);
-            vector_push(&origins, path);
-        }
-    }
-    paths_find_recursion(&tree, query->names.all.count);
+/** A tree of the calls to one function, or from it, alone. It tells where one comes again. */
+struct neighbours {
+    const struct query *query;
+    /** Its names are those of the callers, or of the callees. */
+    struct paths tree;
+    /** For each of its paths but the root, the query's. */
+    struct u32_vector calls;
+    /** By path of the query: 0, or the last of the tree's that it leads through, plus one. */
+    path_id *last_call;
+};
 
+static struct neighbours begin_neighbours(const struct query *query)
+{
+    struct neighbours neighbours = { query,
+                                     .last_call = xcalloc(query->paths.count, sizeof(path_id)) };
+    paths_init(&neighbours.tree);
+    neighbours.last_call[PATH_ROOT] = PATH_ROOT + 1;
+    return neighbours;
+}
+
+/** The calls further out must have been added. */
+static void add_call(struct neighbours *neighbours, path_id path, name_id neighbour)
+{
+    if (!query_weights(neighbours->query, path).total)
+        return;
+    const struct path *all = neighbours->query->paths.items;
+    path_id *last_call = neighbours->last_call, known = path;
+    while (!last_call[known])
+        known = all[known].parent;
+    for (path_id between = path; between != known; between = all[between].parent)
+        last_call[between] = last_call[known];
+    last_call[path] = paths_add(&neighbours->tree, last_call[known] - 1, neighbour) + 1;
+    vector_push(&neighbours->calls, path);
+}
+
+static void end_neighbours(struct neighbours *neighbours, struct hotspots *ret)
+{
+    const struct query *query = neighbours->query;
+    struct paths *tree = &neighbours->tree;
+    paths_find_recursion(tree, query->names.all.count);
     SCOPED(free_guard) struct weights *sums = xcalloc(query->names.all.count, sizeof *sums);
     SCOPED(free_guard) struct call_stats *calls = xcalloc(query->names.all.count, sizeof *calls);
-    vector_for_each (path, &origins) {
-        name_id neighbour = tree.items[nearest[*path]].name;
-        struct weights weights = query->weights.items[*path];
-        call_stats_add(&calls[neighbour], query_calls(query, *path));
-        sums[neighbour].self += weights.self;
-        sums[neighbour].total += tree.outer.items[nearest[*path]] ? 0 : weights.total;
+    for (size_t i = 0; i < neighbours->calls.count; i++) {
+        name_id name = tree->items[i + 1].name;
+        struct weights weights = query_weights(query, neighbours->calls.items[i]);
+        call_stats_add(&calls[name], query_calls(query, neighbours->calls.items[i]));
+        sums[name].self += weights.self;
+        sums[name].total += tree->recurs.items[i + 1] ? 0 : weights.total;
     }
     list_sums(query, sums, calls, ret);
     hotspots_sort(ret, &query->names, BY_TOTAL);
+    paths_deinit(tree);
+    vector_deinit(&neighbours->calls);
+    free(neighbours->last_call);
 }
 
 void query_callers(struct query *query, name_id name, struct hotspots *ret)
 {
-    list_neighbours(query, name, true, ret);
+    struct neighbours callers = begin_neighbours(query);
+    const struct path *all = query->paths.items;
+    for (path_id path = 1; path < query->weights.count; path++)
+        if (all[path].name == name)
+            add_call(&callers, path, all[all[path].parent].name);
+    end_neighbours(&callers, ret);
 }
 
 void query_callees(struct query *query, name_id name, struct hotspots *ret)
 {
-    list_neighbours(query, name, false, ret);
+    struct neighbours callees = begin_neighbours(query);
+    const struct path *all = query->paths.items;
+    for (path_id path = 1; path < query->weights.count; path++)
+        if (all[path].name == name)
+            path_for_each_child (child, &query->paths, path)
+                add_call(&callees, child, all[child].name);
+    end_neighbours(&callees, ret);
 }
