@@ -137,7 +137,7 @@ def ptrace(results: Results, rounds: int) -> None:
         held_up.add(float(record(stolen, source="ptrace").output) - alone)
         for name, prefix in (("alone", []), ("sps", recorder("ptrace"))):
             run(*prefix, *target, as_nobody=True)
-            start, end, _ = map(float, Path("open/stamp.txt").read_text().split())
+            start, end, *_ = map(float, Path("open/stamp.txt").read_text().split())
             seconds[name].add(end - start)
     results.at_most("time that a busy loop is held up", held_up, "%", 3)
     results.beside("sqlite3", seconds["sps"], "alone", seconds["alone"], "s", 1.03)

@@ -114,7 +114,7 @@ def session(recorder: Command, target: Command, reporter: Command | None = None)
     runs = [run(*recorder, "stamp", "stamp.txt", *target)]
     if reporter:
         runs.append(run(*reporter))
-    start, end, target_cpu = map(float, Path("stamp.txt").read_text().split())
+    start, end, target_cpu, _peak = map(float, Path("stamp.txt").read_text().split())
     return Session(start - runs[0].start, end - start,
                    runs[0].end - end + sum(later.seconds for later in runs[1:]),
                    sum(each.cpu_seconds for each in runs) - target_cpu)

@@ -29,7 +29,7 @@ def javac(results: Results, rounds: int) -> None:
         target["drain"].add(session(["drain"], command, None).target_seconds)
         cost = session(SPS_RECORD, command, None)
         target["sps"].add(cost.target_seconds)
-        target_cpu = float(Path("stamp.txt").read_text().split()[-1])
+        target_cpu = float(Path("stamp.txt").read_text().split()[2])
         ours["cpu"].add(100 * cost.own_cpu_seconds / target_cpu)
         info = json.loads(run("sps", "info", "--json").output)
         rootless = info["stacks"]["truncated"] + info["stacks"]["broken"]

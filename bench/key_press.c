@@ -36,6 +36,11 @@ static const struct {
     { "f", "focus" },
     { "u", "drop the filter" },
     { "R", "collapse recursion" },
+    { "R", "show recursion" },
+    { "L", "no inlined calls" },
+    { "m", "own code" },
+    { "u", "all code" },
+    { "H", "hide a function" },
 };
 
 static void *discard(void *fd)

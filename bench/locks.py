@@ -2,6 +2,8 @@
 import json
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from commands import PROGRAMS, ROOT, Failure, run, running
@@ -14,22 +16,29 @@ WAITS_A_SECOND = 100_000
 TRIAL_STEPS = 5000
 
 
+@contextmanager
+def crowd(threads: int) -> Iterator[str]:
+    """The pid of a program with that many threads asleep."""
+    with running(build("gcc", PROGRAMS / "stuck.c"), "crowd", str(threads)) as program:
+        while len(list(Path(f"/proc/{program.pid}/task").iterdir())) < threads + 2:
+            if program.poll() is not None:
+                raise Failure("the program could not start its threads")
+            time.sleep(0.05)
+        yield str(program.pid)
+
+
 def dump(results: Results, rounds: int) -> None:
     """A dump of 1,000 threads"""
     has_gdb = shutil.which("gdb")
     if not has_gdb:
         results.skip("gdb, which is not installed")
     ours, theirs = Series(), Series()
-    with running(build("gcc", PROGRAMS / "stuck.c"), "crowd", str(THREADS)) as program:
-        while len(list(Path(f"/proc/{program.pid}/task").iterdir())) < THREADS + 2:
-            if program.poll() is not None:
-                raise Failure("the program could not start its threads")
-            time.sleep(0.05)
+    with crowd(THREADS) as pid:
         for _ in range(rounds):
-            ours.add(run("sps", "dump", str(program.pid)).seconds)
+            ours.add(run("sps", "dump", pid).seconds)
             if has_gdb:
                 theirs.add(run("gdb", "-batch", "-ex", "thread apply all bt",
-                               "-p", str(program.pid)).seconds)
+                               "-p", pid).seconds)
     results.beside("the stacks of 1,000 threads", ours, "gdb", theirs, "s", 0.1)
 
 

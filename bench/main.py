@@ -15,6 +15,7 @@ import events
 import exporting
 import flight
 import footprint
+import growth
 import heap
 import interpreting
 import java
@@ -39,6 +40,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "dwarf": latency.dwarf,
     "import": latency.importing,
     "scale": latency.scale,
+    "growth": growth.growth,
     "formats": exporting.formats,
     "pgo": optimising.sqlite,
     "java": java.javac,

@@ -1,6 +1,6 @@
 // Usage: stamp FILE COMMAND...
-// Runs a command, and writes when it started, when it ended, and its CPU time, in seconds. Between
-// a profiler and its target, it tells their times apart.
+// Runs a command, and writes when it started, when it ended and its CPU time, in seconds, and its
+// peak memory in bytes. Between a profiler and its target, it tells their times apart.
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -27,13 +27,14 @@ int main(int argc, char **argv)
         _exit(127);
     }
     int status = 1;
-    waitpid(child, &status, 0);
+    struct rusage usage = { 0 };
+    wait4(child, &status, 0, &usage);
     uint64_t end = clock_now();
 
     FILE *file = fopen(argv[1], "we");
     if (!file)
         return 1;
-    fprintf(file, "%.6f %.6f %.6f\n", seconds_from_ns(start), seconds_from_ns(end),
-            cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN));
+    fprintf(file, "%.6f %.6f %.6f %ld\n", seconds_from_ns(start), seconds_from_ns(end),
+            cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN), usage.ru_maxrss * 1024);
     return fclose(file) || status;
 }

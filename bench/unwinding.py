@@ -64,7 +64,7 @@ def reading(results: Results, rounds: int) -> None:
         for _ in range(rounds):
             for tool, recorder in (("sps", SPS_RECORD), ("drain", ["drain"])):
                 run(*recorder, "stamp", "stamp.txt", *target, as_nobody=True)
-                start, end, _cpu = map(float, Path("stamp.txt").read_text().split())
+                start, end, *_ = map(float, Path("stamp.txt").read_text().split())
                 seconds[tool].add(end - start)
         results.beside(name, seconds["sps"], "drain and discard", seconds["drain"], "s", 1.02)
 
