@@ -15,7 +15,6 @@ import events
 import exporting
 import flight
 import footprint
-import growth
 import heap
 import interpreting
 import java
@@ -25,6 +24,7 @@ import locks
 import marking
 import optimising
 import page
+import sizes
 import tracing
 import unwinding
 from commands import ROOT, Failure, run
@@ -40,7 +40,7 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "dwarf": latency.dwarf,
     "import": latency.importing,
     "scale": latency.scale,
-    "growth": growth.growth,
+    "sizes": sizes.table,
     "formats": exporting.formats,
     "pgo": optimising.sqlite,
     "java": java.javac,

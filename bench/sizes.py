@@ -154,7 +154,7 @@ def title_of(command: str) -> str:
     return f"`{command.removeprefix('sps ').replace(' -o -', '').replace(' @', '')}`"
 
 
-def growth(results: Results, rounds: int) -> None:
+def table(results: Results, rounds: int) -> None:
     """Each command and view at two sizes, ten times apart"""
     prepare()
     rows = []
