@@ -115,12 +115,14 @@ static void describe(struct profile *profile, const struct inputs *inputs)
     const struct profile_measure *like = profile_main_measure(first);
     struct profile_measure *measure = profile_set_measure(
         profile, like->kind, profile_string(first, like->name), profile_string(first, like->unit));
+    // A timer's period is a little off its rate, by chance, and so differs in each recording.
+    bool is_timed = like->hz && strcmp(profile_string(first, like->unit), TIME_UNIT) == 0;
     vector_for_each (input, inputs) {
         const struct profile_measure *other = profile_main_measure(input->profile);
         measure->hz = MAX(measure->hz, other->hz);
         measure->period = MAX(measure->period, other->period);
         if (like->kind == MEASURE_INSTANTS &&
-            (other->hz != like->hz || other->period != like->period))
+            (other->hz != like->hz || (!is_timed && other->period != like->period)))
             note(profile, "the files were sampled at different rates",
                  "Shares are right, since each sample has its own weight.");
         if (profile_has_wall_time(input->profile) != profile_has_wall_time(first))

@@ -64,6 +64,24 @@ TEST(periods_join_up_in_any_order)
     assert_int_equal(profile->threads.count, 1);
 }
 
+static void save_rate(const char *path, uint64_t hz, uint64_t period)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    profile->measures.items[MAIN_MEASURE].hz = hz;
+    profile->measures.items[MAIN_MEASURE].period = period;
+    sketch_samples(profile, sketch_thread(profile, "app", 10, 10), "main", 100);
+    assert_ok(profile_save(profile, path));
+}
+
+TEST(timers_of_one_rate_are_alike_whatever_their_periods)
+{
+    save_rate("one", 997, 1013000);
+    save_rate("alike", 997, 1021000);
+    save_rate("other", 99, 10200000);
+    assert_no_match(shell_ok("sps merge one alike -o both && sps info both"), "different rates");
+    assert_matches(shell_ok("sps merge one other -o both && sps info both"), "different rates");
+}
+
 TEST(an_empty_last_period_is_no_run)
 {
     save_periods();
@@ -171,6 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(periods_join_up_in_any_order),
+        SCRATCH_TEST(timers_of_one_rate_are_alike_whatever_their_periods),
         SCRATCH_TEST(an_empty_last_period_is_no_run),
         SCRATCH_TEST(what_two_dumps_share_counts_once),
         SCRATCH_TEST(only_recordings_of_one_command_are_runs),
