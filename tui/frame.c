@@ -33,9 +33,9 @@ static char *describe_scope(const struct tui *tui)
     bool is_recent = tui->shows_recent && !filter->time.from && !filter->time.to;
     if (measure->kind == MEASURE_HEAP && heap_measure_of(profile, measure->id) == HEAP_LIVE)
         text_append(&text, " ", "after %s", format_duration(time.to).text); // however old
-    else if (profile_has_times(profile))
+    else if (profile_has_times(profile) && time.to > time.from + 1) // else it has only just begun
         text_append(&text, " ", "in %s%s", is_recent ? "the last " : "",
-                    format_duration(MAX(time.to, time.from) - time.from).text);
+                    format_duration(time.to - time.from).text);
     if (filter->collapse_recursion)
         text_append(&text, ", ", "collapsed");
     if (filter->no_inline)
@@ -197,8 +197,8 @@ static void draw_emptiness(const struct tui *tui, struct area area)
 {
     SCOPED(free_guard)
     char *no_match = xasprintf("No %s matches the filter.", tui->query.measure.noun);
-    const char *lines[2] = { "No samples yet: the target is not using the CPU.",
-                             "With --wall, sps-top shows where it waits." };
+    const char *lines[2] = { "No samples yet.",
+                             "If the target is idle, --wall shows where it waits." };
     if (!filter_keeps_all(tui->options.filter)) {
         lines[0] = no_match;
         lines[1] = "Esc drops one filter, and u drops all.";

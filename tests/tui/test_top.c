@@ -46,6 +46,12 @@ TEST(follows_a_change_of_phase)
     assert_true(job_is_running(app));
 }
 
+TEST(the_first_screen_claims_nothing_about_the_target)
+{
+    terminal_start(80, 24, textf("sps-top --interval 1h -p %d", start_app()->pid));
+    assert_no_match(await_screen("Quit"), "last 1 ns|not using the CPU");
+}
+
 TEST(leads_to_the_slow_line_with_one_key)
 {
     watch_app();
@@ -135,6 +141,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(follows_a_change_of_phase),
+        SCRATCH_TEST(the_first_screen_claims_nothing_about_the_target),
         SCRATCH_TEST(leads_to_the_slow_line_with_one_key),
         SCRATCH_TEST(pauses_saves_and_outlives_its_target),
         SCRATCH_TEST(gives_the_terminal_back_on_a_signal),
