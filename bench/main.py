@@ -44,6 +44,8 @@ SECTIONS: dict[str, Callable[[Results, int], None]] = {
     "formats": exporting.formats,
     "pgo": optimising.sqlite,
     "java": java.javac,
+    "httpd": java.server,
+    "jdks": java.stacks,
     "python": interpreting.cost,
     "py-chains": interpreting.chains,
     "py-shares": interpreting.shares,

@@ -1,6 +1,14 @@
 // The memory of a JVM.
 #include "tests/fuzz/targets.h"
+#include "tests/java/image.h"
 #include "tests/java/mock_jvm.h"
+
+/** That of a real one, with its threads and counters. */
+void fuzz_java_image(struct span input)
+{
+    SCOPED(free_guard) char *stacks = describe_java_image(input);
+    touch_text(stacks);
+}
 
 /** The input is a series of changes to a sound JVM, between samples. */
 void fuzz_java(struct span input)

@@ -5,7 +5,7 @@ set -euo pipefail
 sps=$(realpath "$1")
 tests=$(realpath "$(dirname "$0")/..")
 programs=$tests/programs
-mkdir -p "$2"/{breakpad,cfi,dwarf,elf,expression,folded,java,jitdump,markers,names,perf_data} \
+mkdir -p "$2"/{breakpad,cfi,dwarf,elf,expression,folded,java,java_image,jitdump,markers,names,perf_data} \
     "$2"/{perf_map,profile,python,ring,split_dwarf,trace,unwinder,programs}
 cd "$2/programs"
 
@@ -146,5 +146,6 @@ record=(perf record -q -N --no-bpf-event --all-user --user-callchains -F 50 -e c
 } >../ring/dwarf
 cp "$tests"/runtime/python/images/* "$tests"/runtime/python/still.py ../python
 printf '\0\07\0\0' >../java/sample
+for image in "$tests"/java/images/*.xz; do xz -dc "$image" >"../java_image/${image##*/}"; done
 cp -r "$tests"/fuzz/findings/* ..
 rm -f ../*/*.old

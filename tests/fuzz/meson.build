@@ -11,6 +11,7 @@ fuzz_targets = static_library(
   'fuzz_trace.c',
   'fuzz_unwinding.c',
   'targets.c',
+  java_image,
   mock_jvm,
   '../runtime/python/image.c',
   dependencies: fuzz_needs,

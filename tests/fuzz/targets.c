@@ -13,6 +13,7 @@ const struct fuzz_target fuzz_targets[] = {
     { "dwarf", fuzz_dwarf },           { "elf", fuzz_elf },
     { "expression", fuzz_expression }, { "folded", fuzz_import },
     { "java", fuzz_java },
+    { "java_image", fuzz_java_image },
     { "jitdump", fuzz_jitdump },       { "markers", fuzz_markers },
     { "names", fuzz_names },           { "perf_data", fuzz_import },
     { "perf_map", fuzz_perf_map },     { "profile", fuzz_profile },

@@ -23,6 +23,7 @@ void fuzz_elf(struct span input);
 void fuzz_expression(struct span input);
 void fuzz_import(struct span input);
 void fuzz_java(struct span input);
+void fuzz_java_image(struct span input);
 void fuzz_jitdump(struct span input);
 void fuzz_markers(struct span input);
 void fuzz_names(struct span input);

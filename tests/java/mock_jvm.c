@@ -470,15 +470,15 @@ void mock_jvm_replace_class(struct mock_jvm *jvm)
     set(jvm, MOCK_BASE, "CollectedHeap::_total_collections", 1);
 }
 
-static char *describe(const struct mock_jvm *jvm, bool has_root)
+char *describe_java_stack(const struct profile *profile, const struct unwind_stack *stack,
+                          bool has_root)
 {
-    const struct profile *profile = jvm->profile;
     char *text;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));
     fputs(has_root ? "" : "[broken];", out);
-    for (size_t i = jvm->stack.frames.count; i--;) {
-        const struct profile_frame *frame = &profile->frames.items[jvm->stack.frames.items[i].tag];
+    for (size_t i = stack->frames.count; i--;) {
+        const struct profile_frame *frame = &profile->frames.items[stack->frames.items[i].tag];
         for (size_t j = 0; j < frame->place_count; j++) {
             struct profile_place place = profile->places.items[frame->first_place + j];
             fputs(profile_string(profile, profile->functions.items[place.function].name), out);
@@ -503,5 +503,6 @@ char *mock_jvm_walk(struct mock_jvm *jvm, uint64_t time, struct unwind_registers
     java_code_enter(&jvm->code, jvm->profile, &jvm->frames);
     jvm->stack = (struct unwind_stack){ .frames = jvm->stack.frames };
     jvm->stack.frames.count = 0;
-    return describe(jvm, java_walk(&jvm->code, &input, &state, &jvm->stack) == STEP_OK);
+    return describe_java_stack(jvm->profile, &jvm->stack,
+                               java_walk(&jvm->code, &input, &state, &jvm->stack) == STEP_OK);
 }

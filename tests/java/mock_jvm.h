@@ -62,7 +62,10 @@ void mock_jvm_deoptimise(struct mock_jvm *jvm);
 void mock_jvm_replace_class(struct mock_jvm *jvm);
 
 /**
- * Walks a sample taken at `time`, in a new batch. Gives "FUNCTION:LINE;..." from the root on, after
- * "[broken];" if there is no root. The caller frees it.
+ * Gives "FUNCTION:LINE;..." from the root on, after "[broken];" if there is no root. The caller
+ * frees it.
  */
+char *describe_java_stack(const struct profile *profile, const struct unwind_stack *stack,
+                          bool has_root);
+/** Walks a sample taken at `time`, after a new look, and describes it so. */
 char *mock_jvm_walk(struct mock_jvm *jvm, uint64_t time, struct unwind_registers registers);
