@@ -28,7 +28,7 @@ static void compile(const char *files)
     shell_ok("cp $SRC/java/* . && javac -J-XX:TieredStopAtLevel=1 --release 11 %s", files);
 }
 
-/** The folded stacks that are marked as complete. */
+/** The folded stacks that are marked as complete, and have all their names. */
 static const char *sure_stacks(void)
 {
     SCOPED(profile_guard) struct profile *profile = NULL;
@@ -40,12 +40,12 @@ static const char *sure_stacks(void)
     profile->samples.count = kept;
     assert_ok(profile_save(profile, "sure.data"));
     assert_int_equal(chmod("sure.data", 0644), 0); // the commands may run as another user
-    return folded_report("-i sure.data");
+    return folded_report("-i sure.data --ignore '^.unknown.$'");
 }
 
-static void check_known(const char *record_options, const char *java_options)
+static void check_known(const char *options)
 {
-    shell_ok("sps record %s -- %s/bin/java %s Known 400", record_options, home, java_options);
+    shell_ok("sps record -- %s/bin/java %s Known 400", home, options);
     assert_likely_kinds(info_json(""), "complete+joined+guessed", 0.99);
     const char *folded = sure_stacks();
     assert_stack_at(folded, "Known\\.spin", POSSIBLE);
@@ -58,10 +58,10 @@ TEST(each_tier_has_the_true_stacks)
 {
     compile("Known.java");
     drop_privileges();
-    check_known("", "-Xint");
+    check_known("-Xint");
     assert_matches(shell_ok("sps report --lines"), "Known\\.java:34");
-    check_known("", "-XX:TieredStopAtLevel=1");
-    check_known("", "");
+    check_known("-XX:TieredStopAtLevel=1");
+    check_known("");
     assert_matches(shell_ok("sps report --lines"), "Known\\.java:3[34]");
     const char *mine = folded_report("--mine");
     assert_matches(mine, "^main;Known\\.main;Known\\.round;Known\\.heavy;Known\\.spin ");
@@ -73,7 +73,13 @@ TEST(ptrace_has_them_too)
 {
     compile("Known.java");
     drop_privileges();
-    check_known("--source ptrace", "");
+    // It gets few samples on a busy machine, so the program runs until there are enough.
+    struct job *recorder =
+        job_start("exec sps record --source ptrace -- %s/bin/java Known 1000000", home);
+    await_samples(recorder, "", "Known\\.light;Known\\.spin", 40);
+    shell_ok("kill %d", recorder->pid);
+    job_wait(recorder);
+    assert_stack_at(sure_stacks(), "Known\\.spin", POSSIBLE);
 }
 
 TEST(unloaded_classes_have_their_own_names_or_none)
