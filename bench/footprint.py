@@ -5,6 +5,7 @@ import re
 import select
 import termios
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import workloads
@@ -104,27 +105,37 @@ def percent_of_a_core_for_top(target: Command) -> float:
     return 100 * used / 5
 
 
-def percent_of_a_core_for_agent(program: str, *arguments: str) -> float:
-    name = f"service{os.getpid()}"
-    run("cp", run("which", program).output.strip(), name)
-    with running(f"./{name}", *arguments), \
-            running("sps", "record", "-F", "99", "--rotate", "10s", "--retain", "1M", "-o", "agent",
-                    "--name", f"^{name}$") as recorder:
+def percent_of_a_core_for_agents(*services: Command) -> list[float]:
+    """Each has its own, and all run at once."""
+    with ExitStack() as stack:
+        agents = []
+        for index, (program, *arguments) in enumerate(services):
+            name = f"svc{os.getpid()}x{index}"
+            run("cp", run("which", program).output.strip(), name)
+            stack.enter_context(running(f"./{name}", *arguments))
+            agents.append(stack.enter_context(running(
+                "sps", "record", "-F", "99", "--rotate", "10s", "--retain", "1M",
+                "-o", f"{name}.sps", "--name", f"^{name}$")))
         time.sleep(5)
-        before = cpu_seconds_of(recorder.pid)
+        before = [cpu_seconds_of(agent.pid) for agent in agents]
         time.sleep(10)
-        if recorder.poll() is not None:
-            raise Failure(f"sps gave status {recorder.returncode}")
-        return 100 * (cpu_seconds_of(recorder.pid) - before) / 10
+        if any(agent.poll() is not None for agent in agents):
+            raise Failure("an agent has ended")
+        return [100 * (cpu_seconds_of(agent.pid) - used) / 10
+                for agent, used in zip(agents, before)]
 
 
 def agent(results: Results, rounds: int) -> None:
-    """An agent at 99 Hz, with --name and --rotate 10s, after its first five seconds"""
-    busy, idle = Series(), Series()
+    """An agent at 99 Hz"""
+    deep, shallow, idle = Series(), Series(), Series()
     for _ in range(rounds):
-        busy.add(percent_of_a_core_for_agent(*workloads.ENDLESS_SQLITE))
-        idle.add(percent_of_a_core_for_agent("sleep", "99"))
-    results.at_most("beside a busy sqlite3", busy, "% of a core", 0.15)
+        deep.add(*percent_of_a_core_for_agents(workloads.ENDLESS_SQLITE))
+        beside_busy, beside_idle = percent_of_a_core_for_agents(["sha256sum", "/dev/zero"],
+                                                                ["sleep", "99"])
+        shallow.add(beside_busy)
+        idle.add(beside_idle)
+    results.at_most("beside a busy sqlite3", deep, "% of a core", 0.15)
+    results.at_most("beside a busy sha256sum", shallow, "% of a core", 0.15)
     results.plain("beside an idle service", idle, "% of a core")
 
 

@@ -47,7 +47,11 @@ struct sighting {
     uint64_t birth;
     uint64_t named_at;
     uint64_t orphaned_at;
-    uint64_t next_look;
+    /** 0 asks for a look in the next round. */
+    uint64_t looked_at;
+    /** At that look. */
+    uint64_t age;
+    bool is_of_kernel;
     bool is_taken;
     bool is_life;
     /** It matches, but this user may not follow it yet: it may still be changing its user. */
@@ -149,7 +153,7 @@ static void end_lives(struct finder *finder, const struct wakeups *wakeups, bool
     // Its successor may be there already: a child, or one that is about to exec.
     if (finder->lives.count && !kept)
         map_for_each (entry, &finder->sightings)
-            ((struct sighting *)entry->value)->next_look = 0;
+            ((struct sighting *)entry->value)->looked_at = 0;
     finder->lives.count = kept;
 }
 
@@ -197,18 +201,18 @@ static void take_if_wanted(struct finder *finder, pid_t pid, const struct thread
     sighting->is_refused = number;
 }
 
-static uint64_t neglect_ns(const struct finder *finder, const struct sighting *sighting,
-                           const struct thread_stat *stat)
+static uint64_t neglect_ns(const struct finder *finder, const struct sighting *sighting)
 {
-    uint64_t uptime = system_clock(CLOCK_BOOTTIME), age = uptime - MIN(uptime, stat->rough_birth);
-    if (stat->is_of_kernel && age > NS_PER_SECOND)
+    if (sighting->is_of_kernel && sighting->age > NS_PER_SECOND)
         return KERNEL_NEGLECT_NS;
+    if (sighting->orphaned_at && !sighting->is_life)
+        return ORPHAN_NS;
     const struct pace *pace = sighting->is_taken     ? &thrifty_pace
                               : sighting->is_refused ? &waiting_pace
                                                      : pace_of(finder);
     uint64_t longest_ns =
         MIN(pace->longest_neglect_ns * finder->sightings.count, LONGEST_NEGLECT_NS);
-    return MIN((uint64_t)((double)age * pace->neglect), longest_ns);
+    return MIN((uint64_t)((double)sighting->age * pace->neglect), longest_ns);
 }
 
 /** Returns false if there is no such process. */
@@ -223,13 +227,14 @@ static bool look_at(struct finder *finder, pid_t pid, struct sighting *sighting,
         take_if_wanted(finder, pid, &stat, sighting);
     if (sighting->is_taken && !sighting->is_life && !has_taken_parent(finder, &stat)) {
         sighting->orphaned_at = sighting->orphaned_at ?: now;
-        sighting->next_look = sighting->orphaned_at + ORPHAN_NS;
-        if (now < sighting->next_look)
-            return true;
-        sighting->is_life = true;
-        begin_life(finder, pid, &stat);
+        sighting->is_life = now >= sighting->orphaned_at + ORPHAN_NS;
+        if (sighting->is_life)
+            begin_life(finder, pid, &stat);
     }
-    sighting->next_look = now + neglect_ns(finder, sighting, &stat);
+    uint64_t uptime = system_clock(CLOCK_BOOTTIME);
+    sighting->looked_at = now;
+    sighting->age = uptime - MIN(uptime, stat.rough_birth);
+    sighting->is_of_kernel = stat.is_of_kernel;
     return true;
 }
 
@@ -258,7 +263,7 @@ static void find_new_pids(struct finder *finder, uint64_t now)
             struct sighting *sighting = sighting_of(finder, *pid);
             if (*pid - before - 1 <
                 last - before) // given out since, perhaps not for the first time
-                sighting->next_look = 0;
+                sighting->looked_at = 0;
         }
         finder->next_listing = now + LISTING_INTERVAL_NS;
     }
@@ -267,7 +272,7 @@ static void find_new_pids(struct finder *finder, uint64_t now)
     for (uint32_t pid = last - MIN(MIN(last - before, MOST_PROBES), last) + 1; pid <= last; pid++) {
         struct sighting *sighting = sighting_of(finder, pid);
         sighting->named_at = now;
-        sighting->next_look = 0;
+        sighting->looked_at = 0;
     }
 }
 
@@ -282,7 +287,7 @@ static void find_new_members(struct finder *finder, uint64_t now)
     vector_for_each (pid, &pids) {
         struct sighting *sighting = sighting_of(finder, *pid);
         if (!sighting->is_taken && !sighting->is_refused)
-            sighting->next_look = 0;
+            sighting->looked_at = 0;
     }
 }
 
@@ -292,9 +297,11 @@ static void look_around(struct finder *finder, uint64_t now)
     find_new_pids(finder, now);
     find_new_members(finder, now);
     SCOPED(vector_guard) struct u64_vector due = { 0 };
-    map_for_each (entry, &finder->sightings)
-        if (((struct sighting *)entry->value)->next_look <= now)
+    map_for_each (entry, &finder->sightings) {
+        const struct sighting *sighting = entry->value;
+        if (!sighting->looked_at || now >= sighting->looked_at + neglect_ns(finder, sighting))
             vector_push(&due, entry->key);
+    }
     vector_sort(&due, compare_u64); // most parents then come before their children
     vector_for_each (pid, &due)
         if (!look_at(finder, (pid_t)*pid, map_get(&finder->sightings, *pid), now))
