@@ -41,6 +41,15 @@ TEST(clang_applies_the_profile)
     assert_matches(job->err, "Applied [1-9][0-9]* samples from profile");
 }
 
+TEST(so_does_rustc)
+{
+    const char *rustc = "RUSTC_BOOTSTRAP=1 rustc -O -C debuginfo=1 -Z debug-info-for-profiling "
+                        "$SRC/steps.rs";
+    shell_ok("%s && sps record -- ./steps && sps export -o text.sampleprof", rustc);
+    shell_ok("%s -Z profile-sample-use=text.sampleprof --emit llvm-ir", rustc);
+    assert_matches(shell_ok("grep function_entry_count steps.ll"), "i64 [1-9][0-9]+");
+}
+
 TEST(bolt_finds_global_and_local_functions)
 {
     record(FLAGS);
@@ -78,6 +87,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(counts_go_by_line_offset_and_nest_as_the_calls_were_inlined),
         SCRATCH_TEST(clang_applies_the_profile),
+        SCRATCH_TEST(so_does_rustc),
         SCRATCH_TEST(bolt_finds_global_and_local_functions),
         SCRATCH_TEST(a_changed_binary_is_refused_and_a_copy_will_do),
         SCRATCH_TEST(what_a_binary_lacks_is_named),
