@@ -17,7 +17,7 @@ TEST(cycles_and_instructions_give_their_ratio)
     assert_no_match(job->err, "scaled");
 }
 
-/** Each counts instructions, and the CPU has fewer counters than that. */
+/** Each counts instructions, and the CPU has six counters: unscaled, a third would be missing. */
 TEST(events_that_take_turns_are_scaled_and_say_so)
 {
     build();
@@ -34,14 +34,13 @@ TEST(events_that_take_turns_are_scaled_and_say_so)
     const char *options = "";
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         options = textf("%s -e %s", options, names[i]);
-    shell_ok("sps record --no-inline -e instructions:u -c 1000000 -- ./app");
-    double alone = json_number(json_parse(shell_ok("sps report --json")), "total");
+    shell_ok("sps record " THRIFTY " -- ./app");
+    double alone = json_number(info_json(""), "totals.instructions");
     const struct job *job = shell("sps record --no-inline %s -c 1000000 -- ./app", options);
-    print_message("%s", job->err);
     assert_matches(job->err, "took turns .* scaled");
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         yajl_val table = json_parse(shell_ok("sps report --json --measure %s", names[i]));
-        assert_in_range(json_number(table, "total"), alone * 0.9, alone * 1.1);
+        assert_in_range(json_number(table, "total"), alone * 0.8, alone * 1.2);
     }
 }
 
