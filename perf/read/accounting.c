@@ -7,6 +7,8 @@
 /** Very many events are counted less often, and in slices between which the rings are drained. */
 #define COUNT_INTERVAL_PER_EVENT_NS (200 * NS_PER_US)
 #define DOZING_INTERVAL_PER_EVENT_NS (2 * NS_PER_MS)
+/** In a count of fewer periods, the unfinished ones are no surprise. */
+#define TELLING_PERIODS 100
 #define COUNT_SLICE_EVENTS 1024
 
 void accounting_init(struct accounting *accounting, struct perf_events *perf, bool goes_by_samples)
@@ -98,6 +100,21 @@ void accounting_rescale(struct accounting *accounting, uint64_t now)
         accounting->scales[further] =
             counter_scale(cpu_ns - MIN(cpu_ns, accounting->paused_ns), counted_ns);
     }
+}
+
+bool accounting_has_shortfall(struct accounting *accounting)
+{
+    struct perf_events *perf = accounting->perf;
+    for (size_t further = samples_by_clock(&perf->attrs); further <= perf->attrs.further_count;
+         further++) {
+        const struct perf_event_attr *attr = attr_of_event(&perf->attrs, further);
+        struct event_counts counts = perf_events_counts(perf, further);
+        uint64_t period = attr->freq ? attr->sample_freq : attr->sample_period;
+        if (counts.value / TELLING_PERIODS >= period && !counts.lost &&
+            accounting->sampled[further] < counts.value / 10 * 9)
+            return true;
+    }
+    return false;
 }
 
 uint64_t accounting_take_loss(struct accounting *accounting, size_t further)

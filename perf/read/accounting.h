@@ -19,6 +19,8 @@ struct accounting {
     /** By event: what the weights of a shared counter are multiplied by; else 0. */
     double scales[1 + MAX_FURTHER_EVENTS];
     bool has_scaled;
+    /** By event: what its samples have weighed, unscaled. */
+    uint64_t sampled[1 + MAX_FURTHER_EVENTS];
     uint64_t began;
     uint64_t next_scaling_at;
     uint64_t told_further_losses[1 + MAX_FURTHER_EVENTS];
@@ -47,6 +49,8 @@ static inline void accounting_add_sample(struct accounting *accounting, uint64_t
 
 /** Brings `scales` up to date, if that is due. */
 void accounting_rescale(struct accounting *accounting, uint64_t now);
+/** Whether the samples of an event that has lost none stand for far less than its count. */
+bool accounting_has_shortfall(struct accounting *accounting);
 /** The samples that a further event has lost since the last call. */
 uint64_t accounting_take_loss(struct accounting *accounting, size_t further);
 

@@ -38,6 +38,12 @@ static const struct event shared_counter_note = {
     .note = { SCALED_CAUSE, SCALED_ADVICE },
 };
 
+static const struct event shortfall_note = {
+    EVENT_NOTE,
+    .note = { "an event's samples stand for under 90% of its count",
+              "Short threads end before their next sample; try a smaller period with -c." },
+};
+
 struct drain {
     struct drain_options options;
     struct perf_events *perf;
@@ -147,6 +153,8 @@ static void deliver(void *context, size_t channel, struct letter *letter)
         deliver_loss(drain, channel, *event, letter->dropped);
         return;
     }
+    if (event->type == EVENT_SAMPLE)
+        drain->accounting.sampled[event->further] += event->sample.weight;
     if (drain->options.attached && !letter->is_young &&
         overlap_is_duplicate(&drain->overlap, drain->perf, channel, &letter->decoded))
         return;
@@ -286,6 +294,8 @@ static void drain_last(struct drain *drain)
     for (size_t i = 0; i < drain->perf->channels.count; i++)
         inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
     merge_until(drain, now);
+    if (accounting_has_shortfall(&drain->accounting))
+        queue_push(drain->options.queue, &shortfall_note);
     count_and_publish(drain, now);
 }
 

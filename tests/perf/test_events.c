@@ -155,6 +155,17 @@ TEST(a_period_is_told_as_such_and_sets_the_rate_of_a_clock_alone)
     assert_status(shell("sps record -e cpu-clock -c 99999 -- true"), 2);
 }
 
+TEST(a_note_tells_where_short_processes_escape_the_period)
+{
+    build();
+    const char *note = "under 90% of its count";
+    assert_matches(shell("sps record -e faults -c 100 -- sh -c 'for i in $(seq 300); do /bin/true; "
+                         "done'")
+                       ->err,
+                   note);
+    assert_no_match(shell("sps record -e faults -c 100 -- ./app 20")->err, note);
+}
+
 TEST(a_further_event_is_counted_once_after_an_attach)
 {
     shell_ok("gcc -O2 $SRC/service.c -o app");
@@ -225,6 +236,7 @@ int main(void)
         SCRATCH_TEST(fault_counts_are_exact_with_a_period_of_one),
         SCRATCH_TEST(each_fault_of_a_burst_is_in_its_function_or_told_as_lost),
         SCRATCH_TEST(a_period_is_told_as_such_and_sets_the_rate_of_a_clock_alone),
+        SCRATCH_TEST(a_note_tells_where_short_processes_escape_the_period),
         SCRATCH_TEST(a_further_event_is_counted_once_after_an_attach),
         SCRATCH_TEST(runs_share_their_measures_and_add_up_their_totals),
         SCRATCH_TEST(an_import_has_what_perf_has_of_each_event_also_in_a_group),
