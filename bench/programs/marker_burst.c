@@ -7,6 +7,8 @@
 
 #define SPANS 1500000
 #define INTERVAL_NS 2000
+/** To make up for a longer time off its CPU, it would have to write far faster. */
+#define LONGEST_DELAY_NS 2000000
 
 static long long now(void)
 {
@@ -18,10 +20,13 @@ static long long now(void)
 int main(void)
 {
     sleep(1);
-    long long start = now();
-    for (long long i = 0; i < SPANS; i++) {
-        while (now() < start + i * INTERVAL_NS)
-            continue;
+    long long due = now();
+    for (long long i = 0; i < SPANS; i++, due += INTERVAL_NS) {
+        long long time = now();
+        if (time > due + LONGEST_DELAY_NS)
+            due = time;
+        while (time < due)
+            time = now();
         char detail[32];
         snprintf(detail, sizeof detail, "GET /orders/%lld", i);
         SPS_SPAN_TEXT("request", detail);

@@ -71,8 +71,8 @@ TEST(forgets_threads_that_have_ended_and_the_file_keeps_them)
     assert_int_equal(json_number(info, "processes"), 3);
     assert_int_equal(trace_fact(info, "calls"), 2 * (2 + 40 * 22) + 1 + (1 << 20));
     // A time makes it read the single calls, which name their threads too.
-    assert_int_equal(folded_count(counted_calls("--time 1ns.. --thread worker"), "^worker;.*;leaf$"),
-                     800);
+    assert_int_equal(
+        folded_count(counted_calls("--time 1ns.. --thread worker"), "^worker;.*;leaf$"), 800);
     assert_matches(shell_ok("sps report --processes --min 0"), "app stacks 19");
 }
 
