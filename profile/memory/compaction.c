@@ -55,6 +55,7 @@ static void take_copies(struct copier *copier, struct profile *profile)
 void profile_compact(struct profile *profile, struct compaction compaction,
                      const struct id_holders *holders)
 {
+    indexes_drop(&profile->indexes, ROWS(stacks)); // it makes room for the copies
     SCOPED(copier_deinit) struct copier copier;
     copier_init(&copier, profile);
     if (compaction.keeps_frames) {

@@ -1,5 +1,7 @@
 #include "session/outputs/file.h"
 
+#include <malloc.h>
+
 #include "base/alloc.h"
 #include "profile/source_files.h"
 #include "session/outputs/sink.h"
@@ -51,6 +53,14 @@ static void mark_compaction(void *self, const struct renumbering *renumbering)
     session_mark(file->output.session, "sps:flush", file->compaction_started);
 }
 
+/** By itself, malloc() would come to keep the tables in its heap, with each old copy beside them.
+ */
+static void map_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 4 * MIB);
+}
+
 static struct error *begin(struct session_output *output)
 {
     static const struct id_holder_ops marking = { .settle = time_compaction,
@@ -59,6 +69,7 @@ static struct error *begin(struct session_output *output)
     bool is_trace = session_source(output->session)->traces_calls;
     struct retention *retention =
         session_retain(output->session, is_trace ? RETENTION_OF_TRACE : RETENTION_OF_FILE);
+    map_large_blocks();
     retention_add_holder(retention, &marking, file);
     sink_hold_ids(&file->sink, retention);
     return sink_commit(&file->sink);
