@@ -131,6 +131,6 @@ static void fast(void)
 
 int main(int argc, char **argv)
 {
-    steps = argc > 2 ? atoi(argv[2]) : 0;
+    steps = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
     (argc > 1 && !strcmp(argv[1], "fast") ? fast : sleeper)();
 }

@@ -160,7 +160,7 @@ int main(int argc, char **argv)
     start(argc > 1 && !strcmp(argv[1], "busy") ? start_spin : start_hoard);
     pthread_barrier_wait(&taken);
     pthread_t last = start(start_want);
-    for (int i = 1; argc > 2 && i < atoi(argv[2]); i++)
+    for (int i = 1; argc > 2 && i < strtol(argv[2], NULL, 10); i++)
         start(start_want);
     if (argc == 1) {
         connect_to_self();
