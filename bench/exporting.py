@@ -20,7 +20,7 @@ def formats(results: Results, rounds: int) -> None:
             time[name].add(run("sps", "export", "large.sps", "-f", name, "-o", "/dev/null").seconds)
     for name in names:
         results.beside(f"`sps export --format {name}`", time[name], "sps report", time["report"],
-                       "s")
+                       "s", 5)
     megabytes = os.path.getsize("large.folded") / 1e6
     results.plain("`sps import` of folded stacks",
                   Series([megabytes / seconds for seconds in time["import"].values]), "MB/s")

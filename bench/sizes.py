@@ -58,21 +58,21 @@ def itself(size: int) -> Iterator[str]:
 
 @contextmanager
 def periods(size: int) -> Iterator[str]:
-    run("sps", "record", "--rotate", "1s", "-d", f"{size}s", "-o", f"period{size}", "--",
-        *workloads.ENDLESS_SQLITE)
+    run("sps", "record", "--rotate", "1s", "-o", f"period{size}", "--", "timeout", f"{size - 0.1}",
+        *workloads.ENDLESS_SQLITE, statuses=[workloads.TIMED_OUT])
     yield f"period{size}.*"
 
 
 def inputs() -> list[Input]:
     return [
-        Input("samples of clang, each stack distinct", 100_000,
+        Input("samples of clang, each stack distinct", 50_000,
               written_by("enlarge clang.sps $size 2 $out"),
               [*reports("--flat", "--tree", "--callers", "--modules", "--folded", "--tree --json",
                         "--tree --mine", "--tree --collapse-recursion", "--focus llvm"),
                KEYS, *exports(*FORMATS), "sps info @", "sps diff clang.sps @",
                "sps diff --folded clang.sps @", "sps diff -o diff.html clang.sps @",
                "sps merge -o merged.sps clang.sps @"]),
-        Input("samples of sps, which has DWARF", 100_000,
+        Input("samples of sps, which has DWARF", 50_000,
               written_by("enlarge own.sps $size 2 $out"),
               [*reports("--lines", "--annotate query_run"), *exports("llvm-sample", "bolt"),
                "sps symbolize -s bin -o named.sps @"]),
@@ -99,8 +99,9 @@ def inputs() -> list[Input]:
               [*reports("--flat", "--sequence", "--time 1ms.."), KEYS,
                *exports("html", "trace-json")]),
         Input("rotated files", 1, periods, ["sps report @", "sps merge -o merged.sps @"]),
-        Input("folded stacks", 20_000,
-              written_by("enlarge clang.sps $size 2 drawn.sps; sps export drawn.sps -f folded -o $out"),
+        Input("folded stacks", 10_000,
+              written_by("enlarge clang.sps $size 2 drawn.sps; "
+                         "sps export drawn.sps -f folded -o $out"),
               ["sps import -o imported.sps @"]),
         Input("spans, in a perf.data", 10_000,
               written_by(f"{shlex.join(perf_record(output='perf.in'))} ./growing spans $size; "

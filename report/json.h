@@ -8,6 +8,8 @@
 
 /** End it with yajl_gen_free(). */
 yajl_gen json_create(FILE *out);
+/** For a generator that was made otherwise. */
+void json_print_to(yajl_gen json, FILE *out);
 
 /** Bytes that JSON can't hold come out as "\xNN". */
 void json_text(yajl_gen json, const char *text);

@@ -3,14 +3,6 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-static void write_piece(void *out, const char *text, size_t size)
-{
-    if (size == 1)
-        putc_unlocked(*text, out);
-    else
-        fwrite_unlocked(text, 1, size, out);
-}
-
 static yajl_gen create_generator(void)
 {
     yajl_gen json = allocated(yajl_gen_alloc(NULL));
@@ -21,7 +13,7 @@ static yajl_gen create_generator(void)
 yajl_gen compact_json_create(FILE *out)
 {
     yajl_gen json = create_generator();
-    yajl_gen_config(json, yajl_gen_print_callback, write_piece, out);
+    json_print_to(json, out);
     return json;
 }
 

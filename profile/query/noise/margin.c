@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/hash.h"
+#include "base/macros.h"
 #include "base/square_root.h"
 
 enum {
@@ -29,9 +31,8 @@ static double student_tails(double sine, size_t freedom)
 }
 
 /** The square of the t whose tails have that chance. An odd freedom errs on the wide side. */
-static double squared_deviations(size_t freedom, double chance)
+static double find_squared_deviations(size_t freedom, double chance)
 {
-    chance = MAX(chance, LEAST_CHANCE);
     if (freedom == 1)
         return (M_2_PI / chance) * (M_2_PI / chance);
     freedom = MIN(freedom, MOST_FREEDOM) / 2 * 2;
@@ -41,6 +42,22 @@ static double squared_deviations(size_t freedom, double chance)
         *(student_tails(middle, freedom) > chance ? &low : &high) = middle;
     }
     return (double)freedom * low * low / (1 - low * low);
+}
+
+/** Remembers its answers, since the many light paths of a large profile have few chances. */
+static double squared_deviations(size_t freedom, double chance)
+{
+    static struct answer {
+        size_t freedom;
+        double chance;
+        double value;
+    } answers[1024];
+    chance = MAX(chance, LEAST_CHANCE);
+    struct answer *answer =
+        &answers[(hash_bytes(&chance, sizeof chance) + freedom) % ARRAY_SIZE(answers)];
+    if (answer->freedom != freedom || answer->chance != chance)
+        *answer = (struct answer){ freedom, chance, find_squared_deviations(freedom, chance) };
+    return answer->value;
 }
 
 double noise_margin(const struct noise *noise, double chance)
