@@ -91,7 +91,7 @@ def inputs() -> list[Input]:
               [*reports("--locks", "--wall"), KEYS, *exports("html")]),
         Input("spans", 10_000, recorded("", "spans"),
               [*reports("--markers", "--marker request"), *exports("html", "trace-json")]),
-        Input("blocks of the heap", 50_000, recorded("--heap-interval 1", "blocks"),
+        Input("blocks of the heap", 20_000, recorded("--heap-interval 1", "blocks"),
               [*reports(*(f"--measure {each}"
                           for each in ("allocated", "allocations", "live", "peak"))),
                *exports("html", "pprof --measure live")]),
@@ -103,14 +103,14 @@ def inputs() -> list[Input]:
               written_by("enlarge clang.sps $size 2 drawn.sps; "
                          "sps export drawn.sps -f folded -o $out"),
               ["sps import -o imported.sps @"]),
-        Input("spans, in a perf.data", 10_000,
+        Input("spans, in a perf.data", 5_000,
               written_by(f"{shlex.join(perf_record(output='perf.in'))} ./growing spans $size; "
                          "mv perf.in $out"), ["sps import -o imported.sps @"]),
         Input("functions", 5_000,
               written_by("seq -f 'f%.0f: .cfi_startproc; nop; .cfi_endproc' $size | "
                          "gcc -shared -x assembler - -o $out"), ["sps cfi @"]),
         Input("threads", 100, locks.crowd, ["sps dump @"]),
-        Input("turns", 5_000, itself, ["sps record -- ./growing spans @",
+        Input("turns", 2_000, itself, ["sps record -- ./growing spans @",
                                        "sps trace -- ./traced calls @"]),
     ]
 
