@@ -41,8 +41,8 @@ struct profile_counter {
 };
 
 enum {
-    COUNTER_COUNT = 33,
-    ACCRUING_COUNTER_COUNT = 12
+    COUNTER_COUNT = 34,
+    ACCRUING_COUNTER_COUNT = 13
 };
 
 /** The gravest first. */

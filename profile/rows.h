@@ -269,7 +269,7 @@ enum block_change {
     BLOCK_FREED,     // also by an exec
     BLOCK_ABANDONED, // its process has ended with it
     BLOCK_HELD,      // it is live, but not new: older than the profile, or the rest of a mapping
-    BLOCK_PASSED,    // it was allocated, and is gone; when is no longer known
+    BLOCK_PASSED,    // it was allocated, but is not live unless it is held later
     BLOCK_CHANGE_COUNT,
 };
 
@@ -512,6 +512,8 @@ struct profile_facts {
     uint64_t lost_markers;
     /** Of the heap. Their blocks seem to be live. */
     uint64_t lost_frees;
+    /** Samples of the heap that sps had no time for. Others have their weight. */
+    uint64_t left_out_blocks;
     /** How often, and for how long, the kernel held sampling back. */
     uint64_t throttles;
     uint64_t throttled_ns;

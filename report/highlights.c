@@ -173,13 +173,15 @@ void summarise_heap(const struct report *report, const struct tally *tally)
     static const struct filter allocated = { .measure = "allocated" }, live = { .measure = "live" };
     const struct profile *profile = report->query->profile;
     const struct heap_tally *heap = &tally->heap;
-    uint64_t lost = profile->facts.lost_samples[filter_measure(&allocated, profile)];
+    measure_id measure = filter_measure(&allocated, profile);
+    uint64_t lost = profile->facts.lost_samples[measure];
+    bool is_estimate = profile->measures.items[measure].period > 1;
     if (!heap->allocations && !heap->peak) {
         print_line_as(report, WARM, "Heap: no allocation was sampled.");
         return;
     }
     print_line_as(report, PLAIN, "Heap: %s%s allocated in %s allocation%s; %s at the peak",
-                  heap->is_estimate ? "about " : "", format_size(heap->bytes).text,
+                  is_estimate ? "about " : "", format_size(heap->bytes).text,
                   format_count(heap->allocations).text, plural(heap->allocations),
                   format_size(heap->peak).text);
     if (lost)
@@ -194,10 +196,10 @@ void summarise_heap(const struct report *report, const struct tally *tally)
     for (stack_id stack = 0; stack < kept.count; stack++)
         total += kept.items[stack] +=
             stack < heap->abandoned.count ? heap->abandoned.items[stack] : 0;
-    print_line_as(report, PLAIN, "Never freed: %s%s", heap->is_estimate && total ? "about " : "",
-                  total               ? format_size(total).text
-                  : heap->is_estimate ? "none of the sampled blocks"
-                                      : "nothing");
+    print_line_as(report, PLAIN, "Never freed: %s%s", is_estimate && total ? "about " : "",
+                  total         ? format_size(total).text
+                  : is_estimate ? "none of the sampled blocks"
+                                : "nothing");
     print_allocators(report, &live, &kept);
     print_line_as(report, FAINT, "For more, add --measure allocated, allocations, live or peak.");
 }

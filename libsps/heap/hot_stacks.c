@@ -28,7 +28,7 @@ struct slot_lock {
     uint64_t key;
 };
 
-/** The stacks with one caller, one depth and one order of size. */
+/** The stacks with one caller, one depth and one order of size, on any thread. */
 static struct place {
     struct slot_lock lock;
     uint16_t samples;
@@ -88,10 +88,10 @@ static void find_slots(struct place *place, const void *caller, const uintptr_t 
 /** 0 if it isn't known. */
 static uint64_t key_of_stack(const void *caller, size_t size, const uintptr_t *words)
 {
-    uint64_t key = scramble(scramble((uintptr_t)caller + generation) ^ (uintptr_t)words ^
+    size_t count = known_stack_bytes((uintptr_t)words) / sizeof *words;
+    uint64_t key = scramble(scramble((uintptr_t)caller + generation) ^ count ^
                             (uint64_t)(__builtin_clzll(size) / 3) << 58);
     struct place *place = &places[key >> (64 - TABLE_BITS)];
-    size_t count = known_stack_bytes((uintptr_t)words) / sizeof *words;
     bool is_new;
     if (!count || !try_lock(&place->lock, key, &is_new))
         return 0;

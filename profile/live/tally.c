@@ -18,7 +18,6 @@ static void add_blocks(struct tally *tally, const struct profile *profile)
         uint64_t bytes = block_bytes(block);
         uint64_t growth = block_begins(block) ? bytes : block_ends(block) ? -bytes : 0;
         tally->is_recent.items[block->stack] = true;
-        heap->is_estimate |= block_uncertainty(block) > 0;
         heap->live.items[block->stack] += growth;
         heap->live_bytes += growth;
         heap->peak = MAX(heap->peak, heap->live_bytes);

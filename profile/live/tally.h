@@ -9,7 +9,6 @@ struct heap_tally {
     uint64_t allocations;
     uint64_t live_bytes;
     uint64_t peak;
-    bool is_estimate;
     /** Bytes by stack id. */
     struct u64_vector allocated;
     struct u64_vector live;

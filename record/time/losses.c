@@ -29,7 +29,7 @@ static void count_heap_loss(const struct timeline *timeline, const struct event 
         if (profile->measures.items[id].kind == MEASURE_HEAP)
             profile->facts.lost_samples[id] += event->lost.samples;
     profile->facts.lost_frees += event->lost.frees;
-    profile->facts.left_out_samples += event->lost.left_out;
+    profile->facts.left_out_blocks += event->lost.left_out;
     if (event->lost.samples || event->lost.frees)
         mark_gap(timeline, "samples of the heap", event->lost.since, event->time);
 }

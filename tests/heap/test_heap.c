@@ -274,14 +274,22 @@ TEST(keeps_the_peak_of_each_run)
     assert_int_equal(folded_count(stacks_of("live"), ";after_exec$"), 3 * 11000);
 }
 
+static bool has_only_held_block(const char *file)
+{
+    return folded_count(shell("sps report --folded --measure live %s", file)->out, ";main$") ==
+               100 * MIB &&
+           !folded_count(shell("sps report --folded --measure allocated %s", file)->out, ";main$");
+}
+
 TEST(counts_older_blocks_in_a_later_period)
 {
     build_app();
-    struct job *job = job_start("sps record -q --heap --rotate 100ms -o heap -- ./app hold heap.4");
+    struct job *job = job_start("sps record -q --heap --rotate 100ms -o heap -- ./app hold go");
+    wait_until(has_only_held_block(shell("ls -v heap.*[0-9] | tail -1 | tr -d '\\n'")->out));
+    write_text("go", "");
     assert_status(job_wait(job), 0);
-    assert_int_equal(folded_count(stacks_of("live heap.3"), ";main$"), 100 * MIB);
-    assert_int_equal(folded_count(stacks_of("live heap.[0-9]*"), ";main$"), 100 * MIB);
-    assert_int_equal(folded_count(stacks_of("allocated heap.[0-9]*"), ";main$"), 100 * MIB);
+    assert_int_equal(folded_count(stacks_of("live heap.*[0-9]"), ";main$"), 100 * MIB);
+    assert_int_equal(folded_count(stacks_of("allocated heap.*[0-9]"), ";main$"), 100 * MIB);
 }
 
 TEST(counts_older_blocks_in_the_last_window)
@@ -290,11 +298,11 @@ TEST(counts_older_blocks_in_the_last_window)
     struct job *job = job_start("exec sps record -q --heap --keep-last 100ms -- ./app hold go");
     wait_until(exists("held"));
     usleep(300000);
+    kill(job->pid, SIGUSR2);
+    wait_until(exists("sps.data.1"));
+    assert_true(has_only_held_block("sps.data.1"));
     write_text("go", "");
     assert_status(job_wait(job), 0);
-    assert_int_equal(folded_count(stacks_of("live"), ";main$"), 100 * MIB);
-    assert_int_equal(folded_count(shell("sps report --folded --measure allocated")->out, ";main$"),
-                     0);
 }
 
 TEST(has_resident_memory_without_the_option)
@@ -324,6 +332,11 @@ TEST(lets_the_program_finish_while_sps_is_stopped_or_dead)
     assert_int_equal(folded_count(stacks_of("allocations"), ";with_malloc$") + (uint64_t)lost,
                      100000);
     assert_matches(shell_ok("sps report --measure allocated"), "samples lost");
+
+    shell_ok("sps record -q --heap-interval 2K -- ./app signal %d", SIGSTOP);
+    assert_true(json_number(info_json(""), "left_out_heap_samples") > 0);
+    assert_int_equal(json_number(info_json(""), "lost_frees"), 0);
+    assert_matches(shell_ok("sps report --measure allocated"), "samples of the heap left out");
 
     shell("rm done; exec " EXACT " -- ./app signal %d", SIGKILL);
     wait_until(exists("done"));

@@ -3,10 +3,18 @@
 #include "profile/file/reader.h"
 #include "tests/support/outputs.h"
 
-static const char *const kinds[] = { "cpu",   "wall",      "markers", "labels",    "faults",
-                                     "trace", "perf_data", "folded",  "cut_short", "repeats" };
+/** Those that version 1 lacks come last. */
+static const char *const kinds[] = { "cpu",       "wall",    "markers",   "labels",
+                                     "faults",    "trace",   "perf_data", "folded",
+                                     "cut_short", "repeats", "heap" };
+#define KINDS_OF_VERSION_1 10
 
 #define for_each_version(version) for (unsigned version = 1; version <= FORMAT_VERSION; version++)
+
+static size_t kind_count(unsigned version)
+{
+    return version == 1 ? KINDS_OF_VERSION_1 : ARRAY_SIZE(kinds);
+}
 
 static const char *path_of(unsigned version, const char *kind, const char *suffix)
 {
@@ -51,7 +59,7 @@ static void assert_has_all_of(yajl_val now, yajl_val then, const char *where)
 TEST(their_facts_read_as_ever)
 {
     for_each_version (version) {
-        for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        for (size_t i = 0; i < kind_count(version); i++) {
             yajl_val info = info_json(textf("'%s'", path_of(version, kinds[i], "sps")));
             const char *expected = path_of(version, kinds[i], "json");
             assert_int_equal(json_number(info, "format_version"), version);
@@ -64,7 +72,7 @@ TEST(their_facts_read_as_ever)
 TEST(their_stacks_read_as_ever)
 {
     for_each_version (version) {
-        for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        for (size_t i = 0; i < kind_count(version); i++) {
             const char *expected = path_of(version, kinds[i], "folded");
             const char *stacks =
                 shell_ok("grep '^#' '%s' | while read -r _ options; do echo \"# $options\"; "

@@ -13,6 +13,7 @@ record_all() {
     "${record[@]}" -o markers.sps -- ./app requests
     "${record[@]}" --stacks labels -o labels.sps -- ./app requests
     "${record[@]}" -e page-faults -o faults.sps -- ./app requests
+    "${record[@]}" --heap-interval 4K -o heap.sps -- sh -c './app; ./allocating lives'
     sps trace -q -o trace.sps -- ./traced || true
     perf record -q -N --no-bpf-event --all-user --user-callchains -F 199 -e cpu-clock \
         --call-graph dwarf -o perf.data ./app || true
@@ -32,6 +33,7 @@ print_all() {
         case $file in
         wall.sps | cut_short.sps) options=--wall ;;
         trace.sps) options=--calls ;;
+        heap.sps) options=$(echo --measure={allocated,allocations,live,peak}) ;;
         *) options= ;;
         esac
         for options in "" $options; do
@@ -53,14 +55,16 @@ trap 'rm -rf "$folder"' EXIT
 cp -a "$1" "$folder/usr"
 cp "$0" "$folder"
 cp "$(dirname "$0")/../../programs/format_samples.c" "$folder/app.c"
+cp "$(dirname "$0")/../../programs/heap.c" "$folder"
 chown -R nobody "$folder"
 (
     cd "$folder"
     libraries=$(dirname "$(find "$folder/usr" -name libsps.so)")
-    strip -g "$libraries"/libsps.so # its paths are those of the build
+    strip -g "$libraries"/libsps.so "$libraries"/sps/* # their paths are those of the build
     flags=(-O2 -g -D_GNU_SOURCE -I usr/include app.c -L "$libraries" "-Wl,-rpath,$libraries" -lsps)
     gcc -o app "${flags[@]}"
     gcc -o traced -finstrument-functions "${flags[@]}"
+    gcc -o allocating -O2 -g -pthread -I usr/include heap.c
     unshare --uts sh -c 'hostname example && exec "$@"' sh \
         setpriv --reuid=nobody --regid=nogroup --clear-groups \
         env -i PATH="$folder/usr/bin:/usr/bin:/bin" HOME="$folder" bash record.sh --inside
