@@ -152,6 +152,8 @@ static bool is_new_program(const struct traced_process *process, const struct th
 static void start_program(struct tracing *tracing, struct traced_process *process,
                           const struct thread_stat *stat)
 {
+    // The look may have begun before the old program's last allocations.
+    tracing->now = clock_now();
     // The thread that made the call has taken the leader's id.
     struct tracee *leader = map_get(&tracing->threads, (uint64_t)process->pid);
     bool was_alone = leader && process->threads.count == 1;
