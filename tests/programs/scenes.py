@@ -226,14 +226,17 @@ def doze_b():
 
 
 def doze():
-    """Waits that are over before the recorder hears of them."""
-    def feed():
-        for _ in range(int(1000 * AMOUNT)):
-            time.sleep(0.0006)
+    """Waits that are over before the recorder hears of them, until there is a file `enough`."""
+    questions, ask = os.pipe()
+
+    def answer():
+        while os.read(questions, 1):
+            time.sleep(0.0003)
             os.write(PIPE[1], b".")
-    threading.Thread(target=feed).start()
-    for _ in range(int(1000 * AMOUNT)):
+    threading.Thread(target=answer, daemon=True).start()
+    while not os.path.exists("enough"):
         doze_a()
+        os.write(ask, b"?")
         doze_b()
 
 

@@ -146,7 +146,12 @@ TEST(threads_have_their_names_and_their_waits)
 
 TEST(a_short_wait_has_its_own_frames)
 {
-    record("--wall", "doze");
+    struct job *recorder =
+        job_start("cp $SRC/scenes.py . && exec sps record --wall -- %s scenes.py doze", python());
+    await_samples(recorder, "--wall", OWN("doze_a") ".*\\[blocked: .*(sleep|select)", 10000);
+    await_samples(recorder, "--wall", OWN("doze_b") ".*\\[blocked: read", 10000);
+    shell_ok("touch enough");
+    assert_status(job_wait(recorder), 0);
     const char *folded = folded_report("--wall");
     assert_stack_at(folded, OWN("doze_[ab]") ".*\\[blocked: read", OWN("doze_b"));
     assert_stack_at(folded, OWN("doze_[ab]") ".*\\[blocked: .*(sleep|select)", OWN("doze_a"));
