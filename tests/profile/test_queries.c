@@ -1,4 +1,5 @@
 // On random recursive profiles under random filters, every view agrees with a naive count.
+#include "base/hash.h"
 #include "profile/query/code/annotation.h"
 #include "profile/query/code/lines.h"
 #include "profile/query/code/listing.h"
@@ -8,6 +9,7 @@
 #include "profile/query/tables/folded.h"
 #include "profile/query/tables/histogram.h"
 #include "profile/query/tables/hotspots.h"
+#include "profile/query/tables/path_texts.h"
 #include "tests/profile/sketch.h"
 #include "tests/test.h"
 
@@ -397,12 +399,60 @@ TEST(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each)
     assert_true(tree.sums.count);
 }
 
+TEST(names_that_were_made_to_collide_are_spread_out)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    for (unsigned i = 0; profile->functions.count < 1600; i++) {
+        char name[16];
+        if (hash_bytes(name, (size_t)snprintf(name, sizeof name, "f%x", i)) % 4096 < 16)
+            profile_intern_function(profile, name, 1);
+    }
+    SCOPED(names_deinit) struct names names;
+    names_init(&names, profile, (struct name_style){ 0 });
+    names_update(&names);
+    for (uint64_t hash = 0; hash < 4096; hash++) {
+        assert_in_range(id_index_search_length(&profile->indexes.strings, hash), 0, 400);
+        assert_in_range(id_index_search_length(&names.index, hash), 0, 400);
+    }
+}
+
+static char *spell_at_length(name_id name, void *width)
+{
+    return xasprintf("%*u", *(int *)width, name);
+}
+
+TEST(the_texts_of_paths_stay_right_when_they_outgrow_their_room)
+{
+    SCOPED(paths_deinit) struct paths paths;
+    paths_init(&paths);
+    int width = 100000;
+    SCOPED(path_texts_deinit)
+    struct path_texts texts = { &paths, spell_at_length, .context = &width };
+    uint64_t seed = 1;
+    for (int i = 0; i < 300; i++) {
+        path_id path = PATH_ROOT;
+        SCOPED(free_guard) char *wanted = xcalloc(4, (size_t)width + 1);
+        char *end = wanted;
+        for (uint64_t left = 1 + random_below(&seed, 4); left; left--) {
+            name_id name = 1 + (name_id)random_below(&seed, 5);
+            path = paths_child(&paths, path, name);
+            end += snprintf(end, (size_t)width + 1, "%*u", width, name);
+        }
+        struct text_part text = path_text(&texts, path);
+        assert_int_equal(text.length, end - wanted);
+        assert_int_equal(memcmp(text.start, wanted, text.length), 0);
+    }
+    assert_in_range(texts.bytes.count, 0, 17 * MIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views_agree_under_every_filter),
         cmocka_unit_test(a_tree_loses_nothing_that_it_would_show),
         cmocka_unit_test(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each),
+        cmocka_unit_test(names_that_were_made_to_collide_are_spread_out),
+        cmocka_unit_test(the_texts_of_paths_stay_right_when_they_outgrow_their_room),
         cmocka_unit_test(a_callee_at_a_functions_start_does_not_hide_its_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
