@@ -110,8 +110,9 @@ bool accounting_has_shortfall(struct accounting *accounting)
         const struct perf_event_attr *attr = attr_of_event(&perf->attrs, further);
         struct event_counts counts = perf_events_counts(perf, further);
         uint64_t period = attr->freq ? attr->sample_freq : attr->sample_period;
-        if (counts.value / TELLING_PERIODS >= period && !counts.lost &&
-            accounting->sampled[further] < counts.value / 10 * 9)
+        uint64_t lost = !counts.lost ? 0 : attr->freq ? counts.value : counts.lost * period;
+        if (counts.value / TELLING_PERIODS >= period &&
+            accounting->sampled[further] + lost < counts.value / 10 * 9)
             return true;
     }
     return false;

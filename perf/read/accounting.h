@@ -49,7 +49,7 @@ static inline void accounting_add_sample(struct accounting *accounting, uint64_t
 
 /** Brings `scales` up to date, if that is due. */
 void accounting_rescale(struct accounting *accounting, uint64_t now);
-/** Whether the samples of an event that has lost none stand for far less than its count. */
+/** Whether the samples of an event, lost ones too, stand for far less than its count. */
 bool accounting_has_shortfall(struct accounting *accounting);
 /** The samples that a further event has lost since the last call. */
 uint64_t accounting_take_loss(struct accounting *accounting, size_t further);

@@ -159,7 +159,7 @@ TEST(a_note_tells_where_short_processes_escape_the_period)
 {
     build();
     const char *note = "under 90% of its count";
-    assert_matches(shell("sps record -e faults -c 100 -- sh -c 'for i in $(seq 300); do /bin/true; "
+    assert_matches(shell("sps record -e faults -c 100 -- sh -c 'for i in $(seq 400); do /bin/true; "
                          "done'")
                        ->err,
                    note);
