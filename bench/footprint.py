@@ -121,8 +121,8 @@ def percent_of_a_core_for_agents(*services: Command) -> list[float]:
         time.sleep(10)
         if any(agent.poll() is not None for agent in agents):
             raise Failure("an agent has ended")
-        return [100 * (cpu_seconds_of(agent.pid) - used) / 10
-                for agent, used in zip(agents, before)]
+        after = [cpu_seconds_of(agent.pid) for agent in agents]
+    return [100 * (end - start) / 10 for start, end in zip(before, after)]
 
 
 def agent(results: Results, rounds: int) -> None:
