@@ -61,6 +61,10 @@ static void list_rows(struct tui *tui, struct state *state)
                     xstrdup("No source lines: build it with -g, or install its debug files."));
     (state->shows_assembly ? listing_add_assembly : listing_add_source)(
         &state->rows, &tui->query, &annotation, tui->options.code, CONTEXT_ROWS);
+    if (!state->rows.count)
+        listing_add(&state->rows, ROW_MESSAGE,
+                    xasprintf("%s has no %s.", tui_name(tui, state->name),
+                              state->shows_assembly ? "machine code" : "source lines"));
 }
 
 static void build(struct tui *tui, void *opaque)

@@ -67,6 +67,19 @@ TEST(hides_frames_and_starts_stacks_anew)
     quit();
 }
 
+TEST(says_that_an_interpreted_function_has_no_machine_code)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    sketch_samples(profile, sketch_thread(profile, "app", 10, 10), "count_words", 100);
+    vector_last(&profile->frames).kind = FRAME_KIND_INTERPRETED;
+    assert_ok(profile_save(profile, "sps.data"));
+    terminal_start(80, 24, "sps report --tui");
+    await_screen("count_words");
+    press("s a");
+    await_screen("count_words has no machine code");
+    quit();
+}
+
 TEST(folds_the_tree_both_ways)
 {
     browse(80, 24, "");
@@ -217,6 +230,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(sorts_searches_and_filters_hotspots),
         SCRATCH_TEST(hides_frames_and_starts_stacks_anew),
+        SCRATCH_TEST(says_that_an_interpreted_function_has_no_machine_code),
         SCRATCH_TEST(folds_the_tree_both_ways),
         SCRATCH_TEST(walks_from_callees_to_callers),
         SCRATCH_TEST(zooms_the_flame_graph),
