@@ -17,8 +17,7 @@ def sqlite(results: Results, rounds: int) -> None:
         f".read '{ROOT / 'bench/programs/training.sql'}'")
     run("sps", "export", "-o", "plain.sampleprof")
     run("sps", "export", "-o", "plain.fdata")
-    run(*CLANG, "-fprofile-sample-use=plain.sampleprof", "-fsample-profile-use-profi", *sources,
-        "-o", "guided")
+    run(*CLANG, "-fprofile-sample-use=plain.sampleprof", *sources, "-o", "guided")
     run(*BOLT, "plain", "-data", "plain.fdata", "-o", "bolted")
     time = series_by_name()
     for _ in range(3 * rounds):

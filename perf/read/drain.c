@@ -383,7 +383,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
         .options = *options,
         .perf = options->perf,
         .wake_fd = wake_fd,
-        .breakpoints = { options->perf },
+        .breakpoints = { .perf = options->perf },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .polls = xcalloc(count + 1, sizeof *drain->polls),
         .sampling_since = options->paused ? UINT64_MAX : 0,
