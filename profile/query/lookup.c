@@ -115,29 +115,36 @@ static struct error *suggest_names(struct error *error, const struct query *quer
     return error_advise(error, "The nearest names: %s", list);
 }
 
+static struct error *offer_choices(const char *typed, const struct text_vector *names)
+{
+    SCOPED(free_guard) char *list = xstrdup("");
+    for (size_t i = 0; i < MIN(names->count, SUGGESTIONS); i++)
+        text_append(&list, ", ", "'%s'", names->items[i]);
+    return error_advise(error_create("'%s' could be any of %zu functions", typed, names->count),
+                        "Name one, such as: %s", list);
+}
+
 struct error *query_find_function(struct query *query, const char *typed, name_id *ret)
 {
     SCOPED(free_guard) bool *sampled = sampled_names(query);
     SCOPED(free_guard) char *typed_short = short_name(typed);
     enum likeness best = DIFFERENT;
-    size_t ties = 0;
+    SCOPED(vector_guard) struct text_vector ties = { 0 };
     for (name_id name = 1; name < query->names.all.count; name++) {
         enum likeness found =
             sampled[name] ? likeness(&query->names, name, typed, typed_short) : DIFFERENT;
         if (found < best) {
             best = found;
-            ties = 0;
+            ties.count = 0;
             *ret = name;
         }
-        ties += found == best;
+        if (found == best && found != DIFFERENT)
+            vector_push(&ties, name_text(&query->names, name));
     }
     if (best == DIFFERENT)
         return suggest_names(error_create("no sample is in a function named '%s'", typed), query,
                              typed);
-    if (ties > 1)
-        return suggest_names(error_create("'%s' could be any of %zu functions", typed, ties), query,
-                             typed);
-    return NULL;
+    return ties.count > 1 ? offer_choices(typed, &ties) : NULL;
 }
 
 static struct error *explain_threads(const struct query *query)

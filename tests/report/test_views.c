@@ -195,6 +195,15 @@ TEST(shows_wall_time_on_request)
     assert_matches(shell_ok("sps report --wall"), "75.0% .*\\[blocked: read\\]");
 }
 
+TEST(an_ambiguous_name_gets_the_functions_that_it_could_mean)
+{
+    struct profile *profile = sketch_profile();
+    sketch_samples(profile, sketch_thread(profile, "app", 10, 10),
+                   "main|pushy|Stack::push|Queue::push", 100);
+    save(profile, "sps.data");
+    assert_refused("sps report --annotate push", 1, "any of 2 .*\n.*: '(\\w+::push'(, ')?){2}$");
+}
+
 TEST(explains_bad_input)
 {
     save(small_profile(), "sps.data");
@@ -257,6 +266,7 @@ int main(void)
         SCRATCH_TEST(shows_what_no_sample_does),
         SCRATCH_TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time),
         SCRATCH_TEST(shows_wall_time_on_request),
+        SCRATCH_TEST(an_ambiguous_name_gets_the_functions_that_it_could_mean),
         SCRATCH_TEST(explains_bad_input),
         SCRATCH_TEST(has_help_for_every_command),
         SCRATCH_TEST(ends_quietly_on_a_closed_pipe),
