@@ -4,7 +4,7 @@
 static const char *record(const char *source, const char *options, const char *command)
 {
     shell_ok("gcc -O2 -pthread $SRC/%s -o app", source);
-    shell_drop_privileges();
+    shell_become_new_user();
     return shell_ok("ulimit -l 0; sps record -q %s -- %s", options, command);
 }
 

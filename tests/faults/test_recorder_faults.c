@@ -311,7 +311,7 @@ TEST(no_locked_memory_still_gives_a_profile)
 {
     begin_round();
     shell_ok("cp --remove-destination \"$(readlink app)\" app");
-    shell_drop_privileges();
+    shell_become_new_user();
     const struct job *target = job_start("exec ./app");
     await_pulse(1);
     // The rings shrink to what the kernel allows each user anyway; else ptrace takes over.
