@@ -5,7 +5,7 @@ from pathlib import Path
 from commands import ROOT, SPS_RECORD, in_open_folder, run, session, sps_info, unprivileged
 from figures import Results, print_table, series_by_name
 
-CLASSES = 100
+CLASSES = 400
 METHODS = 40
 REQUESTS = 1000
 JAVA_FRAME = re.compile(r"[\w$.]+\.[A-Za-z<][\w$<>]*")
