@@ -9,6 +9,7 @@
 #include "source/live/preload.h"
 #include "source/machine.h"
 #include "source/system/procfs.h"
+#include "source/system/system.h"
 
 /** 100 MB give 1,500 samples, and so are known to 10% with four standard deviations to spare. */
 #define USUAL_INTERVAL (64 * KIB)
@@ -282,5 +283,5 @@ uint64_t heap_source_shared_bytes(const struct source *source)
 {
     struct stat status;
     int fd = ((const struct heap_source *)source)->preload.memory_fd;
-    return fstat(fd, &status) ? 0 : (uint64_t)status.st_blocks * S_BLKSIZE;
+    return system_stat_open(fd, &status) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
 }

@@ -306,7 +306,7 @@ int main(int argc, char **argv)
     program = argv[0];
     const char *mode = argv[1];
     if (strcmp(mode, "family") == 0) {
-        family(atoi(argv[2]));
+        family((int)strtol(argv[2], NULL, 10));
     } else if (strcmp(mode, "lives") == 0) {
         lives();
     } else if (strcmp(mode, "after_exec") == 0) {
@@ -333,10 +333,10 @@ int main(int argc, char **argv)
         free(block);
     } else if (strcmp(mode, "signal") == 0) {
         pid_t sps = getppid();
-        kill(sps, atoi(argv[2]));
+        kill(sps, (int)strtol(argv[2], NULL, 10));
         with_malloc(100000);
         close(open("done", O_CREAT | O_WRONLY, 0600));
-        if (atoi(argv[2]) == SIGSTOP)
+        if ((int)strtol(argv[2], NULL, 10) == SIGSTOP)
             kill(sps, SIGCONT);
     }
     return argc < 2;
