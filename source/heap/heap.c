@@ -266,7 +266,7 @@ struct error *heap_source_open(uint64_t interval, struct source **ret)
     heap->memory->magic = HEAP_MAGIC;
     heap->memory->interval = source->period;
     heap->memory->thins_hot_stacks = !interval;
-    if ((error = porter_create(heap->memory, &source->reach, &heap->porter)))
+    if ((error = porter_create(heap->memory, &heap->porter)))
         return error;
     source->fd = porter_fd(heap->porter);
     *ret = TAKE(source);
@@ -275,8 +275,9 @@ struct error *heap_source_open(uint64_t interval, struct source **ret)
 
 void heap_source_follow(struct source *source, const struct source *first)
 {
-    source->reach = first->reach;
-    ((struct heap_source *)source)->memory->is_polling = source_polls_mappings(first);
+    struct heap_source *heap = (struct heap_source *)source;
+    porter_lend_reach(heap->porter, first->reach);
+    heap->memory->is_polling = source_polls_mappings(first);
 }
 
 uint64_t heap_source_shared_bytes(const struct source *source)

@@ -19,8 +19,8 @@ struct findings {
 
 struct porter {
     struct heap_memory *memory;
-    struct stack_reach *const *reach;
     int fd;
+    struct stack_reach *_Atomic reach;
     pthread_t thread;
     _Atomic bool is_stopped;
     _Atomic bool has_woken_reader;
@@ -58,10 +58,9 @@ static void answer(struct porter *porter, _Atomic uint32_t *question, uint32_t a
     uint32_t place = findings->record % HEAP_RECORDS;
     struct heap_entry entry = porter->memory->records[place].entry;
     struct sample_event sample;
-    if (*porter->reach && heap_entry_sample(porter->memory, &entry, &sample))
-        reach_read_findings(*porter->reach,
-                            (struct thread_id){ (pid_t)entry.pid, (pid_t)entry.tid }, &sample,
-                            &findings->pieces);
+    if (porter->reach && heap_entry_sample(porter->memory, &entry, &sample))
+        reach_read_findings(porter->reach, (struct thread_id){ (pid_t)entry.pid, (pid_t)entry.tid },
+                            &sample, &findings->pieces);
 
     porter->has_had_questions = true;
     pthread_mutex_lock(&porter->lock);
@@ -99,14 +98,13 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct error *porter_create(struct heap_memory *memory, struct stack_reach *const *reach,
-                            struct porter **ret)
+struct error *porter_create(struct heap_memory *memory, struct porter **ret)
 {
     SCOPED(fd_guard) int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
         return error_os(errno, "cannot create an eventfd");
     SCOPED(free_guard) struct porter *porter = xmalloc(sizeof *porter);
-    *porter = (struct porter){ memory, reach, fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+    *porter = (struct porter){ memory, fd, .lock = PTHREAD_MUTEX_INITIALIZER };
     struct error *error = thread_start("sps-porter", run, porter, &porter->thread);
     if (error)
         return error;
@@ -127,6 +125,11 @@ void porter_destroy(struct porter *porter)
     map_deinit(&porter->findings);
     close(porter->fd);
     free(porter);
+}
+
+void porter_lend_reach(struct porter *porter, struct stack_reach *reach)
+{
+    porter->reach = reach;
 }
 
 int porter_fd(const struct porter *porter)

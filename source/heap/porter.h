@@ -8,10 +8,12 @@
 
 struct porter;
 
-/** Borrows both. `*reach` may be NULL, and is not read before a writer asks. */
-MUST_CHECK struct error *porter_create(struct heap_memory *memory, struct stack_reach *const *reach,
-                                       struct porter **ret);
+/** Borrows `memory`. */
+MUST_CHECK struct error *porter_create(struct heap_memory *memory, struct porter **ret);
 void porter_destroy(struct porter *porter);
+
+/** Without one, it reads no interpreter. */
+void porter_lend_reach(struct porter *porter, struct stack_reach *reach);
 
 /** Readable from when the reader should hurry, until porter_acknowledge(). */
 int porter_fd(const struct porter *porter);
