@@ -9,17 +9,26 @@
 #define PART_END "--part--"
 
 const struct fuzz_target fuzz_targets[] = {
-    { "breakpad", fuzz_breakpad },     { "cfi", fuzz_cfi },
-    { "dwarf", fuzz_dwarf },           { "elf", fuzz_elf },
-    { "expression", fuzz_expression }, { "folded", fuzz_import },
+    { "breakpad", fuzz_breakpad },
+    { "cfi", fuzz_cfi },
+    { "dwarf", fuzz_dwarf },
+    { "elf", fuzz_elf },
+    { "expression", fuzz_expression },
+    { "folded", fuzz_import },
     { "java", fuzz_java },
     { "java_image", fuzz_java_image },
-    { "jitdump", fuzz_jitdump },       { "markers", fuzz_markers },
-    { "names", fuzz_names },           { "perf_data", fuzz_import },
-    { "perf_map", fuzz_perf_map },     { "profile", fuzz_profile },
-    { "python", fuzz_python },         { "ring", fuzz_ring },
-    { "split_dwarf", fuzz_dwarf },     { "trace", fuzz_trace },
-    { "unwinder", fuzz_unwinder },     { 0 },
+    { "jitdump", fuzz_jitdump },
+    { "markers", fuzz_markers },
+    { "names", fuzz_names },
+    { "perf_data", fuzz_import },
+    { "perf_map", fuzz_perf_map },
+    { "profile", fuzz_profile },
+    { "python", fuzz_python },
+    { "ring", fuzz_ring },
+    { "split_dwarf", fuzz_dwarf },
+    { "trace", fuzz_trace },
+    { "unwinder", fuzz_unwinder },
+    { 0 },
 };
 
 const struct fuzz_target *fuzz_target_named(const char *name)

@@ -121,9 +121,9 @@ static void assert_follows_lives(const char *options)
     }
 }
 
-static void become_nobody(void)
+static void become_ordinary_user(void)
 {
-    shell_drop_privileges();
+    shell_become_new_user();
     write_bytes(".bin/libsps-heap.so", read_bytes(HOOKS));
 }
 
@@ -131,7 +131,7 @@ TEST(follows_short_processes_and_plugins_without_perf_events)
 {
     build_app();
     shell_ok("g++ -O2 -g -shared -fPIC $SRC/heap.cc -o plugin.so");
-    become_nobody();
+    become_ordinary_user();
     assert_follows_lives("--source ptrace");
     shell_ok(EXACT " --source ptrace -- ./app plugin ./plugin.so run");
     assert_int_equal(folded_count(stacks_of("allocated"), ";_start;.*;run;forms$"), 5000 * 1024);
@@ -140,7 +140,7 @@ TEST(follows_short_processes_and_plugins_without_perf_events)
 TEST(follows_blocks_through_threads_forks_and_execs)
 {
     build_app();
-    become_nobody();
+    become_ordinary_user();
     assert_follows_lives("");
     // The last process begins when the mappings have been cut and moved.
     const char *until_fork =
