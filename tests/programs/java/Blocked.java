@@ -36,6 +36,9 @@ public class Blocked {
 
     public static void main(String[] arguments) throws Exception {
         synchronized (held) {
+            // The first to wait for a monitor wakes now and then, and the others do not.
+            start("polls", Blocked::enters);
+            Thread.sleep(100);
             start("sleeps", Blocked::sleeps);
             start("parks", Blocked::parks);
             start("enters", Blocked::enters);
