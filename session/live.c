@@ -147,9 +147,9 @@ struct error *live_open(const struct live_options *options, struct source **ret)
     return open_source(&request, &events, ret);
 }
 
-pid_t live_wait(struct source *source, pid_t child, int *status_ret)
+pid_t live_wait(struct source *source, pid_t child, int *status_ret, struct rusage *usage_ret)
 {
-    if (source->ops->wait)
-        return source->ops->wait(source, child, status_ret);
-    return waitpid(child, status_ret, WNOHANG);
+    if (source->ops->allows_wait && !source->ops->allows_wait(source))
+        return 0;
+    return wait4(child, status_ret, WNOHANG, usage_ret);
 }

@@ -1,6 +1,8 @@
 // Chooses the source that samples running processes: perf events, or else ptrace.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <sys/types.h>
 
 #include "source/live/options.h"
@@ -29,8 +31,8 @@ MUST_CHECK struct error *live_check_stack_bytes(size_t bytes);
 const char *live_rate_warning(enum live_method method, const char *event, unsigned hz);
 
 /**
- * waitpid(child, status_ret, WNOHANG), for the launched child. Wait for it in no other way, nor
+ * wait4() with WNOHANG, for the launched child. Wait for it in no other way, nor
  * for any child, while the source runs: that would take stops away from a tracer. The source's
  * `fd` becomes readable several times a second, and at once when its last target has exited.
  */
-pid_t live_wait(struct source *source, pid_t child, int *status_ret);
+pid_t live_wait(struct source *source, pid_t child, int *status_ret, struct rusage *usage_ret);

@@ -225,7 +225,7 @@ bool run_reap(struct run *run)
 {
     int status;
     if (run->child.pid && run->child_status < 0 &&
-        live_wait(run->source, run->child.pid, &status) == run->child.pid)
+        live_wait(run->source, run->child.pid, &status, &run->usage.of_child) == run->child.pid)
         run->child_status = status;
     return run->child_status >= 0;
 }

@@ -1,7 +1,5 @@
 #include "session/usage.h"
 
-#include <sys/resource.h>
-
 #include "perf/open/attr.h"
 #include "source/system/procfs.h"
 
@@ -10,10 +8,8 @@ static uint64_t ns_from_timeval(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-static struct target_usage reaped_usage(void)
+static struct target_usage usage_from(struct rusage usage)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
     return (struct target_usage){
         .user_ns = ns_from_timeval(usage.ru_utime),
         .system_ns = ns_from_timeval(usage.ru_stime),
@@ -27,8 +23,9 @@ static struct target_usage reaped_usage(void)
 
 uint64_t reaped_cpu_ns(void)
 {
-    struct target_usage usage = reaped_usage();
-    return usage.user_ns + usage.system_ns;
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return ns_from_timeval(usage.ru_utime) + ns_from_timeval(usage.ru_stime);
 }
 
 /** Returns false if it has ended. The switches of threads that have exited are not told. */
@@ -53,9 +50,10 @@ static bool add_process(struct target_usage *usage, pid_t pid)
     return true;
 }
 
-static bool read_usage(const struct session_options *options, struct target_usage *ret)
+static bool read_usage(const struct usage_meter *meter, const struct session_options *options,
+                       struct target_usage *ret)
 {
-    *ret = options->command ? reaped_usage() : (struct target_usage){ 0 };
+    *ret = usage_from(meter->of_child);
     for (size_t i = 0; i < options->id_count; i++)
         if (!add_process(ret, options->ids[i]))
             return false;
@@ -78,7 +76,7 @@ void usage_meter_init(struct usage_meter *meter, const struct session_options *o
     if (!options->takes_totals || options->whole_machine || options->service ||
         options->ids_are_threads)
         return;
-    meter->is_known = read_usage(options, &meter->before);
+    meter->is_known = read_usage(meter, options, &meter->before);
     // They must not take a counter from an event that samples.
     if (!child || options->method == LIVE_PTRACE || samples_hardware(options->event))
         return;
@@ -127,7 +125,7 @@ void usage_meter_read(const struct usage_meter *meter, const struct session_opti
                       struct profile *profile)
 {
     struct target_usage now, *sum = &profile->facts.usage;
-    if (!meter->is_known || !read_usage(options, &now) ||
+    if (!meter->is_known || !read_usage(meter, options, &now) ||
         (!options->command && !has_only(profile, options->ids, options->id_count)))
         return;
 #define ADD(field) (sum->field += now.field - MIN(now.field, meter->before.field))
@@ -138,7 +136,7 @@ void usage_meter_read(const struct usage_meter *meter, const struct session_opti
     ADD(minor_faults);
     ADD(major_faults);
 #undef ADD
-    sum->peak_rss_bytes = now.peak_rss_bytes;
+    sum->peak_rss_bytes = MAX(sum->peak_rss_bytes, now.peak_rss_bytes);
     sum->cycles += read_counter(meter->cycles_fd, profile);
     sum->instructions += read_counter(meter->instructions_fd, profile);
 }

@@ -1,12 +1,16 @@
 // Takes the totals of what a run's targets use, as `time` and `perf stat` give them.
 #pragma once
 
+#include <sys/resource.h>
+
 #include "profile/profile.h"
 #include "session/options.h"
 
 struct usage_meter {
-    /** As it was at the start. */
+    /** Of processes that sps attaches to, as it was at the start. */
     struct target_usage before;
+    /** For whoever reaps a launched child to fill in. */
+    struct rusage of_child;
     bool is_known;
     /** Of the hardware counters for cycles and instructions, or -1. */
     int cycles_fd;

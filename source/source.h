@@ -59,7 +59,7 @@ struct source_ops {
     /** Ends sampling. What was taken until then can still be read. */
     void (*stop)(struct source *source);
     /** For live_wait(); NULL in a source that leaves children alone. */
-    pid_t (*wait)(struct source *source, pid_t child, int *status_ret);
+    bool (*allows_wait)(struct source *source);
     void (*destroy)(struct source *source);
 };
 

@@ -192,10 +192,10 @@ static void tracer_stop(struct source *source)
 }
 
 /** Until the child has ended, a wait could take a stop away from a catcher. */
-static pid_t tracer_wait(struct source *source, pid_t child, int *status_ret)
+static bool tracer_allows_wait(struct source *source)
 {
     struct tracer *tracer = tracer_of(source);
-    return tracer->is_running && !tracer->child_has_ended ? 0 : waitpid(child, status_ret, WNOHANG);
+    return !tracer->is_running || tracer->child_has_ended;
 }
 
 static void tracer_destroy(struct source *source)
@@ -221,7 +221,7 @@ static const struct source_ops tracer_ops = {
     .catch_up = tracer_catch_up,
     .adopt = tracer_adopt,
     .stop = tracer_stop,
-    .wait = tracer_wait,
+    .allows_wait = tracer_allows_wait,
     .destroy = tracer_destroy,
 };
 

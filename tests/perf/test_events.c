@@ -194,6 +194,12 @@ TEST(runs_share_their_measures_and_add_up_their_totals)
     assert_true(json_number(info, "totals.user_seconds") > 0);
 }
 
+TEST(the_peak_is_not_that_of_an_earlier_command_of_the_shell)
+{
+    shell_ok("dd if=/dev/zero of=/dev/null bs=400M count=1 && exec sps record -q -- true");
+    assert_in_range(json_number(info_json(""), "totals.peak_rss_bytes"), 1, 300 * MIB);
+}
+
 static uint64_t sum_of_periods(const char *event)
 {
     return strtoull(
@@ -239,6 +245,7 @@ int main(void)
         SCRATCH_TEST(a_note_tells_where_short_processes_escape_the_period),
         SCRATCH_TEST(a_further_event_is_counted_once_after_an_attach),
         SCRATCH_TEST(runs_share_their_measures_and_add_up_their_totals),
+        SCRATCH_TEST(the_peak_is_not_that_of_an_earlier_command_of_the_shell),
         SCRATCH_TEST(an_import_has_what_perf_has_of_each_event_also_in_a_group),
         SCRATCH_TEST(an_import_keeps_nine_events),
     };

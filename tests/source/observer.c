@@ -135,7 +135,8 @@ int observer_exit_status(struct observer *observer)
 {
     observer_until_end(observer);
     int status = 0;
-    wait_until(live_wait(observer->source, observer->job->pid, &status) == observer->job->pid);
+    wait_until(live_wait(observer->source, observer->job->pid, &status, NULL) ==
+               observer->job->pid);
     assert_string_equal(job_errors(observer->job), "");
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
