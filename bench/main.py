@@ -92,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", formatter_class=argparse.RawDescriptionHelpFormatter,
         description="Measure sps beside its peers. Run it on an idle machine.",
-        epilog="sections:\n" + "\n".join(f"  {name:11}{section.__doc__}"
+        epilog="sections:\n" + "\n".join(f"  {name:15}{section.__doc__}"
                                          for name, section in SECTIONS.items()))
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all")
     parser.add_argument("-r", "--rounds", type=int, default=5, help="by default, 5")
