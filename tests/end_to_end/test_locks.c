@@ -290,14 +290,15 @@ TEST(a_lock_with_no_owner_field_has_its_waker_as_holder)
 {
     if (!has_breakpoints())
         skip();
-    const char *builds[] = { "gcc -O2 -g -pthread $SRC/relay.c", "musl-gcc -O2 -g $SRC/relay.c",
-                             "musl-gcc -O2 -g -DRWLOCK $SRC/relay.c", "rustc -O -g $SRC/relay.rs" };
+    const char *builds[] = { "gcc -O2 -g -pthread $SRC/hoarder.c", "musl-gcc -O2 -g $SRC/hoarder.c",
+                             "musl-gcc -O2 -g -DRWLOCK $SRC/hoarder.c",
+                             "rustc -O -g $SRC/hoarder.rs" };
     for (size_t i = 0; i < ARRAY_SIZE(builds); i++) {
-        shell_ok("rm -f sps.data && %s -o relay", builds[i]);
-        struct job *recorder = job_start("exec sps record --wall -- ./relay");
+        shell_ok("rm -f sps.data && %s -o hoarder", builds[i]);
+        struct job *recorder = job_start("exec sps record --wall -- ./hoarder");
         const char *text;
         wait_until(matches(text = shell("sps report --locks --min 0 --thread want")->out,
-                           "held by relay in (relay::)?hoard \\[blocked: (clock_)?nanosleep]"));
+                           "held by hoarder in (hoarder::)?hoard \\[blocked: (clock_)?nanosleep]"));
         assert_no_match(text, "held by want");
         kill(recorder->pid, SIGTERM);
         job_wait(recorder);

@@ -1,4 +1,4 @@
-// As relay.c, with a mutex of Rust. What follows its word looks like a pthread_mutex_t of `want`.
+// As hoarder.c, with a mutex of Rust. What follows its word looks like a pthread_mutex_t of `want`.
 use std::sync::Mutex;
 use std::thread::{self, sleep};
 use std::time::Duration;
