@@ -210,6 +210,8 @@ static struct reader *change_shift(struct readers *readers, struct station *stat
     if (!readers->are_eager || now >= station->inbox->late_until ||
         station->samples_left_in_shift > 0)
         return NULL;
+    if (inbox_is_crowded(station->inbox, now)) // to wait behind so many would take seconds
+        return NULL;
     if ((!next->is_running && !start(next)) || next->must_save_up)
         return NULL;
     station->on_duty = next;
