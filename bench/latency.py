@@ -77,6 +77,7 @@ def clang(results: Results, rounds: int) -> None:
 def steady(results: Results, rounds: int) -> None:
     """The recorder's CPU time on a steady sqlite3, less that of its start and end"""
     short, long = (["sqlite3", ":memory:", *[workloads.READ_QUERIES] * times] for times in (1, 6))
+    run(*SPS_RECORD, *short)  # fills the cache of names
     cpu = series_by_name()
     for _ in range(rounds):
         for name, recorder in (("sps", SPS_RECORD), ("drain", ["drain"])):
