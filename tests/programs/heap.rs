@@ -1,5 +1,10 @@
 // A slow leak among churn.
-use std::hint::black_box;
+
+/// As std::hint::black_box(), which Debian's rustc lacks.
+fn black_box<T>(value: T) -> T {
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value, options(nostack)) };
+    value
+}
 
 #[inline(never)]
 fn churn() {
