@@ -118,6 +118,10 @@ static bool look_at(struct dumper *dumper, struct dump_thread *thread)
         thread->name = profile_intern_string(dumper->dump->profile, stat.name);
     bool is_taken = result == SNAPSHOT_TAKEN,
          runs = !is_taken && (stat.state == 'R' || result != SNAPSHOT_REFUSED);
+    // Under ptrace, our own sampler stops it for a moment.
+    bool has_resumed = is_taken && stat.state == 'R' && !*dumper->snapshot.site.syscall;
+    if (dumper->sampler && (stat.state == 't' || has_resumed))
+        return false;
     // An earlier sight of it stays, unless there is a new one.
     if (runs && thread->stack)
         return false;
