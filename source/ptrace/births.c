@@ -34,11 +34,14 @@ void births_deinit(struct births *births)
     vector_deinit(&births->listed);
 }
 
-static bool try_id(struct births *births, pid_t id)
+/** Returns whether the id is in use. Once ids have wrapped around, old ones lie among the new. */
+static bool try_id(struct births *births, pid_t id, uint64_t born_after)
 {
     struct birth birth = { .id = { id, id } };
     if (!procfs_stat(birth.id, &birth.stat))
         return false;
+    if (birth.stat.rough_birth + BIRTH_DOUBT_NS < born_after || id == getpid())
+        return true;
     if (birth.stat.exit_signal < 0)
         birth.id.pid = procfs_process_of(id);
     vector_push(&births->found, birth);
@@ -49,7 +52,7 @@ static void try_absentees(struct births *births)
 {
     size_t kept = 0;
     vector_for_each (absentee, &births->absentees) {
-        if (try_id(births, absentee->id))
+        if (try_id(births, absentee->id, absentee->born_after))
             continue;
         births->missed += !absentee->looks;
         if (++absentee->looks < LOOKS_FOR_ABSENTEE)
@@ -76,10 +79,8 @@ static void try_unlisted(struct births *births)
             next++;
         // While there is a newest id, listings are rare, and an id may have been used again.
         bool is_known = !births->newest.id && next < old.count && old.items[next] == *pid;
-        if (!is_known && try_id(births, (pid_t)*pid) &&
-            vector_last(&births->found).stat.rough_birth + BIRTH_DOUBT_NS <
-                births->looked_at_boottime)
-            births->found.count--;
+        if (!is_known)
+            try_id(births, (pid_t)*pid, births->looked_at_boottime);
     }
     vector_sort(&births->found, compare_ages);
 }
@@ -92,7 +93,7 @@ void births_look(struct births *births)
     births->lacks_threads =
         !last_pid || last_pid < births->newest.id || last_pid - births->newest.id > MAX_TRIED_IDS;
     for (pid_t id = births->newest.id + 1; !births->lacks_threads && id <= last_pid; id++)
-        vector_push(&births->absentees, { .id = id });
+        vector_push(&births->absentees, { .id = id, .born_after = births->looked_at_boottime });
     try_absentees(births);
     if (births->lacks_threads)
         try_unlisted(births);

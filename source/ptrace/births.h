@@ -29,6 +29,7 @@ struct births {
     VECTOR(struct absentee {
         pid_t id;
         int looks;
+        uint64_t born_after;
     })
     absentees;
     uint64_t looked_at_boottime;

@@ -289,7 +289,7 @@ uint64_t tracee_look(struct tracing *tracing, struct tracee *tracee)
 {
     struct traced_process *process = tracee->process;
     struct thread_stat stat;
-    if (!procfs_stat(tracee->id, &stat)) {
+    if (!procfs_stat(tracee->id, &stat) || stat.rough_birth != tracee->stat.rough_birth) {
         tracee_end(tracing, tracee);
         return 0;
     }

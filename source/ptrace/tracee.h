@@ -25,6 +25,8 @@ struct tracing {
 
 struct traced_process {
     pid_t pid;
+    /** Its leader's. A process with the same id and another birth is a stranger. */
+    uint64_t rough_birth;
     VECTOR(struct tracee *) threads;
     /** Only some of its threads were asked for. */
     bool is_partial;

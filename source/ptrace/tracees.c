@@ -22,6 +22,9 @@ static struct traced_process *add_process(struct tracees *tracees, pid_t pid,
 {
     struct traced_process *process = xmalloc(sizeof *process);
     *process = (struct traced_process){ .pid = pid, .stat = *stat, .image = stat->image };
+    struct thread_stat leader;
+    if (procfs_stat((struct thread_id){ pid, pid }, &leader))
+        process->rough_birth = leader.rough_birth;
     vector_push(&tracees->processes, process);
     map_put(&tracees->by_pid, (uint64_t)pid, process);
     descent_remember(&tracees->descent, pid, stat);
@@ -230,7 +233,8 @@ static bool has_ended(struct tracing *tracing, struct traced_process *process)
     vector_for_each (tracee, &process->threads)
         if (!(*tracee)->is_only_bystander)
             return false;
-    if (!procfs_stat((struct thread_id){ process->pid, process->pid }, &leader))
+    if (!procfs_stat((struct thread_id){ process->pid, process->pid }, &leader) ||
+        leader.rough_birth != process->rough_birth)
         return true;
     if (procfs_state_is_alive(leader.state) && process_follow_exec(tracing, process, &leader))
         return false;

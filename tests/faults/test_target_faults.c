@@ -133,7 +133,9 @@ TEST(a_mapped_file_may_be_cut_short)
     }
 }
 
-/** The first target ends, and a stranger gets its pid while the second keeps the recording going.
+/**
+ * The first target ends, and a stranger gets its pid while the second keeps the recording going.
+ * sps is stopped meanwhile, or a new thread of its own could get that pid.
  */
 #define REUSE_A_PID                                                                                \
     "mkdir first second; cp app stranger\n"                                                        \
@@ -142,11 +144,12 @@ TEST(a_mapped_file_may_be_cut_short)
     "until [ -s first/pulse -a -s second/pulse ]; do sleep 0.01; done\n"                           \
     "\"$@\" -p $first,$second 2>messages & sps=$!\n"                                               \
     "until grep -q ready messages; do sleep 0.01; done\n"                                          \
-    "touch first/stop; wait $first; sleep 0.02\n"                                                  \
+    "[ -z $UNSEEN ] || kill -STOP $sps\n"                                                          \
+    "touch first/stop; wait $first; sleep 0.02; kill -STOP $sps; sleep 0.02\n"                     \
     "echo $((first - 1)) >/proc/sys/kernel/ns_last_pid\n"                                          \
-    "./stranger & [ $! = $first ] || exit 3\n"                                                     \
+    "./stranger & [ $! = $first ] || exit 3; [ $UNSEEN ] || kill -CONT $sps\n"                     \
     "until [ -s pulse ] && [ $(stat -c %s pulse) -gt 60 ]; do sleep 0.01; done\n"                  \
-    "grep TracerPid /proc/$first/status\n"                                                         \
+    "kill -CONT $sps; grep TracerPid /proc/$first/status\n"                                        \
     "touch second/stop; wait $sps; status=$?; cat messages >&2; exit $status\n"
 
 TEST(a_stranger_with_the_pid_of_a_target_is_left_alone)
@@ -154,13 +157,16 @@ TEST(a_stranger_with_the_pid_of_a_target_is_left_alone)
     // ns_last_pid belongs to the namespace.
     if (shell("unshare -pf --mount-proc sh -c 'echo 9 >/proc/sys/kernel/ns_last_pid'")->status)
         skip();
-    static const char *const options[] = { "--plan threads", "--plan busy --wall",
-                                           "--source ptrace --wall" };
-    for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+    static const char *const commands[] = {
+        "sh script sps record --plan threads",
+        "sh script sps record --plan busy --wall",
+        "sh script sps record --source ptrace --wall",
+        "env UNSEEN=1 sh script sps record --source ptrace --wall",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
         begin_round();
         write_text("script", REUSE_A_PID);
-        const char *said =
-            shell_ok("unshare -pf --kill-child --mount-proc sh script sps record %s", options[i]);
+        const char *said = shell_ok("unshare -pf --kill-child --mount-proc %s", commands[i]);
         assert_matches(said, "^TracerPid:\t0$");
         const struct profile *profile = load("sps.data");
         assert_int_equal(profile->threads.count, 2);

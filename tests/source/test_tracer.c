@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "source/ptrace/births.h"
 #include "tests/source/observer.h"
 
 #define OPTIONS(...) ((struct live_options){ .method = LIVE_PTRACE, __VA_ARGS__ })
@@ -243,6 +244,27 @@ TEST(a_debugger_can_take_the_target_and_that_is_told)
     wait_until(count_stops(observer_read(observer)) > stops);
 }
 
+static bool has_found(const struct births *births, pid_t pid)
+{
+    vector_for_each (birth, &births->found)
+        if (birth->id.tid == pid)
+            return true;
+    return false;
+}
+
+TEST(an_old_process_among_new_ids_is_no_birth)
+{
+    struct job *old = actor_start("say=1 gate");
+    usleep(150 * 1000);
+    SCOPED(births_deinit) struct births births = { 0 };
+    births_init(&births);
+    births.newest.id = old->pid - 1; // as after the ids have wrapped around
+    struct job *young = actor_start("say=1 gate");
+    births_look(&births);
+    assert_false(has_found(&births, old->pid));
+    assert_true(has_found(&births, young->pid));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,6 +282,7 @@ int main(void)
         SCRATCH_TEST(a_thread_beside_one_that_waits_is_sampled),
         SCRATCH_TEST(two_recordings_can_share_a_target),
         SCRATCH_TEST(a_debugger_can_take_the_target_and_that_is_told),
+        SCRATCH_TEST(an_old_process_among_new_ids_is_no_birth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
