@@ -17,7 +17,9 @@ static void end_thread(void *context, struct thread *thread, uint64_t time)
     struct recorder *recorder = context;
     if (recorder->wall)
         wall_end_thread(recorder->wall, thread, time);
-    if (recorder->source->is_live && thread_table_ends_process(&recorder->threads, thread))
+    // A source that polls dates an exit late, and tells of setuid programs itself.
+    if (recorder->source->is_live && !recorder->source->polls_states &&
+        thread_table_ends_process(&recorder->threads, thread))
         setuid_note_escape(recorder->profile, thread);
 }
 

@@ -343,6 +343,8 @@ static struct tracee *follow_code(struct tracing *tracing, struct tracee *tracee
     struct traced_process *process = tracee->process;
     if (!catch->maps)
         procfs_stat(tracee->id, &catch->stat);
+    if (catch->stat.state && catch->stat.rough_birth != tracee->stat.rough_birth)
+        return NULL;
     if (process_follow_exec(tracing, process, &catch->stat))
         tracee = catch->maps ? map_get(&tracing->threads, (uint64_t) catch->thread.tid) : NULL;
     if (!tracee || process->awaits_exec)

@@ -22,9 +22,10 @@ static struct traced_process *add_process(struct tracees *tracees, pid_t pid,
 {
     struct traced_process *process = xmalloc(sizeof *process);
     *process = (struct traced_process){ .pid = pid, .stat = *stat, .image = stat->image };
-    struct thread_stat leader;
-    if (procfs_stat((struct thread_id){ pid, pid }, &leader))
-        process->rough_birth = leader.rough_birth;
+    struct thread_stat leader = *stat;
+    if (stat->exit_signal < 0)
+        procfs_stat((struct thread_id){ pid, pid }, &leader);
+    process->rough_birth = leader.rough_birth;
     vector_push(&tracees->processes, process);
     map_put(&tracees->by_pid, (uint64_t)pid, process);
     descent_remember(&tracees->descent, pid, stat);
@@ -91,10 +92,17 @@ static void tell_fork(struct tracing *tracing, struct thread_id child, pid_t par
     queue_push(tracing->queue, &event);
 }
 
+/** Returns false if the process is gone, even if a stranger has its id by now. */
+static bool read_leader(const struct traced_process *process, struct thread_stat *ret)
+{
+    return procfs_stat((struct thread_id){ process->pid, process->pid }, ret) &&
+           ret->rough_birth == process->rough_birth;
+}
+
 static void adopt_thread(struct tracing *tracing, struct traced_process *process, pid_t tid,
                          const struct thread_stat *stat)
 {
-    if (!procfs_state_is_alive(stat->state))
+    if (!procfs_state_is_alive(stat->state) || !read_leader(process, &(struct thread_stat){ 0 }))
         return;
     process_follow_exec(tracing, process, stat);
     if (map_get(&tracing->threads, (uint64_t)tid))
@@ -233,8 +241,7 @@ static bool has_ended(struct tracing *tracing, struct traced_process *process)
     vector_for_each (tracee, &process->threads)
         if (!(*tracee)->is_only_bystander)
             return false;
-    if (!procfs_stat((struct thread_id){ process->pid, process->pid }, &leader) ||
-        leader.rough_birth != process->rough_birth)
+    if (!read_leader(process, &leader))
         return true;
     if (procfs_state_is_alive(leader.state) && process_follow_exec(tracing, process, &leader))
         return false;
