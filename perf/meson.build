@@ -2,6 +2,8 @@ perf_needs = [source, ring, libraries['libzstd'], libraries['zlib']]
 perf = declare_dependency(
   link_with: static_library(
     'perf',
+    'crowds/overload.c',
+    'crowds/relief.c',
     'data/data.c',
     'data/data_choice.c',
     'data/data_header.c',
@@ -31,12 +33,12 @@ perf = declare_dependency(
     'read/hotplug.c',
     'read/inbox.c',
     'read/instant.c',
+    'read/latecomers.c',
     'read/merge.c',
     'read/overlap.c',
-    'read/overload.c',
     'read/process_filter.c',
     'read/readers.c',
-    'read/relief.c',
+    'read/stream.c',
     'read/youth.c',
     'sampler.c',
     dependencies: perf_needs,

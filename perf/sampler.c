@@ -7,6 +7,7 @@
 #include "perf/permissions/refusal.h"
 #include "perf/read/busy_finder.h"
 #include "perf/read/drain.h"
+#include "perf/read/latecomers.h"
 #include "source/live/lookout.h"
 #include "source/live/refusal.h"
 #include "source/pace.h"
@@ -340,7 +341,7 @@ static struct error *start(struct sampler *sampler, const struct live_request *r
     else if (attached)
         targets_tell(&sampler->targets, began, queue_handle, sampler->queue);
     targets_tell_omissions(&sampler->targets, began, queue_handle, sampler->queue);
-    struct drain_options options = {
+    struct stream_options options = {
         .perf = &sampler->perf,
         .targets = &sampler->targets,
         .queue = sampler->queue,

@@ -8,15 +8,10 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/thread.h"
-#include "perf/read/accounting.h"
-#include "perf/read/breakpoints.h"
-#include "perf/read/fork_races.h"
-#include "perf/read/forkers.h"
+#include "perf/crowds/relief.h"
 #include "perf/read/hotplug.h"
-#include "perf/read/merge.h"
-#include "perf/read/overlap.h"
+#include "perf/read/latecomers.h"
 #include "perf/read/readers.h"
-#include "perf/read/relief.h"
 #include "source/pace.h"
 
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
@@ -33,11 +28,6 @@
 /** By then an eager reader has come for a sample, or is too late for a read. */
 #define READER_GRACE_NS (20 * NS_PER_MS)
 
-static const struct event shared_counter_note = {
-    EVENT_NOTE,
-    .note = { SCALED_CAUSE, SCALED_ADVICE },
-};
-
 static const struct event shortfall_note = {
     EVENT_NOTE,
     .note = { "an event's samples stand for under 90% of its count",
@@ -45,7 +35,6 @@ static const struct event shortfall_note = {
 };
 
 struct drain {
-    struct drain_options options;
     struct perf_events *perf;
     pthread_t thread;
     bool is_running;
@@ -55,151 +44,33 @@ struct drain {
 
     /** Held by the thread except while it waits. It guards the events and all below. */
     pthread_mutex_t lock;
-    struct merger merger;
+    struct stream stream;
     struct readers *readers;
     struct relief *relief;
-    struct forkers forkers;
-    struct breakpoints breakpoints;
-    struct throttles throttles;
-    struct overlap overlap;
-    struct fork_races races;
     struct hotplug hotplug;
-    struct accounting accounting;
-    /** With PLAN_BUSY, the living threads that have inherited events; if it adopts, all living
-     * ones. */
-    struct map heirs;
-    /** UINT64_MAX while paused. */
-    uint64_t sampling_since;
     uint64_t published_until;
-    bool has_urgent_sample;
     uint64_t last_round;
-    /** Births less exits. */
-    int64_t thread_balance;
-    /** Since the last count. */
-    bool has_lost;
     bool has_met_crowd;
-    bool has_ended;
     /** One for each channel that only tracks, and then `wake_fd`. */
     struct pollfd *polls;
     uint64_t tracking_rests_until;
     uint64_t jitter_seed;
 };
 
-static bool is_paused(const struct drain *drain)
-{
-    return drain->sampling_since == UINT64_MAX;
-}
-
-static void pass_on(struct drain *drain, const struct event *event)
-{
-    if (!drain->options.filter)
-        queue_push(drain->options.queue, event);
-    else if (process_filter_pass(drain->options.filter, event) && event->type == EVENT_SAMPLE &&
-             !event->further)
-        accounting_add_sample(&drain->accounting, event->sample.weight);
-}
-
-static void deliver_loss(struct drain *drain, size_t channel, struct event loss, uint64_t dropped)
-{
-    drain->accounting.told_losses[channel] += dropped;
-    drain->has_lost = true;
-    loss.lost.is_mixed = !drain->perf->plan.rings.tracking;
-    pass_on(drain, &loss);
-}
-
-static void add_heir(struct drain *drain, struct thread_id thread)
-{
-    free(map_get(&drain->heirs, (uint64_t)thread.tid));
-    map_put(&drain->heirs, (uint64_t)thread.tid, xmemdup(&thread, sizeof thread));
-}
-
-static void follow_threads(struct drain *drain, const struct event *event)
-{
-    drain->thread_balance += (event->type == EVENT_FORK) - (event->type == EVENT_EXIT);
-    if (event->type == EVENT_FORK) {
-        fork_races_note_fork(&drain->races, event);
-        if (drain->perf->plan.kind == PLAN_BUSY || drain->options.adopts)
-            add_heir(drain, (struct thread_id){ (pid_t)event->pid, (pid_t)event->tid });
-    } else if (event->type == EVENT_EXIT) {
-        free(map_remove(&drain->heirs, event->tid));
-    }
-}
-
-static void scale_sample(struct drain *drain, struct event *event)
-{
-    struct accounting *accounting = &drain->accounting;
-    event->sample.weight =
-        (uint64_t)((double)event->sample.weight * accounting->scales[event->further]);
-    if (!accounting->has_scaled)
-        queue_push(drain->options.queue, &shared_counter_note);
-    accounting->has_scaled = true;
-}
-
-static void deliver(void *context, size_t channel, struct letter *letter)
-{
-    struct drain *drain = context;
-    const struct event *event = &letter->decoded.event;
-    if (letter->result != DECODE_EVENT &&
-        !throttles_pair(&drain->throttles, letter->result, &letter->decoded))
-        return;
-    if (event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH &&
-        !breakpoints_follow(&drain->breakpoints, &letter->decoded))
-        return;
-    if (event->type == EVENT_BREAKPOINT) {
-        pass_on(drain, event);
-        return;
-    }
-    if (event->type == EVENT_LOST) {
-        deliver_loss(drain, channel, *event, letter->dropped);
-        return;
-    }
-    if (event->type == EVENT_SAMPLE)
-        drain->accounting.sampled[event->further] += event->sample.weight;
-    if (drain->options.attached && !letter->is_young &&
-        overlap_is_duplicate(&drain->overlap, drain->perf, channel, &letter->decoded))
-        return;
-    if (event->type != EVENT_SAMPLE && event->type != EVENT_SWITCH)
-        follow_threads(drain, event);
-    else if (event->time < drain->sampling_since)
-        return;
-    if (event->type == EVENT_SAMPLE && drain->accounting.scales[event->further] > 0)
-        scale_sample(drain, &letter->decoded.event);
-    if (!event->further && ((!is_paused(drain) && !drain->has_ended) || event->type == EVENT_EXIT))
-        forkers_follow(&drain->forkers, letter);
-    drain->has_urgent_sample |= letter->is_urgent;
-    pass_on(drain, event);
-}
-
-static void merge_until(struct drain *drain, uint64_t limit)
-{
-    merger_run(&drain->merger, limit, MERGE_ALL, deliver, drain);
-}
-
-static void tell_cpu_ns(struct drain *drain, uint64_t time)
-{
-    queue_push_count(drain->options.queue, time, drain->accounting.cpu_ns);
-    for (uint32_t further = 1; drain->has_lost && further <= drain->perf->attrs.further_count;
-         further++) {
-        struct event loss = { EVENT_LOST, .further = further, .time = time, .lost.since = time };
-        if ((loss.lost.samples = accounting_take_loss(&drain->accounting, further)))
-            pass_on(drain, &loss);
-    }
-    drain->has_lost = false;
-}
-
 static void publish(struct drain *drain, uint64_t now)
 {
+    struct stream *stream = &drain->stream;
     drain->published_until = now;
-    drain->has_urgent_sample = false;
-    queue_publish(drain->options.queue,
-                  (struct progress){ now, drain->accounting.cpu_ns, drain->has_ended });
+    stream->has_urgent_sample = false;
+    queue_publish(stream->options.queue,
+                  (struct progress){ now, stream->accounting.cpu_ns, stream->has_ended });
 }
 
 static void count_and_publish(struct drain *drain, uint64_t now)
 {
-    if (!is_paused(drain)) {
-        accounting_count(&drain->accounting);
-        tell_cpu_ns(drain, now);
+    if (!stream_is_paused(&drain->stream)) {
+        accounting_count(&drain->stream.accounting);
+        stream_tell_cpu_ns(&drain->stream, now);
     }
     publish(drain, now);
 }
@@ -211,40 +82,41 @@ static void follow_hotplug(struct drain *drain, uint64_t now)
         return;
     struct event loss;
     for (size_t i = 0; i < drain->perf->cpu_count; i++)
-        pthread_mutex_lock(&drain->merger.inboxes[i].lock);
+        pthread_mutex_lock(&drain->stream.merger.inboxes[i].lock);
     bool has_lost = hotplug_follow(&drain->hotplug, now, &loss);
     for (size_t i = 0; i < drain->perf->cpu_count; i++)
-        pthread_mutex_unlock(&drain->merger.inboxes[i].lock);
+        pthread_mutex_unlock(&drain->stream.merger.inboxes[i].lock);
     if (has_lost)
-        pass_on(drain, &loss);
+        stream_pass_on(&drain->stream, &loss);
 }
 
 static void drain_once(struct drain *drain)
 {
+    struct stream *stream = &drain->stream;
     uint64_t began = clock_now();
     uint64_t spare_from = readers_are_eager(drain->readers) ? began - READER_GRACE_NS : began;
-    if (!is_paused(drain))
-        accounting_rescale(&drain->accounting, began);
-    uint64_t now = merger_run(&drain->merger, began, spare_from, deliver, drain);
+    if (!stream_is_paused(stream))
+        accounting_rescale(&stream->accounting, began);
+    uint64_t now = stream_advance(stream, began, spare_from);
     now = MAX(now, drain->published_until);
-    if (drain->perf->plan.has_bursts && queue_is_behind(drain->options.queue))
+    if (drain->perf->plan.has_bursts && queue_is_behind(stream->options.queue))
         readers_brake(drain->readers, began);
     readers_steer(drain->readers, began);
-    forkers_steer(&drain->forkers, began);
-    breakpoints_steer(&drain->breakpoints, now);
+    forkers_steer(&stream->forkers, began);
+    breakpoints_steer(&stream->breakpoints, now);
     drain->last_round = began;
-    if (!is_paused(drain))
-        fork_races_enable_children(&drain->races);
-    if (drain->options.filter) {
-        process_filter_tidy(drain->options.filter, now);
+    if (!stream_is_paused(stream))
+        fork_races_enable_children(&stream->races);
+    if (stream->options.filter) {
+        process_filter_tidy(stream->options.filter, now);
         follow_hotplug(drain, now);
     }
-    if (!is_paused(drain) && accounting_count_on(&drain->accounting, now))
-        tell_cpu_ns(drain, now);
-    enum urgency urgency = *drain->options.urgency;
+    if (!stream_is_paused(stream) && accounting_count_on(&stream->accounting, now))
+        stream_tell_cpu_ns(stream, now);
+    enum urgency urgency = *stream->options.urgency;
     uint64_t linger_ns = urgency == URGENCY_LEAST ? LEAST_URGENT_WAIT_NS * 9 / 10 : LINGER_NS;
     if (urgency < URGENCY_LOW || now >= drain->published_until + linger_ns ||
-        drain->has_urgent_sample || queue_is_pressing(drain->options.queue))
+        stream->has_urgent_sample || queue_is_pressing(stream->options.queue))
         publish(drain, now);
 }
 
@@ -252,10 +124,10 @@ static bool relieve(void *context, bool is_first)
 {
     struct drain *drain = context;
     uint64_t began = clock_now();
-    size_t count = drain->merger.count, first = hash_u64(began) % count;
+    size_t count = drain->stream.merger.count, first = hash_u64(began) % count;
     bool is_crowded = false;
     for (size_t i = 0; i < count; i++) {
-        struct inbox *inbox = &drain->merger.inboxes[(first + i) % count];
+        struct inbox *inbox = &drain->stream.merger.inboxes[(first + i) % count];
         inbox_relieve(inbox, began, is_first);
         is_crowded |= inbox_is_crowded(inbox, began);
     }
@@ -269,50 +141,52 @@ static bool relieve(void *context, bool is_first)
 
 static void prepare_for_crowd(struct drain *drain)
 {
-    size_t threads = (size_t)MAX((int64_t)drain->perf->threads.count + drain->thread_balance, 0);
+    size_t threads =
+        (size_t)MAX((int64_t)drain->perf->threads.count + drain->stream.thread_balance, 0);
     size_t cpus = drain->perf->cpu_count;
     relief_prepare(drain->relief, threads, cpus);
     if (drain->has_met_crowd || !is_crowd(threads, cpus))
         return;
     drain->has_met_crowd = true;
     for (size_t i = 0; i < cpus; i++)
-        inbox_prepare_for_crowd(&drain->merger.inboxes[i]);
+        inbox_prepare_for_crowd(&drain->stream.merger.inboxes[i]);
 }
 
 static void drain_last(struct drain *drain)
 {
+    struct stream *stream = &drain->stream;
     perf_events_set_sampling(drain->perf, false);
     for (size_t i = 0; i < drain->perf->cpu_count; i++)
         perf_events_signal_samples(drain->perf, i, 0);
     relief_destroy(TAKE(drain->relief));
     readers_destroy(TAKE(drain->readers));
-    forkers_close_timers(&drain->forkers);
+    forkers_close_timers(&stream->forkers);
     uint64_t now = clock_now();
-    drain->has_ended = true;
-    merge_until(drain, now);
-    breakpoints_set(&drain->breakpoints, &(struct breakpoint_wish){ 0 });
+    stream->has_ended = true;
+    stream_catch_up(stream, now);
+    breakpoints_set(&stream->breakpoints, &(struct breakpoint_wish){ 0 });
     for (size_t i = 0; i < drain->perf->channels.count; i++)
-        inbox_end(&drain->merger.inboxes[i], accounting_untold_loss(&drain->accounting, i), now);
-    merge_until(drain, now);
-    if (accounting_has_shortfall(&drain->accounting))
-        queue_push(drain->options.queue, &shortfall_note);
+        inbox_end(&stream->merger.inboxes[i], accounting_untold_loss(&stream->accounting, i), now);
+    stream_catch_up(stream, now);
+    if (accounting_has_shortfall(&stream->accounting))
+        queue_push(stream->options.queue, &shortfall_note);
     count_and_publish(drain, now);
 }
 
 static uint64_t rest_ns(const struct drain *drain)
 {
-    return drain->forkers.timers.count ? BIRTHS_REST_NS : TRACKING_REST_NS;
+    return drain->stream.forkers.timers.count ? BIRTHS_REST_NS : TRACKING_REST_NS;
 }
 
 static uint64_t time_to_wait(struct drain *drain, uint64_t now, bool hurries)
 {
     // Without a ring of their own, births wake nobody.
     bool awaits_births =
-        !drain->perf->plan.rings.tracking && forkers_are_busy(&drain->forkers, now);
+        !drain->perf->plan.rings.tracking && forkers_are_busy(&drain->stream.forkers, now);
     if (now < drain->tracking_rests_until || awaits_births)
         return rest_ns(drain);
-    enum urgency urgency = *drain->options.urgency;
-    if (hurries || urgency == URGENCY_HIGH || drain->accounting.counted_threads ||
+    enum urgency urgency = *drain->stream.options.urgency;
+    if (hurries || urgency == URGENCY_HIGH || drain->stream.accounting.counted_threads ||
         readers_are_short(drain->readers))
         return pace_jitter(&drain->jitter_seed, HURRIED_WAIT_NS, HURRIED_SPREAD_NS);
     if (urgency == URGENCY_LEAST && drain->perf->plan.rings.tracking)
@@ -351,11 +225,12 @@ static bool wait_for_work(struct drain *drain)
 
 static bool targets_have_ended(struct drain *drain)
 {
-    if (drain->options.filter)
-        return !drain->options.targets->is_machine &&
-               process_filter_is_empty(drain->options.filter);
+    struct stream *stream = &drain->stream;
+    if (stream->options.filter)
+        return !stream->options.targets->is_machine &&
+               process_filter_is_empty(stream->options.filter);
     return perf_events_have_ended(drain->perf) &&
-           !(drain->perf->plan.kind == PLAN_BUSY && targets_are_alive(drain->options.targets));
+           !(drain->perf->plan.kind == PLAN_BUSY && targets_are_alive(stream->options.targets));
 }
 
 static void *run(void *argument)
@@ -372,7 +247,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct error *drain_start(const struct drain_options *options, struct drain **ret)
+struct error *drain_start(const struct stream_options *options, struct drain **ret)
 {
     int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (wake_fd < 0)
@@ -380,22 +255,15 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
     size_t count = options->perf->channels.count;
     struct drain *drain = xmalloc(sizeof *drain);
     *drain = (struct drain){
-        .options = *options,
         .perf = options->perf,
         .wake_fd = wake_fd,
-        .breakpoints = { .perf = options->perf },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .polls = xcalloc(count + 1, sizeof *drain->polls),
-        .sampling_since = options->paused ? UINT64_MAX : 0,
     };
-    merger_init(&drain->merger, drain->perf, options->reach);
-    drain->readers = readers_create(drain->perf, drain->merger.inboxes, wake_fd);
+    stream_init(&drain->stream, options);
+    drain->readers = readers_create(drain->perf, drain->stream.merger.inboxes, wake_fd);
     drain->relief = relief_create(relieve, drain);
-    forkers_init(&drain->forkers, drain->perf, drain->merger.inboxes);
-    fork_races_init(&drain->races, drain->perf, options->attached);
     hotplug_init(&drain->hotplug, drain->perf);
-    accounting_init(&drain->accounting, drain->perf,
-                    options->filter && !options->targets->is_machine);
     struct error *error = thread_start("sps-drain", run, drain, &drain->thread);
     drain->is_running = !error;
     if (error)
@@ -412,77 +280,69 @@ void drain_destroy(struct drain *drain)
     drain_stop(drain);
     relief_destroy(drain->relief);
     readers_destroy(drain->readers);
-    forkers_deinit(&drain->forkers);
     close(drain->wake_fd);
-    throttles_deinit(&drain->throttles);
-    overlap_deinit(&drain->overlap);
-    fork_races_deinit(&drain->races);
     hotplug_deinit(&drain->hotplug);
-    accounting_deinit(&drain->accounting);
-    map_free_all(&drain->heirs);
-    merger_deinit(&drain->merger);
+    stream_deinit(&drain->stream);
     free(drain->polls);
     free(drain);
-}
-
-static void handle_own(const struct event *event, void *drain)
-{
-    pass_on(drain, event);
 }
 
 void drain_resume(struct drain *drain)
 {
     LOCK_SCOPE(&drain->lock);
-    if (!is_paused(drain) || drain->has_ended)
+    struct stream *stream = &drain->stream;
+    if (!stream_is_paused(stream) || stream->has_ended)
         return;
-    accounting_end_pause(&drain->accounting);
-    drain->sampling_since = clock_now();
+    accounting_end_pause(&stream->accounting);
+    stream->sampling_since = clock_now();
     perf_events_set_sampling(drain->perf, true);
-    fork_races_note_resume(&drain->races);
-    merge_until(drain, drain->sampling_since);
-    tell_cpu_ns(drain, drain->sampling_since);
+    fork_races_note_resume(&stream->races);
+    stream_catch_up(stream, stream->sampling_since);
+    stream_tell_cpu_ns(stream, stream->sampling_since);
     // Read after switches are on and dated before, so that none falls between the two.
     if (!drain->perf->attrs.sampler.context_switch)
         return;
-    targets_tell_states(drain->options.targets, drain->sampling_since, handle_own, drain);
-    if (drain->options.adopts)
-        map_for_each (heir, &drain->heirs)
-            targets_tell_state(*(struct thread_id *)heir->value, drain->sampling_since, handle_own,
-                               drain);
+    targets_tell_states(stream->options.targets, stream->sampling_since, stream_handle, stream);
+    if (stream->options.adopts)
+        map_for_each (heir, &stream->heirs)
+            targets_tell_state(*(struct thread_id *)heir->value, stream->sampling_since,
+                               stream_handle, stream);
 }
 
 static void catch_up(struct drain *drain)
 {
     uint64_t now = clock_now();
-    merge_until(drain, now);
+    stream_catch_up(&drain->stream, now);
     count_and_publish(drain, now);
 }
 
 void drain_catch_up(struct drain *drain)
 {
     LOCK_SCOPE(&drain->lock);
-    if (!drain->has_ended)
+    if (!drain->stream.has_ended)
         catch_up(drain);
 }
 
 void drain_pause(struct drain *drain)
 {
     LOCK_SCOPE(&drain->lock);
-    if (is_paused(drain) || drain->has_ended)
+    struct stream *stream = &drain->stream;
+    if (stream_is_paused(stream) || stream->has_ended)
         return;
     // Without rings of their own, mappings come through the events that sample.
     if (drain->perf->plan.rings.tracking)
         perf_events_set_sampling(drain->perf, false);
     catch_up(drain);
-    drain->sampling_since = UINT64_MAX;
-    forkers_close_timers(&drain->forkers);
-    breakpoints_set(&drain->breakpoints, &(struct breakpoint_wish){ 0 });
+    stream->sampling_since = UINT64_MAX;
+    forkers_close_timers(&stream->forkers);
+    breakpoints_set(&stream->breakpoints, &(struct breakpoint_wish){ 0 });
 }
 
 bool drain_set_breakpoints(struct drain *drain, const struct breakpoint_wish *wish)
 {
     LOCK_SCOPE(&drain->lock);
-    return !is_paused(drain) && !drain->has_ended && breakpoints_set(&drain->breakpoints, wish);
+    return !stream_is_paused(&drain->stream) && !drain->stream.has_ended &&
+           breakpoints_set(&drain->stream.breakpoints, wish);
 }
 
 void drain_stop(struct drain *drain)
@@ -495,95 +355,30 @@ void drain_stop(struct drain *drain)
     drain->is_running = false;
 }
 
-/** Their last records have to be taken first, while their events are still known. */
-static void remove_ended_threads(struct drain *drain)
-{
-    SCOPED(vector_guard) struct watched_threads ended = { 0 };
-    perf_events_list_ended(drain->perf, &ended);
-    merge_until(drain, clock_now());
-    vector_for_each (thread, &ended)
-        accounting_remove_thread(&drain->accounting, *thread);
-}
-
-/** Adds the threads that have no events yet to `adopted`. */
-static int adopt_threads(struct drain *drain, pid_t pid, struct thread_ids *adopted)
-{
-    SCOPED(vector_guard) struct thread_ids threads = { 0 };
-    int number = procfs_list_threads(pid, &threads);
-    vector_for_each (thread, &threads) {
-        if (map_get(&drain->heirs, (uint64_t)thread->tid) ||
-            !procfs_state_is_alive(procfs_state(*thread)))
-            continue;
-        struct perf_events *perf = drain->perf;
-        int refusal = perf->threads.count < perf->plan.max_threads
-                          ? perf_events_add(perf, *thread, true)
-                          : EMFILE;
-        if (!refusal) {
-            add_heir(drain, *thread);
-            vector_push(adopted, *thread);
-        } else if (procfs_state_is_alive(procfs_state(*thread))) {
-            return refusal;
-        }
-    }
-    return number;
-}
-
 int drain_adopt(struct drain *drain, pid_t pid)
 {
     LOCK_SCOPE(&drain->lock);
-    if (drain->has_ended)
-        return ESRCH;
-    merge_until(drain, clock_now());
-    if (map_get(&drain->heirs, (uint64_t)pid))
-        return EEXIST;
-    remove_ended_threads(drain);
-    uint64_t began = clock_now();
-    SCOPED(vector_guard) struct thread_ids adopted = { 0 };
-    int number = 0;
-    // A thread that has no events yet may start another meanwhile.
-    for (size_t known = SIZE_MAX, listings = 0;
-         !number && adopted.count != known && listings++ < MAX_LISTINGS;) {
-        known = adopted.count;
-        number = adopt_threads(drain, pid, &adopted);
-    }
-    fork_races_note_attach(&drain->races);
-    // Read after the events are open and dated before, so that no change falls between the two.
-    targets_tell_threads(drain->options.targets, &adopted, began, handle_own, drain);
-    if (drain->perf->attrs.sampler.context_switch && !is_paused(drain))
-        vector_for_each (thread, &adopted)
-            targets_tell_state(*thread, began, handle_own, drain);
+    int number = latecomers_adopt(&drain->stream, pid);
     eventfd_write(drain->wake_fd, 1);
-    return number ?: adopted.count ? 0 : ESRCH;
+    return number;
 }
 
 bool drain_watches(struct drain *drain, pid_t tid)
 {
     LOCK_SCOPE(&drain->lock);
-    if (drain->has_ended || map_get(&drain->perf->threads_by_tid, (uint64_t)tid))
-        return true;
-    merge_until(drain, clock_now());
-    return map_get(&drain->heirs, (uint64_t)tid);
+    return latecomers_is_watched(&drain->stream, tid);
 }
 
 bool drain_watch_late(struct drain *drain, struct thread_id thread)
 {
     LOCK_SCOPE(&drain->lock);
-    if (drain->has_ended || drain->perf->threads.count >= drain->perf->plan.max_threads)
-        return false;
-    uint64_t now = clock_now();
-    merge_until(drain, now);
-    if (perf_events_add(drain->perf, thread, true))
-        return false;
-    procfs_tell_name(thread, now, handle_own, drain);
-    if (drain->perf->attrs.sampler.context_switch && !is_paused(drain))
-        targets_tell_state(thread, now, handle_own, drain);
-    return true;
+    return latecomers_watch(&drain->stream, thread);
 }
 
 uint64_t drain_count_unwatched(struct drain *drain, uint64_t ns)
 {
     LOCK_SCOPE(&drain->lock);
-    uint64_t counted = is_paused(drain) || drain->has_ended ? 0 : ns;
-    drain->accounting.uncounted_ns += counted;
+    uint64_t counted = stream_is_paused(&drain->stream) || drain->stream.has_ended ? 0 : ns;
+    drain->stream.accounting.uncounted_ns += counted;
     return counted;
 }

@@ -1,34 +1,11 @@
 // The thread that empties the inboxes into the queue, in order of time, and does nothing slow.
 #pragma once
 
-#include "perf/open/perf_events.h"
-#include "perf/read/process_filter.h"
-#include "source/live/reach.h"
-#include "source/live/targets.h"
-#include "source/queue.h"
-
-/** A target that keeps starting threads would keep us listing them. Those inherit their events. */
-#define MAX_LISTINGS 4
-
-struct drain_options {
-    /** The drain's alone until it has stopped. */
-    struct perf_events *perf;
-    const struct targets *targets;
-    struct queue *queue;
-    struct stack_reach *reach;
-    const _Atomic enum urgency *urgency;
-    /** The targets ran while their events were opened. */
-    bool attached;
-    bool paused;
-    /** It starts with an anchor, and gets its targets through drain_adopt(). */
-    bool adopts;
-    /** Stands between CPU-wide perf events and the queue. Else NULL. */
-    struct process_filter *filter;
-};
+#include "perf/read/stream.h"
 
 struct drain;
 
-MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **ret);
+MUST_CHECK struct error *drain_start(const struct stream_options *options, struct drain **ret);
 /** Stops it first. */
 void drain_destroy(struct drain *drain);
 

@@ -4,9 +4,9 @@
 
 #include <pthread.h>
 
+#include "perf/crowds/overload.h"
 #include "perf/open/perf_events.h"
 #include "perf/read/instant.h"
-#include "perf/read/overload.h"
 #include "perf/read/youth.h"
 #include "source/blocks.h"
 #include "source/live/reach.h"

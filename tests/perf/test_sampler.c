@@ -395,8 +395,8 @@ static void rig_watch(struct rig *rig, const struct job *job, pid_t tid)
 static struct observer *rig_drain_to_end(struct rig *rig)
 {
     struct observer *observer = observer_create(NULL);
-    struct drain_options options = { &rig->perf,        &rig->targets,        rig->queue,
-                                     rig->source.reach, &rig->source.urgency, .attached = true };
+    struct stream_options options = { &rig->perf,        &rig->targets,        rig->queue,
+                                      rig->source.reach, &rig->source.urgency, .attached = true };
     assert_ok(drain_start(&options, &rig->drain));
     wait_until(
         (queue_read(rig->queue, &rig->source, observer_handle, observer), rig->source.ended));

@@ -1,7 +1,7 @@
 // What samples stand for: those of young threads, those after a loss, and those that are thinned.
 #include "base/clock.h"
+#include "perf/crowds/overload.h"
 #include "perf/open/attr.h"
-#include "perf/read/overload.h"
 #include "perf/read/youth.h"
 #include "source/thinner.h"
 #include "tests/test.h"

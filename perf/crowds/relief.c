@@ -1,4 +1,4 @@
-#include "perf/read/relief.h"
+#include "perf/crowds/relief.h"
 
 #include <sched.h>
 #include <semaphore.h>

@@ -1,4 +1,4 @@
-#include "perf/read/overload.h"
+#include "perf/crowds/overload.h"
 
 #include "base/clock.h"
 #include "base/macros.h"
