@@ -141,7 +141,7 @@ int interrupts_await_program(struct interrupts *interrupts, struct session *sess
             quiet = true;
         }
         struct signalfd_siginfo signal;
-        if (read(child_signals, &signal, sizeof signal) < 0)
+        if (read(child_signals, &signal, sizeof signal) < 0 && watched[1].revents)
             read_and_relay(interrupts, &signal);
     }
     relay_deinit(&interrupts->relay);

@@ -66,6 +66,15 @@ TEST(a_program_that_outlives_its_recording_does_not_keep_the_file)
     assert_string_equal(shell_ok("ls"), "sps.data\nsps.data.old\n");
 }
 
+TEST(one_thread_waits_for_signals_while_a_program_outlives_its_recording)
+{
+    struct job *job = start_ready("-d 10ms -- sleep 601");
+    wait_until(matches(job_errors(job), "the recording is over"));
+    const char *find = textf("grep -l sps-signals /proc/%d/task/*/comm", job->pid), *first;
+    wait_until(*(first = shell("%s", find)->out));
+    assert_string_equal(shell("sleep 1.1; %s", find)->out, first);
+}
+
 TEST(a_recording_that_is_over_at_once_says_that_it_was_ready)
 {
     assert_matches(shell("sps record -d 1us -- sleep 0.1")->err, "ready");
@@ -106,6 +115,7 @@ int main(void)
         SCRATCH_TEST(each_command_leaves_a_running_recording_its_file),
         SCRATCH_TEST(a_recording_that_cannot_be_opened_is_left_alone_too),
         SCRATCH_TEST(a_program_that_outlives_its_recording_does_not_keep_the_file),
+        SCRATCH_TEST(one_thread_waits_for_signals_while_a_program_outlives_its_recording),
         SCRATCH_TEST(a_recording_that_is_over_at_once_says_that_it_was_ready),
         SCRATCH_TEST(dumps_go_on_counting_whoever_wrote_the_last),
         SCRATCH_TEST(every_period_of_two_recordings_has_a_file),
