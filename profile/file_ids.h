@@ -1,6 +1,7 @@
 // The ids that rows have in a file, which goes on counting when a compaction drops rows.
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/renumbering.h"
 
 /** Zeroed, it gives each row its own id. */
@@ -17,6 +18,13 @@ static inline uint32_t file_id(const struct file_ids *ids, enum profile_table ta
 {
     const struct u32_vector *kept = &ids->tables[table].kept;
     return id < kept->count ? kept->items[id] : (uint32_t)(id + ids->tables[table].forgotten);
+}
+
+/** The rows of that table in the file, once it has all of the profile's. */
+static inline uint64_t file_row_count(const struct file_ids *ids, const struct profile *profile,
+                                      enum profile_table table)
+{
+    return profile_rows(profile, table)->count + ids->tables[table].forgotten;
 }
 
 /** All rows must have been in the file before the compaction. */

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "profile/file/original.h"
 
 /** A chunk ends once it has this much, which bounds the memory of writer and reader. */
@@ -215,8 +216,24 @@ static struct error *copy_error(const struct error *error)
     return error->advice ? error_advise(copy, "%s", error->advice) : copy;
 }
 
+/** Ids go on counting after each compaction. One past its limit would spoil the whole file. */
+static struct error *check_room(const struct profile_writer *writer, const struct profile *profile)
+{
+    for_each_table (table) {
+        bool is_threads = table == ROWS(threads);
+        uint64_t most = is_threads ? PROFILE_MAX_THREADS : NO_ROW - 1;
+        if (file_row_count(&writer->ids, profile, table) > most)
+            return error_advise(error_create("%s is full: a profile has room for %s %s",
+                                             writer->output.path, format_count(most).text,
+                                             is_threads ? "threads" : "stacks, frames or names"),
+                                "It has all up to here. Divide a long recording with --rotate.");
+    }
+    return NULL;
+}
+
 struct error *profile_writer_flush(struct profile_writer *writer, const struct profile *profile)
 {
+    writer->error = writer->error ?: check_room(writer, profile);
     for (enum table_id id = 0; id < TABLE_COUNT && !writer->error; id++)
         flush_table(writer, id, profile);
     return copy_error(writer->error);

@@ -248,6 +248,39 @@ TEST(a_table_may_span_many_chunks)
     assert_same_profile(whole, load("p"));
 }
 
+/** As after compactions that have dropped that many rows of the table, and kept all that it has. */
+static void forget_rows(struct profile_writer *writer, const struct profile *profile,
+                        enum profile_table table, size_t count)
+{
+    struct renumbering renumbering = { 0 };
+    struct u32_vector *ids = &renumbering.tables[table];
+    while (ids->count < profile_rows(profile, table)->count) {
+        uint32_t id = (uint32_t)ids->count;
+        vector_push(ids, id + 1);
+    }
+    vector_extend_to(ids, ids->count + count);
+    profile_writer_follow(writer, &renumbering);
+    vector_deinit(ids);
+}
+
+TEST(a_file_that_runs_out_of_ids_says_so_and_stays_readable)
+{
+    struct profile *profile = start_profile();
+    size_t threads = profile->threads.count;
+    SCOPED(profile_writer_guard) struct profile_writer *writer = NULL;
+    assert_ok(profile_writer_create("p", &writer));
+    assert_ok(profile_writer_commit(writer));
+    assert_ok(profile_writer_flush(writer, profile));
+    forget_rows(writer, profile, ROWS(threads), PROFILE_MAX_THREADS - threads);
+    assert_ok(profile_writer_flush(writer, profile));
+
+    profile_add_thread(profile, (struct profile_thread){ .pid = 1, .tid = 1 });
+    SCOPED(error_guard) struct error *error = profile_writer_flush(writer, profile);
+    assert_non_null(error);
+    assert_string_equal(error->message, "p is full: a profile has room for 8,388,608 threads");
+    assert_int_equal(load("p")->threads.count, threads);
+}
+
 TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb)
 {
     struct profile *whole = start_profile();
@@ -496,6 +529,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(what_is_flushed_is_read_back),
         SCRATCH_TEST(a_table_may_span_many_chunks),
+        SCRATCH_TEST(a_file_that_runs_out_of_ids_says_so_and_stays_readable),
         SCRATCH_TEST(rows_that_compress_to_nothing_are_not_taken_for_a_bomb),
         SCRATCH_TEST(every_fact_is_stored),
         SCRATCH_TEST(a_loaded_profile_can_be_saved_again),
