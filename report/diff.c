@@ -129,7 +129,9 @@ void diff_remarks_init(struct diff_remarks *remarks, const struct diff *diff,
                                                            : "the sampling error"));
     bool has_advice = add_what_settles(remarks, diff, &diff->total);
     vector_for_each (change, changes) {
-        if (change->verdict == VERDICT_UNSURE) {
+        // Further runs tell nothing of where unsampled time went.
+        if (change->verdict == VERDICT_UNSURE &&
+            name_kind(&diff->new->names, change->id) != FRAME_KIND_UNSAMPLED) {
             has_advice |= add_what_settles(remarks, diff, change);
             break;
         }

@@ -177,6 +177,24 @@ TEST(a_gap_is_one_row_whatever_cause_is_inferred)
                    " 200 ms +200 ms .* unsure +\\[unsampled: other\\]$");
 }
 
+static void save_with_kernel_time(const char *path, size_t samples, uint64_t kernel_ms)
+{
+    struct profile *profile = sketch_profile();
+    sketch_samples(profile, begin_run(profile, 0), "main", samples);
+    profile->facts.cpu_ns += kernel_ms * NS_PER_MS;
+    save(profile, path);
+}
+
+TEST(further_runs_are_advised_for_a_function_and_not_for_a_gap)
+{
+    save_with_kernel_time("old", 1000, 1000);
+    save_with_kernel_time("new", 1050, 1080);
+    const char *text = shell_ok("sps diff old new");
+    assert_matches(text, "Verdict.*\n +\\+80.0 ms .* unsure +\\[unsampled: kernel\\]$");
+    assert_matches(text, "^To settle the \\+50.0 ms of main, ");
+    assert_no_match(text, "settle.*unsampled");
+}
+
 TEST(runs_are_judged_by_their_spread)
 {
     save_runs("old", 1000, 2);
@@ -239,6 +257,7 @@ int main(void)
         SCRATCH_TEST(more_samples_settle_a_smaller_change),
         SCRATCH_TEST(lost_samples_make_no_function_faster),
         SCRATCH_TEST(a_gap_is_one_row_whatever_cause_is_inferred),
+        SCRATCH_TEST(further_runs_are_advised_for_a_function_and_not_for_a_gap),
         SCRATCH_TEST(runs_are_judged_by_their_spread),
         SCRATCH_TEST(the_gate_closes_only_on_sure_growth),
         SCRATCH_TEST(a_crash_is_no_gain),
