@@ -148,6 +148,9 @@ struct profile_stacks {
     VECTOR_FIELDS(struct profile_stack);
 };
 
+/** A walk ends after this many frames, and its stack is truncated. */
+#define DEEPEST_WALK 32768
+
 // Every profile starts with these frames and stacks.
 enum {
     FRAME_TRUNCATED, // "[truncated]"

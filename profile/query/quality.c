@@ -226,14 +226,21 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
 static void warn_of_stacks(struct warnings *warnings, const struct profile *profile,
                            const struct sample_counts *counts)
 {
-    uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED];
+    static const char effect[] =
+        "Their self time is right, but their outer callers' totals are too low.";
+    if (share_of(counts->too_deep, counts->samples) >= NOTABLE_SHARE)
+        warnings_add(warnings, effect,
+                     "%s of the stacks are deeper than the %s frames that sps keeps",
+                     format_percent(counts->too_deep, counts->samples).text,
+                     format_count(DEEPEST_WALK).text);
+    uint64_t truncated = counts->by_kind[STACK_KIND_TRUNCATED] - counts->too_deep;
     bool is_notable = share_of(truncated, counts->samples) >= NOTABLE_SHARE;
     bool perf_can_copy_more =
         profile_is_from_perf_data(profile) && profile->facts.stack_bytes < PERF_LARGEST_COPY;
     const char *advice =
         perf_can_copy_more
             ? "Record with perf record --call-graph dwarf,65528 (for Go, -g), or with sps record."
-            : "Their self time is right, but their outer callers' totals are too low.";
+            : effect;
     if (is_notable && (profile->facts.stack_bytes || perf_can_copy_more))
         warnings_add(warnings, advice, "%s of the stacks %s",
                      format_percent(truncated, counts->samples).text,

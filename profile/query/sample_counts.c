@@ -26,6 +26,18 @@ static void count_calls(struct sample_counts *counts, const struct profile *prof
     }
 }
 
+/** `depths` is by stack id, and grows as needed. */
+static bool is_too_deep(const struct profile *profile, stack_id stack, struct u32_vector *depths)
+{
+    if (stack <= DEEPEST_WALK) // each of its callers has a lower id
+        return false;
+    size_t id = MAX(depths->count, STACK_ROOT + 1);
+    vector_extend_to(depths, (size_t)stack + 1);
+    for (; id <= stack; id++)
+        depths->items[id] = depths->items[profile->stacks.items[id].parent] + 1;
+    return depths->items[stack] > DEEPEST_WALK;
+}
+
 void sample_counts_add(struct sample_counts *counts, const struct profile *profile, size_t first)
 {
     struct measure measure = measure_of(profile, counts->measure);
@@ -36,6 +48,7 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
     if (measure.kind == MEASURE_HEAP)
         heap_samples_find(&heap, profile, measure.id,
                           (struct heap_choice){ .measure = heap_measure_of(profile, measure.id) });
+    SCOPED(vector_guard) struct u32_vector depths = { 0 };
     for (size_t i = first; i < samples->count; i++) {
         const struct profile_sample *sample = &samples->items[i];
         counts->by_measure[sample->measure] += sample->weight;
@@ -46,6 +59,8 @@ void sample_counts_add(struct sample_counts *counts, const struct profile *profi
         if (profile_thread_is_idle(profile, &profile->threads.items[sample->thread]))
             counts->idle_weight += sample->weight;
         counts->by_kind[sample->kind]++;
+        if (sample->kind == STACK_KIND_TRUNCATED)
+            counts->too_deep += is_too_deep(profile, sample->stack, &depths);
         counts->by_leaf.items[profile->stacks.items[sample->stack].frame] += sample->weight;
     }
     if (measure.kind == MEASURE_COUNTS)

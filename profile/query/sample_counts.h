@@ -13,6 +13,8 @@ struct sample_counts {
     /** The part of it that is of idle CPUs. */
     uint64_t idle_weight;
     uint64_t by_kind[STACK_KIND_COUNT];
+    /** Of the truncated ones, those that ended at DEEPEST_WALK. */
+    uint64_t too_deep;
     /** By frame id: the weight of the samples that end in it. */
     struct u64_vector by_leaf;
     /** Likewise, where there are call counts. */

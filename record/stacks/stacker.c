@@ -5,6 +5,8 @@
 /** From the stack pointer up: these frames are the likeliest to be new. */
 #define PREFETCHED_BYTES (1 * KIB)
 
+_Static_assert(UNWIND_MAX_FRAMES == DEEPEST_WALK, "views tell by a stack's depth why it was cut");
+
 static const struct {
     const char *cause;
     const char *advice;

@@ -178,6 +178,28 @@ TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time)
     assert_matches(shell_ok("sps info"), "as for 700 ms of that:\n +Its samples were lost");
 }
 
+static void add_truncated_samples(struct profile *profile, size_t depth, size_t count)
+{
+    stack_id stack = STACK_TRUNCATED;
+    while (depth--)
+        stack = profile_intern_stack(profile, stack, FRAME_BUILT_IN_COUNT);
+    while (count--)
+        vector_push(&profile->samples,
+                    { .weight = NS_PER_MS, .stack = stack, .kind = STACK_KIND_TRUNCATED });
+}
+
+TEST(tells_stacks_that_end_at_the_limit_from_those_that_end_with_the_copy)
+{
+    struct profile *profile = small_profile();
+    profile->facts.stack_bytes = 64 * KIB;
+    add_truncated_samples(profile, DEEPEST_WALK, 600);
+    add_truncated_samples(profile, DEEPEST_WALK - 1, 400);
+    save(profile, "sps.data");
+    const char *info = shell_ok("sps info");
+    assert_matches(info, "30.0% of the stacks are deeper than the 32,768 frames that sps keeps");
+    assert_matches(info, "20.0% of the stacks are deeper than the kernel's copy");
+}
+
 TEST(shows_wall_time_on_request)
 {
     struct profile *profile = sketch_profile();
@@ -265,6 +287,7 @@ int main(void)
         SCRATCH_TEST(many_notes_of_one_kind_become_one),
         SCRATCH_TEST(shows_what_no_sample_does),
         SCRATCH_TEST(blames_a_cause_only_for_its_part_of_the_unsampled_time),
+        SCRATCH_TEST(tells_stacks_that_end_at_the_limit_from_those_that_end_with_the_copy),
         SCRATCH_TEST(shows_wall_time_on_request),
         SCRATCH_TEST(an_ambiguous_name_gets_the_functions_that_it_could_mean),
         SCRATCH_TEST(explains_bad_input),
