@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/cursor.h"
-#include "profile/file_ids.h"
+#include "profile/file/cells.h"
 
 #define FORMAT_MAGIC "\x89SPS\r\n\x1a\n"
 #define FORMAT_VERSION 2
@@ -75,15 +75,6 @@ enum column_coding {
     CODING_BYTES, // their number, and bytes
 };
 
-union cell {
-    uint64_t number;
-    const char *text;
-    /** Bytes on their way out. */
-    const struct byte_vector *bytes;
-    /** Bytes on their way in, as they are stored: after their number. */
-    const uint8_t *counted_bytes;
-};
-
 #define NO_ROWS PROFILE_TABLE_COUNT
 #define TABLE_MAX_COLUMNS 10
 
@@ -95,10 +86,8 @@ struct table {
     size_t built_in_rows;
     /** The profile's table that has a row for each of these. NO_ROWS for the facts. */
     enum profile_table rows;
-    void (*get)(const struct profile *profile, const struct file_ids *ids, size_t index,
-                union cell *row);
-    /** Adds a row that came from a file. Refuses one that is out of range. */
-    bool (*put)(struct profile *profile, const union cell *row);
+    row_getter *get;
+    row_putter *put;
 };
 
 extern const struct table format_tables[TABLE_COUNT];
