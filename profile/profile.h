@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "profile/facts.h"
 #include "profile/indexes.h"
 #include "profile/outbox.h"
 #include "profile/rows.h"

@@ -40,7 +40,8 @@ TEST(every_column_of_ids_is_listed)
     assert_int_equal(regcomp(&member, "^    ([a-z_]+)_id ([a-z_]+)( : [0-9]+)?[];[,]",
                              REG_EXTENDED | REG_NEWLINE),
                      0);
-    const char *text = read_text(SOURCE_DIR "/profile/rows.h");
+    const char *text = textf("%s%s", read_text(SOURCE_DIR "/profile/rows.h"),
+                             read_text(SOURCE_DIR "/profile/facts.h"));
     for (regmatch_t match[3]; !regexec(&member, text, 3, match, 0); text += match->rm_eo)
         strike_off(matched(text, match[1]), matched(text, match[2]));
     regfree(&member);
