@@ -238,6 +238,7 @@ void recorder_copy_rows(struct recorder *recorder, struct copier *copier)
     if (recorder->heap)
         heap_ledger_copy_rows(recorder->heap, copier);
     stacker_forget_rows(&recorder->stacker);
+    object_finder_forget_rows(&recorder->objects);
     module_table_copy_rows(&recorder->modules, copier);
     // Caches come last: they keep only what something else has kept.
     thread_table_copy_processes(&recorder->threads, copier);

@@ -28,6 +28,11 @@ void object_finder_deinit(struct object_finder *finder)
     map_free_all(&finder->gil_owners);
 }
 
+void object_finder_forget_rows(struct object_finder *finder)
+{
+    map_free_all(&finder->variables);
+}
+
 // Futexes.
 
 static const struct {
@@ -134,7 +139,7 @@ static string_id find_variable(struct object_finder *finder, const struct proces
             continue;
         if (finder->variables.count == MOST_VARIABLES)
             map_free_all(&finder->variables);
-        uint64_t key = hash_combine((uintptr_t)module, svma);
+        uint64_t key = hash_combine(module->id, svma);
         char *name = map_get(&finder->variables, key);
         if (!name)
             map_put(&finder->variables, key,

@@ -24,6 +24,8 @@ static inline struct thread_id thread_ids_of(const struct thread *thread)
 }
 
 void object_finder_deinit(struct object_finder *finder);
+/** For when the profile's modules get new ids. */
+void object_finder_forget_rows(struct object_finder *finder);
 
 /** Call it right after a walk of the thread. */
 void object_finder_note_walk(struct object_finder *finder, const struct thread *thread);

@@ -263,6 +263,19 @@ TEST(exports_have_paths_and_peers_only_on_request)
     }
 }
 
+/** They are more programs than sps keeps open, and each is named after its lock. */
+TEST(a_lock_never_gets_the_name_that_an_earlier_program_had_there)
+{
+    shell_ok("gcc -O2 -pthread $SRC/brief_wait.c -o lock_000 && for i in $(seq 100 299); do "
+             "LC_ALL=C sed s/lock_000/lock_$i/g lock_000 >lock_$i; done && chmod +x lock_*");
+    job_start(
+        "exec sps record -q --wall -- sh -c 'for p in ./lock_[12]*; do $p; done; ./lock_000 1'");
+    const char *names = "sps export --wall --with-arguments --format folded -o - | "
+                        "sed -nE 's/;.*\\[mutex: (lock_[0-9]+)].*/ \\1/p'";
+    wait_until(matches(shell("%s", names)->out, "^lock_000 "));
+    assert_string_equal(shell_ok("%s | awk '$1 != $2'", names), "");
+}
+
 TEST(a_holder_that_runs_shows_where)
 {
     build("gcc");
@@ -337,6 +350,7 @@ int main(void)
         SCRATCH_TEST(a_dump_explains_what_it_cannot_read),
         SCRATCH_TEST(a_recording_keeps_objects_and_holders),
         SCRATCH_TEST(exports_have_paths_and_peers_only_on_request),
+        SCRATCH_TEST(a_lock_never_gets_the_name_that_an_earlier_program_had_there),
         SCRATCH_TEST(a_holder_that_runs_shows_where),
         SCRATCH_TEST(a_lock_with_no_owner_field_has_its_waker_as_holder),
         SCRATCH_TEST(the_gil_has_a_holder),
