@@ -27,6 +27,7 @@ runtime = declare_dependency(
     'jit/space.c',
     'labels/labels.c',
     'labels/scan.c',
+    'named_frames.c',
     'python/binary.c',
     'python/codes.c',
     'python/frames.c',

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "runtime/java/compiled.h"
 #include "runtime/java/moves.h"
+#include "runtime/named_frames.h"
 
 /** Past this, all is forgotten and read again. */
 #define MAX_CACHED_BYTES (48 * MIB)
@@ -85,9 +86,10 @@ frame_id java_code_interpreted(struct java_code *code, struct method *method, ui
     if (position && method->frames.items[position - 1].index == index)
         return method->frames.items[position - 1].frame;
     struct profile_place place = place_in(code, method, index);
-    struct bytecode_frame added = { index,
-                                    java_frame(code->frames, code->profile, FRAME_KIND_INTERPRETED,
-                                               method->bytecodes.start + index, &place, 1) };
+    struct bytecode_frame added = {
+        index, intern_named_frame(&code->frames->index, code->profile, FRAME_KIND_INTERPRETED,
+                                  method->bytecodes.start + index, &place, 1)
+    };
     vector_replace(&method->frames, position, 0, &added, 1);
     code->vm.cached_bytes += sizeof added;
     return added.frame;
@@ -120,7 +122,8 @@ static frame_id compiled_frame(struct java_code *code, struct blob *blob, uint64
         places[i] = method ? place_in(code, method, inlined.bytecode_index)
                            : java_place(code->frames, code->profile, "[unknown]", NULL);
     }
-    return java_frame(code->frames, code->profile, FRAME_KIND_JIT, avma, places, count);
+    return intern_named_frame(&code->frames->index, code->profile, FRAME_KIND_JIT, avma, places,
+                              count);
 }
 
 static bool follows_call(const struct unwind_input *input, struct code_address address)

@@ -12,7 +12,7 @@ struct java_frames {
     /** 0 until they are needed. */
     module_id methods;
     module_id stubs;
-    struct u32_vector all;
+    /** For intern_named_frame(). */
     struct id_index index;
     /** Changes when the frames get new ids. */
     uint32_t generation;
@@ -25,9 +25,5 @@ void java_frames_copy_rows(struct java_frames *frames, struct copier *copier);
 /** `file` may be NULL. */
 struct profile_place java_place(struct java_frames *frames, struct profile *profile,
                                 const char *method, const char *file);
-/** The outermost place comes first. A new frame gets `avma` as its address. */
-frame_id java_frame(struct java_frames *frames, struct profile *profile, enum frame_kind kind,
-                    uint64_t avma, const struct profile_place *places, size_t count);
 frame_id java_stub_frame(struct java_frames *frames, struct profile *profile, uint64_t avma,
                          const char *name);
-module_id java_stub_module(struct java_frames *frames, struct profile *profile);

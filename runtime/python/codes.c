@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "runtime/named_frames.h"
 #include "runtime/python/gather.h"
 #include "runtime/python/lines.h"
 #include "runtime/python/outline.h"
@@ -34,24 +35,11 @@ void python_frames_deinit(struct python_frames *frames)
     id_index_deinit(&frames->index);
 }
 
-static const struct profile_place *place_of(const struct profile *profile, frame_id frame)
-{
-    return &profile->places.items[profile->frames.items[frame].first_place];
-}
-
-static void list_frame(struct python_frames *frames, const struct profile *profile, frame_id frame)
-{
-    id_index_add(&frames->index, hash_bytes(place_of(profile, frame), sizeof(struct profile_place)),
-                 frame);
-}
-
 void python_frames_copy_rows(struct python_frames *frames, struct copier *copier)
 {
     id_index_deinit(&frames->index);
     frames->module = copy_module(copier, frames->module);
-    for (frame_id id = 0; frames->module && id < copier->to->frames.count; id++)
-        if (copier->to->frames.items[id].module == frames->module)
-            list_frame(frames, copier->to, id);
+    index_named_frames(&frames->index, copier->to, frames->module);
 }
 
 static frame_id intern_frame(struct python_frames *frames, struct profile *profile,
@@ -64,13 +52,7 @@ static frame_id intern_frame(struct python_frames *frames, struct profile *profi
     place.function = profile_intern_function_row(
         profile, (struct profile_function){ profile_intern_string(profile, code->name),
                                             frames->module, .file = place.file });
-    id_index_for_each_match (known, &frames->index, hash_bytes(&place, sizeof place))
-        if (memcmp(place_of(profile, known), &place, sizeof place) == 0)
-            return known;
-    frame_id frame = profile_add_frame(profile, FRAME_KIND_INTERPRETED, frames->module, 0, 0);
-    profile_name_frame(profile, frame, &place, 1);
-    list_frame(frames, profile, frame);
-    return frame;
+    return intern_named_frame(&frames->index, profile, FRAME_KIND_INTERPRETED, 0, &place, 1);
 }
 
 void python_codes_forget_frames(struct python_codes *codes)
