@@ -4,12 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-
-enum {
-    /** What the shell exits with if it cannot run a command, or cannot find it. */
-    SHELL_CANNOT_RUN = 126,
-    SHELL_CANNOT_FIND = 127,
-};
+#include "session/launch.h"
 
 static bool is_installed(const char *program)
 {
@@ -60,7 +55,7 @@ struct error *pager_finish(struct report *report)
     int status = pclose(report->out);
     report->out = stdout;
     if (status == -1 || !WIFEXITED(status) ||
-        (WEXITSTATUS(status) != SHELL_CANNOT_RUN && WEXITSTATUS(status) != SHELL_CANNOT_FIND))
+        (WEXITSTATUS(status) != STATUS_CANNOT_RUN && WEXITSTATUS(status) != STATUS_NOT_FOUND))
         return NULL;
     return error_advise(error_create("cannot run the pager '%s'", choose_pager()),
                         "Set $SPS_PAGER or $PAGER to another, or give --no-pager.");

@@ -54,7 +54,6 @@ static void read_sections(struct elf_file *file)
                         .flags = header.sh_flags,
                         .svma = header.sh_addr,
                         .size = header.sh_size,
-                        .entry_size = header.sh_entsize,
                         .stored = bytes_in_file(file, header.sh_offset, stored_size),
                     });
     }

@@ -29,7 +29,6 @@ struct elf_section {
     uint64_t flags;
     uint64_t svma;
     uint64_t size;
-    uint64_t entry_size;
     /** As in the file: perhaps compressed, and empty for SHT_NOBITS. */
     struct span stored;
     /** Private to elf_file_section_bytes(). */

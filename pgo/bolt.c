@@ -26,9 +26,9 @@ static void list_locals(const struct elf_file *file, struct locals *locals)
         return;
     for (size_t i = 0; i < table->stored.size / elf_symbol_size(file->address_size); i++) {
         struct elf_symbol symbol = elf_symbol_at(table->stored, file->address_size, i);
-        struct cursor name = cursor_at(file->sections.items[table->link].stored, symbol.name);
+        const char *name = string_at(file->sections.items[table->link].stored, symbol.name);
         if (ELF64_ST_BIND(symbol.info) == STB_LOCAL && ELF64_ST_TYPE(symbol.info) != STT_FILE)
-            vector_push(locals, { cursor_string(&name), symbol.svma });
+            vector_push(locals, { name, symbol.svma });
     }
     vector_sort(locals, compare_locals);
 }

@@ -45,6 +45,11 @@ struct short_text signal_name(uint32_t number)
     return name;
 }
 
+static bool process_has_failed(const struct profile_process *process)
+{
+    return process->fate == FATE_KILLED || (process->fate == FATE_EXITED && process->status);
+}
+
 /** One way to end. */
 struct ending {
     enum process_fate fate;

@@ -24,11 +24,6 @@ static inline uint32_t run_of_thread(const struct profile *profile, thread_id th
 /** Moves every run to time 0, so that a range of time means the same part of each. Not a trace. */
 void profile_overlay_runs(struct profile *profile);
 
-static inline bool process_has_failed(const struct profile_process *process)
-{
-    return process->fate == FATE_KILLED || (process->fate == FATE_EXITED && process->status);
-}
-
 /** Such as "SIGABRT". */
 struct short_text signal_name(uint32_t number);
 /**

@@ -6,6 +6,7 @@
 #include "module/elf_file.h"
 #include "profile/heap.h"
 #include "source/system/system.h"
+#include "symbols/dynamic.h"
 
 #define MOST_SEARCHED (16 * MIB)
 
@@ -58,22 +59,19 @@ static const struct cause *cause_in_symbols(const struct elf_file *file,
                                                  "mi_malloc_aligned", "mi_free", NULL };
     const struct cause *cause = NULL;
     bool is_python = false;
-    for (size_t at = 0;
-         table->link < file->sections.count && at + sizeof(Elf64_Sym) <= table->stored.size;
-         at += sizeof(Elf64_Sym)) {
-        Elf64_Sym symbol;
-        memcpy(&symbol, table->stored.data + at, sizeof symbol);
-        struct cursor names = cursor_at(file->sections.items[table->link].stored, symbol.st_name);
-        const char *name = cursor_string(&names);
+    size_t count = table->link < file->sections.count ? table->stored.size / sizeof(Elf64_Sym) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(table->stored, sizeof(uint64_t), i);
+        const char *name = string_at(file->sections.items[table->link].stored, symbol.name);
         if (is_any_of(name, sanitizers))
             return &is_sanitized;
-        if (symbol.st_shndx != SHN_UNDEF && is_any_of(name, allocators))
+        if (symbol.section != SHN_UNDEF && is_any_of(name, allocators))
             cause = &has_allocator;
-        if (!cause && symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) != STB_WEAK &&
+        if (!cause && symbol.section == SHN_UNDEF && ELF64_ST_BIND(symbol.info) != STB_WEAK &&
             is_any_of(name, own_functions))
             cause = &calls_allocator;
         // CPython's mimalloc, like its other pool, shows as the mappings that it is made of.
-        if (strcmp(name, "PyEval_EvalCode") == 0 && symbol.st_shndx != SHN_UNDEF &&
+        if (strcmp(name, "PyEval_EvalCode") == 0 && symbol.section != SHN_UNDEF &&
             table->type == SHT_DYNSYM)
             is_python = true;
     }
