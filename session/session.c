@@ -183,11 +183,20 @@ static bool may_doze(const struct session *session)
            !recorder_pauses(session->run.recorder)->program_may_resume && !source->is_whole_machine;
 }
 
+/** A snapshot counts only if it is taken before the end, and the first step may be late. */
+static bool lacks_first_snapshots(const struct session *session)
+{
+    return session->options.wall &&
+           !session_has_events_until(session, session->profile->facts.ready_ns);
+}
+
 struct error *session_step(struct session *session)
 {
     if (session->is_finished)
         return NULL;
     gate_open_if_due(&session->gate);
+    if (gate_time_is_up(&session->gate) && lacks_first_snapshots(session))
+        session_catch_up(session, session->profile->facts.ready_ns);
     session->run.source->may_doze = may_doze(session);
     struct error *error = run_step(&session->run);
     bool dozes = session->run.source->urgency == URGENCY_LEAST;
@@ -209,7 +218,7 @@ void session_settle(struct session *session)
 bool session_is_over(const struct session *session)
 {
     return session->run.source->ended || session->run.child_status >= 0 ||
-           gate_time_is_up(&session->gate);
+           (gate_time_is_up(&session->gate) && !lacks_first_snapshots(session));
 }
 
 struct error *session_stop(struct session *session)

@@ -231,6 +231,21 @@ TEST(a_thousand_threads_that_never_wake_are_seen_and_take_little_room)
     assert_all_asleep(PTRACE, target->pid, 1001);
 }
 
+TEST(waits_have_their_stacks_even_if_the_duration_is_over_before_the_first_step)
+{
+    build("sleepers", "-O2");
+    const struct job *target = job_start("exec ./sleepers 2");
+    wait_until(matches(job_output(target), "asleep"));
+    wait_until(shell("grep -L '^State:.S' /proc/%d/task/*/status", target->pid)->out[0] == '\0');
+    const char *commands[] = { PERF, PTRACE };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        shell_ok("%s record --wall -d 1us -p %d", commands[i], target->pid);
+        const char *folded = folded_report("--wall");
+        assert_matches(folded, ";hibernates;.*;\\[blocked: pause]");
+        assert_no_match(folded, "blocked: unknown");
+    }
+}
+
 TEST(a_stopped_process_is_blocked_where_it_stood)
 {
     build("workers", "-O2");
@@ -303,6 +318,7 @@ int main(void)
         SCRATCH_TEST(they_add_up_under_ptrace_with_frame_pointers),
         SCRATCH_TEST(they_add_up_on_i386_with_frame_pointers),
         SCRATCH_TEST(a_thousand_threads_that_never_wake_are_seen_and_take_little_room),
+        SCRATCH_TEST(waits_have_their_stacks_even_if_the_duration_is_over_before_the_first_step),
         SCRATCH_TEST(a_stopped_process_is_blocked_where_it_stood),
         SCRATCH_TEST(each_program_of_a_process_keeps_its_own_waits),
         SCRATCH_TEST(threads_that_fell_asleep_during_a_delay_have_their_stacks),
