@@ -27,7 +27,7 @@ import page
 import sizes
 import tracing
 import unwinding
-from commands import ROOT, Failure, run
+from commands import NOBODY, ROOT, Failure, run
 from figures import Results
 
 BUILD = ROOT / "build/benchmarks"
@@ -96,6 +96,8 @@ def parse_arguments() -> argparse.Namespace:
                                          for name, section in SECTIONS.items()))
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all")
     parser.add_argument("-r", "--rounds", type=int, default=5, help="by default, 5")
+    parser.add_argument("--as-nobody", action="store_true",
+                        help="if started as root, run sps and its peers as `nobody`")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
@@ -119,6 +121,13 @@ def enter(folder: Path) -> None:
     os.environ.update(PATH=":".join(map(str, path)), HOME=str(folder), DEBUGINFOD_URLS="")
 
 
+def become_nobody(folder: Path) -> None:
+    run("chown", "-R", f"{NOBODY}:{NOBODY}", str(folder))
+    os.setgroups([])
+    os.setgid(NOBODY)
+    os.setuid(NOBODY)
+
+
 def describe_machine() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["unknown CPU"]
     tools = [run(tool, "--version").output.strip() for tool in ("sps", "perf", "samply")
@@ -133,6 +142,8 @@ def main() -> int:
     failures = 0
     with tempfile.TemporaryDirectory(prefix="sps-bench-") as folder:
         enter(Path(folder))
+        if arguments.as_nobody and os.geteuid() == 0:
+            become_nobody(Path(folder))
         print(f"{describe_machine()}\nMedians of {arguments.rounds} rounds (lowest–highest).\n")
         for name in arguments.sections or SECTIONS:
             print(f"### {SECTIONS[name].__doc__}\n\n`./dev bench {name}`\n", flush=True)
