@@ -17,6 +17,9 @@
 /** A thread that runs gets this much CPU time to give a sample, and all of them this long. */
 #define CPU_PATIENCE (100 * NS_PER_MS)
 #define PATIENCE (2 * NS_PER_SECOND)
+/** On a busy machine, ptrace skips most samples. So it gets this many times both for a first one.
+ */
+#define PTRACE_PATIENCE 5
 #define LOCK_PATIENCE (200 * NS_PER_MS)
 #define POLL_MS 2
 /** From its first samples, the recorder learns what a thread's stack needs. */
@@ -38,8 +41,9 @@ struct dumper {
     struct recorder *recorder;
     struct dump *dump;
     VECTOR(struct runner) runners;
-    /** When the wait for their samples began. */
+    /** When the wait for their samples began, and when the sampler was ready. */
     uint64_t began;
+    uint64_t sampling_began;
     /** The last process that refused a snapshot. */
     uint32_t refused;
     struct snapshot snapshot;
@@ -184,6 +188,14 @@ static bool may_run_again(const struct dumper *dumper, const struct dump_thread 
     return wait_is_for_lock(thread->kind) && clock_now() < dumper->began + LOCK_PATIENCE;
 }
 
+static bool is_in_time(const struct dumper *dumper, const struct runner *runner)
+{
+    bool is_slow = dumper->sampler && dumper->sampler->most_skips_a_sample && !runner->samples;
+    uint64_t factor = is_slow ? PTRACE_PATIENCE : 1;
+    return (!dumper->sampler || clock_now() < dumper->sampling_began + factor * PATIENCE) &&
+           procfs_cpu_ns(id_of(runner->thread)) < runner->first_cpu_ns + factor * CPU_PATIENCE;
+}
+
 /** Returns whether some thread is still worth waiting for. */
 static bool look_at_runners(struct dumper *dumper)
 {
@@ -195,8 +207,7 @@ static bool look_at_runners(struct dumper *dumper)
             runner->is_done = procfs_state(id_of(thread)) != 'R';
         else if (!runner->is_done)
             runner->is_done = look_at(dumper, thread) && !may_run_again(dumper, thread);
-        is_any_left |=
-            !runner->is_done && procfs_cpu_ns(id_of(thread)) < runner->first_cpu_ns + CPU_PATIENCE;
+        is_any_left |= !runner->is_done && is_in_time(dumper, runner);
     }
     return is_any_left;
 }
@@ -215,8 +226,8 @@ static struct error *sample_runners(struct dumper *dumper)
     vector_for_each (runner, &dumper->runners)
         runner->first_cpu_ns = procfs_cpu_ns(id_of(runner->thread));
     struct source *sampler = dumper->sampler;
-    for (uint64_t end = clock_now() + PATIENCE;
-         !error && look_at_runners(dumper) && clock_now() < end;) {
+    dumper->sampling_began = clock_now();
+    while (!error && look_at_runners(dumper)) {
         if (sampler->ops->await)
             sampler->ops->await(sampler);
         else

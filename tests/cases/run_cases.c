@@ -151,16 +151,22 @@ static uint64_t samples_of(const struct outcome *outcome)
     return (uint64_t)json_number(outcome->info, "samples") - outcome->unproven;
 }
 
-/** Under ptrace, a sample counts for those before it that were skipped too. It is one trial. */
-static void check_pattern(const struct outcome *outcome, const char *pattern, double least,
-                          double most)
+/** How long a program takes to start and to end depends on the machine, and on its load. */
+static const char *own_work(const char *folded)
 {
-    uint64_t trials = without_perf ? samples_of(outcome) : folded_count(outcome->folded, "");
-    double hits = folded_share(outcome->folded, pattern) * (double)trials;
-    check_hits(
-        (uint64_t)lround(hits), trials, least, most,
-        textf("%s: samples with /%s/ among:\n%.20000s", outcome->name, pattern, outcome->folded),
-        __FILE__, __LINE__);
+    write_text("all.folded", folded);
+    return shell_ok("grep -vE ';(do_execveat_common[^;]*|_dl_start|do_exit)[; ]' all.folded");
+}
+
+/** Under ptrace, a sample counts for those before it that were skipped too. It is one trial. */
+static void check_pattern(const struct outcome *outcome, const char *folded, const char *pattern,
+                          double least, double most)
+{
+    uint64_t trials = without_perf ? samples_of(outcome) : folded_count(folded, "");
+    double hits = folded_share(folded, pattern) * (double)trials;
+    check_hits((uint64_t)lround(hits), trials, least, most,
+               textf("%s: samples with /%s/ among:\n%.20000s", outcome->name, pattern, folded),
+               __FILE__, __LINE__);
 }
 
 static void check_kinds(const struct outcome *outcome, const char *kinds, double least)
@@ -189,9 +195,9 @@ static bool check(const struct setting *setting, const struct outcome *outcome)
     }
     const char *rest = parse_number(setting->value, &share);
     if (strcmp(key, "expect") == 0)
-        check_pattern(outcome, rest, share, 1);
+        check_pattern(outcome, own_work(outcome->folded), rest, share, 1);
     else if (strcmp(key, "reject") == 0)
-        check_pattern(outcome, rest, 0, share);
+        check_pattern(outcome, outcome->folded, rest, 0, share);
     else if (strcmp(key, "kinds") == 0)
         check_kinds(outcome, rest, share);
     else if (strcmp(key, "stack") != 0)
