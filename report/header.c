@@ -87,7 +87,8 @@ void print_quality(const struct report *report, const struct sample_counts *coun
 static void explain_hidden(const struct report *report)
 {
     const struct query *query = report->query;
-    uint64_t hidden = query->hidden_path ? query_weights(query, query->hidden_path).self : 0;
+    uint64_t hidden =
+        query->resolver.hidden_path ? query_weights(query, query->resolver.hidden_path).self : 0;
     if (share_of(hidden, query->weight) < NOTABLE_HIDDEN)
         return;
     print_line_as(report, PLAIN, "%s is the stacks that have no frame left.%s", HIDDEN_NAME,

@@ -65,7 +65,7 @@ static bool print_heaviest_path(const struct report *report)
 {
     const struct query *query = report->query;
     path_id first = heaviest_callee(query, PATH_ROOT);
-    uint64_t hidden = query_weights(query, query->hidden_path).total;
+    uint64_t hidden = query_weights(query, query->resolver.hidden_path).total;
     if (!first || share_of(query_weights(query, first).total, hidden ?: 1) < LEAST_BESIDE_HIDDEN)
         return false;
     SCOPED(vector_guard) struct u32_vector names = { 0 };

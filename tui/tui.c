@@ -171,7 +171,7 @@ static void forget_ids(struct tui *tui)
 {
     tui->query_is_stale = true;
     if (tui->query.names.all.count < 2 * tui->options.profile->functions.count + FEW_NAMES) {
-        query_forget_stacks(&tui->query);
+        resolver_forget(&tui->query.resolver);
         names_forget_functions(&tui->query.names);
         return;
     }

@@ -30,7 +30,7 @@ static bool tell(struct thread_walk *walk, struct query *query, struct single_ca
                  bool is_exit)
 {
     struct u64_vector *open = &walk->hidden_self;
-    if (!query_shows_call(query, call.stack)) {
+    if (!resolver_shows_call(&query->resolver, call.stack)) {
         if (is_exit && open->count)
             vector_last(open) += call.self;
         return false;

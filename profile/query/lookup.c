@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "profile/query/names/short_name.h"
 #include "profile/query/quality.h"
-#include "profile/query/short_name.h"
 
 enum {
     SUGGESTIONS = 5,
@@ -173,8 +173,8 @@ static struct error *explain_focus(const struct query *query, const struct patte
     SCOPED(query_deinit) struct query whole;
     query_init(&whole, query->profile, query->names.style);
     const struct filter keep_all = { .measure = query->filter->measure,
-                                     .no_inline = query->places.no_inline,
-                                     .runtime_frames = query->places.keeps_machinery,
+                                     .no_inline = query->resolver.places.no_inline,
+                                     .runtime_frames = query->resolver.places.keeps_machinery,
                                      .wall = query->filter->wall };
     query_run(&whole, &keep_all);
     SCOPED(free_guard) bool *sampled = sampled_names(&whole);

@@ -1,28 +1,19 @@
 #include "profile/query/query.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "profile/preludes.h"
 #include "profile/query/clip.h"
-#include "profile/query/light_frames.h"
-#include "profile/query/shape/ownership.h"
-
-// In a set of matches, the patterns to ignore share a bit, as do the roots. Each focus has its own.
-enum {
-    MATCHES_IGNORED = 1,
-    MATCHES_ROOT = 2,
-    MATCHES_FIRST_FOCUS = 4,
-};
+#include "profile/query/paths/light_frames.h"
 
 void query_init(struct query *query, struct profile *profile, struct name_style style)
 {
     *query = (struct query){ .profile = profile,
-                             .places.profile = profile,
                              .may_grow = !profile->facts.finished,
                              .measure = measure_of(profile, MAIN_MEASURE) };
     profile_split_renamed_threads(profile);
     names_init(&query->names, profile, style);
     paths_init(&query->paths);
+    resolver_init(&query->resolver, &query->names, &query->paths);
 }
 
 void query_deinit(struct query *query)
@@ -36,144 +27,8 @@ void query_deinit(struct query *query)
     heap_samples_deinit(&query->heap);
     span_cover_deinit(&query->spans);
     vector_deinit(&query->admitted_threads);
-    vector_deinit(&query->path_of_stack);
-    vector_deinit(&query->unresolved_stacks);
-    vector_deinit(&query->only_names);
-    frame_places_deinit(&query->places);
-    vector_deinit(&query->name_matches);
-    vector_deinit(&query->stack_matches);
-    shaper_deinit(&query->shaper);
-    free(query->shape_text);
-    vector_deinit(&query->depths);
-}
-
-void query_forget_stacks(struct query *query)
-{
-    paths_clear(&query->paths);
-    query->path_of_stack.count = query->only_names.count = query->depths.count = 0;
-    shaper_deinit(&query->shaper);
-    query->hidden_path = PATH_ROOT;
-    frame_places_deinit(&query->places);
-}
-
-static path_id enter(struct query *query, path_id path, name_id name)
-{
-    return query->collapse_recursion ? paths_child_collapsed(&query->paths, path, name)
-                                     : paths_child(&query->paths, path, name);
-}
-
-static uint32_t depth_of(struct query *query, path_id path)
-{
-    struct u32_vector *depths = &query->depths;
-    vector_extend_to(depths, PATH_ROOT + 1);
-    while (depths->count <= path)
-        vector_push(depths, depths->items[query->paths.items[depths->count].parent] + 1);
-    return depths->items[path];
-}
-
-static bool shows(struct query *query, path_id path, const struct profile_place *place)
-{
-    function_id caller = query->names.all.items[query->paths.items[path].name].function;
-    uint32_t depth = path == query->hidden_path ? 0 : depth_of(query, path);
-    return shaper_shows(&query->shaper, depth, caller, place->function);
-}
-
-static path_id enter_shown_places(struct query *query, path_id path, frame_id frame)
-{
-    size_t count;
-    const struct profile_place *places = places_of_frame(&query->places, frame, &count);
-    for (size_t i = 0; i < count; i++)
-        if (shows(query, path, &places[i]))
-            path = enter(query, path == query->hidden_path ? PATH_ROOT : path,
-                         name_of_place(&query->names, &places[i]));
-    return path ?: query->hidden_path;
-}
-
-static path_id enter_frame(struct query *query, path_id path, frame_id frame)
-{
-    if (UNLIKELY(query->hidden_path))
-        return enter_shown_places(query, path, frame);
-    if (query->only_names.items[frame])
-        return enter(query, path, query->only_names.items[frame]);
-    size_t count;
-    const struct profile_place *places = places_of_frame(&query->places, frame, &count);
-    for (size_t i = 0; i < count; i++)
-        path = enter(query, path, name_of_place(&query->names, &places[i]));
-    return path;
-}
-
-static void list_only_names(struct query *query)
-{
-    while (query->only_names.count < query->profile->frames.count) {
-        frame_id frame = (frame_id)query->only_names.count;
-        names_note_kind(&query->names, &query->profile->frames.items[frame]);
-        size_t count;
-        const struct profile_place *places = places_of_frame(&query->places, frame, &count);
-        vector_push(&query->only_names,
-                    count == 1 ? name_of_place(&query->names, places) : NO_NAME);
-    }
-}
-
-/** When all stacks will be needed, taking them in order lets their loads overlap. */
-static void resolve_all(struct query *query)
-{
-    const struct profile_stack *stacks = query->profile->stacks.items;
-    path_id *known = query->path_of_stack.items;
-    SCOPED(free_guard)
-    bool *is_light =
-        query->tree_share > 0 && !query->collapse_recursion && !query->hidden_path
-            ? find_light_frames(&query->places, &query->names, query->measure.id, query->tree_share)
-            : NULL;
-    SCOPED(vector_guard) struct byte_vector ends_early = { 0 }; // by path
-    for (stack_id id = STACK_BUILT_IN_COUNT; id < query->profile->stacks.count; id++) {
-        if (id + 2 * ROWS_AHEAD < query->profile->stacks.count) {
-            __builtin_prefetch(&known[stacks[id + 2 * ROWS_AHEAD].parent]);
-            struct profile_stack soon = stacks[id + ROWS_AHEAD];
-            if (known[soon.parent])
-                paths_prefetch(&query->paths, known[soon.parent],
-                               query->only_names.items[soon.frame]);
-        }
-        stack_id parent = stacks[id].parent;
-        path_id path = parent && !known[parent] ? query_resolve(query, parent) : known[parent];
-        if (path < ends_early.count && ends_early.items[path]) {
-            known[id] = path;
-            continue;
-        }
-        known[id] = path = enter_frame(query, path, stacks[id].frame);
-        if (is_light && is_light[stacks[id].frame]) {
-            vector_extend_to(&ends_early, path + 1);
-            ends_early.items[path] = true;
-        }
-    }
-}
-
-path_id query_resolve(struct query *query, stack_id stack)
-{
-    if (stack == STACK_ROOT)
-        return paths_child(&query->paths, PATH_ROOT,
-                           names_intern_state(&query->names, "[unknown]", FRAME_KIND_UNKNOWN));
-
-    const struct profile_stack *stacks = query->profile->stacks.items;
-    path_id *known = query->path_of_stack.items;
-    struct u32_vector *unresolved = &query->unresolved_stacks;
-    for (; stack != STACK_ROOT && !known[stack]; stack = stacks[stack].parent)
-        vector_push(unresolved, stack);
-    path_id path = known[stack];
-    while (unresolved->count) {
-        stack = unresolved->items[--unresolved->count];
-        known[stack] = path = enter_frame(query, path, stacks[stack].frame);
-    }
-    return path;
-}
-
-bool query_shows_call(struct query *query, stack_id stack)
-{
-    if (!query->hidden_path || stack == STACK_ROOT)
-        return true;
-    struct profile_stack call = query->profile->stacks.items[stack];
-    size_t count;
-    return shows(query, call.parent ? query_path(query, call.parent) : PATH_ROOT,
-                 places_of_frame(&query->places, call.frame, &count));
+    resolver_deinit(&query->resolver);
+    matcher_deinit(&query->matcher);
 }
 
 stack_id query_leave_kernel(const struct query *query, stack_id stack)
@@ -193,117 +48,27 @@ static bool has_kernel_frames(const struct profile *profile)
     return false;
 }
 
-static uint32_t match_bit(const struct filter *filter, const struct pattern *pattern)
-{
-    return pattern->ignore ? MATCHES_IGNORED
-                           : (uint32_t)MATCHES_FIRST_FOCUS << (pattern - filter->patterns.items);
-}
-
-static uint32_t match_name(struct query *query, name_id name)
-{
-    const struct filter *filter = query->filter;
-    struct u32_vector *names = &query->name_matches;
-    while (names->count <= name) {
-        struct spelling text = name_spelling(&query->names, (name_id)names->count);
-        uint32_t matches = any_pattern_matches(&filter->shape.roots, text) ? MATCHES_ROOT : 0;
-        vector_for_each (pattern, &filter->patterns)
-            if (pattern_matches_function(pattern, text))
-                matches |= match_bit(filter, pattern);
-        vector_push(names, matches);
-    }
-    return names->items[name];
-}
-
-static void match_all_stacks(struct query *query)
-{
-    const struct profile *profile = query->profile;
-    SCOPED(free_guard) uint32_t *frames = xcalloc(profile->frames.count, sizeof *frames);
-    for (frame_id frame = 0; frame < profile->frames.count; frame++) {
-        size_t count;
-        const struct profile_place *places = all_places_of_frame(&query->places, frame, &count);
-        for (size_t i = 0; i < count; i++)
-            frames[frame] |= match_name(query, name_of_place(&query->names, &places[i]));
-    }
-    vector_extend_to(&query->stack_matches, profile->stacks.count);
-    uint32_t *matches = query->stack_matches.items;
-    for (stack_id id = STACK_ROOT + 1; id < profile->stacks.count; id++)
-        matches[id] =
-            matches[profile->stacks.items[id].parent] | frames[profile->stacks.items[id].frame];
-}
-
-bool query_match_stack(struct query *query, stack_id stack)
-{
-    uint32_t matches = query->stack_matches.items[stack];
-    if (stack == STACK_ROOT || query->hidden_path) {
-        // These two have names that no frame has.
-        path_id path = query_path(query, stack);
-        if (stack == STACK_ROOT || path == query->hidden_path)
-            matches |= match_name(query, query->paths.items[path].name);
-    }
-    return matches == query->wanted_matches;
-}
-
-bool *query_own_functions(const struct query *query)
-{
-    SCOPED(names_deinit) struct names shortened;
-    names_init(&shortened, query->profile, (struct name_style){ 0 });
-    const struct names *names = &query->names;
-    if (names->style.full) {
-        names_update(&shortened);
-        names = &shortened;
-    }
-    SCOPED(free_guard) const char **texts = xcalloc(names->of_function.count, sizeof *texts);
-    for (size_t id = 0; id < names->of_function.count; id++)
-        texts[id] = name_plain_text(names, names->of_function.items[id]);
-    return find_own_functions(query->profile, texts);
-}
-
-static void apply_shape(struct query *query, const struct shape *shape, bool hides_allocators)
-{
-    const struct u32_vector *names = &query->names.of_function;
-    SCOPED(free_guard) struct spelling *texts = xcalloc(names->count, sizeof *texts);
-    for (size_t id = 0; id < names->count; id++)
-        texts[id] = name_spelling(&query->names, names->items[id]);
-    SCOPED(free_guard) bool *is_own = shape->mine ? query_own_functions(query) : NULL;
-    shaper_init(&query->shaper, shape, query->profile, texts, is_own);
-    for (size_t id = 0; hides_allocators && id < names->count; id++)
-        if (query->shaper.roles.items[id] == SHAPE_SHOWN && is_allocator_function(texts[id].plain))
-            query->shaper.roles.items[id] = SHAPE_HIDDEN;
-    query->hidden_path = paths_child(
-        &query->paths, PATH_ROOT, names_intern_state(&query->names, HIDDEN_NAME, FRAME_KIND_OTHER));
-}
-
-/** Keeps the paths of earlier runs if they would come out the same. */
 static void prepare_paths(struct query *query, const struct filter *filter)
 {
-    const struct profile *profile = query->profile;
-    // Calls that are counted have frames of their own, even if they were inlined.
-    bool no_inline = filter->no_inline || query->sums;
-    char *shape_text = xstrdup("");
-    bool hides_allocators = query->measure.kind == MEASURE_HEAP && !filter->runtime_frames;
-    text_append(&shape_text, "", "%s", hides_allocators ? "heap" : "");
-    shape_describe(&filter->shape, &shape_text);
-    // New places may be new names for frames that are on paths already.
-    if (query->place_count != profile->places.count || query->places.no_inline != no_inline ||
-        query->places.keeps_machinery != filter->runtime_frames ||
-        query->collapse_recursion != filter->collapse_recursion ||
-        strcmp(query->shape_text ?: "", shape_text) != 0)
-        query_forget_stacks(query);
-    query->place_count = profile->places.count;
-    query->places.no_inline = no_inline;
-    query->places.keeps_machinery = filter->runtime_frames;
-    query->collapse_recursion = filter->collapse_recursion;
-    free(query->shape_text);
-    query->shape_text = shape_text;
-
-    bool is_fresh = !query->path_of_stack.count;
-    vector_extend_to(&query->path_of_stack, profile->stacks.count);
-    frame_places_update(&query->places);
-    list_only_names(query);
-    if (is_fresh && (hides_allocators || !shape_shows_all(&filter->shape)))
-        apply_shape(query, &filter->shape, hides_allocators);
-    if (is_fresh && profile->facts.finished && filter_keeps_all(filter))
-        resolve_all(query);
+    struct resolver *resolver = &query->resolver;
+    struct path_rules rules = {
+        .shape = &filter->shape,
+        // Calls that are counted have frames of their own, even if they were inlined.
+        .no_inline = filter->no_inline || query->sums,
+        .keeps_machinery = filter->runtime_frames,
+        .collapse_recursion = filter->collapse_recursion,
+        .hides_allocators = query->measure.kind == MEASURE_HEAP && !filter->runtime_frames,
+    };
+    if (!resolver_prepare(resolver, rules))
+        return;
+    if (!query->profile->facts.finished || !filter_keeps_all(filter))
+        return;
+    bool prunes = query->tree_share > 0 && !rules.collapse_recursion && !resolver->hidden_path;
+    SCOPED(free_guard)
+    bool *is_light = prunes ? find_light_frames(&resolver->places, &query->names, query->measure.id,
+                                                query->tree_share)
+                            : NULL;
+    resolver_resolve_all(resolver, is_light);
 }
 
 static void begin_run(struct query *query, const struct filter *filter)
@@ -328,12 +93,7 @@ static void begin_run(struct query *query, const struct filter *filter)
     span_cover_update(&query->spans, profile, filter);
     filter_admit_threads(filter, profile, &query->admitted_threads);
     drop_empty_preludes(profile, query->kept_measures, &query->admitted_threads);
-    query->name_matches.count = 0;
-    query->wanted_matches = filter->shape.roots.count ? MATCHES_ROOT : 0;
-    vector_for_each (pattern, &filter->patterns)
-        query->wanted_matches |= pattern->ignore ? 0 : match_bit(filter, pattern);
-    if (filter_picks_stacks(filter))
-        match_all_stacks(query);
+    matcher_update(&query->matcher, &query->resolver, filter);
     query->weights.count = query->samples = 0;
 }
 
@@ -422,7 +182,9 @@ path_id query_path_of_call(struct query *query, stack_id stack)
 {
     // A caller counts for the sake of what passes the patterns under it.
     path_id path = query_path(query, stack);
-    return query_weights(query, path).total && query_shows_call(query, stack) ? path : PATH_ROOT;
+    return query_weights(query, path).total && resolver_shows_call(&query->resolver, stack)
+               ? path
+               : PATH_ROOT;
 }
 
 static void count_calls(struct query *query)
@@ -494,7 +256,7 @@ void query_run_weights(struct query *query, const struct filter *filter,
     begin_run(query, filter);
     for (stack_id stack = 0; stack < weights->count; stack++)
         if (weights->items[stack])
-            add_weight(query, query_resolve(query, stack), weights->items[stack]);
+            add_weight(query, query_path(query, stack), weights->items[stack]);
     query->samples = samples;
     end_run(query);
     if (!filter->wall)

@@ -5,8 +5,7 @@
 #include "profile/query/filter.h"
 #include "profile/query/gaps.h"
 #include "profile/query/heap/heap_samples.h"
-#include "profile/query/paths.h"
-#include "profile/query/places.h"
+#include "profile/query/matcher.h"
 #include "profile/query/sample_counts.h"
 #include "profile/query/spans.h"
 
@@ -33,7 +32,7 @@ struct query {
     struct profile *profile;
     struct names names;
     struct paths paths;
-    struct frame_places places;
+    struct resolver resolver;
     /**
      * Set it for a single run whose only view is a top-down tree of the calls with this share or
      * more. A lighter path may then stand for all that it calls.
@@ -54,9 +53,6 @@ struct query {
     name_id gap_names[GAP_CAUSE_COUNT];
     const struct filter *filter;
     struct span_cover spans;
-    struct shaper shaper;
-    /** Of the stacks that it leaves no frame of; PATH_ROOT if it shows all. */
-    path_id hidden_path;
     /** NULL, or the sums of calls within the run's times; and by path those that pass. */
     const struct call_sums *sums;
     VECTOR(struct call_stats) calls;
@@ -72,21 +68,7 @@ struct query {
     bool hides_kernel;
     /** By thread id. */
     struct byte_vector admitted_threads;
-    /** By stack id; 0 until it is needed. */
-    struct u32_vector path_of_stack;
-    struct u32_vector unresolved_stacks;
-    /** By frame id: its name if it has only one, else 0. It spares three loads a stack. */
-    struct u32_vector only_names;
-    /** Which of the filter's patterns each name and each stack matches, as bits. */
-    struct u32_vector name_matches;
-    struct u32_vector stack_matches;
-    uint32_t wanted_matches;
-    /** What the paths were made with. */
-    bool collapse_recursion;
-    char *shape_text;
-    /** By path, as far as the shaper has asked. */
-    struct u32_vector depths;
-    size_t place_count;
+    struct matcher matcher;
     bool may_grow;
 };
 
@@ -108,8 +90,6 @@ void query_run_stretch(struct query *query, const struct filter *filter,
  */
 void query_run_weights(struct query *query, const struct filter *filter,
                        const struct u64_vector *weights, uint64_t samples);
-/** Call it after the profile's stacks have been renumbered. */
-void query_forget_stacks(struct query *query);
 
 /**
  * What to give to query_keep(). Where the run has `sums`, there is one for each, whose weight is
@@ -158,32 +138,28 @@ struct kept {
 };
 
 // Private to query_keep_in().
-path_id query_resolve(struct query *query, stack_id stack);
 stack_id query_leave_kernel(const struct query *query, stack_id stack);
-bool query_match_stack(struct query *query, stack_id stack);
 
 /** The path of a stack of the profile. */
 static inline path_id query_path(struct query *query, stack_id stack)
 {
-    return query->path_of_stack.items[stack] ?: query_resolve(query, stack);
+    return resolver_path(&query->resolver, stack);
 }
 
 /** Whether it passes the filter's patterns and has one of its roots. */
 static inline bool query_stack_passes(struct query *query, stack_id stack)
 {
-    return !filter_picks_stacks(query->filter) || query_match_stack(query, stack);
+    return !filter_picks_stacks(query->filter) || matcher_accepts(&query->matcher, stack);
 }
 
-/** Whether the last frame of a stack is on its path. If not, nor is a call that ends there. */
-bool query_shows_call(struct query *query, stack_id stack);
-/** The path on which such a call counts; PATH_ROOT for none. */
+/** The path on which a call that ends in `stack` counts; PATH_ROOT for none. */
 path_id query_path_of_call(struct query *query, stack_id stack);
 
 /** Whether the calls of a sum count in their own right, and not just as callers. */
 static inline bool query_keeps_calls(struct query *query, const struct profile_call_sum *sum)
 {
     return query->admitted_threads.items[sum->thread] && query_stack_passes(query, sum->stack) &&
-           query_shows_call(query, sum->stack);
+           resolver_shows_call(&query->resolver, sum->stack);
 }
 
 static inline uint64_t weight_within(const struct profile_sample *sample, struct time_range time)
@@ -218,18 +194,15 @@ static inline struct kept query_keep(struct query *query, const struct profile_s
     return query_keep_in(query, sample, query->time);
 }
 
-static inline struct spelling name_spelling(const struct names *names, name_id name)
-{
-    return (struct spelling){ name_text(names, name), name_plain_text(names, name) };
-}
-
 static inline bool frame_kind_is_wait(enum frame_kind kind)
 {
     return kind == FRAME_KIND_BLOCKED || kind == FRAME_KIND_RUNNABLE;
 }
 
-/** By function id: whether --mine would show it. The caller frees it. */
-bool *query_own_functions(const struct query *query);
+static inline bool *query_own_functions(const struct query *query)
+{
+    return names_own_functions(&query->names);
+}
 
 static inline bool name_is_own(const struct names *names, name_id id, const bool *own_functions)
 {

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "profile/query/short_name.h"
+#include "profile/query/names/short_name.h"
 #include "record/mappings/moved_code.h"
 #include "source/machine.h"
 #include "source/system/maps.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "profile/query/paths.h"
+#include "profile/query/paths/paths.h"
 
 /** As in CSS's hsl(). */
 struct colour {

@@ -1,7 +1,7 @@
 // Only the paths, names and threads that are used go into a page, so they get new numbers.
 #pragma once
 
-#include "profile/query/paths.h"
+#include "profile/query/paths/paths.h"
 #include "report/export/compact_json.h"
 
 /** Numbers ids in the order in which they are first used. A zeroed one is empty. */

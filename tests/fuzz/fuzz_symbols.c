@@ -1,7 +1,7 @@
 // Everything that names an address.
 #include <fcntl.h>
 
-#include "profile/query/short_name.h"
+#include "profile/query/names/short_name.h"
 #include "runtime/jit/reader.h"
 #include "symbols/breakpad.h"
 #include "symbols/common/demangle.h"

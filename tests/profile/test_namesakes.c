@@ -1,5 +1,5 @@
 // What is added to the names of functions that would collide, and how two builds are matched.
-#include "profile/query/names.h"
+#include "profile/query/names/names.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/scratch.h"
 

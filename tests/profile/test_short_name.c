@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "profile/query/short_name.h"
+#include "profile/query/names/short_name.h"
 #include "tests/test.h"
 
 // clang-format off

@@ -41,7 +41,7 @@ static int compare_pieces(const void *left, const void *right)
 static void remark_on_line(struct listing_row *row, const struct query *query, frame_id frame)
 {
     size_t count;
-    const struct profile_place *place = all_places_of_frame(&query->places, frame, &count);
+    const struct profile_place *place = all_places_of_frame(&query->resolver.places, frame, &count);
     place += count - 1;
     if (place->line)
         text_append(&row->remark, ", ", "%s:%u",

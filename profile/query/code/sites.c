@@ -7,8 +7,8 @@ void sites_init(struct sites *sites, struct query *query, enum site_purpose purp
 {
     *sites = (struct sites){
         .query = query,
-        .collapses =
-            query->collapse_recursion && (purpose == SITES_AS_PATHS || query->shaper.depth),
+        .collapses = query->resolver.collapse_recursion &&
+                     (purpose == SITES_AS_PATHS || query->resolver.shaper.depth),
     };
     vector_extend_to(&sites->first_site_of_frame, query->profile->frames.count);
     vector_extend_to(&sites->of_stack, query->profile->stacks.count);
@@ -31,7 +31,7 @@ void sites_deinit(struct sites *sites)
 static uint32_t first_site(struct sites *sites, frame_id frame, size_t *count_ret)
 {
     const struct query *query = sites->query;
-    const struct profile_place *places = places_of_frame(&query->places, frame, count_ret);
+    const struct profile_place *places = places_of_frame(&query->resolver.places, frame, count_ret);
     uint32_t *known = &sites->first_site_of_frame.items[frame];
     if (!*known) {
         *known = (uint32_t)sites->all.count + 1;
@@ -78,7 +78,7 @@ static uint32_t enter_collapsed(struct sites *sites, uint32_t caller, uint32_t s
 static uint32_t enter(struct sites *sites, uint32_t caller, uint32_t site)
 {
     function_id calling = caller == NO_CALLER ? 0 : site_of_stack(sites, caller)->place.function;
-    if (!shaper_shows(&sites->query->shaper, depth_of(sites, caller), calling,
+    if (!shaper_shows(&sites->query->resolver.shaper, depth_of(sites, caller), calling,
                       sites->all.items[site].place.function))
         return caller;
     return sites->collapses ? enter_collapsed(sites, caller, site) : add_stack(sites, caller, site);
@@ -116,7 +116,7 @@ uint32_t sites_intern_frameless(struct sites *sites, name_id name)
 
 uint32_t sites_intern(struct sites *sites, stack_id stack, path_id path)
 {
-    uint32_t found = path == sites->query->hidden_path ? NO_CALLER : resolve(sites, stack);
+    uint32_t found = path == sites->query->resolver.hidden_path ? NO_CALLER : resolve(sites, stack);
     return found == NO_CALLER ? sites_intern_frameless(sites, sites->query->paths.items[path].name)
                               : found;
 }

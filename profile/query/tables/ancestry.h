@@ -1,7 +1,7 @@
 // Paths as they read from their last name up: in order, and with a quick way to any caller.
 #pragma once
 
-#include "profile/query/paths.h"
+#include "profile/query/paths/paths.h"
 
 /** Each is by path. */
 struct ancestry {

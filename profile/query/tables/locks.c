@@ -30,7 +30,7 @@ static const struct profile_place *find_call_site(const struct query *query, con
                                                   stack_id stack)
 {
     const struct profile *profile = query->profile;
-    const struct byte_vector *roles = &query->shaper.roles;
+    const struct byte_vector *roles = &query->resolver.shaper.roles;
     const struct profile_place *innermost = NULL, *outside = NULL;
     module_id library = 0;
     for (; stack != STACK_ROOT; stack = profile->stacks.items[stack].parent) {
@@ -39,7 +39,7 @@ static const struct profile_place *find_call_site(const struct query *query, con
         if (frame_kind_is_state(frame->kind) || frame->kind == FRAME_KIND_KERNEL)
             continue;
         size_t count;
-        const struct profile_place *places = places_of_frame(&query->places, id, &count);
+        const struct profile_place *places = places_of_frame(&query->resolver.places, id, &count);
         while (count--) {
             const struct profile_place *place = &places[count];
             if (roles->count && roles->items[place->function] == SHAPE_HIDDEN)

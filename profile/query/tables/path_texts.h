@@ -2,7 +2,7 @@
 // caller's text, so that a deep stack costs little more than writing it.
 #pragma once
 
-#include "profile/query/paths.h"
+#include "profile/query/paths/paths.h"
 
 struct text_part {
     const char *start;

@@ -2,8 +2,8 @@
 // the stacks, and spares most of those the search for their path.
 #pragma once
 
-#include "profile/query/names.h"
-#include "profile/query/places.h"
+#include "profile/query/names/names.h"
+#include "profile/query/paths/places.h"
 
 /** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
 #define ROWS_AHEAD 32

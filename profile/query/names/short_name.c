@@ -1,4 +1,4 @@
-#include "profile/query/short_name.h"
+#include "profile/query/names/short_name.h"
 
 #include <stdbool.h>
 #include <string.h>

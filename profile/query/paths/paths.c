@@ -1,4 +1,4 @@
-#include "profile/query/paths.h"
+#include "profile/query/paths/paths.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"

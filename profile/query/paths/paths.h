@@ -1,7 +1,7 @@
 // Call paths by name: the tree that stacks make once their addresses are forgotten.
 #pragma once
 
-#include "profile/query/names.h"
+#include "profile/query/names/names.h"
 
 /** A parent has a lower id than its children. */
 typedef uint32_t path_id;

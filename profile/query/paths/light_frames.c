@@ -1,4 +1,4 @@
-#include "profile/query/light_frames.h"
+#include "profile/query/paths/light_frames.h"
 
 #include "base/alloc.h"
 

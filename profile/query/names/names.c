@@ -1,9 +1,9 @@
-#include "profile/query/names.h"
+#include "profile/query/names/names.h"
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "profile/namesakes.h"
-#include "profile/query/short_name.h"
+#include "profile/query/names/short_name.h"
 
 #define FOLDED_QUALIFIER "or an identical function"
 

@@ -1,4 +1,4 @@
-#include "profile/query/places.h"
+#include "profile/query/paths/places.h"
 
 #include "base/text.h"
 
