@@ -50,6 +50,7 @@ report = declare_dependency(
     'export/selection.c',
     'export/speedscope.c',
     'export/trace_json.c',
+    'export/trace_slices.c',
     'flat/flat.c',
     'flat/side_by_side.c',
     'folded.c',

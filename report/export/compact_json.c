@@ -40,15 +40,17 @@ char *json_quote(const char *name)
     return quoted;
 }
 
+static const char digit_pairs[] = "00010203040506070809101112131415161718192021222324"
+"25262728293031323334353637383940414243444546474849"
+"50515253545556575859606162636465666768697071727374"
+"75767778798081828384858687888990919293949596979899";
+
 /** Moves the last `count` digits of `value` to before `end`, and returns their start. */
 static inline char *write_digits(char *end, int count, uint64_t *value)
 {
     uint64_t left = *value;
-    for (; count > 1; count -= 2, left /= 100) {
-        unsigned pair = (unsigned)(left % 100);
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
+    for (; count > 1; count -= 2, left /= 100)
+        end = memcpy(end - 2, &digit_pairs[left % 100 * 2], 2);
     if (count) {
         *--end = (char)('0' + left % 10);
         left /= 10;

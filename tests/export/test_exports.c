@@ -91,6 +91,20 @@ TEST(holds_the_stacks_of_the_report_under_each_filter)
                      "--wall --marker request");
 }
 
+/** Trace events copy their text in blocks, and in batches. */
+TEST(holds_names_of_any_length)
+{
+    struct profile *profile = sketch_profile();
+    thread_id thread = sketch_thread(profile, "app", 4000000, 4000001);
+    profile->facts.wall_ns = 1000000 * NS_PER_SECOND + 1;
+    for (int length = 60; length < 90; length++)
+        sketch_samples(profile, thread, textf("main|f%0*d|leaf", length, 0), 1);
+    for (int i = 0; i < 200; i++)
+        sketch_samples(profile, thread, textf("f%03000d|g%03000d", i % 2, i % 3), 1);
+    save(profile);
+    assert_all_agree(NS_PER_MS, "--full-names");
+}
+
 TEST(holds_fractions_of_imported_counts)
 {
     write_text("in", "main;a 1.5\nmain;a;b_[i];c_[k] 0.025\nmain 4000000000\n");
@@ -303,6 +317,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(holds_the_stacks_of_the_report_under_each_filter),
+        SCRATCH_TEST(holds_names_of_any_length),
         SCRATCH_TEST(holds_fractions_of_imported_counts),
         SCRATCH_TEST(weighs_other_events_by_their_count),
         SCRATCH_TEST(holds_the_times_and_calls_of_a_trace),
