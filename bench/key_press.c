@@ -41,6 +41,9 @@ static const struct {
     { "m", "own code" },
     { "u", "all code" },
     { "H", "hide a function" },
+    { "uo", "start at a function" },
+    { "u2R", "tree: collapse recursion" },
+    { "R4m", "flame: own code" },
 };
 
 static void *discard(void *fd)

@@ -63,6 +63,7 @@ profile = declare_dependency(
     'query/paths/paths.c',
     'query/paths/places.c',
     'query/paths/resolver.c',
+    'query/paths/sweep.c',
     'query/quality.c',
     'query/query.c',
     'query/sample_counts.c',

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/query/quality.h"
+#include "profile/query/tables/hotspots.h"
 #include "profile/query/trace_quality.h"
 #include "profile/runs.h"
 #include "report/table.h"

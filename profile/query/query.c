@@ -29,6 +29,7 @@ void query_deinit(struct query *query)
     vector_deinit(&query->admitted_threads);
     resolver_deinit(&query->resolver);
     matcher_deinit(&query->matcher);
+    sweep_deinit(&query->sweep);
 }
 
 stack_id query_leave_kernel(const struct query *query, stack_id stack)
@@ -61,6 +62,11 @@ static void prepare_paths(struct query *query, const struct filter *filter)
     };
     if (!resolver_prepare(resolver, rules))
         return;
+    // Whether a call counts depends on the weight of its whole path.
+    if (query->allows_twins && !query->sums) {
+        sweep_resolve_all(&query->sweep, resolver);
+        return;
+    }
     if (!query->profile->facts.finished || !filter_keeps_all(filter))
         return;
     bool prunes = query->tree_share > 0 && !rules.collapse_recursion && !resolver->hidden_path;
@@ -214,7 +220,9 @@ static void run_within(struct query *query, const struct filter *filter, struct 
             &query->heap, query->profile, query->measure.id,
             query_heap_choice(query, heap_measure_of(query->profile, query->measure.id)));
     const struct samples *samples = query_samples(query);
+    vector_extend_to(&query->weights, query->paths.count);
     vector_for_each (sample, samples) {
+        __builtin_prefetch(query->weights.items + query_path_ahead(query, samples, sample), 1);
         struct kept kept = query_keep(query, sample);
         if (kept.path) {
             add_weight(query, kept.path, kept.weight);
@@ -261,26 +269,6 @@ void query_run_weights(struct query *query, const struct filter *filter,
     end_run(query);
     if (!filter->wall)
         add_all_gaps(query);
-}
-
-uint64_t *query_heap_margins(struct query *query)
-{
-    if (query->measure.kind != MEASURE_HEAP)
-        return NULL;
-    SCOPED(free_guard) double *variances = xcalloc(query->names.all.count, sizeof *variances);
-    vector_for_each (sample, &query->heap.samples) {
-        path_id path = query_keep(query, sample).path;
-        if (path) {
-            variances[query->paths.items[path].name] += heap_sample_variance(&query->heap, sample);
-            variances[NO_NAME] += heap_sample_variance(&query->heap, sample);
-        }
-    }
-    if (variances[NO_NAME] == 0)
-        return NULL;
-    uint64_t *margins = xcalloc(query->names.all.count, sizeof *margins);
-    for (name_id name = 0; name < query->names.all.count; name++)
-        margins[name] = margin_of_variance(variances[name]);
-    return margins;
 }
 
 const char *query_gap_advice(const struct query *query, name_id name)

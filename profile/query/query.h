@@ -6,6 +6,7 @@
 #include "profile/query/gaps.h"
 #include "profile/query/heap/heap_samples.h"
 #include "profile/query/matcher.h"
+#include "profile/query/paths/sweep.h"
 #include "profile/query/sample_counts.h"
 #include "profile/query/spans.h"
 
@@ -38,6 +39,11 @@ struct query {
      * more. A lighter path may then stand for all that it calls.
      */
     double tree_share;
+    /**
+     * Set it for many runs over a profile that never changes. Paths are then made much faster, but
+     * may have twins; see sweep.h. The tables that the screens use allow for that.
+     */
+    bool allows_twins;
 
     // What query_run() has found.
     /** Until the first run, the main one. */
@@ -69,6 +75,7 @@ struct query {
     /** By thread id. */
     struct byte_vector admitted_threads;
     struct matcher matcher;
+    struct sweep sweep;
     bool may_grow;
 };
 
@@ -162,6 +169,14 @@ static inline bool query_keeps_calls(struct query *query, const struct profile_c
            resolver_shows_call(&query->resolver, sum->stack);
 }
 
+/** The paths of a sample log lie all over their table. This tells early which one it will need. */
+static inline path_id query_path_ahead(const struct query *query, const struct samples *samples,
+                                       const struct profile_sample *sample)
+{
+    bool has_more = samples->items + samples->count - sample > ROWS_AHEAD;
+    return has_more ? query->resolver.path_of_stack.items[sample[ROWS_AHEAD].stack] : PATH_ROOT;
+}
+
 static inline uint64_t weight_within(const struct profile_sample *sample, struct time_range time)
 {
     if (sample->state == SAMPLE_TAKEN)
@@ -172,7 +187,7 @@ static inline uint64_t weight_within(const struct profile_sample *sample, struct
 }
 
 /** `time` takes the place of the run's. The profile must not have grown since the run. */
-static inline struct kept query_keep_in(struct query *query, const struct profile_sample *sample,
+ALWAYS_INLINE struct kept query_keep_in(struct query *query, const struct profile_sample *sample,
                                         struct time_range time)
 {
     struct kept kept = { .stack = sample->stack, .weight = weight_within(sample, time) };
@@ -189,7 +204,7 @@ static inline struct kept query_keep_in(struct query *query, const struct profil
     return kept;
 }
 
-static inline struct kept query_keep(struct query *query, const struct profile_sample *sample)
+ALWAYS_INLINE struct kept query_keep(struct query *query, const struct profile_sample *sample)
 {
     return query_keep_in(query, sample, query->time);
 }
@@ -212,12 +227,6 @@ static inline bool name_is_own(const struct names *names, name_id id, const bool
 
 /** The blocks that `measure` has in the run's threads and time. */
 struct heap_choice query_heap_choice(const struct query *query, enum heap_measure measure);
-
-/**
- * For a measure of the heap: by name, the margin of its self weight; and at NO_NAME that of the
- * whole. NULL if all is exact. The caller frees it.
- */
-uint64_t *query_heap_margins(struct query *query);
 
 /** NULL unless `name` is that of a gap. */
 const char *query_gap_advice(const struct query *query, name_id name);

@@ -389,6 +389,10 @@ TEST(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each)
     query_init(&query, profile, (struct name_style){ 0 });
     const struct filter filter = { 0 };
     query_run(&query, &filter);
+    for (path_id path = 1, count = (path_id)query.paths.count; path < count; path += 7) {
+        paths_add(&query.paths, query.paths.items[path].parent, query.paths.items[path].name);
+        vector_push(&query.weights, { path, path }); // of that twin
+    }
     SCOPED(vector_guard) struct u32_vector paths = { 0 };
     for (path_id path = 1; path < query.paths.count; path++)
         if (query_weights(&query, path).self)

@@ -5,9 +5,6 @@
 #include "profile/query/names/names.h"
 #include "profile/query/paths/places.h"
 
-/** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
-#define ROWS_AHEAD 32
-
 /**
  * By frame id: whether one of its names is on less than `share` of all of `measure`, so that every
  * path through it is lighter than that. The caller frees it.

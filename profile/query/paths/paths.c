@@ -4,7 +4,6 @@
 #include "base/hash.h"
 
 enum {
-    LONGEST_CYCLE = 32,
     LINEAGE_COUNT = 8191,
 };
 
@@ -37,16 +36,6 @@ void paths_clear(struct paths *paths)
     free(TAKE(paths->lineages));
     paths->count = paths->recurs.count = 0;
     vector_push(paths, (struct path){ 0 });
-}
-
-path_id paths_add(struct paths *paths, path_id parent, name_id name)
-{
-    path_id first = paths->items[parent].first_child, added = (path_id)paths->count;
-    path_id *link = first ? &paths->items[first].next_sibling : &paths->items[parent].first_child;
-    struct path path = { parent, name, PATH_ROOT, *link };
-    *link = added;
-    vector_push(paths, path);
-    return added;
 }
 
 path_id paths_child(struct paths *paths, path_id parent, name_id name)
@@ -126,28 +115,37 @@ path_id paths_child_collapsed(struct paths *paths, path_id parent, name_id name)
     return paths_child(paths, parent, name);
 }
 
-/** Depth first, but by counting: a walk along the links would wait for memory at each step. */
+/** By counting: a walk along the links would wait for memory at each step. */
+struct tree_turn *find_turns(const uint32_t *first_parent, size_t stride, size_t count)
+{
+    struct tree_turn *turns = xreallocarray(NULL, count, sizeof *turns);
+    memset(turns, 0, count * sizeof *turns);
+    for (size_t id = count - 1; id > 0; id--) {
+        struct tree_turn *parent = &turns[first_parent[id * stride]];
+        turns[id].own = parent->below; // for now, after its parent's
+        parent->below += turns[id].below + 1;
+    }
+    for (size_t id = 1; id < count; id++)
+        turns[id].own += turns[first_parent[id * stride]].own + 1;
+    return turns;
+}
+
 void paths_find_recursion(struct paths *paths, size_t name_count)
 {
     size_t count = paths->count;
+    const struct path *all = paths->items;
+    while (paths->recurs.count < count && all[paths->recurs.count].parent == PATH_ROOT)
+        vector_push(&paths->recurs, false);
     if (paths->recurs.count == count)
         return;
-    const struct path *all = paths->items;
-    SCOPED(free_guard) uint32_t *below = xcalloc(count, sizeof *below);
-    SCOPED(free_guard) uint32_t *turns = xreallocarray(NULL, count, sizeof *turns);
-    for (size_t path = count - 1; path > PATH_ROOT; path--) {
-        turns[path] = below[all[path].parent]; // for now, after its parent's
-        below[all[path].parent] += below[path] + 1;
-    }
+    SCOPED(free_guard) struct tree_turn *turns = TURNS_OF(paths);
     SCOPED(free_guard) struct visit {
         name_id name;
         uint32_t last_below;
     } *visits = xreallocarray(NULL, count, sizeof *visits);
-    turns[PATH_ROOT] = 0;
-    for (size_t path = 1; path < count; path++) {
-        turns[path] += turns[all[path].parent] + 1;
-        visits[turns[path]] = (struct visit){ all[path].name, turns[path] + below[path] };
-    }
+    for (size_t path = 1; path < count; path++)
+        visits[turns[path].own] =
+            (struct visit){ all[path].name, turns[path].own + turns[path].below };
 
     SCOPED(free_guard) uint32_t *open_until = xcalloc(name_count, sizeof *open_until);
     SCOPED(free_guard) bool *recurs = xcalloc(count, sizeof *recurs);
@@ -159,7 +157,7 @@ void paths_find_recursion(struct paths *paths, size_t name_count)
     vector_extend_to(&paths->recurs, count);
     uint8_t *by_path = paths->recurs.items;
     for (size_t path = 1; path < count; path++)
-        by_path[path] = recurs[turns[path]];
+        by_path[path] = recurs[turns[path].own];
 }
 
 void paths_list_names(const struct paths *paths, path_id path, struct u32_vector *ret)

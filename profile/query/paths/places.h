@@ -4,6 +4,9 @@
 
 #include "profile/profile.h"
 
+/** The tables of a large profile outgrow the caches. Loops over them prefetch this far ahead. */
+#define ROWS_AHEAD 32
+
 /** Start it zeroed, but for `profile`. */
 struct frame_places {
     const struct profile *profile;

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "profile/query/heap/heap_samples.h"
-#include "profile/query/paths/light_frames.h"
 #include "profile/query/shape/ownership.h"
 
 void resolver_init(struct resolver *resolver, struct names *names, struct paths *paths)
@@ -49,9 +48,8 @@ static uint32_t depth_of(struct resolver *resolver, path_id path)
 
 static bool shows(struct resolver *resolver, path_id path, const struct profile_place *place)
 {
-    function_id caller = resolver->names->all.items[resolver->paths->items[path].name].function;
     uint32_t depth = path == resolver->hidden_path ? 0 : depth_of(resolver, path);
-    return shaper_shows(&resolver->shaper, depth, caller, place->function);
+    return resolver_shows(resolver, path, depth, place->function);
 }
 
 static path_id enter_shown_places(struct resolver *resolver, path_id path, frame_id frame)

@@ -62,6 +62,15 @@ static inline path_id resolver_path(struct resolver *resolver, stack_id stack)
     return resolver->path_of_stack.items[stack] ?: resolver_resolve(resolver, stack);
 }
 
+/** Whether a call of `callee` is shown after `path`, which has `depth` names. */
+static inline bool resolver_shows(const struct resolver *resolver, path_id path, uint32_t depth,
+                                  function_id callee)
+{
+    name_id caller = resolver->paths->items[path].name;
+    return shaper_shows(&resolver->shaper, depth, resolver->names->all.items[caller].function,
+                        callee);
+}
+
 /** Whether the last frame of a stack is on its path. If not, nor is a call that ends there. */
 bool resolver_shows_call(struct resolver *resolver, stack_id stack);
 

@@ -62,6 +62,7 @@ static struct actor *weigh_threads(struct query *query, const thread_id *head_of
     SCOPED(vector_guard) struct thread_functions pairs = { 0 };
     const struct samples *samples = query_samples(query);
     vector_for_each (sample, samples) {
+        __builtin_prefetch(&query->paths.items[query_path_ahead(query, samples, sample)]);
         struct kept kept = query_keep(query, sample);
         if (!kept.path)
             continue;

@@ -14,8 +14,9 @@ void call_tree_init(struct call_tree *tree, const struct query *query,
                     enum tree_direction direction)
 {
     *tree = (struct call_tree){ .query = query, .direction = direction };
+    vector_extend_to(&tree->child_of_name, query->names.all.count);
+    vector_push(&tree->members, { PATH_ROOT, 0 });
     if (direction == BOTTOM_UP) {
-        vector_extend_to(&tree->child_of_name, query->names.all.count);
         for (path_id path = 1; path < query->weights.count; path++)
             if (query->weights.items[path].self)
                 vector_push(&tree->climbers, (struct climber){
@@ -31,6 +32,7 @@ void call_tree_init(struct call_tree *tree, const struct query *query,
 void call_tree_deinit(struct call_tree *tree)
 {
     vector_deinit(&tree->nodes);
+    vector_deinit(&tree->members);
     vector_deinit(&tree->climbers);
     vector_deinit(&tree->spare_climbers);
     vector_deinit(&tree->child_of_name);
@@ -38,20 +40,34 @@ void call_tree_deinit(struct call_tree *tree)
     vector_deinit(&tree->sums);
 }
 
-static void add_callees(struct call_tree *tree, path_id path)
+/** Among the children that are being added. */
+static inline struct tree_node *child_named(struct call_tree *tree, name_id name)
+{
+    node_id *child = &tree->child_of_name.items[name];
+    if (!*child) {
+        *child = (node_id)tree->nodes.count;
+        vector_push(&tree->nodes, { .name = name });
+    }
+    return &tree->nodes.items[*child];
+}
+
+static void add_callees(struct call_tree *tree, uint32_t member)
 {
     const struct query *query = tree->query;
-    path_for_each_child (child, &query->paths, path) {
-        struct weights weights = query_weights(query, child);
-        if (weights.total)
-            vector_push(&tree->nodes, (struct tree_node){
-                                          .name = query->paths.items[child].name,
-                                          .weights = weights,
-                                          .calls = query_calls(query, child),
-                                          .has_children = weights.total > weights.self,
-                                          .first = child,
-                                      });
-    }
+    do {
+        path_for_each_child (path, &query->paths, tree->members.items[member].path) {
+            struct weights weights = query_weights(query, path);
+            if (!weights.total)
+                continue;
+            struct tree_node *child = child_named(tree, query->paths.items[path].name);
+            child->weights.self += weights.self;
+            child->weights.total += weights.total;
+            child->has_children |= weights.total > weights.self;
+            call_stats_add(&child->calls, query_calls(query, path));
+            vector_push(&tree->members, { path, child->first });
+            child->first = (uint32_t)tree->members.count - 1;
+        }
+    } while ((member = tree->members.items[member].next));
 }
 
 /** Moves each climber up a step, and adds it to the child of that name. Returns those left. */
@@ -61,16 +77,12 @@ static uint32_t climb(struct call_tree *tree, struct climber *climbers, uint32_t
     uint32_t left = 0;
     for (uint32_t i = 0; i < count; i++) {
         const struct path *path = &paths[climbers[i].next];
-        node_id *child = &tree->child_of_name.items[path->name];
-        if (!*child) {
-            *child = (node_id)tree->nodes.count;
-            vector_push(&tree->nodes, (struct tree_node){ .name = path->name });
-        }
+        struct tree_node *child = child_named(tree, path->name);
         path_id origin = climbers[i].origin;
-        tree->nodes.items[*child].weights.total += tree->query->weights.items[origin].self;
-        call_stats_add(&tree->nodes.items[*child].calls, query_calls(tree->query, origin));
+        child->weights.total += tree->query->weights.items[origin].self;
+        call_stats_add(&child->calls, query_calls(tree->query, origin));
         if (path->parent) {
-            tree->nodes.items[*child].count++;
+            child->count++;
             climbers[left++] = (struct climber){ path->parent, path->name, origin };
         }
     }
@@ -94,8 +106,6 @@ static void climb_to_callers(struct call_tree *tree, node_id parent)
     }
     vector_for_each (climber, &tree->spare_climbers)
         climbers[--nodes[tree->child_of_name.items[climber->name]].first] = *climber;
-    for (size_t child = first_child; child < tree->nodes.count; child++)
-        tree->child_of_name.items[nodes[child].name] = 0;
 }
 
 static int compare_climbers(const void *left, const void *right, void *ranks)
@@ -151,7 +161,7 @@ static name_id name_above(const struct call_tree *tree, uint32_t climber, uint32
     return paths->items[ancestry_up(&tree->ancestry, paths, origin, steps)].name;
 }
 
-/** The sorted climbers of each child lie together, and one that ends there comes first. */
+/** The sorted climbers of each child lie together, and those that end there come first. */
 static void search_for_callers(struct call_tree *tree, struct tree_node parent)
 {
     for (uint32_t first = parent.first, end; first < parent.first + parent.count; first = end) {
@@ -162,7 +172,9 @@ static void search_for_callers(struct call_tree *tree, struct tree_node parent)
             *(name_above(tree, middle, parent.level) == name ? &last : &end) = middle;
         }
         struct climber_sum sum = sum_climbers(tree, first, end);
-        first += tree->ancestry.depths[tree->climbers.items[first].origin] == parent.level + 1;
+        while (first < end &&
+               tree->ancestry.depths[tree->climbers.items[first].origin] == parent.level + 1)
+            first++;
         vector_push(&tree->nodes, { .name = name,
                                     .weights.total = sum.weight,
                                     .calls = sum.calls,
@@ -217,6 +229,7 @@ const struct tree_node *call_tree_expand(struct call_tree *tree, node_id node)
     struct tree_node *children = &tree->nodes.items[first_child];
     qsort(children, parent->child_count, sizeof *children, compare_nodes);
     for (uint32_t i = 0; i < parent->child_count; i++) {
+        tree->child_of_name.items[children[i].name] = 0;
         children[i].parent = node;
         children[i].level = parent->level + 1;
         children[i].key = hash_combine(parent->key, children[i].name);
@@ -250,6 +263,56 @@ node_id call_tree_follow(struct call_tree *tree, const struct u32_vector *trail)
     return node;
 }
 
+/** Adds a path to `merged`, with those that lead to it. `known` has their ids there, by path. */
+static path_id merge_path(const struct paths *paths, path_id path, path_id *known,
+                          struct u32_vector *spare, struct paths *merged)
+{
+    for (; path && !known[path]; path = paths->items[path].parent)
+        vector_push(spare, path);
+    path_id at = known[path];
+    while (spare->count) {
+        path = spare->items[--spare->count];
+        at = known[path] = paths_child(merged, at, paths->items[path].name);
+    }
+    return at;
+}
+
+/**
+ * The names that lead to the heaviest path with an accepted name, twins counted as one. Of equals,
+ * it takes the one whose stack was seen first.
+ */
+static void find_heaviest(const struct query *query, const bool *accepted, struct u32_vector *ret)
+{
+    const struct paths *paths = &query->paths;
+    SCOPED(paths_deinit) struct paths merged;
+    paths_init(&merged);
+    SCOPED(vector_guard) struct u64_vector totals = { 0 }; // by merged path
+    SCOPED(vector_guard) struct u32_vector spare = { 0 };
+    SCOPED(free_guard) path_id *known = xcalloc(paths->count, sizeof *known);
+    // By path: the outermost match on it, as merged. None further in can be heavier.
+    SCOPED(vector_guard) struct u32_vector matches = { 0 };
+    vector_extend_to(&matches, paths->count);
+    vector_push(&totals, 0);
+    path_id best = PATH_ROOT;
+    for (path_id path = 1; path < query->weights.count; path++) {
+        path_id *match = &matches.items[path];
+        *match = matches.items[paths->items[path].parent];
+        if (*match || !accepted[paths->items[path].name] || !query->weights.items[path].total)
+            continue;
+        *match = merge_path(paths, path, known, &spare, &merged);
+        vector_extend_to(&totals, merged.count);
+        totals.items[*match] += query->weights.items[path].total;
+        best = totals.items[*match] > totals.items[best] ? *match : best;
+    }
+    vector_for_each (path, &query->resolver.path_of_stack) {
+        if (totals.items[matches.items[*path]] == totals.items[best]) {
+            best = matches.items[*path];
+            break;
+        }
+    }
+    paths_list_names(&merged, best, ret);
+}
+
 node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, const void *context),
                        const void *context)
 {
@@ -266,13 +329,8 @@ node_id call_tree_find(struct call_tree *tree, bool (*accept)(name_id name, cons
                 return root->first_child + i;
         return NODE_ROOT;
     }
-    path_id best = PATH_ROOT;
-    for (path_id path = 1; path < query->weights.count; path++)
-        if (accepted[query->paths.items[path].name] &&
-            query->weights.items[path].total > (best ? query->weights.items[best].total : 0))
-            best = path;
     SCOPED(vector_guard) struct u32_vector trail = { 0 };
-    paths_list_names(&query->paths, best, &trail);
+    find_heaviest(query, accepted, &trail);
     return call_tree_follow(tree, &trail);
 }
 

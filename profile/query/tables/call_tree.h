@@ -33,7 +33,7 @@ struct tree_node {
     node_id first_child;
     uint32_t child_count;
 
-    // Private: its path if top-down, else its part of `climbers`.
+    // Private: top-down, the first of its `members`; else its part of `climbers`.
     uint32_t first;
     uint32_t count;
 };
@@ -44,6 +44,13 @@ struct climber {
     name_id name;
     /** The path that they end in. */
     path_id origin;
+};
+
+/** One of the paths that make up a node, which has several only where they are twins. */
+struct member {
+    path_id path;
+    /** 0 for none. */
+    uint32_t next;
 };
 
 struct climber_sum {
@@ -57,6 +64,7 @@ struct call_tree {
     VECTOR(struct tree_node) nodes;
 
     // Private.
+    VECTOR(struct member) members;
     VECTOR(struct climber) climbers;
     VECTOR(struct climber) spare_climbers;
     /** By name; all 0 between calls. */

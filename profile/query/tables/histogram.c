@@ -105,6 +105,13 @@ static const struct samples *heap_history(const struct query *query, struct time
     return &ret->samples;
 }
 
+ALWAYS_INLINE void prefetch_run(const struct query *query, const struct profile_sample *samples)
+{
+    const path_id *path_of_stack = query->resolver.path_of_stack.items;
+    for (size_t i = 0; i < SKETCH_RUN; i++)
+        __builtin_prefetch(&query->paths.items[path_of_stack[samples[i].stack]]);
+}
+
 static void add_history(struct query *query, const struct u32_vector *row_of, bool by_thread,
                         size_t stride, struct histogram *histogram)
 {
@@ -122,8 +129,10 @@ static void add_history(struct query *query, const struct u32_vector *row_of, bo
                                         : query_samples(query);
     size_t runs = stride > 1 ? samples->count / SKETCH_RUN / stride : 0, skipped = 0;
     for (size_t i = 0; i < (runs ? runs * SKETCH_RUN : samples->count); i++) {
-        if (runs && i % SKETCH_RUN == 0)
+        if (runs && i % SKETCH_RUN == 0) {
             skipped = i * (stride - 1) + hash_u64(i) % stride * SKETCH_RUN;
+            prefetch_run(query, &samples->items[skipped + i]);
+        }
         const struct profile_sample *sample = &samples->items[skipped + i];
         struct kept kept = query_keep_in(query, sample, histogram->range);
         if (!kept.path)

@@ -67,6 +67,26 @@ struct call_stats *query_name_calls(const struct query *query)
     return sums;
 }
 
+uint64_t *query_heap_margins(struct query *query)
+{
+    if (query->measure.kind != MEASURE_HEAP)
+        return NULL;
+    SCOPED(free_guard) double *variances = xcalloc(query->names.all.count, sizeof *variances);
+    vector_for_each (sample, &query->heap.samples) {
+        path_id path = query_keep(query, sample).path;
+        if (path) {
+            variances[query->paths.items[path].name] += heap_sample_variance(&query->heap, sample);
+            variances[NO_NAME] += heap_sample_variance(&query->heap, sample);
+        }
+    }
+    if (variances[NO_NAME] == 0)
+        return NULL;
+    uint64_t *margins = xcalloc(query->names.all.count, sizeof *margins);
+    for (name_id name = 0; name < query->names.all.count; name++)
+        margins[name] = margin_of_variance(variances[name]);
+    return margins;
+}
+
 name_id query_hottest_function(struct query *query)
 {
     SCOPED(free_guard) struct weights *sums = query_name_weights(query);

@@ -31,6 +31,11 @@ extern const char *const hotspot_order_names[HOTSPOT_ORDER_COUNT];
 struct weights *query_name_weights(struct query *query);
 /** Likewise. */
 struct call_stats *query_name_calls(const struct query *query);
+/**
+ * For a measure of the heap: by name, the margin of its self weight; and at NO_NAME that of the
+ * whole. NULL if all is exact. The caller frees it.
+ */
+uint64_t *query_heap_margins(struct query *query);
 
 /** By self weight; NO_NAME if there is none. */
 name_id query_hottest_function(struct query *query);
