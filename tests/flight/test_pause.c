@@ -49,7 +49,8 @@ static void assert_wall_time_is_the_unpaused_time(void)
     double recorded = json_number(info, "wall_seconds") - json_number(info, "paused_seconds");
     const char *folded = folded_report("--wall");
     double seconds = (double)folded_count(folded, "") / 1e6;
-    assert_true(seconds >= 0.09 && seconds <= recorded + 0.01);
+    if (seconds < 0.09 || seconds > recorded + 0.01)
+        FAIL("%.4f s of wall time, where %.4f s were recorded:\n%s", seconds, recorded, folded);
 }
 
 TEST(a_pause_is_neither_sampled_nor_unsampled_time)
