@@ -282,6 +282,13 @@ void timesheet_enter(struct timesheet *sheet, const struct timesheet_rules *rule
     forget_wait(sheet);
 }
 
+/** How much CPU time the next sample may stand for, if it reaches that far. */
+static uint64_t open_to_sample(const struct timesheet *sheet, const struct timesheet_rules *rules)
+{
+    // Under ptrace, what one sample leaves goes to a later one.
+    return rules->is_polled ? (uint64_t)MAX(sheet->unsampled_ns, 0) : sheet->ran_ns;
+}
+
 void timesheet_add_sample(struct timesheet *sheet, const struct timesheet_rules *rules,
                           uint64_t time, uint64_t weight, struct wait_place place)
 {
@@ -289,7 +296,8 @@ void timesheet_add_sample(struct timesheet *sheet, const struct timesheet_rules 
     set_run_place(sheet, place, time);
     // A heavy sample stands for those that were due just before it.
     struct entries *silences = &sheet->silences.instants;
-    uint64_t covered = (MIN(weight, sheet->ran_ns) + rules->period / 2) / rules->period;
+    uint64_t covered =
+        (MIN(weight, open_to_sample(sheet, rules)) + rules->period / 2) / rules->period;
     silences->count -= MIN(silences->count, covered - (covered > 0));
     sheet->unsampled_ns -= (int64_t)weight;
     sheet->sampled_ns += weight;
@@ -318,9 +326,10 @@ static void settle_unsampled(struct timesheet *sheet, const struct timesheet_rul
     struct pool *pool = &sheet->silences;
     uint64_t owed = (uint64_t)MAX(sheet->unsampled_ns, 0);
     uint64_t reach = MAX(rules->reach, sheet->sample_weight) - rules->period;
-    size_t held =
-        is_final ? 0 : MIN(MIN(sheet->ran_ns, reach) / rules->period, pool->instants.count);
-    uint64_t rest = MIN(owed, sheet->quiet_ns + held * rules->period);
+    uint64_t periods = is_final ? 0 : MIN(open_to_sample(sheet, rules), reach) / rules->period;
+    size_t held = MIN(periods, pool->instants.count);
+    uint64_t rest =
+        MIN(owed, sheet->quiet_ns + (rules->is_polled ? periods : held) * rules->period);
     size_t due = pool->instants.count -= held;
     pool->ns = due ? owed - rest : 0;
     owed -= pool->ns;

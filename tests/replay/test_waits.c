@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "record/waits/timesheet.h"
 #include "source/machine.h"
 #include "source/system/procfs.h"
 #include "tests/replay/replay.h"
@@ -393,6 +394,24 @@ TEST(after_a_loss_no_wait_goes_on_that_may_have_ended)
     assert_matches(shell_ok("sps info"), "2 switches of threads lost");
 }
 
+TEST(under_ptrace_time_that_a_light_sample_left_to_a_later_one_counts_once)
+{
+    const struct timesheet_rules rules = { ms(8), ms(128), .is_polled = true };
+    SCOPED(timesheet_deinit) struct timesheet sheet = { 0 };
+    timesheet_begin(&sheet, THREAD_RUNNING, ms(10));
+    // It runs for 8 of every 10 ms, from 10 ms to 160 ms.
+    for (uint64_t time = ms(20); time <= ms(160); time += ms(10)) {
+        timesheet_add_cpu_time(&sheet, &rules, time, ms(8));
+        if (time == ms(100) || time == ms(160))
+            timesheet_add_sample(&sheet, &rules, time, time == ms(100) ? ms(8) : ms(112),
+                                 (struct wait_place){ 0 });
+        timesheet_settle(&sheet, &rules, time, time == ms(160));
+    }
+    assert_int_equal(entries_weight(&sheet.entries, ENTRY_SILENT), 0);
+    assert_int_equal(entries_weight(&sheet.entries, ENTRY_UNSAMPLED), 0);
+    assert_int_equal(entries_weight(&sheet.entries, ENTRY_RUNNABLE), ms(30));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -413,6 +432,7 @@ int main(void)
         SCRATCH_TEST(only_what_the_kernel_counts_as_its_own_is_called_so),
         SCRATCH_TEST(the_time_of_short_threads_counts_once_and_not_as_the_kernels),
         SCRATCH_TEST(after_a_loss_no_wait_goes_on_that_may_have_ended),
+        cmocka_unit_test(under_ptrace_time_that_a_light_sample_left_to_a_later_one_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
