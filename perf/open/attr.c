@@ -19,7 +19,7 @@
 uint32_t attr_watermark(size_t ring_bytes)
 {
     // A third leaves the reader time to come. In a large ring, less has a need noticed sooner.
-    return (uint32_t)MIN(ring_bytes / 3, MAX(ring_bytes / 8, 512 * KIB));
+    return (uint32_t)MIN(ring_bytes / 3, MAX(ring_bytes / 8, MIB));
 }
 
 static int open_as_given(const struct perf_event_attr *attr, pid_t tid, int cpu)

@@ -4,7 +4,8 @@
 #include "source/event_payload.h"
 
 #define BLOCK_BYTES (256 * KIB)
-#define MAX_SPARE_BLOCKS 3
+/** To wake the drain costs as much as ten samples. So it is called for this part of an inbox. */
+#define LOADS_AN_INBOX 16
 /** A second's samples then come at once. */
 #define DOZING_SPARE_BLOCKS 12
 #define ALL_INBOXES_BYTES (32 * MIB)
@@ -23,6 +24,8 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
 {
     uint64_t period_ns = samples_by_clock(&perf->attrs) ? perf->attrs.sampler.sample_period : 0;
     uint64_t now = clock_now();
+    size_t max_bytes = MAX(ALL_INBOXES_BYTES / perf->cpu_count, LEAST_INBOX_BYTES);
+    size_t load_blocks = max_bytes / LOADS_AN_INBOX / BLOCK_BYTES;
     *inbox = (struct inbox){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .channel = &perf->channels.items[channel],
@@ -30,9 +33,9 @@ void inbox_init(struct inbox *inbox, struct perf_events *perf, size_t channel,
         .attrs = perf->attrs,
         .reach = reach,
         .clock_offset = clock_offset,
-        .max_bytes = MAX(ALL_INBOXES_BYTES / perf->cpu_count, LEAST_INBOX_BYTES),
+        .max_bytes = max_bytes,
         .blocks = { BLOCK_BYTES,
-                    .max_spare = perf->plan.dozes ? DOZING_SPARE_BLOCKS : MAX_SPARE_BLOCKS },
+                    .max_spare = perf->plan.dozes ? DOZING_SPARE_BLOCKS : load_blocks + 2 },
         .youth = { .usual_period_ns = period_ns },
         .overload = { period_ns, .last_sample_at = now },
         .latest_time = now,
@@ -136,11 +139,13 @@ static bool read_beyond(struct inbox *inbox, struct letter *letter, struct insta
         return false;
     if (need != NEED_READ)
         return true;
-    if (!instant || !instant_is_fresh(instant, thread, event->time))
-        inbox->late_until = event->time + LATE_FOR_NS;
-    else if (reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
-             !instant_has_lasted(instant, thread))
+    if (!instant || !instant_is_fresh(instant, thread, event->time)) {
+        if (!instant || instant_has_queued(instant))
+            inbox->late_until = event->time + LATE_FOR_NS;
+    } else if (reach_read(inbox->reach, &errand, &event->sample, &inbox->read_buffer) &&
+               !instant_has_lasted(instant, thread)) {
         event->sample.stack_rest.size = event->sample.pieces.size = 0;
+    }
     return true;
 }
 
@@ -229,7 +234,7 @@ bool inbox_fill(struct inbox *inbox, struct instant *instant)
         return false;
     LOCK_SCOPE(&inbox->lock);
     fill(inbox, instant, is_crowded ? now + TURN_IN_CROWD_NS : UINT64_MAX);
-    bool calls_drain = inbox->has_news || inbox->fresh_bytes >= BLOCK_BYTES;
+    bool calls_drain = inbox->has_news || inbox->fresh_bytes >= inbox->max_bytes / LOADS_AN_INBOX;
     if (calls_drain)
         inbox->fresh_bytes = inbox->has_news = 0;
     return calls_drain;

@@ -116,6 +116,11 @@ bool instant_is_fresh(struct instant *instant, struct thread_id thread, uint64_t
             procfs_state(thread) == 'R');
 }
 
+bool instant_has_queued(const struct instant *instant)
+{
+    return instant->delay_ns > ONE_INTERRUPT_NS;
+}
+
 bool instant_has_lasted(struct instant *instant, struct thread_id thread)
 {
     struct thread_stat stat;

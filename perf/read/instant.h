@@ -50,5 +50,7 @@ void instant_after_sample(struct instant *instant);
 bool instant_came_with(const struct instant *instant, uint64_t time, bool is_newest);
 /** For that sample: whether its thread left the CPU then, and so is worth a read. */
 bool instant_is_fresh(struct instant *instant, struct thread_id thread, uint64_t time);
+/** Whether the reader had to wait for its turn, and not only for the end of an interrupt. */
+bool instant_has_queued(const struct instant *instant);
 /** Call it after the read. */
 bool instant_has_lasted(struct instant *instant, struct thread_id thread);

@@ -19,8 +19,8 @@
 #define PROOF_NS (30 * NS_PER_US)
 /** As a reader's `fd`, beside those of perf_events_poll_fd(). */
 #define POLL_HUNG_UP (-3)
-/** What a reader has saved up lasts for about twice as many samples. */
-#define SAMPLES_A_SHIFT 24
+/** On a slow machine, what a reader has saved up lasts for about twice as many samples. */
+#define SAMPLES_A_SHIFT 8
 #define SAMPLES_A_REMINDER 4
 /** A change of shift takes a system call for each event, so many events make it rarer. */
 #define EVENTS_A_FURTHER_SAMPLE 8
