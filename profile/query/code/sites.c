@@ -131,7 +131,10 @@ static void add_weight(struct sites *sites, uint32_t stack, uint64_t weight)
 void sites_weigh(struct sites *sites, const bool *wanted)
 {
     struct query *query = sites->query;
-    vector_for_each (sample, query_samples(query)) {
+    const struct samples *samples = query_samples(query);
+    vector_for_each (sample, samples) {
+        if (wanted)
+            __builtin_prefetch(&wanted[query_path_ahead(query, samples, sample)]);
         struct kept kept = query_keep(query, sample);
         if (kept.path && (!wanted || wanted[kept.path]))
             add_weight(sites, sites_intern(sites, kept.stack, kept.path), kept.weight);
