@@ -48,6 +48,7 @@ report = declare_dependency(
     'export/pprof.c',
     'export/pprof_rows.c',
     'export/selection.c',
+    'export/slice_printer.c',
     'export/speedscope.c',
     'export/trace_json.c',
     'export/trace_slices.c',

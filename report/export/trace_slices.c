@@ -3,46 +3,9 @@
 #include "base/clock.h"
 #include "profile/query/call_walk.h"
 
-enum {
-    /** So much of a piece is copied whatever its length, which takes no call and no branch. */
-    HEAD_BLOCK = 96,
-    TAIL_BLOCK = 64,
-    TAIL_SIZE = 64 + 5 * DECIMAL_SIZE,
-};
-
-/** All of a slice but its name. */
-struct extent {
-    uint64_t start;
-    uint64_t end;
-    uint64_t weight;
-    thread_id thread;
-};
-
 struct slice {
     struct extent extent;
     path_id path;
-};
-
-/** The start of a slice's event, up to its name: a part of `head_texts`. */
-struct head {
-    uint32_t first;
-    uint32_t length;
-};
-
-/** The rest of it. Most slices share it with their caller. */
-struct tail {
-    char text[TAIL_SIZE];
-    thread_id thread;
-    /** Up to the times; 0 before the first slice. */
-    size_t ids_length;
-    size_t length;
-};
-
-/** What a slice needs of its path, in one place. */
-struct call {
-    path_id parent;
-    uint32_t depth;
-    struct head head;
 };
 
 /** Calls that one sample put on the stack, and that are still there. */
@@ -56,16 +19,14 @@ struct opening {
 
 struct slice_writer {
     const struct selection *selection;
-    struct json_batch batch;
-    VECTOR(char) head_texts;
-    uint32_t longest_head;
-    struct tail tail;
-    /** By path. */
-    struct call *calls;
+    struct slice_printer *printer;
     /** For a trace: those that wait for their callers. */
     VECTOR(struct slice) waiting;
 
     // For samples.
+    /** By path. Each step up one waits for the last, so the parents lie close together. */
+    path_id *parents;
+    uint32_t *depths;
     /** By depth, up to `depth`: the paths whose slices are open. */
     path_id *open;
     uint32_t depth;
@@ -77,33 +38,20 @@ struct slice_writer {
     uint64_t weight;
 };
 
-static struct head add_head(struct slice_writer *writer, const char *name)
-{
-    SCOPED(free_guard) char *quoted = json_quote(name);
-    SCOPED(free_guard) char *text = xasprintf(",\n{\"ph\":\"X\",\"name\":%s", quoted);
-    struct head head = { (uint32_t)writer->head_texts.count, (uint32_t)strlen(text) };
-    vector_append(&writer->head_texts, text, head.length);
-    writer->longest_head = MAX(writer->longest_head, head.length);
-    return head;
-}
-
 struct slice_writer *slice_writer_create(yajl_gen json, const struct selection *selection)
 {
     const struct query *query = selection->query;
     struct slice_writer *writer = xcalloc(1, sizeof *writer);
     writer->selection = selection;
-    writer->batch.json = json;
-    struct call *calls = writer->calls = xcalloc(query->paths.count, sizeof *calls);
-    SCOPED(free_guard) struct head *heads = xcalloc(query->names.all.count, sizeof *heads);
+    writer->printer = slice_printer_create(json, selection);
+    writer->parents = xcalloc(query->paths.count, sizeof *writer->parents);
+    writer->depths = xcalloc(query->paths.count, sizeof *writer->depths);
     uint32_t deepest = 0;
-    for (path_id id = 1; id < query->paths.count; id++) {
-        struct path path = query->paths.items[id];
-        if (!heads[path.name].length)
-            heads[path.name] = add_head(writer, name_text(&query->names, path.name));
-        calls[id] = (struct call){ path.parent, calls[path.parent].depth + 1, heads[path.name] };
-        deepest = MAX(deepest, calls[id].depth);
+    for (path_id path = 1; path < query->paths.count; path++) {
+        writer->parents[path] = query->paths.items[path].parent;
+        writer->depths[path] = writer->depths[writer->parents[path]] + 1;
+        deepest = MAX(deepest, writer->depths[path]);
     }
-    vector_extend_to(&writer->head_texts, writer->head_texts.count + HEAD_BLOCK);
     writer->open = xcalloc(deepest + 1, sizeof *writer->open);
     writer->entered = xcalloc(deepest + 1, sizeof *writer->entered);
     return writer;
@@ -111,9 +59,9 @@ struct slice_writer *slice_writer_create(yajl_gen json, const struct selection *
 
 void slice_writer_destroy(struct slice_writer *writer)
 {
-    vector_deinit(&writer->batch.text);
-    vector_deinit(&writer->head_texts);
-    free(writer->calls);
+    slice_printer_destroy(writer->printer);
+    free(writer->parents);
+    free(writer->depths);
     vector_deinit(&writer->waiting);
     free(writer->open);
     free(writer->entered);
@@ -121,59 +69,9 @@ void slice_writer_destroy(struct slice_writer *writer)
     free(writer);
 }
 
-static void set_tail(struct slice_writer *writer, const struct extent *extent)
-{
-    const struct query *query = writer->selection->query;
-    struct tail *tail = &writer->tail;
-    char *at = tail->text;
-    if (!tail->ids_length || tail->thread != extent->thread) {
-        const struct profile_thread *thread = &query->profile->threads.items[extent->thread];
-        at = write_decimal(stpcpy(at, ",\"pid\":"), thread->pid, 0);
-        at = write_decimal(stpcpy(at, ",\"tid\":"), track_of(query->profile, thread), 0);
-        tail->ids_length = (size_t)(stpcpy(at, ",\"ts\":") - tail->text);
-    }
-    at = write_decimal(tail->text + tail->ids_length, extent->start, US_DECIMALS);
-    at = write_decimal(stpcpy(at, ",\"dur\":"), extent->end - extent->start, US_DECIMALS);
-    if (query->measure.unit != UNIT_NANOSECONDS) {
-        at = stpcpy(at, ",\"args\":{\"count\":");
-        at = stpcpy(write_decimal(at, extent->weight, writer->selection->decimals), "}");
-    }
-    tail->length = (size_t)(stpcpy(at, "}") - tail->text);
-    tail->thread = extent->thread;
-}
-
-ALWAYS_INLINE char *copy_piece(char *to, const char *from, size_t length, size_t block)
-{
-    memcpy(to, from, block);
-    if (UNLIKELY(length > block))
-        memcpy(to + block, from + block, length - block);
-    return to + length;
-}
-
-/** A slice for each of the paths. */
-static void write_slices(struct slice_writer *writer, const struct extent *extent,
-                         const path_id *paths, size_t count)
-{
-    set_tail(writer, extent);
-    const struct call *calls = writer->calls;
-    const char *head_texts = writer->head_texts.items;
-    size_t tail_length = writer->tail.length;
-    size_t room = MAX(writer->longest_head, HEAD_BLOCK) + TAIL_SIZE;
-    for (const path_id *end = paths + count; paths < end;) {
-        // A head has its own comma.
-        char *at = json_batch_begin(&writer->batch, room + JSON_BATCH_SIZE / 8) - 1;
-        for (const char *full = at + JSON_BATCH_SIZE / 8; paths < end && at < full; paths++) {
-            struct head head = calls[*paths].head;
-            at = copy_piece(at, head_texts + head.first, head.length, HEAD_BLOCK);
-            at = copy_piece(at, writer->tail.text, tail_length, TAIL_BLOCK);
-        }
-        json_batch_end(&writer->batch, at);
-    }
-}
-
 static void write_slice(struct slice_writer *writer, const struct slice *slice)
 {
-    write_slices(writer, &slice->extent, &slice->path, 1);
+    print_slices(writer->printer, &slice->extent, &slice->path, 1);
 }
 
 /**
@@ -192,7 +90,7 @@ static void close_below(struct slice_writer *writer, thread_id thread, uint32_t 
         uint32_t to = opening == last ? writer->depth + 1 : opening[1].depth;
         struct extent extent = { opening->start, writer->now, writer->weight - opening->weight,
                                  thread };
-        write_slices(writer, &extent, writer->open + from, to - from);
+        queue_slices(writer->printer, &extent, writer->open + from, to - from);
     }
     writer->openings.count = (size_t)(first - writer->openings.items) + (first->depth <= kept);
     writer->depth = kept;
@@ -201,10 +99,10 @@ static void close_below(struct slice_writer *writer, thread_id thread, uint32_t 
 /** Ends and starts slices until the open ones are those of `path`. */
 static void move_to(struct slice_writer *writer, thread_id thread, path_id path)
 {
-    const struct call *calls = writer->calls;
+    const path_id *parents = writer->parents;
     path_id *open = writer->open, *entered = writer->entered;
-    uint32_t depth = calls[path].depth, kept = depth, open_depth = writer->depth;
-    for (; kept > open_depth || open[kept] != path; path = calls[path].parent)
+    uint32_t depth = writer->depths[path], kept = depth, open_depth = writer->depth;
+    for (; kept > open_depth || open[kept] != path; path = parents[path])
         entered[kept--] = path;
     close_below(writer, thread, kept);
     if (kept == depth)
@@ -246,7 +144,7 @@ uint64_t write_sampled_slices(struct slice_writer *writer, const struct selected
         writer->weight += sample->weight;
     }
     move_to(writer, id, PATH_ROOT);
-    json_batch_flush(&writer->batch);
+    slice_printer_flush(writer->printer);
     return writer->now;
 }
 
@@ -295,5 +193,5 @@ void write_called_slices(struct slice_writer *writer, const struct export_job *j
             write_call(writer, &event, &walk);
     while (writer->waiting.count)
         write_slice(writer, &writer->waiting.items[--writer->waiting.count]);
-    json_batch_flush(&writer->batch);
+    slice_printer_flush(writer->printer);
 }

@@ -1,23 +1,8 @@
-// The slices of trace events. There can be many millions, so each is put together from two ready
-// pieces of text.
+// The slices of trace events: one for each call of a trace, or for each that stays on the stack
+// through a run of samples.
 #pragma once
 
-#include "report/export/compact_json.h"
-#include "report/export/selection.h"
-
-enum {
-    /** The times of trace events are microseconds. */
-    US_DECIMALS = 3,
-    /** For the profiler's own markers: Linux gives no process this id. */
-    OWN_PID = (1 << 22) + 1,
-};
-
-/** A track has one name, so each former name of a thread gets a track, with an id that none has. */
-static inline uint32_t track_of(const struct profile *profile, const struct profile_thread *thread)
-{
-    return thread->is_former_name ? OWN_PID + 1 + (uint32_t)(thread - profile->threads.items)
-                                  : thread->tid;
-}
+#include "report/export/slice_printer.h"
 
 /** The slices go into the array that `json` has open. */
 struct slice_writer *slice_writer_create(yajl_gen json, const struct selection *selection);

@@ -105,6 +105,28 @@ TEST(holds_names_of_any_length)
     assert_all_agree(NS_PER_MS, "--full-names");
 }
 
+/** Past 524,288 slices, a second thread prints them. */
+TEST(holds_more_slices_than_one_job)
+{
+    struct profile *profile = sketch_profile();
+    thread_id threads[] = { sketch_thread(profile, "app", 1, 1),
+                            sketch_thread(profile, "next", 1, 2) };
+    const char *chain = "leaf";
+    for (int i = 0; i < 99; i++)
+        chain = textf("f%d|%s", i, chain);
+    sketch_samples(profile, threads[0], textf("main|a|%s", chain), 1);
+    sketch_samples(profile, threads[0], textf("main|b|%s", chain), 1);
+    for (size_t i = 2; i < 5400; i++) {
+        sketch_samples(profile, threads[i >= 5300], "main", 1);
+        profile->samples.items[i].stack = profile->samples.items[i % 2].stack;
+    }
+    save(profile);
+    shell_ok("sps export -o out.trace.json && node '" SOURCE_DIR
+             "/tests/export/fold.js' 1000000 out*");
+    assert_string_equal(read_text("out.trace.json.txt"),
+                        shell_ok("sps report --folded | LC_ALL=C sort"));
+}
+
 TEST(holds_fractions_of_imported_counts)
 {
     write_text("in", "main;a 1.5\nmain;a;b_[i];c_[k] 0.025\nmain 4000000000\n");
@@ -318,6 +340,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(holds_the_stacks_of_the_report_under_each_filter),
         SCRATCH_TEST(holds_names_of_any_length),
+        SCRATCH_TEST(holds_more_slices_than_one_job),
         SCRATCH_TEST(holds_fractions_of_imported_counts),
         SCRATCH_TEST(weighs_other_events_by_their_count),
         SCRATCH_TEST(holds_the_times_and_calls_of_a_trace),
