@@ -191,9 +191,12 @@ static void end_at_root(struct runtime_instance *self, const struct unwind_input
                         struct unwind_stack *stack)
 {
     (void)input;
-    if (stack->end == UNWIND_NO_CFI && stack->frames.count &&
-        is_root(self, &self->host->profile->frames.items[vector_last(&stack->frames).tag]))
-        stack->end = UNWIND_ROOT;
+    if (stack->end == UNWIND_ROOT || stack->end == UNWIND_CUT)
+        return;
+    // A guess may have gone past a thread's first function, into the code that started the thread.
+    for (size_t count = stack->frames.count; count && count + 1 >= stack->frames.count; count--)
+        if (is_root(self, &self->host->profile->frames.items[stack->frames.items[count - 1].tag]))
+            stack->end = UNWIND_ROOT;
 }
 
 const struct runtime runtime_go = {
