@@ -154,7 +154,7 @@ static void next_level(struct tui *tui)
     struct state *state = tui_state(tui);
     state->turns++;
     state->list.is_pinned = false;
-    build(tui, state);
+    tui_rebuild(tui);
 }
 
 static const struct binding keys[] = {
