@@ -123,6 +123,26 @@ static void split_samples(struct splitter *splitter)
     }
 }
 
+static thread_id row_at(struct splitter *splitter, thread_id thread, uint64_t time)
+{
+    struct tenure *tenure = thread == NO_THREAD ? NULL : find_former(splitter, thread, time);
+    return tenure ? row_of(splitter, thread, tenure) : thread;
+}
+
+/** All rows of a block go where its first does. */
+static void split_blocks(struct splitter *splitter)
+{
+    SCOPED(map_deinit) struct map firsts = { 0 };
+    vector_for_each (block, &splitter->profile->blocks) {
+        if (splitter->renames.items[block->thread].tenures.count == 1)
+            continue;
+        const struct profile_block *first = map_get(&firsts, block->number);
+        block->thread = first ? first->thread : row_at(splitter, block->thread, block->time);
+        if (!first)
+            map_put(&firsts, block->number, block);
+    }
+}
+
 void profile_split_renamed_threads(struct profile *profile)
 {
     if (!profile->renames.count)
@@ -130,12 +150,12 @@ void profile_split_renamed_threads(struct profile *profile)
     struct splitter splitter = { .profile = profile };
     renames_init(&splitter.renames, profile);
     split_samples(&splitter);
-    vector_for_each (marker, &profile->markers) {
-        struct tenure *tenure = marker->thread == NO_THREAD
-                                    ? NULL
-                                    : find_former(&splitter, marker->thread, marker->start);
-        if (tenure)
-            marker->thread = row_of(&splitter, marker->thread, tenure);
+    split_blocks(&splitter);
+    vector_for_each (marker, &profile->markers)
+        marker->thread = row_at(&splitter, marker->thread, marker->start);
+    vector_for_each (wait, &profile->waits) {
+        wait->thread = row_at(&splitter, wait->thread, wait->time);
+        wait->holder = row_at(&splitter, wait->holder, wait->time);
     }
     for (thread_id id = 0; id < splitter.renames.count && profile_is_trace(profile); id++)
         vector_for_each (tenure, &splitter.renames.items[id].tenures)

@@ -38,8 +38,8 @@ static inline struct tenure *tenure_at(const struct tenures *tenures, uint64_t t
 }
 
 /**
- * Moves samples and markers to rows with the names that their threads had then, and adds those
- * rows. A trace's calls stay, but their readers find the rows. Call it again if the profile has
- * grown.
+ * Moves samples, markers, waits and blocks to rows with the names that their threads had then, and
+ * adds those rows. A trace's calls stay, but their readers find the rows. Call it again if the
+ * profile has grown.
  */
 void profile_split_renamed_threads(struct profile *profile);

@@ -1,4 +1,5 @@
 #include "report/page/data.h"
+#include "profile/renames.h"
 
 #include "base/text.h"
 #include "profile/query/call_walk.h"
@@ -81,6 +82,11 @@ static void number_threads(struct data *data)
     vector_for_each (marker, &data->markers.markers)
         if (marker->thread != NO_THREAD)
             used.items[marker->thread] = true;
+    // Single calls can last through a change of name, so they all go under the last one.
+    SCOPED(renames_deinit) struct renames renames;
+    renames_init(&renames, data->query->profile);
+    for (thread_id thread = 0; query_has_single_calls(data->query) && thread < used.count; thread++)
+        used.items[renames.items[thread].own_row] |= used.items[thread];
     for (thread_id thread = 0; thread < used.count; thread++)
         if (used.items[thread])
             number_of(&data->threads, thread);
@@ -251,7 +257,7 @@ static void put_calls(struct data *data)
     json_put_array(json, "firsts");
     json_integer(json, 0);
     vector_for_each (thread, &data->threads.ids)
-        json_integer(json, vector_count_up_to(&calls, call.thread, *thread));
+        json_integer(json, vector_count_up_to(&calls, own_row, *thread));
     yajl_gen_array_close(json);
 
     uint64_t start = 0;

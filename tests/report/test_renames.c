@@ -1,6 +1,7 @@
 // A thread counts under the name that it had at the time.
 #include "profile/file/writer.h"
 #include "profile/query/query.h"
+#include "profile/renames.h"
 #include "tests/profile/sketch.h"
 #include "tests/programs/faults.h"
 #include "tests/support/outputs.h"
@@ -84,6 +85,21 @@ TEST(a_span_goes_on_through_a_rename_and_a_wait_is_split_at_it)
     assert_string_equal(sorted_stacks("--wall --time 11ms.."), "idle;poll 7000\nwoken;poll 2000\n");
 }
 
+TEST(waits_and_blocks_go_by_the_name_at_their_start)
+{
+    struct profile *profile = sketch_jobs();
+    vector_push(&profile->waits, { .time = 4 * NS_PER_MS, .weight = 1, .holder = NO_THREAD });
+    vector_push(&profile->blocks, { 2 * NS_PER_MS, .number = 1, .change = BLOCK_ALLOCATED });
+    profile_split_renamed_threads(profile);
+    vector_push(&profile->blocks, { 4 * NS_PER_MS, .number = 1, .change = BLOCK_FREED });
+    profile_split_renamed_threads(profile);
+    const struct profile_thread *threads = profile->threads.items;
+    assert_string_equal(profile_string(profile, threads[profile->waits.items->thread].name),
+                        "drawing");
+    vector_for_each (block, &profile->blocks)
+        assert_string_equal(profile_string(profile, threads[block->thread].name), "reading");
+}
+
 TEST(a_growing_profile_is_split_as_it_grows_and_can_be_saved)
 {
     struct profile *profile = sketch_jobs();
@@ -128,6 +144,12 @@ TEST(a_trace_has_the_names)
     shell_ok("sps export --thread job-parse -o p.trace.json && sps view -o p.html");
     assert_matches(read_text("p.trace.json"), "\"name\":\"parse\"");
     assert_no_match(read_text("p.trace.json"), "\"name\":\"render\"");
+
+    // The page's time order has each thread's calls together, under its last name.
+    const char *data = shell_ok("sed -n 's/.*id=\"profile\"[^>]*>\\([^<]*\\).*/\\1/p' p.html | "
+                                "base64 -d | python3 -c 'import sys, zlib; "
+                                "print(zlib.decompress(sys.stdin.buffer.read()).decode())'");
+    assert_matches(data, "\"firsts\":\\[0,1(,10)+\\]");
 }
 
 int main(void)
@@ -136,6 +158,7 @@ int main(void)
         SCRATCH_TEST(views_and_filters_go_by_the_name_at_the_time),
         SCRATCH_TEST(each_export_has_each_name),
         SCRATCH_TEST(a_span_goes_on_through_a_rename_and_a_wait_is_split_at_it),
+        SCRATCH_TEST(waits_and_blocks_go_by_the_name_at_their_start),
         SCRATCH_TEST(a_growing_profile_is_split_as_it_grows_and_can_be_saved),
         SCRATCH_TEST(a_recording_has_the_names),
         SCRATCH_TEST(a_trace_has_the_names),
