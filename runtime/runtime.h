@@ -1,8 +1,8 @@
 // A runtime gives frames that CFI can't. Each has a subfolder, and a row in runtimes.c.
 //
 // It has four ways to do so: a dialect changes how the unwinder steps, find_code() tells of code
-// that is in no file, gather() finds memory at the sample, and amend_stack() changes the frames of
-// a finished walk.
+// that is in no file, brief() has memory read at the sample, and amend_stack() changes the frames
+// of a finished walk.
 #pragma once
 
 #include "module/module.h"

@@ -47,7 +47,7 @@ struct tui *tui_create(const struct tui_options *options)
         tui->screens[SCREEN_SPECIAL] = &locks_screen;
     tui->shows_recent = options->history;
     query_init(&tui->query, options->profile, options->style);
-    tui->query.allows_twins = !options->history;
+    tui->query.allows_doubles = !options->history;
     for (enum screen_id id = 0; id < SCREEN_COUNT; id++)
         tui->states[id] = xcalloc(1, tui->screens[id]->state_size);
     tui_take_stock(tui);

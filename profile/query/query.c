@@ -63,7 +63,7 @@ static void prepare_paths(struct query *query, const struct filter *filter)
     if (!resolver_prepare(resolver, rules))
         return;
     // Whether a call counts depends on the weight of its whole path.
-    if (query->allows_twins && !query->sums) {
+    if (query->allows_doubles && !query->sums) {
         sweep_resolve_all(&query->sweep, resolver);
         return;
     }

@@ -41,9 +41,9 @@ struct query {
     double tree_share;
     /**
      * Set it for many runs over a profile that never changes. Paths are then made much faster, but
-     * may have twins; see sweep.h. The tables that the screens use allow for that.
+     * may have doubles; see sweep.h. The tables that the screens use allow for that.
      */
-    bool allows_twins;
+    bool allows_doubles;
 
     // What query_run() has found.
     /** Until the first run, the main one. */

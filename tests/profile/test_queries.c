@@ -391,7 +391,7 @@ TEST(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each)
     query_run(&query, &filter);
     for (path_id path = 1, count = (path_id)query.paths.count; path < count; path += 7) {
         paths_add(&query.paths, query.paths.items[path].parent, query.paths.items[path].name);
-        vector_push(&query.weights, { path, path }); // of that twin
+        vector_push(&query.weights, { path, path }); // of that double
     }
     SCOPED(vector_guard) struct u32_vector paths = { 0 };
     for (path_id path = 1; path < query.paths.count; path++)
@@ -418,6 +418,24 @@ TEST(names_that_were_made_to_collide_are_spread_out)
         assert_in_range(id_index_search_length(&profile->indexes.strings, hash), 0, 400);
         assert_in_range(id_index_search_length(&names.index, hash), 0, 400);
     }
+}
+
+TEST(a_name_as_the_root_replaces_a_pattern_with_the_same_text)
+{
+    SCOPED(profile_guard) struct profile *profile = sketch_profile();
+    sketch_samples(profile, sketch_thread(profile, "app", 7, 7), "main|parse_file|parse", 1);
+    SCOPED(query_deinit) struct query query;
+    query_init(&query, profile, (struct name_style){ 0 });
+    SCOPED(filter_deinit) struct filter filter = { 0 };
+    assert_null(patterns_add_regex(&filter.shape.roots, "parse"));
+    query_run(&query, &filter);
+    patterns_drop_last(&filter.shape.roots);
+    patterns_add_name(&filter.shape.roots, "parse");
+    query_run(&query, &filter);
+    for (path_id path = 1; path < query.paths.count; path++)
+        if (query_weights(&query, path).total)
+            assert_string_equal(name_text(&query.names, query.paths.items[path].name), "parse");
+    assert_true(query.weight);
 }
 
 static char *spell_at_length(name_id name, void *width)
@@ -456,6 +474,7 @@ int main(void)
         cmocka_unit_test(a_tree_loses_nothing_that_it_would_show),
         cmocka_unit_test(a_recursion_with_samples_at_each_depth_is_not_climbed_for_each),
         cmocka_unit_test(names_that_were_made_to_collide_are_spread_out),
+        cmocka_unit_test(a_name_as_the_root_replaces_a_pattern_with_the_same_text),
         cmocka_unit_test(the_texts_of_paths_stay_right_when_they_outgrow_their_room),
         cmocka_unit_test(a_callee_at_a_functions_start_does_not_hide_its_instructions),
     };

@@ -36,7 +36,7 @@ void paths_deinit(struct paths *paths);
 /** Drops all but the root, and keeps the memory. */
 void paths_clear(struct paths *paths);
 
-/** Adds a path even if it has one like it, a twin. paths_child() may not find it. */
+/** Adds a path even if it has one like it, a double. paths_child() may not find it. */
 static inline path_id paths_add(struct paths *paths, path_id parent, name_id name)
 {
     path_id first = paths->items[parent].first_child, added = (path_id)paths->count;

@@ -177,12 +177,21 @@ static void apply_shape(struct resolver *resolver, const struct shape *shape, bo
                     names_intern_state(resolver->names, HIDDEN_NAME, FRAME_KIND_OTHER));
 }
 
+/** The same text matches more as a regular expression than as a name. */
+static void describe_kinds(const struct patterns *patterns, char **text)
+{
+    vector_for_each (pattern, patterns)
+        text_append(text, " ", "%s", pattern->regex ? "regex" : "name");
+}
+
 bool resolver_prepare(struct resolver *resolver, struct path_rules rules)
 {
     struct frame_places *places = &resolver->places;
     const struct profile *profile = places->profile;
     char *shape_text = xstrdup(rules.hides_allocators ? "heap" : "");
     shape_describe(rules.shape, &shape_text);
+    describe_kinds(&rules.shape->roots, &shape_text);
+    describe_kinds(&rules.shape->hidden, &shape_text);
     // New places may be new names for frames that are on paths already.
     if (resolver->place_count != profile->places.count || places->no_inline != rules.no_inline ||
         places->keeps_machinery != rules.keeps_machinery ||

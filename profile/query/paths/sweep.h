@@ -1,5 +1,5 @@
 // Makes the paths of all stacks in one depth-first pass, for a profile that is seen under one rule
-// after another. It searches no index, so it may make twins: paths with the same names.
+// after another. It searches no index, so it may make doubles: paths with the same names.
 #pragma once
 
 #include "profile/query/paths/resolver.h"

@@ -278,8 +278,8 @@ static path_id merge_path(const struct paths *paths, path_id path, path_id *know
 }
 
 /**
- * The names that lead to the heaviest path with an accepted name, twins counted as one. Of equals,
- * it takes the one whose stack was seen first.
+ * The names that lead to the heaviest path with an accepted name, doubles counted as one. Of
+ * equals, it takes the one whose stack was seen first.
  */
 static void find_heaviest(const struct query *query, const bool *accepted, struct u32_vector *ret)
 {

@@ -46,7 +46,7 @@ struct climber {
     path_id origin;
 };
 
-/** One of the paths that make up a node, which has several only where they are twins. */
+/** One of the paths that make up a node, which has several only where they are doubles. */
 struct member {
     path_id path;
     /** 0 for none. */

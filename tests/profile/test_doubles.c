@@ -1,4 +1,4 @@
-// The screens let paths have twins. Each table that they use comes out as it does without.
+// The screens let paths have doubles. Each table that they use comes out as it does without.
 #include "profile/query/tables/call_tree.h"
 #include "profile/query/tables/hotspots.h"
 #include "tests/profile/sketch.h"
@@ -128,7 +128,7 @@ static void assert_same_tree(const struct query *plain, const struct query *swep
     }
 }
 
-TEST(tables_are_the_same_with_twins)
+TEST(tables_are_the_same_with_doubles)
 {
     uint64_t seed = 1;
     SCOPED(profile_guard) struct profile *profile = bushy_profile(&seed);
@@ -136,8 +136,8 @@ TEST(tables_are_the_same_with_twins)
     SCOPED(query_deinit) struct query swept;
     query_init(&plain, profile, (struct name_style){ 0 });
     query_init(&swept, profile, (struct name_style){ 0 });
-    swept.allows_twins = true;
-    size_t runs_with_twins = 0;
+    swept.allows_doubles = true;
+    size_t runs_with_doubles = 0;
     for (unsigned run = 0; run < 24; run++) {
         SCOPED(filter_deinit)
         struct filter filter = { .collapse_recursion = run & 1, .no_inline = run & 2 };
@@ -151,18 +151,19 @@ TEST(tables_are_the_same_with_twins)
         }
         query_run(&plain, &filter);
         query_run(&swept, &filter);
-        runs_with_twins += filter_keeps_all(&filter) && swept.paths.count > plain.paths.count + 100;
+        runs_with_doubles +=
+            filter_keeps_all(&filter) && swept.paths.count > plain.paths.count + 100;
         assert_same_functions(&plain, &swept);
         assert_same_tree(&plain, &swept, TOP_DOWN);
         assert_same_tree(&plain, &swept, BOTTOM_UP);
     }
-    assert_true(runs_with_twins > 0);
+    assert_true(runs_with_doubles > 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tables_are_the_same_with_twins),
+        cmocka_unit_test(tables_are_the_same_with_doubles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
