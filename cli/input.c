@@ -18,6 +18,11 @@ struct error *input_load(const struct text_vector *paths, struct filter_settings
                ?: moments_place(&filters->moments, &(*ret)->facts, &filters->filter.time);
 }
 
+bool input_is_empty(const struct profile *profile)
+{
+    return !profile->samples.count && !profile->call_sums.count && !profile->blocks.count;
+}
+
 const char *input_name(const struct text_vector *paths)
 {
     return paths->count == 1 ? *paths->items : "one of the files";
@@ -25,8 +30,7 @@ const char *input_name(const struct text_vector *paths)
 
 void input_warn_if_unfinished(const char *path, const struct profile *profile)
 {
-    // Of an empty one, the error says it.
-    if (!profile->facts.finished && (profile->samples.count || profile->call_sums.count))
+    if (!profile->facts.finished)
         text_print_line(stderr,
                         "sps: %s is unfinished, so its end is missing; 'sps info' tells why",
                         strcmp(path, "-") == 0 ? "the profile" : path);

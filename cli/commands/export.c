@@ -22,7 +22,8 @@ static struct error *load(const struct text_vector *inputs, const char *output,
     if ((error = input_load(inputs, filters, ret)) ||
         (error = check_filter(*ret, &filters->filter)))
         return error;
-    input_warn_if_unfinished(input_name(inputs), *ret);
+    if (!input_is_empty(*ret))
+        input_warn_if_unfinished(input_name(inputs), *ret);
     return NULL;
 }
 
