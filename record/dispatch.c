@@ -71,7 +71,12 @@ static void read_mappings(struct recorder *recorder, const struct event *event)
     // The thread may have ended since, and so may the leader.
     struct thread_id thread = { (pid_t)event->pid, (pid_t)event->tid };
     struct thread_id leader = { thread.pid, thread.pid };
-    if (!procfs_tell_mappings(thread, event->time, handle, recorder))
+    SCOPED(free_guard)
+    char *early =
+        event->type == EVENT_EXEC ? heap_ledger_take_early_maps(recorder->heap, event->pid) : NULL;
+    // A process that has run another program since would show that one's.
+    if (!procfs_tell_maps(thread, early, event->time, handle, recorder) &&
+        !procfs_tell_mappings(thread, event->time, handle, recorder))
         procfs_tell_mappings(leader, event->time, handle, recorder);
 }
 

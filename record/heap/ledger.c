@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "record/heap/unseen.h"
+#include "source/system/procfs.h"
 
 /** A program that is younger may not have got to its libraries yet. */
 #define LOADING_TIME NS_PER_SECOND
@@ -35,6 +36,8 @@ struct account {
     char *program;
     /** A source that polls may tell of an exec after the program itself has. */
     bool has_joined_early;
+    /** Its file `maps` as it was until then, or NULL. */
+    char *early_maps;
 };
 
 struct heap_ledger {
@@ -66,6 +69,7 @@ static void account_destroy(struct account *account)
     map_free_all(&account->blocks);
     vector_deinit(&account->mappings);
     free(account->program);
+    free(account->early_maps);
     free(account);
 }
 
@@ -251,6 +255,22 @@ static void join(struct heap_ledger *ledger, uint32_t pid)
     account_of(ledger, pid)->has_joined_early = true;
 }
 
+/** The process waits for us now, but may be gone by the time that its exec is told. */
+static void keep_early_maps(struct account *account, const struct event *event)
+{
+    if (!account->has_joined_early)
+        return;
+    free(account->early_maps);
+    account->early_maps =
+        procfs_thread_text((struct thread_id){ (pid_t)event->pid, (pid_t)event->tid }, "maps");
+}
+
+char *heap_ledger_take_early_maps(struct heap_ledger *ledger, uint32_t pid)
+{
+    struct account *account = map_get(&ledger->accounts, pid);
+    return account ? TAKE(account->early_maps) : NULL;
+}
+
 static void on_heap_event(struct heap_ledger *ledger, const struct event *event, bool is_paused)
 {
     enum heap_action action = event->heap.action;
@@ -258,8 +278,10 @@ static void on_heap_event(struct heap_ledger *ledger, const struct event *event,
         join(ledger, event->pid);
         return;
     }
-    if (action == HEAP_INTRODUCE)
+    if (action == HEAP_INTRODUCE) {
+        keep_early_maps(account_of(ledger, event->pid), event);
         return;
+    }
     // A new block ends one at its place, whose free is late, lost, or by a function we don't see.
     struct account *account = account_of(ledger, event->pid);
     if (action == HEAP_ALLOCATE || action == HEAP_FREE)

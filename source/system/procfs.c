@@ -316,15 +316,21 @@ void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *han
     handle(&event, context);
 }
 
-bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
-                          void *context)
+bool procfs_tell_maps(struct thread_id thread, char *maps, uint64_t time, event_handler *handle,
+                      void *context)
 {
-    SCOPED(free_guard) char *maps = procfs_thread_text(thread, "maps");
     bool found = false;
     struct event event = procfs_event(EVENT_MAPPING, thread, time);
     for (char *rest = maps; maps_next(&rest, true, &event.mapping); found = true)
         handle(&event, context);
     return found;
+}
+
+bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
+                          void *context)
+{
+    SCOPED(free_guard) char *maps = procfs_thread_text(thread, "maps");
+    return procfs_tell_maps(thread, maps, time, handle, context);
 }
 
 char *procfs_poll_text(int fd, char *buffer, size_t size)

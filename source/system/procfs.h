@@ -163,3 +163,6 @@ void procfs_tell_name(struct thread_id thread, uint64_t time, event_handler *han
  */
 bool procfs_tell_mappings(struct thread_id thread, uint64_t time, event_handler *handle,
                           void *context);
+/** Likewise from the text of its file `maps`, which is cut up. It may be NULL. */
+bool procfs_tell_maps(struct thread_id thread, char *maps, uint64_t time, event_handler *handle,
+                      void *context);
