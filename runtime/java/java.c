@@ -91,7 +91,8 @@ static void note_failure(struct runtime_instance *self, pid_t tid)
     bool is_refused = !system_read_memory(tid, self->mappings.items->avmas.start, &(char){ 0 }, 1);
     if (is_refused && errno == ESRCH)
         return;
-    profile_note(self->host->profile, NOTE_NAMES, self->mappings.items->module_id,
+    // Of no module, or it would count only as much as the nameless frames of the library.
+    profile_note(self->host->profile, NOTE_NAMES, 0,
                  is_refused ? "sps may not read this JVM, so only a perf map can name its code"
                             : "sps doesn't know the layout of this JVM, so only a perf map can "
                               "name its code",
