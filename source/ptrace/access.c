@@ -40,15 +40,24 @@ int access_refusal_of(const struct thread_ids *threads)
     return ESRCH;
 }
 
-static bool has_scheduler_files(void)
+static struct error *check_scheduler_file(const char *path)
 {
-    SCOPED(free_guard) char *sched = system_read_text("/proc/self/sched");
-    return sched && procfs_run_counts((struct thread_id){ getpid(), gettid() }).turns;
+    SCOPED(free_guard) char *text = system_read_text("%s", path);
+    if (!text && errno != ENOENT)
+        return error_os(errno, "cannot read %s", path);
+    // A kernel that keeps no counts may still have the file.
+    if (!text || strcmp(text, "0 0 0\n") == 0)
+        return error_advise(error_create("this kernel lacks /proc/PID/sched or schedstat, without "
+                                         "which ptrace would disturb the target"),
+                            "Allow perf events instead: see sps doctor");
+    return NULL;
 }
 
 struct error *access_check(const struct targets *targets, const struct permissions *permissions)
 {
     SCOPED(free_guard) char *status = system_read_text("/proc/self/status");
+    if (!status && errno != ENOENT)
+        return error_os(errno, "cannot read /proc/self/status");
     if (procfs_field(status, "Pid", 10, 0) != (uint64_t)getpid())
         return error_advise(error_create("/proc shows another pid namespace than that of sps"),
                             "Mount its own, as unshare --mount-proc does.");
@@ -68,9 +77,5 @@ struct error *access_check(const struct targets *targets, const struct permissio
         else if (procfs_stat(*thread, &stat) && !stat.is_exiting)
             return refusal_of_ptrace(permissions, thread->tid, number);
     }
-    if (!has_scheduler_files())
-        return error_advise(error_create("this kernel lacks /proc/PID/sched or schedstat, without "
-                                         "which ptrace would disturb the target"),
-                            "Allow perf events instead: see sps doctor");
-    return NULL;
+    return check_scheduler_file("/proc/self/sched") ?: check_scheduler_file("/proc/self/schedstat");
 }

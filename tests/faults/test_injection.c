@@ -109,6 +109,9 @@ static int error_for(const char *call)
     if (matches(call, "^(rt_sig.*|futex|exit.*|get(pid|tid|pgid|pgrp|sid|e?[ug]id)|clock_get.*|"
                       "getrusage|set_robust_list|rseq|brk|sched_yield|restart_syscall)$"))
         return 0;
+    // It sends a standard signal even with no memory. The C library aborts if a stack stays mapped.
+    if (matches(call, "^(tgkill|rt_tgsigqueueinfo|munmap)$"))
+        return 0;
     // AddressSanitizer makes these in each thread, and takes no failure.
     if (matches(call, "^(sigaltstack|sched_getaffinity)$"))
         return 0;
