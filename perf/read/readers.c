@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
 #include "base/thread.h"
@@ -54,6 +55,8 @@ struct readers {
     _Atomic bool must_end;
     bool have_started;
     bool are_short;
+    /** With a raised priority, the one that saves up would keep the other from preempting. */
+    bool work_shifts;
     uint64_t eager_until;
     size_t count;
     struct station stations[];
@@ -139,7 +142,7 @@ static bool serve_eagerly(struct reader *reader, struct instant *instant, struct
     bool calls_drain = inbox_fill(station->inbox, instant);
     if (instant->read_ns)
         fit_slice(slice, instant->read_ns);
-    return count_down_shift(station) || calls_drain;
+    return (reader->readers->work_shifts && count_down_shift(station)) || calls_drain;
 }
 
 static bool serve_calmly(struct reader *reader)
@@ -207,7 +210,7 @@ static bool start(struct reader *reader)
 static struct reader *change_shift(struct readers *readers, struct station *station, uint64_t now)
 {
     struct reader *last = station->on_duty, *next = &station->pair[last == station->pair];
-    if (!readers->are_eager || now >= station->inbox->late_until ||
+    if (!readers->work_shifts || !readers->are_eager || now >= station->inbox->late_until ||
         station->samples_left_in_shift > 0)
         return NULL;
     if (inbox_is_crowded(station->inbox, now)) // to wait behind so many would take seconds
@@ -223,6 +226,8 @@ static struct reader *change_shift(struct readers *readers, struct station *stat
 void readers_steer(struct readers *readers, uint64_t now)
 {
     struct perf_events *perf = readers->perf;
+    if (!readers->have_started) // the drain has asked for the same priority as they will
+        readers->work_shifts = getpriority(PRIO_PROCESS, 0) >= 0;
     if (!readers->have_started && perf->threads_by_event.count <= MAX_EVENTS_EAGER_AT_FIRST)
         readers->eager_until = now + EAGER_ON_TRIAL_NS;
     for (size_t i = 0; i < readers->count; i++)
