@@ -85,7 +85,8 @@ def sps_info(path: str = "sps.data") -> Any:
 
 def perf_record(stack_bytes: int | None = None, output: str = "perf.data") -> Command:
     call_graph = f"dwarf,{stack_bytes}" if stack_bytes else "dwarf"
-    return ["perf", "record", "-e", "cpu-clock", "-F", "997", "--call-graph", call_graph,
+    scope = [] if os.geteuid() == 0 else ["--all-user", "--user-callchains"]
+    return ["perf", "record", *scope, "-e", "cpu-clock", "-F", "997", "--call-graph", call_graph,
             "-o", output, "--"]
 
 
