@@ -13,6 +13,8 @@ app.c app.go app.py:
 	cp $(PROGRAMS)/$@ .
 app.jar:
 	javac -d classes $(PROGRAMS)/App.java && jar -cfe $@ App -C classes .
+queries.sql:
+	cp $(TOP)/tests/programs/$@ .
 event_loop.c:
 	cp $(TOP)/examples/$@ .
 event_loop:
