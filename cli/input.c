@@ -18,11 +18,6 @@ struct error *input_load(const struct text_vector *paths, struct filter_settings
                ?: moments_place(&filters->moments, &(*ret)->facts, &filters->filter.time);
 }
 
-bool input_is_empty(const struct profile *profile)
-{
-    return !profile->samples.count && !profile->call_sums.count && !profile->blocks.count;
-}
-
 const char *input_name(const struct text_vector *paths)
 {
     return paths->count == 1 ? *paths->items : "one of the files";

@@ -16,8 +16,6 @@ void input_add_operands(struct text_vector *paths, char **operands);
 /** Reads them as one, and places the filter's times in that. */
 MUST_CHECK struct error *input_load(const struct text_vector *paths,
                                     struct filter_settings *filters, struct profile **ret);
-/** The error about such a profile says itself if that is unfinished. */
-bool input_is_empty(const struct profile *profile);
 
 /** For messages. */
 const char *input_name(const struct text_vector *paths);

@@ -22,7 +22,7 @@ static struct error *load(const struct text_vector *inputs, const char *output,
     if ((error = input_load(inputs, filters, ret)) ||
         (error = check_filter(*ret, &filters->filter)))
         return error;
-    if (!input_is_empty(*ret))
+    if (!profile_is_empty(*ret))
         input_warn_if_unfinished(input_name(inputs), *ret);
     return NULL;
 }

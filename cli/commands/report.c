@@ -262,7 +262,7 @@ static int run(int argc, char **argv)
     SCOPED(query_deinit) struct query query;
     query_init(&query, profile, settings.filters.style);
     error = show(&settings, view, &query);
-    if ((error || view == FOLDED || view == TUI || settings.json) && !input_is_empty(profile))
+    if ((error || view == FOLDED || view == TUI || settings.json) && !profile_is_empty(profile))
         input_warn_if_unfinished(input_name(&settings.inputs), profile);
     return error ? fail_with(error, EXIT_FAILURE) : EXIT_SUCCESS;
 }

@@ -185,11 +185,14 @@ static struct error *explain_focus(const struct query *query, const struct patte
                          focus->text);
 }
 
+bool profile_is_empty(const struct profile *profile)
+{
+    return !profile->samples.count && !profile->call_sums.count && !profile->blocks.count;
+}
+
 struct error *query_explain_emptiness(struct query *query)
 {
-    if ((!query->profile->samples.count && !query->profile->call_sums.count &&
-         !query->profile->blocks.count) ||
-        filter_keeps_all(query->filter))
+    if (profile_is_empty(query->profile) || filter_keeps_all(query->filter))
         return explain_no_samples(query->profile, &query->measure);
 
     struct error *error = explain_threads(query);

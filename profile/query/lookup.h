@@ -19,3 +19,5 @@ MUST_CHECK struct error *check_filter(const struct profile *profile, const struc
 bool opens_on_waits(const struct profile *profile, const struct filter *filter, bool is_for_tool);
 /** Why the last run kept no sample. */
 MUST_CHECK struct error *query_explain_emptiness(struct query *query);
+/** No filter can find anything in it. Then that explanation says if it is unfinished. */
+bool profile_is_empty(const struct profile *profile);

@@ -278,12 +278,12 @@ static void on_heap_event(struct heap_ledger *ledger, const struct event *event,
         join(ledger, event->pid);
         return;
     }
+    struct account *account = account_of(ledger, event->pid);
     if (action == HEAP_INTRODUCE) {
-        keep_early_maps(account_of(ledger, event->pid), event);
+        keep_early_maps(account, event);
         return;
     }
     // A new block ends one at its place, whose free is late, lost, or by a function we don't see.
-    struct account *account = account_of(ledger, event->pid);
     if (action == HEAP_ALLOCATE || action == HEAP_FREE)
         free_block(ledger, account, event);
     else if (event->heap.size)
